@@ -1,0 +1,140 @@
+//! Reads the words meant for a device's compiler or linker, as `--device-compiler` and `--device-linker` pass them.
+
+use super::{split_option, strip_prefix, text};
+use crate::error::{Error, Result};
+use crate::llvm;
+use crate::options::{DeviceOptions, parse_opt_level};
+use crate::remark::RemarkFilters;
+use crate::session::SessionOptions;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+/// LLVM options that clang passes to tune ThinLTO, which slices replace.
+const THIN_LTO_OPTIONS: [&str; 4] = [
+    "force-import-all",
+    "avail-extern-to-local",
+    "avail-extern-gv-in-addrspace-to-local",
+    "amdgpu-internalize-symbols",
+];
+
+/// A library that the words name.
+#[derive(Clone, Debug)]
+pub enum Library {
+    File(PathBuf),
+    Named(String),
+}
+
+/// What the words say about one target.
+#[derive(Clone, Debug, Default)]
+pub struct DeviceWords {
+    pub options: DeviceOptions,
+    pub search_dirs: Vec<PathBuf>,
+    /// Each with whether it is to be linked whole.
+    pub libraries: Vec<(Library, bool)>,
+}
+
+impl DeviceWords {
+    /// Words that only matter before the link, such as warnings and language options, have no effect.
+    pub fn read_compiler_words(&mut self, words: &[OsString], session: &mut SessionOptions) -> Result<()> {
+        let mut words = words.iter().map(|word| text(word));
+        while let Some(word) = words.next() {
+            let (name, value) = word.split_once('=').unwrap_or((&word, ""));
+            match name {
+                "-Xcuda-ptxas" => self.options.ptxas_args.extend(words.next()),
+                "-mllvm" => words.next().map_or(Ok(()), |option| self.read_llvm_option(&option, session))?,
+                "-Rpass" => self.read_llvm_option(&format!("-pass-remarks={value}"), session)?,
+                "-Rpass-missed" | "-Rpass-analysis" => {
+                    self.read_llvm_option(&format!("-pass-remarks{}={value}", &name[6..]), session)?
+                }
+                "--cuda-feature" => self.options.features.push(value.to_owned()),
+                "--cuda-path" => drop(session.cuda_path.get_or_insert(value.into())),
+                "--rocm-path" => drop(session.rocm_path.get_or_insert(value.into())),
+                "-g0" => self.options.debug = false,
+                "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => self.options.debug = true,
+                _ if name.starts_with("-gdwarf") => self.options.debug = true,
+                _ if name.starts_with("-O") => {
+                    self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::Usage)?)
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// What we do not act on ourselves goes to the device linker.
+    pub fn read_linker_words(&mut self, words: &[OsString], session: &mut SessionOptions) -> Result<()> {
+        // clang 19's wrapper gives these words to a compiler driver, so its users wrap them as for one.
+        let unwrap = |word: &OsString| match word.to_str().and_then(|word| word.strip_prefix("-Wl,")) {
+            Some(list) => list.split(',').map(OsString::from).collect(),
+            None => vec![word.clone()],
+        };
+        let mut words = words.iter().filter(|&word| word != "-Xlinker").flat_map(unwrap);
+        let mut whole = false;
+        while let Some(word) = words.next() {
+            let mut value_of = |short: &str| {
+                let joined = strip_prefix(&word, short)?;
+                if joined.is_empty() { words.next() } else { Some(joined.to_owned()) }
+            };
+            match split_option(&word).map(|(name, value)| (name, value.map(text).unwrap_or_default())) {
+                None if Path::new(&word).is_file() || is_library_name(&word) => {
+                    self.libraries.push((Library::File(word.into()), whole))
+                }
+                Some(("whole-archive", _)) => whole = true,
+                Some(("no-whole-archive", _)) => whole = false,
+                Some(("mllvm", joined)) => {
+                    let option = if joined.is_empty() { words.next().as_deref().map(text) } else { Some(joined) };
+                    option.map_or(Ok(()), |option| self.read_llvm_option(&option, session))?;
+                }
+                Some(("plugin-opt", option)) if option.starts_with('-') => self.read_llvm_option(&option, session)?,
+                Some(("lto-newpm-passes", pipeline)) => self.options.passes = Some(pipeline),
+                Some((name, _)) if name.starts_with("lto-O") || name.starts_with('O') => {
+                    self.options.opt_level =
+                        Some(parse_opt_level(&name.trim_start_matches("lto-")[1..]).map_err(Error::Usage)?);
+                }
+                Some((name, _)) if name == "plugin-opt" || name.starts_with("lto-") || name.starts_with("flto") => {}
+                _ => {
+                    if let Some(folder) = value_of("-L") {
+                        self.search_dirs.push(folder.into());
+                    } else if let Some(name) = value_of("-l") {
+                        self.libraries.push((Library::Named(text(&name)), whole));
+                    } else {
+                        self.options.linker_args.push(word);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Remark filters, features and pipelines are kept for the target. Other options are process-wide.
+    pub fn read_llvm_option(&mut self, option: &str, session: &mut SessionOptions) -> Result<()> {
+        let (name, value) = split_option(OsStr::new(option))
+            .map_or(("", String::new()), |(name, value)| (name, value.map(text).unwrap_or_default()));
+        let RemarkFilters { passed, missed, analysis } = &mut self.options.remarks;
+        let filter = match name {
+            "pass-remarks" => passed,
+            "pass-remarks-missed" => missed,
+            "pass-remarks-analysis" => analysis,
+            _ => {
+                match name {
+                    "mattr" => self.options.features.extend(value.split(',').map(str::to_owned)),
+                    "passes" => self.options.passes = Some(value),
+                    _ if THIN_LTO_OPTIONS.contains(&name)
+                        || session.llvm_options.iter().any(|given| given == option) => {}
+                    _ => session.llvm_options.push(option.to_owned()),
+                }
+                return Ok(());
+            }
+        };
+        *filter = if value.is_empty() { ".*".to_owned() } else { value };
+        llvm::regex_matches(filter, "")
+            .map(drop)
+            .map_err(|cause| Error::Usage(format!("bad remark pattern `{filter}`: {cause}")))
+    }
+}
+
+fn is_library_name(word: &OsStr) -> bool {
+    Path::new(word)
+        .extension()
+        .is_some_and(|extension| ["a", "bc", "o", "cubin"].iter().any(|known| extension == *known))
+}

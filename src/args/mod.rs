@@ -1,0 +1,59 @@
+//! The wrapper's command line. Its words depend on position and take one dash or two, so clap does not read it.
+
+mod coff;
+pub mod device;
+mod gnu;
+pub mod host;
+pub mod wrapper;
+
+use crate::error::{Error, Result};
+use crate::formats::response;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+const DEEPEST_RESPONSE_FILE: usize = 32;
+const MOST_RESPONSE_FILES: usize = 10_000;
+
+/// Replaces each `@file` by the words in it. One that cannot be read stays a word, as for GNU tools.
+pub fn expand_response_files(words: &[OsString]) -> Result<Vec<OsString>> {
+    let mut expanded = Vec::new();
+    let mut pending: Vec<(OsString, usize)> = words.iter().rev().map(|word| (word.clone(), 0)).collect();
+    let mut files_read = 0;
+    while let Some((word, depth)) = pending.pop() {
+        let Some((path, text)) = strip_prefix(&word, "@").and_then(|path| Some((path, std::fs::read(path).ok()?)))
+        else {
+            expanded.push(word);
+            continue;
+        };
+        files_read += 1;
+        if depth == DEEPEST_RESPONSE_FILE || files_read > MOST_RESPONSE_FILES {
+            return Err(Error::input(path.display(), "response files nest too deeply: does this one name itself?"));
+        }
+        if text.contains(&0) {
+            return Err(Error::input(
+                path.display(),
+                "the response file holds NUL bytes: save it as UTF-8, not UTF-16",
+            ));
+        }
+        pending.extend(response::split(&text).into_iter().rev().map(|word| (word, depth + 1)));
+    }
+    Ok(expanded)
+}
+
+fn strip_prefix<'a>(word: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
+    word.as_bytes().strip_prefix(prefix.as_bytes()).map(OsStr::from_bytes)
+}
+
+/// Splits `--name=value`, `-name=value` or `--name` into the name and the value. `None` if `word` is no option.
+fn split_option(word: &OsStr) -> Option<(&str, Option<&OsStr>)> {
+    let body = strip_prefix(word, "--").or(strip_prefix(word, "-"))?.as_bytes();
+    let (name, value) = match body.iter().position(|&byte| byte == b'=') {
+        Some(at) => (&body[..at], Some(OsStr::from_bytes(&body[at + 1..]))),
+        None => (body, None),
+    };
+    Some((str::from_utf8(name).unwrap_or_default(), value))
+}
+
+fn text(word: &OsStr) -> String {
+    word.to_string_lossy().into_owned()
+}

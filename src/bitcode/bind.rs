@@ -1,0 +1,99 @@
+//! Joins the parts of a slice, and gives each symbol the linkage that resolution chose.
+
+use super::CODE_OBJECT_VERSION;
+use crate::llvm::{Context, Linkage, Machine, Module, Value, Visibility};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// What becomes of a global symbol in one slice. A definition with no role becomes internal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Role {
+    /// Defined here, and found by name in the image.
+    Export,
+    /// Defined here for other slices alone.
+    Share,
+    /// Defined elsewhere. A definition that is here too is only for folding.
+    Import { hidden: bool },
+    /// A weak reference that nothing defines.
+    Null,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Bindings {
+    pub roles: BTreeMap<String, Role>,
+    /// New names for shared symbols whose own are not valid in PTX.
+    pub renames: BTreeMap<String, String>,
+    /// Common symbols that another input wants aligned more strictly.
+    pub alignments: BTreeMap<String, u32>,
+    /// For a slice whose own parts do not state it: lld joins only objects of one version.
+    pub code_object_version: Option<u64>,
+}
+
+/// Makes one module of `parts`, for `machine`.
+pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&'c [u8]]) -> Result<Module<'c>, String> {
+    let mut joined = context.parse("offlink", b"")?;
+    machine.adopt(&mut joined);
+    for part in parts {
+        let mut module = context.load(part)?;
+        // Libraries such as libdevice spell the triple and the layout in their own way.
+        machine.adopt(&mut module);
+        joined.link(module)?;
+    }
+    Ok(joined)
+}
+
+pub fn bind(module: &mut Module, bindings: &Bindings) {
+    for value in module.symbols().into_iter().filter(|value| !value.is_local()) {
+        let name = value.name();
+        apply(value, bindings.roles.get(&name).copied());
+        if let Some(&alignment) = bindings.alignments.get(&name) {
+            value.set_alignment(alignment);
+        }
+        if let Some(new_name) = bindings.renames.get(&name) {
+            value.set_name(new_name);
+        }
+    }
+    if let (Some(version), None) = (bindings.code_object_version, module.flag(CODE_OBJECT_VERSION)) {
+        module.add_flag(CODE_OBJECT_VERSION, version);
+    }
+}
+
+fn apply(value: Value, role: Option<Role>) {
+    match role {
+        None if value.is_declaration() || value.linkage() == Linkage::LLVMAvailableExternallyLinkage => {}
+        None => value.set_linkage(Linkage::LLVMInternalLinkage),
+        Some(Role::Export) => {
+            if value.has_kernel_convention() && value.visibility() == Visibility::LLVMHiddenVisibility {
+                value.set_visibility(Visibility::LLVMProtectedVisibility);
+            }
+        }
+        Some(Role::Share) => {
+            value.set_linkage(Linkage::LLVMExternalLinkage);
+            value.set_visibility(Visibility::LLVMHiddenVisibility);
+        }
+        Some(Role::Import { hidden }) => {
+            if value.is_declaration() {
+                value.set_linkage(Linkage::LLVMExternalLinkage);
+            } else {
+                value.mark_constant();
+                value.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
+            }
+            // The linker gives a symbol the strictest visibility among its uses, so an export must not be hidden here.
+            value.set_visibility(if hidden {
+                Visibility::LLVMHiddenVisibility
+            } else {
+                Visibility::LLVMProtectedVisibility
+            });
+        }
+        Some(Role::Null) => value.replace_uses_with_null(),
+    }
+}
+
+/// The names that `module` still needs from elsewhere.
+pub fn imports(module: &Module) -> Vec<String> {
+    let needed = |value: &Value| {
+        let declared = value.is_declaration() || value.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+        declared && value.is_used() && value.linkage() != Linkage::LLVMExternalWeakLinkage
+    };
+    module.symbols().into_iter().filter(needed).map(Value::name).collect()
+}

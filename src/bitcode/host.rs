@@ -1,0 +1,83 @@
+//! Host bitcode, as `-flto` writes it: the device code that it embeds, and its symbols.
+
+use super::summary::binding;
+use crate::formats::entries::{self, Entry, Layout};
+use crate::formats::host::{Embedded, HostSymbols, OFFLOAD_SECTION, old_style_target};
+use crate::llvm::{Context, Module, Value};
+use crate::symbols::Binding;
+use bytes::Bytes;
+
+/// Whether `bitcode` is worth opening for device code. Names are plain bytes in every version's string table.
+pub fn may_embed(bitcode: &[u8]) -> bool {
+    memchr::memmem::find(bitcode, b"llvm.embedded.object").is_some()
+}
+
+pub fn embedded(bitcode: &[u8]) -> Result<Vec<Embedded>, String> {
+    let context = Context::default();
+    let module = context.load_lazily(bitcode)?;
+    let found = module.symbols().into_iter().filter_map(|variable| {
+        let section = variable.section();
+        let data = Bytes::copy_from_slice(
+            variable.initializer()?.as_bytes().filter(|_| section.starts_with(OFFLOAD_SECTION))?,
+        );
+        Embedded::named(&section, data)
+    });
+    Ok(found.collect())
+}
+
+pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols, String> {
+    let context = Context::default();
+    let module = context.load_lazily(bitcode)?;
+    let mut found = HostSymbols::default();
+    for value in module.symbols() {
+        let name = value.name().trim_start_matches('\x01').to_owned();
+        match binding(value) {
+            Binding::Local | Binding::WeakUndefined => {}
+            Binding::Undefined | Binding::Inlinable => found.undefined.push(name),
+            Binding::Common => found.common.push(name),
+            Binding::Weak | Binding::Odr | Binding::Strong => found.defined.push(name),
+        }
+        found.entries.extend(entry(&module, value));
+    }
+    Ok(found)
+}
+
+fn entry(module: &Module, variable: Value) -> Option<Entry> {
+    let section = entries::Section::named(&variable.section())?;
+    let fields = variable.initializer()?.operands();
+    let layout = Layout { section, wide: module.size_of(variable) == entries::WIDE_RECORD };
+    let (name, size, flags) = if layout.wide { (5, 6, 3) } else { (1, 2, 3) };
+    let name = fields.get(name)?.without_casts().initializer().and_then(Value::as_bytes).unwrap_or_default();
+    Some(Entry {
+        layout,
+        model: layout.model(fields.get(2)?.as_integer().unwrap_or_default() as u16),
+        name: String::from_utf8_lossy(name).trim_end_matches('\0').to_owned(),
+        size: fields.get(size)?.as_integer()?,
+        flags: fields.get(flags)?.as_integer()? as u32,
+        symbol: (!variable.is_local()).then(|| variable.name()),
+    })
+}
+
+/// `bitcode` with `package` added, as `-fembed-offload-object` adds it.
+pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>, String> {
+    let context = Context::default();
+    let mut module = context.load(bitcode)?;
+    for package in packages {
+        module.embed_object(package, OFFLOAD_SECTION);
+    }
+    Ok(module.to_bitcode())
+}
+
+/// `bitcode` without the device code that LLVM 14 embedded.
+pub fn strip_old_style(bitcode: &[u8]) -> Result<Vec<u8>, String> {
+    let context = Context::default();
+    let mut module = context.load(bitcode)?;
+    let is_device_code = |value: Value| value.is_variable() && old_style_target(&value.section()).is_some();
+    for list in super::USED_LISTS {
+        module.edit_list(list, |item| (!is_device_code(item.without_casts())).then_some(item));
+    }
+    for variable in module.symbols().into_iter().filter(|&value| is_device_code(value)) {
+        variable.into_declaration();
+    }
+    Ok(module.to_bitcode())
+}

@@ -1,0 +1,117 @@
+//! Cuts from one input the part that a slice needs.
+//!
+//! A part is bitcode that says as little as it can about the rest of its input, so that an edit
+//! elsewhere in the file leaves its bytes, and thus the slice's cache key, as they were.
+
+use super::{INITIALIZER_LISTS, NVVM_ANNOTATIONS, PRINTF_FORMATS, USED_LISTS};
+use crate::llvm::{Context, Linkage, Module, Value, Visibility};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// What to take from one input. Symbols go by their number in its summary.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Selection {
+    pub defined: BTreeSet<u32>,
+    /// Definitions that lost to another input's but that an alias here still refers to.
+    pub aliased: BTreeSet<u32>,
+    /// Local symbols that several slices share, with the global name that each goes by.
+    pub promoted: BTreeMap<u32, String>,
+    /// What stays in `llvm.used` and `llvm.compiler.used`.
+    pub retained: BTreeSet<u32>,
+    /// The functions that stay constructors or destructors.
+    pub initializers: BTreeSet<u32>,
+    /// Whether to keep the module's assembly and `printf` formats.
+    pub module_level: bool,
+}
+
+pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>, String> {
+    let context = Context::default();
+    let mut module = context.load_lazily(bitcode)?;
+    module.materialize_metadata()?;
+    // Bodies dropped now are never read.
+    for (value, number) in module.symbols().into_iter().zip(0..) {
+        let wanted = selection.defined.contains(&number) || selection.aliased.contains(&number);
+        if value.is_function() && !value.is_declaration() && !wanted {
+            drop_definition(value, selection.promoted.get(&number));
+        }
+    }
+    module.materialize()?;
+    trim_lists(&mut module, selection);
+    for (value, number) in module.symbols().into_iter().zip(0..) {
+        value.leave_comdat();
+        if selection.aliased.contains(&number) {
+            value.keep_for_aliases();
+        } else if selection.defined.contains(&number) {
+            keep_definition(value, selection.promoted.get(&number));
+        } else if !value.is_declaration() {
+            drop_definition(value, selection.promoted.get(&number));
+        }
+    }
+    trim_tables(&mut module, selection.module_level);
+    module.erase_unused();
+    module.forget_numbered_type_names();
+    module.set_source_name("");
+    Ok(module.to_bare_bitcode())
+}
+
+fn drop_definition(value: Value, promoted: Option<&String>) {
+    if value.is_local() {
+        // As a declaration, its own name could match another input's symbol.
+        value.set_name(promoted.map_or("", String::as_str));
+    }
+    value.into_declaration().leave_comdat();
+}
+
+fn keep_definition(value: Value, promoted: Option<&String>) {
+    match (value.linkage(), promoted) {
+        (_, Some(name)) => {
+            value.set_name(name);
+            value.set_linkage(Linkage::LLVMExternalLinkage);
+            value.set_visibility(Visibility::LLVMHiddenVisibility);
+        }
+        // LLVM's module linker would drop these if their users came in a later part.
+        (Linkage::LLVMLinkOnceODRLinkage, _) => value.set_linkage(Linkage::LLVMWeakODRLinkage),
+        (Linkage::LLVMLinkOnceAnyLinkage, _) => value.set_linkage(Linkage::LLVMWeakAnyLinkage),
+        // Names such as `.str.7` count through the whole file.
+        (Linkage::LLVMPrivateLinkage, _) if value.has_unnamed_address() && value.is_variable() => value.set_name(""),
+        _ => {}
+    }
+}
+
+fn trim_lists(module: &mut Module, selection: &Selection) {
+    let identities = |module: &Module, numbers: &BTreeSet<u32>| -> HashSet<usize> {
+        let values = module.symbols();
+        numbers.iter().map(|&number| values[number as usize].identity()).collect()
+    };
+    let (retained, initializers) =
+        (identities(module, &selection.retained), identities(module, &selection.initializers));
+    for list in USED_LISTS {
+        module.edit_list(list, |item| retained.contains(&item.without_casts().identity()).then_some(item));
+    }
+    for list in INITIALIZER_LISTS {
+        module.edit_list(list, |item| {
+            let function = item.operands().get(1)?.without_casts();
+            // The code generator skips an item whose key is a declaration, as it is when another slice owns it.
+            initializers.contains(&function.identity()).then(|| item.with_last_field_null())
+        });
+    }
+    module.edit_list("llvm.global.annotations", |_| None);
+}
+
+fn trim_tables(module: &mut Module, module_level: bool) {
+    // Rows for kernels that were cut out crash LLVM 19's OpenMP optimizer.
+    module.retain_rows(NVVM_ANNOTATIONS, |row| {
+        row.first()
+            .copied()
+            .flatten()
+            .map(Value::without_casts)
+            .is_some_and(|subject| subject.is_global() && !subject.is_declaration())
+    });
+    // These list all of a file's target regions, and its compiler; nothing after the front end reads them.
+    module.retain_rows("omp_offload.info", |_| false);
+    module.retain_rows("llvm.ident", |_| false);
+    if !module_level {
+        module.retain_rows(PRINTF_FORMATS, |_| false);
+        module.clear_assembly();
+    }
+}

@@ -1,0 +1,150 @@
+//! The `offlink` command.
+
+mod cache;
+mod images;
+mod inspect;
+mod link;
+mod prefix;
+
+use crate::args::wrapper::{self as wrapper_args, WrapperArgs};
+use crate::error::{Error, Result};
+use crate::session::{Workers, crash, write_atomically};
+use crate::{llvm, wrapper};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+const WRAPPER_NAME: &str = "clang-linker-wrapper";
+/// Set for the build that we hand over to, so that it does not hand back.
+const HANDED_OVER: &str = "OFFLINK_HANDED_OVER";
+
+/// An in-process LTO linker for GPU offloading, in place of clang-linker-wrapper
+#[derive(Parser)]
+#[command(name = "offlink")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Do clang-linker-wrapper's job, with its options
+    #[command(disable_help_flag = true)]
+    Wrap {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
+    /// Print the folder that selects offlink: clang -B"$(offlink prefix)" ...
+    Prefix,
+    /// Run a build with offlink selected: offlink run -- make -j
+    Run {
+        #[arg(required = true, allow_hyphen_values = true, trailing_var_arg = true, value_name = "CMD")]
+        command: Vec<OsString>,
+    },
+    /// Link device code alone
+    Link(Box<link::Link>),
+    /// List the device images of objects, archives and programs
+    Inspect(inspect::Inspect),
+    /// Write the device images of objects, archives and programs to files
+    Extract(images::Extract),
+    /// Package device images, as clang-offload-packager does
+    Pack(images::Pack),
+    /// Add packages to a host object or host bitcode, as -fembed-offload-object does
+    Embed(images::Embed),
+    /// Show or empty the slice cache
+    #[command(subcommand)]
+    Cache(cache::Action),
+}
+
+/// Runs the command that the process's arguments give, and exits.
+///
+/// # Safety
+/// Call it first in `main`: the process has one thread and has opened no file.
+pub unsafe fn main() -> ! {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    let command = parse(&args);
+    // SAFETY: the caller's promise.
+    unsafe { Workers::join_jobserver() };
+    if let Command::Run { command } = &command {
+        std::process::exit(exit_status(prefix::run(command)));
+    }
+    // SAFETY: nothing so far has started a thread.
+    unsafe { crash::supervise(|| exit_status(execute(&command).map_err(|error| hand_over(error, &args)))) }
+}
+
+fn parse(args: &[OsString]) -> Command {
+    // The host linker's words, `--` among them, must reach it untouched by clap.
+    match args {
+        [name, rest @ ..] if name.as_encoded_bytes().ends_with(WRAPPER_NAME.as_bytes()) => {
+            Command::Wrap { args: rest.to_vec() }
+        }
+        [_, wrap, rest @ ..] if wrap == "wrap" => Command::Wrap { args: rest.to_vec() },
+        _ => {
+            let matches = Cli::command().version(&*version().leak()).get_matches_from(args);
+            Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
+        }
+    }
+}
+
+fn version() -> String {
+    format!("{} (LLVM {})", env!("CARGO_PKG_VERSION"), llvm::version())
+}
+
+fn execute(command: &Command) -> Result<()> {
+    match command {
+        Command::Wrap { args } => wrap(args),
+        Command::Prefix => print(&format!("{}\n", prefix::folder()?.display())),
+        Command::Run { command } => prefix::run(command),
+        Command::Link(link) => link.run(),
+        Command::Inspect(inspect) => inspect.run(),
+        Command::Extract(extract) => extract.run(),
+        Command::Pack(pack) => pack.run(),
+        Command::Embed(embed) => embed.run(),
+        Command::Cache(action) => action.run(),
+    }
+}
+
+fn wrap(words: &[OsString]) -> Result<()> {
+    let args = WrapperArgs::parse(words)?;
+    // With a host linker named, these are questions for it.
+    let asks = |options: &[&str]| {
+        args.host.linker.as_os_str().is_empty() && words.iter().any(|word| options.iter().any(|option| word == option))
+    };
+    if asks(&["--help", "-help", "--help-hidden", "-h"]) {
+        print(&wrapper_args::help())
+    } else if asks(&["--version", "-version", "-v"]) {
+        print(&format!("offlink {}\n", version()))
+    } else {
+        wrapper::run(&args)
+    }
+}
+
+/// Runs the same command with the build that the bitcode needs, if that is installed beside this one.
+fn hand_over(error: Error, args: &[OsString]) -> Error {
+    let Error::Version { needed_major, .. } = error else { return error };
+    let other = std::env::current_exe().map(|this| this.with_file_name(format!("offlink-{needed_major}")));
+    match other {
+        Ok(other) if other.is_file() && std::env::var_os(HANDED_OVER).is_none() => {
+            let source =
+                std::process::Command::new(&other).arg0(&args[0]).args(&args[1..]).env(HANDED_OVER, "1").exec();
+            Error::io(&other)(source)
+        }
+        _ => error,
+    }
+}
+
+fn exit_status(result: Result<()>) -> i32 {
+    let Err(error) = result else { return 0 };
+    drop(writeln!(std::io::stderr(), "offlink: error: {error}"));
+    1
+}
+
+/// Prints on standard output. A reader that has seen enough is no error.
+fn print(text: &str) -> Result<()> {
+    match write_atomically(Path::new("-"), text.as_bytes()) {
+        Err(Error::Io { source, .. }) if source.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}

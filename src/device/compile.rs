@@ -1,0 +1,143 @@
+//! Compiles one slice, or finds it in the cache.
+
+use super::Plan;
+use crate::bitcode::bind;
+use crate::error::{Error, Result};
+use crate::llvm::{self, Context, FileType, Machine, Module};
+use crate::options::PtxasMode;
+use crate::remark::Remark;
+use crate::session::trace::Category;
+use crate::session::{Session, cache, crash};
+use crate::target::nvptx;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use std::time::Instant;
+
+/// A generous guess at the memory that a slice takes in LLVM and ptxas.
+const MEMORY_PER_SLICE: u64 = 64 << 20;
+const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
+
+const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
+
+/// All that compiling a slice gives, so that the cache can give the same.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Compiled {
+    /// An object or cubin, or bitcode if the slices are to be joined.
+    pub code: Bytes,
+    /// The symbols that the optimized code needs from elsewhere.
+    pub imports: Vec<String>,
+    pub warnings: Vec<String>,
+    pub remarks: Vec<Remark>,
+    /// What ptxas printed.
+    pub messages: String,
+    pub has_debug_info: bool,
+}
+
+pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Compiled> {
+    let (start, slice) = (Instant::now(), &plan.slices[number]);
+    let job = SliceJob { session, plan, number, what: format!("{} for {}", slice.label, plan.job.target) };
+    if session.options.dry_run {
+        return job.assemble(Compiled::default());
+    }
+    let digests =
+        slice.parts.iter().map(|(&unit, selection)| plan.parts.digest(session, &plan.program.units[unit], selection));
+    let key = cache::key(&(
+        "slice",
+        digests.collect::<Result<Vec<_>>>()?,
+        &slice.bindings,
+        job.wants_whole_program(),
+        &plan.settings,
+    ));
+    // Saved stages, and what LLVM's debugging options print, come only from a real run.
+    let must_run = plan.job.options.save_temps.is_some() || llvm::options_print(&plan.settings.llvm_options);
+    if let Some(cached) = (!must_run).then(|| session.cache.get(&key)).flatten() {
+        session.trace.record(Category::CachedSlice, &job.what, start);
+        return Ok(cached);
+    }
+    let compiled =
+        session.workers.with_memory(MEMORY_PER_SLICE + slice.weight * MEMORY_PER_INSTRUCTION, || job.compile())?;
+    session.cache.put(&key, &compiled);
+    session.trace.record(Category::CompiledSlice, &job.what, start);
+    Ok(compiled)
+}
+
+struct SliceJob<'a> {
+    session: &'a Session,
+    plan: &'a Plan<'a>,
+    number: usize,
+    what: String,
+}
+
+impl SliceJob<'_> {
+    fn compile(&self) -> Result<Compiled> {
+        let Self { session, plan, .. } = self;
+        let selections = plan.slices[self.number].parts.iter();
+        let parts =
+            selections.map(|(&unit, selection)| plan.parts.bitcode(session, &plan.program.units[unit], selection));
+        let parts: Vec<Bytes> = parts.collect::<Result<_>>()?;
+        let run_llvm = || crash::during(&format!("compiling {}", self.what), || self.run_llvm(&parts));
+        let compiled = if session.options.time_trace.is_some() {
+            let (start, granularity) = (Instant::now(), session.options.time_trace_granularity);
+            let (compiled, passes) =
+                llvm::trace_passes(granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS), run_llvm);
+            session.trace.add_passes(start, &passes);
+            compiled
+        } else {
+            run_llvm()
+        };
+        self.assemble(compiled?)
+    }
+
+    fn run_llvm(&self, parts: &[Bytes]) -> Result<Compiled> {
+        let (settings, trace) = (&self.plan.settings, &self.session.trace);
+        let failed = |cause| Error::Compile { what: self.what.clone(), cause };
+        let context = Context::with_remarks(&settings.remarks);
+        let machine = Machine::new(&settings.machine).map_err(failed)?;
+        let parts: Vec<&[u8]> = parts.iter().map(|part| &part[..]).collect();
+        let mut module = trace.stage("join parts", || bind::join(&context, &machine, &parts)).map_err(failed)?;
+        bind::bind(&mut module, &self.plan.slices[self.number].bindings);
+        // A fault in slicing must be an error, not a wrong kernel.
+        module.verify().map_err(failed)?;
+        self.save("preopt.bc", || module.to_bitcode())?;
+        trace.stage("optimize", || machine.optimize(&mut module, &settings.pipeline)).map_err(failed)?;
+        self.save("postopt.bc", || module.to_bitcode())?;
+        let imports = bind::imports(&module);
+        let code = trace.stage("generate code", || self.emit(&machine, &mut module)).map_err(failed)?;
+        let (warnings, remarks) = (context.take_warnings(), context.take_remarks());
+        Ok(Compiled { code: code.into(), imports, warnings, remarks, ..Compiled::default() })
+    }
+
+    fn emit(&self, machine: &Machine, module: &mut Module) -> Result<Vec<u8>, String> {
+        match &self.plan.settings {
+            settings if settings.stop_at_bitcode => Ok(module.to_bare_bitcode()),
+            settings if settings.assembler.is_some() => machine.emit(module, FileType::Assembly),
+            _ => machine.emit(module, FileType::Object),
+        }
+    }
+
+    /// Turns PTX into a cubin. Other targets' code is finished already.
+    fn assemble(&self, mut compiled: Compiled) -> Result<Compiled> {
+        let settings = &self.plan.settings;
+        if settings.stop_at_bitcode {
+            return Ok(compiled);
+        }
+        let Some(assembler) = &settings.assembler else {
+            return self.save("o", || compiled.code.to_vec()).map(|()| compiled);
+        };
+        self.save("ptx", || compiled.code.to_vec())?;
+        let run = |whole| assembler.assemble(self.session, &self.what, &compiled.code, whole);
+        let whole_program = self.wants_whole_program().then(|| run(true).ok()).flatten();
+        let assembled = whole_program.map_or_else(|| run(false), Ok)?;
+        self.save("cubin", || assembled.cubin.clone())?;
+        compiled.has_debug_info = nvptx::has_debug_info(&compiled.code);
+        Ok(Compiled { code: assembled.cubin.into(), messages: assembled.messages, ..compiled })
+    }
+
+    fn wants_whole_program(&self) -> bool {
+        self.plan.settings.ptxas == PtxasMode::Whole && self.plan.slices[self.number].closed
+    }
+
+    fn save(&self, stage: &str, bytes: impl FnOnce() -> Vec<u8>) -> Result<()> {
+        self.plan.save(self.session, &format!("slice{}.{stage}", self.number), bytes)
+    }
+}

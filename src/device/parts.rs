@@ -1,0 +1,34 @@
+//! The parts of one program's inputs, each cut at most once however many slices use it.
+
+use crate::bitcode::part::{self, Selection};
+use crate::error::Result;
+use crate::resolve::{Unit, read_bitcode};
+use crate::session::{Session, cache};
+use blake3::Hash;
+use bytes::Bytes;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+#[derive(Default)]
+pub struct Parts(Mutex<HashMap<Hash, Arc<Mutex<Option<Bytes>>>>>);
+
+impl Parts {
+    /// The hash of a part's bytes. The cache knows it for an unchanged input, which is then not read.
+    pub fn digest(&self, session: &Session, unit: &Unit, selection: &Selection) -> Result<Hash> {
+        session.cache.remember(&key(unit, selection), || Ok(blake3::hash(&self.bitcode(session, unit, selection)?)))
+    }
+
+    pub fn bitcode(&self, session: &Session, unit: &Unit, selection: &Selection) -> Result<Bytes> {
+        let slot = Arc::clone(self.0.lock().expect("no holder panics").entry(key(unit, selection)).or_default());
+        let mut slot = slot.lock().expect("no holder panics");
+        if let Some(bitcode) = &*slot {
+            return Ok(bitcode.clone());
+        }
+        let bitcode = read_bitcode(session, &unit.input, |bitcode| part::extract(bitcode, selection))?;
+        Ok(slot.insert(bitcode.into()).clone())
+    }
+}
+
+fn key(unit: &Unit, selection: &Selection) -> Hash {
+    cache::key(&("part", unit.digest, selection))
+}

@@ -1,0 +1,179 @@
+//! One target's program, resolved and sliced, with the settings to compile it.
+
+use super::parts::Parts;
+use super::{Compiled, Job};
+use crate::error::{Error, Result};
+use crate::inputs::{DeviceInput, Need};
+use crate::llvm::MachineSpec;
+use crate::options::{Emit, PtxasMode};
+use crate::remark::RemarkFilters;
+use crate::resolve::{self, Program};
+use crate::session::{Session, write_atomically};
+use crate::slice::{self, Slice};
+use crate::target::nvptx::{self, Assembler};
+use crate::target::{Family, amdgpu};
+use serde::Serialize;
+use std::collections::BTreeSet;
+
+/// All that decides the output of a slice, apart from its content.
+#[derive(Serialize)]
+pub struct Settings {
+    pub machine: MachineSpec,
+    pub pipeline: String,
+    pub remarks: RemarkFilters,
+    pub llvm_options: Vec<String>,
+    /// Slices stop after optimization, to be joined into one module.
+    pub stop_at_bitcode: bool,
+    pub assembler: Option<Assembler>,
+    pub ptxas: PtxasMode,
+}
+
+pub struct Plan<'j> {
+    pub job: &'j Job,
+    pub program: Program,
+    pub slices: Vec<Slice>,
+    pub(super) settings: Settings,
+    pub(super) parts: Parts,
+}
+
+impl<'j> Plan<'j> {
+    pub(super) fn new(session: &Session, job: &'j Job) -> Result<Self> {
+        let Job { target, options, .. } = job;
+        if let Err(cause) = target.check() {
+            let source = job
+                .inputs
+                .iter()
+                .find(|input| input.need == Need::Always && input.target.processor() == target.processor());
+            return Err(source.map_or_else(|| Error::Usage(cause.clone()), |input| Error::input(&input.name, &cause)));
+        }
+        let needs_ptxas = target.family() == Family::Nvptx && matches!(options.emit, Emit::Obj | Emit::Image);
+        let assembler = needs_ptxas.then(|| Assembler::new(session, target, options)).transpose()?;
+        let inputs: Vec<_> = job
+            .inputs
+            .iter()
+            .map(|input| assemble_if_ptx(session, assembler.as_ref(), input))
+            .collect::<Result<_>>()?;
+        let program = session.trace.step("resolve", || resolve::resolve(session, target, &inputs))?;
+        for symbol in &options.why {
+            session.print(&program.explain(symbol));
+        }
+        if let Some(native) = program.units.iter().find(|unit| unit.native && options.emit != Emit::Image) {
+            let cause = format!(
+                "its code for {target} is already compiled, so it can only go into an image: compile it with -foffload-lto"
+            );
+            return Err(Error::input(&native.input.name, cause));
+        }
+        let slices = session.trace.step("slice", || slice::cut(&program, options, &job.wanted));
+        let settings = Settings {
+            machine: machine_spec(job, &program, assembler.as_ref()),
+            pipeline: options.passes.clone().unwrap_or_else(|| format!("lto<O{}>", options.level())),
+            remarks: options.remarks.clone(),
+            llvm_options: session.options.llvm_options.clone(),
+            stop_at_bitcode: options.emit != Emit::Image,
+            assembler,
+            ptxas: options.ptxas,
+        };
+        let plan = Self { job, program, slices, settings, parts: Parts::default() };
+        plan.describe(session)?;
+        Ok(plan)
+    }
+
+    fn describe(&self, session: &Session) -> Result<()> {
+        let (target, machine) = (&self.job.target, &self.settings.machine);
+        for (number, unit) in self.program.units.iter().enumerate() {
+            session.explain(|| format!("offlink: {target}: takes {}, because {}", unit.input.name, unit.input.reason));
+            self.save(session, &format!("input{number}.{}", if unit.native { "o" } else { "bc" }), || {
+                unit.input.image.to_vec()
+            })?;
+        }
+        session.explain(|| {
+            let (count, pipeline) = (self.slices.len(), &self.settings.pipeline);
+            format!(
+                "offlink: {target}: {count} slices for {}, pipeline {pipeline}, features [{}]",
+                machine.triple, machine.features
+            )
+        });
+        for (number, slice) in self.slices.iter().enumerate() {
+            let tie =
+                slice.ties.values().next().map(|reason| format!(" (together, since {reason})")).unwrap_or_default();
+            session.explain(|| format!("offlink: {target}: slice {number}: {}{tie}", slice.label));
+        }
+        Ok(())
+    }
+
+    /// With `--save-temps`, keeps a stage as `<output>.<triple>.<arch>.<stage>`.
+    pub(super) fn save(&self, session: &Session, stage: &str, bytes: impl FnOnce() -> Vec<u8>) -> Result<()> {
+        let Some(start) = self.job.options.save_temps.as_ref().filter(|_| !session.options.dry_run) else {
+            return Ok(());
+        };
+        let target = &self.job.target;
+        let mut path = start.clone().into_os_string();
+        path.push(
+            format!(".{}.{}.{stage}", target.triple, if target.is_generic() { "generic" } else { &target.arch })
+                .replace('/', "_"),
+        );
+        write_atomically(path.as_ref(), &bytes())
+    }
+
+    /// Fails on a symbol that optimized code still needs, and that nothing can supply.
+    pub(super) fn check_imports(&self, compiled: &[Compiled]) -> Result<()> {
+        let Job { target, options, .. } = self.job;
+        // On a CPU, only the linker knows what the host's libraries hold.
+        if !target.is_gpu() || options.allow_undefined || options.has_opaque_libraries {
+            return Ok(());
+        }
+        let needed: BTreeSet<&str> = compiled.iter().flat_map(|slice| &slice.imports).map(String::as_str).collect();
+        let in_assembly = |name: &str| {
+            self.program.units.iter().any(|unit| unit.summary.assembly_words.iter().any(|word| word == name))
+        };
+        let missing = self.unresolved().into_iter().filter(|name| needed.contains(name) && !in_assembly(name));
+        self.program.report_undefined(missing)
+    }
+
+    /// The names that some input refers to and none defines.
+    pub(super) fn unresolved(&self) -> BTreeSet<&str> {
+        let symbols = self.program.units.iter().flat_map(|unit| &unit.summary.symbols);
+        // Group-shared memory that is declared and not defined is sized at launch.
+        let wanted = symbols.filter(|symbol| symbol.binding.needs_definition() && !symbol.is_group_shared());
+        wanted
+            .map(|symbol| symbol.name.as_str())
+            .filter(|name| self.program.definition(name).is_none() && !self.job.target.supplies(name))
+            .collect()
+    }
+}
+
+fn assemble_if_ptx(session: &Session, assembler: Option<&Assembler>, input: &DeviceInput) -> Result<DeviceInput> {
+    let Some(assembler) = assembler.filter(|_| input.is_ptx() && !session.options.dry_run) else {
+        return Ok(input.clone());
+    };
+    let assembled = assembler.assemble(session, &input.name, &input.image, false)?;
+    session.print(&assembled.messages);
+    Ok(DeviceInput { image: assembled.cubin.into(), ..input.clone() })
+}
+
+fn machine_spec(job: &Job, program: &Program, assembler: Option<&Assembler>) -> MachineSpec {
+    let target = &job.target;
+    let stated =
+        program.units.iter().flat_map(|unit| unit.input.features.split(',')).filter(|feature| !feature.is_empty());
+    let mut features: Vec<String> = stated.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect();
+    match target.family() {
+        // The target ID is the authority: LLVM 22's inputs state no features.
+        Family::Amdgpu => {
+            features.retain(|feature| !feature.ends_with("xnack") && !feature.ends_with("sramecc"));
+            features.extend(amdgpu::features(target));
+        }
+        // Each function carries its own, and one file's must not reach the code of another.
+        Family::Cpu => features.clear(),
+        _ => {}
+    }
+    features.extend(job.options.features.iter().cloned());
+    if target.family() == Family::Nvptx {
+        nvptx::choose_ptx_version(&mut features, target, assembler);
+    }
+    MachineSpec {
+        triple: target.triple.clone(),
+        processor: target.processor().to_owned(),
+        features: features.join(","),
+        opt_level: job.options.level(),
+    }
+}

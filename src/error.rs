@@ -1,0 +1,47 @@
+//! Why a link failed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option is missing, malformed or at odds with another.
+    #[error("{0}")]
+    Usage(String),
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    /// One of the user's files cannot be used.
+    #[error("{name}: {cause}")]
+    Input { name: String, cause: String },
+    /// Bitcode that another LLVM major has to link.
+    #[error(
+        "{name}: {reason}: it was made by LLVM {made_by}, and this offlink uses LLVM {}\n{remedy}",
+        crate::llvm::version()
+    )]
+    Version { name: String, made_by: String, needed_major: u32, reason: &'static str, remedy: String },
+    /// Duplicate or undefined symbols, one paragraph each.
+    #[error("{}", .0.join("\n"))]
+    Symbols(Vec<String>),
+    /// LLVM refused to optimize or compile something.
+    #[error("{what}: {cause}")]
+    Compile { what: String, cause: String },
+    #[error("{tool} was not found: {remedy}")]
+    MissingTool { tool: String, remedy: String },
+    /// A program that we started failed. `output` is what it said, if that was captured.
+    #[error("{tool} failed on {what} ({status}){}{output}", if output.is_empty() { "" } else { ":\n" })]
+    Tool { tool: String, what: String, status: std::process::ExitStatus, output: String },
+}
+
+impl Error {
+    pub(crate) fn input(name: impl ToString, cause: impl ToString) -> Self {
+        Self::Input { name: name.to_string(), cause: cause.to_string() }
+    }
+
+    /// For `map_err`: names the file that an I/O error is about.
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.to_owned(), source }
+    }
+}

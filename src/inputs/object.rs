@@ -1,0 +1,200 @@
+//! Opens one file, or the members of an archive, and finds the device code in each.
+
+use super::{DeviceInput, Need};
+use crate::bitcode::{self, summary, version};
+use crate::error::{Error, Result};
+use crate::formats::container::{self, Container, Model};
+use crate::formats::device_elf;
+use crate::formats::host::{self, Embedded, HostSymbols};
+use crate::llvm::Context;
+use crate::session::{crash, read_file};
+use crate::target::Target;
+use bytes::Bytes;
+use object::read::archive::ArchiveFile;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// Which files count as device code themselves, rather than as host files that may embed some.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bare {
+    /// The files are the host linker's.
+    None,
+    /// Bitcode, textual IR, PTX, cubins and AMDGPU objects.
+    Device,
+    /// Those, and objects for a CPU.
+    DeviceAndCpu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Native,
+    Bitcode,
+    SharedLibrary,
+    /// Containers or device code, with no host code around them.
+    Device,
+    Unknown,
+}
+
+pub struct Object {
+    /// `file` or `archive(member)`.
+    pub name: String,
+    pub bytes: Bytes,
+    pub form: Form,
+    pub images: Vec<DeviceInput>,
+    /// Embeds as LLVM 14 did, so the host linker would copy the device code into its output.
+    pub old_style: bool,
+    /// The targets of device code that only clang's old offload driver can link.
+    pub old_driver_targets: Vec<String>,
+    has_entry_section: bool,
+    symbols: OnceLock<HostSymbols>,
+}
+
+/// The file at `path`, or its members, with whether it is an archive.
+pub fn read_objects(path: &Path, bare: Bare) -> Result<(Vec<Object>, bool)> {
+    let bytes = read_file(path)?;
+    if !bytes.starts_with(&object::archive::MAGIC) && !bytes.starts_with(&object::archive::THIN_MAGIC) {
+        return Ok((vec![Object::read(path.display().to_string(), bytes, bare)?], false));
+    }
+    let damaged = |error| Error::input(path.display(), format!("damaged archive: {error}"));
+    let members = ArchiveFile::parse(&bytes[..]).map_err(damaged)?.members().map(|member| {
+        let member = member.map_err(damaged)?;
+        let member_path = Path::new(OsStr::from_bytes(member.name()));
+        let name = format!("{}({})", path.display(), member_path.display());
+        let data = if member.is_thin() {
+            read_file(&path.with_file_name("").join(member_path)).map_err(|error| Error::input(&name, error))?
+        } else {
+            bytes.slice_ref(member.data(&bytes[..]).map_err(damaged)?)
+        };
+        Object::read(name, data, bare)
+    });
+    Ok((members.collect::<Result<_>>()?, true))
+}
+
+impl Object {
+    pub fn read(name: String, bytes: Bytes, bare: Bare) -> Result<Self> {
+        let mut object = Self {
+            name,
+            bytes,
+            form: Form::Unknown,
+            images: Vec::new(),
+            old_style: false,
+            old_driver_targets: Vec::new(),
+            has_entry_section: false,
+            symbols: OnceLock::new(),
+        };
+        if bitcode::is_bitcode(&object.bytes) && (bare != Bare::None || bitcode::host::may_embed(&object.bytes)) {
+            version::check_readable(&object.name, &object.bytes)?;
+        }
+        let blame = format!("{}: damaged bitcode", object.name);
+        crash::during(&blame, || object.find_device_code(bare)).map_err(|cause| Error::input(&object.name, cause))?;
+        Ok(object)
+    }
+
+    fn find_device_code(&mut self, bare: Bare) -> Result<(), String> {
+        let damaged = |cause| format!("damaged bitcode: {cause}");
+        let bytes = self.bytes.clone();
+        let sections = if container::is_container(&bytes) {
+            self.form = Form::Device;
+            vec![Embedded::Containers(bytes.clone())]
+        } else if bitcode::is_bitcode(&bytes) {
+            self.form = Form::Bitcode;
+            if bitcode::host::may_embed(&bytes) {
+                bitcode::host::embedded(&bytes).map_err(damaged)?
+            } else {
+                Vec::new()
+            }
+        } else if host::is_native(&bytes) {
+            let file = host::parse(&bytes)?;
+            self.form = if host::is_shared_library(&file) { Form::SharedLibrary } else { Form::Native };
+            self.has_entry_section = self.form == Form::Native && host::entry_bytes(&file) > 0;
+            if self.form == Form::Native { host::embedded(&file, &bytes)? } else { Vec::new() }
+        } else {
+            Vec::new()
+        };
+        if sections.is_empty() && bare != Bare::None {
+            return self.take_as_device_code(bare);
+        }
+        for section in sections {
+            match section {
+                Embedded::Containers(data) => container::read_all(&data)?.into_iter().for_each(|found| self.add(found)),
+                Embedded::OldStyle(found) => {
+                    self.old_style = true;
+                    self.add(found);
+                }
+                Embedded::OldDriver(target) => self.old_driver_targets.push(target),
+            }
+        }
+        Ok(())
+    }
+
+    fn take_as_device_code(&mut self, bare: Bare) -> Result<(), String> {
+        let gpu_triple = device_elf::gpu_triple(&self.bytes);
+        let (triple, image) = match self.form {
+            Form::Bitcode => {
+                (summary::triple(&self.bytes).map_err(|cause| format!("damaged bitcode: {cause}"))?, self.bytes.clone())
+            }
+            Form::Native if gpu_triple.is_some() || bare == Bare::DeviceAndCpu => {
+                (gpu_triple.unwrap_or_default().to_owned(), self.bytes.clone())
+            }
+            Form::Unknown if self.name.ends_with(".ptx") => ("nvptx64-nvidia-cuda".to_owned(), self.bytes.clone()),
+            Form::Unknown if self.name.ends_with(".ll") => {
+                let context = Context::default();
+                let module =
+                    context.parse(&self.name, self.bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&self.bytes))?;
+                module.verify()?;
+                (module.triple(), module.to_bare_bitcode().into())
+            }
+            _ => return Ok(()),
+        };
+        self.form = Form::Device;
+        self.add(Container::new(container::ImageKind::OBJECT, Model::None, &triple, "generic", image));
+        Ok(())
+    }
+
+    fn add(&mut self, container: Container) {
+        self.images.push(DeviceInput {
+            name: self.name.clone(),
+            target: Target::new(container.get("triple"), container.get("arch")),
+            model: container.model,
+            features: container.get("feature").to_owned(),
+            image: container.image,
+            need: Need::IfReferenced,
+            reason: String::new(),
+        });
+    }
+
+    /// Read when first asked for. Host bitcode that this LLVM cannot read has none: it is the host linker's to judge.
+    pub fn symbols(&self) -> Result<&HostSymbols> {
+        if let Some(symbols) = self.symbols.get() {
+            return Ok(symbols);
+        }
+        let read = match self.form {
+            Form::Native | Form::SharedLibrary => host::parse(&self.bytes).and_then(|file| host::symbols(&file)),
+            Form::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
+                crash::during(&format!("{}: damaged bitcode", self.name), || bitcode::host::symbols(&self.bytes))
+            }
+            _ => Ok(HostSymbols::default()),
+        };
+        let symbols = read.map_err(|cause| Error::input(&self.name, cause))?;
+        Ok(self.symbols.get_or_init(|| symbols))
+    }
+
+    pub fn offloads(&self) -> bool {
+        !self.images.is_empty() || !self.old_driver_targets.is_empty() || self.may_have_entries()
+    }
+
+    /// Whether it is worth reading for offload entries.
+    pub fn may_have_entries(&self) -> bool {
+        self.has_entry_section
+            || self.form == Form::Bitcode && memchr::memmem::find(&self.bytes, b"offloading.entry").is_some()
+    }
+
+    /// Its images that can be part of `target`'s.
+    pub fn images_for(&self, target: &Target) -> impl Iterator<Item = &DeviceInput> {
+        self.images.iter().filter(|image| {
+            image.target.triple.is_empty() && image.model == Model::None || target.accepts(&image.target)
+        })
+    }
+}

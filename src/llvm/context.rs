@@ -1,0 +1,128 @@
+//! An LLVM context that collects its diagnostics.
+
+use super::module::Module;
+use super::shim::{self, Buffer, Kind, Place, Text};
+use super::{process, sys, take_message};
+use crate::remark::{Argument, Location, Remark, RemarkFilters, RemarkKind};
+use std::cell::RefCell;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+#[derive(Default)]
+struct Collected {
+    errors: Vec<String>,
+    warnings: Vec<String>,
+    remarks: Vec<Remark>,
+}
+
+pub struct Context {
+    // Declared first, so that it is dropped before the sink that its handler points at.
+    inner: inkwell::context::Context,
+    collected: Box<RefCell<Collected>>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::with_remarks(&RemarkFilters::default())
+    }
+}
+
+impl Context {
+    pub fn with_remarks(filters: &RemarkFilters) -> Self {
+        process::initialize();
+        let context = Self { inner: inkwell::context::Context::create(), collected: Box::default() };
+        let patterns = [&filters.passed, &filters.missed, &filters.analysis].map(Text::new);
+        let sink = std::ptr::from_ref::<RefCell<Collected>>(&context.collected).cast();
+        // SAFETY: the sink is boxed and outlives the LLVM context; the patterns are copied.
+        unsafe { shim::OfflinkCollectDiagnostics(context.inner.raw(), sink, &patterns) };
+        context
+    }
+
+    /// Reads the symbols of `bitcode`, leaving bodies and metadata for [`Module::materialize`].
+    pub fn load_lazily<'a>(&'a self, bitcode: &'a [u8]) -> Result<Module<'a>, String> {
+        let mut message = Buffer::default();
+        // SAFETY: the module that results borrows both the context and the bytes.
+        unsafe {
+            let module = shim::OfflinkLoadLazily(self.inner.raw(), &Text::new(bitcode), message.as_sink());
+            if module.is_null() { Err(message.into_text()) } else { Ok(Module::own(self, module)) }
+        }
+    }
+
+    pub fn load<'a>(&'a self, bitcode: &'a [u8]) -> Result<Module<'a>, String> {
+        let mut module = self.load_lazily(bitcode)?;
+        module.materialize()?;
+        Ok(module)
+    }
+
+    /// Parses textual IR. `name` stands in its error messages.
+    pub fn parse(&self, name: &str, text: &[u8]) -> Result<Module<'_>, String> {
+        let (mut module, mut message) = (null_mut(), null_mut());
+        let name = super::c_string(name);
+        // SAFETY: the buffer is a copy, which the parser consumes; it sets either `module` or `message`.
+        unsafe {
+            let buffer =
+                sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr().cast(), text.len(), name.as_ptr());
+            #[allow(deprecated, reason = "LLVM 19 has no other form")]
+            let failed = sys::ir_reader::LLVMParseIRInContext(self.inner.raw(), buffer, &mut module, &mut message);
+            if failed == 0 { Ok(Module::own(self, module)) } else { Err(take_message(message)) }
+        }
+    }
+
+    /// Fails with the errors that LLVM has reported since the last call.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let errors = std::mem::take(&mut self.collected.borrow_mut().errors);
+        if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.collected.borrow_mut().warnings)
+    }
+
+    pub fn take_remarks(&self) -> Vec<Remark> {
+        std::mem::take(&mut self.collected.borrow_mut().remarks)
+    }
+
+    pub(super) fn raw(&self) -> sys::prelude::LLVMContextRef {
+        self.inner.raw()
+    }
+}
+
+fn location(place: &Place) -> Option<Location> {
+    let file = place.file.to_text();
+    (!file.is_empty()).then(|| Location {
+        directory: place.directory.to_text(),
+        file,
+        line: place.line,
+        column: place.column,
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn OfflinkReceiveDiagnostic(sink: *const c_void, diagnostic: &shim::Diagnostic) {
+    // SAFETY: `sink` is the one given to `OfflinkCollectDiagnostics`, and a context stays on one thread.
+    let mut collected = unsafe { &*sink.cast::<RefCell<Collected>>() }.borrow_mut();
+    let kind = match diagnostic.kind {
+        Kind::Error => return collected.errors.push(diagnostic.message.to_text()),
+        Kind::Warning | Kind::Note => return collected.warnings.push(diagnostic.message.to_text()),
+        Kind::Passed => RemarkKind::Passed,
+        Kind::Missed => RemarkKind::Missed,
+        Kind::Analysis => RemarkKind::Analysis,
+    };
+    // SAFETY: the shim keeps the arguments alive through this call.
+    let arguments = unsafe { shim::slice(diagnostic.arguments, diagnostic.argument_count) };
+    collected.remarks.push(Remark {
+        location: location(&diagnostic.place),
+        function: diagnostic.function.to_text(),
+        kind,
+        pass: diagnostic.pass.to_text(),
+        name: diagnostic.name.to_text(),
+        arguments: arguments
+            .iter()
+            .map(|given| Argument {
+                key: given.key.to_text(),
+                value: given.value.to_text(),
+                location: location(&given.place),
+            })
+            .collect(),
+    });
+}

@@ -1,0 +1,88 @@
+//! Optimization and code generation for one processor.
+
+use super::module::Module;
+use super::process;
+use super::shim::{self, Text};
+use inkwell::OptimizationLevel;
+use inkwell::passes::PassBuilderOptions;
+pub use inkwell::targets::FileType;
+use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
+use serde::Serialize;
+
+#[derive(Clone, Default, Serialize)]
+pub struct MachineSpec {
+    pub triple: String,
+    pub processor: String,
+    pub features: String,
+    pub opt_level: u8,
+}
+
+pub struct Machine {
+    inner: TargetMachine,
+    opt_level: u8,
+}
+
+impl Machine {
+    pub fn new(spec: &MachineSpec) -> Result<Self, String> {
+        process::initialize();
+        let triple = TargetTriple::create(&spec.triple);
+        let level = match spec.opt_level {
+            0 => OptimizationLevel::None,
+            1 => OptimizationLevel::Less,
+            2 => OptimizationLevel::Default,
+            _ => OptimizationLevel::Aggressive,
+        };
+        let inner = Target::from_triple(&triple)
+            .ok()
+            .and_then(|target| {
+                target.create_target_machine(
+                    &triple,
+                    &spec.processor,
+                    &spec.features,
+                    level,
+                    RelocMode::PIC,
+                    CodeModel::Default,
+                )
+            })
+            .ok_or_else(|| format!("LLVM {} cannot generate code for {}", super::MAJOR, spec.triple))?;
+        Ok(Self { inner, opt_level: spec.opt_level })
+    }
+
+    /// Asked of a machine for the default processor, since making one for an unknown name prints a warning.
+    pub fn knows_processor(&self, name: &str) -> bool {
+        // SAFETY: the machine and the text live through the call.
+        unsafe { shim::OfflinkKnowsProcessor(self.inner.as_mut_ptr(), &Text::new(name)) }
+    }
+
+    /// Gives `module` this machine's triple and data layout.
+    pub fn adopt(&self, module: &mut Module) {
+        module.inner.set_triple(&self.inner.get_triple());
+        module.inner.set_data_layout(&self.inner.get_target_data().get_data_layout());
+    }
+
+    pub fn optimize(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
+        let options = PassBuilderOptions::create();
+        options.set_loop_vectorization(self.opt_level > 1);
+        options.set_loop_slp_vectorization(self.opt_level > 1);
+        let ran = module.inner.run_passes(pipeline, &self.inner, options);
+        ran.map_err(|error| format!("bad pass pipeline `{pipeline}`: {}", error.to_string_lossy()))?;
+        module.context.check()
+    }
+
+    pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>, String> {
+        let (mut buffer, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
+        let file_type = match file_type {
+            FileType::Assembly => super::sys::target_machine::LLVMCodeGenFileType::LLVMAssemblyFile,
+            FileType::Object => super::sys::target_machine::LLVMCodeGenFileType::LLVMObjectFile,
+        };
+        // SAFETY: both handles are live, and LLVM sets `buffer` on success and `message` on failure.
+        let code = unsafe {
+            let emit = super::sys::target_machine::LLVMTargetMachineEmitToMemoryBuffer;
+            if emit(self.inner.as_mut_ptr(), module.raw(), file_type, &mut message, &mut buffer) != 0 {
+                return Err(super::take_message(message));
+            }
+            super::module::take_buffer(buffer)
+        };
+        module.context.check().map(|()| code)
+    }
+}

@@ -1,0 +1,97 @@
+//! What LLVM keeps for the whole process, and queries that need no context.
+
+use super::shim::{self, Buffer, Text};
+use super::{c_string, sys};
+use inkwell::targets::{InitializationConfig, Target};
+use std::ffi::c_char;
+use std::sync::{Mutex, Once};
+
+pub(super) fn initialize() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| Target::initialize_all(&InitializationConfig::default()));
+}
+
+/// The version of the LLVM library that was loaded, such as `19.1.7`.
+pub fn version() -> String {
+    let (major, minor, patch) = inkwell::support::get_llvm_version();
+    format!("{major}.{minor}.{patch}")
+}
+
+/// This machine's triple or, with `windows`, that of Windows on its processor.
+pub fn host_triple(windows: bool) -> String {
+    let triple = inkwell::targets::TargetMachine::get_default_triple().as_str().to_string_lossy().into_owned();
+    if windows { format!("{}-pc-windows-msvc", std::env::consts::ARCH) } else { triple }
+}
+
+/// Sets LLVM's command-line options. They are process-wide, so later links must repeat the first one's.
+pub fn set_options(options: &[String]) -> Result<(), String> {
+    static IN_FORCE: Mutex<Option<Vec<String>>> = Mutex::new(None);
+    let mut in_force = IN_FORCE.lock().expect("no holder panics");
+    match &*in_force {
+        Some(earlier) if earlier == options => return Ok(()),
+        Some(_) => return Err("LLVM options cannot change between the links of one process".into()),
+        None => initialize(),
+    }
+    // Without this, LLVM 19 aborts on an NVPTX constructor outside OpenMP.
+    let lower_constructors = "nvptx-lower-global-ctor-dtor";
+    let mut words = vec![c_string("offlink")];
+    // SAFETY: the text lives through the call.
+    if unsafe { shim::OfflinkHasOption(&Text::new(lower_constructors)) } {
+        words.push(c_string(&format!("-{lower_constructors}")));
+    }
+    words.extend(options.iter().map(|option| c_string(option)));
+    let pointers: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).collect();
+    let mut message = Buffer::default();
+    // SAFETY: `pointers` holds that many C strings, and the lock keeps other threads out of the parser.
+    let parsed = unsafe { shim::OfflinkParseOptions(pointers.len() as i32, pointers.as_ptr(), message.as_sink()) };
+    // Some options keep a reference to their text.
+    std::mem::forget(words);
+    if !parsed {
+        let message = message.into_text().replace("offlink: ", "").replace("  Try: 'offlink --help'", "");
+        return Err(format!("bad LLVM option in `{}`: {}", options.join(" "), message.trim()));
+    }
+    *in_force = Some(options.to_vec());
+    Ok(())
+}
+
+/// Makes LLVM call `handler`, which must not return, for an error that it cannot recover from.
+pub fn on_fatal_error(handler: extern "C" fn(*const c_char)) {
+    // SAFETY: `handler` has the signature that LLVM expects and lives for ever.
+    unsafe { sys::error_handling::LLVMInstallFatalErrorHandler(Some(handler)) }
+}
+
+/// The name in the identification block of `bitcode`, such as `LLVM22.1.8`. Readable in any version.
+pub fn producer(bitcode: &[u8]) -> Result<String, String> {
+    let mut out = Buffer::default();
+    // SAFETY: both arguments live through the call.
+    let found = unsafe { shim::OfflinkProducer(&Text::new(bitcode), out.as_sink()) };
+    if found { Ok(out.into_text()) } else { Err(out.into_text()) }
+}
+
+/// Matches with the POSIX syntax that `-Rpass` uses. The error says why `pattern` is not valid.
+pub fn regex_matches(pattern: &str, text: &str) -> Result<bool, String> {
+    let mut message = Buffer::default();
+    // SAFETY: all arguments live through the call.
+    let matches = unsafe { shim::OfflinkRegexMatches(&Text::new(pattern), &Text::new(text), message.as_sink()) };
+    if message.0.is_empty() { Ok(matches) } else { Err(message.into_text()) }
+}
+
+/// Runs `work` and returns, with its result, LLVM's Chrome trace of the passes it ran on this thread.
+pub fn trace_passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> (T, Vec<u8>) {
+    let mut json = Buffer::default();
+    // SAFETY: the profiler belongs to this thread, and is started and finished in pairs.
+    unsafe {
+        shim::OfflinkStartPassTrace(granularity_micros);
+        let result = work();
+        shim::OfflinkFinishPassTrace(json.as_sink());
+        (result, json.0)
+    }
+}
+
+/// Whether `options` make LLVM print or write something of its own while it compiles.
+pub fn options_print(options: &[String]) -> bool {
+    let prints = |option: &String| {
+        ["print", "debug", "time-passes", "stats", "dump", "opt-bisect"].iter().any(|word| option.contains(word))
+    };
+    options.iter().any(prints)
+}

@@ -1,0 +1,269 @@
+// What LLVM's C API lacks. No policy lives here; shim.rs declares the same functions.
+
+#include "llvm-c/Core.h"
+#include "llvm-c/TargetMachine.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DiagnosticHandler.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/GlobalAlias.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/StructuralHash.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/TimeProfiler.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace llvm;
+
+struct Text {
+  const char *data;
+  size_t length;
+  Text(StringRef text = "") : data(text.data()), length(text.size()) {}
+  StringRef ref() const { return {data, length}; }
+};
+
+struct Place {
+  Text directory, file;
+  unsigned line = 0, column = 0;
+};
+
+struct RemarkArgument {
+  Text key, value;
+  Place place;
+};
+
+enum class Kind : int { Error, Warning, Note, Passed, Missed, Analysis };
+
+struct Diagnostic {
+  Kind kind;
+  Text message, pass, name, function;
+  Place place;
+  const RemarkArgument *arguments = nullptr;
+  size_t argumentCount = 0;
+};
+
+// Appends to a Rust `Vec<u8>`.
+extern "C" void OfflinkAppend(void *buffer, const char *data, size_t length);
+extern "C" void OfflinkReceiveDiagnostic(void *sink, const Diagnostic *diagnostic);
+
+namespace {
+
+void append(void *buffer, StringRef text) { OfflinkAppend(buffer, text.data(), text.size()); }
+
+bool succeeded(Error error, void *message) {
+  if (!error)
+    return true;
+  append(message, toString(std::move(error)));
+  return false;
+}
+
+Place placeOf(const DiagnosticLocation &location, const DISubprogram *scope) {
+  if (!location.isValid())
+    return {};
+  return {scope ? scope->getDirectory() : "", location.getRelativePath(), location.getLine(), location.getColumn()};
+}
+
+class Handler : public DiagnosticHandler {
+  void *sink;
+  std::optional<Regex> filters[3];
+
+  bool wanted(int filter, StringRef pass) const { return filters[filter] && filters[filter]->match(pass); }
+
+  void remark(const DiagnosticInfoOptimizationBase &remark) const {
+    if (!remark.isEnabled())
+      return;
+    const DISubprogram *scope = remark.getFunction().getSubprogram();
+    SmallVector<RemarkArgument> arguments;
+    for (const auto &argument : remark.getArgs())
+      arguments.push_back({StringRef(argument.Key), StringRef(argument.Val), placeOf(argument.Loc, scope)});
+    Diagnostic out;
+    out.kind = remark.isPassed() ? Kind::Passed : remark.isMissed() ? Kind::Missed : Kind::Analysis;
+    out.pass = StringRef(remark.getPassName());
+    out.name = remark.getRemarkName();
+    out.function = remark.getFunction().getName();
+    out.place = placeOf(remark.getLocation(), scope);
+    out.arguments = arguments.data();
+    out.argumentCount = arguments.size();
+    OfflinkReceiveDiagnostic(sink, &out);
+  }
+
+public:
+  Handler(void *sink, const Text *patterns) : sink(sink) {
+    for (int i = 0; i < 3; ++i)
+      if (patterns[i].length)
+        filters[i].emplace(patterns[i].ref());
+  }
+
+  bool isPassedOptRemarkEnabled(StringRef pass) const override { return wanted(0, pass); }
+  bool isMissedOptRemarkEnabled(StringRef pass) const override { return wanted(1, pass); }
+  bool isAnalysisRemarkEnabled(StringRef pass) const override { return wanted(2, pass); }
+  bool isAnyRemarkEnabled() const override { return filters[0] || filters[1] || filters[2]; }
+
+  bool handleDiagnostics(const DiagnosticInfo &info) override {
+    auto *optimization = dyn_cast<DiagnosticInfoOptimizationBase>(&info);
+    if (optimization && info.getSeverity() == DS_Remark) {
+      remark(*optimization);
+      return true;
+    }
+    std::string message;
+    raw_string_ostream stream(message);
+    DiagnosticPrinterRawOStream printer(stream);
+    info.print(printer);
+    Diagnostic out;
+    out.kind = info.getSeverity() == DS_Error ? Kind::Error : info.getSeverity() == DS_Warning ? Kind::Warning : Kind::Note;
+    out.message = StringRef(message).rtrim();
+    OfflinkReceiveDiagnostic(sink, &out);
+    return true;
+  }
+};
+
+} // namespace
+
+extern "C" {
+
+// `patterns` holds the passed, missed and analysis filters; an empty one matches nothing.
+void OfflinkCollectDiagnostics(LLVMContextRef context, void *sink, const Text *patterns) {
+  unwrap(context)->setDiagnosticHandler(std::make_unique<Handler>(sink, patterns));
+}
+
+bool OfflinkRegexMatches(const Text *pattern, const Text *text, void *message) {
+  Regex regex(pattern->ref());
+  std::string error;
+  if (regex.isValid(error))
+    return regex.match(text->ref());
+  append(message, error);
+  return false;
+}
+
+bool OfflinkParseOptions(int count, const char *const *words, void *message) {
+  std::string text;
+  raw_string_ostream stream(text);
+  bool parsed = cl::ParseCommandLineOptions(count, words, "", &stream);
+  append(message, text);
+  return parsed;
+}
+
+bool OfflinkHasOption(const Text *name) { return cl::getRegisteredOptions().count(name->ref()); }
+
+bool OfflinkProducer(const Text *bitcode, void *out) {
+  auto producer = getBitcodeProducerString(MemoryBufferRef(bitcode->ref(), ""));
+  if (!producer)
+    return succeeded(producer.takeError(), out);
+  append(out, *producer);
+  return true;
+}
+
+// The module borrows `bitcode`, and reads function bodies only when materialized.
+LLVMModuleRef OfflinkLoadLazily(LLVMContextRef context, const Text *bitcode, void *message) {
+  auto module = getLazyBitcodeModule(MemoryBufferRef(bitcode->ref(), ""), *unwrap(context), true);
+  if (module)
+    return wrap(module->release());
+  succeeded(module.takeError(), message);
+  return nullptr;
+}
+
+bool OfflinkMaterialize(LLVMModuleRef module, bool metadataOnly, void *message) {
+  Module &m = *unwrap(module);
+  return succeeded(metadataOnly ? m.materializeMetadata() : m.materializeAll(), message);
+}
+
+// Unlike LLVMWriteBitcodeToMemoryBuffer, spends no time on a symbol table for other linkers.
+void OfflinkWriteBareBitcode(LLVMModuleRef module, void *out) {
+  SmallVector<char, 0> bytes;
+  BitcodeWriter writer(bytes);
+  writer.writeModule(*unwrap(module));
+  writer.writeStrtab();
+  append(out, {bytes.data(), bytes.size()});
+}
+
+void OfflinkComdatName(LLVMValueRef global, void *out) {
+  const Comdat *comdat = unwrap<GlobalValue>(global)->getComdat();
+  if (comdat && comdat->getSelectionKind() != Comdat::NoDeduplicate)
+    append(out, comdat->getName());
+}
+
+// Returns the declaration that now stands for `global`. An alias or ifunc cannot become one, so it
+// is replaced; so is an object that must `keepBody` for the sake of its aliases.
+LLVMValueRef OfflinkDeclare(LLVMValueRef global, bool keepBody) {
+  auto *old = unwrap<GlobalValue>(global);
+  GlobalValue *declaration = old;
+  auto *function = dyn_cast<Function>(old);
+  auto *variable = dyn_cast<GlobalVariable>(old);
+  if (function && !keepBody) {
+    function->deleteBody();
+    function->clearMetadata();
+  } else if (variable && !keepBody) {
+    variable->setInitializer(nullptr);
+    variable->clearMetadata();
+    variable->setSection("");
+  } else {
+    Module &module = *old->getParent();
+    if (auto *type = dyn_cast<FunctionType>(old->getValueType()))
+      declaration = Function::Create(type, GlobalValue::ExternalLinkage, old->getAddressSpace(), "", &module);
+    else
+      declaration = new GlobalVariable(module, old->getValueType(), false, GlobalValue::ExternalLinkage, nullptr, "",
+                                       nullptr, old->getThreadLocalMode(), old->getAddressSpace());
+    declaration->takeName(old);
+    old->replaceUsesWithIf(declaration, [&](Use &use) { return !keepBody || !isa<GlobalAlias>(use.getUser()); });
+    old->setLinkage(GlobalValue::PrivateLinkage);
+  }
+  declaration->setLinkage(GlobalValue::ExternalLinkage);
+  return wrap(declaration);
+}
+
+// Erases declarations and local symbols that nothing uses.
+void OfflinkEraseUnused(LLVMModuleRef module) {
+  for (bool erased = true; std::exchange(erased, false);) {
+    SmallVector<GlobalValue *> unused;
+    for (GlobalValue &global : unwrap(module)->global_values()) {
+      global.removeDeadConstantUsers();
+      bool removable = global.isDeclaration() ? !global.isUsedByMetadata() : global.hasLocalLinkage();
+      if (removable && global.use_empty())
+        unused.push_back(&global);
+    }
+    for (GlobalValue *global : unused) {
+      erased |= !global->isDeclaration();
+      global->eraseFromParent();
+    }
+  }
+}
+
+void OfflinkEraseNamedMetadata(LLVMModuleRef module, const Text *name) {
+  if (NamedMDNode *node = unwrap(module)->getNamedMetadata(name->ref()))
+    node->eraseFromParent();
+}
+
+void OfflinkMarkUsed(LLVMValueRef global) {
+  auto *value = unwrap<GlobalValue>(global);
+  appendToCompilerUsed(*value->getParent(), {value});
+}
+
+void OfflinkClearStructNames(LLVMModuleRef module) {
+  for (StructType *type : unwrap(module)->getIdentifiedStructTypes())
+    type->setName(type->getName().rtrim("0123456789").ends_with(".") ? "" : type->getName().str());
+}
+
+uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }
+
+bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
+  return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
+}
+
+void OfflinkStartPassTrace(unsigned granularity) { timeTraceProfilerInitialize(granularity, "offlink"); }
+
+void OfflinkFinishPassTrace(void *out) {
+  SmallString<0> json;
+  raw_svector_ostream stream(json);
+  timeTraceProfilerWrite(stream);
+  timeTraceProfilerCleanup();
+  append(out, json);
+}
+}

@@ -1,0 +1,113 @@
+//! Declarations of `shim.cpp`, and the types that cross to it.
+
+use super::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
+use super::sys::target_machine::LLVMTargetMachineRef;
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::marker::PhantomData;
+
+/// Borrowed bytes.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    data: *const u8,
+    length: usize,
+    borrowed: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(bytes: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        let bytes = bytes.as_ref();
+        Self { data: bytes.as_ptr(), length: bytes.len(), borrowed: PhantomData }
+    }
+
+    pub fn to_text(self) -> String {
+        // SAFETY: a `Text` points at `length` bytes that live for `'a`.
+        String::from_utf8_lossy(unsafe { slice(self.data, self.length) }).into_owned()
+    }
+}
+
+/// # Safety
+/// Unless `length` is 0, `data` points at `length` values that outlive `'a`.
+pub unsafe fn slice<'a, T>(data: *const T, length: usize) -> &'a [T] {
+    // SAFETY: the caller's promise; LLVM gives null for what is empty.
+    if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data, length) } }
+}
+
+/// Where the shim writes bytes or a message.
+#[derive(Default)]
+pub struct Buffer(pub Vec<u8>);
+
+impl Buffer {
+    pub fn as_sink(&mut self) -> *mut c_void {
+        std::ptr::from_mut(self).cast()
+    }
+
+    pub fn into_text(self) -> String {
+        String::from_utf8_lossy(&self.0).into_owned()
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn OfflinkAppend(buffer: *mut c_void, data: *const u8, length: usize) {
+    // SAFETY: the shim passes back a pointer from `Buffer::as_sink` during the call that received it.
+    unsafe { (*buffer.cast::<Buffer>()).0.extend_from_slice(slice(data, length)) }
+}
+
+#[repr(C)]
+pub struct Place<'a> {
+    pub directory: Text<'a>,
+    pub file: Text<'a>,
+    pub line: c_uint,
+    pub column: c_uint,
+}
+
+#[repr(C)]
+pub struct Argument<'a> {
+    pub key: Text<'a>,
+    pub value: Text<'a>,
+    pub place: Place<'a>,
+}
+
+#[repr(C)]
+#[expect(dead_code, reason = "made in C++")]
+pub enum Kind {
+    Error,
+    Warning,
+    Note,
+    Passed,
+    Missed,
+    Analysis,
+}
+
+#[repr(C)]
+pub struct Diagnostic<'a> {
+    pub kind: Kind,
+    pub message: Text<'a>,
+    pub pass: Text<'a>,
+    pub name: Text<'a>,
+    pub function: Text<'a>,
+    pub place: Place<'a>,
+    pub arguments: *const Argument<'a>,
+    pub argument_count: usize,
+}
+
+unsafe extern "C" {
+    pub fn OfflinkCollectDiagnostics(context: LLVMContextRef, sink: *const c_void, patterns: &[Text; 3]);
+    pub fn OfflinkRegexMatches(pattern: &Text, text: &Text, message: *mut c_void) -> bool;
+    pub fn OfflinkParseOptions(count: c_int, words: *const *const c_char, message: *mut c_void) -> bool;
+    pub fn OfflinkHasOption(name: &Text) -> bool;
+    pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
+    pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
+    pub fn OfflinkMaterialize(module: LLVMModuleRef, metadata_only: bool, message: *mut c_void) -> bool;
+    pub fn OfflinkWriteBareBitcode(module: LLVMModuleRef, out: *mut c_void);
+    pub fn OfflinkComdatName(global: LLVMValueRef, out: *mut c_void);
+    pub fn OfflinkDeclare(global: LLVMValueRef, keep_body: bool) -> LLVMValueRef;
+    pub fn OfflinkEraseUnused(module: LLVMModuleRef);
+    pub fn OfflinkEraseNamedMetadata(module: LLVMModuleRef, name: &Text);
+    pub fn OfflinkMarkUsed(global: LLVMValueRef);
+    pub fn OfflinkClearStructNames(module: LLVMModuleRef);
+    pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
+    pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
+    pub fn OfflinkStartPassTrace(granularity: c_uint);
+    pub fn OfflinkFinishPassTrace(out: *mut c_void);
+}

@@ -1,0 +1,410 @@
+//! A borrowed LLVM value. Each method checks the kind of value that its C function assumes.
+
+use super::shim::{self, Buffer};
+use super::sys::core::*;
+use super::sys::prelude::LLVMValueRef;
+use super::sys::{self, LLVMUnnamedAddr, LLVMValueKind as Kind};
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+pub use sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMVisibility as Visibility};
+
+/// Invariant: points at a value that lives for `'m`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Value<'m>(NonNull<sys::LLVMValue>, PhantomData<&'m ()>);
+
+/// # Safety
+/// `first` is null or starts a list that `next` walks, and whose values live for `'m`.
+pub(super) unsafe fn chain<'m>(
+    first: LLVMValueRef,
+    next: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
+) -> impl Iterator<Item = Value<'m>> {
+    // SAFETY: the caller's promise.
+    std::iter::successors(unsafe { Value::new(first) }, move |value| unsafe { Value::new(next(value.raw())) })
+}
+
+impl<'m> Value<'m> {
+    /// # Safety
+    /// `raw` is null or a value that lives for `'m`.
+    pub(super) unsafe fn new(raw: LLVMValueRef) -> Option<Self> {
+        NonNull::new(raw).map(|raw| Self(raw, PhantomData))
+    }
+
+    pub(super) fn raw(self) -> LLVMValueRef {
+        self.0.as_ptr()
+    }
+
+    /// Tells this value from the others of its module, without borrowing it.
+    pub fn identity(self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// Tests with one of the `LLVMIsA...` functions.
+    fn is(self, test: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef) -> bool {
+        // SAFETY: those functions take any value.
+        !unsafe { test(self.raw()) }.is_null()
+    }
+
+    fn kind(self) -> Kind {
+        // SAFETY: takes any value.
+        unsafe { LLVMGetValueKind(self.raw()) }
+    }
+
+    fn global(self) -> LLVMValueRef {
+        assert!(self.is_global(), "only a global has linkage");
+        self.raw()
+    }
+
+    pub fn is_global(self) -> bool {
+        self.is(LLVMIsAGlobalValue)
+    }
+
+    pub fn is_function(self) -> bool {
+        self.is(LLVMIsAFunction)
+    }
+
+    pub fn is_variable(self) -> bool {
+        self.is(LLVMIsAGlobalVariable)
+    }
+
+    pub fn is_alias(self) -> bool {
+        self.is(LLVMIsAGlobalAlias)
+    }
+
+    pub fn is_instruction(self) -> bool {
+        self.is(LLVMIsAInstruction)
+    }
+
+    pub fn is_block_address(self) -> bool {
+        self.kind() == Kind::LLVMBlockAddressValueKind
+    }
+
+    pub fn is_inline_assembly(self) -> bool {
+        self.is(LLVMIsAInlineAsm)
+    }
+
+    pub fn name(self) -> String {
+        let mut length = 0;
+        // SAFETY: LLVM returns `length` bytes, which are copied because a rename would free them.
+        let bytes = unsafe { shim::slice(LLVMGetValueName2(self.raw(), &mut length).cast::<u8>(), length) };
+        String::from_utf8_lossy(bytes).into_owned()
+    }
+
+    pub fn set_name(self, name: &str) {
+        // SAFETY: LLVM copies the name.
+        unsafe { LLVMSetValueName2(self.global(), name.as_ptr().cast(), name.len()) }
+    }
+
+    /// The value as IR text.
+    pub fn print(self) -> String {
+        // SAFETY: takes any value, and the message is ours.
+        unsafe { super::take_message(LLVMPrintValueToString(self.raw())) }
+    }
+
+    pub fn is_used(self) -> bool {
+        // SAFETY: takes any value.
+        !unsafe { LLVMGetFirstUse(self.raw()) }.is_null()
+    }
+
+    /// One item for each use, so a user may come twice.
+    pub fn users(self) -> Vec<Self> {
+        let mut users = Vec::new();
+        // SAFETY: the list is not changed while it is walked.
+        unsafe {
+            let mut usage = LLVMGetFirstUse(self.raw());
+            while !usage.is_null() {
+                users.extend(Self::new(LLVMGetUser(usage)));
+                usage = LLVMGetNextUse(usage);
+            }
+        }
+        users
+    }
+
+    pub fn operands(self) -> Vec<Self> {
+        if !self.is(LLVMIsAUser) {
+            return Vec::new();
+        }
+        // SAFETY: this is a user, and the indexes are in range.
+        unsafe {
+            (0..LLVMGetNumOperands(self.raw()) as u32)
+                .filter_map(|i| Self::new(LLVMGetOperand(self.raw(), i)))
+                .collect()
+        }
+    }
+
+    /// The operation of an instruction or a constant expression.
+    pub fn opcode(self) -> Option<Opcode> {
+        // SAFETY: each getter is called on its own kind of value.
+        unsafe {
+            match self.kind() {
+                Kind::LLVMInstructionValueKind => Some(LLVMGetInstructionOpcode(self.raw())),
+                Kind::LLVMConstantExprValueKind => Some(LLVMGetConstOpcode(self.raw())),
+                _ => None,
+            }
+        }
+    }
+
+    pub fn is_pointer_cast(self) -> bool {
+        matches!(self.opcode(), Some(Opcode::LLVMBitCast | Opcode::LLVMAddrSpaceCast))
+    }
+
+    pub fn without_casts(self) -> Self {
+        if self.is_pointer_cast() { self.operands()[0].without_casts() } else { self }
+    }
+
+    /// What a call or an invoke calls.
+    pub fn callee(self) -> Option<Self> {
+        let is_call = self.is(LLVMIsACallInst) || self.is(LLVMIsAInvokeInst) || self.is(LLVMIsACallBrInst);
+        // SAFETY: this is a call.
+        is_call.then(|| unsafe { Self::new(LLVMGetCalledValue(self.raw())) })?
+    }
+
+    /// Whether this is a load that is neither volatile nor atomic.
+    pub fn is_plain_load(self) -> bool {
+        // SAFETY: both getters take a load.
+        self.is(LLVMIsALoadInst)
+            && unsafe {
+                LLVMGetVolatile(self.raw()) == 0
+                    && LLVMGetOrdering(self.raw()) == sys::LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+            }
+    }
+
+    /// The function that holds this instruction.
+    pub fn parent_function(self) -> Option<Self> {
+        // SAFETY: the instructions of a module are all in a block.
+        self.is_instruction()
+            .then(|| unsafe { Self::new(LLVMGetBasicBlockParent(LLVMGetInstructionParent(self.raw()))) })?
+    }
+
+    pub fn instructions(self) -> Vec<Self> {
+        let mut instructions = Vec::new();
+        if self.is_function() {
+            // SAFETY: this is a function, whose lists are not changed while they are walked.
+            unsafe {
+                let mut block = LLVMGetFirstBasicBlock(self.raw());
+                while !block.is_null() {
+                    instructions.extend(chain(LLVMGetFirstInstruction(block), LLVMGetNextInstruction));
+                    block = LLVMGetNextBasicBlock(block);
+                }
+            }
+        }
+        instructions
+    }
+
+    pub fn assembly_text(self) -> Option<String> {
+        let mut length = 0;
+        // SAFETY: this is inline assembly, which owns `length` bytes.
+        let text = self
+            .is_inline_assembly()
+            .then(|| unsafe { shim::slice(LLVMGetInlineAsmAsmString(self.raw(), &mut length).cast::<u8>(), length) })?;
+        Some(String::from_utf8_lossy(text).into_owned())
+    }
+
+    pub fn as_integer(self) -> Option<u64> {
+        // SAFETY: this is an integer constant that fits.
+        unsafe {
+            let fits = self.is(LLVMIsAConstantInt) && LLVMGetIntTypeWidth(LLVMTypeOf(self.raw())) <= 64;
+            fits.then(|| LLVMConstIntGetZExtValue(self.raw()))
+        }
+    }
+
+    /// The contents of a constant byte array.
+    pub fn as_bytes(self) -> Option<&'m [u8]> {
+        let mut length = 0;
+        // SAFETY: this is a string constant, whose bytes the context owns.
+        unsafe {
+            let is_string = self.is(LLVMIsAConstantDataArray) && LLVMIsConstantString(self.raw()) != 0;
+            is_string.then(|| shim::slice(LLVMGetAsString(self.raw(), &mut length).cast::<u8>(), length))
+        }
+    }
+
+    /// This constant struct with its last field set to null.
+    pub fn with_last_field_null(self) -> Self {
+        assert!(self.is(LLVMIsAConstantStruct));
+        let mut fields: Vec<_> = self.operands().into_iter().map(Self::raw).collect();
+        // SAFETY: the fields keep their types, so they still fit the struct's.
+        unsafe {
+            if let Some(last) = fields.last_mut() {
+                *last = LLVMConstNull(LLVMTypeOf(*last));
+            }
+            Self::new(LLVMConstNamedStruct(LLVMTypeOf(self.raw()), fields.as_mut_ptr(), fields.len() as u32))
+                .unwrap_or(self)
+        }
+    }
+
+    pub(super) fn metadata_operands(self) -> Vec<Option<Self>> {
+        assert!(self.is(LLVMIsAMDNode));
+        // SAFETY: the vector has room for the count that LLVM has just given.
+        unsafe {
+            let mut operands = vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(self.raw()) as usize];
+            LLVMGetMDNodeOperands(self.raw(), operands.as_mut_ptr());
+            operands.into_iter().map(|operand| Self::new(operand)).collect()
+        }
+    }
+
+    pub fn metadata_text(self) -> Option<String> {
+        let mut length = 0;
+        // SAFETY: takes any value, and returns null unless it is a metadata string of `length` bytes.
+        unsafe {
+            let text = LLVMGetMDString(self.raw(), &mut length);
+            (!text.is_null())
+                .then(|| String::from_utf8_lossy(shim::slice(text.cast::<u8>(), length as usize)).into_owned())
+        }
+    }
+}
+
+/// Properties of globals. `global()` checks the invariant of each call.
+impl Value<'_> {
+    pub fn is_declaration(self) -> bool {
+        // SAFETY: this is a global.
+        unsafe { LLVMIsDeclaration(self.global()) != 0 }
+    }
+
+    pub fn linkage(self) -> Linkage {
+        // SAFETY: this is a global.
+        unsafe { LLVMGetLinkage(self.global()) }
+    }
+
+    pub fn is_local(self) -> bool {
+        matches!(self.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
+    }
+
+    pub fn set_linkage(self, linkage: Linkage) {
+        // SAFETY: this is a global.
+        unsafe { LLVMSetLinkage(self.global(), linkage) }
+    }
+
+    pub fn visibility(self) -> Visibility {
+        // SAFETY: this is a global.
+        unsafe { LLVMGetVisibility(self.global()) }
+    }
+
+    pub fn set_visibility(self, visibility: Visibility) {
+        // SAFETY: this is a global.
+        unsafe { LLVMSetVisibility(self.global(), visibility) }
+    }
+
+    fn unnamed_address(self) -> LLVMUnnamedAddr {
+        // SAFETY: this is a global.
+        unsafe { LLVMGetUnnamedAddress(self.global()) }
+    }
+
+    /// `unnamed_addr`: its address means nothing anywhere.
+    pub fn has_unnamed_address(self) -> bool {
+        self.unnamed_address() == LLVMUnnamedAddr::LLVMGlobalUnnamedAddr
+    }
+
+    /// At least `local_unnamed_addr`: its address means nothing in this module.
+    pub fn has_locally_unnamed_address(self) -> bool {
+        self.unnamed_address() != LLVMUnnamedAddr::LLVMNoUnnamedAddr
+    }
+
+    pub fn address_space(self) -> u32 {
+        // SAFETY: a global is a pointer.
+        unsafe { LLVMGetPointerAddressSpace(LLVMTypeOf(self.global())) }
+    }
+
+    pub fn has_function_type(self) -> bool {
+        // SAFETY: this is a global.
+        unsafe { LLVMGetTypeKind(LLVMGlobalGetValueType(self.global())) == sys::LLVMTypeKind::LLVMFunctionTypeKind }
+    }
+
+    pub fn section(self) -> String {
+        // SAFETY: this is a global; the result is null or a C string that the context owns.
+        unsafe {
+            let section = LLVMGetSection(self.global());
+            if section.is_null() {
+                String::new()
+            } else {
+                std::ffi::CStr::from_ptr(section).to_string_lossy().into_owned()
+            }
+        }
+    }
+
+    pub fn comdat(self) -> Option<String> {
+        let mut name = Buffer::default();
+        // SAFETY: this is a global.
+        unsafe { shim::OfflinkComdatName(self.global(), name.as_sink()) };
+        (!name.0.is_empty()).then(|| name.into_text())
+    }
+
+    pub fn leave_comdat(self) {
+        if self.is(LLVMIsAGlobalObject) {
+            // SAFETY: this is a global object.
+            unsafe { sys::comdat::LLVMSetComdat(self.raw(), std::ptr::null_mut()) }
+        }
+    }
+
+    pub fn alignment(self) -> u32 {
+        // SAFETY: this is a variable.
+        if self.is_variable() { unsafe { LLVMGetAlignment(self.raw()) } } else { 0 }
+    }
+
+    pub fn set_alignment(self, alignment: u32) {
+        assert!(self.is_variable());
+        // SAFETY: this is a variable.
+        unsafe { LLVMSetAlignment(self.raw(), alignment) }
+    }
+
+    pub fn initializer(self) -> Option<Self> {
+        // SAFETY: this is a variable.
+        self.is_variable().then(|| unsafe { Self::new(LLVMGetInitializer(self.raw())) })?
+    }
+
+    pub fn is_constant_variable(self) -> bool {
+        // SAFETY: this is a variable.
+        self.is_variable() && unsafe { LLVMIsGlobalConstant(self.raw()) } != 0
+    }
+
+    pub fn mark_constant(self) {
+        assert!(self.is_variable());
+        // SAFETY: this is a variable.
+        unsafe { LLVMSetGlobalConstant(self.raw(), 1) }
+    }
+
+    pub fn is_externally_initialized(self) -> bool {
+        // SAFETY: this is a variable.
+        self.is_variable() && unsafe { LLVMIsExternallyInitialized(self.raw()) } != 0
+    }
+
+    /// Whether the calling convention is that of an NVPTX, AMDGPU or SPIR kernel.
+    pub fn has_kernel_convention(self) -> bool {
+        use sys::LLVMCallConv::{LLVMAMDGPUKERNELCallConv, LLVMPTXKernelCallConv, LLVMSPIRKERNELCallConv};
+        let kernels = [LLVMPTXKernelCallConv as u32, LLVMAMDGPUKERNELCallConv as u32, LLVMSPIRKERNELCallConv as u32];
+        // SAFETY: this is a function.
+        self.is_function() && kernels.contains(&unsafe { LLVMGetFunctionCallConv(self.raw()) })
+    }
+
+    /// A hash of this function's instructions. Unequal functions may share one.
+    pub fn structural_hash(self) -> u64 {
+        assert!(self.is_function());
+        // SAFETY: this is a function.
+        unsafe { shim::OfflinkStructuralHash(self.raw()) }
+    }
+
+    /// Drops the definition and returns the declaration that is left.
+    ///
+    /// The caller holds no instruction of this function, since they are freed.
+    pub(crate) fn into_declaration(self) -> Self {
+        // SAFETY: this is a global, and it is not itself erased.
+        unsafe { Self::new(shim::OfflinkDeclare(self.global(), false)).unwrap_or(self) }
+    }
+
+    /// Hands the name and the uses to a new declaration. Only aliases keep referring to this body.
+    pub fn keep_for_aliases(self) {
+        // SAFETY: this is a global, and nothing is erased.
+        unsafe { shim::OfflinkDeclare(self.global(), true) };
+    }
+
+    pub fn replace_uses_with(self, other: Self) {
+        // SAFETY: both are values of one module, and the types are checked.
+        unsafe {
+            assert_eq!(LLVMTypeOf(self.raw()), LLVMTypeOf(other.raw()));
+            LLVMReplaceAllUsesWith(self.raw(), other.raw());
+        }
+    }
+
+    pub fn replace_uses_with_null(self) {
+        // SAFETY: null has the type of the value that it replaces.
+        unsafe { LLVMReplaceAllUsesWith(self.global(), LLVMConstNull(LLVMTypeOf(self.raw()))) }
+    }
+}

@@ -1,0 +1,90 @@
+//! The settings of a link, whichever command line they came from.
+
+use crate::remark::RemarkFilters;
+use clap::ValueEnum;
+use serde::Serialize;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum SliceMode {
+    /// A few kernels of one source file in each slice
+    #[default]
+    Auto,
+    /// As fine as is correct
+    Kernel,
+    /// One module, as clang-linker-wrapper links
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize)]
+pub enum PtxasMode {
+    /// `ptxas -c`, as clang-linker-wrapper runs it
+    #[default]
+    Relocatable,
+    /// `ptxas -ewp` for closed slices: fewer registers
+    Whole,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// Optimized IR as text
+    Ll,
+    /// Optimized bitcode
+    Bc,
+    /// PTX
+    Ptx,
+    /// The target's assembly
+    Asm,
+    /// A relocatable object or cubin, with all exported functions kept
+    Obj,
+    /// The image that a runtime loads
+    #[default]
+    Image,
+}
+
+/// What decides the device link of one target.
+#[derive(Clone, Debug, Default)]
+pub struct DeviceOptions {
+    pub emit: Emit,
+    pub opt_level: Option<u8>,
+    pub debug: bool,
+    pub slice: SliceMode,
+    pub passes: Option<String>,
+    /// Target features, such as `+ptx85`.
+    pub features: Vec<String>,
+    pub ptxas: PtxasMode,
+    pub ptxas_args: Vec<String>,
+    /// For nvlink, lld, or the linker of a CPU image.
+    pub linker_args: Vec<OsString>,
+    /// `linker_args` name libraries that we cannot read, so only that linker knows what is undefined.
+    pub has_opaque_libraries: bool,
+    /// The remarks to print.
+    pub remarks: RemarkFilters,
+    /// The output may be linked further, so exported functions stay though no kernel reaches them.
+    pub relocatable: bool,
+    pub allow_undefined: bool,
+    /// Symbols whose origin is to be explained.
+    pub why: Vec<String>,
+    /// The start of each kept file's path.
+    pub save_temps: Option<PathBuf>,
+}
+
+impl DeviceOptions {
+    pub fn level(&self) -> u8 {
+        self.opt_level.unwrap_or(2)
+    }
+}
+
+/// The number of a level as clang spells it after `-O`.
+pub fn parse_opt_level(level: &str) -> Result<u8, String> {
+    match level {
+        "" | "g" => Ok(1),
+        "s" | "z" => Ok(2),
+        "fast" => Ok(3),
+        _ => level
+            .parse::<u8>()
+            .map(|level| level.min(3))
+            .map_err(|_| format!("`O{level}` is not an optimization level")),
+    }
+}

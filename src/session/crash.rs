@@ -1,0 +1,174 @@
+//! Turns a crash or an interrupt into a message and a clean exit.
+//!
+//! LLVM may abort or fault on damaged bitcode, and nothing can be trusted in a process after that.
+//! So [`supervise`] forks. The child links, and tells the parent through a pipe which files to remove
+//! should it die. The parent only waits, and cleans up.
+
+use crate::llvm;
+use std::cell::Cell;
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::io::{PipeWriter, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+
+const INTERRUPTS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
+const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP];
+/// The child's exit status after it has reported a crash.
+const CRASHED: c_int = 70;
+
+static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
+static CALLER: OnceLock<u32> = OnceLock::new();
+static CHILD: AtomicI32 = AtomicI32::new(0);
+static INTERRUPT: AtomicI32 = AtomicI32::new(0);
+
+thread_local! {
+    /// Invariant: points at text that the innermost running `during` borrows.
+    static ACTIVITY: Cell<*const str> = const { Cell::new("offlink crashed") };
+}
+
+/// Runs `work`. If it crashes, the message starts with `blame`.
+pub fn during<T>(blame: &str, work: impl FnOnce() -> T) -> T {
+    struct Restore(*const str);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ACTIVITY.set(self.0);
+        }
+    }
+    let _outer = Restore(ACTIVITY.replace(blame));
+    work()
+}
+
+/// Has the file or folder at `path` removed if this process dies before the link ends.
+pub fn remove_on_crash(path: &Path) {
+    if let Some(mut pipe) = TO_PARENT.get() {
+        drop(pipe.write_all(&[path.as_os_str().as_bytes(), b"\0"].concat()));
+    }
+}
+
+/// The process that started offlink.
+pub fn calling_process() -> u32 {
+    *CALLER.get_or_init(std::os::unix::process::parent_id)
+}
+
+/// Runs `work` in a child process, and exits with the status that it returns.
+///
+/// # Safety
+/// The process has one thread.
+pub unsafe fn supervise(work: impl FnOnce() -> i32) -> ! {
+    calling_process();
+    let pipe = std::io::pipe();
+    // SAFETY: with one thread, the child of a fork may do anything. The other calls take no pointers
+    // but to our own locals, and the handlers make only calls that are safe in a handler.
+    unsafe {
+        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut before);
+        // Tools that outlive the child become ours to stop.
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
+        let child = if pipe.is_ok() { libc::fork() } else { -1 };
+        if child > 0 {
+            CHILD.store(child, SeqCst);
+            for signal in INTERRUPTS {
+                if libc::signal(signal, stop_child as *const () as usize) == libc::SIG_IGN {
+                    libc::signal(signal, libc::SIG_IGN);
+                }
+            }
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        match pipe {
+            Ok((from_child, to_parent)) if child > 0 => {
+                drop(to_parent);
+                watch(child, from_child)
+            }
+            Ok((_, to_parent)) if child == 0 => {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                TO_PARENT.get_or_init(|| to_parent);
+            }
+            // Out of processes: link all the same, with no one to clean up after a crash.
+            _ => {}
+        }
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = report_fault as *const () as usize;
+        // Rust gives each thread a second stack, so an overflow of the first can be reported too.
+        action.sa_flags = libc::SA_ONSTACK;
+        for signal in FAULTS {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+    llvm::on_fatal_error(report_fatal_error);
+    std::process::exit(work())
+}
+
+extern "C" fn stop_child(signal: c_int) {
+    INTERRUPT.store(signal, SeqCst);
+    if let child @ 1.. = CHILD.load(SeqCst) {
+        // SAFETY: takes no pointer, and the child has not been reaped.
+        unsafe { libc::kill(child, libc::SIGKILL) };
+    }
+}
+
+fn watch(child: libc::pid_t, mut from_child: impl Read) -> ! {
+    let mut paths = Vec::new();
+    drop(from_child.read_to_end(&mut paths));
+    CHILD.store(0, SeqCst);
+    let mut status = 0;
+    // SAFETY: `status` is ours, and the signals go to our own children or to this process.
+    unsafe {
+        libc::waitpid(child, &mut status, 0);
+        if libc::WIFEXITED(status) && libc::WEXITSTATUS(status) != CRASHED {
+            libc::_exit(libc::WEXITSTATUS(status));
+        }
+        let orphans = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
+        for orphan in orphans.split_whitespace().filter_map(|pid| pid.parse().ok()) {
+            libc::kill(orphan, libc::SIGKILL);
+        }
+        while libc::wait(std::ptr::null_mut()) > 0 {}
+        for path in paths.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path))) {
+            drop(if path.is_file() { std::fs::remove_file(path) } else { std::fs::remove_dir_all(path) });
+        }
+        if let signal @ 1.. = INTERRUPT.load(SeqCst) {
+            say(&[b"offlink: interrupted\n"]);
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        } else if libc::WIFSIGNALED(status) {
+            let hint =
+                if libc::WTERMSIG(status) == libc::SIGKILL { "; if memory ran out, lower --wrapper-jobs" } else { "" };
+            say(&[
+                format!("offlink: error: the link was killed by signal {}{hint}\n", libc::WTERMSIG(status)).as_bytes()
+            ]);
+        }
+        libc::_exit(1)
+    }
+}
+
+fn say(pieces: &[&[u8]]) {
+    for piece in pieces {
+        // SAFETY: the pointer and the length are those of a slice.
+        unsafe { libc::write(libc::STDERR_FILENO, piece.as_ptr().cast(), piece.len()) };
+    }
+}
+
+fn die(cause: &[u8]) -> ! {
+    static DYING: AtomicBool = AtomicBool::new(false);
+    // SAFETY: by the invariant of `ACTIVITY`; `sleep` and `_exit` are safe in a signal handler.
+    unsafe {
+        if DYING.swap(true, SeqCst) {
+            // Lets the first thread finish its message.
+            libc::sleep(1);
+        } else {
+            say(&[b"offlink: error: ", (*ACTIVITY.get()).as_bytes(), b": ", cause.trim_ascii_end(), b"\n"]);
+        }
+        libc::_exit(if TO_PARENT.get().is_some() { CRASHED } else { 1 })
+    }
+}
+
+extern "C" fn report_fault(signal: c_int) {
+    die(if signal == libc::SIGABRT { b"LLVM aborted" } else { b"LLVM crashed" })
+}
+
+extern "C" fn report_fatal_error(reason: *const c_char) {
+    // SAFETY: LLVM passes a C string.
+    die(unsafe { CStr::from_ptr(reason) }.to_bytes())
+}

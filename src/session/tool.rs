@@ -1,0 +1,105 @@
+//! One run of another program.
+
+use super::Scratch;
+use crate::error::{Error, Result};
+use crate::formats::response;
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+
+#[derive(Clone, Debug, Default)]
+pub struct Tool {
+    program: PathBuf,
+    args: Vec<OsString>,
+    folder: Option<PathBuf>,
+    windows_quoting: bool,
+}
+
+impl std::fmt::Display for Tool {
+    /// As clang prints its commands, and quoted so that a shell reads the same words.
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, " \"{}\"", self.program.display())?;
+        self.args.iter().map(|arg| arg.to_string_lossy()).try_for_each(|arg| {
+            let plain = !arg.is_empty() && arg.chars().all(|c| c.is_alphanumeric() || "-_./=:+,@%".contains(c));
+            if plain { write!(out, " {arg}") } else { write!(out, " '{}'", arg.replace('\'', r"'\''")) }
+        })
+    }
+}
+
+impl Tool {
+    pub fn new(program: &Path) -> Self {
+        Self { program: program.to_owned(), ..Self::default() }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn in_folder(self, folder: &Path) -> Self {
+        Self { folder: Some(folder.to_owned()), ..self }
+    }
+
+    pub fn with_windows_quoting(self, windows_quoting: bool) -> Self {
+        Self { windows_quoting, ..self }
+    }
+
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
+    pub fn arguments(&self) -> &[OsString] {
+        &self.args
+    }
+
+    pub fn name(&self) -> String {
+        self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Runs it, and returns all that it printed.
+    pub fn capture(&self, scratch: &Scratch, what: &str) -> Result<String> {
+        let output = self.start(scratch, |command| command.stdin(Stdio::null()).output())?;
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim_end().to_owned();
+        self.check(output.status, what, said)
+    }
+
+    /// Runs it on our own standard streams.
+    pub fn run(&self, scratch: &Scratch, what: &str) -> Result<()> {
+        self.check(self.start(scratch, Command::status)?, what, String::new()).map(drop)
+    }
+
+    fn check(&self, status: ExitStatus, what: &str, output: String) -> Result<String> {
+        if status.success() {
+            Ok(output)
+        } else {
+            Err(Error::Tool { tool: self.name(), what: what.to_owned(), status, output })
+        }
+    }
+
+    fn start<T>(&self, scratch: &Scratch, finish: impl Fn(&mut Command) -> std::io::Result<T>) -> Result<T> {
+        let attempt = |args: &[OsString]| {
+            let mut command = Command::new(&self.program);
+            if let Some(folder) = &self.folder {
+                command.current_dir(folder);
+            }
+            finish(command.args(args))
+        };
+        let result = match attempt(&self.args) {
+            Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {
+                let folder = scratch.folder()?;
+                let mut word = OsString::from("@");
+                word.push(folder.write("arguments.rsp", &response::join(&self.args, self.windows_quoting))?);
+                attempt(&[word])
+            }
+            result => result,
+        };
+        result.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Error::MissingTool {
+                tool: self.program.display().to_string(),
+                remedy: "install it, or correct its path".into(),
+            },
+            _ => Error::io(&self.program)(error),
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! The threads of a link, within the limits of make's jobserver and of memory.
+
+use crate::error::Result;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Condvar, Mutex, OnceLock};
+use std::time::Duration;
+
+/// LLVM recurses deeply on large functions. Untouched stack costs no memory.
+const STACK_SIZE: usize = 64 << 20;
+const TOKEN_POLL: Duration = Duration::from_millis(10);
+
+static JOBSERVER: OnceLock<Option<jobserver::Client>> = OnceLock::new();
+
+pub struct Workers {
+    threads: usize,
+    pool: OnceLock<Option<rayon::ThreadPool>>,
+    memory_budget: u64,
+    memory_in_use: Mutex<u64>,
+    memory_freed: Condvar,
+}
+
+impl Workers {
+    /// Joins the jobserver that the environment names, if any.
+    ///
+    /// # Safety
+    /// No file has been opened yet, so that the descriptors named there are make's or closed.
+    pub unsafe fn join_jobserver() {
+        // SAFETY: the caller's promise.
+        JOBSERVER.get_or_init(|| unsafe { jobserver::Client::from_env_ext(true) }.client.ok());
+    }
+
+    pub fn new(jobs: Option<usize>) -> Self {
+        Self {
+            threads: jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            pool: OnceLock::new(),
+            memory_budget: available_memory().map_or(u64::MAX, |bytes| bytes / 2),
+            memory_in_use: Mutex::new(0),
+            memory_freed: Condvar::new(),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Starts the items in order, and fails with the error of the first item that has one.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let results: Vec<Mutex<Option<Result<R>>>> = items.iter().map(|_| Mutex::default()).collect();
+        let next = AtomicUsize::new(0);
+        let work_remains = || next.load(SeqCst) < items.len();
+        let work_once = || {
+            let at = next.fetch_add(1, SeqCst);
+            let Some(result) = items.get(at).map(&work) else { return };
+            if result.is_err() {
+                next.fetch_max(items.len(), SeqCst);
+            }
+            *results[at].lock().expect("no holder panics") = Some(result);
+        };
+        // This thread works on the token that make gave the link. Each helper needs one more.
+        let help = || {
+            while work_remains() {
+                match JOBSERVER.get().and_then(Option::as_ref).map(jobserver::Client::try_acquire) {
+                    Some(Ok(None)) => std::thread::sleep(TOKEN_POLL),
+                    Some(Err(_)) => return,
+                    _token => work_once(),
+                }
+            }
+        };
+        let lead = || {
+            while work_remains() {
+                work_once();
+            }
+        };
+        let helpers = self.threads.min(items.len()).saturating_sub(1);
+        match (helpers > 0).then(|| self.pool()).flatten() {
+            None => lead(),
+            Some(pool) => pool.in_place_scope(|scope| {
+                (0..helpers).for_each(|_| scope.spawn(|_| help()));
+                lead();
+            }),
+        }
+        results.into_iter().map_while(|result| result.into_inner().expect("no holder panics")).collect()
+    }
+
+    fn pool(&self) -> Option<&rayon::ThreadPool> {
+        let build =
+            || rayon::ThreadPoolBuilder::new().num_threads(self.threads - 1).stack_size(STACK_SIZE).build().ok();
+        self.pool.get_or_init(build).as_ref()
+    }
+
+    /// Runs `work` once `bytes` more fit the budget, or nothing else is running.
+    pub fn with_memory<T>(&self, bytes: u64, work: impl FnOnce() -> T) -> T {
+        let lock = || self.memory_in_use.lock().expect("no holder panics");
+        let must_wait = |used: &mut u64| *used > 0 && used.saturating_add(bytes) > self.memory_budget;
+        *self.memory_freed.wait_while(lock(), must_wait).expect("no holder panics") += bytes;
+        let result = work();
+        *lock() -= bytes;
+        self.memory_freed.notify_all();
+        result
+    }
+}
+
+/// The least of what the machine has free and what our control group allows.
+fn available_memory() -> Option<u64> {
+    let number = |text: &str| text.split_whitespace().next()?.parse::<u64>().ok();
+    let free = number(std::fs::read_to_string("/proc/meminfo").ok()?.split_once("MemAvailable:")?.1)? * 1024;
+    let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| number(&text));
+    Some(free.min(limit.unwrap_or(free)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_in_flight_stays_within_the_memory_budget() {
+        let workers = Workers { memory_budget: 10, ..Workers::new(Some(4)) };
+        let (running, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let sizes = [4, 4, 4, 4, 25, 4, 4];
+        let done = workers.map(&sizes, |&size| {
+            workers.with_memory(size, || {
+                most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
+                std::thread::sleep(Duration::from_millis(5));
+                running.fetch_sub(1, SeqCst);
+                Ok(size)
+            })
+        });
+        assert_eq!(done.unwrap(), sizes);
+        assert!(most.into_inner() <= 2);
+    }
+}

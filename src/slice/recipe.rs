@@ -1,0 +1,227 @@
+//! Writes down, for each slice, what to take from each input and how to bind its symbols.
+
+use super::graph::{Graph, Node};
+use super::placement::{ANCHOR, DATA, Placement};
+use crate::bitcode::bind::{Bindings, Role};
+use crate::bitcode::part::Selection;
+use crate::symbols::{Binding, Kind, demangle};
+use crate::target::{Family, nvptx};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+/// The value of a larger constant is not worth handing to every slice that reads it.
+const LARGEST_FOLDED_CONSTANT: u64 = 64 << 10;
+
+#[derive(Default)]
+pub struct Slice {
+    /// Says what it holds, for messages.
+    pub label: String,
+    pub kernels: Vec<String>,
+    /// What it takes from each unit, in link order.
+    pub parts: BTreeMap<usize, Selection>,
+    pub bindings: Bindings,
+    /// Instructions and data before optimization: a guess at its cost.
+    pub weight: u64,
+    /// It calls nothing outside itself, and nothing outside calls it.
+    pub closed: bool,
+    /// Why each of its kernels could not have another slice, if so.
+    pub ties: BTreeMap<String, String>,
+}
+
+pub fn write(graph: &Graph, placement: &Placement) -> Vec<Slice> {
+    let reaches: Vec<Vec<Node>> = (placement.slices.iter().enumerate())
+        .map(|(slice, heads)| {
+            let home = heads.iter().find(|&&head| slice > DATA && graph.symbol(head).kind == Kind::Kernel);
+            let copies = home.map(|&kernel| own_copies(graph, graph.id(kernel).unit)).unwrap_or_default();
+            graph.reach(heads, |node| copies.get(&node).copied().unwrap_or(node))
+        })
+        .collect();
+    let imported = reaches.iter().zip(&placement.slices).flat_map(|(reached, heads)| &reached[heads.len()..]);
+    let writer =
+        Writer { graph, placement, shared: imported.copied().filter(|&node| graph.facts[node].owned).collect() };
+    let slices = reaches.iter().enumerate().map(|(slice, reached)| writer.slice(slice, reached));
+    slices.filter(|slice| !slice.parts.is_empty()).collect()
+}
+
+/// Maps prevailing ODR definitions to the equal ones in `unit`. A slice that uses its own file's copies
+/// does not depend on which file came first, so it is the same slice in every program.
+fn own_copies(graph: &Graph, unit: usize) -> HashMap<Node, Node> {
+    let is_odr = |node| graph.symbol(node).binding == Binding::Odr;
+    let pairs = graph.nodes_of(unit).map(|own| (graph.meaning(own), own));
+    pairs
+        .filter(|&(winner, own)| winner != own && is_odr(winner) && is_odr(own) && are_equal(graph, winner, own, 0))
+        .collect()
+}
+
+fn are_equal(graph: &Graph, a: Node, b: Node, depth: u32) -> bool {
+    let describe = |node| {
+        let symbol = graph.symbol(node);
+        let is_plain = !graph.facts[node].owned && !symbol.pinned && !graph.unit(node).summary.has_printf_formats;
+        symbol
+            .fingerprint
+            .filter(|_| is_plain)
+            .map(|hash| (hash, symbol.size, symbol.alignment, symbol.calls_indirectly))
+    };
+    let split = |node| {
+        let (local, mut global): (Vec<_>, Vec<_>) =
+            graph.edges(node).partition(|&(target, _)| graph.symbol(target).binding == Binding::Local);
+        global.sort_by_key(|&(target, observes)| (&graph.symbol(target).name, observes));
+        (local, global.into_iter().map(|(target, observes)| (&graph.symbol(target).name, observes)).collect::<Vec<_>>())
+    };
+    if depth > 2 || describe(a).is_none() || describe(a) != describe(b) {
+        return false;
+    }
+    let ((local_a, global_a), (local_b, global_b)) = (split(a), split(b));
+    global_a == global_b
+        && local_a.len() == local_b.len()
+        && local_a.iter().zip(&local_b).all(|(a, b)| a.1 == b.1 && are_equal(graph, a.0, b.0, depth + 1))
+}
+
+struct Writer<'a> {
+    graph: &'a Graph<'a>,
+    placement: &'a Placement,
+    /// Owned nodes that a slice other than the owner uses.
+    shared: HashSet<Node>,
+}
+
+impl Writer<'_> {
+    /// `reached` starts with the heads of the slice.
+    fn slice(&self, number: usize, reached: &[Node]) -> Slice {
+        let graph = self.graph;
+        let heads = &self.placement.slices[number];
+        let mut slice = Slice::default();
+        slice.bindings.code_object_version = graph.program.code_object_version();
+        for (at, &node) in reached.iter().enumerate() {
+            if graph.is_bitcode_definition(node) {
+                self.add_definition(&mut slice, node, at < heads.len());
+            } else {
+                self.add_foreign(&mut slice, node);
+            }
+        }
+        self.detach_aliased(&mut slice, reached);
+        // One strong reference is enough to make a missing symbol an error.
+        for &node in reached.iter().filter(|&&node| graph.symbol(node).binding == Binding::Undefined) {
+            slice.bindings.roles.remove(&graph.symbol(node).name);
+        }
+        if number == ANCHOR {
+            self.add_module_level(&mut slice);
+        }
+        let kernels: Vec<Node> =
+            heads.iter().copied().filter(|&head| graph.symbol(head).kind == Kind::Kernel).collect();
+        for &kernel in &kernels {
+            slice.kernels.push(graph.symbol(kernel).name.clone());
+            if let Some(&(culprit, tie)) = self.placement.ties.get(&kernel) {
+                let reason = format!("`{}` {}", demangle(&graph.symbol(culprit).name), tie.describe());
+                slice.ties.insert(graph.symbol(kernel).name.clone(), reason);
+            }
+        }
+        slice.closed = !kernels.is_empty()
+            && heads.iter().all(|head| graph.facts[*head].owned && !self.placement.ties.contains_key(head));
+        slice.label = match kernels[..] {
+            [] if number == DATA => "the device variables".to_owned(),
+            [] => "the constructors and exported functions".to_owned(),
+            [first, ref rest @ ..] => {
+                let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+                format!("kernel `{}`{more} of {}", demangle(&graph.symbol(first).name), graph.unit(first).input.name)
+            }
+        };
+        slice
+    }
+
+    fn add_definition(&self, slice: &mut Slice, node: Node, is_head: bool) {
+        let graph = self.graph;
+        let (id, symbol, facts) = (graph.id(node), graph.symbol(node), graph.facts[node]);
+        let (is_import, is_shared) = (facts.owned && !is_head, self.shared.contains(&node));
+        let is_local = symbol.binding == Binding::Local;
+        let is_unspellable = graph.program.target.family() == Family::Nvptx && !nvptx::is_valid_name(&symbol.name);
+        let mut name = symbol.name.clone();
+        if is_shared && is_local {
+            name = self.unique_name(node);
+            slice.parts.entry(id.unit).or_default().promoted.insert(id.symbol as u32, name.clone());
+        } else if is_shared && is_unspellable && !facts.exported {
+            slice.bindings.renames.insert(name.clone(), self.unique_name(node));
+        }
+        if !is_import || self.is_foldable(node) {
+            let part = slice.parts.entry(id.unit).or_default();
+            part.defined.insert(id.symbol as u32);
+            part.retained.extend((is_head && facts.retained).then_some(id.symbol as u32));
+            slice.weight += if symbol.kind == Kind::Variable { symbol.size / 64 } else { symbol.size };
+        }
+        let role = if is_import {
+            Some(Role::Import { hidden: !(facts.exported && symbol.visible) })
+        } else if is_head && facts.exported {
+            Some(Role::Export)
+        } else {
+            is_shared.then_some(Role::Share)
+        };
+        slice.bindings.roles.extend(role.map(|role| (name, role)));
+        if symbol.binding == Binding::Common && !is_import {
+            let copies = graph.nodes().filter(|&other| graph.meaning(other) == node);
+            slice.bindings.alignments.extend(
+                copies.map(|other| graph.symbol(other).alignment).max().map(|most| (symbol.name.clone(), most)),
+            );
+        }
+    }
+
+    /// Whether other slices may know the value of a variable that they do not own.
+    fn is_foldable(&self, node: Node) -> bool {
+        let (symbol, facts) = (self.graph.symbol(node), self.graph.facts[node]);
+        let may_be_replaced = facts.exported && symbol.binding == Binding::Weak;
+        let never_changes = symbol.constant || !facts.observed && !facts.root;
+        never_changes
+            && symbol.kind == Kind::Variable
+            && !may_be_replaced
+            && !symbol.externally_initialized
+            && symbol.references.is_empty()
+            && symbol.size <= LARGEST_FOLDED_CONSTANT
+    }
+
+    /// Binds a symbol that compiled code defines, or that nothing does.
+    fn add_foreign(&self, slice: &mut Slice, node: Node) {
+        let (symbol, target) = (self.graph.symbol(node), &self.graph.program.target);
+        if !self.graph.is_undefined(node) {
+            slice.bindings.roles.insert(symbol.name.clone(), Role::Import { hidden: false });
+        } else if target.is_gpu() && !self.graph.open && !target.supplies(&symbol.name) && !symbol.is_group_shared() {
+            slice.bindings.roles.insert(symbol.name.clone(), Role::Null);
+        }
+    }
+
+    /// Finds the bodies that are here only for an alias, while their name means another input's definition.
+    fn detach_aliased(&self, slice: &mut Slice, reached: &[Node]) {
+        let graph = self.graph;
+        let aliases =
+            reached.iter().filter(|&&node| matches!(graph.symbol(node).kind, Kind::FunctionAlias | Kind::OtherAlias));
+        for (body, _) in aliases.flat_map(|&alias| graph.edges(alias)) {
+            let (id, winner) = (graph.id(body), graph.meaning(body));
+            // If the winner is not here, nothing uses the name, or this equal copy stands in for it.
+            if let Some(part) = slice.parts.get_mut(&id.unit).filter(|_| winner != body && reached.contains(&winner)) {
+                part.defined.remove(&(id.symbol as u32));
+                part.aliased.insert(id.symbol as u32);
+            }
+        }
+    }
+
+    fn add_module_level(&self, anchor: &mut Slice) {
+        let graph = self.graph;
+        for (at, unit) in graph.program.units.iter().enumerate() {
+            if unit.summary.has_printf_formats || !unit.summary.assembly_words.is_empty() {
+                anchor.parts.entry(at).or_default().module_level = true;
+            }
+        }
+        for id in graph.nodes().filter(|&node| graph.facts[node].initializer).map(|node| graph.id(node)) {
+            anchor.parts.entry(id.unit).or_default().initializers.insert(id.symbol as u32);
+        }
+    }
+
+    /// A global name for a symbol that several slices share. It survives edits, and is valid on every target.
+    fn unique_name(&self, node: Node) -> String {
+        let (graph, id) = (self.graph, self.graph.id(node));
+        let (name, source) = (&graph.symbol(node).name, &graph.unit(node).summary.source);
+        // One source may be compiled twice, and a symbol may have no name.
+        let twin_units = graph.program.units[..id.unit].iter().filter(|unit| unit.summary.source == *source).count();
+        let twin_symbols = if name.is_empty() { id.symbol } else { 0 };
+        let hash = blake3::hash(format!("{source}\0{twin_units}\0{name}\0{twin_symbols}").as_bytes()).to_hex();
+        let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        let start = if readable.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
+        format!("{start}{readable}_offlink_{}", &hash[..16])
+    }
+}

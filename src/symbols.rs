@@ -1,0 +1,120 @@
+//! What a link needs to know of a device input without looking at its code again.
+
+use serde::{Deserialize, Serialize};
+
+/// Variables here live for one launch of one thread group: `__shared__` memory, or LDS.
+pub const GROUP_SHARED_ADDRESS_SPACE: u32 = 3;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub source: String,
+    pub triple: String,
+    pub symbols: Vec<Symbol>,
+    /// Constructors and destructors.
+    pub initializers: Vec<Initializer>,
+    /// The words of the module's own assembly, any of which may name a symbol.
+    pub assembly_words: Vec<String>,
+    /// Has a table of formats for AMD's buffered `printf`.
+    pub has_printf_formats: bool,
+    pub is_openmp: bool,
+    pub code_object_version: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Initializer {
+    pub function: u32,
+    /// It runs only if this input's definition of that symbol prevails.
+    pub key: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    #[default]
+    Function,
+    Kernel,
+    Variable,
+    FunctionAlias,
+    /// An alias of data, or an ifunc.
+    OtherAlias,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Binding {
+    #[default]
+    Undefined,
+    WeakUndefined,
+    /// `available_externally`: undefined, with a body to inline.
+    Inlinable,
+    Local,
+    Weak,
+    /// Weak, and all definitions mean the same.
+    Odr,
+    Common,
+    Strong,
+}
+
+impl Binding {
+    /// Whether this reference takes an archive member, and is an error if it is live and finds none.
+    pub fn needs_definition(self) -> bool {
+        matches!(self, Self::Undefined | Self::Inlinable)
+    }
+
+    /// Whether other inputs can refer to this definition.
+    pub fn is_global_definition(self) -> bool {
+        matches!(self, Self::Weak | Self::Odr | Self::Common | Self::Strong)
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Symbol {
+    pub name: String,
+    pub kind: Kind,
+    pub binding: Binding,
+    /// A runtime may look it up by name: it is neither hidden nor omittable.
+    pub visible: bool,
+    /// In `llvm.used` or `llvm.compiler.used`, or in a section that the linker gives bounds.
+    pub retained: bool,
+    pub comdat: Option<String>,
+    /// Instructions of a function, bytes of a variable.
+    pub size: u64,
+    pub alignment: u32,
+    pub address_space: u32,
+    pub constant: bool,
+    pub unnamed_address: bool,
+    pub externally_initialized: bool,
+    pub calls_indirectly: bool,
+    /// Tied to the rest of its module by something other than a symbol reference: assembly, or a label's address.
+    pub pinned: bool,
+    /// For an ODR definition or a constant, equal in equal copies.
+    pub fingerprint: Option<u64>,
+    pub references: Vec<Reference>,
+}
+
+impl Symbol {
+    pub fn is_group_shared(&self) -> bool {
+        self.kind == Kind::Variable && self.address_space == GROUP_SHARED_ADDRESS_SPACE
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Reference {
+    pub symbol: u32,
+    /// Does more than call the function or read the variable, so it could tell one copy from another.
+    pub observes: bool,
+}
+
+/// The name as its source spells it.
+pub fn demangle(name: &str) -> String {
+    // The demangler also reads plain names such as `f` as types.
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.to_owned())
+}
+
+/// The words of `text` that could be symbol names.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !(c.is_alphanumeric() || "_.$".contains(c))).filter(|word| !word.is_empty())
+}
+
+pub fn is_c_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

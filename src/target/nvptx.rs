@@ -1,0 +1,133 @@
+//! NVPTX: PTX from LLVM, assembled by ptxas and joined by nvlink.
+
+use super::Target;
+use crate::error::Result;
+use crate::formats::fatbin::sm_number;
+use crate::llvm;
+use crate::options::DeviceOptions;
+use crate::session::{Session, Tool};
+use serde::Serialize;
+
+/// `__constant__` memory. An image has 64 KiB of it, so nothing there is copied.
+pub const CONSTANT_ADDRESS_SPACE: u32 = 4;
+
+/// The newest PTX that our LLVM can write.
+const NEWEST_PTX: u32 = if llvm::MAJOR == 19 { 85 } else { 90 };
+
+pub fn driver_supplies(symbol: &str) -> bool {
+    ["vprintf", "malloc", "free", "__assertfail", "__nv_aligned_device_malloc"].contains(&symbol)
+        || ["__cuda_syscall", "__init_array_", "__fini_array_"].iter().any(|start| symbol.starts_with(start))
+}
+
+/// Whether PTX can spell `name`. LLVM mends only the names of local symbols.
+pub fn is_valid_name(name: &str) -> bool {
+    crate::symbols::is_c_identifier(&name.replace('$', "_"))
+}
+
+/// The oldest PTX that knows `arch`.
+fn oldest_ptx(arch: &str) -> u32 {
+    match sm_number(arch).unwrap_or_default() {
+        _ if arch.ends_with('f') => 88,
+        0..75 => 61,
+        75..80 => 63,
+        80..86 => 70,
+        86 => 71,
+        87 => 74,
+        90 if arch.ends_with('a') => 80,
+        89 | 90 => 78,
+        100 | 101 => 86,
+        120 => 87,
+        103 | 121 => 88,
+        _ => 90,
+    }
+}
+
+/// The newest PTX that ptxas takes, from the `release 12.9` in its version text.
+fn newest_ptx_for(ptxas_version: &str) -> Option<u32> {
+    let (major, minor) = ptxas_version.split_once("release ")?.1.split_once(',')?.0.split_once('.')?;
+    Some(match (major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?) {
+        (10, minor) => 63 + minor,
+        (12, minor @ (6 | 8 | 9)) => 79 + minor,
+        (major, minor) => major.checked_sub(4)? * 10 + minor.min(9),
+    })
+}
+
+/// Replaces the `+ptxNN` among `features` by one: the highest, within what ptxas and the processor allow.
+pub fn choose_ptx_version(features: &mut Vec<String>, target: &Target, assembler: Option<&Assembler>) {
+    let version = |feature: &String| feature.strip_prefix("+ptx")?.parse::<u32>().ok();
+    let installed = assembler.and_then(|assembler| newest_ptx_for(&assembler.version));
+    let wanted = features.iter().filter_map(version).max().or(installed).unwrap_or_default();
+    let chosen = wanted.min(installed.unwrap_or(NEWEST_PTX)).min(NEWEST_PTX).max(oldest_ptx(&target.arch));
+    features.retain(|feature| version(feature).is_none());
+    features.push(format!("+ptx{chosen}"));
+}
+
+/// ptxas, set up for one target. What it serializes is what decides its output.
+#[derive(Serialize)]
+pub struct Assembler {
+    #[serde(skip)]
+    tool: Tool,
+    version: String,
+    arch: String,
+    level: u8,
+    line_info: bool,
+    extra_args: Vec<String>,
+}
+
+pub struct Assembled {
+    pub cubin: Vec<u8>,
+    pub messages: String,
+}
+
+impl Assembler {
+    pub fn new(session: &Session, target: &Target, options: &DeviceOptions) -> Result<Self> {
+        let tool = session.tools.cuda("ptxas")?;
+        Ok(Self {
+            version: session.version_of(&tool)?,
+            tool,
+            arch: target.arch.clone(),
+            level: options.opt_level.unwrap_or(3),
+            line_info: options.debug,
+            extra_args: options.ptxas_args.clone(),
+        })
+    }
+
+    /// With `whole`, registers are allocated as for a complete program.
+    pub fn assemble(&self, session: &Session, what: &str, ptx: &[u8], whole: bool) -> Result<Assembled> {
+        let folder = session.scratch.folder()?;
+        folder.write("slice.ptx", ptx)?;
+        let mut tool = self.tool.clone().args(["-m64", "-arch", &self.arch]);
+        if has_debug_info(ptx) {
+            // ptxas refuses to optimize code with full debug information.
+            tool = tool.args(["-g", "--dont-merge-basicblocks", "--return-at-end"]);
+        } else {
+            tool = tool.args([format!("-O{}", self.level)]).args(self.line_info.then_some("-lineinfo"));
+        }
+        // Relative names keep the folder out of the cubin and the messages.
+        let tool =
+            tool.args(&self.extra_args).args([if whole { "-ewp" } else { "-c" }, "slice.ptx", "-o", "slice.cubin"]);
+        let messages = session.run(&tool.in_folder(folder.path()), what)?;
+        Ok(Assembled { cubin: session.read_result(&folder.path().join("slice.cubin"))?, messages })
+    }
+}
+
+pub fn has_debug_info(ptx: &[u8]) -> bool {
+    let target = ptx.split(|&byte| byte == b'\n').find(|line| line.starts_with(b".target"));
+    target.is_some_and(|line| line.trim_ascii_end().ends_with(b"debug"))
+}
+
+pub fn linker(session: &Session, target: &Target, debug: bool) -> Result<Tool> {
+    Ok(session.tools.cuda("nvlink")?.args(["-arch", &target.arch]).args(debug.then_some("-g")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ptx_versions_follow_the_cuda_release() {
+        for (release, ptx) in [("10.2", 65), ("11.8", 78), ("12.5", 85), ("12.6", 85), ("12.9", 88), ("13.0", 90)] {
+            assert_eq!(newest_ptx_for(&format!("Cuda compilation tools, release {release}, V0")), Some(ptx));
+        }
+    }
+}

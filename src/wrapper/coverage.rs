@@ -1,0 +1,64 @@
+//! Makes sure that no kernel goes missing in silence.
+
+use super::jobs::models;
+use crate::device::Linked;
+use crate::error::{Error, Result};
+use crate::formats::entries::Entry;
+use crate::formats::host;
+use crate::inputs::{Inputs, Object};
+use crate::session::Session;
+use crate::symbols::demangle;
+use std::collections::BTreeSet;
+
+const MOST_NAMES: usize = 3;
+
+pub fn refuse_old_driver_objects(inputs: &Inputs) -> Result<()> {
+    inputs.taken().find_map(|object| Some((object, object.old_driver_targets.first()?))).map_or(Ok(()), |(object, target)| {
+        Err(Error::input(&object.name, format!("its device code ({target}) is bundled for clang's old offload driver: compile it with --offload-new-driver")))
+    })
+}
+
+/// Warns of each kernel or variable that host code names and an image of its model lacks.
+pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, linked: &[Linked]) -> Result<()> {
+    for object in inputs.taken().filter(|object| object.may_have_entries()) {
+        let entries = || Ok::<_, Error>(object.symbols()?.entries.iter().filter(|entry| entry.names_device_symbol()));
+        for image in linked {
+            let (target, models) = (&image.plan.job.target, models(image.plan.job));
+            let missing = entries()?
+                .filter(|entry| models.contains(&entry.model) && image.plan.program.definition(&entry.name).is_none());
+            warn(session, object, missing, &format!("the image for {target} lacks"));
+        }
+        let has_image = |entry: &Entry| {
+            linked.iter().any(|image| models(image.plan.job).contains(&entry.model))
+                || object.images.iter().any(|image| image.is_ptx())
+        };
+        warn(session, object, entries()?.filter(|entry| !has_image(entry)), "no image holds");
+    }
+    Ok(())
+}
+
+fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'e Entry>, fault: &str) {
+    let names: Vec<String> = missing.map(|entry| format!("`{}`", demangle(&entry.name))).collect();
+    if names.is_empty() {
+        return;
+    }
+    let more = if names.len() > MOST_NAMES { format!(" and {} more", names.len() - MOST_NAMES) } else { String::new() };
+    let targets: BTreeSet<String> = object.images.iter().map(|image| image.target.to_string()).collect();
+    let has = if targets.is_empty() {
+        "no device code".to_owned()
+    } else {
+        format!("device code for {}", Vec::from_iter(targets).join(", "))
+    };
+    let names = names[..names.len().min(MOST_NAMES)].join(", ");
+    session.warn(&format!("{}: {fault} {names}{more}, which its host code uses; the file has {has}", object.name));
+}
+
+/// Whether the linked `output` has more offload entries than the objects that we saw the host linker take.
+pub fn has_unseen_entries(output: &[u8], inputs: &Inputs) -> Result<bool> {
+    let Ok(file) = host::parse(output) else { return Ok(false) };
+    let (linked, mut seen) = (host::entry_bytes(&file), 0);
+    for object in inputs.taken().filter(|object| linked > 0 && object.may_have_entries()) {
+        seen += object.symbols()?.entries.iter().map(|entry| entry.layout.record_size()).sum::<u64>();
+    }
+    Ok(linked > seen)
+}

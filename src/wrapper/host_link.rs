@@ -1,0 +1,102 @@
+//! Runs the host linker on the user's words and our objects.
+
+use super::coverage;
+use crate::args::host::{Flavor, HostLine};
+use crate::bitcode;
+use crate::error::{Error, Result};
+use crate::formats::elf_edit::Elf;
+use crate::formats::entries;
+use crate::inputs::{Form, Inputs, Object};
+use crate::session::{Session, Tool, crash, read_file, write_atomically};
+use std::ffi::OsString;
+
+/// Tells the entries of one `-r` link from those of any other.
+pub fn unique_suffix(inputs: &Inputs) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for object in inputs.taken() {
+        hasher.update(&object.bytes);
+    }
+    format!("_{}", &hasher.finalize().to_hex()[..16])
+}
+
+pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Option<&Vec<u8>>) -> Result<()> {
+    let mut words: Vec<Vec<OsString>> = line.words.iter().map(|word| vec![word.clone()]).chain([Vec::new()]).collect();
+    substitute_stripped_copies(session, inputs, &mut words)?;
+    if let Some(object) = registration {
+        words[line.place_for_objects()].insert(0, session.scratch.write("offlink-registration.o", object)?.into());
+    }
+    let linker = Tool::new(&line.linker).args(words.concat()).with_windows_quoting(line.flavor == Flavor::Coff);
+    session.explain(|| linker.to_string());
+    if session.options.dry_run {
+        return Ok(());
+    }
+    if line.is_probe {
+        return linker.run(&session.scratch, "its options");
+    }
+    if line.output.is_file() || !line.output.exists() {
+        crash::remove_on_crash(&line.output);
+    }
+    session.trace.step("host link", || linker.run(&session.scratch, &line.output.display().to_string()))?;
+    if !line.output.is_file() || inputs.objects.is_empty() {
+        return Ok(());
+    }
+    let finished = finish(session, line, inputs, registration.is_some());
+    if finished.is_err() {
+        drop(std::fs::remove_file(&line.output));
+    }
+    finished
+}
+
+fn finish(session: &Session, line: &HostLine, inputs: &Inputs, registered: bool) -> Result<()> {
+    let output = read_file(&line.output)?;
+    if line.flavor != Flavor::Coff && coverage::has_unseen_entries(&output, inputs)? {
+        let cause = "the host linker took offloading code from a file that offlink did not find, so kernels would be missing: name that file on the command line";
+        return Err(Error::input(line.output.display(), cause));
+    }
+    if line.relocatable && registered {
+        // A later link must neither link this device code again nor register these entries as its own.
+        let suffix = unique_suffix(inputs);
+        let mut elf = Elf::read(&output).map_err(|cause| Error::input(line.output.display(), cause))?;
+        elf.strip_device_code();
+        elf.rename(|name| entries::Section::named(name).map(|_| format!("{name}{suffix}")));
+        write_atomically(&line.output, &elf.write())?;
+    } else if !registered {
+        coverage::warn_of_missing_code(session, inputs, &[])?;
+    }
+    Ok(())
+}
+
+/// LLVM 14's sections lack the flag that makes the linker drop them, so it gets copies without them.
+/// A copy of a member goes before its archive, which then has nothing left to offer for it.
+fn substitute_stripped_copies(session: &Session, inputs: &Inputs, words: &mut [Vec<OsString>]) -> Result<()> {
+    for origin in &inputs.origins {
+        let taken =
+            || origin.objects.clone().filter(|&object| inputs.is_taken(object)).map(|object| &inputs.objects[object]);
+        if !taken().any(|object| object.old_style) {
+            continue;
+        }
+        if origin.replaceable {
+            words[origin.word].clear();
+        }
+        let copies = taken().filter(|object| object.old_style || origin.replaceable).map(|object| {
+            let name = object.name.rsplit('/').next().unwrap_or_default();
+            Ok(session
+                .scratch
+                .write(name, &stripped(object).map_err(|cause| Error::input(&object.name, cause))?)?
+                .into())
+        });
+        words[origin.word].splice(0..0, copies.collect::<Result<Vec<OsString>>>()?);
+    }
+    Ok(())
+}
+
+fn stripped(object: &Object) -> Result<Vec<u8>, String> {
+    match object.form {
+        _ if !object.old_style => Ok(object.bytes.to_vec()),
+        Form::Bitcode => bitcode::host::strip_old_style(&object.bytes),
+        _ => Elf::read(&object.bytes).map(|mut elf| {
+            elf.strip_device_code();
+            elf.write()
+        }),
+    }
+}

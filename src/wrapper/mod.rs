@@ -1,0 +1,90 @@
+//! The whole job of `clang-linker-wrapper`: link the device code, register it, and run the host linker.
+
+mod coverage;
+mod host_link;
+pub mod jobs;
+mod packages;
+
+use crate::args::host::Flavor;
+use crate::args::wrapper::WrapperArgs;
+use crate::error::{Error, Result};
+use crate::formats::entries::Entry;
+use crate::inputs::{self, Bare, Inputs, Object};
+use crate::register::{self, Host};
+use crate::session::{Session, write_atomically};
+use crate::{device, llvm};
+
+pub fn run(args: &WrapperArgs) -> Result<()> {
+    if args.host.linker.as_os_str().is_empty() && !args.fatbin_only {
+        return Err(Error::Usage("--linker-path is missing: it names the host linker".into()));
+    }
+    let session = Session::new(args.session_options()?);
+    session.finish(link(&session, args))
+}
+
+fn link(session: &Session, args: &WrapperArgs) -> Result<()> {
+    let line = &args.host;
+    if line.is_probe {
+        return host_link::run(session, line, &Inputs::default(), None);
+    }
+    let inputs = session.trace.step("read inputs", || inputs::gather(session, line, Bare::None))?;
+    coverage::refuse_old_driver_objects(&inputs)?;
+    let has_device_code = inputs.taken().any(|object| !object.images.is_empty());
+    if !has_device_code && args.override_images.is_empty() && !args.fatbin_only {
+        return host_link::run(session, line, &inputs, None);
+    }
+    if line.relocatable && line.flavor == Flavor::Coff {
+        return Err(Error::Usage("-r is not possible for COFF".into()));
+    }
+
+    let entries = offload_entries(&inputs)?;
+    let packages = if args.override_images.is_empty() {
+        let jobs = jobs::make(session, args, &inputs, &entries)?;
+        let linked = device::link(session, &jobs)?;
+        coverage::warn_of_missing_code(session, &inputs, &linked)?;
+        packages::of_linked(session, args, &inputs, &linked)?
+    } else {
+        packages::of_overrides(args)?
+    };
+    if args.fatbin_only {
+        let [package] = &packages[..] else {
+            return Err(Error::Usage(format!(
+                "--emit-fatbin-only needs device code of one model, and the inputs have {}",
+                packages.len()
+            )));
+        };
+        return if session.options.dry_run { Ok(()) } else { write_atomically(&line.output, &package.to_bytes()) };
+    }
+
+    let suffix = line.relocatable.then(|| host_link::unique_suffix(&inputs));
+    let host = Host {
+        triple: &args.host_triple.clone().unwrap_or_else(|| llvm::host_triple(line.flavor == Flavor::Coff)),
+        entries: &entries,
+        suffix: suffix.as_deref(),
+        collects_garbage: line.gc_sections || line.relocatable,
+    };
+    let registration = session.trace.step("register", || register::build(&host, &packages))?;
+    if args.print_registration {
+        session.print(&registration.text);
+    }
+    if let Some(start) = args.save_temps_start().filter(|_| !session.options.dry_run) {
+        let fat_binaries =
+            packages.iter().map(|package| (format!("{}.fatbin", package.model.name()), package.to_bytes()));
+        let stages = [
+            ("registration.ll".into(), registration.text.clone().into_bytes()),
+            ("registration.o".into(), registration.object.clone()),
+        ];
+        fat_binaries
+            .chain(stages)
+            .try_for_each(|(stage, bytes): (String, _)| write_atomically(&start.with_added_extension(stage), &bytes))?;
+    }
+    host_link::run(session, line, &inputs, (!packages.is_empty()).then_some(&registration.object))
+}
+
+fn offload_entries(inputs: &Inputs) -> Result<Vec<(&Object, &Entry)>> {
+    let mut entries = Vec::new();
+    for object in inputs.taken().filter(|object| object.may_have_entries()) {
+        entries.extend(object.symbols()?.entries.iter().map(|entry| (object, entry)));
+    }
+    Ok(entries)
+}
