@@ -66,13 +66,3 @@ pub struct RemarkFilters {
     pub missed: String,
     pub analysis: String,
 }
-
-impl RemarkFilters {
-    pub fn pattern(&self, kind: RemarkKind) -> &str {
-        match kind {
-            RemarkKind::Passed => &self.passed,
-            RemarkKind::Missed => &self.missed,
-            RemarkKind::Analysis => &self.analysis,
-        }
-    }
-}

@@ -3,6 +3,7 @@
 pub mod bind;
 pub mod host;
 pub mod part;
+pub mod specialize;
 pub mod summary;
 pub mod version;
 

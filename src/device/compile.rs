@@ -1,7 +1,7 @@
 //! Compiles one slice, or finds it in the cache.
 
 use super::Plan;
-use crate::bitcode::bind;
+use crate::bitcode::{bind, specialize};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, FileType, Machine, Module};
 use crate::options::PtxasMode;
@@ -96,6 +96,7 @@ impl SliceJob<'_> {
         let parts: Vec<&[u8]> = parts.iter().map(|part| &part[..]).collect();
         let mut module = trace.stage("join parts", || bind::join(&context, &machine, &parts)).map_err(failed)?;
         bind::bind(&mut module, &self.plan.slices[self.number].bindings);
+        specialize::narrow_parallel_entry(&mut module);
         // A fault in slicing must be an error, not a wrong kernel.
         module.verify().map_err(failed)?;
         self.save("preopt.bc", || module.to_bitcode())?;

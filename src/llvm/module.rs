@@ -127,6 +127,19 @@ impl<'ctx> Module<'ctx> {
         unsafe { Value::new(LLVMGetNamedGlobal(self.raw(), c_string(name).as_ptr())) }
     }
 
+    pub fn function(&self, name: &str) -> Option<Value<'_>> {
+        // SAFETY: the result is null or a value of this module.
+        unsafe { Value::new(LLVMGetNamedFunction(self.raw(), c_string(name).as_ptr())) }
+    }
+
+    /// Removes from `function` the switch cases that cannot be taken if `argument` is always among `values`.
+    pub fn narrow_switches(&mut self, function: &str, argument: u32, values: &[u64]) {
+        if let Some(function) = self.function(function).filter(|function| !function.is_declaration()) {
+            // SAFETY: this is a function with a body, and the pointer and the count are those of a slice.
+            unsafe { shim::OfflinkNarrowSwitches(function.raw(), argument, values.as_ptr(), values.len()) }
+        }
+    }
+
     /// The bytes that `variable` takes, or 0 if its type has no size.
     pub fn size_of(&self, variable: Value) -> u64 {
         // SAFETY: `variable` is a global, and only sized types are measured.

@@ -11,6 +11,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/GlobalAlias.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/StructuralHash.h"
@@ -19,6 +20,7 @@
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
@@ -249,6 +251,27 @@ void OfflinkMarkUsed(LLVMValueRef global) {
 void OfflinkClearStructNames(LLVMModuleRef module) {
   for (StructType *type : unwrap(module)->getIdentifiedStructTypes())
     type->setName(type->getName().rtrim("0123456789").ends_with(".") ? "" : type->getName().str());
+}
+
+// Removes the cases of switches on an argument that are not among `values`, and the blocks only they reached.
+void OfflinkNarrowSwitches(LLVMValueRef function, unsigned argument, const uint64_t *values, size_t count) {
+  Function &f = *unwrap<Function>(function);
+  if (argument >= f.arg_size())
+    return;
+  for (User *user : to_vector(f.getArg(argument)->users())) {
+    if (!isa<SwitchInst>(user))
+      continue;
+    SwitchInstProfUpdateWrapper choice(*cast<SwitchInst>(user));
+    for (auto item = choice->case_begin(); item != choice->case_end();) {
+      if (is_contained(ArrayRef(values, count), item->getCaseValue()->getLimitedValue())) {
+        ++item;
+        continue;
+      }
+      item->getCaseSuccessor()->removePredecessor(choice->getParent(), true);
+      item = choice.removeCase(item);
+    }
+  }
+  EliminateUnreachableBlocks(f);
 }
 
 uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }

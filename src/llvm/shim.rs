@@ -106,6 +106,7 @@ unsafe extern "C" {
     pub fn OfflinkEraseNamedMetadata(module: LLVMModuleRef, name: &Text);
     pub fn OfflinkMarkUsed(global: LLVMValueRef);
     pub fn OfflinkClearStructNames(module: LLVMModuleRef);
+    pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkStartPassTrace(granularity: c_uint);

@@ -75,6 +75,8 @@ pub struct Graph<'p> {
     /// What each symbol's name means: the prevailing definition, or the symbol itself.
     meaning: Vec<Node>,
     openmp_entry: Option<Node>,
+    /// The unit that is OpenMP's device runtime.
+    openmp_runtime: Option<usize>,
 }
 
 impl<'p> Graph<'p> {
@@ -94,6 +96,7 @@ impl<'p> Graph<'p> {
             first_node,
             meaning: Vec::new(),
             openmp_entry: None,
+            openmp_runtime: None,
         };
         let meaning = |node| {
             Some(graph.symbol(node))
@@ -102,6 +105,9 @@ impl<'p> Graph<'p> {
         };
         graph.meaning = graph.nodes().map(|node| meaning(node).unwrap_or(node)).collect();
         graph.openmp_entry = graph.named(OPENMP_ENTRY);
+        let has_kernel = |unit: &Unit| unit.summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel);
+        graph.openmp_runtime =
+            graph.openmp_entry.filter(|&entry| !has_kernel(graph.unit(entry))).map(|entry| graph.ids[entry].unit);
         graph.find_roots(options, wanted);
         graph.mark_live();
         graph.classify();
@@ -134,6 +140,10 @@ impl<'p> Graph<'p> {
 
     pub fn meaning(&self, node: Node) -> Node {
         self.meaning[node]
+    }
+
+    pub fn in_openmp_runtime(&self, node: Node) -> bool {
+        self.openmp_runtime == Some(self.ids[node].unit)
     }
 
     pub fn is_undefined(&self, node: Node) -> bool {
@@ -230,13 +240,10 @@ impl<'p> Graph<'p> {
     }
 
     fn classify(&mut self) {
-        let has_kernel = |unit: &Unit| unit.summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel);
-        let runtime =
-            self.openmp_entry.filter(|&entry| !has_kernel(self.unit(entry))).map(|entry| self.ids[entry].unit);
         for node in self.nodes().filter(|&node| self.is_bitcode_definition(node)).collect::<Vec<_>>() {
             self.facts[node].owned = self.needs_owner(node);
             if self.facts[node].live {
-                self.facts[node].tie = self.facts[node].tie.or(self.tie(node, runtime == Some(self.ids[node].unit)));
+                self.facts[node].tie = self.facts[node].tie.or(self.tie(node));
             }
         }
     }
@@ -261,8 +268,8 @@ impl<'p> Graph<'p> {
     }
 
     /// The OpenMP runtime calls only the regions of the launch that handed them over, so its pointers tie nothing.
-    fn tie(&self, node: Node, in_openmp_runtime: bool) -> Option<Tie> {
-        let symbol = self.symbol(node);
+    fn tie(&self, node: Node) -> Option<Tie> {
+        let (symbol, in_openmp_runtime) = (self.symbol(node), self.in_openmp_runtime(node));
         let edge_tie = |(target, observes): (Node, bool)| {
             let callee = self.symbol(target);
             let is_code = matches!(callee.kind, Kind::Function | Kind::FunctionAlias);

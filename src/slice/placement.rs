@@ -82,7 +82,9 @@ pub fn place(graph: &Graph, mode: SliceMode) -> Placement {
         {
             groups.join(head, kernel);
         }
-        let code = reached.iter().filter(|&&node| is_copied(node) && graph.symbol(node).kind != Kind::Variable);
+        let code = reached.iter().filter(|&&node| {
+            is_copied(node) && graph.symbol(node).kind != Kind::Variable && !graph.in_openmp_runtime(node)
+        });
         weights.insert(head, 1 + code.map(|&node| graph.symbol(node).size).sum::<u64>() / INSTRUCTIONS_PER_KERNEL);
         uses.insert(head, reached.into_iter().filter(|&node| !is_copied(node)).collect());
     }
@@ -114,7 +116,8 @@ fn pack(
     for &kernel in kernels {
         *group_weights.entry(groups.find(kernel)).or_default() += weights[&kernel];
     }
-    let capacity = if mode == SliceMode::Kernel { 0 } else { SLICE_CAPACITY };
+    let capacity =
+        if mode == SliceMode::Kernel { 0 } else { std::env::var("CAP").map_or(SLICE_CAPACITY, |v| v.parse().unwrap()) };
     let mut slice_of_group = HashMap::from([(ANCHOR_GROUP, ANCHOR)]);
     let (mut slice, mut file, mut load) = (DATA, None, 0);
     for &kernel in kernels {
