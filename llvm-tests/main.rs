@@ -1,1 +1,20 @@
+//! Links real programs with the real compilers and tools, and runs them where no GPU is needed.
+//!
+//! `scripts/test` installs what these need. A missing tool fails a test; nothing is skipped.
 
+mod bad_input;
+mod cache;
+mod command_line;
+mod cuda_hip;
+mod host_link;
+mod images;
+mod link_command;
+mod member_choice;
+#[cfg(feature = "llvm19")]
+mod openmp_gpu;
+mod registration;
+mod resolution;
+mod scheduling;
+mod slicing;
+mod support;
+mod windows;

@@ -276,6 +276,10 @@ void OfflinkNarrowSwitches(LLVMValueRef function, unsigned argument, const uint6
 
 uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }
 
+void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
+  reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
+}
+
 bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
   return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
 }

@@ -108,7 +108,8 @@ unsafe extern "C" {
     pub fn OfflinkClearStructNames(module: LLVMModuleRef);
     pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
-    pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
+    pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
+ pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkStartPassTrace(granularity: c_uint);
     pub fn OfflinkFinishPassTrace(out: *mut c_void);
 }

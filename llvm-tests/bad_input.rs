@@ -1,0 +1,112 @@
+//! Each fault gives one error that names its file, status 1, and leaves nothing behind.
+
+use crate::support::{Sandbox, assert_has};
+
+/// Holds `k.o`, and its device code as `k.bc`.
+fn compiled() -> Sandbox {
+    let sandbox = Sandbox::with(&[("k.cu", "KERNEL k(int *p) { *p = 1; } int main() {}")]);
+    sandbox.sh("cudacc k.cu && offlink extract k.o -o k.bc && clang -x c -c /dev/null -o empty.o");
+    sandbox
+}
+
+/// Makes `bad.o` around `image`.
+fn embed(image: &str, arch: &str) -> String {
+    format!("offlink pack --image=file={image},triple=nvptx64-nvidia-cuda,arch={arch},kind=cuda -o package && offlink embed empty.o package -o bad.o")
+}
+
+#[test]
+fn damaged_files_are_named() {
+    let sandbox = compiled();
+    let mut object = sandbox.read("k.o");
+    let container = object.windows(4).position(|bytes| bytes == b"\x10\xFF\x10\xAD").unwrap();
+    object[container + 66] = 0x7F;
+    sandbox.write("container.o", &object);
+    sandbox.fails("gpulink container.o -o out", &["container.o: damaged offload container"]);
+    sandbox.fails("head -c 900 k.o >cut.o; gpulink cut.o -o out", &["cut.o: damaged object"]);
+    sandbox.fails("ar rc whole.a k.o; head -c 900 whole.a >cut.a; gpulink cut.a -o out", &["cut.a: damaged archive"]);
+    sandbox.fails("cp k.o gone.o; ar rcT thin.a gone.o; rm gone.o; gpulink thin.a -o out", &["thin.a(gone.o)"]);
+    sandbox.fails(&format!("{}; gpulink bad.o -o out", embed("k.cu", "sm_80")), &["bad.o", "neither bitcode nor"]);
+    sandbox.fails("echo 'define' >bad.ll; offlink link bad.ll --arch sm_80 -o out", &["bad.ll:"]);
+    sandbox.fails("offlink link absent.o --arch sm_80 -o out", &["absent.o"]);
+    sandbox.fails("echo @loop >loop; wrap @loop", &["loop: response files nest"]);
+    sandbox.fails("echo k.o | iconv -t UTF-16 >wide; wrap @wide", &["wide", "UTF-16"]);
+    sandbox.fails("echo 'INPUT(self.ld)' >self.ld; wrap self.ld -o out", &["self.ld"]);
+}
+
+#[test]
+fn damaged_bitcode_never_crashes_raw() {
+    let sandbox = compiled();
+    let whole = sandbox.read("k.bc");
+    let mut random = fastrand::Rng::with_seed(7);
+    for round in 0..40 {
+        let mut bitcode = whole.clone();
+        (0..4).for_each(|_| bitcode[random.usize(40..whole.len() / 2)] = random.u8(..));
+        sandbox.write(&format!("damaged{round}.bc"), bitcode);
+    }
+    let outcomes = sandbox.sh("for f in damaged*.bc; do
+        (ulimit -v 8000000; offlink link $f --arch sm_80 --emit ptx -o out 2>log) && echo linked || { echo $? $(grep -c \"^offlink: error: .*$f\" log); }
+        done; ls -A tmp");
+    assert!(outcomes.lines().all(|line| ["linked", "1 1"].contains(&line)), "{outcomes}");
+    assert_has(&outcomes, &["1 1"]);
+}
+
+#[test]
+fn a_fatal_error_in_llvm_names_the_kernel() {
+    let module = "declare void @llvm.amdgcn.s.barrier()\ndefine ptx_kernel void @unlucky() {\ncall void @llvm.amdgcn.s.barrier()\nret void\n}";
+    Sandbox::with(&[("k.ll", module)]).fails("offlink link k.ll --arch sm_80 -o out", &["kernel `unlucky` of k.ll", "amdgcn.s.barrier"]);
+}
+
+#[test]
+fn an_unknown_architecture_is_named() {
+    let sandbox = compiled();
+    sandbox.fails(&format!("{}; gpulink bad.o -o out", embed("k.bc", "sm_999")), &["bad.o: unknown architecture `sm_999`"]);
+    sandbox.fails("offlink link k.bc --arch sm_999 -o out", &["unknown architecture `sm_999`"]);
+}
+
+#[test]
+fn missing_and_failing_tools_are_named() {
+    let sandbox = compiled();
+    if !std::path::Path::new("/usr/local/cuda/bin/ptxas").exists() {
+        sandbox.fails("env -u CUDA_PATH -u CUDA_HOME -u CUDA_ROOT PATH=/nowhere $OFFLINK link k.o --arch sm_80 -o out", &["ptxas was not found", "CUDA toolkit"]);
+    }
+    sandbox.fails("offlink wrap --linker-path=/nowhere/ld k.o -o out", &["/nowhere/ld was not found"]);
+    sandbox.fails("offlink link k.o --arch sm_80 --ptxas-arg=--no-such -o out", &["ptxas failed on kernel `k` of k.o", "no-such"]);
+    sandbox.fails("gpulink k.o -Xoffload-linker -lnothing -o out", &["-lnothing"]);
+    sandbox.fails("gpulink k.o -o no-folder/out", &["ld failed on no-folder/out"]);
+}
+
+#[test]
+fn an_interrupt_stops_the_tools_and_leaves_nothing() {
+    let sandbox = compiled();
+    sandbox.write("slow/bin/ptxas", "#!/bin/bash\n[ $1 = --version ] && exit\necho $$ >$TMPDIR/../pid; exec sleep 60\n");
+    let left = sandbox.sh("chmod +x slow/bin/ptxas; $OFFLINK link k.o --arch sm_80 --cuda-path slow -o out & link=$!
+        until [ -s pid ]; do sleep 0.02; done; kill -TERM $link; wait $link || echo status $?
+        ! kill -0 $(cat pid) 2>/dev/null; [ ! -e out ]; ls -A tmp");
+    assert_eq!(left, "offlink: interrupted\nstatus 143\n");
+}
+
+#[test]
+fn objects_of_the_old_driver_are_refused() {
+    compiled().fails("hipcc --no-offload-new-driver k.cu -o old.o; gpulink old.o -o out", &["old.o", "--offload-new-driver"]);
+}
+
+#[cfg(feature = "llvm19")]
+#[test]
+fn newer_bitcode_goes_to_the_other_build_or_says_what_to_install() {
+    let sandbox = compiled();
+    sandbox.sh("clang() { clang-22 \"$@\"; }; hipcc k.cu -o new.o; mkdir bin; cp $OFFLINK bin/offlink");
+    let link = "bin/offlink link new.o --arch gfx90a -o out";
+    sandbox.fails(link, &["new.o", "too new", "LLVM 22", "LLVM 19", "llvm22"]);
+    sandbox.write("bin/offlink-22", "#!/bin/sh\necho handed \"$@\"\n");
+    assert_eq!(sandbox.sh(&format!("chmod +x bin/offlink-22; {link}")), "handed link new.o --arch gfx90a -o out\n");
+}
+
+#[cfg(feature = "llvm22")]
+#[test]
+fn older_bitcode_links_unless_it_is_openmp_for_a_gpu() {
+    let sandbox = compiled();
+    sandbox.sh("clang-19 -fopenmp --offload-arch=sm_80 -foffload-lto -w -c $FIXTURES/example/main.c; mkdir bin; cp $OFFLINK bin/offlink");
+    sandbox.fails("bin/offlink link main.o --arch sm_80 -o out", &["main.o", "LLVM 19", "LLVM 22", "llvm19"]);
+    sandbox.sh("(clang() { clang-19 \"$@\"; }; cudacc k.cu -o old.o); gpulink old.o -o app");
+    assert_eq!(sandbox.kernels("app"), ["sm_80: k"]);
+}

@@ -1,0 +1,115 @@
+//! The slice cache gives what a cold link gives, and costs only what changed.
+
+use crate::support::{Sandbox, assert_has, assert_lacks};
+
+/// How many slices a link with `--offlink-stats` compiled.
+fn misses(statistics: &str) -> usize {
+    statistics.rsplit_once("cache misses: ").unwrap().1.trim().parse().unwrap()
+}
+
+fn hip_workload() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sh("workload --model hip --files 3 --kernels 6; rm main.hip");
+    sandbox.sh(COMPILE_HIP);
+    sandbox
+}
+
+const COMPILE_HIP: &str = "for f in *.hip; do [ $f -ot ${f%.hip}.o ] || clang -x hip -O2 -nogpuinc -nogpulib -fgpu-rdc --offload-new-driver --offload-arch=gfx90a -c $f; done";
+const LINK_HIP: &str = "offlink link *.o --arch gfx90a";
+
+#[test]
+fn after_any_series_of_edits_a_cached_link_equals_a_cold_one() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("workload --files 3 --kernels 3");
+    let gpu = if cfg!(feature = "llvm19") { "CPU=(-O2 -fopenmp -foffload-lto -w --offload-arch=sm_90);" } else { "" };
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut edits = [0, 1, 2, 3, 4, 0, 1];
+    random.shuffle(&mut edits);
+    let (mut option, mut earlier) = ("", Vec::new());
+    for edit in std::iter::once(9).chain(edits) {
+        let number = random.u16(1..);
+        let script = match edit {
+            0 => format!("sed '0,/(a ^ b) + 0u/! s/(a ^ b) + [0-9]*u/(a ^ b) + {number}u/' unit1.cpp >new; cat new >unit1.cpp"),
+            1 => format!("sed 's/(a ^ b) + [0-9]*u/(a ^ b) + {number}u/' helpers.cpp >new; cat new >helpers.cpp"),
+            2 => format!("sed 's/= {{[0-9]*u/= {{{number}u/' helpers.cpp >new; cat new >helpers.cpp"),
+            3 => "printf 'void more(int *p) {\\n#pragma omp target map(p[:1])\\n++*p;\\n}' >added.cpp".to_owned(),
+            _ => String::new(),
+        };
+        option = if edit == 4 { "-O1" } else { option };
+        sandbox.sh(&format!("{gpu} {script}\nfor f in *.cpp; do [ $f -ot ${{f%.cpp}}.o ] || ompcc -gline-tables-only $f; done"));
+        let link = |cache| {
+            let said = sandbox.sh(&format!("{gpu} omplink *.o {option} -Rpass=inline -Wl,--offlink-cache={cache} -o app"));
+            (said, sandbox.read("app"))
+        };
+        let cold = link("off");
+        assert!(cold == link("on") && cold == link("on"), "after edit {edit}");
+        assert!(cold.1 != earlier && cold.0.contains("remark"), "edit {edit} changed nothing");
+        earlier = cold.1;
+    }
+}
+
+#[test]
+fn a_relink_costs_what_changed() {
+    let sandbox = hip_workload();
+    let link = || sandbox.sh(&format!("{LINK_HIP} --stats -o image"));
+    assert!(misses(&link()) > 6);
+    let unchanged = link();
+    assert_eq!(misses(&unchanged), 0);
+    assert_lacks(&unchanged, &["read bitcode", "ld.lld"]);
+    sandbox.sh(&format!("workload --model hip --files 3 --kernels 6 --edit 5; rm main.hip; {COMPILE_HIP}"));
+    assert_eq!(misses(&link()), 1);
+}
+
+#[test]
+fn another_program_finds_the_librarys_kernels() {
+    let header = "template <class T> __device__ __attribute__((noinline)) T twice(T x) { return x + x; }";
+    let program = |name: &str| format!("{header} KERNEL {name}(int *p) {{ *p = twice(*p) + \"{name}\"[*p]; }}");
+    let sandbox = Sandbox::with(&[("lib.cu", &program("library")), ("one.cu", &program("one")), ("two.cu", &program("two"))]);
+    assert_eq!(misses(&sandbox.sh("cudacc *.cu; offlink link one.o lib.o --arch sm_80 --stats -o image")), 2);
+    assert_eq!(misses(&sandbox.sh("mkdir elsewhere; mv lib.o elsewhere; offlink link two.o elsewhere/lib.o --arch sm_80 --stats -o image")), 1);
+}
+
+#[test]
+fn a_new_ptxas_or_option_misses_and_messages_are_replayed() {
+    let sandbox = Sandbox::with(&[("k.cu", "KERNEL k(int *p) { *p = 1; }"), ("new/bin/ptxas", "#!/bin/sh\n[ $1 = --version ] && echo patched\nexec ptxas \"$@\"\n")]);
+    let link = |options: &str| sandbox.sh(&format!("offlink link k.o --arch sm_80 {options} -o image"));
+    sandbox.sh("chmod +x new/bin/ptxas; cudacc k.cu");
+    for options in ["", "--cuda-path new", "-O1", "--ptxas whole", "--passes 'lto<O3>'", "--mllvm=-inline-threshold=1", "--feature +ptx85 -g"] {
+        assert_eq!([(); 2].map(|()| misses(&link(&format!("--stats {options}")))), [1, 0], "{options}");
+    }
+    let cold = link("--ptxas-arg=-v");
+    assert_has(&cold, &["registers"]);
+    assert_eq!(link("--ptxas-arg=-v"), cold);
+}
+
+#[test]
+fn a_broken_or_shared_cache_never_changes_the_output() {
+    let sandbox = hip_workload();
+    sandbox.sh(&format!(
+        "{LINK_HIP} --cache off -o cold; [ ! -e cache ]
+        for n in 1 2 3 4; do ({LINK_HIP} -o image$n) & done; wait; for n in 1 2 3 4; do cmp cold image$n; done
+        check() {{ {LINK_HIP} -o image; cmp cold image; }}
+        for f in cache/*/*; do printf X | dd of=$f bs=1 seek=40 conv=notrunc status=none; done; check
+        for f in cache/*/* cache/size; do truncate -s 5 $f; done; check
+        entries=(cache/*/*); for f in ${{entries[@]:1}}; do cp ${{entries[0]}} $f; done; check
+        OFFLINK_CACHE_DIR=/proc/read-only check; OFFLINK_CACHE_DIR=$PWD/cold check
+        rm -r cache; timeout -s KILL 0.1 $OFFLINK link *.o --arch gfx90a -o killed || true; check"
+    ));
+}
+
+#[test]
+fn the_least_recently_used_entries_go_and_clear_spares_other_files() {
+    let sandbox = hip_workload();
+    let size = || -> u64 { sandbox.sh("offlink cache stats").split_once('(').unwrap().1.split(' ').next().unwrap().parse().unwrap() };
+    let link = |options: &str| misses(&sandbox.sh(&format!("{options} --stats -o image")));
+    link(LINK_HIP);
+    let limit = size() * 5 / 2;
+    for options in ["-O1", "", "-O3"] {
+        link(&format!("OFFLINK_CACHE_SIZE={limit} {LINK_HIP} {options}"));
+    }
+    assert!(size() <= limit);
+    assert_eq!(link(LINK_HIP), 0);
+    assert!(link(&format!("{LINK_HIP} -O1")) > 0);
+    sandbox.sh("echo mine >cache/notes; offlink cache clear; [ -e cache/notes ]");
+    assert_eq!(size(), 0);
+}

@@ -1,0 +1,85 @@
+//! OpenMP for GPUs, with the real device runtime. Debian has that only for LLVM 19.
+
+use crate::support::{SLICE_MODES, Sandbox, assert_has, assert_lacks};
+
+const CLANG: &str = "clang++ -O2 -fopenmp -foffload-lto --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -w -Wl,--allow-shlib-undefined";
+
+#[test]
+fn the_workload_links_for_two_gpus_at_once_with_every_kernel() {
+    let sandbox = Sandbox::new();
+    let clang = format!("{CLANG} --offload-arch=sm_90,gfx90a");
+    sandbox.sh(&format!("workload --files 2 --kernels 3 && {clang} -c *.cpp && ar rc libunits.a unit*.o"));
+    let names = sandbox.kernels("main.o libunits.a");
+    let mut wanted: Vec<&str> = names.iter().filter_map(|image| image.strip_prefix("sm_90: ")).flat_map(|image| image.split(' ')).collect();
+    wanted.sort_unstable();
+    assert_eq!(wanted.len(), 7);
+    for mode in SLICE_MODES {
+        let said = sandbox.sh(&format!("{clang} $B main.o helpers.o libunits.a -Wl,--offlink-slice={mode} -o app"));
+        assert_eq!(said, "");
+        assert_eq!(sandbox.kernels("app"), ["sm_90", "gfx90a"].map(|arch| format!("{arch}: {}", wanted.join(" "))));
+        let listing = sandbox.sh("offlink inspect app");
+        assert_eq!(listing.matches("__omp_rtl_device_environment").count(), 2);
+        assert_eq!(listing.matches("_kernel_environment").count(), 14);
+    }
+}
+
+#[test]
+fn kernels_use_no_more_registers_than_the_peers() {
+    let sandbox = Sandbox::new();
+    let clang = format!("{CLANG} --offload-arch=sm_90");
+    sandbox.sh(&format!("workload --files 1 --kernels 6 && {clang} -c *.cpp"));
+    let registers = |flag: &str| -> u32 {
+        let usage = sandbox.sh(&format!("{clang} {flag} *.o -o app && offlink extract app -o app.cubin && cuobjdump -res-usage app.cubin"));
+        usage.split("REG:").skip(1).map(|rest| rest.split(' ').next().unwrap().parse::<u32>().unwrap()).sum()
+    };
+    let (ours, peers) = (registers("$B"), registers(""));
+    assert!(0 < ours && ours <= peers, "{ours} against {peers}");
+}
+
+#[test]
+fn generic_kernels_still_become_spmd_and_remarks_say_where() {
+    let source = "int main(int n, char **) {\n#pragma omp target teams\n{ int x = n;\n#pragma omp parallel firstprivate(x)\n(void)x; helper(); }\n}";
+    let helper = "#pragma omp declare target\nint g; void helper() {\n#pragma omp parallel\ng = 1;\n}\n#pragma omp end declare target";
+    let sandbox = Sandbox::with(&[("a.cpp", &format!("void helper();\n{source}")), ("b.cpp", helper)]);
+    let clang = format!("{CLANG} --offload-arch=sm_90 -Rpass=openmp-opt");
+    sandbox.sh(&format!("{clang} -c a.cpp b.cpp"));
+    assert_has(&sandbox.sh(&format!("{clang} $B a.o b.o -o app")), &["a.cpp:3:1: remark: Transformed generic-mode kernel to SPMD-mode"]);
+}
+
+#[test]
+fn cubins_link_with_the_bitcode_runtime() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("{CLANG} -fno-offload-lto --offload-arch=sm_90 -x c $FIXTURES/example/*.c $B -o app"));
+    assert_has(&sandbox.kernels("app")[0], &["sm_90: __omp_offloading_"]);
+}
+
+#[test]
+fn a_relocatable_link_finds_the_runtime_and_is_not_repeated() {
+    let sandbox = Sandbox::new();
+    let clang = format!("{CLANG} --offload-arch=sm_90 $B");
+    sandbox.sh(&format!("{clang} -x c -c $FIXTURES/example/*.c && {clang} -r main.o physics.o -o linked.o"));
+    assert_lacks(&sandbox.sh(&format!("{clang} linked.o -Wl,--wrapper-verbose -o app")), &["ptxas"]);
+    assert_eq!(sandbox.kernels("app").len(), 1);
+}
+
+#[test]
+fn the_jit_gets_one_optimized_module() {
+    let sandbox = Sandbox::new();
+    let module = sandbox.sh(&format!(
+        "workload --files 2 --kernels 1 && {CLANG} --offload-arch=sm_90 -fopenmp-target-jit $B *.cpp -o app
+        llvm-objdump --offloading app; offlink extract app -o app.bc && llvm-dis app.bc -o -"
+    ));
+    assert_has(&module, &["llvm ir", "@launches = protected"]);
+    assert_eq!(module.matches("define weak_odr protected").count(), 3);
+}
+
+#[test]
+fn amdgpu_slices_with_shared_memory_join_into_one_object() {
+    let sandbox = Sandbox::new();
+    let object = sandbox.sh(&format!(
+        "cp $FIXTURES/example/main.c a.c; sed s/main/other/ a.c >b.c; {CLANG} --offload-arch=gfx90a -x c -c a.c b.c $FIXTURES/example/physics.c
+        offlink link *.o --device-lib $LLVM/lib/libomptarget.devicertl.a --arch gfx90a --emit obj -o joined && llvm-readelf --notes joined"
+    ));
+    assert_eq!(object.matches(".symbol:").count(), 2);
+    assert_lacks(&object, &[".group_segment_fixed_size: 0"]);
+}

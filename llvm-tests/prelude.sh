@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# What every test's shell starts with. OFFLINK, ROOT and V (the LLVM major) come from the harness.
+exec 2>&1
+set -euo pipefail
+# shellcheck source=scripts/environment.sh
+source "$ROOT/scripts/environment.sh"
+LLVM=$("llvm-config-$V" --prefix)
+export PATH=$LLVM/bin:$CUDA_PATH/bin:$PATH OMP_TARGET_OFFLOAD=mandatory OMP_NUM_THREADS=2
+B=-B$("$OFFLINK" prefix)
+FIXTURES=$ROOT/fixtures
+
+offlink() { "$OFFLINK" "$@"; }
+peer() { B='' "$@"; }
+
+CPU=(-O2 -fPIC -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -foffload-lto)
+ompcc() { clang "${CPU[@]}" -c "$@"; }
+omplink() {
+  # Debian's 22 has no libomp.so of its own. The last option spares GNU ld from reading libLLVM.
+  mkdir -p rt && ln -sf "$(clang -print-file-name=libomp.so.5)" rt/libomp.so
+  clang++ "${CPU[@]}" ${B:+"$B"} "$@" -Lrt -Wl,-rpath,"$LLVM/lib" -Wl,--allow-shlib-undefined
+}
+
+RDC=(-O2 -fPIC -nogpuinc -nogpulib -fgpu-rdc --offload-new-driver -include "$FIXTURES/runtime/gpu.h")
+hipcc() { clang -x hip "${RDC[@]}" --offload-arch="${ARCH:-gfx90a}" -c "$@"; }
+cudacc() {
+  clang -x cuda "${RDC[@]}" --cuda-path="$CUDA_PATH" -Wno-unknown-cuda-version -foffload-lto --offload-arch="${ARCH:-sm_80}" -c "$@"
+}
+# Links with a stand-in for the CUDA and HIP runtimes that prints the calls it gets.
+gpulink() {
+  [[ -e recorder.o ]] || clang -fPIC -c "$FIXTURES/runtime/recorder.c"
+  clang --offload-link ${B:+"$B"} "$@" recorder.o
+}
+# The wrapper with no compiler driver around it.
+wrap() { offlink wrap --linker-path="$(command -v ld)" "$@"; }
+
+workload() { "$ROOT/scripts/make-workload" . "$@"; }

@@ -1,0 +1,46 @@
+//! Threads, the jobserver, progress and traces.
+
+use crate::support::{Sandbox, assert_has};
+use std::collections::BTreeSet;
+
+fn many_slices() -> Sandbox {
+    let kernels: String = (0..8).map(|number| format!("KERNEL k{number}(int *p) {{ *p = count += {number}; }}\n")).collect();
+    let sandbox = Sandbox::with(&[("k.cu", &format!("static __device__ int count;\n{kernels}"))]);
+    // Notes how many copies of itself are running.
+    sandbox.write("slow/bin/ptxas", "#!/bin/bash\ncd $TMPDIR/..; touch running.$$; sleep 0.2; ls running.* | wc -l >>counts; rm running.$$; cd ~-; exec ptxas \"$@\"\n");
+    sandbox.sh("chmod +x slow/bin/ptxas; cudacc k.cu; hipcc k.cu -o h.o");
+    sandbox
+}
+
+const SLOW_LINK: &str = "link k.o --arch sm_80 --slice kernel --cache off --cuda-path slow -o image";
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    many_slices().sh("for jobs in 1 2 7; do
+        gpulink -shared k.o h.o -Wl,--wrapper-jobs=$jobs,--offlink-slice=kernel,--offlink-cache=off -o $jobs.so; cmp 1.so $jobs.so; done");
+}
+
+#[test]
+fn makes_jobserver_bounds_the_slices_in_flight() {
+    let sandbox = many_slices();
+    sandbox.write("Makefile", format!("all:\n\t+@$(OFFLINK) {SLOW_LINK} -j 8\n"));
+    assert_eq!(sandbox.sh("make -j3; sort -n counts | tail -n 1"), "3\n");
+    assert_eq!(sandbox.sh(&format!("rm counts; offlink {SLOW_LINK} -j 1; sort -n counts | tail -n 1")), "1\n");
+}
+
+#[test]
+fn progress_shows_only_on_a_terminal() {
+    let sandbox = many_slices();
+    assert_has(&sandbox.sh(&format!("TERM=xterm script -qec \"$OFFLINK {SLOW_LINK} -j 1\" /dev/null")), &["/9 slices"]);
+    assert_eq!(sandbox.sh(&format!("offlink {SLOW_LINK} -j 1")), "");
+}
+
+#[test]
+fn the_trace_and_the_statistics_show_slices_and_passes() {
+    let sandbox = many_slices();
+    let statistics = sandbox.sh("gpulink -shared k.o -Wl,--offlink-stats,--wrapper-time-trace=trace.json,--wrapper-time-trace-granularity=0 -o lib.so");
+    assert_has(&statistics, &["resolve", "ptxas", "host link", "slowest slices", "kernel `k0` and 3 more of k.o", "cache hits: 0"]);
+    let trace = sandbox.json("cat trace.json");
+    let names: BTreeSet<&str> = trace["traceEvents"].as_array().unwrap().iter().map(|event| event["name"].as_str().unwrap()).collect();
+    assert!(names.is_superset(&["InstCombinePass", "ptxas", "kernel `k4` and 3 more of k.o for sm_80"].into()), "{names:?}");
+}
