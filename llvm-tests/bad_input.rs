@@ -11,7 +11,9 @@ fn compiled() -> Sandbox {
 
 /// Makes `bad.o` around `image`.
 fn embed(image: &str, arch: &str) -> String {
-    format!("offlink pack --image=file={image},triple=nvptx64-nvidia-cuda,arch={arch},kind=cuda -o package && offlink embed empty.o package -o bad.o")
+    format!(
+        "offlink pack --image=file={image},triple=nvptx64-nvidia-cuda,arch={arch},kind=cuda -o package && offlink embed empty.o package -o bad.o"
+    )
 }
 
 #[test]
@@ -53,13 +55,17 @@ fn damaged_bitcode_never_crashes_raw() {
 #[test]
 fn a_fatal_error_in_llvm_names_the_kernel() {
     let module = "declare void @llvm.amdgcn.s.barrier()\ndefine ptx_kernel void @unlucky() {\ncall void @llvm.amdgcn.s.barrier()\nret void\n}";
-    Sandbox::with(&[("k.ll", module)]).fails("offlink link k.ll --arch sm_80 -o out", &["kernel `unlucky` of k.ll", "amdgcn.s.barrier"]);
+    Sandbox::with(&[("k.ll", module)])
+        .fails("offlink link k.ll --arch sm_80 -o out", &["kernel `unlucky` of k.ll", "amdgcn.s.barrier"]);
 }
 
 #[test]
 fn an_unknown_architecture_is_named() {
     let sandbox = compiled();
-    sandbox.fails(&format!("{}; gpulink bad.o -o out", embed("k.bc", "sm_999")), &["bad.o: unknown architecture `sm_999`"]);
+    sandbox.fails(
+        &format!("{}; gpulink bad.o -o out", embed("k.bc", "sm_999")),
+        &["bad.o: unknown architecture `sm_999`"],
+    );
     sandbox.fails("offlink link k.bc --arch sm_999 -o out", &["unknown architecture `sm_999`"]);
 }
 
@@ -67,10 +73,16 @@ fn an_unknown_architecture_is_named() {
 fn missing_and_failing_tools_are_named() {
     let sandbox = compiled();
     if !std::path::Path::new("/usr/local/cuda/bin/ptxas").exists() {
-        sandbox.fails("env -u CUDA_PATH -u CUDA_HOME -u CUDA_ROOT PATH=/nowhere $OFFLINK link k.o --arch sm_80 -o out", &["ptxas was not found", "CUDA toolkit"]);
+        sandbox.fails(
+            "env -u CUDA_PATH -u CUDA_HOME -u CUDA_ROOT PATH=/nowhere $OFFLINK link k.o --arch sm_80 -o out",
+            &["ptxas was not found", "CUDA toolkit"],
+        );
     }
     sandbox.fails("offlink wrap --linker-path=/nowhere/ld k.o -o out", &["/nowhere/ld was not found"]);
-    sandbox.fails("offlink link k.o --arch sm_80 --ptxas-arg=--no-such -o out", &["ptxas failed on kernel `k` of k.o", "no-such"]);
+    sandbox.fails(
+        "offlink link k.o --arch sm_80 --ptxas-arg=--no-such -o out",
+        &["ptxas failed on kernel `k` of k.o", "no-such"],
+    );
     sandbox.fails("gpulink k.o -Xoffload-linker -lnothing -o out", &["-lnothing"]);
     sandbox.fails("gpulink k.o -o no-folder/out", &["ld failed on no-folder/out"]);
 }
@@ -78,7 +90,8 @@ fn missing_and_failing_tools_are_named() {
 #[test]
 fn an_interrupt_stops_the_tools_and_leaves_nothing() {
     let sandbox = compiled();
-    sandbox.write("slow/bin/ptxas", "#!/bin/bash\n[ $1 = --version ] && exit\necho $$ >$TMPDIR/../pid; exec sleep 60\n");
+    sandbox
+        .write("slow/bin/ptxas", "#!/bin/bash\n[ $1 = --version ] && exit\necho $$ >$TMPDIR/../pid; exec sleep 60\n");
     let left = sandbox.sh("chmod +x slow/bin/ptxas; $OFFLINK link k.o --arch sm_80 --cuda-path slow -o out & link=$!
         until [ -s pid ]; do sleep 0.02; done; kill -TERM $link; wait $link || echo status $?
         ! kill -0 $(cat pid) 2>/dev/null; [ ! -e out ]; ls -A tmp");
@@ -87,7 +100,8 @@ fn an_interrupt_stops_the_tools_and_leaves_nothing() {
 
 #[test]
 fn objects_of_the_old_driver_are_refused() {
-    compiled().fails("hipcc --no-offload-new-driver k.cu -o old.o; gpulink old.o -o out", &["old.o", "--offload-new-driver"]);
+    compiled()
+        .fails("hipcc --no-offload-new-driver k.cu -o old.o; gpulink old.o -o out", &["old.o", "--offload-new-driver"]);
 }
 
 #[cfg(feature = "llvm19")]

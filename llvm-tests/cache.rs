@@ -29,16 +29,21 @@ fn after_any_series_of_edits_a_cached_link_equals_a_cold_one() {
     for edit in std::iter::once(9).chain(edits) {
         let number = random.u16(1..);
         let script = match edit {
-            0 => format!("sed '0,/(a ^ b) + 0u/! s/(a ^ b) + [0-9]*u/(a ^ b) + {number}u/' unit1.cpp >new; cat new >unit1.cpp"),
+            0 => format!(
+                "sed '0,/(a ^ b) + 0u/! s/(a ^ b) + [0-9]*u/(a ^ b) + {number}u/' unit1.cpp >new; cat new >unit1.cpp"
+            ),
             1 => format!("sed 's/(a ^ b) + [0-9]*u/(a ^ b) + {number}u/' helpers.cpp >new; cat new >helpers.cpp"),
             2 => format!("sed 's/= {{[0-9]*u/= {{{number}u/' helpers.cpp >new; cat new >helpers.cpp"),
             3 => "printf 'void more(int *p) {\\n#pragma omp target map(p[:1])\\n++*p;\\n}' >added.cpp".to_owned(),
             _ => String::new(),
         };
-        option = if edit == 4 { "-O1" } else { option };
-        sandbox.sh(&format!("{gpu} {script}\nfor f in *.cpp; do [ $f -ot ${{f%.cpp}}.o ] || ompcc -gline-tables-only $f; done"));
+        option = if edit == 4 { "-Wl,--offload-opt=-inline-threshold=0" } else { option };
+        sandbox.sh(&format!(
+            "{gpu} {script}\nfor f in *.cpp; do [ $f -ot ${{f%.cpp}}.o ] || ompcc -gline-tables-only $f; done"
+        ));
         let link = |cache| {
-            let said = sandbox.sh(&format!("{gpu} omplink *.o {option} -Rpass=inline -Wl,--offlink-cache={cache} -o app"));
+            let said =
+                sandbox.sh(&format!("{gpu} omplink *.o {option} -Rpass=inline -Wl,--offlink-cache={cache} -o app"));
             (said, sandbox.read("app"))
         };
         let cold = link("off");
@@ -64,17 +69,34 @@ fn a_relink_costs_what_changed() {
 fn another_program_finds_the_librarys_kernels() {
     let header = "template <class T> __device__ __attribute__((noinline)) T twice(T x) { return x + x; }";
     let program = |name: &str| format!("{header} KERNEL {name}(int *p) {{ *p = twice(*p) + \"{name}\"[*p]; }}");
-    let sandbox = Sandbox::with(&[("lib.cu", &program("library")), ("one.cu", &program("one")), ("two.cu", &program("two"))]);
+    let sandbox =
+        Sandbox::with(&[("lib.cu", &program("library")), ("one.cu", &program("one")), ("two.cu", &program("two"))]);
     assert_eq!(misses(&sandbox.sh("cudacc *.cu; offlink link one.o lib.o --arch sm_80 --stats -o image")), 2);
-    assert_eq!(misses(&sandbox.sh("mkdir elsewhere; mv lib.o elsewhere; offlink link two.o elsewhere/lib.o --arch sm_80 --stats -o image")), 1);
+    assert_eq!(
+        misses(&sandbox.sh(
+            "mkdir elsewhere; mv lib.o elsewhere; offlink link two.o elsewhere/lib.o --arch sm_80 --stats -o image"
+        )),
+        1
+    );
 }
 
 #[test]
 fn a_new_ptxas_or_option_misses_and_messages_are_replayed() {
-    let sandbox = Sandbox::with(&[("k.cu", "KERNEL k(int *p) { *p = 1; }"), ("new/bin/ptxas", "#!/bin/sh\n[ $1 = --version ] && echo patched\nexec ptxas \"$@\"\n")]);
+    let sandbox = Sandbox::with(&[
+        ("k.cu", "KERNEL k(int *p) { *p = 1; }"),
+        ("new/bin/ptxas", "#!/bin/sh\n[ $1 = --version ] && echo patched\nexec ptxas \"$@\"\n"),
+    ]);
     let link = |options: &str| sandbox.sh(&format!("offlink link k.o --arch sm_80 {options} -o image"));
     sandbox.sh("chmod +x new/bin/ptxas; cudacc k.cu");
-    for options in ["", "--cuda-path new", "-O1", "--ptxas whole", "--passes 'lto<O3>'", "--mllvm=-inline-threshold=1", "--feature +ptx85 -g"] {
+    for options in [
+        "",
+        "--cuda-path new",
+        "-O1",
+        "--ptxas whole",
+        "--passes 'lto<O3>'",
+        "--mllvm=-inline-threshold=1",
+        "--feature +ptx85 -g",
+    ] {
         assert_eq!([(); 2].map(|()| misses(&link(&format!("--stats {options}")))), [1, 0], "{options}");
     }
     let cold = link("--ptxas-arg=-v");
@@ -100,11 +122,15 @@ fn a_broken_or_shared_cache_never_changes_the_output() {
 #[test]
 fn the_least_recently_used_entries_go_and_clear_spares_other_files() {
     let sandbox = hip_workload();
-    let size = || -> u64 { sandbox.sh("offlink cache stats").split_once('(').unwrap().1.split(' ').next().unwrap().parse().unwrap() };
+    let size = || -> u64 {
+        sandbox.sh("offlink cache stats").split_once('(').unwrap().1.split(' ').next().unwrap().parse().unwrap()
+    };
     let link = |options: &str| misses(&sandbox.sh(&format!("{options} --stats -o image")));
     link(LINK_HIP);
-    let limit = size() * 5 / 2;
-    for options in ["-O1", "", "-O3"] {
+    let first = size();
+    link(&format!("{LINK_HIP} -O1"));
+    let limit = size() + (size() - first) / 2;
+    for options in ["", "-O3"] {
         link(&format!("OFFLINK_CACHE_SIZE={limit} {LINK_HIP} {options}"));
     }
     assert!(size() <= limit);

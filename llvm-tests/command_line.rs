@@ -16,8 +16,13 @@ fn other_words_reach_the_host_linker_unchanged_and_in_order() {
     let sandbox = with_echo_linker();
     sandbox.write("more.rsp", "\u{FEFF}'two words.o'\r\n--opt-level=O1 @inner.rsp");
     sandbox.write("inner.rsp", "-omagic");
-    let words = sandbox.sh("offlink wrap --device-debug --linker-path=./echo-ld --library=m -- @more.rsp -lto-O2 @absent -compress -oapp");
-    assert_eq!(words.lines().collect::<Vec<_>>(), ["--library=m", "--", "two words.o", "-omagic", "-lto-O2", "@absent", "-oapp"]);
+    let words = sandbox.sh(
+        "offlink wrap --device-debug --linker-path=./echo-ld --library=m -- @more.rsp -lto-O2 @absent -compress -oapp",
+    );
+    assert_eq!(
+        words.lines().collect::<Vec<_>>(),
+        ["--library=m", "--", "two words.o", "-omagic", "-lto-O2", "@absent", "-oapp"]
+    );
 }
 
 #[test]
@@ -49,7 +54,16 @@ fn no_device_input_is_left_in_the_program() {
 fn a_dry_run_shows_the_steps_and_writes_nothing() {
     let sandbox = Sandbox::with(&[("k.cu", "KERNEL k() {}")]);
     let steps = sandbox.sh("cudacc k.cu && wrap k.o --dry-run --opt-level=O1 --device-debug --ptxas-arg=-v -o out");
-    assert_has(&steps, &["takes k.o", "lto<O1>", "ptxas\" -m64 -arch sm_80 -O1 -lineinfo -v -c", "nvlink\" -arch sm_80", "ld\" -o out"]);
+    assert_has(
+        &steps,
+        &[
+            "takes k.o",
+            "lto<O1>",
+            "ptxas\" -m64 -arch sm_80 -O1 -lineinfo -v -c",
+            "nvlink\" -arch sm_80",
+            "registration.o k.o -o out",
+        ],
+    );
     assert!(!sandbox.path("out").exists());
 }
 
@@ -84,7 +98,11 @@ fn a_line_beyond_the_systems_limit_links() {
 #[test]
 fn remarks_have_a_place_and_the_same_order_on_any_number_of_threads() {
     let sandbox = Sandbox::new();
-    let link = |jobs| sandbox.sh(&format!("omplink *.o -Rpass=inline -Rpass-missed=inline -Wl,--wrapper-jobs={jobs},--offlink-cache=off -o app"));
+    let link = |jobs| {
+        sandbox.sh(&format!(
+            "omplink *.o -Rpass=inline -Rpass-missed=inline -Wl,--wrapper-jobs={jobs},--offlink-cache=off -o app"
+        ))
+    };
     sandbox.sh("workload --files 2 --kernels 5 && ompcc -gline-tables-only *.cpp");
     let remarks = link(1);
     assert_has(&remarks, &["unit0.cpp:", "remark: '_Z", "inlined into", "[-Rpass=inline]", "[-Rpass-missed=inline]"]);
@@ -97,7 +115,11 @@ fn llvm_options_and_pipelines_take_effect() {
     let link = |options: &str| sandbox.sh(&format!("omplink main.o physics.o -Rpass=inline {options} -o app"));
     sandbox.sh(EXAMPLE);
     assert_has(&link(""), &["'energy' inlined"]);
-    for options in ["-Wl,-mllvm,-inline-threshold=-100000", "-Wl,--offload-opt=-inline-threshold=-100000", "-Wl,--offlink-passes=globaldce"] {
+    for options in [
+        "-Wl,-mllvm,-inline-threshold=-100000",
+        "-Wl,--offload-opt=-inline-threshold=-100000",
+        "-Wl,--offlink-passes=globaldce",
+    ] {
         assert_lacks(&link(options), &["'energy' inlined"]);
     }
     sandbox.fails("omplink main.o physics.o -Wl,--offload-opt=-no-such-option -o out", &["no-such-option"]);
@@ -111,7 +133,9 @@ fn saved_stages_cannot_collide() {
     let sandbox = Sandbox::with(&[("a/x.cu", "KERNEL a() {}"), ("b/x.cu", "KERNEL b() {} int main() {}")]);
     let kept = sandbox.sh("for d in a b; do cudacc $d/x.cu -o $d/x.o; done
         gpulink a/x.o b/x.o -save-temps -o a/app && gpulink b/x.o -save-temps -o b/app; ls a/app.* b/app.*");
-    for stage in ["input0.bc", "input1.bc", "slice0.preopt.bc", "slice1.postopt.bc", "slice1.ptx", "slice1.cubin", "img"] {
+    for stage in
+        ["input0.bc", "input1.bc", "slice0.preopt.bc", "slice1.postopt.bc", "slice1.ptx", "slice1.cubin", "img"]
+    {
         assert_has(&kept, &[&format!("a/app.nvptx64-nvidia-cuda.sm_80.{stage}")]);
     }
     assert_has(&kept, &["b/app.registration.o", "b/app.cuda.fatbin"]);

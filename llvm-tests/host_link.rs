@@ -18,7 +18,8 @@ fn chain() -> Sandbox {
 #[track_caller]
 fn assert_links(sandbox: &Sandbox, words: &str, kernels: &str) {
     let calls = sandbox.sh(&format!("gpulink {words} -o app && ./app"));
-    let mut registered: Vec<&str> = calls.lines().filter_map(|line| line.strip_prefix("hip kernel ")?.split(' ').next()).collect();
+    let mut registered: Vec<&str> =
+        calls.lines().filter_map(|line| line.strip_prefix("hip kernel ")?.split(' ').next()).collect();
     registered.sort_unstable();
     assert_eq!(registered.join(" "), kernels, "{words}\n{calls}");
     assert_eq!(sandbox.kernels("app"), [format!("gfx90a: {kernels}")], "{words}");
@@ -41,7 +42,11 @@ fn archives_of_every_kind_give_the_members_that_the_host_takes() {
     ] {
         assert_links(&sandbox, words, "ka kb");
     }
-    assert_links(&sandbox, "main.o -Wl,--push-state,--whole-archive libextra.a -Wl,--pop-state liba.a libb.a", "extra ka kb");
+    assert_links(
+        &sandbox,
+        "main.o -Wl,--push-state,--whole-archive libextra.a -Wl,--pop-state liba.a libb.a",
+        "extra ka kb",
+    );
 }
 
 #[test]
@@ -88,7 +93,10 @@ fn a_member_is_taken_for_the_device_alone_and_why_says_so() {
     sandbox.write("absent.cu", "DEVICE void absent() {}");
     let said = sandbox.sh("hipcc absent.cu; ar rcs libdev.a absent.o
         gpulink libdev.a main.o idle.o a.o libb.a -Wl,--offlink-why=absent,--offlink-why=kb -o app");
-    assert_has(&said, &["`absent` comes from libdev.a(absent.o), which is linked because the device code of idle.o needs `absent`"]);
+    assert_has(
+        &said,
+        &["`absent` comes from libdev.a(absent.o), which is linked because the device code of idle.o needs `absent`"],
+    );
     assert_has(&said, &["`kb` comes from libb.a(b.o), which is linked because the host code of a.o needs `b`"]);
 }
 
@@ -96,7 +104,10 @@ fn a_member_is_taken_for_the_device_alone_and_why_says_so() {
 fn code_that_only_the_host_linker_finds_is_an_error() {
     let sandbox = chain();
     sandbox.write("sly-ld", "#!/bin/sh\nexec ld \"$@\" b.o\n");
-    sandbox.fails("chmod +x sly-ld; offlink wrap --linker-path=./sly-ld -shared a.o -o out", &["out: the host linker took offloading code"]);
+    sandbox.fails(
+        "chmod +x sly-ld; offlink wrap --linker-path=./sly-ld -shared a.o -o out",
+        &["out: the host linker took offloading code"],
+    );
 }
 
 #[test]
@@ -118,7 +129,9 @@ fn llvm_14s_sections_are_linked_and_stripped() {
             offlink extract $f.o -o $f.bc
             llvm-objcopy -R .llvm.offloading --add-section $S=$f.bc --set-section-flags $S=alloc,readonly $f.o
         done; ar rcs libphysics.a physics.o");
-    for words in ["main.o physics.o", "main.o -L. -lphysics", "main.o -Wl,--whole-archive libphysics.a -Wl,--no-whole-archive"] {
+    for words in
+        ["main.o physics.o", "main.o -L. -lphysics", "main.o -Wl,--whole-archive libphysics.a -Wl,--no-whole-archive"]
+    {
         let printed = sandbox.sh(&format!("omplink {words} -o app && ./app && llvm-readelf -S app"));
         assert_has(&printed, &["energy 332833500"]);
         assert_lacks(&printed, &["offloading.x86_64", "stripped"]);

@@ -75,15 +75,30 @@ fn the_peer_links_what_embed_writes() {
 fn inspect_describes_members_and_programs() {
     let sandbox = one_kernel();
     sandbox.sh("cudacc k.cu; ar rc lib.a k.o; gpulink -shared k.o -o lib.so");
-    assert_has(&sandbox.sh("offlink inspect lib.a"), &["lib.a(k.o)", "nvptx64-nvidia-cuda sm_80", "cuda, bitcode", &format!("LLVM{MAJOR}"), "add(int)", "variable counter"]);
+    assert_has(
+        &sandbox.sh("offlink inspect lib.a"),
+        &[
+            "lib.a(k.o)",
+            "nvptx64-nvidia-cuda sm_80",
+            "cuda, bitcode",
+            &format!("LLVM{MAJOR}"),
+            "add(int)",
+            "variable counter",
+        ],
+    );
     let image = &sandbox.json("offlink inspect --json lib.so")["images"][0];
-    assert_eq!([&image["format"], &image["kernels"][0]["name"], &image["variables"][0]["symbol"]], ["cubin", "add(int)", "counter"]);
+    assert_eq!(
+        [&image["format"], &image["kernels"][0]["name"], &image["variables"][0]["symbol"]],
+        ["cubin", "add(int)", "counter"]
+    );
     sandbox.fails("offlink inspect k.cu", &["k.cu: it is not"]);
 }
 
 #[test]
 fn extracted_files_stay_in_their_folder_under_names_of_their_own() {
     let sandbox = one_kernel();
-    let written = sandbox.sh("I=--image=file=k.cu,triple=../../up,arch=a; offlink pack $I $I -o package; offlink extract package -o folder");
+    let written = sandbox.sh(
+        "I=--image=file=k.cu,triple=../../up,arch=a; offlink pack $I $I -o package; offlink extract package -o folder",
+    );
     assert_eq!(written, "folder/package-.._.._up-a.bin\nfolder/package-.._.._up-a.2.bin\n");
 }

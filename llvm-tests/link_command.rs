@@ -14,13 +14,21 @@ fn every_kind_of_output_holds_every_kernel() {
     let sandbox = two_files();
     for (compile, arch) in [("cudacc", "sm_80"), ("hipcc", "gfx90a")] {
         sandbox.sh(&format!("{compile} a.cu b.cu"));
-        for (emit, show) in [("ll", "llvm-as -o - out | llvm-nm -"), ("bc", "llvm-nm out"), ("obj", "llvm-nm out"), ("image", "llvm-nm out")] {
+        for (emit, show) in [
+            ("ll", "llvm-as -o - out | llvm-nm -"),
+            ("bc", "llvm-nm out"),
+            ("obj", "llvm-nm out"),
+            ("image", "llvm-nm out"),
+        ] {
             let symbols = sandbox.sh(&format!("offlink link a.o b.o --arch {arch} --emit {emit} -o out && {show}"));
             assert_has(&symbols, &["T a\n", "T b\n", " total\n"]);
             assert_lacks(&symbols, &[" U total", " U f"]);
         }
     }
-    assert_has(&sandbox.sh("offlink link a.o b.o --arch gfx90a --emit asm -o -"), &[".amdhsa_kernel a", ".amdhsa_kernel b"]);
+    assert_has(
+        &sandbox.sh("offlink link a.o b.o --arch gfx90a --emit asm -o -"),
+        &[".amdhsa_kernel a", ".amdhsa_kernel b"],
+    );
     sandbox.fails("offlink link a.o b.o --arch gfx90a --emit ptx -o out", &["--emit asm"]);
     sandbox.fails("offlink link a.o b.o --arch gfx908 -o out", &["a.o", "gfx90a", "none for gfx908"]);
 }
@@ -47,6 +55,7 @@ fn the_level_and_the_features_are_honoured() {
 
 #[test]
 fn a_cpu_image_is_a_shared_library() {
-    let symbols = Sandbox::new().sh("ompcc $FIXTURES/example/*.c && offlink link *.o --arch generic -o image && nm -D --defined-only image");
+    let symbols = Sandbox::new()
+        .sh("ompcc $FIXTURES/example/*.c && offlink link *.o --arch generic -o image && nm -D --defined-only image");
     assert_has(&symbols, &["W __omp_offloading_"]);
 }

@@ -34,7 +34,10 @@ fn random_line(random: &mut fastrand::Rng) -> String {
 }
 
 fn numbers_after(text: &str, prefix: &str) -> BTreeSet<usize> {
-    text.split(prefix).skip(1).filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()).collect()
+    text.split(prefix)
+        .skip(1)
+        .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
+        .collect()
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use crate::support::{SLICE_MODES, Sandbox, assert_has, assert_lacks};
 
-const CLANG: &str = "clang++ -O2 -fopenmp -foffload-lto --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -w -Wl,--allow-shlib-undefined";
+const CLANG: &str =
+    "clang++ -O2 -fopenmp -foffload-lto --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -w -Wl,--allow-shlib-undefined";
 
 #[test]
 fn the_workload_links_for_two_gpus_at_once_with_every_kernel() {
@@ -10,7 +11,8 @@ fn the_workload_links_for_two_gpus_at_once_with_every_kernel() {
     let clang = format!("{CLANG} --offload-arch=sm_90,gfx90a");
     sandbox.sh(&format!("workload --files 2 --kernels 3 && {clang} -c *.cpp && ar rc libunits.a unit*.o"));
     let names = sandbox.kernels("main.o libunits.a");
-    let mut wanted: Vec<&str> = names.iter().filter_map(|image| image.strip_prefix("sm_90: ")).flat_map(|image| image.split(' ')).collect();
+    let mut wanted: Vec<&str> =
+        names.iter().filter_map(|image| image.strip_prefix("sm_90: ")).flat_map(|image| image.split(' ')).collect();
     wanted.sort_unstable();
     assert_eq!(wanted.len(), 7);
     for mode in SLICE_MODES {
@@ -29,7 +31,9 @@ fn kernels_use_no_more_registers_than_the_peers() {
     let clang = format!("{CLANG} --offload-arch=sm_90");
     sandbox.sh(&format!("workload --files 1 --kernels 6 && {clang} -c *.cpp"));
     let registers = |flag: &str| -> u32 {
-        let usage = sandbox.sh(&format!("{clang} {flag} *.o -o app && offlink extract app -o app.cubin && cuobjdump -res-usage app.cubin"));
+        let usage = sandbox.sh(&format!(
+            "{clang} {flag} *.o -o app && offlink extract app -o app.cubin && cuobjdump -res-usage app.cubin"
+        ));
         usage.split("REG:").skip(1).map(|rest| rest.split(' ').next().unwrap().parse::<u32>().unwrap()).sum()
     };
     let (ours, peers) = (registers("$B"), registers(""));
@@ -43,13 +47,16 @@ fn generic_kernels_still_become_spmd_and_remarks_say_where() {
     let sandbox = Sandbox::with(&[("a.cpp", &format!("void helper();\n{source}")), ("b.cpp", helper)]);
     let clang = format!("{CLANG} --offload-arch=sm_90 -Rpass=openmp-opt");
     sandbox.sh(&format!("{clang} -c a.cpp b.cpp"));
-    assert_has(&sandbox.sh(&format!("{clang} $B a.o b.o -o app")), &["a.cpp:3:1: remark: Transformed generic-mode kernel to SPMD-mode"]);
+    assert_has(
+        &sandbox.sh(&format!("{clang} $B a.o b.o -o app")),
+        &["a.cpp:3:1: remark: Transformed generic-mode kernel to SPMD-mode"],
+    );
 }
 
 #[test]
 fn cubins_link_with_the_bitcode_runtime() {
     let sandbox = Sandbox::new();
-    sandbox.sh(&format!("{CLANG} -fno-offload-lto --offload-arch=sm_90 -x c $FIXTURES/example/*.c $B -o app"));
+    sandbox.sh(&format!("{CLANG} --libomptarget-nvptx-bc-path=$LLVM/lib -fno-offload-lto --offload-arch=sm_90 -x c $FIXTURES/example/*.c $B -o app"));
     assert_has(&sandbox.kernels("app")[0], &["sm_90: __omp_offloading_"]);
 }
 

@@ -2,7 +2,8 @@
 
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
-const KERNEL: &str = "declare i32 @f()\ndefine ptx_kernel void @k(ptr %p) {\n%v = call i32 @f()\nstore i32 %v, ptr %p\nret void\n}";
+const KERNEL: &str =
+    "declare i32 @f()\ndefine ptx_kernel void @k(ptr %p) {\n%v = call i32 @f()\nstore i32 %v, ptr %p\nret void\n}";
 
 fn f_returns(linkage: &str, value: u32) -> String {
     format!("define {linkage} i32 @f() {{ ret i32 {value} }}")
@@ -14,7 +15,12 @@ fn link(sandbox: &Sandbox, inputs: &str) -> String {
 
 #[test]
 fn strong_beats_weak_and_the_first_weak_wins() {
-    let sandbox = Sandbox::with(&[("k.ll", KERNEL), ("w1.ll", &f_returns("weak", 1)), ("w2.ll", &f_returns("weak", 2)), ("s.ll", &f_returns("", 3))]);
+    let sandbox = Sandbox::with(&[
+        ("k.ll", KERNEL),
+        ("w1.ll", &f_returns("weak", 1)),
+        ("w2.ll", &f_returns("weak", 2)),
+        ("s.ll", &f_returns("", 3)),
+    ]);
     for (inputs, value) in [("w1.ll w2.ll", 1), ("w2.ll w1.ll", 2), ("w1.ll s.ll w2.ll", 3)] {
         assert_has(&link(&sandbox, &format!("k.ll {inputs}")), &[&format!("store i32 {value}")]);
     }
@@ -22,7 +28,8 @@ fn strong_beats_weak_and_the_first_weak_wins() {
 
 #[test]
 fn the_largest_common_wins_with_the_strictest_alignment() {
-    let sandbox = Sandbox::with(&[("a.ll", "@c = common global i8 0, align 64"), ("b.ll", "@c = common global i64 0, align 8")]);
+    let sandbox =
+        Sandbox::with(&[("a.ll", "@c = common global i8 0, align 64"), ("b.ll", "@c = common global i64 0, align 8")]);
     assert_has(&link(&sandbox, "a.ll b.ll"), &["global i64 0, align 64"]);
 }
 
@@ -52,7 +59,12 @@ fn an_alias_keeps_the_body_that_lost_its_name() {
 #[test]
 fn members_are_taken_through_a_chain_and_only_when_needed() {
     let calls_g = "declare i32 @g()\ndefine i32 @f() {\n%v = call i32 @g()\nret i32 %v\n}";
-    let sandbox = Sandbox::with(&[("k.ll", KERNEL), ("f.ll", calls_g), ("g.ll", "define i32 @g() { ret i32 9 }"), ("u.ll", "@unused = global i32 1")]);
+    let sandbox = Sandbox::with(&[
+        ("k.ll", KERNEL),
+        ("f.ll", calls_g),
+        ("g.ll", "define i32 @g() { ret i32 9 }"),
+        ("u.ll", "@unused = global i32 1"),
+    ]);
     sandbox.sh("for m in f g u; do llvm-as $m.ll; done; llvm-ar rcS lib.a u.bc g.bc f.bc");
     let linked = link(&sandbox, "lib.a k.ll --why g");
     assert_has(&linked, &["store i32 9", "`g` comes from lib.a(g.bc), which is linked because the"]);
@@ -89,13 +101,15 @@ fn dead_references_and_the_drivers_functions_are_no_error() {
         KERNEL k() { vprintf("x", malloc(dynamic[0])); }"#;
     let sandbox = Sandbox::with(&[("k.cu", source)]);
     sandbox.sh("cudacc k.cu && offlink link k.o --arch sm_80 -o image");
-    assert_eq!(sandbox.kernels("image"), [": k"]);
+    assert_eq!(sandbox.kernels("image"), ["sm_80: k"]);
 }
 
 #[test]
 fn a_cpu_image_takes_host_libraries_and_names_what_none_has() {
     let source = |function: &str| {
-        format!("double {function}(double);\nint main(int n, char **v) {{ double x = 27 * n;\n#pragma omp target map(x)\nx = {function}(x);\nreturn x < 2.99 || x > 3.01; }}")
+        format!(
+            "double {function}(double);\nint main(int n, char **v) {{ double x = 27 * n;\n#pragma omp target map(x)\nx = {function}(x);\nreturn x < 2.99 || x > 3.01; }}"
+        )
     };
     let sandbox = Sandbox::with(&[("good.c", &source("cbrt")), ("bad.c", &source("nowhere"))]);
     sandbox.sh("ompcc -fno-builtin good.c bad.c && omplink good.o -lm -o app && ./app");
@@ -109,30 +123,44 @@ fn cpu_bitcode_and_objects_call_each_other() {
             int main() { int x = 4;\n#pragma omp target map(x)\nx = there(x);\nreturn x != 60; }"),
         ("b.c", "#pragma omp declare target\nint back(int);\nint there(int x) { return back(x) * 10; }\n#pragma omp end declare target"),
     ]);
-    assert_has(&sandbox.sh("ompcc a.c && ompcc -fno-offload-lto b.c && omplink a.o b.o -o app && ./app && offlink inspect b.o"), &["openmp, object"]);
+    assert_has(
+        &sandbox
+            .sh("ompcc a.c && ompcc -fno-offload-lto b.c && omplink a.o b.o -o app && ./app && offlink inspect b.o"),
+        &["openmp, object"],
+    );
 }
 
 #[test]
 fn vendor_libraries_are_linked_late_and_only_as_needed() {
-    let source = |function: &str| format!("DEVICE float {function}(float); KERNEL k(float *p) {{ *p = {function}(*p); }} int main() {{}}");
-    let sandbox = Sandbox::with(&[("nv.cu", &source("__nv_expf")), ("amd.cu", &source("__ocml_fabs_f32"))]);
+    let source = |function: &str| {
+        format!("DEVICE float {function}(float); KERNEL k(float *p) {{ *p = {function}(*p); }} int main() {{}}")
+    };
+    let sandbox = Sandbox::with(&[("nv.cu", &source("__nv_expf")), ("amd.cu", &source("__ocml_floor_f32"))]);
     let libdevice = "$CUDA_PATH/nvvm/libdevice/libdevice.10.bc";
-    let ptx = sandbox.sh(&format!("cudacc nv.cu && offlink link nv.o --arch sm_80 --device-lib {libdevice} --emit ptx -o -"));
+    let ptx =
+        sandbox.sh(&format!("cudacc nv.cu && offlink link nv.o --arch sm_80 --device-lib {libdevice} --emit ptx -o -"));
     assert_has(&ptx, &["ex2.approx"]);
     assert_lacks(&ptx, &["__nv_", "warning"]);
-    for option in [format!("-Xoffload-linker {libdevice}"), format!("-Wl,--builtin-bitcode=nvptx64-nvidia-cuda={libdevice}")] {
+    for option in
+        [format!("-Xoffload-linker {libdevice}"), format!("-Wl,--builtin-bitcode=nvptx64-nvidia-cuda={libdevice}")]
+    {
         sandbox.sh(&format!("gpulink nv.o {option} -o app"));
         assert_eq!(sandbox.kernels("app"), ["sm_80: k"]);
     }
-    let assembly = sandbox.sh("hipcc amd.cu && offlink link amd.o --arch gfx90a --device-lib $ROCM_DEVICE_LIB_PATH/ocml.bc --emit asm -o -");
-    assert_has(&assembly, &["0x7fffffff"]);
+    let assembly = sandbox.sh(
+        "hipcc amd.cu && offlink link amd.o --arch gfx90a --device-lib $ROCM_DEVICE_LIB_PATH/ocml.bc --emit asm -o -",
+    );
+    assert_has(&assembly, &["v_floor_f32"]);
     assert_lacks(&assembly, &["__ocml"]);
 }
 
 #[test]
 fn the_users_code_overrides_a_device_library() {
     let library = format!("{}\n@exported = global i32 1\ndefine void @other() {{ ret void }}", f_returns("", 1));
-    let user = format!("{}\ndeclare void @other()\ndefine ptx_kernel void @j() {{\ncall void @other()\nret void\n}}", f_returns("", 2));
+    let user = format!(
+        "{}\ndeclare void @other()\ndefine ptx_kernel void @j() {{\ncall void @other()\nret void\n}}",
+        f_returns("", 2)
+    );
     let sandbox = Sandbox::with(&[("k.ll", KERNEL), ("lib.ll", &library), ("user.ll", &user)]);
     let linked = link(&sandbox, "k.ll user.ll --device-lib lib.ll");
     assert_has(&linked, &["store i32 2"]);

@@ -4,11 +4,12 @@ use crate::support::{Sandbox, assert_has};
 use std::collections::BTreeSet;
 
 fn many_slices() -> Sandbox {
-    let kernels: String = (0..8).map(|number| format!("KERNEL k{number}(int *p) {{ *p = count += {number}; }}\n")).collect();
+    let kernels: String =
+        (0..8).map(|number| format!("KERNEL k{number}(int *p) {{ *p = count += {number}; }}\n")).collect();
     let sandbox = Sandbox::with(&[("k.cu", &format!("static __device__ int count;\n{kernels}"))]);
     // Notes how many copies of itself are running.
-    sandbox.write("slow/bin/ptxas", "#!/bin/bash\ncd $TMPDIR/..; touch running.$$; sleep 0.2; ls running.* | wc -l >>counts; rm running.$$; cd ~-; exec ptxas \"$@\"\n");
-    sandbox.sh("chmod +x slow/bin/ptxas; cudacc k.cu; hipcc k.cu -o h.o");
+    sandbox.write("slow/bin/ptxas", "#!/bin/bash\ncd $TMPDIR/..; touch running.$$; sleep 0.2; echo running.* | wc -w >>counts; rm running.$$; cd ~-; exec ptxas \"$@\"\n");
+    sandbox.sh("chmod +x slow/bin/ptxas; cudacc k.cu; sed 's/KERNEL k/KERNEL h/' k.cu >h.cu; hipcc h.cu");
     sandbox
 }
 
@@ -18,6 +19,22 @@ const SLOW_LINK: &str = "link k.o --arch sm_80 --slice kernel --cache off --cuda
 fn the_output_is_the_same_on_any_number_of_threads() {
     many_slices().sh("for jobs in 1 2 7; do
         gpulink -shared k.o h.o -Wl,--wrapper-jobs=$jobs,--offlink-slice=kernel,--offlink-cache=off -o $jobs.so; cmp 1.so $jobs.so; done");
+}
+
+#[test]
+fn ptx_inside_a_cubin_does_not_depend_on_threads_or_addresses() {
+    let kernel = |n| {
+        format!(
+            "__device__ int *t{n}[] = {{&a, &b, &c, &d}}; KERNEL k{n}(int (*f)()) {{ *t{n}[f()] = prototype_1(); }}"
+        )
+    };
+    let kernels: String = (0..6).map(kernel).collect();
+    let source = format!(
+        r#"extern __device__ int a, b, c, d; extern "C" DEVICE __attribute__((noinline)) int prototype_1() {{ return a++; }}
+        {kernels} KERNEL apart() {{ b = prototype_1(); }} KERNEL also() {{ c = prototype_1(); }}"#
+    );
+    Sandbox::with(&[("k.cu", &source), ("v.cu", "__device__ int a, b, c, d;")]).sh("cudacc -gline-tables-only k.cu v.cu
+        for jobs in 1 2 3 4; do offlink link k.o v.o --arch sm_80 -g --slice kernel --cache off -j $jobs -o $jobs; cmp 1 $jobs; done");
 }
 
 #[test]
@@ -39,8 +56,15 @@ fn progress_shows_only_on_a_terminal() {
 fn the_trace_and_the_statistics_show_slices_and_passes() {
     let sandbox = many_slices();
     let statistics = sandbox.sh("gpulink -shared k.o -Wl,--offlink-stats,--wrapper-time-trace=trace.json,--wrapper-time-trace-granularity=0 -o lib.so");
-    assert_has(&statistics, &["resolve", "ptxas", "host link", "slowest slices", "kernel `k0` and 3 more of k.o", "cache hits: 0"]);
+    assert_has(
+        &statistics,
+        &["resolve", "ptxas", "host link", "slowest slices", "kernel `k0` and 3 more of k.o", "cache hits: 0"],
+    );
     let trace = sandbox.json("cat trace.json");
-    let names: BTreeSet<&str> = trace["traceEvents"].as_array().unwrap().iter().map(|event| event["name"].as_str().unwrap()).collect();
-    assert!(names.is_superset(&["InstCombinePass", "ptxas", "kernel `k4` and 3 more of k.o for sm_80"].into()), "{names:?}");
+    let names: BTreeSet<&str> =
+        trace["traceEvents"].as_array().unwrap().iter().map(|event| event["name"].as_str().unwrap()).collect();
+    assert!(
+        names.is_superset(&["InstCombinePass", "ptxas", "kernel `k4` and 3 more of k.o for sm_80"].into()),
+        "{names:?}"
+    );
 }

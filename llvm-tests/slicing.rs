@@ -8,7 +8,9 @@ fn check_answers(name: &str) {
     let expected = source.lines().next().unwrap().strip_prefix("// expect: ").unwrap();
     let sandbox = Sandbox::new();
     for level in ["-O0", "-O2"] {
-        sandbox.sh(&format!("for part in 1 2; do ompcc {level} -DPART=$part $FIXTURES/slicing/{name}.cpp -o $part.o; done"));
+        sandbox.sh(&format!(
+            "for part in 1 2; do ompcc {level} -DPART=$part $FIXTURES/slicing/{name}.cpp -o $part.o; done"
+        ));
         for mode in SLICE_MODES {
             let printed = sandbox.sh(&format!("omplink {level} 1.o 2.o -Wl,--offlink-slice={mode} -o app && ./app"));
             assert_eq!(printed.trim(), expected, "{level}, {mode}");
@@ -19,7 +21,9 @@ fn check_answers(name: &str) {
 /// Links by kernel, and returns the kept file of each slice for `stage`, as text.
 fn slices(sandbox: &Sandbox, arguments: &str, stage: &str) -> Vec<String> {
     let show = if stage.ends_with("bc") { "llvm-dis -o -" } else { "cat" };
-    let script = format!("offlink link {arguments} --slice kernel --save-temps -o out; for f in out.*.{stage}; do {show} $f; echo @@@@; done; rm out.*");
+    let script = format!(
+        "offlink link {arguments} --slice kernel --save-temps -o out; for f in out.*.{stage}; do {show} $f; echo @@@@; done; rm out.*"
+    );
     sandbox.sh(&script).split_terminator("@@@@\n").map(str::to_owned).collect()
 }
 
@@ -59,7 +63,8 @@ fn the_workload_is_right_in_every_mode() {
 #[test]
 fn outlined_regions_do_not_tie_kernels_together() {
     let sandbox = Sandbox::new();
-    let steps = sandbox.sh("ompcc $FIXTURES/example/*.c && workload --files 1 --kernels 3 && ompcc unit0.cpp helpers.cpp
+    let steps = sandbox
+        .sh("ompcc $FIXTURES/example/*.c && workload --files 1 --kernels 3 && ompcc unit0.cpp helpers.cpp
         omplink *.o -Wl,--offlink-slice=kernel,--dry-run -o app");
     assert_eq!(steps.matches(": kernel `").count(), 4, "{steps}");
     assert_lacks(&steps, &["together"]);
@@ -97,7 +102,10 @@ fn constants_fold_unless_the_host_may_set_them() {
           ret void
         }"#;
     let slices = slices(&Sandbox::with(&[("k.ll", module)]), "k.ll --arch sm_80", "ptx");
-    assert_has(&slices[0], &[".visible .global .align 4 .u32 fixed = 1234", ".visible .const .align 4 .u32 settable = 5678"]);
+    assert_has(
+        &slices[0],
+        &[".visible .global .align 4 .u32 fixed = 1234", ".visible .const .align 4 .u32 settable = 5678"],
+    );
     assert_has(&slices[1], &["1234"]);
     assert_lacks(&slices[1], &["ld.global"]);
     assert_has(&slices[2], &[".extern .const", "ld.const"]);
@@ -133,7 +141,7 @@ fn what_compiled_objects_name_is_kept_once_with_their_callers() {
     let slices = slices(&sandbox, "a.o b.o --arch sm_80", "ptx");
     assert_has(&slices[0], &[".entry calls", ") from_bitcode("]);
     assert_eq!(count(&slices, ".visible .func"), 1);
-    assert_eq!(sandbox.kernels("out"), [": apart calls"]);
+    assert_eq!(sandbox.kernels("out"), ["sm_80: apart calls"]);
 }
 
 #[test]
@@ -146,10 +154,13 @@ fn cuda_functions_that_nothing_reaches_stay_only_in_relocatable_output() {
 #[test]
 fn one_note_holds_the_formats_of_buffered_printf() {
     let module = |name: &str| {
-        format!("target triple = \"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel void @{name}() {{ ret void }}\n!llvm.printf.fmts = !{{!0}}\n!0 = !{{!\"0:0:1,from {name}\"}}")
+        format!(
+            "target triple = \"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel void @{name}() {{ ret void }}\n!llvm.printf.fmts = !{{!0}}\n!0 = !{{!\"0:0:1,from {name}\"}}"
+        )
     };
     let sandbox = Sandbox::with(&[("a.ll", &module("a")), ("b.ll", &module("b"))]);
-    let notes = sandbox.sh("offlink link a.ll b.ll --arch gfx90a --slice kernel -o image && llvm-readelf --notes image");
+    let notes =
+        sandbox.sh("offlink link a.ll b.ll --arch gfx90a --slice kernel -o image && llvm-readelf --notes image");
     assert_eq!(notes.matches("amdhsa.printf").count(), 1);
     assert_has(&notes, &["from a", "from b"]);
 }

@@ -85,11 +85,21 @@ impl Sandbox {
     /// Each image of `file` as `arch: kernel kernel ...`.
     pub fn kernels(&self, file: &str) -> Vec<String> {
         let describe = |image: &Value| {
-            let mut names: Vec<&str> = image["kernels"].as_array().into_iter().flatten().map(|kernel| kernel["symbol"].as_str().unwrap()).collect();
+            let mut names: Vec<&str> = image["kernels"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|kernel| kernel["symbol"].as_str().unwrap())
+                .collect();
             names.sort_unstable();
             format!("{}: {}", image["arch"].as_str().unwrap(), names.join(" "))
         };
-        self.json(&format!("offlink inspect --json {file}"))["images"].as_array().unwrap().iter().map(describe).collect()
+        self.json(&format!("offlink inspect --json {file}"))["images"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(describe)
+            .collect()
     }
 }
 

@@ -39,12 +39,17 @@ fn libraries_are_found_in_either_letter_case() {
 fn the_records_lie_between_their_bounds() {
     let sandbox = compiled();
     let map = sandbox.sh(&format!("{LINK} lib.obj /out:a.exe /lldmap:map && cat map"));
-    let order: String = map.lines().filter_map(|line| line.split_once("_entries$O")).map(|(_, rest)| &rest[..1]).collect();
+    let order: String =
+        map.lines().filter_map(|line| line.split_once("_entries$O")).map(|(_, rest)| &rest[..1]).collect();
     assert_eq!(order, "AEEZ");
     assert_has(&map, &[".CRT$XCA00101"]);
     let program = sandbox.read("a.exe");
     let file = object::File::parse(&program[..]).unwrap();
-    let sizes: Vec<u64> = file.sections().filter(|section| matches!(section.name(), Ok("hip_offl" | "llvm_off"))).map(|section| section.size()).collect();
+    let sizes: Vec<u64> = file
+        .sections()
+        .filter(|section| matches!(section.name(), Ok("hip_offl" | "llvm_off")))
+        .map(|section| section.size())
+        .collect();
     assert_eq!(sizes, [if crate::support::MAJOR == 19 { 64 } else { 112 }]);
 }
 

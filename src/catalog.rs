@@ -73,11 +73,9 @@ fn bare_image(object: &Object) -> Result<Option<Image>> {
             "it is not an object, an archive, a program, a container or a fat binary",
         ));
     }
-    let target = device
-        .images
-        .first()
-        .map(|image| image.target.clone())
-        .or_else(|| Some(Target::new(device_elf::gpu_triple(&object.bytes)?, "")));
+    let compiled = device_elf::gpu_triple(&object.bytes)
+        .map(|triple| Target::new(triple, &device_elf::gpu_arch(&object.bytes).unwrap_or_default()));
+    let target = compiled.or_else(|| device.images.first().map(|image| image.target.clone()));
     let bytes = device.images.first().map_or(&object.bytes, |image| &image.image);
     Ok(target
         .filter(Target::is_gpu)

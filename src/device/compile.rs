@@ -111,7 +111,7 @@ impl SliceJob<'_> {
     fn emit(&self, machine: &Machine, module: &mut Module) -> Result<Vec<u8>, String> {
         match &self.plan.settings {
             settings if settings.stop_at_bitcode => Ok(module.to_bare_bitcode()),
-            settings if settings.assembler.is_some() => machine.emit(module, FileType::Assembly),
+            settings if settings.assembler.is_some() => nvptx::emit_ptx(machine, module),
             _ => machine.emit(module, FileType::Object),
         }
     }

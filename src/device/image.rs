@@ -41,6 +41,7 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
         (Emit::Ll, _) => module.to_text(),
         (Emit::Bc, _) => module.to_bitcode(),
         (Emit::Obj, None) => machine.emit(&mut module, FileType::Object).map_err(failed)?,
+        _ if plan.job.target.family() == Family::Nvptx => nvptx::emit_ptx(&machine, &mut module).map_err(failed)?,
         _ => machine.emit(&mut module, FileType::Assembly).map_err(failed)?,
     };
     context.take_warnings().iter().for_each(|warning| session.warn(warning));
@@ -103,7 +104,7 @@ fn run_linker(
         .args(["-o"])
         .args([&image]);
     let messages = session.run(&linker, what)?.replace(&format!("{}/", folder.path().display()), "");
-    Ok(Output { bytes: session.read_result(&image)?.into(), messages })
+    Ok(Output { bytes: session.read_result(&image)?.into(), messages: nvptx::merge_whole_program_warnings(&messages) })
 }
 
 /// For a program whose device code is all dead: it still registers an image.

@@ -38,8 +38,7 @@ pub struct Job {
 
 pub struct Linked<'j> {
     pub plan: Plan<'j>,
-    /// One for each slice of the plan.
-    pub compiled: Vec<Compiled>,
+
     /// The image, or what else `options.emit` asks for.
     pub output: Bytes,
 }
@@ -57,9 +56,9 @@ pub fn link<'j>(session: &Session, jobs: &'j [Job]) -> Result<Vec<Linked<'j>>> {
     let outputs = session.trace.step("link images", || {
         session.workers.map(&targets, |(plan, compiled)| image::finish(session, plan, compiled))
     })?;
-    let linked = targets.into_iter().zip(outputs).map(|((plan, compiled), output)| {
+    let linked = targets.into_iter().zip(outputs).map(|((plan, _), output)| {
         session.print(&output.messages);
-        Linked { plan, compiled, output: output.bytes }
+        Linked { plan, output: output.bytes }
     });
     Ok(linked.collect())
 }

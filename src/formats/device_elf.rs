@@ -23,6 +23,11 @@ pub fn gpu_triple(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// The GPU that a cubin or an AMDGPU object is for.
+pub fn gpu_arch(bytes: &[u8]) -> Option<String> {
+    if gpu_triple(bytes)?.starts_with("nvptx") { super::cubin::arch(bytes) } else { super::code_object::arch(bytes) }
+}
+
 /// The global symbols of `bytes`.
 pub fn summarize(bytes: &[u8]) -> Result<Summary, String> {
     let file = parse(bytes)?;

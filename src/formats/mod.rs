@@ -1,8 +1,10 @@
 //! Byte formats. Nothing here knows of LLVM or of the link.
 
 pub mod bundle;
+pub mod code_object;
 pub mod coff_edit;
 pub mod container;
+pub mod cubin;
 pub mod device_elf;
 pub mod elf_edit;
 pub mod entries;

@@ -46,9 +46,9 @@ impl Machine {
             })
             .ok_or_else(|| format!("LLVM {} cannot generate code for {}", super::MAJOR, spec.triple))?;
         // The C API's default is `.ctors`, which lld links and nothing runs.
-// SAFETY: the machine is live.
-unsafe { shim::OfflinkUseInitArray(inner.as_mut_ptr()) };
-Ok(Self { inner, opt_level: spec.opt_level })
+        // SAFETY: the machine is live.
+        unsafe { shim::OfflinkUseInitArray(inner.as_mut_ptr()) };
+        Ok(Self { inner, opt_level: spec.opt_level })
     }
 
     /// Asked of a machine for the default processor, since making one for an unknown name prints a warning.

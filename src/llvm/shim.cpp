@@ -127,6 +127,17 @@ public:
   }
 };
 
+void orderAfterDependencies(Constant *constant, SmallPtrSetImpl<Constant *> &seen, SmallVectorImpl<GlobalVariable *> &order) {
+  auto *variable = dyn_cast<GlobalVariable>(constant);
+  if (isa<Function>(constant) || !seen.insert(constant).second)
+    return;
+  for (Value *operand : constant->operands())
+    if (auto *inner = dyn_cast<Constant>(operand))
+      orderAfterDependencies(inner, seen, order);
+  if (variable)
+    order.push_back(variable);
+}
+
 } // namespace
 
 extern "C" {
@@ -272,6 +283,18 @@ void OfflinkNarrowSwitches(LLVMValueRef function, unsigned argument, const uint6
     }
   }
   EliminateUnreachableBlocks(f);
+}
+
+// Moves each variable after those that its initializer names.
+void OfflinkOrderVariables(LLVMModuleRef module) {
+  SmallPtrSet<Constant *, 32> seen;
+  SmallVector<GlobalVariable *> order;
+  for (GlobalVariable &variable : unwrap(module)->globals())
+    orderAfterDependencies(&variable, seen, order);
+  for (GlobalVariable *variable : order) {
+    variable->removeFromParent();
+    unwrap(module)->insertGlobalVariable(variable);
+  }
 }
 
 uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }

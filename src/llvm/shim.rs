@@ -107,9 +107,10 @@ unsafe extern "C" {
     pub fn OfflinkMarkUsed(global: LLVMValueRef);
     pub fn OfflinkClearStructNames(module: LLVMModuleRef);
     pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
+    pub fn OfflinkOrderVariables(module: LLVMModuleRef);
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
- pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
+    pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkStartPassTrace(granularity: c_uint);
     pub fn OfflinkFinishPassTrace(out: *mut c_void);
 }

@@ -116,8 +116,7 @@ fn pack(
     for &kernel in kernels {
         *group_weights.entry(groups.find(kernel)).or_default() += weights[&kernel];
     }
-    let capacity =
-        if mode == SliceMode::Kernel { 0 } else { std::env::var("CAP").map_or(SLICE_CAPACITY, |v| v.parse().unwrap()) };
+    let capacity = if mode == SliceMode::Kernel { 0 } else { SLICE_CAPACITY };
     let mut slice_of_group = HashMap::from([(ANCHOR_GROUP, ANCHOR)]);
     let (mut slice, mut file, mut load) = (DATA, None, 0);
     for &kernel in kernels {

@@ -114,7 +114,7 @@ impl Writer<'_> {
                 slice.ties.insert(graph.symbol(kernel).name.clone(), reason);
             }
         }
-        slice.closed = !kernels.is_empty()
+        slice.closed = !slice.parts.values().any(|part| part.module_level)
             && heads.iter().all(|head| graph.facts[*head].owned && !self.placement.ties.contains_key(head));
         slice.label = match kernels[..] {
             [] if number == DATA => "the device variables".to_owned(),

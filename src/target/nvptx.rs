@@ -3,7 +3,7 @@
 use super::Target;
 use crate::error::Result;
 use crate::formats::fatbin::sm_number;
-use crate::llvm;
+use crate::llvm::{self, FileType, Machine, Module};
 use crate::options::DeviceOptions;
 use crate::session::{Session, Tool};
 use serde::Serialize;
@@ -14,9 +14,12 @@ pub const CONSTANT_ADDRESS_SPACE: u32 = 4;
 /// The newest PTX that our LLVM can write.
 const NEWEST_PTX: u32 = if llvm::MAJOR == 19 { 85 } else { 90 };
 
+/// LLVM's own backend answers `__nvvm_reflect`, which libdevice calls.
 pub fn driver_supplies(symbol: &str) -> bool {
     ["vprintf", "malloc", "free", "__assertfail", "__nv_aligned_device_malloc"].contains(&symbol)
-        || ["__cuda_syscall", "__init_array_", "__fini_array_"].iter().any(|start| symbol.starts_with(start))
+        || ["__cuda_syscall", "__nvvm_reflect", "__init_array_", "__fini_array_"]
+            .iter()
+            .any(|start| symbol.starts_with(start))
 }
 
 /// Whether PTX can spell `name`. LLVM mends only the names of local symbols.
@@ -60,6 +63,35 @@ pub fn choose_ptx_version(features: &mut Vec<String>, target: &Target, assembler
     let chosen = wanted.min(installed.unwrap_or(NEWEST_PTX)).min(NEWEST_PTX).max(oldest_ptx(&target.arch));
     features.retain(|feature| version(feature).is_none());
     features.push(format!("+ptx{chosen}"));
+}
+
+/// PTX that depends on `module` alone. It ends up in the cubin when there is line information.
+pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>, String> {
+    // LLVM would order a variable's dependencies by their addresses in memory.
+    module.order_variables();
+    let ptx = machine.emit(module, FileType::Assembly)?;
+    Ok(if llvm::MAJOR == 19 { renumber_calls(&ptx) } else { ptx })
+}
+
+/// LLVM 19 numbers calls with one counter for all threads.
+fn renumber_calls(ptx: &[u8]) -> Vec<u8> {
+    const NUMBERED: [&[u8]; 4] = [b"\t{ // callseq ", b"\t} // callseq ", b"\tprototype_", b"\t, prototype_"];
+    let (mut renumbered, mut calls) = (Vec::with_capacity(ptx.len()), 0);
+    for line in ptx.split_inclusive(|&byte| byte == b'\n') {
+        let Some((start, rest)) = NUMBERED.iter().find_map(|&start| Some((start, line.strip_prefix(start)?))) else {
+            renumbered.extend_from_slice(line);
+            continue;
+        };
+        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        // The user may have a function named `prototype_1`.
+        if start == NUMBERED[2] && !rest[digits..].starts_with(b" : .callprototype") {
+            renumbered.extend_from_slice(line);
+            continue;
+        }
+        calls += usize::from(start == NUMBERED[0]);
+        renumbered.extend([start, calls.to_string().as_bytes(), &rest[digits..]].concat());
+    }
+    renumbered
 }
 
 /// ptxas, set up for one target. What it serializes is what decides its output.
@@ -118,6 +150,16 @@ pub fn has_debug_info(ptx: &[u8]) -> bool {
 
 pub fn linker(session: &Session, target: &Target, debug: bool) -> Result<Tool> {
     Ok(session.tools.cuda("nvlink")?.args(["-arch", &target.arch]).args(debug.then_some("-g")))
+}
+
+/// nvlink repeats this one for each relocatable slice, under its temporary name.
+pub fn merge_whole_program_warnings(messages: &str) -> String {
+    let (repeats, mut others): (Vec<&str>, Vec<&str>) =
+        messages.lines().partition(|line| line.contains("-ewp compiled objects"));
+    others.extend(repeats.first().map(|_| {
+        "offlink: warning: some code cannot go through `ptxas -ewp`, and nvlink supports such a mix only with libcudadevrt"
+    }));
+    others.join("\n")
 }
 
 #[cfg(test)]
