@@ -37,13 +37,14 @@ fn after_any_series_of_edits_a_cached_link_equals_a_cold_one() {
             3 => "printf 'void more(int *p) {\\n#pragma omp target map(p[:1])\\n++*p;\\n}' >added.cpp".to_owned(),
             _ => String::new(),
         };
-        option = if edit == 4 { "-Wl,--offload-opt=-inline-threshold=0" } else { option };
+        option = if edit == 4 { "-Wl,--offload-opt=-inline-threshold=-20000" } else { option };
         sandbox.sh(&format!(
             "{gpu} {script}\nfor f in *.cpp; do [ $f -ot ${{f%.cpp}}.o ] || ompcc -gline-tables-only $f; done"
         ));
         let link = |cache| {
-            let said =
-                sandbox.sh(&format!("{gpu} omplink *.o {option} -Rpass=inline -Wl,--offlink-cache={cache} -o app"));
+            let said = sandbox.sh(&format!(
+                "{gpu} omplink *.o {option} -Rpass=inline -Rpass-missed=inline -Wl,--offlink-cache={cache} -o app"
+            ));
             (said, sandbox.read("app"))
         };
         let cold = link("off");

@@ -100,12 +100,12 @@ fn remarks_have_a_place_and_the_same_order_on_any_number_of_threads() {
     let sandbox = Sandbox::new();
     let link = |jobs| {
         sandbox.sh(&format!(
-            "omplink *.o -Rpass=inline -Rpass-missed=inline -Wl,--wrapper-jobs={jobs},--offlink-cache=off -o app"
+            "omplink *.o -Rpass=inline -Rpass-missed=.* -Wl,--wrapper-jobs={jobs},--offlink-cache=off -o app"
         ))
     };
     sandbox.sh("workload --files 2 --kernels 5 && ompcc -gline-tables-only *.cpp");
     let remarks = link(1);
-    assert_has(&remarks, &["unit0.cpp:", "remark: '_Z", "inlined into", "[-Rpass=inline]", "[-Rpass-missed=inline]"]);
+    assert_has(&remarks, &["unit0.cpp:", "remark: '_Z", "inlined into", "[-Rpass=inline]", "[-Rpass-missed="]);
     assert_eq!(remarks, link(4));
 }
 

@@ -9,7 +9,7 @@ fn one_kernel() -> Sandbox {
 #[test]
 fn a_fat_binary_is_the_one_that_fatbinary_makes() {
     let sandbox = one_kernel();
-    let archs: &[&str] = if MAJOR == 19 { &["90a", "80"] } else { &["90a", "80", "120", "100f"] };
+    let archs: &[&str] = if MAJOR == 19 { &["90a", "80"] } else { &["90a", "80", "120", "100a"] };
     let images: String = archs.iter().map(|sm| format!(" --image3=kind=elf,sm={sm},file=sm_{sm}.cubin")).collect();
     sandbox.sh(&format!(
         "ARCH=sm_{} cudacc k.cu; offlink wrap --emit-fatbin-only k.o -o ours

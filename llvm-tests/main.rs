@@ -6,6 +6,7 @@ mod bad_input;
 mod cache;
 mod command_line;
 mod cuda_hip;
+mod experiments;
 mod host_link;
 mod images;
 mod link_command;
@@ -13,6 +14,8 @@ mod member_choice;
 #[cfg(feature = "llvm19")]
 mod openmp_gpu;
 mod registration;
+mod report;
+mod report_figures;
 mod resolution;
 mod scheduling;
 mod slicing;

@@ -1,5 +1,6 @@
 //! OpenMP for GPUs, with the real device runtime. Debian has that only for LLVM 19.
 
+use crate::report_figures::{assert_agrees_with_cuobjdump, assert_agrees_with_metadata};
 use crate::support::{SLICE_MODES, Sandbox, assert_has, assert_lacks};
 
 const CLANG: &str =
@@ -22,6 +23,25 @@ fn the_workload_links_for_two_gpus_at_once_with_every_kernel() {
         let listing = sandbox.sh("offlink inspect app");
         assert_eq!(listing.matches("__omp_rtl_device_environment").count(), 2);
         assert_eq!(listing.matches("_kernel_environment").count(), 14);
+    }
+}
+
+#[test]
+fn the_workloads_report_agrees_with_its_images() {
+    let sandbox = Sandbox::new();
+    for arch in ["sm_90", "gfx90a"] {
+        sandbox.sh(&format!(
+            "workload --files 2 --kernels 4 && {CLANG} --offload-arch={arch} $B *.cpp -Wl,--offlink-report=r.json -o app
+            offlink extract app -o app.image"
+        ));
+        let report = sandbox.json("cat r.json");
+        if arch == "sm_90" {
+            assert_agrees_with_cuobjdump(&report, &sandbox.sh("cuobjdump -res-usage app.image"));
+        } else {
+            assert_agrees_with_metadata(&report, &sandbox.sh("llvm-readelf --notes app.image"));
+        }
+        let kernels = report["targets"][0]["kernels"].as_array().unwrap();
+        assert_eq!((kernels.len(), &kernels[8]["mode"], &kernels[8]["file"]), (9, &"spmd".into(), &"unit1.cpp".into()));
     }
 }
 

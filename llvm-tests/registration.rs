@@ -19,9 +19,8 @@ fn the_runtime_sees_the_same_calls_as_from_the_peer() {
             ],
         );
         assert_has(&ours, &own_calls);
-        // The peer names HIP's and CUDA's other calls whether or not a record needs them.
-        let peers =
-            "peer gpulink entries.o -foffload-lto -Wl,--unresolved-symbols=ignore-all -o peer 2>/dev/null && ./peer";
+        // The peer names CUDA's other calls whether or not a record needs them.
+        let peers = "peer gpulink entries.o -foffload-lto -Wl,--defsym=__cudaRegister{ManagedVar,Surface,Texture}=main -o peer 2>/dev/null && ./peer";
         assert_eq!(ours, sandbox.sh(peers));
     }
 }

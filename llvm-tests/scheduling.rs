@@ -25,13 +25,13 @@ fn the_output_is_the_same_on_any_number_of_threads() {
 fn ptx_inside_a_cubin_does_not_depend_on_threads_or_addresses() {
     let kernel = |n| {
         format!(
-            "__device__ int *t{n}[] = {{&a, &b, &c, &d}}; KERNEL k{n}(int (*f)()) {{ *t{n}[f()] = prototype_1(); }}"
+            "__device__ int *t{n}[] = {{&a, &b, &c, &d}}; KERNEL k{n}(int (*f)()) {{ *t{n}[f()] = prototype_99(); }}"
         )
     };
     let kernels: String = (0..6).map(kernel).collect();
     let source = format!(
-        r#"extern __device__ int a, b, c, d; extern "C" DEVICE __attribute__((noinline)) int prototype_1() {{ return a++; }}
-        {kernels} KERNEL apart() {{ b = prototype_1(); }} KERNEL also() {{ c = prototype_1(); }}"#
+        r#"extern __device__ int a, b, c, d; DEVICE __attribute__((noinline)) int prototype_99() {{ return a++; }}
+        {kernels} KERNEL apart() {{ b = prototype_99(); }} KERNEL also() {{ c = prototype_99(); }}"#
     );
     Sandbox::with(&[("k.cu", &source), ("v.cu", "__device__ int a, b, c, d;")]).sh("cudacc -gline-tables-only k.cu v.cu
         for jobs in 1 2 3 4; do offlink link k.o v.o --arch sm_80 -g --slice kernel --cache off -j $jobs -o $jobs; cmp 1 $jobs; done");

@@ -120,3 +120,8 @@ pub fn assert_lacks(text: &str, parts: &[&str]) {
         assert!(!text.contains(part), "`{part}` is in:\n{text}");
     }
 }
+
+/// The number that follows the first `label`, if one does.
+pub fn number_after(text: &str, label: &str) -> Option<u64> {
+    text.split_once(label)?.1.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}

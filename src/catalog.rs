@@ -131,6 +131,10 @@ impl Image {
         Self { file: object.name.clone(), target, model, format, linked, bytes }
     }
 
+    pub fn is_machine_code(&self) -> bool {
+        matches!(self.format, Format::Object | Format::Cubin)
+    }
+
     /// The tool that made it, where the image says.
     pub fn producer(&self) -> Option<String> {
         if self.format == Format::Bitcode {

@@ -6,6 +6,7 @@
 mod error;
 mod formats;
 mod llvm;
+mod names;
 mod options;
 mod remark;
 mod session;
@@ -18,6 +19,7 @@ mod catalog;
 mod device;
 mod inputs;
 mod register;
+mod report;
 mod resolve;
 mod slice;
 mod target;

@@ -4,7 +4,7 @@ use crate::remark::RemarkFilters;
 use clap::ValueEnum;
 use serde::Serialize;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum SliceMode {
@@ -61,6 +61,9 @@ pub struct DeviceOptions {
     pub has_opaque_libraries: bool,
     /// The remarks to print.
     pub remarks: RemarkFilters,
+    pub record: RecordOptions,
+    /// Patterns for the only kernels to link. With none, all are.
+    pub kernels: Vec<String>,
     /// The output may be linked further, so exported functions stay though no kernel reaches them.
     pub relocatable: bool,
     pub allow_undefined: bool,
@@ -68,6 +71,20 @@ pub struct DeviceOptions {
     pub why: Vec<String>,
     /// The start of each kept file's path.
     pub save_temps: Option<PathBuf>,
+}
+
+/// `-fsave-optimization-record` and its kin.
+#[derive(Clone, Debug, Default)]
+pub struct RecordOptions {
+    pub wanted: bool,
+    pub file: Option<PathBuf>,
+    pub passes: Option<String>,
+}
+
+impl RecordOptions {
+    pub fn filters(&self) -> RemarkFilters {
+        RemarkFilters::every_kind(if self.wanted { self.passes.as_deref().unwrap_or(".*") } else { "" })
+    }
 }
 
 impl DeviceOptions {
@@ -86,5 +103,41 @@ pub fn parse_opt_level(level: &str) -> Result<u8, String> {
             .parse::<u8>()
             .map(|level| level.min(3))
             .map_err(|_| format!("`O{level}` is not an optimization level")),
+    }
+}
+
+/// Kept stages and records are named after the output's whole path, so that no two links share one.
+pub fn side_file_start(output: &Path) -> PathBuf {
+    let is_stream = output == Path::new("-") || output.metadata().is_ok_and(|metadata| !metadata.is_file());
+    if is_stream { "a.out".into() } else { output.to_owned() }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    /// The worst findings and kernels, on one screen
+    Summary,
+    /// Every finding and every kernel
+    #[value(alias = "txt")]
+    Text,
+    Json,
+    Html,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReportFile {
+    pub path: PathBuf,
+    pub format: ReportFormat,
+}
+
+impl ReportFile {
+    pub fn named(path: &Path) -> Result<Self, String> {
+        let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            _ if path == Path::new("-") => ReportFormat::Summary,
+            Some("txt") => ReportFormat::Text,
+            Some("json") => ReportFormat::Json,
+            Some("html" | "htm") => ReportFormat::Html,
+            _ => return Err("a report's name ends in .json, .html or .txt".into()),
+        };
+        Ok(Self { path: path.to_owned(), format })
     }
 }

@@ -32,7 +32,8 @@ pub struct Location {
 
 impl std::fmt::Display for Location {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}:{}:{}", self.file, self.line, self.column)
+        write!(out, "{}:{}", self.file, self.line)?;
+        if self.column > 0 { write!(out, ":{}", self.column) } else { Ok(()) }
     }
 }
 
@@ -65,4 +66,36 @@ pub struct RemarkFilters {
     pub passed: String,
     pub missed: String,
     pub analysis: String,
+}
+
+impl RemarkFilters {
+    /// Every kind of remark of the passes that `pattern` matches.
+    pub fn every_kind(pattern: &str) -> Self {
+        Self { passed: pattern.into(), missed: pattern.into(), analysis: pattern.into() }
+    }
+
+    /// What kernel reports explain with. Every link collects these, so a report needs no slice compiled again.
+    pub fn for_reports() -> Self {
+        Self { missed: "^(openmp-opt|inline|regalloc)$".into(), ..Self::every_kind("^openmp-opt$") }
+    }
+
+    pub fn pattern(&self, kind: RemarkKind) -> &str {
+        match kind {
+            RemarkKind::Passed => &self.passed,
+            RemarkKind::Missed => &self.missed,
+            RemarkKind::Analysis => &self.analysis,
+        }
+    }
+
+    pub fn or(&self, other: &Self) -> Self {
+        let either = |kind| match (self.pattern(kind), other.pattern(kind)) {
+            ("", only) | (only, "") => only.to_owned(),
+            (own, others) => format!("{own}|{others}"),
+        };
+        Self {
+            passed: either(RemarkKind::Passed),
+            missed: either(RemarkKind::Missed),
+            analysis: either(RemarkKind::Analysis),
+        }
+    }
 }

@@ -4,8 +4,9 @@ use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
 use crate::formats::device_elf;
 use crate::inputs::{DeviceInput, Need};
+use crate::names::demangle;
 use crate::session::{Session, cache, crash};
-use crate::symbols::{Binding, Summary, Symbol, demangle};
+use crate::symbols::{Binding, Summary, Symbol};
 use crate::target::Target;
 use blake3::Hash;
 

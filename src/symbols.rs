@@ -103,13 +103,6 @@ pub struct Reference {
     pub observes: bool,
 }
 
-/// The name as its source spells it.
-pub fn demangle(name: &str) -> String {
-    // The demangler also reads plain names such as `f` as types.
-    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.to_owned())
-}
-
 /// The words of `text` that could be symbol names.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !(c.is_alphanumeric() || "_.$".contains(c))).filter(|word| !word.is_empty())

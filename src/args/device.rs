@@ -17,6 +17,13 @@ const THIN_LTO_OPTIONS: [&str; 4] = [
     "amdgpu-internalize-symbols",
 ];
 
+pub const RECORD_OPTIONS: [&str; 4] = [
+    "-fsave-optimization-record",
+    "-fno-save-optimization-record",
+    "-foptimization-record-file",
+    "-foptimization-record-passes",
+];
+
 /// A library that the words name.
 #[derive(Clone, Debug)]
 pub enum Library {
@@ -46,6 +53,8 @@ impl DeviceWords {
                 "-Rpass-missed" | "-Rpass-analysis" => {
                     self.read_llvm_option(&format!("-pass-remarks{}={value}", &name[6..]), session)?
                 }
+                _ if RECORD_OPTIONS.contains(&name) => self.read_record_option(name, value)?,
+                "-fpass-plugin" => session.pass_plugins.push(value.into()),
                 "--cuda-feature" => self.options.features.push(value.to_owned()),
                 "--cuda-path" => drop(session.cuda_path.get_or_insert(value.into())),
                 "--rocm-path" => drop(session.rocm_path.get_or_insert(value.into())),
@@ -57,6 +66,18 @@ impl DeviceWords {
                 }
                 _ => {}
             }
+        }
+        Ok(())
+    }
+
+    fn read_record_option(&mut self, name: &str, value: &str) -> Result<()> {
+        let record = &mut self.options.record;
+        record.wanted = !name.starts_with("-fno-");
+        match name {
+            "-foptimization-record-file" => record.file = Some(value.into()),
+            "-foptimization-record-passes" => record.passes = Some(remark_pattern(value)?),
+            // Compilers take other formats. The link's record is YAML all the same, as its name says.
+            _ => {}
         }
         Ok(())
     }
@@ -86,6 +107,7 @@ impl DeviceWords {
                     option.map_or(Ok(()), |option| self.read_llvm_option(&option, session))?;
                 }
                 Some(("plugin-opt", option)) if option.starts_with('-') => self.read_llvm_option(&option, session)?,
+                Some(("load-pass-plugin", path)) => session.pass_plugins.push(path.into()),
                 Some(("lto-newpm-passes", pipeline)) => self.options.passes = Some(pipeline),
                 Some((name, _)) if name.starts_with("lto-O") || name.starts_with('O') => {
                     self.options.opt_level =
@@ -119,6 +141,9 @@ impl DeviceWords {
                 match name {
                     "mattr" => self.options.features.extend(value.split(',').map(str::to_owned)),
                     "passes" => self.options.passes = Some(value),
+                    "load-pass-plugin" => session.pass_plugins.push(value.into()),
+                    "pass-remarks-output" => self.read_record_option("-foptimization-record-file", &value)?,
+                    "pass-remarks-filter" => self.read_record_option("-foptimization-record-passes", &value)?,
                     _ if THIN_LTO_OPTIONS.contains(&name)
                         || session.llvm_options.iter().any(|given| given == option) => {}
                     _ => session.llvm_options.push(option.to_owned()),
@@ -126,11 +151,16 @@ impl DeviceWords {
                 return Ok(());
             }
         };
-        *filter = if value.is_empty() { ".*".to_owned() } else { value };
-        llvm::regex_matches(filter, "")
-            .map(drop)
-            .map_err(|cause| Error::Usage(format!("bad remark pattern `{filter}`: {cause}")))
+        *filter = remark_pattern(&value)?;
+        Ok(())
     }
+}
+
+fn remark_pattern(given: &str) -> Result<String> {
+    let pattern = if given.is_empty() { ".*" } else { given };
+    llvm::regex_matches(pattern, "")
+        .map_err(|cause| Error::Usage(format!("bad remark pattern `{pattern}`: {cause}")))?;
+    Ok(pattern.to_owned())
 }
 
 fn is_library_name(word: &OsStr) -> bool {

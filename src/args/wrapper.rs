@@ -1,11 +1,11 @@
 //! Separates the wrapper's own options, in the spellings of clang 19 and 22, from the host linker's words.
 
-use super::device::{DeviceWords, Library};
+use super::device::{DeviceWords, Library, RECORD_OPTIONS};
 use super::host::{Flavor, HostLine};
 use super::{expand_response_files, split_option, text};
 use crate::error::{Error, Result};
 use crate::formats::container::Model;
-use crate::options::parse_opt_level;
+use crate::options::{ReportFile, parse_opt_level, side_file_start};
 use crate::session::SessionOptions;
 use crate::target::{Family, Target, machine_of};
 use clap::ValueEnum;
@@ -42,8 +42,13 @@ const OPTIONS: &[(&str, &str)] = &[
     ("wrapper-jobs=N", "At most N threads; the default is make's jobserver or all cores"),
     ("wrapper-time-trace=FILE", "Write a Chrome trace"),
     ("wrapper-time-trace-granularity=N", "The shortest pass to trace, in microseconds"),
+    ("fsave-optimization-record", "Write the remarks as YAML, to <output>.opt.yaml"),
+    ("foptimization-record-file=FILE", "Write them to FILE"),
+    ("foptimization-record-passes=REGEX", "Write only those of these passes"),
     ("clang-backend", "Accepted, with no effect"),
     ("offlink-slice=auto|kernel|none", "How finely to cut the program"),
+    ("offlink-report=FILE", "Write a kernel report: .json, .html or .txt, or - for the terminal"),
+    ("offlink-pass-plugin=FILE", "Load a pass plugin"),
     ("offlink-passes=PIPELINE", "Replaces lto<On>"),
     ("offlink-cache=on|off", "Whether to use the slice cache"),
     ("offlink-ptxas=relocatable|whole", "`ptxas -c`, or `-ewp` for closed slices"),
@@ -73,6 +78,7 @@ pub struct WrapperArgs {
     pub save_temps: bool,
     pub print_registration: bool,
     pub override_images: Vec<(Model, PathBuf)>,
+    pub reports: Vec<ReportFile>,
     pub compress: bool,
     pub compression_level: Option<i32>,
     common: DeviceWords,
@@ -107,6 +113,14 @@ impl WrapperArgs {
         let flavor = Flavor::of(&args.host.linker, args.host_triple.as_deref().unwrap_or_default());
         args.host = HostLine::parse(&args.host.linker, flavor, host_words);
         Ok(args)
+    }
+
+    /// clang 19 never hands the options for optimization records to the wrapper, and 22 not in every link.
+    pub fn read_driver_words(&mut self, driver_words: &[OsString]) {
+        let is_for_records =
+            |word: &OsString| RECORD_OPTIONS.contains(&text(word).split('=').next().unwrap_or_default());
+        let words = expand_response_files(driver_words).unwrap_or_default().into_iter().filter(is_for_records);
+        self.compiler_words.splice(0..0, words.map(|word| (None, word)));
     }
 
     fn read_option(&mut self, name: &str, value: &OsStr) -> Result<(), String> {
@@ -158,6 +172,11 @@ impl WrapperArgs {
             "wrapper-time-trace" => self.session.time_trace = Some(value.into()),
             "wrapper-time-trace-granularity" => self.session.time_trace_granularity = Some(number(&word)?),
             "offlink-slice" => options.slice = choice(&word)?,
+            "offlink-report" => self.reports.push(ReportFile::named(value.as_ref())?),
+            "offlink-pass-plugin" => self.session.pass_plugins.push(value.into()),
+            "fsave-optimization-record" | "foptimization-record-file" | "foptimization-record-passes" => {
+                self.compiler_words.push((None, format!("-{name}={word}").into()));
+            }
             "offlink-passes" => options.passes = Some(word),
             "offlink-cache" => self.session.no_cache = choice::<Switch>(&word)? == Switch::Off,
             "offlink-ptxas" => options.ptxas = choice(&word)?,
@@ -182,10 +201,8 @@ impl WrapperArgs {
         Ok(session)
     }
 
-    /// Kept files are named after the output's whole path, so that no two links share one.
     pub fn save_temps_start(&self) -> Option<PathBuf> {
-        let output = &self.host.output;
-        self.save_temps.then(|| if output.starts_with("/dev") { "a.out".into() } else { output.clone() })
+        self.save_temps.then(|| side_file_start(&self.host.output))
     }
 
     /// All that the command line says about `target`. Process-wide settings among it go to `session`.

@@ -1,6 +1,7 @@
 //! Reading, cutting and joining device bitcode.
 
 pub mod bind;
+pub mod calls;
 pub mod host;
 pub mod part;
 pub mod specialize;

@@ -82,7 +82,7 @@ pub(super) fn binding(value: Value) -> Binding {
 fn describe(module: &Module, value: Value) -> Symbol {
     let (name, binding) = (value.name(), binding(value));
     // On a CPU an OpenMP kernel is an ordinary function that the runtime finds by its name.
-    let named_as_kernel = name.starts_with("__omp_offloading_") && binding.is_global_definition();
+    let named_as_kernel = name.starts_with(crate::names::OPENMP_KERNEL_PREFIX) && binding.is_global_definition();
     let kind = match value {
         _ if value.is_variable() => Kind::Variable,
         _ if value.has_kernel_convention() || value.is_function() && named_as_kernel => Kind::Kernel,
@@ -141,7 +141,7 @@ fn annotated_kernels<'m>(module: &'m Module) -> impl Iterator<Item = Value<'m>> 
 }
 
 /// The globals that use `global`, each with whether that use observes it.
-fn users_of(global: Value) -> Vec<(Value, bool)> {
+pub(super) fn users_of(global: Value) -> Vec<(Value, bool)> {
     let is_code = global.has_function_type();
     let mut found = Vec::new();
     let mut seen = HashSet::new();

@@ -3,7 +3,8 @@
 use crate::catalog::{self, Format, Image};
 use crate::error::Result;
 use crate::formats::container::Model;
-use crate::symbols::{Kind, demangle};
+use crate::names::{demangle, printable};
+use crate::symbols::Kind;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -97,10 +98,7 @@ impl Listing {
         for (label, symbols) in [("kernel", &self.kernels), ("variable", &self.variables)] {
             rows.extend(symbols.iter().flatten().map(|symbol| (label, symbol.name.clone())));
         }
-        // Names come from the file, and must not steer the terminal.
-        let line = |(label, text): &(&str, String)| {
-            format!("  {label:<9}{}\n", text.trim_end().replace(char::is_control, "\u{FFFD}"))
-        };
+        let line = |(label, text): &(&str, String)| format!("  {label:<9}{}\n", printable(text.trim_end()));
         format!("{}\n{}", self.file, rows.iter().map(line).collect::<String>())
     }
 }

@@ -1,17 +1,17 @@
 //! `offlink link`: the device link alone.
 
-use crate::args::device::{DeviceWords, Library};
+use crate::args::device::{DeviceWords, Library, RECORD_OPTIONS};
 use crate::args::host::{Directive, Flavor, HostLine};
 use crate::args::wrapper::Switch;
 use crate::device::{self, Job};
 use crate::error::{Error, Result};
 use crate::inputs::{self, Bare, Inputs};
-use crate::llvm;
-use crate::options::{DeviceOptions, Emit, PtxasMode, SliceMode, parse_opt_level};
+use crate::options::{DeviceOptions, Emit, PtxasMode, ReportFile, SliceMode, parse_opt_level, side_file_start};
 use crate::session::{Session, SessionOptions, write_atomically};
 use crate::target::cpu::HostLibraries;
 use crate::target::{Family, Target};
 use crate::wrapper::jobs::read_libraries;
+use crate::{llvm, report};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -61,6 +61,18 @@ pub struct Link {
     /// Print remarks: -Rpass=REGEX, -Rpass-missed=REGEX or -Rpass-analysis=REGEX
     #[arg(short = 'R', value_name = "pass=REGEX")]
     remarks: Vec<String>,
+    /// Record remarks as YAML: -fsave-optimization-record, -foptimization-record-file=FILE, -foptimization-record-passes=REGEX
+    #[arg(short = 'f', value_name = "save-optimization-record", value_parser = record_option)]
+    record: Vec<String>,
+    /// Write a kernel report: .json, .html or .txt, or - for the terminal
+    #[arg(long, value_name = "FILE", value_parser = |path: &str| ReportFile::named(path.as_ref()))]
+    report: Vec<ReportFile>,
+    /// Link only the kernels whose symbol or name holds or matches this
+    #[arg(long, value_name = "PATTERN")]
+    kernel: Vec<String>,
+    /// Load a pass plugin
+    #[arg(long, visible_alias = "load-pass-plugin", value_name = "FILE")]
+    pass_plugin: Vec<PathBuf>,
     /// Leave undefined symbols for a later link
     #[arg(long)]
     allow_undefined: bool,
@@ -89,6 +101,12 @@ pub struct Link {
     dry_run: bool,
 }
 
+fn record_option(rest: &str) -> Result<String, String> {
+    let word = format!("-f{rest}");
+    let is_known = RECORD_OPTIONS.contains(&word.split('=').next().unwrap_or_default());
+    if is_known { Ok(word) } else { Err(format!("expected one of {}", RECORD_OPTIONS.join(", "))) }
+}
+
 impl Link {
     pub fn run(&self) -> Result<()> {
         let mut options = SessionOptions {
@@ -99,6 +117,7 @@ impl Link {
             stats: self.stats,
             time_trace: self.time_trace.clone(),
             cuda_path: self.cuda_path.clone(),
+            pass_plugins: self.pass_plugin.clone(),
             ..SessionOptions::default()
         };
         let words = self.device_words(&mut options)?;
@@ -119,15 +138,14 @@ impl Link {
             relocatable: self.emit == Emit::Obj,
             allow_undefined: self.allow_undefined,
             why: self.why.clone(),
-            save_temps: self.save_temps.then(|| self.output.clone()),
+            save_temps: self.save_temps.then(|| side_file_start(&self.output)),
+            kernels: self.kernel.clone(),
             ..DeviceOptions::default()
         };
         let libraries = self.device_lib.iter().map(|path| (Library::File(path.clone()), false)).collect();
         let mut words = DeviceWords { options, libraries, search_dirs: Vec::new() };
-        words.read_compiler_words(
-            &self.remarks.iter().map(|remark| format!("-R{remark}").into()).collect::<Vec<_>>(),
-            session,
-        )?;
+        let as_for_clang = self.remarks.iter().map(|remark| format!("-R{remark}")).chain(self.record.iter().cloned());
+        words.read_compiler_words(&as_for_clang.map(Into::into).collect::<Vec<_>>(), session)?;
         self.mllvm.iter().try_for_each(|option| words.read_llvm_option(option, session))?;
         Ok(words)
     }
@@ -164,6 +182,7 @@ impl Link {
         };
         let jobs = [Job { target, options: words.options, inputs: device_inputs, wanted: Default::default(), host }];
         let linked = device::link(session, &jobs)?;
+        report::write_for_link(session, &linked, &self.report, &self.output)?;
         if self.dry_run { Ok(()) } else { write_atomically(&self.output, &linked[0].output) }
     }
 

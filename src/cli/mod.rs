@@ -5,10 +5,11 @@ mod images;
 mod inspect;
 mod link;
 mod prefix;
+mod report;
 
 use crate::args::wrapper::{self as wrapper_args, WrapperArgs};
 use crate::error::{Error, Result};
-use crate::session::{Workers, crash, write_atomically};
+use crate::session::{Workers, crash, driver_words, write_atomically};
 use crate::{llvm, wrapper};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::ffi::OsString;
@@ -53,6 +54,10 @@ enum Command {
     Pack(images::Pack),
     /// Add packages to a host object or host bitcode, as -fembed-offload-object does
     Embed(images::Embed),
+    /// Show a saved kernel report, or what the images of a program tell
+    Report(report::Show),
+    /// Show what got better and worse between two reports or programs
+    Diff(report::Diff),
     /// Show or empty the slice cache
     #[command(subcommand)]
     Cache(cache::Action),
@@ -102,12 +107,15 @@ fn execute(command: &Command) -> Result<()> {
         Command::Extract(extract) => extract.run(),
         Command::Pack(pack) => pack.run(),
         Command::Embed(embed) => embed.run(),
+        Command::Report(show) => show.run(),
+        Command::Diff(diff) => diff.run(),
         Command::Cache(action) => action.run(),
     }
 }
 
 fn wrap(words: &[OsString]) -> Result<()> {
-    let args = WrapperArgs::parse(words)?;
+    let mut args = WrapperArgs::parse(words)?;
+    args.read_driver_words(&driver_words());
     // With a host linker named, these are questions for it.
     let asks = |options: &[&str]| {
         args.host.linker.as_os_str().is_empty() && words.iter().any(|word| options.iter().any(|option| word == option))
@@ -141,10 +149,6 @@ fn exit_status(result: Result<()>) -> i32 {
     1
 }
 
-/// Prints on standard output. A reader that has seen enough is no error.
 fn print(text: &str) -> Result<()> {
-    match write_atomically(Path::new("-"), text.as_bytes()) {
-        Err(Error::Io { source, .. }) if source.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
+    write_atomically(Path::new("-"), text.as_bytes())
 }

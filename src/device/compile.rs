@@ -1,16 +1,19 @@
 //! Compiles one slice, or finds it in the cache.
 
 use super::Plan;
+use crate::bitcode::calls::{self, Function, Users};
 use crate::bitcode::{bind, specialize};
 use crate::error::{Error, Result};
+use crate::formats::ptx::Spills;
 use crate::llvm::{self, Context, FileType, Machine, Module};
 use crate::options::PtxasMode;
 use crate::remark::Remark;
 use crate::session::trace::Category;
 use crate::session::{Session, cache, crash};
-use crate::target::nvptx;
+use crate::target::nvptx::{self, Assembled};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 /// A generous guess at the memory that a slice takes in LLVM and ptxas.
@@ -30,7 +33,14 @@ pub struct Compiled {
     pub remarks: Vec<Remark>,
     /// What ptxas printed.
     pub messages: String,
-    pub has_debug_info: bool,
+    /// What `code` was assembled from.
+    pub ptx: Bytes,
+    pub spills: BTreeMap<String, Spills>,
+    pub functions: BTreeMap<String, Function>,
+    /// For each function with a remark, the kernels that reach it.
+    pub reached_by: BTreeMap<String, Vec<String>>,
+    /// How long compiling it took.
+    pub seconds: f64,
 }
 
 pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Compiled> {
@@ -48,15 +58,17 @@ pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Compiled> 
         job.wants_whole_program(),
         &plan.settings,
     ));
-    // Saved stages, and what LLVM's debugging options print, come only from a real run.
-    let must_run = plan.job.options.save_temps.is_some() || llvm::options_print(&plan.settings.llvm_options);
+    // Saved stages, and what plugins and LLVM's debugging options do, come only from a real run.
+    let must_run = plan.job.options.save_temps.is_some() || session.options.is_experiment();
     if let Some(cached) = (!must_run).then(|| session.cache.get(&key)).flatten() {
         session.trace.record(Category::CachedSlice, &job.what, start);
         return Ok(cached);
     }
     let compiled =
         session.workers.with_memory(MEMORY_PER_SLICE + slice.weight * MEMORY_PER_INSTRUCTION, || job.compile())?;
-    session.cache.put(&key, &compiled);
+    if !session.options.is_experiment() {
+        session.cache.put(&key, &compiled);
+    }
     session.trace.record(Category::CompiledSlice, &job.what, start);
     Ok(compiled)
 }
@@ -70,7 +82,10 @@ struct SliceJob<'a> {
 
 impl SliceJob<'_> {
     fn compile(&self) -> Result<Compiled> {
-        let Self { session, plan, .. } = self;
+        let (Self { session, plan, .. }, start) = (self, Instant::now());
+        if llvm::options_print(&plan.settings.llvm_options) {
+            session.print(&format!("; offlink: {}", self.what));
+        }
         let selections = plan.slices[self.number].parts.iter();
         let parts =
             selections.map(|(&unit, selection)| plan.parts.bitcode(session, &plan.program.units[unit], selection));
@@ -85,7 +100,7 @@ impl SliceJob<'_> {
         } else {
             run_llvm()
         };
-        self.assemble(compiled?)
+        self.assemble(compiled?).map(|compiled| Compiled { seconds: start.elapsed().as_secs_f64(), ..compiled })
     }
 
     fn run_llvm(&self, parts: &[Bytes]) -> Result<Compiled> {
@@ -100,12 +115,17 @@ impl SliceJob<'_> {
         // A fault in slicing must be an error, not a wrong kernel.
         module.verify().map_err(failed)?;
         self.save("preopt.bc", || module.to_bitcode())?;
+        let users = Users::of(&module);
         trace.stage("optimize", || machine.optimize(&mut module, &settings.pipeline)).map_err(failed)?;
         self.save("postopt.bc", || module.to_bitcode())?;
-        let imports = bind::imports(&module);
+        let (imports, functions) = (bind::imports(&module), calls::functions(&module));
         let code = trace.stage("generate code", || self.emit(&machine, &mut module)).map_err(failed)?;
         let (warnings, remarks) = (context.take_warnings(), context.take_remarks());
-        Ok(Compiled { code: code.into(), imports, warnings, remarks, ..Compiled::default() })
+        let (kernels, mut reached_by) = (&self.plan.slices[self.number].kernels, BTreeMap::new());
+        for Remark { function, .. } in &remarks {
+            reached_by.entry(function.clone()).or_insert_with(|| users.reaching(function, kernels));
+        }
+        Ok(Compiled { code: code.into(), imports, warnings, remarks, functions, reached_by, ..Compiled::default() })
     }
 
     fn emit(&self, machine: &Machine, module: &mut Module) -> Result<Vec<u8>, String> {
@@ -117,7 +137,7 @@ impl SliceJob<'_> {
     }
 
     /// Turns PTX into a cubin. Other targets' code is finished already.
-    fn assemble(&self, mut compiled: Compiled) -> Result<Compiled> {
+    fn assemble(&self, compiled: Compiled) -> Result<Compiled> {
         let settings = &self.plan.settings;
         if settings.stop_at_bitcode {
             return Ok(compiled);
@@ -130,8 +150,8 @@ impl SliceJob<'_> {
         let whole_program = self.wants_whole_program().then(|| run(true).ok()).flatten();
         let assembled = whole_program.map_or_else(|| run(false), Ok)?;
         self.save("cubin", || assembled.cubin.clone())?;
-        compiled.has_debug_info = nvptx::has_debug_info(&compiled.code);
-        Ok(Compiled { code: assembled.cubin.into(), messages: assembled.messages, ..compiled })
+        let Assembled { cubin, messages, spills } = assembled;
+        Ok(Compiled { ptx: compiled.code.clone(), code: cubin.into(), messages, spills, ..compiled })
     }
 
     fn wants_whole_program(&self) -> bool {

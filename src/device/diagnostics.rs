@@ -1,22 +1,34 @@
-//! Prints what compiling the slices said, once each and in an order that does not depend on threads.
+//! What compiling the slices said, once each and in an order that does not depend on threads.
 
-use super::{Compiled, Plan};
-use crate::remark::Remark;
-use crate::session::Session;
-use crate::symbols::demangle;
-use std::collections::{BTreeMap, BTreeSet};
+use super::{Compiled, Linked, Plan};
+use crate::error::Result;
+use crate::llvm;
+use crate::names::readable;
+use crate::remark::{Remark, RemarkFilters};
+use crate::session::{Session, write_atomically};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+/// The remarks that `filters` ask for, each with how often it was made.
+pub fn select_remarks<'c>(compiled: &'c [Compiled], filters: &RemarkFilters) -> BTreeMap<&'c Remark, u32> {
+    let (mut counts, mut verdicts) = (BTreeMap::new(), HashMap::new());
+    for remark in compiled.iter().flat_map(|slice| &slice.remarks) {
+        let pattern = filters.pattern(remark.kind);
+        let matches = || !pattern.is_empty() && llvm::regex_matches(pattern, &remark.pass) == Ok(true);
+        if *verdicts.entry((remark.kind, &remark.pass)).or_insert_with(matches) {
+            *counts.entry(remark).or_default() += 1;
+        }
+    }
+    counts
+}
 
 pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
     let target = &plan.job.target;
     for warning in compiled.iter().flat_map(|slice| &slice.warnings).collect::<BTreeSet<_>>() {
         session.warn(&format!("{target}: {warning}"));
     }
-    let mut counts: BTreeMap<&Remark, usize> = BTreeMap::new();
-    for remark in compiled.iter().flat_map(|slice| &slice.remarks) {
-        *counts.entry(remark).or_default() += 1;
-    }
-    for (remark, count) in counts {
-        let place = remark.location.as_ref().map_or_else(|| demangle(&remark.function), ToString::to_string);
+    for (remark, count) in select_remarks(compiled, &plan.job.options.remarks) {
+        let place = remark.location.as_ref().map_or_else(|| readable(&remark.function), ToString::to_string);
         let repeats = if count > 1 { format!(", {count} times") } else { String::new() };
         session.print(&format!(
             "{place}: remark: {} [{}={}] ({target}{repeats})",
@@ -28,4 +40,16 @@ pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
     for slice in compiled {
         session.print(&slice.messages);
     }
+}
+
+/// Writes the optimization records that were asked for. The default is `<output>.opt.yaml`, for all targets.
+pub fn write_records(linked: &[Linked], output: &Path) -> Result<()> {
+    let mut records: BTreeMap<PathBuf, Vec<u8>> = BTreeMap::new();
+    for Linked { plan, compiled, .. } in linked.iter().filter(|linked| linked.plan.job.options.record.wanted) {
+        let options = &plan.job.options.record;
+        let path = options.file.clone().unwrap_or_else(|| output.with_added_extension("opt.yaml"));
+        let remarks = select_remarks(compiled, &options.filters());
+        records.entry(path).or_default().extend(remarks.into_keys().flat_map(llvm::remark_to_yaml));
+    }
+    records.iter().try_for_each(|(path, yaml)| write_atomically(path, yaml))
 }

@@ -61,7 +61,8 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     }
     let (linker, last_words) = match target.family() {
         Family::Nvptx => {
-            let debug = compiled.iter().any(|slice| slice.has_debug_info) || options.debug && options.level() == 0;
+            let debug =
+                compiled.iter().any(|slice| nvptx::has_debug_info(&slice.ptx)) || options.debug && options.level() == 0;
             (nvptx::linker(session, target, debug)?, Vec::new())
         }
         Family::Amdgpu => (amdgpu::linker(session)?, Vec::new()),

@@ -2,16 +2,17 @@
 
 mod compile;
 mod diagnostics;
+mod experiments;
 mod image;
 mod parts;
 mod plan;
 
 pub use compile::Compiled;
+pub use diagnostics::{select_remarks, write_records};
 pub use plan::Plan;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::inputs::DeviceInput;
-use crate::llvm;
 use crate::options::DeviceOptions;
 use crate::session::Session;
 use crate::target::Target;
@@ -38,15 +39,17 @@ pub struct Job {
 
 pub struct Linked<'j> {
     pub plan: Plan<'j>,
-
+    /// One for each of the plan's slices.
+    pub compiled: Vec<Compiled>,
     /// The image, or what else `options.emit` asks for.
     pub output: Bytes,
 }
 
 /// Links all of `jobs`. Their slices share the session's threads.
 pub fn link<'j>(session: &Session, jobs: &'j [Job]) -> Result<Vec<Linked<'j>>> {
-    llvm::set_options(&session.options.llvm_options).map_err(Error::Usage)?;
+    experiments::set_up_llvm(&session.options)?;
     let plans: Vec<Plan> = jobs.iter().map(|job| Plan::new(session, job)).collect::<Result<_>>()?;
+    experiments::check_pass_names(&session.options, &plans)?;
     let compiled = session.trace.step("compile slices", || compile_all(session, &plans))?;
     let targets: Vec<_> = plans.into_iter().zip(compiled).collect();
     for (plan, compiled) in &targets {
@@ -56,9 +59,9 @@ pub fn link<'j>(session: &Session, jobs: &'j [Job]) -> Result<Vec<Linked<'j>>> {
     let outputs = session.trace.step("link images", || {
         session.workers.map(&targets, |(plan, compiled)| image::finish(session, plan, compiled))
     })?;
-    let linked = targets.into_iter().zip(outputs).map(|((plan, _), output)| {
+    let linked = targets.into_iter().zip(outputs).map(|((plan, compiled), output)| {
         session.print(&output.messages);
-        Linked { plan, output: output.bytes }
+        Linked { plan, compiled, output: output.bytes }
     });
     Ok(linked.collect())
 }
@@ -76,7 +79,11 @@ fn compile_all(session: &Session, plans: &[Plan]) -> Result<Vec<Vec<Compiled>>> 
     let start = Instant::now();
     let results = session.workers.map(&order, |&(plan, slice)| {
         let compiled = compile::slice(session, &plans[plan], slice);
-        if progress.is_hidden() && start.elapsed() > PROGRESS_DELAY && !session.options.verbose {
+        if progress.is_hidden()
+            && start.elapsed() > PROGRESS_DELAY
+            && !session.options.verbose
+            && !session.options.is_experiment()
+        {
             progress.set_draw_target(ProgressDrawTarget::stderr());
         }
         progress.inc(1);

@@ -20,6 +20,7 @@ use std::collections::BTreeSet;
 pub struct Settings {
     pub machine: MachineSpec,
     pub pipeline: String,
+    /// All that are collected, whether to print, record or report them.
     pub remarks: RemarkFilters,
     pub llvm_options: Vec<String>,
     /// Slices stop after optimization, to be joined into one module.
@@ -63,11 +64,11 @@ impl<'j> Plan<'j> {
             );
             return Err(Error::input(&native.input.name, cause));
         }
-        let slices = session.trace.step("slice", || slice::cut(&program, options, &job.wanted));
+        let slices = session.trace.step("slice", || slice::cut(&program, options, &job.wanted))?;
         let settings = Settings {
             machine: machine_spec(job, &program, assembler.as_ref()),
             pipeline: options.passes.clone().unwrap_or_else(|| format!("lto<O{}>", options.level())),
-            remarks: options.remarks.clone(),
+            remarks: RemarkFilters::for_reports().or(&options.remarks).or(&options.record.filters()),
             llvm_options: session.options.llvm_options.clone(),
             stop_at_bitcode: options.emit != Emit::Image,
             assembler,

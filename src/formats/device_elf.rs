@@ -1,9 +1,10 @@
 //! Compiled device code: cubins, AMDGPU code objects and CPU objects.
 
+use super::figures::{ExecutionMode, Figures};
 use super::host::{damaged, parse};
 use crate::symbols::{Binding, Kind, Summary, Symbol};
-use object::{Object, ObjectSymbol, SymbolFlags, SymbolKind};
-use std::collections::HashSet;
+use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 const EM_CUDA: u64 = 190;
 const EM_AMDGPU: u64 = 224;
@@ -32,14 +33,13 @@ pub fn gpu_arch(bytes: &[u8]) -> Option<String> {
 pub fn summarize(bytes: &[u8]) -> Result<Summary, String> {
     let file = parse(bytes)?;
     let is_cubin = super::integer_at::<2>(bytes, 18) == Some(EM_CUDA);
-    let table = if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() };
     let mut symbols = Vec::new();
-    for symbol in table.filter(|symbol| symbol.is_global()) {
+    for symbol in symbol_table(&file).filter(|symbol| symbol.is_global()) {
         let name = String::from_utf8_lossy(symbol.name_bytes().map_err(damaged)?).into_owned();
         let is_entry =
             is_cubin && matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. } if st_other.0 & STO_CUDA_ENTRY != 0);
         let kind = match symbol.kind() {
-            SymbolKind::Text if is_entry || name.starts_with("__omp_offloading_") => Kind::Kernel,
+            SymbolKind::Text if is_entry || name.starts_with(crate::names::OPENMP_KERNEL_PREFIX) => Kind::Kernel,
             SymbolKind::Text => Kind::Function,
             _ => Kind::Variable,
         };
@@ -61,4 +61,43 @@ pub fn summarize(bytes: &[u8]) -> Result<Summary, String> {
         symbol.kind = Kind::Kernel;
     }
     Ok(Summary { symbols, triple: gpu_triple(bytes).unwrap_or_default().to_owned(), ..Summary::default() })
+}
+
+fn symbol_table<'data, 'file>(file: &'file object::File<'data>) -> object::SymbolIterator<'data, 'file> {
+    if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() }
+}
+
+pub struct Content<'a> {
+    pub bytes: &'a [u8],
+    pub is_code: bool,
+}
+
+/// The bytes of each function and initialized variable.
+pub fn contents(bytes: &[u8]) -> Result<HashMap<&str, Content<'_>>, String> {
+    let file = parse(bytes)?;
+    let found = symbol_table(&file).filter(|symbol| symbol.size() > 0).filter_map(|symbol| {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        let bytes = section.data_range(symbol.address(), symbol.size()).ok()??;
+        Some((symbol.name().ok()?, Content { bytes, is_code: symbol.kind() == SymbolKind::Text }))
+    });
+    Ok(found.collect())
+}
+
+/// The kernels of `bytes`, by symbol.
+pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, Figures>, String> {
+    let contents = contents(bytes)?;
+    let is_kernel = |symbol: &Symbol| symbol.kind == Kind::Kernel && symbol.binding.is_global_definition();
+    let kernels = summarize(bytes)?.symbols.into_iter().filter(is_kernel).map(|symbol| {
+        let mode = contents
+            .get(format!("{}_kernel_environment", symbol.name).as_str())
+            .and_then(|environment| ExecutionMode::of(environment.bytes));
+        (symbol.name, Figures { code_bytes: symbol.size.try_into().ok(), mode, ..Figures::default() })
+    });
+    let mut kernels = kernels.collect();
+    match super::integer_at::<2>(bytes, 18) {
+        Some(EM_CUDA) => super::cubin::add_figures(bytes, &mut kernels)?,
+        Some(EM_AMDGPU) => super::code_object::add_figures(bytes, &mut kernels)?,
+        _ => {}
+    }
+    Ok(kernels)
 }

@@ -9,7 +9,9 @@ pub mod device_elf;
 pub mod elf_edit;
 pub mod entries;
 pub mod fatbin;
+pub mod figures;
 pub mod host;
+pub mod ptx;
 pub mod response;
 pub mod script;
 

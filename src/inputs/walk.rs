@@ -79,7 +79,7 @@ impl Inputs {
                     let user = needed_by.map_or("the command line".to_owned(), |user| {
                         format!("the host code of {}", self.objects[user].name)
                     });
-                    format!("{user} needs `{}`", crate::symbols::demangle(symbol))
+                    format!("{user} needs `{}`", crate::names::demangle(symbol))
                 }
             };
             let need = if taken.is_some() { Need::Always } else { Need::IfReferenced };

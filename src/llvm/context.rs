@@ -1,9 +1,9 @@
 //! An LLVM context that collects its diagnostics.
 
 use super::module::Module;
-use super::shim::{self, Buffer, Kind, Place, Text};
+use super::shim::{self, Buffer, Kind, Text};
 use super::{process, sys, take_message};
-use crate::remark::{Argument, Location, Remark, RemarkFilters, RemarkKind};
+use crate::remark::{Remark, RemarkFilters, RemarkKind};
 use std::cell::RefCell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -87,16 +87,6 @@ impl Context {
     }
 }
 
-fn location(place: &Place) -> Option<Location> {
-    let file = place.file.to_text();
-    (!file.is_empty()).then(|| Location {
-        directory: place.directory.to_text(),
-        file,
-        line: place.line,
-        column: place.column,
-    })
-}
-
 #[unsafe(no_mangle)]
 unsafe extern "C" fn OfflinkReceiveDiagnostic(sink: *const c_void, diagnostic: &shim::Diagnostic) {
     // SAFETY: `sink` is the one given to `OfflinkCollectDiagnostics`, and a context stays on one thread.
@@ -109,20 +99,5 @@ unsafe extern "C" fn OfflinkReceiveDiagnostic(sink: *const c_void, diagnostic: &
         Kind::Analysis => RemarkKind::Analysis,
     };
     // SAFETY: the shim keeps the arguments alive through this call.
-    let arguments = unsafe { shim::slice(diagnostic.arguments, diagnostic.argument_count) };
-    collected.remarks.push(Remark {
-        location: location(&diagnostic.place),
-        function: diagnostic.function.to_text(),
-        kind,
-        pass: diagnostic.pass.to_text(),
-        name: diagnostic.name.to_text(),
-        arguments: arguments
-            .iter()
-            .map(|given| Argument {
-                key: given.key.to_text(),
-                value: given.value.to_text(),
-                location: location(&given.place),
-            })
-            .collect(),
-    });
+    collected.remarks.push(unsafe { super::remark::receive(kind, diagnostic) });
 }

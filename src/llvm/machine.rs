@@ -2,7 +2,7 @@
 
 use super::module::Module;
 use super::process;
-use super::shim::{self, Text};
+use super::shim::{self, Buffer, Text};
 use inkwell::OptimizationLevel;
 use inkwell::passes::PassBuilderOptions;
 pub use inkwell::targets::FileType;
@@ -57,6 +57,12 @@ impl Machine {
         unsafe { shim::OfflinkKnowsProcessor(self.inner.as_mut_ptr(), &Text::new(name)) }
     }
 
+    pub fn knows_pass(&self, name: &str) -> bool {
+        let _plugins = process::PLUGINS.lock().expect("no holder panics");
+        // SAFETY: the machine and the text live through the call, and the plugins' lock is held.
+        unsafe { shim::OfflinkKnowsPass(self.inner.as_mut_ptr(), &Text::new(name)) }
+    }
+
     /// Gives `module` this machine's triple and data layout.
     pub fn adopt(&self, module: &mut Module) {
         module.inner.set_triple(&self.inner.get_triple());
@@ -64,11 +70,31 @@ impl Machine {
     }
 
     pub fn optimize(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
-        let options = PassBuilderOptions::create();
-        options.set_loop_vectorization(self.opt_level > 1);
-        options.set_loop_slp_vectorization(self.opt_level > 1);
-        let ran = module.inner.run_passes(pipeline, &self.inner, options);
-        ran.map_err(|error| format!("bad pass pipeline `{pipeline}`: {}", error.to_string_lossy()))?;
+        let vectorize = self.opt_level > 1;
+        let plugins = Some(process::PLUGINS.lock().expect("no holder panics")).filter(|plugins| !plugins.is_empty());
+        let ran = if plugins.is_some() {
+            let (machine, mut message) = (self.inner.as_mut_ptr(), Buffer::default());
+            // SAFETY: all arguments live through the call, and the plugins' lock is held.
+            let ran = unsafe {
+                shim::OfflinkRunPassesWithPlugins(
+                    module.raw(),
+                    &Text::new(pipeline),
+                    machine,
+                    vectorize,
+                    message.as_sink(),
+                )
+            };
+            if ran { Ok(()) } else { Err(message.into_text()) }
+        } else {
+            let options = PassBuilderOptions::create();
+            options.set_loop_vectorization(vectorize);
+            options.set_loop_slp_vectorization(vectorize);
+            module
+                .inner
+                .run_passes(pipeline, &self.inner, options)
+                .map_err(|error| error.to_string_lossy().into_owned())
+        };
+        ran.map_err(|cause| format!("bad pass pipeline `{pipeline}`: {cause}"))?;
         module.context.check()
     }
 

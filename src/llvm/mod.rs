@@ -1,9 +1,11 @@
 //! Safe handles over LLVM's C API and the shim. Every `unsafe` LLVM call of the crate is here.
 
 mod context;
+mod disassemble;
 mod machine;
 mod module;
 mod process;
+mod remark;
 mod shim;
 mod value;
 
@@ -13,11 +15,14 @@ use llvm_sys_19 as sys;
 use llvm_sys_22 as sys;
 
 pub use context::Context;
+pub use disassemble::disassemble;
 pub use machine::{FileType, Machine, MachineSpec};
 pub use module::Module;
 pub use process::{
-    host_triple, on_fatal_error, options_print, producer, regex_matches, set_options, trace_passes, version,
+    host_triple, load_plugin, on_fatal_error, options_print, producer, regex_matches, set_options, trace_passes,
+    version,
 };
+pub use remark::remark_to_yaml;
 pub use value::{Linkage, Opcode, Value, Visibility};
 
 /// The major version of the LLVM that this build uses.

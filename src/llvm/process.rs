@@ -4,6 +4,7 @@ use super::shim::{self, Buffer, Text};
 use super::{c_string, sys};
 use inkwell::targets::{InitializationConfig, Target};
 use std::ffi::c_char;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 
 pub(super) fn initialize() {
@@ -51,6 +52,24 @@ pub fn set_options(options: &[String]) -> Result<(), String> {
         return Err(format!("bad LLVM option in `{}`: {}", options.join(" "), message.trim()));
     }
     *in_force = Some(options.to_vec());
+    Ok(())
+}
+
+/// The plugins in the shim's list. Whoever reads or changes that list holds this lock.
+pub(super) static PLUGINS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Adds the passes of a plugin to every later pipeline of the process.
+pub fn load_plugin(path: &Path) -> Result<(), String> {
+    let mut loaded = PLUGINS.lock().expect("no holder panics");
+    if loaded.iter().any(|earlier| earlier == path) {
+        return Ok(());
+    }
+    let mut message = Buffer::default();
+    // SAFETY: the lock is held. The user vouches for the plugin's own code.
+    if !unsafe { shim::OfflinkLoadPlugin(&Text::new(path.as_os_str().as_encoded_bytes()), message.as_sink()) } {
+        return Err(message.into_text());
+    }
+    loaded.push(path.to_owned());
     Ok(())
 }
 

@@ -15,13 +15,25 @@
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/StructuralHash.h"
+#include "llvm/InitializePasses.h"
 #include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
+#include "llvm/Remarks/Remark.h"
+#include "llvm/Remarks/YAMLRemarkSerializer.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
+#include "llvm/Support/StringSaver.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
+#if LLVM_VERSION_MAJOR < 22
+#include "llvm/Passes/PassPlugin.h"
+#else
+#include "llvm/Plugins/PassPlugin.h"
+#endif
 
 using namespace llvm;
 
@@ -67,10 +79,12 @@ bool succeeded(Error error, void *message) {
   return false;
 }
 
-Place placeOf(const DiagnosticLocation &location, const DISubprogram *scope) {
+Place placeOf(const DiagnosticLocation &location, StringSaver &texts) {
   if (!location.isValid())
     return {};
-  return {scope ? scope->getDirectory() : "", location.getRelativePath(), location.getLine(), location.getColumn()};
+  StringRef directory = texts.save(location.getAbsolutePath());
+  directory.consume_back(sys::path::remove_leading_dotslash(location.getRelativePath()));
+  return {directory.rtrim('/'), location.getRelativePath(), location.getLine(), location.getColumn()};
 }
 
 class Handler : public DiagnosticHandler {
@@ -80,18 +94,20 @@ class Handler : public DiagnosticHandler {
   bool wanted(int filter, StringRef pass) const { return filters[filter] && filters[filter]->match(pass); }
 
   void remark(const DiagnosticInfoOptimizationBase &remark) const {
-    if (!remark.isEnabled())
+    // LLVM shows verbose remarks only for code that a profile calls hot.
+    if (!remark.isEnabled() || remark.isVerbose())
       return;
-    const DISubprogram *scope = remark.getFunction().getSubprogram();
+    BumpPtrAllocator memory;
+    StringSaver texts(memory);
     SmallVector<RemarkArgument> arguments;
     for (const auto &argument : remark.getArgs())
-      arguments.push_back({StringRef(argument.Key), StringRef(argument.Val), placeOf(argument.Loc, scope)});
+      arguments.push_back({StringRef(argument.Key), StringRef(argument.Val), placeOf(argument.Loc, texts)});
     Diagnostic out;
     out.kind = remark.isPassed() ? Kind::Passed : remark.isMissed() ? Kind::Missed : Kind::Analysis;
     out.pass = StringRef(remark.getPassName());
     out.name = remark.getRemarkName();
     out.function = remark.getFunction().getName();
-    out.place = placeOf(remark.getLocation(), scope);
+    out.place = placeOf(remark.getLocation(), texts);
     out.arguments = arguments.data();
     out.argumentCount = arguments.size();
     OfflinkReceiveDiagnostic(sink, &out);
@@ -136,6 +152,19 @@ void orderAfterDependencies(Constant *constant, SmallPtrSetImpl<Constant *> &see
       orderAfterDependencies(inner, seen, order);
   if (variable)
     order.push_back(variable);
+}
+
+std::optional<remarks::RemarkLocation> locationOf(const Place &place) {
+  if (!place.file.length)
+    return std::nullopt;
+  return remarks::RemarkLocation{place.file.ref(), place.line, place.column};
+}
+
+std::vector<PassPlugin> plugins;
+
+void addPlugins(PassBuilder &builder) {
+  for (const PassPlugin &plugin : plugins)
+    plugin.registerPassBuilderCallbacks(builder);
 }
 
 } // namespace
@@ -305,6 +334,75 @@ void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
 
 bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
   return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
+}
+
+void OfflinkWriteRemarkYaml(const Diagnostic *given, void *out) {
+  remarks::Remark remark;
+  remark.RemarkType = given->kind == Kind::Passed   ? remarks::Type::Passed
+                      : given->kind == Kind::Missed ? remarks::Type::Missed
+                                                    : remarks::Type::Analysis;
+  remark.PassName = given->pass.ref();
+  remark.RemarkName = given->name.ref();
+  remark.FunctionName = given->function.ref();
+  remark.Loc = locationOf(given->place);
+  for (const RemarkArgument &argument : ArrayRef(given->arguments, given->argumentCount)) {
+    remarks::Argument &copy = remark.Args.emplace_back();
+    copy.Key = argument.key.ref();
+    copy.Val = argument.value.ref();
+    copy.Loc = locationOf(argument.place);
+  }
+  std::string text;
+  raw_string_ostream stream(text);
+#if LLVM_VERSION_MAJOR < 22
+  remarks::YAMLRemarkSerializer(stream, remarks::SerializerMode::Standalone).emit(remark);
+#else
+  remarks::YAMLRemarkSerializer(stream).emit(remark);
+#endif
+  append(out, text);
+}
+
+bool OfflinkLoadPlugin(const Text *path, void *message) {
+  auto plugin = PassPlugin::Load(path->ref().str());
+  if (!plugin)
+    return succeeded(plugin.takeError(), message);
+  plugins.push_back(*plugin);
+  return true;
+}
+
+// LLVMRunPasses, with the passes of the plugins that were loaded.
+bool OfflinkRunPassesWithPlugins(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
+                                 void *message) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassInstrumentationCallbacks callbacks;
+  StandardInstrumentations instruments(unwrap(module)->getContext(), false);
+  instruments.registerCallbacks(callbacks, &modules);
+  PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.SLPVectorization = vectorize;
+  PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), tuning, std::nullopt, &callbacks);
+  addPlugins(builder);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  ModulePassManager passes;
+  if (!succeeded(builder.parsePassPipeline(passes, pipeline->ref()), message))
+    return false;
+  passes.run(*unwrap(module), modules);
+  return true;
+}
+
+// Whether the optimizer or the code generator has a pass of this name.
+bool OfflinkKnowsPass(LLVMTargetMachineRef machine, const Text *name) {
+  PassRegistry &registry = *PassRegistry::getPassRegistry();
+  initializeCodeGen(registry);
+  PassBuilder builder(reinterpret_cast<TargetMachine *>(machine));
+  addPlugins(builder);
+  ModulePassManager passes;
+  return registry.getPassInfo(name->ref()) || !errorToBool(builder.parsePassPipeline(passes, name->ref()));
 }
 
 void OfflinkStartPassTrace(unsigned granularity) { timeTraceProfilerInitialize(granularity, "offlink"); }

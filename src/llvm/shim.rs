@@ -69,7 +69,7 @@ pub struct Argument<'a> {
 }
 
 #[repr(C)]
-#[expect(dead_code, reason = "made in C++")]
+#[expect(dead_code, reason = "some are made only in C++")]
 pub enum Kind {
     Error,
     Warning,
@@ -111,6 +111,16 @@ unsafe extern "C" {
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
+    pub fn OfflinkWriteRemarkYaml(remark: &Diagnostic, out: *mut c_void);
+    pub fn OfflinkLoadPlugin(path: &Text, message: *mut c_void) -> bool;
+    pub fn OfflinkRunPassesWithPlugins(
+        module: LLVMModuleRef,
+        pipeline: &Text,
+        machine: LLVMTargetMachineRef,
+        vectorize: bool,
+        message: *mut c_void,
+    ) -> bool;
+    pub fn OfflinkKnowsPass(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkStartPassTrace(granularity: c_uint);
     pub fn OfflinkFinishPassTrace(out: *mut c_void);
 }

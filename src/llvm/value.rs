@@ -4,6 +4,7 @@ use super::shim::{self, Buffer};
 use super::sys::core::*;
 use super::sys::prelude::LLVMValueRef;
 use super::sys::{self, LLVMUnnamedAddr, LLVMValueKind as Kind};
+use crate::remark::Location;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 pub use sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMVisibility as Visibility};
@@ -188,6 +189,28 @@ impl<'m> Value<'m> {
             }
         }
         instructions
+    }
+
+    /// Where an instruction or a function stands in the source, if it was compiled with line information.
+    pub fn location(self) -> Option<Location> {
+        if !self.is_instruction() && !self.is_function() {
+            return None;
+        }
+        // SAFETY: these getters take an instruction or a function, and return that many bytes of its metadata.
+        unsafe {
+            let text = |get: unsafe extern "C" fn(LLVMValueRef, *mut u32) -> *const std::ffi::c_char| {
+                let mut length = 0;
+                let start = get(self.raw(), &mut length);
+                String::from_utf8_lossy(shim::slice(start.cast::<u8>(), length as usize)).into_owned()
+            };
+            let (line, column) = (LLVMGetDebugLocLine(self.raw()), LLVMGetDebugLocColumn(self.raw()));
+            (line > 0).then(|| Location {
+                file: text(LLVMGetDebugLocFilename),
+                line,
+                column,
+                directory: text(LLVMGetDebugLocDirectory),
+            })
+        }
     }
 
     pub fn assembly_text(self) -> Option<String> {

@@ -5,6 +5,7 @@ use super::ir::Ir;
 use super::package::Package;
 use crate::error::{Error, Result};
 use crate::formats::container::Model;
+use crate::formats::entries::WIDE_RECORD;
 use crate::formats::host::{OFFLOAD_SECTION, RELOCATABLE_SECTION};
 
 pub fn write<'a>(ir: &mut Ir<'a>, host: &Host, package: &'a Package) -> Result<()> {
@@ -31,14 +32,54 @@ pub fn write<'a>(ir: &mut Ir<'a>, host: &Host, package: &'a Package) -> Result<(
         images.push(format!("[4 x ptr] [ptr {begin}, ptr {end}, ptr {start}, ptr {stop}]"));
     }
     let count = images.len();
-    ir.add(&format!("@openmp.images = internal constant [{count} x [4 x ptr]] [{}]", images.join(", ")));
-    ir.add(&format!("@openmp.descriptor = internal constant {{ i32, ptr, ptr, ptr }} {{ i32 {count}, ptr @openmp.images, ptr {start}, ptr {stop} }}"));
+    let is_mixed = host.entries.iter().any(|(_, entry)| entry.layout == *layout && entry.model != Model::OpenMp);
+    let (storage, prepare) =
+        if is_mixed { ("global", select_own_entries(ir, count, &start, &stop)) } else { ("constant", String::new()) };
+    ir.add(&format!("@openmp.images = internal {storage} [{count} x [4 x ptr]] [{}]", images.join(", ")));
+    ir.add(&format!("@openmp.descriptor = internal {storage} {{ i32, ptr, ptr, ptr }} {{ i32 {count}, ptr @openmp.images, ptr {start}, ptr {stop} }}"));
     ir.declare("void @__tgt_register_lib(ptr)");
     ir.declare("void @__tgt_unregister_lib(ptr)");
     ir.add_constructor(
         "openmp",
-        "  call void @__tgt_register_lib(ptr @openmp.descriptor)",
+        &format!("{prepare}  call void @__tgt_register_lib(ptr @openmp.descriptor)"),
         "  call void @__tgt_unregister_lib(ptr @openmp.descriptor)",
     );
     Ok(())
+}
+
+/// Code that points the descriptor and its images at a copy of OpenMP's own records. libomptarget 22 skips
+/// other models' records in one of its tables and not in another, and then launches the wrong kernel or crashes.
+fn select_own_entries(ir: &mut Ir, images: usize, start: &str, stop: &str) -> String {
+    ir.declare("ptr @malloc(i64)");
+    let ranges = (0..images).map(|image| ("@openmp.images", 4 * image + 2)).chain([("@openmp.descriptor", 2)]);
+    let stores: String = ranges
+        .flat_map(|(table, field)| [(table, field, "%copy"), (table, field + 1, "%to")])
+        .map(|(table, field, value)| {
+            format!("  store ptr {value}, ptr getelementptr (ptr, ptr {table}, i64 {field})\n")
+        })
+        .collect();
+    let openmp = Model::OpenMp.number(22);
+    format!(
+        "entry:
+  %size = sub i64 ptrtoint (ptr {stop} to i64), ptrtoint (ptr {start} to i64)
+  %copy = call ptr @malloc(i64 %size)
+  br label %test
+test:
+  %from = phi ptr [ {start}, %entry ], [ %following, %read ]
+  %to = phi ptr [ %copy, %entry ], [ %free, %read ]
+  %more = icmp ult ptr %from, {stop}
+  br i1 %more, label %read, label %done
+read:
+  %record = load [{WIDE_RECORD} x i8], ptr %from
+  store [{WIDE_RECORD} x i8] %record, ptr %to
+  %model.at = getelementptr i8, ptr %from, i64 10
+  %model = load i16, ptr %model.at, align 1
+  %is.ours = icmp eq i16 %model, {openmp}
+  %kept = select i1 %is.ours, i64 {WIDE_RECORD}, i64 0
+  %free = getelementptr i8, ptr %to, i64 %kept
+  %following = getelementptr i8, ptr %from, i64 {WIDE_RECORD}
+  br label %test
+done:
+{stores}"
+    )
 }

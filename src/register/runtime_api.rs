@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::formats::bundle;
 use crate::formats::container::Model;
 use crate::formats::entries::{Layout, MANAGED, SURFACE, Section, TEXTURE};
-use crate::symbols::demangle;
+use crate::names::demangle;
 use std::collections::BTreeSet;
 
 /// LLVM 19's record does not give a managed variable's alignment. No allocator promises more than this.

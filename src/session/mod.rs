@@ -10,7 +10,7 @@ mod workers;
 
 pub use scratch::{Scratch, read_file, write_atomically};
 pub use tool::Tool;
-pub use tools::Tools;
+pub use tools::{Tools, driver_words};
 pub use workers::Workers;
 
 use crate::error::{Error, Result};
@@ -34,6 +34,14 @@ pub struct SessionOptions {
     pub cuda_path: Option<PathBuf>,
     pub rocm_path: Option<PathBuf>,
     pub llvm_options: Vec<String>,
+    pub pass_plugins: Vec<PathBuf>,
+}
+
+impl SessionOptions {
+    /// Whether compiling does more than give code. Then slices run one at a time, and never from the cache.
+    pub fn is_experiment(&self) -> bool {
+        !self.pass_plugins.is_empty() || crate::llvm::options_print(&self.llvm_options)
+    }
 }
 
 pub struct Session {
@@ -49,7 +57,7 @@ pub struct Session {
 impl Session {
     pub fn new(options: SessionOptions) -> Self {
         Self {
-            workers: Workers::new(options.jobs),
+            workers: Workers::new(if options.is_experiment() { Some(1) } else { options.jobs }),
             scratch: Scratch::default(),
             cache: if options.no_cache || options.dry_run { Cache::off() } else { Cache::open() },
             tools: Tools::new(&options),

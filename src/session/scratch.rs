@@ -4,7 +4,7 @@ use super::crash;
 use crate::error::{Error, Result};
 use bytes::Bytes;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -69,7 +69,9 @@ pub fn read_file(path: &Path) -> Result<Bytes> {
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         if path == Path::new("-") {
-            return std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush());
+            let written = std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush());
+            // A reader that has seen enough is no error.
+            return written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
         }
         if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
             return fs::write(path, bytes);

@@ -4,6 +4,8 @@ use super::{SessionOptions, Tool, crash};
 use crate::error::{Error, Result};
 use crate::llvm;
 use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub struct Tools {
@@ -17,15 +19,10 @@ pub struct Tools {
 
 impl Tools {
     pub fn new(options: &SessionOptions) -> Self {
-        let caller = std::fs::read_link(format!("/proc/{}/exe", crash::calling_process())).ok();
-        let is_driver = |path: &PathBuf| {
-            path.file_name()
-                .is_some_and(|name| ["clang", "flang"].iter().any(|driver| name.to_string_lossy().contains(driver)))
-        };
         Self {
             cuda_path: options.cuda_path.clone(),
             rocm_path: options.rocm_path.clone(),
-            caller: caller.filter(is_driver).and_then(|path| Some(path.parent()?.to_owned())),
+            caller: calling_driver().and_then(|path| Some(path.parent()?.to_owned())),
             pretend: options.dry_run,
         }
     }
@@ -77,4 +74,17 @@ impl Tools {
 
 fn path_folders() -> impl Iterator<Item = PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>().into_iter()
+}
+
+/// The compiler driver that started us, if one did.
+fn calling_driver() -> Option<PathBuf> {
+    let caller = std::fs::read_link(format!("/proc/{}/exe", crash::calling_process())).ok()?;
+    let name = caller.file_name()?.to_string_lossy();
+    ["clang", "flang"].iter().any(|driver| name.contains(driver)).then_some(caller)
+}
+
+/// That driver's own command line.
+pub fn driver_words() -> Vec<OsString> {
+    let line = calling_driver().and_then(|_| std::fs::read(format!("/proc/{}/cmdline", crash::calling_process())).ok());
+    line.unwrap_or_default().split(|&byte| byte == 0).skip(1).map(|word| OsStr::from_bytes(word).to_owned()).collect()
 }

@@ -63,6 +63,8 @@ pub struct Facts {
     /// Has one definition in the image. All else is copied into each slice that reaches it.
     pub owned: bool,
     pub tie: Option<Tie>,
+    /// Kernels that were left out of this link use it.
+    pub used_elsewhere: bool,
 }
 
 pub struct Graph<'p> {
@@ -222,19 +224,27 @@ impl<'p> Graph<'p> {
         }
     }
 
-    fn mark_live(&mut self) {
-        let mut pending: Vec<Node> = self.nodes().filter(|&node| self.facts[node].root).collect();
+    /// For each node, whether any of `starts` leads to it.
+    pub fn closure(&self, starts: impl IntoIterator<Item = Node>) -> Vec<bool> {
+        let (mut reached, mut pending) = (vec![false; self.ids.len()], Vec::from_iter(starts));
         while let Some(node) = pending.pop() {
-            if std::mem::replace(&mut self.facts[node].live, true) {
-                continue;
+            if !std::mem::replace(&mut reached[node], true) {
+                pending.extend(self.edges(node).map(|(target, _)| target));
             }
+        }
+        reached
+    }
+
+    fn mark_live(&mut self) {
+        let live = self.closure(self.nodes().filter(|&node| self.facts[node].root));
+        for node in self.nodes().filter(|&node| live[node]) {
+            self.facts[node].live = true;
             let aliases_data = self.symbol(node).kind == Kind::OtherAlias;
             for (target, observes) in self.edges(node).collect::<Vec<_>>() {
                 self.facts[target].observed |= observes;
                 if aliases_data {
                     self.facts[target].tie = Some(Tie::Alias);
                 }
-                pending.push(target);
             }
         }
     }

@@ -9,19 +9,24 @@
 //!
 //! No call crosses from one slice to another, so each is a closed program for the optimizer.
 
+mod focus;
 mod graph;
 mod placement;
 mod recipe;
 
 pub use recipe::Slice;
 
+use crate::error::Result;
 use crate::options::DeviceOptions;
 use crate::resolve::Program;
 use std::collections::BTreeSet;
 
 /// `wanted` are the names that host code will look up. The result depends on nothing but the arguments.
-pub fn cut(program: &Program, options: &DeviceOptions, wanted: &BTreeSet<String>) -> Vec<Slice> {
-    let graph = graph::Graph::new(program, options, wanted);
+pub fn cut(program: &Program, options: &DeviceOptions, wanted: &BTreeSet<String>) -> Result<Vec<Slice>> {
+    let mut graph = graph::Graph::new(program, options, wanted);
+    if !options.kernels.is_empty() {
+        focus::keep_only(&mut graph, &options.kernels)?;
+    }
     let placement = placement::place(&graph, options.slice);
-    recipe::write(&graph, &placement)
+    Ok(recipe::write(&graph, &placement))
 }

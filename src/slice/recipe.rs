@@ -4,7 +4,8 @@ use super::graph::{Graph, Node};
 use super::placement::{ANCHOR, DATA, Placement};
 use crate::bitcode::bind::{Bindings, Role};
 use crate::bitcode::part::Selection;
-use crate::symbols::{Binding, Kind, demangle};
+use crate::names::demangle;
+use crate::symbols::{Binding, Kind};
 use crate::target::{Family, nvptx};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -36,8 +37,8 @@ pub fn write(graph: &Graph, placement: &Placement) -> Vec<Slice> {
         })
         .collect();
     let imported = reaches.iter().zip(&placement.slices).flat_map(|(reached, heads)| &reached[heads.len()..]);
-    let writer =
-        Writer { graph, placement, shared: imported.copied().filter(|&node| graph.facts[node].owned).collect() };
+    let shared = imported.copied().chain(graph.nodes().filter(|&node| graph.facts[node].used_elsewhere));
+    let writer = Writer { graph, placement, shared: shared.filter(|&node| graph.facts[node].owned).collect() };
     let slices = reaches.iter().enumerate().map(|(slice, reached)| writer.slice(slice, reached));
     slices.filter(|slice| !slice.parts.is_empty()).collect()
 }

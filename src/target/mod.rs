@@ -3,6 +3,7 @@
 pub mod amdgpu;
 pub mod cpu;
 pub mod nvptx;
+pub mod occupancy;
 
 use crate::llvm::{self, Machine, MachineSpec};
 use std::collections::{BTreeMap, BTreeSet};

@@ -3,10 +3,12 @@
 use super::Target;
 use crate::error::Result;
 use crate::formats::fatbin::sm_number;
+use crate::formats::ptx::{self, Spills};
 use crate::llvm::{self, FileType, Machine, Module};
 use crate::options::DeviceOptions;
 use crate::session::{Session, Tool};
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// `__constant__` memory. An image has 64 KiB of it, so nothing there is copied.
 pub const CONSTANT_ADDRESS_SPACE: u32 = 4;
@@ -109,6 +111,7 @@ pub struct Assembler {
 pub struct Assembled {
     pub cubin: Vec<u8>,
     pub messages: String,
+    pub spills: BTreeMap<String, Spills>,
 }
 
 impl Assembler {
@@ -135,11 +138,16 @@ impl Assembler {
         } else {
             tool = tool.args([format!("-O{}", self.level)]).args(self.line_info.then_some("-lineinfo"));
         }
+        let user_wants_figures = self.extra_args.iter().any(|arg| arg == "-v" || arg == "--verbose");
+        let tool = tool.args(&self.extra_args).args((!user_wants_figures).then_some("-v"));
         // Relative names keep the folder out of the cubin and the messages.
-        let tool =
-            tool.args(&self.extra_args).args([if whole { "-ewp" } else { "-c" }, "slice.ptx", "-o", "slice.cubin"]);
-        let messages = session.run(&tool.in_folder(folder.path()), what)?;
-        Ok(Assembled { cubin: session.read_result(&folder.path().join("slice.cubin"))?, messages })
+        let tool = tool.args([if whole { "-ewp" } else { "-c" }, "slice.ptx", "-o", "slice.cubin"]);
+        let said = session.run(&tool.in_folder(folder.path()), what)?;
+        Ok(Assembled {
+            cubin: session.read_result(&folder.path().join("slice.cubin"))?,
+            spills: ptx::spills(&said),
+            messages: if user_wants_figures { said } else { ptx::without_information(&said) },
+        })
     }
 }
 

@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use crate::formats::entries::Entry;
 use crate::formats::host;
 use crate::inputs::{Inputs, Object};
+use crate::names::demangle;
 use crate::session::Session;
-use crate::symbols::demangle;
 use std::collections::BTreeSet;
 
 const MOST_NAMES: usize = 3;

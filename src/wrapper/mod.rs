@@ -12,7 +12,7 @@ use crate::formats::entries::Entry;
 use crate::inputs::{self, Bare, Inputs, Object};
 use crate::register::{self, Host};
 use crate::session::{Session, write_atomically};
-use crate::{device, llvm};
+use crate::{device, llvm, report};
 
 pub fn run(args: &WrapperArgs) -> Result<()> {
     if args.host.linker.as_os_str().is_empty() && !args.fatbin_only {
@@ -31,6 +31,7 @@ fn link(session: &Session, args: &WrapperArgs) -> Result<()> {
     coverage::refuse_old_driver_objects(&inputs)?;
     let has_device_code = inputs.taken().any(|object| !object.images.is_empty());
     if !has_device_code && args.override_images.is_empty() && !args.fatbin_only {
+        report::write_for_link(session, &[], &args.reports, &line.output)?;
         return host_link::run(session, line, &inputs, None);
     }
     if line.relocatable && line.flavor == Flavor::Coff {
@@ -42,6 +43,7 @@ fn link(session: &Session, args: &WrapperArgs) -> Result<()> {
         let jobs = jobs::make(session, args, &inputs, &entries)?;
         let linked = device::link(session, &jobs)?;
         coverage::warn_of_missing_code(session, &inputs, &linked)?;
+        report::write_for_link(session, &linked, &args.reports, &line.output)?;
         packages::of_linked(session, args, &inputs, &linked)?
     } else {
         packages::of_overrides(args)?

@@ -1,0 +1,75 @@
+//! Symbol names as people read them, and as they stay the same from one build to the next.
+
+/// clang ends the name of a static kernel or variable with one of these and a hash of its file.
+const FILE_HASH_MARKS: [&str; 4] = [".intern.", "__intern__", ".static.", "__static__"];
+pub const OPENMP_KERNEL_PREFIX: &str = "__omp_offloading_";
+
+/// The name as its source spells it.
+pub fn demangle(name: &str) -> String {
+    // The demangler also reads plain names such as `f` as types.
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.to_owned())
+}
+
+/// The parts of `__omp_offloading_<device>_<inode>_<function>_l<line><rest>`.
+pub struct Region<'a> {
+    pub function: &'a str,
+    pub line: u32,
+    /// A count, where a line has several regions, or what marks a function outlined from the region.
+    rest: &'a str,
+}
+
+impl<'a> Region<'a> {
+    pub fn of(symbol: &'a str) -> Option<Self> {
+        let place = symbol.strip_prefix(OPENMP_KERNEL_PREFIX)?.splitn(3, '_').nth(2)?;
+        place.rmatch_indices("_l").find_map(|(at, mark)| {
+            let after = &place[at + mark.len()..];
+            let rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
+            Some(Self { function: &place[..at], line: after[..after.len() - rest.len()].parse().ok()?, rest })
+        })
+    }
+}
+
+fn without_file_hash(symbol: &str) -> &str {
+    FILE_HASH_MARKS.iter().find_map(|mark| symbol.split_once(mark)).map_or(symbol, |(name, _)| name)
+}
+
+/// Like [`demangle`], and an OpenMP region goes by its function and line.
+pub fn readable(symbol: &str) -> String {
+    match Region::of(symbol) {
+        Some(Region { function, line, rest }) => {
+            let rest = rest.replacen('_', ", ", 1);
+            format!("{} [line {line}{rest}]", demangle(function))
+        }
+        None => demangle(without_file_hash(symbol)),
+    }
+}
+
+/// Without the inode, line or hash that changes when a file is edited, copied or built elsewhere.
+pub fn stable(symbol: &str) -> String {
+    Region::of(symbol)
+        .map_or_else(|| without_file_hash(symbol).to_owned(), |region| [region.function, region.rest].concat())
+}
+
+/// Names come from the input, and must not steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{FFFD}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lose_what_differs_between_builds() {
+        for (symbol, for_people, for_matching) in [
+            ("__omp_offloading_fd01_2a3b__Z4stepPf_l42", "step(float*) [line 42]", "_Z4stepPf"),
+            ("__omp_offloading_1_2_solve_l2_l7_1", "solve_l2 [line 7, 1]", "solve_l2_1"),
+            ("__omp_offloading_1_2_f_l7_omp_outlined_loop", "f [line 7, omp_outlined_loop]", "f_omp_outlined_loop"),
+            ("_ZL1kv__intern__b04fd23c98500190", "k()", "_ZL1kv"),
+            ("__omp_offloading_", "__omp_offloading_", "__omp_offloading_"),
+        ] {
+            assert_eq!((readable(symbol).as_str(), stable(symbol).as_str()), (for_people, for_matching));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Makes the report of one target from its image, and from what its link saw.
+
+use super::findings;
+use super::model::{Argument, Call, Kernel, Place, Remark, Slice, TargetReport};
+use crate::catalog::Image;
+use crate::device::{Compiled, Linked, select_remarks};
+use crate::error::{Error, Result};
+use crate::formats::device_elf;
+use crate::formats::figures::Figures;
+use crate::names::{Region, readable};
+use crate::remark::{self, Location, RemarkFilters};
+use crate::target::{Target, occupancy};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+pub fn of_image(image: &Image) -> Result<TargetReport> {
+    let figures = device_elf::figures(&image.bytes).map_err(|cause| Error::input(&image.file, cause))?;
+    Ok(finish(&image.target, figures.into_iter().map(|(symbol, figures)| kernel(symbol, figures))))
+}
+
+pub fn of_link(linked: &Linked) -> Result<TargetReport> {
+    let Linked { plan, compiled, output } = linked;
+    let target = &plan.job.target;
+    let figures = device_elf::is_elf(output).then(|| device_elf::figures(output)).transpose();
+    let figures = figures.map_err(|cause| Error::Compile { what: format!("the report for {target}"), cause })?;
+    let mut kernels: BTreeMap<String, Kernel> =
+        figures.into_iter().flatten().map(|(symbol, figures)| (symbol.clone(), kernel(symbol, figures))).collect();
+    let asked = select_remarks(compiled, &plan.job.options.remarks);
+    let explaining = select_remarks(compiled, &RemarkFilters::for_reports());
+
+    for (number, (slice, compiled)) in plan.slices.iter().zip(compiled).enumerate() {
+        let mut remarks = remarks_by_kernel(compiled);
+        for symbol in &slice.kernels {
+            let kernel = kernels.entry(symbol.clone()).or_insert_with(|| kernel(symbol.clone(), Figures::default()));
+            let source = plan.program.definition(symbol).map(|id| &plan.program.units[id.unit].summary.source);
+            kernel.place.file = source.filter(|source| !source.is_empty()).cloned();
+            add_code(kernel, compiled);
+            let callees: HashSet<&str> =
+                kernel.calls.iter().flatten().filter_map(|call| call.callee.as_deref()).collect();
+            let shown = remarks.remove(symbol.as_str()).into_iter().flatten().filter_map(|remark| {
+                let count =
+                    asked.get(remark).or_else(|| explaining.get(remark).filter(|_| still_holds(remark, &callees)))?;
+                Some(copy_remark(remark, *count))
+            });
+            kernel.remarks = Some(shown.collect());
+            let (seconds, tied_by) = ((compiled.seconds * 1000.0).round() / 1000.0, slice.ties.get(symbol).cloned());
+            kernel.slice = Some(Slice { number, kernels: slice.kernels.len(), seconds, tied_by });
+        }
+    }
+    Ok(finish(target, kernels.into_values()))
+}
+
+fn kernel(symbol: String, figures: Figures) -> Kernel {
+    let place = Place { line: Region::of(&symbol).map(|region| region.line), ..Place::default() };
+    Kernel { name: readable(&symbol), symbol, place, figures, ..Kernel::default() }
+}
+
+fn finish(target: &Target, kernels: impl Iterator<Item = Kernel>) -> TargetReport {
+    let mut kernels: Vec<_> =
+        kernels.map(|kernel| Kernel { occupancy: occupancy::of(target, &kernel.figures), ..kernel }).collect();
+    kernels.sort_by(|a, b| (&a.place, &a.name).cmp(&(&b.place, &b.name)));
+    TargetReport {
+        triple: target.triple.clone(),
+        arch: target.arch.clone(),
+        findings: findings::find(target, &kernels),
+        kernels,
+    }
+}
+
+fn remarks_by_kernel(compiled: &Compiled) -> HashMap<&str, BTreeSet<&remark::Remark>> {
+    let mut found: HashMap<&str, BTreeSet<_>> = HashMap::new();
+    for remark in &compiled.remarks {
+        for kernel in compiled.reached_by.get(&remark.function).into_iter().flatten() {
+            found.entry(kernel).or_default().insert(remark);
+        }
+    }
+    found
+}
+
+/// The inliner also speaks of calls that a later pass inlines or removes.
+fn still_holds(remark: &remark::Remark, callees: &HashSet<&str>) -> bool {
+    remark.pass != "inline"
+        || remark.arguments.iter().any(|given| given.key == "Callee" && callees.contains(given.value.as_str()))
+}
+
+/// Adds what the optimized code of its slice says of `kernel`.
+fn add_code(kernel: &mut Kernel, compiled: &Compiled) {
+    if let Some(spills) = compiled.spills.get(&kernel.symbol) {
+        kernel.figures.spill_bytes = Some(spills.store_bytes);
+        kernel.figures.spill_load_bytes = Some(spills.load_bytes);
+    }
+    if let Some(location) = compiled.functions.get(&kernel.symbol).and_then(|function| function.location.as_ref()) {
+        kernel.place = place(Some(location));
+    }
+    let (mut calls, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![&kernel.symbol]);
+    while let Some(caller) = pending.pop() {
+        let Some(function) = compiled.functions.get(caller).filter(|_| seen.insert(caller)) else { continue };
+        kernel.dynamic_frames.extend(function.grows_stack.then(|| caller.clone()));
+        pending.extend(function.calls.iter().rev().filter_map(|call| call.callee.as_ref()));
+        calls.extend(function.calls.iter().map(|call| Call {
+            caller: caller.clone(),
+            callee: call.callee.clone(),
+            name: call.callee.as_deref().map(readable),
+            count: call.count,
+            place: place(call.location.as_ref()),
+        }));
+    }
+    kernel.calls = Some(calls);
+    if !kernel.dynamic_frames.is_empty() {
+        // A cubin gives the fixed part as if it were all.
+        kernel.figures.stack_unbounded = kernel.figures.stack_unbounded.map(|_| true);
+    }
+}
+
+fn place(location: Option<&Location>) -> Place {
+    location.map_or_else(Place::default, |at| Place {
+        file: Some(at.file.clone()),
+        line: Some(at.line).filter(|&line| line > 0),
+        column: Some(at.column).filter(|&column| column > 0),
+        directory: Some(at.directory.clone()).filter(|directory| !["", "."].contains(&directory.as_str())),
+    })
+}
+
+fn copy_remark(remark: &remark::Remark, count: u32) -> Remark {
+    let copy = |given: &remark::Argument| Argument {
+        key: given.key.clone(),
+        value: given.value.clone(),
+        place: place(given.location.as_ref()),
+    };
+    Remark {
+        kind: remark.kind,
+        pass: remark.pass.clone(),
+        name: remark.name.clone(),
+        function: remark.function.clone(),
+        place: place(remark.location.as_ref()),
+        message: remark.message().trim_end().to_owned(),
+        arguments: remark.arguments.iter().map(copy).collect(),
+        count,
+    }
+}

@@ -1,0 +1,194 @@
+//! What changed between two reports. Timings and slices do not count.
+
+mod pairing;
+mod render;
+mod threshold;
+
+pub use render::{markdown, text};
+pub use threshold::Threshold;
+
+use super::model::{FindingKind, Kernel, Remark, Report, TargetReport};
+use crate::names::stable;
+use clap::ValueEnum;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Metric {
+    Spills,
+    Occupancy,
+    Registers,
+    Stack,
+    Shared,
+    #[value(alias = "code-size")]
+    Code,
+}
+
+impl Metric {
+    fn of(self, kernel: &Kernel) -> Option<f64> {
+        let figures = &kernel.figures;
+        match self {
+            Self::Occupancy => kernel.occupancy.map(|occupancy| occupancy.percent),
+            Self::Stack if figures.stack_unbounded == Some(true) => Some(f64::INFINITY),
+            Self::Stack => figures.stack_bytes.map(f64::from),
+            Self::Spills => figures.spill_bytes.map(f64::from),
+            Self::Registers => figures.registers.map(f64::from),
+            Self::Shared => figures.shared_bytes.map(f64::from),
+            Self::Code => figures.code_bytes.map(f64::from),
+        }
+    }
+
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Move {
+    metric: Metric,
+    old: f64,
+    new: f64,
+}
+
+impl Move {
+    /// Negative if it got better.
+    fn loss(self) -> f64 {
+        if self.metric == Metric::Occupancy { self.old - self.new } else { self.new - self.old }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Worse,
+    Better,
+    /// Only its remarks or its mode differ.
+    Changed,
+    Removed,
+    Added,
+}
+
+/// What became of one kernel.
+struct Change<'r> {
+    target: String,
+    kernel: &'r Kernel,
+    verdict: Verdict,
+    moves: Vec<Move>,
+    mode: Option<(&'static str, &'static str)>,
+    /// What came, and what went.
+    findings: [Vec<FindingKind>; 2],
+    remarks: [Vec<&'r Remark>; 2],
+}
+
+#[derive(Default)]
+pub struct Diff<'r> {
+    /// Worst first.
+    changes: Vec<Change<'r>>,
+    unchanged: usize,
+    /// The figures that both builds of some kernel have, if any kernel is in both.
+    compared: Option<BTreeSet<Metric>>,
+}
+
+/// A kernel with the kinds of its findings.
+type Side<'r> = (&'r Kernel, BTreeSet<FindingKind>);
+
+impl<'r> Diff<'r> {
+    pub fn between(old: &'r Report, new: &'r Report) -> Self {
+        let mut targets: BTreeMap<String, [Vec<&TargetReport>; 2]> = BTreeMap::new();
+        for (side, report) in [old, new].into_iter().enumerate() {
+            report
+                .targets
+                .iter()
+                .for_each(|target| targets.entry(target.target().to_string()).or_default()[side].push(target));
+        }
+        let mut diff = Self::default();
+        for (target, sides) in targets {
+            let findings = sides.each_ref().map(|targets| findings_by_kernel(targets));
+            let [old, new] = sides.map(|targets| targets.iter().flat_map(|target| &target.kernels).collect::<Vec<_>>());
+            for pair in pairing::pair(&old, &new) {
+                if let [Some(old), Some(new)] = pair {
+                    let is_known = |metric: &&Metric| metric.of(old).and(metric.of(new)).is_some();
+                    diff.compared.get_or_insert_default().extend(Metric::value_variants().iter().filter(is_known));
+                }
+                let side = |at: usize| {
+                    pair[at]
+                        .map(|kernel| (kernel, findings[at].get(kernel.symbol.as_str()).cloned().unwrap_or_default()))
+                };
+                match compare(&target, side(0), side(1)) {
+                    Some(change) => diff.changes.push(change),
+                    None => diff.unchanged += 1,
+                }
+            }
+        }
+        let first_loss = |change: &Change| {
+            change.moves.iter().find(|moved| moved.loss() > 0.0).map(|moved| (moved.metric, -(moved.loss() as i64)))
+        };
+        diff.changes.sort_by_key(|change| (change.verdict, first_loss(change)));
+        diff
+    }
+}
+
+fn findings_by_kernel<'r>(targets: &[&'r TargetReport]) -> HashMap<&'r str, BTreeSet<FindingKind>> {
+    let mut kinds: HashMap<&str, BTreeSet<_>> = HashMap::new();
+    for finding in targets.iter().flat_map(|target| &target.findings) {
+        for symbol in &finding.kernels {
+            kinds.entry(symbol).or_default().insert(finding.kind);
+        }
+    }
+    kinds
+}
+
+fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Option<Change<'r>> {
+    let (kernel, verdict) =
+        new.as_ref().map(|new| (new.0, Verdict::Added)).or(old.as_ref().map(|old| (old.0, Verdict::Removed)))?;
+    let mut change = Change {
+        target: target.to_owned(),
+        kernel,
+        verdict,
+        moves: Vec::new(),
+        mode: None,
+        findings: Default::default(),
+        remarks: Default::default(),
+    };
+    let Some((new, new_findings)) = new else { return Some(change) };
+    let Some((old, old_findings)) = old else {
+        change.findings[0].extend(new_findings);
+        return Some(change);
+    };
+    let moves = Metric::value_variants()
+        .iter()
+        .filter_map(|&metric| Some(Move { metric, old: metric.of(old)?, new: metric.of(new)? }));
+    change.moves = moves.filter(|moved| moved.old != moved.new).collect();
+    change.mode = old
+        .figures
+        .mode
+        .zip(new.figures.mode)
+        .filter(|(old, new)| old != new)
+        .map(|(old, new)| (old.name(), new.name()));
+    // A finished program tells less than its link did, and what it leaves out has not gone.
+    if old.remarks.is_some() == new.remarks.is_some() {
+        change.findings = [&new_findings - &old_findings, &old_findings - &new_findings].map(Vec::from_iter);
+        change.remarks = [remarks_only_in(new, old), remarks_only_in(old, new)];
+    }
+    // The weightiest figure that moved decides.
+    change.verdict = match (change.moves.first(), &change.findings) {
+        (Some(moved), _) if moved.loss() > 0.0 && moved.metric != Metric::Code => Verdict::Worse,
+        (_, [came, _]) if came.iter().any(|&kind| kind != FindingKind::OccupancyStep) => Verdict::Worse,
+        (Some(moved), [_, went]) if moved.loss() > 0.0 && went.is_empty() => Verdict::Worse,
+        (moved, [_, went]) if moved.is_some() || !went.is_empty() => Verdict::Better,
+        _ if change.mode.is_some() || change.remarks.iter().any(|remarks| !remarks.is_empty()) => Verdict::Changed,
+        _ => return None,
+    };
+    Some(change)
+}
+
+/// Lines move and costs drift, so a remark goes by what it says of which functions.
+fn remarks_only_in<'r>(kernel: &'r Kernel, other: &'r Kernel) -> Vec<&'r Remark> {
+    let identity = |remark: &'r Remark| {
+        (remark.kind, &remark.pass, &remark.name, stable(&remark.function), remark.argument("Callee").map(stable))
+    };
+    let mut unmatched: HashMap<_, usize> = HashMap::new();
+    other.remarks.iter().flatten().for_each(|remark| *unmatched.entry(identity(remark)).or_default() += 1);
+    let is_new = |remark: &&'r Remark| {
+        unmatched.get_mut(&identity(remark)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+    };
+    kernel.remarks.iter().flatten().filter(is_new).collect()
+}

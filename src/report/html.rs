@@ -1,0 +1,102 @@
+//! The report as one page. The table's data is plain JSON; all else is compressed until a kernel is opened.
+
+use super::listings::Listings;
+use super::model::{Kernel, Place, Report, TargetReport};
+use crate::error::Result;
+use crate::formats::figures::Figures;
+use crate::names;
+use crate::session::Workers;
+use crate::target::occupancy;
+use base64::Engine;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+const KERNELS_PER_CHUNK: usize = 16;
+const LARGEST_SOURCE: u64 = 4 << 20;
+const MOST_REGISTERS: u32 = 256;
+
+pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result<String> {
+    let mut targets = Vec::new();
+    for (at, target) in report.targets.iter().enumerate() {
+        let chunks: Vec<&[Kernel]> = target.kernels.chunks(KERNELS_PER_CHUNK).collect();
+        let listings = listings.get(at).map_or(&[][..], Vec::as_slice);
+        let findings = target.findings.iter().map(|finding| {
+            let mut shown = json!(finding);
+            (shown["title"], shown["rank"]) = (finding.kind.title().into(), (finding.kind as u8).into());
+            shown
+        });
+        targets.push(json!({
+            "name": target.target().to_string(),
+            "kernels": target.kernels.iter().map(table_row).collect::<Vec<_>>(),
+            "findings": findings.collect::<Vec<_>>(),
+            "curve": occupancy_curve(target),
+            "chunks": workers.map(&chunks, |kernels| Ok(details(kernels, listings)))?,
+        }));
+    }
+    let data = json!({"targets": targets, "kernelsPerChunk": KERNELS_PER_CHUNK, "sources": sources(report)});
+    // With no `<` left, nothing from the input can end the element that holds it.
+    let data = data.to_string().replace('<', "\\u003c");
+    let parts = [
+        ("/*style*/", include_str!("viewer/style.css")),
+        ("/*script*/", include_str!("viewer/script.js")),
+        ("/*data*/", &data),
+    ];
+    Ok(parts
+        .iter()
+        .fold(include_str!("viewer/page.html").to_owned(), |page, (mark, part)| page.replacen(mark, part, 1)))
+}
+
+fn table_row(kernel: &Kernel) -> Value {
+    let Kernel { symbol, name, place, figures, occupancy, slice, .. } = kernel;
+    json!({"symbol": symbol, "name": name, "place": place, "figures": figures, "occupancy": occupancy, "slice": slice})
+}
+
+fn details(kernels: &[Kernel], listings: &[HashMap<String, String>]) -> String {
+    let detail = |kernel: &Kernel| {
+        let functions = listings.get(kernel.slice.as_ref().map_or(0, |slice| slice.number));
+        let callees: BTreeSet<&String> =
+            kernel.calls.iter().flatten().filter_map(|call| call.callee.as_ref()).collect();
+        let code = [&kernel.symbol]
+            .into_iter()
+            .chain(callees)
+            .filter_map(|symbol| Some((names::readable(symbol), functions?.get(symbol)?)));
+        json!({"calls": kernel.calls, "remarks": kernel.remarks, "code": code.collect::<Vec<_>>()})
+    };
+    pack(Value::from_iter(kernels.iter().map(detail)).to_string().as_bytes())
+}
+
+/// Occupancy by registers, for the target's commonest launch bound and no shared memory.
+fn occupancy_curve(target: &TargetReport) -> Value {
+    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+    for Kernel { figures, .. } in &target.kernels {
+        *counts.entry((figures.max_threads, figures.wavefront_size)).or_default() += 1;
+    }
+    let (max_threads, wavefront_size) = counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or_default().0;
+    let usual = Figures { max_threads, wavefront_size, shared_bytes: Some(0), ..Figures::default() };
+    let at = |registers| occupancy::of(&target.target(), &Figures { registers: Some(registers), ..usual.clone() });
+    (1..=MOST_REGISTERS).map_while(at).map(|fit| fit.percent).collect()
+}
+
+/// The files that kernels and remarks point at, by `directory` and `file` joined with a newline.
+fn sources(report: &Report) -> BTreeMap<String, String> {
+    let kernels = report.targets.iter().flat_map(|target| &target.kernels);
+    let places =
+        kernels.flat_map(|kernel| kernel.remarks.iter().flatten().map(|remark| &remark.place).chain([&kernel.place]));
+    let file_of = |Place { directory, file, .. }: &Place| {
+        let (directory, file) = (directory.as_deref().unwrap_or_default(), file.as_deref()?);
+        Some((format!("{directory}\n{file}"), Path::new(directory).join(file)))
+    };
+    let read = |(key, path): (String, PathBuf)| {
+        path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SOURCE)?;
+        Some((key, pack(&std::fs::read(path).ok()?)))
+    };
+    places.filter_map(file_of).collect::<BTreeMap<_, _>>().into_iter().filter_map(read).collect()
+}
+
+fn pack(bytes: &[u8]) -> String {
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    let packed = encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a vector has room");
+    base64::prelude::BASE64_STANDARD.encode(packed)
+}
