@@ -4,11 +4,11 @@ use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
 use crate::formats::container::{self, Model};
 use crate::formats::host::{self, OFFLOAD_SECTION, RELOCATABLE_SECTION};
-use crate::formats::{bundle, device_elf, fatbin};
+use crate::formats::{bundle, device_elf, fatbin, spirv};
 use crate::inputs::{Bare, Form, Object, read_objects};
 use crate::session::crash;
 use crate::symbols::Summary;
-use crate::target::Target;
+use crate::target::{Family, Target};
 use bytes::Bytes;
 use object::{Object as _, ObjectSection};
 use serde::Serialize;
@@ -21,6 +21,7 @@ pub enum Format {
     Object,
     Cubin,
     Ptx,
+    Spirv,
     /// Compressed by NVIDIA's tools, or of a format that offlink does not know.
     Unknown,
 }
@@ -32,6 +33,7 @@ impl Format {
             Self::Object => ("object", "o"),
             Self::Cubin => ("cubin", "cubin"),
             Self::Ptx => ("ptx", "ptx"),
+            Self::Spirv => ("spirv", "spv"),
             Self::Unknown => ("unknown", "bin"),
         }
     }
@@ -78,7 +80,7 @@ fn bare_image(object: &Object) -> Result<Option<Image>> {
     let target = compiled.or_else(|| device.images.first().map(|image| image.target.clone()));
     let bytes = device.images.first().map_or(&object.bytes, |image| &image.image);
     Ok(target
-        .filter(Target::is_gpu)
+        .filter(|target| target.is_gpu() || target.family() == Family::Spirv)
         .map(|target| Image::new(object, target, Model::None, bytes.clone(), device.images.is_empty())))
 }
 
@@ -88,7 +90,7 @@ fn finished_images(object: &Object) -> Result<Vec<Image>, String> {
         let file = host::parse(&object.bytes)?;
         // A Windows program keeps only the first 8 letters of a name.
         let holds_images = |name: &str| {
-            [".nv_fatbin", "__nv_relfatbin", ".hip_fatbin", RELOCATABLE_SECTION]
+            [".nv_fatbin", "__nv_relfatbin", ".hip_fatbin", "__CLANG_OFFLOAD_BUNDLE__sycl-spir64", RELOCATABLE_SECTION]
                 .iter()
                 .any(|known| name == *known || name == &known[..8])
         };
@@ -110,6 +112,10 @@ fn finished_images(object: &Object) -> Result<Vec<Image>, String> {
             bundle::read_all(&section)?
                 .into_iter()
                 .for_each(|member| add("amdgcn-amd-amdhsa", &member.arch, Model::Hip, member.image));
+        } else if spirv::is_spirv(&section) {
+            spirv::read_all(&section)
+                .into_iter()
+                .for_each(|image| add("spirv64-unknown-unknown", "generic", Model::Sycl, image));
         } else if container::is_container(&section) && object.form != Form::Device {
             container::read_all(&section)?
                 .iter()
@@ -125,6 +131,7 @@ impl Image {
             Some(triple) if triple.starts_with("nvptx") => Format::Cubin,
             _ if device_elf::is_elf(&bytes) => Format::Object,
             _ if bitcode::is_bitcode(&bytes) => Format::Bitcode,
+            _ if spirv::is_spirv(&bytes) => Format::Spirv,
             _ if str::from_utf8(&bytes).is_ok() && fatbin::ptx_version(&bytes).is_some() => Format::Ptx,
             _ => Format::Unknown,
         };
@@ -155,6 +162,7 @@ impl Image {
                 crash::during(&format!("{}: damaged device bitcode", self.file), || summary::summarize(&self.bytes))
             }
             Format::Object | Format::Cubin => device_elf::summarize(&self.bytes),
+            Format::Spirv => Ok(spirv::summarize(&self.bytes)),
             _ => return Ok(None),
         };
         summary

@@ -8,7 +8,9 @@ pub const OPENMP_KERNEL_PREFIX: &str = "__omp_offloading_";
 pub fn demangle(name: &str) -> String {
     // The demangler also reads plain names such as `f` as types.
     let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.to_owned())
+    let Some(demangled) = symbol.and_then(|symbol| symbol.demangle().ok()) else { return name.to_owned() };
+    // A SYCL kernel has the symbol of its type's name.
+    demangled.strip_prefix("typeinfo name for ").map_or_else(|| demangled.clone(), str::to_owned)
 }
 
 /// The parts of `__omp_offloading_<device>_<inode>_<function>_l<line><rest>`.

@@ -88,6 +88,27 @@ pub struct Symbol {
     /// For an ODR definition or a constant, equal in equal copies.
     pub fingerprint: Option<u64>,
     pub references: Vec<Reference>,
+    /// For a definition in a SPIR module.
+    pub sycl: Option<Box<SyclTraits>>,
+}
+
+/// What decides which SYCL images hold a symbol.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct SyclTraits {
+    /// A kernel or a `SYCL_EXTERNAL` function.
+    pub is_external: bool,
+    /// Equal for entry points that may share an image.
+    pub category: String,
+    /// A variable that is linked though nothing uses it.
+    pub is_kept: bool,
+    /// A device global that lives in its image, so that there must be only one.
+    pub is_image_scoped: bool,
+    /// The type of a function that indirect calls may reach from any image.
+    pub indirect_type: Option<String>,
+    /// The types that it calls indirectly.
+    pub called_types: Vec<String>,
+    /// What it uses that only Intel's tools can link.
+    pub unsupported: Option<String>,
 }
 
 impl Symbol {

@@ -4,6 +4,7 @@ mod coff;
 pub mod device;
 mod gnu;
 pub mod host;
+mod sycl;
 pub mod wrapper;
 
 use crate::error::{Error, Result};

@@ -2,6 +2,7 @@
 
 use super::device::{DeviceWords, Library, RECORD_OPTIONS};
 use super::host::{Flavor, HostLine};
+use super::sycl::{self, SyclArgs};
 use super::{expand_response_files, split_option, text};
 use crate::error::{Error, Result};
 use crate::formats::container::Model;
@@ -58,7 +59,8 @@ const OPTIONS: &[(&str, &str)] = &[
 ];
 
 pub fn help() -> String {
-    let rows: String = OPTIONS.iter().map(|(usage, meaning)| format!("  --{usage:<40}{meaning}\n")).collect();
+    let rows: String =
+        OPTIONS.iter().chain(sycl::OPTIONS).map(|(usage, meaning)| format!("  --{usage:<40}{meaning}\n")).collect();
     format!(
         "Links device code, registers it and runs the host linker.\n\nUsage: offlink wrap --linker-path=PATH [OPTIONS] HOST-LINKER-WORDS...\n\n{rows}"
     )
@@ -81,6 +83,7 @@ pub struct WrapperArgs {
     pub reports: Vec<ReportFile>,
     pub compress: bool,
     pub compression_level: Option<i32>,
+    pub sycl: SyclArgs,
     common: DeviceWords,
     compiler_words: Scoped,
     linker_words: Scoped,
@@ -182,7 +185,7 @@ impl WrapperArgs {
             "offlink-ptxas" => options.ptxas = choice(&word)?,
             "offlink-why" => options.why.push(word),
             "offlink-stats" => self.session.stats = true,
-            _ => {}
+            _ => self.sycl.read_option(name, &word)?,
         }
         Ok(())
     }
@@ -218,6 +221,10 @@ impl WrapperArgs {
         let mut words = self.common.clone();
         words.read_compiler_words(&select(&self.compiler_words), session)?;
         words.read_linker_words(&select(&self.linker_words), session)?;
+        if target.family() == Family::Spirv {
+            words.options.sycl = self.sycl.options.clone();
+            words.libraries.extend(self.sycl.libraries().map(|path| (Library::File(path), false)));
+        }
         let fits = |id: &str| {
             let arch = ["-sm_", "-gfx"].iter().find_map(|start| Some(&id[id.find(start)? + 1..]));
             id.is_empty() || target.accepts(&Target::new(id, arch.unwrap_or_default()))
@@ -241,7 +248,11 @@ pub enum Switch {
 /// The name and value of `word`, if it is an option of ours.
 fn own_option(word: &OsStr) -> Result<Option<(&str, Option<&OsStr>)>> {
     let Some((name, value)) = split_option(word) else { return Ok(None) };
-    let usage = OPTIONS.iter().map(|&(usage, _)| usage).find(|usage| usage.split('=').next() == Some(name));
+    let usage = OPTIONS
+        .iter()
+        .chain(sycl::OPTIONS)
+        .map(|&(usage, _)| usage)
+        .find(|usage| usage.split('=').next() == Some(name));
     match usage {
         Some(usage) if usage.contains('=') == value.is_some() || name == "mllvm" => Ok(Some((name, value))),
         // lld's `--save-temps=STAGE`.

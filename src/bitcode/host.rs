@@ -76,8 +76,6 @@ pub fn strip_old_style(bitcode: &[u8]) -> Result<Vec<u8>, String> {
     for list in super::USED_LISTS {
         module.edit_list(list, |item| (!is_device_code(item.without_casts())).then_some(item));
     }
-    for variable in module.symbols().into_iter().filter(|&value| is_device_code(value)) {
-        variable.into_declaration();
-    }
+    module.drop_definitions(is_device_code);
     Ok(module.to_bitcode())
 }

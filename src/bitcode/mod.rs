@@ -6,6 +6,7 @@ pub mod host;
 pub mod part;
 pub mod specialize;
 pub mod summary;
+pub mod sycl;
 pub mod version;
 
 /// LLVM's arrays of symbols to keep.

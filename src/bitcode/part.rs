@@ -28,13 +28,19 @@ pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>, String>
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
     module.materialize_metadata()?;
-    // Bodies dropped now are never read.
-    for (value, number) in module.symbols().into_iter().zip(0..) {
-        let wanted = selection.defined.contains(&number) || selection.aliased.contains(&number);
-        if value.is_function() && !value.is_declaration() && !wanted {
-            drop_definition(value, selection.promoted.get(&number));
+    let is_unwanted = |value: Value, number| {
+        !value.is_declaration() && !selection.defined.contains(&number) && !selection.aliased.contains(&number)
+    };
+    let mut unwanted = HashSet::new();
+    for (value, number) in module.symbols().into_iter().zip(0..).filter(|&(value, number)| is_unwanted(value, number)) {
+        unwanted.insert(value.identity());
+        if value.is_local() {
+            // As a declaration, its own name could match another input's symbol.
+            value.set_name(selection.promoted.get(&number).map_or("", String::as_str));
         }
     }
+    // Bodies dropped now are never read.
+    module.drop_definitions(|value| value.is_function() && unwanted.contains(&value.identity()));
     module.materialize()?;
     trim_lists(&mut module, selection);
     for (value, number) in module.symbols().into_iter().zip(0..) {
@@ -43,23 +49,14 @@ pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>, String>
             value.keep_for_aliases();
         } else if selection.defined.contains(&number) {
             keep_definition(value, selection.promoted.get(&number));
-        } else if !value.is_declaration() {
-            drop_definition(value, selection.promoted.get(&number));
         }
     }
+    module.drop_definitions(|value| !value.is_function() && unwanted.contains(&value.identity()));
     trim_tables(&mut module, selection.module_level);
     module.erase_unused();
     module.forget_numbered_type_names();
     module.set_source_name("");
     Ok(module.to_bare_bitcode())
-}
-
-fn drop_definition(value: Value, promoted: Option<&String>) {
-    if value.is_local() {
-        // As a declaration, its own name could match another input's symbol.
-        value.set_name(promoted.map_or("", String::as_str));
-    }
-    value.into_declaration().leave_comdat();
 }
 
 fn keep_definition(value: Value, promoted: Option<&String>) {

@@ -47,6 +47,11 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary, String> {
     for kernel in annotated_kernels(&module).filter_map(number) {
         symbols[kernel as usize].kind = Kind::Kernel;
     }
+    if module.triple().starts_with("spir") {
+        for (&value, symbol) in values.iter().zip(&mut symbols).filter(|(value, _)| !value.is_declaration()) {
+            symbol.sycl = Some(super::sycl::traits(value).into());
+        }
+    }
     let assembly = module.assembly();
     scan_calls(&values, &mut symbols, &assembly);
 
@@ -116,6 +121,7 @@ fn describe(module: &Module, value: Value) -> Symbol {
         pinned: value.is_function() && value.users().into_iter().any(Value::is_block_address),
         fingerprint,
         references: Vec::new(),
+        sycl: None,
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Extract {
     /// Only images for this triple
     #[arg(long)]
     triple: Option<String>,
-    /// Only images of this model: openmp, cuda or hip
+    /// Only images of this model: openmp, cuda, hip or sycl
     #[arg(long)]
     kind: Option<String>,
     /// The folder to write to. For a single image, a new path with an extension is the file itself
@@ -71,7 +71,7 @@ impl Extract {
 
 #[derive(clap::Args)]
 pub struct Pack {
-    /// file=F,triple=T[,arch=A][,kind=openmp|cuda|hip][,KEY=VALUE]...
+    /// file=F,triple=T[,arch=A][,kind=openmp|cuda|hip|sycl][,KEY=VALUE]...
     #[arg(long, required = true, value_name = "KEY=VALUE,...")]
     image: Vec<String>,
     #[arg(short, long)]

@@ -6,10 +6,11 @@ use crate::args::wrapper::Switch;
 use crate::device::{self, Job};
 use crate::error::{Error, Result};
 use crate::inputs::{self, Bare, Inputs};
+use crate::options::sycl::SyclOptions;
 use crate::options::{DeviceOptions, Emit, PtxasMode, ReportFile, SliceMode, parse_opt_level, side_file_start};
 use crate::session::{Session, SessionOptions, write_atomically};
 use crate::target::cpu::HostLibraries;
-use crate::target::{Family, Target};
+use crate::target::{Family, Target, machine_of};
 use crate::wrapper::jobs::read_libraries;
 use crate::{llvm, report};
 use std::num::NonZeroUsize;
@@ -20,9 +21,9 @@ pub struct Link {
     /// Host objects, archives, containers, device objects, .bc or .ll files
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
-    /// A GPU such as sm_90 or gfx90a:xnack+, or for the CPU target `generic` or a processor
+    /// A GPU such as sm_90 or gfx90a:xnack+, or for the CPU target `generic` or a processor. SYCL needs none
     #[arg(long)]
-    arch: String,
+    arch: Option<String>,
     /// The target triple, where --arch and the inputs do not tell it
     #[arg(long)]
     triple: Option<String>,
@@ -67,6 +68,9 @@ pub struct Link {
     /// Write a kernel report: .json, .html or .txt, or - for the terminal
     #[arg(long, value_name = "FILE", value_parser = |path: &str| ReportFile::named(path.as_ref()))]
     report: Vec<ReportFile>,
+    /// The options of SYCL's post-link step, as for sycl-post-link
+    #[arg(long, visible_alias = "post-link-options", allow_hyphen_values = true, value_name = "WORDS")]
+    sycl_post_link_options: Vec<String>,
     /// Link only the kernels whose symbol or name holds or matches this
     #[arg(long, value_name = "PATTERN")]
     kernel: Vec<String>,
@@ -126,6 +130,7 @@ impl Link {
     }
 
     fn device_words(&self, session: &mut SessionOptions) -> Result<DeviceWords> {
+        let post_link = self.sycl_post_link_options.iter().flat_map(|words| words.split_whitespace());
         let options = DeviceOptions {
             emit: self.emit,
             opt_level: self.opt_level,
@@ -140,6 +145,7 @@ impl Link {
             why: self.why.clone(),
             save_temps: self.save_temps.then(|| side_file_start(&self.output)),
             kernels: self.kernel.clone(),
+            sycl: SyclOptions { post_link: post_link.map(str::to_owned).collect(), ..SyclOptions::default() },
             ..DeviceOptions::default()
         };
         let libraries = self.device_lib.iter().map(|path| (Library::File(path.clone()), false)).collect();
@@ -152,8 +158,10 @@ impl Link {
 
     fn link(&self, session: &Session, mut words: DeviceWords) -> Result<()> {
         let inputs = self.read_inputs(session)?;
-        let target = self.target(&inputs);
-        target.check().map_err(Error::Usage)?;
+        let target = self.target(&inputs)?;
+        if self.emit != Emit::SyclTable {
+            target.check().map_err(Error::Usage)?;
+        }
         if self.emit == Emit::Ptx && target.family() != Family::Nvptx {
             return Err(Error::Usage(format!("--emit ptx needs an NVIDIA architecture; for {target} use --emit asm")));
         }
@@ -183,7 +191,11 @@ impl Link {
         let jobs = [Job { target, options: words.options, inputs: device_inputs, wanted: Default::default(), host }];
         let linked = device::link(session, &jobs)?;
         report::write_for_link(session, &linked, &self.report, &self.output)?;
-        if self.dry_run { Ok(()) } else { write_atomically(&self.output, &linked[0].output) }
+        match linked[0].plan.sycl() {
+            _ if self.dry_run => Ok(()),
+            Some(_) => super::sycl_table::write(&linked[0], &self.output),
+            None => write_atomically(&self.output, &linked[0].output),
+        }
     }
 
     /// Members are taken as lld would take them. If that links no device code, all of them are.
@@ -201,9 +213,25 @@ impl Link {
         inputs::gather(session, &HostLine { all_archives_whole: true, ..line }, Bare::Device)
     }
 
-    fn target(&self, inputs: &Inputs) -> Target {
-        let implied = Target::for_gpu(&self.arch);
+    fn target(&self, inputs: &Inputs) -> Result<Target> {
         let mut stated = inputs.taken().flat_map(|object| &object.images).map(|image| &image.target);
+        let arch = self.arch.as_deref().unwrap_or("generic");
+        let is_meant = |target: &&Target| {
+            self.triple.as_ref().is_none_or(|triple| machine_of(triple) == machine_of(&target.triple))
+        };
+        let spirv = stated.clone().filter(|target| target.family() == Family::Spirv).filter(is_meant);
+        let named = spirv.clone().find(|target| [machine_of(&target.triple), &target.triple].contains(&arch));
+        if let Some(target) = named.or(spirv.min().filter(|_| arch == "generic" || arch.starts_with("spir"))) {
+            return Ok(target.clone());
+        }
+        if self.arch.is_none() {
+            // A table of anything but SYCL is refused later, by the name of its file.
+            let first = stated.next().filter(|_| self.emit == Emit::SyclTable).cloned();
+            return first.ok_or_else(|| {
+                Error::Usage("--arch is missing: it names the GPU, or is `generic` for the CPU".into())
+            });
+        }
+        let implied = Target::for_gpu(arch);
         let from_inputs = match &implied {
             Some(gpu) => stated.find(|target| target.family() == gpu.family() && !target.triple.ends_with("gpulibs")),
             None => {
@@ -213,8 +241,7 @@ impl Link {
         let triple = self.triple.clone().or(from_inputs.or(implied.as_ref()).map(|target| target.triple.clone()));
         let triple = triple.unwrap_or_else(|| llvm::host_triple(false));
         // A CPU image has no processor of its own, so the names of the machine mean the generic one.
-        let is_generic =
-            ["native", "host", "cpu", crate::target::machine_of(&triple), &triple].contains(&self.arch.as_str());
-        Target::new(&triple, if is_generic { "generic" } else { &self.arch })
+        let is_generic = ["native", "host", "cpu", machine_of(&triple), &triple].contains(&arch);
+        Ok(Target::new(&triple, if is_generic { "generic" } else { arch }))
     }
 }

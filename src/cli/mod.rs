@@ -6,6 +6,7 @@ mod inspect;
 mod link;
 mod prefix;
 mod report;
+mod sycl_table;
 
 use crate::args::wrapper::{self as wrapper_args, WrapperArgs};
 use crate::error::{Error, Result};

@@ -1,6 +1,7 @@
 //! Compiles one slice, or finds it in the cache.
 
 use super::Plan;
+use super::sycl::{self, SyclImage};
 use crate::bitcode::calls::{self, Function, Users};
 use crate::bitcode::{bind, specialize};
 use crate::error::{Error, Result};
@@ -39,6 +40,8 @@ pub struct Compiled {
     pub functions: BTreeMap<String, Function>,
     /// For each function with a remark, the kernels that reach it.
     pub reached_by: BTreeMap<String, Vec<String>>,
+    /// In place of `code`: a SYCL image, and perhaps its twin with default constants.
+    pub sycl_images: Vec<SyclImage>,
     /// How long compiling it took.
     pub seconds: f64,
 }
@@ -55,6 +58,7 @@ pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Compiled> 
         "slice",
         digests.collect::<Result<Vec<_>>>()?,
         &slice.bindings,
+        &slice.entry_points,
         job.wants_whole_program(),
         &plan.settings,
     ));
@@ -106,6 +110,14 @@ impl SliceJob<'_> {
     fn run_llvm(&self, parts: &[Bytes]) -> Result<Compiled> {
         let (settings, trace) = (&self.plan.settings, &self.session.trace);
         let failed = |cause| Error::Compile { what: self.what.clone(), cause };
+        if let Some(sycl) = &settings.sycl {
+            let compiled = sycl::compile(self.session, self.plan, sycl, self.number, parts).map_err(failed)?;
+            for (image, stage) in compiled.sycl_images.iter().zip(["", "default."]) {
+                self.save(&format!("{stage}{}", sycl.extension()), || image.code.to_vec())?;
+                self.save(&format!("{stage}prop"), || crate::formats::properties::to_text(&image.properties).into())?;
+            }
+            return Ok(compiled);
+        }
         let context = Context::with_remarks(&settings.remarks);
         let machine = Machine::new(&settings.machine).map_err(failed)?;
         let parts: Vec<&[u8]> = parts.iter().map(|part| &part[..]).collect();
@@ -139,7 +151,7 @@ impl SliceJob<'_> {
     /// Turns PTX into a cubin. Other targets' code is finished already.
     fn assemble(&self, compiled: Compiled) -> Result<Compiled> {
         let settings = &self.plan.settings;
-        if settings.stop_at_bitcode {
+        if settings.stop_at_bitcode || settings.sycl.is_some() {
             return Ok(compiled);
         }
         let Some(assembler) = &settings.assembler else {

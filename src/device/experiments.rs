@@ -8,13 +8,13 @@ use crate::session::SessionOptions;
 /// Options whose value lists passes. LLVM takes any name there, and then prints nothing.
 const NAMING_PASSES: [&str; 3] = ["print-after", "print-before", "filter-passes"];
 
-pub fn set_up_llvm(options: &SessionOptions) -> Result<()> {
+pub fn set_up_llvm(options: &SessionOptions, llvm_options: &[String]) -> Result<()> {
     // First, since a plugin may bring options.
     for plugin in &options.pass_plugins {
         let path = plugin.canonicalize().map_err(Error::io(plugin))?;
         llvm::load_plugin(&path).map_err(|cause| Error::input(plugin.display(), cause))?;
     }
-    llvm::set_options(&options.llvm_options).map_err(Error::Usage)
+    llvm::set_options(llvm_options).map_err(Error::Usage)
 }
 
 pub fn check_pass_names(options: &SessionOptions, plans: &[Plan]) -> Result<()> {

@@ -20,6 +20,9 @@ pub struct Output {
 }
 
 pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Output> {
+    if plan.settings.sycl.is_some() {
+        return Ok(Output::default());
+    }
     let what = format!("the device code for {}", plan.job.target);
     let output = match plan.job.options.emit {
         Emit::Image => link(session, plan, compiled, &what)?,

@@ -6,10 +6,12 @@ mod experiments;
 mod image;
 mod parts;
 mod plan;
+mod sycl;
 
 pub use compile::Compiled;
 pub use diagnostics::{select_remarks, write_records};
 pub use plan::Plan;
+pub use sycl::SyclImage;
 
 use crate::error::Result;
 use crate::inputs::DeviceInput;
@@ -41,14 +43,24 @@ pub struct Linked<'j> {
     pub plan: Plan<'j>,
     /// One for each of the plan's slices.
     pub compiled: Vec<Compiled>,
-    /// The image, or what else `options.emit` asks for.
+    /// The image, or what else `options.emit` asks for. Empty for SYCL.
     pub output: Bytes,
+}
+
+impl Linked<'_> {
+    /// A SYCL target has many images, and each of them stands alone.
+    pub fn sycl_images(&self) -> impl Iterator<Item = &SyclImage> {
+        self.compiled.iter().flat_map(|slice| &slice.sycl_images)
+    }
 }
 
 /// Links all of `jobs`. Their slices share the session's threads.
 pub fn link<'j>(session: &Session, jobs: &'j [Job]) -> Result<Vec<Linked<'j>>> {
-    experiments::set_up_llvm(&session.options)?;
-    let plans: Vec<Plan> = jobs.iter().map(|job| Plan::new(session, job)).collect::<Result<_>>()?;
+    jobs.iter().try_for_each(sycl::check)?;
+    let llvm_options: Vec<String> =
+        sycl::llvm_option(jobs, &session.options).into_iter().chain(session.options.llvm_options.clone()).collect();
+    experiments::set_up_llvm(&session.options, &llvm_options)?;
+    let plans: Vec<Plan> = jobs.iter().map(|job| Plan::new(session, job, &llvm_options)).collect::<Result<_>>()?;
     experiments::check_pass_names(&session.options, &plans)?;
     let compiled = session.trace.step("compile slices", || compile_all(session, &plans))?;
     let targets: Vec<_> = plans.into_iter().zip(compiled).collect();

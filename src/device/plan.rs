@@ -11,7 +11,7 @@ use crate::resolve::{self, Program};
 use crate::session::{Session, write_atomically};
 use crate::slice::{self, Slice};
 use crate::target::nvptx::{self, Assembler};
-use crate::target::{Family, amdgpu};
+use crate::target::{Family, amdgpu, spirv};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -27,6 +27,7 @@ pub struct Settings {
     pub stop_at_bitcode: bool,
     pub assembler: Option<Assembler>,
     pub ptxas: PtxasMode,
+    pub sycl: Option<super::sycl::Settings>,
 }
 
 pub struct Plan<'j> {
@@ -38,7 +39,7 @@ pub struct Plan<'j> {
 }
 
 impl<'j> Plan<'j> {
-    pub(super) fn new(session: &Session, job: &'j Job) -> Result<Self> {
+    pub(super) fn new(session: &Session, job: &'j Job, llvm_options: &[String]) -> Result<Self> {
         let Job { target, options, .. } = job;
         if let Err(cause) = target.check() {
             let source = job
@@ -64,19 +65,31 @@ impl<'j> Plan<'j> {
             );
             return Err(Error::input(&native.input.name, cause));
         }
-        let slices = session.trace.step("slice", || slice::cut(&program, options, &job.wanted))?;
+        let sycl = (target.family() == Family::Spirv).then(|| super::sycl::Settings::new(job)).transpose()?;
+        let slices = session.trace.step("slice", || match &sycl {
+            Some(sycl) => slice::split(&program, options, &sycl.post_link),
+            None => slice::cut(&program, options, &job.wanted),
+        })?;
+        // SYCL's runtime optimizes what it compiles.
+        let usual_pipeline = if sycl.is_some() { String::new() } else { format!("lto<O{}>", options.level()) };
         let settings = Settings {
             machine: machine_spec(job, &program, assembler.as_ref()),
-            pipeline: options.passes.clone().unwrap_or_else(|| format!("lto<O{}>", options.level())),
+            pipeline: options.passes.clone().unwrap_or(usual_pipeline),
             remarks: RemarkFilters::for_reports().or(&options.remarks).or(&options.record.filters()),
-            llvm_options: session.options.llvm_options.clone(),
+            llvm_options: llvm_options.to_vec(),
             stop_at_bitcode: options.emit != Emit::Image,
             assembler,
             ptxas: options.ptxas,
+            sycl,
         };
         let plan = Self { job, program, slices, settings, parts: Parts::default() };
         plan.describe(session)?;
         Ok(plan)
+    }
+
+    /// How a SYCL target is post-processed.
+    pub fn sycl(&self) -> Option<&super::sycl::Settings> {
+        self.settings.sycl.as_ref()
     }
 
     fn describe(&self, session: &Session) -> Result<()> {
@@ -120,7 +133,7 @@ impl<'j> Plan<'j> {
     pub(super) fn check_imports(&self, compiled: &[Compiled]) -> Result<()> {
         let Job { target, options, .. } = self.job;
         // On a CPU, only the linker knows what the host's libraries hold.
-        if !target.is_gpu() || options.allow_undefined || options.has_opaque_libraries {
+        if target.family() == Family::Cpu || options.allow_undefined || options.has_opaque_libraries {
             return Ok(());
         }
         let needed: BTreeSet<&str> = compiled.iter().flat_map(|slice| &slice.imports).map(String::as_str).collect();
@@ -172,7 +185,11 @@ fn machine_spec(job: &Job, program: &Program, assembler: Option<&Assembler>) -> 
         nvptx::choose_ptx_version(&mut features, target, assembler);
     }
     MachineSpec {
-        triple: target.triple.clone(),
+        triple: if target.family() == Family::Spirv {
+            spirv::backend_triple(target, &job.options.sycl)
+        } else {
+            target.triple.clone()
+        },
         processor: target.processor().to_owned(),
         features: features.join(","),
         opt_level: job.options.level(),

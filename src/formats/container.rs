@@ -67,6 +67,7 @@ pub struct ImageKind(pub u16);
 impl ImageKind {
     pub const OBJECT: Self = Self(1);
     pub const BITCODE: Self = Self(2);
+    pub const SPIRV: Self = Self(6);
 
     pub fn for_extension(extension: &str) -> Self {
         Self(

@@ -11,9 +11,11 @@ pub mod entries;
 pub mod fatbin;
 pub mod figures;
 pub mod host;
+pub mod properties;
 pub mod ptx;
 pub mod response;
 pub mod script;
+pub mod spirv;
 
 /// The little-endian integer of `N` bytes at `offset`, if it is all there.
 fn integer_at<const N: usize>(bytes: &[u8], offset: u64) -> Option<u64> {

@@ -1,12 +1,16 @@
 //! Safe handles over LLVM's C API and the shim. Every `unsafe` LLVM call of the crate is here.
 
+mod annotations;
+mod builder;
 mod context;
 mod disassemble;
+mod global;
 mod machine;
 mod module;
 mod process;
 mod remark;
 mod shim;
+mod types;
 mod value;
 
 #[cfg(feature = "llvm19")]
@@ -14,6 +18,7 @@ use llvm_sys_19 as sys;
 #[cfg(feature = "llvm22")]
 use llvm_sys_22 as sys;
 
+pub use builder::Builder;
 pub use context::Context;
 pub use disassemble::disassemble;
 pub use machine::{FileType, Machine, MachineSpec};
@@ -23,6 +28,7 @@ pub use process::{
     version,
 };
 pub use remark::remark_to_yaml;
+pub use types::{Shape, Type, Types};
 pub use value::{Linkage, Opcode, Value, Visibility};
 
 /// The major version of the LLVM that this build uses.

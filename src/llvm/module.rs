@@ -252,6 +252,14 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
+    /// Turns into declarations the symbols that `choose` accepts.
+    pub fn drop_definitions(&mut self, choose: impl Fn(Value) -> bool) {
+        for value in self.symbols().into_iter().filter(|&value| choose(value)) {
+            // SAFETY: this is a global, and no global is erased. The instructions that are freed cannot be borrowed.
+            unsafe { Value::new(shim::OfflinkDeclare(value.raw(), false)) }.into_iter().for_each(Value::leave_comdat);
+        }
+    }
+
     /// Erases the declarations and local symbols that nothing uses.
     pub fn erase_unused(&mut self) {
         // SAFETY: the module is materialized or has no bodies to read, and no value is borrowed.

@@ -2,6 +2,7 @@
 
 #include "llvm-c/Core.h"
 #include "llvm-c/TargetMachine.h"
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Config/llvm-config.h"
@@ -324,6 +325,30 @@ void OfflinkOrderVariables(LLVMModuleRef module) {
     variable->removeFromParent();
     unwrap(module)->insertGlobalVariable(variable);
   }
+}
+
+// A string attribute of a variable or a function or, unless `parameter` is negative, of a function's parameter.
+bool OfflinkStringAttribute(LLVMValueRef global, int parameter, const Text *name, void *out) {
+  Attribute found;
+  if (auto *variable = dyn_cast<GlobalVariable>(unwrap(global)))
+    found = variable->getAttribute(name->ref());
+  else if (auto *function = dyn_cast<Function>(unwrap(global)))
+    found = parameter < 0 ? function->getFnAttribute(name->ref()) : function->getAttributes().getParamAttr(parameter, name->ref());
+  if (found.isValid())
+    append(out, found.getValueAsString());
+  return found.isValid();
+}
+
+LLVMValueRef OfflinkAttachment(LLVMValueRef global, const Text *kind) {
+  auto *object = dyn_cast<GlobalObject>(unwrap(global));
+  MDNode *node = object ? object->getMetadata(kind->ref()) : nullptr;
+  return node ? wrap(MetadataAsValue::get(object->getContext(), node)) : nullptr;
+}
+
+// What a load of `type` would read at `offset` in `constant`; null if LLVM cannot tell.
+LLVMValueRef OfflinkConstantAt(LLVMModuleRef module, LLVMValueRef constant, LLVMTypeRef type, uint64_t offset) {
+  const DataLayout &layout = unwrap(module)->getDataLayout();
+  return wrap(ConstantFoldLoadFromConst(unwrap<Constant>(constant), unwrap(type), APInt(64, offset), layout));
 }
 
 uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }

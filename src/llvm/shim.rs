@@ -1,6 +1,6 @@
 //! Declarations of `shim.cpp`, and the types that cross to it.
 
-use super::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
+use super::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
 use super::sys::target_machine::LLVMTargetMachineRef;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::marker::PhantomData;
@@ -108,6 +108,14 @@ unsafe extern "C" {
     pub fn OfflinkClearStructNames(module: LLVMModuleRef);
     pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
     pub fn OfflinkOrderVariables(module: LLVMModuleRef);
+    pub fn OfflinkStringAttribute(global: LLVMValueRef, parameter: c_int, name: &Text, out: *mut c_void) -> bool;
+    pub fn OfflinkAttachment(global: LLVMValueRef, kind: &Text) -> LLVMValueRef;
+    pub fn OfflinkConstantAt(
+        module: LLVMModuleRef,
+        constant: LLVMValueRef,
+        kind: LLVMTypeRef,
+        offset: u64,
+    ) -> LLVMValueRef;
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;

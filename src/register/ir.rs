@@ -2,7 +2,9 @@
 
 use super::Host;
 use crate::formats::entries::Section;
+use crate::formats::host::{OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// Before ordinary constructors, which may launch kernels.
 const CONSTRUCTOR_PRIORITY: u32 = 101;
@@ -19,6 +21,8 @@ pub struct Ir<'a> {
     text: String,
     declarations: BTreeSet<String>,
     constructors: Vec<String>,
+    destructors: Vec<String>,
+    constant_count: usize,
     used: BTreeSet<String>,
     blobs: Vec<Blob<'a>>,
     is_coff: bool,
@@ -26,7 +30,7 @@ pub struct Ir<'a> {
 }
 
 /// `text` as an IR string or name, whatever it holds.
-pub fn quote(text: &str) -> String {
+pub fn quote(text: impl AsRef<[u8]>) -> String {
     let escape = |byte: u8| {
         if byte.is_ascii_graphic() && !b"\"\\".contains(&byte) {
             char::from(byte).to_string()
@@ -34,7 +38,7 @@ pub fn quote(text: &str) -> String {
             format!("\\{byte:02X}")
         }
     };
-    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+    format!("\"{}\"", text.as_ref().iter().copied().map(escape).collect::<String>())
 }
 
 impl<'a> Ir<'a> {
@@ -43,6 +47,8 @@ impl<'a> Ir<'a> {
             text: format!("target triple = {}\n", quote(host.triple)),
             declarations: BTreeSet::from(["declare i32 @atexit(ptr)".to_owned()]),
             constructors: Vec::new(),
+            destructors: Vec::new(),
+            constant_count: 0,
             used: BTreeSet::new(),
             blobs: Vec::new(),
             is_coff: host.triple.contains("windows"),
@@ -78,6 +84,28 @@ impl<'a> Ir<'a> {
         self.declarations
             .insert(format!("{name} = {} global i8", if self.is_coff { "external" } else { "extern_weak" }));
         name
+    }
+
+    /// Adds a constant of the given type and value, and returns its name.
+    pub fn constant(&mut self, typed_value: &str) -> String {
+        self.constant_count += 1;
+        let name = format!("@constant.{}", self.constant_count);
+        self.add(&format!("{name} = private constant {typed_value}, align 8"));
+        name
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) -> String {
+        self.constant(&format!("[{} x i8] c{}", bytes.len(), quote(bytes)))
+    }
+
+    pub fn c_string(&mut self, text: &str) -> String {
+        self.bytes(format!("{text}\0").as_bytes())
+    }
+
+    /// Adds a linked image in its container, and returns where the image starts and ends.
+    pub fn contained_image(&mut self, host: &Host, (container, image): &'a (Vec<u8>, Range<usize>)) -> [String; 2] {
+        let blob = self.blob(container, if host.suffix.is_some() { RELOCATABLE_SECTION } else { OFFLOAD_SECTION }, 8);
+        [image.start, image.end].map(|offset| format!("getelementptr (i8, ptr {blob}, i64 {offset})"))
     }
 
     pub fn blob(&mut self, bytes: &'a [u8], section: &'static str, alignment: u32) -> String {
@@ -124,10 +152,29 @@ impl<'a> Ir<'a> {
             .push(format!("{{ i32, ptr, ptr }} {{ i32 {CONSTRUCTOR_PRIORITY}, ptr @{model}.register, ptr null }}"));
     }
 
+    /// Calls `register` before all other constructors, and `unregister` after all other destructors.
+    pub fn add_outermost_calls(&mut self, [register, unregister]: [&str; 2], descriptor: &str) {
+        let mut define = |callee: &str| {
+            let name = format!("{descriptor}.{callee}");
+            self.declare(&format!("void @{callee}(ptr)"));
+            self.add(&format!("define internal void {name}() uwtable section \".text.startup\" {{\n  call void @{callee}(ptr {descriptor})\n  ret void\n}}"));
+            format!("{{ i32, ptr, ptr }} {{ i32 1, ptr {name}, ptr null }}")
+        };
+        let (constructor, destructor) = (define(register), define(unregister));
+        self.constructors.push(constructor);
+        self.destructors.push(destructor);
+    }
+
     pub fn finish(mut self) -> (String, Vec<Blob<'a>>) {
-        let constructors =
-            format!("[{} x {{ i32, ptr, ptr }}] [{}]", self.constructors.len(), self.constructors.join(", "));
-        self.add(&format!("@llvm.global_ctors = appending global {constructors}"));
+        for (list, items) in [("ctors", self.constructors.clone()), ("dtors", self.destructors.clone())] {
+            if !items.is_empty() {
+                self.add(&format!(
+                    "@llvm.global_{list} = appending global [{} x {{ i32, ptr, ptr }}] [{}]",
+                    items.len(),
+                    items.join(", ")
+                ));
+            }
+        }
         if !self.used.is_empty() {
             let used: Vec<String> = self.used.iter().map(|name| format!("ptr {name}")).collect();
             self.add(&format!(

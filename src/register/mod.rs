@@ -4,6 +4,7 @@ mod ir;
 mod openmp;
 pub mod package;
 mod runtime_api;
+mod sycl;
 
 use crate::error::{Error, Result};
 use crate::formats::container::Model;
@@ -53,6 +54,7 @@ pub fn build(host: &Host, packages: &[Package]) -> Result<Registration> {
     for package in packages {
         match package.model {
             Model::OpenMp => openmp::write(&mut ir, host, package)?,
+            Model::Sycl => sycl::write(&mut ir, host, package),
             _ => runtime_api::write(&mut ir, host, package)?,
         }
     }

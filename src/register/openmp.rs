@@ -6,8 +6,6 @@ use super::package::Package;
 use crate::error::{Error, Result};
 use crate::formats::container::Model;
 use crate::formats::entries::WIDE_RECORD;
-use crate::formats::host::{OFFLOAD_SECTION, RELOCATABLE_SECTION};
-
 pub fn write<'a>(ir: &mut Ir<'a>, host: &Host, package: &'a Package) -> Result<()> {
     let layouts = host.layouts(Model::OpenMp);
     let layout = layouts.first().expect("there is always a layout");
@@ -23,12 +21,9 @@ pub fn write<'a>(ir: &mut Ir<'a>, host: &Host, package: &'a Package) -> Result<(
         return Err(Error::input(&object.name, cause));
     }
     let (start, stop) = ir.bounds(layout.section);
-    let section = if host.suffix.is_some() { RELOCATABLE_SECTION } else { OFFLOAD_SECTION };
     let mut images = Vec::new();
-    for (bytes, image) in &package.pieces {
-        let blob = ir.blob(bytes, section, 8);
-        let [begin, end] =
-            [image.start, image.end].map(|offset| format!("getelementptr (i8, ptr {blob}, i64 {offset})"));
+    for piece in &package.pieces {
+        let [begin, end] = ir.contained_image(host, piece);
         images.push(format!("[4 x ptr] [ptr {begin}, ptr {end}, ptr {start}, ptr {stop}]"));
     }
     let count = images.len();

@@ -1,7 +1,7 @@
 //! Registration with the CUDA or HIP runtime: one call for the fat binary, and one for each offload entry.
 
 use super::Host;
-use super::ir::{Ir, quote};
+use super::ir::Ir;
 use super::package::Package;
 use crate::error::{Error, Result};
 use crate::formats::bundle;
@@ -171,12 +171,7 @@ fn narrow_managed_calls(ir: &mut Ir, host: &Host, model: Model) -> Result<String
             return Err(Error::input(&object.name, cause));
         }
         let [pointer, value] = symbols.map(|symbol| ir.external(&symbol));
-        let name = format!("@{}", quote(&format!("managed.name.{}", entry.name)));
-        ir.add(&format!(
-            "{name} = private constant [{} x i8] c{}",
-            entry.name.len() + 1,
-            quote(&format!("{}\0", entry.name))
-        ));
+        let name = ir.c_string(&entry.name);
         ir.declare(&format!("void @__hip{MANAGED_CALL}"));
         calls += &format!(
             "\n  call void @__hipRegisterManagedVar(ptr %handle, ptr {pointer}, ptr {value}, ptr {name}, i64 {}, i32 {ASSUMED_MANAGED_ALIGNMENT})",

@@ -7,7 +7,6 @@ use crate::formats::figures::Figures;
 use crate::names;
 use crate::session::Workers;
 use crate::target::occupancy;
-use base64::Engine;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Write;
@@ -98,5 +97,5 @@ fn sources(report: &Report) -> BTreeMap<String, String> {
 fn pack(bytes: &[u8]) -> String {
     let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
     let packed = encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a vector has room");
-    base64::prelude::BASE64_STANDARD.encode(packed)
+    data_encoding::BASE64.encode(&packed)
 }

@@ -83,17 +83,27 @@ pub struct Graph<'p> {
 
 impl<'p> Graph<'p> {
     pub fn new(program: &'p Program, options: &DeviceOptions, wanted: &BTreeSet<String>) -> Self {
+        let has_assembly = program.units.iter().any(|unit| !unit.summary.assembly_words.is_empty());
+        let open = has_assembly || options.has_opaque_libraries || options.allow_undefined && program.target.is_gpu();
+        let mut graph = Self { open, ..Self::without_facts(program) };
+        graph.find_roots(options, wanted);
+        graph.mark_live();
+        graph.classify();
+        graph
+    }
+
+    /// Only who refers to whom. Nothing is owned, so every walk goes to the end.
+    pub fn without_facts(program: &'p Program) -> Self {
         let mut first_node = Vec::new();
         let mut ids = Vec::new();
         for (unit, owner) in program.units.iter().enumerate() {
             first_node.push(ids.len());
             ids.extend((0..owner.summary.symbols.len()).map(|symbol| SymbolId { unit, symbol }));
         }
-        let has_assembly = program.units.iter().any(|unit| !unit.summary.assembly_words.is_empty());
         let mut graph = Self {
             program,
             facts: vec![Facts::default(); ids.len()],
-            open: has_assembly || options.has_opaque_libraries || options.allow_undefined && program.target.is_gpu(),
+            open: false,
             ids,
             first_node,
             meaning: Vec::new(),
@@ -110,9 +120,6 @@ impl<'p> Graph<'p> {
         let has_kernel = |unit: &Unit| unit.summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel);
         graph.openmp_runtime =
             graph.openmp_entry.filter(|&entry| !has_kernel(graph.unit(entry))).map(|entry| graph.ids[entry].unit);
-        graph.find_roots(options, wanted);
-        graph.mark_live();
-        graph.classify();
         graph
     }
 
@@ -304,15 +311,20 @@ impl<'p> Graph<'p> {
 
     /// Walks from `starts` through all that is copied. The result also holds the nodes at which the walk stops.
     pub fn reach(&self, starts: &[Node], substitute: impl Fn(Node) -> Node) -> Vec<Node> {
+        let heads: HashSet<&Node> = starts.iter().collect();
+        self.walk(starts, |node| {
+            let goes_on = !self.facts[node].owned || heads.contains(&node);
+            goes_on.then(|| self.edges(node)).into_iter().flatten().map(|(target, _)| substitute(target))
+        })
+    }
+
+    /// `starts`, and then all that `successors` lead to, breadth first.
+    pub fn walk<I: Iterator<Item = Node>>(&self, starts: &[Node], successors: impl Fn(Node) -> I) -> Vec<Node> {
         let mut seen: HashSet<Node> = starts.iter().copied().collect();
         let mut reached = starts.to_vec();
         let mut next = 0;
         while let Some(&node) = reached.get(next) {
-            if next < starts.len() || !self.facts[node].owned {
-                reached.extend(
-                    self.edges(node).map(|(target, _)| substitute(target)).filter(|&target| seen.insert(target)),
-                );
-            }
+            reached.extend(successors(node).filter(|&target| seen.insert(target)));
             next += 1;
         }
         reached

@@ -13,8 +13,10 @@ mod focus;
 mod graph;
 mod placement;
 mod recipe;
+mod sycl;
 
 pub use recipe::Slice;
+pub use sycl::split;
 
 use crate::error::Result;
 use crate::options::DeviceOptions;

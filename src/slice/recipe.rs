@@ -17,6 +17,8 @@ pub struct Slice {
     /// Says what it holds, for messages.
     pub label: String,
     pub kernels: Vec<String>,
+    /// For a SYCL image: its kernels, and the functions that it offers to other images.
+    pub entry_points: Vec<String>,
     /// What it takes from each unit, in link order.
     pub parts: BTreeMap<usize, Selection>,
     pub bindings: Bindings,
@@ -41,6 +43,12 @@ pub fn write(graph: &Graph, placement: &Placement) -> Vec<Slice> {
     let writer = Writer { graph, placement, shared: shared.filter(|&node| graph.facts[node].owned).collect() };
     let slices = reaches.iter().enumerate().map(|(slice, reached)| writer.slice(slice, reached));
     slices.filter(|slice| !slice.parts.is_empty()).collect()
+}
+
+pub(super) fn label(graph: &Graph, kernels: &[Node]) -> String {
+    let [first, ref rest @ ..] = *kernels else { return "the constructors and exported functions".to_owned() };
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    format!("kernel `{}`{more} of {}", demangle(&graph.symbol(first).name), graph.unit(first).input.name)
 }
 
 /// Maps prevailing ODR definitions to the equal ones in `unit`. A slice that uses its own file's copies
@@ -117,13 +125,10 @@ impl Writer<'_> {
         }
         slice.closed = !slice.parts.values().any(|part| part.module_level)
             && heads.iter().all(|head| graph.facts[*head].owned && !self.placement.ties.contains_key(head));
-        slice.label = match kernels[..] {
-            [] if number == DATA => "the device variables".to_owned(),
-            [] => "the constructors and exported functions".to_owned(),
-            [first, ref rest @ ..] => {
-                let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-                format!("kernel `{}`{more} of {}", demangle(&graph.symbol(first).name), graph.unit(first).input.name)
-            }
+        slice.label = if kernels.is_empty() && number == DATA {
+            "the device variables".to_owned()
+        } else {
+            label(graph, &kernels)
         };
         slice
     }

@@ -4,6 +4,7 @@ pub mod amdgpu;
 pub mod cpu;
 pub mod nvptx;
 pub mod occupancy;
+pub mod spirv;
 
 use crate::llvm::{self, Machine, MachineSpec};
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +14,7 @@ pub enum Family {
     Nvptx,
     Amdgpu,
     Cpu,
+    Spirv,
     Unsupported,
 }
 
@@ -54,6 +56,7 @@ impl Target {
         match machine_of(&self.triple) {
             "nvptx" | "nvptx64" => Family::Nvptx,
             "amdgcn" => Family::Amdgpu,
+            machine if machine.starts_with("spir64") || machine.starts_with("spirv64") => Family::Spirv,
             machine if CPUS.contains(&machine) || machine.starts_with("ppc64") => Family::Cpu,
             _ => Family::Unsupported,
         }
@@ -90,6 +93,10 @@ impl Target {
         if self.family() == Family::Unsupported {
             return Err(format!("offlink cannot link device code for `{}`", self.triple));
         }
+        if self.family() == Family::Spirv {
+            // What can be done with such code depends on what is asked for.
+            return Ok(());
+        }
         if self.is_generic() {
             let advice = "its device code is for no particular GPU: link it with code built with --offload-arch";
             return if self.is_gpu() { Err(advice.into()) } else { Ok(()) };
@@ -106,6 +113,7 @@ impl Target {
     pub fn supplies(&self, symbol: &str) -> bool {
         match self.family() {
             Family::Nvptx => nvptx::driver_supplies(symbol),
+            Family::Spirv => spirv::runtime_supplies(symbol),
             _ => {
                 ["__start_", "__stop_", "__init_array_", "__fini_array_"].iter().any(|start| symbol.starts_with(start))
             }

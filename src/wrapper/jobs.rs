@@ -38,7 +38,8 @@ pub fn make(session: &Session, args: &WrapperArgs, inputs: &Inputs, entries: &[(
         options.emit = if args.embed_bitcode && is_openmp { Emit::Bc } else { Emit::Image };
         options.relocatable = args.host.relocatable;
         // With -r the host's libraries are not on the line yet. A CPU image finds them when it is loaded.
-        options.allow_undefined = args.host.relocatable && !target.is_gpu();
+        options.allow_undefined = args.host.relocatable && target.family() == Family::Cpu;
+        options.sycl.registered = true;
         options.save_temps = args.save_temps_start();
         Ok(Job { target, options, inputs: device_inputs, wanted: wanted.clone(), host: host_libraries(args, inputs) })
     };

@@ -30,7 +30,7 @@ fn link(session: &Session, args: &WrapperArgs) -> Result<()> {
     let inputs = session.trace.step("read inputs", || inputs::gather(session, line, Bare::None))?;
     coverage::refuse_old_driver_objects(&inputs)?;
     let has_device_code = inputs.taken().any(|object| !object.images.is_empty());
-    if !has_device_code && args.override_images.is_empty() && !args.fatbin_only {
+    if !has_device_code && args.override_images.is_empty() && !args.fatbin_only && !args.sycl.device_link_only {
         report::write_for_link(session, &[], &args.reports, &line.output)?;
         return host_link::run(session, line, &inputs, None);
     }
@@ -44,6 +44,9 @@ fn link(session: &Session, args: &WrapperArgs) -> Result<()> {
         let linked = device::link(session, &jobs)?;
         coverage::warn_of_missing_code(session, &inputs, &linked)?;
         report::write_for_link(session, &linked, &args.reports, &line.output)?;
+        if let Some(folder) = args.sycl.dump_folder.as_ref().filter(|_| !session.options.dry_run) {
+            packages::dump_sycl_images(&linked, folder, &line.output)?;
+        }
         packages::of_linked(session, args, &inputs, &linked)?
     } else {
         packages::of_overrides(args)?
@@ -79,6 +82,9 @@ fn link(session: &Session, args: &WrapperArgs) -> Result<()> {
         fat_binaries
             .chain(stages)
             .try_for_each(|(stage, bytes): (String, _)| write_atomically(&start.with_added_extension(stage), &bytes))?;
+    }
+    if args.sycl.device_link_only {
+        return if session.options.dry_run { Ok(()) } else { write_atomically(&line.output, &registration.object) };
     }
     host_link::run(session, line, &inputs, (!packages.is_empty()).then_some(&registration.object))
 }

@@ -3,21 +3,23 @@
 use super::jobs::models;
 use crate::args::wrapper::WrapperArgs;
 use crate::device::Linked;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::container::Model;
 use crate::formats::device_elf;
 use crate::inputs::Inputs;
 use crate::register::package::Package;
-use crate::session::{Session, read_file};
+use crate::session::{Session, read_file, write_atomically};
 use crate::target::Target;
 use bytes::Bytes;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 const DEFAULT_ZSTD_LEVEL: i32 = 3;
 
 pub fn of_linked(session: &Session, args: &WrapperArgs, inputs: &Inputs, linked: &[Linked]) -> Result<Vec<Package>> {
     let mut images: BTreeMap<Model, Vec<(Target, Bytes)>> = BTreeMap::new();
-    for image in linked {
+    let (sycl, others): (Vec<&Linked>, Vec<&Linked>) = linked.iter().partition(|image| image.plan.sycl().is_some());
+    for image in others {
         for model in models(image.plan.job) {
             images.entry(model).or_default().push((image.plan.job.target.clone(), image.output.clone()));
         }
@@ -36,7 +38,7 @@ pub fn of_linked(session: &Session, args: &WrapperArgs, inputs: &Inputs, linked:
             Package::new(model, &images, zstd_level)
         }
     };
-    images.into_iter().map(package).collect()
+    images.into_iter().map(package).chain(sycl.into_iter().map(Package::of_sycl)).collect()
 }
 
 /// For CUDA and HIP, the file is the finished fat binary. For OpenMP each file is one image.
@@ -52,4 +54,12 @@ pub fn of_overrides(args: &WrapperArgs) -> Result<Vec<Package>> {
         _ => Package::new(model, &images, None),
     };
     images.into_iter().map(package).collect()
+}
+
+/// Writes each SYCL image as `<folder>/<output's name>_<number>.spv`.
+pub fn dump_sycl_images(linked: &[Linked], folder: &Path, output: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    let name = output.file_name().unwrap_or_default().display();
+    let mut images = linked.iter().flat_map(Linked::sycl_images).enumerate();
+    images.try_for_each(|(number, image)| write_atomically(&folder.join(format!("{name}_{number}.spv")), &image.code))
 }

@@ -1,5 +1,7 @@
 //! The settings of a link, whichever command line they came from.
 
+pub mod sycl;
+
 use crate::remark::RemarkFilters;
 use clap::ValueEnum;
 use serde::Serialize;
@@ -41,6 +43,8 @@ pub enum Emit {
     /// The image that a runtime loads
     #[default]
     Image,
+    /// For SYCL, the images, properties, symbols and table that sycl-post-link writes
+    SyclTable,
 }
 
 /// What decides the device link of one target.
@@ -71,6 +75,7 @@ pub struct DeviceOptions {
     pub why: Vec<String>,
     /// The start of each kept file's path.
     pub save_temps: Option<PathBuf>,
+    pub sycl: sycl::SyclOptions,
 }
 
 /// `-fsave-optimization-record` and its kin.

@@ -1,0 +1,52 @@
+//! What `offlink link` writes for SYCL: the files of sycl-post-link, or a single image.
+
+use crate::device::Linked;
+use crate::error::{Error, Result};
+use crate::formats::properties;
+use crate::options::{Emit, side_file_start};
+use crate::session::write_atomically;
+use std::path::{Path, PathBuf};
+
+pub fn write(linked: &Linked, output: &Path) -> Result<()> {
+    let Some(settings) = linked.plan.sycl() else { return Ok(()) };
+    let (options, images): (_, Vec<_>) = (&settings.post_link, linked.sycl_images().collect());
+    if linked.plan.job.options.emit != Emit::SyclTable || options.ir_output_only {
+        let [only] = images[..] else {
+            return Err(Error::Usage(format!(
+                "the link gives {} SYCL images, which need --emit sycl-table",
+                images.len()
+            )));
+        };
+        return write_atomically(output, &only.code);
+    }
+    let wanted = [true, options.properties, options.symbols];
+    let mut table = format!("[{}]\n", pick(["Code", "Properties", "Symbols"], wanted).join("|"));
+    let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
+    for (number, image) in images.into_iter().enumerate() {
+        let symbols: String = image.entry_points.iter().map(|name| format!("{name}\n")).collect();
+        let columns = [
+            (settings.extension(), image.code.to_vec()),
+            ("prop", properties::to_text(&image.properties).into()),
+            ("sym", symbols.into()),
+        ];
+        let mut row = Vec::new();
+        for (extension, bytes) in pick(columns, wanted) {
+            let mut path = side_file_start(output).with_extension("").into_os_string();
+            path.push(format!("_{number}.{extension}"));
+            row.push(path.display().to_string());
+            files.push((path.into(), bytes));
+        }
+        table += &format!("{}\n", row.join("|"));
+    }
+    // The table comes last, so that it never names a file that is missing.
+    files.push((output.to_owned(), table.into()));
+    for (written, (path, bytes)) in files.iter().enumerate() {
+        write_atomically(path, bytes)
+            .inspect_err(|_| files[..written].iter().for_each(|(path, _)| drop(std::fs::remove_file(path))))?;
+    }
+    Ok(())
+}
+
+fn pick<T>(columns: [T; 3], wanted: [bool; 3]) -> Vec<T> {
+    columns.into_iter().zip(wanted).filter_map(|(column, is_wanted)| is_wanted.then_some(column)).collect()
+}

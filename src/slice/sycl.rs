@@ -1,0 +1,156 @@
+//! Cuts a SYCL program into images. Unlike other slices they are never joined, so all that one reaches is copied.
+
+use super::graph::{Graph, Node};
+use super::recipe::{Slice, label};
+use crate::bitcode::bind::Role;
+use crate::bitcode::sycl::{is_builtin, is_importable};
+use crate::error::{Error, Result};
+use crate::inputs::Need;
+use crate::names::demangle;
+use crate::options::DeviceOptions;
+use crate::options::sycl::{PostLink, Split};
+use crate::resolve::Program;
+use crate::symbols::{Binding, Kind, SyclTraits};
+use std::collections::{HashMap, HashSet};
+
+pub fn split(program: &Program, options: &DeviceOptions, post_link: &PostLink) -> Result<Vec<Slice>> {
+    let splitter = Splitter::new(program, post_link);
+    let graph = &splitter.graph;
+    let mut entries: Vec<Node> = splitter.definitions().filter(|&node| splitter.is_entry_point(node)).collect();
+    if !options.kernels.is_empty() {
+        let meant = super::focus::matching(graph, &entries, &options.kernels)?;
+        entries.retain(|entry| meant.contains(entry));
+    }
+    let groups = splitter.group(&entries);
+    let mut reaches: Vec<Vec<Node>> = groups.iter().map(|entries| splitter.reach(entries)).collect();
+    let homes = splitter.homes_of_scoped_variables(&reaches)?;
+    let is_wanted_everywhere = |&node: &Node| {
+        let is_exported = post_link.keeps_all && graph.symbol(node).binding.is_global_definition();
+        graph.unit(node).input.need != Need::Library && (is_exported || splitter.traits(node).is_kept)
+    };
+    let everywhere: Vec<Node> = splitter.definitions().filter(is_wanted_everywhere).collect();
+    for (image, reached) in reaches.iter_mut().enumerate() {
+        // sycl-post-link copies these too, and the runtime then writes to a copy that no kernel reads.
+        let lives_elsewhere =
+            |&node: &Node| splitter.traits(node).is_image_scoped && homes.get(&node).copied().unwrap_or(0) != image;
+        let kept = everywhere.iter().copied().filter(|node| !(options.sycl.registered && lives_elsewhere(node)));
+        reached.extend(splitter.reach(&kept.collect::<Vec<_>>()));
+    }
+    groups.iter().zip(&reaches).map(|(entries, reached)| splitter.slice(entries, reached)).collect()
+}
+
+struct Splitter<'p> {
+    graph: Graph<'p>,
+    options: &'p PostLink,
+    /// The functions that an indirect call of each type may reach.
+    by_type: HashMap<&'p str, Vec<Node>>,
+    no_traits: SyclTraits,
+}
+
+impl<'p> Splitter<'p> {
+    fn new(program: &'p Program, options: &'p PostLink) -> Self {
+        let graph = Graph::without_facts(program);
+        let mut by_type: HashMap<&str, Vec<Node>> = HashMap::new();
+        for node in graph.nodes().filter(|&node| graph.meaning(node) == node) {
+            if let Some(kind) = graph.symbol(node).sycl.as_ref().and_then(|traits| traits.indirect_type.as_ref()) {
+                by_type.entry(kind).or_default().push(node);
+            }
+        }
+        Self { graph, options, by_type, no_traits: SyclTraits::default() }
+    }
+
+    fn traits(&self, node: Node) -> &SyclTraits {
+        self.graph.symbol(node).sycl.as_deref().unwrap_or(&self.no_traits)
+    }
+
+    fn definitions(&self) -> impl Iterator<Item = Node> {
+        self.graph.nodes().filter(|&node| self.graph.is_bitcode_definition(node) && self.graph.meaning(node) == node)
+    }
+
+    fn is_entry_point(&self, node: Node) -> bool {
+        let (symbol, in_library) = (self.graph.symbol(node), self.graph.unit(node).input.need == Need::Library);
+        let counts_functions = !self.options.emit_only_kernels_as_entry_points && !self.options.keeps_all;
+        let is_offered = counts_functions && self.traits(node).is_external && !is_builtin(&symbol.name);
+        !in_library && (symbol.kind == Kind::Kernel || is_offered)
+    }
+
+    /// A program with no entry point still has one image.
+    fn group(&self, entries: &[Node]) -> Vec<Vec<Node>> {
+        let (mut groups, mut places) = (vec![Vec::new()], HashMap::new());
+        for &entry in entries {
+            let key = match self.options.split {
+                None => "",
+                Some(Split::Source) => &self.traits(entry).category,
+                Some(Split::Kernel) => &self.graph.symbol(entry).name,
+            };
+            let next = places.len();
+            let place = *places.entry(key).or_insert(next);
+            groups.resize(places.len(), Vec::new());
+            groups[place].push(entry);
+        }
+        groups
+    }
+
+    fn reach(&self, starts: &[Node]) -> Vec<Node> {
+        let graph = &self.graph;
+        let is_imported = |node| {
+            self.options.allow_device_image_dependencies
+                && self.is_entry_point(node)
+                && is_importable(&graph.symbol(node).name)
+        };
+        graph.walk(starts, |node| {
+            let indirect = self.traits(node).called_types.iter().filter_map(|kind| self.by_type.get(kind.as_str()));
+            graph
+                .edges(node)
+                .map(|(target, _)| target)
+                .chain(indirect.flatten().copied())
+                .filter(move |&target| !is_imported(target))
+        })
+    }
+
+    /// The one image that uses each such variable.
+    fn homes_of_scoped_variables(&self, reaches: &[Vec<Node>]) -> Result<HashMap<Node, usize>> {
+        let mut homes = HashMap::new();
+        for (image, reached) in reaches.iter().enumerate() {
+            for &variable in reached.iter().filter(|&&node| self.traits(node).is_image_scoped) {
+                if homes.insert(variable, image).is_some() && self.options.device_globals {
+                    let advice = "is a device_global with device_image_scope, and more than one device image uses it: split less finely";
+                    return Err(self.blame(variable, advice));
+                }
+            }
+        }
+        Ok(homes)
+    }
+
+    fn blame(&self, node: Node, fault: &str) -> Error {
+        Error::input(
+            &self.graph.unit(node).input.name,
+            format!("`{}` {fault}", demangle(&self.graph.symbol(node).name)),
+        )
+    }
+
+    fn slice(&self, entries: &[Node], reached: &[Node]) -> Result<Slice> {
+        let graph = &self.graph;
+        let (mut slice, is_entry) = (Slice::default(), HashSet::<&Node>::from_iter(entries));
+        for &node in reached.iter().filter(|&&node| graph.is_bitcode_definition(node)) {
+            let (id, symbol, traits) = (graph.id(node), graph.symbol(node), self.traits(node));
+            if let Some(feature) = &traits.unsupported {
+                return Err(self.blame(node, &format!("uses {feature}, which only Intel's own tools can link")));
+            }
+            slice.parts.entry(id.unit).or_default().defined.insert(id.symbol as u32);
+            slice.weight += if symbol.kind == Kind::Variable { 0 } else { symbol.size };
+            let keeps_name = self.options.keeps_all || symbol.kind == Kind::Variable || traits.indirect_type.is_some();
+            if is_entry.contains(&node) || keeps_name && symbol.binding != Binding::Local {
+                slice.bindings.roles.insert(symbol.name.clone(), Role::Export);
+            }
+        }
+        if slice.parts.is_empty() {
+            // Gives an empty image its triple and its metadata.
+            slice.parts.entry(0).or_default();
+        }
+        let kernels: Vec<Node> =
+            entries.iter().copied().filter(|&entry| graph.symbol(entry).kind == Kind::Kernel).collect();
+        let names = |nodes: &[Node]| nodes.iter().map(|&node| graph.symbol(node).name.clone()).collect();
+        Ok(Slice { label: label(graph, &kernels), kernels: names(&kernels), entry_points: names(entries), ..slice })
+    }
+}

@@ -1,0 +1,61 @@
+//! SPIR-V, from LLVM's own backend. The runtime compiles it further.
+
+use super::{Target, machine_of};
+use crate::llvm::{Machine, MachineSpec};
+use crate::options::sycl::SyclOptions;
+use std::sync::Mutex;
+
+/// What DPC++'s code needs, and its runtimes take. With all that LLVM knows, the CPU runtime refuses math kernels.
+const EXTENSIONS: [&str; 11] = [
+    "SPV_EXT_shader_atomic_float_add",
+    "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_INTEL_bfloat16_conversion",
+    "SPV_INTEL_function_pointers",
+    "SPV_INTEL_optnone",
+    "SPV_INTEL_subgroups",
+    "SPV_INTEL_variable_length_array",
+    "SPV_KHR_expect_assume",
+    "SPV_KHR_linkonce_odr",
+    "SPV_KHR_no_integer_wrap_decoration",
+    "SPV_KHR_uniform_group_instructions",
+];
+/// The backend writes SPIR-V 1.4 unless the triple names another version.
+const USUAL_MINOR: u32 = 4;
+
+/// Whether `target` is one whose code a vendor's compiler would finish at the link.
+pub fn is_ahead_of_time(target: &Target) -> bool {
+    machine_of(&target.triple).contains('_') || !target.is_generic()
+}
+
+/// Names that start with two underscores are the runtime's fallback libraries' and the driver's.
+pub fn runtime_supplies(symbol: &str) -> bool {
+    !crate::bitcode::sycl::is_importable(symbol)
+}
+
+pub fn backend_triple(target: &Target, options: &SyclOptions) -> String {
+    match options.newest_spirv {
+        Some(minor @ ..USUAL_MINOR) => format!("spirv64v1.{minor}-unknown-unknown"),
+        _ if target.triple.starts_with("spirv") => target.triple.clone(),
+        _ => "spirv64-unknown-unknown".to_owned(),
+    }
+}
+
+/// The LLVM option that enables those extensions which the user's list leaves on.
+pub fn extension_option(options: &SyclOptions) -> Option<String> {
+    let is_on = |extension: &&str| {
+        let last_word = options
+            .extensions
+            .iter()
+            .rfind(|item| item.get(1..).is_some_and(|name| name == "all" || name == *extension));
+        last_word.is_none_or(|item| item.starts_with('+'))
+    };
+    let enabled: Vec<String> = EXTENSIONS.into_iter().filter(is_on).map(|extension| format!("+{extension}")).collect();
+    (!enabled.is_empty()).then(|| format!("--spirv-ext={}", enabled.join(",")))
+}
+
+/// The backend has global state, and a machine is good for one module. So this runs one `work` at a time.
+pub fn with_machine<T>(spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T, String>) -> Result<T, String> {
+    static BACKEND: Mutex<()> = Mutex::new(());
+    let _turn = BACKEND.lock().expect("no holder panics");
+    work(&Machine::new(spec)?)
+}
