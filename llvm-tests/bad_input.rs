@@ -124,3 +124,13 @@ fn older_bitcode_links_unless_it_is_openmp_for_a_gpu() {
     sandbox.sh("(clang() { clang-19 \"$@\"; }; cudacc k.cu -o old.o); gpulink old.o -o app");
     assert_eq!(sandbox.kernels("app"), ["sm_80: k"]);
 }
+
+#[cfg(feature = "llvm19")]
+#[test]
+fn sycl_needs_the_other_build() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("clang++-22 -fsycl -c $FIXTURES/sycl/upstream.cpp");
+    let needs = "SYCL needs offlink's llvm22 build";
+    sandbox.fails("clang++-22 -fsycl $B upstream.o -o out", &["upstream.o: ", needs]);
+    sandbox.fails("offlink link $FIXTURES/sycl/kernels.ll --emit sycl-table -o out", &["kernels.ll: ", needs]);
+}

@@ -20,4 +20,10 @@ mod resolution;
 mod scheduling;
 mod slicing;
 mod support;
+#[cfg(feature = "llvm22")]
+mod sycl;
+#[cfg(feature = "llvm22")]
+mod sycl_oracle;
+#[cfg(feature = "llvm22")]
+mod sycl_table;
 mod windows;

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Where the tests and the benchmark find the GPU toolchains. Set either variable to use your own.
+# Where the tests and the benchmark find the GPU toolchains. Set any of these variables to use your own.
 OFFLINK_TOOLS=${OFFLINK_TOOLS:-${XDG_DATA_HOME:-$HOME/.local/share}/offlink-tools}
 export CUDA_PATH=${CUDA_PATH:-$OFFLINK_TOOLS/cuda}
 export ROCM_DEVICE_LIB_PATH=${ROCM_DEVICE_LIB_PATH:-$OFFLINK_TOOLS/rocm/lib/amdgcn/bitcode}
+export DPCPP_PATH=${DPCPP_PATH:-$OFFLINK_TOOLS/dpcpp}

@@ -90,14 +90,15 @@ fn finished_images(object: &Object) -> Result<Vec<Image>, String> {
         let file = host::parse(&object.bytes)?;
         // A Windows program keeps only the first 8 letters of a name.
         let holds_images = |name: &str| {
-            [".nv_fatbin", "__nv_relfatbin", ".hip_fatbin", "__CLANG_OFFLOAD_BUNDLE__sycl-spir64", RELOCATABLE_SECTION]
+            [".nv_fatbin", "__nv_relfatbin", ".hip_fatbin", RELOCATABLE_SECTION]
                 .iter()
                 .any(|known| name == *known || name == &known[..8])
         };
         let is_registered =
             |section: &object::Section| section.name() == Ok(OFFLOAD_SECTION) && host::is_allocated(section);
         let found = file.sections().filter(|section| section.name().is_ok_and(holds_images) || is_registered(section));
-        sections = found.filter_map(|section| Some(object.bytes.slice_ref(section.data().ok()?))).collect();
+        let found = found.filter_map(|section| section.data().ok()).chain(host::dpcpp_images(&file));
+        sections = found.map(|data| object.bytes.slice_ref(data)).collect();
     }
     let mut images = Vec::new();
     let mut add = |triple: &str, arch: &str, model, bytes| {

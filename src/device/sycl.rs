@@ -140,15 +140,15 @@ pub(super) fn compile(
         Ok::<_, String>(())
     };
     let mut module = session.trace.stage("join parts", join)?;
-    let constants =
-        options.spec_const.map(|lowering| constants::lower(&mut module, lowering)).transpose()?.unwrap_or_default();
-    let reads_constants = !constants.descriptors.is_empty();
-    if reads_constants && options.spec_const == Some(Lowering::Emulation) && settings.form == Form::Spirv {
+    if settings.form == Form::Spirv && options.spec_const != Some(Lowering::Native) && constants::are_read(&module) {
         return Err(
-            "-spec-const=emulation is for ahead-of-time targets: the runtime gives SPIR-V no buffer of constants"
+            "it reads a specialization constant, and in SPIR-V that needs the post-link option -spec-const=native"
                 .into(),
         );
     }
+    let constants =
+        options.spec_const.map(|lowering| constants::lower(&mut module, lowering)).transpose()?.unwrap_or_default();
+    let reads_constants = !constants.descriptors.is_empty();
     finish(module, Some(&constants))?;
     if reads_constants && options.generate_device_image_default_spec_consts {
         let mut twin = join()?;
@@ -157,7 +157,7 @@ pub(super) fn compile(
     }
     (compiled.warnings, compiled.remarks) = (context.take_warnings(), context.take_remarks());
     if settings.form == Form::Spirv {
-        check_imports(&mut compiled, options)?;
+        check_imports(&mut compiled, options);
     }
     Ok(compiled)
 }
@@ -180,15 +180,11 @@ fn emit(plan: &Plan, form: Form, module: &mut Module) -> Result<Vec<u8>, String>
 }
 
 /// The backend makes an import of every call that it does not know, and the program would fail only when it runs.
-fn check_imports(compiled: &mut Compiled, options: &PostLink) -> Result<(), String> {
+fn check_imports(compiled: &mut Compiled, options: &PostLink) {
     let symbols = crate::formats::spirv::summarize(&compiled.sycl_images[0].code).symbols;
     for symbol in symbols.into_iter().filter(|symbol| symbol.binding == Binding::Undefined) {
         let name = demangle(&symbol.name);
-        if constants::is_reader(&symbol.name) {
-            return Err(
-                "it reads a specialization constant, which needs the post-link option -spec-const=native".into()
-            );
-        } else if is_builtin(&symbol.name) && symbol.kind == Kind::Function {
+        if is_builtin(&symbol.name) && symbol.kind == Kind::Function {
             compiled
                 .warnings
                 .push(format!("LLVM's SPIR-V backend does not know `{name}`, so the runtime has to supply it"));
@@ -196,5 +192,4 @@ fn check_imports(compiled: &mut Compiled, options: &PostLink) -> Result<(), Stri
             compiled.imports.push(symbol.name);
         }
     }
-    Ok(())
 }

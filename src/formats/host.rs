@@ -166,3 +166,13 @@ pub fn entry_bytes(file: &File) -> u64 {
         .map(|section| section.size())
         .sum()
 }
+
+/// The images in a program that Intel's wrapper linked, which lists an address and a size for each.
+pub fn dpcpp_images<'data>(file: &File<'data>) -> Vec<&'data [u8]> {
+    let list = file.section_by_name(".tgtimg").and_then(|section| section.data().ok()).unwrap_or_default();
+    let image = |pair| {
+        let (address, size) = (integer_at::<8>(pair, 0)?, integer_at::<8>(pair, 8)?);
+        file.sections().filter(is_allocated).find_map(|section| section.data_range(address, size).ok()?)
+    };
+    list.chunks(16).filter_map(image).collect()
+}

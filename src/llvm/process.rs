@@ -110,7 +110,8 @@ pub fn trace_passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> (T,
 /// Whether `options` make LLVM print or write something of its own while it compiles.
 pub fn options_print(options: &[String]) -> bool {
     let prints = |option: &String| {
-        ["print", "debug", "time-passes", "stats", "dump", "opt-bisect"].iter().any(|word| option.contains(word))
+        let name = option.split('=').next().unwrap_or_default();
+        ["print", "debug", "time-passes", "stats", "dump", "opt-bisect"].iter().any(|word| name.contains(word))
     };
     options.iter().any(prints)
 }

@@ -6,7 +6,8 @@ use crate::options::sycl::SyclOptions;
 use std::sync::Mutex;
 
 /// What DPC++'s code needs, and its runtimes take. With all that LLVM knows, the CPU runtime refuses math kernels.
-const EXTENSIONS: [&str; 11] = [
+const EXTENSIONS: [&str; 12] = [
+    "SPV_EXT_relaxed_printf_string_address_space",
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
     "SPV_INTEL_bfloat16_conversion",

@@ -20,7 +20,11 @@ pub struct Constants {
     next_id: u64,
 }
 
-pub fn is_reader(name: &str) -> bool {
+pub fn are_read(module: &Module) -> bool {
+    !reads(module).is_empty()
+}
+
+fn is_reader(name: &str) -> bool {
     READERS.iter().any(|reader| unmangled(name).starts_with(reader))
 }
 

@@ -109,7 +109,7 @@ const FIGURES = [
   ["Spills", (kernel) => kernel.figures.spill_bytes],
   ["Stack", (kernel) => (kernel.figures.stack_unbounded ? Infinity : kernel.figures.stack_bytes)],
   ["Shared", (kernel) => kernel.figures.shared_bytes],
-  ["Code", (kernel) => kernel.figures.code_bytes],
+  ["Code size", (kernel) => kernel.figures.code_bytes],
   ["Mode", (kernel) => kernel.figures.mode],
 ];
 
