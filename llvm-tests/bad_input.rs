@@ -95,7 +95,7 @@ fn an_interrupt_stops_the_tools_and_leaves_nothing() {
     let left = sandbox.sh("chmod +x slow/bin/ptxas; $OFFLINK link k.o --arch sm_80 --cuda-path slow -o out & link=$!
         until [ -s pid ]; do sleep 0.02; done; kill -TERM $link; wait $link || echo status $?
         ! kill -0 $(cat pid) 2>/dev/null; [ ! -e out ]; ls -A tmp");
-    assert_eq!(left, "offlink: interrupted\nstatus 143\n");
+    assert_eq!(left, "offlink: interrupted while compiling kernel `k` of k.o for sm_80\nstatus 143\n");
 }
 
 #[test]

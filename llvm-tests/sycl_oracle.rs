@@ -121,9 +121,11 @@ fn programs_built_for_debugging_are_right() {
 fn device_libraries_and_extensions_work() {
     let sandbox = Sandbox::new();
     sh(&sandbox, "icpx -std=c++20 -c $FIXTURES/sycl/features.cpp");
-    for split in SPLITS {
+    for split in &SPLITS[1..] {
         assert_right(&sh(&sandbox, &format!("icpx $B {split} features.o -o app; ./app")), 9);
     }
+    let unsplit = sh(&sandbox, &format!("icpx $B {} features.o -o app", SPLITS[0]));
+    assert_has(&unsplit, &["`scoped` has device_image_scope in an image with specialization constants"]);
 }
 
 #[test]

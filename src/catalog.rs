@@ -6,7 +6,7 @@ use crate::formats::container::{self, Model};
 use crate::formats::host::{self, OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use crate::formats::{bundle, device_elf, fatbin, spirv};
 use crate::inputs::{Bare, Form, Object, read_objects};
-use crate::session::crash;
+use crate::session::{crash, read_file};
 use crate::symbols::Summary;
 use crate::target::{Family, Target};
 use bytes::Bytes;
@@ -51,7 +51,7 @@ pub struct Image {
 }
 
 pub fn images(path: &Path) -> Result<Vec<Image>> {
-    let (objects, is_archive) = read_objects(path, Bare::None)?;
+    let (objects, is_archive) = read_objects(path, read_file(path)?, Bare::None)?;
     let mut images = Vec::new();
     for object in &objects {
         let unlinked = object

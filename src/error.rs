@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a link failed. Its text is written for the user.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An option is missing, malformed or at odds with another.
     #[error("{0}")]
     Usage(String),
+    /// A file could not be read or written.
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
     /// One of the user's files cannot be used.
@@ -25,9 +27,10 @@ pub enum Error {
     /// Duplicate or undefined symbols, one paragraph each.
     #[error("{}", .0.join("\n"))]
     Symbols(Vec<String>),
-    /// LLVM refused to optimize or compile something.
+    /// A slice or an image could not be made.
     #[error("{what}: {cause}")]
     Compile { what: String, cause: String },
+    /// A program or a device library is not installed.
     #[error("{tool} was not found: {remedy}")]
     MissingTool { tool: String, remedy: String },
     /// A program that we started failed. `output` is what it said, if that was captured.
@@ -38,6 +41,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn input(name: impl ToString, cause: impl ToString) -> Self {
         Self::Input { name: name.to_string(), cause: cause.to_string() }
+    }
+
+    /// A temporary file's name means little to the user, so this adds what it was for.
+    pub(crate) fn about(self, what: &str) -> Self {
+        match self {
+            Self::Io { .. } => Self::Compile { what: what.to_owned(), cause: self.to_string() },
+            other => other,
+        }
     }
 
     /// For `map_err`: names the file that an I/O error is about.

@@ -1,5 +1,6 @@
-//! offlink links the device code of OpenMP, CUDA and HIP programs, in place of `clang-linker-wrapper`.
+//! offlink links the device code of OpenMP, CUDA, HIP and SYCL programs, in place of `clang-linker-wrapper`.
 //!
+//! [`DeviceLink`] links device code from memory, and [`wrap`] does the wrapper's whole job.
 //! `docs/architecture.md` describes the steps.
 
 // Foundations
@@ -20,15 +21,21 @@ mod device;
 mod inputs;
 mod register;
 mod report;
+mod reproduce;
 mod resolve;
 mod slice;
 mod target;
-mod wrapper;
 
+// Whole links
+mod api;
 #[doc(hidden)]
 pub mod cli;
+mod standalone;
+mod wrapper;
 
+pub use api::{DeviceLink, Linked};
 pub use error::{Error, Result};
+pub use options::{Emit, SliceMode};
 
 /// Does the job of `clang-linker-wrapper` for `args`, which do not include the program's name.
 ///

@@ -3,14 +3,30 @@
 /// clang ends the name of a static kernel or variable with one of these and a hash of its file.
 const FILE_HASH_MARKS: [&str; 4] = [".intern.", "__intern__", ".static.", "__static__"];
 pub const OPENMP_KERNEL_PREFIX: &str = "__omp_offloading_";
+const LONGEST_DEMANGLED: usize = 64 << 10;
 
 /// The name as its source spells it.
 pub fn demangle(name: &str) -> String {
     // The demangler also reads plain names such as `f` as types.
     let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    let Some(demangled) = symbol.and_then(|symbol| symbol.demangle().ok()) else { return name.to_owned() };
+    let mut text = Bounded::default();
+    if symbol.is_none_or(|symbol| symbol.structured_demangle(&mut text, &Default::default()).is_err()) {
+        return name.to_owned();
+    }
+    let demangled = text.0;
     // A SYCL kernel has the symbol of its type's name.
     demangled.strip_prefix("typeinfo name for ").map_or_else(|| demangled.clone(), str::to_owned)
+}
+
+/// Back-references let a short symbol stand for a name of any length.
+#[derive(Default)]
+struct Bounded(String);
+
+impl std::fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0 += text;
+        if self.0.len() > LONGEST_DEMANGLED { Err(std::fmt::Error) } else { Ok(()) }
+    }
 }
 
 /// The parts of `__omp_offloading_<device>_<inode>_<function>_l<line><rest>`.
@@ -61,6 +77,14 @@ pub fn printable(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_that_doubles_again_and_again_stays_mangled() {
+        let pair = |level| format!("S_IS{0}_S{0}_E", char::from_digit(level, 36).unwrap().to_ascii_uppercase());
+        let symbol = |levels| format!("_Z1f1PIiiE{}", (0..levels).map(pair).collect::<String>());
+        assert_eq!(demangle(&symbol(1)), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+        assert_eq!(demangle(&symbol(35)), symbol(35));
+    }
 
     #[test]
     fn names_lose_what_differs_between_builds() {

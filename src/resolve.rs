@@ -82,11 +82,13 @@ pub fn read_bitcode<T>(
     input: &DeviceInput,
     read: impl FnOnce(&[u8]) -> Result<T, String>,
 ) -> Result<T> {
-    crash::during(&format!("{}: damaged device bitcode", input.name), || {
+    let read = || {
         version::check_readable(&input.name, &input.image)?;
         let result = session.trace.stage("read bitcode", || read(&input.image));
         result.map_err(|cause| Error::input(&input.name, format!("damaged device bitcode: {cause}")))
-    })
+    };
+    let blame = format!("{}: damaged device bitcode", input.name);
+    crash::while_busy(&format!("reading {}", input.name), || crash::during(&blame, read))
 }
 
 /// `inputs` are in link order, and all fit `target`.

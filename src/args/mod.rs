@@ -9,33 +9,39 @@ pub mod wrapper;
 
 use crate::error::{Error, Result};
 use crate::formats::response;
+use crate::session::read_at_most;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 
 const DEEPEST_RESPONSE_FILE: usize = 32;
 const MOST_RESPONSE_FILES: usize = 10_000;
+/// For all the response files of a link together.
+const MOST_RESPONSE_MEBIBYTES: u64 = 32;
 
 /// Replaces each `@file` by the words in it. One that cannot be read stays a word, as for GNU tools.
 pub fn expand_response_files(words: &[OsString]) -> Result<Vec<OsString>> {
     let mut expanded = Vec::new();
     let mut pending: Vec<(OsString, usize)> = words.iter().rev().map(|word| (word.clone(), 0)).collect();
-    let mut files_read = 0;
+    let (mut files_read, mut room) = (0, MOST_RESPONSE_MEBIBYTES << 20);
     while let Some((word, depth)) = pending.pop() {
-        let Some((path, text)) = strip_prefix(&word, "@").and_then(|path| Some((path, std::fs::read(path).ok()?)))
-        else {
+        let read = |path| Some((path, read_at_most(File::open(path).ok()?, room + 1).ok()?));
+        let Some((path, text)) = strip_prefix(&word, "@").and_then(read) else {
             expanded.push(word);
             continue;
         };
         files_read += 1;
+        let refuse = |cause: &str| Err(Error::input(path.display(), cause));
         if depth == DEEPEST_RESPONSE_FILE || files_read > MOST_RESPONSE_FILES {
-            return Err(Error::input(path.display(), "response files nest too deeply: does this one name itself?"));
+            return refuse("response files nest too deeply: does this one name itself?");
         }
         if text.contains(&0) {
-            return Err(Error::input(
-                path.display(),
-                "the response file holds NUL bytes: save it as UTF-8, not UTF-16",
-            ));
+            return refuse("the response file holds NUL bytes: save it as UTF-8, not UTF-16");
         }
+        if text.len() as u64 > room {
+            return refuse(&format!("the response files hold more than {MOST_RESPONSE_MEBIBYTES} MiB in all"));
+        }
+        room -= text.len() as u64;
         pending.extend(response::split(&text).into_iter().rev().map(|word| (word, depth + 1)));
     }
     Ok(expanded)

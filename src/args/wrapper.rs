@@ -55,12 +55,17 @@ const OPTIONS: &[(&str, &str)] = &[
     ("offlink-ptxas=relocatable|whole", "`ptxas -c`, or `-ewp` for closed slices"),
     ("offlink-device-lib=FILE", "A device library, linked as far as needed"),
     ("offlink-why=SYMBOL", "Say which input gave SYMBOL, and what pulled it in"),
+    ("offlink-reproduce=FILE", "Pack the link into a tar file, to replay it elsewhere"),
     ("offlink-stats", "Print the time of each step, cache hits and the slowest slices"),
 ];
 
+/// The usage and the meaning of each option.
+pub fn options() -> impl Iterator<Item = (&'static str, &'static str)> {
+    OPTIONS.iter().chain(sycl::OPTIONS).copied()
+}
+
 pub fn help() -> String {
-    let rows: String =
-        OPTIONS.iter().chain(sycl::OPTIONS).map(|(usage, meaning)| format!("  --{usage:<40}{meaning}\n")).collect();
+    let rows: String = options().map(|(usage, meaning)| format!("  --{usage:<40}{meaning}\n")).collect();
     format!(
         "Links device code, registers it and runs the host linker.\n\nUsage: offlink wrap --linker-path=PATH [OPTIONS] HOST-LINKER-WORDS...\n\n{rows}"
     )
@@ -84,6 +89,9 @@ pub struct WrapperArgs {
     pub compress: bool,
     pub compression_level: Option<i32>,
     pub sycl: SyclArgs,
+    pub reproduce: Option<PathBuf>,
+    /// All the words, with response files expanded.
+    pub words: Vec<OsString>,
     common: DeviceWords,
     compiler_words: Scoped,
     linker_words: Scoped,
@@ -93,9 +101,9 @@ pub struct WrapperArgs {
 
 impl WrapperArgs {
     pub fn parse(words: &[OsString]) -> Result<Self> {
-        let mut args = Self::default();
+        let mut args = Self { words: expand_response_files(words)?, ..Self::default() };
         let mut host_words = Vec::new();
-        let mut words = expand_response_files(words)?.into_iter();
+        let mut words = args.words.clone().into_iter();
         while let Some(word) = words.next() {
             let Some((name, value)) = own_option(&word)? else {
                 host_words.push(word);
@@ -184,6 +192,7 @@ impl WrapperArgs {
             "offlink-cache" => self.session.no_cache = choice::<Switch>(&word)? == Switch::Off,
             "offlink-ptxas" => options.ptxas = choice(&word)?,
             "offlink-why" => options.why.push(word),
+            "offlink-reproduce" => self.reproduce = Some(value.into()),
             "offlink-stats" => self.session.stats = true,
             _ => self.sycl.read_option(name, &word)?,
         }
@@ -248,11 +257,7 @@ pub enum Switch {
 /// The name and value of `word`, if it is an option of ours.
 fn own_option(word: &OsStr) -> Result<Option<(&str, Option<&OsStr>)>> {
     let Some((name, value)) = split_option(word) else { return Ok(None) };
-    let usage = OPTIONS
-        .iter()
-        .chain(sycl::OPTIONS)
-        .map(|&(usage, _)| usage)
-        .find(|usage| usage.split('=').next() == Some(name));
+    let usage = options().map(|(usage, _)| usage).find(|usage| usage.split('=').next() == Some(name));
     match usage {
         Some(usage) if usage.contains('=') == value.is_some() || name == "mllvm" => Ok(Some((name, value))),
         // lld's `--save-temps=STAGE`.

@@ -1,18 +1,17 @@
 //! `offlink link`: the device link alone.
 
 use crate::args::device::{DeviceWords, Library, RECORD_OPTIONS};
-use crate::args::host::{Directive, Flavor, HostLine};
 use crate::args::wrapper::Switch;
-use crate::device::{self, Job};
-use crate::error::{Error, Result};
-use crate::inputs::{self, Bare, Inputs};
+use crate::error::Result;
 use crate::options::sycl::SyclOptions;
 use crate::options::{DeviceOptions, Emit, PtxasMode, ReportFile, SliceMode, parse_opt_level, side_file_start};
-use crate::session::{Session, SessionOptions, write_atomically};
-use crate::target::cpu::HostLibraries;
-use crate::target::{Family, Target, machine_of};
-use crate::wrapper::jobs::read_libraries;
-use crate::{llvm, report};
+use crate::reproduce::{self, Replay};
+use crate::session::{Session, SessionOptions};
+use crate::standalone::{self, Request};
+use crate::{device, report};
+use bytes::Bytes;
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -91,6 +90,9 @@ pub struct Link {
     /// Keep every stage, beside the output
     #[arg(long)]
     save_temps: bool,
+    /// Pack the link into a tar file, to replay it elsewhere
+    #[arg(long, value_name = "FILE")]
+    reproduce: Option<PathBuf>,
     /// Print the time of each step, cache hits and the slowest slices
     #[arg(long)]
     stats: bool,
@@ -112,7 +114,8 @@ fn record_option(rest: &str) -> Result<String, String> {
 }
 
 impl Link {
-    pub fn run(&self) -> Result<()> {
+    /// `given` are the words that were parsed into `self`.
+    pub fn run(&self, given: &[OsString]) -> Result<()> {
         let mut options = SessionOptions {
             jobs: self.jobs.map(NonZeroUsize::get),
             verbose: self.verbose,
@@ -126,7 +129,7 @@ impl Link {
         };
         let words = self.device_words(&mut options)?;
         let session = Session::new(options);
-        session.finish(self.link(&session, words))
+        session.finish(self.link(&session, words, given))
     }
 
     fn device_words(&self, session: &mut SessionOptions) -> Result<DeviceWords> {
@@ -140,7 +143,6 @@ impl Link {
             features: self.feature.clone(),
             ptxas: self.ptxas,
             ptxas_args: self.ptxas_arg.clone(),
-            relocatable: self.emit == Emit::Obj,
             allow_undefined: self.allow_undefined,
             why: self.why.clone(),
             save_temps: self.save_temps.then(|| side_file_start(&self.output)),
@@ -156,92 +158,23 @@ impl Link {
         Ok(words)
     }
 
-    fn link(&self, session: &Session, mut words: DeviceWords) -> Result<()> {
-        let inputs = self.read_inputs(session)?;
-        let target = self.target(&inputs)?;
-        if self.emit != Emit::SyclTable {
-            target.check().map_err(Error::Usage)?;
+    fn link(&self, session: &Session, words: DeviceWords, given: &[OsString]) -> Result<()> {
+        let request = Request { arch: self.arch.as_deref(), triple: self.triple.as_deref(), words };
+        let job = self.read_inputs(session).and_then(|files| standalone::job(session, &files, request));
+        if let Some(archive) = &self.reproduce {
+            let replay = Replay { command: "link", words: given, output: &self.output, has_elf_host_link: false };
+            reproduce::write(session, archive, &replay)?;
         }
-        if self.emit == Emit::Ptx && target.family() != Family::Nvptx {
-            return Err(Error::Usage(format!("--emit ptx needs an NVIDIA architecture; for {target} use --emit asm")));
-        }
-        if let Some(misfit) =
-            inputs.taken().find(|object| !object.images.is_empty() && object.images_for(&target).next().is_none())
-        {
-            let targets: Vec<String> = misfit.images.iter().map(|image| image.target.to_string()).collect();
-            return Err(Error::input(
-                &misfit.name,
-                format!("it has device code for {}, and none for {target}", targets.join(", ")),
-            ));
-        }
-        if inputs.taken().all(|object| object.images.is_empty()) {
-            return Err(Error::input(
-                self.inputs[0].display(),
-                "neither this nor any other input has device code to link",
-            ));
-        }
-        let mut device_inputs = inputs.device_inputs(&target);
-        device_inputs.extend(read_libraries(session, &target, &mut words, &[])?);
-        let needs_host_linker = target.family() == Family::Cpu && self.emit == Emit::Image;
-        let host = if needs_host_linker {
-            HostLibraries::usual(session.tools.host_linker()?.program().to_owned())
-        } else {
-            HostLibraries::default()
-        };
-        let jobs = [Job { target, options: words.options, inputs: device_inputs, wanted: Default::default(), host }];
+        let jobs = [job?];
         let linked = device::link(session, &jobs)?;
         report::write_for_link(session, &linked, &self.report, &self.output)?;
-        match linked[0].plan.sycl() {
-            _ if self.dry_run => Ok(()),
-            Some(_) => super::sycl_table::write(&linked[0], &self.output),
-            None => write_atomically(&self.output, &linked[0].output),
-        }
+        if self.dry_run { Ok(()) } else { super::link_output::write(&linked[0], &self.output) }
     }
 
-    /// Members are taken as lld would take them. If that links no device code, all of them are.
-    fn read_inputs(&self, session: &Session) -> Result<Inputs> {
-        self.inputs.iter().try_for_each(|path| match path.metadata().map_err(Error::io(path))? {
-            metadata if metadata.is_file() => Ok(()),
-            _ => Err(Error::input(path.display(), "it is not a regular file")),
-        })?;
-        let directives = self.inputs.iter().cloned().map(Directive::File).enumerate().collect();
-        let line = HostLine { flavor: Flavor::Lld, directives, ..HostLine::default() };
-        let inputs = inputs::gather(session, &line, Bare::Device)?;
-        if inputs.taken().any(|object| !object.images.is_empty()) {
-            return Ok(inputs);
-        }
-        inputs::gather(session, &HostLine { all_archives_whole: true, ..line }, Bare::Device)
-    }
-
-    fn target(&self, inputs: &Inputs) -> Result<Target> {
-        let mut stated = inputs.taken().flat_map(|object| &object.images).map(|image| &image.target);
-        let arch = self.arch.as_deref().unwrap_or("generic");
-        let is_meant = |target: &&Target| {
-            self.triple.as_ref().is_none_or(|triple| machine_of(triple) == machine_of(&target.triple))
-        };
-        let spirv = stated.clone().filter(|target| target.family() == Family::Spirv).filter(is_meant);
-        let named = spirv.clone().find(|target| [machine_of(&target.triple), &target.triple].contains(&arch));
-        if let Some(target) = named.or(spirv.min().filter(|_| arch == "generic" || arch.starts_with("spir"))) {
-            return Ok(target.clone());
-        }
-        if self.arch.is_none() {
-            // A table of anything but SYCL is refused later, by the name of its file.
-            let first = stated.next().filter(|_| self.emit == Emit::SyclTable).cloned();
-            return first.ok_or_else(|| {
-                Error::Usage("--arch is missing: it names the GPU, or is `generic` for the CPU".into())
-            });
-        }
-        let implied = Target::for_gpu(arch);
-        let from_inputs = match &implied {
-            Some(gpu) => stated.find(|target| target.family() == gpu.family() && !target.triple.ends_with("gpulibs")),
-            None => {
-                stated.clone().find(|target| target.family() == Family::Cpu).or(stated.find(|target| target.is_gpu()))
-            }
-        };
-        let triple = self.triple.clone().or(from_inputs.or(implied.as_ref()).map(|target| target.triple.clone()));
-        let triple = triple.unwrap_or_else(|| llvm::host_triple(false));
-        // A CPU image has no processor of its own, so the names of the machine mean the generic one.
-        let is_generic = ["native", "host", "cpu", machine_of(&triple), &triple].contains(&arch);
-        Ok(Target::new(&triple, if is_generic { "generic" } else { arch }))
+    /// A file that is named twice is linked once.
+    fn read_inputs(&self, session: &Session) -> Result<Vec<(PathBuf, Bytes)>> {
+        let mut seen = HashSet::new();
+        let inputs = self.inputs.iter().filter(|path| path.canonicalize().map_or(true, |real| seen.insert(real)));
+        inputs.map(|path| Ok((path.clone(), session.read_input(path)?))).collect()
     }
 }

@@ -1,13 +1,16 @@
 //! The `offlink` command.
 
 mod cache;
+mod doctor;
 mod images;
 mod inspect;
 mod link;
+mod link_output;
+mod manual;
 mod prefix;
 mod report;
-mod sycl_table;
 
+use crate::args::expand_response_files;
 use crate::args::wrapper::{self as wrapper_args, WrapperArgs};
 use crate::error::{Error, Result};
 use crate::session::{Workers, crash, driver_words, write_atomically};
@@ -16,7 +19,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const WRAPPER_NAME: &str = "clang-linker-wrapper";
 /// Set for the build that we hand over to, so that it does not hand back.
@@ -62,6 +65,16 @@ enum Command {
     /// Show or empty the slice cache
     #[command(subcommand)]
     Cache(cache::Action),
+    /// Show which tools were found, and link a small program for each target
+    Doctor(doctor::Doctor),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write one for each command
+    Man {
+        /// The folder for the pages, such as ~/.local/share/man/man1
+        #[arg(short, long, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
 }
 
 /// Runs the command that the process's arguments give, and exits.
@@ -70,6 +83,7 @@ enum Command {
 /// Call it first in `main`: the process has one thread and has opened no file.
 pub unsafe fn main() -> ! {
     let args: Vec<OsString> = std::env::args_os().collect();
+    let args = expand_for_link(args).unwrap_or_else(|error| std::process::exit(exit_status(Err(error))));
     let command = parse(&args);
     // SAFETY: the caller's promise.
     unsafe { Workers::join_jobserver() };
@@ -77,7 +91,16 @@ pub unsafe fn main() -> ! {
         std::process::exit(exit_status(prefix::run(command)));
     }
     // SAFETY: nothing so far has started a thread.
-    unsafe { crash::supervise(|| exit_status(execute(&command).map_err(|error| hand_over(error, &args)))) }
+    unsafe { crash::supervise(|| exit_status(execute(&command, &args).map_err(|error| hand_over(error, &args)))) }
+}
+
+/// Other commands pass `@file` on, or expand it themselves.
+fn expand_for_link(args: Vec<OsString>) -> Result<Vec<OsString>> {
+    if args.get(1).is_some_and(|word| word == "link") { expand_response_files(&args) } else { Ok(args) }
+}
+
+fn definition() -> clap::Command {
+    Cli::command().version(&*version().leak())
 }
 
 fn parse(args: &[OsString]) -> Command {
@@ -88,7 +111,7 @@ fn parse(args: &[OsString]) -> Command {
         }
         [_, wrap, rest @ ..] if wrap == "wrap" => Command::Wrap { args: rest.to_vec() },
         _ => {
-            let matches = Cli::command().version(&*version().leak()).get_matches_from(args);
+            let matches = definition().get_matches_from(args);
             Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
         }
     }
@@ -98,12 +121,12 @@ fn version() -> String {
     format!("{} (LLVM {})", env!("CARGO_PKG_VERSION"), llvm::version())
 }
 
-fn execute(command: &Command) -> Result<()> {
+fn execute(command: &Command, args: &[OsString]) -> Result<()> {
     match command {
         Command::Wrap { args } => wrap(args),
         Command::Prefix => print(&format!("{}\n", prefix::folder()?.display())),
         Command::Run { command } => prefix::run(command),
-        Command::Link(link) => link.run(),
+        Command::Link(link) => link.run(&args[2..]),
         Command::Inspect(inspect) => inspect.run(),
         Command::Extract(extract) => extract.run(),
         Command::Pack(pack) => pack.run(),
@@ -111,6 +134,9 @@ fn execute(command: &Command) -> Result<()> {
         Command::Report(show) => show.run(),
         Command::Diff(diff) => diff.run(),
         Command::Cache(action) => action.run(),
+        Command::Doctor(doctor) => doctor.run(),
+        Command::Completions { shell } => manual::completions(*shell),
+        Command::Man { output } => manual::pages(output.as_deref()),
     }
 }
 
@@ -133,15 +159,18 @@ fn wrap(words: &[OsString]) -> Result<()> {
 /// Runs the same command with the build that the bitcode needs, if that is installed beside this one.
 fn hand_over(error: Error, args: &[OsString]) -> Error {
     let Error::Version { needed_major, .. } = error else { return error };
-    let other = std::env::current_exe().map(|this| this.with_file_name(format!("offlink-{needed_major}")));
-    match other {
-        Ok(other) if other.is_file() && std::env::var_os(HANDED_OVER).is_none() => {
+    match build_beside(needed_major) {
+        Some(other) if std::env::var_os(HANDED_OVER).is_none() => {
             let source =
                 std::process::Command::new(&other).arg0(&args[0]).args(&args[1..]).env(HANDED_OVER, "1").exec();
             Error::io(&other)(source)
         }
         _ => error,
     }
+}
+
+fn build_beside(major: u32) -> Option<PathBuf> {
+    Some(std::env::current_exe().ok()?.with_file_name(format!("offlink-{major}"))).filter(|path| path.is_file())
 }
 
 fn exit_status(result: Result<()>) -> i32 {

@@ -68,8 +68,9 @@ pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Compiled> 
         session.trace.record(Category::CachedSlice, &job.what, start);
         return Ok(cached);
     }
-    let compiled =
-        session.workers.with_memory(MEMORY_PER_SLICE + slice.weight * MEMORY_PER_INSTRUCTION, || job.compile())?;
+    let compile = || crash::while_busy(&format!("compiling {}", job.what), || job.compile());
+    let compiled = session.workers.with_memory(MEMORY_PER_SLICE + slice.weight * MEMORY_PER_INSTRUCTION, compile);
+    let compiled = compiled.map_err(|error| error.about(&job.what))?;
     if !session.options.is_experiment() {
         session.cache.put(&key, &compiled);
     }
@@ -94,7 +95,7 @@ impl SliceJob<'_> {
         let parts =
             selections.map(|(&unit, selection)| plan.parts.bitcode(session, &plan.program.units[unit], selection));
         let parts: Vec<Bytes> = parts.collect::<Result<_>>()?;
-        let run_llvm = || crash::during(&format!("compiling {}", self.what), || self.run_llvm(&parts));
+        let run_llvm = || self.run_llvm(&parts);
         let compiled = if session.options.time_trace.is_some() {
             let (start, granularity) = (Instant::now(), session.options.time_trace_granularity);
             let (compiled, passes) =

@@ -24,11 +24,12 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
         return Ok(Output::default());
     }
     let what = format!("the device code for {}", plan.job.target);
-    let output = match plan.job.options.emit {
-        Emit::Image => link(session, plan, compiled, &what)?,
-        _ if session.options.dry_run => Output::default(),
-        _ => crash::during(&format!("compiling {what}"), || join(session, plan, compiled, &what))?,
-    };
+    let output = crash::while_busy(&format!("linking {what}"), || match plan.job.options.emit {
+        Emit::Image => link(session, plan, compiled, &what),
+        _ if session.options.dry_run => Ok(Output::default()),
+        _ => join(session, plan, compiled, &what),
+    });
+    let output = output.map_err(|error| error.about(&what))?;
     plan.save(session, "img", || output.bytes.to_vec())?;
     Ok(output)
 }
@@ -108,7 +109,10 @@ fn run_linker(
         .args(["-o"])
         .args([&image]);
     let messages = session.run(&linker, what)?.replace(&format!("{}/", folder.path().display()), "");
-    Ok(Output { bytes: session.read_result(&image)?.into(), messages: nvptx::merge_whole_program_warnings(&messages) })
+    Ok(Output {
+        bytes: session.read_result(&linker, &image, what)?.into(),
+        messages: nvptx::merge_whole_program_warnings(&messages),
+    })
 }
 
 /// For a program whose device code is all dead: it still registers an image.

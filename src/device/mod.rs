@@ -11,9 +11,9 @@ mod sycl;
 pub use compile::Compiled;
 pub use diagnostics::{select_remarks, write_records};
 pub use plan::Plan;
-pub use sycl::SyclImage;
+pub use sycl::{Settings as SyclSettings, SyclImage};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inputs::DeviceInput;
 use crate::options::DeviceOptions;
 use crate::session::Session;
@@ -51,6 +51,17 @@ impl Linked<'_> {
     /// A SYCL target has many images, and each of them stands alone.
     pub fn sycl_images(&self) -> impl Iterator<Item = &SyclImage> {
         self.compiled.iter().flat_map(|slice| &slice.sycl_images)
+    }
+
+    /// The output as one file, which a SYCL target has only if it was not split.
+    pub fn single_output(&self) -> Result<&Bytes> {
+        match self.sycl_images().collect::<Vec<_>>()[..] {
+            [] => Ok(&self.output),
+            [only] => Ok(&only.code),
+            ref several => {
+                Err(Error::Usage(format!("the link gives {} SYCL images, which need --emit sycl-table", several.len())))
+            }
+        }
     }
 }
 
@@ -94,6 +105,7 @@ fn compile_all(session: &Session, plans: &[Plan]) -> Result<Vec<Vec<Compiled>>> 
         if progress.is_hidden()
             && start.elapsed() > PROGRESS_DELAY
             && !session.options.verbose
+            && !session.options.keeps_messages
             && !session.options.is_experiment()
         {
             progress.set_draw_target(ProgressDrawTarget::stderr());

@@ -2,7 +2,7 @@
 
 use super::{Compiled, Job, Plan};
 use crate::bitcode::sycl::constants::{self, Constants};
-use crate::bitcode::sycl::{is_builtin, properties};
+use crate::bitcode::sycl::{is_builtin, is_image_scoped, properties};
 use crate::bitcode::{bind, calls, version};
 use crate::error::{Error, Result};
 use crate::formats::container::Model;
@@ -149,6 +149,7 @@ pub(super) fn compile(
     let constants =
         options.spec_const.map(|lowering| constants::lower(&mut module, lowering)).transpose()?.unwrap_or_default();
     let reads_constants = !constants.descriptors.is_empty();
+    let endangered = (reads_constants && settings.form == Form::Spirv).then(|| warn_of_scoped_variables(&module));
     finish(module, Some(&constants))?;
     if reads_constants && options.generate_device_image_default_spec_consts {
         let mut twin = join()?;
@@ -156,10 +157,23 @@ pub(super) fn compile(
         finish(twin, None)?;
     }
     (compiled.warnings, compiled.remarks) = (context.take_warnings(), context.take_remarks());
+    compiled.warnings.extend(endangered.into_iter().flatten());
     if settings.form == Form::Spirv {
         check_imports(&mut compiled, options);
     }
     Ok(compiled)
+}
+
+/// Setting a constant makes the runtime build the image anew, with another copy of these variables.
+fn warn_of_scoped_variables(module: &Module) -> Vec<String> {
+    let scoped = module.symbols().into_iter().filter(|&value| is_image_scoped(value) && value.is_used());
+    let warning = |name: String| {
+        format!(
+            "`{name}` has device_image_scope in an image with specialization constants, so kernels may not see what \
+             the host writes to it: split by kernel, or drop that property"
+        )
+    };
+    scoped.map(|variable| warning(demangle(&variable.name()))).collect()
 }
 
 fn emit(plan: &Plan, form: Form, module: &mut Module) -> Result<Vec<u8>, String> {

@@ -8,8 +8,10 @@ const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 const ZSTD: u64 = 1;
 pub const PAYLOAD_ALIGNMENT: usize = 4096;
-/// A damaged size must not take all memory.
-const LARGEST_UNPACKED: u64 = 16 << 30;
+/// A small file must not take all memory: a section may unpack to this much, and this much more for each of its bytes.
+const UNPACKED_ALLOWANCE: u64 = 256 << 20;
+const UNPACKED_PER_BYTE: u64 = 200;
+const MOST_MEMBERS: u64 = 1024;
 const HIP_PREFIX: &str = "hip-amdgcn-amd-amdhsa--";
 
 pub struct Member {
@@ -63,23 +65,32 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
 
 /// Reads the device images of the bundles that follow each other in `section`.
 pub fn read_all(section: &Bytes) -> Result<Vec<Member>, String> {
-    let mut members = Vec::new();
-    let mut rest = section.clone();
+    let damaged = "damaged offload bundle, or one that is not compressed with zstd";
+    let limit = UNPACKED_ALLOWANCE + UNPACKED_PER_BYTE * section.len() as u64;
+    let (mut members, mut rest, mut unpacked) = (Vec::new(), section.clone(), 0_u64);
     while let Some(start) = rest.iter().position(|&byte| byte != 0) {
         rest = rest.slice(start..);
         let size = if rest.starts_with(COMPRESSED_MAGIC) {
-            decompress(&rest).and_then(|(bundle, size)| read(&bundle.into(), &mut members).map(|_| size))
+            let compressed = Compressed::read(&rest).ok_or(damaged)?;
+            unpacked = unpacked.saturating_add(compressed.unpacked_size);
+            if unpacked > limit {
+                return Err(format!(
+                    "its offload bundles would unpack to more than {} MiB, the limit for their size",
+                    limit >> 20
+                ));
+            }
+            compressed.unpack().and_then(|bundle| read(&bundle.into(), &mut members)).map(|_| compressed.size)
         } else {
             read(&rest, &mut members)
         };
-        rest = rest.slice(size.ok_or("damaged offload bundle, or one that is not compressed with zstd")?..);
+        rest = rest.slice(size.ok_or(damaged)?..);
     }
     Ok(members)
 }
 
 /// Returns the bundle's size.
 fn read(bundle: &Bytes, members: &mut Vec<Member>) -> Option<usize> {
-    let count = integer_at::<8>(bundle, 24).filter(|_| bundle.starts_with(MAGIC))?;
+    let count = integer_at::<8>(bundle, 24).filter(|&count| count <= MOST_MEMBERS && bundle.starts_with(MAGIC))?;
     let (mut at, mut end) = (32, 32);
     for _ in 0..count {
         let [offset, size, id_length] = [0, 8, 16].map(|field| integer_at::<8>(bundle, at + field));
@@ -94,16 +105,30 @@ fn read(bundle: &Bytes, members: &mut Vec<Member>) -> Option<usize> {
     Some(end as usize)
 }
 
-/// Returns the plain bundle, and the size of the compressed one.
-fn decompress(bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
-    let (header_size, total, unpacked_size) = match (integer_at::<2>(bytes, 4)?, integer_at::<2>(bytes, 6)?) {
-        (2, ZSTD) => (24, integer_at::<4>(bytes, 8)?, integer_at::<4>(bytes, 12)?),
-        (3, ZSTD) => (32, integer_at::<8>(bytes, 8)?, integer_at::<8>(bytes, 16)?),
-        _ => return None,
-    };
-    let packed =
-        span(bytes, header_size, total.checked_sub(header_size)?).filter(|_| unpacked_size <= LARGEST_UNPACKED)?;
-    let mut bundle = Vec::new();
-    zstd::Decoder::new(packed).ok()?.take(unpacked_size).read_to_end(&mut bundle).ok()?;
-    Some((bundle, total as usize))
+struct Compressed<'a> {
+    packed: &'a [u8],
+    /// With its header.
+    size: usize,
+    unpacked_size: u64,
+}
+
+impl<'a> Compressed<'a> {
+    fn read(bytes: &'a [u8]) -> Option<Self> {
+        let (header_size, size, unpacked_size) = match (integer_at::<2>(bytes, 4)?, integer_at::<2>(bytes, 6)?) {
+            (2, ZSTD) => (24, integer_at::<4>(bytes, 8)?, integer_at::<4>(bytes, 12)?),
+            (3, ZSTD) => (32, integer_at::<8>(bytes, 8)?, integer_at::<8>(bytes, 16)?),
+            _ => return None,
+        };
+        Some(Self {
+            packed: span(bytes, header_size, size.checked_sub(header_size)?)?,
+            size: size as usize,
+            unpacked_size,
+        })
+    }
+
+    fn unpack(&self) -> Option<Vec<u8>> {
+        let mut bundle = Vec::new();
+        zstd::Decoder::new(self.packed).ok()?.take(self.unpacked_size).read_to_end(&mut bundle).ok()?;
+        Some(bundle)
+    }
 }

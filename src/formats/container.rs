@@ -9,6 +9,9 @@ const HEADER_SIZE: u64 = 32;
 const ENTRY_SIZE: u64 = 40;
 /// Far above the handful that compilers write; keeps a damaged count from taking all memory.
 const MOST_STRINGS: u64 = 1024;
+/// Strings may overlap, so a small container could name a great deal of text.
+const MOST_TEXT_PER_BYTE: usize = 4;
+const LONGEST_TARGET: usize = 256;
 
 /// The programming model that an image belongs to. LLVM calls it the offload kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -164,15 +167,23 @@ fn read(section: &Bytes, rest: &[u8]) -> Result<(Container, usize), String> {
     let model = (field(0) >> 16) as u16;
     let pairs = span(bytes, field(8), field(16).saturating_mul(16)).filter(|_| field(16) <= MOST_STRINGS);
     let strings = pairs.and_then(|pairs| {
-        let text = |pair, at| c_string_at(bytes, integer_at::<8>(pair, at)?);
+        let mut room = MOST_TEXT_PER_BYTE * bytes.len();
+        let mut text = |pair, at| {
+            let text = c_string_at(bytes, integer_at::<8>(pair, at)?)?;
+            room = room.checked_sub(text.len())?;
+            Some(text)
+        };
         pairs.chunks(16).map(|pair| Some((text(pair, 0)?, text(pair, 8)?))).collect()
     });
     let container = Container {
         kind: ImageKind(field(0) as u16),
         model: Model::from_number(model).ok_or_else(|| format!("its offload kind, {model}, is unknown"))?,
-        strings: strings.ok_or("its strings lie outside it")?,
+        strings: strings.ok_or("its strings lie outside it, or are too many")?,
         image: section.slice_ref(span(bytes, field(24), field(32)).ok_or("its image lies outside it")?),
     };
+    if container.get("triple").len().max(container.get("arch").len()) > LONGEST_TARGET {
+        return Err(format!("the name of its target is longer than {LONGEST_TARGET} bytes"));
+    }
     Ok((container, bytes.len()))
 }
 

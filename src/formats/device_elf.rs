@@ -15,6 +15,11 @@ pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7FELF")
 }
 
+/// Whether `bytes` are an ELF file that was written to its end.
+pub fn is_whole(bytes: &[u8]) -> bool {
+    is_elf(bytes) && parse(bytes).is_ok_and(|file| file.sections().all(|section| section.data().is_ok()))
+}
+
 /// The triple of a cubin or an AMDGPU object.
 pub fn gpu_triple(bytes: &[u8]) -> Option<&'static str> {
     match super::integer_at::<2>(bytes, 18).filter(|_| is_elf(bytes))? {

@@ -16,6 +16,7 @@ pub mod ptx;
 pub mod response;
 pub mod script;
 pub mod spirv;
+pub mod thin_archive;
 
 /// The little-endian integer of `N` bytes at `offset`, if it is all there.
 fn integer_at<const N: usize>(bytes: &[u8], offset: u64) -> Option<u64> {

@@ -45,6 +45,18 @@ pub fn commands(text: &str) -> Vec<Command> {
     commands
 }
 
+/// `text` with the names replaced for which `new_name` has another.
+pub fn rename(text: &str, new_name: impl Fn(&str) -> Option<String>) -> String {
+    let (mut renamed, mut copied) = (String::new(), 0);
+    for (token, name) in tokens(text).into_iter().filter_map(|token| Some((token, new_name(token)?))) {
+        let start = token.as_ptr().addr() - text.as_ptr().addr();
+        renamed.extend([&text[copied..start], &name]);
+        copied = start + token.len();
+    }
+    renamed + &text[copied..]
+}
+
+/// Each is a slice of `text`.
 fn tokens(mut text: &str) -> Vec<&str> {
     let is_separator = |c: char| c.is_whitespace() || ",;{}\u{FEFF}".contains(c);
     let mut tokens = Vec::new();

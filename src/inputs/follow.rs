@@ -3,7 +3,7 @@
 //! GNU ld and gold search an archive only where it stands, and again for each round of a group.
 //! lld, lld-link and mold remember what each archive offers, so a later reference takes a member too.
 
-use super::walk::{Step, Taken};
+use super::list::{Step, Taken};
 use super::{Form, Object};
 use crate::args::host::{Flavor, HostLine};
 use crate::error::Result;

@@ -1,15 +1,74 @@
 //! Device libraries: bitcode files and archives that are linked only as far as they are needed.
 
 use super::{Bare, DeviceInput, Form, Need, read_objects};
+use crate::args::device::{DeviceWords, Library};
 use crate::bitcode;
 use crate::error::{Error, Result};
+use crate::session::Session;
 use crate::target::{Family, Target};
-use std::path::Path;
+use bytes::Bytes;
+use std::path::{Path, PathBuf};
+
+/// Finds and reads the libraries that `words` name. Those that we cannot read are added to the device linker's words.
+pub fn read_all(
+    session: &Session,
+    target: &Target,
+    words: &mut DeviceWords,
+    host_folders: &[PathBuf],
+) -> Result<Vec<DeviceInput>> {
+    let llvm_folders =
+        session.tools.llvm_library_folders().into_iter().flat_map(|folder| [folder.join(&target.triple), folder]);
+    let folders: Vec<PathBuf> = words.search_dirs.iter().cloned().chain(llvm_folders).collect();
+    let mut inputs = Vec::new();
+    for (library, whole) in &words.libraries {
+        let path = match library {
+            Library::File(path) => Some(path.clone()),
+            Library::Named(name) => {
+                let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), str::to_owned);
+                // The host's libm.a is not the device's.
+                let also = host_folders
+                    .iter()
+                    .filter(|folder| !folder.join(format!("lib{name}.so")).exists() && target.is_gpu());
+                folders.iter().chain(also).map(|folder| folder.join(&file)).find(|path| path.is_file())
+            }
+        };
+        match (path, library) {
+            (Some(path), _) => match read(&path, session.read_input(&path)?, target, *whole)? {
+                Some(found) => inputs.extend(found),
+                None => {
+                    words.options.linker_args.push(path.into());
+                    words.options.has_opaque_libraries = true;
+                }
+            },
+            (None, Library::Named(name)) if target.family() == Family::Cpu => {
+                words
+                    .options
+                    .linker_args
+                    .extend(words.search_dirs.iter().flat_map(|folder| ["-L".into(), folder.into()]));
+                words.options.linker_args.push(format!("-l{name}").into());
+            }
+            (None, Library::Named(name)) => {
+                let remedy = match name.as_str() {
+                    "ompdevice" => {
+                        "install OpenMP's device runtime for this clang (Debian ships it only for 19, in libomp-19-dev), or pass -nogpulib"
+                    }
+                    _ => "name its folder with -Xoffload-linker -L<folder>",
+                };
+                return Err(Error::MissingTool {
+                    tool: format!("the device library -l{name} for {target}"),
+                    remedy: remedy.into(),
+                });
+            }
+            (None, Library::File(_)) => {}
+        }
+    }
+    Ok(inputs)
+}
 
 /// What `path` offers to `target`. `None` if it is a library that only the device linker can read.
-pub fn read(path: &Path, target: &Target, whole: bool) -> Result<Option<Vec<DeviceInput>>> {
+pub fn read(path: &Path, bytes: Bytes, target: &Target, whole: bool) -> Result<Option<Vec<DeviceInput>>> {
     let bare = if target.family() == Family::Cpu { Bare::DeviceAndCpu } else { Bare::Device };
-    let (objects, is_archive) = read_objects(path, bare)?;
+    let (objects, is_archive) = read_objects(path, bytes, bare)?;
     if !is_archive && objects.iter().all(|object| object.form == Form::Unknown) && target.is_gpu() {
         return Err(Error::input(path.display(), "it is not bitcode, an object or an archive"));
     }

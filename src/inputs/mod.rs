@@ -2,12 +2,14 @@
 
 mod follow;
 pub mod library;
+mod list;
 mod object;
 mod search;
 mod walk;
 
+pub use list::Inputs;
 pub use object::{Bare, Form, Object, read_objects};
-pub use walk::{Inputs, gather};
+pub use walk::gather;
 
 use crate::formats::container::Model;
 use crate::formats::{device_elf, fatbin};

@@ -51,9 +51,8 @@ pub struct Object {
     symbols: OnceLock<HostSymbols>,
 }
 
-/// The file at `path`, or its members, with whether it is an archive.
-pub fn read_objects(path: &Path, bare: Bare) -> Result<(Vec<Object>, bool)> {
-    let bytes = read_file(path)?;
+/// The file that has this `path` and these `bytes`, or its members, with whether it is an archive.
+pub fn read_objects(path: &Path, bytes: Bytes, bare: Bare) -> Result<(Vec<Object>, bool)> {
     if !bytes.starts_with(&object::archive::MAGIC) && !bytes.starts_with(&object::archive::THIN_MAGIC) {
         return Ok((vec![Object::read(path.display().to_string(), bytes, bare)?], false));
     }

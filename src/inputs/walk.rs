@@ -1,101 +1,26 @@
 //! Goes through the host linker's inputs in order, opening each file and following scripts.
 
+use super::list::{Inputs, Origin, Step};
 use super::search::Search;
-use super::{Bare, DeviceInput, Form, Need, Object, follow, read_objects};
+use super::{Bare, Form, follow, read_objects};
 use crate::args::host::{Directive, Flavor, HostLine};
 use crate::error::{Error, Result};
 use crate::formats::script::{self, Command};
 use crate::session::Session;
-use crate::target::Target;
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 const DEEPEST_SCRIPT: usize = 32;
+/// Scripts that each name the next twice are shallow, and would take for ever. So each reading of one counts.
+const MOST_SCRIPT_MEBIBYTES: usize = 64;
+const LEAST_SCRIPT_SIZE: usize = 4 << 10;
 
-/// One thing that the host linker does, in its order.
-pub(super) enum Step {
-    /// Takes these objects, unless it has already.
-    Take(Range<usize>),
-    /// Takes those of these that define a symbol that it needs.
-    Offer(Range<usize>),
-    GroupStart,
-    GroupEnd,
-}
-
-/// Why the host linker takes an object.
-#[derive(Clone, PartialEq)]
-pub(super) enum Taken {
-    Named,
-    For { symbol: String, needed_by: Option<usize> },
-}
-
-/// Where on the command line a file was first reached.
-pub struct Origin {
-    pub word: usize,
-    pub objects: Range<usize>,
-    /// That word alone names the file, and all its objects are taken.
-    pub replaceable: bool,
-}
-
-#[derive(Default)]
-pub struct Inputs {
-    pub objects: Vec<Object>,
-    pub origins: Vec<Origin>,
-    pub search_dirs: Vec<PathBuf>,
-    /// The libraries on the line, as words for another link.
-    pub libraries: Vec<OsString>,
-    taken: Vec<Option<Taken>>,
-}
-
-impl Inputs {
-    /// The objects that the host linker takes. An archive member without device code may be missing.
-    pub fn taken(&self) -> impl Iterator<Item = &Object> + Clone {
-        self.objects.iter().zip(&self.taken).filter(|(_, taken)| taken.is_some()).map(|(object, _)| object)
-    }
-
-    pub fn is_taken(&self, object: usize) -> bool {
-        self.taken[object].is_some()
-    }
-
-    /// The objects that the host linker takes whatever their symbols are.
-    pub fn named(&self) -> impl Iterator<Item = &Object> {
-        self.objects
-            .iter()
-            .zip(&self.taken)
-            .filter(|(_, taken)| **taken == Some(Taken::Named))
-            .map(|(object, _)| object)
-    }
-
-    /// All the device code that could go into `target`'s image, in link order.
-    pub fn device_inputs(&self, target: &Target) -> Vec<DeviceInput> {
-        let mut inputs = Vec::new();
-        for (object, taken) in self.objects.iter().zip(&self.taken) {
-            let reason = match taken {
-                None => String::new(),
-                Some(Taken::Named) => "it is on the command line".to_owned(),
-                Some(Taken::For { symbol, needed_by }) => {
-                    let user = needed_by.map_or("the command line".to_owned(), |user| {
-                        format!("the host code of {}", self.objects[user].name)
-                    });
-                    format!("{user} needs `{}`", crate::names::demangle(symbol))
-                }
-            };
-            let need = if taken.is_some() { Need::Always } else { Need::IfReferenced };
-            // PTX beside other code for the same GPU is that code again, for the driver to compile.
-            let has_binary = object.images_for(target).any(|image| !image.is_ptx());
-            let images = object.images_for(target).filter(|image| !(has_binary && image.is_ptx()));
-            inputs.extend(images.map(|image| DeviceInput { need, reason: reason.clone(), ..image.clone() }));
-        }
-        inputs
-    }
-}
-
-pub fn gather(session: &Session, line: &HostLine, bare: Bare) -> Result<Inputs> {
+pub fn gather(session: &Session, line: &HostLine) -> Result<Inputs> {
     let mut walk = Walk {
+        session,
         line,
-        bare,
+        script_bytes: 0,
         search: Search::new(session, line),
         state: State { static_only: line.relocatable, whole: line.all_archives_whole, raw_data: false },
         word: 0,
@@ -145,8 +70,9 @@ struct State {
 }
 
 struct Walk<'a> {
+    session: &'a Session,
     line: &'a HostLine,
-    bare: Bare,
+    script_bytes: usize,
     search: Search<'a>,
     state: State,
     word: usize,
@@ -173,8 +99,9 @@ impl Walk<'_> {
     fn open_if_there(&mut self, path: Option<PathBuf>, depth: usize) -> Result<()> {
         let Some(path) = path.filter(|path| path.is_file()) else { return Ok(()) };
         let real_path = path.canonicalize().map_err(Error::io(&path))?;
+        let bytes = self.session.read_input(&path)?;
         if !self.opened.contains_key(&real_path) {
-            let (objects, is_archive) = read_objects(&path, self.bare)?;
+            let (objects, is_archive) = read_objects(&path, bytes, Bare::None)?;
             let range = self.inputs.objects.len()..self.inputs.objects.len() + objects.len();
             let replaceable = depth == 0 && (!is_archive || self.state.whole);
             self.inputs.origins.push(Origin { word: self.word, objects: range.clone(), replaceable });
@@ -187,9 +114,6 @@ impl Walk<'_> {
             self.inputs.libraries.push(path.clone().into());
         }
         match form {
-            Some(Form::Unknown) if self.bare != Bare::None => {
-                Err(Error::input(path.display(), "it is not an object, an archive, a container, bitcode or a .ll file"))
-            }
             Some(Form::Unknown) => self.script(&path, objects.start, depth),
             _ => {
                 self.steps.push(if is_archive && !self.state.whole {
@@ -210,6 +134,12 @@ impl Walk<'_> {
             ));
         }
         let text = str::from_utf8(&self.inputs.objects[object].bytes).ok().filter(|_| self.line.flavor != Flavor::Coff);
+        self.script_bytes += text.map_or(0, |text| text.len().max(LEAST_SCRIPT_SIZE));
+        if self.script_bytes > MOST_SCRIPT_MEBIBYTES << 20 {
+            let cause =
+                format!("the linker scripts are too many, or hold more than {MOST_SCRIPT_MEBIBYTES} MiB in all");
+            return Err(Error::input(path.display(), cause));
+        }
         for command in script::commands(text.unwrap_or_default()) {
             match command {
                 Command::SearchDir(folder) => self.search.add_folder(Path::new(&folder)),

@@ -8,7 +8,9 @@ use serde::Serialize;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+/// How finely a program is cut into slices, which are compiled in parallel and cached.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
 pub enum SliceMode {
     /// A few kernels of one source file in each slice
     #[default]
@@ -28,7 +30,9 @@ pub enum PtxasMode {
     Whole,
 }
 
+/// What a device link makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
 pub enum Emit {
     /// Optimized IR as text
     Ll,

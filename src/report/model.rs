@@ -9,6 +9,8 @@ use serde_with::skip_serializing_none;
 use std::path::Path;
 
 const VERSION: u64 = 1;
+/// A report of 5,000 kernels takes some 10 MiB.
+const LARGEST_MEBIBYTES: usize = 1024;
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 #[derive(Serialize, Deserialize)]
@@ -150,6 +152,9 @@ impl Report {
         #[derive(Deserialize)]
         struct Versioned {
             version: u64,
+        }
+        if bytes.len() > LARGEST_MEBIBYTES << 20 {
+            return Err(format!("the report is larger than {LARGEST_MEBIBYTES} MiB"));
         }
         let text = str::from_utf8(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes))
             .map_err(|error| format!("a report must be saved as UTF-8, not UTF-16 or a code page: {error}"))?;

@@ -104,6 +104,7 @@ impl Cache {
             fs::create_dir_all(folder)?;
             let mut file =
                 tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+            super::crash::remove_on_crash(file.path());
             file.write_all(blake3::keyed_hash(key.as_bytes(), &value).as_bytes())?;
             file.write_all(&value)?;
             file.persist(&path)?;

@@ -1,8 +1,8 @@
 //! Turns a crash or an interrupt into a message and a clean exit.
 //!
 //! LLVM may abort or fault on damaged bitcode, and nothing can be trusted in a process after that.
-//! So [`supervise`] forks. The child links, and tells the parent through a pipe which files to remove
-//! should it die. The parent only waits, and cleans up.
+//! So [`supervise`] forks. The child links, and tells the parent through a pipe what it is working on and
+//! which files to remove should it die. The parent only waits, and cleans up.
 
 use crate::llvm;
 use std::cell::Cell;
@@ -17,6 +17,13 @@ const INTERRUPTS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc:
 const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP];
 /// The child's exit status after it has reported a crash.
 const CRASHED: c_int = 70;
+
+/// Each note to the parent is one of these, some bytes and a NUL.
+const REMOVE: u8 = b'r';
+const BEGUN: u8 = b'b';
+const ENDED: u8 = b'e';
+/// Keeps a note within what a pipe takes in one piece.
+const LONGEST_ACTIVITY: usize = 1024;
 
 static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
 static CALLER: OnceLock<u32> = OnceLock::new();
@@ -40,10 +47,25 @@ pub fn during<T>(blame: &str, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Like [`during`], for long work: `activity`, such as "compiling x", is also named if the link is stopped from outside.
+pub fn while_busy<T>(activity: &str, work: impl FnOnce() -> T) -> T {
+    let told = &activity.as_bytes()[..activity.floor_char_boundary(LONGEST_ACTIVITY)];
+    tell_parent(BEGUN, told);
+    let result = during(activity, work);
+    tell_parent(ENDED, told);
+    result
+}
+
 /// Has the file or folder at `path` removed if this process dies before the link ends.
 pub fn remove_on_crash(path: &Path) {
+    tell_parent(REMOVE, path.as_os_str().as_bytes());
+}
+
+fn tell_parent(kind: u8, bytes: &[u8]) {
     if let Some(mut pipe) = TO_PARENT.get() {
-        drop(pipe.write_all(&[path.as_os_str().as_bytes(), b"\0"].concat()));
+        // A NUL from the input must not start a note of its own.
+        let note: Vec<u8> = [kind].iter().chain(bytes).copied().filter(|&byte| byte != 0).chain([0]).collect();
+        drop(pipe.write_all(&note));
     }
 }
 
@@ -96,10 +118,15 @@ pub unsafe fn supervise(work: impl FnOnce() -> i32) -> ! {
         for signal in FAULTS {
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
+        // A write past the limit on file size then fails as on a full disk. Tools would inherit `SIG_IGN`.
+        libc::signal(libc::SIGXFSZ, do_nothing as *const () as usize);
     }
+    std::panic::set_hook(Box::new(|panic| die(format!("internal error: {panic}").replace('\n', " ").as_bytes())));
     llvm::on_fatal_error(report_fatal_error);
     std::process::exit(work())
 }
+
+extern "C" fn do_nothing(_signal: c_int) {}
 
 extern "C" fn stop_child(signal: c_int) {
     INTERRUPT.store(signal, SeqCst);
@@ -110,8 +137,8 @@ extern "C" fn stop_child(signal: c_int) {
 }
 
 fn watch(child: libc::pid_t, mut from_child: impl Read) -> ! {
-    let mut paths = Vec::new();
-    drop(from_child.read_to_end(&mut paths));
+    let mut notes = Vec::new();
+    drop(from_child.read_to_end(&mut notes));
     CHILD.store(0, SeqCst);
     let mut status = 0;
     // SAFETY: `status` is ours, and the signals go to our own children or to this process.
@@ -125,22 +152,32 @@ fn watch(child: libc::pid_t, mut from_child: impl Read) -> ! {
             libc::kill(orphan, libc::SIGKILL);
         }
         while libc::wait(std::ptr::null_mut()) > 0 {}
-        for path in paths.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path))) {
-            drop(if path.is_file() { std::fs::remove_file(path) } else { std::fs::remove_dir_all(path) });
-        }
+        let busy = clean_up(&notes);
         if let signal @ 1.. = INTERRUPT.load(SeqCst) {
-            say(&[b"offlink: interrupted\n"]);
+            say(&[format!("offlink: interrupted{busy}\n").as_bytes()]);
             libc::signal(signal, libc::SIG_DFL);
             libc::raise(signal);
         } else if libc::WIFSIGNALED(status) {
-            let hint =
-                if libc::WTERMSIG(status) == libc::SIGKILL { "; if memory ran out, lower --wrapper-jobs" } else { "" };
-            say(&[
-                format!("offlink: error: the link was killed by signal {}{hint}\n", libc::WTERMSIG(status)).as_bytes()
-            ]);
+            let signal = libc::WTERMSIG(status);
+            let hint = if signal == libc::SIGKILL { "; if memory ran out, lower --wrapper-jobs" } else { "" };
+            say(&[format!("offlink: error: killed by signal {signal}{busy}{hint}\n").as_bytes()]);
         }
         libc::_exit(1)
     }
+}
+
+/// Removes the dead child's files. Returns " while ...", for the work that it had been at longest.
+fn clean_up(notes: &[u8]) -> String {
+    let mut busy = Vec::new();
+    for (&kind, bytes) in notes.split(|&byte| byte == 0).filter_map(<[u8]>::split_first) {
+        let path = Path::new(OsStr::from_bytes(bytes));
+        match kind {
+            REMOVE => drop(if path.is_file() { std::fs::remove_file(path) } else { std::fs::remove_dir_all(path) }),
+            BEGUN => busy.push(bytes),
+            _ => busy.retain(|&activity| activity != bytes),
+        }
+    }
+    busy.first().map(|activity| format!(" while {}", String::from_utf8_lossy(activity))).unwrap_or_default()
 }
 
 fn say(pieces: &[&[u8]]) {

@@ -2,20 +2,24 @@
 
 pub mod cache;
 pub mod crash;
+mod files;
 mod scratch;
 mod tool;
 mod tools;
 pub mod trace;
 mod workers;
 
-pub use scratch::{Scratch, read_file, write_atomically};
-pub use tool::Tool;
+pub use files::{read_at_most, read_file, stream_atomically, write_atomically};
+pub use scratch::Scratch;
+pub use tool::{Tool, shell_word};
 pub use tools::{Tools, driver_words};
 pub use workers::Workers;
 
 use crate::error::{Error, Result};
+use crate::formats::device_elf;
+use bytes::Bytes;
 use cache::Cache;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -35,6 +39,8 @@ pub struct SessionOptions {
     pub rocm_path: Option<PathBuf>,
     pub llvm_options: Vec<String>,
     pub pass_plugins: Vec<PathBuf>,
+    /// Messages go to [`Session::take_messages`], not to standard error.
+    pub keeps_messages: bool,
 }
 
 impl SessionOptions {
@@ -52,6 +58,8 @@ pub struct Session {
     pub tools: Tools,
     pub trace: Trace,
     versions: Mutex<HashMap<PathBuf, String>>,
+    inputs: Mutex<BTreeSet<PathBuf>>,
+    messages: Mutex<String>,
 }
 
 impl Session {
@@ -63,12 +71,14 @@ impl Session {
             tools: Tools::new(&options),
             trace: Trace::default(),
             versions: Mutex::default(),
+            inputs: Mutex::default(),
+            messages: Mutex::default(),
             options,
         }
     }
 
     /// Ends a link, failed or not: settles the cache's size, and writes the timings that were asked for.
-    pub fn finish(&self, linked: Result<()>) -> Result<()> {
+    pub fn finish<T>(&self, linked: Result<T>) -> Result<T> {
         match cache::size_limit() {
             Ok(limit) => self.cache.settle(limit),
             Err(error) => self.warn(&format!("{error}; the cache is not trimmed")),
@@ -81,14 +91,31 @@ impl Session {
             .time_trace
             .as_ref()
             .map_or(Ok(()), |path| write_atomically(path, &self.trace.to_chrome_json()));
-        linked.and(traced)
+        linked.and_then(|linked| traced.map(|()| linked))
     }
 
     /// Prints lines on standard error. A closed pipe must not fail the link.
     pub fn print(&self, text: &str) {
-        if !text.is_empty() {
-            drop(std::io::stderr().write_all(format!("{}\n", text.trim_end()).as_bytes()));
+        let lines = format!("{}\n", text.trim_end());
+        match text {
+            "" => {}
+            _ if self.options.keeps_messages => *self.messages.lock().expect("no holder panics") += &lines,
+            _ => drop(std::io::stderr().write_all(lines.as_bytes())),
         }
+    }
+
+    pub fn take_messages(&self) -> String {
+        std::mem::take(&mut self.messages.lock().expect("no holder panics"))
+    }
+
+    /// Reads one of the link's inputs, and remembers its name for a reproducer.
+    pub fn read_input(&self, path: &Path) -> Result<Bytes> {
+        self.inputs.lock().expect("no holder panics").insert(path.to_owned());
+        read_file(path)
+    }
+
+    pub fn inputs_read(&self) -> BTreeSet<PathBuf> {
+        self.inputs.lock().expect("no holder panics").clone()
     }
 
     pub fn warn(&self, text: &str) {
@@ -112,9 +139,19 @@ impl Session {
         }
     }
 
-    /// Reads the file that a tool was run to write.
-    pub fn read_result(&self, path: &Path) -> Result<Vec<u8>> {
-        if self.options.dry_run { Ok(Vec::new()) } else { std::fs::read(path).map_err(Error::io(path)) }
+    /// Reads the ELF file that `tool` made of `what`. NVIDIA's tools report success on a full disk.
+    pub fn read_result(&self, tool: &Tool, path: &Path, what: &str) -> Result<Vec<u8>> {
+        if self.options.dry_run {
+            return Ok(Vec::new());
+        }
+        std::fs::read(path).ok().filter(|bytes| device_elf::is_whole(bytes)).ok_or_else(|| Error::Compile {
+            what: what.to_owned(),
+            cause: format!(
+                "{} left its output unfinished: is the disk of {} full?",
+                tool.name(),
+                std::env::temp_dir().display()
+            ),
+        })
     }
 
     pub fn version_of(&self, tool: &Tool) -> Result<String> {

@@ -1,11 +1,8 @@
-//! Temporary files, and reading and writing whole files.
+//! Temporary files.
 
 use super::crash;
 use crate::error::{Error, Result};
-use bytes::Bytes;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use tempfile::TempDir;
@@ -50,42 +47,4 @@ impl Folder {
         fs::write(&path, bytes).map_err(Error::io(&path))?;
         Ok(path)
     }
-}
-
-/// Maps the file at `path`, or reads it if it is not a regular one.
-pub fn read_file(path: &Path) -> Result<Bytes> {
-    let read = || {
-        let file = File::open(path)?;
-        if !file.metadata()?.is_file() {
-            return fs::read(path).map(Bytes::from);
-        }
-        // SAFETY: as for every linker, inputs must not change during the link.
-        unsafe { memmap2::Mmap::map(&file) }.map(Bytes::from_owner)
-    };
-    read().map_err(Error::io(path))
-}
-
-/// Leaves either all of `bytes` at `path`, or what was there before. `-` is standard output.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        if path == Path::new("-") {
-            let written = std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush());
-            // A reader that has seen enough is no error.
-            return written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
-        }
-        if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
-            return fs::write(path, bytes);
-        }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Without this, the error would name the temporary file.
-        fs::metadata(folder)?;
-        let mut file = tempfile::Builder::new()
-            .prefix(".offlink-")
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(folder)?;
-        crash::remove_on_crash(file.path());
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(Error::io(path))
 }

@@ -20,11 +20,14 @@ impl std::fmt::Display for Tool {
     /// As clang prints its commands, and quoted so that a shell reads the same words.
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, " \"{}\"", self.program.display())?;
-        self.args.iter().map(|arg| arg.to_string_lossy()).try_for_each(|arg| {
-            let plain = !arg.is_empty() && arg.chars().all(|c| c.is_alphanumeric() || "-_./=:+,@%".contains(c));
-            if plain { write!(out, " {arg}") } else { write!(out, " '{}'", arg.replace('\'', r"'\''")) }
-        })
+        self.args.iter().try_for_each(|arg| write!(out, " {}", shell_word(&arg.to_string_lossy())))
     }
+}
+
+/// `text` as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./=:+,@%".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 impl Tool {

@@ -52,7 +52,7 @@ impl Workers {
             }
             *results[at].lock().expect("no holder panics") = Some(result);
         };
-        // This thread works on the token that make gave the link. Each helper needs one more.
+        // The lead works on the token that make gave the link. Each helper needs one more.
         let help = || {
             while work_remains() {
                 match JOBSERVER.get().and_then(Option::as_ref).map(jobserver::Client::try_acquire) {
@@ -68,9 +68,10 @@ impl Workers {
             }
         };
         let helpers = self.threads.min(items.len()).saturating_sub(1);
-        match (helpers > 0).then(|| self.pool()).flatten() {
+        // Even a single item runs in the pool, for the sake of its stack.
+        match work_remains().then(|| self.pool()).flatten() {
             None => lead(),
-            Some(pool) => pool.in_place_scope(|scope| {
+            Some(pool) => pool.scope(|scope| {
                 (0..helpers).for_each(|_| scope.spawn(|_| help()));
                 lead();
             }),
@@ -79,8 +80,7 @@ impl Workers {
     }
 
     fn pool(&self) -> Option<&rayon::ThreadPool> {
-        let build =
-            || rayon::ThreadPoolBuilder::new().num_threads(self.threads - 1).stack_size(STACK_SIZE).build().ok();
+        let build = || rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_SIZE).build().ok();
         self.pool.get_or_init(build).as_ref()
     }
 

@@ -144,7 +144,7 @@ impl Assembler {
         let tool = tool.args([if whole { "-ewp" } else { "-c" }, "slice.ptx", "-o", "slice.cubin"]);
         let said = session.run(&tool.in_folder(folder.path()), what)?;
         Ok(Assembled {
-            cubin: session.read_result(&folder.path().join("slice.cubin"))?,
+            cubin: session.read_result(&self.tool, &folder.path().join("slice.cubin"), what)?,
             spills: ptx::spills(&said),
             messages: if user_wants_figures { said } else { ptx::without_information(&said) },
         })

@@ -23,7 +23,9 @@ pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Op
     let mut words: Vec<Vec<OsString>> = line.words.iter().map(|word| vec![word.clone()]).chain([Vec::new()]).collect();
     substitute_stripped_copies(session, inputs, &mut words)?;
     if let Some(object) = registration {
-        words[line.place_for_objects()].insert(0, session.scratch.write("offlink-registration.o", object)?.into());
+        let written = session.scratch.write("offlink-registration.o", object);
+        let path = written.map_err(|error| error.about(&line.output.display().to_string()))?;
+        words[line.place_for_objects()].insert(0, path.into());
     }
     let linker = Tool::new(&line.linker).args(words.concat()).with_windows_quoting(line.flavor == Flavor::Coff);
     session.explain(|| linker.to_string());
@@ -36,12 +38,17 @@ pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Op
     if line.output.is_file() || !line.output.exists() {
         crash::remove_on_crash(&line.output);
     }
-    session.trace.step("host link", || linker.run(&session.scratch, &line.output.display().to_string()))?;
-    if !line.output.is_file() || inputs.objects.is_empty() {
-        return Ok(());
-    }
-    let finished = finish(session, line, inputs, registration.is_some());
-    if finished.is_err() {
+    let output = line.output.display().to_string();
+    let link = || session.trace.step("host link", || linker.run(&session.scratch, &output));
+    let finished = match crash::while_busy(&format!("linking {output}"), link) {
+        Ok(()) if line.output.is_file() && !inputs.objects.is_empty() => {
+            finish(session, line, inputs, registration.is_some())
+        }
+        // A linker that was killed could not remove what it had begun.
+        Err(error @ Error::Tool { status, .. }) if status.code().is_none() => Err(error),
+        linked => return linked,
+    };
+    if finished.is_err() && line.output.is_file() {
         drop(std::fs::remove_file(&line.output));
     }
     finished

@@ -1,9 +1,9 @@
 //! Chooses the targets of a link, and gathers the inputs and options of each.
 
-use crate::args::device::{DeviceWords, Library};
+use crate::args::device::Library;
 use crate::args::wrapper::WrapperArgs;
 use crate::device::Job;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::entries::Entry;
 use crate::inputs::{DeviceInput, Inputs, Object, library};
@@ -13,7 +13,6 @@ use crate::target::cpu::HostLibraries;
 use crate::target::{self, Family, Target};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 /// LLVM 19's OpenMP device runtime. With `-r` the driver names no libraries, so we look for it ourselves.
 const DEVICE_RUNTIME: &str = "libomptarget.devicertl.a";
@@ -33,7 +32,7 @@ pub fn make(session: &Session, args: &WrapperArgs, inputs: &Inputs, entries: &[(
                 .find(|path| path.is_file());
             words.libraries.extend(runtime.map(|path| (Library::File(path), false)));
         }
-        device_inputs.extend(read_libraries(session, &target, &mut words, &inputs.search_dirs)?);
+        device_inputs.extend(library::read_all(session, &target, &mut words, &inputs.search_dirs)?);
         let mut options = words.options;
         options.emit = if args.embed_bitcode && is_openmp { Emit::Bc } else { Emit::Image };
         options.relocatable = args.host.relocatable;
@@ -80,62 +79,6 @@ fn choose_targets(inputs: &Inputs, should_extract: &[String]) -> Vec<Target> {
     // A member built for `xnack+` makes the whole image need it.
     let refinements: Vec<&Target> = offered.iter().flatten().filter(|target| fits(&chosen, target)).collect();
     target::join(chosen.iter().chain(refinements))
-}
-
-/// Libraries that we cannot read are added to the device linker's words.
-pub fn read_libraries(
-    session: &Session,
-    target: &Target,
-    words: &mut DeviceWords,
-    host_folders: &[PathBuf],
-) -> Result<Vec<DeviceInput>> {
-    let llvm_folders =
-        session.tools.llvm_library_folders().into_iter().flat_map(|folder| [folder.join(&target.triple), folder]);
-    let folders: Vec<PathBuf> = words.search_dirs.iter().cloned().chain(llvm_folders).collect();
-    let mut inputs = Vec::new();
-    for (library, whole) in &words.libraries {
-        let path = match library {
-            Library::File(path) => Some(path.clone()),
-            Library::Named(name) => {
-                let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), str::to_owned);
-                // The host's libm.a is not the device's.
-                let also = host_folders
-                    .iter()
-                    .filter(|folder| !folder.join(format!("lib{name}.so")).exists() && target.is_gpu());
-                folders.iter().chain(also).map(|folder| folder.join(&file)).find(|path| path.is_file())
-            }
-        };
-        match (path, library) {
-            (Some(path), _) => match library::read(&path, target, *whole)? {
-                Some(found) => inputs.extend(found),
-                None => {
-                    words.options.linker_args.push(path.into());
-                    words.options.has_opaque_libraries = true;
-                }
-            },
-            (None, Library::Named(name)) if target.family() == Family::Cpu => {
-                words
-                    .options
-                    .linker_args
-                    .extend(words.search_dirs.iter().flat_map(|folder| ["-L".into(), folder.into()]));
-                words.options.linker_args.push(format!("-l{name}").into());
-            }
-            (None, Library::Named(name)) => {
-                let remedy = match name.as_str() {
-                    "ompdevice" => {
-                        "install OpenMP's device runtime for this clang (Debian ships it only for 19, in libomp-19-dev), or pass -nogpulib"
-                    }
-                    _ => "name its folder with -Xoffload-linker -L<folder>",
-                };
-                return Err(Error::MissingTool {
-                    tool: format!("the device library -l{name} for {target}"),
-                    remedy: remedy.into(),
-                });
-            }
-            (None, Library::File(_)) => {}
-        }
-    }
-    Ok(inputs)
 }
 
 fn host_libraries(args: &WrapperArgs, inputs: &Inputs) -> HostLibraries {

@@ -47,7 +47,7 @@ fn is_discardable(value: Value) -> bool {
         || matches!(value.linkage(), LLVMLinkOnceODRLinkage | LLVMLinkOnceAnyLinkage | LLVMAvailableExternallyLinkage)
 }
 
-fn is_image_scoped(variable: Value) -> bool {
+pub fn is_image_scoped(variable: Value) -> bool {
     variable.attribute("sycl-device-image-scope").is_some_and(|setting| setting != "false")
 }
 

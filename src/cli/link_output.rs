@@ -1,28 +1,24 @@
-//! What `offlink link` writes for SYCL: the files of sycl-post-link, or a single image.
+//! What `offlink link` writes: one file or, for SYCL, the files of sycl-post-link.
 
-use crate::device::Linked;
-use crate::error::{Error, Result};
+use crate::device::{Linked, SyclSettings};
+use crate::error::Result;
 use crate::formats::properties;
 use crate::options::{Emit, side_file_start};
 use crate::session::write_atomically;
 use std::path::{Path, PathBuf};
 
 pub fn write(linked: &Linked, output: &Path) -> Result<()> {
-    let Some(settings) = linked.plan.sycl() else { return Ok(()) };
-    let (options, images): (_, Vec<_>) = (&settings.post_link, linked.sycl_images().collect());
-    if linked.plan.job.options.emit != Emit::SyclTable || options.ir_output_only {
-        let [only] = images[..] else {
-            return Err(Error::Usage(format!(
-                "the link gives {} SYCL images, which need --emit sycl-table",
-                images.len()
-            )));
-        };
-        return write_atomically(output, &only.code);
-    }
+    let is_table = |settings: &&SyclSettings| {
+        linked.plan.job.options.emit == Emit::SyclTable && !settings.post_link.ir_output_only
+    };
+    let Some(settings) = linked.plan.sycl().filter(is_table) else {
+        return write_atomically(output, linked.single_output()?);
+    };
+    let options = &settings.post_link;
     let wanted = [true, options.properties, options.symbols];
     let mut table = format!("[{}]\n", pick(["Code", "Properties", "Symbols"], wanted).join("|"));
     let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    for (number, image) in images.into_iter().enumerate() {
+    for (number, image) in linked.sycl_images().enumerate() {
         let symbols: String = image.entry_points.iter().map(|name| format!("{name}\n")).collect();
         let columns = [
             (settings.extension(), image.code.to_vec()),

@@ -1,0 +1,129 @@
+//! The library's interface for linking device code from memory.
+
+use crate::args::device::DeviceWords;
+use crate::device;
+use crate::error::{Error, Result};
+use crate::inputs::library;
+use crate::options::{DeviceOptions, Emit, SliceMode};
+use crate::session::{Session, SessionOptions};
+use crate::standalone::{self, Request};
+use bytes::Bytes;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// A link of device code for one target, from buffers to a buffer. It does what `offlink link` does.
+///
+/// ```
+/// use offlink::{DeviceLink, Emit};
+///
+/// let kernel = "define ptx_kernel void @nothing() { ret void }";
+/// let linked = DeviceLink::new("sm_80").input("kernel.ll", kernel).emit(Emit::Ptx).run()?;
+/// assert_eq!(linked.kernels, ["nothing"]);
+/// assert!(String::from_utf8_lossy(&linked.bytes).contains(".entry nothing"));
+/// # Ok::<(), offlink::Error>(())
+/// ```
+///
+/// Only [`Emit::Image`], and [`Emit::Obj`] for NVIDIA, start other programs and make temporary files.
+/// Links may run on several threads at once.
+///
+/// LLVM ends the process on some damaged bitcode, and on code that its backend cannot compile. The
+/// `offlink` command guards against that with a child process, and this library does not.
+#[derive(Clone, Debug)]
+#[must_use = "nothing is linked until `run` is called"]
+pub struct DeviceLink {
+    arch: String,
+    inputs: Vec<(PathBuf, Bytes)>,
+    libraries: Vec<(PathBuf, Bytes)>,
+    options: DeviceOptions,
+    session: SessionOptions,
+}
+
+/// What a [`DeviceLink`] gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Linked {
+    /// The image, or whatever else [`DeviceLink::emit`] asked for.
+    pub bytes: Vec<u8>,
+    /// The symbols of the kernels that were linked from bitcode, sorted.
+    pub kernels: Vec<String>,
+    /// The warnings of LLVM and of the tools, as the command would print them.
+    pub messages: String,
+}
+
+impl DeviceLink {
+    /// `arch` is a GPU, such as `sm_90` or `gfx90a:xnack+`, or `generic` for the CPU and for SYCL.
+    pub fn new(arch: &str) -> Self {
+        Self {
+            arch: arch.to_owned(),
+            inputs: Vec::new(),
+            libraries: Vec::new(),
+            options: DeviceOptions::default(),
+            session: SessionOptions { no_cache: true, keeps_messages: true, ..SessionOptions::default() },
+        }
+    }
+
+    /// Adds a host object, an archive, an offload container, a device object or bitcode.
+    ///
+    /// Errors go by `name`. If that ends in `.ll` or `.ptx`, the bytes are text of that kind.
+    pub fn input(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.inputs.push((name.into(), bytes.into().into()));
+        self
+    }
+
+    /// Adds a device library, such as libdevice. It comes after all inputs, and only as far as they need it.
+    pub fn library(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.libraries.push((name.into(), bytes.into().into()));
+        self
+    }
+
+    /// What to make. The default is [`Emit::Image`].
+    pub fn emit(mut self, emit: Emit) -> Self {
+        self.options.emit = emit;
+        self
+    }
+
+    /// The level of LTO, code generation and ptxas, from 0 to 3. The default is 2, and 3 for ptxas.
+    pub fn opt_level(mut self, level: u8) -> Self {
+        self.options.opt_level = Some(level.min(3));
+        self
+    }
+
+    /// How finely to cut the program. The default is [`SliceMode::Auto`].
+    pub fn slice(mut self, mode: SliceMode) -> Self {
+        self.options.slice = mode;
+        self
+    }
+
+    /// The most threads to use. The default is one for each core.
+    pub fn jobs(mut self, jobs: NonZeroUsize) -> Self {
+        self.session.jobs = Some(jobs.get());
+        self
+    }
+
+    /// Whether to share the command's slice cache. The default is not to.
+    pub fn cache(mut self, is_on: bool) -> Self {
+        self.session.no_cache = !is_on;
+        self
+    }
+
+    /// Links. An error names the input, symbol or kernel at fault.
+    pub fn run(&self) -> Result<Linked> {
+        let session = Session::new(self.session.clone());
+        let (bytes, kernels) = session.finish(self.link(&session))?;
+        Ok(Linked { bytes, kernels, messages: session.take_messages() })
+    }
+
+    fn link(&self, session: &Session) -> Result<(Vec<u8>, Vec<String>)> {
+        let words = DeviceWords { options: self.options.clone(), ..DeviceWords::default() };
+        let mut job = standalone::job(session, &self.inputs, Request { arch: Some(&self.arch), triple: None, words })?;
+        for (name, bytes) in &self.libraries {
+            let found = library::read(name, bytes.clone(), &job.target, false)?;
+            job.inputs.extend(found.ok_or_else(|| Error::input(name.display(), "it holds no device code"))?);
+        }
+        let jobs = [job];
+        let linked = &device::link(session, &jobs)?[0];
+        let mut kernels: Vec<String> = linked.plan.slices.iter().flat_map(|slice| slice.kernels.clone()).collect();
+        kernels.sort_unstable();
+        Ok((linked.single_output()?.to_vec(), kernels))
+    }
+}

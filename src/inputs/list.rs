@@ -1,0 +1,109 @@
+//! The objects of a link, and which of them the host linker takes.
+
+use super::{Bare, DeviceInput, Form, Need, Object, follow, read_objects};
+use crate::args::host::{Flavor, HostLine};
+use crate::error::{Error, Result};
+use crate::target::Target;
+use bytes::Bytes;
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// One thing that the host linker does, in its order.
+pub(super) enum Step {
+    /// Takes these objects, unless it has already.
+    Take(Range<usize>),
+    /// Takes those of these that define a symbol that it needs.
+    Offer(Range<usize>),
+    GroupStart,
+    GroupEnd,
+}
+
+/// Why the host linker takes an object.
+#[derive(Clone, PartialEq)]
+pub(super) enum Taken {
+    Named,
+    For { symbol: String, needed_by: Option<usize> },
+}
+
+/// Where on the command line a file was first reached.
+pub struct Origin {
+    pub word: usize,
+    pub objects: Range<usize>,
+    /// That word alone names the file, and all its objects are taken.
+    pub replaceable: bool,
+}
+
+#[derive(Default)]
+pub struct Inputs {
+    pub objects: Vec<Object>,
+    pub origins: Vec<Origin>,
+    pub search_dirs: Vec<PathBuf>,
+    /// The libraries on the line, as words for another link.
+    pub libraries: Vec<OsString>,
+    pub(super) taken: Vec<Option<Taken>>,
+}
+
+impl Inputs {
+    /// For a device link alone. Members are taken as lld would take them. If that links no device code, all are.
+    pub fn of_files(files: &[(PathBuf, Bytes)]) -> Result<Self> {
+        let (mut inputs, mut steps) = (Self::default(), Vec::new());
+        for (path, bytes) in files {
+            let (objects, is_archive) = read_objects(path, bytes.clone(), Bare::Device)?;
+            if !is_archive && objects[0].form == Form::Unknown {
+                let cause = "it is not an object, an archive, a container, bitcode or a .ll file";
+                return Err(Error::input(path.display(), cause));
+            }
+            let range = inputs.objects.len()..inputs.objects.len() + objects.len();
+            steps.push(if is_archive { Step::Offer(range) } else { Step::Take(range) });
+            inputs.objects.extend(objects);
+        }
+        let line = HostLine { flavor: Flavor::Lld, ..HostLine::default() };
+        inputs.taken = follow::taken_by_host(&inputs.objects, &steps, &line, &[])?;
+        if inputs.taken().all(|object| object.images.is_empty()) {
+            inputs.taken.fill(Some(Taken::Named));
+        }
+        Ok(inputs)
+    }
+
+    /// The objects that the host linker takes. An archive member without device code may be missing.
+    pub fn taken(&self) -> impl Iterator<Item = &Object> + Clone {
+        self.objects.iter().zip(&self.taken).filter(|(_, taken)| taken.is_some()).map(|(object, _)| object)
+    }
+
+    pub fn is_taken(&self, object: usize) -> bool {
+        self.taken[object].is_some()
+    }
+
+    /// The objects that the host linker takes whatever their symbols are.
+    pub fn named(&self) -> impl Iterator<Item = &Object> {
+        self.objects
+            .iter()
+            .zip(&self.taken)
+            .filter(|(_, taken)| **taken == Some(Taken::Named))
+            .map(|(object, _)| object)
+    }
+
+    /// All the device code that could go into `target`'s image, in link order.
+    pub fn device_inputs(&self, target: &Target) -> Vec<DeviceInput> {
+        let mut inputs = Vec::new();
+        for (object, taken) in self.objects.iter().zip(&self.taken) {
+            let reason = match taken {
+                None => String::new(),
+                Some(Taken::Named) => "it is on the command line".to_owned(),
+                Some(Taken::For { symbol, needed_by }) => {
+                    let user = needed_by.map_or("the command line".to_owned(), |user| {
+                        format!("the host code of {}", self.objects[user].name)
+                    });
+                    format!("{user} needs `{}`", crate::names::demangle(symbol))
+                }
+            };
+            let need = if taken.is_some() { Need::Always } else { Need::IfReferenced };
+            // PTX beside other code for the same GPU is that code again, for the driver to compile.
+            let has_binary = object.images_for(target).any(|image| !image.is_ptx());
+            let images = object.images_for(target).filter(|image| !(has_binary && image.is_ptx()));
+            inputs.extend(images.map(|image| DeviceInput { need, reason: reason.clone(), ..image.clone() }));
+        }
+        inputs
+    }
+}

@@ -1,0 +1,79 @@
+//! Sets up a device link that has no host link around it, for `offlink link` and for the library.
+
+use crate::args::device::DeviceWords;
+use crate::device::Job;
+use crate::error::{Error, Result};
+use crate::inputs::{Inputs, library};
+use crate::llvm;
+use crate::options::Emit;
+use crate::session::Session;
+use crate::target::cpu::HostLibraries;
+use crate::target::{Family, Target, machine_of};
+use bytes::Bytes;
+use std::path::PathBuf;
+
+pub struct Request<'a> {
+    pub arch: Option<&'a str>,
+    pub triple: Option<&'a str>,
+    pub words: DeviceWords,
+}
+
+/// Each of `files` is a name and its contents.
+pub fn job(session: &Session, files: &[(PathBuf, Bytes)], request: Request) -> Result<Job> {
+    let (first, _) = files.first().ok_or_else(|| Error::Usage("there is no input to link".into()))?;
+    let inputs = Inputs::of_files(files)?;
+    let (target, mut words) = (choose_target(&inputs, &request)?, request.words);
+    let emit = words.options.emit;
+    if emit != Emit::SyclTable {
+        target.check().map_err(Error::Usage)?;
+    }
+    if emit == Emit::Ptx && target.family() != Family::Nvptx {
+        return Err(Error::Usage(format!("--emit ptx needs an NVIDIA architecture; for {target} use --emit asm")));
+    }
+    let mut offloading = inputs.taken().filter(|object| !object.images.is_empty()).peekable();
+    if offloading.peek().is_none() {
+        return Err(Error::input(first.display(), "neither this nor any other input has device code to link"));
+    }
+    if let Some(misfit) = offloading.find(|object| object.images_for(&target).next().is_none()) {
+        let targets: Vec<String> = misfit.images.iter().map(|image| image.target.to_string()).collect();
+        let cause = format!("it has device code for {}, and none for {target}", targets.join(", "));
+        return Err(Error::input(&misfit.name, cause));
+    }
+    let mut device_inputs = inputs.device_inputs(&target);
+    device_inputs.extend(library::read_all(session, &target, &mut words, &[])?);
+    let host = if target.family() == Family::Cpu && emit == Emit::Image {
+        HostLibraries::usual(session.tools.host_linker()?.program().to_owned())
+    } else {
+        HostLibraries::default()
+    };
+    words.options.relocatable = emit == Emit::Obj;
+    Ok(Job { target, options: words.options, inputs: device_inputs, wanted: Default::default(), host })
+}
+
+fn choose_target(inputs: &Inputs, request: &Request) -> Result<Target> {
+    let mut stated = inputs.taken().flat_map(|object| &object.images).map(|image| &image.target);
+    let arch = request.arch.unwrap_or("generic");
+    let is_meant =
+        |target: &&Target| request.triple.is_none_or(|triple| machine_of(triple) == machine_of(&target.triple));
+    let spirv = stated.clone().filter(|target| target.family() == Family::Spirv).filter(is_meant);
+    let named = spirv.clone().find(|target| [machine_of(&target.triple), &target.triple].contains(&arch));
+    if let Some(target) = named.or(spirv.min().filter(|_| arch == "generic" || arch.starts_with("spir"))) {
+        return Ok(target.clone());
+    }
+    if request.arch.is_none() {
+        // A table of anything but SYCL is refused later, by the name of its file.
+        let first = stated.next().filter(|_| request.words.options.emit == Emit::SyclTable).cloned();
+        return first
+            .ok_or_else(|| Error::Usage("--arch is missing: it names the GPU, or is `generic` for the CPU".into()));
+    }
+    let implied = Target::for_gpu(arch);
+    let from_inputs = match &implied {
+        Some(gpu) => stated.find(|target| target.family() == gpu.family() && !target.triple.ends_with("gpulibs")),
+        None => stated.clone().find(|target| target.family() == Family::Cpu).or(stated.find(|target| target.is_gpu())),
+    };
+    let triple = request.triple.or(from_inputs.or(implied.as_ref()).map(|target| target.triple.as_str()));
+    let triple = triple.map_or_else(|| llvm::host_triple(false), str::to_owned);
+    // A CPU image has no processor of its own, so the names of the machine mean the generic one.
+    let is_generic = ["native", "host", "cpu", machine_of(&triple), &triple].contains(&arch);
+    Ok(Target::new(&triple, if is_generic { "generic" } else { arch }))
+}
