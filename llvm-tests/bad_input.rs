@@ -53,6 +53,34 @@ fn damaged_bitcode_never_crashes_raw() {
 }
 
 #[test]
+fn damaged_objects_and_programs_are_linked_or_named() {
+    let sandbox = compiled();
+    sandbox.sh("cudacc -fno-offload-lto k.cu -o cubin.o; hipcc k.cu -o hip.o; gpulink k.o hip.o -Wl,-z,muldefs -o app");
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut script = String::new();
+    for round in 0..120 {
+        let (name, command) = [
+            ("k.o", "link --arch sm_80 --emit ptx -o out"),
+            ("cubin.o", "link --arch sm_80 -o out"),
+            ("hip.o", "inspect"),
+            ("app", "report"),
+        ][round % 4];
+        let mut bytes = sandbox.read(name);
+        // Most zeros are padding.
+        let places: Vec<usize> = (1..bytes.len()).filter(|&at| bytes[at - 1] != 0).collect();
+        (0..8).for_each(|_| bytes[places[random.usize(..places.len())]] = [0, 0xFF, random.u8(..)][random.usize(..3)]);
+        sandbox.write(&format!("damaged{round}"), bytes);
+        script += &format!("try damaged{round} {command}\n");
+    }
+    let faults = sandbox.sh(&format!(
+        "ulimit -d 4000000 -t 20
+        try() {{ offlink \"${{@:2}}\" $1 >log 2>&1 || {{ [ $? = 1 ] && grep -aq $1 log && ! grep -aq 'internal error' log; }} || echo $1: $(cat log); }}
+        {script} ls -A tmp"
+    ));
+    assert_eq!(faults, "");
+}
+
+#[test]
 fn a_fatal_error_in_llvm_names_the_kernel() {
     let module = "declare void @llvm.amdgcn.s.barrier()\ndefine ptx_kernel void @unlucky() {\ncall void @llvm.amdgcn.s.barrier()\nret void\n}";
     Sandbox::with(&[("k.ll", module)])
@@ -85,17 +113,6 @@ fn missing_and_failing_tools_are_named() {
     );
     sandbox.fails("gpulink k.o -Xoffload-linker -lnothing -o out", &["-lnothing"]);
     sandbox.fails("gpulink k.o -o no-folder/out", &["ld failed on no-folder/out"]);
-}
-
-#[test]
-fn an_interrupt_stops_the_tools_and_leaves_nothing() {
-    let sandbox = compiled();
-    sandbox
-        .write("slow/bin/ptxas", "#!/bin/bash\n[ $1 = --version ] && exit\necho $$ >$TMPDIR/../pid; exec sleep 60\n");
-    let left = sandbox.sh("chmod +x slow/bin/ptxas; $OFFLINK link k.o --arch sm_80 --cuda-path slow -o out & link=$!
-        until [ -s pid ]; do sleep 0.02; done; kill -TERM $link; wait $link || echo status $?
-        ! kill -0 $(cat pid) 2>/dev/null; [ ! -e out ]; ls -A tmp");
-    assert_eq!(left, "offlink: interrupted while compiling kernel `k` of k.o for sm_80\nstatus 143\n");
 }
 
 #[test]

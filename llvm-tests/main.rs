@@ -5,17 +5,25 @@
 mod bad_input;
 mod cache;
 mod command_line;
+mod crashes;
 mod cuda_hip;
+mod doctor;
 mod experiments;
+mod generator;
 mod host_link;
 mod images;
+mod layers;
+mod library;
+mod limits;
 mod link_command;
+mod meaning;
 mod member_choice;
 #[cfg(feature = "llvm19")]
 mod openmp_gpu;
 mod registration;
 mod report;
 mod report_figures;
+mod reproduce;
 mod resolution;
 mod scheduling;
 mod slicing;

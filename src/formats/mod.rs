@@ -10,6 +10,8 @@ pub mod elf_edit;
 pub mod entries;
 pub mod fatbin;
 pub mod figures;
+#[cfg(test)]
+mod fuzz;
 pub mod host;
 pub mod properties;
 pub mod ptx;

@@ -3,6 +3,8 @@
 mod build;
 pub mod diff;
 mod findings;
+#[cfg(test)]
+mod fuzz;
 mod html;
 mod listings;
 mod model;

@@ -1,0 +1,96 @@
+//! Seeded damage to a sample of each format. A parser may refuse it, and must not panic.
+
+use super::container::{self, Container, ImageKind, Model};
+use super::{bundle, fatbin, response, script, spirv, thin_archive};
+use bytes::Bytes;
+use fastrand::Rng;
+
+const ROUNDS: u64 = 20_000;
+const EDGES: [u64; 8] = [0, 1, 0xFF, 0x7FFF_FFFF, 0xFFFF_FFFF, 1 << 32, u64::MAX - 23, u64::MAX];
+
+fn damage(random: &mut Rng, bytes: &mut Vec<u8>) {
+    // Headers come first, and padding may be most of a file.
+    let reach = if random.bool() { bytes.len().min(256) } else { bytes.len() };
+    let at = random.usize(..=reach);
+    let end = bytes.len().min(at + random.usize(1..=8));
+    match random.u8(..5) {
+        0 => bytes.truncate(at),
+        1 => drop(bytes.drain(at..end)),
+        2 => bytes.extend_from_within(at..),
+        3 => random.fill(&mut bytes[at..end]),
+        _ => bytes[at & !3..].iter_mut().zip(EDGES[random.usize(..8)].to_le_bytes()).for_each(|(old, new)| *old = new),
+    }
+}
+
+fn fuzz<T>(sample: &[u8], parse: impl Fn(&Bytes) -> T) {
+    let mut random = Rng::with_seed(sample.len() as u64);
+    for _ in 0..ROUNDS {
+        let mut bytes = sample.to_vec();
+        (0..random.usize(1..4)).for_each(|_| damage(&mut random, &mut bytes));
+        parse(&bytes.into());
+    }
+}
+
+#[test]
+fn containers_that_are_read_survive_writing() {
+    let sample = Container::new(ImageKind::BITCODE, Model::Hip, "amdgcn-amd-amdhsa", "gfx90a", "image".into());
+    fuzz(&sample.write(22).0.repeat(2), |bytes| {
+        for found in container::read_all(bytes).unwrap_or_default() {
+            assert_eq!(container::read_all(&found.write(22).0.into()).unwrap(), [found]);
+        }
+    });
+}
+
+#[test]
+fn images_of_a_bundle_lie_within_it() {
+    let plain = bundle::write(&[bundle::Member { arch: "gfx90a".into(), image: "image".into() }], 22);
+    for sample in [bundle::compress(&plain, 1).unwrap(), plain.clone()] {
+        fuzz(&sample, |bytes| {
+            let members = bundle::read_all(bytes).unwrap_or_default();
+            assert!(members.iter().all(|member| member.image.len() <= bytes.len().max(plain.len())));
+        });
+    }
+}
+
+#[test]
+fn images_of_fat_binaries_and_spirv_do_not_overlap() {
+    let member = || fatbin::Member { arch: "sm_90a".into(), image: ".version 8.0\n".into() };
+    fuzz(&fatbin::write(&[member(), member()]).unwrap(), |bytes| {
+        let members = fatbin::read_all(bytes).unwrap_or_default();
+        assert!(members.iter().map(|member| member.image.len()).sum::<usize>() <= bytes.len());
+    });
+    let words: [u32; 10] = [0x0723_0203, 0x0001_0400, 0, 9, 0, 4 << 16 | 15, 6, 1, u32::from(b'k'), 1 << 16 | 56];
+    fuzz(&words.map(u32::to_le_bytes).concat(), |bytes| {
+        spirv::summarize(bytes);
+        assert!(spirv::read_all(bytes).iter().map(Bytes::len).sum::<usize>() <= bytes.len());
+    });
+}
+
+#[test]
+fn scripts_keep_their_text_when_nothing_is_renamed() {
+    let sample = "/* é */ SEARCH_DIR(\"=/a b\"); GROUP ( x.a, AS_NEEDED ( -ly ) ) # z\nINCLUDE more.ld";
+    fuzz(sample.as_bytes(), |bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        script::commands(&text);
+        assert_eq!(script::rename(&text, |name| Some(name.to_owned())), text);
+    });
+}
+
+#[test]
+fn words_of_response_files_survive_quoting() {
+    fuzz(b"a.o\r\n'b c.o' \"d\\\"e\" f\\ g @more", |bytes| {
+        let words = response::split(bytes);
+        assert_eq!(response::split(&response::join(&words, false)), words);
+    });
+}
+
+#[test]
+fn thin_archives_only_grow_by_renaming() {
+    let header = |name: &str, size: usize| format!("{name:<48}{size:<10}`\n");
+    let sample =
+        format!("!<thin>\n{}\0\0\0\x01\0\0\0\x7Ff\0{}ab.o/\n{}", header("/", 10), header("//", 6), header("/0", 9));
+    assert!(thin_archive::rename_members(sample.as_bytes(), |name| name.into()).is_some());
+    fuzz(sample.as_bytes(), |bytes| {
+        assert!(thin_archive::rename_members(bytes, |name| name.into()).is_none_or(|new| new.len() >= bytes.len()));
+    });
+}
