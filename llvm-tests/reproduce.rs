@@ -39,7 +39,7 @@ fn an_openmp_program_replays_and_runs() {
 fn a_device_link_replays_with_further_options() {
     let sandbox = project();
     sandbox.sh("offlink link $PWD/project/k.o project/odd*/a.o --device-lib project/lib/thin.a --arch sm_80 --reproduce case.tar -o image");
-    assert_has(&sandbox.sh(&format!("{UNPACK}; elsewhere/case/replay.sh --verbose")), &["ptxas"]);
+    assert_has(&sandbox.sh(&format!("{UNPACK}; elsewhere/case/replay.sh --verbose")), &["slice 0: kernel `k`"]);
     sandbox.sh("cmp image $(find elsewhere -name image)");
 }
 

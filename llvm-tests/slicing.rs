@@ -113,6 +113,21 @@ fn constants_fold_unless_the_host_may_set_them() {
 }
 
 #[test]
+fn imported_variables_take_the_memory_and_size_of_their_definitions() {
+    let user = "extern __device__ const int table[]; extern __device__ struct Opaque opaque;
+        KERNEL k(const void **p) { p[0] = &table[(long)p[2]]; p[1] = &opaque; }";
+    let owner = "extern __device__ const int table[] = {1, 2}; __device__ struct Opaque { long a, b; } opaque;";
+    let sandbox = Sandbox::with(&[("user.cu", user), ("owner.cu", owner)]);
+    sandbox.sh("cudacc user.cu owner.cu");
+    let slices = slices(&sandbox, "user.o owner.o --arch sm_80", "ptx");
+    assert_has(&slices[1], &[".extern .const .align 4 .b8 table[8]", ".extern .global .align 8 .b8 opaque[16]"]);
+    sandbox.fails(
+        "cudacc -fno-offload-lto owner.cu; offlink link user.o owner.o --arch sm_80 -o out",
+        &["nvlink failed", "'table' in 'owner.o'", "kernel `k` of user.o"],
+    );
+}
+
+#[test]
 fn indirect_callers_stay_with_all_they_may_call() {
     let source = r#"static __device__ int callback(int x) { return x * x; }
         __device__ int (*pointer)(int);

@@ -18,9 +18,19 @@ pub enum Role {
     Null,
 }
 
+/// How the owner of a variable defines it.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Shape {
+    pub address_space: u32,
+    pub size: u64,
+    pub alignment: u32,
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Bindings {
     pub roles: BTreeMap<String, Role>,
+    /// For imported GPU variables. A declaration may say otherwise: clang moves a `const` definition to constant memory.
+    pub shapes: BTreeMap<String, Shape>,
     /// New names for shared symbols whose own are not valid in PTX.
     pub renames: BTreeMap<String, String>,
     /// Common symbols that another input wants aligned more strictly.
@@ -43,6 +53,12 @@ pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&'c [u8]]) -> 
 }
 
 pub fn bind(module: &mut Module, bindings: &Bindings) {
+    for (name, &Shape { address_space, size, alignment }) in &bindings.shapes {
+        let differs = |declared: Value| (declared.address_space(), module.size_of(declared)) != (address_space, size);
+        if module.variable(name).is_some_and(differs) {
+            module.redeclare(name, address_space, size, alignment);
+        }
+    }
     for value in module.symbols().into_iter().filter(|value| !value.is_local()) {
         let name = value.name();
         apply(value, bindings.roles.get(&name).copied());

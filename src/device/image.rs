@@ -23,7 +23,13 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
     if plan.settings.sycl.is_some() {
         return Ok(Output::default());
     }
-    let what = format!("the device code for {}", plan.job.target);
+    // No one has checked these before the device linker does.
+    let compiled_inputs = match &Vec::from_iter(plan.program.units.iter().filter(|unit| unit.native))[..] {
+        [] => String::new(),
+        [only] => format!(", with the compiled code of {}", only.input.name),
+        [first, rest @ ..] => format!(", with the compiled code of {} and {} more", first.input.name, rest.len()),
+    };
+    let what = format!("the device code for {}{compiled_inputs}", plan.job.target);
     let output = crash::while_busy(&format!("linking {what}"), || match plan.job.options.emit {
         Emit::Image => link(session, plan, compiled, &what),
         _ if session.options.dry_run => Ok(Output::default()),
@@ -99,8 +105,8 @@ fn run_linker(
 ) -> Result<Output> {
     let folder = session.scratch.folder()?;
     let extension = if plan.job.target.family() == Family::Nvptx { "cubin" } else { "o" };
-    let paths =
-        objects.iter().enumerate().map(|(number, object)| folder.write(&format!("object{number}.{extension}"), object));
+    let file_name = |number| format!("object{number}.{extension}");
+    let paths = objects.iter().enumerate().map(|(number, object)| folder.write(&file_name(number), object));
     let image = folder.path().join("image");
     let linker = linker
         .args(paths.collect::<Result<Vec<_>>>()?)
@@ -108,7 +114,16 @@ fn run_linker(
         .args(last_words)
         .args(["-o"])
         .args([&image]);
-    let messages = session.run(&linker, what)?.replace(&format!("{}/", folder.path().display()), "");
+    let without_folder = |said: String| said.replace(&format!("{}/", folder.path().display()), "");
+    let natives = plan.program.units.iter().filter(|unit| unit.native).map(|unit| &unit.input.name);
+    let origins = plan.slices.iter().map(|slice| &slice.label).chain(natives).enumerate();
+    let messages = session.run(&linker, what).map(without_folder).map_err(|mut error| {
+        if let Error::Tool { output, .. } = &mut error {
+            *output =
+                origins.fold(without_folder(output.clone()), |said, (at, origin)| said.replace(&file_name(at), origin));
+        }
+        error
+    })?;
     Ok(Output {
         bytes: session.read_result(&linker, &image, what)?.into(),
         messages: nvptx::merge_whole_program_warnings(&messages),

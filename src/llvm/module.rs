@@ -150,6 +150,20 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
+    /// Replaces the declaration of a variable by one of `size` bytes in `address_space`. Its uses get a cast.
+    pub fn redeclare(&mut self, name: &str, address_space: u32, size: u64, alignment: u32) {
+        let Some(old) = self.variable(name).filter(|variable| variable.is_declaration()) else { return };
+        // SAFETY: the cast has the type of what it replaces, which has no users left when it is deleted.
+        unsafe {
+            let bytes = LLVMArrayType2(LLVMInt8TypeInContext(self.context.raw()), size);
+            let new = LLVMAddGlobalInAddressSpace(self.raw(), bytes, c"".as_ptr(), address_space);
+            LLVMSetAlignment(new, alignment.max(old.alignment()));
+            LLVMReplaceAllUsesWith(old.raw(), LLVMConstPointerCast(new, LLVMTypeOf(old.raw())));
+            LLVMDeleteGlobal(old.raw());
+            LLVMSetValueName2(new, name.as_ptr().cast(), name.len());
+        }
+    }
+
     /// The items of one of LLVM's own arrays, such as `llvm.used`.
     pub fn list(&self, name: &str) -> Vec<Value<'_>> {
         self.variable(name).and_then(Value::initializer).map(Value::operands).unwrap_or_default()

@@ -2,10 +2,10 @@
 
 use super::graph::{Graph, Node};
 use super::placement::{ANCHOR, DATA, Placement};
-use crate::bitcode::bind::{Bindings, Role};
+use crate::bitcode::bind::{Bindings, Role, Shape};
 use crate::bitcode::part::Selection;
 use crate::names::demangle;
-use crate::symbols::{Binding, Kind};
+use crate::symbols::{Binding, Kind, Symbol};
 use crate::target::{Family, nvptx};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -151,6 +151,10 @@ impl Writer<'_> {
             part.defined.insert(id.symbol as u32);
             part.retained.extend((is_head && facts.retained).then_some(id.symbol as u32));
             slice.weight += if symbol.kind == Kind::Variable { symbol.size / 64 } else { symbol.size };
+        }
+        if is_import && symbol.kind == Kind::Variable && graph.program.target.is_gpu() {
+            let Symbol { address_space, size, alignment, .. } = *symbol;
+            slice.bindings.shapes.insert(name.clone(), Shape { address_space, size, alignment });
         }
         let role = if is_import {
             Some(Role::Import { hidden: !(facts.exported && symbol.visible) })
