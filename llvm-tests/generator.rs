@@ -99,11 +99,7 @@ impl Writer {
         for number in 0..FEW {
             let (file, body) = (self.any_file(), self.body(0));
             self.files[file].device += &format!("extern \"C\" D unsigned aliased{number}(unsigned x) {body}\n");
-            self.define(
-                file,
-                &format!("unsigned alias{number}(unsigned x)"),
-                &format!("__attribute__((alias(\"aliased{number}\")));"),
-            );
+            self.define(file, &format!("unsigned alias{number}(unsigned x)"), &format!("ALIAS(aliased{number});"));
 
             self.header += &format!("D unsigned weak{number}(unsigned x);\n");
             let strong = self.random.usize(..=NAMED_FILES);

@@ -82,7 +82,7 @@ fn check_image(sandbox: &Sandbox, program: &Program, case: &str) {
     );
     for (name, most) in &program.variables {
         // OpenMP adds a constant that refers to each static variable.
-        let rows: Vec<&str> = symbols.lines().filter(|row| row.contains(name) && !row.ends_with("$ref")).collect();
+        let rows: Vec<&str> = symbols.lines().filter(|row| row.contains(name) && !row.contains("$ref")).collect();
         assert!(rows.len() <= *most && rows.iter().all(|row| !row.contains(" U ")), "{case}: {name} in\n{symbols}");
     }
     assert!(symbols.contains("variable"), "{case}: {symbols}");

@@ -164,6 +164,35 @@ fn an_upstream_program_has_the_peers_records() {
 }
 
 #[test]
+fn an_image_does_not_depend_on_those_before_it() {
+    let sandbox = Sandbox::new();
+    let scopes = ["subgroup", "workgroup", "device"];
+    for number in 0..12 {
+        let block = |at: usize| {
+            let (scope, next) = (scopes[(number + at) % 3], at + 1);
+            format!(
+                "b{at}:\n%v{at} = atomicrmw add ptr addrspace(1) %p, i32 {at} syncscope(\"{scope}\") monotonic
+                %c{at} = icmp eq i32 %v{at}, {number}\nbr i1 %c{at}, label %b{next}, label %b{at}\n"
+            )
+        };
+        let (blocks, end): (String, _) = ((0..=number).map(block).collect(), number + 1);
+        let kernel = format!(
+            "target triple = \"spir64-unknown-unknown\"
+            define spir_kernel void @k{number}(ptr addrspace(1) %p) \"sycl-module-id\"=\"k\" {{\nbr label %b0\n{blocks}b{end}:\nret void\n}}"
+        );
+        sandbox.write(&format!("k{number}.ll"), kernel);
+    }
+    let hashes = |links: &str| {
+        sandbox.sh(&format!(
+            "{AS_DPCPP}\nfor ir in k*.ll; do object $ir '' $ir.o; done
+            link() {{ dpcpp \"$@\" -Wl,--offlink-cache=off,--wrapper-jobs=1,--sycl-post-link-options=-split=kernel,--sycl-dump-device-code=images; }}
+            {links}; for image in images/*; do spirv-val $image; md5sum <$image; done | sort; rm -r images"
+        ))
+    };
+    assert_eq!(hashes("link k*.ll.o"), hashes("for object in k*.ll.o; do link $object -o $object.app; done"));
+}
+
+#[test]
 fn a_dpcpp_link_registers_valid_images_and_is_cached() {
     let sandbox = Sandbox::new();
     let link =

@@ -119,6 +119,7 @@ pub(super) fn compile(
 ) -> Result<Compiled, String> {
     let (slice, options) = (&plan.slices[number], &settings.post_link);
     let context = Context::with_remarks(&plan.settings.remarks);
+    spirv::number_sync_scopes(&context)?;
     let join = || {
         // Linking into the first part keeps its order, by which constants are numbered.
         let mut module = context.load(&parts[0])?;
@@ -187,10 +188,7 @@ fn emit(plan: &Plan, form: Form, module: &mut Module) -> Result<Vec<u8>, String>
         Form::Assembly => FileType::Assembly,
         Form::Spirv => FileType::Object,
     };
-    spirv::with_machine(machine, |machine| {
-        machine.adopt(module);
-        machine.emit(module, file_type)
-    })
+    spirv::emit(machine, module, file_type)
 }
 
 /// The backend makes an import of every call that it does not know, and the program would fail only when it runs.

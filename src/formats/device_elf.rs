@@ -15,9 +15,9 @@ pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7FELF")
 }
 
-/// Whether `bytes` are an ELF file that was written to its end.
+/// Whether `bytes` are an ELF file that was written to its end, where linkers and ptxas put the tables of headers.
 pub fn is_whole(bytes: &[u8]) -> bool {
-    is_elf(bytes) && parse(bytes).is_ok_and(|file| file.sections().all(|section| section.data().is_ok()))
+    is_elf(bytes) && parse(bytes).is_ok()
 }
 
 /// The triple of a cubin or an AMDGPU object.

@@ -98,6 +98,17 @@ impl Machine {
         module.context.check()
     }
 
+    /// Like [`Self::emit`], for a backend that remembers functions by their address. It leaks about a kilobyte for each.
+    pub fn emit_at_new_addresses(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>, String> {
+        let (mut code, is_assembly) = (Buffer::default(), file_type == FileType::Assembly);
+        // SAFETY: the machine, the module and the buffer live through the call.
+        let ran = unsafe {
+            shim::OfflinkEmitAtNewAddresses(self.inner.as_mut_ptr(), module.raw(), is_assembly, code.as_sink())
+        };
+        module.context.check()?;
+        if ran { Ok(code.0) } else { Err("the backend cannot write this kind of file".into()) }
+    }
+
     pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>, String> {
         let (mut buffer, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
         let file_type = match file_type {

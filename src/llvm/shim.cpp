@@ -5,6 +5,9 @@
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -14,6 +17,7 @@
 #include "llvm/IR/GlobalAlias.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/StructuralHash.h"
 #include "llvm/InitializePasses.h"
@@ -355,6 +359,38 @@ uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*u
 
 void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
   reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
+}
+
+// Generates code as the C API does, but no later machine function gets the address of one of this module's.
+bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
+#if LLVM_VERSION_MAJOR < 22
+  auto *machine = reinterpret_cast<LLVMTargetMachine *>(handle);
+#else
+  auto *machine = reinterpret_cast<TargetMachine *>(handle);
+#endif
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager passes;
+  auto *functions = new MachineModuleInfoWrapperPass(machine);
+  TargetPassConfig *config = machine->createPassConfig(passes);
+  config->setDisableVerify(true);
+  passes.add(config);
+  passes.add(functions);
+  if (config->addISelPasses())
+    return false;
+  config->addMachinePasses();
+  config->setInitialized();
+  auto type = assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+  if (machine->addAsmPrinter(passes, stream, nullptr, type, functions->getMMI().getContext()))
+    return false;
+  passes.run(*unwrap(module));
+  // Each function gives back all that it holds, but its own bytes stay taken, since their new owner is never freed.
+  auto *owner = new MachineModuleInfo(std::move(functions->getMMI()));
+  for (Function &function : *unwrap(module))
+    if (MachineFunction *generated = owner->getMachineFunction(function))
+      generated->~MachineFunction();
+  append(out, code);
+  return true;
 }
 
 bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {

@@ -118,6 +118,12 @@ unsafe extern "C" {
     ) -> LLVMValueRef;
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
+    pub fn OfflinkEmitAtNewAddresses(
+        machine: LLVMTargetMachineRef,
+        module: LLVMModuleRef,
+        assembly: bool,
+        out: *mut c_void,
+    ) -> bool;
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkWriteRemarkYaml(remark: &Diagnostic, out: *mut c_void);
     pub fn OfflinkLoadPlugin(path: &Text, message: *mut c_void) -> bool;

@@ -1,7 +1,7 @@
 //! SPIR-V, from LLVM's own backend. The runtime compiles it further.
 
 use super::{Target, machine_of};
-use crate::llvm::{Machine, MachineSpec};
+use crate::llvm::{Context, FileType, Machine, MachineSpec, Module};
 use crate::options::sycl::SyclOptions;
 use std::sync::Mutex;
 
@@ -59,4 +59,22 @@ pub fn with_machine<T>(spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result
     static BACKEND: Mutex<()> = Mutex::new(());
     let _turn = BACKEND.lock().expect("no holder panics");
     work(&Machine::new(spec)?)
+}
+
+/// Call it on a new context. The backend looks these scopes up in the first context that it meets, and takes
+/// their numbers to hold in all others.
+pub fn number_sync_scopes(context: &Context) -> Result<(), String> {
+    let fences = ["subgroup", "workgroup", "device"].map(|scope| format!("fence syncscope(\"{scope}\") acquire\n"));
+    context.parse("scopes", format!("define void @f() {{\n{}ret void\n}}", fences.concat()).as_bytes()).map(drop)
+}
+
+/// Generates code that does not depend on the modules that came before it.
+pub fn emit(spec: &MachineSpec, module: &mut Module, file_type: FileType) -> Result<Vec<u8>, String> {
+    // The backend adds these notes up over all modules. They mean nothing to a runtime.
+    module.retain_rows("opencl.used.extensions", |_| false);
+    with_machine(spec, |machine| {
+        machine.adopt(module);
+        // It never forgets the labels of a function's blocks, and would give them to the next function at that address.
+        machine.emit_at_new_addresses(module, file_type)
+    })
 }
