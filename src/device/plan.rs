@@ -70,8 +70,13 @@ impl<'j> Plan<'j> {
             Some(sycl) => slice::split(&program, options, &sycl.post_link),
             None => slice::cut(&program, options, &job.wanted),
         })?;
-        // SYCL's runtime optimizes what it compiles.
-        let usual_pipeline = if sycl.is_some() { String::new() } else { format!("lto<O{}>", options.level()) };
+        let usual_pipeline = match options.level() {
+            // SYCL's runtime optimizes what it compiles.
+            _ if sycl.is_some() => String::new(),
+            // LLVM 19's AMDGPU backend may crash on a local function that nothing calls.
+            0 => "lto<O0>,globaldce".to_owned(),
+            level => format!("lto<O{level}>"),
+        };
         let settings = Settings {
             machine: machine_spec(job, &program, assembler.as_ref()),
             pipeline: options.passes.clone().unwrap_or(usual_pipeline),
