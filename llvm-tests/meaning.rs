@@ -54,13 +54,15 @@ fn check(seed: u64) {
         // Debian has the device runtime only for 19.
         let link = if MAJOR == 19 && seed % 3 == 0 {
             build(&format!("{openmp} --offload-arch={arch} -c"));
-            format!("{openmp} --offload-arch={arch} $B -Wl,--allow-shlib-undefined")
+            // Unoptimized, that runtime needs a C library for AMD's GPUs.
+            let level = if arch == "sm_80" { level } else { "-O2" };
+            format!("{openmp} {level} --offload-arch={arch} $B -Wl,--allow-shlib-undefined")
         } else {
             build(compile);
-            "gpulink".into()
+            format!("gpulink {level}")
         };
         for mode in SLICE_MODES {
-            let link = format!("{link} {level} {inputs} -Wl,--offlink-slice={mode}");
+            let link = format!("{link} {inputs} -Wl,--offlink-slice={mode}");
             sandbox.sh(&format!("{link} -o cold; {link} -o cached; cmp cold cached"));
             check_image(&sandbox, &program, &format!("{arch}, {mode}"));
         }
