@@ -40,16 +40,18 @@ pub struct Bindings {
 }
 
 /// Makes one module of `parts`, for `machine`.
-pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&'c [u8]]) -> Result<Module<'c>, String> {
+pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Result<Module<'c>, String> {
     let mut joined = context.parse("offlink", b"")?;
     machine.adopt(&mut joined);
-    for part in parts {
-        let mut module = context.load(part)?;
-        // Libraries such as libdevice spell the triple and the layout in their own way.
-        machine.adopt(&mut module);
-        joined.link(module)?;
-    }
+    parts.iter().try_for_each(|part| add(context, machine, &mut joined, part))?;
     Ok(joined)
+}
+
+pub fn add<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<(), String> {
+    let mut module = context.load(part)?;
+    // Libraries such as libdevice spell the triple and the layout in their own way.
+    machine.adopt(&mut module);
+    joined.link(module)
 }
 
 pub fn bind(module: &mut Module, bindings: &Bindings) {

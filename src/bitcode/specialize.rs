@@ -1,22 +1,31 @@
-//! Cheap steps, before the pass pipeline, that fit library code to the slice that calls it.
+//! Fits OpenMP's device runtime to the slice that calls it, before the two are joined.
+//!
+//! The runtime calls a parallel region through a switch with a case for each count of arguments up to 128. That is
+//! over 90% of a typical slice's instructions. Every slice would read them all, and OpenMP's optimizer would analyse
+//! them before any pass folds the switch.
 
-use crate::llvm::{Module, Value};
+use crate::llvm::{Context, Module, Value};
+use std::collections::BTreeSet;
 
-/// OpenMP's entry to a parallel region, in LLVM 19 and 22, and the place of its count of arguments.
-const PARALLEL_ENTRIES: [&str; 2] = ["__kmpc_parallel_51", "__kmpc_parallel_60"];
+/// OpenMP's entry to a parallel region, in LLVM 19 and 22.
+pub const PARALLEL_ENTRIES: [&str; 2] = ["__kmpc_parallel_51", "__kmpc_parallel_60"];
+/// The place of its count of arguments.
 const ARGUMENT_COUNT: usize = 8;
 
-/// Drops the runtime's code for counts of arguments that no region of the slice has.
-///
-/// The runtime calls a region through a switch with a case for each count up to 128. That is over 90% of a
-/// typical slice's instructions, and OpenMP's optimizer would analyse them all before any pass folds the switch.
-pub fn narrow_parallel_entry(module: &mut Module) {
-    for name in PARALLEL_ENTRIES {
-        let Some(entry) = module.function(name).filter(|entry| entry.is_local()) else { continue };
-        let count_in =
-            |call: Value| call.operands().get(ARGUMENT_COUNT).filter(|_| call.callee() == Some(entry))?.as_integer();
-        if let Some(counts) = entry.users().into_iter().map(count_in).collect::<Option<Vec<u64>>>() {
-            module.narrow_switches(name, ARGUMENT_COUNT as u32, &counts);
-        }
+/// The counts with which `module` calls `entry`. `None` if it does anything else with it.
+pub fn argument_counts(module: &Module, entry: &str) -> Option<BTreeSet<u64>> {
+    let Some(entry) = module.function(entry) else { return Some(BTreeSet::new()) };
+    let count_in =
+        |call: Value| call.operands().get(ARGUMENT_COUNT).filter(|_| call.callee() == Some(entry))?.as_integer();
+    entry.users().into_iter().map(count_in).collect()
+}
+
+/// `runtime` with code in `entry` only for `counts`, and for those that it uses itself.
+pub fn narrow(runtime: &[u8], entry: &str, counts: &BTreeSet<u64>) -> Result<Vec<u8>, String> {
+    let context = Context::default();
+    let mut module = context.load(runtime)?;
+    if let Some(own) = argument_counts(&module, entry) {
+        module.narrow_switches(entry, ARGUMENT_COUNT as u32, &Vec::from_iter(&own | counts));
     }
+    Ok(module.to_bare_bitcode())
 }

@@ -3,6 +3,7 @@
 use super::Plan;
 use super::sycl::{self, SyclImage};
 use crate::bitcode::calls::{self, Function, Users};
+use crate::bitcode::part::Selection;
 use crate::bitcode::{bind, specialize};
 use crate::error::{Error, Result};
 use crate::formats::ptx::Spills;
@@ -121,10 +122,8 @@ impl SliceJob<'_> {
         }
         let context = Context::with_remarks(&settings.remarks);
         let machine = Machine::new(&settings.machine).map_err(failed)?;
-        let parts: Vec<&[u8]> = parts.iter().map(|part| &part[..]).collect();
-        let mut module = trace.stage("join parts", || bind::join(&context, &machine, &parts)).map_err(failed)?;
+        let mut module = trace.stage("join parts", || self.join(&context, &machine, parts)).map_err(failed)?;
         bind::bind(&mut module, &self.plan.slices[self.number].bindings);
-        specialize::narrow_parallel_entry(&mut module);
         // A fault in slicing must be an error, not a wrong kernel.
         module.verify().map_err(failed)?;
         self.save("preopt.bc", || module.to_bitcode())?;
@@ -139,6 +138,32 @@ impl SliceJob<'_> {
             reached_by.entry(function.clone()).or_insert_with(|| users.reaching(function, kernels));
         }
         Ok(Compiled { code: code.into(), imports, warnings, remarks, functions, reached_by, ..Compiled::default() })
+    }
+
+    /// OpenMP's runtime comes last, when it is known what the rest needs of it.
+    fn join<'c>(&self, context: &'c Context, machine: &Machine, parts: &[Bytes]) -> Result<Module<'c>, String> {
+        let mut parts: Vec<&[u8]> = parts.iter().map(|part| &part[..]).collect();
+        let runtime = self.private_parallel_entry().map(|(at, entry)| (parts.remove(at), entry));
+        let mut module = bind::join(context, machine, &parts)?;
+        if let Some((runtime, entry)) = runtime {
+            let counts = specialize::argument_counts(&module, entry);
+            let narrowed = counts.map(|counts| self.plan.parts.narrowed(runtime, entry, &counts)).transpose()?;
+            bind::add(context, machine, &mut module, narrowed.as_deref().unwrap_or(runtime))?;
+        }
+        Ok(module)
+    }
+
+    /// The part that defines OpenMP's entry to parallel regions, and its name, if only this slice can call it.
+    fn private_parallel_entry(&self) -> Option<(usize, &'static str)> {
+        let slice = &self.plan.slices[self.number];
+        specialize::PARALLEL_ENTRIES.into_iter().filter(|&entry| !slice.bindings.roles.contains_key(entry)).find_map(
+            |entry| {
+                let id = self.plan.program.definition(entry)?;
+                let defines =
+                    |(&unit, part): (&usize, &Selection)| unit == id.unit && part.defined.contains(&(id.symbol as u32));
+                Some((slice.parts.iter().position(defines)?, entry))
+            },
+        )
     }
 
     fn emit(&self, machine: &Machine, module: &mut Module) -> Result<Vec<u8>, String> {

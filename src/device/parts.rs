@@ -1,12 +1,13 @@
 //! The parts of one program's inputs, each cut at most once however many slices use it.
 
 use crate::bitcode::part::{self, Selection};
+use crate::bitcode::specialize;
 use crate::error::Result;
 use crate::resolve::{Unit, read_bitcode};
 use crate::session::{Session, cache};
 use blake3::Hash;
 use bytes::Bytes;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 #[derive(Default)]
@@ -19,13 +20,24 @@ impl Parts {
     }
 
     pub fn bitcode(&self, session: &Session, unit: &Unit, selection: &Selection) -> Result<Bytes> {
-        let slot = Arc::clone(self.0.lock().expect("no holder panics").entry(key(unit, selection)).or_default());
+        self.once(key(unit, selection), || {
+            read_bitcode(session, &unit.input, |bitcode| part::extract(bitcode, selection))
+        })
+    }
+
+    /// A part of OpenMP's runtime, as [`specialize::narrow`] leaves it. Most slices of a program want the same few.
+    pub fn narrowed(&self, runtime: &[u8], entry: &str, counts: &BTreeSet<u64>) -> Result<Bytes, String> {
+        let key = cache::key(&("narrowed", blake3::hash(runtime), counts));
+        self.once(key, || specialize::narrow(runtime, entry, counts))
+    }
+
+    fn once<E>(&self, key: Hash, make: impl FnOnce() -> Result<Vec<u8>, E>) -> Result<Bytes, E> {
+        let slot = Arc::clone(self.0.lock().expect("no holder panics").entry(key).or_default());
         let mut slot = slot.lock().expect("no holder panics");
         if let Some(bitcode) = &*slot {
             return Ok(bitcode.clone());
         }
-        let bitcode = read_bitcode(session, &unit.input, |bitcode| part::extract(bitcode, selection))?;
-        Ok(slot.insert(bitcode.into()).clone())
+        Ok(slot.insert(make()?.into()).clone())
     }
 }
 

@@ -48,10 +48,11 @@ impl Context {
         }
     }
 
-    pub fn load<'a>(&'a self, bitcode: &'a [u8]) -> Result<Module<'a>, String> {
+    pub fn load(&self, bitcode: &[u8]) -> Result<Module<'_>, String> {
         let mut module = self.load_lazily(bitcode)?;
         module.materialize()?;
-        Ok(module)
+        // SAFETY: a module that is read whole has dropped its reader, so it borrows only the context.
+        Ok(unsafe { Module::own(self, std::mem::ManuallyDrop::new(module).raw()) })
     }
 
     /// Parses textual IR. `name` stands in its error messages.
