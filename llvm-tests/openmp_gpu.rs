@@ -110,3 +110,15 @@ fn amdgpu_slices_with_shared_memory_join_into_one_object() {
     assert_eq!(object.matches(".symbol:").count(), 2);
     assert_lacks(&object, &[".group_segment_fixed_size: 0"]);
 }
+
+#[test]
+fn invalid_code_that_clang_writes_and_nothing_uses_is_no_error() {
+    let source = "int own;\n#pragma omp threadprivate(own)\nint main() {\nown = 1;\n#pragma omp target\n{}\n}";
+    let sandbox = Sandbox::with(&[("k.c", source)]);
+    sandbox.sh(&format!("{CLANG} --offload-arch=gfx90a -xc -c k.c; {CLANG} --offload-arch=gfx90a $B k.o -o app"));
+    assert_has(
+        &sandbox.sh("offlink extract k.o -o k.bc; opt -disable-output k.bc || true"),
+        &["return type does not match"],
+    );
+    assert_has(&sandbox.kernels("app")[0], &["main_l5"]);
+}

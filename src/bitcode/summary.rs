@@ -24,7 +24,7 @@ pub fn index(bitcode: &[u8]) -> Result<Vec<String>, String> {
 pub fn summarize(bitcode: &[u8]) -> Result<Summary, String> {
     let context = Context::default();
     let module = context.load(bitcode)?;
-    module.verify()?;
+    module.verify().or_else(|_| verify_what_is_used(bitcode))?;
     let values = module.symbols();
     let numbers: HashMap<Value, u32> = values.iter().copied().zip(0..).collect();
     let number = |value: Value| numbers.get(&value.without_casts()).copied();
@@ -69,6 +69,15 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary, String> {
         is_openmp: module.flag("openmp-device").is_some(),
         code_object_version: module.flag(CODE_OBJECT_VERSION),
     })
+}
+
+/// clang 19 writes an invalid wrapper for each thread-local variable on AMDGPU. It does no harm unless a slice takes
+/// it, and each slice is verified again.
+fn verify_what_is_used(bitcode: &[u8]) -> Result<(), String> {
+    let context = Context::default();
+    let mut module = context.load(bitcode)?;
+    module.drop_definitions(|value| value.is_function() && binding(value) == Binding::Odr && !value.is_used());
+    module.verify()
 }
 
 pub(super) fn binding(value: Value) -> Binding {
