@@ -146,6 +146,19 @@ fn llvms_tools_read_the_optimization_record() {
 }
 
 #[test]
+fn a_warning_of_many_places_is_printed_once() {
+    let kernel = |name| {
+        format!("KERNEL {name}(volatile int *p) {{\n#pragma clang loop vectorize(enable)\nwhile (*p) ++p[1];\n}}\n")
+    };
+    let sandbox = Sandbox::with(&[("k.cu", &["a", "b", "c"].map(kernel).concat())]);
+    let link = "offlink link k.o --arch sm_80 --emit ptx -o k.ptx";
+    let said = sandbox.sh(&format!("cudacc -w -gline-tables-only k.cu; {link}"));
+    assert_eq!(said.lines().count(), 1, "{said}");
+    assert_has(&said, &["k.cu:", "loop not vectorized", "and 2 more like it"]);
+    assert_eq!(sandbox.sh(&format!("{link} -v")).matches("loop not vectorized").count(), 3);
+}
+
+#[test]
 fn a_remark_of_many_slices_is_printed_once_with_its_count() {
     let source = "__device__ int leaf(int); __device__ __attribute__((noinline)) int shared(int x) { return leaf(x); }
         KERNEL a(int *p) { *p = shared(*p); } KERNEL b(int *p) { p[1] = shared(*p); } KERNEL c(int *p) { p[2] = shared(*p); }";

@@ -3,6 +3,7 @@
 /// clang ends the name of a static kernel or variable with one of these and a hash of its file.
 const FILE_HASH_MARKS: [&str; 4] = [".intern.", "__intern__", ".static.", "__static__"];
 pub const OPENMP_KERNEL_PREFIX: &str = "__omp_offloading_";
+const LONGEST_BRIEF_PARAMETERS: usize = 24;
 const LONGEST_DEMANGLED: usize = 64 << 10;
 
 /// The name as its source spells it.
@@ -63,6 +64,19 @@ pub fn readable(symbol: &str) -> String {
     }
 }
 
+/// A readable name without its parameters, if they are so long that they would crowd out its line and its file.
+pub fn brief(name: &str) -> String {
+    let (close, mut depth) = (name.rfind(')').unwrap_or(0), 0);
+    let open = name[..close].rfind(|c| {
+        depth += i32::from(c == ')') - i32::from(c == '(');
+        depth < 0
+    });
+    match open.filter(|open| close - open > LONGEST_BRIEF_PARAMETERS) {
+        Some(open) => format!("{}…{}", &name[..=open], &name[close..]),
+        None => name.to_owned(),
+    }
+}
+
 /// Without the inode, line or hash that changes when a file is edited, copied or built elsewhere.
 pub fn stable(symbol: &str) -> String {
     Region::of(symbol)
@@ -84,6 +98,14 @@ mod tests {
         let symbol = |levels| format!("_Z1f1PIiiE{}", (0..levels).map(pair).collect::<String>());
         assert_eq!(demangle(&symbol(1)), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
         assert_eq!(demangle(&symbol(35)), symbol(35));
+    }
+
+    #[test]
+    fn only_long_parameters_are_left_out() {
+        assert_eq!(brief("f(int, void (*)(double), Buffer<double>&) [line 7]"), "f(…) [line 7]");
+        for short in ["f(int) [line 7]", "plain", "odd)", ""] {
+            assert_eq!(brief(short), short);
+        }
     }
 
     #[test]

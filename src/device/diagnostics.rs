@@ -24,8 +24,14 @@ pub fn select_remarks<'c>(compiled: &'c [Compiled], filters: &RemarkFilters) -> 
 
 pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
     let target = &plan.job.target;
-    for warning in compiled.iter().flat_map(|slice| &slice.warnings).collect::<BTreeSet<_>>() {
-        session.warn(&format!("{target}: {warning}"));
+    let mut warnings: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
+    for warning in compiled.iter().flat_map(|slice| &slice.warnings) {
+        let text = if session.options.verbose { warning } else { without_place(warning) };
+        warnings.entry(text).or_default().insert(warning);
+    }
+    for (first, others) in warnings.values().filter_map(|alike| Some((alike.first()?, alike.len() - 1))) {
+        let more = if others > 0 { format!(" (and {others} more like it: -v lists them)") } else { String::new() };
+        session.warn(&format!("{target}: {first}{more}"));
     }
     for (remark, count) in select_remarks(compiled, &plan.job.options.remarks) {
         let place = remark.location.as_ref().map_or_else(|| readable(&remark.function), ToString::to_string);
@@ -40,6 +46,12 @@ pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
     for slice in compiled {
         session.print(&slice.messages);
     }
+}
+
+/// What follows `file:line:column: `.
+fn without_place(warning: &str) -> &str {
+    let is_place = |place: &str| place.rsplit(':').take(2).all(|number| number.parse::<u32>().is_ok());
+    warning.split_once(": ").filter(|(place, _)| is_place(place)).map_or(warning, |(_, text)| text)
 }
 
 /// Writes the optimization records that were asked for. The default is `<output>.opt.yaml`, for all targets.

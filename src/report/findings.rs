@@ -2,7 +2,7 @@
 
 use super::model::{Call, Finding, FindingKind, Kernel, Place};
 use crate::formats::figures::{ExecutionMode, Figures};
-use crate::names::readable;
+use crate::names::{brief, readable};
 use crate::target::{Family, Target, occupancy};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -65,7 +65,7 @@ pub fn find(target: &Target, kernels: &[Kernel]) -> Vec<Finding> {
 /// Names a function, and the place in it if that is known.
 fn within(function: &str, place: &Place) -> String {
     let at = place.describe().map(|place| format!(" at {place}")).unwrap_or_default();
-    format!("`{}`{at}", readable(function))
+    format!("`{}`{at}", brief(&readable(function)))
 }
 
 fn own_place(kernel: &Kernel) -> String {
@@ -183,18 +183,20 @@ fn occupancy_step(target: &Target, kernel: &Kernel) -> Option<Problem> {
     {
         return None;
     }
-    let means = match target.family() {
-        Family::Nvptx => {
-            format!("__launch_bounds__({}, {})", then.block_size, then.warps / then.block_size.div_ceil(32))
-        }
-        _ => format!("amdgpu_waves_per_eu({})", then.warps),
+    let blocks = then.warps / then.block_size.div_ceil(32);
+    let means = match (target.family(), kernel.figures.mode.is_some()) {
+        (Family::Nvptx, false) => format!("__launch_bounds__({}, {blocks})", then.block_size),
+        // clang drops the count of blocks from an OpenMP kernel's own launch bounds.
+        (Family::Nvptx, true) => format!("-Xcuda-ptxas --minnctapersm={blocks} for all kernels"),
+        (_, false) => format!("amdgpu_waves_per_eu({})", then.warps),
+        (_, true) => format!("ompx_attribute(__attribute__((amdgpu_waves_per_eu({}))))", then.warps),
     };
     Some(problem(
         FindingKind::OccupancyStep,
         then.warps - now.warps,
         format!("occupancy is {}%, and with {fewer} registers it would be {}%", now.percent, then.percent),
         format!("{registers} registers in {}", own_place(kernel)),
-        format!("keep fewer values live, or ask for it with {means} and check that nothing spills"),
+        format!("keep fewer values live, or set {means} and watch for spills"),
     ))
 }
 

@@ -1,7 +1,7 @@
 //! The report as text: one screen of it, or all.
 
 use super::model::{Finding, Kernel, Report, TargetReport};
-use crate::names::{printable, readable};
+use crate::names::{brief, printable, readable};
 use console::truncate_str;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -10,6 +10,7 @@ const SCREEN_WIDTH: usize = 120;
 const SCREEN_HEIGHT: usize = 40;
 const MOST_TARGETS: usize = 3;
 const MOST_FINDINGS: usize = 7;
+const MOST_OF_A_KIND: usize = 3;
 const LONGEST_NAME: usize = 50;
 
 fn count(number: usize, noun: &str) -> String {
@@ -30,7 +31,7 @@ fn headline(target: &TargetReport) -> String {
 }
 
 fn finding_lines(target: &TargetReport, finding: &Finding) -> [String; 4] {
-    let first = finding.kernels.first().map(|symbol| readable(symbol)).unwrap_or_default();
+    let first = finding.kernels.first().map(|symbol| brief(&readable(symbol))).unwrap_or_default();
     let more = finding.kernels.len().saturating_sub(1);
     let more = if more > 0 { format!(" and {more} more") } else { String::new() };
     [
@@ -51,7 +52,7 @@ fn header() -> String {
     row(["target", "regs", "spills", "stack", "shared", "code", "occupancy", "mode", "kernel"])
 }
 
-fn kernel_row(target: &TargetReport, kernel: &Kernel) -> String {
+fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
     let figures = &kernel.figures;
     let cell = |figure: Option<u32>| figure.map_or("-".to_owned(), |figure| figure.to_string());
     let stack = match (figures.stack_bytes, figures.stack_unbounded) {
@@ -70,7 +71,7 @@ fn kernel_row(target: &TargetReport, kernel: &Kernel) -> String {
         &cell(figures.code_bytes),
         &occupancy,
         figures.mode.map_or("-", |mode| mode.name()),
-        &format!("{}{place}", kernel.name),
+        &format!("{name}{place}"),
     ])
 }
 
@@ -85,6 +86,7 @@ fn worst_findings(report: &Report) -> Vec<(&TargetReport, &Finding)> {
             *rank += 1;
         }
     }
+    ranked.retain(|&((rank, _), ..)| rank < MOST_OF_A_KIND);
     ranked.sort_by_key(|&(rank, ..)| rank);
     ranked.truncate(MOST_FINDINGS);
     ranked.sort_by_key(|(_, _, finding)| finding.kind);
@@ -109,7 +111,7 @@ pub fn summary(report: &Report) -> String {
         Reverse((figures.spill_bytes.unwrap_or(0), figures.registers, figures.code_bytes))
     });
     let room = SCREEN_HEIGHT - lines.len() - 1;
-    lines.extend(kernels.iter().take(room).map(|(target, kernel)| kernel_row(target, kernel)));
+    lines.extend(kernels.iter().take(room).map(|(target, kernel)| kernel_row(target, kernel, &brief(&kernel.name))));
     let hidden_findings = report.targets.iter().map(|target| target.findings.len()).sum::<usize>() - findings.len();
     if kernels.len() > room || hidden_findings > 0 {
         let (kernels, findings) =
@@ -129,7 +131,7 @@ pub fn whole(report: &Report) -> String {
         lines.extend(target.findings.first().map(|_| String::new()));
         lines.push(header());
         for kernel in &target.kernels {
-            lines.push(kernel_row(target, kernel));
+            lines.push(kernel_row(target, kernel, &kernel.name));
             lines.extend(details(kernel).map(|detail| format!("{:9}{detail}", "")));
         }
         lines.push(String::new());
