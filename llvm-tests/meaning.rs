@@ -52,7 +52,7 @@ fn check(seed: u64) {
     let openmp = "clang++ -fopenmp -foffload-lto --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -w";
     for (compile, arch) in [("cudacc", "sm_80"), ("hipcc", "gfx90a")] {
         // Debian has the device runtime only for 19.
-        let link = if MAJOR == 19 && seed % 3 == 0 {
+        let link = if MAJOR == 19 && seed.is_multiple_of(3) {
             build(&format!("{openmp} --offload-arch={arch} -c"));
             // Unoptimized, that runtime needs a C library for AMD's GPUs.
             let level = if arch == "sm_80" { level } else { "-O2" };

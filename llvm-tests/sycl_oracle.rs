@@ -94,7 +94,8 @@ fn a_program_is_right_in_each_split_and_its_tables_are_intels() {
     );
     assert_has(&cached, &["cache misses: 0"]);
     let [mut ours, mut intels] = ["app", "intel"].map(|program| sandbox.kernels(program));
-    (ours.sort(), intels.sort());
+    ours.sort();
+    intels.sort();
     assert_eq!(ours, intels);
 
     for file in ["main", "constants"] {
