@@ -1,6 +1,7 @@
-//! Compiles the C++ shim against the LLVM that llvm-sys found.
+//! Finds LLVM, links its shared library, and compiles the C++ shim against it.
 
 use std::env;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 fn main() {
@@ -9,19 +10,16 @@ fn main() {
         (false, true) => 22,
         _ => fail("enable exactly one LLVM: the default is 22; for 19 pass `--no-default-features --features llvm19`"),
     };
-    let Some(config) = env::var_os(format!("DEP_LLVM_{major}_CONFIG_PATH")) else {
-        fail(&format!(
-            "LLVM {major} was not found: install llvm-{major}-dev, or set LLVM_SYS_{major}1_PREFIX to its folder"
-        ));
-    };
-    let ask = |option: &str| match Command::new(&config).arg(option).output() {
-        Ok(output) if output.status.success() => String::from_utf8_lossy(&output.stdout).trim().to_owned(),
-        _ => fail(&format!("`{} {option}` failed", config.display())),
+    let config = find_llvm_config(major);
+    let setting = |option: &str| {
+        ask(&config, &["--link-shared", option]).unwrap_or_else(|| {
+            fail(&format!("{} knows of no shared libLLVM: install libllvm{major}", config.display()))
+        })
     };
 
     let mut shim = cc::Build::new();
     shim.cpp(true).file("src/llvm/shim.cpp").debug(false);
-    for flag in ask("--cxxflags").split_whitespace() {
+    for flag in setting("--cxxflags").split_whitespace() {
         // LLVM's headers are not ours to keep free of warnings.
         match flag.strip_prefix("-I") {
             Some(folder) => shim.flag(format!("-isystem{folder}")),
@@ -30,8 +28,30 @@ fn main() {
     }
     shim.compile("offlink_shim");
 
-    println!("cargo::rustc-env=OFFLINK_LLVM_PREFIX={}", ask("--prefix"));
+    println!("cargo::rustc-link-search=native={}", setting("--libdir"));
+    for library in setting("--libs").split_whitespace() {
+        println!("cargo::rustc-link-lib=dylib={}", library.trim_start_matches("-l"));
+    }
+    println!("cargo::rustc-env=OFFLINK_LLVM_PREFIX={}", setting("--prefix"));
     println!("cargo::rerun-if-changed=src/llvm/shim.cpp");
+}
+
+fn find_llvm_config(major: u32) -> PathBuf {
+    let variable = format!("LLVM_SYS_{major}1_PREFIX");
+    println!("cargo::rerun-if-env-changed={variable}");
+    let folder = env::var_os(&variable).map(|prefix| Path::new(&prefix).join("bin")).unwrap_or_default();
+    [format!("llvm-config-{major}"), format!("llvm-config{major}"), "llvm-config".into()]
+        .map(|name| folder.join(name))
+        .into_iter()
+        .find(|config| ask(config, &["--version"]).is_some_and(|version| version.starts_with(&format!("{major}."))))
+        .unwrap_or_else(|| {
+            fail(&format!("LLVM {major} was not found: install llvm-{major}-dev, or set {variable} to its folder"))
+        })
+}
+
+fn ask(config: &Path, options: &[&str]) -> Option<String> {
+    let output = Command::new(config).args(options).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 fn fail(message: &str) -> ! {

@@ -2,14 +2,14 @@
 
 use super::shim::{self, Buffer, Text};
 use super::{c_string, sys};
-use inkwell::targets::{InitializationConfig, Target};
 use std::ffi::c_char;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 
 pub(super) fn initialize() {
     static ONCE: Once = Once::new();
-    ONCE.call_once(|| Target::initialize_all(&InitializationConfig::default()));
+    // SAFETY: no thread reads LLVM's list of targets until this one call has filled it.
+    ONCE.call_once(|| unsafe { shim::OfflinkInitializeTargets() });
 }
 
 /// The version of the LLVM library that was loaded, such as `19.1.7`.

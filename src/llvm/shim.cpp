@@ -30,6 +30,7 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/StringSaver.h"
+#include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -175,6 +176,16 @@ void addPlugins(PassBuilder &builder) {
 } // namespace
 
 extern "C" {
+
+// The C API has these only as inline functions.
+void OfflinkInitializeTargets() {
+  InitializeAllTargetInfos();
+  InitializeAllTargets();
+  InitializeAllTargetMCs();
+  InitializeAllAsmPrinters();
+  InitializeAllAsmParsers();
+  InitializeAllDisassemblers();
+}
 
 // `patterns` holds the passed, missed and analysis filters; an empty one matches nothing.
 void OfflinkCollectDiagnostics(LLVMContextRef context, void *sink, const Text *patterns) {

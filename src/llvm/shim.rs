@@ -92,6 +92,7 @@ pub struct Diagnostic<'a> {
 }
 
 unsafe extern "C" {
+    pub fn OfflinkInitializeTargets();
     pub fn OfflinkCollectDiagnostics(context: LLVMContextRef, sink: *const c_void, patterns: &[Text; 3]);
     pub fn OfflinkRegexMatches(pattern: &Text, text: &Text, message: *mut c_void) -> bool;
     pub fn OfflinkParseOptions(count: c_int, words: *const *const c_char, message: *mut c_void) -> bool;
