@@ -36,6 +36,23 @@ fn every_form_of_device_code_links() {
 }
 
 #[test]
+fn hidden_template_kernels_are_kept_and_static_ones_are_readable() {
+    let sandbox = Sandbox::with(&[(
+        "k.cu",
+        "template <class T> __attribute__((visibility(\"hidden\"))) KERNEL sort(T *p) { *p = 1; }
+        static KERNEL own() {}
+        void *launched[] = {(void *)sort<int>, (void *)own}; int main() {}",
+    )]);
+    for compile in ["cudacc", "hipcc"] {
+        let listing = sandbox.json(&format!("{compile} k.cu && gpulink k.o -o app && offlink inspect --json app"));
+        let kernels = listing["images"][0]["kernels"].as_array().unwrap();
+        let mut names: Vec<&str> = kernels.iter().map(|kernel| kernel["name"].as_str().unwrap()).collect();
+        names.sort_unstable();
+        assert_eq!(names, ["own()", "void sort<int>(int*)"], "{compile}");
+    }
+}
+
+#[test]
 fn code_without_rdc_keeps_its_own_registration() {
     let sandbox = Sandbox::with(&[("k.cu", "KERNEL k() {} int main() {}")]);
     // clang 22 runs the wrapper while it compiles such HIP code, with --emit-fatbin-only.
