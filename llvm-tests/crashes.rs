@@ -47,9 +47,11 @@ fn a_killed_host_linker_leaves_no_output() {
 fn an_interrupt_stops_the_tools_and_leaves_nothing() {
     let sandbox = with_fake("ptxas", "echo $$ >$TMPDIR/../pid; exec sleep 60");
     // With job control, a background job has its own process group and takes Ctrl-C as one in a terminal does.
+    // Tests that were themselves started in the background would hand down an ignored SIGINT.
     for (kill, status) in [("-TERM $link", 143), ("-INT -- -$link", 130)] {
         let left = sandbox.sh(&format!(
-            "rm -f pid; set -m; $OFFLINK link k.o --arch sm_80 --cuda-path fake -o out & link=$!; set +m
+            "rm -f pid; set -m
+            env --default-signal $OFFLINK link k.o --arch sm_80 --cuda-path fake -o out & link=$!; set +m
             until [ -s pid ]; do sleep 0.02; done; kill {kill}; wait $link 2>/dev/null || echo status $?
             if kill -0 $(cat pid) 2>/dev/null || [ -e out ]; then echo left; fi; ls -A tmp"
         ));

@@ -39,8 +39,8 @@ fn every_form_of_device_code_links() {
 fn hidden_template_kernels_are_kept_and_static_ones_are_readable() {
     let sandbox = Sandbox::with(&[(
         "k.cu",
-        "template <class T> __attribute__((visibility(\"hidden\"))) KERNEL sort(T *p) { *p = 1; }
-        static KERNEL own() {}
+        "template <class T> __attribute__((visibility(\"hidden\"))) __global__ void sort(T *p) { *p = 1; }
+        static __global__ void own() {}
         void *launched[] = {(void *)sort<int>, (void *)own}; int main() {}",
     )]);
     for compile in ["cudacc", "hipcc"] {

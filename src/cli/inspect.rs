@@ -3,7 +3,7 @@
 use crate::catalog::{self, Format, Image};
 use crate::error::Result;
 use crate::formats::container::Model;
-use crate::names::{printable, readable};
+use crate::names::{demangle, printable, readable};
 use crate::symbols::Kind;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -69,7 +69,8 @@ impl Listing {
                 .iter()
                 .filter(|symbol| symbol.kind == kind && symbol.binding.is_global_definition());
             let listed = symbols.filter(|symbol| symbol.visible || kind == Kind::Kernel);
-            Some(listed.map(|symbol| Named { symbol: symbol.name.clone(), name: readable(&symbol.name) }).collect())
+            let name = if kind == Kind::Kernel { readable } else { demangle };
+            Some(listed.map(|symbol| Named { symbol: symbol.name.clone(), name: name(&symbol.name) }).collect())
         };
         Ok(Self {
             producer: image.producer(),
