@@ -67,6 +67,8 @@ fn an_image_holds_what_it_reaches_and_says_what_it_needs() {
         ("plain", "device requirements: aspects", "0 bits []"),
         ("plain", "assert used", "absent"),
         ("counts", "kernel param opt: counts", "absent"),
+        ("counts", "device requirements: fixed_target", "absent"),
+        ("sub_groups", "device requirements: fixed_target", "32 bits [1]"),
         ("counts", "device globals: a____file_static", "64 bits [4, 0]"),
         ("doubles", "device requirements: aspects", "64 bits [5, 6]"),
         ("doubles", "devicelib req mask: DeviceLibReqMask", "4"),

@@ -127,15 +127,14 @@ impl<'m> Image<'m> {
         let lists = |kind| self.functions.iter().filter_map(move |&function| integers(function, kind));
         // Negative aspects only steer the split.
         let aspects: BTreeSet<u64> = lists(USED_ASPECTS).flatten().filter(|&aspect| aspect as i32 >= 0).collect();
-        let fixed_targets =
-            lists("sycl_fixed_targets").next().map(|_| lists("sycl_fixed_targets").flatten().collect::<BTreeSet<_>>());
+        let fixed_targets: BTreeSet<u64> = lists("sycl_fixed_targets").flatten().collect();
         let mut sizes: BTreeSet<Vec<u64>> = lists("reqd_work_group_size").collect();
         // An image that was not split may hold kernels that disagree.
         let size = sizes.pop_first().filter(|_| sizes.is_empty());
         let first = |functions: &[Value], kind| functions.iter().find_map(|&function| number(function, kind));
         present([
             ("aspects", Some(Property::words(aspects))),
-            ("fixed_target", fixed_targets.map(Property::words)),
+            ("fixed_target", (!fixed_targets.is_empty()).then(|| Property::words(fixed_targets))),
             (
                 "reqd_work_group_size_uint64_t",
                 size.map(|size| Property::bytes(size.into_iter().flat_map(u64::to_le_bytes))),
