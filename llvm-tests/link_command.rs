@@ -59,3 +59,14 @@ fn a_cpu_image_is_a_shared_library() {
         .sh("ompcc $FIXTURES/example/*.c && offlink link *.o --arch generic -o image && nm -D --defined-only image");
     assert_has(&symbols, &["W __omp_offloading_"]);
 }
+
+#[test]
+fn an_indirect_call_in_tail_position_compiles_for_amd() {
+    let source = "DEVICE void first() {} __device__ void (*hook)() = first;
+        DEVICE __attribute__((noinline)) void relay() { hook(); } KERNEL k() { relay(); }";
+    let sandbox = Sandbox::with(&[("k.hip", source)]);
+    let listings = sandbox.sh("hipcc k.hip; offlink link k.o --arch gfx90a --emit asm -o -
+        offlink link k.o --arch gfx90a -o image && llvm-objdump -d image");
+    assert_has(&listings, &["relay", "s_swappc_b64"]);
+    assert_lacks(&listings, &["s_setpc_b64 v"]);
+}

@@ -13,6 +13,7 @@ use crate::remark::Remark;
 use crate::session::trace::Category;
 use crate::session::{Session, cache, crash};
 use crate::target::nvptx::{self, Assembled};
+use crate::target::{Family, amdgpu};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -129,6 +130,9 @@ impl SliceJob<'_> {
         self.save("preopt.bc", || module.to_bitcode())?;
         let users = Users::of(&module);
         trace.stage("optimize", || machine.optimize(&mut module, &settings.pipeline)).map_err(failed)?;
+        if self.plan.job.target.family() == Family::Amdgpu {
+            amdgpu::avoid_indirect_tail_calls(&module);
+        }
         self.save("postopt.bc", || module.to_bitcode())?;
         let (imports, functions) = (bind::imports(&module), calls::functions(&module));
         let code = trace.stage("generate code", || self.emit(&machine, &mut module)).map_err(failed)?;

@@ -159,6 +159,17 @@ impl<'m> Value<'m> {
         is_call.then(|| unsafe { Self::new(LLVMGetCalledValue(self.raw())) })?
     }
 
+    /// Takes the hint `tail` off a call. `musttail` and `notail` are no hints, and stay.
+    pub fn drop_tail_hint(self) {
+        use sys::LLVMTailCallKind::{LLVMTailCallKindNone, LLVMTailCallKindTail};
+        // SAFETY: both functions take a call instruction.
+        unsafe {
+            if self.is(LLVMIsACallInst) && LLVMGetTailCallKind(self.raw()) == LLVMTailCallKindTail {
+                LLVMSetTailCallKind(self.raw(), LLVMTailCallKindNone);
+            }
+        }
+    }
+
     /// Whether this is a load that is neither volatile nor atomic.
     pub fn is_plain_load(self) -> bool {
         // SAFETY: both getters take a load.
