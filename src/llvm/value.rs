@@ -159,6 +159,11 @@ impl<'m> Value<'m> {
         is_call.then(|| unsafe { Self::new(LLVMGetCalledValue(self.raw())) })?
     }
 
+    /// Whether this calls a pointer or inline assembly, rather than a symbol.
+    pub fn is_indirect_call(self) -> bool {
+        self.callee().is_some_and(|callee| !callee.without_casts().is_global())
+    }
+
     /// Takes the hint `tail` off a call. `musttail` and `notail` are no hints, and stay.
     pub fn drop_tail_hint(self) {
         use sys::LLVMTailCallKind::{LLVMTailCallKindNone, LLVMTailCallKindTail};

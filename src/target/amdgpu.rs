@@ -16,8 +16,7 @@ pub fn features(target: &Target) -> Vec<String> {
 pub fn avoid_indirect_tail_calls(module: &Module) {
     if llvm::MAJOR == 19 {
         let instructions = module.symbols().into_iter().flat_map(Value::instructions);
-        let is_indirect = |call: &Value| call.callee().is_some_and(|callee| !callee.is_global());
-        instructions.filter(is_indirect).for_each(Value::drop_tail_hint);
+        instructions.filter(|call| call.is_indirect_call()).for_each(Value::drop_tail_hint);
     }
 }
 

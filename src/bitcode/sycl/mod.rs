@@ -24,7 +24,6 @@ pub(super) fn traits(value: Value) -> SyclTraits {
     let mut aspects = integers(value, USED_ASPECTS).unwrap_or_default();
     aspects.sort_unstable();
     let attributes = SPLITTING_ATTRIBUTES.map(|name| value.attribute(name));
-    let is_indirect = |call: &Value| call.callee().is_some_and(|callee| !callee.without_casts().is_global());
     let is_marked = |mark| value.attribute(mark).is_some() || value.attachment(mark).is_some();
     let is_sanitized = ["__AsanKernelMetadata", "__MsanKernelMetadata", "__TsanKernelMetadata"]
         .iter()
@@ -36,7 +35,12 @@ pub(super) fn traits(value: Value) -> SyclTraits {
         is_kept: value.is_variable() && (is_sanitized || !is_discardable(value)),
         is_image_scoped: is_image_scoped(value),
         indirect_type: value.attribute("referenced-indirectly").map(|_| value.signature()),
-        called_types: value.instructions().into_iter().filter(is_indirect).map(Value::signature).collect(),
+        called_types: value
+            .instructions()
+            .into_iter()
+            .filter(|call| call.is_indirect_call())
+            .map(Value::signature)
+            .collect(),
         unsupported: feature.or(is_sanitized.then_some("a device sanitizer")).map(str::to_owned),
     }
 }
