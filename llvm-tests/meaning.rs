@@ -4,7 +4,7 @@ use crate::generator::{NAMED_FILES, Program, program};
 use crate::support::{MAJOR, SLICE_MODES, Sandbox};
 
 /// Each build has programs of its own.
-const USUAL_SEEDS: std::ops::Range<u64> = if MAJOR == 19 { 0..12 } else { 12..24 };
+const USUAL_SEEDS: std::ops::Range<u64> = if MAJOR == 19 { 0..18 } else { 18..36 };
 
 /// Two tests share the seeds, so that two cores do.
 fn check_seeds(parity: u64) {
