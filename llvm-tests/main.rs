@@ -20,6 +20,7 @@ mod meaning;
 mod member_choice;
 #[cfg(feature = "llvm19")]
 mod openmp_gpu;
+mod platform;
 mod recipes;
 mod registration;
 mod report;

@@ -6,6 +6,8 @@ set -euo pipefail
 source "$ROOT/scripts/environment.sh"
 LLVM=$("llvm-config-$V" --prefix)
 export PATH=$LLVM/bin:$CUDA_PATH/bin:$PATH OMP_TARGET_OFFLOAD=mandatory OMP_NUM_THREADS=2
+# The fallback to one module is for users. Here it would hide a fault.
+export OFFLINK_FLAGS=--offlink-fallback=off
 B=-B$("$OFFLINK" prefix)
 FIXTURES=$ROOT/fixtures
 

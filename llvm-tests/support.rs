@@ -10,7 +10,7 @@ pub const MAJOR: u32 = if cfg!(feature = "llvm19") { 19 } else { 22 };
 pub const SLICE_MODES: [&str; 3] = ["auto", "kernel", "none"];
 
 /// The shell functions that tests use. `*cc` compile; `*link` link with offlink, or with the peer if `B` is empty.
-const PRELUDE: &str = include_str!("prelude.sh");
+const PRELUDE: &str = concat!(include_str!("prelude.sh"), include_str!("platforms.sh"));
 
 pub struct Sandbox(TempDir);
 
@@ -46,7 +46,7 @@ impl Sandbox {
         let output = Command::new("bash")
             .args(["-c", &format!("{PRELUDE}\n{script}")])
             .current_dir(self.0.path())
-            .env("OFFLINK", env!("CARGO_BIN_EXE_offlink"))
+            .env("OFFLINK", program_under_test())
             .env("ROOT", env!("CARGO_MANIFEST_DIR"))
             .env("V", MAJOR.to_string())
             .env("TMPDIR", self.path("tmp"))
@@ -110,6 +110,11 @@ impl Drop for Sandbox {
             println!("the test's files are kept in {}", self.0.path().display());
         }
     }
+}
+
+/// `OFFLINK_UNDER_TEST` names another build for the same LLVM, such as a release build or an older one.
+fn program_under_test() -> PathBuf {
+    env::var_os("OFFLINK_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_offlink").into()).into()
 }
 
 pub fn fixture(name: &str) -> String {
