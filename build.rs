@@ -4,6 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+const SHIM_SOURCES: [&str; 3] = ["src/llvm/shim.cpp", "src/llvm/passes.cpp", "src/llvm/codegen.cpp"];
+
 fn main() {
     let major = match (cfg!(feature = "llvm19"), cfg!(feature = "llvm22")) {
         (true, false) => 19,
@@ -18,7 +20,7 @@ fn main() {
     };
 
     let mut shim = cc::Build::new();
-    shim.cpp(true).file("src/llvm/shim.cpp").debug(false);
+    shim.cpp(true).files(SHIM_SOURCES).debug(false);
     for flag in setting("--cxxflags").split_whitespace() {
         // LLVM's headers are not ours to keep free of warnings.
         match flag.strip_prefix("-I") {
@@ -33,7 +35,9 @@ fn main() {
         println!("cargo::rustc-link-lib=dylib={}", library.trim_start_matches("-l"));
     }
     println!("cargo::rustc-env=OFFLINK_LLVM_PREFIX={}", setting("--prefix"));
-    println!("cargo::rerun-if-changed=src/llvm/shim.cpp");
+    for source in SHIM_SOURCES.into_iter().chain(["src/llvm/shim.h"]) {
+        println!("cargo::rerun-if-changed={source}");
+    }
 }
 
 fn find_llvm_config(major: u32) -> PathBuf {

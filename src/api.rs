@@ -94,6 +94,12 @@ impl DeviceLink {
         self
     }
 
+    /// Whether to link as one module, with a warning, if slicing fails. The default is to; otherwise that is an error.
+    pub fn fallback(mut self, is_on: bool) -> Self {
+        self.options.no_fallback = !is_on;
+        self
+    }
+
     /// The most threads to use. The default is one for each core.
     pub fn jobs(mut self, jobs: NonZeroUsize) -> Self {
         self.session.jobs = Some(jobs.get());

@@ -1,6 +1,7 @@
 //! What a link needs to know of a device input without looking at its code again.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// Variables here live for one launch of one thread group: `__shared__` memory, or LDS.
 pub const GROUP_SHARED_ADDRESS_SPACE: u32 = 3;
@@ -12,12 +13,47 @@ pub struct Summary {
     pub symbols: Vec<Symbol>,
     /// Constructors and destructors.
     pub initializers: Vec<Initializer>,
-    /// The words of the module's own assembly, any of which may name a symbol.
-    pub assembly_words: Vec<String>,
+    /// The assembly outside its functions.
+    pub assembly: Option<Assembly>,
+    /// The library functions that its intrinsics may become, such as `sinf` for `llvm.sin.f32`.
+    pub library_calls: Vec<String>,
+    /// The processors that its kernels were compiled for.
+    pub processors: BTreeSet<String>,
     /// Has a table of formats for AMD's buffered `printf`.
     pub has_printf_formats: bool,
     pub is_openmp: bool,
     pub code_object_version: Option<u64>,
+}
+
+impl Summary {
+    /// The module's own assembly, and that of each function.
+    pub fn all_assembly(&self) -> impl Iterator<Item = &Assembly> {
+        self.assembly.iter().chain(self.symbols.iter().filter_map(|symbol| symbol.assembly.as_ref()))
+    }
+}
+
+/// Text that LLVM cannot see into.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Assembly {
+    /// Any of these may name a symbol.
+    pub words: BTreeSet<String>,
+    /// It is more than instructions, so it may define data, symbols or macros, or read a file.
+    pub is_opaque: bool,
+}
+
+/// What holds a symbol to others of its module, other than a reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Bond {
+    /// Something holds the address of one of its labels.
+    LabelAddress,
+    /// Metadata says what it is, such as a texture, or joins it to another symbol.
+    Metadata,
+    /// A constant holds its distance from another symbol.
+    Distance,
+    /// A virtual table that type tests consult, or a function that makes one. The answer depends on all tables.
+    TypeTest,
+    /// It asks for one of AMDGPU's scheduling strategies that carry state from one function to the next.
+    Scheduler,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -72,6 +108,7 @@ pub struct Symbol {
     pub binding: Binding,
     /// A runtime may look it up by name: it is neither hidden nor omittable.
     pub visible: bool,
+    pub protected: bool,
     /// In `llvm.used` or `llvm.compiler.used`, or in a section that the linker gives bounds.
     pub retained: bool,
     pub comdat: Option<String>,
@@ -83,8 +120,11 @@ pub struct Symbol {
     pub unnamed_address: bool,
     pub externally_initialized: bool,
     pub calls_indirectly: bool,
-    /// Tied to the rest of its module by something other than a symbol reference: assembly, or a label's address.
-    pub pinned: bool,
+    /// The section that the program chose for it.
+    pub section: Option<String>,
+    /// All the inline assembly of a function.
+    pub assembly: Option<Assembly>,
+    pub bond: Option<Bond>,
     /// For an ODR definition or a constant, equal in equal copies.
     pub fingerprint: Option<u64>,
     pub references: Vec<Reference>,
@@ -120,7 +160,7 @@ impl Symbol {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reference {
     pub symbol: u32,
-    /// Does more than call the function or read the variable, so it could tell one copy from another.
+    /// Not known to be blind to the address, so it could tell one copy from another.
     pub observes: bool,
 }
 

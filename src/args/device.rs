@@ -1,6 +1,6 @@
 //! Reads the words meant for a device's compiler or linker, as `--device-compiler` and `--device-linker` pass them.
 
-use super::{split_option, strip_prefix, text};
+use super::{gnu, split_option, symbols, text};
 use crate::error::{Error, Result};
 use crate::llvm;
 use crate::options::{DeviceOptions, parse_opt_level};
@@ -92,10 +92,6 @@ impl DeviceWords {
         let mut words = words.iter().filter(|&word| word != "-Xlinker").flat_map(unwrap);
         let mut whole = false;
         while let Some(word) = words.next() {
-            let mut value_of = |short: &str| {
-                let joined = strip_prefix(&word, short)?;
-                if joined.is_empty() { words.next() } else { Some(joined.to_owned()) }
-            };
             match split_option(&word).map(|(name, value)| (name, value.map(text).unwrap_or_default())) {
                 None if Path::new(&word).is_file() || is_library_name(&word) => {
                     self.libraries.push((Library::File(word.into()), whole))
@@ -114,18 +110,24 @@ impl DeviceWords {
                         Some(parse_opt_level(&name.trim_start_matches("lto-")[1..]).map_err(Error::Usage)?);
                 }
                 Some((name, _)) if name == "plugin-opt" || name.starts_with("lto-") || name.starts_with("flto") => {}
-                _ => {
-                    if let Some(folder) = value_of("-L") {
-                        self.search_dirs.push(folder.into());
-                    } else if let Some(name) = value_of("-l") {
-                        self.libraries.push((Library::Named(text(&name)), whole));
-                    } else {
-                        self.options.linker_args.push(word);
-                    }
-                }
+                _ => self.read_other_word(&word, &mut words, whole),
             }
         }
         Ok(())
+    }
+
+    /// Takes an option's value from `rest`, so that it is not mistaken for an input.
+    fn read_other_word(&mut self, word: &OsStr, rest: &mut impl Iterator<Item = OsString>, whole: bool) {
+        let (name, joined) = gnu::split_joined(word).or_else(|| split_option(word)).unwrap_or_default();
+        let separate = (joined.is_none() && symbols::takes_value(name)).then(|| rest.next()).flatten();
+        match (name, joined.or(separate.as_deref())) {
+            ("L" | "library-path", Some(folder)) => self.search_dirs.push(folder.into()),
+            ("l" | "library", Some(library)) => self.libraries.push((Library::Named(text(library)), whole)),
+            (_, value) => {
+                symbols::read_option(&mut self.options.symbols, name, value.unwrap_or_default());
+                self.options.linker_args.extend([word.to_owned()].into_iter().chain(separate));
+            }
+        }
     }
 
     /// Remark filters, features and pipelines are kept for the target. Other options are process-wide.

@@ -18,7 +18,7 @@ const WITH_VALUE: &str = "A F G I L O P R T Y a b c e f h l m o u y z \
 const NOT_JOINED: &str = "omagic oformat opt-remarks optimize orphan-handling out-implib lto- load-pass-plugin ld-generated \
     undefined unique unresolved use-android eh-frame emit- enable- end- error- exclude- execute- export- build-id";
 
-fn takes_value(name: &str) -> bool {
+pub(super) fn takes_value(name: &str) -> bool {
     WITH_VALUE.split(' ').any(|known| known == name)
 }
 
@@ -43,7 +43,7 @@ pub(super) fn read(line: &mut HostLine, words: &[OsString]) {
 }
 
 /// Splits `-lfoo` and its kin.
-fn split_joined(word: &OsStr) -> Option<(&str, Option<&OsStr>)> {
+pub(super) fn split_joined(word: &OsStr) -> Option<(&str, Option<&OsStr>)> {
     let (name, _) = split_option(word)?;
     if takes_value(name) && name.len() > 1 || NOT_JOINED.split(' ').any(|start| name.starts_with(start)) {
         return None;

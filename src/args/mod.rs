@@ -5,6 +5,7 @@ pub mod device;
 mod gnu;
 pub mod host;
 mod sycl;
+mod symbols;
 pub mod wrapper;
 
 use crate::error::{Error, Result};

@@ -11,6 +11,7 @@ use crate::session::SessionOptions;
 use crate::target::{Family, Target, machine_of};
 use clap::ValueEnum;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 /// Each option as `--help` shows it. One with `=` takes a value.
@@ -48,6 +49,7 @@ const OPTIONS: &[(&str, &str)] = &[
     ("foptimization-record-passes=REGEX", "Write only those of these passes"),
     ("clang-backend", "Accepted, with no effect"),
     ("offlink-slice=auto|kernel|none", "How finely to cut the program"),
+    ("offlink-fallback=on|off", "Whether to link as one module if slicing fails, or to stop"),
     ("offlink-report=FILE", "Write a kernel report: .json, .html or .txt, or - for the terminal"),
     ("offlink-pass-plugin=FILE", "Load a pass plugin"),
     ("offlink-passes=PIPELINE", "Replaces lto<On>"),
@@ -69,6 +71,19 @@ pub fn help() -> String {
     format!(
         "Links device code, registers it and runs the host linker.\n\nUsage: offlink wrap --linker-path=PATH [OPTIONS] HOST-LINKER-WORDS...\n\n{rows}"
     )
+}
+
+/// The options in `OFFLINK_FLAGS`. They go before the command line, which therefore wins.
+pub fn words_of_environment() -> Result<Vec<OsString>> {
+    let refuse = |cause: String| Error::Usage(format!("OFFLINK_FLAGS: {cause}"));
+    let flags = std::env::var_os("OFFLINK_FLAGS").unwrap_or_default();
+    let words = shlex::bytes::split(flags.as_bytes()).ok_or_else(|| refuse("a quote is not closed".into()))?;
+    let words: Vec<OsString> = words.into_iter().map(OsString::from_vec).collect();
+    let parsed = WrapperArgs::parse(&words).map_err(|error| refuse(error.to_string()))?;
+    match parsed.host.words.first() {
+        Some(stray) => Err(refuse(format!("{} is not an option of `offlink wrap`", stray.display()))),
+        None => Ok(words),
+    }
 }
 
 /// Words for the targets of one triple, or for all.
@@ -183,6 +198,7 @@ impl WrapperArgs {
             "wrapper-time-trace" => self.session.time_trace = Some(value.into()),
             "wrapper-time-trace-granularity" => self.session.time_trace_granularity = Some(number(&word)?),
             "offlink-slice" => options.slice = choice(&word)?,
+            "offlink-fallback" => options.no_fallback = choice::<Switch>(&word)? == Switch::Off,
             "offlink-report" => self.reports.push(ReportFile::named(value.as_ref())?),
             "offlink-pass-plugin" => self.session.pass_plugins.push(value.into()),
             "fsave-optimization-record" | "foptimization-record-file" | "foptimization-record-passes" => {

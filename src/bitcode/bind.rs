@@ -3,13 +3,13 @@
 use super::CODE_OBJECT_VERSION;
 use crate::llvm::{Context, Linkage, Machine, Module, Value, Visibility};
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What becomes of a global symbol in one slice. A definition with no role becomes internal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Role {
-    /// Defined here, and found by name in the image.
-    Export,
+    /// Defined here, and keeps its name in the image. If it is `looked_up`, a runtime must find it there.
+    Export { looked_up: bool },
     /// Defined here for other slices alone.
     Share,
     /// Defined elsewhere. A definition that is here too is only for folding.
@@ -35,6 +35,8 @@ pub struct Bindings {
     pub renames: BTreeMap<String, String>,
     /// Common symbols that another input wants aligned more strictly.
     pub alignments: BTreeMap<String, u32>,
+    /// Variables that the host may set, though the prevailing definition does not say so.
+    pub settable: BTreeSet<String>,
     /// For a slice whose own parts do not state it: lld joins only objects of one version.
     pub code_object_version: Option<u64>,
 }
@@ -67,6 +69,9 @@ pub fn bind(module: &mut Module, bindings: &Bindings) {
         if let Some(&alignment) = bindings.alignments.get(&name) {
             value.set_alignment(alignment);
         }
+        if bindings.settable.contains(&name) && value.is_variable() {
+            value.mark_externally_initialized();
+        }
         if let Some(new_name) = bindings.renames.get(&name) {
             value.set_name(new_name);
         }
@@ -80,8 +85,8 @@ fn apply(value: Value, role: Option<Role>) {
     match role {
         None if value.is_declaration() || value.linkage() == Linkage::LLVMAvailableExternallyLinkage => {}
         None => value.set_linkage(Linkage::LLVMInternalLinkage),
-        Some(Role::Export) => {
-            if value.has_kernel_convention() && value.visibility() == Visibility::LLVMHiddenVisibility {
+        Some(Role::Export { looked_up }) => {
+            if looked_up && value.visibility() == Visibility::LLVMHiddenVisibility {
                 value.set_visibility(Visibility::LLVMProtectedVisibility);
             }
         }
@@ -105,6 +110,11 @@ fn apply(value: Value, role: Option<Role>) {
         }
         Some(Role::Null) => value.replace_uses_with_null(),
     }
+}
+
+/// Makes declarations of the variables that were here only to be folded. NVPTX would write them out as weak copies.
+pub fn drop_folded_variables(module: &mut Module) {
+    module.drop_definitions(|value| value.is_variable() && value.linkage() == Linkage::LLVMAvailableExternallyLinkage);
 }
 
 /// The names that `module` still needs from elsewhere.

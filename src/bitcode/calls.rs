@@ -1,6 +1,6 @@
 //! Who calls whom in a slice: before optimization, to give remarks to kernels, and after it, for reports.
 
-use super::summary::users_of;
+use super::uses::users_of;
 use crate::llvm::{Module, Opcode, Value};
 use crate::remark::Location;
 use serde::{Deserialize, Serialize};

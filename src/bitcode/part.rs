@@ -24,39 +24,46 @@ pub struct Selection {
     pub module_level: bool,
 }
 
+impl Selection {
+    fn takes(&self, number: u32) -> bool {
+        self.defined.contains(&number) || self.aliased.contains(&number)
+    }
+}
+
 pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>, String> {
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
-    module.materialize_metadata()?;
-    let is_unwanted = |value: Value, number| {
-        !value.is_declaration() && !selection.defined.contains(&number) && !selection.aliased.contains(&number)
-    };
-    let mut unwanted = HashSet::new();
-    for (value, number) in module.symbols().into_iter().zip(0..).filter(|&(value, number)| is_unwanted(value, number)) {
-        unwanted.insert(value.identity());
-        if value.is_local() {
-            // As a declaration, its own name could match another input's symbol.
-            value.set_name(selection.promoted.get(&number).map_or("", String::as_str));
-        }
-    }
-    // Bodies dropped now are never read.
-    module.drop_definitions(|value| value.is_function() && unwanted.contains(&value.identity()));
-    module.materialize()?;
+    // A body's metadata may refer to any symbol, so it is read while all are as its compiler left them.
+    module.materialize_bodies(|number| selection.takes(number))?;
     trim_lists(&mut module, selection);
+    keep_selected(&mut module, selection);
+    // LLVM ends its reading by verifying a module that has debug information, so that must be valid by now.
+    module.materialize()?;
+    module.erase_unused();
+    trim_tables(&mut module, selection.module_level);
+    module.forget_numbered_type_names();
+    module.set_source_name("");
+    Ok(module.to_bare_bitcode())
+}
+
+/// Turns every other definition into a declaration.
+fn keep_selected(module: &mut Module, selection: &Selection) {
+    let mut unwanted = HashSet::new();
     for (value, number) in module.symbols().into_iter().zip(0..) {
         value.leave_comdat();
         if selection.aliased.contains(&number) {
             value.keep_for_aliases();
         } else if selection.defined.contains(&number) {
             keep_definition(value, selection.promoted.get(&number));
+        } else if !value.is_declaration() {
+            unwanted.insert(value.identity());
+            if value.is_local() {
+                // As a declaration, its own name could match another input's symbol.
+                value.set_name(selection.promoted.get(&number).map_or("", String::as_str));
+            }
         }
     }
-    module.drop_definitions(|value| !value.is_function() && unwanted.contains(&value.identity()));
-    trim_tables(&mut module, selection.module_level);
-    module.erase_unused();
-    module.forget_numbered_type_names();
-    module.set_source_name("");
-    Ok(module.to_bare_bitcode())
+    module.drop_definitions(|value| unwanted.contains(&value.identity()));
 }
 
 fn keep_definition(value: Value, promoted: Option<&String>) {
@@ -96,13 +103,9 @@ fn trim_lists(module: &mut Module, selection: &Selection) {
 }
 
 fn trim_tables(module: &mut Module, module_level: bool) {
-    // Rows for kernels that were cut out crash LLVM 19's OpenMP optimizer.
+    // A row whose symbol was erased crashes LLVM 19's OpenMP optimizer.
     module.retain_rows(NVVM_ANNOTATIONS, |row| {
-        row.first()
-            .copied()
-            .flatten()
-            .map(Value::without_casts)
-            .is_some_and(|subject| subject.is_global() && !subject.is_declaration())
+        row.first().copied().flatten().is_some_and(|subject| subject.without_casts().is_global())
     });
     // These list all of a file's target regions, and its compiler; nothing after the front end reads them.
     module.retain_rows("omp_offload.info", |_| false);

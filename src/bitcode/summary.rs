@@ -1,9 +1,13 @@
 //! Makes the [`Summary`] of a bitcode module: its symbols, and how each uses the others.
 
-use super::{CODE_OBJECT_VERSION, INITIALIZER_LISTS, NVVM_ANNOTATIONS, PRINTF_FORMATS, USED_LISTS};
-use crate::llvm::{Context, Linkage, Module, Opcode, Value, Visibility};
-use crate::symbols::{self, Binding, Initializer, Kind, Reference, Summary, Symbol};
-use std::collections::{HashMap, HashSet};
+use super::uses::{self, Usage};
+use super::{
+    AMDGPU_SCHEDULER_HINT, CODE_OBJECT_VERSION, INITIALIZER_LISTS, NVVM_ANNOTATIONS, PRINTF_FORMATS, USED_LISTS,
+    assembly,
+};
+use crate::llvm::{Context, Linkage, Module, Value, Visibility};
+use crate::symbols::{self, Binding, Bond, Initializer, Kind, Reference, Summary, Symbol};
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// Printing a larger initializer to compare it would cost more than it saves.
@@ -23,18 +27,24 @@ pub fn index(bitcode: &[u8]) -> Result<Vec<String>, String> {
 
 pub fn summarize(bitcode: &[u8]) -> Result<Summary, String> {
     let context = Context::default();
-    let module = context.load(bitcode)?;
-    module.verify().or_else(|_| verify_what_is_used(bitcode))?;
-    let values = module.symbols();
+    let module = load_bodies(&context, bitcode)?;
+    module.verify_code().or_else(|_| verify_what_is_used(bitcode))?;
+    let (values, triple) = (module.symbols(), module.triple());
     let numbers: HashMap<Value, u32> = values.iter().copied().zip(0..).collect();
     let number = |value: Value| numbers.get(&value.without_casts()).copied();
     let mut symbols: Vec<Symbol> = values.iter().map(|&value| describe(&module, value)).collect();
 
     for (&value, symbol) in values.iter().zip(0..) {
-        for (user, observes) in users_of(value) {
-            if let Some(user) = number(user) {
-                symbols[user as usize].references.push(Reference { symbol, observes });
+        for (user, usage) in uses::users_of(value) {
+            let Some(user) = number(user) else { continue };
+            symbols[user as usize].references.push(Reference { symbol, observes: usage != Usage::Blind });
+            if usage == Usage::Distance {
+                [user, symbol].into_iter().for_each(|end| symbols[end as usize].bond = Some(Bond::Distance));
             }
+        }
+        if let Some(partner) = value.attachment("associated").and_then(|operands| number(*operands.first()?)) {
+            symbols[symbol as usize].references.push(Reference { symbol: partner, observes: true });
+            [symbol, partner].into_iter().for_each(|end| symbols[end as usize].bond = Some(Bond::Metadata));
         }
     }
     for symbol in &mut symbols {
@@ -44,16 +54,22 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary, String> {
     for used in USED_LISTS.iter().flat_map(|list| module.list(list)).filter_map(number) {
         symbols[used as usize].retained = true;
     }
-    for kernel in annotated_kernels(&module).filter_map(number) {
-        symbols[kernel as usize].kind = Kind::Kernel;
+    for row in module.table(NVVM_ANNOTATIONS) {
+        if let Some(subject) = row.first().copied().flatten().and_then(number) {
+            read_annotation(&row, &mut symbols[subject as usize]);
+        }
     }
-    if module.triple().starts_with("spir") {
+    if triple.starts_with("spir") {
         for (&value, symbol) in values.iter().zip(&mut symbols).filter(|(value, _)| !value.is_declaration()) {
             symbol.sycl = Some(super::sycl::traits(value).into());
         }
     }
-    let assembly = module.assembly();
-    scan_calls(&values, &mut symbols, &assembly);
+    for (&function, symbol) in values.iter().zip(&mut symbols).filter(|(value, _)| value.is_function()) {
+        scan_body(function, symbol, &triple);
+    }
+    let is_defined_kernel = |symbol: &Symbol| symbol.kind == Kind::Kernel && symbol.binding.is_global_definition();
+    let kernels = values.iter().zip(&symbols).filter(|(_, symbol)| is_defined_kernel(symbol));
+    let processors = kernels.filter_map(|(kernel, _)| kernel.attribute("target-cpu")).collect();
 
     let initializers = INITIALIZER_LISTS.iter().flat_map(|list| module.list(list)).filter_map(|item| {
         let fields = item.operands();
@@ -61,23 +77,31 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary, String> {
     });
     Ok(Summary {
         source: module.source_name(),
-        triple: module.triple(),
+        triple,
         initializers: initializers.collect(),
         symbols,
-        assembly_words: symbols::words(&assembly).map(str::to_owned).collect(),
+        assembly: assembly::of_module(&module.assembly()),
+        library_calls: module.intrinsics().iter().filter_map(|name| library_function_for(name)).collect(),
+        processors,
         has_printf_formats: !module.table(PRINTF_FORMATS).is_empty(),
         is_openmp: module.flag("openmp-device").is_some(),
         code_object_version: module.flag(CODE_OBJECT_VERSION),
     })
 }
 
+fn load_bodies<'a>(context: &'a Context, bitcode: &'a [u8]) -> Result<Module<'a>, String> {
+    let mut module = context.load_lazily(bitcode)?;
+    module.materialize_bodies(|_| true)?;
+    Ok(module)
+}
+
 /// clang 19 writes an invalid wrapper for each thread-local variable on AMDGPU. It does no harm unless a slice takes
 /// it, and each slice is verified again.
 fn verify_what_is_used(bitcode: &[u8]) -> Result<(), String> {
     let context = Context::default();
-    let mut module = context.load(bitcode)?;
+    let mut module = load_bodies(&context, bitcode)?;
     module.drop_definitions(|value| value.is_function() && binding(value) == Binding::Odr && !value.is_used());
-    module.verify()
+    module.verify_code()
 }
 
 pub(super) fn binding(value: Value) -> Binding {
@@ -118,6 +142,7 @@ fn describe(module: &Module, value: Value) -> Symbol {
         kind,
         binding,
         visible: !value.is_local() && value.visibility() != Visibility::LLVMHiddenVisibility && !omittable,
+        protected: value.visibility() == Visibility::LLVMProtectedVisibility,
         retained: kind == Kind::Variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
         comdat: value.comdat(),
         size,
@@ -127,7 +152,9 @@ fn describe(module: &Module, value: Value) -> Symbol {
         unnamed_address: value.has_unnamed_address(),
         externally_initialized: value.is_externally_initialized(),
         calls_indirectly: false,
-        pinned: value.is_function() && value.users().into_iter().any(Value::is_block_address),
+        section: section(value),
+        assembly: None,
+        bond: bond(value),
         fingerprint,
         references: Vec::new(),
         sycl: None,
@@ -148,80 +175,61 @@ fn fingerprint(constant: Value) -> u64 {
     hasher.finish()
 }
 
-fn annotated_kernels<'m>(module: &'m Module) -> impl Iterator<Item = Value<'m>> {
-    module.table(NVVM_ANNOTATIONS).into_iter().filter_map(|row| {
-        let is_kernel = row.iter().flatten().any(|field| field.metadata_text().is_some_and(|text| text == "kernel"));
-        row.first().copied().flatten().filter(|function| is_kernel && function.is_function())
-    })
-}
+/// `#pragma clang section` gives a variable one of these in place of a section.
+const SECTION_ATTRIBUTES: [&str; 4] = ["bss-section", "data-section", "rodata-section", "relro-section"];
 
-/// The globals that use `global`, each with whether that use observes it.
-pub(super) fn users_of(global: Value) -> Vec<(Value, bool)> {
-    let is_code = global.has_function_type();
-    let mut found = Vec::new();
-    let mut seen = HashSet::new();
-    // Each item is a pointer derived from `global`, or a constant that holds it for observation.
-    let mut pending = vec![(global, false)];
-    while let Some((pointer, observed)) = pending.pop() {
-        for user in pointer.users() {
-            let derives = user.is_pointer_cast()
-                || !is_code && user.opcode() == Some(Opcode::LLVMGetElementPtr) && user.operands()[0] == pointer;
-            match user.parent_function() {
-                Some(function) if derives => {
-                    found.push((function, observed));
-                    if seen.insert((user, observed)) {
-                        pending.push((user, observed));
-                    }
-                }
-                Some(function) => found.push((function, observed || !only_calls_or_reads(user, pointer, is_code))),
-                None if user.is_global() => found.push((user, observed || !(is_code && user.is_alias()))),
-                None if seen.insert((user, observed)) => pending.push((user, observed || !derives)),
-                None => {}
-            }
-        }
+fn section(value: Value) -> Option<String> {
+    if value.is_declaration() || value.is_alias() {
+        return None;
     }
-    found
+    // What stands in `llvm.metadata` is never written out.
+    let stated = Some(value.section()).filter(|name| !name.is_empty() && name != "llvm.metadata");
+    stated.or_else(|| SECTION_ATTRIBUTES.iter().find_map(|name| value.attribute(name)))
 }
 
-fn only_calls_or_reads(instruction: Value, pointer: Value, is_code: bool) -> bool {
-    let Some(callee) = instruction.callee() else { return !is_code && instruction.is_plain_load() };
-    let operands = instruction.operands();
-    let used_once = operands.iter().filter(|&&operand| operand == pointer).count() == 1;
-    let calls = |prefix| callee.is_function() && callee.name().starts_with(prefix);
-    if is_code {
-        // OpenMP's runtime calls the regions and callbacks that it is given, and forgets them with the launch.
-        callee == pointer && used_once || calls("__kmpc_")
+fn bond(value: Value) -> Option<Bond> {
+    if value.is_function() && value.users().into_iter().any(Value::is_block_address) {
+        Some(Bond::LabelAddress)
     } else {
-        let is_volatile = || operands.get(3).and_then(|flag| flag.as_integer()) != Some(0);
-        calls("llvm.memcpy.") && used_once && operands[1] == pointer && !is_volatile()
+        (value.is_variable() && value.attachment("type").is_some()).then_some(Bond::TypeTest)
     }
 }
 
-/// Counts instructions, and finds indirect calls and inline assembly that names symbols.
-fn scan_calls(values: &[Value], symbols: &mut [Symbol], module_assembly: &str) {
-    let module_words: HashSet<&str> = symbols::words(module_assembly).collect();
-    let by_name: HashMap<String, usize> = symbols
-        .iter()
-        .enumerate()
-        .filter(|(_, symbol)| symbol.retained)
-        .map(|(at, symbol)| (symbol.name.clone(), at))
-        .collect();
-    for (at, value) in values.iter().enumerate().filter(|(_, value)| value.is_function()) {
-        let instructions = value.instructions();
-        symbols[at].size = instructions.len() as u64;
-        for callee in instructions.into_iter().filter_map(Value::callee) {
-            let Some(text) = callee.assembly_text() else {
-                symbols[at].calls_indirectly |= !callee.without_casts().is_global();
-                continue;
-            };
-            symbols[at].pinned |= !module_words.is_empty();
-            for &named in symbols::words(&text).filter_map(|word| by_name.get(word)) {
-                symbols[at].pinned = true;
-                symbols[named].pinned = true;
+/// An annotation makes a function a kernel, and a variable a texture, a surface or a managed one.
+fn read_annotation(row: &[Option<Value>], subject: &mut Symbol) {
+    if subject.kind == Kind::Variable {
+        subject.bond = Some(Bond::Metadata);
+    } else if row.iter().flatten().any(|field| field.metadata_text().is_some_and(|text| text == "kernel")) {
+        subject.kind = Kind::Kernel;
+    }
+}
+
+/// Counts a function's instructions, and notes those that bear on slicing.
+fn scan_body(function: Value, symbol: &mut Symbol, triple: &str) {
+    let instructions = function.instructions();
+    symbol.size = instructions.len() as u64;
+    for call in instructions {
+        let Some(callee) = call.callee() else { continue };
+        if let Some(text) = callee.assembly_text() {
+            assembly::add_inline(symbol.assembly.get_or_insert_default(), &text, triple);
+        } else if callee.without_casts().is_global() {
+            let name = callee.name();
+            symbol.calls_indirectly |= uses::hands_over_unknown_callback(call, &name);
+            if name.starts_with("llvm.type.") || name.starts_with("llvm.public.type.") {
+                symbol.bond = symbol.bond.or(Some(Bond::TypeTest));
+            } else if name == AMDGPU_SCHEDULER_HINT {
+                symbol.bond = symbol.bond.or(Some(Bond::Scheduler));
             }
+        } else {
+            symbol.calls_indirectly = true;
         }
     }
-    for symbol in symbols.iter_mut().filter(|symbol| module_words.contains(symbol.name.as_str())) {
-        symbol.pinned = true;
-    }
+}
+
+/// The name that C gives to what `intrinsic` does, if it has one.
+fn library_function_for(intrinsic: &str) -> Option<String> {
+    let mut words = intrinsic.split('.').skip(1);
+    let (operation, operand) = (words.next()?, words.next()?);
+    let suffixes = [("f32", "f"), ("f64", ""), ("f80", "l"), ("f128", "l"), ("p0", "")];
+    suffixes.iter().find(|(kind, _)| operand.ends_with(kind)).map(|(_, suffix)| format!("{operation}{suffix}"))
 }

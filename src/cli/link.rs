@@ -42,6 +42,9 @@ pub struct Link {
     debug: bool,
     #[arg(long, value_enum, default_value_t)]
     slice: SliceMode,
+    /// Whether to link as one module if slicing fails, or to stop
+    #[arg(long, value_enum, default_value = "on")]
+    fallback: Switch,
     /// Replaces lto<On>
     #[arg(long, value_name = "PIPELINE")]
     passes: Option<String>,
@@ -139,6 +142,7 @@ impl Link {
             opt_level: self.opt_level,
             debug: self.debug,
             slice: self.slice,
+            no_fallback: self.fallback == Switch::Off,
             passes: self.passes.clone(),
             features: self.feature.clone(),
             ptxas: self.ptxas,

@@ -141,7 +141,7 @@ fn execute(command: &Command, args: &[OsString]) -> Result<()> {
 }
 
 fn wrap(words: &[OsString]) -> Result<()> {
-    let mut args = WrapperArgs::parse(words)?;
+    let mut args = WrapperArgs::parse(&[&wrapper_args::words_of_environment()?, words].concat())?;
     args.read_driver_words(&driver_words());
     // With a host linker named, these are questions for it.
     let asks = |options: &[&str]| {

@@ -12,6 +12,7 @@ use crate::options::PtxasMode;
 use crate::remark::Remark;
 use crate::session::trace::Category;
 use crate::session::{Session, cache, crash};
+use crate::target::needs::{self, Needs};
 use crate::target::nvptx::{self, Assembled};
 use crate::target::{Family, amdgpu};
 use bytes::Bytes;
@@ -40,6 +41,8 @@ pub struct Compiled {
     pub ptx: Bytes,
     pub spills: BTreeMap<String, Spills>,
     pub functions: BTreeMap<String, Function>,
+    /// For each AMDGPU kernel, what its image must give it.
+    pub needs: BTreeMap<String, Needs>,
     /// For each function with a remark, the kernels that reach it.
     pub reached_by: BTreeMap<String, Vec<String>>,
     /// In place of `code`: a SYCL image, and perhaps its twin with default constants.
@@ -64,8 +67,9 @@ pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Compiled> 
         job.wants_whole_program(),
         &plan.settings,
     ));
-    // Saved stages, and what plugins and LLVM's debugging options do, come only from a real run.
-    let must_run = plan.job.options.save_temps.is_some() || session.options.is_experiment();
+    // Saved stages, what plugins and LLVM's debugging options do, and what is in other files, come only from a real run.
+    let is_cacheable = !session.options.is_experiment() && !slice.may_read_files && !plan.options_name_files;
+    let must_run = plan.job.options.save_temps.is_some() || !is_cacheable;
     if let Some(cached) = (!must_run).then(|| session.cache.get(&key)).flatten() {
         session.trace.record(Category::CachedSlice, &job.what, start);
         return Ok(cached);
@@ -73,7 +77,7 @@ pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Compiled> 
     let compile = || crash::while_busy(&format!("compiling {}", job.what), || job.compile());
     let compiled = session.workers.with_memory(MEMORY_PER_SLICE + slice.weight * MEMORY_PER_INSTRUCTION, compile);
     let compiled = compiled.map_err(|error| error.about(&job.what))?;
-    if !session.options.is_experiment() {
+    if is_cacheable {
         session.cache.put(&key, &compiled);
     }
     session.trace.record(Category::CompiledSlice, &job.what, start);
@@ -133,15 +137,25 @@ impl SliceJob<'_> {
         if self.plan.job.target.family() == Family::Amdgpu {
             amdgpu::avoid_indirect_tail_calls(&module);
         }
+        bind::drop_folded_variables(&mut module);
         self.save("postopt.bc", || module.to_bitcode())?;
         let (imports, functions) = (bind::imports(&module), calls::functions(&module));
-        let code = trace.stage("generate code", || self.emit(&machine, &mut module)).map_err(failed)?;
+        let (code, needs) = trace.stage("generate code", || self.emit(&machine, &mut module)).map_err(failed)?;
         let (warnings, remarks) = (context.take_warnings(), context.take_remarks());
         let (kernels, mut reached_by) = (&self.plan.slices[self.number].kernels, BTreeMap::new());
         for Remark { function, .. } in &remarks {
             reached_by.entry(function.clone()).or_insert_with(|| users.reaching(function, kernels));
         }
-        Ok(Compiled { code: code.into(), imports, warnings, remarks, functions, reached_by, ..Compiled::default() })
+        Ok(Compiled {
+            code: code.into(),
+            imports,
+            warnings,
+            remarks,
+            functions,
+            needs,
+            reached_by,
+            ..Compiled::default()
+        })
     }
 
     /// OpenMP's runtime comes last, when it is known what the rest needs of it.
@@ -170,12 +184,24 @@ impl SliceJob<'_> {
         )
     }
 
-    fn emit(&self, machine: &Machine, module: &mut Module) -> Result<Vec<u8>, String> {
-        match &self.plan.settings {
-            settings if settings.stop_at_bitcode => Ok(module.to_bare_bitcode()),
-            settings if settings.assembler.is_some() => nvptx::emit_ptx(machine, module),
-            _ => machine.emit(module, FileType::Object),
-        }
+    fn emit(&self, machine: &Machine, module: &mut Module) -> Result<(Vec<u8>, BTreeMap<String, Needs>), String> {
+        let family = self.plan.job.target.family();
+        let code = match family {
+            _ if self.plan.settings.stop_at_bitcode => {
+                let bitcode = module.to_bare_bitcode();
+                if family == Family::Nvptx {
+                    nvptx::forget_annotations(machine, module)?;
+                }
+                bitcode
+            }
+            Family::Nvptx => nvptx::emit_ptx(machine, module)?,
+            Family::Amdgpu => {
+                let (object, functions) = amdgpu::with_scheduler(module, |module| machine.emit_observed(module))?;
+                return Ok((object, needs::of_kernels(module, &functions)));
+            }
+            _ => machine.emit(module, FileType::Object)?,
+        };
+        Ok((code, BTreeMap::new()))
     }
 
     /// Turns PTX into a cubin. Other targets' code is finished already.

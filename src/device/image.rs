@@ -1,9 +1,9 @@
 //! Makes one output of a target's compiled slices.
 
-use super::{Compiled, Plan};
+use super::{Compiled, Plan, check};
 use crate::bitcode::bind;
 use crate::error::{Error, Result};
-use crate::llvm::{Context, FileType, Machine};
+use crate::llvm::{Context, FileType, Machine, Module};
 use crate::options::Emit;
 use crate::session::{Session, Tool, cache, crash};
 use crate::symbols;
@@ -37,6 +37,9 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
     });
     let output = output.map_err(|error| error.about(&what))?;
     plan.save(session, "img", || output.bytes.to_vec())?;
+    if plan.is_sliced() && plan.job.options.emit == Emit::Image && !session.options.dry_run {
+        session.trace.stage("check image", || check::image(plan, compiled, &output.bytes))?;
+    }
     Ok(output)
 }
 
@@ -47,13 +50,17 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
     let slices: Vec<&[u8]> = compiled.iter().map(|slice| &slice.code[..]).collect();
     let mut module = bind::join(&context, &machine, &slices).map_err(failed)?;
-    let code = match (plan.job.options.emit, &plan.settings.assembler) {
-        (Emit::Ll, _) => module.to_text(),
-        (Emit::Bc, _) => module.to_bitcode(),
-        (Emit::Obj, None) => machine.emit(&mut module, FileType::Object).map_err(failed)?,
-        _ if plan.job.target.family() == Family::Nvptx => nvptx::emit_ptx(&machine, &mut module).map_err(failed)?,
-        _ => machine.emit(&mut module, FileType::Assembly).map_err(failed)?,
+    if plan.is_sliced() {
+        check::joined_module(plan, &module)?;
+    }
+    let generate = |module: &mut Module| match (plan.job.options.emit, &plan.settings.assembler) {
+        (Emit::Ll, _) => Ok(module.to_text()),
+        (Emit::Bc, _) => Ok(module.to_bitcode()),
+        (Emit::Obj, None) => machine.emit(module, FileType::Object),
+        _ if plan.job.target.family() == Family::Nvptx => nvptx::emit_ptx(&machine, module),
+        _ => machine.emit(module, FileType::Assembly),
     };
+    let code = amdgpu::with_scheduler(&mut module, generate).map_err(failed)?;
     context.take_warnings().iter().for_each(|warning| session.warn(warning));
     let Some(assembler) = &plan.settings.assembler else {
         return Ok(Output { bytes: code.into(), ..Output::default() });
@@ -82,7 +89,7 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     // Libraries on disk, and whatever the user's own words name, are not in the key.
     let output = if target.is_gpu() && options.linker_args.is_empty() && session.cache.folder().is_some() {
         let digests: Vec<_> = objects.iter().map(|object| blake3::hash(object)).collect();
-        session.cache.remember(&cache::key(&("image", digests, session.version_of(&linker)?, linker.arguments())), run)
+        session.cache.remember(&cache::key(&("image", digests, session.identity_of(&linker)?, linker.arguments())), run)
     } else {
         run()
     };

@@ -1,5 +1,7 @@
 //! The device link: from the inputs of each target to its image.
 
+mod build;
+mod check;
 mod compile;
 mod diagnostics;
 mod experiments;
@@ -15,18 +17,13 @@ pub use sycl::{Settings as SyclSettings, SyclImage};
 
 use crate::error::{Error, Result};
 use crate::inputs::DeviceInput;
-use crate::options::DeviceOptions;
-use crate::session::Session;
+use crate::options::{DeviceOptions, SliceMode};
+use crate::session::{Session, crash};
 use crate::target::Target;
 use crate::target::cpu::HostLibraries;
+use build::Built;
 use bytes::Bytes;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
-
-/// A link that ends sooner shows no progress bar.
-const PROGRESS_DELAY: Duration = Duration::from_secs(1);
 
 /// What to link for one target.
 pub struct Job {
@@ -73,50 +70,18 @@ pub fn link<'j>(session: &Session, jobs: &'j [Job]) -> Result<Vec<Linked<'j>>> {
     experiments::set_up_llvm(&session.options, &llvm_options)?;
     let plans: Vec<Plan> = jobs.iter().map(|job| Plan::new(session, job, &llvm_options)).collect::<Result<_>>()?;
     experiments::check_pass_names(&session.options, &plans)?;
-    let compiled = session.trace.step("compile slices", || compile_all(session, &plans))?;
-    let targets: Vec<_> = plans.into_iter().zip(compiled).collect();
-    for (plan, compiled) in &targets {
-        diagnostics::print(session, plan, compiled);
-        plan.check_imports(compiled)?;
-    }
-    let outputs = session.trace.step("link images", || {
-        session.workers.map(&targets, |(plan, compiled)| image::finish(session, plan, compiled))
-    })?;
-    let linked = targets.into_iter().zip(outputs).map(|((plan, compiled), output)| {
+    let built = build::all(session, &plans.iter().collect::<Vec<_>>())?;
+    let finish = |(mut plan, built): (Plan<'j>, Result<Built>)| {
+        let Built { compiled, output } = built.or_else(|fault| build_as_one_module(session, &mut plan, &fault))?;
+        diagnostics::print(session, &plan, &compiled);
         session.print(&output.messages);
-        Linked { plan, compiled, output: output.bytes }
-    });
-    Ok(linked.collect())
+        Ok(Linked { plan, compiled, output: output.bytes })
+    };
+    plans.into_iter().zip(built).map(finish).collect()
 }
 
-fn compile_all(session: &Session, plans: &[Plan]) -> Result<Vec<Vec<Compiled>>> {
-    let mut order: Vec<(usize, usize)> =
-        plans.iter().enumerate().flat_map(|(at, plan)| (0..plan.slices.len()).map(move |slice| (at, slice))).collect();
-    // The largest go first, so that no thread is left with one at the end.
-    order.sort_by_key(|&(plan, slice)| Reverse(plans[plan].slices[slice].weight));
-
-    let style = ProgressStyle::with_template("offlink: {bar:30} {pos}/{len} slices, {eta} left")
-        .expect("the template is valid");
-    let progress =
-        ProgressBar::with_draw_target(Some(order.len() as u64), ProgressDrawTarget::hidden()).with_style(style);
-    let start = Instant::now();
-    let results = session.workers.map(&order, |&(plan, slice)| {
-        let compiled = compile::slice(session, &plans[plan], slice);
-        if progress.is_hidden()
-            && start.elapsed() > PROGRESS_DELAY
-            && !session.options.verbose
-            && !session.options.keeps_messages
-            && !session.options.is_experiment()
-        {
-            progress.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        progress.inc(1);
-        compiled
-    });
-    progress.finish_and_clear();
-
-    let mut results: Vec<_> = order.into_iter().zip(results?).collect();
-    results.sort_by_key(|&(place, _)| place);
-    let mut results = results.into_iter().map(|(_, compiled)| compiled);
-    Ok(plans.iter().map(|plan| results.by_ref().take(plan.slices.len()).collect()).collect())
+fn build_as_one_module(session: &Session, plan: &mut Plan, fault: &Error) -> Result<Built> {
+    session.warn(&format!("{}: {fault}", crash::FALLBACK_WARNING));
+    plan.cut(session, SliceMode::None)?;
+    build::all(session, &[plan])?.remove(0)
 }

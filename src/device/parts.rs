@@ -2,9 +2,9 @@
 
 use crate::bitcode::part::{self, Selection};
 use crate::bitcode::specialize;
-use crate::error::Result;
-use crate::resolve::{Unit, read_bitcode};
-use crate::session::{Session, cache};
+use crate::error::{Error, Result};
+use crate::resolve::Unit;
+use crate::session::{Session, cache, crash};
 use blake3::Hash;
 use bytes::Bytes;
 use std::collections::{BTreeSet, HashMap};
@@ -21,7 +21,10 @@ impl Parts {
 
     pub fn bitcode(&self, session: &Session, unit: &Unit, selection: &Selection) -> Result<Bytes> {
         self.once(key(unit, selection), || {
-            read_bitcode(session, &unit.input, |bitcode| part::extract(bitcode, selection))
+            // The input has been verified, so a failure here is ours.
+            let what = format!("cutting a slice's part from {}", unit.input.name);
+            let extract = || session.trace.stage("read bitcode", || part::extract(&unit.input.image, selection));
+            crash::while_busy(&what, extract).map_err(|cause| Error::Compile { what: what.clone(), cause })
         })
     }
 

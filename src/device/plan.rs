@@ -5,15 +5,16 @@ use super::{Compiled, Job};
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
 use crate::llvm::MachineSpec;
-use crate::options::{Emit, PtxasMode};
+use crate::options::{Emit, PtxasMode, SliceMode};
 use crate::remark::RemarkFilters;
 use crate::resolve::{self, Program};
-use crate::session::{Session, write_atomically};
-use crate::slice::{self, Slice};
+use crate::session::{Session, crash, write_atomically};
+use crate::slice::{self, Promises, Slice};
 use crate::target::nvptx::{self, Assembler};
 use crate::target::{Family, amdgpu, spirv};
 use serde::Serialize;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// All that decides the output of a slice, apart from its content.
 #[derive(Serialize)]
@@ -30,10 +31,24 @@ pub struct Settings {
     pub sycl: Option<super::sycl::Settings>,
 }
 
+impl Settings {
+    /// Whether any option, or any value within one, is the name of a file.
+    fn name_files(&self) -> bool {
+        let for_ptxas = self.assembler.iter().flat_map(Assembler::extra_args);
+        let words = self.llvm_options.iter().chain([&self.pipeline]).chain(for_ptxas);
+        words.flat_map(|word| word.split(['=', ',', '@', '<', '>', ';'])).any(|piece| Path::new(piece).is_file())
+    }
+}
+
 pub struct Plan<'j> {
     pub job: &'j Job,
     pub program: Program,
     pub slices: Vec<Slice>,
+    pub(super) promises: Promises,
+    /// The user's choice, unless slicing has failed.
+    pub(super) mode: SliceMode,
+    /// An option names a file that LLVM or ptxas may read, and that no key covers.
+    pub(super) options_name_files: bool,
     pub(super) settings: Settings,
     pub(super) parts: Parts,
 }
@@ -55,7 +70,7 @@ impl<'j> Plan<'j> {
             .iter()
             .map(|input| assemble_if_ptx(session, assembler.as_ref(), input))
             .collect::<Result<_>>()?;
-        let program = session.trace.step("resolve", || resolve::resolve(session, target, &inputs))?;
+        let program = session.trace.step("resolve", || resolve::resolve(session, target, &inputs, &options.symbols))?;
         for symbol in &options.why {
             session.print(&program.explain(symbol));
         }
@@ -66,10 +81,6 @@ impl<'j> Plan<'j> {
             return Err(Error::input(&native.input.name, cause));
         }
         let sycl = (target.family() == Family::Spirv).then(|| super::sycl::Settings::new(job)).transpose()?;
-        let slices = session.trace.step("slice", || match &sycl {
-            Some(sycl) => slice::split(&program, options, &sycl.post_link),
-            None => slice::cut(&program, options, &job.wanted),
-        })?;
         let usual_pipeline = match options.level() {
             // SYCL's runtime optimizes what it compiles.
             _ if sycl.is_some() => String::new(),
@@ -87,9 +98,32 @@ impl<'j> Plan<'j> {
             ptxas: options.ptxas,
             sycl,
         };
-        let plan = Self { job, program, slices, settings, parts: Parts::default() };
-        plan.describe(session)?;
+        let (slices, promises, parts) = Default::default();
+        let (mode, options_name_files) = (options.slice, settings.name_files());
+        let mut plan = Self { job, program, slices, promises, mode, options_name_files, settings, parts };
+        plan.cut(session, if crash::is_second_try() { SliceMode::None } else { mode })?;
         Ok(plan)
+    }
+
+    /// Makes the slices, or makes them anew.
+    pub(super) fn cut(&mut self, session: &Session, mode: SliceMode) -> Result<()> {
+        let (program, Job { options, wanted, .. }) = (&self.program, self.job);
+        (self.slices, self.promises) = session.trace.step("slice", || match &self.settings.sycl {
+            Some(sycl) => slice::split(program, options, &sycl.post_link).map(|images| (images, Promises::default())),
+            None => slice::cut(program, options, mode, wanted),
+        })?;
+        self.mode = mode;
+        self.describe(session)
+    }
+
+    /// SYCL's images are what the user asked for, and each stands alone.
+    pub(super) fn is_sliced(&self) -> bool {
+        self.mode != SliceMode::None && self.settings.sycl.is_none()
+    }
+
+    /// Whether it is worth linking as one module if the slices fail.
+    pub(super) fn may_fall_back(&self) -> bool {
+        self.is_sliced() && self.slices.len() > 1 && !self.job.options.no_fallback
     }
 
     /// How a SYCL target is post-processed.
@@ -137,13 +171,16 @@ impl<'j> Plan<'j> {
     /// Fails on a symbol that optimized code still needs, and that nothing can supply.
     pub(super) fn check_imports(&self, compiled: &[Compiled]) -> Result<()> {
         let Job { target, options, .. } = self.job;
-        // On a CPU, only the linker knows what the host's libraries hold.
-        if target.family() == Family::Cpu || options.allow_undefined || options.has_opaque_libraries {
+        // Only the linker knows what the host's libraries hold, or all that NVIDIA's driver supplies.
+        let linker_decides =
+            target.family() == Family::Cpu || target.family() == Family::Nvptx && options.emit == Emit::Image;
+        if linker_decides || options.defers_undefined() {
             return Ok(());
         }
         let needed: BTreeSet<&str> = compiled.iter().flat_map(|slice| &slice.imports).map(String::as_str).collect();
         let in_assembly = |name: &str| {
-            self.program.units.iter().any(|unit| unit.summary.assembly_words.iter().any(|word| word == name))
+            let mut assembly = self.program.units.iter().flat_map(|unit| unit.summary.all_assembly());
+            assembly.any(|text| text.is_opaque && text.words.contains(name))
         };
         let missing = self.unresolved().into_iter().filter(|name| needed.contains(name) && !in_assembly(name));
         self.program.report_undefined(missing)

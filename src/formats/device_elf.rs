@@ -10,6 +10,8 @@ const EM_CUDA: u64 = 190;
 const EM_AMDGPU: u64 = 224;
 /// In `st_other` of a cubin's function.
 const STO_CUDA_ENTRY: u8 = 0x10;
+/// The types of a cubin's textures, samplers and surfaces, which are in no section.
+const STT_CUDA_HANDLES: [u8; 3] = [10, 11, 12];
 
 pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7FELF")
@@ -37,7 +39,7 @@ pub fn gpu_arch(bytes: &[u8]) -> Option<String> {
 /// The global symbols of `bytes`.
 pub fn summarize(bytes: &[u8]) -> Result<Summary, String> {
     let file = parse(bytes)?;
-    let is_cubin = super::integer_at::<2>(bytes, 18) == Some(EM_CUDA);
+    let is_cubin = is_cubin(bytes);
     let mut symbols = Vec::new();
     for symbol in symbol_table(&file).filter(|symbol| symbol.is_global()) {
         let name = String::from_utf8_lossy(symbol.name_bytes().map_err(damaged)?).into_owned();
@@ -70,6 +72,46 @@ pub fn summarize(bytes: &[u8]) -> Result<Summary, String> {
 
 fn symbol_table<'data, 'file>(file: &'file object::File<'data>) -> object::SymbolIterator<'data, 'file> {
     if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() }
+}
+
+/// A named symbol as a linker or a loader sees it.
+pub struct LinkSymbol<'a> {
+    pub name: &'a str,
+    pub is_defined: bool,
+    pub is_local: bool,
+    pub is_weak: bool,
+    /// Only a cubin marks its kernels so.
+    pub is_entry: bool,
+}
+
+/// All the symbols of an object, local ones too.
+pub fn object_symbols(bytes: &[u8]) -> Result<Vec<LinkSymbol<'_>>, String> {
+    Ok(link_symbols(parse(bytes)?.symbols(), is_cubin(bytes)))
+}
+
+/// The symbols of an image that its loader sees.
+pub fn loader_symbols(bytes: &[u8]) -> Result<Vec<LinkSymbol<'_>>, String> {
+    if is_cubin(bytes) { object_symbols(bytes) } else { Ok(link_symbols(parse(bytes)?.dynamic_symbols(), false)) }
+}
+
+fn link_symbols<'data>(symbols: object::SymbolIterator<'data, '_>, is_cubin: bool) -> Vec<LinkSymbol<'data>> {
+    let named = symbols.filter(|symbol| !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File));
+    let described = named.filter_map(|symbol| {
+        let SymbolFlags::Elf { st_info, st_other } = symbol.flags() else { return None };
+        let is_handle = is_cubin && STT_CUDA_HANDLES.contains(&st_info.st_type().0);
+        Some(LinkSymbol {
+            name: symbol.name().ok().filter(|name| !name.is_empty())?,
+            is_defined: !symbol.is_undefined() || is_handle,
+            is_local: symbol.is_local(),
+            is_weak: symbol.is_weak(),
+            is_entry: is_cubin && st_other.0 & STO_CUDA_ENTRY != 0,
+        })
+    });
+    described.collect()
+}
+
+fn is_cubin(bytes: &[u8]) -> bool {
+    super::integer_at::<2>(bytes, 18) == Some(EM_CUDA)
 }
 
 pub struct Content<'a> {

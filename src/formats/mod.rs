@@ -13,6 +13,7 @@ pub mod figures;
 #[cfg(test)]
 mod fuzz;
 pub mod host;
+pub mod kernel_descriptor;
 pub mod properties;
 pub mod ptx;
 pub mod response;

@@ -1,6 +1,6 @@
 //! What only a global value has. `global()` checks the invariant of each call.
 
-use super::shim::{self, Buffer};
+use super::shim::{self, Buffer, Text};
 use super::sys::core::*;
 use super::sys::{self, LLVMUnnamedAddr};
 use super::value::{Linkage, Value, Visibility};
@@ -113,6 +113,12 @@ impl Value<'_> {
         unsafe { LLVMSetGlobalConstant(self.raw(), 1) }
     }
 
+    pub fn mark_externally_initialized(self) {
+        assert!(self.is_variable());
+        // SAFETY: this is a variable.
+        unsafe { LLVMSetExternallyInitialized(self.raw(), 1) }
+    }
+
     pub fn is_externally_initialized(self) -> bool {
         // SAFETY: this is a variable.
         self.is_variable() && unsafe { LLVMIsExternallyInitialized(self.raw()) } != 0
@@ -137,6 +143,18 @@ impl Value<'_> {
     pub fn keep_for_aliases(self) {
         // SAFETY: this is a global, and nothing is erased.
         unsafe { shim::OfflinkDeclare(self.global(), true) };
+    }
+
+    /// Makes its uses refer to the symbol `name`, which is declared if need be. Aliases keep referring to this body.
+    pub fn redirect_uses(self, name: &str) {
+        // SAFETY: this is a global, and nothing is erased.
+        unsafe { shim::OfflinkRedirect(self.global(), &Text::new(name)) }
+    }
+
+    /// Renames this definition, and leaves an alias under its old name.
+    pub fn rename_behind_alias(self, name: &str) {
+        // SAFETY: this is a global, and nothing is erased.
+        unsafe { shim::OfflinkRenameBehindAlias(self.global(), &Text::new(name)) }
     }
 
     pub fn replace_uses_with(self, other: Self) {

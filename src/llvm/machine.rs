@@ -1,5 +1,6 @@
 //! Optimization and code generation for one processor.
 
+use super::generated::GeneratedFunction;
 use super::module::Module;
 use super::process;
 use super::shim::{self, Buffer, Text};
@@ -72,15 +73,17 @@ impl Machine {
     pub fn optimize(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
         let vectorize = self.opt_level > 1;
         let plugins = Some(process::PLUGINS.lock().expect("no holder panics")).filter(|plugins| !plugins.is_empty());
-        let ran = if plugins.is_some() {
+        // The C API has no place for plugins, nor for the guard that OpenMP's optimizer needs.
+        let ran = if plugins.is_some() || module.flag("openmp").is_some() {
             let (machine, mut message) = (self.inner.as_mut_ptr(), Buffer::default());
-            // SAFETY: all arguments live through the call, and the plugins' lock is held.
+            // SAFETY: all arguments live through the call, and the plugins' lock is held if they are used.
             let ran = unsafe {
-                shim::OfflinkRunPassesWithPlugins(
+                shim::OfflinkRunPasses(
                     module.raw(),
                     &Text::new(pipeline),
                     machine,
                     vectorize,
+                    plugins.is_some(),
                     message.as_sink(),
                 )
             };
@@ -107,6 +110,16 @@ impl Machine {
         };
         module.context.check()?;
         if ran { Ok(code.0) } else { Err("the backend cannot write this kind of file".into()) }
+    }
+
+    /// An object, and what the instructions of each of its functions use.
+    pub fn emit_observed(&self, module: &mut Module) -> Result<(Vec<u8>, Vec<GeneratedFunction>), String> {
+        let (mut code, mut functions) = (Buffer::default(), Vec::<GeneratedFunction>::new());
+        let sink = std::ptr::from_mut(&mut functions).cast();
+        // SAFETY: all arguments live through the call, and the sink has the type that its receiver expects.
+        let ran = unsafe { shim::OfflinkEmitObserved(self.inner.as_mut_ptr(), module.raw(), code.as_sink(), sink) };
+        module.context.check()?;
+        if ran { Ok((code.0, functions)) } else { Err("the backend cannot write an object".into()) }
     }
 
     pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>, String> {

@@ -4,6 +4,7 @@ mod annotations;
 mod builder;
 mod context;
 mod disassemble;
+mod generated;
 mod global;
 mod machine;
 mod module;
@@ -21,11 +22,12 @@ use llvm_sys_22 as sys;
 pub use builder::Builder;
 pub use context::Context;
 pub use disassemble::disassemble;
+pub use generated::GeneratedFunction;
 pub use machine::{FileType, Machine, MachineSpec};
 pub use module::Module;
 pub use process::{
-    host_triple, load_plugin, on_fatal_error, options_print, producer, regex_matches, set_options, trace_passes,
-    version,
+    host_triple, library_file, library_functions, load_plugin, normalize_triple, on_fatal_error, options_print,
+    producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;
 pub use types::{Shape, Type, Types};

@@ -23,6 +23,10 @@ pub(super) unsafe fn take_buffer(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
     }
 }
 
+fn first_lines(complaints: &str) -> String {
+    complaints.lines().take(3).collect::<Vec<_>>().join("\n")
+}
+
 impl<'ctx> Module<'ctx> {
     /// # Safety
     /// `module` belongs to `context`, and to no other owner.
@@ -40,8 +44,18 @@ impl<'ctx> Module<'ctx> {
         self.read_more(false)
     }
 
-    pub fn materialize_metadata(&mut self) -> Result<(), String> {
-        self.read_more(true)
+    /// Reads the metadata, and the bodies that `choose` accepts by their place in [`Self::symbols`].
+    /// Unlike [`Self::materialize`], this does not end the process over an invalid module with debug information.
+    pub fn materialize_bodies(&mut self, choose: impl Fn(u32) -> bool) -> Result<(), String> {
+        self.read_more(true)?;
+        for (value, _) in self.symbols().into_iter().zip(0..).filter(|&(_, number)| choose(number)) {
+            let mut message = Buffer::default();
+            // SAFETY: this is a global, and reading its body erases no symbol.
+            if !unsafe { shim::OfflinkMaterializeBody(value.raw(), message.as_sink()) } {
+                return Err(message.into_text());
+            }
+        }
+        self.context.check()
     }
 
     fn read_more(&mut self, metadata_only: bool) -> Result<(), String> {
@@ -52,7 +66,15 @@ impl<'ctx> Module<'ctx> {
     }
 
     pub fn verify(&self) -> Result<(), String> {
-        self.inner.verify().map_err(|error| error.to_string_lossy().lines().take(3).collect::<Vec<_>>().join("\n"))
+        self.inner.verify().map_err(|error| first_lines(&error.to_string_lossy()))
+    }
+
+    /// Like [`Self::verify`], but passes broken debug information, which [`Self::materialize`] strips.
+    pub fn verify_code(&self) -> Result<(), String> {
+        let mut message = Buffer::default();
+        // SAFETY: the module and the buffer are live.
+        let is_valid = unsafe { shim::OfflinkVerifyCode(self.raw(), message.as_sink()) };
+        if is_valid { Ok(()) } else { Err(first_lines(&message.into_text())) }
     }
 
     /// Moves all of `other` into this module.
@@ -120,6 +142,13 @@ impl<'ctx> Module<'ctx> {
                 .chain(chain(LLVMGetFirstGlobalIFunc(module), LLVMGetNextGlobalIFunc))
                 .collect()
         }
+    }
+
+    /// The names of the intrinsics that it declares.
+    pub fn intrinsics(&self) -> Vec<String> {
+        // SAFETY: the list is walked with its own `next`.
+        let functions = unsafe { chain(LLVMGetFirstFunction(self.raw()), LLVMGetNextFunction) };
+        functions.map(Value::name).filter(|name| name.starts_with("llvm.")).collect()
     }
 
     pub fn variable(&self, name: &str) -> Option<Value<'_>> {
@@ -269,7 +298,7 @@ impl<'ctx> Module<'ctx> {
     /// Turns into declarations the symbols that `choose` accepts.
     pub fn drop_definitions(&mut self, choose: impl Fn(Value) -> bool) {
         for value in self.symbols().into_iter().filter(|&value| choose(value)) {
-            // SAFETY: this is a global, and no global is erased. The instructions that are freed cannot be borrowed.
+            // SAFETY: this is a global, and no other is erased. What is freed cannot be borrowed.
             unsafe { Value::new(shim::OfflinkDeclare(value.raw(), false)) }.into_iter().for_each(Value::leave_comdat);
         }
     }

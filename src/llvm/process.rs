@@ -2,7 +2,8 @@
 
 use super::shim::{self, Buffer, Text};
 use super::{c_string, sys};
-use std::ffi::c_char;
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 
@@ -18,10 +19,34 @@ pub fn version() -> String {
     format!("{major}.{minor}.{patch}")
 }
 
+/// The file that that library was loaded from.
+pub fn library_file() -> Option<PathBuf> {
+    // SAFETY: `dladdr` only fills `place`, whose name is then a C string that the loader owns.
+    unsafe {
+        let mut place: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(sys::core::LLVMGetVersion as *const _, &mut place) != 0;
+        found.then(|| OsStr::from_bytes(CStr::from_ptr(place.dli_fname).to_bytes()).into())
+    }
+}
+
+/// The functions that code generation for `triple` may add calls to and, with `optimizer`, those that passes may.
+pub fn library_functions(triple: &str, optimizer: bool) -> Vec<String> {
+    let mut names = Buffer::default();
+    // SAFETY: both arguments live through the call.
+    unsafe { shim::OfflinkLibraryFunctions(&Text::new(triple), optimizer, names.as_sink()) };
+    names.into_text().split('\0').filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
 /// This machine's triple or, with `windows`, that of Windows on its processor.
 pub fn host_triple(windows: bool) -> String {
     let triple = inkwell::targets::TargetMachine::get_default_triple().as_str().to_string_lossy().into_owned();
     if windows { format!("{}-pc-windows-msvc", std::env::consts::ARCH) } else { triple }
+}
+
+/// `triple` with each part in its place.
+pub fn normalize_triple(triple: &str) -> String {
+    let triple = inkwell::targets::TargetTriple::create(&c_string(triple).to_string_lossy());
+    inkwell::targets::TargetMachine::normalize_triple(&triple).as_str().to_string_lossy().into_owned()
 }
 
 /// Sets LLVM's command-line options. They are process-wide, so later links must repeat the first one's.

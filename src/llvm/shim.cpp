@@ -1,14 +1,10 @@
-// What LLVM's C API lacks. No policy lives here; shim.rs declares the same functions.
+// What LLVM's C API lacks for reading, editing and writing modules, and for its diagnostics.
 
-#include "llvm-c/Core.h"
-#include "llvm-c/TargetMachine.h"
+#include "shim.h"
+
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/CodeGen/MachineModuleInfo.h"
-#include "llvm/CodeGen/TargetPassConfig.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticHandler.h"
@@ -17,13 +13,8 @@
 #include "llvm/IR/GlobalAlias.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LLVMContext.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/Module.h"
 #include "llvm/IR/StructuralHash.h"
-#include "llvm/InitializePasses.h"
-#include "llvm/MC/MCSubtargetInfo.h"
-#include "llvm/Passes/PassBuilder.h"
-#include "llvm/Passes/StandardInstrumentations.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Remarks/Remark.h"
 #include "llvm/Remarks/YAMLRemarkSerializer.h"
 #include "llvm/Support/CommandLine.h"
@@ -31,24 +22,10 @@
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/StringSaver.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/Support/TimeProfiler.h"
-#include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
-#if LLVM_VERSION_MAJOR < 22
-#include "llvm/Passes/PassPlugin.h"
-#else
-#include "llvm/Plugins/PassPlugin.h"
-#endif
 
 using namespace llvm;
-
-struct Text {
-  const char *data;
-  size_t length;
-  Text(StringRef text = "") : data(text.data()), length(text.size()) {}
-  StringRef ref() const { return {data, length}; }
-};
 
 struct Place {
   Text directory, file;
@@ -70,20 +47,9 @@ struct Diagnostic {
   size_t argumentCount = 0;
 };
 
-// Appends to a Rust `Vec<u8>`.
-extern "C" void OfflinkAppend(void *buffer, const char *data, size_t length);
 extern "C" void OfflinkReceiveDiagnostic(void *sink, const Diagnostic *diagnostic);
 
 namespace {
-
-void append(void *buffer, StringRef text) { OfflinkAppend(buffer, text.data(), text.size()); }
-
-bool succeeded(Error error, void *message) {
-  if (!error)
-    return true;
-  append(message, toString(std::move(error)));
-  return false;
-}
 
 Place placeOf(const DiagnosticLocation &location, StringSaver &texts) {
   if (!location.isValid())
@@ -160,17 +126,23 @@ void orderAfterDependencies(Constant *constant, SmallPtrSetImpl<Constant *> &see
     order.push_back(variable);
 }
 
+GlobalValue *declareLike(GlobalValue &model, StringRef name) {
+  Module &module = *model.getParent();
+  if (auto *type = dyn_cast<FunctionType>(model.getValueType()))
+    return Function::Create(type, GlobalValue::ExternalLinkage, model.getAddressSpace(), name, &module);
+  return new GlobalVariable(module, model.getValueType(), false, GlobalValue::ExternalLinkage, nullptr, name, nullptr,
+                            model.getThreadLocalMode(), model.getAddressSpace());
+}
+
+// Aliases and the addresses of labels mean this very body, not its name.
+void replaceUsesButAliases(GlobalValue &old, Constant *replacement) {
+  old.replaceUsesWithIf(replacement, [](Use &use) { return !isa<GlobalAlias, BlockAddress>(use.getUser()); });
+}
+
 std::optional<remarks::RemarkLocation> locationOf(const Place &place) {
   if (!place.file.length)
     return std::nullopt;
   return remarks::RemarkLocation{place.file.ref(), place.line, place.column};
-}
-
-std::vector<PassPlugin> plugins;
-
-void addPlugins(PassBuilder &builder) {
-  for (const PassPlugin &plugin : plugins)
-    plugin.registerPassBuilderCallbacks(builder);
 }
 
 } // namespace
@@ -233,6 +205,20 @@ bool OfflinkMaterialize(LLVMModuleRef module, bool metadataOnly, void *message) 
   return succeeded(metadataOnly ? m.materializeMetadata() : m.materializeAll(), message);
 }
 
+bool OfflinkMaterializeBody(LLVMValueRef global, void *message) {
+  return succeeded(unwrap<GlobalValue>(global)->materialize(), message);
+}
+
+// Unlike LLVMVerifyModule, passes broken debug information, which LLVM strips when it has read a whole module.
+bool OfflinkVerifyCode(LLVMModuleRef module, void *message) {
+  std::string text;
+  raw_string_ostream stream(text);
+  bool brokenDebugInfo = false;
+  bool broken = verifyModule(*unwrap(module), &stream, &brokenDebugInfo);
+  append(message, text);
+  return !broken;
+}
+
 // Unlike LLVMWriteBitcodeToMemoryBuffer, spends no time on a symbol table for other linkers.
 void OfflinkWriteBareBitcode(LLVMModuleRef module, void *out) {
   SmallVector<char, 0> bytes;
@@ -248,8 +234,8 @@ void OfflinkComdatName(LLVMValueRef global, void *out) {
     append(out, comdat->getName());
 }
 
-// Returns the declaration that now stands for `global`. An alias or ifunc cannot become one, so it
-// is replaced; so is an object that must `keepBody` for the sake of its aliases.
+// Returns the declaration that now stands for `global`. An alias or ifunc cannot become one, so it is
+// replaced and erased. An object that must `keepBody` for the sake of its aliases is replaced, and stays.
 LLVMValueRef OfflinkDeclare(LLVMValueRef global, bool keepBody) {
   auto *old = unwrap<GlobalValue>(global);
   GlobalValue *declaration = old;
@@ -263,27 +249,54 @@ LLVMValueRef OfflinkDeclare(LLVMValueRef global, bool keepBody) {
     variable->clearMetadata();
     variable->setSection("");
   } else {
-    Module &module = *old->getParent();
-    if (auto *type = dyn_cast<FunctionType>(old->getValueType()))
-      declaration = Function::Create(type, GlobalValue::ExternalLinkage, old->getAddressSpace(), "", &module);
-    else
-      declaration = new GlobalVariable(module, old->getValueType(), false, GlobalValue::ExternalLinkage, nullptr, "",
-                                       nullptr, old->getThreadLocalMode(), old->getAddressSpace());
+    declaration = declareLike(*old, "");
     declaration->takeName(old);
-    old->replaceUsesWithIf(declaration, [&](Use &use) { return !keepBody || !isa<GlobalAlias>(use.getUser()); });
-    old->setLinkage(GlobalValue::PrivateLinkage);
+    if (keepBody) {
+      replaceUsesButAliases(*old, declaration);
+      old->setLinkage(GlobalValue::PrivateLinkage);
+    } else {
+      old->replaceAllUsesWith(declaration);
+      old->eraseFromParent();
+    }
   }
   declaration->setLinkage(GlobalValue::ExternalLinkage);
   return wrap(declaration);
 }
 
-// Erases declarations and local symbols that nothing uses.
+// Makes the uses of `global` refer to the symbol `name`, which is declared if the module has none.
+void OfflinkRedirect(LLVMValueRef global, const Text *name) {
+  GlobalValue &old = *unwrap<GlobalValue>(global);
+  GlobalValue *target = old.getParent()->getNamedValue(name->ref());
+  if (target && target->hasLocalLinkage()) {
+    target->setName(name->ref() + ".local");
+    target = nullptr;
+  }
+  if (!target)
+    target = declareLike(old, name->ref());
+  if (target != &old)
+    replaceUsesButAliases(old, ConstantExpr::getPointerBitCastOrAddrSpaceCast(target, old.getType()));
+}
+
+// Renames the definition `global`, and leaves an alias under its old name. It takes the uses of a declared `name`.
+void OfflinkRenameBehindAlias(LLVMValueRef global, const Text *name) {
+  GlobalValue &definition = *unwrap<GlobalValue>(global);
+  GlobalAlias *alias = GlobalAlias::create("", &definition);
+  alias->setVisibility(definition.getVisibility());
+  alias->takeName(&definition);
+  if (GlobalValue *declared = definition.getParent()->getNamedValue(name->ref())) {
+    declared->replaceAllUsesWith(ConstantExpr::getPointerBitCastOrAddrSpaceCast(&definition, declared->getType()));
+    declared->setName("");
+  }
+  definition.setName(name->ref());
+}
+
+// Erases declarations and local symbols that nothing uses. Metadata that named one then holds null.
 void OfflinkEraseUnused(LLVMModuleRef module) {
   for (bool erased = true; std::exchange(erased, false);) {
     SmallVector<GlobalValue *> unused;
     for (GlobalValue &global : unwrap(module)->global_values()) {
       global.removeDeadConstantUsers();
-      bool removable = global.isDeclaration() ? !global.isUsedByMetadata() : global.hasLocalLinkage();
+      bool removable = global.isDeclaration() || global.hasLocalLinkage();
       if (removable && global.use_empty())
         unused.push_back(&global);
     }
@@ -368,46 +381,6 @@ LLVMValueRef OfflinkConstantAt(LLVMModuleRef module, LLVMValueRef constant, LLVM
 
 uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }
 
-void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
-  reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
-}
-
-// Generates code as the C API does, but no later machine function gets the address of one of this module's.
-bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
-#if LLVM_VERSION_MAJOR < 22
-  auto *machine = reinterpret_cast<LLVMTargetMachine *>(handle);
-#else
-  auto *machine = reinterpret_cast<TargetMachine *>(handle);
-#endif
-  SmallString<0> code;
-  raw_svector_ostream stream(code);
-  legacy::PassManager passes;
-  auto *functions = new MachineModuleInfoWrapperPass(machine);
-  TargetPassConfig *config = machine->createPassConfig(passes);
-  config->setDisableVerify(true);
-  passes.add(config);
-  passes.add(functions);
-  if (config->addISelPasses())
-    return false;
-  config->addMachinePasses();
-  config->setInitialized();
-  auto type = assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
-  if (machine->addAsmPrinter(passes, stream, nullptr, type, functions->getMMI().getContext()))
-    return false;
-  passes.run(*unwrap(module));
-  // Each function gives back all that it holds, but its own bytes stay taken, since their new owner is never freed.
-  auto *owner = new MachineModuleInfo(std::move(functions->getMMI()));
-  for (Function &function : *unwrap(module))
-    if (MachineFunction *generated = owner->getMachineFunction(function))
-      generated->~MachineFunction();
-  append(out, code);
-  return true;
-}
-
-bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
-  return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
-}
-
 void OfflinkWriteRemarkYaml(const Diagnostic *given, void *out) {
   remarks::Remark remark;
   remark.RemarkType = given->kind == Kind::Passed   ? remarks::Type::Passed
@@ -431,59 +404,5 @@ void OfflinkWriteRemarkYaml(const Diagnostic *given, void *out) {
   remarks::YAMLRemarkSerializer(stream).emit(remark);
 #endif
   append(out, text);
-}
-
-bool OfflinkLoadPlugin(const Text *path, void *message) {
-  auto plugin = PassPlugin::Load(path->ref().str());
-  if (!plugin)
-    return succeeded(plugin.takeError(), message);
-  plugins.push_back(*plugin);
-  return true;
-}
-
-// LLVMRunPasses, with the passes of the plugins that were loaded.
-bool OfflinkRunPassesWithPlugins(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
-                                 void *message) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
-  PassInstrumentationCallbacks callbacks;
-  StandardInstrumentations instruments(unwrap(module)->getContext(), false);
-  instruments.registerCallbacks(callbacks, &modules);
-  PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.SLPVectorization = vectorize;
-  PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), tuning, std::nullopt, &callbacks);
-  addPlugins(builder);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  ModulePassManager passes;
-  if (!succeeded(builder.parsePassPipeline(passes, pipeline->ref()), message))
-    return false;
-  passes.run(*unwrap(module), modules);
-  return true;
-}
-
-// Whether the optimizer or the code generator has a pass of this name.
-bool OfflinkKnowsPass(LLVMTargetMachineRef machine, const Text *name) {
-  PassRegistry &registry = *PassRegistry::getPassRegistry();
-  initializeCodeGen(registry);
-  PassBuilder builder(reinterpret_cast<TargetMachine *>(machine));
-  addPlugins(builder);
-  ModulePassManager passes;
-  return registry.getPassInfo(name->ref()) || !errorToBool(builder.parsePassPipeline(passes, name->ref()));
-}
-
-void OfflinkStartPassTrace(unsigned granularity) { timeTraceProfilerInitialize(granularity, "offlink"); }
-
-void OfflinkFinishPassTrace(void *out) {
-  SmallString<0> json;
-  raw_svector_ostream stream(json);
-  timeTraceProfilerWrite(stream);
-  timeTraceProfilerCleanup();
-  append(out, json);
 }
 }

@@ -1,4 +1,4 @@
-//! Declarations of `shim.cpp`, and the types that cross to it.
+//! Declarations of the C++ files, and the types that cross to them.
 
 use super::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
 use super::sys::target_machine::LLVMTargetMachineRef;
@@ -91,6 +91,19 @@ pub struct Diagnostic<'a> {
     pub argument_count: usize,
 }
 
+#[repr(C)]
+pub struct GeneratedFunction<'a> {
+    pub name: Text<'a>,
+    pub frame_bytes: u64,
+    pub frame_varies: bool,
+    pub calls_indirectly: bool,
+    pub address_taken: bool,
+    pub registers: *const Text<'a>,
+    pub register_count: usize,
+    pub callees: *const Text<'a>,
+    pub callee_count: usize,
+}
+
 unsafe extern "C" {
     pub fn OfflinkInitializeTargets();
     pub fn OfflinkCollectDiagnostics(context: LLVMContextRef, sink: *const c_void, patterns: &[Text; 3]);
@@ -100,9 +113,13 @@ unsafe extern "C" {
     pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
     pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
     pub fn OfflinkMaterialize(module: LLVMModuleRef, metadata_only: bool, message: *mut c_void) -> bool;
+    pub fn OfflinkMaterializeBody(global: LLVMValueRef, message: *mut c_void) -> bool;
+    pub fn OfflinkVerifyCode(module: LLVMModuleRef, message: *mut c_void) -> bool;
     pub fn OfflinkWriteBareBitcode(module: LLVMModuleRef, out: *mut c_void);
     pub fn OfflinkComdatName(global: LLVMValueRef, out: *mut c_void);
     pub fn OfflinkDeclare(global: LLVMValueRef, keep_body: bool) -> LLVMValueRef;
+    pub fn OfflinkRedirect(global: LLVMValueRef, name: &Text);
+    pub fn OfflinkRenameBehindAlias(global: LLVMValueRef, name: &Text);
     pub fn OfflinkEraseUnused(module: LLVMModuleRef);
     pub fn OfflinkEraseNamedMetadata(module: LLVMModuleRef, name: &Text);
     pub fn OfflinkMarkUsed(global: LLVMValueRef);
@@ -125,14 +142,22 @@ unsafe extern "C" {
         assembly: bool,
         out: *mut c_void,
     ) -> bool;
+    pub fn OfflinkEmitObserved(
+        machine: LLVMTargetMachineRef,
+        module: LLVMModuleRef,
+        out: *mut c_void,
+        sink: *mut c_void,
+    ) -> bool;
+    pub fn OfflinkLibraryFunctions(triple: &Text, optimizer: bool, out: *mut c_void);
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkWriteRemarkYaml(remark: &Diagnostic, out: *mut c_void);
     pub fn OfflinkLoadPlugin(path: &Text, message: *mut c_void) -> bool;
-    pub fn OfflinkRunPassesWithPlugins(
+    pub fn OfflinkRunPasses(
         module: LLVMModuleRef,
         pipeline: &Text,
         machine: LLVMTargetMachineRef,
         vectorize: bool,
+        with_plugins: bool,
         message: *mut c_void,
     ) -> bool;
     pub fn OfflinkKnowsPass(machine: LLVMTargetMachineRef, name: &Text) -> bool;

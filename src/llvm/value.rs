@@ -71,6 +71,10 @@ impl<'m> Value<'m> {
         self.is(LLVMIsAGlobalAlias)
     }
 
+    pub fn is_constant(self) -> bool {
+        self.is(LLVMIsAConstant)
+    }
+
     pub fn is_instruction(self) -> bool {
         self.is(LLVMIsAInstruction)
     }

@@ -1,6 +1,7 @@
 //! The settings of a link, whichever command line they came from.
 
 pub mod sycl;
+pub mod symbols;
 
 use crate::remark::RemarkFilters;
 use clap::ValueEnum;
@@ -58,6 +59,8 @@ pub struct DeviceOptions {
     pub opt_level: Option<u8>,
     pub debug: bool,
     pub slice: SliceMode,
+    /// A fault of slicing is an error, and the program is not linked again as one module.
+    pub no_fallback: bool,
     pub passes: Option<String>,
     /// Target features, such as `+ptx85`.
     pub features: Vec<String>,
@@ -67,6 +70,8 @@ pub struct DeviceOptions {
     pub linker_args: Vec<OsString>,
     /// `linker_args` name libraries that we cannot read, so only that linker knows what is undefined.
     pub has_opaque_libraries: bool,
+    /// What `linker_args` say about symbols.
+    pub symbols: symbols::SymbolOptions,
     /// The remarks to print.
     pub remarks: RemarkFilters,
     pub record: RecordOptions,
@@ -99,6 +104,11 @@ impl RecordOptions {
 impl DeviceOptions {
     pub fn level(&self) -> u8 {
         self.opt_level.unwrap_or(2)
+    }
+
+    /// Whether only the device linker, or a later link, can tell that a symbol has no definition.
+    pub fn defers_undefined(&self) -> bool {
+        self.allow_undefined || self.has_opaque_libraries || self.symbols.settles_undefined
     }
 }
 

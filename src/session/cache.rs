@@ -38,13 +38,15 @@ pub struct Entry {
 pub fn key(parts: &impl Serialize) -> Hash {
     static BUILD: OnceLock<Hash> = OnceLock::new();
     let build = BUILD.get_or_init(|| {
-        let program = super::read_file(Path::new("/proc/self/exe")).unwrap_or_default();
-        let id = object::File::parse(&program[..]).ok().and_then(|file| file.build_id().ok()?).unwrap_or(&program);
-        blake3::Hasher::new()
-            .update(env!("CARGO_PKG_VERSION").as_bytes())
-            .update(crate::llvm::version().as_bytes())
-            .update(id)
-            .finalize()
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(env!("CARGO_PKG_VERSION").as_bytes()).update(crate::llvm::version().as_bytes());
+        for path in [PathBuf::from("/proc/self/exe")].into_iter().chain(crate::llvm::library_file()) {
+            let bytes = super::read_file(&path).unwrap_or_default();
+            // A build ID is the linker's hash of the file, and spares us reading it all.
+            let build_id = object::File::parse(&bytes[..]).ok().and_then(|file| file.build_id().ok()?);
+            hasher.update(build_id.unwrap_or(&bytes));
+        }
+        hasher.finalize()
     });
     blake3::keyed_hash(build.as_bytes(), &postcard::to_stdvec(parts).expect("keys are plain data"))
 }

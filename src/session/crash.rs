@@ -2,12 +2,13 @@
 //!
 //! LLVM may abort or fault on damaged bitcode, and nothing can be trusted in a process after that.
 //! So [`supervise`] forks. The child links, and tells the parent through a pipe what it is working on and
-//! which files to remove should it die. The parent only waits, and cleans up.
+//! which files to remove should it die. The parent only waits, and cleans up. If the child crashed where
+//! slicing may be at fault, the parent starts another, which links as one module.
 
 use crate::llvm;
 use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_char, c_int};
-use std::io::{PipeWriter, Read, Write};
+use std::io::{PipeReader, PipeWriter, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -17,6 +18,11 @@ const INTERRUPTS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc:
 const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP];
 /// The child's exit status after it has reported a crash.
 const CRASHED: c_int = 70;
+/// The same, when another child is to try without slicing.
+const TRY_AGAIN: c_int = 71;
+
+/// Starts the warning that a sliced link is done again. The cause follows.
+pub const FALLBACK_WARNING: &str = "linking as one module";
 
 /// Each note to the parent is one of these, some bytes and a NUL.
 const REMOVE: u8 = b'r';
@@ -29,10 +35,13 @@ static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
 static CALLER: OnceLock<u32> = OnceLock::new();
 static CHILD: AtomicI32 = AtomicI32::new(0);
 static INTERRUPT: AtomicI32 = AtomicI32::new(0);
+static IS_SECOND_TRY: AtomicBool = AtomicBool::new(false);
+static SECOND_TRY_FORBIDDEN: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// Invariant: points at text that the innermost running `during` borrows.
     static ACTIVITY: Cell<*const str> = const { Cell::new("offlink crashed") };
+    static DESERVES_SECOND_TRY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `work`. If it crashes, the message starts with `blame`.
@@ -54,6 +63,23 @@ pub fn while_busy<T>(activity: &str, work: impl FnOnce() -> T) -> T {
     let result = during(activity, work);
     tell_parent(ENDED, told);
     result
+}
+
+/// Runs `work`. If it crashes and `is_wanted`, the whole command runs again, and [`is_second_try`] then holds.
+pub fn with_second_try<T>(is_wanted: bool, work: impl FnOnce() -> T) -> T {
+    let outer = DESERVES_SECOND_TRY.replace(is_wanted);
+    let result = work();
+    DESERVES_SECOND_TRY.set(outer);
+    result
+}
+
+pub fn is_second_try() -> bool {
+    IS_SECOND_TRY.load(SeqCst)
+}
+
+/// For a command that reads a pipe, which would give a second try nothing.
+pub fn forbid_second_try() {
+    SECOND_TRY_FORBIDDEN.store(true, SeqCst);
 }
 
 /// Has the file or folder at `path` removed if this process dies before the link ends.
@@ -80,37 +106,13 @@ pub fn calling_process() -> u32 {
 /// The process has one thread.
 pub unsafe fn supervise(work: impl FnOnce() -> i32) -> ! {
     calling_process();
-    let pipe = std::io::pipe();
-    // SAFETY: with one thread, the child of a fork may do anything. The other calls take no pointers
-    // but to our own locals, and the handlers make only calls that are safe in a handler.
+    // SAFETY: the caller's promise; a parent that has watched a child still has one thread.
+    while let Some((child, from_child)) = unsafe { fork() } {
+        watch(child, from_child);
+        IS_SECOND_TRY.store(true, SeqCst);
+    }
+    // SAFETY: the calls take no pointers but to our own locals, and the handlers make only calls that are safe there.
     unsafe {
-        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut blocked);
-        libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut before);
-        // Tools that outlive the child become ours to stop.
-        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
-        let child = if pipe.is_ok() { libc::fork() } else { -1 };
-        if child > 0 {
-            CHILD.store(child, SeqCst);
-            for signal in INTERRUPTS {
-                if libc::signal(signal, stop_child as *const () as usize) == libc::SIG_IGN {
-                    libc::signal(signal, libc::SIG_IGN);
-                }
-            }
-        }
-        libc::sigprocmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        match pipe {
-            Ok((from_child, to_parent)) if child > 0 => {
-                drop(to_parent);
-                watch(child, from_child)
-            }
-            Ok((_, to_parent)) if child == 0 => {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-                TO_PARENT.get_or_init(|| to_parent);
-            }
-            // Out of processes: link all the same, with no one to clean up after a crash.
-            _ => {}
-        }
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = report_fault as *const () as usize;
         // Rust gives each thread a second stack, so an overflow of the first can be reported too.
@@ -126,6 +128,39 @@ pub unsafe fn supervise(work: impl FnOnce() -> i32) -> ! {
     std::process::exit(work())
 }
 
+/// Returns the child and the pipe from it in the parent, and nothing in the process that is to do the work.
+///
+/// # Safety
+/// The process has one thread.
+unsafe fn fork() -> Option<(libc::pid_t, PipeReader)> {
+    // Out of files or processes, we link all the same, with no one to clean up after a crash.
+    let (from_child, to_parent) = std::io::pipe().ok()?;
+    // SAFETY: with one thread, the child of a fork may do anything. The other calls take no pointers
+    // but to our own locals, and the handler makes only calls that are safe in a handler.
+    unsafe {
+        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut before);
+        // Tools that outlive the child become ours to stop.
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
+        let child = libc::fork();
+        CHILD.store(child, SeqCst);
+        // A second child would otherwise inherit the handler that was set for the first.
+        let handler = if child > 0 { stop_child as *const () as usize } else { libc::SIG_DFL };
+        for signal in INTERRUPTS {
+            if libc::signal(signal, handler) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        if child == 0 {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            TO_PARENT.get_or_init(|| to_parent);
+        }
+        (child > 0).then_some((child, from_child))
+    }
+}
+
 extern "C" fn do_nothing(_signal: c_int) {}
 
 extern "C" fn stop_child(signal: c_int) {
@@ -136,7 +171,8 @@ extern "C" fn stop_child(signal: c_int) {
     }
 }
 
-fn watch(child: libc::pid_t, mut from_child: impl Read) -> ! {
+/// Exits as the child did, and returns only if that asks for a second try.
+fn watch(child: libc::pid_t, mut from_child: impl Read) {
     let mut notes = Vec::new();
     drop(from_child.read_to_end(&mut notes));
     CHILD.store(0, SeqCst);
@@ -144,7 +180,7 @@ fn watch(child: libc::pid_t, mut from_child: impl Read) -> ! {
     // SAFETY: `status` is ours, and the signals go to our own children or to this process.
     unsafe {
         libc::waitpid(child, &mut status, 0);
-        if libc::WIFEXITED(status) && libc::WEXITSTATUS(status) != CRASHED {
+        if libc::WIFEXITED(status) && ![CRASHED, TRY_AGAIN].contains(&libc::WEXITSTATUS(status)) {
             libc::_exit(libc::WEXITSTATUS(status));
         }
         let orphans = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
@@ -161,6 +197,8 @@ fn watch(child: libc::pid_t, mut from_child: impl Read) -> ! {
             let signal = libc::WTERMSIG(status);
             let hint = if signal == libc::SIGKILL { "; if memory ran out, lower --wrapper-jobs" } else { "" };
             say(&[format!("offlink: error: killed by signal {signal}{busy}{hint}\n").as_bytes()]);
+        } else if libc::WEXITSTATUS(status) == TRY_AGAIN {
+            return;
         }
         libc::_exit(1)
     }
@@ -189,15 +227,26 @@ fn say(pieces: &[&[u8]]) {
 
 fn die(cause: &[u8]) -> ! {
     static DYING: AtomicBool = AtomicBool::new(false);
+    let is_watched = TO_PARENT.get().is_some();
+    let tries_again = is_watched && DESERVES_SECOND_TRY.get() && !SECOND_TRY_FORBIDDEN.load(SeqCst);
     // SAFETY: by the invariant of `ACTIVITY`; `sleep` and `_exit` are safe in a signal handler.
     unsafe {
         if DYING.swap(true, SeqCst) {
-            // Lets the first thread finish its message.
+            // Lets the first thread finish its message, and end the process.
             libc::sleep(1);
         } else {
-            say(&[b"offlink: error: ", (*ACTIVITY.get()).as_bytes(), b": ", cause.trim_ascii_end(), b"\n"]);
+            if tries_again {
+                say(&[b"offlink: warning: ", FALLBACK_WARNING.as_bytes(), b": "]);
+            } else {
+                say(&[b"offlink: error: "]);
+            }
+            say(&[(*ACTIVITY.get()).as_bytes(), b": ", cause.trim_ascii_end(), b"\n"]);
         }
-        libc::_exit(if TO_PARENT.get().is_some() { CRASHED } else { 1 })
+        libc::_exit(match (tries_again, is_watched) {
+            (true, _) => TRY_AGAIN,
+            (false, true) => CRASHED,
+            (false, false) => 1,
+        })
     }
 }
 

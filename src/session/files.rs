@@ -16,7 +16,7 @@ pub fn read_file(path: &Path) -> Result<Bytes> {
     let read = || {
         let file = File::open(path)?;
         if file.metadata()?.is_file() {
-            // SAFETY: as for every linker, inputs must not change during the link.
+            // SAFETY: as for every linker, inputs must not change during the link. What is cached comes from a copy.
             return unsafe { memmap2::Mmap::map(&file) }.map(Bytes::from_owner);
         }
         match read_at_most(file, LONGEST_STREAM + 1)? {
@@ -28,6 +28,9 @@ pub fn read_file(path: &Path) -> Result<Bytes> {
 }
 
 pub fn read_at_most(file: File, limit: u64) -> io::Result<Vec<u8>> {
+    if !file.metadata()?.is_file() {
+        crash::forbid_second_try();
+    }
     let mut bytes = Vec::new();
     file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
 }

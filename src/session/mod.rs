@@ -11,7 +11,7 @@ mod workers;
 
 pub use files::{read_at_most, read_file, stream_atomically, write_atomically};
 pub use scratch::Scratch;
-pub use tool::{Tool, shell_word};
+pub use tool::{Tool, ToolIdentity, shell_word};
 pub use tools::{Tools, driver_words};
 pub use workers::Workers;
 
@@ -152,6 +152,13 @@ impl Session {
                 std::env::temp_dir().display()
             ),
         })
+    }
+
+    /// What stands for `tool` in a key of the cache.
+    pub fn identity_of(&self, tool: &Tool) -> Result<ToolIdentity> {
+        let hash_program = || read_file(tool.program()).map(|program| blake3::hash(&program));
+        let bytes = self.cache.folder().is_some().then(hash_program).transpose()?;
+        Ok(ToolIdentity { version: self.version_of(tool)?, bytes })
     }
 
     pub fn version_of(&self, tool: &Tool) -> Result<String> {

@@ -16,6 +16,15 @@ pub struct Tool {
     windows_quoting: bool,
 }
 
+/// Tells one build of a tool from another.
+#[derive(serde::Serialize)]
+pub struct ToolIdentity {
+    /// What `--version` prints. That alone shows a change in the program behind a script.
+    pub version: String,
+    /// The hash of its file, unless the cache is off.
+    pub bytes: Option<blake3::Hash>,
+}
+
 impl std::fmt::Display for Tool {
     /// As clang prints its commands, and quoted so that a shell reads the same words.
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {

@@ -1,14 +1,9 @@
 //! The symbols of a whole program as one graph, with what may be done to each.
 
-use crate::inputs::Need;
-use crate::options::{DeviceOptions, Emit};
+use super::ties::Tie;
 use crate::resolve::{Program, SymbolId, Unit};
 use crate::symbols::{Binding, Kind, Symbol};
-use crate::target::{Family, nvptx};
-use std::collections::{BTreeSet, HashSet};
-
-/// A larger table would swell the image once for each slice, so it gets one owner.
-const LARGEST_COPIED_VARIABLE: u64 = 4096;
+use std::collections::HashSet;
 
 /// Every OpenMP kernel calls this, and only the device runtime defines it.
 const OPENMP_ENTRY: &str = "__kmpc_target_init";
@@ -26,40 +21,23 @@ const OPENMP_OPTIMIZER_CALLS: [&str; 7] = [
 /// A symbol of one unit, numbered through the whole program.
 pub type Node = usize;
 
-/// Why something must be in the anchor slice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tie {
-    IndirectCall,
-    AddressTaken,
-    ForeignCall,
-    Assembly,
-    Alias,
-    BufferedPrintf,
-}
-
-impl Tie {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::IndirectCall => "makes an indirect call",
-            Self::AddressTaken => "takes the address of a function",
-            Self::ForeignCall => "calls code that is already compiled",
-            Self::Assembly => "is bound to assembly or to the address of a label",
-            Self::Alias => "is aliased data or an ifunc",
-            Self::BufferedPrintf => "comes from a file that uses buffered printf",
-        }
-    }
-}
-
 #[derive(Clone, Copy, Default)]
 pub struct Facts {
     /// Stays though nothing refers to it.
     pub root: bool,
     /// Keeps its name in the image.
     pub exported: bool,
+    /// A runtime must be able to find it by that name.
+    pub looked_up: bool,
+    /// Some input's copy of this variable says that the host may set it.
+    pub settable: bool,
     pub retained: bool,
     pub initializer: bool,
     pub live: bool,
+    /// Something may see its address, or write to it.
     pub observed: bool,
+    /// An alias names this very body.
+    pub aliased: bool,
     /// Has one definition in the image. All else is copied into each slice that reaches it.
     pub owned: bool,
     pub tie: Option<Tie>,
@@ -82,18 +60,8 @@ pub struct Graph<'p> {
 }
 
 impl<'p> Graph<'p> {
-    pub fn new(program: &'p Program, options: &DeviceOptions, wanted: &BTreeSet<String>) -> Self {
-        let has_assembly = program.units.iter().any(|unit| !unit.summary.assembly_words.is_empty());
-        let open = has_assembly || options.has_opaque_libraries || options.allow_undefined && program.target.is_gpu();
-        let mut graph = Self { open, ..Self::without_facts(program) };
-        graph.find_roots(options, wanted);
-        graph.mark_live();
-        graph.classify();
-        graph
-    }
-
-    /// Only who refers to whom. Nothing is owned, so every walk goes to the end.
-    pub fn without_facts(program: &'p Program) -> Self {
+    /// Only who refers to whom. Until facts are added nothing is owned, so every walk goes to the end.
+    pub fn new(program: &'p Program) -> Self {
         let mut first_node = Vec::new();
         let mut ids = Vec::new();
         for (unit, owner) in program.units.iter().enumerate() {
@@ -177,60 +145,6 @@ impl<'p> Graph<'p> {
         stated.chain(implied.iter().filter_map(|name| Some((self.named(name)?, false))))
     }
 
-    fn find_roots(&mut self, options: &DeviceOptions, wanted: &BTreeSet<String>) {
-        let program = self.program;
-        let mut named_outside: HashSet<&str> = wanted.iter().map(String::as_str).collect();
-        for unit in &program.units {
-            named_outside.extend(unit.summary.assembly_words.iter().map(String::as_str));
-            if unit.native {
-                named_outside.extend(unit.summary.symbols.iter().map(|symbol| symbol.name.as_str()));
-            }
-        }
-        let is_library =
-            options.emit != Emit::Image && !self.nodes().any(|node| self.symbol(node).kind == Kind::Kernel);
-        // nvlink would discard the functions that no kernel reaches, after we had compiled them.
-        let keeps_functions = program.target.family() != Family::Nvptx || options.relocatable || is_library;
-
-        for node in self.nodes() {
-            let (unit, symbol) = (self.unit(node), self.symbol(node));
-            if symbol.retained && !symbol.is_group_shared() && !unit.has_lost_comdat(symbol) {
-                let kept = self.meaning[node];
-                self.facts[kept].retained = true;
-            }
-        }
-        for node in self.nodes() {
-            let (unit, symbol) = (self.unit(node), self.symbol(node));
-            if !self.is_bitcode_definition(node) || self.meaning[node] != node {
-                continue;
-            }
-            let may_be_looked_up = symbol.visible
-                && unit.input.need != Need::Library
-                && match symbol.kind {
-                    Kind::Function | Kind::FunctionAlias => keeps_functions,
-                    _ => !symbol.is_group_shared(),
-                };
-            let facts = &mut self.facts[node];
-            facts.exported = symbol.binding.is_global_definition()
-                && (symbol.kind == Kind::Kernel
-                    || may_be_looked_up
-                    || facts.retained
-                    || named_outside.contains(symbol.name.as_str()));
-            facts.root = facts.exported || facts.retained;
-        }
-        for (unit, &first) in program.units.iter().zip(&self.first_node) {
-            for initializer in &unit.summary.initializers {
-                let key = initializer.key.map(|key| first + key as usize);
-                if key
-                    .is_none_or(|key| self.meaning[key] == key && !unit.has_lost_comdat(program.symbol(self.ids[key])))
-                {
-                    let function = first + initializer.function as usize;
-                    self.facts[function].initializer = true;
-                    self.facts[self.meaning[function]].root = true;
-                }
-            }
-        }
-    }
-
     /// For each node, whether any of `starts` leads to it.
     pub fn closure(&self, starts: impl IntoIterator<Item = Node>) -> Vec<bool> {
         let (mut reached, mut pending) = (vec![false; self.ids.len()], Vec::from_iter(starts));
@@ -240,73 +154,6 @@ impl<'p> Graph<'p> {
             }
         }
         reached
-    }
-
-    fn mark_live(&mut self) {
-        let live = self.closure(self.nodes().filter(|&node| self.facts[node].root));
-        for node in self.nodes().filter(|&node| live[node]) {
-            self.facts[node].live = true;
-            let aliases_data = self.symbol(node).kind == Kind::OtherAlias;
-            for (target, observes) in self.edges(node).collect::<Vec<_>>() {
-                self.facts[target].observed |= observes;
-                if aliases_data {
-                    self.facts[target].tie = Some(Tie::Alias);
-                }
-            }
-        }
-    }
-
-    fn classify(&mut self) {
-        for node in self.nodes().filter(|&node| self.is_bitcode_definition(node)).collect::<Vec<_>>() {
-            self.facts[node].owned = self.needs_owner(node);
-            if self.facts[node].live {
-                self.facts[node].tie = self.facts[node].tie.or(self.tie(node));
-            }
-        }
-    }
-
-    fn needs_owner(&self, node: Node) -> bool {
-        let (symbol, facts) = (self.symbol(node), self.facts[node]);
-        match symbol.kind {
-            Kind::Kernel | Kind::OtherAlias => true,
-            Kind::Function | Kind::FunctionAlias => false,
-            Kind::Variable if symbol.is_group_shared() || symbol.binding == Binding::Inlinable => false,
-            Kind::Variable => {
-                let is_scarce = self.program.target.family() == Family::Nvptx
-                    && symbol.address_space == nvptx::CONSTANT_ADDRESS_SPACE;
-                let has_identity = facts.observed && !(symbol.constant && symbol.unnamed_address);
-                facts.root
-                    || has_identity
-                    || symbol.externally_initialized
-                    || is_scarce
-                    || symbol.size > LARGEST_COPIED_VARIABLE
-            }
-        }
-    }
-
-    /// The OpenMP runtime calls only the regions of the launch that handed them over, so its pointers tie nothing.
-    fn tie(&self, node: Node) -> Option<Tie> {
-        let (symbol, in_openmp_runtime) = (self.symbol(node), self.in_openmp_runtime(node));
-        let edge_tie = |(target, observes): (Node, bool)| {
-            let callee = self.symbol(target);
-            let is_code = matches!(callee.kind, Kind::Function | Kind::FunctionAlias);
-            if self.is_undefined(target) {
-                (is_code && self.open && !self.program.target.supplies(&callee.name)).then_some(Tie::ForeignCall)
-            } else if self.unit(target).native {
-                (callee.kind != Kind::Variable).then_some(Tie::ForeignCall)
-            } else {
-                (is_code && observes && !in_openmp_runtime).then_some(Tie::AddressTaken)
-            }
-        };
-        [
-            (symbol.calls_indirectly && !in_openmp_runtime, Tie::IndirectCall),
-            (symbol.pinned, Tie::Assembly),
-            (symbol.kind == Kind::OtherAlias, Tie::Alias),
-            (symbol.kind != Kind::Variable && self.unit(node).summary.has_printf_formats, Tie::BufferedPrintf),
-        ]
-        .into_iter()
-        .find_map(|(holds, tie)| holds.then_some(tie))
-        .or_else(|| self.edges(node).find_map(edge_tie))
     }
 
     /// Walks from `starts` through all that is copied. The result also holds the nodes at which the walk stops.

@@ -1,34 +1,47 @@
 //! Cuts a program into slices that can be optimized and compiled apart.
 //!
-//! A slice is a few kernels with a private copy of all the code that they reach. Copying is invisible
-//! unless a program can tell two copies apart, and two things let it:
+//! A slice is a few kernels with a private copy of all the code that they reach. A thing is copied only if it is
+//! proven that the program cannot tell two copies apart. All else exists once, in one of two ways:
 //!
-//! - **State.** A variable that is written, or whose address is seen, gets one owner. Other slices refer to it.
-//! - **Function addresses.** Whatever takes one, or calls through one, is tied to the *anchor*: the one slice that
-//!   also holds constructors, assembly, and all that compiled objects call or are called by.
+//! - A variable gets one **owner**, and other slices refer to it.
+//! - A function is **tied** to the *anchor*, with all that reaches it. That is the one slice which also holds
+//!   constructors, assembly, named sections, and all that compiled objects call or are called by.
 //!
 //! No call crosses from one slice to another, so each is a closed program for the optimizer.
 
 mod focus;
 mod graph;
+mod owners;
 mod placement;
+mod promises;
 mod recipe;
+mod roots;
 mod sycl;
+mod ties;
 
+pub use promises::Promises;
 pub use recipe::Slice;
 pub use sycl::split;
 
 use crate::error::Result;
-use crate::options::DeviceOptions;
+use crate::options::{DeviceOptions, SliceMode};
 use crate::resolve::Program;
 use std::collections::BTreeSet;
 
-/// `wanted` are the names that host code will look up. The result depends on nothing but the arguments.
-pub fn cut(program: &Program, options: &DeviceOptions, wanted: &BTreeSet<String>) -> Result<Vec<Slice>> {
-    let mut graph = graph::Graph::new(program, options, wanted);
+/// `registered` are the names that host code will look up. The result depends on nothing but the arguments.
+pub fn cut(
+    program: &Program,
+    options: &DeviceOptions,
+    mode: SliceMode,
+    registered: &BTreeSet<String>,
+) -> Result<(Vec<Slice>, Promises)> {
+    let (mut graph, late_calls) = (graph::Graph::new(program), program.target.late_calls());
+    roots::find(&mut graph, options, registered, &late_calls);
+    owners::mark_live(&mut graph);
+    ties::find(&mut graph, options, &late_calls);
+    owners::assign(&mut graph);
     if !options.kernels.is_empty() {
         focus::keep_only(&mut graph, &options.kernels)?;
     }
-    let placement = placement::place(&graph, options.slice);
-    Ok(recipe::write(&graph, &placement))
+    Ok(recipe::write(&graph, &placement::place(&graph, mode)))
 }

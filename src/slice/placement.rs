@@ -1,6 +1,7 @@
 //! Decides which slice holds each kernel, each owned variable and each other root.
 
-use super::graph::{Graph, Node, Tie};
+use super::graph::{Graph, Node};
+use super::ties::Tie;
 use crate::options::SliceMode;
 use crate::symbols::Kind;
 use std::collections::{BTreeMap, HashMap};
@@ -66,10 +67,7 @@ pub fn place(graph: &Graph, mode: SliceMode) -> Placement {
         let is_copied = |node: Node| node == head || !graph.facts[node].owned;
         // A variable's tie binds its users only if they could not refer to it from another slice.
         let binding_tie = |&node: &Node| {
-            graph.facts[node]
-                .tie
-                .filter(|&tie| is_copied(node) || matches!(tie, Tie::Alias | Tie::Assembly))
-                .map(|tie| (node, tie))
+            graph.facts[node].tie.filter(|&tie| is_copied(node) || tie.binds_users()).map(|tie| (node, tie))
         };
         ties.extend(reached.iter().find_map(binding_tie).map(|tie| (head, tie)));
         if mode == SliceMode::None || ties.contains_key(&head) || !graph.facts[head].owned {

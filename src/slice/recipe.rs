@@ -2,6 +2,7 @@
 
 use super::graph::{Graph, Node};
 use super::placement::{ANCHOR, DATA, Placement};
+use super::promises::Promises;
 use crate::bitcode::bind::{Bindings, Role, Shape};
 use crate::bitcode::part::Selection;
 use crate::names::demangle;
@@ -26,11 +27,13 @@ pub struct Slice {
     pub weight: u64,
     /// It calls nothing outside itself, and nothing outside calls it.
     pub closed: bool,
+    /// It has assembly that may read a file, so nothing says when its code is out of date.
+    pub may_read_files: bool,
     /// Why each of its kernels could not have another slice, if so.
     pub ties: BTreeMap<String, String>,
 }
 
-pub fn write(graph: &Graph, placement: &Placement) -> Vec<Slice> {
+pub fn write(graph: &Graph, placement: &Placement) -> (Vec<Slice>, Promises) {
     let reaches: Vec<Vec<Node>> = (placement.slices.iter().enumerate())
         .map(|(slice, heads)| {
             let home = heads.iter().find(|&&head| slice > DATA && graph.symbol(head).kind == Kind::Kernel);
@@ -42,7 +45,8 @@ pub fn write(graph: &Graph, placement: &Placement) -> Vec<Slice> {
     let shared = imported.copied().chain(graph.nodes().filter(|&node| graph.facts[node].used_elsewhere));
     let writer = Writer { graph, placement, shared: shared.filter(|&node| graph.facts[node].owned).collect() };
     let slices = reaches.iter().enumerate().map(|(slice, reached)| writer.slice(slice, reached));
-    slices.filter(|slice| !slice.parts.is_empty()).collect()
+    let slices = slices.filter(|slice| !slice.parts.is_empty()).collect();
+    (slices, Promises::of(graph, |node| writer.shared_name(node)))
 }
 
 pub(super) fn label(graph: &Graph, kernels: &[Node]) -> String {
@@ -64,10 +68,13 @@ fn own_copies(graph: &Graph, unit: usize) -> HashMap<Node, Node> {
 fn are_equal(graph: &Graph, a: Node, b: Node, depth: u32) -> bool {
     let describe = |node| {
         let symbol = graph.symbol(node);
-        let is_plain = !graph.facts[node].owned && !symbol.pinned && !graph.unit(node).summary.has_printf_formats;
+        let facts = graph.facts[node];
+        // A copy that lost is dead, so it has not been searched for ties.
+        let could_be_tied = symbol.bond.is_some() || symbol.assembly.is_some() || symbol.section.is_some();
+        let is_plain = !facts.owned && !facts.aliased && facts.tie.is_none() && !could_be_tied;
         symbol
             .fingerprint
-            .filter(|_| is_plain)
+            .filter(|_| is_plain && !graph.unit(node).summary.has_printf_formats)
             .map(|hash| (hash, symbol.size, symbol.alignment, symbol.calls_indirectly))
     };
     let split = |node| {
@@ -137,14 +144,18 @@ impl Writer<'_> {
         let graph = self.graph;
         let (id, symbol, facts) = (graph.id(node), graph.symbol(node), graph.facts[node]);
         let (is_import, is_shared) = (facts.owned && !is_head, self.shared.contains(&node));
-        let is_local = symbol.binding == Binding::Local;
-        let is_unspellable = graph.program.target.family() == Family::Nvptx && !nvptx::is_valid_name(&symbol.name);
         let mut name = symbol.name.clone();
-        if is_shared && is_local {
-            name = self.unique_name(node);
-            slice.parts.entry(id.unit).or_default().promoted.insert(id.symbol as u32, name.clone());
-        } else if is_shared && is_unspellable && !facts.exported {
-            slice.bindings.renames.insert(name.clone(), self.unique_name(node));
+        match self.shared_name(node) {
+            Some(shared_name) if symbol.binding == Binding::Local => {
+                slice.parts.entry(id.unit).or_default().promoted.insert(id.symbol as u32, shared_name.clone());
+                name = shared_name;
+            }
+            Some(shared_name) => drop(slice.bindings.renames.insert(name.clone(), shared_name)),
+            None => {}
+        }
+        slice.may_read_files |= !is_import && symbol.assembly.as_ref().is_some_and(|assembly| assembly.is_opaque);
+        if facts.settable && !symbol.externally_initialized {
+            slice.bindings.settable.insert(name.clone());
         }
         if !is_import || self.is_foldable(node) {
             let part = slice.parts.entry(id.unit).or_default();
@@ -157,9 +168,9 @@ impl Writer<'_> {
             slice.bindings.shapes.insert(name.clone(), Shape { address_space, size, alignment });
         }
         let role = if is_import {
-            Some(Role::Import { hidden: !(facts.exported && symbol.visible) })
+            Some(Role::Import { hidden: !facts.looked_up })
         } else if is_head && facts.exported {
-            Some(Role::Export)
+            Some(Role::Export { looked_up: facts.looked_up })
         } else {
             is_shared.then_some(Role::Share)
         };
@@ -180,7 +191,7 @@ impl Writer<'_> {
         never_changes
             && symbol.kind == Kind::Variable
             && !may_be_replaced
-            && !symbol.externally_initialized
+            && !facts.settable
             && symbol.references.is_empty()
             && symbol.size <= LARGEST_FOLDED_CONSTANT
     }
@@ -213,13 +224,22 @@ impl Writer<'_> {
     fn add_module_level(&self, anchor: &mut Slice) {
         let graph = self.graph;
         for (at, unit) in graph.program.units.iter().enumerate() {
-            if unit.summary.has_printf_formats || !unit.summary.assembly_words.is_empty() {
+            if unit.summary.has_printf_formats || unit.summary.assembly.is_some() {
                 anchor.parts.entry(at).or_default().module_level = true;
+                anchor.may_read_files |= unit.summary.assembly.is_some();
             }
         }
         for id in graph.nodes().filter(|&node| graph.facts[node].initializer).map(|node| graph.id(node)) {
             anchor.parts.entry(id.unit).or_default().initializers.insert(id.symbol as u32);
         }
+    }
+
+    /// The name by which slices share `node`, if its own will not do.
+    fn shared_name(&self, node: Node) -> Option<String> {
+        let (graph, symbol) = (self.graph, self.graph.symbol(node));
+        let is_unspellable = graph.program.target.family() == Family::Nvptx && !nvptx::is_valid_name(&symbol.name);
+        let needs_name = symbol.binding == Binding::Local || is_unspellable && !graph.facts[node].exported;
+        (self.shared.contains(&node) && needs_name).then(|| self.unique_name(node))
     }
 
     /// A global name for a symbol that several slices share. It survives edits, and is valid on every target.

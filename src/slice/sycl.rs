@@ -49,7 +49,7 @@ struct Splitter<'p> {
 
 impl<'p> Splitter<'p> {
     fn new(program: &'p Program, options: &'p PostLink) -> Self {
-        let graph = Graph::without_facts(program);
+        let graph = Graph::new(program);
         let mut by_type: HashMap<&str, Vec<Node>> = HashMap::new();
         for node in graph.nodes().filter(|&node| graph.meaning(node) == node) {
             if let Some(kind) = graph.symbol(node).sycl.as_ref().and_then(|traits| traits.indirect_type.as_ref()) {
@@ -141,7 +141,10 @@ impl<'p> Splitter<'p> {
             slice.weight += if symbol.kind == Kind::Variable { 0 } else { symbol.size };
             let keeps_name = self.options.keeps_all || symbol.kind == Kind::Variable || traits.indirect_type.is_some();
             if is_entry.contains(&node) || keeps_name && symbol.binding != Binding::Local {
-                slice.bindings.roles.insert(symbol.name.clone(), Role::Export);
+                slice
+                    .bindings
+                    .roles
+                    .insert(symbol.name.clone(), Role::Export { looked_up: symbol.kind == Kind::Kernel });
             }
         }
         if slice.parts.is_empty() {

@@ -1,9 +1,14 @@
 //! AMDGPU: objects from LLVM, joined into a code object by lld.
 
 use super::Target;
+use crate::bitcode::AMDGPU_SCHEDULER_HINT;
 use crate::error::Result;
 use crate::llvm::{self, Module, Value};
 use crate::session::{Session, Tool};
+use std::sync::Mutex;
+
+/// With AddressSanitizer, the backend moves group-shared variables to memory that it gets from these.
+pub const LATE_CALLS: [&str; 3] = ["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"];
 
 /// The target features that a target ID states: `gfx90a:xnack+` gives `+xnack`.
 pub fn features(target: &Target) -> Vec<String> {
@@ -18,6 +23,13 @@ pub fn avoid_indirect_tail_calls(module: &Module) {
         let instructions = module.symbols().into_iter().flat_map(Value::instructions);
         instructions.filter(|call| call.is_indirect_call()).for_each(Value::drop_tail_hint);
     }
+}
+
+/// Runs `generate` for a module. The scheduler behind `iglp_opt` keeps its state in variables of the whole process.
+pub fn with_scheduler<T>(module: &mut Module, generate: impl FnOnce(&mut Module) -> T) -> T {
+    static SCHEDULER: Mutex<()> = Mutex::new(());
+    let _turn = module.function(AMDGPU_SCHEDULER_HINT).is_some().then(|| SCHEDULER.lock().expect("no holder panics"));
+    generate(module)
 }
 
 pub fn linker(session: &Session) -> Result<Tool> {

@@ -4,6 +4,9 @@ use crate::session::Tool;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+/// What code generation refers to, beyond LLVM's list of library calls.
+pub const LATE_REFERENCES: [&str; 4] = ["__stack_chk_guard", "__tls_get_addr", "_mcount", "mcount"];
+
 /// What a CPU image may take from the host's side.
 #[derive(Clone, Debug, Default)]
 pub struct HostLibraries {

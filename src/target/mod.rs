@@ -2,12 +2,13 @@
 
 pub mod amdgpu;
 pub mod cpu;
+pub mod needs;
 pub mod nvptx;
 pub mod occupancy;
 pub mod spirv;
 
 use crate::llvm::{self, Machine, MachineSpec};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -37,6 +38,26 @@ impl std::fmt::Display for Target {
 /// The first part of a triple. The rest is spelled in too many ways to tell targets apart.
 pub fn machine_of(triple: &str) -> &str {
     triple.split('-').next().unwrap_or_default()
+}
+
+/// Whether the triple of an offload header is at odds with that of its code, and not just another spelling of it.
+pub fn contradicts(header: &str, code: &str) -> bool {
+    let family = Target::new(header, "").family();
+    // Vendors' libraries leave parts open, or call them `gpulibs`.
+    let part = |triple: &str, at| {
+        let normal = llvm::normalize_triple(triple);
+        normal.split('-').nth(at).filter(|part| !["", "unknown", "gpulibs"].contains(part)).map(str::to_owned)
+    };
+    let differ = |at| part(header, at).zip(part(code, at)).is_some_and(|(stated, own)| stated != own);
+    let (vendor, system, environment) = (1, 2, 3);
+    match family {
+        // The system decides the format of a code object.
+        Family::Amdgpu => differ(vendor) || part(code, system).is_some_and(|own| Some(own) != part(header, system)),
+        Family::Nvptx => differ(vendor) || differ(system),
+        // Each distribution is a vendor of its own.
+        Family::Cpu => differ(system) || differ(environment),
+        Family::Spirv | Family::Unsupported => false,
+    }
 }
 
 impl Target {
@@ -107,6 +128,19 @@ impl Target {
             return Ok(());
         }
         Err(format!("unknown architecture `{}` for {} in LLVM {}", self.arch, self.triple, llvm::version()))
+    }
+
+    /// The functions that compiling may add calls to, though no bitcode calls them.
+    pub fn late_calls(&self) -> HashSet<String> {
+        let own: &[&str] = match self.family() {
+            Family::Amdgpu => &amdgpu::LATE_CALLS,
+            Family::Cpu => &cpu::LATE_REFERENCES,
+            Family::Nvptx => &[],
+            Family::Spirv | Family::Unsupported => return HashSet::new(),
+        };
+        // The optimizer assumes no C library on a GPU.
+        let known_to_llvm = llvm::library_functions(&self.triple, !self.is_gpu());
+        known_to_llvm.into_iter().chain(own.iter().map(|&name| name.to_owned())).collect()
     }
 
     /// Whether the driver or the device linker defines `symbol`.

@@ -1,25 +1,29 @@
 //! NVPTX: PTX from LLVM, assembled by ptxas and joined by nvlink.
 
 use super::Target;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::fatbin::sm_number;
 use crate::formats::ptx::{self, Spills};
+use crate::formats::response;
 use crate::llvm::{self, FileType, Machine, Module};
 use crate::options::DeviceOptions;
-use crate::session::{Session, Tool};
+use crate::session::{Session, Tool, ToolIdentity};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// `__constant__` memory. An image has 64 KiB of it, so nothing there is copied.
 pub const CONSTANT_ADDRESS_SPACE: u32 = 4;
 
+const DEEPEST_OPTIONS_FILE: usize = 8;
+
 /// The newest PTX that our LLVM can write.
 const NEWEST_PTX: u32 = if llvm::MAJOR == 19 { 85 } else { 90 };
 
-/// LLVM's own backend answers `__nvvm_reflect`, which libdevice calls.
+/// What nvlink leaves for the driver, and `__nvvm_reflect`, which LLVM's own backend answers.
 pub fn driver_supplies(symbol: &str) -> bool {
-    ["vprintf", "malloc", "free", "__assertfail", "__nv_aligned_device_malloc"].contains(&symbol)
-        || ["__cuda_syscall", "__nvvm_reflect", "__init_array_", "__fini_array_"]
+    ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile", "__nv_aligned_device_malloc"]
+        .contains(&symbol)
+        || ["__cuda_syscall", "cnp", "cudaGraph", "__nvvm_reflect", "__init_array_", "__fini_array_"]
             .iter()
             .any(|start| symbol.starts_with(start))
 }
@@ -60,7 +64,7 @@ fn newest_ptx_for(ptxas_version: &str) -> Option<u32> {
 /// Replaces the `+ptxNN` among `features` by one: the highest, within what ptxas and the processor allow.
 pub fn choose_ptx_version(features: &mut Vec<String>, target: &Target, assembler: Option<&Assembler>) {
     let version = |feature: &String| feature.strip_prefix("+ptx")?.parse::<u32>().ok();
-    let installed = assembler.and_then(|assembler| newest_ptx_for(&assembler.version));
+    let installed = assembler.and_then(|assembler| newest_ptx_for(&assembler.identity.version));
     let wanted = features.iter().filter_map(version).max().or(installed).unwrap_or_default();
     let chosen = wanted.min(installed.unwrap_or(NEWEST_PTX)).min(NEWEST_PTX).max(oldest_ptx(&target.arch));
     features.retain(|feature| version(feature).is_none());
@@ -73,6 +77,13 @@ pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>, Strin
     module.order_variables();
     let ptx = machine.emit(module, FileType::Assembly)?;
     Ok(if llvm::MAJOR == 19 { renumber_calls(&ptx) } else { ptx })
+}
+
+/// For a module that gets no PTX. LLVM remembers its annotations by address until it has written that, and would
+/// give them to the next module there. This leaves the module empty.
+pub fn forget_annotations(machine: &Machine, module: &mut Module) -> Result<(), String> {
+    module.drop_definitions(|value| !value.is_declaration());
+    machine.emit(module, FileType::Assembly).map(drop)
 }
 
 /// LLVM 19 numbers calls with one counter for all threads.
@@ -101,7 +112,7 @@ fn renumber_calls(ptx: &[u8]) -> Vec<u8> {
 pub struct Assembler {
     #[serde(skip)]
     tool: Tool,
-    version: String,
+    identity: ToolIdentity,
     arch: String,
     level: u8,
     line_info: bool,
@@ -118,13 +129,17 @@ impl Assembler {
     pub fn new(session: &Session, target: &Target, options: &DeviceOptions) -> Result<Self> {
         let tool = session.tools.cuda("ptxas")?;
         Ok(Self {
-            version: session.version_of(&tool)?,
+            identity: session.identity_of(&tool)?,
             tool,
             arch: target.arch.clone(),
             level: options.opt_level.unwrap_or(3),
             line_info: options.debug,
-            extra_args: options.ptxas_args.clone(),
+            extra_args: expand_options_files(session, &options.ptxas_args, 0)?,
         })
+    }
+
+    pub fn extra_args(&self) -> &[String] {
+        &self.extra_args
     }
 
     /// With `whole`, registers are allocated as for a complete program.
@@ -149,6 +164,29 @@ impl Assembler {
             messages: if user_wants_figures { said } else { ptx::without_information(&said) },
         })
     }
+}
+
+/// Puts the words of each `--options-file` in its place. So they are in the cache's key, and the file need not be
+/// found from the folder that ptxas runs in.
+fn expand_options_files(session: &Session, words: &[String], depth: usize) -> Result<Vec<String>> {
+    let (mut expanded, mut words) = (Vec::new(), words.iter());
+    while let Some(word) = words.next() {
+        let (name, joined) = word.split_once('=').map_or((word.as_str(), None), |(name, files)| (name, Some(files)));
+        let names_files = ["--options-file", "-optf"].contains(&name);
+        let Some(files) = names_files.then(|| joined.or_else(|| words.next().map(String::as_str))).flatten() else {
+            expanded.push(word.clone());
+            continue;
+        };
+        for file in files.split(',') {
+            if depth == DEEPEST_OPTIONS_FILE {
+                return Err(Error::input(file, "ptxas's options files nest too deeply: does this one name itself?"));
+            }
+            let inner = response::split(&session.read_input(file.as_ref())?);
+            let inner: Vec<String> = inner.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+            expanded.extend(expand_options_files(session, &inner, depth + 1)?);
+        }
+    }
+    Ok(expanded)
 }
 
 pub fn has_debug_info(ptx: &[u8]) -> bool {

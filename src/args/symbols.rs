@@ -1,0 +1,51 @@
+//! Reads the options of lld, GNU ld and nvlink that choose a device image's symbols.
+
+use super::text;
+use crate::options::symbols::SymbolOptions;
+use crate::symbols::words;
+use std::ffi::OsStr;
+
+/// nvlink's options that take the next word.
+const NVLINK_WITH_VALUE: [&str; 7] =
+    ["kernels-used", "variables-used", "options-file", "optf", "dot-file", "dot", "register-link-binaries"];
+
+pub fn takes_value(name: &str) -> bool {
+    super::gnu::takes_value(name) || NVLINK_WITH_VALUE.contains(&name)
+}
+
+/// `value` is empty for an option that takes none.
+pub fn read_option(options: &mut SymbolOptions, name: &str, value: &OsStr) {
+    let word = text(value);
+    match (name, word.as_str()) {
+        ("u" | "undefined" | "undefined-glob" | "require-defined" | "e" | "entry", _) => options.required.push(word),
+        ("export-dynamic-symbol" | "init" | "fini", _) => options.exported.push(word),
+        ("export-dynamic-symbol-list" | "dynamic-list", _) => options.files.push(value.into()),
+        ("version-script" | "retain-symbols-file", _) => {
+            options.files.push(value.into());
+            options.hides = true;
+        }
+        ("T" | "script" | "dT" | "default-script", _) => {
+            options.files.push(value.into());
+            (options.hides, options.settles_undefined) = (true, true);
+        }
+        ("wrap", _) => {
+            options.exported.extend(["", "__real_", "__wrap_"].map(|start| format!("{start}{word}")));
+            options.wrapped.insert(word);
+            options.settles_undefined = true;
+        }
+        ("defsym", _) => {
+            // The linker says what is wrong with any other form.
+            let Some((symbol, expression)) = word.split_once('=') else { return };
+            options.required.extend(words(expression).map(str::to_owned));
+            options.defined.insert(symbol.trim().to_owned(), expression.trim().to_owned());
+            options.settles_undefined = true;
+        }
+        ("allow-multiple-definition", _) | ("z", "muldefs") => options.allows_duplicates = true,
+        ("no-allow-multiple-definition", _) => options.allows_duplicates = false,
+        ("kernels-used" | "variables-used" | "options-file" | "optf" | "exclude-libs", _) => options.hides = true,
+        ("unresolved-symbols" | "warn-unresolved-symbols" | "noinhibit-exec" | "just-symbols", _) | ("z", "undefs") => {
+            options.settles_undefined = true;
+        }
+        _ => {}
+    }
+}

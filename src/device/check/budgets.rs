@@ -1,0 +1,47 @@
+//! Checks that an AMDGPU image gives each kernel the registers, stack and LDS that it needs with its callees.
+//!
+//! The image states them twice. The hardware goes by the kernel's descriptor, and the runtime by the metadata note.
+
+use super::Fault;
+use crate::device::{Compiled, Plan};
+use crate::formats::device_elf;
+use crate::formats::figures::Figures;
+use crate::formats::kernel_descriptor::Descriptor;
+use crate::target::needs::Needs;
+
+pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
+    let contents = device_elf::contents(image).map_err(Fault::Unreadable)?;
+    let notes = device_elf::figures(image).map_err(Fault::Unreadable)?;
+    for (kernel, needs) in compiled.iter().flat_map(|slice| &slice.needs) {
+        let descriptor = contents.get(format!("{kernel}.kd").as_str());
+        let descriptor = descriptor.and_then(|content| Descriptor::read(content.bytes, plan.job.target.processor()));
+        match descriptor.zip(notes.get(kernel).filter(|note| note.registers.is_some())) {
+            Some((descriptor, note)) => check_kernel(kernel, needs, &descriptor, note)?,
+            None if plan.job.options.symbols.hides || !plan.promises.kernels.contains(kernel) => {}
+            None => return Err(Fault::MissingKernel(kernel.clone())),
+        }
+    }
+    Ok(())
+}
+
+fn check_kernel(kernel: &str, needs: &Needs, descriptor: &Descriptor, note: &Figures) -> Result<(), Fault> {
+    let least = |described: u64, noted: Option<u32>| noted.map_or(described, |noted| described.min(noted.into()));
+    let bounded_stack = if needs.stack_unbounded { 0 } else { needs.stack_bytes };
+    let budgets = [
+        ("vector registers", least(descriptor.vector_registers, note.registers), needs.vector_registers),
+        (
+            "accumulation registers",
+            least(descriptor.accumulation_registers, note.accumulation_registers),
+            needs.accumulation_registers,
+        ),
+        ("scalar registers", least(u64::MAX, note.scalar_registers), needs.scalar_registers),
+        ("bytes of stack", least(descriptor.stack_bytes, note.stack_bytes), bounded_stack),
+        ("bytes of LDS", least(descriptor.shared_bytes, note.shared_bytes), needs.shared_bytes),
+    ];
+    if let Some((resource, given, needed)) = budgets.into_iter().find(|(_, given, needed)| given < needed) {
+        return Err(Fault::OverBudget { kernel: kernel.to_owned(), resource, given, needed });
+    }
+    // Code objects before version 5 have no such flag.
+    let says_unbounded = note.stack_unbounded.is_none_or(|noted| noted && descriptor.stack_unbounded);
+    if needs.stack_unbounded && !says_unbounded { Err(Fault::UnboundedStack(kernel.to_owned())) } else { Ok(()) }
+}

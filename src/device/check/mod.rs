@@ -1,0 +1,51 @@
+//! Checks a sliced image against what its program promises, so that a fault of slicing is never a wrong kernel.
+//!
+//! The checks read the bytes that are about to be registered, whether those were made now or come from the cache.
+
+mod budgets;
+mod symbols;
+
+use super::{Compiled, Plan};
+use crate::error::{Error, Result};
+use crate::llvm::Module;
+use crate::names::readable;
+use crate::target::Family;
+
+/// What is wrong with an image. Each holds the symbol that it is about.
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("it cannot be read: {0}")]
+    Unreadable(String),
+    #[error("kernel `{}` cannot be looked up", readable(.0))]
+    MissingKernel(String),
+    #[error("variable `{}` cannot be looked up", readable(.0))]
+    MissingVariable(String),
+    #[error("`{}` has more than one owner", readable(.0))]
+    Duplicated(String),
+    #[error("`{}` is undefined", readable(.0))]
+    Undefined(String),
+    #[error("`{}` is called from a slice that does not hold it", readable(.0))]
+    CrossingCall(String),
+    #[error("kernel `{}` is given {given} {resource}, and with its callees needs {needed}", readable(.kernel))]
+    OverBudget { kernel: String, resource: &'static str, given: u64, needed: u64 },
+    #[error("kernel `{}` needs a stack of unknown size, and does not say so", readable(.0))]
+    UnboundedStack(String),
+}
+
+pub fn image(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<()> {
+    let check = || {
+        symbols::check(plan, compiled, image)?;
+        if plan.job.target.family() == Family::Amdgpu { budgets::check(plan, compiled, image) } else { Ok(()) }
+    };
+    check().map_err(|fault| failure(plan, &fault))
+}
+
+/// For the outputs that are one file of code, which is generated from `module`.
+pub fn joined_module(plan: &Plan, module: &Module) -> Result<()> {
+    symbols::check_module(plan, module).map_err(|fault| failure(plan, &fault))
+}
+
+fn failure(plan: &Plan, fault: &Fault) -> Error {
+    let what = format!("the sliced image for {} fails offlink's own check", plan.job.target);
+    Error::Compile { what, cause: fault.to_string() }
+}

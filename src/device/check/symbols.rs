@@ -1,0 +1,97 @@
+//! Checks that what a runtime looks up is there, that what is owned is there once, and that nothing is lost.
+
+use super::Fault;
+use crate::device::{Compiled, Plan};
+use crate::formats::device_elf::{self, LinkSymbol};
+use crate::llvm::Module;
+use crate::symbols::Kind;
+use crate::target::Family;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
+    let objects = compiled.iter().map(|slice| device_elf::object_symbols(&slice.code));
+    let objects: Vec<_> = objects.collect::<Result<_, _>>().map_err(Fault::Unreadable)?;
+    let of_slices: Vec<LinkSymbol> = objects.into_iter().flatten().collect();
+    let of_image = device_elf::loader_symbols(image).map_err(Fault::Unreadable)?;
+    if !plan.job.options.symbols.hides {
+        check_look_ups(plan, &of_image)?;
+    }
+    check_owners(plan, &of_slices)?;
+    check_references(plan, &of_slices, &of_image)
+}
+
+fn check_look_ups(plan: &Plan, of_image: &[LinkSymbol]) -> Result<(), Fault> {
+    let offered = of_image.iter().filter(|symbol| symbol.is_defined && !symbol.is_local);
+    let offered: HashMap<&str, &LinkSymbol> = offered.map(|symbol| (symbol.name, symbol)).collect();
+    let can_launch = |kernel: &str| match plan.job.target.family() {
+        Family::Nvptx => offered.get(kernel).is_some_and(|symbol| symbol.is_entry),
+        Family::Amdgpu => offered.contains_key(kernel) && offered.contains_key(format!("{kernel}.kd").as_str()),
+        _ => offered.contains_key(kernel),
+    };
+    check_promised(plan, can_launch, |variable| offered.contains_key(variable))
+}
+
+pub fn check_module(plan: &Plan, module: &Module) -> Result<(), Fault> {
+    let offered = module.symbols().into_iter().filter(|value| !value.is_declaration() && !value.is_local());
+    let offered: HashSet<String> = offered.map(|value| value.name()).collect();
+    check_promised(plan, |kernel| offered.contains(kernel), |variable| offered.contains(variable))
+}
+
+fn check_promised(
+    plan: &Plan,
+    has_kernel: impl Fn(&str) -> bool,
+    has_variable: impl Fn(&str) -> bool,
+) -> Result<(), Fault> {
+    let kernel = plan.promises.kernels.iter().find(|kernel| !has_kernel(kernel)).cloned().map(Fault::MissingKernel);
+    let variable =
+        || plan.promises.variables.iter().find(|name| !has_variable(name)).cloned().map(Fault::MissingVariable);
+    kernel.or_else(variable).map_or(Ok(()), Err)
+}
+
+/// The objects show what the image cannot: its linker merges weak definitions, and minds no local ones.
+fn check_owners(plan: &Plan, of_slices: &[LinkSymbol]) -> Result<(), Fault> {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for symbol in of_slices.iter().filter(|symbol| symbol.is_defined) {
+        let Some(&allowed) = plan.promises.owned.get(symbol.name) else { continue };
+        let count = counts.entry(symbol.name).or_default();
+        *count += 1;
+        if *count > allowed {
+            return Err(Fault::Duplicated(symbol.name.to_owned()));
+        }
+    }
+    Ok(())
+}
+
+fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbol]) -> Result<(), Fault> {
+    let (program, target) = (&plan.program, &plan.job.target);
+    let shared: HashSet<&str> =
+        of_slices.iter().filter(|symbol| symbol.is_defined && !symbol.is_local).map(|symbol| symbol.name).collect();
+    let imported: BTreeSet<&str> =
+        of_slices.iter().filter(|symbol| !symbol.is_defined).map(|symbol| symbol.name).collect();
+    for &name in &imported {
+        let Some(definition) = program.bitcode_definition(name).filter(|symbol| !symbol.is_group_shared()) else {
+            continue;
+        };
+        // The linker would take a library's function of that name, or leave a weak reference null.
+        if !shared.contains(name) {
+            return Err(Fault::Undefined(name.to_owned()));
+        }
+        if target.is_gpu() && matches!(definition.kind, Kind::Function | Kind::FunctionAlias) {
+            return Err(Fault::CrossingCall(name.to_owned()));
+        }
+    }
+
+    // A CPU image takes the rest from the host's libraries.
+    let must_be_closed = target.is_gpu() && !plan.job.options.defers_undefined();
+    // The linker has let these pass, so it knows that the driver has them. Or they are memory that is sized at launch.
+    let is_left_to_driver = |name: &str| {
+        let mut declared = program.units.iter().flat_map(|unit| &unit.summary.symbols);
+        target.supplies(name) || target.family() == Family::Nvptx && declared.any(|symbol| symbol.name == name)
+    };
+    let is_lost = |symbol: &&LinkSymbol| match symbol.name {
+        _ if symbol.is_defined => false,
+        name if shared.contains(name) => true,
+        name => must_be_closed && !symbol.is_weak && !symbol.is_local && !is_left_to_driver(name),
+    };
+    of_image.iter().find(is_lost).map_or(Ok(()), |symbol| Err(Fault::Undefined(symbol.name.to_owned())))
+}

@@ -1,0 +1,159 @@
+// What LLVM's C API lacks for generating code.
+
+#include "shim.h"
+
+#include "llvm/ADT/BitVector.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+struct GeneratedFunction {
+  Text name;
+  uint64_t frameBytes;
+  bool frameVaries, callsIndirectly, addressTaken;
+  const Text *registers;
+  size_t registerCount;
+  const Text *callees;
+  size_t calleeCount;
+};
+
+extern "C" void OfflinkReceiveFunction(void *sink, const GeneratedFunction *function);
+
+namespace {
+
+// Empty for a call through a pointer.
+std::optional<StringRef> calleeOf(const MachineInstr &call) {
+  for (const MachineOperand &operand : call.operands()) {
+    if (operand.isSymbol())
+      return operand.getSymbolName();
+    if (operand.isGlobal() && operand.getGlobal()->getAliaseeObject())
+      return operand.getGlobal()->getAliaseeObject()->getName();
+  }
+  return std::nullopt;
+}
+
+// Tells the sink what the finished instructions of each function use.
+class Observer : public MachineFunctionPass {
+  void *sink;
+
+public:
+  static inline char ID;
+  explicit Observer(void *sink) : MachineFunctionPass(ID), sink(sink) {}
+
+  StringRef getPassName() const override { return "Observe generated code"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &function) override {
+    const TargetRegisterInfo &registerInfo = *function.getSubtarget().getRegisterInfo();
+    BitVector used(registerInfo.getNumRegs());
+    SmallVector<Text> registers, callees;
+    bool callsIndirectly = false;
+    for (const MachineBasicBlock &block : function)
+      for (const MachineInstr &instruction : block.instrs()) {
+        if (instruction.isMetaInstruction() || instruction.isBundle())
+          continue;
+        for (const MachineOperand &operand : instruction.explicit_operands())
+          if (operand.isReg() && operand.getReg().isPhysical())
+            used.set(operand.getReg().id());
+        if (!instruction.isCall())
+          continue;
+        if (std::optional<StringRef> callee = calleeOf(instruction))
+          callees.push_back(*callee);
+        else
+          callsIndirectly = true;
+      }
+    for (unsigned number : used.set_bits())
+      registers.push_back(StringRef(registerInfo.getName(number)));
+    const MachineFrameInfo &frame = function.getFrameInfo();
+    bool addressTaken = function.getFunction().hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
+    GeneratedFunction out{function.getName(), frame.getStackSize(), frame.hasVarSizedObjects(), callsIndirectly,
+                          addressTaken,       registers.data(),     registers.size(),           callees.data(),
+                          callees.size()};
+    OfflinkReceiveFunction(sink, &out);
+    return false;
+  }
+};
+
+// The usual pipeline, with an observer just before each function's instructions are freed.
+class ObservedPasses : public legacy::PassManager {
+  void *sink;
+
+public:
+  explicit ObservedPasses(void *sink) : sink(sink) {}
+
+  void add(Pass *pass) override {
+    if (pass->getPassName() == "Free MachineFunction")
+      PassManager::add(new Observer(sink));
+    PassManager::add(pass);
+  }
+};
+
+} // namespace
+
+extern "C" {
+
+// Writes an object as the C API does, and describes each of its functions to `sink`.
+bool OfflinkEmitObserved(LLVMTargetMachineRef machine, LLVMModuleRef module, void *out, void *sink) {
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  ObservedPasses passes(sink);
+  if (reinterpret_cast<TargetMachine *>(machine)->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
+    return false;
+  passes.run(*unwrap(module));
+  append(out, code);
+  return true;
+}
+
+void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
+  reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
+}
+
+// Generates code as the C API does, but no later machine function gets the address of one of this module's.
+bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
+#if LLVM_VERSION_MAJOR < 22
+  auto *machine = reinterpret_cast<LLVMTargetMachine *>(handle);
+#else
+  auto *machine = reinterpret_cast<TargetMachine *>(handle);
+#endif
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager passes;
+  auto *functions = new MachineModuleInfoWrapperPass(machine);
+  TargetPassConfig *config = machine->createPassConfig(passes);
+  config->setDisableVerify(true);
+  passes.add(config);
+  passes.add(functions);
+  if (config->addISelPasses())
+    return false;
+  config->addMachinePasses();
+  config->setInitialized();
+  auto type = assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+  if (machine->addAsmPrinter(passes, stream, nullptr, type, functions->getMMI().getContext()))
+    return false;
+  passes.run(*unwrap(module));
+  // Each function gives back all that it holds, but its own bytes stay taken, since their new owner is never freed.
+  auto *owner = new MachineModuleInfo(std::move(functions->getMMI()));
+  for (Function &function : *unwrap(module))
+    if (MachineFunction *generated = owner->getMachineFunction(function))
+      generated->~MachineFunction();
+  append(out, code);
+  return true;
+}
+
+bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
+  return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
+}
+}

@@ -1,0 +1,115 @@
+//! One device input of an image: its bytes, and the summary of what they hold.
+
+use crate::bitcode::{self, redirect, summary, version};
+use crate::error::{Error, Result};
+use crate::formats::device_elf;
+use crate::inputs::DeviceInput;
+use crate::options::symbols::SymbolOptions;
+use crate::session::{Session, cache, crash};
+use crate::symbols::{Binding, Summary, Symbol};
+use crate::target::{self, Family, Target};
+use blake3::Hash;
+use bytes::Bytes;
+use std::collections::HashSet;
+
+pub struct Unit {
+    pub input: DeviceInput,
+    /// Already compiled, so it goes straight to the device linker.
+    pub native: bool,
+    pub digest: Hash,
+    pub summary: Summary,
+    /// The comdat groups that an earlier unit provides instead.
+    pub(super) lost_comdats: HashSet<String>,
+}
+
+impl Unit {
+    pub(super) fn read(
+        session: &Session,
+        target: &Target,
+        input: &DeviceInput,
+        options: &SymbolOptions,
+    ) -> Result<Self> {
+        let unit = Self::summarize(session, target, snapshot(input))?;
+        unit.check_target(target)?;
+        let is_redirected = |symbol: &Symbol| symbol.binding != Binding::Local && options.redirects(&symbol.name);
+        if unit.native || !unit.summary.symbols.iter().any(is_redirected) {
+            return Ok(unit);
+        }
+        let what = format!("applying --wrap and --defsym to {}", input.name);
+        let image = crash::while_busy(&what, || redirect::apply(&unit.input.image, options));
+        let image = image.map_err(|cause| Error::Compile { what, cause })?;
+        Self::summarize(session, target, DeviceInput { image: image.into(), ..unit.input })
+    }
+
+    fn summarize(session: &Session, target: &Target, input: DeviceInput) -> Result<Self> {
+        let (native, digest) = (!bitcode::is_bitcode(&input.image), blake3::hash(&input.image));
+        let summary = if native {
+            if !device_elf::is_elf(&input.image) {
+                let cause = format!("its device code for {target} is neither bitcode nor an ELF object");
+                return Err(Error::input(&input.name, cause));
+            }
+            device_elf::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?
+        } else {
+            if target.is_gpu() && input.is_openmp() {
+                version::check_gpu_openmp(&input.name, &input.image)?;
+            }
+            let key = cache::key(&("summary", digest));
+            session.cache.remember(&key, || read_bitcode(session, &input, summary::summarize))?
+        };
+        if target.is_gpu() && summary.is_openmp {
+            version::check_gpu_openmp(&input.name, &input.image)?;
+        }
+        Ok(Self { input, native, digest, summary, lost_comdats: HashSet::new() })
+    }
+
+    /// The target comes from the inputs' offload headers, which nothing but this compares with their code.
+    fn check_target(&self, target: &Target) -> Result<()> {
+        let (own, stated) = (&self.summary.triple, &self.input.target.triple);
+        let refuse = |cause: String| Err(Error::input(&self.input.name, cause));
+        if !own.is_empty() && !target.accepts(&Target::new(own, "")) {
+            return refuse(format!("its device code is for {own}, not for {}", target.triple));
+        }
+        if !self.native && target::contradicts(stated, own) {
+            return refuse(format!("its offload header says {stated}, and its device code is for {own}"));
+        }
+        // PTX for one GPU suits later ones. AMD's instructions do not, and each kernel keeps to its own.
+        let is_foreign = |processor: &&String| *processor != target.processor() && !processor.contains("generic");
+        match self.summary.processors.iter().find(is_foreign).filter(|_| target.family() == Family::Amdgpu) {
+            Some(processor) => refuse(format!("its kernels are compiled for {processor}, not for {target}")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn has_lost_comdat(&self, symbol: &Symbol) -> bool {
+        symbol.comdat.as_ref().is_some_and(|comdat| self.lost_comdats.contains(comdat))
+    }
+}
+
+/// The global names that `input` defines, without reading its code.
+pub(super) fn defined_names(session: &Session, input: &DeviceInput) -> Result<Vec<String>> {
+    if bitcode::is_bitcode(&input.image) {
+        let key = |input: &DeviceInput| cache::key(&("index", blake3::hash(&input.image)));
+        return session.cache.get(&key(input)).map(Ok).unwrap_or_else(|| {
+            let input = snapshot(input);
+            session.cache.remember(&key(&input), || read_bitcode(session, &input, summary::index))
+        });
+    }
+    let symbols = device_elf::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?.symbols;
+    Ok(symbols.into_iter().filter(|symbol| symbol.binding.is_global_definition()).map(|symbol| symbol.name).collect())
+}
+
+/// A mapped file changes when it is rewritten. A cache entry must be made from the very bytes that were hashed.
+fn snapshot(input: &DeviceInput) -> DeviceInput {
+    DeviceInput { image: Bytes::copy_from_slice(&input.image), ..input.clone() }
+}
+
+/// Runs `read` on bitcode that has not been verified yet, so its input is to blame for whatever goes wrong.
+fn read_bitcode<T>(session: &Session, input: &DeviceInput, read: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
+    let read = || {
+        version::check_readable(&input.name, &input.image)?;
+        let result = session.trace.stage("read bitcode", || read(&input.image));
+        result.map_err(|cause| Error::input(&input.name, format!("damaged device bitcode: {cause}")))
+    };
+    let blame = format!("{}: damaged device bitcode", input.name);
+    crash::while_busy(&format!("reading {}", input.name), || crash::during(&blame, read))
+}

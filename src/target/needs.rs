@@ -1,0 +1,107 @@
+//! What an AMDGPU kernel needs of the hardware, with all that it may call.
+//!
+//! No linker adds that up, and a kernel that is given less corrupts its neighbours in silence. These figures come
+//! from the finished instructions, apart from LLVM's own sums, so that the image can be checked against them.
+
+use crate::bitcode::uses::users_of;
+use crate::llvm::{GeneratedFunction, Module, Value};
+use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashMap};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Needs {
+    pub vector_registers: u64,
+    pub accumulation_registers: u64,
+    pub scalar_registers: u64,
+    pub shared_bytes: u64,
+    /// The deepest chain of frames. It means nothing if the stack is unbounded.
+    pub stack_bytes: u64,
+    /// There is recursion, a call through a pointer, or a frame of varying size.
+    pub stack_unbounded: bool,
+}
+
+impl Needs {
+    fn max(self, other: Self) -> Self {
+        Self {
+            vector_registers: self.vector_registers.max(other.vector_registers),
+            accumulation_registers: self.accumulation_registers.max(other.accumulation_registers),
+            scalar_registers: self.scalar_registers.max(other.scalar_registers),
+            shared_bytes: self.shared_bytes.max(other.shared_bytes),
+            stack_bytes: self.stack_bytes.max(other.stack_bytes),
+            stack_unbounded: self.stack_unbounded || other.stack_unbounded,
+        }
+    }
+}
+
+/// `module` is as code generation left it, and `functions` are what that made of it.
+pub fn of_kernels(module: &Module, functions: &[GeneratedFunction]) -> BTreeMap<String, Needs> {
+    let is_kernel = |name: &str| module.function(name).is_some_and(|function| function.has_kernel_convention());
+    let pointed_at = functions.iter().filter(|function| function.address_taken && !is_kernel(&function.name));
+    let mut calls = CallGraph {
+        functions: functions.iter().map(|function| (function.name.as_str(), function)).collect(),
+        pointed_at: pointed_at.map(|function| function.name.as_str()).collect(),
+        shared_bytes: shared_bytes_by_function(module),
+        known: HashMap::new(),
+    };
+    let kernels = functions.iter().filter(|function| is_kernel(&function.name));
+    kernels.map(|kernel| (kernel.name.clone(), calls.needs(&kernel.name))).collect()
+}
+
+struct CallGraph<'a> {
+    functions: HashMap<&'a str, &'a GeneratedFunction>,
+    /// What a call through a pointer may reach.
+    pointed_at: Vec<&'a str>,
+    shared_bytes: HashMap<String, u64>,
+    known: HashMap<&'a str, Needs>,
+}
+
+impl<'a> CallGraph<'a> {
+    /// Within a cycle of calls this may fall short, which can hide a fault but never invent one.
+    fn needs(&mut self, name: &'a str) -> Needs {
+        let Some(&function) = self.functions.get(name) else { return Needs::default() };
+        if let Some(&known) = self.known.get(name) {
+            return known;
+        }
+        // What a recursive call finds.
+        self.known.insert(name, Needs { stack_unbounded: true, ..Needs::default() });
+        let mut needs = Needs {
+            vector_registers: register_count(function, "VGPR"),
+            accumulation_registers: register_count(function, "AGPR"),
+            scalar_registers: register_count(function, "SGPR"),
+            shared_bytes: self.shared_bytes.get(name).copied().unwrap_or_default(),
+            stack_bytes: 0,
+            stack_unbounded: function.frame_varies || function.calls_indirectly,
+        };
+        let by_pointer = if function.calls_indirectly { self.pointed_at.clone() } else { Vec::new() };
+        for callee in function.callees.iter().map(String::as_str).chain(by_pointer) {
+            needs = needs.max(self.needs(callee));
+        }
+        needs.stack_bytes += function.frame_bytes;
+        self.known.insert(name, needs);
+        needs
+    }
+}
+
+/// One more than the highest number among the registers of a kind.
+fn register_count(function: &GeneratedFunction, kind: &str) -> u64 {
+    let single_registers = function.registers.iter().flat_map(|tuple| tuple.split('_'));
+    single_registers.filter_map(|name| name.strip_prefix(kind)?.parse::<u64>().ok()).max().map_or(0, |last| last + 1)
+}
+
+/// Where the last group-shared variable ends that each function names. The backend has given each its address.
+fn shared_bytes_by_function(module: &Module) -> HashMap<String, u64> {
+    let mut ends: HashMap<String, u64> = HashMap::new();
+    let is_shared = |value: &Value| value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE;
+    for variable in module.symbols().into_iter().filter(is_shared) {
+        // One of no size is sized at launch.
+        let size @ 1.. = module.size_of(variable) else { continue };
+        let start = variable.attachment("absolute_symbol").and_then(|range| range.first()?.as_integer());
+        let Some(start) = start else { continue };
+        for (user, _) in users_of(variable) {
+            let end = ends.entry(user.name()).or_default();
+            *end = (start + size).max(*end);
+        }
+    }
+    ends
+}
