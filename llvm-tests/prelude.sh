@@ -11,7 +11,7 @@ export OFFLINK_FLAGS=--offlink-fallback=off
 B=-B$("$OFFLINK" prefix)
 FIXTURES=$ROOT/fixtures
 
-offlink() { "$OFFLINK" "$@"; }
+offlink() { if [[ ${1:-} == link ]]; then "$OFFLINK" link --fallback off "${@:2}"; else "$OFFLINK" "$@"; fi; }
 peer() { B='' "$@"; }
 
 CPU=(-O2 -fPIC -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -foffload-lto)

@@ -17,12 +17,12 @@
 using namespace llvm;
 
 struct GeneratedFunction {
-  Text name;
+  const Function *function;
   uint64_t frameBytes;
   bool frameVaries, callsIndirectly, addressTaken;
   const Text *registers;
   size_t registerCount;
-  const Text *callees;
+  const GlobalObject *const *callees;
   size_t calleeCount;
 };
 
@@ -30,13 +30,13 @@ extern "C" void OfflinkReceiveFunction(void *sink, const GeneratedFunction *func
 
 namespace {
 
-// Empty for a call through a pointer.
-std::optional<StringRef> calleeOf(const MachineInstr &call) {
+// Empty for a call through a pointer, and null for one to a symbol that the module lacks.
+std::optional<const GlobalObject *> calleeOf(const MachineInstr &call) {
   for (const MachineOperand &operand : call.operands()) {
     if (operand.isSymbol())
-      return operand.getSymbolName();
-    if (operand.isGlobal() && operand.getGlobal()->getAliaseeObject())
-      return operand.getGlobal()->getAliaseeObject()->getName();
+      return call.getMF()->getFunction().getParent()->getFunction(operand.getSymbolName());
+    if (operand.isGlobal())
+      return operand.getGlobal()->getAliaseeObject();
   }
   return std::nullopt;
 }
@@ -59,7 +59,8 @@ public:
   bool runOnMachineFunction(MachineFunction &function) override {
     const TargetRegisterInfo &registerInfo = *function.getSubtarget().getRegisterInfo();
     BitVector used(registerInfo.getNumRegs());
-    SmallVector<Text> registers, callees;
+    SmallVector<Text> registers;
+    SmallVector<const GlobalObject *> callees;
     bool callsIndirectly = false;
     for (const MachineBasicBlock &block : function)
       for (const MachineInstr &instruction : block.instrs()) {
@@ -70,7 +71,7 @@ public:
             used.set(operand.getReg().id());
         if (!instruction.isCall())
           continue;
-        if (std::optional<StringRef> callee = calleeOf(instruction))
+        if (std::optional<const GlobalObject *> callee = calleeOf(instruction))
           callees.push_back(*callee);
         else
           callsIndirectly = true;
@@ -79,9 +80,8 @@ public:
       registers.push_back(StringRef(registerInfo.getName(number)));
     const MachineFrameInfo &frame = function.getFrameInfo();
     bool addressTaken = function.getFunction().hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
-    GeneratedFunction out{function.getName(), frame.getStackSize(), frame.hasVarSizedObjects(), callsIndirectly,
-                          addressTaken,       registers.data(),     registers.size(),           callees.data(),
-                          callees.size()};
+    GeneratedFunction out{&function.getFunction(), frame.getStackSize(), frame.hasVarSizedObjects(), callsIndirectly,
+                          addressTaken, registers.data(), registers.size(), callees.data(), callees.size()};
     OfflinkReceiveFunction(sink, &out);
     return false;
   }

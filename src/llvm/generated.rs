@@ -1,10 +1,11 @@
 //! What code generation made of a function.
 
-use super::shim::{self, Text};
+use super::shim;
 use std::ffi::c_void;
 
+/// Functions may have no name, so they go by their [`identity`](super::Value::identity).
 pub struct GeneratedFunction {
-    pub name: String,
+    pub identity: usize,
     pub frame_bytes: u64,
     /// It has an array of variable length, or calls `alloca`.
     pub frame_varies: bool,
@@ -13,22 +14,23 @@ pub struct GeneratedFunction {
     /// As the backend names them, such as `VGPR4_VGPR5`.
     pub registers: Vec<String>,
     /// With those that the backend added.
-    pub callees: Vec<String>,
+    pub callees: Vec<usize>,
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn OfflinkReceiveFunction(sink: *mut c_void, function: &shim::GeneratedFunction) {
     // SAFETY: `sink` is the vector given to `OfflinkEmitObserved`, and the shim keeps both lists alive through this call.
     unsafe {
-        let texts = |start: *const Text, count| shim::slice(start, count).iter().map(|text| text.to_text()).collect();
+        let registers = shim::slice(function.registers, function.register_count);
+        let callees = shim::slice(function.callees, function.callee_count);
         (*sink.cast::<Vec<GeneratedFunction>>()).push(GeneratedFunction {
-            name: function.name.to_text(),
+            identity: function.function.addr(),
             frame_bytes: function.frame_bytes,
             frame_varies: function.frame_varies,
             calls_indirectly: function.calls_indirectly,
             address_taken: function.address_taken,
-            registers: texts(function.registers, function.register_count),
-            callees: texts(function.callees, function.callee_count),
+            registers: registers.iter().map(|name| name.to_text()).collect(),
+            callees: callees.iter().map(|callee| callee.addr()).collect(),
         });
     }
 }

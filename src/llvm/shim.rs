@@ -93,14 +93,14 @@ pub struct Diagnostic<'a> {
 
 #[repr(C)]
 pub struct GeneratedFunction<'a> {
-    pub name: Text<'a>,
+    pub function: LLVMValueRef,
     pub frame_bytes: u64,
     pub frame_varies: bool,
     pub calls_indirectly: bool,
     pub address_taken: bool,
     pub registers: *const Text<'a>,
     pub register_count: usize,
-    pub callees: *const Text<'a>,
+    pub callees: *const LLVMValueRef,
     pub callee_count: usize,
 }
 

@@ -36,49 +36,51 @@ impl Needs {
 
 /// `module` is as code generation left it, and `functions` are what that made of it.
 pub fn of_kernels(module: &Module, functions: &[GeneratedFunction]) -> BTreeMap<String, Needs> {
-    let is_kernel = |name: &str| module.function(name).is_some_and(|function| function.has_kernel_convention());
-    let pointed_at = functions.iter().filter(|function| function.address_taken && !is_kernel(&function.name));
+    let kernels = module.symbols().into_iter().filter(|value| value.has_kernel_convention() && !value.is_declaration());
+    let kernels: HashMap<usize, String> = kernels.map(|kernel| (kernel.identity(), kernel.name())).collect();
+    let pointed_at = functions.iter().filter(|function| function.address_taken).map(|function| function.identity);
     let mut calls = CallGraph {
-        functions: functions.iter().map(|function| (function.name.as_str(), function)).collect(),
-        pointed_at: pointed_at.map(|function| function.name.as_str()).collect(),
+        functions: functions.iter().map(|function| (function.identity, function)).collect(),
+        pointed_at: pointed_at.filter(|function| !kernels.contains_key(function)).collect(),
         shared_bytes: shared_bytes_by_function(module),
         known: HashMap::new(),
     };
-    let kernels = functions.iter().filter(|function| is_kernel(&function.name));
-    kernels.map(|kernel| (kernel.name.clone(), calls.needs(&kernel.name))).collect()
+    let generated_kernels = functions.iter().filter_map(|function| kernels.get_key_value(&function.identity));
+    generated_kernels.map(|(&kernel, name)| (name.clone(), calls.needs(kernel))).collect()
 }
 
+/// Functions go by their identity.
 struct CallGraph<'a> {
-    functions: HashMap<&'a str, &'a GeneratedFunction>,
+    functions: HashMap<usize, &'a GeneratedFunction>,
     /// What a call through a pointer may reach.
-    pointed_at: Vec<&'a str>,
-    shared_bytes: HashMap<String, u64>,
-    known: HashMap<&'a str, Needs>,
+    pointed_at: Vec<usize>,
+    shared_bytes: HashMap<usize, u64>,
+    known: HashMap<usize, Needs>,
 }
 
-impl<'a> CallGraph<'a> {
+impl CallGraph<'_> {
     /// Within a cycle of calls this may fall short, which can hide a fault but never invent one.
-    fn needs(&mut self, name: &'a str) -> Needs {
-        let Some(&function) = self.functions.get(name) else { return Needs::default() };
-        if let Some(&known) = self.known.get(name) {
+    fn needs(&mut self, identity: usize) -> Needs {
+        let Some(&function) = self.functions.get(&identity) else { return Needs::default() };
+        if let Some(&known) = self.known.get(&identity) {
             return known;
         }
         // What a recursive call finds.
-        self.known.insert(name, Needs { stack_unbounded: true, ..Needs::default() });
+        self.known.insert(identity, Needs { stack_unbounded: true, ..Needs::default() });
         let mut needs = Needs {
             vector_registers: register_count(function, "VGPR"),
             accumulation_registers: register_count(function, "AGPR"),
             scalar_registers: register_count(function, "SGPR"),
-            shared_bytes: self.shared_bytes.get(name).copied().unwrap_or_default(),
+            shared_bytes: self.shared_bytes.get(&identity).copied().unwrap_or_default(),
             stack_bytes: 0,
             stack_unbounded: function.frame_varies || function.calls_indirectly,
         };
         let by_pointer = if function.calls_indirectly { self.pointed_at.clone() } else { Vec::new() };
-        for callee in function.callees.iter().map(String::as_str).chain(by_pointer) {
+        for callee in function.callees.iter().copied().chain(by_pointer) {
             needs = needs.max(self.needs(callee));
         }
         needs.stack_bytes += function.frame_bytes;
-        self.known.insert(name, needs);
+        self.known.insert(identity, needs);
         needs
     }
 }
@@ -90,8 +92,8 @@ fn register_count(function: &GeneratedFunction, kind: &str) -> u64 {
 }
 
 /// Where the last group-shared variable ends that each function names. The backend has given each its address.
-fn shared_bytes_by_function(module: &Module) -> HashMap<String, u64> {
-    let mut ends: HashMap<String, u64> = HashMap::new();
+fn shared_bytes_by_function(module: &Module) -> HashMap<usize, u64> {
+    let mut ends: HashMap<usize, u64> = HashMap::new();
     let is_shared = |value: &Value| value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE;
     for variable in module.symbols().into_iter().filter(is_shared) {
         // One of no size is sized at launch.
@@ -99,7 +101,7 @@ fn shared_bytes_by_function(module: &Module) -> HashMap<String, u64> {
         let start = variable.attachment("absolute_symbol").and_then(|range| range.first()?.as_integer());
         let Some(start) = start else { continue };
         for (user, _) in users_of(variable) {
-            let end = ends.entry(user.name()).or_default();
+            let end = ends.entry(user.identity()).or_default();
             *end = (start + size).max(*end);
         }
     }

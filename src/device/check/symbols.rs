@@ -83,11 +83,13 @@ fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbo
 
     // A CPU image takes the rest from the host's libraries.
     let must_be_closed = target.is_gpu() && !plan.job.options.defers_undefined();
-    // The linker has let these pass, so it knows that the driver has them. Or they are memory that is sized at launch.
-    let is_left_to_driver = |name: &str| {
+    // nvlink leaves undefined only what the driver has: what the program declares, and names of ptxas's own making.
+    let is_left_by_nvlink = |name: &str| {
         let mut declared = program.units.iter().flat_map(|unit| &unit.summary.symbols);
-        target.supplies(name) || target.family() == Family::Nvptx && declared.any(|symbol| symbol.name == name)
+        name.starts_with(".nv.") || name.starts_with("__") || declared.any(|symbol| symbol.name == name)
     };
+    let is_left_to_driver =
+        |name: &str| target.supplies(name) || target.family() == Family::Nvptx && is_left_by_nvlink(name);
     let is_lost = |symbol: &&LinkSymbol| match symbol.name {
         _ if symbol.is_defined => false,
         name if shared.contains(name) => true,
