@@ -151,3 +151,22 @@ fn sycl_needs_the_other_build() {
     sandbox.fails("clang++-22 -fsycl $B upstream.o -o out", &["upstream.o: ", needs]);
     sandbox.fails("offlink link $FIXTURES/sycl/kernels.ll --emit sycl-table -o out", &["kernels.ll: ", needs]);
 }
+
+#[test]
+fn a_header_that_contradicts_its_code_is_named() {
+    let sandbox = compiled();
+    sandbox.write("good.cu", "KERNEL good() {}");
+    sandbox.sh("hipcc k.cu -o hip.o; hipcc good.cu; offlink extract hip.o -o hip.bc");
+    for (triple, arch, cause) in [
+        ("amdgcn-amd-emdhsa", "gfx90a", "header says amdgcn-amd-emdhsa, and its device code is for amdgcn-amd-amdhsa"),
+        ("amdgcn-emd-amdhsa", "gfx90a", "header says amdgcn-emd-amdhsa"),
+        ("amdgcn", "gfx90a", "header says amdgcn,"),
+        ("amdgcn-amd-amdhsa", "gfx90c", "compiled for gfx90a, not for gfx90c"),
+    ] {
+        let pack = format!("offlink pack --image=file=hip.bc,triple={triple},arch={arch},kind=hip -o package");
+        sandbox.fails(
+            &format!("{pack}; offlink embed empty.o package -o bad.o; gpulink good.o bad.o -o out"),
+            &["bad.o: ", cause],
+        );
+    }
+}

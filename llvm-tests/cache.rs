@@ -140,3 +140,73 @@ fn the_least_recently_used_entries_go_and_clear_spares_other_files() {
     sandbox.sh("echo mine >cache/notes; offlink cache clear; [ -e cache/notes ]");
     assert_eq!(size(), 0);
 }
+
+#[test]
+fn a_file_that_the_link_reads_is_never_out_of_date() {
+    let blob = |place: &str| {
+        let include = r#"".pushsection .rodata\0A.incbin \22changing\22\0A.popsection""#;
+        let (outside, inside) = match place {
+            "module" => (format!("module asm {include}"), String::new()),
+            _ => (String::new(), format!("call void asm sideeffect {include}, \"\"()")),
+        };
+        format!("{outside}\ndefine amdgpu_kernel void @k() {{\n{inside}\nret void\n}}")
+    };
+    let calls = "define internal i32 @square(i32 %a) { %b = mul i32 %a, %a\nret i32 %b }
+        define ptx_kernel void @k(ptr %p) {\n%x = load i32, ptr %p\n%y = call i32 @square(i32 %x)
+        %z = call i32 @square(i32 %y)\nstore i32 %z, ptr %p\nret void\n}";
+    let sandbox = Sandbox::with(&[("module.ll", &blob("module")), ("inline.ll", &blob("inline")), ("calls.ll", calls)]);
+    sandbox.write("outer", "-optf changing");
+    for (arguments, before, after) in [
+        ("module.ll --arch gfx90a", "AAAA", "BBBB"),
+        ("inline.ll --arch gfx90a", "AAAA", "BBBB"),
+        ("calls.ll --arch sm_80 --ptxas-arg=--options-file=changing", "--maxrregcount=64", "-O0"),
+        ("calls.ll --arch sm_80 --ptxas-arg=-optf --ptxas-arg=outer", "-O1", "-O0"),
+        ("calls.ll --arch sm_80 --mllvm=@changing", "-inline-threshold=200", "-inline-threshold=-20000"),
+    ] {
+        let link = format!("offlink link {arguments}");
+        sandbox.write("changing", before);
+        sandbox.sh(&format!("{link} -o first"));
+        sandbox.write("changing", after);
+        sandbox.sh(&format!("{link} -o cached; {link} --cache off -o cold"));
+        assert!(sandbox.read("cached") == sandbox.read("cold"), "{arguments}");
+        assert!(sandbox.read("first") != sandbox.read("cold"), "{arguments} has no effect");
+    }
+    sandbox
+        .fails("echo -optf loop >loop; offlink link calls.ll --arch sm_80 --ptxas-arg=-optf=loop -o out", &["loop: "]);
+}
+
+#[test]
+fn a_tool_that_changes_under_the_same_version_misses() {
+    let sandbox = Sandbox::with(&[("k.cu", "KERNEL k(int *p) { *p = 1; }")]);
+    let link = |ptxas: &str, nvlink: &str| {
+        sandbox.write("kit/bin/ptxas", format!("#!/bin/sh\nexec ptxas {ptxas} \"$@\"\n"));
+        sandbox.write("kit/bin/nvlink", format!("#!/bin/sh\nexec nvlink {nvlink} \"$@\"\n"));
+        let said = sandbox.sh("chmod +x kit/bin/*; offlink link k.o --arch sm_80 --cuda-path kit --stats -o image");
+        (misses(&said), said.contains("s  nvlink"))
+    };
+    sandbox.sh("cudacc k.cu");
+    assert_eq!([link("", ""), link("", "")], [(1, true), (0, false)]);
+    assert_eq!([link("", "-w"), link("-w", "-w")].map(|(misses, _)| misses), [0, 1]);
+    assert_eq!(link("-w", "-Werror"), (0, true));
+}
+
+#[test]
+fn an_input_that_is_rewritten_during_a_link_spoils_no_later_one() {
+    let kernel = |name: &str, operation: &str| {
+        format!(
+            "define ptx_kernel void @{name}(ptr %p) {{\n%r = atomicrmw {operation} ptr %p, i32 3 monotonic\nret void\n}}"
+        )
+    };
+    let sandbox = Sandbox::with(&[
+        ("a.ll", &kernel("a", "add")),
+        ("b.ll", &kernel("b", "add")),
+        ("other.ll", &kernel("b", "xor")),
+    ]);
+    // By the time that the first slice is assembled, the second input has been hashed and not yet cut.
+    let rewrite = "[ $1 = --version ] || [ -z \"$REWRITE\" ] || dd if=$REWRITE/other.bc of=$REWRITE/b.bc conv=notrunc status=none";
+    sandbox.write("kit/bin/ptxas", format!("#!/bin/sh\n{rewrite}\nexec ptxas \"$@\"\n"));
+    sandbox.sh("chmod +x kit/bin/ptxas; for name in a b other; do llvm-as <$name.ll >$name.bc; done; cp b.bc original
+        link() { offlink link a.bc b.bc --arch sm_80 --cuda-path kit -j 1 \"$@\"; }
+        REWRITE=$PWD link -o racing; cmp b.bc other.bc
+        cp original b.bc; link -o later; link --cache off -o cold; cmp later cold");
+}

@@ -150,3 +150,19 @@ fn only_the_assembler_and_the_linkers_are_started() {
         grep -o 'execve("[^"]*' log | sed 's|.*/||' | sort -u"#);
     assert_eq!(started.lines().collect::<Vec<_>>(), ["ld", "ld.lld", "nvlink", "offlink", "ptxas"]);
 }
+
+#[test]
+fn the_environment_gives_options_and_the_line_wins() {
+    let sandbox = Sandbox::with(&[("k.cu", "KERNEL a() {} KERNEL b() {} int main() {}")]);
+    let flags = "export OFFLINK_FLAGS=\"$OFFLINK_FLAGS --offlink-slice=kernel --offlink-stats '--offlink-report=my report.txt'\"";
+    assert_has(
+        &sandbox.sh(&format!("cudacc k.cu; {flags}; gpulink k.o -o app; [ -s 'my report.txt' ]")),
+        &["slices: 2,"],
+    );
+    assert_has(&sandbox.sh(&format!("{flags}; gpulink k.o -Wl,--offlink-slice=none -o app")), &["slices: 1,"]);
+    for (flags, cause) in
+        [("\"'open\"", "a quote is not closed"), ("k.o", "k.o is not an option"), ("--offlink-slise=none", "unknown")]
+    {
+        sandbox.fails(&format!("OFFLINK_FLAGS={flags} gpulink k.o -o out"), &["OFFLINK_FLAGS: ", cause]);
+    }
+}

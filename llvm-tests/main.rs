@@ -4,22 +4,27 @@
 
 mod bad_input;
 mod cache;
+mod checks;
 mod command_line;
 mod crashes;
 mod cuda_hip;
 mod doctor;
 mod experiments;
+mod fallback;
 mod generator;
 mod host_link;
 mod images;
+mod late_calls;
 mod layers;
 mod library;
 mod limits;
 mod link_command;
+mod linker_options;
 mod meaning;
 mod member_choice;
 #[cfg(feature = "llvm19")]
 mod openmp_gpu;
+mod outside_names;
 mod platform;
 mod recipes;
 mod registration;

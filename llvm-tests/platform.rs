@@ -41,7 +41,8 @@ impl Sandbox {
     /// What the program prints that `arguments` link. The peer's link, which is the control, must print the same.
     #[track_caller]
     pub fn run_beside_peer(&self, platform: Platform, arguments: &str) -> String {
-        let control = self.on(platform, &format!("peer link_for {arguments} -o control && run_on ./control"));
+        let control =
+            self.on(platform, &format!("peer link_for {arguments} -o control >control.log 2>&1; run_on ./control"));
         let printed = self.on(platform, &format!("link_for {arguments} -o app && run_on ./app"));
         assert_eq!(printed, control, "{platform:?}: offlink's program and the peer's differ");
         printed

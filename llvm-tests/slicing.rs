@@ -1,20 +1,42 @@
 //! One test for each rule of what a slice may copy.
 
+use crate::platform::Platform;
 use crate::support::{SLICE_MODES, Sandbox, assert_has, assert_lacks, fixture};
 
-/// Runs a program of `fixtures/slicing` on the CPU target, sliced in each way.
-fn check_answers(name: &str) {
+/// Runs a program of `fixtures/slicing` beside the peer's link of it. The CPU is quick enough for every mode.
+fn check_answers(name: &str, platforms: &[Platform]) {
     let source = fixture(&format!("slicing/{name}.cpp"));
     let expected = source.lines().next().unwrap().strip_prefix("// expect: ").unwrap();
     let sandbox = Sandbox::new();
-    for level in ["-O0", "-O2"] {
-        sandbox.sh(&format!(
-            "for part in 1 2; do ompcc {level} -DPART=$part $FIXTURES/slicing/{name}.cpp -o $part.o; done"
-        ));
-        for mode in SLICE_MODES {
-            let printed = sandbox.sh(&format!("omplink {level} 1.o 2.o -Wl,--offlink-slice={mode} -o app && ./app"));
-            assert_eq!(printed.trim(), expected, "{level}, {mode}");
+    for (&platform, is_debug) in platforms.iter().flat_map(|platform| [(platform, true), (platform, false)]) {
+        let (options, link_options) = if is_debug { debug_options(platform) } else { ("-O2", "") };
+        let link = format!("link_for {link_options} 1.o 2.o -o app");
+        sandbox.on(
+            platform,
+            &format!(
+                "for part in 1 2; do compile_for {options} -DPART=$part $FIXTURES/slicing/{name}.cpp -o $part.o; done"
+            ),
+        );
+        // There, openmp-opt deletes a call in the peer's one module too.
+        if (name, platform, is_debug) != ("fewer_callers", Platform::OpenMpAmd, false) {
+            let control = sandbox.on(platform, &format!("peer {link} >control.log 2>&1; run_on ./app"));
+            assert_eq!(control.trim(), expected, "the control: {platform:?}, {options}");
         }
+        for mode in if platform == Platform::Cpu { &SLICE_MODES[..] } else { &["kernel"] } {
+            let printed = sandbox.on(platform, &format!("{link} -Wl,--offlink-slice={mode}; run_on ./app"));
+            assert_eq!(printed.trim(), expected, "{platform:?}, {options}, {mode}");
+        }
+    }
+}
+
+/// The options to compile and to link with that come closest to `-O0 -g`, and that the peer can link.
+fn debug_options(platform: Platform) -> (&'static str, &'static str) {
+    match platform {
+        Platform::Cpu | Platform::Hip => ("-O0 -g", "-O0 -g"),
+        Platform::Cuda => ("-O0 -g", "-O0 -g -Xoffload-linker -g"),
+        // Unoptimized, OpenMP's runtime does not link, and ptxas takes no DWARF with optimized code.
+        Platform::OpenMpAmd => ("-O0 -g", ""),
+        Platform::OpenMpNvidia => ("-O1 -g", ""),
     }
 }
 
@@ -33,22 +55,130 @@ fn count(slices: &[String], text: &str) -> usize {
 
 #[test]
 fn mutable_variables_have_one_owner() {
-    check_answers("variables");
+    check_answers("variables", Platform::ALL);
 }
 
 #[test]
 fn constants_whose_address_is_seen_have_one_owner() {
-    check_answers("constants");
+    check_answers("constants", Platform::ALL);
 }
 
 #[test]
 fn functions_whose_address_escapes_have_one_identity() {
-    check_answers("function_addresses");
+    check_answers("function_addresses", Platform::ALL);
 }
 
 #[test]
 fn constructors_and_assembly_are_linked_once() {
-    check_answers("constructors");
+    check_answers("constructors", &[Platform::Cpu]);
+}
+
+#[test]
+fn a_call_survives_when_its_slice_has_no_other() {
+    check_answers("fewer_callers", Platform::ALL);
+}
+
+#[test]
+fn what_inline_assembly_names_or_defines_exists_once() {
+    check_answers("assembly", Platform::ALL);
+}
+
+#[test]
+fn a_named_section_keeps_its_order() {
+    // NVPTX has no sections.
+    check_answers("sections", &[Platform::Cpu, Platform::Hip]);
+}
+
+#[test]
+fn debug_information_may_refer_to_other_slices() {
+    check_answers("metadata", Platform::ALL);
+}
+
+#[test]
+fn plain_inline_assembly_and_printed_texts_tie_nothing() {
+    let source = r#"DEVICE int vprintf(const char *, void *);
+        DEVICE __attribute__((noinline)) int lane() {
+          int id;
+          asm("{ .reg .u32 count; mov.u32 count, %%laneid; mov.u32 %0, count; }" : "=r"(id));
+          return vprintf("a format", nullptr) + id;
+        }
+        extern "C" { __device__ int count; }
+        KERNEL a() { count = lane(); }
+        KERNEL b() { count = -lane(); }"#;
+    let sandbox = Sandbox::with(&[("k.cu", source)]);
+    sandbox.sh("cudacc k.cu");
+    let slices = slices(&sandbox, "k.o --arch sm_80", "preopt.bc");
+    assert_eq!((count(&slices, "%laneid"), count(&slices, "private unnamed_addr constant [9 x i8]")), (2, 2));
+}
+
+#[test]
+fn a_type_test_sees_every_virtual_table() {
+    let module = r#"@table = protected constant [2 x i64] [i64 1, i64 2], !type !{i64 0, !"Shape"}
+        declare i1 @llvm.type.test(ptr, metadata)
+        define void @__omp_offloading_1_2_tests_l3(ptr %object, ptr %out) {
+          %is_shape = call i1 @llvm.type.test(ptr %object, metadata !"Shape")
+          store i1 %is_shape, ptr %out
+          ret void
+        }"#;
+    let linked = Sandbox::with(&[("k.ll", module)]).sh("offlink link k.ll --arch generic --emit ll -o -");
+    assert_has(&linked, &["icmp eq"]);
+    assert_lacks(&linked, &["store i1 false"]);
+}
+
+#[test]
+fn a_difference_of_addresses_stays_in_one_object() {
+    let module = "@a = hidden addrspace(1) global i32 1\n@b = hidden addrspace(1) global i32 2
+        @distance = addrspace(1) constant i64 sub (i64 ptrtoint (ptr addrspace(1) @b to i64), i64 ptrtoint (ptr addrspace(1) @a to i64))
+        define amdgpu_kernel void @sets_a(i32 %x) { store i32 %x, ptr addrspace(1) @a\nret void }
+        define amdgpu_kernel void @apart() { ret void }";
+    let slices = slices(&Sandbox::with(&[("k.ll", module)]), "k.ll --arch gfx90a", "preopt.bc");
+    assert_has(&slices[0], &["@a = internal", "@b = internal", "@distance =", "@sets_a("]);
+    assert_lacks(&slices[0], &["@apart"]);
+}
+
+#[test]
+fn a_weak_function_is_not_copied_into_an_object_that_is_linked_further() {
+    let module = "define weak protected i32 @hook() { ret i32 1234 }
+        define amdgpu_kernel void @k(ptr %p) { %v = call i32 @hook()\nstore i32 %v, ptr %p\nret void }";
+    let relocations = Sandbox::with(&[("k.ll", module)])
+        .sh("offlink link k.ll --arch gfx90a --emit obj -o k.o; llvm-readelf --relocations k.o");
+    assert_has(&relocations, &[" hook"]);
+}
+
+#[test]
+fn textures_and_surfaces_stay_with_the_kernels_that_read_them() {
+    let source = r#"template <class T, int = 1, int = 0> struct __attribute__((device_builtin_texture_type)) texture { int handle; };
+        template <class T, int = 1> struct __attribute__((device_builtin_surface_type)) surface { int handle; };
+        texture<float> picture;
+        surface<void, 2> canvas;
+        struct Four { float x, y, z, w; };
+        __device__ Four fetch(texture<float>, int) asm("llvm.nvvm.tex.unified.1d.v4f32.s32");
+        __device__ int load(surface<void, 2>, int, int) asm("llvm.nvvm.suld.2d.i32.zero");
+        KERNEL both(float *p, int i) { *p = fetch(picture, i).x + load(canvas, i, i); }
+        KERNEL one(float *p, int i) { *p = fetch(picture, i).y; }
+        KERNEL apart() {}"#;
+    let sandbox = Sandbox::with(&[("k.cu", source)]);
+    sandbox.sh("cudacc k.cu");
+    let slices = slices(&sandbox, "k.o --arch sm_80", "ptx");
+    assert_has(&slices[0], &[".texref picture", ".surfref canvas", ".entry both", ".entry one"]);
+    assert_eq!(count(&slices, "picture"), 1);
+    assert_eq!(sandbox.kernels("out"), ["sm_80: apart both one"]);
+}
+
+#[test]
+fn host_code_may_name_another_files_kernel_with_line_tables() {
+    let sandbox = Sandbox::with(&[
+        ("a.cpp", "KERNEL first(long *cell) { *cell = 1; }"),
+        (
+            "b.cpp",
+            "KERNEL first(long *); KERNEL second(long *cell) { *cell = 2; }
+            int main() { __builtin_printf(\"%ld %ld\", launch(first), launch(second)); }",
+        ),
+    ]);
+    for platform in [Platform::Cuda, Platform::Hip] {
+        sandbox.on(platform, "compile_for -gline-tables-only a.cpp b.cpp");
+        assert_eq!(sandbox.run_beside_peer(platform, "a.o b.o"), "1 2");
+    }
 }
 
 #[test]
@@ -68,6 +198,15 @@ fn outlined_regions_do_not_tie_kernels_together() {
         omplink *.o -Wl,--offlink-slice=kernel,--dry-run -o app");
     assert_eq!(steps.matches(": kernel `").count(), 4, "{steps}");
     assert_lacks(&steps, &["together"]);
+}
+
+#[test]
+fn openmps_source_locations_have_no_owner() {
+    let sandbox = Sandbox::new();
+    let symbols = sandbox.sh("workload --files 1 --kernels 3 && ompcc *.cpp
+        omplink *.o -Wl,--offlink-slice=kernel -o app; offlink extract app -o app.so; llvm-nm app.so");
+    assert_has(&symbols, &["__omp_offloading_"]);
+    assert_lacks(&symbols, &["anon_"]);
 }
 
 #[test]

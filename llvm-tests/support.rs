@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 pub const MAJOR: u32 = if cfg!(feature = "llvm19") { 19 } else { 22 };
 pub const SLICE_MODES: [&str; 3] = ["auto", "kernel", "none"];
+pub const FALLBACK_WARNING: &str = "offlink: warning: linking as one module: ";
 
 /// The shell functions that tests use. `*cc` compile; `*link` link with offlink, or with the peer if `B` is empty.
 const PRELUDE: &str = concat!(include_str!("prelude.sh"), include_str!("platforms.sh"));
@@ -62,6 +63,7 @@ impl Sandbox {
     pub fn sh(&self, script: &str) -> String {
         let (status, output) = self.try_sh(script);
         assert_eq!(status, Some(0), "{script}\n{output}");
+        assert_lacks(&output, &[FALLBACK_WARNING]);
         output
     }
 

@@ -92,7 +92,9 @@ fn is_blind(user: Value, pointer: Value, is_code: bool) -> bool {
 /// Whether `global` is an `ident_t`: the nameless record of four numbers and a text by which the compiler tells
 /// OpenMP's runtime where a construct stands. The program cannot name it, or its text.
 fn is_openmp_location(global: Value) -> bool {
-    if !global.is_constant_variable() || global.linkage() != Linkage::LLVMPrivateLinkage || !global.name().is_empty() {
+    // Bitcode for LTO has a made-up name for each global that had none.
+    let is_nameless = || global.name().is_empty() || global.name().starts_with("anon.");
+    if !global.is_constant_variable() || global.linkage() != Linkage::LLVMPrivateLinkage || !is_nameless() {
         return false;
     }
     let fields = global.initializer().map(Value::operands).unwrap_or_default();
