@@ -1,0 +1,75 @@
+// Comparisons. A scalar one sets SCC, and a vector one a mask.
+#include "amd/gpu/wave.h"
+#include "common/numbers.h"
+
+namespace {
+
+struct Condition {
+  const char *name;
+  unsigned relations;
+};
+
+// The scalar unit says `lg` where the vector unit says `ne`.
+constexpr Condition INTEGER_CONDITIONS[] = {
+    {"eq", EQUAL},        {"ne", LESS | GREATER}, {"lg", LESS | GREATER},  {"lt", LESS},
+    {"le", LESS | EQUAL}, {"gt", GREATER},        {"ge", GREATER | EQUAL},
+};
+
+constexpr Condition REAL_CONDITIONS[] = {
+    {"eq", EQUAL},    {"neq", ~EQUAL},   {"lg", LESS | GREATER},  {"nlg", ~(LESS | GREATER)},
+    {"lt", LESS},     {"nlt", ~LESS},    {"le", LESS | EQUAL},    {"nle", ~(LESS | EQUAL)},
+    {"gt", GREATER},  {"ngt", ~GREATER}, {"ge", GREATER | EQUAL}, {"nge", ~(GREATER | EQUAL)},
+    {"u", UNORDERED}, {"o", ~UNORDERED},
+};
+
+// `Second` is narrower than `T` where the second operand is a 16-bit constant.
+template <class T, class Second = T> Action compare_scalars(unsigned relations) {
+  return [relations](Wave &wave, const Instruction &instruction) {
+    const auto &operands = instruction.operands;
+    wave.scc = relations & relation<T>(wave.read<T>(operands[0]), wave.read<Second>(operands[1]));
+  };
+}
+
+template <class T> Action compare_lanes(unsigned relations) {
+  return [relations](Wave &wave, const Instruction &instruction) {
+    const auto &operands = instruction.operands;
+    u64 mask = 0;
+    for (unsigned lane : wave.active())
+      if (relations & relation(wave.read<T>(operands[1], lane), wave.read<T>(operands[2], lane)))
+        mask |= 1ull << lane;
+    wave.write(operands[0], mask);
+  };
+}
+
+template <class T, bool Wanted> void test_bit(Wave &wave, const Instruction &instruction) {
+  unsigned index = wave.read<u32>(instruction.operands[1]) % BITS<T>;
+  wave.scc = bit(wave.read<T>(instruction.operands[0]), index) == Wanted;
+}
+
+} // namespace
+
+void add_comparisons(InstructionSet &set) {
+  auto add = [&](const auto &conditions, const std::string &unit, const char *type, Action (*compare)(unsigned)) {
+    for (auto [name, relations] : conditions)
+      set.add(unit + name + type, compare(relations));
+  };
+  add(INTEGER_CONDITIONS, "s_cmp_", "_i32", compare_scalars<i32>);
+  add(INTEGER_CONDITIONS, "s_cmp_", "_u32", compare_scalars<u32>);
+  add(INTEGER_CONDITIONS, "s_cmp_", "_u64", compare_scalars<u64>);
+  add(INTEGER_CONDITIONS, "s_cmpk_", "_i32", compare_scalars<i32, i16>);
+  add(INTEGER_CONDITIONS, "s_cmpk_", "_u32", compare_scalars<u32, u16>);
+  add(INTEGER_CONDITIONS, "v_cmp_", "_i16", compare_lanes<i16>);
+  add(INTEGER_CONDITIONS, "v_cmp_", "_u16", compare_lanes<u16>);
+  add(INTEGER_CONDITIONS, "v_cmp_", "_i32", compare_lanes<i32>);
+  add(INTEGER_CONDITIONS, "v_cmp_", "_u32", compare_lanes<u32>);
+  add(INTEGER_CONDITIONS, "v_cmp_", "_i64", compare_lanes<i64>);
+  add(INTEGER_CONDITIONS, "v_cmp_", "_u64", compare_lanes<u64>);
+  add(REAL_CONDITIONS, "v_cmp_", "_f32", compare_lanes<float>);
+  add(REAL_CONDITIONS, "v_cmp_", "_f64", compare_lanes<double>);
+  set.add({
+      {"s_bitcmp0_b32", test_bit<u32, false>},
+      {"s_bitcmp1_b32", test_bit<u32, true>},
+      {"s_bitcmp0_b64", test_bit<u64, false>},
+      {"s_bitcmp1_b64", test_bit<u64, true>},
+  });
+}
