@@ -50,15 +50,18 @@ template <Space Where> void store_memory(const Lane &lane) {
   memcpy(locate(lane, Where, 0, size), words, size);
 }
 
+template <class T> T atomic_source(const Lane &lane, unsigned place) {
+  return BITS<T> == 64 ? lane.wide_bits(place) : lane.bits(place);
+}
+
 // What an atomic operation stores. Its sources start at `place`.
 template <class T, class Real> T updated(const Lane &lane, T old, unsigned place) {
-  auto source = [&](unsigned at) -> T { return BITS<T> == 64 ? lane.wide_bits(at) : lane.bits(at); };
   // POPC.INC counts the lanes that run it.
   if (lane.has("POPC"))
     return old + 1;
-  T value = source(place);
+  T value = atomic_source<T>(lane, place);
   if (lane.has("CAS") || lane.has("CAST"))
-    return old == value ? source(place + 1) : old;
+    return old == value ? atomic_source<T>(lane, place + 1) : old;
   if (lane.has("F32") || lane.has("F64"))
     return to_bits(from_bits<Real>(old) + from_bits<Real>(value));
   using Signed = std::make_signed_t<T>;
@@ -90,12 +93,11 @@ template <class T, class Real> void update(const Lane &lane, Space space) {
   if (place == 0)
     return;
   // CAST says only whether it stored.
-  if (lane.has("CAST"))
-    lane.set(place - 1, old == T(BITS<T> == 64 ? lane.wide_bits(place + 1) : lane.bits(place + 1)));
-  else if (BITS<T> == 64)
-    lane.set_wide(place - 1, old);
+  T result = lane.has("CAST") ? old == atomic_source<T>(lane, place + 1) : old;
+  if (BITS<T> == 64)
+    lane.set_wide(place - 1, result);
   else
-    lane.set(place - 1, old);
+    lane.set(place - 1, result);
   // A generic operation says that it was done. Hardware leaves some on shared memory to a loop.
   if (lane.is_predicate(0))
     lane.set_predicate(0, true);
