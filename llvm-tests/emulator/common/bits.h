@@ -33,6 +33,8 @@ template <class T> u64 to_bits(T value) {
   return bits;
 }
 
+template <class T> u64 to_bits(T *pointer) { return reinterpret_cast<u64>(pointer); }
+
 constexpr u64 low_mask(unsigned width) { return width >= 64 ? ~0ull : (1ull << width) - 1; }
 constexpr u64 bit_field(u64 value, unsigned first, unsigned width) { return value >> first & low_mask(width); }
 constexpr bool bit(u64 value, unsigned index) { return value >> index & 1; }

@@ -113,6 +113,7 @@ constexpr Opcode CONTROL[] = {
     {"NOP", "", do_nothing},
     {"YIELD", "", do_nothing},
     {"NANOSLEEP", "", do_nothing},
+    {"DEPBAR", "LE", do_nothing},
     {"ERRBAR", "", do_nothing},
     {"MEMBAR", "SC ALL CTA GPU SYS VC", do_nothing},
     {"CCTL", "IVALL", do_nothing},

@@ -18,7 +18,8 @@ public:
     if (take_prefix(*next, "@"))
       instruction.guard = operand(*next++);
     read_opcode(*next++, instruction);
-    for (; next != words.end(); ++next)
+    // DEPBAR's operands name scoreboards, of which there are none.
+    for (; next != words.end() && instruction.opcode->name != "DEPBAR"; ++next)
       instruction.operands.push_back(operand(*next));
     return instruction;
   }

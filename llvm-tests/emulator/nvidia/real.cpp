@@ -55,6 +55,18 @@ template <class T> void compare_reals(const Lane &lane) {
   set_predicates(lane, condition_holds(lane, relation(real<T>(lane, 2), real<T>(lane, 3))));
 }
 
+// MIN and MAX say whether the first source is the extreme, and whether both are NaN.
+void compare_doubles(const Lane &lane) {
+  if (!lane.has("MIN") && !lane.has("MAX")) {
+    compare_reals<double>(lane);
+    return;
+  }
+  auto a = real<double>(lane, 2);
+  auto b = real<double>(lane, 3);
+  lane.set_predicate(0, std::isnan(b) || relation(a, b) == (lane.has("MIN") ? LESS : GREATER));
+  lane.set_predicate(1, std::isnan(a) && std::isnan(b));
+}
+
 void select_real(const Lane &lane) { set_real(lane, real<float>(lane, lane.predicate(3) ? 1 : 2)); }
 
 void real_extreme(const Lane &lane) {
@@ -129,7 +141,7 @@ void round_to_whole(const Lane &lane) {
 }
 
 constexpr std::string_view ROUNDINGS = "FTZ RZ RP RM";
-constexpr std::string_view COMPARISONS = "EQ NE LT LE GT GE EQU NEU LTU LEU GTU GEU NAN NUM FTZ AND OR XOR";
+constexpr std::string_view COMPARISONS = "EQ NE LT LE GT GE EQU NEU LTU LEU GTU GEU NAN NUM MIN MAX FTZ AND OR XOR";
 
 constexpr Opcode REALS[] = {
     {"FADD", ROUNDINGS, per_lane<rounded<add<float>>>},
@@ -139,7 +151,7 @@ constexpr Opcode REALS[] = {
     {"FFMA", ROUNDINGS, per_lane<rounded<fuse<float>>>},
     {"DFMA", ROUNDINGS, per_lane<rounded<fuse<double>>>},
     {"FSETP", COMPARISONS, per_lane<compare_reals<float>>},
-    {"DSETP", COMPARISONS, per_lane<compare_reals<double>>},
+    {"DSETP", COMPARISONS, per_lane<compare_doubles>},
     {"FSEL", "", per_lane<select_real>},
     {"FMNMX", "FTZ", per_lane<real_extreme>},
     {"FCHK", "", per_lane<check_division>},

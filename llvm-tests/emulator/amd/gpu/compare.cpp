@@ -1,6 +1,7 @@
 // Comparisons. A scalar one sets SCC, and a vector one a mask.
 #include "amd/gpu/wave.h"
 #include "common/numbers.h"
+#include <cmath>
 
 namespace {
 
@@ -41,6 +42,25 @@ template <class T> Action compare_lanes(unsigned relations) {
   };
 }
 
+// The classes are the two kinds of NaN, and then those of numbers from minus to plus infinity.
+template <class T> unsigned class_of(T value) {
+  constexpr unsigned QUIET_NAN = 1;
+  constexpr unsigned MINUS_ZERO = 5;
+  constexpr int BY_MAGNITUDE[] = {FP_ZERO, FP_SUBNORMAL, FP_NORMAL, FP_INFINITE};
+  for (unsigned step = 0; step < std::size(BY_MAGNITUDE); step++)
+    if (std::fpclassify(value) == BY_MAGNITUDE[step])
+      return std::signbit(value) ? MINUS_ZERO - step : MINUS_ZERO + 1 + step;
+  return QUIET_NAN;
+}
+
+template <class T> void classify_lanes(Wave &wave, const Instruction &instruction) {
+  const auto &operands = instruction.operands;
+  u64 mask = 0;
+  for (unsigned lane : wave.active())
+    mask |= u64(bit(wave.read<u32>(operands[2], lane), class_of(wave.read<T>(operands[1], lane)))) << lane;
+  wave.write(operands[0], mask);
+}
+
 template <class T, bool Wanted> void test_bit(Wave &wave, const Instruction &instruction) {
   unsigned index = wave.read<u32>(instruction.operands[1]) % BITS<T>;
   wave.scc = bit(wave.read<T>(instruction.operands[0]), index) == Wanted;
@@ -67,6 +87,8 @@ void add_comparisons(InstructionSet &set) {
   add(REAL_CONDITIONS, "v_cmp_", "_f32", compare_lanes<float>);
   add(REAL_CONDITIONS, "v_cmp_", "_f64", compare_lanes<double>);
   set.add({
+      {"v_cmp_class_f32", classify_lanes<float>},
+      {"v_cmp_class_f64", classify_lanes<double>},
       {"s_bitcmp0_b32", test_bit<u32, false>},
       {"s_bitcmp1_b32", test_bit<u32, true>},
       {"s_bitcmp0_b64", test_bit<u64, false>},

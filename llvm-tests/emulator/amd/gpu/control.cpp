@@ -19,6 +19,11 @@ void swap_pc(Wave &wave, const Instruction &instruction) {
   wave.pc = target;
 }
 
+void start_indexing(Wave &wave, const Instruction &instruction) {
+  wave.sgprs[M0] = wave.read<u8>(instruction.operands[0]);
+  wave.indexed_operands = instruction.indexed_operands;
+}
+
 Action enter(Wave::State state) {
   return [state](Wave &wave, const Instruction &) { wave.state = state; };
 }
@@ -37,6 +42,8 @@ void add_control(InstructionSet &set) {
       {"s_getpc_b64", get_pc},
       {"s_setpc_b64", set_pc},
       {"s_swappc_b64", swap_pc},
+      {"s_set_gpr_idx_on", start_indexing},
+      {"s_set_gpr_idx_off", [](Wave &wave, const Instruction &) { wave.indexed_operands = 0; }},
       {"s_sleep", enter(Wave::SLEEPING)},
       {"s_barrier", enter(Wave::AT_BARRIER)},
       {"s_endpgm", enter(Wave::ENDED)},

@@ -129,6 +129,14 @@ Instruction::Unused parse_unused(std::string_view value) {
   return value == "UNUSED_SEXT" ? Instruction::SIGN_EXTEND : Instruction::PAD;
 }
 
+// Reads `SRC0,DST`.
+unsigned parse_places(std::string_view value) {
+  unsigned places = 0;
+  for (std::string_view name : split(value, ","))
+    places |= take_prefix(name, "SRC") ? 2 << leading_integer(name) : 1;
+  return places;
+}
+
 Operand &source(Instruction &instruction, unsigned number) {
   bool writes_carry = contains(instruction.text, "_co_");
   return instruction.operands[1 + writes_carry + number];
@@ -147,6 +155,9 @@ constexpr struct {
     {"clamp", [](Instruction &to, Value) { to.clamp = true; }},
     {"op_sel", [](Instruction &to, Value value) { to.op_sel = parse_flags(value); }},
     {"op_sel_hi", [](Instruction &to, Value value) { to.op_sel_hi = parse_flags(value); }},
+    {"neg_lo", [](Instruction &to, Value value) { to.neg_lo = parse_flags(value); }},
+    {"neg_hi", [](Instruction &to, Value value) { to.neg_hi = parse_flags(value); }},
+    {"gpr_idx", [](Instruction &to, Value value) { to.indexed_operands = parse_places(value); }},
     {"dst_sel", [](Instruction &to, Value value) { to.operands[0].part = parse_part(value); }},
     {"dst_unused", [](Instruction &to, Value value) { to.unused = parse_unused(value); }},
     {"src0_sel", [](Instruction &to, Value value) { source(to, 0).part = parse_part(value); }},

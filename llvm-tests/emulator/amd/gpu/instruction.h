@@ -51,8 +51,13 @@ struct Instruction {
   // Which half of each source goes to the low half of a packed result, and which to the high: a bit for each source.
   unsigned op_sel = 0;
   unsigned op_sel_hi = ~0u;
+  // Which sources are negated for each half.
+  unsigned neg_lo = 0;
+  unsigned neg_hi = 0;
   // What SDWA does with the bits outside the destination's part.
   Unused unused = PAD;
+  // Of s_set_gpr_idx_on: a bit for each place in later instructions whose VGPR it moves.
+  unsigned indexed_operands = 0;
 };
 
 // Stops the run if the instruction at `address` is not known.

@@ -152,7 +152,7 @@ template <class T> Action atomic(Space space, Update<T> update) {
     // The second operand is the last one for LDS, and otherwise the upper half of the first.
     Operand first = operands[returns + 1];
     Operand second = space == LDS ? operands.back() : first;
-    first.words = sizeof(T) / sizeof(u32);
+    first.words = BITS<T> / 32;
     second.index += second.words - first.words;
     second.words = first.words;
     for (unsigned lane : wave.active()) {

@@ -21,6 +21,28 @@ template <class T> Action accumulating(T (*function)(T, T, T)) {
   };
 }
 
+// Works on two floats at once.
+Action packed_floats(float (*function)(const float *)) {
+  return [function](Wave &wave, const Instruction &instruction) {
+    const auto &operands = instruction.operands;
+    for (unsigned lane : wave.active()) {
+      auto half = [&](unsigned selection, unsigned negation) -> u32 {
+        float sources[3] = {};
+        for (unsigned index = 0; index + 1 < operands.size(); index++) {
+          Operand source = operands[index + 1];
+          source.index += bit(selection, index);
+          source.words = 1;
+          source.negated = bit(negation, index);
+          sources[index] = wave.read<float>(source, lane);
+        }
+        return to_bits(function(sources));
+      };
+      u32 low = half(instruction.op_sel, instruction.neg_lo);
+      wave.write(operands[0], join(low, half(instruction.op_sel_hi, instruction.neg_hi)), lane);
+    }
+  };
+}
+
 template <class From, class To> To convert(From value) { return To(value); }
 template <class From, class To> To truncate(From value) { return saturate<To>(value); }
 template <unsigned Byte> float byte_to_float(u32 value) { return u8(value >> 8 * Byte); }
@@ -64,6 +86,9 @@ void add_vector_float(InstructionSet &set) {
       {"v_madak_f32", per_lane(unfused)},
       {"v_madmk_f32", per_lane(unfused)},
       {"v_mac_f32", accumulating(unfused)},
+      {"v_pk_add_f32", packed_floats([](const float *x) { return x[0] + x[1]; })},
+      {"v_pk_mul_f32", packed_floats([](const float *x) { return x[0] * x[1]; })},
+      {"v_pk_fma_f32", packed_floats([](const float *x) { return fused(x[0], x[1], x[2]); })},
       {"v_rcp_iflag_f32", per_lane(reciprocal<float>)},
       {"v_cvt_f32_f64", per_lane(convert<double, float>)},
       {"v_cvt_f64_f32", per_lane(convert<float, double>)},

@@ -21,8 +21,18 @@ void Wave::run(Code &code) {
     pc += current->size;
     if (++code.executed > INSTRUCTION_LIMIT)
       fault("the kernel does not end");
-    (*current->action)(*this, *current);
+    if (indexed_operands && current->text.starts_with("v_"))
+      (*current->action)(*this, indexed(*current));
+    else
+      (*current->action)(*this, *current);
   }
+}
+
+Instruction Wave::indexed(Instruction instruction) const {
+  for (unsigned place : Lanes{indexed_operands & low_mask(instruction.operands.size())})
+    if (Operand &operand = instruction.operands[place]; operand.kind == Operand::VGPR)
+      operand.index += u8(sgprs[M0]);
+  return instruction;
 }
 
 void Wave::fault(const std::string &why) const { stop(why + " at " + current->text); }

@@ -32,6 +32,8 @@ struct Wave {
   // While an instruction runs, this is the address of the next.
   u64 pc = 0;
   bool scc = false;
+  // The places of the operands whose VGPR is moved by the low byte of M0. That is how an array in registers is indexed.
+  unsigned indexed_operands = 0;
   std::array<u32, SCALAR_REGISTERS> sgprs;
   std::vector<VectorRegister> vgprs;
 
@@ -59,6 +61,7 @@ struct Wave {
   u8 *memory(u64 address, unsigned size, unsigned lane);
 
 private:
+  Instruction indexed(Instruction instruction) const;
   u64 read_bits(const Operand &operand, unsigned lane, unsigned width, bool is_real);
 
   std::vector<VectorRegister> agprs;
