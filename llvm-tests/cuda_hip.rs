@@ -1,22 +1,30 @@
 //! CUDA and HIP links, and the choice of targets.
 
+use crate::emulated::PEER_DEBUG;
+use crate::platform::Platform::{self, Cuda, Hip};
 use crate::support::{MAJOR, Sandbox, assert_has, assert_lacks};
 
+/// `hipcc`, for a code object that the emulator's ROCm can load.
+const HIPCC: &str = "hipcc -mcode-object-version=5";
+const MODELS: [(Platform, &str); 2] = [(Cuda, "cudacc"), (Hip, HIPCC)];
+
+/// A source that can launch kernels and print.
+fn runnable(source: &str) -> String {
+    let header = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/runtime/launch.h");
+    format!("#include \"{header}\"\nextern \"C\" int printf(const char *, ...);\n{source}")
+}
+
+/// It prints "42 7".
 fn program() -> Sandbox {
-    Sandbox::with(&[
-        (
-            "main.cu",
-            "DEVICE int scale(int); KERNEL first(int *p) { *p = scale(*p); } extern \"C\" int library(); int main() { return library(); }",
-        ),
-        (
-            "lib.cu",
-            "DEVICE int scale(int x) { return 2 * x; } KERNEL second() {} extern \"C\" int library() { return 0; }",
-        ),
-    ])
+    let main = r#"DEVICE int scale(int); KERNEL first(long *p) { *p = scale(*p); } extern "C" int library();
+        int main() { printf("%ld %d\n", launch(first, 21), library()); }"#;
+    let library = r#"DEVICE int scale(int x) { return 2 * x; } KERNEL second(long *p) { *p = 7; }
+        extern "C" int library() { return launch(second); }"#;
+    Sandbox::with(&[("main.cu", &runnable(main)), ("lib.cu", &runnable(library))])
 }
 
 #[test]
-fn every_form_of_device_code_links() {
+fn every_form_of_device_code_links_and_runs() {
     let sandbox = program();
     let forms = [
         ("", ""),
@@ -26,10 +34,11 @@ fn every_form_of_device_code_links() {
         ("-O0 -g", ""),
     ];
     for (main, library) in forms {
-        for (compile, arch) in [("cudacc", "sm_80"), ("hipcc", "gfx90a")] {
-            sandbox.sh(&format!(
-                "{compile} {main} main.cu && {compile} {library} lib.cu && gpulink -g main.o lib.o -o app"
-            ));
+        for ((platform, compile), arch) in MODELS.into_iter().zip(["sm_80", "gfx90a"]) {
+            sandbox.sh(&format!("{compile} {main} main.cu && {compile} {library} lib.cu"));
+            let flags = if main == "-O0 -g" { PEER_DEBUG } else { "" };
+            sandbox.assert_prints(platform, &format!("peer link_for {flags} main.o lib.o"), "42 7\n");
+            sandbox.assert_prints(platform, "link_for -g main.o lib.o", "42 7\n");
             assert_eq!(sandbox.kernels("app"), [format!("{arch}: first second")], "{compile} {main}");
         }
     }
@@ -37,38 +46,43 @@ fn every_form_of_device_code_links() {
 
 #[test]
 fn hidden_template_kernels_are_kept_and_static_ones_are_readable() {
-    let sandbox = Sandbox::with(&[(
-        "k.cu",
-        "template <class T> __attribute__((visibility(\"hidden\"))) __global__ void sort(T *p) { *p = 1; }
-        static __global__ void own() {}
-        void *launched[] = {(void *)sort<int>, (void *)own}; int main() {}",
-    )]);
-    for compile in ["cudacc", "hipcc"] {
-        let listing = sandbox.json(&format!("{compile} k.cu && gpulink k.o -o app && offlink inspect --json app"));
+    let source = r#"template <class T> __attribute__((visibility("hidden"))) __global__ void sort(T *p) { *p = 1; }
+        static __global__ void own(long *p) { *p = 2; }
+        int main() { printf("%ld %ld\n", launch(sort<long>), launch(own)); }"#;
+    let sandbox = Sandbox::with(&[("k.cu", &runnable(source))]);
+    for (platform, compile) in MODELS {
+        sandbox.sh(&format!("{compile} k.cu"));
+        sandbox.assert_both_print(platform, "link_for k.o", "1 2\n");
+        let listing = sandbox.json("offlink inspect --json app");
         let kernels = listing["images"][0]["kernels"].as_array().unwrap();
         let mut names: Vec<&str> = kernels.iter().map(|kernel| kernel["name"].as_str().unwrap()).collect();
         names.sort_unstable();
-        assert_eq!(names, ["own()", "void sort<int>(int*)"], "{compile}");
+        assert_eq!(names, ["own(long*)", "void sort<long>(long*)"], "{compile}");
     }
 }
 
 #[test]
 fn code_without_rdc_keeps_its_own_registration() {
-    let sandbox = Sandbox::with(&[("k.cu", "KERNEL k() {} int main() {}")]);
+    let main = runnable(r#"KERNEL k(long *p) { *p = 5; } int main() { printf("%ld\n", launch(k)); }"#);
+    let sandbox = Sandbox::with(&[("k.cu", "KERNEL k() {} int main() {}"), ("main.cu", &main)]);
     // clang 22 runs the wrapper while it compiles such HIP code, with --emit-fatbin-only.
-    for compile in ["cudacc -fno-offload-lto", "hipcc $B"] {
+    for (platform, compile) in [(Cuda, "cudacc -fno-offload-lto"), (Hip, &format!("{HIPCC} $B"))] {
         let printed = sandbox.sh(&format!("{compile} -fno-gpu-rdc k.cu && gpulink k.o -o app && ./app"));
         assert_eq!(printed.matches("kernel k").count(), 1, "{printed}");
         assert_lacks(&printed, &["offlink: warning"]);
+        sandbox.assert_both_print(platform, &format!("{compile} -fno-gpu-rdc main.cu && link_for main.o"), "5\n");
     }
 }
 
 #[test]
 fn the_workload_links_with_the_real_cuda_runtime() {
     let sandbox = Sandbox::new();
-    let listing = sandbox.sh("workload --model cuda --files 2 --kernels 5
-        clang++ -O2 -w -fgpu-rdc --offload-new-driver -foffload-lto --offload-arch=sm_80,sm_90 --cuda-path=$CUDA_PATH $B *.cu -L$CUDA_PATH/lib64 -lcudart -o app
-        cuobjdump -res-usage app");
+    let clang =
+        "clang++ -O2 -w -fgpu-rdc --offload-new-driver -foffload-lto --offload-arch=sm_80,sm_90 --cuda-path=$CUDA_PATH";
+    sandbox.sh(&format!("workload --model cuda --files 2 --kernels 5 --divide && {clang} -c *.cu"));
+    let link = format!("{clang} --offload-link $B *.o -L$CUDA_PATH/lib64 -lcudart");
+    sandbox.assert_both_print(Cuda, &link, "ok 10 kernels\n");
+    let listing = sandbox.sh("cuobjdump -res-usage app");
     assert_eq!(listing.matches("Function _Z14kernel_work").count(), 20, "{listing}");
 }
 
@@ -79,6 +93,22 @@ fn three_models_share_one_program() {
         clang -c $FIXTURES/runtime/recorder.c; omplink *.o -o app && ./app");
     assert_has(&printed, &["cuda kernel c", "hip kernel h", "energy 332833500"]);
     assert_lacks(&printed, &["cuda kernel h", "hip kernel c", "kernel __omp", "warning"]);
+
+    // Both files have a `launch`, each for its own runtime.
+    let source = runnable(r#"KERNEL NAME(long *p) { *p = VALUE; } static int ran = printf("%ld\n", launch(NAME));"#);
+    sandbox.write("k.cu", source);
+    sandbox.sh(&format!(
+        "rm recorder.o; cudacc -DNAME=c -DVALUE=1 k.cu -o c.o; {HIPCC} -DNAME=h -DVALUE=2 -Dlaunch=launch_hip k.cu -o h.o"
+    ));
+    let link = "omplink -fuse-ld=lld *.o -L$CUDA_PATH/lib64 -lcudart -L$OFFLINK_EMULATOR/rocm/lib -lamdhip64 -o app";
+    for linker in ["peer", ""] {
+        sandbox.sh(&format!("{linker} {link}"));
+        assert_eq!(
+            sandbox.on(Cuda, "run_on $OFFLINK_EMULATOR/on-gfx90a ./app"),
+            "1\n2\nenergy 332833500\n",
+            "{linker}"
+        );
+    }
 }
 
 #[test]
@@ -88,8 +118,9 @@ fn target_ids_join_in_either_order() {
         "ARCH=gfx90a:xnack+ hipcc main.cu; hipcc lib.cu; ARCH=gfx90a:sramecc- hipcc lib.cu -o ecc.o; ar rc ecc.a ecc.o",
     );
     for (inputs, id) in [("main.o lib.o", "xnack+"), ("lib.o main.o", "xnack+"), ("main.o ecc.a", "sramecc-:xnack+")] {
-        let flags =
-            sandbox.sh(&format!("gpulink {inputs} -o app && offlink extract app -o app.co && llvm-readelf -h app.co"));
+        // The emulated GPU has XNACK off, so these do not run.
+        let flags = sandbox
+            .on(Hip, &format!("link_for {inputs} -o app && offlink extract app -o app.co && llvm-readelf -h app.co"));
         assert_eq!(sandbox.kernels("app"), [format!("gfx90a:{id}: first second")]);
         assert_has(&flags, &["xnack+"]);
     }
@@ -103,7 +134,8 @@ fn generic_code_joins_every_target() {
     sandbox.sh("ARCH=sm_80,sm_90 cudacc main.cu; llvm-as scale.ll; clang -c host.c
         offlink pack --image=file=scale.bc,triple=nvptx64-nvidia-cuda,arch=generic,kind=cuda -o package; offlink embed host.o package -o generic.o");
     for inputs in ["main.o generic.o", "generic.o main.o"] {
-        sandbox.sh(&format!("gpulink {inputs} -o app"));
+        // The peer refuses a module that has no data layout, so there is no control.
+        sandbox.assert_prints(Cuda, &format!("link_for {inputs}"), "21 0\n");
         assert_eq!(sandbox.kernels("app"), ["sm_90: first", "sm_80: first"]);
     }
 }
@@ -111,20 +143,21 @@ fn generic_code_joins_every_target() {
 #[test]
 fn a_library_for_more_gpus_adds_none_and_one_for_other_gpus_is_reported() {
     let sandbox = program();
-    sandbox.sh("hipcc main.cu; ARCH=gfx908,gfx90a hipcc lib.cu; ar rc wide.a lib.o");
-    assert_eq!(sandbox.sh("gpulink main.o wide.a -o app"), "");
+    sandbox.sh(&format!("{HIPCC} main.cu; ARCH=gfx908,gfx90a {HIPCC} lib.cu; ar rc wide.a lib.o"));
+    assert_eq!(sandbox.on(Hip, "link_for main.o wide.a -o app"), "");
+    sandbox.assert_both_print(Hip, "link_for main.o wide.a", "42 7\n");
     assert_eq!(sandbox.kernels("app"), ["gfx90a: first second"]);
 
     sandbox.write("plain.cu", "KERNEL first() {} extern \"C\" int library(); int main() { return library(); }");
-    let said =
-        sandbox.sh("hipcc plain.cu; ARCH=gfx908 hipcc lib.cu; ar rc other.a lib.o; gpulink plain.o other.a -o app");
+    let said = sandbox
+        .on(Hip, "hipcc plain.cu; ARCH=gfx908 hipcc lib.cu; ar rc other.a lib.o; link_for plain.o other.a -o app");
     assert_has(&said, &["warning: other.a(lib.o): the image for gfx90a lacks `second`", "has device code for gfx908"]);
 }
 
 #[test]
 fn a_kernel_with_no_device_code_at_all_is_reported() {
-    let said =
-        program().sh("hipcc main.cu lib.cu; llvm-objcopy -R .llvm.offloading main.o; gpulink main.o lib.o -o app");
+    let said = program()
+        .on(Hip, "hipcc main.cu lib.cu; llvm-objcopy -R .llvm.offloading main.o; link_for main.o lib.o -o app");
     assert_has(&said, &["warning: main.o", "`first`", "no device code"]);
 }
 

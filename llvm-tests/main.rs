@@ -9,6 +9,7 @@ mod command_line;
 mod crashes;
 mod cuda_hip;
 mod doctor;
+mod emulated;
 mod experiments;
 mod fallback;
 mod generator;

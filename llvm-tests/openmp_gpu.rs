@@ -1,41 +1,54 @@
 //! OpenMP for GPUs, with the real device runtime. Debian has that only for LLVM 19.
 
+use crate::platform::Platform::{OpenMpAmd, OpenMpNvidia};
 use crate::report_figures::{assert_agrees_with_cuobjdump, assert_agrees_with_metadata};
 use crate::support::{SLICE_MODES, Sandbox, assert_has, assert_lacks};
 
 const CLANG: &str =
     "clang++ -O2 -fopenmp -foffload-lto --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -w -Wl,--allow-shlib-undefined";
 
+/// What `fixtures/example` prints.
+const ENERGY: &str = "energy 332833500\n";
+
 #[test]
 fn the_workload_links_for_two_gpus_at_once_with_every_kernel() {
     let sandbox = Sandbox::new();
-    let clang = format!("{CLANG} --offload-arch=sm_90,gfx90a");
+    let clang = format!("{CLANG} --offload-arch=sm_80,gfx90a");
     sandbox.sh(&format!("workload --files 2 --kernels 3 && {clang} -c *.cpp && ar rc libunits.a unit*.o"));
     let names = sandbox.kernels("main.o libunits.a");
     let mut wanted: Vec<&str> =
-        names.iter().filter_map(|image| image.strip_prefix("sm_90: ")).flat_map(|image| image.split(' ')).collect();
+        names.iter().filter_map(|image| image.strip_prefix("sm_80: ")).flat_map(|image| image.split(' ')).collect();
     wanted.sort_unstable();
     assert_eq!(wanted.len(), 7);
+    let run_on_both = |program: &str| {
+        for platform in [OpenMpNvidia, OpenMpAmd] {
+            assert_eq!(sandbox.on(platform, &format!("run_on ./{program}")), "ok 6 kernels\n", "{platform:?}");
+        }
+    };
+    sandbox.sh(&format!("{clang} main.o helpers.o libunits.a -o control"));
+    run_on_both("control");
     for mode in SLICE_MODES {
         let said = sandbox.sh(&format!("{clang} $B main.o helpers.o libunits.a -Wl,--offlink-slice={mode} -o app"));
         assert_eq!(said, "");
-        assert_eq!(sandbox.kernels("app"), ["sm_90", "gfx90a"].map(|arch| format!("{arch}: {}", wanted.join(" "))));
+        assert_eq!(sandbox.kernels("app"), ["sm_80", "gfx90a"].map(|arch| format!("{arch}: {}", wanted.join(" "))));
         let listing = sandbox.sh("offlink inspect app");
         assert_eq!(listing.matches("__omp_rtl_device_environment").count(), 2);
         assert_eq!(listing.matches("_kernel_environment").count(), 14);
+        run_on_both("app");
     }
 }
 
 #[test]
 fn the_workloads_report_agrees_with_its_images() {
     let sandbox = Sandbox::new();
-    for arch in ["sm_90", "gfx90a"] {
-        sandbox.sh(&format!(
-            "workload --files 2 --kernels 4 && {CLANG} --offload-arch={arch} $B *.cpp -Wl,--offlink-report=r.json -o app
-            offlink extract app -o app.image"
-        ));
+    for (platform, arch) in [(OpenMpNvidia, "sm_80"), (OpenMpAmd, "gfx90a")] {
+        let clang = format!("{CLANG} --offload-arch={arch}");
+        sandbox.sh(&format!("workload --files 2 --kernels 4 && {clang} -c *.cpp"));
+        sandbox.assert_prints(platform, &format!("{clang} *.o"), "ok 8 kernels\n");
+        sandbox.assert_prints(platform, &format!("{clang} $B *.o -Wl,--offlink-report=r.json"), "ok 8 kernels\n");
+        sandbox.sh("offlink extract app -o app.image");
         let report = sandbox.json("cat r.json");
-        if arch == "sm_90" {
+        if arch == "sm_80" {
             assert_agrees_with_cuobjdump(&report, &sandbox.sh("cuobjdump -res-usage app.image"));
         } else {
             assert_agrees_with_metadata(&report, &sandbox.sh("llvm-readelf --notes app.image"));
@@ -48,12 +61,11 @@ fn the_workloads_report_agrees_with_its_images() {
 #[test]
 fn kernels_use_no_more_registers_than_the_peers() {
     let sandbox = Sandbox::new();
-    let clang = format!("{CLANG} --offload-arch=sm_90");
+    let clang = format!("{CLANG} --offload-arch=sm_80");
     sandbox.sh(&format!("workload --files 1 --kernels 6 && {clang} -c *.cpp"));
     let registers = |flag: &str| -> u32 {
-        let usage = sandbox.sh(&format!(
-            "{clang} {flag} *.o -o app && offlink extract app -o app.cubin && cuobjdump -res-usage app.cubin"
-        ));
+        sandbox.assert_prints(OpenMpNvidia, &format!("{clang} {flag} *.o"), "ok 6 kernels\n");
+        let usage = sandbox.sh("offlink extract app -o app.cubin && cuobjdump -res-usage app.cubin");
         usage.split("REG:").skip(1).map(|rest| rest.split(' ').next().unwrap().parse::<u32>().unwrap()).sum()
     };
     let (ours, peers) = (registers("$B"), registers(""));
@@ -62,36 +74,44 @@ fn kernels_use_no_more_registers_than_the_peers() {
 
 #[test]
 fn generic_kernels_still_become_spmd_and_remarks_say_where() {
-    let source = "int main(int n, char **) {\n#pragma omp target teams\n{ int x = n;\n#pragma omp parallel firstprivate(x)\n(void)x; helper(); }\n}";
-    let helper = "#pragma omp declare target\nint g; void helper() {\n#pragma omp parallel\ng = 1;\n}\n#pragma omp end declare target";
-    let sandbox = Sandbox::with(&[("a.cpp", &format!("void helper();\n{source}")), ("b.cpp", helper)]);
-    let clang = format!("{CLANG} --offload-arch=sm_90 -Rpass=openmp-opt");
+    let source = "int main(int n, char **) {\n#pragma omp target teams\n{ int x = n;\n#pragma omp parallel firstprivate(x)\n(void)x; helper(); }\nshow(); }";
+    let helper = "#pragma omp declare target\nint g; void helper() {\n#pragma omp parallel\ng = 1;\n}\n#pragma omp end declare target\nvoid show() {\n#pragma omp target update from(g)\n__builtin_printf(\"%d\\n\", g); }";
+    let sandbox = Sandbox::with(&[("a.cpp", &format!("void helper(), show();\n{source}")), ("b.cpp", helper)]);
+    let clang = format!("{CLANG} --offload-arch=sm_80 -Rpass=openmp-opt");
     sandbox.sh(&format!("{clang} -c a.cpp b.cpp"));
     assert_has(
         &sandbox.sh(&format!("{clang} $B a.o b.o -o app")),
         &["a.cpp:3:1: remark: Transformed generic-mode kernel to SPMD-mode"],
     );
+    sandbox.assert_both_print(OpenMpNvidia, &format!("{clang} $B a.o b.o"), "1\n");
 }
 
 #[test]
 fn cubins_link_with_the_bitcode_runtime() {
     let sandbox = Sandbox::new();
-    sandbox.sh(&format!("{CLANG} --libomptarget-nvptx-bc-path=$LLVM/lib -fno-offload-lto --offload-arch=sm_90 -x c $FIXTURES/example/*.c $B -o app"));
-    assert_has(&sandbox.kernels("app")[0], &["sm_90: __omp_offloading_"]);
+    let link = format!(
+        "{CLANG} --libomptarget-nvptx-bc-path=$LLVM/lib -fno-offload-lto --offload-arch=sm_80 -x c $FIXTURES/example/*.c $B"
+    );
+    sandbox.assert_both_print(OpenMpNvidia, &link, ENERGY);
+    assert_has(&sandbox.kernels("app")[0], &["sm_80: __omp_offloading_"]);
 }
 
 #[test]
 fn a_relocatable_link_finds_the_runtime_and_is_not_repeated() {
     let sandbox = Sandbox::new();
-    let clang = format!("{CLANG} --offload-arch=sm_90 $B");
+    let clang = format!("{CLANG} --offload-arch=sm_80 $B");
     sandbox.sh(&format!("{clang} -x c -c $FIXTURES/example/*.c && {clang} -r main.o physics.o -o linked.o"));
     assert_lacks(&sandbox.sh(&format!("{clang} linked.o -Wl,--wrapper-verbose -o app")), &["ptxas"]);
     assert_eq!(sandbox.kernels("app").len(), 1);
+    assert_eq!(sandbox.on(OpenMpNvidia, "run_on ./app"), ENERGY);
+    // The peer's relocatable link does not find the runtime, so the control is linked in one step.
+    sandbox.assert_prints(OpenMpNvidia, "peer link_for main.o physics.o", ENERGY);
 }
 
 #[test]
 fn the_jit_gets_one_optimized_module() {
     let sandbox = Sandbox::new();
+    // This does not run, nor does the peer's link: the JIT of Debian's libomptarget has no targets.
     let module = sandbox.sh(&format!(
         "workload --files 2 --kernels 1 && {CLANG} --offload-arch=sm_90 -fopenmp-target-jit $B *.cpp -o app
         llvm-objdump --offloading app; offlink extract app -o app.bc && llvm-dis app.bc -o -"
@@ -115,7 +135,8 @@ fn amdgpu_slices_with_shared_memory_join_into_one_object() {
 fn invalid_code_that_clang_writes_and_nothing_uses_is_no_error() {
     let source = "int own;\n#pragma omp threadprivate(own)\nint main() {\nown = 1;\n#pragma omp target\n{}\n}";
     let sandbox = Sandbox::with(&[("k.c", source)]);
-    sandbox.sh(&format!("{CLANG} --offload-arch=gfx90a -xc -c k.c; {CLANG} --offload-arch=gfx90a $B k.o -o app"));
+    sandbox.sh(&format!("{CLANG} --offload-arch=gfx90a -xc -c k.c"));
+    sandbox.assert_both_print(OpenMpAmd, &format!("{CLANG} --offload-arch=gfx90a $B k.o"), "");
     assert_has(
         &sandbox.sh("offlink extract k.o -o k.bc; opt -disable-output k.bc || true"),
         &["return type does not match"],
