@@ -13,6 +13,7 @@ mod emulated;
 mod experiments;
 mod fallback;
 mod generator;
+mod gpu_kit;
 mod host_link;
 mod images;
 mod late_calls;
