@@ -2,6 +2,7 @@
 #include "nvidia/launch.h"
 #include "nvidia/warp.h"
 #include <mutex>
+#include <utility>
 
 namespace {
 
@@ -73,6 +74,21 @@ template <class Predicate> bool resume_if(std::deque<Warp> &warps, Predicate may
   return any;
 }
 
+// Says where the threads wait, with a line for each run of threads that wait at one instruction.
+std::string describe_waits(const std::deque<Warp> &warps) {
+  std::string text;
+  u64 previous = 0;
+  for (size_t index = 0; index < warps.size(); index++)
+    for (unsigned lane : Lanes{warps[index].live}) {
+      u64 pc = warps[index].threads[lane].pc - INSTRUCTION_SIZE;
+      Code &code = warps[index].block.kernel.module->code;
+      if (std::exchange(previous, pc) != pc)
+        text += "\n  from thread " + std::to_string(index * WARP_SIZE + lane) + ": " + hex(pc - code.base) + " " +
+                code.at(pc).text;
+    }
+  return text;
+}
+
 // Called when every thread waits or has exited. Returns whether any is left.
 bool unblock(std::deque<Warp> &warps) {
   u32 live = 0;
@@ -90,7 +106,7 @@ bool unblock(std::deque<Warp> &warps) {
   // Convergence only saves time, and hardware gives it up when the other threads are blocked.
   auto awaits_convergence = [](const Thread &thread) { return thread.state == Thread::AT_CONVERGENCE_BARRIER; };
   if (live > 0 && !resume_if(warps, barrier_is_full) && !resume_if(warps, awaits_convergence))
-    stop("deadlock");
+    stop("deadlock" + describe_waits(warps));
   return live > 0;
 }
 
