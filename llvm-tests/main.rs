@@ -7,6 +7,7 @@ mod cache;
 mod checks;
 mod command_line;
 mod crashes;
+mod csmith;
 mod cuda_hip;
 mod doctor;
 mod emulated;
@@ -43,4 +44,5 @@ mod sycl;
 mod sycl_oracle;
 #[cfg(feature = "llvm22")]
 mod sycl_table;
+mod trial;
 mod windows;

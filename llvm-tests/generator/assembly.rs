@@ -1,0 +1,60 @@
+//! What only the assembler and the final linker can see. `generated.h` has each target's instructions.
+
+use super::writer::{Writer, strings};
+
+pub fn computation(writer: &mut Writer) -> Vec<String> {
+    writer.define_function("unsigned tripled(unsigned x)", "{ ASM_TRIPLE(x); return x + 1; }");
+    strings(["ASM_TRIPLE(x);", "x += tripled(x);"])
+}
+
+/// Only assembly names one of the variables. C++ names the other too.
+pub fn named_variables(writer: &mut Writer) -> Vec<String> {
+    let mut uses = strings(["x += named_by_both += x;"]);
+    for name in ["named_by_assembly", "named_by_both"] {
+        let (file, start, inlining) = (writer.any_file(), writer.number(), writer.inlining());
+        writer.declare(&format!("extern D unsigned {name};"));
+        writer.add(file, &format!("USED D unsigned {name} = {start};"));
+        writer.define_in(
+            file,
+            &format!("{inlining} unsigned *find_{name}()"),
+            &format!("{{ unsigned *found; ASM_ADDRESS(found, {name}); return found; }}"),
+        );
+        uses.push(format!("x += *find_{name}() += x;"));
+    }
+    uses
+}
+
+/// The function is not inlined and has no argument to be specialized for, so there is one number.
+pub fn hidden_state(writer: &mut Writer) -> Vec<String> {
+    let start = writer.number();
+    writer.define(
+        "NOINLINE unsigned *find_state()",
+        &format!("{{ unsigned *found; ASM_STATE(found, {start}); return found; }}"),
+    );
+    strings(["x += *find_state() += x;"])
+}
+
+/// Only the section's bounds lead to the entries. Those of one file keep their order, whatever they hold.
+pub fn named_sections(writer: &mut Writer) -> Vec<String> {
+    // PTX has no sections.
+    if writer.is_nvptx() {
+        return Vec::new();
+    }
+    writer.declare(
+        "struct Entry { unsigned *variable; Function *function; unsigned long number; };
+        extern D Entry __start_entries[], __stop_entries[];",
+    );
+    let body = writer.leaf_body();
+    writer.define_function("unsigned registered(unsigned x)", &body);
+    let file = writer.any_file();
+    for number in 1..=4 {
+        let variable = format!("&{}", writer.variable());
+        let (variable, function) = (writer.pick(&["nullptr", &variable]), writer.pick(&["nullptr", "registered"]));
+        let attributes = "USED __attribute__((section(\"entries\"), aligned(8)))";
+        writer.add(file, &format!("{attributes} static D Entry entry{number} = {{{variable}, {function}, {number}}};"));
+    }
+    strings([
+        "for (Entry *entry = __start_entries; entry != __stop_entries; entry++) x = x * 7 + entry->number++;",
+        "if (__start_entries[1].variable) x += *__start_entries[1].variable;",
+    ])
+}
