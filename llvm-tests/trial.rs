@@ -85,7 +85,7 @@ fn try_seed(seed: u64, author: Author) -> Verdict {
     let platform = Platform::ALL[seed as usize % Platform::ALL.len()];
     let (mut random, sandbox) = (Rng::with_seed(seed), Sandbox::new());
     let (program, expected) = author(&mut random.fork(), platform, &sandbox);
-    let options = Options::choose(&mut random, program.sources().count());
+    let options = Options::choose(&mut random, platform, &program);
     let trial = Trial { sandbox, platform, program, options, expected };
     trial.compile();
     let (verdict, reason) = trial.judge();
@@ -106,15 +106,20 @@ struct Options {
 }
 
 impl Options {
-    fn choose(random: &mut Rng, sources: usize) -> Self {
+    fn choose(random: &mut Rng, platform: Platform, program: &Program) -> Self {
         let any_flags = |random: &mut Rng| {
             let level = random.choice(["-O0", "-O1", "-O2", "-O2", "-O3"]).unwrap();
             format!("{level}{}", random.choice(["", "", " -gline-tables-only", " -g"]).unwrap())
         };
         let (common, is_mixed) = (any_flags(random), random.u32(..3) == 0);
         let mut flags = || if is_mixed { any_flags(random) } else { common.clone() };
-        let compile = (0..sources).map(|_| flags()).collect();
-        let link = flags();
+        let compile = program.sources().map(|_| flags()).collect();
+        // Below these levels, LLVM 19's backends crash on OpenMP's device runtime.
+        let link = match platform {
+            Platform::OpenMpAmd => flags().replace("-O0", "-O2").replace("-O1", "-O2"),
+            Platform::OpenMpNvidia => flags().replace("-O0", "-O1"),
+            _ => flags(),
+        };
         let slice_mode = match random.u32(..10) {
             0 => "none",
             1 | 2 => "auto",

@@ -28,10 +28,8 @@ fn compare(writer: &mut Writer, prefix: &str, addresses: Vec<String>) -> Vec<Str
 /// The address gets out only as a value that something captures or passes on.
 pub fn captured_functions(writer: &mut Writer) -> Vec<String> {
     let body = writer.leaf_body();
-    // Unless it is weak, clang's `openmp-opt` passes a private copy's address to calls in the function's own file.
-    let (binding, inlining) = (if writer.is_openmp() { "WEAK" } else { "" }, writer.inlining());
-    writer.declare("D unsigned captured(unsigned x);");
-    writer.add_anywhere(&format!("{binding} {inlining} D unsigned captured(unsigned x) {body}"));
+    let inlining = writer.inlining();
+    writer.define_single_function(&format!("{inlining} unsigned captured(unsigned x)"), &body);
     writer.define("Function *slot", ";");
     let capture = match writer.random.u32(..if writer.is_openmp() { 4 } else { 2 }) {
         0 => "[function]() NOINLINE { slot = function; }();",

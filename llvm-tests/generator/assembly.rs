@@ -27,7 +27,7 @@ pub fn named_variables(writer: &mut Writer) -> Vec<String> {
 /// The function is not inlined and has no argument to be specialized for, so there is one number.
 pub fn hidden_state(writer: &mut Writer) -> Vec<String> {
     let start = writer.number();
-    writer.define(
+    writer.define_single_function(
         "NOINLINE unsigned *find_state()",
         &format!("{{ unsigned *found; ASM_STATE(found, {start}); return found; }}"),
     );

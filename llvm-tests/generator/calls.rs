@@ -4,6 +4,10 @@ use super::writer::{NAMED_FILES, Writer, strings};
 use crate::platform::Platform;
 
 pub fn aliases(writer: &mut Writer) -> Vec<String> {
+    // nvlink fails on an exported alias once the optimizer has sent its calls straight to the function.
+    if writer.platform == Platform::Cuda {
+        return Vec::new();
+    }
     let (file, inlining, body) = (writer.any_file(), writer.inlining(), writer.leaf_body());
     writer.declare("extern \"C\" D unsigned aliased(unsigned x);");
     writer.add(file, &format!("extern \"C\" {inlining} D unsigned aliased(unsigned x) {body}"));

@@ -69,13 +69,18 @@ pub fn pointer_arguments(writer: &mut Writer) -> Vec<String> {
         "{ cells[x & 3] += x; cells[0] ^= cells[2] + 1; }",
         "{ for (unsigned i = 0; i <= (x & 3); i++) cells[i] += x; }",
     ]);
-    writer.define("NOINLINE void update(unsigned *cells, unsigned x)", body);
-    writer.define("NOINLINE unsigned total(const unsigned *cells)", "{ return cells[0] + cells[1]; }");
+    // Clang and the peer go wrong too where they see only one array's callers. So all of those are in another file.
+    let files = writer.random.choose_multiple(0..writer.files.len(), 2);
+    let (callee_file, caller_file) = (files[0], files[1]);
+    writer.define_in(callee_file, "NOINLINE void update(unsigned *cells, unsigned x)", body);
+    writer.define_in(callee_file, "NOINLINE unsigned total(const unsigned *cells)", "{ return cells[0] + cells[1]; }");
+    let read = writer.pick(&["*", "total"]);
     let mut uses = Vec::new();
     for array in ["left_cells", "right_cells"] {
         writer.define(&format!("unsigned {array}[4]"), ";");
-        let read = writer.pick(&[format!("{array}[0]"), format!("total({array})")]);
-        uses.push(format!("update({array}, x); x += {read};"));
+        let body = format!("{{ update({array}, x); return {read}({array}); }}");
+        writer.define_in(caller_file, &format!("unsigned update_{array}(unsigned x)"), &body);
+        uses.push(format!("x += update_{array}(x);"));
     }
     uses
 }

@@ -1,11 +1,15 @@
 //! What the threads of one launch share.
 
 use super::writer::{Writer, strings};
+use crate::platform::Platform;
+use crate::support::MAJOR;
 
 /// Arrays of a caller and its callees are live together, so a layout in which they overlap shows.
 pub fn shared_memory(writer: &mut Writer) -> Vec<String> {
     let fill = |array: &str| format!("for (unsigned i = 0; i < 4; i++) {array}[i] = x + i;");
-    let kind = writer.pick(&["SHARED", "DYNAMIC_SHARED"]);
+    // LLVM 19 may not pass a kernel's number to the function that looks up its dynamic array.
+    let may_be_dynamic = MAJOR > 19 || writer.platform != Platform::Hip;
+    let kind = if may_be_dynamic && writer.random.bool() { "DYNAMIC_SHARED" } else { "SHARED" };
     writer.define_function("unsigned *group_cells()", &format!("{{ {kind}(cells) return (unsigned *)cells; }}"));
     writer.define_function(
         "unsigned through_group(unsigned x)",

@@ -96,6 +96,13 @@ impl Writer {
         self.define(&format!("{inlining} {declaration}"), body);
     }
 
+    /// Defines a function that the compiler must not copy. Unless it is weak, `openmp-opt` gives its file a private one.
+    pub fn define_single_function(&mut self, declaration: &str, body: &str) {
+        let binding = if self.is_openmp() { "WEAK" } else { "" };
+        self.declare(&format!("D {declaration};"));
+        self.add_anywhere(&format!("{binding} D {declaration} {body}"));
+    }
+
     /// The body of a `Function` that calls nothing, and that differs from all others.
     pub fn leaf_body(&mut self) -> String {
         let (variable, number) = (self.variable(), self.number());
