@@ -107,19 +107,26 @@ struct Options {
 
 impl Options {
     fn choose(random: &mut Rng, platform: Platform, program: &Program) -> Self {
+        let is_mixed = random.u32(..3) == 0;
         let any_flags = |random: &mut Rng| {
             let level = random.choice(["-O0", "-O1", "-O2", "-O2", "-O3"]).unwrap();
-            format!("{level}{}", random.choice(["", "", " -gline-tables-only", " -g"]).unwrap())
+            let debug = random.choice(["", "", " -gline-tables-only", " -g"]).unwrap();
+            // Only unoptimized PTX has DWARF, and ptxas rejects it beside code that has none.
+            let debug = if is_mixed && level == "-O0" && matches!(platform, Platform::Cuda | Platform::OpenMpNvidia) {
+                ""
+            } else {
+                debug
+            };
+            format!("{level}{debug}")
         };
-        let (common, is_mixed) = (any_flags(random), random.u32(..3) == 0);
+        let common = any_flags(random);
         let mut flags = || if is_mixed { any_flags(random) } else { common.clone() };
         let compile = program.sources().map(|_| flags()).collect();
-        // Below these levels, LLVM 19's backends crash on OpenMP's device runtime.
-        let link = match platform {
-            Platform::OpenMpAmd => flags().replace("-O0", "-O2").replace("-O1", "-O2"),
-            Platform::OpenMpNvidia => flags().replace("-O0", "-O1"),
-            _ => flags(),
-        };
+        let mut link = flags();
+        // Below -O2, LLVM 19's backends crash on OpenMP's device runtime, or write PTX that ptxas rejects.
+        if matches!(platform, Platform::OpenMpAmd | Platform::OpenMpNvidia) {
+            link = link.replace("-O0", "-O2").replace("-O1", "-O2");
+        }
         let slice_mode = match random.u32(..10) {
             0 => "none",
             1 | 2 => "auto",

@@ -1,6 +1,7 @@
 //! Variables, constants and pointers to them.
 
 use super::writer::{Writer, strings};
+use crate::platform::Platform;
 
 pub const VARIABLES: usize = 4;
 
@@ -64,6 +65,10 @@ pub fn pointers(writer: &mut Writer) -> Vec<String> {
 
 /// A slice may see only the callers that pass one of the arrays, and specialize the callee for it.
 pub fn pointer_arguments(writer: &mut Writer) -> Vec<String> {
+    // There, the peer's `openmp-opt` deletes a call even when it sees both arrays.
+    if writer.platform == Platform::OpenMpAmd {
+        return Vec::new();
+    }
     let body = writer.pick(&[
         "{ cells[1] = x; cells[0] += x; }",
         "{ cells[x & 3] += x; cells[0] ^= cells[2] + 1; }",
