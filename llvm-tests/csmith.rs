@@ -14,9 +14,10 @@ const USUAL_SEEDS: Range<u64> = if MAJOR == 19 { 0..10 } else { 10..22 };
 
 const LIMITS: &str = "--max-funcs 5 --max-block-size 4 --max-block-depth 3 --max-expr-complexity 5 \
     --max-array-dim 2 --max-array-len-per-dim 4 --max-struct-fields 4";
-/// A jump could cross steps. GPUs fault on a packed field's address. The rest mean something else in C++.
+/// A jump could cross steps, and GPUs fault on a packed field's address. For OpenMP, clang rejects some static
+/// variables with bit-fields. The rest mean something else in C++.
 const DIALECT: &str = "--lang-cpp --concise --no-argc --no-hash-value-printf --no-jumps --no-packed-struct \
-    --no-unions --no-volatiles --no-const-struct-union-fields";
+    --no-bitfields --no-unions --no-volatiles --no-const-struct-union-fields";
 const SOURCE_BYTES: Range<usize> = 5_000..20_000;
 const LOOP_TURNS: u32 = 3_000;
 const MOST_STEPS: usize = 4;
