@@ -47,7 +47,7 @@ fn write_program(random: &mut Rng, _: Platform, sandbox: &Sandbox) -> (Program, 
         ));
         let original = String::from_utf8(sandbox.read("original.cc")).unwrap();
         let parts = Parts::of(&original);
-        if !checksum.is_empty() && parts.statements.len() > 1 {
+        if !checksum.is_empty() && parts.statements.len() > 2 {
             let program = parts.into_program(random);
             program.write(sandbox);
             return (program, checksum);
@@ -86,8 +86,6 @@ impl<'a> Parts<'a> {
                 statements.push(format!("{line}\n"));
             }
         }
-        // The last returns a value that nothing reads.
-        statements.pop();
         Self { shared, locals, statements, checksum }
     }
 
