@@ -112,6 +112,39 @@ fn plain_inline_assembly_and_printed_texts_tie_nothing() {
 }
 
 #[test]
+fn a_variable_that_the_compiler_shrank_to_one_bit_is_shared() {
+    let source = r#"static __device__ int state = 3;
+        KERNEL set() { state = 8; }
+        KERNEL get(int *out) { *out = state; }"#;
+    let sandbox = Sandbox::with(&[("k.cu", source)]);
+    sandbox.sh("cudacc k.cu");
+    assert_eq!(count(&slices(&sandbox, "k.o --arch sm_80", "preopt.bc"), "addrspace(1) global i1"), 3);
+    assert_eq!(count(&slices(&sandbox, "k.o --arch sm_80", "ptx"), ".extern .global .align 1 .b8 "), 2);
+}
+
+#[test]
+fn shared_memory_that_only_assembly_names_is_kept() {
+    let module = r#"@tile = internal addrspace(3) global [4 x i32] undef, align 4
+        @llvm.compiler.used = appending global [1 x ptr] [ptr addrspacecast (ptr addrspace(3) @tile to ptr)], section "llvm.metadata"
+        define ptx_kernel void @a() {
+          call void asm sideeffect "st.shared.u32 [tile], 1;", ""()
+          ret void
+        }
+        define ptx_kernel void @b() { ret void }"#;
+    let ptx = slices(&Sandbox::with(&[("k.ll", module)]), "k.ll --arch sm_80", "ptx");
+    let with_both = ptx.iter().filter(|slice| slice.contains(".b8 tile[16]") && slice.contains("[tile]"));
+    assert_eq!((with_both.count(), count(&ptx, "tile")), (1, 1));
+}
+
+#[test]
+fn a_table_loses_its_rows_about_other_slices() {
+    let module = "define ptx_kernel void @a() { ret void }\ndefine ptx_kernel void @b() { ret void }
+        !modes = !{!0, !1}\n!0 = !{ptr @a, i32 31}\n!1 = !{ptr @b, i32 32}";
+    let slices = slices(&Sandbox::with(&[("k.ll", module)]), "k.ll --arch sm_80", "preopt.bc");
+    assert_eq!(["!{ptr @a, i32 31}", "!{ptr @b, i32 32}", "!{null"].map(|row| count(&slices, row)), [1, 1, 0]);
+}
+
+#[test]
 fn a_type_test_sees_every_virtual_table() {
     let module = r#"@table = protected constant [2 x i64] [i64 1, i64 2], !type !{i64 0, !"Shape"}
         declare i1 @llvm.type.test(ptr, metadata)

@@ -179,6 +179,12 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
+    /// Whether `variable` holds a lone `i1`, which is what the optimizer makes of one that only ever has two values.
+    pub fn holds_one_bit(&self, variable: Value) -> bool {
+        // SAFETY: `variable` is a global, and the other type is made in its context.
+        unsafe { LLVMGlobalGetValueType(variable.global()) == LLVMInt1TypeInContext(self.context.raw()) }
+    }
+
     /// Replaces the declaration of a variable by one of `size` bytes in `address_space`. Its uses get a cast.
     pub fn redeclare(&mut self, name: &str, address_space: u32, size: u64, alignment: u32) {
         let Some(old) = self.variable(name).filter(|variable| variable.is_declaration()) else { return };

@@ -139,6 +139,22 @@ void replaceUsesButAliases(GlobalValue &old, Constant *replacement) {
   old.replaceUsesWithIf(replacement, [](Use &use) { return !isa<GlobalAlias, BlockAddress>(use.getUser()); });
 }
 
+// What reads a table such as `spirv.ExecutionMode` takes the symbol in each row for granted.
+void dropRowsAbout(Module &module, ArrayRef<GlobalValue *> globals) {
+  SmallPtrSet<const Value *, 32> subjects(globals.begin(), globals.end());
+  auto isSubject = [&](const MDOperand &operand) {
+    auto *constant = mdconst::dyn_extract_or_null<Constant>(operand);
+    return constant && subjects.contains(constant->stripPointerCasts());
+  };
+  for (NamedMDNode &table : module.named_metadata()) {
+    SmallVector<MDNode *> rows(table.operands());
+    table.clearOperands();
+    for (MDNode *row : rows)
+      if (none_of(row->operands(), isSubject))
+        table.addOperand(row);
+  }
+}
+
 std::optional<remarks::RemarkLocation> locationOf(const Place &place) {
   if (!place.file.length)
     return std::nullopt;
@@ -290,7 +306,8 @@ void OfflinkRenameBehindAlias(LLVMValueRef global, const Text *name) {
   definition.setName(name->ref());
 }
 
-// Erases declarations and local symbols that nothing uses. Metadata that named one then holds null.
+// Erases declarations and local symbols that nothing uses, and the rows of named tables that are about one.
+// Other metadata that named one then holds null.
 void OfflinkEraseUnused(LLVMModuleRef module) {
   for (bool erased = true; std::exchange(erased, false);) {
     SmallVector<GlobalValue *> unused;
@@ -300,6 +317,7 @@ void OfflinkEraseUnused(LLVMModuleRef module) {
       if (removable && global.use_empty())
         unused.push_back(&global);
     }
+    dropRowsAbout(*unwrap(module), unused);
     for (GlobalValue *global : unused) {
       erased |= !global->isDeclaration();
       global->eraseFromParent();

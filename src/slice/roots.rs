@@ -23,6 +23,8 @@ pub fn find(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<St
         let is_named = named.contains(name) || late_calls.contains(name) || graph.program.is_named_by_options(name);
         let is_listed = symbol.section.as_ref().is_some_and(|section| has_bounds(section, &named));
         let facts = &mut graph.facts[node];
+        // A group-shared variable lives for one launch, so only assembly can have a use for one that no code names.
+        facts.retained |= symbol.is_group_shared() && symbol.retained && named.contains(name);
         facts.exported =
             symbol.binding.is_global_definition() && (facts.looked_up || facts.retained || is_named || is_listed);
         facts.root = facts.exported || facts.retained;

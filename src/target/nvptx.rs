@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::formats::fatbin::sm_number;
 use crate::formats::ptx::{self, Spills};
 use crate::formats::response;
-use crate::llvm::{self, FileType, Machine, Module};
+use crate::llvm::{self, FileType, Machine, Module, Value};
 use crate::options::DeviceOptions;
 use crate::session::{Session, Tool, ToolIdentity};
 use serde::Serialize;
@@ -73,10 +73,21 @@ pub fn choose_ptx_version(features: &mut Vec<String>, target: &Target, assembler
 
 /// PTX that depends on `module` alone. It ends up in the cubin when there is line information.
 pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>, String> {
+    declare_bits_as_bytes(module);
     // LLVM would order a variable's dependencies by their addresses in memory.
     module.order_variables();
     let ptx = machine.emit(module, FileType::Assembly)?;
     Ok(if llvm::MAJOR == 19 { renumber_calls(&ptx) } else { ptx })
+}
+
+/// LLVM defines a variable of one bit as a byte, but declares it as a predicate, which ptxas allows only in a register.
+fn declare_bits_as_bytes(module: &mut Module) {
+    let is_declared_bit = |value: &Value| value.is_variable() && value.is_declaration() && module.holds_one_bit(*value);
+    let bits = module.symbols().into_iter().filter(is_declared_bit);
+    let bits: Vec<(String, u32)> = bits.map(|variable| (variable.name(), variable.address_space())).collect();
+    for (name, address_space) in bits {
+        module.redeclare(&name, address_space, 1, 1);
+    }
 }
 
 /// For a module that gets no PTX. LLVM remembers its annotations by address until it has written that, and would

@@ -16,12 +16,19 @@ pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fau
         let descriptor = contents.get(format!("{kernel}.kd").as_str());
         let descriptor = descriptor.and_then(|content| Descriptor::read(content.bytes, plan.job.target.processor()));
         match descriptor.zip(notes.get(kernel).filter(|note| note.registers.is_some())) {
-            Some((descriptor, note)) => check_kernel(kernel, needs, &descriptor, note)?,
+            Some((descriptor, note)) => check_kernel(kernel, &owed(kernel, needs), &descriptor, note)?,
             None if plan.job.options.symbols.hides || !plan.promises.kernels.contains(kernel) => {}
             None => return Err(Fault::MissingKernel(kernel.clone())),
         }
     }
     Ok(())
+}
+
+/// LLVM gives the kernels that run constructors and destructors no LDS, since it makes them after it has laid that
+/// out. They call through pointers, so they would seem to need that of every function whose address is taken.
+fn owed(kernel: &str, needs: &Needs) -> Needs {
+    let runs_initializers = matches!(kernel, "amdgcn.device.init" | "amdgcn.device.fini");
+    Needs { shared_bytes: if runs_initializers { 0 } else { needs.shared_bytes }, ..*needs }
 }
 
 fn check_kernel(kernel: &str, needs: &Needs, descriptor: &Descriptor, note: &Figures) -> Result<(), Fault> {
