@@ -37,7 +37,10 @@ fn every_form_of_device_code_links_and_runs() {
         for ((platform, compile), arch) in MODELS.into_iter().zip(["sm_80", "gfx90a"]) {
             sandbox.sh(&format!("{compile} {main} main.cu && {compile} {library} lib.cu"));
             let flags = if main == "-O0 -g" { PEER_DEBUG } else { "" };
-            sandbox.assert_prints(platform, &format!("peer link_for {flags} main.o lib.o"), "42 7\n");
+            // From ThinLTO bitcode, the peer's 22 gives ptxas no file.
+            if !(MAJOR == 22 && platform == Cuda && main.ends_with("thin")) {
+                sandbox.assert_prints(platform, &format!("peer link_for {flags} main.o lib.o"), "42 7\n");
+            }
             sandbox.assert_prints(platform, "link_for -g main.o lib.o", "42 7\n");
             assert_eq!(sandbox.kernels("app"), [format!("{arch}: first second")], "{compile} {main}");
         }
@@ -101,7 +104,8 @@ fn three_models_share_one_program() {
         "rm recorder.o; cudacc -DNAME=c -DVALUE=1 k.cu -o c.o; {HIPCC} -DNAME=h -DVALUE=2 -Dlaunch=launch_hip k.cu -o h.o"
     ));
     let link = "omplink -fuse-ld=lld *.o -L$CUDA_PATH/lib64 -lcudart -L$OFFLINK_EMULATOR/rocm/lib -lamdhip64 -o app";
-    for linker in ["peer", ""] {
+    // The peer's 22 shows libomptarget the other models' entries too, and the program crashes.
+    for linker in if MAJOR == 19 { &["peer", ""][..] } else { &[""] } {
         sandbox.sh(&format!("{linker} {link}"));
         assert_eq!(
             sandbox.on(Cuda, "run_on $OFFLINK_EMULATOR/on-gfx90a ./app"),

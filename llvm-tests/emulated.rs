@@ -89,8 +89,11 @@ fn find(bytes: &[u8], part: &[u8]) -> usize {
 /// An offset in an image, and the bytes to put there.
 type Edit = (usize, &'static [u8]);
 
+/// Some edits, and what the emulator must say of them.
+type Cut = (Vec<Edit>, &'static str);
+
 /// Checks that the program runs as it is linked, and that each set of edits to its image stops it for its reason.
-fn check_budgets(platform: Platform, body: &str, cuts: fn(&[u8]) -> [(Vec<Edit>, &'static str); 3]) {
+fn check_budgets(platform: Platform, body: &str, cuts: fn(&[u8]) -> [Cut; 3]) {
     let use_memory = "__shared__ volatile int shared[64]; volatile int local[64];
         shared[*cell] = 1; local[*cell] = 2; *cell = shared[*cell] + local[*cell];";
     let sandbox = one_kernel(platform, &format!("{body} {use_memory}"));

@@ -18,7 +18,8 @@ fn check_answers(name: &str, platforms: &[Platform]) {
             ),
         );
         // There, openmp-opt deletes a call in the peer's one module too.
-        if (name, platform, is_debug) != ("fewer_callers", Platform::OpenMpAmd, false) {
+        let is_optimized_openmp = platform == Platform::OpenMpNvidia || platform == Platform::OpenMpAmd && !is_debug;
+        if name != "fewer_callers" || !is_optimized_openmp {
             let control = sandbox.on(platform, &format!("peer {link} >control.log 2>&1; run_on ./app"));
             assert_eq!(control.trim(), expected, "the control: {platform:?}, {options}");
         }
@@ -113,13 +114,19 @@ fn plain_inline_assembly_and_printed_texts_tie_nothing() {
 
 #[test]
 fn a_variable_that_the_compiler_shrank_to_one_bit_is_shared() {
-    let source = r#"static __device__ int state = 3;
-        KERNEL set() { state = 8; }
-        KERNEL get(int *out) { *out = state; }"#;
-    let sandbox = Sandbox::with(&[("k.cu", source)]);
-    sandbox.sh("cudacc k.cu");
-    assert_eq!(count(&slices(&sandbox, "k.o --arch sm_80", "preopt.bc"), "addrspace(1) global i1"), 3);
-    assert_eq!(count(&slices(&sandbox, "k.o --arch sm_80", "ptx"), ".extern .global .align 1 .b8 "), 2);
+    let module = "@state = internal addrspace(1) global i1 false
+        define ptx_kernel void @set() {
+          store i1 true, ptr addrspace(1) @state
+          ret void
+        }
+        define ptx_kernel void @get(ptr %out) {
+          %bit = load i1, ptr addrspace(1) @state
+          %value = select i1 %bit, i32 8, i32 3
+          store i32 %value, ptr %out
+          ret void
+        }";
+    let sandbox = Sandbox::with(&[("k.ll", module)]);
+    assert_eq!(count(&slices(&sandbox, "k.ll --arch sm_80", "ptx"), ".extern .global .align 1 .b8 "), 2);
 }
 
 #[test]
