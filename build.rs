@@ -7,11 +7,7 @@ use std::process::Command;
 const SHIM_SOURCES: [&str; 3] = ["src/llvm/shim.cpp", "src/llvm/passes.cpp", "src/llvm/codegen.cpp"];
 
 fn main() {
-    let major = match (cfg!(feature = "llvm19"), cfg!(feature = "llvm22")) {
-        (true, false) => 19,
-        (false, true) => 22,
-        _ => fail("enable exactly one LLVM: the default is 22; for 19 pass `--no-default-features --features llvm19`"),
-    };
+    let major = chosen_major();
     let config = find_llvm_config(major);
     let setting = |option: &str| {
         ask(&config, &["--link-shared", option]).unwrap_or_else(|| {
@@ -35,8 +31,19 @@ fn main() {
         println!("cargo::rustc-link-lib=dylib={}", library.trim_start_matches("-l"));
     }
     println!("cargo::rustc-env=OFFLINK_LLVM_PREFIX={}", setting("--prefix"));
-    for source in SHIM_SOURCES.into_iter().chain(["src/llvm/shim.h"]) {
+    println!("cargo::rustc-env=OFFLINK_LLVM_MAJOR={major}");
+    for source in SHIM_SOURCES.into_iter().chain(["src/llvm/shim.h", "src/llvm/versions.h"]) {
         println!("cargo::rerun-if-changed={source}");
+    }
+}
+
+/// The number in the one `llvm<N>` feature that is on.
+fn chosen_major() -> u32 {
+    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let majors: Vec<u32> = features.split(',').filter_map(|name| name.strip_prefix("llvm")?.parse().ok()).collect();
+    match majors[..] {
+        [major] => major,
+        _ => fail("enable exactly one LLVM: for any but the default, pass `--no-default-features --features llvm<N>`"),
     }
 }
 

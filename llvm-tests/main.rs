@@ -17,6 +17,7 @@ mod generator;
 mod gpu_kit;
 mod host_link;
 mod images;
+mod jobs;
 mod late_calls;
 mod layers;
 mod library;

@@ -6,7 +6,10 @@ use std::process::Command;
 use std::{env, fs};
 use tempfile::TempDir;
 
-pub const MAJOR: u32 = if cfg!(feature = "llvm19") { 19 } else { 22 };
+pub const MAJOR: u32 = match u32::from_str_radix(env!("OFFLINK_LLVM_MAJOR"), 10) {
+    Ok(major) => major,
+    Err(_) => panic!("build.rs gives a number"),
+};
 pub const SLICE_MODES: [&str; 3] = ["auto", "kernel", "none"];
 pub const FALLBACK_WARNING: &str = "offlink: warning: linking as one module: ";
 

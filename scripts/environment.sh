@@ -5,3 +5,6 @@ export CUDA_PATH=${CUDA_PATH:-$OFFLINK_TOOLS/cuda}
 export ROCM_DEVICE_LIB_PATH=${ROCM_DEVICE_LIB_PATH:-$OFFLINK_TOOLS/rocm/lib/amdgcn/bitcode}
 export OFFLINK_EMULATOR=${OFFLINK_EMULATOR:-$OFFLINK_TOOLS/emulator}
 export DPCPP_PATH=${DPCPP_PATH:-$OFFLINK_TOOLS/dpcpp}
+
+# The LLVM majors that offlink has a cargo feature for.
+offlink_majors() { sed -nE 's/^llvm([0-9]+) = .*/\1/p' "$(dirname "${BASH_SOURCE[0]}")/../Cargo.toml"; }

@@ -1,6 +1,6 @@
 //! The library's interface for linking device code from memory.
 
-use crate::args::device::DeviceWords;
+use crate::args::CommandLine;
 use crate::device;
 use crate::error::{Error, Result};
 use crate::inputs::library;
@@ -115,19 +115,21 @@ impl DeviceLink {
     /// Links. An error names the input, symbol or kernel at fault.
     pub fn run(&self) -> Result<Linked> {
         let session = Session::new(self.session.clone());
-        let (bytes, kernels) = session.finish(self.link(&session))?;
-        Ok(Linked { bytes, kernels, messages: session.take_messages() })
+        let (bytes, kernels) = session.conduct(|| self.link(&session))?;
+        Ok(Linked { bytes, kernels, messages: session.runner.take_messages() })
     }
 
     fn link(&self, session: &Session) -> Result<(Vec<u8>, Vec<String>)> {
-        let words = DeviceWords { options: self.options.clone(), ..DeviceWords::default() };
-        let mut job = standalone::job(session, &self.inputs, Request { arch: Some(&self.arch), triple: None, words })?;
+        let mut args = CommandLine::default();
+        args.common.options = self.options.clone();
+        let request = Request { arch: Some(&self.arch), triple: None, args: &args };
+        let mut link = standalone::target_link(session, &self.inputs, request)?;
         for (name, bytes) in &self.libraries {
-            let found = library::read(name, bytes.clone(), &job.target, false)?;
-            job.inputs.extend(found.ok_or_else(|| Error::input(name.display(), "it holds no device code"))?);
+            let found = library::read(name, bytes.clone(), &link.target, false)?;
+            link.inputs.extend(found.ok_or_else(|| Error::input(name.display(), "it holds no device code"))?);
         }
-        let jobs = [job];
-        let linked = &device::link(session, &jobs)?[0];
+        let links = [link];
+        let linked = &device::link(session, device::plan(session, &links)?)?[0];
         let mut kernels: Vec<String> = linked.plan.slices.iter().flat_map(|slice| slice.kernels.clone()).collect();
         kernels.sort_unstable();
         Ok((linked.single_output()?.to_vec(), kernels))

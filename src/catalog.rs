@@ -4,40 +4,19 @@ use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
 use crate::formats::container::{self, Model};
 use crate::formats::host::{self, OFFLOAD_SECTION, RELOCATABLE_SECTION};
-use crate::formats::{bundle, device_elf, fatbin, spirv};
+use crate::formats::{self, device_elf};
 use crate::inputs::{Bare, Form, Object, read_objects};
+use crate::machine_code;
 use crate::session::{crash, read_file};
 use crate::symbols::Summary;
-use crate::target::{Family, Target};
+use crate::target::{self, Format, Target, spirv};
 use bytes::Bytes;
 use object::{Object as _, ObjectSection};
-use serde::Serialize;
 use std::path::Path;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    Bitcode,
-    Object,
-    Cubin,
-    Ptx,
-    Spirv,
-    /// Compressed by NVIDIA's tools, or of a format that offlink does not know.
-    Unknown,
-}
-
-impl Format {
-    pub fn name_and_extension(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Bitcode => ("bitcode", "bc"),
-            Self::Object => ("object", "o"),
-            Self::Cubin => ("cubin", "cubin"),
-            Self::Ptx => ("ptx", "ptx"),
-            Self::Spirv => ("spirv", "spv"),
-            Self::Unknown => ("unknown", "bin"),
-        }
-    }
-}
+const BITCODE: Format = Format { name: "bitcode", extension: "bc" };
+/// Compressed by NVIDIA's tools, or of a format that offlink does not know.
+const UNKNOWN: Format = Format { name: "unknown", extension: "bin" };
 
 pub struct Image {
     /// `file` or `archive(member)`.
@@ -75,82 +54,78 @@ fn bare_image(object: &Object) -> Result<Option<Image>> {
             "it is not an object, an archive, a program, a container or a fat binary",
         ));
     }
-    let compiled = device_elf::gpu_triple(&object.bytes)
-        .map(|triple| Target::new(triple, &device_elf::gpu_arch(&object.bytes).unwrap_or_default()));
-    let target = compiled.or_else(|| device.images.first().map(|image| image.target.clone()));
+    let target = Target::of_gpu_code(&object.bytes).or_else(|| device.images.first().map(|image| image.target.clone()));
     let bytes = device.images.first().map_or(&object.bytes, |image| &image.image);
     Ok(target
-        .filter(|target| target.is_gpu() || target.family() == Family::Spirv)
+        .filter(|target| target.is_gpu() || target.is_portable())
         .map(|target| Image::new(object, target, Model::None, bytes.clone(), device.images.is_empty())))
 }
 
-fn finished_images(object: &Object) -> Result<Vec<Image>, String> {
-    let mut sections = vec![object.bytes.clone()];
-    if matches!(object.form, Form::Native | Form::SharedLibrary) {
-        let file = host::parse(&object.bytes)?;
-        // A Windows program keeps only the first 8 letters of a name.
-        let holds_images = |name: &str| {
-            [".nv_fatbin", "__nv_relfatbin", ".hip_fatbin", RELOCATABLE_SECTION]
-                .iter()
-                .any(|known| name == *known || name == &known[..8])
-        };
-        let is_registered =
-            |section: &object::Section| section.name() == Ok(OFFLOAD_SECTION) && host::is_allocated(section);
-        let found = file.sections().filter(|section| section.name().is_ok_and(holds_images) || is_registered(section));
-        let found = found.filter_map(|section| section.data().ok()).chain(host::dpcpp_images(&file));
-        sections = found.map(|data| object.bytes.slice_ref(data)).collect();
-    }
+fn finished_images(object: &Object) -> formats::Result<Vec<Image>> {
     let mut images = Vec::new();
-    let mut add = |triple: &str, arch: &str, model, bytes| {
-        images.push(Image::new(object, Target::new(triple, arch), model, bytes, true))
-    };
-    for section in sections {
-        if fatbin::is_fatbin(&section) {
-            fatbin::read_all(&section)?
-                .into_iter()
-                .for_each(|member| add("nvptx64-nvidia-cuda", &member.arch, Model::Cuda, member.image));
-        } else if bundle::is_bundle(&section) {
-            bundle::read_all(&section)?
-                .into_iter()
-                .for_each(|member| add("amdgcn-amd-amdhsa", &member.arch, Model::Hip, member.image));
-        } else if spirv::is_spirv(&section) {
-            spirv::read_all(&section)
-                .into_iter()
-                .for_each(|image| add("spirv64-unknown-unknown", "generic", Model::Sycl, image));
-        } else if container::is_container(&section) && object.form != Form::Device {
-            container::read_all(&section)?
-                .iter()
-                .for_each(|found| add(found.get("triple"), found.get("arch"), found.model, found.image.clone()));
+    for section in sections_of_images(object)? {
+        if container::is_container(&section) && object.form != Form::Device {
+            for found in container::read_all(&section)? {
+                let target = Target::new(found.get("triple"), found.get("arch"));
+                images.push(Image::new(object, target, found.model, found.image, true));
+            }
+        } else if let Some((family, members)) =
+            target::families().find_map(|family| Some((family, family.unpack(&section)?)))
+        {
+            let (triple, model) = (family.profile().triple.unwrap_or_default(), family.profile().native_model);
+            for member in members? {
+                let target = Target::new(triple, &member.arch);
+                images.push(Image::new(object, target, model.unwrap_or(Model::None), member.image, true));
+            }
         }
     }
     Ok(images)
 }
 
+/// A file that has no sections counts as one.
+fn sections_of_images(object: &Object) -> formats::Result<Vec<Bytes>> {
+    if !matches!(object.form, Form::Native | Form::SharedLibrary) {
+        return Ok(vec![object.bytes.clone()]);
+    }
+    let file = host::parse(&object.bytes)?;
+    let holds_images = |name: &str| {
+        let mut known = target::profiles().flat_map(|profile| profile.package_sections).chain([&RELOCATABLE_SECTION]);
+        // A Windows program keeps only the first 8 letters of a name.
+        known.any(|&known| name == known || Some(name) == known.get(..8))
+    };
+    let is_registered =
+        |section: &object::Section| section.name() == Ok(OFFLOAD_SECTION) && host::is_allocated(section);
+    let found = file.sections().filter(|section| section.name().is_ok_and(holds_images) || is_registered(section));
+    let found = found.filter_map(|section| section.data().ok()).chain(host::dpcpp_images(&file));
+    Ok(found.map(|data| object.bytes.slice_ref(data)).collect())
+}
+
 impl Image {
     fn new(object: &Object, target: Target, model: Model, bytes: Bytes, linked: bool) -> Self {
-        let format = match device_elf::gpu_triple(&bytes) {
-            Some(triple) if triple.starts_with("nvptx") => Format::Cubin,
-            _ if device_elf::is_elf(&bytes) => Format::Object,
-            _ if bitcode::is_bitcode(&bytes) => Format::Bitcode,
-            _ if spirv::is_spirv(&bytes) => Format::Spirv,
-            _ if str::from_utf8(&bytes).is_ok() && fatbin::ptx_version(&bytes).is_some() => Format::Ptx,
-            _ => Format::Unknown,
+        let format = if device_elf::is_elf(&bytes) {
+            target::family_of_elf(&bytes).profile().object_format
+        } else if bitcode::is_bitcode(&bytes) {
+            BITCODE
+        } else if spirv::is_spirv(&bytes) {
+            spirv::FORMAT
+        } else {
+            str::from_utf8(&bytes).ok().and_then(|_| target::format_of_assembly(&bytes)).unwrap_or(UNKNOWN)
         };
         Self { file: object.name.clone(), target, model, format, linked, bytes }
     }
 
     pub fn is_machine_code(&self) -> bool {
-        matches!(self.format, Format::Object | Format::Cubin)
+        device_elf::is_elf(&self.bytes)
     }
 
     /// The tool that made it, where the image says.
     pub fn producer(&self) -> Option<String> {
-        if self.format == Format::Bitcode {
+        if self.format == BITCODE {
             return crate::llvm::producer(&self.bytes).ok();
         }
         let file = host::parse(&self.bytes).ok()?;
-        let texts =
-            [".comment", ".note.nv.tkinfo"].into_iter().filter_map(|name| file.section_by_name(name)?.data().ok());
+        let of_family = target::family_of_elf(&self.bytes).profile().producer_sections;
+        let texts = [".comment"].iter().chain(of_family).filter_map(|name| file.section_by_name(name)?.data().ok());
         let mut strings =
             texts.flat_map(|text| text.split(|&byte| byte == 0)).filter_map(|text| str::from_utf8(text).ok());
         strings.find(|text| text.contains(|c: char| c.is_ascii_digit()) && text.len() > 8).map(str::to_owned)
@@ -158,16 +133,17 @@ impl Image {
 
     /// `None` where the format, or the version of the bitcode, keeps its symbols from us.
     pub fn summary(&self) -> Result<Option<Summary>> {
-        let summary = match self.format {
-            Format::Bitcode if version::check_readable(&self.file, &self.bytes).is_ok() => {
-                crash::during(&format!("{}: damaged device bitcode", self.file), || summary::summarize(&self.bytes))
-            }
-            Format::Object | Format::Cubin => device_elf::summarize(&self.bytes),
-            Format::Spirv => Ok(spirv::summarize(&self.bytes)),
-            _ => return Ok(None),
+        let damaged = |cause: &dyn std::error::Error| {
+            Error::input(&self.file, format!("damaged device code for {}: {cause}", self.target))
         };
-        summary
-            .map(Some)
-            .map_err(|cause| Error::input(&self.file, format!("damaged device code for {}: {cause}", self.target)))
+        if self.format == BITCODE && version::check_readable(&self.file, &self.bytes).is_ok() {
+            let read =
+                crash::during(&format!("{}: damaged device bitcode", self.file), || summary::summarize(&self.bytes));
+            read.map(Some).map_err(|cause| damaged(&cause))
+        } else if self.is_machine_code() {
+            machine_code::summarize(&self.bytes).map(Some).map_err(|cause| damaged(&cause))
+        } else {
+            Ok((self.format == spirv::FORMAT).then(|| spirv::summarize(&self.bytes)))
+        }
     }
 }

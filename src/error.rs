@@ -43,10 +43,18 @@ impl Error {
         Self::Input { name: name.to_string(), cause: cause.to_string() }
     }
 
+    pub(crate) fn usage(cause: impl ToString) -> Self {
+        Self::Usage(cause.to_string())
+    }
+
+    pub(crate) fn compile(what: impl ToString, cause: impl ToString) -> Self {
+        Self::Compile { what: what.to_string(), cause: cause.to_string() }
+    }
+
     /// A temporary file's name means little to the user, so this adds what it was for.
     pub(crate) fn about(self, what: &str) -> Self {
         match self {
-            Self::Io { .. } => Self::Compile { what: what.to_owned(), cause: self.to_string() },
+            Self::Io { .. } => Self::compile(what, self),
             other => other,
         }
     }

@@ -12,6 +12,7 @@ mod options;
 mod remark;
 mod session;
 mod symbols;
+mod versions;
 
 // Steps
 mod args;
@@ -19,6 +20,9 @@ mod bitcode;
 mod catalog;
 mod device;
 mod inputs;
+mod job;
+mod machine_code;
+mod model;
 mod register;
 mod report;
 mod reproduce;
@@ -42,5 +46,5 @@ pub use options::{Emit, SliceMode};
 /// Warnings go to standard error. LLVM ends the process on some damaged bitcode, and its options
 /// are process-wide, so all links of one process must pass the same ones.
 pub fn wrap(args: &[std::ffi::OsString]) -> Result<()> {
-    wrapper::run(&args::wrapper::WrapperArgs::parse(args)?)
+    wrapper::run(&args::wrapper::parse(args)?)
 }

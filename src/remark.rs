@@ -61,7 +61,7 @@ impl Remark {
 }
 
 /// POSIX patterns for the passes whose remarks are wanted. An empty one matches no pass.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RemarkFilters {
     pub passed: String,
     pub missed: String,

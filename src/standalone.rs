@@ -1,33 +1,34 @@
 //! Sets up a device link that has no host link around it, for `offlink link` and for the library.
 
-use crate::args::device::DeviceWords;
-use crate::device::Job;
+use crate::args::CommandLine;
+use crate::device::TargetLink;
 use crate::error::{Error, Result};
 use crate::inputs::{Inputs, library};
 use crate::llvm;
 use crate::options::Emit;
 use crate::session::Session;
 use crate::target::cpu::HostLibraries;
-use crate::target::{Family, Target, machine_of};
+use crate::target::{Target, machine_of};
 use bytes::Bytes;
 use std::path::PathBuf;
 
 pub struct Request<'a> {
     pub arch: Option<&'a str>,
     pub triple: Option<&'a str>,
-    pub words: DeviceWords,
+    pub args: &'a CommandLine,
 }
 
 /// Each of `files` is a name and its contents.
-pub fn job(session: &Session, files: &[(PathBuf, Bytes)], request: Request) -> Result<Job> {
+pub fn target_link(session: &Session, files: &[(PathBuf, Bytes)], request: Request) -> Result<TargetLink> {
     let (first, _) = files.first().ok_or_else(|| Error::Usage("there is no input to link".into()))?;
     let inputs = Inputs::of_files(files)?;
-    let (target, mut words) = (choose_target(&inputs, &request)?, request.words);
+    let target = choose_target(&inputs, &request)?;
+    let mut words = request.args.device_words(&target, &mut Default::default())?;
     let emit = words.options.emit;
     if emit != Emit::SyclTable {
-        target.check().map_err(Error::Usage)?;
+        target.check().map_err(Error::usage)?;
     }
-    if emit == Emit::Ptx && target.family() != Family::Nvptx {
+    if emit == Emit::Ptx && target.family().assembly_extension() != Some("ptx") {
         return Err(Error::Usage(format!("--emit ptx needs an NVIDIA architecture; for {target} use --emit asm")));
     }
     let mut offloading = inputs.taken().filter(|object| !object.images.is_empty()).peekable();
@@ -41,13 +42,17 @@ pub fn job(session: &Session, files: &[(PathBuf, Bytes)], request: Request) -> R
     }
     let mut device_inputs = inputs.device_inputs(&target);
     device_inputs.extend(library::read_all(session, &target, &mut words, &[])?);
-    let host = if target.family() == Family::Cpu && emit == Emit::Image {
+    let host = if target.is_cpu() && emit == Emit::Image {
         HostLibraries::usual(session.tools.host_linker()?.program().to_owned())
     } else {
         HostLibraries::default()
     };
     words.options.relocatable = emit == Emit::Obj;
-    Ok(Job { target, options: words.options, inputs: device_inputs, wanted: Default::default(), host })
+    Ok(TargetLink { target, options: words.options, inputs: device_inputs, wanted: Default::default(), host })
+}
+
+fn machine_is_like(one: &Target, other: &Target) -> bool {
+    one.family().has_machine(machine_of(&other.triple))
 }
 
 fn choose_target(inputs: &Inputs, request: &Request) -> Result<Target> {
@@ -55,21 +60,21 @@ fn choose_target(inputs: &Inputs, request: &Request) -> Result<Target> {
     let arch = request.arch.unwrap_or("generic");
     let is_meant =
         |target: &&Target| request.triple.is_none_or(|triple| machine_of(triple) == machine_of(&target.triple));
-    let spirv = stated.clone().filter(|target| target.family() == Family::Spirv).filter(is_meant);
+    let spirv = stated.clone().filter(|target| target.is_portable()).filter(is_meant);
     let named = spirv.clone().find(|target| [machine_of(&target.triple), &target.triple].contains(&arch));
     if let Some(target) = named.or(spirv.min().filter(|_| arch == "generic" || arch.starts_with("spir"))) {
         return Ok(target.clone());
     }
     if request.arch.is_none() {
         // A table of anything but SYCL is refused later, by the name of its file.
-        let first = stated.next().filter(|_| request.words.options.emit == Emit::SyclTable).cloned();
+        let first = stated.next().filter(|_| request.args.common.options.emit == Emit::SyclTable).cloned();
         return first
             .ok_or_else(|| Error::Usage("--arch is missing: it names the GPU, or is `generic` for the CPU".into()));
     }
     let implied = Target::for_gpu(arch);
     let from_inputs = match &implied {
-        Some(gpu) => stated.find(|target| target.family() == gpu.family() && !target.triple.ends_with("gpulibs")),
-        None => stated.clone().find(|target| target.family() == Family::Cpu).or(stated.find(|target| target.is_gpu())),
+        Some(gpu) => stated.find(|target| machine_is_like(target, gpu) && !target.triple.ends_with("gpulibs")),
+        None => stated.clone().find(|target| target.is_cpu()).or(stated.find(|target| target.is_gpu())),
     };
     let triple = request.triple.or(from_inputs.or(implied.as_ref()).map(|target| target.triple.as_str()));
     let triple = triple.map_or_else(|| llvm::host_triple(false), str::to_owned);

@@ -52,7 +52,7 @@ pub enum Bond {
     Distance,
     /// A virtual table that type tests consult, or a function that makes one. The answer depends on all tables.
     TypeTest,
-    /// It asks for one of AMDGPU's scheduling strategies that carry state from one function to the next.
+    /// It asks for one of a backend's scheduling strategies that carry state from one function to the next.
     Scheduler,
 }
 
@@ -152,6 +152,14 @@ pub struct SyclTraits {
 }
 
 impl Symbol {
+    pub fn is_defined_kernel(&self) -> bool {
+        self.kind == Kind::Kernel && self.binding.is_global_definition()
+    }
+
+    pub fn is_alias(&self) -> bool {
+        matches!(self.kind, Kind::FunctionAlias | Kind::OtherAlias)
+    }
+
     pub fn is_group_shared(&self) -> bool {
         self.kind == Kind::Variable && self.address_space == GROUP_SHARED_ADDRESS_SPACE
     }

@@ -2,20 +2,16 @@
 
 use super::{gnu, split_option, symbols, text};
 use crate::error::{Error, Result};
-use crate::llvm;
 use crate::options::{DeviceOptions, parse_opt_level};
 use crate::remark::RemarkFilters;
 use crate::session::SessionOptions;
+use crate::{llvm, target};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 /// LLVM options that clang passes to tune ThinLTO, which slices replace.
-const THIN_LTO_OPTIONS: [&str; 4] = [
-    "force-import-all",
-    "avail-extern-to-local",
-    "avail-extern-gv-in-addrspace-to-local",
-    "amdgpu-internalize-symbols",
-];
+const THIN_LTO_OPTIONS: [&str; 3] =
+    ["force-import-all", "avail-extern-to-local", "avail-extern-gv-in-addrspace-to-local"];
 
 pub const RECORD_OPTIONS: [&str; 4] = [
     "-fsave-optimization-record",
@@ -62,7 +58,7 @@ impl DeviceWords {
                 "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => self.options.debug = true,
                 _ if name.starts_with("-gdwarf") => self.options.debug = true,
                 _ if name.starts_with("-O") => {
-                    self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::Usage)?)
+                    self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::usage)?)
                 }
                 _ => {}
             }
@@ -107,7 +103,7 @@ impl DeviceWords {
                 Some(("lto-newpm-passes", pipeline)) => self.options.passes = Some(pipeline),
                 Some((name, _)) if name.starts_with("lto-O") || name.starts_with('O') => {
                     self.options.opt_level =
-                        Some(parse_opt_level(&name.trim_start_matches("lto-")[1..]).map_err(Error::Usage)?);
+                        Some(parse_opt_level(&name.trim_start_matches("lto-")[1..]).map_err(Error::usage)?);
                 }
                 Some((name, _)) if name == "plugin-opt" || name.starts_with("lto-") || name.starts_with("flto") => {}
                 _ => self.read_other_word(&word, &mut words, whole),
@@ -146,8 +142,7 @@ impl DeviceWords {
                     "load-pass-plugin" => session.pass_plugins.push(value.into()),
                     "pass-remarks-output" => self.read_record_option("-foptimization-record-file", &value)?,
                     "pass-remarks-filter" => self.read_record_option("-foptimization-record-passes", &value)?,
-                    _ if THIN_LTO_OPTIONS.contains(&name)
-                        || session.llvm_options.iter().any(|given| given == option) => {}
+                    _ if tunes_thin_lto(name) || session.llvm_options.iter().any(|given| given == option) => {}
                     _ => session.llvm_options.push(option.to_owned()),
                 }
                 return Ok(());
@@ -158,10 +153,13 @@ impl DeviceWords {
     }
 }
 
+fn tunes_thin_lto(option: &str) -> bool {
+    THIN_LTO_OPTIONS.contains(&option) || target::profiles().any(|profile| profile.thin_lto_options.contains(&option))
+}
+
 fn remark_pattern(given: &str) -> Result<String> {
     let pattern = if given.is_empty() { ".*" } else { given };
-    llvm::regex_matches(pattern, "")
-        .map_err(|cause| Error::Usage(format!("bad remark pattern `{pattern}`: {cause}")))?;
+    llvm::regex_matches(pattern, "").map_err(Error::usage)?;
     Ok(pattern.to_owned())
 }
 

@@ -1,12 +1,19 @@
-//! The wrapper's command line. Its words depend on position and take one dash or two, so clap does not read it.
+//! The command lines of a link. The wrapper's words depend on position and take one dash or two, so clap reads only
+//! those of `offlink link`.
 
 mod coff;
+mod command_line;
+mod declaration;
 pub mod device;
 mod gnu;
 pub mod host;
+pub mod link;
+mod options;
 mod sycl;
 mod symbols;
 pub mod wrapper;
+
+pub use command_line::CommandLine;
 
 use crate::error::{Error, Result};
 use crate::formats::response;

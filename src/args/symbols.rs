@@ -3,14 +3,11 @@
 use super::text;
 use crate::options::symbols::SymbolOptions;
 use crate::symbols::words;
+use crate::target;
 use std::ffi::OsStr;
 
-/// nvlink's options that take the next word.
-const NVLINK_WITH_VALUE: [&str; 7] =
-    ["kernels-used", "variables-used", "options-file", "optf", "dot-file", "dot", "register-link-binaries"];
-
 pub fn takes_value(name: &str) -> bool {
-    super::gnu::takes_value(name) || NVLINK_WITH_VALUE.contains(&name)
+    super::gnu::takes_value(name) || target::profiles().any(|profile| profile.linker_options_with_value.contains(&name))
 }
 
 /// `value` is empty for an option that takes none.

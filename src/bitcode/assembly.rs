@@ -1,12 +1,10 @@
 //! Reads as much of assembly as slicing needs: which symbols it may name, and whether it is only instructions.
 //!
-//! Instructions may be copied with their function. Anything else may define what must exist once, so the lists here
-//! say what is known to be harmless, and all other text is opaque.
+//! Instructions may be copied with their function. Anything else may define what must exist once, so each target
+//! says what is known to be harmless, and all other text is opaque.
 
 use crate::symbols::{Assembly, words};
-
-/// What PTX may declare, for its own function, without defining anything that outlives a thread.
-const HARMLESS_PTX_DIRECTIVES: [&str; 9] = ["reg", "param", "local", "pragma", "loc", "align", "pred", "v2", "v4"];
+use crate::target;
 
 pub fn of_module(text: &str) -> Option<Assembly> {
     let words = Some(names(text).map(str::to_owned).collect()).filter(|_| !text.trim().is_empty())?;
@@ -15,40 +13,16 @@ pub fn of_module(text: &str) -> Option<Assembly> {
 
 /// Adds the text of one `asm` statement to what its function has.
 pub fn add_inline(all: &mut Assembly, text: &str, triple: &str) {
-    let is_ptx = triple.starts_with("nvptx");
-    all.is_opaque |= !if is_ptx { is_harmless_ptx(text) } else { is_only_instructions(text) };
-    // A register of the statement's own hides a symbol of that name.
-    let declarations = text.split([';', '{', '}']).filter(|statement| statement.trim_start().starts_with(".reg"));
-    let registers: Vec<&str> = declarations.flat_map(words).collect();
-    all.words.extend(names(text).filter(|word| !registers.contains(word)).map(str::to_owned));
+    let family = target::family_of(triple);
+    all.is_opaque |= !family.is_harmless_assembly(text);
+    let private = family.names_private_to(text);
+    all.words.extend(names(text).filter(|word| !private.contains(word)).map(str::to_owned));
 }
 
 fn names(text: &str) -> impl Iterator<Item = &str> {
     // In AT&T syntax, `$name` is the address of `name`.
     let both_forms = words(text).flat_map(|word| [word, word.trim_start_matches('$')]);
     both_forms.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
-}
-
-/// PTX's labels belong to their function, so only directives matter.
-fn is_harmless_ptx(text: &str) -> bool {
-    let is_type = |word: &str| {
-        let width = word.strip_prefix("bf").or(word.strip_prefix(['b', 'f', 's', 'u']));
-        width.is_some_and(|width| width.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    let mut directives = words(text).filter_map(|word| word.strip_prefix('.')).flat_map(|word| word.split('.'));
-    directives.all(|word| HARMLESS_PTX_DIRECTIVES.contains(&word) || is_type(word))
-}
-
-/// For assemblers like GNU's, where a directive, a label or an assignment acts on the whole object.
-fn is_only_instructions(text: &str) -> bool {
-    let starts_with_label = |statement: &str| {
-        let mut tokens = statement.split_whitespace();
-        tokens.next().is_some_and(|first| first.contains(':'))
-            || tokens.next().is_some_and(|next| next.starts_with(':'))
-    };
-    let has_directive = words(text).any(|word| word.starts_with('.'));
-    // A block comment could stand before a label.
-    !has_directive && !text.contains('=') && !text.contains("/*") && !text.split(['\n', ';']).any(starts_with_label)
 }
 
 #[cfg(test)]

@@ -1,12 +1,11 @@
 //! Joins the parts of a slice, and gives each symbol the linkage that resolution chose.
 
-use super::CODE_OBJECT_VERSION;
-use crate::llvm::{Context, Linkage, Machine, Module, Value, Visibility};
-use serde::Serialize;
+use crate::llvm::{Context, Linkage, Machine, Module, Result, SymbolMut, Value, Visibility};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What becomes of a global symbol in one slice. A definition with no role becomes internal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// Defined here, and keeps its name in the image. If it is `looked_up`, a runtime must find it there.
     Export { looked_up: bool },
@@ -19,37 +18,36 @@ pub enum Role {
 }
 
 /// How the owner of a variable defines it.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Shape {
     pub address_space: u32,
     pub size: u64,
     pub alignment: u32,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bindings {
     pub roles: BTreeMap<String, Role>,
     /// For imported GPU variables. A declaration may say otherwise: clang moves a `const` definition to constant memory.
     pub shapes: BTreeMap<String, Shape>,
-    /// New names for shared symbols whose own are not valid in PTX.
+    /// New names for shared symbols whose own the target cannot spell.
     pub renames: BTreeMap<String, String>,
     /// Common symbols that another input wants aligned more strictly.
     pub alignments: BTreeMap<String, u32>,
     /// Variables that the host may set, though the prevailing definition does not say so.
     pub settable: BTreeSet<String>,
-    /// For a slice whose own parts do not state it: lld joins only objects of one version.
     pub code_object_version: Option<u64>,
 }
 
 /// Makes one module of `parts`, for `machine`.
-pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Result<Module<'c>, String> {
+pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Result<Module<'c>> {
     let mut joined = context.parse("offlink", b"")?;
     machine.adopt(&mut joined);
     parts.iter().try_for_each(|part| add(context, machine, &mut joined, part))?;
     Ok(joined)
 }
 
-pub fn add<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<(), String> {
+pub fn add<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<()> {
     let mut module = context.load(part)?;
     // Libraries such as libdevice spell the triple and the layout in their own way.
     machine.adopt(&mut module);
@@ -63,65 +61,75 @@ pub fn bind(module: &mut Module, bindings: &Bindings) {
             module.redeclare(name, address_space, size, alignment);
         }
     }
-    for value in module.symbols().into_iter().filter(|value| !value.is_local()) {
-        let name = value.name();
-        apply(value, bindings.roles.get(&name).copied());
-        if let Some(&alignment) = bindings.alignments.get(&name) {
-            value.set_alignment(alignment);
+    module.edit_symbols(|symbol, _| {
+        if !symbol.get().is_local() {
+            bind_symbol(symbol, bindings);
         }
-        if bindings.settable.contains(&name) && value.is_variable() {
-            value.mark_externally_initialized();
+    });
+    state_code_object_version(module, bindings.code_object_version);
+}
+
+/// For a module whose own parts may not state it: lld joins only objects of one version.
+pub fn state_code_object_version(module: &mut Module, version: Option<u64>) {
+    for (flag, version) in super::version_flags().zip(version) {
+        if module.flag(flag).is_none() {
+            module.add_flag(flag, version);
         }
-        if let Some(new_name) = bindings.renames.get(&name) {
-            value.set_name(new_name);
-        }
-    }
-    if let (Some(version), None) = (bindings.code_object_version, module.flag(CODE_OBJECT_VERSION)) {
-        module.add_flag(CODE_OBJECT_VERSION, version);
     }
 }
 
-fn apply(value: Value, role: Option<Role>) {
+fn bind_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
+    let name = symbol.get().name();
+    give_role(symbol, bindings.roles.get(&name).copied());
+    if let Some(&alignment) = bindings.alignments.get(&name) {
+        symbol.set_alignment(alignment);
+    }
+    if bindings.settable.contains(&name) && symbol.get().is_variable() {
+        symbol.mark_externally_initialized();
+    }
+    if let Some(new_name) = bindings.renames.get(&name) {
+        symbol.set_name(new_name);
+    }
+}
+
+fn give_role(symbol: &mut SymbolMut, role: Option<Role>) {
+    let is_declaration = symbol.get().is_declaration();
     match role {
-        None if value.is_declaration() || value.linkage() == Linkage::LLVMAvailableExternallyLinkage => {}
-        None => value.set_linkage(Linkage::LLVMInternalLinkage),
+        None if is_declaration || symbol.get().linkage() == Linkage::AvailableExternally => {}
+        None => symbol.set_linkage(Linkage::Internal),
         Some(Role::Export { looked_up }) => {
-            if looked_up && value.visibility() == Visibility::LLVMHiddenVisibility {
-                value.set_visibility(Visibility::LLVMProtectedVisibility);
+            if looked_up && symbol.get().visibility() == Visibility::Hidden {
+                symbol.set_visibility(Visibility::Protected);
             }
         }
         Some(Role::Share) => {
-            value.set_linkage(Linkage::LLVMExternalLinkage);
-            value.set_visibility(Visibility::LLVMHiddenVisibility);
+            symbol.set_linkage(Linkage::External);
+            symbol.set_visibility(Visibility::Hidden);
         }
         Some(Role::Import { hidden }) => {
-            if value.is_declaration() {
-                value.set_linkage(Linkage::LLVMExternalLinkage);
+            if is_declaration {
+                symbol.set_linkage(Linkage::External);
             } else {
-                value.mark_constant();
-                value.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
+                symbol.mark_constant();
+                symbol.set_linkage(Linkage::AvailableExternally);
             }
             // The linker gives a symbol the strictest visibility among its uses, so an export must not be hidden here.
-            value.set_visibility(if hidden {
-                Visibility::LLVMHiddenVisibility
-            } else {
-                Visibility::LLVMProtectedVisibility
-            });
+            symbol.set_visibility(if hidden { Visibility::Hidden } else { Visibility::Protected });
         }
-        Some(Role::Null) => value.replace_uses_with_null(),
+        Some(Role::Null) => symbol.replace_uses_with_null(),
     }
 }
 
-/// Makes declarations of the variables that were here only to be folded. NVPTX would write them out as weak copies.
+/// Makes declarations of the variables that were here only to be folded. In PTX they would be weak copies.
 pub fn drop_folded_variables(module: &mut Module) {
-    module.drop_definitions(|value| value.is_variable() && value.linkage() == Linkage::LLVMAvailableExternallyLinkage);
+    module.drop_definitions(|value| value.is_variable() && value.linkage() == Linkage::AvailableExternally);
 }
 
 /// The names that `module` still needs from elsewhere.
 pub fn imports(module: &Module) -> Vec<String> {
     let needed = |value: &Value| {
-        let declared = value.is_declaration() || value.linkage() == Linkage::LLVMAvailableExternallyLinkage;
-        declared && value.is_used() && value.linkage() != Linkage::LLVMExternalWeakLinkage
+        let declared = value.is_declaration() || value.linkage() == Linkage::AvailableExternally;
+        declared && value.is_used() && value.linkage() != Linkage::ExternalWeak
     };
     module.symbols().into_iter().filter(needed).map(Value::name).collect()
 }

@@ -1,10 +1,9 @@
-//! Who calls whom in a slice: before optimization, to give remarks to kernels, and after it, for reports.
+//! Who calls whom in an optimized slice, for reports.
 
-use super::uses::users_of;
 use crate::llvm::{Module, Opcode, Value};
 use crate::remark::Location;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// What is left of a function after optimization.
 #[derive(Serialize, Deserialize)]
@@ -45,38 +44,4 @@ fn describe(function: Value) -> Function {
         }
     }
     Function { location: function.location(), calls: calls.into_values().collect(), grows_stack }
-}
-
-/// The symbols of a module, each with those that refer to it.
-pub struct Users {
-    numbers: HashMap<String, usize>,
-    users: Vec<Vec<usize>>,
-}
-
-impl Users {
-    pub fn of(module: &Module) -> Self {
-        let values = module.symbols();
-        let numbers: HashMap<Value, usize> = values.iter().copied().zip(0..).collect();
-        let users = |&value| users_of(value).iter().filter_map(|(user, _)| numbers.get(user).copied()).collect();
-        Self {
-            users: values.iter().map(users).collect(),
-            numbers: values.iter().map(|value| value.name()).zip(0..).collect(),
-        }
-    }
-
-    /// Which of `kernels` reach `function`, which may be a copy that a pass made, such as `f.specialized.1`.
-    /// All do if it is unknown.
-    pub fn reaching(&self, function: &str, kernels: &[String]) -> Vec<String> {
-        let mut originals = std::iter::successors(Some(function), |name| Some(name.rsplit_once('.')?.0));
-        let Some(&start) = originals.find_map(|name| self.numbers.get(name).filter(|_| !name.is_empty())) else {
-            return kernels.to_vec();
-        };
-        let (mut reached, mut pending) = (vec![false; self.users.len()], vec![start]);
-        while let Some(symbol) = pending.pop() {
-            if !std::mem::replace(&mut reached[symbol], true) {
-                pending.extend(&self.users[symbol]);
-            }
-        }
-        kernels.iter().filter(|&kernel| self.numbers.get(kernel).is_some_and(|&at| reached[at])).cloned().collect()
-    }
 }

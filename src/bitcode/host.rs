@@ -1,9 +1,9 @@
 //! Host bitcode, as `-flto` writes it: the device code that it embeds, and its symbols.
 
-use super::summary::binding;
-use crate::formats::entries::{self, Entry, Layout};
+use super::symbol::binding;
+use crate::formats::entries::{self, Entry, Field, Layout};
 use crate::formats::host::{Embedded, HostSymbols, OFFLOAD_SECTION, old_style_target};
-use crate::llvm::{Context, Module, Value};
+use crate::llvm::{Context, Module, Result, Value};
 use crate::symbols::Binding;
 use bytes::Bytes;
 
@@ -12,7 +12,7 @@ pub fn may_embed(bitcode: &[u8]) -> bool {
     memchr::memmem::find(bitcode, b"llvm.embedded.object").is_some()
 }
 
-pub fn embedded(bitcode: &[u8]) -> Result<Vec<Embedded>, String> {
+pub fn embedded(bitcode: &[u8]) -> Result<Vec<Embedded>> {
     let context = Context::default();
     let module = context.load_lazily(bitcode)?;
     let found = module.symbols().into_iter().filter_map(|variable| {
@@ -25,7 +25,7 @@ pub fn embedded(bitcode: &[u8]) -> Result<Vec<Embedded>, String> {
     Ok(found.collect())
 }
 
-pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols, String> {
+pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
     let context = Context::default();
     let module = context.load_lazily(bitcode)?;
     let mut found = HostSymbols::default();
@@ -45,21 +45,21 @@ pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols, String> {
 fn entry(module: &Module, variable: Value) -> Option<Entry> {
     let section = entries::Section::named(&variable.section())?;
     let fields = variable.initializer()?.operands();
-    let layout = Layout { section, wide: module.size_of(variable) == entries::WIDE_RECORD };
-    let (name, size, flags) = if layout.wide { (5, 6, 3) } else { (1, 2, 3) };
-    let name = fields.get(name)?.without_casts().initializer().and_then(Value::as_bytes).unwrap_or_default();
+    let layout = Layout { section, wide: module.size_of(variable) == Layout::SHARED.record_size() };
+    let field = |field| fields.get(layout.index(field)?).copied();
+    let name = field(Field::Name)?.without_casts().initializer().and_then(Value::as_bytes).unwrap_or_default();
     Some(Entry {
         layout,
-        model: layout.model(fields.get(2)?.as_integer().unwrap_or_default() as u16),
+        model: layout.model(field(Field::Model).and_then(Value::as_integer).unwrap_or_default() as u16),
         name: String::from_utf8_lossy(name).trim_end_matches('\0').to_owned(),
-        size: fields.get(size)?.as_integer()?,
-        flags: fields.get(flags)?.as_integer()? as u32,
+        size: field(Field::Size)?.as_integer()?,
+        flags: field(Field::Flags)?.as_integer()? as u32,
         symbol: (!variable.is_local()).then(|| variable.name()),
     })
 }
 
 /// `bitcode` with `package` added, as `-fembed-offload-object` adds it.
-pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>, String> {
+pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;
     for package in packages {
@@ -69,12 +69,12 @@ pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>, String> {
 }
 
 /// `bitcode` without the device code that LLVM 14 embedded.
-pub fn strip_old_style(bitcode: &[u8]) -> Result<Vec<u8>, String> {
+pub fn strip_old_style(bitcode: &[u8]) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;
     let is_device_code = |value: Value| value.is_variable() && old_style_target(&value.section()).is_some();
     for list in super::USED_LISTS {
-        module.edit_list(list, |item| (!is_device_code(item.without_casts())).then_some(item));
+        module.retain_in_list(list, |item| !is_device_code(item.without_casts()));
     }
     module.drop_definitions(is_device_code);
     Ok(module.to_bitcode())

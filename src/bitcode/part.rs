@@ -3,8 +3,9 @@
 //! A part is bitcode that says as little as it can about the rest of its input, so that an edit
 //! elsewhere in the file leaves its bytes, and thus the slice's cache key, as they were.
 
-use super::{INITIALIZER_LISTS, NVVM_ANNOTATIONS, PRINTF_FORMATS, USED_LISTS};
-use crate::llvm::{Context, Linkage, Module, Value, Visibility};
+use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS};
+use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
+use crate::model::openmp;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -30,7 +31,7 @@ impl Selection {
     }
 }
 
-pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>, String> {
+pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
     // A body's metadata may refer to any symbol, so it is read while all are as its compiler left them.
@@ -49,35 +50,37 @@ pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>, String>
 /// Turns every other definition into a declaration.
 fn keep_selected(module: &mut Module, selection: &Selection) {
     let mut unwanted = HashSet::new();
-    for (value, number) in module.symbols().into_iter().zip(0..) {
-        value.leave_comdat();
+    module.edit_symbols(|symbol, number| {
+        symbol.leave_comdat();
+        let promoted = selection.promoted.get(&number);
         if selection.aliased.contains(&number) {
-            value.keep_for_aliases();
+            symbol.keep_for_aliases();
         } else if selection.defined.contains(&number) {
-            keep_definition(value, selection.promoted.get(&number));
-        } else if !value.is_declaration() {
-            unwanted.insert(value.identity());
-            if value.is_local() {
+            keep_definition(symbol, promoted);
+        } else if !symbol.get().is_declaration() {
+            unwanted.insert(symbol.get().identity());
+            if symbol.get().is_local() {
                 // As a declaration, its own name could match another input's symbol.
-                value.set_name(selection.promoted.get(&number).map_or("", String::as_str));
+                symbol.set_name(promoted.map_or("", String::as_str));
             }
         }
-    }
+    });
     module.drop_definitions(|value| unwanted.contains(&value.identity()));
 }
 
-fn keep_definition(value: Value, promoted: Option<&String>) {
-    match (value.linkage(), promoted) {
+fn keep_definition(symbol: &mut SymbolMut, promoted: Option<&String>) {
+    let is_nameless_data = symbol.get().has_unnamed_address() && symbol.get().is_variable();
+    match (symbol.get().linkage(), promoted) {
         (_, Some(name)) => {
-            value.set_name(name);
-            value.set_linkage(Linkage::LLVMExternalLinkage);
-            value.set_visibility(Visibility::LLVMHiddenVisibility);
+            symbol.set_name(name);
+            symbol.set_linkage(Linkage::External);
+            symbol.set_visibility(Visibility::Hidden);
         }
         // LLVM's module linker would drop these if their users came in a later part.
-        (Linkage::LLVMLinkOnceODRLinkage, _) => value.set_linkage(Linkage::LLVMWeakODRLinkage),
-        (Linkage::LLVMLinkOnceAnyLinkage, _) => value.set_linkage(Linkage::LLVMWeakAnyLinkage),
+        (Linkage::LinkOnceODR, _) => symbol.set_linkage(Linkage::WeakODR),
+        (Linkage::LinkOnceAny, _) => symbol.set_linkage(Linkage::WeakAny),
         // Names such as `.str.7` count through the whole file.
-        (Linkage::LLVMPrivateLinkage, _) if value.has_unnamed_address() && value.is_variable() => value.set_name(""),
+        (Linkage::Private, _) if is_nameless_data => symbol.set_name(""),
         _ => {}
     }
 }
@@ -90,25 +93,28 @@ fn trim_lists(module: &mut Module, selection: &Selection) {
     let (retained, initializers) =
         (identities(module, &selection.retained), identities(module, &selection.initializers));
     for list in USED_LISTS {
-        module.edit_list(list, |item| retained.contains(&item.without_casts().identity()).then_some(item));
+        module.retain_in_list(list, |item| retained.contains(&item.without_casts().identity()));
     }
+    let runs_here = |item: Value| {
+        item.operands().get(1).is_some_and(|function| initializers.contains(&function.without_casts().identity()))
+    };
     for list in INITIALIZER_LISTS {
-        module.edit_list(list, |item| {
-            let function = item.operands().get(1)?.without_casts();
-            // The code generator skips an item whose key is a declaration, as it is when another slice owns it.
-            initializers.contains(&function.identity()).then(|| item.with_last_field_null())
-        });
+        module.retain_in_list(list, runs_here);
+        // The code generator skips an item whose key is a declaration, as it is when another slice owns it.
+        module.clear_keys_in_list(list);
     }
-    module.edit_list("llvm.global.annotations", |_| None);
+    module.retain_in_list("llvm.global.annotations", |_| false);
 }
 
 fn trim_tables(module: &mut Module, module_level: bool) {
     // A row whose symbol was erased crashes LLVM 19's OpenMP optimizer.
-    module.retain_rows(NVVM_ANNOTATIONS, |row| {
-        row.first().copied().flatten().is_some_and(|subject| subject.without_casts().is_global())
-    });
-    // These list all of a file's target regions, and its compiler; nothing after the front end reads them.
-    module.retain_rows("omp_offload.info", |_| false);
+    for table in super::annotation_tables() {
+        module.retain_rows(table, |row| {
+            row.first().copied().flatten().is_some_and(|subject| subject.without_casts().is_global())
+        });
+    }
+    // These change with the rest of the file, and with its compiler.
+    module.retain_rows(openmp::REGION_TABLE, |_| false);
     module.retain_rows("llvm.ident", |_| false);
     if !module_level {
         module.retain_rows(PRINTF_FORMATS, |_| false);

@@ -3,24 +3,27 @@
 //! The linker would act only on the calls that the optimizer left, and a kernel's registers would be counted for the
 //! function that it no longer calls. The linker still gets both options, for what is compiled already.
 
-use crate::llvm::Context;
+use crate::llvm::{Context, Result};
 use crate::options::symbols::SymbolOptions;
 
-pub fn apply(bitcode: &[u8], options: &SymbolOptions) -> Result<Vec<u8>, String> {
+pub fn apply(bitcode: &[u8], options: &SymbolOptions) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;
-    for value in module.symbols().into_iter().filter(|value| !value.is_local()) {
-        let name = value.name();
+    module.edit_symbols(|symbol, _| {
+        if symbol.get().is_local() {
+            return;
+        }
+        let name = symbol.get().name();
         if options.wrapped.contains(&name) {
-            value.redirect_uses(&format!("__wrap_{name}"));
+            symbol.redirect_uses(&format!("__wrap_{name}"));
             // The linker would send to the wrapper any call that went by the old name.
-            if !value.is_declaration() {
-                value.rename_behind_alias(&format!("__real_{name}"));
+            if !symbol.get().is_declaration() {
+                symbol.rename_behind_alias(&format!("__real_{name}"));
             }
         } else if let Some(other_name) = options.other_name_for(&name) {
-            value.redirect_uses(other_name);
+            symbol.redirect_uses(other_name);
         }
-    }
+    });
     module.drop_definitions(|value| !value.is_local() && options.defined.contains_key(&value.name()));
     module.erase_unused();
     Ok(module.to_bare_bitcode())

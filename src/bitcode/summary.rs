@@ -1,229 +1,204 @@
-//! Makes the [`Summary`] of a bitcode module: its symbols, and how each uses the others.
+//! Makes the [`Summary`] of a bitcode module.
+//!
+//! A large program does not fit in one module in good time, yet resolution and slicing must see all of it. So each
+//! input is read once, alone, and what those steps need is written down: its symbols, which of them refers to which,
+//! and anything else that would make it unsafe to part or copy them. Later steps see only that. What is not noted here
+//! does not exist for the slicer.
+//!
+//! Symbols go by their place in [`Module::symbols`]. A part is later cut by the same numbers.
 
+use super::symbol::{binding, describe};
 use super::uses::{self, Usage};
-use super::{
-    AMDGPU_SCHEDULER_HINT, CODE_OBJECT_VERSION, INITIALIZER_LISTS, NVVM_ANNOTATIONS, PRINTF_FORMATS, USED_LISTS,
-    assembly,
-};
-use crate::llvm::{Context, Linkage, Module, Value, Visibility};
-use crate::symbols::{self, Binding, Bond, Initializer, Kind, Reference, Summary, Symbol};
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
+use crate::llvm::{Context, Module, Result, Value};
+use crate::model::{openmp, sycl};
+use crate::symbols::{Binding, Bond, Initializer, Kind, Reference, Summary, Symbol};
+use crate::target;
+use std::collections::{BTreeSet, HashMap};
 
-/// Printing a larger initializer to compare it would cost more than it saves.
-const LARGEST_FINGERPRINTED_VARIABLE: u64 = 1024;
-
-pub fn triple(bitcode: &[u8]) -> Result<String, String> {
+pub fn triple(bitcode: &[u8]) -> Result<String> {
     Ok(Context::default().load_lazily(bitcode)?.triple())
 }
 
 /// The names that `bitcode` defines, without reading its code.
-pub fn index(bitcode: &[u8]) -> Result<Vec<String>, String> {
+pub fn index(bitcode: &[u8]) -> Result<Vec<String>> {
     let context = Context::default();
     let module = context.load_lazily(bitcode)?;
     let defined = module.symbols().into_iter().filter(|&symbol| binding(symbol).is_global_definition());
     Ok(defined.map(Value::name).collect())
 }
 
-pub fn summarize(bitcode: &[u8]) -> Result<Summary, String> {
+pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
     let context = Context::default();
     let module = load_bodies(&context, bitcode)?;
     module.verify_code().or_else(|_| verify_what_is_used(bitcode))?;
-    let (values, triple) = (module.symbols(), module.triple());
-    let numbers: HashMap<Value, u32> = values.iter().copied().zip(0..).collect();
-    let number = |value: Value| numbers.get(&value.without_casts()).copied();
-    let mut symbols: Vec<Symbol> = values.iter().map(|&value| describe(&module, value)).collect();
+    let triple = module.triple();
 
-    for (&value, symbol) in values.iter().zip(0..) {
-        for (user, usage) in uses::users_of(value) {
-            let Some(user) = number(user) else { continue };
-            symbols[user as usize].references.push(Reference { symbol, observes: usage != Usage::Blind });
-            if usage == Usage::Distance {
-                [user, symbol].into_iter().for_each(|end| symbols[end as usize].bond = Some(Bond::Distance));
-            }
-        }
-        if let Some(partner) = value.attachment("associated").and_then(|operands| number(*operands.first()?)) {
-            symbols[symbol as usize].references.push(Reference { symbol: partner, observes: true });
-            [symbol, partner].into_iter().for_each(|end| symbols[end as usize].bond = Some(Bond::Metadata));
-        }
-    }
-    for symbol in &mut symbols {
-        symbol.references.sort_unstable();
-        symbol.references.dedup();
-    }
-    for used in USED_LISTS.iter().flat_map(|list| module.list(list)).filter_map(number) {
-        symbols[used as usize].retained = true;
-    }
-    for row in module.table(NVVM_ANNOTATIONS) {
-        if let Some(subject) = row.first().copied().flatten().and_then(number) {
-            read_annotation(&row, &mut symbols[subject as usize]);
-        }
-    }
+    let mut table = Table::of(&module);
+    table.add_references();
+    table.mark_retained();
+    table.read_annotations();
+    table.scan_bodies(&triple);
     if triple.starts_with("spir") {
-        for (&value, symbol) in values.iter().zip(&mut symbols).filter(|(value, _)| !value.is_declaration()) {
-            symbol.sycl = Some(super::sycl::traits(value).into());
-        }
+        table.add_sycl_traits();
     }
-    for (&function, symbol) in values.iter().zip(&mut symbols).filter(|(value, _)| value.is_function()) {
-        scan_body(function, symbol, &triple);
-    }
-    let is_defined_kernel = |symbol: &Symbol| symbol.kind == Kind::Kernel && symbol.binding.is_global_definition();
-    let kernels = values.iter().zip(&symbols).filter(|(_, symbol)| is_defined_kernel(symbol));
-    let processors = kernels.filter_map(|(kernel, _)| kernel.attribute("target-cpu")).collect();
-
-    let initializers = INITIALIZER_LISTS.iter().flat_map(|list| module.list(list)).filter_map(|item| {
-        let fields = item.operands();
-        Some(Initializer { function: number(*fields.get(1)?)?, key: fields.get(2).copied().and_then(number) })
-    });
     Ok(Summary {
         source: module.source_name(),
         triple,
-        initializers: initializers.collect(),
-        symbols,
+        initializers: table.initializers(),
+        processors: table.processors_of_kernels(),
+        symbols: table.symbols,
         assembly: assembly::of_module(&module.assembly()),
         library_calls: module.intrinsics().iter().filter_map(|name| library_function_for(name)).collect(),
-        processors,
         has_printf_formats: !module.table(PRINTF_FORMATS).is_empty(),
-        is_openmp: module.flag("openmp-device").is_some(),
-        code_object_version: module.flag(CODE_OBJECT_VERSION),
+        is_openmp: openmp::is_device_module(&module),
+        code_object_version: super::version_flags().find_map(|flag| module.flag(flag)),
     })
 }
 
-fn load_bodies<'a>(context: &'a Context, bitcode: &'a [u8]) -> Result<Module<'a>, String> {
+fn load_bodies<'a>(context: &'a Context, bitcode: &'a [u8]) -> Result<Module<'a>> {
     let mut module = context.load_lazily(bitcode)?;
     module.materialize_bodies(|_| true)?;
     Ok(module)
 }
 
-/// clang 19 writes an invalid wrapper for each thread-local variable on AMDGPU. It does no harm unless a slice takes
+/// clang 19 writes an invalid wrapper for each thread-local variable for AMD. It does no harm unless a slice takes
 /// it, and each slice is verified again.
-fn verify_what_is_used(bitcode: &[u8]) -> Result<(), String> {
+fn verify_what_is_used(bitcode: &[u8]) -> Result<()> {
     let context = Context::default();
     let mut module = load_bodies(&context, bitcode)?;
     module.drop_definitions(|value| value.is_function() && binding(value) == Binding::Odr && !value.is_used());
     module.verify_code()
 }
 
-pub(super) fn binding(value: Value) -> Binding {
-    match value.linkage() {
-        Linkage::LLVMExternalWeakLinkage => Binding::WeakUndefined,
-        _ if value.is_declaration() => Binding::Undefined,
-        Linkage::LLVMAvailableExternallyLinkage => Binding::Inlinable,
-        Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage => Binding::Local,
-        Linkage::LLVMLinkOnceODRLinkage | Linkage::LLVMWeakODRLinkage => Binding::Odr,
-        Linkage::LLVMLinkOnceAnyLinkage | Linkage::LLVMWeakAnyLinkage => Binding::Weak,
-        Linkage::LLVMCommonLinkage => Binding::Common,
-        _ => Binding::Strong,
-    }
+/// The symbols of a module, while their descriptions are filled in.
+struct Table<'m, 'ctx> {
+    module: &'m Module<'ctx>,
+    values: Vec<Value<'m>>,
+    numbers: HashMap<Value<'m>, usize>,
+    /// One for each value.
+    symbols: Vec<Symbol>,
 }
 
-fn describe(module: &Module, value: Value) -> Symbol {
-    let (name, binding) = (value.name(), binding(value));
-    // On a CPU an OpenMP kernel is an ordinary function that the runtime finds by its name.
-    let named_as_kernel = name.starts_with(crate::names::OPENMP_KERNEL_PREFIX) && binding.is_global_definition();
-    let kind = match value {
-        _ if value.is_variable() => Kind::Variable,
-        _ if value.has_kernel_convention() || value.is_function() && named_as_kernel => Kind::Kernel,
-        _ if value.is_function() => Kind::Function,
-        _ if value.is_alias() && value.has_function_type() => Kind::FunctionAlias,
-        _ => Kind::OtherAlias,
-    };
-    let constant = value.is_constant_variable();
-    let omittable = value.linkage() == Linkage::LLVMLinkOnceODRLinkage
-        && (value.has_unnamed_address() || value.has_locally_unnamed_address() && (constant || kind != Kind::Variable));
-    let size = if kind == Kind::Variable { module.size_of(value) } else { 0 };
-    let fingerprint = match value.initializer() {
-        Some(initializer) if constant && size <= LARGEST_FINGERPRINTED_VARIABLE => Some(fingerprint(initializer)),
-        _ if binding == Binding::Odr && kind == Kind::Function => Some(value.structural_hash()),
-        _ => None,
-    };
-    Symbol {
-        name,
-        kind,
-        binding,
-        visible: !value.is_local() && value.visibility() != Visibility::LLVMHiddenVisibility && !omittable,
-        protected: value.visibility() == Visibility::LLVMProtectedVisibility,
-        retained: kind == Kind::Variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
-        comdat: value.comdat(),
-        size,
-        alignment: value.alignment(),
-        address_space: value.address_space(),
-        constant,
-        unnamed_address: value.has_unnamed_address(),
-        externally_initialized: value.is_externally_initialized(),
-        calls_indirectly: false,
-        section: section(value),
-        assembly: None,
-        bond: bond(value),
-        fingerprint,
-        references: Vec::new(),
-        sycl: None,
+impl<'m, 'ctx> Table<'m, 'ctx> {
+    fn of(module: &'m Module<'ctx>) -> Self {
+        let values = module.symbols();
+        let numbers = values.iter().copied().zip(0..).collect();
+        let symbols = values.iter().map(|&value| describe(module, value)).collect();
+        Self { module, values, numbers, symbols }
     }
-}
 
-/// Hashes the data of a constant. The symbols that it names are left to its references.
-fn fingerprint(constant: Value) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    let mut pending = vec![constant];
-    while let Some(value) = pending.pop() {
-        let operands = if value.is_global() { continue } else { value.operands() };
-        if operands.is_empty() {
-            value.print().hash(&mut hasher);
-        }
-        pending.extend(operands);
+    /// `None` for what is no symbol, such as one of LLVM's own lists.
+    fn number(&self, value: Value<'m>) -> Option<usize> {
+        self.numbers.get(&value.without_casts()).copied()
     }
-    hasher.finish()
-}
 
-/// `#pragma clang section` gives a variable one of these in place of a section.
-const SECTION_ATTRIBUTES: [&str; 4] = ["bss-section", "data-section", "rodata-section", "relro-section"];
-
-fn section(value: Value) -> Option<String> {
-    if value.is_declaration() || value.is_alias() {
-        return None;
-    }
-    // What stands in `llvm.metadata` is never written out.
-    let stated = Some(value.section()).filter(|name| !name.is_empty() && name != "llvm.metadata");
-    stated.or_else(|| SECTION_ATTRIBUTES.iter().find_map(|name| value.attribute(name)))
-}
-
-fn bond(value: Value) -> Option<Bond> {
-    if value.is_function() && value.users().into_iter().any(Value::is_block_address) {
-        Some(Bond::LabelAddress)
-    } else {
-        (value.is_variable() && value.attachment("type").is_some()).then_some(Bond::TypeTest)
-    }
-}
-
-/// An annotation makes a function a kernel, and a variable a texture, a surface or a managed one.
-fn read_annotation(row: &[Option<Value>], subject: &mut Symbol) {
-    if subject.kind == Kind::Variable {
-        subject.bond = Some(Bond::Metadata);
-    } else if row.iter().flatten().any(|field| field.metadata_text().is_some_and(|text| text == "kernel")) {
-        subject.kind = Kind::Kernel;
-    }
-}
-
-/// Counts a function's instructions, and notes those that bear on slicing.
-fn scan_body(function: Value, symbol: &mut Symbol, triple: &str) {
-    let instructions = function.instructions();
-    symbol.size = instructions.len() as u64;
-    for call in instructions {
-        let Some(callee) = call.callee() else { continue };
-        if let Some(text) = callee.assembly_text() {
-            assembly::add_inline(symbol.assembly.get_or_insert_default(), &text, triple);
-        } else if callee.without_casts().is_global() {
-            let name = callee.name();
-            symbol.calls_indirectly |= uses::hands_over_unknown_callback(call, &name);
-            if name.starts_with("llvm.type.") || name.starts_with("llvm.public.type.") {
-                symbol.bond = symbol.bond.or(Some(Bond::TypeTest));
-            } else if name == AMDGPU_SCHEDULER_HINT {
-                symbol.bond = symbol.bond.or(Some(Bond::Scheduler));
+    /// LLVM keeps the users of each value, and the slicer wants what each symbol uses. This turns the one into the other.
+    fn add_references(&mut self) {
+        for used in 0..self.values.len() {
+            let value = self.values[used];
+            for (user, usage) in uses::users_of(value) {
+                let Some(user) = self.number(user) else { continue };
+                self.refer(user, used, usage != Usage::Blind);
+                if usage == Usage::Distance {
+                    self.bond(user, used, Bond::Distance);
+                }
             }
-        } else {
-            symbol.calls_indirectly = true;
+            let partner = value.attachment("associated").and_then(|operands| self.number(*operands.first()?));
+            if let Some(partner) = partner {
+                self.refer(used, partner, true);
+                self.bond(used, partner, Bond::Metadata);
+            }
+        }
+        for symbol in &mut self.symbols {
+            symbol.references.sort_unstable();
+            symbol.references.dedup();
         }
     }
+
+    fn refer(&mut self, user: usize, used: usize, observes: bool) {
+        self.symbols[user].references.push(Reference { symbol: used as u32, observes });
+    }
+
+    fn bond(&mut self, one: usize, other: usize, bond: Bond) {
+        self.symbols[one].bond = Some(bond);
+        self.symbols[other].bond = Some(bond);
+    }
+
+    fn mark_retained(&mut self) {
+        for item in USED_LISTS.iter().flat_map(|list| self.module.list(list)) {
+            if let Some(number) = self.number(item) {
+                self.symbols[number].retained = true;
+            }
+        }
+    }
+
+    /// An annotation makes a function a kernel, and a variable a texture, a surface or a managed one.
+    fn read_annotations(&mut self) {
+        for row in super::annotation_tables().flat_map(|table| self.module.table(table)) {
+            let Some(subject) = row.first().copied().flatten().and_then(|value| self.number(value)) else { continue };
+            let subject = &mut self.symbols[subject];
+            if subject.kind == Kind::Variable {
+                subject.bond = Some(Bond::Metadata);
+            } else if row.iter().flatten().any(|field| field.metadata_text().is_some_and(|text| text == "kernel")) {
+                subject.kind = Kind::Kernel;
+            }
+        }
+    }
+
+    /// Counts each function's instructions, and notes the calls that bear on slicing.
+    fn scan_bodies(&mut self, triple: &str) {
+        for (function, symbol) in self.values.iter().zip(&mut self.symbols).filter(|(value, _)| value.is_function()) {
+            let instructions = function.instructions();
+            symbol.size = instructions.len() as u64;
+            for instruction in instructions {
+                note_call(instruction, symbol, triple);
+            }
+        }
+    }
+
+    fn add_sycl_traits(&mut self) {
+        for (&value, symbol) in self.values.iter().zip(&mut self.symbols).filter(|(value, _)| !value.is_declaration()) {
+            symbol.sycl = Some(sycl::traits(value).into());
+        }
+    }
+
+    /// Each item of the lists is a priority, a function and a key.
+    fn initializers(&self) -> Vec<Initializer> {
+        let items = INITIALIZER_LISTS.iter().flat_map(|list| self.module.list(list));
+        let described = items.filter_map(|item| {
+            let fields = item.operands();
+            let symbol_in = |field: usize| Some(self.number(*fields.get(field)?)? as u32);
+            Some(Initializer { function: symbol_in(1)?, key: symbol_in(2) })
+        });
+        described.collect()
+    }
+
+    fn processors_of_kernels(&self) -> BTreeSet<String> {
+        let kernels = self.values.iter().zip(&self.symbols).filter(|(_, symbol)| symbol.is_defined_kernel());
+        kernels.filter_map(|(kernel, _)| kernel.attribute("target-cpu")).collect()
+    }
+}
+
+/// If `instruction` is a call, notes what it means for its `caller`.
+fn note_call(instruction: Value, caller: &mut Symbol, triple: &str) {
+    let Some(callee) = instruction.callee() else { return };
+    if let Some(text) = callee.assembly_text() {
+        assembly::add_inline(caller.assembly.get_or_insert_default(), &text, triple);
+    } else if callee.without_casts().is_global() {
+        let name = callee.name();
+        caller.calls_indirectly |= openmp::hands_over_unknown_callback(instruction, &name);
+        caller.bond = caller.bond.or_else(|| bond_of_calling(&name));
+    } else {
+        caller.calls_indirectly = true;
+    }
+}
+
+fn bond_of_calling(callee: &str) -> Option<Bond> {
+    if callee.starts_with("llvm.type.") || callee.starts_with("llvm.public.type.") {
+        return Some(Bond::TypeTest);
+    }
+    target::profiles().any(|profile| profile.scheduler_hint == Some(callee)).then_some(Bond::Scheduler)
 }
 
 /// The name that C gives to what `intrinsic` does, if it has one.

@@ -2,14 +2,11 @@
 
 use crate::error::{Error, Result};
 use crate::llvm;
+use crate::versions::{self, DPCPP_MAJOR, RELEASES};
+use std::sync::LazyLock;
 
-/// The LLVM majors that offlink can be built for.
-const BUILDS: [u32; 2] = [19, 22];
-
-/// DPC++ does not name its LLVM. This is that of release 2025.3.
-const DPCPP_MAJOR: u32 = 21;
-const SYCL_BUILD: u32 = 22;
-const NEEDS_SYCL_BUILD: &str = "SYCL needs offlink's llvm22 build";
+static NEEDS_SYCL_BUILD: LazyLock<String> =
+    LazyLock::new(|| format!("SYCL needs offlink's llvm{} build", versions::for_sycl().major));
 
 /// The version and major of the LLVM that wrote `bitcode`, if it names one.
 fn made_by(bitcode: &[u8]) -> Option<(String, u32)> {
@@ -26,15 +23,11 @@ fn made_by(bitcode: &[u8]) -> Option<(String, u32)> {
 pub fn check_readable(name: &str, bitcode: &[u8]) -> Result<()> {
     match made_by(bitcode) {
         Some((version, major)) if major > llvm::MAJOR => {
-            let build = BUILDS.into_iter().find(|&build| build >= major).unwrap_or(major);
-            let is_sycl =
-                memchr::memmem::find(bitcode, b"spir64-").or(memchr::memmem::find(bitcode, b"spirv64-")).is_some();
-            Err(mismatch(
-                name,
-                version,
-                build,
-                if is_sycl && build == SYCL_BUILD { NEEDS_SYCL_BUILD } else { "the bitcode is too new" },
-            ))
+            let build = RELEASES.iter().find(|release| release.major >= major);
+            let holds = |text: &[u8]| memchr::memmem::find(bitcode, text).is_some();
+            let is_sycl = (holds(b"spir64-") || holds(b"spirv64-")) && build.is_some_and(|release| release.links_sycl);
+            let reason = if is_sycl { &NEEDS_SYCL_BUILD } else { "the bitcode is too new" };
+            Err(mismatch(name, version, build.map_or(major, |release| release.major), reason))
         }
         _ => Ok(()),
     }
@@ -50,23 +43,23 @@ pub fn check_gpu_openmp(name: &str, bitcode: &[u8]) -> Result<()> {
     }
 }
 
-/// LLVM 19 has no SPIR-V backend.
 pub fn check_sycl(name: &str, bitcode: &[u8]) -> Result<()> {
-    if llvm::MAJOR == SYCL_BUILD {
+    if versions::THIS.links_sycl {
         return Ok(());
     }
     let version = made_by(bitcode).map_or_else(|| "of an unknown version".to_owned(), |(version, _)| version);
-    Err(mismatch(name, version, SYCL_BUILD, NEEDS_SYCL_BUILD))
+    Err(mismatch(name, version, versions::for_sycl().major, &NEEDS_SYCL_BUILD))
 }
 
 fn mismatch(name: &str, made_by: String, needed_major: u32, reason: &'static str) -> Error {
-    let remedy = if BUILDS.contains(&needed_major) {
+    let remedy = if versions::of_major(needed_major).is_some() {
         format!(
             "install offlink-{needed_major} beside this program: run `scripts/install` in offlink's source, or \
              `cargo install --path . --no-default-features --features llvm{needed_major}` to use that build alone"
         )
     } else {
-        format!("offlink has no build for LLVM {needed_major}: compile the file with clang 19 or 22")
+        let majors: Vec<String> = RELEASES.iter().map(|release| release.major.to_string()).collect();
+        format!("offlink has no build for LLVM {needed_major}: compile the file with clang {}", majors.join(" or "))
     };
     Error::Version { name: name.to_owned(), made_by, needed_major, reason, remedy }
 }

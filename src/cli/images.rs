@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::formats::container::{self, Container, ImageKind, Model};
 use crate::formats::{coff_edit, device_elf, elf_edit::Elf, host};
 use crate::session::{crash, read_file, write_atomically};
-use crate::{bitcode, catalog, llvm};
+use crate::{bitcode, catalog, versions};
 use bytes::Bytes;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -58,7 +58,7 @@ impl Extract {
                 .join("-")
                 .trim_end_matches('-')
                 .replace(|c: char| c == '/' || c.is_control(), "_");
-            let extension = image.format.name_and_extension().1;
+            let extension = image.format.extension;
             let mut names = std::iter::once(format!("{stem}.{extension}"))
                 .chain((2..).map(|number| format!("{stem}.{number}.{extension}")));
             let path = self.output.join(names.find(|name| used.insert(name.clone())).unwrap_or_default());
@@ -80,7 +80,7 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(&self) -> Result<()> {
-        let containers = self.image.iter().map(|description| Ok(describe(description)?.write(llvm::MAJOR).0));
+        let containers = self.image.iter().map(|description| Ok(describe(description)?.write(versions::THIS).0));
         write_atomically(&self.output, &containers.collect::<Result<Vec<_>>>()?.concat())
     }
 }
@@ -124,27 +124,27 @@ impl Embed {
     pub fn run(&self) -> Result<()> {
         let read_package = |path: &PathBuf| {
             let bytes = read_file(path)?;
-            let cause = if container::is_container(&bytes) {
-                container::read_all(&bytes).err()
-            } else {
-                Some("it is not a package: make one with `offlink pack`".into())
-            };
-            cause.map_or(Ok(bytes), |cause| Err(Error::input(path.display(), cause)))
+            if !container::is_container(&bytes) {
+                return Err(Error::input(path.display(), "it is not a package: make one with `offlink pack`"));
+            }
+            container::read_all(&bytes).map_err(|cause| Error::input(path.display(), cause))?;
+            Ok(bytes)
         };
         let packages: Vec<Bytes> = self.packages.iter().map(read_package).collect::<Result<_>>()?;
         let (name, object, joined) = (self.host.display().to_string(), read_file(&self.host)?, packages.concat());
         let embedded = if bitcode::is_bitcode(&object) {
             bitcode::version::check_readable(&name, &object)?;
-            crash::during(&format!("{name}: damaged bitcode"), || bitcode::host::embed(&object, &packages))
+            let edited =
+                crash::during(&format!("{name}: damaged bitcode"), || bitcode::host::embed(&object, &packages));
+            edited.map_err(|cause| Error::input(&name, cause))?
         } else if device_elf::is_elf(&object) {
-            Elf::read(&object).map(|mut elf| {
-                elf.add_device_code(&joined);
-                elf.write()
-            })
+            let mut elf = Elf::read(&object).map_err(|cause| Error::input(&name, cause))?;
+            elf.add_device_code(&joined);
+            elf.write()
         } else {
             let edited = host::is_native(&object).then(|| coff_edit::add_device_code(&object, &joined)).flatten();
-            edited.ok_or_else(|| "it is not an ELF object, an ordinary COFF object or bitcode".to_owned())
+            edited.ok_or_else(|| Error::input(&name, "it is not an ELF object, an ordinary COFF object or bitcode"))?
         };
-        write_atomically(&self.output, &embedded.map_err(|cause| Error::input(name, cause))?)
+        write_atomically(&self.output, &embedded)
     }
 }

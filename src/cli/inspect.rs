@@ -1,9 +1,10 @@
 //! `offlink inspect`.
 
-use crate::catalog::{self, Format, Image};
+use crate::catalog::{self, Image};
 use crate::error::Result;
 use crate::formats::container::Model;
-use crate::names::{demangle, printable, readable};
+use crate::model::readable;
+use crate::names::{demangle, printable};
 use crate::symbols::Kind;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -23,7 +24,7 @@ struct Listing {
     triple: String,
     arch: String,
     kind: Model,
-    format: Format,
+    format: &'static str,
     linked: bool,
     size: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,7 +82,7 @@ impl Listing {
             triple: image.target.triple,
             arch: image.target.arch,
             kind: image.model,
-            format: image.format,
+            format: image.format.name,
             linked: image.linked,
         })
     }
@@ -90,10 +91,7 @@ impl Listing {
         let state = if self.linked { "linked " } else { "" };
         let mut rows = vec![
             ("target", format!("{} {}", self.triple, self.arch)),
-            (
-                "kind",
-                format!("{}, {state}{}, {} bytes", self.kind.name(), self.format.name_and_extension().0, self.size),
-            ),
+            ("kind", format!("{}, {state}{}, {} bytes", self.kind.name(), self.format, self.size)),
         ];
         rows.extend(self.producer.clone().map(|producer| ("producer", producer)));
         for (label, symbols) in [("kernel", &self.kernels), ("variable", &self.variables)] {

@@ -1,17 +1,16 @@
 //! What `offlink link` writes: one file or, for SYCL, the files of sycl-post-link.
 
-use crate::device::{Linked, SyclSettings};
+use crate::device::Linked;
 use crate::error::Result;
-use crate::formats::properties;
+use crate::model::sycl::{Settings, property_sets};
 use crate::options::{Emit, side_file_start};
 use crate::session::write_atomically;
 use std::path::{Path, PathBuf};
 
 pub fn write(linked: &Linked, output: &Path) -> Result<()> {
-    let is_table = |settings: &&SyclSettings| {
-        linked.plan.job.options.emit == Emit::SyclTable && !settings.post_link.ir_output_only
-    };
-    let Some(settings) = linked.plan.sycl().filter(is_table) else {
+    let is_table =
+        |settings: &&Settings| linked.plan.link.options.emit == Emit::SyclTable && !settings.post_link.ir_output_only;
+    let Some(settings) = linked.plan.sycl.as_ref().filter(is_table) else {
         return write_atomically(output, linked.single_output()?);
     };
     let options = &settings.post_link;
@@ -22,7 +21,7 @@ pub fn write(linked: &Linked, output: &Path) -> Result<()> {
         let symbols: String = image.entry_points.iter().map(|name| format!("{name}\n")).collect();
         let columns = [
             (settings.extension(), image.code.to_vec()),
-            ("prop", properties::to_text(&image.properties).into()),
+            ("prop", property_sets::to_text(&image.properties).into()),
             ("sym", symbols.into()),
         ];
         let mut row = Vec::new();

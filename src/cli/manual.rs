@@ -28,5 +28,6 @@ fn with_wrapper_options() -> Command {
         Some((name, value)) => Arg::new(name).long(name).value_name(value).require_equals(true).help(meaning),
         None => Arg::new(usage).long(usage).action(ArgAction::SetTrue).help(meaning),
     };
-    super::definition().mut_subcommand("wrap", |wrap| wrap.args(wrapper::options().map(describe)))
+    let options = wrapper::options().map(|(usage, meaning)| describe((usage.leak(), meaning)));
+    super::definition().mut_subcommand("wrap", |wrap| wrap.args(options))
 }

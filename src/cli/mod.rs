@@ -9,9 +9,10 @@ mod link_output;
 mod manual;
 mod prefix;
 mod report;
+mod run_job;
 
 use crate::args::expand_response_files;
-use crate::args::wrapper::{self as wrapper_args, WrapperArgs};
+use crate::args::wrapper as wrapper_args;
 use crate::error::{Error, Result};
 use crate::session::{Workers, crash, driver_words, write_atomically};
 use crate::{llvm, wrapper};
@@ -50,6 +51,9 @@ enum Command {
     },
     /// Link device code alone
     Link(Box<link::Link>),
+    /// Run a job that --save-jobs wrote
+    #[command(hide = true)]
+    RunJob(run_job::RunJob),
     /// List the device images of objects, archives and programs
     Inspect(inspect::Inspect),
     /// Write the device images of objects, archives and programs to files
@@ -127,6 +131,7 @@ fn execute(command: &Command, args: &[OsString]) -> Result<()> {
         Command::Prefix => print(&format!("{}\n", prefix::folder()?.display())),
         Command::Run { command } => prefix::run(command),
         Command::Link(link) => link.run(&args[2..]),
+        Command::RunJob(job) => job.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Extract(extract) => extract.run(),
         Command::Pack(pack) => pack.run(),
@@ -141,8 +146,8 @@ fn execute(command: &Command, args: &[OsString]) -> Result<()> {
 }
 
 fn wrap(words: &[OsString]) -> Result<()> {
-    let mut args = WrapperArgs::parse(&[&wrapper_args::words_of_environment()?, words].concat())?;
-    args.read_driver_words(&driver_words());
+    let mut args = wrapper_args::parse(&[&wrapper_args::words_of_environment()?, words].concat())?;
+    wrapper_args::read_driver_words(&mut args, &driver_words());
     // With a host linker named, these are questions for it.
     let asks = |options: &[&str]| {
         args.host.linker.as_os_str().is_empty() && words.iter().any(|word| options.iter().any(|option| word == option))

@@ -1,9 +1,10 @@
 //! Compiles the slices of all targets on the session's threads, and makes each target's output of them.
 
+use super::compile::Timed;
 use super::image::{self, Output};
 use super::{Compiled, Plan, compile, diagnostics};
 use crate::error::{Error, Result};
-use crate::session::{Session, crash};
+use crate::session::{Session, crash, trace};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::cmp::Reverse;
 use std::os::unix::process::ExitStatusExt;
@@ -16,23 +17,24 @@ const PROGRESS_DELAY: Duration = Duration::from_secs(1);
 pub struct Built {
     /// One for each of the plan's slices.
     pub compiled: Vec<Compiled>,
+    pub seconds: Vec<f64>,
     pub output: Output,
 }
 
 /// The outer error ends the link. An inner one is a plan's own, which linking it as one module may mend.
 pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>> {
-    let compiled = session.trace.step("compile slices", || compile_all(session, plans))?;
-    let targets: Vec<(&Plan, Result<Vec<Compiled>>)> = plans.iter().copied().zip(compiled).collect();
-    let link = |(plan, compiled): &(&Plan, Result<Vec<Compiled>>)| {
-        let Ok(compiled) = compiled else { return Ok(Ok(Output::default())) };
+    let compiled = trace::step("compile slices", || compile_all(session, plans))?;
+    let targets: Vec<(&Plan, Result<Built>)> = plans.iter().copied().zip(compiled).collect();
+    let link = |(plan, built): &(&Plan, Result<Built>)| {
+        let Ok(Built { compiled, .. }) = built else { return Ok(Ok(Output::default())) };
         let linked =
             attempt(plan, || plan.check_imports(compiled).and_then(|()| image::finish(session, plan, compiled)));
         // What compiling said may explain the error.
         linked.inspect_err(|_| diagnostics::print(session, plan, compiled))
     };
-    let outputs = session.trace.step("link images", || session.workers.map(&targets, link))?;
-    let built = targets.into_iter().zip(outputs);
-    Ok(built.map(|((_, compiled), output)| Ok(Built { compiled: compiled?, output: output? })).collect())
+    let outputs = trace::step("link images", || session.workers.map(&targets, link))?;
+    let complete = |built: Built, output: Result<Output>| Ok(Built { output: output?, ..built });
+    Ok(targets.into_iter().zip(outputs).map(|((_, built), output)| complete(built?, output)).collect())
 }
 
 /// Runs a step of `plan`, and sorts its error as [`all`] does.
@@ -52,18 +54,23 @@ fn may_come_from_slicing(error: &Error) -> bool {
     }
 }
 
-fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Vec<Compiled>>>> {
+/// The place of each plan with that of each of its slices. So no thread is left with a large one at the end.
+pub fn largest_first(plans: &[&Plan]) -> Vec<(usize, usize)> {
     let mut order: Vec<(usize, usize)> =
         plans.iter().enumerate().flat_map(|(at, plan)| (0..plan.slices.len()).map(move |slice| (at, slice))).collect();
-    // The largest go first, so that no thread is left with one at the end.
     order.sort_by_key(|&(plan, slice)| Reverse(plans[plan].slices[slice].weight));
+    order
+}
 
+/// Each result still lacks its output.
+fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>> {
+    let order = largest_first(plans);
     let progress = Progress::new(session, order.len());
     let has_failed: Vec<AtomicBool> = plans.iter().map(|_| AtomicBool::new(false)).collect();
     let results = session.workers.map(&order, |&(at, slice)| {
         // The error of an earlier slice takes the place of this one's result.
         if has_failed[at].load(SeqCst) {
-            return Ok(Ok(Compiled::default()));
+            return Ok(Ok(Timed::default()));
         }
         let compiled = attempt(plans[at], || compile::slice(session, plans[at], slice))?;
         has_failed[at].fetch_or(compiled.is_err(), SeqCst);
@@ -74,9 +81,14 @@ fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Vec<Comp
 
     let mut results: Vec<_> = order.into_iter().zip(results?).collect();
     results.sort_by_key(|&(place, _)| place);
-    let mut by_plan: Vec<Vec<Result<Compiled>>> = plans.iter().map(|_| Vec::new()).collect();
-    results.into_iter().for_each(|((at, _), compiled)| by_plan[at].push(compiled));
-    Ok(by_plan.into_iter().map(Result::from_iter).collect())
+    let mut results = results.into_iter().map(|(_, timed)| timed);
+    let of_plan = |plan: &&Plan| {
+        let own: Vec<Result<Timed>> = results.by_ref().take(plan.slices.len()).collect();
+        let pairs = own.into_iter().map(|timed| timed.map(|Timed { compiled, seconds }| (compiled, seconds)));
+        let (compiled, seconds) = pairs.collect::<Result<_>>()?;
+        Ok(Built { compiled, seconds, output: Output::default() })
+    };
+    Ok(plans.iter().map(of_plan).collect())
 }
 
 struct Progress {

@@ -3,7 +3,7 @@
 use super::{Compiled, Linked, Plan};
 use crate::error::Result;
 use crate::llvm;
-use crate::names::readable;
+use crate::model::readable;
 use crate::remark::{Remark, RemarkFilters};
 use crate::session::{Session, write_atomically};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -23,7 +23,7 @@ pub fn select_remarks<'c>(compiled: &'c [Compiled], filters: &RemarkFilters) -> 
 }
 
 pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
-    let target = &plan.job.target;
+    let target = &plan.link.target;
     let mut warnings: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
     for warning in compiled.iter().flat_map(|slice| &slice.warnings) {
         let text = if session.options.verbose { warning } else { without_place(warning) };
@@ -33,7 +33,7 @@ pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
         let more = if others > 0 { format!(" (and {others} more like it: -v lists them)") } else { String::new() };
         session.warn(&format!("{target}: {first}{more}"));
     }
-    for (remark, count) in select_remarks(compiled, &plan.job.options.remarks) {
+    for (remark, count) in select_remarks(compiled, &plan.link.options.remarks) {
         let place = remark.location.as_ref().map_or_else(|| readable(&remark.function), ToString::to_string);
         let repeats = if count > 1 { format!(", {count} times") } else { String::new() };
         session.print(&format!(
@@ -57,8 +57,8 @@ fn without_place(warning: &str) -> &str {
 /// Writes the optimization records that were asked for. The default is `<output>.opt.yaml`, for all targets.
 pub fn write_records(linked: &[Linked], output: &Path) -> Result<()> {
     let mut records: BTreeMap<PathBuf, Vec<u8>> = BTreeMap::new();
-    for Linked { plan, compiled, .. } in linked.iter().filter(|linked| linked.plan.job.options.record.wanted) {
-        let options = &plan.job.options.record;
+    for Linked { plan, compiled, .. } in linked.iter().filter(|linked| linked.plan.link.options.record.wanted) {
+        let options = &plan.link.options.record;
         let path = options.file.clone().unwrap_or_else(|| output.with_added_extension("opt.yaml"));
         let remarks = select_remarks(compiled, &options.filters());
         records.entry(path).or_default().extend(remarks.into_keys().flat_map(llvm::remark_to_yaml));

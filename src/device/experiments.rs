@@ -1,4 +1,4 @@
-//! The user's own plugins and LLVM options.
+//! Checks the user's own LLVM options where LLVM does not.
 
 use super::Plan;
 use crate::error::{Error, Result};
@@ -7,15 +7,6 @@ use crate::session::SessionOptions;
 
 /// Options whose value lists passes. LLVM takes any name there, and then prints nothing.
 const NAMING_PASSES: [&str; 3] = ["print-after", "print-before", "filter-passes"];
-
-pub fn set_up_llvm(options: &SessionOptions, llvm_options: &[String]) -> Result<()> {
-    // First, since a plugin may bring options.
-    for plugin in &options.pass_plugins {
-        let path = plugin.canonicalize().map_err(Error::io(plugin))?;
-        llvm::load_plugin(&path).map_err(|cause| Error::input(plugin.display(), cause))?;
-    }
-    llvm::set_options(llvm_options).map_err(Error::Usage)
-}
 
 pub fn check_pass_names(options: &SessionOptions, plans: &[Plan]) -> Result<()> {
     let is_known = |pass| {

@@ -1,17 +1,19 @@
 //! Makes one output of a target's compiled slices.
 
-use super::{Compiled, Plan, check};
+use super::{Compiled, Plan, TargetLink, check};
 use crate::bitcode::bind;
 use crate::error::{Error, Result};
-use crate::llvm::{Context, FileType, Machine, Module};
+use crate::llvm::{Context, FileType, Machine};
 use crate::options::Emit;
-use crate::session::{Session, Tool, cache, crash};
+use crate::session::{Session, Tool, cache, crash, trace};
 use crate::symbols;
-use crate::target::{Family, amdgpu, cpu, nvptx};
+use crate::target::{ImageLink, Linker};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::path::Path;
+
+const IMAGE_FILE: &str = "image";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Output {
@@ -20,32 +22,31 @@ pub struct Output {
 }
 
 pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Output> {
-    if plan.settings.sycl.is_some() {
+    if plan.sycl.is_some() {
         return Ok(Output::default());
     }
     // No one has checked these before the device linker does.
-    let compiled_inputs = match &Vec::from_iter(plan.program.units.iter().filter(|unit| unit.native))[..] {
+    let compiled_inputs = match &Vec::from_iter(plan.compiled_inputs())[..] {
         [] => String::new(),
-        [only] => format!(", with the compiled code of {}", only.input.name),
-        [first, rest @ ..] => format!(", with the compiled code of {} and {} more", first.input.name, rest.len()),
+        [only] => format!(", with the compiled code of {}", only.name),
+        [first, rest @ ..] => format!(", with the compiled code of {} and {} more", first.name, rest.len()),
     };
-    let what = format!("the device code for {}{compiled_inputs}", plan.job.target);
-    let output = crash::while_busy(&format!("linking {what}"), || match plan.job.options.emit {
+    let what = format!("the device code for {}{compiled_inputs}", plan.link.target);
+    let output = crash::while_busy(&format!("linking {what}"), || match plan.link.options.emit {
         Emit::Image => link(session, plan, compiled, &what),
-        _ if session.options.dry_run => Ok(Output::default()),
         _ => join(session, plan, compiled, &what),
     });
     let output = output.map_err(|error| error.about(&what))?;
-    plan.save(session, "img", || output.bytes.to_vec())?;
-    if plan.is_sliced() && plan.job.options.emit == Emit::Image && !session.options.dry_run {
-        session.trace.stage("check image", || check::image(plan, compiled, &output.bytes))?;
+    plan.save("img", &output.bytes)?;
+    if plan.is_sliced() && plan.link.options.emit == Emit::Image {
+        trace::stage("check image", || check::image(plan, compiled, &output.bytes))?;
     }
     Ok(output)
 }
 
 /// Joins optimized slices into one module, for the outputs that are a single file of code.
 fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
-    let failed = |cause| Error::Compile { what: what.to_owned(), cause };
+    let failed = |cause| Error::compile(what, cause);
     let context = Context::default();
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
     let slices: Vec<&[u8]> = compiled.iter().map(|slice| &slice.code[..]).collect();
@@ -53,43 +54,59 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     if plan.is_sliced() {
         check::joined_module(plan, &module)?;
     }
-    let generate = |module: &mut Module| match (plan.job.options.emit, &plan.settings.assembler) {
-        (Emit::Ll, _) => Ok(module.to_text()),
-        (Emit::Bc, _) => Ok(module.to_bitcode()),
-        (Emit::Obj, None) => machine.emit(module, FileType::Object),
-        _ if plan.job.target.family() == Family::Nvptx => nvptx::emit_ptx(&machine, module),
-        _ => machine.emit(module, FileType::Assembly),
+    let code = match plan.link.options.emit {
+        Emit::Ll => module.to_text(),
+        Emit::Bc => module.to_bitcode(),
+        emit => {
+            let file_type = if emit == Emit::Obj { FileType::Object } else { FileType::Assembly };
+            plan.link.target.family().generate(&machine, &mut module, file_type).map_err(failed)?
+        }
     };
-    let code = amdgpu::with_scheduler(&mut module, generate).map_err(failed)?;
     context.take_warnings().iter().for_each(|warning| session.warn(warning));
-    let Some(assembler) = &plan.settings.assembler else {
-        return Ok(Output { bytes: code.into(), ..Output::default() });
-    };
-    let assembled = assembler.assemble(session, what, &code, false)?;
-    Ok(Output { bytes: assembled.cubin.into(), messages: assembled.messages })
+    assemble(session, plan, code, what)
+}
+
+/// Makes an object of `code`, if that is text for the plan's assembler.
+fn assemble(session: &Session, plan: &Plan, code: Vec<u8>, what: &str) -> Result<Output> {
+    let Some(assembler) = &plan.assembler else { return Ok(Output { bytes: code.into(), ..Output::default() }) };
+    let assembled = assembler.assemble(&session.runner, what, &code, false)?;
+    Ok(Output { bytes: assembled.object.into(), messages: assembled.messages })
+}
+
+pub fn linker(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Linker> {
+    let TargetLink { target, options, host, .. } = plan.link;
+    let assembly = compiled.iter().map(|slice| &slice.assembly[..]).collect();
+    target.family().linker(&session.tools, &ImageLink { target, options, host, assembly })
+}
+
+/// The whole command, for this many `objects` in `folder`.
+pub fn command(plan: &Plan, linker: &Linker, folder: &Path, objects: usize) -> Tool {
+    (linker.tool.clone())
+        .args((0..objects).map(|number| folder.join(object_name(plan, number))))
+        .args(&plan.link.options.linker_args)
+        .args(&linker.last_words)
+        .args(["-o"])
+        .args([folder.join(IMAGE_FILE)])
+}
+
+fn object_name(plan: &Plan, number: usize) -> String {
+    format!("object{number}.{}", plan.link.target.profile().object_format.extension)
 }
 
 fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
-    let (target, options) = (&plan.job.target, &plan.job.options);
-    let natives = plan.program.units.iter().filter(|unit| unit.native).map(|unit| &unit.input.image);
-    let mut objects: Vec<Bytes> = compiled.iter().map(|slice| &slice.code).chain(natives).cloned().collect();
+    let given = plan.compiled_inputs().map(|input| &input.image);
+    let mut objects: Vec<Bytes> = compiled.iter().map(|slice| &slice.code).chain(given).cloned().collect();
     if objects.is_empty() {
         objects.push(empty_object(session, plan, what)?);
     }
-    let (linker, last_words) = match target.family() {
-        Family::Nvptx => {
-            let debug =
-                compiled.iter().any(|slice| nvptx::has_debug_info(&slice.ptx)) || options.debug && options.level() == 0;
-            (nvptx::linker(session, target, debug)?, Vec::new())
-        }
-        Family::Amdgpu => (amdgpu::linker(session)?, Vec::new()),
-        _ => cpu::linker(&plan.job.host, options.allow_undefined),
-    };
-    let run = || run_linker(session, plan, linker.clone(), &objects, &last_words, what);
+    let linker = linker(session, plan, compiled)?;
+    let run = || run_linker(session, plan, &linker, &objects, what);
     // Libraries on disk, and whatever the user's own words name, are not in the key.
-    let output = if target.is_gpu() && options.linker_args.is_empty() && session.cache.folder().is_some() {
+    let is_cacheable = plan.link.target.is_gpu() && plan.link.options.linker_args.is_empty();
+    let output = if is_cacheable && session.cache.folder().is_some() {
         let digests: Vec<_> = objects.iter().map(|object| blake3::hash(object)).collect();
-        session.cache.remember(&cache::key(&("image", digests, session.identity_of(&linker)?, linker.arguments())), run)
+        let words = (linker.tool.arguments(), &linker.last_words);
+        session.cache.remember(&cache::key(&("image", digests, session.identity_of(&linker.tool)?, words)), run)
     } else {
         run()
     };
@@ -102,54 +119,39 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     output
 }
 
-fn run_linker(
-    session: &Session,
-    plan: &Plan,
-    linker: Tool,
-    objects: &[Bytes],
-    last_words: &[OsString],
-    what: &str,
-) -> Result<Output> {
-    let folder = session.scratch.folder()?;
-    let extension = if plan.job.target.family() == Family::Nvptx { "cubin" } else { "o" };
-    let file_name = |number| format!("object{number}.{extension}");
-    let paths = objects.iter().enumerate().map(|(number, object)| folder.write(&file_name(number), object));
-    let image = folder.path().join("image");
-    let linker = linker
-        .args(paths.collect::<Result<Vec<_>>>()?)
-        .args(&plan.job.options.linker_args)
-        .args(last_words)
-        .args(["-o"])
-        .args([&image]);
-    let without_folder = |said: String| said.replace(&format!("{}/", folder.path().display()), "");
-    let natives = plan.program.units.iter().filter(|unit| unit.native).map(|unit| &unit.input.name);
-    let origins = plan.slices.iter().map(|slice| &slice.label).chain(natives).enumerate();
-    let messages = session.run(&linker, what).map(without_folder).map_err(|mut error| {
-        if let Error::Tool { output, .. } = &mut error {
-            *output =
-                origins.fold(without_folder(output.clone()), |said, (at, origin)| said.replace(&file_name(at), origin));
+fn run_linker(session: &Session, plan: &Plan, linker: &Linker, objects: &[Bytes], what: &str) -> Result<Output> {
+    let folder = session.runner.scratch.folder()?;
+    for (number, object) in objects.iter().enumerate() {
+        folder.write(&object_name(plan, number), object)?;
+    }
+    let command = command(plan, linker, folder.path(), objects.len());
+    let without_folder = |said: &str| said.replace(&format!("{}/", folder.path().display()), "");
+    match session.runner.make(&command, &folder.path().join(IMAGE_FILE), what) {
+        Ok((image, said)) => {
+            let messages = plan.link.target.family().tidy_linker_messages(&without_folder(&said));
+            Ok(Output { bytes: image.into(), messages })
         }
-        error
-    })?;
-    Ok(Output {
-        bytes: session.read_result(&linker, &image, what)?.into(),
-        messages: nvptx::merge_whole_program_warnings(&messages),
-    })
+        Err(mut error) => {
+            if let Error::Tool { output, .. } = &mut error {
+                *output = with_origins_of_objects(plan, without_folder(output));
+            }
+            Err(error)
+        }
+    }
+}
+
+fn with_origins_of_objects(plan: &Plan, said: String) -> String {
+    let origins = plan.slices.iter().map(|slice| &slice.label).chain(plan.compiled_inputs().map(|input| &input.name));
+    origins.enumerate().fold(said, |said, (number, origin)| said.replace(&object_name(plan, number), origin))
 }
 
 /// For a program whose device code is all dead: it still registers an image.
 fn empty_object(session: &Session, plan: &Plan, what: &str) -> Result<Bytes> {
-    let failed = |cause| Error::Compile { what: what.to_owned(), cause };
+    let failed = |cause| Error::compile(what, cause);
     let context = Context::default();
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
     let mut module = bind::join(&context, &machine, &[]).map_err(failed)?;
-    bind::bind(
-        &mut module,
-        &bind::Bindings { code_object_version: plan.program.code_object_version(), ..Default::default() },
-    );
-    let Some(assembler) = &plan.settings.assembler else {
-        return Ok(machine.emit(&mut module, FileType::Object).map_err(failed)?.into());
-    };
-    let ptx = machine.emit(&mut module, FileType::Assembly).map_err(failed)?;
-    Ok(assembler.assemble(session, what, &ptx, false)?.cubin.into())
+    bind::state_code_object_version(&mut module, plan.program.code_object_version());
+    let code = plan.link.target.family().generate(&machine, &mut module, FileType::Object).map_err(failed)?;
+    Ok(assemble(session, plan, code, what)?.bytes)
 }

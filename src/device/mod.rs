@@ -4,19 +4,21 @@ mod build;
 mod check;
 mod compile;
 mod diagnostics;
+mod dry_run;
 mod experiments;
 mod image;
 mod parts;
 mod plan;
 mod sycl;
 
-pub use compile::Compiled;
 pub use diagnostics::{select_remarks, write_records};
+pub use dry_run::print_commands;
 pub use plan::Plan;
-pub use sycl::{Settings as SyclSettings, SyclImage};
 
 use crate::error::{Error, Result};
-use crate::inputs::DeviceInput;
+use crate::inputs::{DeviceInput, Need};
+use crate::job::{self, Compiled};
+use crate::model::{self, Model};
 use crate::options::{DeviceOptions, SliceMode};
 use crate::session::{Session, crash};
 use crate::target::Target;
@@ -26,7 +28,7 @@ use bytes::Bytes;
 use std::collections::BTreeSet;
 
 /// What to link for one target.
-pub struct Job {
+pub struct TargetLink {
     pub target: Target,
     pub options: DeviceOptions,
     /// In link order.
@@ -36,17 +38,27 @@ pub struct Job {
     pub host: HostLibraries,
 }
 
+impl TargetLink {
+    /// The models whose runtimes are given the image.
+    pub fn models(&self) -> BTreeSet<Model> {
+        let linked = self.inputs.iter().filter(|input| input.need == Need::Always);
+        linked.map(|input| input.model).filter(|&model| model != Model::None).collect()
+    }
+}
+
 pub struct Linked<'j> {
     pub plan: Plan<'j>,
     /// One for each of the plan's slices.
     pub compiled: Vec<Compiled>,
+    /// How long each took to compile, in whichever link that was.
+    pub seconds: Vec<f64>,
     /// The image, or what else `options.emit` asks for. Empty for SYCL.
     pub output: Bytes,
 }
 
 impl Linked<'_> {
     /// A SYCL target has many images, and each of them stands alone.
-    pub fn sycl_images(&self) -> impl Iterator<Item = &SyclImage> {
+    pub fn sycl_images(&self) -> impl Iterator<Item = &model::sycl::Image> {
         self.compiled.iter().flat_map(|slice| &slice.sycl_images)
     }
 
@@ -62,20 +74,28 @@ impl Linked<'_> {
     }
 }
 
-/// Links all of `jobs`. Their slices share the session's threads.
-pub fn link<'j>(session: &Session, jobs: &'j [Job]) -> Result<Vec<Linked<'j>>> {
-    jobs.iter().try_for_each(sycl::check)?;
+/// Resolves and slices each of `links`. Nothing is compiled yet.
+pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'j>>> {
+    links.iter().try_for_each(sycl::check)?;
+    let options = &session.options;
     let llvm_options: Vec<String> =
-        sycl::llvm_option(jobs, &session.options).into_iter().chain(session.options.llvm_options.clone()).collect();
-    experiments::set_up_llvm(&session.options, &llvm_options)?;
-    let plans: Vec<Plan> = jobs.iter().map(|job| Plan::new(session, job, &llvm_options)).collect::<Result<_>>()?;
-    experiments::check_pass_names(&session.options, &plans)?;
+        sycl::llvm_option(links, options).into_iter().chain(options.llvm_options.clone()).collect();
+    job::set_up_llvm(&options.pass_plugins, &llvm_options)?;
+    let plans: Vec<Plan> = links.iter().map(|link| Plan::new(session, link, &llvm_options)).collect::<Result<_>>()?;
+    experiments::check_pass_names(options, &plans)?;
+    Ok(plans)
+}
+
+/// Carries out `plans`. Their slices share the session's threads.
+pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j>>> {
+    plans.iter().try_for_each(Plan::save_inputs)?;
     let built = build::all(session, &plans.iter().collect::<Vec<_>>())?;
     let finish = |(mut plan, built): (Plan<'j>, Result<Built>)| {
-        let Built { compiled, output } = built.or_else(|fault| build_as_one_module(session, &mut plan, &fault))?;
+        let built = built.or_else(|fault| build_as_one_module(session, &mut plan, &fault))?;
+        let Built { compiled, seconds, output } = built;
         diagnostics::print(session, &plan, &compiled);
         session.print(&output.messages);
-        Ok(Linked { plan, compiled, output: output.bytes })
+        Ok(Linked { plan, compiled, seconds, output: output.bytes })
     };
     plans.into_iter().zip(built).map(finish).collect()
 }

@@ -1,145 +1,114 @@
 //! One target's program, resolved and sliced, with the settings to compile it.
 
 use super::parts::Parts;
-use super::{Compiled, Job};
+use super::{Compiled, TargetLink};
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
-use crate::llvm::MachineSpec;
+use crate::job::{Memo, Settings};
+use crate::llvm::{self, MachineSpec};
+use crate::model::sycl;
 use crate::options::{Emit, PtxasMode, SliceMode};
 use crate::remark::RemarkFilters;
 use crate::resolve::{self, Program};
-use crate::session::{Session, crash, write_atomically};
+use crate::session::{Session, crash, trace, write_atomically};
 use crate::slice::{self, Promises, Slice};
-use crate::target::nvptx::{self, Assembler};
-use crate::target::{Family, amdgpu, spirv};
-use serde::Serialize;
+use crate::target::Assembler;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-/// All that decides the output of a slice, apart from its content.
-#[derive(Serialize)]
-pub struct Settings {
-    pub machine: MachineSpec,
-    pub pipeline: String,
-    /// All that are collected, whether to print, record or report them.
-    pub remarks: RemarkFilters,
-    pub llvm_options: Vec<String>,
-    /// Slices stop after optimization, to be joined into one module.
-    pub stop_at_bitcode: bool,
-    pub assembler: Option<Assembler>,
-    pub ptxas: PtxasMode,
-    pub sycl: Option<super::sycl::Settings>,
-}
-
-impl Settings {
-    /// Whether any option, or any value within one, is the name of a file.
-    fn name_files(&self) -> bool {
-        let for_ptxas = self.assembler.iter().flat_map(Assembler::extra_args);
-        let words = self.llvm_options.iter().chain([&self.pipeline]).chain(for_ptxas);
-        words.flat_map(|word| word.split(['=', ',', '@', '<', '>', ';'])).any(|piece| Path::new(piece).is_file())
-    }
-}
-
 pub struct Plan<'j> {
-    pub job: &'j Job,
+    pub link: &'j TargetLink,
     pub program: Program,
     pub slices: Vec<Slice>,
+    /// How a SYCL target is split and post-processed.
+    pub sycl: Option<sycl::Settings>,
     pub(super) promises: Promises,
     /// The user's choice, unless slicing has failed.
     pub(super) mode: SliceMode,
-    /// An option names a file that LLVM or ptxas may read, and that no key covers.
+    /// An option names a file that LLVM or the assembler may read, and that no key covers.
     pub(super) options_name_files: bool,
     pub(super) settings: Settings,
+    pub(super) assembler: Option<Assembler>,
     pub(super) parts: Parts,
+    pub(super) memo: Memo,
 }
 
 impl<'j> Plan<'j> {
-    pub(super) fn new(session: &Session, job: &'j Job, llvm_options: &[String]) -> Result<Self> {
-        let Job { target, options, .. } = job;
-        if let Err(cause) = target.check() {
-            let source = job
-                .inputs
-                .iter()
-                .find(|input| input.need == Need::Always && input.target.processor() == target.processor());
-            return Err(source.map_or_else(|| Error::Usage(cause.clone()), |input| Error::input(&input.name, &cause)));
-        }
-        let needs_ptxas = target.family() == Family::Nvptx && matches!(options.emit, Emit::Obj | Emit::Image);
-        let assembler = needs_ptxas.then(|| Assembler::new(session, target, options)).transpose()?;
-        let inputs: Vec<_> = job
-            .inputs
-            .iter()
-            .map(|input| assemble_if_ptx(session, assembler.as_ref(), input))
-            .collect::<Result<_>>()?;
-        let program = session.trace.step("resolve", || resolve::resolve(session, target, &inputs, &options.symbols))?;
-        for symbol in &options.why {
-            session.print(&program.explain(symbol));
-        }
-        if let Some(native) = program.units.iter().find(|unit| unit.native && options.emit != Emit::Image) {
-            let cause = format!(
-                "its code for {target} is already compiled, so it can only go into an image: compile it with -foffload-lto"
-            );
-            return Err(Error::input(&native.input.name, cause));
-        }
-        let sycl = (target.family() == Family::Spirv).then(|| super::sycl::Settings::new(job)).transpose()?;
-        let usual_pipeline = match options.level() {
-            // SYCL's runtime optimizes what it compiles.
-            _ if sycl.is_some() => String::new(),
-            // LLVM 19's AMDGPU backend may crash on a local function that nothing calls.
-            0 => "lto<O0>,globaldce".to_owned(),
-            level => format!("lto<O{level}>"),
-        };
+    pub(super) fn new(session: &Session, link: &'j TargetLink, llvm_options: &[String]) -> Result<Self> {
+        let TargetLink { target, options, .. } = link;
+        check_target(link)?;
+        let makes_objects = matches!(options.emit, Emit::Obj | Emit::Image);
+        let assembler = if makes_objects { Assembler::find(session, target, options)? } else { None };
+        let program = resolve_program(session, link, assembler.as_ref())?;
+        let sycl = target.is_portable().then(|| sycl::Settings::new(&target.triple, options));
+        let sycl = sycl.transpose().map_err(Error::usage)?;
         let settings = Settings {
-            machine: machine_spec(job, &program, assembler.as_ref()),
-            pipeline: options.passes.clone().unwrap_or(usual_pipeline),
+            machine: machine_spec(link, &program, assembler.as_ref()),
+            pipeline: options.passes.clone().unwrap_or_else(|| usual_pipeline(link)),
             remarks: RemarkFilters::for_reports().or(&options.remarks).or(&options.record.filters()),
             llvm_options: llvm_options.to_vec(),
+            plugins: llvm::loaded_plugins(),
             stop_at_bitcode: options.emit != Emit::Image,
-            assembler,
-            ptxas: options.ptxas,
-            sycl,
+            assembler: assembler.as_ref().map(|assembler| assembler.settings.clone()),
+            sycl: sycl.as_ref().map(sycl::Settings::for_one_image),
         };
-        let (slices, promises, parts) = Default::default();
-        let (mode, options_name_files) = (options.slice, settings.name_files());
-        let mut plan = Self { job, program, slices, promises, mode, options_name_files, settings, parts };
-        plan.cut(session, if crash::is_second_try() { SliceMode::None } else { mode })?;
+        let mut plan = Self {
+            link,
+            program,
+            slices: Vec::new(),
+            sycl,
+            promises: Promises::default(),
+            mode: options.slice,
+            options_name_files: names_files(&settings),
+            settings,
+            assembler,
+            parts: Parts::default(),
+            memo: Memo::default(),
+        };
+        plan.cut(session, if crash::is_second_try() { SliceMode::None } else { options.slice })?;
         Ok(plan)
     }
 
     /// Makes the slices, or makes them anew.
     pub(super) fn cut(&mut self, session: &Session, mode: SliceMode) -> Result<()> {
-        let (program, Job { options, wanted, .. }) = (&self.program, self.job);
-        (self.slices, self.promises) = session.trace.step("slice", || match &self.settings.sycl {
+        let (program, TargetLink { options, wanted, .. }) = (&self.program, self.link);
+        (self.slices, self.promises) = trace::step("slice", || match &self.sycl {
             Some(sycl) => slice::split(program, options, &sycl.post_link).map(|images| (images, Promises::default())),
             None => slice::cut(program, options, mode, wanted),
         })?;
         self.mode = mode;
-        self.describe(session)
+        self.describe(session);
+        Ok(())
     }
 
     /// SYCL's images are what the user asked for, and each stands alone.
     pub(super) fn is_sliced(&self) -> bool {
-        self.mode != SliceMode::None && self.settings.sycl.is_none()
+        self.mode != SliceMode::None && self.sycl.is_none()
     }
 
     /// Whether it is worth linking as one module if the slices fail.
     pub(super) fn may_fall_back(&self) -> bool {
-        self.is_sliced() && self.slices.len() > 1 && !self.job.options.no_fallback
+        self.is_sliced() && self.slices.len() > 1 && !self.link.options.no_fallback
     }
 
-    /// How a SYCL target is post-processed.
-    pub fn sycl(&self) -> Option<&super::sycl::Settings> {
-        self.settings.sycl.as_ref()
+    /// Whether the assembler is asked to take this slice as a complete program.
+    pub(super) fn is_whole_program(&self, slice: usize) -> bool {
+        self.link.options.ptxas == PtxasMode::Whole && self.slices[slice].closed
     }
 
-    fn describe(&self, session: &Session) -> Result<()> {
-        let (target, machine) = (&self.job.target, &self.settings.machine);
-        for (number, unit) in self.program.units.iter().enumerate() {
-            session.explain(|| format!("offlink: {target}: takes {}, because {}", unit.input.name, unit.input.reason));
-            self.save(session, &format!("input{number}.{}", if unit.native { "o" } else { "bc" }), || {
-                unit.input.image.to_vec()
-            })?;
+    /// The inputs that go straight to the device linker.
+    pub(super) fn compiled_inputs(&self) -> impl Iterator<Item = &DeviceInput> {
+        self.program.units.iter().filter(|unit| unit.native).map(|unit| &unit.input)
+    }
+
+    fn describe(&self, session: &Session) {
+        let (target, machine) = (&self.link.target, &self.settings.machine);
+        for unit in &self.program.units {
+            session
+                .runner
+                .explain(|| format!("offlink: {target}: takes {}, because {}", unit.input.name, unit.input.reason));
         }
-        session.explain(|| {
+        session.runner.explain(|| {
             let (count, pipeline) = (self.slices.len(), &self.settings.pipeline);
             format!(
                 "offlink: {target}: {count} slices for {}, pipeline {pipeline}, features [{}]",
@@ -149,31 +118,33 @@ impl<'j> Plan<'j> {
         for (number, slice) in self.slices.iter().enumerate() {
             let tie =
                 slice.ties.values().next().map(|reason| format!(" (together, since {reason})")).unwrap_or_default();
-            session.explain(|| format!("offlink: {target}: slice {number}: {}{tie}", slice.label));
+            session.runner.explain(|| format!("offlink: {target}: slice {number}: {}{tie}", slice.label));
         }
-        Ok(())
+    }
+
+    pub(super) fn save_inputs(&self) -> Result<()> {
+        self.program.units.iter().enumerate().try_for_each(|(number, unit)| {
+            self.save(&format!("input{number}.{}", if unit.native { "o" } else { "bc" }), &unit.input.image)
+        })
     }
 
     /// With `--save-temps`, keeps a stage as `<output>.<triple>.<arch>.<stage>`.
-    pub(super) fn save(&self, session: &Session, stage: &str, bytes: impl FnOnce() -> Vec<u8>) -> Result<()> {
-        let Some(start) = self.job.options.save_temps.as_ref().filter(|_| !session.options.dry_run) else {
-            return Ok(());
-        };
-        let target = &self.job.target;
+    pub(super) fn save(&self, stage: &str, bytes: &[u8]) -> Result<()> {
+        let Some(start) = &self.link.options.save_temps else { return Ok(()) };
+        let target = &self.link.target;
         let mut path = start.clone().into_os_string();
         path.push(
             format!(".{}.{}.{stage}", target.triple, if target.is_generic() { "generic" } else { &target.arch })
                 .replace('/', "_"),
         );
-        write_atomically(path.as_ref(), &bytes())
+        write_atomically(path.as_ref(), bytes)
     }
 
     /// Fails on a symbol that optimized code still needs, and that nothing can supply.
     pub(super) fn check_imports(&self, compiled: &[Compiled]) -> Result<()> {
-        let Job { target, options, .. } = self.job;
-        // Only the linker knows what the host's libraries hold, or all that NVIDIA's driver supplies.
-        let linker_decides =
-            target.family() == Family::Cpu || target.family() == Family::Nvptx && options.emit == Emit::Image;
+        let TargetLink { target, options, .. } = self.link;
+        // Only the linker knows what the host's libraries hold, and some linkers alone know all that the driver supplies.
+        let linker_decides = target.is_cpu() || target.profile().linker_judges_undefined && options.emit == Emit::Image;
         if linker_decides || options.defers_undefined() {
             return Ok(());
         }
@@ -193,47 +164,73 @@ impl<'j> Plan<'j> {
         let wanted = symbols.filter(|symbol| symbol.binding.needs_definition() && !symbol.is_group_shared());
         wanted
             .map(|symbol| symbol.name.as_str())
-            .filter(|name| self.program.definition(name).is_none() && !self.job.target.supplies(name))
+            .filter(|name| self.program.definition(name).is_none() && !self.link.target.supplies(name))
             .collect()
     }
 }
 
-fn assemble_if_ptx(session: &Session, assembler: Option<&Assembler>, input: &DeviceInput) -> Result<DeviceInput> {
-    let Some(assembler) = assembler.filter(|_| input.is_ptx() && !session.options.dry_run) else {
-        return Ok(input.clone());
-    };
-    let assembled = assembler.assemble(session, &input.name, &input.image, false)?;
-    session.print(&assembled.messages);
-    Ok(DeviceInput { image: assembled.cubin.into(), ..input.clone() })
+/// Blames the input that asked for a bad target, if one did.
+fn check_target(TargetLink { target, inputs, .. }: &TargetLink) -> Result<()> {
+    let asks_for_it =
+        |input: &&DeviceInput| input.need == Need::Always && input.target.processor() == target.processor();
+    target.check().map_err(|cause| match inputs.iter().find(asks_for_it) {
+        Some(input) => Error::input(&input.name, cause),
+        None => Error::usage(cause),
+    })
 }
 
-fn machine_spec(job: &Job, program: &Program, assembler: Option<&Assembler>) -> MachineSpec {
-    let target = &job.target;
-    let stated =
-        program.units.iter().flat_map(|unit| unit.input.features.split(',')).filter(|feature| !feature.is_empty());
-    let mut features: Vec<String> = stated.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect();
-    match target.family() {
-        // The target ID is the authority: LLVM 22's inputs state no features.
-        Family::Amdgpu => {
-            features.retain(|feature| !feature.ends_with("xnack") && !feature.ends_with("sramecc"));
-            features.extend(amdgpu::features(target));
-        }
-        // Each function carries its own, and one file's must not reach the code of another.
-        Family::Cpu => features.clear(),
-        _ => {}
+fn resolve_program(session: &Session, link: &TargetLink, assembler: Option<&Assembler>) -> Result<Program> {
+    let TargetLink { target, options, .. } = link;
+    let inputs = link.inputs.iter().map(|input| assemble_if_text(session, assembler, input));
+    let inputs: Vec<DeviceInput> = inputs.collect::<Result<_>>()?;
+    let program = trace::step("resolve", || resolve::resolve(session, target, &inputs, &options.symbols))?;
+    for symbol in &options.why {
+        session.print(&program.explain(symbol));
     }
-    features.extend(job.options.features.iter().cloned());
-    if target.family() == Family::Nvptx {
-        nvptx::choose_ptx_version(&mut features, target, assembler);
+    if let Some(native) = program.units.iter().find(|unit| unit.native && options.emit != Emit::Image) {
+        let cause = format!(
+            "its code for {target} is already compiled, so it can only go into an image: compile it with -foffload-lto"
+        );
+        return Err(Error::input(&native.input.name, cause));
     }
+    Ok(program)
+}
+
+fn assemble_if_text(session: &Session, assembler: Option<&Assembler>, input: &DeviceInput) -> Result<DeviceInput> {
+    let Some(assembler) = assembler.filter(|_| input.is_assembly() && !session.options.dry_run) else {
+        return Ok(input.clone());
+    };
+    let assembled = assembler.assemble(&session.runner, &input.name, &input.image, false)?;
+    session.print(&assembled.messages);
+    Ok(DeviceInput { image: assembled.object.into(), ..input.clone() })
+}
+
+fn usual_pipeline(TargetLink { target, options, .. }: &TargetLink) -> String {
+    match options.level() {
+        // SYCL's runtime optimizes what it compiles.
+        _ if target.is_portable() => String::new(),
+        // LLVM 19's backend for AMD may crash on a local function that nothing calls.
+        0 => "lto<O0>,globaldce".to_owned(),
+        level => format!("lto<O{level}>"),
+    }
+}
+
+fn machine_spec(link: &TargetLink, program: &Program, assembler: Option<&Assembler>) -> MachineSpec {
+    let (TargetLink { target, options, .. }, family) = (link, link.target.family());
+    let stated: BTreeSet<&str> = program.units.iter().flat_map(|unit| unit.input.features.split(',')).collect();
+    let stated = stated.into_iter().filter(|feature| !feature.is_empty()).map(str::to_owned).collect();
+    let features = family.features(target, stated, &options.features, assembler.map(|assembler| &assembler.settings));
     MachineSpec {
-        triple: if target.family() == Family::Spirv {
-            spirv::backend_triple(target, &job.options.sycl)
-        } else {
-            target.triple.clone()
-        },
+        triple: family.backend_triple(target, options),
         processor: target.processor().to_owned(),
         features: features.join(","),
-        opt_level: job.options.level(),
+        opt_level: options.level(),
     }
+}
+
+/// Whether any option, or any value within one, is the name of a file.
+fn names_files(settings: &Settings) -> bool {
+    let for_assembler = settings.assembler.iter().flat_map(|assembler| &assembler.extra_args);
+    let words = settings.llvm_options.iter().chain([&settings.pipeline]).chain(for_assembler);
+    words.flat_map(|word| word.split(['=', ',', '@', '<', '>', ';'])).any(|piece| Path::new(piece).is_file())
 }

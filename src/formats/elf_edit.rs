@@ -3,84 +3,87 @@
 //! No section ever changes its number, so symbols, groups and relocations need no rewriting.
 
 use super::host::{OFFLOAD_SECTION, SHT_LLVM_OFFLOADING, old_style_target};
-use super::{c_string_at, integer_at, pad_to, set, span};
+use super::{FormatError, Result, c_string_at, pad_to, span};
+use object::elf::{self, SectionType};
+use object::{LittleEndian as LE, pod};
 use std::borrow::Cow;
 
-const FILE_HEADER_SIZE: u64 = 64;
-const SECTION_HEADER_SIZE: usize = 64;
-const SHT_PROGBITS: u64 = 1;
-const SHT_NOBITS: u64 = 8;
-const SHF_ALLOC: u64 = 2;
-const SHF_EXCLUDE: u64 = 0x8000_0000;
-/// From this count on, the first section header holds it.
-const SHN_LORESERVE: usize = 0xFF00;
-
-// Offsets in a section header.
-const TYPE: usize = 4;
-const FLAGS: usize = 8;
-const OFFSET: usize = 24;
-const SIZE: usize = 32;
-const LINK: usize = 40;
-const ALIGNMENT: usize = 48;
+type FileHeader = elf::FileHeader64<LE>;
+type SectionHeader = elf::SectionHeader64<LE>;
 
 struct Section<'a> {
-    header: [u8; SECTION_HEADER_SIZE],
+    header: SectionHeader,
     name: String,
     data: Cow<'a, [u8]>,
 }
 
 impl Section<'_> {
-    fn field<const N: usize>(&self, offset: usize) -> u64 {
-        integer_at::<N>(&self.header, offset as u64).unwrap_or_default()
+    fn kind(&self) -> SectionType {
+        self.header.sh_type.get(LE)
     }
 
-    fn exclude_as(&mut self, section_type: u64) {
-        set::<4>(&mut self.header, TYPE, section_type);
-        set::<8>(&mut self.header, FLAGS, SHF_EXCLUDE);
+    fn exclude_as(&mut self, kind: SectionType) {
+        self.header.sh_type.set(LE, kind);
+        self.header.sh_flags.set(LE, elf::SHF_EXCLUDE);
+    }
+
+    fn holds_unlinked_device_code(&self) -> bool {
+        let holds_containers = self.kind() == SHT_LLVM_OFFLOADING || self.name == OFFLOAD_SECTION;
+        let is_allocated = self.header.sh_flags.get(LE).contains(elf::SHF_ALLOC);
+        holds_containers && !is_allocated || old_style_target(&self.name).is_some()
     }
 }
 
 pub struct Elf<'a> {
-    header: &'a [u8],
+    header: FileHeader,
     sections: Vec<Section<'a>>,
+    /// The section that holds the names of all.
     names: usize,
 }
 
 impl<'a> Elf<'a> {
-    pub fn read(bytes: &'a [u8]) -> Result<Self, String> {
-        if !bytes.starts_with(b"\x7FELF\x02\x01") || integer_at::<2>(bytes, 16) != Some(1) {
-            return Err("only a 64-bit little-endian relocatable ELF file can be edited".into());
+    pub fn read(bytes: &'a [u8]) -> Result<Self> {
+        let (header, _) = pod::from_bytes::<FileHeader>(bytes).map_err(|_| FormatError::NotEditable)?;
+        let elf::Ident { magic, class, data, .. } = header.e_ident;
+        let is_ours = (magic, class, data) == (elf::ELFMAG, elf::ELFCLASS64, elf::ELFDATA2LSB);
+        if !is_ours || header.e_type.get(LE) != elf::ET_REL {
+            return Err(FormatError::NotEditable);
         }
-        Self::read_sections(bytes).ok_or_else(|| "damaged object file: a section lies outside it".into())
+        Self::read_sections(*header, bytes).ok_or(FormatError::SectionOutside)
     }
 
-    fn read_sections(bytes: &'a [u8]) -> Option<Self> {
-        let table = integer_at::<8>(bytes, 40)?;
-        let first = span(bytes, table, SECTION_HEADER_SIZE as u64)?;
-        let count = integer_at::<2>(bytes, 60).filter(|&count| count != 0).or(integer_at::<8>(first, SIZE as u64))?;
-        let names = integer_at::<2>(bytes, 62)
-            .filter(|&names| names != 0xFFFF)
-            .or(integer_at::<4>(first, LINK as u64))? as usize;
+    fn read_sections(header: FileHeader, bytes: &'a [u8]) -> Option<Self> {
+        let table = bytes.get(usize::try_from(header.e_shoff.get(LE)).ok()?..)?;
+        // The first section's header holds the numbers that are too large for the file's.
+        let (first, _) = pod::from_bytes::<SectionHeader>(table).ok()?;
+        let count = match header.e_shnum.get(LE) {
+            0 => usize::try_from(first.sh_size.get(LE)).ok()?,
+            count => count.into(),
+        };
+        let names = match header.e_shstrndx.get(LE) {
+            elf::SHN_XINDEX => first.sh_link.get(LE) as usize,
+            index => index.0.into(),
+        };
         let mut sections = Vec::new();
-        for header in span(bytes, table, count.checked_mul(SECTION_HEADER_SIZE as u64)?)?.chunks(SECTION_HEADER_SIZE) {
-            let mut section = Section { header: header.try_into().ok()?, name: String::new(), data: Cow::default() };
-            if !matches!(section.field::<4>(TYPE), 0 | SHT_NOBITS) {
-                section.data = span(bytes, section.field::<8>(OFFSET), section.field::<8>(SIZE))?.into();
-            }
-            sections.push(section);
+        for &header in pod::slice_from_bytes::<SectionHeader>(table, count).ok()?.0 {
+            let data = match header.sh_type.get(LE) {
+                elf::SHT_NULL | elf::SHT_NOBITS => &[],
+                _ => span(bytes, header.sh_offset.get(LE), header.sh_size.get(LE))?,
+            };
+            sections.push(Section { header, name: String::new(), data: data.into() });
         }
-        let table = sections.get(names)?.data.clone();
+        let texts = sections.get(names)?.data.clone();
         for section in &mut sections {
-            section.name = c_string_at(&table, section.field::<4>(0))?;
+            section.name = c_string_at(&texts, section.header.sh_name.get(LE).into())?;
         }
-        Some(Self { header: span(bytes, 0, FILE_HEADER_SIZE)?, sections, names })
+        Some(Self { header, sections, names })
     }
 
     fn set_name(&mut self, section: usize, name: &str) {
-        let table = self.sections[self.names].data.to_mut();
-        let offset = table.len() as u64;
-        table.extend(name.bytes().chain([0]));
-        set::<4>(&mut self.sections[section].header, 0, offset);
+        let texts = self.sections[self.names].data.to_mut();
+        let offset = texts.len() as u32;
+        texts.extend(name.bytes().chain([0]));
+        self.sections[section].header.sh_name.set(LE, offset);
         self.sections[section].name = name.to_owned();
     }
 
@@ -97,11 +100,9 @@ impl<'a> Elf<'a> {
     pub fn strip_device_code(&mut self) {
         for at in 0..self.sections.len() {
             let section = &mut self.sections[at];
-            let is_typed =
-                section.field::<4>(TYPE) == u64::from(SHT_LLVM_OFFLOADING) || section.name == OFFLOAD_SECTION;
-            if is_typed && section.field::<8>(FLAGS) & SHF_ALLOC == 0 || old_style_target(&section.name).is_some() {
+            if section.holds_unlinked_device_code() {
                 section.data = Cow::default();
-                section.exclude_as(SHT_PROGBITS);
+                section.exclude_as(elf::SHT_PROGBITS);
                 self.set_name(at, ".offlink.stripped");
             }
         }
@@ -109,30 +110,32 @@ impl<'a> Elf<'a> {
 
     /// Adds offload containers, as `-fembed-offload-object` does.
     pub fn add_device_code(&mut self, containers: &'a [u8]) {
-        let mut section = Section { header: [0; SECTION_HEADER_SIZE], name: String::new(), data: containers.into() };
-        section.exclude_as(SHT_LLVM_OFFLOADING.into());
-        set::<8>(&mut section.header, ALIGNMENT, 8);
+        let (&header, _) = pod::from_bytes(&[0; size_of::<SectionHeader>()]).expect("there are bytes enough");
+        let mut section = Section { header, name: String::new(), data: containers.into() };
+        section.exclude_as(SHT_LLVM_OFFLOADING);
+        section.header.sh_addralign.set(LE, 8);
         self.sections.push(section);
         self.set_name(self.sections.len() - 1, OFFLOAD_SECTION);
     }
 
     pub fn write(mut self) -> Vec<u8> {
-        let mut out = self.header.to_vec();
+        let mut out = vec![0; size_of::<FileHeader>()];
         for section in &mut self.sections[1..] {
-            pad_to(&mut out, section.field::<8>(ALIGNMENT).clamp(1, 4096) as usize);
-            set::<8>(&mut section.header, OFFSET, out.len() as u64);
-            if section.field::<4>(TYPE) != SHT_NOBITS {
-                set::<8>(&mut section.header, SIZE, section.data.len() as u64);
+            pad_to(&mut out, section.header.sh_addralign.get(LE).clamp(1, 4096) as usize);
+            section.header.sh_offset.set(LE, out.len() as u64);
+            if section.kind() != elf::SHT_NOBITS {
+                section.header.sh_size.set(LE, section.data.len() as u64);
             }
             out.extend_from_slice(&section.data);
         }
         pad_to(&mut out, 8);
-        let (table, count) = (out.len() as u64, self.sections.len());
-        let (in_header, in_first_section) = if count < SHN_LORESERVE { (count, 0) } else { (0, count) };
-        set::<8>(&mut out, 40, table);
-        set::<2>(&mut out, 60, in_header as u64);
-        set::<8>(&mut self.sections[0].header, SIZE, in_first_section as u64);
-        out.extend(self.sections.iter().flat_map(|section| section.header));
+        let count = self.sections.len();
+        let (in_header, in_first_section) = if count < elf::SHN_LORESERVE.into() { (count, 0) } else { (0, count) };
+        self.header.e_shoff.set(LE, out.len() as u64);
+        self.header.e_shnum.set(LE, in_header as u16);
+        self.sections[0].header.sh_size.set(LE, in_first_section as u64);
+        out[..size_of::<FileHeader>()].copy_from_slice(pod::bytes_of(&self.header));
+        out.extend(self.sections.iter().flat_map(|section| pod::bytes_of(&section.header)));
         out
     }
 }

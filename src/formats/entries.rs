@@ -1,9 +1,76 @@
 //! The records by which host code names its kernels and device variables.
+//!
+//! They are read from objects and from bitcode, and the registration object walks and writes them. All of that goes by
+//! the two tables here.
 
 use super::container::Model;
+use super::{little_endian, span};
+use crate::versions;
 
-pub const NARROW_RECORD: u64 = 32;
-pub const WIDE_RECORD: u64 = 56;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Reserved,
+    Version,
+    Model,
+    Flags,
+    Address,
+    Name,
+    Size,
+    Data,
+    Auxiliary,
+}
+
+/// The type of a field. It displays as in IR.
+#[derive(Clone, Copy)]
+pub enum Scalar {
+    Integer { bits: u64 },
+    Pointer,
+}
+
+const I16: Scalar = Scalar::Integer { bits: 16 };
+const I32: Scalar = Scalar::Integer { bits: 32 };
+const I64: Scalar = Scalar::Integer { bits: 64 };
+
+const NARROW: &[(Field, Scalar)] = &[
+    (Field::Address, Scalar::Pointer),
+    (Field::Name, Scalar::Pointer),
+    (Field::Size, I64),
+    (Field::Flags, I32),
+    (Field::Data, I32),
+];
+
+const WIDE: &[(Field, Scalar)] = &[
+    (Field::Reserved, I64),
+    (Field::Version, I16),
+    (Field::Model, I16),
+    (Field::Flags, I32),
+    (Field::Address, Scalar::Pointer),
+    (Field::Name, Scalar::Pointer),
+    (Field::Size, I64),
+    (Field::Data, I64),
+    (Field::Auxiliary, Scalar::Pointer),
+];
+
+/// What a wide record has in [`Field::Version`].
+pub const WIDE_VERSION: u64 = 1;
+
+impl Scalar {
+    fn size(self) -> u64 {
+        match self {
+            Self::Integer { bits } => bits / 8,
+            Self::Pointer => 8,
+        }
+    }
+}
+
+impl std::fmt::Display for Scalar {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Integer { bits } => write!(out, "i{bits}"),
+            Self::Pointer => out.write_str("ptr"),
+        }
+    }
+}
 
 /// Values of `flags & 7` in a CUDA or HIP record that has a size.
 pub const MANAGED: u32 = 1;
@@ -38,13 +105,44 @@ impl Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Layout {
     pub section: Section,
-    /// The 56-byte record of LLVM 20 and later, which states its model.
+    /// The larger record of LLVM 20 and later, which states its model.
     pub wide: bool,
 }
 
 impl Layout {
+    pub const SHARED: Self = Self { section: Section::Shared, wide: true };
+    /// Gives the fields of any narrow record.
+    pub const NARROW: Self = Self { section: Section::Own(Model::None), wide: false };
+
+    /// The layout in which this build's own clang writes `model`'s records.
+    pub fn usual(model: Model) -> Self {
+        if versions::THIS.shares_entry_section {
+            Self::SHARED
+        } else {
+            Self { section: Section::Own(model), wide: false }
+        }
+    }
+
+    /// In order, with no padding between them.
+    pub fn fields(self) -> &'static [(Field, Scalar)] {
+        if self.wide { WIDE } else { NARROW }
+    }
+
     pub fn record_size(self) -> u64 {
-        if self.wide { WIDE_RECORD } else { NARROW_RECORD }
+        self.fields().iter().map(|(_, scalar)| scalar.size()).sum()
+    }
+
+    pub fn index(self, field: Field) -> Option<usize> {
+        self.fields().iter().position(|&(known, _)| known == field)
+    }
+
+    pub fn offset(self, field: Field) -> Option<u64> {
+        Some(self.fields()[..self.index(field)?].iter().map(|(_, scalar)| scalar.size()).sum())
+    }
+
+    pub fn read(self, record: &[u8], field: Field) -> Option<u64> {
+        let (_, scalar) = self.fields()[self.index(field)?];
+        span(record, self.offset(field)?, scalar.size()).map(little_endian)
     }
 
     /// The model of a record whose kind field, if it has one, holds `kind`.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Figures {
-    /// On AMDGPU, vector registers.
+    /// For AMD, vector registers.
     pub registers: Option<u32>,
     pub scalar_registers: Option<u32>,
     pub accumulation_registers: Option<u32>,
@@ -27,6 +27,13 @@ pub struct Figures {
     pub mode: Option<ExecutionMode>,
 }
 
+/// What a function keeps on its stack for want of registers.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Spills {
+    pub store_bytes: u32,
+    pub load_bytes: u32,
+}
+
 /// How an OpenMP kernel runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -38,13 +45,6 @@ pub enum ExecutionMode {
 }
 
 impl ExecutionMode {
-    /// From the kernel's `_kernel_environment` variable.
-    pub fn of(environment: &[u8]) -> Option<Self> {
-        [Self::Generic, Self::Spmd, Self::GenericSpmd]
-            .get(usize::from(environment.get(2)? & 3).checked_sub(1)?)
-            .copied()
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Generic => "generic",

@@ -1,7 +1,8 @@
 //! Seeded damage to a sample of each format. A parser may refuse it, and must not panic.
 
 use super::container::{self, Container, ImageKind, Model};
-use super::{bundle, fatbin, response, script, spirv, thin_archive};
+use super::{response, script, thin_archive};
+use crate::versions::THIS;
 use bytes::Bytes;
 use fastrand::Rng;
 
@@ -22,7 +23,7 @@ fn damage(random: &mut Rng, bytes: &mut Vec<u8>) {
     }
 }
 
-fn fuzz<T>(sample: &[u8], parse: impl Fn(&Bytes) -> T) {
+pub fn fuzz<T>(sample: &[u8], parse: impl Fn(&Bytes) -> T) {
     let mut random = Rng::with_seed(sample.len() as u64);
     for _ in 0..ROUNDS {
         let mut bytes = sample.to_vec();
@@ -34,35 +35,10 @@ fn fuzz<T>(sample: &[u8], parse: impl Fn(&Bytes) -> T) {
 #[test]
 fn containers_that_are_read_survive_writing() {
     let sample = Container::new(ImageKind::BITCODE, Model::Hip, "amdgcn-amd-amdhsa", "gfx90a", "image".into());
-    fuzz(&sample.write(22).0.repeat(2), |bytes| {
+    fuzz(&sample.write(THIS).0.repeat(2), |bytes| {
         for found in container::read_all(bytes).unwrap_or_default() {
-            assert_eq!(container::read_all(&found.write(22).0.into()).unwrap(), [found]);
+            assert_eq!(container::read_all(&found.write(THIS).0.into()).unwrap(), [found]);
         }
-    });
-}
-
-#[test]
-fn images_of_a_bundle_lie_within_it() {
-    let plain = bundle::write(&[bundle::Member { arch: "gfx90a".into(), image: "image".into() }], 22);
-    for sample in [bundle::compress(&plain, 1).unwrap(), plain.clone()] {
-        fuzz(&sample, |bytes| {
-            let members = bundle::read_all(bytes).unwrap_or_default();
-            assert!(members.iter().all(|member| member.image.len() <= bytes.len().max(plain.len())));
-        });
-    }
-}
-
-#[test]
-fn images_of_fat_binaries_and_spirv_do_not_overlap() {
-    let member = || fatbin::Member { arch: "sm_90a".into(), image: ".version 8.0\n".into() };
-    fuzz(&fatbin::write(&[member(), member()]).unwrap(), |bytes| {
-        let members = fatbin::read_all(bytes).unwrap_or_default();
-        assert!(members.iter().map(|member| member.image.len()).sum::<usize>() <= bytes.len());
-    });
-    let words: [u32; 10] = [0x0723_0203, 0x0001_0400, 0, 9, 0, 4 << 16 | 15, 6, 1, u32::from(b'k'), 1 << 16 | 56];
-    fuzz(&words.map(u32::to_le_bytes).concat(), |bytes| {
-        spirv::summarize(bytes);
-        assert!(spirv::read_all(bytes).iter().map(Bytes::len).sum::<usize>() <= bytes.len());
     });
 }
 

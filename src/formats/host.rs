@@ -1,16 +1,17 @@
 //! ELF and COFF host files: their embedded device code, symbols and offload entries.
 
 use super::container::{self, Container, ImageKind, Model};
-use super::entries::{self, Entry, Layout};
-use super::{c_string_at, integer_at};
+use super::entries::{self, Entry, Field, Layout};
+use super::{Result, c_string_at, integer_at};
 use bytes::Bytes;
+use object::elf::SectionType;
 use object::{File, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget, SectionFlags};
 use std::collections::HashMap;
 
 pub const OFFLOAD_SECTION: &str = ".llvm.offloading";
 /// Holds the finished images of a `-r` link.
 pub const RELOCATABLE_SECTION: &str = ".llvm.offloading.relocatable";
-pub const SHT_LLVM_OFFLOADING: u32 = 0x6FFF_4C0B;
+pub const SHT_LLVM_OFFLOADING: SectionType = SectionType(0x6FFF_4C0B);
 const OLD_BUNDLE_PREFIX: &str = "__CLANG_OFFLOAD_BUNDLE__";
 
 /// The device code of one section.
@@ -36,7 +37,7 @@ impl Embedded {
     }
 }
 
-/// The triple and arch in a name such as `.llvm.offloading.nvptx64-nvidia-cuda.sm_70`.
+/// The triple and arch in a name of the form `.llvm.offloading.<triple>.<arch>`.
 pub fn old_style_target(section: &str) -> Option<(&str, &str)> {
     let target = section.strip_prefix(OFFLOAD_SECTION)?.strip_prefix('.')?;
     Some(target.split_once('.').unwrap_or((target, ""))).filter(|(triple, _)| triple.contains('-'))
@@ -58,12 +59,8 @@ pub fn is_native(bytes: &[u8]) -> bool {
         || bytes.starts_with(b"\x7FELF")
 }
 
-pub fn parse(bytes: &[u8]) -> Result<File<'_>, String> {
-    File::parse(bytes).map_err(damaged)
-}
-
-pub(super) fn damaged(error: object::Error) -> String {
-    format!("damaged object file: {error}")
+pub fn parse(bytes: &[u8]) -> Result<File<'_>> {
+    Ok(File::parse(bytes)?)
 }
 
 pub fn is_shared_library(file: &File) -> bool {
@@ -75,15 +72,15 @@ pub fn is_allocated(section: &object::Section) -> bool {
 }
 
 /// The device code that is still to be linked. `file` was parsed from `bytes`.
-pub fn embedded(file: &File, bytes: &Bytes) -> Result<Vec<Embedded>, String> {
+pub fn embedded(file: &File, bytes: &Bytes) -> Result<Vec<Embedded>> {
     let mut found = Vec::new();
     for section in file.sections() {
-        let name = String::from_utf8_lossy(section.name_bytes().map_err(damaged)?);
-        let typed = matches!(section.flags(), SectionFlags::Elf { sh_type, .. } if sh_type.0 == SHT_LLVM_OFFLOADING);
+        let name = String::from_utf8_lossy(section.name_bytes()?);
+        let typed = matches!(section.flags(), SectionFlags::Elf { sh_type, .. } if sh_type == SHT_LLVM_OFFLOADING);
         if !typed && !name.starts_with(OFFLOAD_SECTION) && !name.starts_with(OLD_BUNDLE_PREFIX) {
             continue;
         }
-        let data = bytes.slice_ref(section.data().map_err(damaged)?);
+        let data = bytes.slice_ref(section.data()?);
         found.extend(match Embedded::named(&name, data.clone()) {
             Some(Embedded::OldStyle(_)) if container::is_container(&data) => Some(Embedded::Containers(data)),
             // An allocated section of containers holds images that are linked and registered already.
@@ -95,11 +92,11 @@ pub fn embedded(file: &File, bytes: &Bytes) -> Result<Vec<Embedded>, String> {
     Ok(found)
 }
 
-pub fn symbols(file: &File) -> Result<HostSymbols, String> {
+pub fn symbols(file: &File) -> Result<HostSymbols> {
     let mut found = HostSymbols::default();
     let table = if is_shared_library(file) { file.dynamic_symbols() } else { file.symbols() };
     for symbol in table.filter(|symbol| symbol.is_global()) {
-        let name = String::from_utf8_lossy(symbol.name_bytes().map_err(damaged)?).into_owned();
+        let name = String::from_utf8_lossy(symbol.name_bytes()?).into_owned();
         if symbol.is_common() {
             found.common.push(name);
         } else if !symbol.is_undefined() || symbol.is_weak() && file.format() == object::BinaryFormat::Coff {
@@ -120,35 +117,40 @@ pub fn symbols(file: &File) -> Result<HostSymbols, String> {
     Ok(found)
 }
 
-fn offload_entries(file: &File) -> Result<Vec<Entry>, String> {
+fn offload_entries(file: &File) -> Result<Vec<Entry>> {
     let mut found = Vec::new();
     for section in file.sections() {
         let Some(known) = section.name().ok().and_then(entries::Section::named) else { continue };
-        let data = section.data().map_err(damaged)?;
+        let data = section.data()?;
         let relocations: HashMap<u64, object::Relocation> = section.relocations().collect();
-        let wide =
-            known == entries::Section::Shared || !relocations.contains_key(&8) && integer_at::<2>(data, 8) == Some(1);
-        let layout = Layout { section: known, wide };
-        let names: HashMap<u64, String> = (file.symbols())
+        let layout = layout_of(known, data, &relocations);
+        let symbols: HashMap<u64, String> = (file.symbols())
             .filter(|symbol| symbol.is_global() && symbol.section_index() == Some(section.index()))
             .filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?.to_owned())))
             .collect();
-        let (name, size, flags) = if wide { (24, 32, 12) } else { (8, 16, 24) };
-        for (record, start) in
-            data.chunks_exact(layout.record_size() as usize).zip((0..).step_by(layout.record_size() as usize))
-        {
-            let pointee = |relocation| c_string_behind(file, relocation, integer_at::<8>(record, name)?);
+        let record_size = layout.record_size() as usize;
+        for (record, start) in data.chunks_exact(record_size).zip((0..).step_by(record_size)) {
+            let number = |field| layout.read(record, field).unwrap_or_default();
+            let name_pointer = layout.offset(Field::Name).and_then(|offset| relocations.get(&(start + offset)));
+            let name = name_pointer.and_then(|pointer| c_string_behind(file, pointer, number(Field::Name)));
             found.push(Entry {
                 layout,
-                model: layout.model(integer_at::<2>(record, 10).unwrap_or_default() as u16),
-                name: relocations.get(&(start + name)).and_then(pointee).unwrap_or_default(),
-                size: integer_at::<8>(record, size).unwrap_or_default(),
-                flags: integer_at::<4>(record, flags).unwrap_or_default() as u32,
-                symbol: names.get(&start).cloned(),
+                model: layout.model(number(Field::Model) as u16),
+                name: name.unwrap_or_default(),
+                size: number(Field::Size),
+                flags: number(Field::Flags) as u32,
+                symbol: symbols.get(&start).cloned(),
             });
         }
     }
     Ok(found)
+}
+
+/// LLVM 20 writes wide records to each model's own section. They have a version where a narrow one has a pointer.
+fn layout_of(section: entries::Section, data: &[u8], relocations: &HashMap<u64, object::Relocation>) -> Layout {
+    let has_narrow_name = Layout::NARROW.offset(Field::Name).is_some_and(|offset| relocations.contains_key(&offset));
+    let has_version = Layout::SHARED.read(data, Field::Version) == Some(entries::WIDE_VERSION);
+    Layout { section, wide: section == entries::Section::Shared || has_version && !has_narrow_name }
 }
 
 fn c_string_behind(file: &File, relocation: &object::Relocation, stored_addend: u64) -> Option<String> {

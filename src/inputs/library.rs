@@ -4,8 +4,9 @@ use super::{Bare, DeviceInput, Form, Need, read_objects};
 use crate::args::device::{DeviceWords, Library};
 use crate::bitcode;
 use crate::error::{Error, Result};
+use crate::model::openmp;
 use crate::session::Session;
-use crate::target::{Family, Target};
+use crate::target::Target;
 use bytes::Bytes;
 use std::path::{Path, PathBuf};
 
@@ -40,7 +41,7 @@ pub fn read_all(
                     words.options.has_opaque_libraries = true;
                 }
             },
-            (None, Library::Named(name)) if target.family() == Family::Cpu => {
+            (None, Library::Named(name)) if target.is_cpu() => {
                 words
                     .options
                     .linker_args
@@ -49,7 +50,7 @@ pub fn read_all(
             }
             (None, Library::Named(name)) => {
                 let remedy = match name.as_str() {
-                    "ompdevice" => {
+                    openmp::DEVICE_RUNTIME_LIBRARY => {
                         "install OpenMP's device runtime for this clang (Debian ships it only for 19, in libomp-19-dev), or pass -nogpulib"
                     }
                     _ => "name its folder with -Xoffload-linker -L<folder>",
@@ -67,7 +68,7 @@ pub fn read_all(
 
 /// What `path` offers to `target`. `None` if it is a library that only the device linker can read.
 pub fn read(path: &Path, bytes: Bytes, target: &Target, whole: bool) -> Result<Option<Vec<DeviceInput>>> {
-    let bare = if target.family() == Family::Cpu { Bare::DeviceAndCpu } else { Bare::Device };
+    let bare = if target.is_cpu() { Bare::DeviceAndCpu } else { Bare::Device };
     let (objects, is_archive) = read_objects(path, bytes, bare)?;
     if !is_archive && objects.iter().all(|object| object.form == Form::Unknown) && target.is_gpu() {
         return Err(Error::input(path.display(), "it is not bitcode, an object or an archive"));

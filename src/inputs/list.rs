@@ -100,8 +100,8 @@ impl Inputs {
             };
             let need = if taken.is_some() { Need::Always } else { Need::IfReferenced };
             // PTX beside other code for the same GPU is that code again, for the driver to compile.
-            let has_binary = object.images_for(target).any(|image| !image.is_ptx());
-            let images = object.images_for(target).filter(|image| !(has_binary && image.is_ptx()));
+            let has_binary = object.images_for(target).any(|image| !image.is_assembly());
+            let images = object.images_for(target).filter(|image| !(has_binary && image.is_assembly()));
             inputs.extend(images.map(|image| DeviceInput { need, reason: reason.clone(), ..image.clone() }));
         }
         inputs

@@ -12,8 +12,8 @@ pub use object::{Bare, Form, Object, read_objects};
 pub use walk::gather;
 
 use crate::formats::container::Model;
-use crate::formats::{device_elf, fatbin};
-use crate::target::Target;
+use crate::formats::device_elf;
+use crate::target::{self, Target};
 use bytes::Bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,9 +44,10 @@ impl DeviceInput {
         self.model == Model::OpenMp
     }
 
-    pub fn is_ptx(&self) -> bool {
+    /// Whether it is text for a target's own assembler, such as PTX.
+    pub fn is_assembly(&self) -> bool {
         !crate::bitcode::is_bitcode(&self.image)
             && !device_elf::is_elf(&self.image)
-            && fatbin::ptx_version(&self.image).is_some()
+            && target::format_of_assembly(&self.image).is_some()
     }
 }

@@ -3,12 +3,12 @@
 use super::{DeviceInput, Need};
 use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
+use crate::formats::FormatError;
 use crate::formats::container::{self, Container, Model};
-use crate::formats::device_elf;
 use crate::formats::host::{self, Embedded, HostSymbols};
-use crate::llvm::Context;
+use crate::llvm::{self, Context};
 use crate::session::{crash, read_file};
-use crate::target::Target;
+use crate::target::{self, Target};
 use bytes::Bytes;
 use object::read::archive::ArchiveFile;
 use std::ffi::OsStr;
@@ -21,7 +21,7 @@ use std::sync::OnceLock;
 pub enum Bare {
     /// The files are the host linker's.
     None,
-    /// Bitcode, textual IR, PTX, cubins and AMDGPU objects.
+    /// Bitcode, textual IR, and a GPU's objects or assembly.
     Device,
     /// Those, and objects for a CPU.
     DeviceAndCpu,
@@ -49,6 +49,16 @@ pub struct Object {
     pub old_driver_targets: Vec<String>,
     has_entry_section: bool,
     symbols: OnceLock<HostSymbols>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Unreadable {
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    #[error("damaged bitcode: {0}")]
+    Bitcode(llvm::Error),
+    #[error(transparent)]
+    Text(#[from] llvm::Error),
 }
 
 /// The file that has this `path` and these `bytes`, or its members, with whether it is an archive.
@@ -91,8 +101,7 @@ impl Object {
         Ok(object)
     }
 
-    fn find_device_code(&mut self, bare: Bare) -> Result<(), String> {
-        let damaged = |cause| format!("damaged bitcode: {cause}");
+    fn find_device_code(&mut self, bare: Bare) -> Result<(), Unreadable> {
         let bytes = self.bytes.clone();
         let sections = if container::is_container(&bytes) {
             self.form = Form::Device;
@@ -100,7 +109,7 @@ impl Object {
         } else if bitcode::is_bitcode(&bytes) {
             self.form = Form::Bitcode;
             if bitcode::host::may_embed(&bytes) {
-                bitcode::host::embedded(&bytes).map_err(damaged)?
+                bitcode::host::embedded(&bytes).map_err(Unreadable::Bitcode)?
             } else {
                 Vec::new()
             }
@@ -128,16 +137,17 @@ impl Object {
         Ok(())
     }
 
-    fn take_as_device_code(&mut self, bare: Bare) -> Result<(), String> {
-        let gpu_triple = device_elf::gpu_triple(&self.bytes);
+    fn take_as_device_code(&mut self, bare: Bare) -> Result<(), Unreadable> {
+        let gpu_triple = target::family_of_elf(&self.bytes).profile().triple;
+        let assembly_triple = target::triple_of_assembly_file(&self.name);
         let (triple, image) = match self.form {
-            Form::Bitcode => {
-                (summary::triple(&self.bytes).map_err(|cause| format!("damaged bitcode: {cause}"))?, self.bytes.clone())
-            }
+            Form::Bitcode => (summary::triple(&self.bytes).map_err(Unreadable::Bitcode)?, self.bytes.clone()),
             Form::Native if gpu_triple.is_some() || bare == Bare::DeviceAndCpu => {
                 (gpu_triple.unwrap_or_default().to_owned(), self.bytes.clone())
             }
-            Form::Unknown if self.name.ends_with(".ptx") => ("nvptx64-nvidia-cuda".to_owned(), self.bytes.clone()),
+            Form::Unknown if assembly_triple.is_some() => {
+                (assembly_triple.unwrap_or_default().to_owned(), self.bytes.clone())
+            }
             Form::Unknown if self.name.ends_with(".ll") => {
                 let context = Context::default();
                 let module =
@@ -169,14 +179,18 @@ impl Object {
         if let Some(symbols) = self.symbols.get() {
             return Ok(symbols);
         }
-        let read = match self.form {
-            Form::Native | Form::SharedLibrary => host::parse(&self.bytes).and_then(|file| host::symbols(&file)),
-            Form::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
-                crash::during(&format!("{}: damaged bitcode", self.name), || bitcode::host::symbols(&self.bytes))
+        let symbols = match self.form {
+            Form::Native | Form::SharedLibrary => {
+                let read = host::parse(&self.bytes).and_then(|file| host::symbols(&file));
+                read.map_err(|cause| Error::input(&self.name, cause))?
             }
-            _ => Ok(HostSymbols::default()),
+            Form::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
+                let read =
+                    crash::during(&format!("{}: damaged bitcode", self.name), || bitcode::host::symbols(&self.bytes));
+                read.map_err(|cause| Error::input(&self.name, cause))?
+            }
+            _ => HostSymbols::default(),
         };
-        let symbols = read.map_err(|cause| Error::input(&self.name, cause))?;
         Ok(self.symbols.get_or_init(|| symbols))
     }
 

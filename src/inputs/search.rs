@@ -55,7 +55,7 @@ impl<'a> Search<'a> {
             let script = Tool::new(&self.line.linker)
                 .args(emulation)
                 .args(["--verbose"])
-                .capture(&self.session.scratch, "--verbose");
+                .capture(&self.session.runner.scratch, "--verbose");
             let folders =
                 script::commands(&script.unwrap_or_default()).into_iter().filter_map(|command| match command {
                     Command::SearchDir(folder) => Some(self.in_sysroot(Path::new(&folder))),

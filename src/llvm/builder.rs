@@ -17,11 +17,11 @@ pub struct Builder<'m> {
 impl<'ctx> Module<'ctx> {
     /// Hands each call to `replace`, with a builder that inserts before it, and then erases the call.
     /// What `replace` returns takes the place of the call's result.
-    pub fn replace_calls(
+    pub fn replace_calls<E>(
         &mut self,
         calls: impl for<'m> FnOnce(&'m Module<'ctx>) -> Vec<Value<'m>>,
-        mut replace: impl for<'m> FnMut(&Builder<'m>, Value<'m>) -> Result<Option<Value<'m>>, String>,
-    ) -> Result<(), String> {
+        mut replace: impl for<'m> FnMut(&Builder<'m>, Value<'m>) -> Result<Option<Value<'m>>, E>,
+    ) -> Result<(), E> {
         let mut replaced = std::collections::HashSet::new();
         for call in calls(self) {
             assert!(call.is(LLVMIsACallInst));
@@ -32,7 +32,11 @@ impl<'ctx> Module<'ctx> {
                 Builder { raw, types: self.types() }
             };
             if let Some(result) = replace(&builder, call)? {
-                call.replace_uses_with(result);
+                // SAFETY: both are values of this module, the types are checked, and no constant can use a call.
+                unsafe {
+                    assert_eq!(LLVMTypeOf(call.raw()), LLVMTypeOf(result.raw()));
+                    LLVMReplaceAllUsesWith(call.raw(), result.raw());
+                }
             }
             replaced.insert(call);
         }

@@ -123,11 +123,7 @@ void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
 
 // Generates code as the C API does, but no later machine function gets the address of one of this module's.
 bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
-#if LLVM_VERSION_MAJOR < 22
-  auto *machine = reinterpret_cast<LLVMTargetMachine *>(handle);
-#else
-  auto *machine = reinterpret_cast<TargetMachine *>(handle);
-#endif
+  auto *machine = reinterpret_cast<CodeGenMachine *>(handle);
   SmallString<0> code;
   raw_svector_ostream stream(code);
   legacy::PassManager passes;

@@ -2,7 +2,7 @@
 
 use super::module::Module;
 use super::shim::{self, Buffer, Kind, Text};
-use super::{process, sys, take_message};
+use super::{Error, Result, process, sys, take_message};
 use crate::remark::{Remark, RemarkFilters, RemarkKind};
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -39,16 +39,16 @@ impl Context {
     }
 
     /// Reads the symbols of `bitcode`, leaving bodies and metadata for [`Module::materialize`].
-    pub fn load_lazily<'a>(&'a self, bitcode: &'a [u8]) -> Result<Module<'a>, String> {
+    pub fn load_lazily<'a>(&'a self, bitcode: &'a [u8]) -> Result<Module<'a>> {
         let mut message = Buffer::default();
         // SAFETY: the module that results borrows both the context and the bytes.
         unsafe {
             let module = shim::OfflinkLoadLazily(self.inner.raw(), &Text::new(bitcode), message.as_sink());
-            if module.is_null() { Err(message.into_text()) } else { Ok(Module::own(self, module)) }
+            if module.is_null() { Err(Error::Unreadable(message.into_text())) } else { Ok(Module::own(self, module)) }
         }
     }
 
-    pub fn load(&self, bitcode: &[u8]) -> Result<Module<'_>, String> {
+    pub fn load(&self, bitcode: &[u8]) -> Result<Module<'_>> {
         let mut module = self.load_lazily(bitcode)?;
         module.materialize()?;
         // SAFETY: a module that is read whole has dropped its reader, so it borrows only the context.
@@ -56,7 +56,7 @@ impl Context {
     }
 
     /// Parses textual IR. `name` stands in its error messages.
-    pub fn parse(&self, name: &str, text: &[u8]) -> Result<Module<'_>, String> {
+    pub fn parse(&self, name: &str, text: &[u8]) -> Result<Module<'_>> {
         let (mut module, mut message) = (null_mut(), null_mut());
         let name = super::c_string(name);
         // SAFETY: the buffer is a copy, which the parser consumes; it sets either `module` or `message`.
@@ -65,14 +65,14 @@ impl Context {
                 sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr().cast(), text.len(), name.as_ptr());
             #[allow(deprecated, reason = "LLVM 19 has no other form")]
             let failed = sys::ir_reader::LLVMParseIRInContext(self.inner.raw(), buffer, &mut module, &mut message);
-            if failed == 0 { Ok(Module::own(self, module)) } else { Err(take_message(message)) }
+            if failed == 0 { Ok(Module::own(self, module)) } else { Err(Error::Unreadable(take_message(message))) }
         }
     }
 
     /// Fails with the errors that LLVM has reported since the last call.
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<()> {
         let errors = std::mem::take(&mut self.collected.borrow_mut().errors);
-        if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
+        if errors.is_empty() { Ok(()) } else { Err(Error::Reported(errors)) }
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

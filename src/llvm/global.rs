@@ -1,53 +1,41 @@
-//! What only a global value has. `global()` checks the invariant of each call.
+//! What can be read of a global value.
 
-use super::shim::{self, Buffer, Text};
+use super::shim::{self, Buffer};
 use super::sys::core::*;
-use super::sys::{self, LLVMUnnamedAddr};
-use super::value::{Linkage, Value, Visibility};
+use super::value::Value;
+use super::{Linkage, Visibility, sys};
+use inkwell::values::{GlobalValue, UnnamedAddress};
 
-impl Value<'_> {
+impl<'m> Value<'m> {
+    pub(super) fn as_global(self) -> GlobalValue<'m> {
+        // SAFETY: `global` checks that this is one.
+        unsafe { GlobalValue::new(self.global()) }
+    }
+
     pub fn is_declaration(self) -> bool {
-        // SAFETY: this is a global.
-        unsafe { LLVMIsDeclaration(self.global()) != 0 }
+        self.as_global().is_declaration()
     }
 
     pub fn linkage(self) -> Linkage {
-        // SAFETY: this is a global.
-        unsafe { LLVMGetLinkage(self.global()) }
+        self.as_global().get_linkage()
     }
 
     pub fn is_local(self) -> bool {
-        matches!(self.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
-    }
-
-    pub fn set_linkage(self, linkage: Linkage) {
-        // SAFETY: this is a global.
-        unsafe { LLVMSetLinkage(self.global(), linkage) }
+        matches!(self.linkage(), Linkage::Internal | Linkage::Private)
     }
 
     pub fn visibility(self) -> Visibility {
-        // SAFETY: this is a global.
-        unsafe { LLVMGetVisibility(self.global()) }
-    }
-
-    pub fn set_visibility(self, visibility: Visibility) {
-        // SAFETY: this is a global.
-        unsafe { LLVMSetVisibility(self.global(), visibility) }
-    }
-
-    fn unnamed_address(self) -> LLVMUnnamedAddr {
-        // SAFETY: this is a global.
-        unsafe { LLVMGetUnnamedAddress(self.global()) }
+        self.as_global().get_visibility()
     }
 
     /// `unnamed_addr`: its address means nothing anywhere.
     pub fn has_unnamed_address(self) -> bool {
-        self.unnamed_address() == LLVMUnnamedAddr::LLVMGlobalUnnamedAddr
+        self.as_global().get_unnamed_address() == UnnamedAddress::Global
     }
 
     /// At least `local_unnamed_addr`: its address means nothing in this module.
     pub fn has_locally_unnamed_address(self) -> bool {
-        self.unnamed_address() != LLVMUnnamedAddr::LLVMNoUnnamedAddr
+        self.as_global().get_unnamed_address() != UnnamedAddress::None
     }
 
     pub fn address_space(self) -> u32 {
@@ -61,15 +49,7 @@ impl Value<'_> {
     }
 
     pub fn section(self) -> String {
-        // SAFETY: this is a global; the result is null or a C string that the context owns.
-        unsafe {
-            let section = LLVMGetSection(self.global());
-            if section.is_null() {
-                String::new()
-            } else {
-                std::ffi::CStr::from_ptr(section).to_string_lossy().into_owned()
-            }
-        }
+        self.as_global().get_section().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     pub fn comdat(self) -> Option<String> {
@@ -79,22 +59,8 @@ impl Value<'_> {
         (!name.0.is_empty()).then(|| name.into_text())
     }
 
-    pub fn leave_comdat(self) {
-        if self.is(LLVMIsAGlobalObject) {
-            // SAFETY: this is a global object.
-            unsafe { sys::comdat::LLVMSetComdat(self.raw(), std::ptr::null_mut()) }
-        }
-    }
-
     pub fn alignment(self) -> u32 {
-        // SAFETY: this is a variable.
-        if self.is_variable() { unsafe { LLVMGetAlignment(self.raw()) } } else { 0 }
-    }
-
-    pub fn set_alignment(self, alignment: u32) {
-        assert!(self.is_variable());
-        // SAFETY: this is a variable.
-        unsafe { LLVMSetAlignment(self.raw(), alignment) }
+        if self.is_variable() { self.as_global().get_alignment() } else { 0 }
     }
 
     pub fn initializer(self) -> Option<Self> {
@@ -103,33 +69,16 @@ impl Value<'_> {
     }
 
     pub fn is_constant_variable(self) -> bool {
-        // SAFETY: this is a variable.
-        self.is_variable() && unsafe { LLVMIsGlobalConstant(self.raw()) } != 0
-    }
-
-    pub fn mark_constant(self) {
-        assert!(self.is_variable());
-        // SAFETY: this is a variable.
-        unsafe { LLVMSetGlobalConstant(self.raw(), 1) }
-    }
-
-    pub fn mark_externally_initialized(self) {
-        assert!(self.is_variable());
-        // SAFETY: this is a variable.
-        unsafe { LLVMSetExternallyInitialized(self.raw(), 1) }
+        self.is_variable() && self.as_global().is_constant()
     }
 
     pub fn is_externally_initialized(self) -> bool {
-        // SAFETY: this is a variable.
-        self.is_variable() && unsafe { LLVMIsExternallyInitialized(self.raw()) } != 0
+        self.is_variable() && self.as_global().is_externally_initialized()
     }
 
-    /// Whether the calling convention is that of an NVPTX, AMDGPU or SPIR kernel.
-    pub fn has_kernel_convention(self) -> bool {
-        use sys::LLVMCallConv::{LLVMAMDGPUKERNELCallConv, LLVMPTXKernelCallConv, LLVMSPIRKERNELCallConv};
-        let kernels = [LLVMPTXKernelCallConv as u32, LLVMAMDGPUKERNELCallConv as u32, LLVMSPIRKERNELCallConv as u32];
+    pub fn has_convention(self, convention: super::CallingConvention) -> bool {
         // SAFETY: this is a function.
-        self.is_function() && kernels.contains(&unsafe { LLVMGetFunctionCallConv(self.raw()) })
+        self.is_function() && unsafe { LLVMGetFunctionCallConv(self.raw()) } == convention as u32
     }
 
     /// A hash of this function's instructions. Unequal functions may share one.
@@ -137,36 +86,5 @@ impl Value<'_> {
         assert!(self.is_function());
         // SAFETY: this is a function.
         unsafe { shim::OfflinkStructuralHash(self.raw()) }
-    }
-
-    /// Hands the name and the uses to a new declaration. Only aliases keep referring to this body.
-    pub fn keep_for_aliases(self) {
-        // SAFETY: this is a global, and nothing is erased.
-        unsafe { shim::OfflinkDeclare(self.global(), true) };
-    }
-
-    /// Makes its uses refer to the symbol `name`, which is declared if need be. Aliases keep referring to this body.
-    pub fn redirect_uses(self, name: &str) {
-        // SAFETY: this is a global, and nothing is erased.
-        unsafe { shim::OfflinkRedirect(self.global(), &Text::new(name)) }
-    }
-
-    /// Renames this definition, and leaves an alias under its old name.
-    pub fn rename_behind_alias(self, name: &str) {
-        // SAFETY: this is a global, and nothing is erased.
-        unsafe { shim::OfflinkRenameBehindAlias(self.global(), &Text::new(name)) }
-    }
-
-    pub fn replace_uses_with(self, other: Self) {
-        // SAFETY: both are values of one module, and the types are checked.
-        unsafe {
-            assert_eq!(LLVMTypeOf(self.raw()), LLVMTypeOf(other.raw()));
-            LLVMReplaceAllUsesWith(self.raw(), other.raw());
-        }
-    }
-
-    pub fn replace_uses_with_null(self) {
-        // SAFETY: null has the type of the value that it replaces.
-        unsafe { LLVMReplaceAllUsesWith(self.global(), LLVMConstNull(LLVMTypeOf(self.raw()))) }
     }
 }

@@ -2,15 +2,15 @@
 
 use super::generated::GeneratedFunction;
 use super::module::Module;
-use super::process;
 use super::shim::{self, Buffer, Text};
+use super::{Error, Result, process};
 use inkwell::OptimizationLevel;
 use inkwell::passes::PassBuilderOptions;
 pub use inkwell::targets::FileType;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct MachineSpec {
     pub triple: String,
     pub processor: String,
@@ -24,7 +24,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(spec: &MachineSpec) -> Result<Self, String> {
+    pub fn new(spec: &MachineSpec) -> Result<Self> {
         process::initialize();
         let triple = TargetTriple::create(&spec.triple);
         let level = match spec.opt_level {
@@ -45,7 +45,7 @@ impl Machine {
                     CodeModel::Default,
                 )
             })
-            .ok_or_else(|| format!("LLVM {} cannot generate code for {}", super::MAJOR, spec.triple))?;
+            .ok_or_else(|| Error::NoBackend { triple: spec.triple.clone() })?;
         // The C API's default is `.ctors`, which lld links and nothing runs.
         // SAFETY: the machine is live.
         unsafe { shim::OfflinkUseInitArray(inner.as_mut_ptr()) };
@@ -70,11 +70,12 @@ impl Machine {
         module.inner.set_data_layout(&self.inner.get_target_data().get_data_layout());
     }
 
-    pub fn optimize(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
+    /// With `guards_openmp`, memory effects are widened before each run of `openmp-opt`. `passes.cpp` says why.
+    pub fn optimize(&self, module: &mut Module, pipeline: &str, guards_openmp: bool) -> Result<()> {
         let vectorize = self.opt_level > 1;
         let plugins = Some(process::PLUGINS.lock().expect("no holder panics")).filter(|plugins| !plugins.is_empty());
         // The C API has no place for plugins, nor for the guard that OpenMP's optimizer needs.
-        let ran = if plugins.is_some() || module.flag("openmp").is_some() {
+        let ran = if plugins.is_some() || guards_openmp {
             let (machine, mut message) = (self.inner.as_mut_ptr(), Buffer::default());
             // SAFETY: all arguments live through the call, and the plugins' lock is held if they are used.
             let ran = unsafe {
@@ -83,6 +84,7 @@ impl Machine {
                     &Text::new(pipeline),
                     machine,
                     vectorize,
+                    guards_openmp,
                     plugins.is_some(),
                     message.as_sink(),
                 )
@@ -97,45 +99,34 @@ impl Machine {
                 .run_passes(pipeline, &self.inner, options)
                 .map_err(|error| error.to_string_lossy().into_owned())
         };
-        ran.map_err(|cause| format!("bad pass pipeline `{pipeline}`: {cause}"))?;
+        ran.map_err(|cause| Error::Pipeline { pipeline: pipeline.to_owned(), cause })?;
         module.context.check()
     }
 
     /// Like [`Self::emit`], for a backend that remembers functions by their address. It leaks about a kilobyte for each.
-    pub fn emit_at_new_addresses(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>, String> {
+    pub fn emit_at_new_addresses(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
         let (mut code, is_assembly) = (Buffer::default(), file_type == FileType::Assembly);
         // SAFETY: the machine, the module and the buffer live through the call.
         let ran = unsafe {
             shim::OfflinkEmitAtNewAddresses(self.inner.as_mut_ptr(), module.raw(), is_assembly, code.as_sink())
         };
         module.context.check()?;
-        if ran { Ok(code.0) } else { Err("the backend cannot write this kind of file".into()) }
+        if ran { Ok(code.0) } else { Err(Error::FileType) }
     }
 
     /// An object, and what the instructions of each of its functions use.
-    pub fn emit_observed(&self, module: &mut Module) -> Result<(Vec<u8>, Vec<GeneratedFunction>), String> {
+    pub fn emit_observed(&self, module: &mut Module) -> Result<(Vec<u8>, Vec<GeneratedFunction>)> {
         let (mut code, mut functions) = (Buffer::default(), Vec::<GeneratedFunction>::new());
         let sink = std::ptr::from_mut(&mut functions).cast();
         // SAFETY: all arguments live through the call, and the sink has the type that its receiver expects.
         let ran = unsafe { shim::OfflinkEmitObserved(self.inner.as_mut_ptr(), module.raw(), code.as_sink(), sink) };
         module.context.check()?;
-        if ran { Ok((code.0, functions)) } else { Err("the backend cannot write an object".into()) }
+        if ran { Ok((code.0, functions)) } else { Err(Error::FileType) }
     }
 
-    pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>, String> {
-        let (mut buffer, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
-        let file_type = match file_type {
-            FileType::Assembly => super::sys::target_machine::LLVMCodeGenFileType::LLVMAssemblyFile,
-            FileType::Object => super::sys::target_machine::LLVMCodeGenFileType::LLVMObjectFile,
-        };
-        // SAFETY: both handles are live, and LLVM sets `buffer` on success and `message` on failure.
-        let code = unsafe {
-            let emit = super::sys::target_machine::LLVMTargetMachineEmitToMemoryBuffer;
-            if emit(self.inner.as_mut_ptr(), module.raw(), file_type, &mut message, &mut buffer) != 0 {
-                return Err(super::take_message(message));
-            }
-            super::module::take_buffer(buffer)
-        };
-        module.context.check().map(|()| code)
+    pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
+        let code = self.inner.write_to_memory_buffer(&module.inner, file_type);
+        let code = code.map_err(|message| Error::Reported(vec![message.to_string_lossy().trim_end().to_owned()]))?;
+        module.context.check().map(|()| super::contents(&code))
     }
 }

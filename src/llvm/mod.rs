@@ -1,9 +1,18 @@
-//! Safe handles over LLVM's C API and the shim. Every `unsafe` LLVM call of the crate is here.
+//! Safe handles over LLVM. Every `unsafe` LLVM call of the crate is here.
+//!
+//! LLVM frees values at times that are hard to see: replacing the uses of a symbol destroys each constant that held
+//! it. So one rule keeps handles from dangling. A [`Value`] borrows its module and only reads. Every change goes
+//! through `&mut Module`, or through a [`SymbolMut`] or [`Builder`] that holds that borrow.
+//!
+//! inkwell's own values do not follow that rule, so none of them leaves this module. What inkwell lacks comes from
+//! llvm-sys, and what the C API lacks from the C++ files.
 
 mod annotations;
 mod builder;
 mod context;
 mod disassemble;
+mod edit;
+mod error;
 mod generated;
 mod global;
 mod machine;
@@ -11,33 +20,44 @@ mod module;
 mod process;
 mod remark;
 mod shim;
+mod symbol_mut;
 mod types;
+mod users;
 mod value;
 
-#[cfg(feature = "llvm19")]
-use llvm_sys_19 as sys;
-#[cfg(feature = "llvm22")]
-use llvm_sys_22 as sys;
+use inkwell::llvm_sys as sys;
 
 pub use builder::Builder;
 pub use context::Context;
 pub use disassemble::disassemble;
+pub use error::Error;
 pub use generated::GeneratedFunction;
+pub use inkwell::GlobalVisibility as Visibility;
+pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};
 pub use module::Module;
 pub use process::{
-    host_triple, library_file, library_functions, load_plugin, normalize_triple, on_fatal_error, options_print,
-    producer, regex_matches, set_options, trace_passes, version,
+    host_triple, library_file, library_functions, load_plugin, loaded_plugins, normalize_triple, on_fatal_error,
+    options_print, producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;
+pub use symbol_mut::SymbolMut;
+pub use sys::{LLVMCallConv as CallingConvention, LLVMOpcode as Opcode};
 pub use types::{Shape, Type, Types};
-pub use value::{Linkage, Opcode, Value, Visibility};
+pub use users::Users;
+pub use value::Value;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The major version of the LLVM that this build uses.
-pub const MAJOR: u32 = if cfg!(feature = "llvm19") { 19 } else { 22 };
+pub const MAJOR: u32 = crate::versions::THIS.major;
 
 /// Where that LLVM was installed when this build was made.
 pub const PREFIX: &str = env!("OFFLINK_LLVM_PREFIX");
+
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xC0\xDE") || bytes.starts_with(b"\xDE\xC0\x17\x0B")
+}
 
 /// Takes over a message that LLVM allocated.
 ///
@@ -58,4 +78,11 @@ unsafe fn take_message(message: *mut std::ffi::c_char) -> String {
 /// A C string that ends at the first NUL of `text`, as LLVM would read it.
 fn c_string(text: &str) -> std::ffi::CString {
     std::ffi::CString::new(text.split('\0').next().unwrap_or_default()).expect("no NUL is left")
+}
+
+/// The buffer's contents, without the NUL that LLVM keeps after them.
+fn contents(buffer: &inkwell::memory_buffer::MemoryBuffer) -> Vec<u8> {
+    // SAFETY: the buffer is live.
+    let size = unsafe { sys::core::LLVMGetBufferSize(buffer.as_mut_ptr()) };
+    buffer.as_slice()[..size].to_vec()
 }

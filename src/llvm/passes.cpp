@@ -10,11 +10,6 @@
 #include "llvm/Passes/StandardInstrumentations.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Target/TargetMachine.h"
-#if LLVM_VERSION_MAJOR < 22
-#include "llvm/Passes/PassPlugin.h"
-#else
-#include "llvm/Plugins/PassPlugin.h"
-#endif
 
 using namespace llvm;
 
@@ -68,9 +63,9 @@ bool OfflinkLoadPlugin(const Text *path, void *message) {
   return true;
 }
 
-// LLVMRunPasses, with a guard around OpenMP's optimizer and, if asked, the passes of the plugins that were loaded.
+// LLVMRunPasses, with a guard around OpenMP's optimizer and the passes of the loaded plugins, each if asked.
 bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
-                      bool withPlugins, void *message) {
+                      bool guardsOpenMP, bool withPlugins, void *message) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -78,7 +73,7 @@ bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMach
   PassInstrumentationCallbacks callbacks;
   StandardInstrumentations instruments(unwrap(module)->getContext(), false);
   instruments.registerCallbacks(callbacks, &modules);
-  if (unwrap(module)->getModuleFlag("openmp"))
+  if (guardsOpenMP)
     callbacks.registerBeforeNonSkippedPassCallback(guardOpenMPOpt);
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.SLPVectorization = vectorize;

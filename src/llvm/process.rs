@@ -1,7 +1,7 @@
 //! What LLVM keeps for the whole process, and queries that need no context.
 
 use super::shim::{self, Buffer, Text};
-use super::{c_string, sys};
+use super::{Error, Result, c_string, sys};
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -50,21 +50,19 @@ pub fn normalize_triple(triple: &str) -> String {
 }
 
 /// Sets LLVM's command-line options. They are process-wide, so later links must repeat the first one's.
-pub fn set_options(options: &[String]) -> Result<(), String> {
+/// `usual_flags` come first, as far as this LLVM has them.
+pub fn set_options(usual_flags: impl Iterator<Item = &'static str>, options: &[String]) -> Result<()> {
     static IN_FORCE: Mutex<Option<Vec<String>>> = Mutex::new(None);
     let mut in_force = IN_FORCE.lock().expect("no holder panics");
     match &*in_force {
         Some(earlier) if earlier == options => return Ok(()),
-        Some(_) => return Err("LLVM options cannot change between the links of one process".into()),
+        Some(_) => return Err(Error::OptionsChanged),
         None => initialize(),
     }
-    // Without this, LLVM 19 aborts on an NVPTX constructor outside OpenMP.
-    let lower_constructors = "nvptx-lower-global-ctor-dtor";
     let mut words = vec![c_string("offlink")];
     // SAFETY: the text lives through the call.
-    if unsafe { shim::OfflinkHasOption(&Text::new(lower_constructors)) } {
-        words.push(c_string(&format!("-{lower_constructors}")));
-    }
+    let is_known = |flag: &&str| unsafe { shim::OfflinkHasOption(&Text::new(flag)) };
+    words.extend(usual_flags.filter(is_known).map(|flag| c_string(&format!("-{flag}"))));
     words.extend(options.iter().map(|option| c_string(option)));
     let pointers: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).collect();
     let mut message = Buffer::default();
@@ -74,7 +72,7 @@ pub fn set_options(options: &[String]) -> Result<(), String> {
     std::mem::forget(words);
     if !parsed {
         let message = message.into_text().replace("offlink: ", "").replace("  Try: 'offlink --help'", "");
-        return Err(format!("bad LLVM option in `{}`: {}", options.join(" "), message.trim()));
+        return Err(Error::Options { options: options.to_vec(), cause: message.trim().to_owned() });
     }
     *in_force = Some(options.to_vec());
     Ok(())
@@ -84,7 +82,7 @@ pub fn set_options(options: &[String]) -> Result<(), String> {
 pub(super) static PLUGINS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Adds the passes of a plugin to every later pipeline of the process.
-pub fn load_plugin(path: &Path) -> Result<(), String> {
+pub fn load_plugin(path: &Path) -> Result<()> {
     let mut loaded = PLUGINS.lock().expect("no holder panics");
     if loaded.iter().any(|earlier| earlier == path) {
         return Ok(());
@@ -92,10 +90,14 @@ pub fn load_plugin(path: &Path) -> Result<(), String> {
     let mut message = Buffer::default();
     // SAFETY: the lock is held. The user vouches for the plugin's own code.
     if !unsafe { shim::OfflinkLoadPlugin(&Text::new(path.as_os_str().as_encoded_bytes()), message.as_sink()) } {
-        return Err(message.into_text());
+        return Err(Error::Plugin(message.into_text()));
     }
     loaded.push(path.to_owned());
     Ok(())
+}
+
+pub fn loaded_plugins() -> Vec<PathBuf> {
+    PLUGINS.lock().expect("no holder panics").clone()
 }
 
 /// Makes LLVM call `handler`, which must not return, for an error that it cannot recover from.
@@ -105,19 +107,23 @@ pub fn on_fatal_error(handler: extern "C" fn(*const c_char)) {
 }
 
 /// The name in the identification block of `bitcode`, such as `LLVM22.1.8`. Readable in any version.
-pub fn producer(bitcode: &[u8]) -> Result<String, String> {
+pub fn producer(bitcode: &[u8]) -> Result<String> {
     let mut out = Buffer::default();
     // SAFETY: both arguments live through the call.
     let found = unsafe { shim::OfflinkProducer(&Text::new(bitcode), out.as_sink()) };
-    if found { Ok(out.into_text()) } else { Err(out.into_text()) }
+    if found { Ok(out.into_text()) } else { Err(Error::Unreadable(out.into_text())) }
 }
 
-/// Matches with the POSIX syntax that `-Rpass` uses. The error says why `pattern` is not valid.
-pub fn regex_matches(pattern: &str, text: &str) -> Result<bool, String> {
+/// Matches with the POSIX syntax that `-Rpass` uses.
+pub fn regex_matches(pattern: &str, text: &str) -> Result<bool> {
     let mut message = Buffer::default();
     // SAFETY: all arguments live through the call.
     let matches = unsafe { shim::OfflinkRegexMatches(&Text::new(pattern), &Text::new(text), message.as_sink()) };
-    if message.0.is_empty() { Ok(matches) } else { Err(message.into_text()) }
+    if message.0.is_empty() {
+        Ok(matches)
+    } else {
+        Err(Error::Pattern { pattern: pattern.to_owned(), cause: message.into_text() })
+    }
 }
 
 /// Runs `work` and returns, with its result, LLVM's Chrome trace of the passes it ran on this thread.

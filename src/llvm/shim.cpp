@@ -16,7 +16,6 @@
 #include "llvm/IR/StructuralHash.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Remarks/Remark.h"
-#include "llvm/Remarks/YAMLRemarkSerializer.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
@@ -416,11 +415,7 @@ void OfflinkWriteRemarkYaml(const Diagnostic *given, void *out) {
   }
   std::string text;
   raw_string_ostream stream(text);
-#if LLVM_VERSION_MAJOR < 22
-  remarks::YAMLRemarkSerializer(stream, remarks::SerializerMode::Standalone).emit(remark);
-#else
-  remarks::YAMLRemarkSerializer(stream).emit(remark);
-#endif
+  writeYaml(remark, stream);
   append(out, text);
 }
 }

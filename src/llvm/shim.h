@@ -2,9 +2,10 @@
 
 #pragma once
 
+#include "versions.h"
+
 #include "llvm-c/Core.h"
 #include "llvm-c/TargetMachine.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Error.h"
 

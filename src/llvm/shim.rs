@@ -157,6 +157,7 @@ unsafe extern "C" {
         pipeline: &Text,
         machine: LLVMTargetMachineRef,
         vectorize: bool,
+        guards_openmp: bool,
         with_plugins: bool,
         message: *mut c_void,
     ) -> bool;

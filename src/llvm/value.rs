@@ -1,13 +1,12 @@
-//! A borrowed LLVM value. Each method checks the kind of value that its C function assumes.
+//! A borrowed LLVM value, which can only be read. Each method checks the kind of value that its C function assumes.
 
-use super::shim;
 use super::sys::core::*;
 use super::sys::prelude::LLVMValueRef;
 use super::sys::{self, LLVMValueKind as Kind};
+use super::{Opcode, shim};
 use crate::remark::Location;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-pub use sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMVisibility as Visibility};
 
 /// Invariant: points at a value that lives for `'m`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -94,11 +93,6 @@ impl<'m> Value<'m> {
         String::from_utf8_lossy(bytes).into_owned()
     }
 
-    pub fn set_name(self, name: &str) {
-        // SAFETY: LLVM copies the name.
-        unsafe { LLVMSetValueName2(self.global(), name.as_ptr().cast(), name.len()) }
-    }
-
     /// The value as IR text.
     pub fn print(self) -> String {
         // SAFETY: takes any value, and the message is ours.
@@ -166,17 +160,6 @@ impl<'m> Value<'m> {
     /// Whether this calls a pointer or inline assembly, rather than a symbol.
     pub fn is_indirect_call(self) -> bool {
         self.callee().is_some_and(|callee| !callee.without_casts().is_global())
-    }
-
-    /// Takes the hint `tail` off a call. `musttail` and `notail` are no hints, and stay.
-    pub fn drop_tail_hint(self) {
-        use sys::LLVMTailCallKind::{LLVMTailCallKindNone, LLVMTailCallKindTail};
-        // SAFETY: both functions take a call instruction.
-        unsafe {
-            if self.is(LLVMIsACallInst) && LLVMGetTailCallKind(self.raw()) == LLVMTailCallKindTail {
-                LLVMSetTailCallKind(self.raw(), LLVMTailCallKindNone);
-            }
-        }
     }
 
     /// Whether this is a load that is neither volatile nor atomic.
@@ -257,20 +240,6 @@ impl<'m> Value<'m> {
         unsafe {
             let is_string = self.is(LLVMIsAConstantDataArray) && LLVMIsConstantString(self.raw()) != 0;
             is_string.then(|| shim::slice(LLVMGetAsString(self.raw(), &mut length).cast::<u8>(), length))
-        }
-    }
-
-    /// This constant struct with its last field set to null.
-    pub fn with_last_field_null(self) -> Self {
-        assert!(self.is(LLVMIsAConstantStruct));
-        let mut fields: Vec<_> = self.operands().into_iter().map(Self::raw).collect();
-        // SAFETY: the fields keep their types, so they still fit the struct's.
-        unsafe {
-            if let Some(last) = fields.last_mut() {
-                *last = LLVMConstNull(LLVMTypeOf(*last));
-            }
-            Self::new(LLVMConstNamedStruct(LLVMTypeOf(self.raw()), fields.as_mut_ptr(), fields.len() as u32))
-                .unwrap_or(self)
         }
     }
 

@@ -1,11 +1,13 @@
 //! The settings of a link, whichever command line they came from.
 
+mod bad_value;
 pub mod sycl;
 pub mod symbols;
 
+pub use bad_value::BadValue;
+
 use crate::remark::RemarkFilters;
 use clap::ValueEnum;
-use serde::Serialize;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +24,7 @@ pub enum SliceMode {
     None,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum PtxasMode {
     /// `ptxas -c`, as clang-linker-wrapper runs it
     #[default]
@@ -113,15 +115,12 @@ impl DeviceOptions {
 }
 
 /// The number of a level as clang spells it after `-O`.
-pub fn parse_opt_level(level: &str) -> Result<u8, String> {
+pub fn parse_opt_level(level: &str) -> Result<u8, BadValue> {
     match level {
         "" | "g" => Ok(1),
         "s" | "z" => Ok(2),
         "fast" => Ok(3),
-        _ => level
-            .parse::<u8>()
-            .map(|level| level.min(3))
-            .map_err(|_| format!("`O{level}` is not an optimization level")),
+        _ => level.parse::<u8>().map(|level| level.min(3)).map_err(|_| BadValue::Level(level.to_owned())),
     }
 }
 
@@ -149,13 +148,13 @@ pub struct ReportFile {
 }
 
 impl ReportFile {
-    pub fn named(path: &Path) -> Result<Self, String> {
+    pub fn named(path: &Path) -> Result<Self, BadValue> {
         let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             _ if path == Path::new("-") => ReportFormat::Summary,
             Some("txt") => ReportFormat::Text,
             Some("json") => ReportFormat::Json,
             Some("html" | "htm") => ReportFormat::Html,
-            _ => return Err("a report's name ends in .json, .html or .txt".into()),
+            _ => return Err(BadValue::ReportName),
         };
         Ok(Self { path: path.to_owned(), format })
     }

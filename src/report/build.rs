@@ -3,28 +3,31 @@
 use super::findings;
 use super::model::{Argument, Call, Kernel, Place, Remark, Slice, TargetReport};
 use crate::catalog::Image;
-use crate::device::{Compiled, Linked, select_remarks};
+use crate::device::{Linked, select_remarks};
 use crate::error::{Error, Result};
 use crate::formats::device_elf;
 use crate::formats::figures::Figures;
-use crate::names::{Region, readable};
+use crate::job::Compiled;
+use crate::machine_code;
+use crate::model::openmp::Region;
+use crate::model::readable;
 use crate::remark::{self, Location, RemarkFilters};
 use crate::target::{Target, occupancy};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub fn of_image(image: &Image) -> Result<TargetReport> {
-    let figures = device_elf::figures(&image.bytes).map_err(|cause| Error::input(&image.file, cause))?;
+    let figures = machine_code::figures(&image.bytes).map_err(|cause| Error::input(&image.file, cause))?;
     Ok(finish(&image.target, figures.into_iter().map(|(symbol, figures)| kernel(symbol, figures))))
 }
 
 pub fn of_link(linked: &Linked) -> Result<TargetReport> {
-    let Linked { plan, compiled, output } = linked;
-    let target = &plan.job.target;
-    let figures = device_elf::is_elf(output).then(|| device_elf::figures(output)).transpose();
-    let figures = figures.map_err(|cause| Error::Compile { what: format!("the report for {target}"), cause })?;
+    let Linked { plan, compiled, seconds, output } = linked;
+    let target = &plan.link.target;
+    let figures = device_elf::is_elf(output).then(|| machine_code::figures(output)).transpose();
+    let figures = figures.map_err(|cause| Error::compile(format!("the report for {target}"), cause))?;
     let mut kernels: BTreeMap<String, Kernel> =
         figures.into_iter().flatten().map(|(symbol, figures)| (symbol.clone(), kernel(symbol, figures))).collect();
-    let asked = select_remarks(compiled, &plan.job.options.remarks);
+    let asked = select_remarks(compiled, &plan.link.options.remarks);
     let explaining = select_remarks(compiled, &RemarkFilters::for_reports());
 
     for (number, (slice, compiled)) in plan.slices.iter().zip(compiled).enumerate() {
@@ -42,7 +45,7 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
                 Some(copy_remark(remark, *count))
             });
             kernel.remarks = Some(shown.collect());
-            let (seconds, tied_by) = ((compiled.seconds * 1000.0).round() / 1000.0, slice.ties.get(symbol).cloned());
+            let (seconds, tied_by) = ((seconds[number] * 1000.0).round() / 1000.0, slice.ties.get(symbol).cloned());
             kernel.slice = Some(Slice { number, kernels: slice.kernels.len(), seconds, tied_by });
         }
     }

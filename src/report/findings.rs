@@ -2,19 +2,16 @@
 
 use super::model::{Call, Finding, FindingKind, Kernel, Place};
 use crate::formats::figures::{ExecutionMode, Figures};
-use crate::names::{brief, readable};
-use crate::target::{Family, Target, occupancy};
+use crate::model::{openmp, readable};
+use crate::names::brief;
+use crate::target::{Target, occupancy};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// A kernel is "just past" an occupancy step if this many registers fewer would reach it.
 const NEAR_REGISTERS: u32 = 4;
-/// ptxas may round a count up to the next step, so twice as many still count where a third more warps would fit.
+/// Where a count may have been rounded up, twice as many still count if a third more warps would fit.
 const LARGE_GAIN: f64 = 1.3;
-
-/// OpenMP's remarks: a variable stays on the runtime's heap, and a side effect prevents SPMD mode.
-const DATA_SHARING: &str = "OMP112";
-const NOT_SPMD: &str = "OMP121";
 
 /// One finding in one kernel. Those with the same words become one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -115,11 +112,8 @@ fn unbounded_stack(target: &Target, kernel: &Kernel) -> Option<Problem> {
     } else {
         (format!("recursion or a call of unknown depth below {}", own_place(kernel)), "bound the depth of the calls")
     };
-    let limit = match target.family() {
-        _ if kernel.figures.mode.is_some() => "LIBOMPTARGET_STACK_SIZE",
-        Family::Nvptx => "cudaLimitStackSize",
-        _ => "hipLimitStackSize",
-    };
+    let is_openmp = kernel.figures.mode.is_some();
+    let limit = if is_openmp { openmp::STACK_LIMIT_SETTING } else { target.profile().stack_limit_setting };
     Some(problem(
         FindingKind::UnboundedStack,
         0,
@@ -130,7 +124,7 @@ fn unbounded_stack(target: &Target, kernel: &Kernel) -> Option<Problem> {
 }
 
 fn globalized_variables(kernel: &Kernel) -> impl Iterator<Item = Problem> {
-    kernel.remarks.iter().flatten().filter(|remark| remark.name == DATA_SHARING).map(|remark| {
+    kernel.remarks.iter().flatten().filter(|remark| remark.name == openmp::DATA_SHARING_REMARK).map(|remark| {
         problem(
             FindingKind::GlobalizedVariable,
             0,
@@ -143,7 +137,7 @@ fn globalized_variables(kernel: &Kernel) -> impl Iterator<Item = Problem> {
 
 fn generic_mode(kernel: &Kernel) -> Option<Problem> {
     kernel.figures.mode.filter(|&mode| mode == ExecutionMode::Generic)?;
-    let blockers = kernel.remarks.iter().flatten().filter(|remark| remark.name == NOT_SPMD);
+    let blockers = kernel.remarks.iter().flatten().filter(|remark| remark.name == openmp::NOT_SPMD_REMARK);
     // The most telling one has a line, and another than the kernel's own.
     let blocker = blockers.min_by_key(|remark| (remark.place.line.is_none(), remark.place.line == kernel.place.line));
     let (origin, advice) = match blocker {
@@ -178,19 +172,11 @@ fn occupancy_step(target: &Target, kernel: &Kernel) -> Option<Problem> {
         let then = occupancy::of(target, &Figures { registers: Some(fewer), ..kernel.figures.clone() })?;
         (then.warps > now.warps).then_some((fewer, then))
     })?;
-    if registers - fewer > NEAR_REGISTERS
-        && (target.family() != Family::Nvptx || then.percent < now.percent * LARGE_GAIN)
-    {
+    let is_worth_more = target.profile().rounds_registers_up && then.percent >= now.percent * LARGE_GAIN;
+    if registers - fewer > NEAR_REGISTERS && !is_worth_more {
         return None;
     }
-    let blocks = then.warps / then.block_size.div_ceil(32);
-    let means = match (target.family(), kernel.figures.mode.is_some()) {
-        (Family::Nvptx, false) => format!("__launch_bounds__({}, {blocks})", then.block_size),
-        // clang drops the count of blocks from an OpenMP kernel's own launch bounds.
-        (Family::Nvptx, true) => format!("-Xcuda-ptxas --minnctapersm={blocks} for all kernels"),
-        (_, false) => format!("amdgpu_waves_per_eu({})", then.warps),
-        (_, true) => format!("ompx_attribute(__attribute__((amdgpu_waves_per_eu({}))))", then.warps),
-    };
+    let means = target.family().means_to_reach(&then, kernel.figures.mode.is_some())?;
     Some(problem(
         FindingKind::OccupancyStep,
         then.warps - now.warps,

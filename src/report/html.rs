@@ -4,7 +4,7 @@ use super::listings::Listings;
 use super::model::{Kernel, Place, Report, TargetReport};
 use crate::error::Result;
 use crate::formats::figures::Figures;
-use crate::names;
+use crate::model::readable;
 use crate::session::Workers;
 use crate::target::occupancy;
 use serde_json::{Value, json};
@@ -60,7 +60,7 @@ fn details(kernels: &[Kernel], listings: &[HashMap<String, String>]) -> String {
         let code = [&kernel.symbol]
             .into_iter()
             .chain(callees)
-            .filter_map(|symbol| Some((names::readable(symbol), functions?.get(symbol)?)));
+            .filter_map(|symbol| Some((readable(symbol), functions?.get(symbol)?)));
         json!({"calls": kernel.calls, "remarks": kernel.remarks, "code": code.collect::<Vec<_>>()})
     };
     pack(Value::from_iter(kernels.iter().map(detail)).to_string().as_bytes())

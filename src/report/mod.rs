@@ -16,20 +16,17 @@ use crate::catalog;
 use crate::device::{self, Linked};
 use crate::error::{Error, Result};
 use crate::options::{ReportFile, ReportFormat, side_file_start};
-use crate::session::{Session, SessionOptions, read_file, write_atomically};
+use crate::session::{Session, SessionOptions, read_file, trace, write_atomically};
 use listings::Listings;
 use std::path::Path;
 
 /// Writes the optimization records and the reports that were asked for with the link of `output`.
 pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile], output: &Path) -> Result<()> {
-    if session.options.dry_run {
-        return Ok(());
-    }
     device::write_records(linked, &side_file_start(output))?;
     if files.is_empty() {
         return Ok(());
     }
-    session.trace.step("report", || {
+    trace::step("report", || {
         let report = Report::new(linked.iter().map(build::of_link).collect::<Result<_>>()?);
         let listings = || linked.iter().map(|target| listings::of_link(session, target)).collect();
         files.iter().try_for_each(|file| write(session, &report, file, listings))

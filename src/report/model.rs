@@ -138,6 +138,18 @@ pub struct Finding {
     pub advice: String,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum UnreadableReport {
+    #[error("the report is larger than {LARGEST_MEBIBYTES} MiB")]
+    TooLarge,
+    #[error("a report must be saved as UTF-8, not UTF-16 or a code page: {0}")]
+    Encoding(#[from] std::str::Utf8Error),
+    #[error("it is not a kernel report: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("the report is of version {0}, and this offlink reads version {VERSION}")]
+    Version(u64),
+}
+
 impl Report {
     pub fn new(targets: Vec<TargetReport>) -> Self {
         Self { version: VERSION, targets }
@@ -148,20 +160,18 @@ impl Report {
         text.starts_with(b"{") || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     }
 
-    pub fn from_json(bytes: &[u8]) -> Result<Self, String> {
+    pub fn from_json(bytes: &[u8]) -> Result<Self, UnreadableReport> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u64,
         }
         if bytes.len() > LARGEST_MEBIBYTES << 20 {
-            return Err(format!("the report is larger than {LARGEST_MEBIBYTES} MiB"));
+            return Err(UnreadableReport::TooLarge);
         }
-        let text = str::from_utf8(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes))
-            .map_err(|error| format!("a report must be saved as UTF-8, not UTF-16 or a code page: {error}"))?;
-        let unreadable = |error| format!("it is not a kernel report: {error}");
-        match serde_json::from_str::<Versioned>(text).map_err(unreadable)?.version {
-            VERSION => serde_json::from_str(text).map_err(unreadable),
-            other => Err(format!("the report is of version {other}, and this offlink reads version {VERSION}")),
+        let text = str::from_utf8(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes))?;
+        match serde_json::from_str::<Versioned>(text)?.version {
+            VERSION => Ok(serde_json::from_str(text)?),
+            other => Err(UnreadableReport::Version(other)),
         }
     }
 

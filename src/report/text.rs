@@ -1,7 +1,8 @@
 //! The report as text: one screen of it, or all.
 
 use super::model::{Finding, Kernel, Report, TargetReport};
-use crate::names::{brief, printable, readable};
+use crate::model::readable;
+use crate::names::{brief, printable};
 use console::truncate_str;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};

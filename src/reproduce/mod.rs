@@ -29,21 +29,15 @@ pub struct Replay<'a> {
 
 /// Packs the files that `session` has read so far, and all others that the words name.
 pub fn write(session: &Session, archive: &Path, replay: &Replay) -> Result<()> {
-    if session.options.dry_run {
-        return Ok(());
-    }
     let mut tree = Tree::new(replay.output).map_err(Error::io(Path::new(".")))?;
     let words = words::relocate(session, replay, &mut tree);
     let inputs = tree.contents()?;
     let top = Path::new(archive.file_stem().unwrap_or("offlink".as_ref()));
     let in_root = |path: &Path| top.join("root").join(path.strip_prefix("/").unwrap_or(path));
-    let script = format!(
-        "#!/bin/sh\n# Replays the link. Arguments are added to its own, and OFFLINK names the program.\n\
-         top=$(cd \"$(dirname \"$0\")\" && pwd) && cd \"$top\"/root{} || exit\n\
-         exec \"${{OFFLINK:-offlink}}\" {} \"@$top/response.txt\" \"$@\"\n",
-        shell_word(&tree.working_folder().to_string_lossy()),
-        replay.command
-    );
+    // The folder goes in last, since its name may hold anything.
+    let script = include_str!("replay.sh.in")
+        .replace("@COMMAND@", replay.command)
+        .replace("@WORKING_FOLDER@", &shell_word(&tree.working_folder().to_string_lossy()));
     let version = format!("offlink {} (LLVM {})\n", env!("CARGO_PKG_VERSION"), llvm::version());
     stream_atomically(archive, |out| {
         let mut tar = tar::Builder::new(out);

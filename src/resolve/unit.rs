@@ -5,9 +5,10 @@ use crate::error::{Error, Result};
 use crate::formats::device_elf;
 use crate::inputs::DeviceInput;
 use crate::options::symbols::SymbolOptions;
-use crate::session::{Session, cache, crash};
+use crate::session::{Session, cache, crash, trace};
 use crate::symbols::{Binding, Summary, Symbol};
-use crate::target::{self, Family, Target};
+use crate::target::{self, Target};
+use crate::{llvm, machine_code};
 use blake3::Hash;
 use bytes::Bytes;
 use std::collections::HashSet;
@@ -37,7 +38,7 @@ impl Unit {
         }
         let what = format!("applying --wrap and --defsym to {}", input.name);
         let image = crash::while_busy(&what, || redirect::apply(&unit.input.image, options));
-        let image = image.map_err(|cause| Error::Compile { what, cause })?;
+        let image = image.map_err(|cause| Error::compile(what, cause))?;
         Self::summarize(session, target, DeviceInput { image: image.into(), ..unit.input })
     }
 
@@ -48,13 +49,13 @@ impl Unit {
                 let cause = format!("its device code for {target} is neither bitcode nor an ELF object");
                 return Err(Error::input(&input.name, cause));
             }
-            device_elf::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?
+            machine_code::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?
         } else {
             if target.is_gpu() && input.is_openmp() {
                 version::check_gpu_openmp(&input.name, &input.image)?;
             }
             let key = cache::key(&("summary", digest));
-            session.cache.remember(&key, || read_bitcode(session, &input, summary::summarize))?
+            session.cache.remember(&key, || read_bitcode(&input, summary::summarize))?
         };
         if target.is_gpu() && summary.is_openmp {
             version::check_gpu_openmp(&input.name, &input.image)?;
@@ -72,9 +73,9 @@ impl Unit {
         if !self.native && target::contradicts(stated, own) {
             return refuse(format!("its offload header says {stated}, and its device code is for {own}"));
         }
-        // PTX for one GPU suits later ones. AMD's instructions do not, and each kernel keeps to its own.
         let is_foreign = |processor: &&String| *processor != target.processor() && !processor.contains("generic");
-        match self.summary.processors.iter().find(is_foreign).filter(|_| target.family() == Family::Amdgpu) {
+        match self.summary.processors.iter().find(is_foreign).filter(|_| target.profile().kernels_keep_their_processor)
+        {
             Some(processor) => refuse(format!("its kernels are compiled for {processor}, not for {target}")),
             None => Ok(()),
         }
@@ -91,10 +92,10 @@ pub(super) fn defined_names(session: &Session, input: &DeviceInput) -> Result<Ve
         let key = |input: &DeviceInput| cache::key(&("index", blake3::hash(&input.image)));
         return session.cache.get(&key(input)).map(Ok).unwrap_or_else(|| {
             let input = snapshot(input);
-            session.cache.remember(&key(&input), || read_bitcode(session, &input, summary::index))
+            session.cache.remember(&key(&input), || read_bitcode(&input, summary::index))
         });
     }
-    let symbols = device_elf::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?.symbols;
+    let symbols = machine_code::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?.symbols;
     Ok(symbols.into_iter().filter(|symbol| symbol.binding.is_global_definition()).map(|symbol| symbol.name).collect())
 }
 
@@ -104,10 +105,10 @@ fn snapshot(input: &DeviceInput) -> DeviceInput {
 }
 
 /// Runs `read` on bitcode that has not been verified yet, so its input is to blame for whatever goes wrong.
-fn read_bitcode<T>(session: &Session, input: &DeviceInput, read: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
+fn read_bitcode<T>(input: &DeviceInput, read: impl FnOnce(&[u8]) -> llvm::Result<T>) -> Result<T> {
     let read = || {
         version::check_readable(&input.name, &input.image)?;
-        let result = session.trace.stage("read bitcode", || read(&input.image));
+        let result = trace::stage("read bitcode", || read(&input.image));
         result.map_err(|cause| Error::input(&input.name, format!("damaged device bitcode: {cause}")))
     };
     let blame = format!("{}: damaged device bitcode", input.name);

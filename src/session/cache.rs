@@ -36,8 +36,13 @@ pub struct Entry {
 
 /// The key for whatever `parts` decide. Each build of offlink and each LLVM has keys of its own.
 pub fn key(parts: &impl Serialize) -> Hash {
+    blake3::keyed_hash(build().as_bytes(), &postcard::to_stdvec(parts).expect("keys are plain data"))
+}
+
+/// Tells this build of offlink, with the LLVM that it has loaded, from any other.
+pub fn build() -> Hash {
     static BUILD: OnceLock<Hash> = OnceLock::new();
-    let build = BUILD.get_or_init(|| {
+    *BUILD.get_or_init(|| {
         let mut hasher = blake3::Hasher::new();
         hasher.update(env!("CARGO_PKG_VERSION").as_bytes()).update(crate::llvm::version().as_bytes());
         for path in [PathBuf::from("/proc/self/exe")].into_iter().chain(crate::llvm::library_file()) {
@@ -47,8 +52,7 @@ pub fn key(parts: &impl Serialize) -> Hash {
             hasher.update(build_id.unwrap_or(&bytes));
         }
         hasher.finalize()
-    });
-    blake3::keyed_hash(build.as_bytes(), &postcard::to_stdvec(parts).expect("keys are plain data"))
+    })
 }
 
 /// The user's folder for what offlink can make again.

@@ -17,11 +17,11 @@ pub struct Tool {
 }
 
 /// Tells one build of a tool from another.
-#[derive(serde::Serialize)]
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct ToolIdentity {
     /// What `--version` prints. That alone shows a change in the program behind a script.
     pub version: String,
-    /// The hash of its file, unless the cache is off.
+    /// The hash of its file, unless nothing is kept after the link.
     pub bytes: Option<blake3::Hash>,
 }
 
@@ -33,10 +33,11 @@ impl std::fmt::Display for Tool {
     }
 }
 
-/// `text` as one word of a shell command.
+/// `text` as one word of a shell command. shlex would also quote each option that has a `=` or a comma.
 pub fn shell_word(text: &str) -> String {
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./=:+,@%".contains(c));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    if is_plain { text.to_owned() } else { quoter.quote(text).expect("all text is allowed").into_owned() }
 }
 
 impl Tool {

@@ -1,4 +1,4 @@
-//! Where ptxas, nvlink, lld and LLVM's own libraries are.
+//! Where to look for other programs, and for LLVM's own libraries. Each target says which programs it needs.
 
 use super::{SessionOptions, Tool, crash};
 use crate::error::{Error, Result};
@@ -9,10 +9,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub struct Tools {
-    cuda_path: Option<PathBuf>,
-    rocm_path: Option<PathBuf>,
+    pub cuda_path: Option<PathBuf>,
+    pub rocm_path: Option<PathBuf>,
     /// The folder of the compiler driver that started us.
-    caller: Option<PathBuf>,
+    pub caller: Option<PathBuf>,
     /// A dry run names tools that are not installed.
     pretend: bool,
 }
@@ -27,30 +27,6 @@ impl Tools {
         }
     }
 
-    pub fn cuda(&self, name: &str) -> Result<Tool> {
-        let variables = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
-        let folders = (self.cuda_path.iter().map(|root| root.join("bin")))
-            .chain(self.caller.clone())
-            .chain(variables.map(|root| Path::new(&root).join("bin")))
-            .chain(path_folders())
-            .chain(["/usr/local/cuda/bin".into()]);
-        self.find(
-            &[name],
-            folders,
-            "install the CUDA toolkit, and name it with --cuda-path or CUDA_PATH or put its bin folder on PATH",
-        )
-    }
-
-    pub fn lld(&self) -> Result<Tool> {
-        let rocm = self.rocm_path.iter().cloned().chain(env::var_os("ROCM_PATH").map(PathBuf::from));
-        let folders = (self.caller.iter().cloned())
-            .chain([Path::new(llvm::PREFIX).join("bin")])
-            .chain(rocm.map(|root| root.join("llvm/bin")))
-            .chain(path_folders());
-        let versioned = format!("ld.lld-{}", llvm::MAJOR);
-        self.find(&[&versioned, "ld.lld"], folders, &format!("install lld (on Debian, lld-{})", llvm::MAJOR))
-    }
-
     pub fn host_linker(&self) -> Result<Tool> {
         self.find(&["ld", "ld.lld"], path_folders(), "install binutils or lld")
     }
@@ -61,7 +37,8 @@ impl Tools {
         callers.into_iter().chain([Path::new(llvm::PREFIX)]).map(|prefix| prefix.join("lib")).collect()
     }
 
-    fn find(&self, names: &[&str], folders: impl Iterator<Item = PathBuf>, remedy: &str) -> Result<Tool> {
+    /// The first of `names` in the first of `folders` that has one. An error goes by the last name.
+    pub fn find(&self, names: &[&str], folders: impl Iterator<Item = PathBuf>, remedy: &str) -> Result<Tool> {
         let mut candidates = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
         let name = names[names.len() - 1];
         match candidates.find_map(|path| which::which(std::path::absolute(path).ok()?).ok()) {
@@ -72,7 +49,7 @@ impl Tools {
     }
 }
 
-fn path_folders() -> impl Iterator<Item = PathBuf> {
+pub fn path_folders() -> impl Iterator<Item = PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>().into_iter()
 }
 

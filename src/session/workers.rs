@@ -44,9 +44,11 @@ impl Workers {
         let results: Vec<Mutex<Option<Result<R>>>> = items.iter().map(|_| Mutex::default()).collect();
         let next = AtomicUsize::new(0);
         let work_remains = || next.load(SeqCst) < items.len();
+        let subscriber = tracing::dispatcher::get_default(Clone::clone);
+        let work = |item| tracing::dispatcher::with_default(&subscriber, || work(item));
         let work_once = || {
             let at = next.fetch_add(1, SeqCst);
-            let Some(result) = items.get(at).map(&work) else { return };
+            let Some(result) = items.get(at).map(work) else { return };
             if result.is_err() {
                 next.fetch_max(items.len(), SeqCst);
             }

@@ -3,7 +3,7 @@
 use super::graph::{Graph, Node};
 use crate::error::{Error, Result};
 use crate::symbols::Kind;
-use crate::{llvm, names};
+use crate::{llvm, model};
 use std::collections::HashSet;
 
 /// A pattern is a part of a kernel's symbol or readable name, or a regular expression for one.
@@ -31,7 +31,7 @@ pub fn matching(graph: &Graph, roots: &[Node], patterns: &[String]) -> Result<Ha
         let fits = |name: &str| name.contains(pattern) || llvm::regex_matches(pattern, name) == Ok(true);
         let is_meant = |&node: &Node| {
             let symbol = graph.symbol(node);
-            symbol.kind == Kind::Kernel && (fits(&symbol.name) || fits(&names::readable(&symbol.name)))
+            symbol.kind == Kind::Kernel && (fits(&symbol.name) || fits(&model::readable(&symbol.name)))
         };
         let meant: Vec<Node> = roots.iter().copied().filter(is_meant).collect();
         if meant.is_empty() {

@@ -1,22 +1,13 @@
 //! The symbols of a whole program as one graph, with what may be done to each.
+//!
+//! Each input has its own entry for a global name, whether it defines that or only declares it. All of those are nodes.
+//! The *meaning* of a node is the one whose definition prevails, and references lead there.
 
 use super::ties::Tie;
+use crate::model::openmp;
 use crate::resolve::{Program, SymbolId, Unit};
 use crate::symbols::{Binding, Kind, Symbol};
 use std::collections::HashSet;
-
-/// Every OpenMP kernel calls this, and only the device runtime defines it.
-const OPENMP_ENTRY: &str = "__kmpc_target_init";
-/// OpenMP's optimizer adds calls to these, and gives up an optimization if they have no body.
-const OPENMP_OPTIMIZER_CALLS: [&str; 7] = [
-    "__kmpc_barrier_simple_generic",
-    "__kmpc_barrier_simple_spmd",
-    "__kmpc_get_hardware_num_threads_in_block",
-    "__kmpc_get_hardware_thread_id_in_block",
-    "__kmpc_get_warp_size",
-    "__kmpc_kernel_end_parallel",
-    "__kmpc_kernel_parallel",
-];
 
 /// A symbol of one unit, numbered through the whole program.
 pub type Node = usize;
@@ -84,7 +75,7 @@ impl<'p> Graph<'p> {
                 .and_then(|symbol| graph.named(&symbol.name))
         };
         graph.meaning = graph.nodes().map(|node| meaning(node).unwrap_or(node)).collect();
-        graph.openmp_entry = graph.named(OPENMP_ENTRY);
+        graph.openmp_entry = graph.named(openmp::RUNTIME_ENTRY);
         let has_kernel = |unit: &Unit| unit.summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel);
         graph.openmp_runtime =
             graph.openmp_entry.filter(|&entry| !has_kernel(graph.unit(entry))).map(|entry| graph.ids[entry].unit);
@@ -136,12 +127,12 @@ impl<'p> Graph<'p> {
     pub fn edges(&self, node: Node) -> impl Iterator<Item = (Node, bool)> {
         let (symbol, first) = (self.symbol(node), self.first_node[self.ids[node].unit]);
         // An alias is another name for the very body beside it, whether or not that body's own name prevails.
-        let is_alias = matches!(symbol.kind, Kind::FunctionAlias | Kind::OtherAlias);
+        let is_alias = symbol.is_alias();
         let stated = symbol.references.iter().map(move |reference| {
             let own = first + reference.symbol as usize;
             (if is_alias { own } else { self.meaning[own] }, reference.observes)
         });
-        let implied = if self.openmp_entry == Some(node) { &OPENMP_OPTIMIZER_CALLS[..] } else { &[] };
+        let implied = if self.openmp_entry == Some(node) { &openmp::OPTIMIZER_CALLS[..] } else { &[] };
         stated.chain(implied.iter().filter_map(|name| Some((self.named(name)?, false))))
     }
 

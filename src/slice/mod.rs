@@ -8,14 +8,26 @@
 //!   constructors, assembly, named sections, and all that compiled objects call or are called by.
 //!
 //! No call crosses from one slice to another, so each is a closed program for the optimizer.
+//!
+//! The steps, each in a file of its own. `docs/architecture.md` has a glossary.
+//!
+//! 1. `graph`: who refers to whom, through the whole program.
+//! 2. `roots`: what must stay though no bitcode refers to it.
+//! 3. `owners`: what is live, and whose address something may see.
+//! 4. `ties`: what must be in the anchor.
+//! 5. `owners`, again: what has one owner. All else is copied.
+//! 6. `placement`: which slice holds each thing that has an owner.
+//! 7. `recipe`: what each slice takes from each input, and how it binds the symbols.
 
 mod focus;
 mod graph;
+mod own_copies;
 mod owners;
 mod placement;
 mod promises;
 mod recipe;
 mod roots;
+mod shared_names;
 mod sycl;
 mod ties;
 
@@ -43,5 +55,6 @@ pub fn cut(
     if !options.kernels.is_empty() {
         focus::keep_only(&mut graph, &options.kernels)?;
     }
-    Ok(recipe::write(&graph, &placement::place(&graph, mode)))
+    let placement = placement::place(&graph, mode);
+    Ok(recipe::write(&graph, &placement))
 }

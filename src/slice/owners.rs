@@ -2,7 +2,6 @@
 
 use super::graph::{Graph, Node};
 use crate::symbols::{Binding, Kind};
-use crate::target::{Family, nvptx};
 
 /// A larger table would swell the image once for each slice.
 const LARGEST_COPIED_VARIABLE: u64 = 4096;
@@ -12,7 +11,7 @@ pub fn mark_live(graph: &mut Graph) {
     let live = graph.closure(graph.nodes().filter(|&node| graph.facts[node].root));
     for node in graph.nodes().filter(|&node| live[node]) {
         graph.facts[node].live = true;
-        let is_alias = matches!(graph.symbol(node).kind, Kind::FunctionAlias | Kind::OtherAlias);
+        let is_alias = graph.symbol(node).is_alias();
         for (target, observes) in graph.edges(node).collect::<Vec<_>>() {
             graph.facts[target].observed |= observes;
             graph.facts[target].aliased |= is_alias;
@@ -47,7 +46,6 @@ fn is_plain_value(graph: &Graph, node: Node) -> bool {
     let is_runtime_text = graph.in_openmp_runtime(node) && symbol.constant && symbol.unnamed_address;
     let is_only_read = !facts.observed || is_runtime_text;
     let is_known_outside = facts.root || facts.settable || facts.tie.is_some() || symbol.section.is_some();
-    let is_scarce =
-        graph.program.target.family() == Family::Nvptx && symbol.address_space == nvptx::CONSTANT_ADDRESS_SPACE;
+    let is_scarce = graph.program.target.profile().scarce_address_space == Some(symbol.address_space);
     is_only_read && !is_known_outside && !is_scarce && symbol.size <= LARGEST_COPIED_VARIABLE
 }

@@ -7,7 +7,6 @@ use super::graph::{Graph, Node};
 use crate::inputs::Need;
 use crate::options::{DeviceOptions, Emit};
 use crate::symbols::{Binding, Kind};
-use crate::target::Family;
 use std::collections::{BTreeSet, HashSet};
 
 /// `registered` are the names that host code will look up.
@@ -36,8 +35,8 @@ pub fn find(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<St
 fn merge_copies(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<String>) {
     let has_kernels = graph.nodes().any(|node| graph.symbol(node).kind == Kind::Kernel);
     let is_library = options.emit != Emit::Image && !has_kernels;
-    // nvlink would discard the functions that no kernel reaches, after we had compiled them.
-    let keeps_functions = graph.program.target.family() != Family::Nvptx || options.relocatable || is_library;
+    let linker_drops_them = graph.program.target.profile().linker_drops_unreached_functions;
+    let keeps_functions = !linker_drops_them || options.relocatable || is_library;
 
     for node in graph.nodes() {
         let (unit, symbol, winner) = (graph.unit(node), graph.symbol(node), graph.meaning(node));

@@ -3,12 +3,12 @@
 use super::graph::{Graph, Node};
 use super::recipe::{Slice, label};
 use crate::bitcode::bind::Role;
-use crate::bitcode::sycl::{is_builtin, is_importable};
 use crate::error::{Error, Result};
 use crate::inputs::Need;
+use crate::model::sycl::post_link::{PostLink, Split};
+use crate::model::sycl::{is_builtin, is_importable};
 use crate::names::demangle;
 use crate::options::DeviceOptions;
-use crate::options::sycl::{PostLink, Split};
 use crate::resolve::Program;
 use crate::symbols::{Binding, Kind, SyclTraits};
 use std::collections::{HashMap, HashSet};

@@ -1,26 +1,80 @@
-//! Targets, which of them go together, and what differs between their families.
+//! Targets, and the families that they belong to.
+//!
+//! All that is particular to a family is in its folder, behind [`Family`]. Other code asks the trait, and never which
+//! family it has.
 
-pub mod amdgpu;
-pub mod cpu;
-pub mod needs;
-pub mod nvptx;
+mod assembler;
+mod budget;
+mod family;
+mod join;
 pub mod occupancy;
+mod profile;
+mod toolchain;
+
+mod amdgpu;
+pub mod cpu;
+mod nvptx;
 pub mod spirv;
 
-use crate::llvm::{self, Machine, MachineSpec};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings};
+pub use budget::{BudgetFault, Needs};
+pub use family::{Family, Generated, ImageLink, Linker, Member};
+pub use join::join;
+pub use profile::{Device, Format, Profile};
+pub use toolchain::Toolchain;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    Nvptx,
-    Amdgpu,
-    Cpu,
-    Spirv,
-    Unsupported,
+use crate::formats::container::Model;
+use crate::formats::device_elf;
+use crate::llvm::{self, Machine, MachineSpec, Value};
+use std::collections::HashSet;
+
+/// A new family is added here.
+const FAMILIES: &[&dyn Family] = &[&nvptx::Nvptx, &amdgpu::Amdgpu, &cpu::Cpu, &spirv::Spirv];
+
+pub fn families() -> impl DoubleEndedIterator<Item = &'static dyn Family> + Clone {
+    FAMILIES.iter().copied()
 }
 
-const CPUS: [&str; 9] =
-    ["x86_64", "i386", "i686", "aarch64", "aarch64_be", "powerpc64", "powerpc64le", "s390x", "loongarch64"];
+/// For what must be recognized in an input whose target is not known yet.
+pub fn profiles() -> impl Iterator<Item = &'static Profile> {
+    families().map(|family| family.profile())
+}
+
+pub fn family_of(triple: &str) -> &'static dyn Family {
+    families().find(|family| family.has_machine(machine_of(triple))).unwrap_or(&family::Unsupported)
+}
+
+/// An ELF file that is for no GPU counts as the CPU's.
+pub fn family_of_elf(bytes: &[u8]) -> &'static dyn Family {
+    let machine = device_elf::machine(bytes);
+    families().find(|family| machine.is_some() && family.profile().elf_machine == machine).unwrap_or(&cpu::Cpu)
+}
+
+/// The family whose fat binaries the runtime of `model` loads.
+pub fn family_packing(model: Model) -> Option<&'static dyn Family> {
+    families().find(|family| family.profile().native_model == Some(model))
+}
+
+/// Whether `bytes` are text for a family's own assembler, such as PTX.
+pub fn format_of_assembly(bytes: &[u8]) -> Option<Format> {
+    families().filter_map(|family| family.assembler()).find(|rules| rules.reads(bytes)).map(|rules| rules.format())
+}
+
+/// The triple of a file of such text, by its name.
+pub fn triple_of_assembly_file(name: &str) -> Option<&'static str> {
+    let extension = name.rsplit_once('.')?.1;
+    families().find(|family| family.assembly_extension() == Some(extension))?.profile().triple
+}
+
+pub fn has_kernel_convention(function: Value) -> bool {
+    profiles().filter_map(|profile| profile.kernel_convention).any(|convention| function.has_convention(convention))
+}
+
+/// The end of `TRIPLE-ARCH`, if it names a GPU.
+pub fn gpu_at_end_of(id: &str) -> Option<&str> {
+    let mut prefixes = profiles().filter_map(|profile| profile.processor_prefix);
+    prefixes.find_map(|prefix| Some(&id[id.find(&format!("-{prefix}"))? + 1..]))
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
@@ -42,22 +96,41 @@ pub fn machine_of(triple: &str) -> &str {
 
 /// Whether the triple of an offload header is at odds with that of its code, and not just another spelling of it.
 pub fn contradicts(header: &str, code: &str) -> bool {
-    let family = Target::new(header, "").family();
-    // Vendors' libraries leave parts open, or call them `gpulibs`.
-    let part = |triple: &str, at| {
+    family_of(header).contradicts(&TripleParts::of(header), &TripleParts::of(code))
+}
+
+/// A part is `None` if the triple leaves it open.
+pub struct TripleParts {
+    vendor: Option<String>,
+    system: Option<String>,
+    environment: Option<String>,
+}
+
+impl TripleParts {
+    fn of(triple: &str) -> Self {
         let normal = llvm::normalize_triple(triple);
-        normal.split('-').nth(at).filter(|part| !["", "unknown", "gpulibs"].contains(part)).map(str::to_owned)
-    };
-    let differ = |at| part(header, at).zip(part(code, at)).is_some_and(|(stated, own)| stated != own);
-    let (vendor, system, environment) = (1, 2, 3);
-    match family {
-        // The system decides the format of a code object.
-        Family::Amdgpu => differ(vendor) || part(code, system).is_some_and(|own| Some(own) != part(header, system)),
-        Family::Nvptx => differ(vendor) || differ(system),
-        // Each distribution is a vendor of its own.
-        Family::Cpu => differ(system) || differ(environment),
-        Family::Spirv | Family::Unsupported => false,
+        // Vendors' libraries call a part `gpulibs`.
+        let is_stated = |part: &&str| !["", "unknown", "gpulibs"].contains(part);
+        let part = |place| normal.split('-').nth(place).filter(is_stated).map(str::to_owned);
+        Self { vendor: part(1), system: part(2), environment: part(3) }
     }
+}
+
+fn parts_differ(a: &Option<String>, b: &Option<String>) -> bool {
+    a.is_some() && b.is_some() && a != b
+}
+
+/// Why nothing can be compiled for a target.
+#[derive(Debug, thiserror::Error)]
+pub enum BadTarget {
+    #[error("offlink cannot link device code for `{0}`")]
+    Unsupported(String),
+    #[error("its device code is for no particular GPU: link it with code built with --offload-arch")]
+    Generic,
+    #[error("unknown architecture `{}` for {} in LLVM {}", .0.arch, .0.triple, llvm::version())]
+    UnknownArchitecture(Target),
+    #[error(transparent)]
+    Llvm(#[from] llvm::Error),
 }
 
 impl Target {
@@ -67,24 +140,43 @@ impl Target {
 
     /// The target that a GPU's name implies.
     pub fn for_gpu(arch: &str) -> Option<Self> {
-        let triple = [("sm_", "nvptx64-nvidia-cuda"), ("gfx", "amdgcn-amd-amdhsa")]
-            .into_iter()
-            .find(|(start, _)| arch.starts_with(start));
-        triple.map(|(_, triple)| Self::new(triple, arch))
+        let names_it = |profile: &&Profile| profile.processor_prefix.is_some_and(|prefix| arch.starts_with(prefix));
+        Some(Self::new(profiles().find(names_it)?.triple?, arch))
     }
 
-    pub fn family(&self) -> Family {
-        match machine_of(&self.triple) {
-            "nvptx" | "nvptx64" => Family::Nvptx,
-            "amdgcn" => Family::Amdgpu,
-            machine if machine.starts_with("spir64") || machine.starts_with("spirv64") => Family::Spirv,
-            machine if CPUS.contains(&machine) || machine.starts_with("ppc64") => Family::Cpu,
-            _ => Family::Unsupported,
-        }
+    /// The target of an ELF file for a GPU.
+    pub fn of_gpu_code(bytes: &[u8]) -> Option<Self> {
+        let family = family_of_elf(bytes);
+        Some(Self::new(family.profile().triple?, &family.arch_of(bytes).unwrap_or_default()))
+    }
+
+    pub fn family(&self) -> &'static dyn Family {
+        family_of(&self.triple)
+    }
+
+    pub fn profile(&self) -> &'static Profile {
+        self.family().profile()
+    }
+
+    pub fn is_supported(&self) -> bool {
+        self.profile().device != Device::Unsupported
     }
 
     pub fn is_gpu(&self) -> bool {
-        matches!(self.family(), Family::Nvptx | Family::Amdgpu)
+        self.profile().device == Device::Gpu
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.profile().device == Device::Cpu
+    }
+
+    pub fn is_portable(&self) -> bool {
+        self.profile().device == Device::Portable
+    }
+
+    /// Whether it stands for all GPUs from some generation on. Such code is carried along for the driver, not linked.
+    pub fn is_virtual(&self) -> bool {
+        profiles().filter_map(|profile| profile.virtual_processor_prefix).any(|prefix| self.arch.starts_with(prefix))
     }
 
     pub fn is_generic(&self) -> bool {
@@ -109,119 +201,39 @@ impl Target {
             && (other.is_generic() || self.processor() == other.processor() && !other.settings().any(clashes))
     }
 
-    /// Says why nothing can be compiled for this target, if so.
-    pub fn check(&self) -> Result<(), String> {
-        if self.family() == Family::Unsupported {
-            return Err(format!("offlink cannot link device code for `{}`", self.triple));
-        }
-        if self.family() == Family::Spirv {
+    pub fn check(&self) -> Result<(), BadTarget> {
+        match self.profile().device {
+            Device::Unsupported => return Err(BadTarget::Unsupported(self.triple.clone())),
             // What can be done with such code depends on what is asked for.
-            return Ok(());
-        }
-        if self.is_generic() {
-            let advice = "its device code is for no particular GPU: link it with code built with --offload-arch";
-            return if self.is_gpu() { Err(advice.into()) } else { Ok(()) };
+            Device::Portable => return Ok(()),
+            Device::Gpu if self.is_generic() => return Err(BadTarget::Generic),
+            Device::Cpu if self.is_generic() => return Ok(()),
+            Device::Gpu | Device::Cpu => {}
         }
         let machine = Machine::new(&MachineSpec { triple: self.triple.clone(), ..MachineSpec::default() })?;
-        let known_setting = |setting| ["xnack+", "xnack-", "sramecc+", "sramecc-"].contains(&setting);
-        if machine.knows_processor(self.processor()) && self.settings().all(known_setting) {
+        let is_known = |setting: &str| profiles().any(|profile| profile.settings.contains(&setting));
+        if machine.knows_processor(self.processor()) && self.settings().all(is_known) {
             return Ok(());
         }
-        Err(format!("unknown architecture `{}` for {} in LLVM {}", self.arch, self.triple, llvm::version()))
+        Err(BadTarget::UnknownArchitecture(self.clone()))
     }
 
     /// The functions that compiling may add calls to, though no bitcode calls them.
     pub fn late_calls(&self) -> HashSet<String> {
-        let own: &[&str] = match self.family() {
-            Family::Amdgpu => &amdgpu::LATE_CALLS,
-            Family::Cpu => &cpu::LATE_REFERENCES,
-            Family::Nvptx => &[],
-            Family::Spirv | Family::Unsupported => return HashSet::new(),
-        };
+        if !self.is_gpu() && !self.is_cpu() {
+            return HashSet::new();
+        }
         // The optimizer assumes no C library on a GPU.
-        let known_to_llvm = llvm::library_functions(&self.triple, !self.is_gpu());
-        known_to_llvm.into_iter().chain(own.iter().map(|&name| name.to_owned())).collect()
+        let known_to_llvm = llvm::library_functions(&self.triple, self.is_cpu());
+        known_to_llvm.into_iter().chain(self.profile().late_calls.iter().map(|&name| name.to_owned())).collect()
     }
 
     /// Whether the driver or the device linker defines `symbol`.
     pub fn supplies(&self, symbol: &str) -> bool {
-        match self.family() {
-            Family::Nvptx => nvptx::driver_supplies(symbol),
-            Family::Spirv => spirv::runtime_supplies(symbol),
-            _ => {
-                ["__start_", "__stop_", "__init_array_", "__fini_array_"].iter().any(|start| symbol.starts_with(start))
-            }
-        }
+        self.family().supplies(symbol)
     }
 }
 
 fn setting_name(setting: &str) -> &str {
     setting.trim_end_matches(['+', '-'])
-}
-
-/// The fewest targets that between them accept all of `wanted`, each as specific as its inputs need.
-/// The result does not depend on the order of `wanted`.
-pub fn join<'a>(wanted: impl IntoIterator<Item = &'a Target>) -> Vec<Target> {
-    let mut by_processor: BTreeMap<(&str, &str), BTreeSet<&Target>> = BTreeMap::new();
-    for target in wanted {
-        by_processor.entry((machine_of(&target.triple), target.processor())).or_default().insert(target);
-    }
-    let mut joined = BTreeSet::new();
-    for (&(machine, processor), group) in &by_processor {
-        let Some(&last) = group.last() else { continue };
-        if processor.is_empty() {
-            if !by_processor.keys().any(|&(other, processor)| other == machine && !processor.is_empty()) {
-                joined.insert(last.clone());
-            }
-            continue;
-        }
-        // Each way to set the features that some input sets is a target, if inputs that fit it ask for all of it.
-        let mut choices: Vec<BTreeSet<&str>> = vec![BTreeSet::new()];
-        for setting in group.iter().flat_map(|target| target.settings()).collect::<BTreeSet<_>>() {
-            let free =
-                choices.iter().filter(|choice| choice.iter().all(|made| setting_name(made) != setting_name(setting)));
-            let extended: Vec<_> =
-                free.map(|choice| choice.iter().copied().chain([setting]).collect()).take(64).collect();
-            choices.extend(extended);
-        }
-        choices.retain(|choice| {
-            let fitting = group.iter().filter(|target| target.settings().all(|setting| choice.contains(setting)));
-            fitting.flat_map(|target| target.settings()).collect::<BTreeSet<_>>() == *choice
-        });
-        for choice in
-            choices.iter().filter(|choice| !choices.iter().any(|other| other != *choice && other.is_superset(choice)))
-        {
-            let arch: Vec<&str> = std::iter::once(processor).chain(choice.iter().copied()).collect();
-            joined.insert(Target::new(&last.triple, &arch.join(":")));
-        }
-    }
-    // The order in which clang-linker-wrapper registers them.
-    joined.into_iter().rev().collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn compatible_targets_join_in_any_order() {
-        let cases: [(&[&str], &[&str]); 6] = [
-            (&["gfx90a", "gfx90a:xnack+"], &["gfx90a:xnack+"]),
-            (&["gfx90a:xnack+", "gfx90a:sramecc+"], &["gfx90a:sramecc+:xnack+"]),
-            (&["gfx90a:xnack+", "gfx90a", "gfx90a:xnack-"], &["gfx90a:xnack-", "gfx90a:xnack+"]),
-            (
-                &["gfx90a:sramecc+:xnack+", "gfx90a:sramecc-:xnack-"],
-                &["gfx90a:sramecc-:xnack-", "gfx90a:sramecc+:xnack+"],
-            ),
-            (&["generic", "gfx908", "gfx90a"], &["gfx90a", "gfx908"]),
-            (&["generic"], &["generic"]),
-        ];
-        for (given, expected) in cases {
-            let mut targets: Vec<Target> = given.iter().map(|arch| Target::new("amdgcn-amd-amdhsa", arch)).collect();
-            for _ in 0..targets.len() {
-                targets.rotate_left(1);
-                assert_eq!(join(&targets).iter().map(|target| &target.arch).collect::<Vec<_>>(), expected);
-            }
-        }
-    }
 }

@@ -1,7 +1,6 @@
 //! Makes sure that no kernel goes missing in silence.
 
-use super::jobs::models;
-use crate::device::Linked;
+use crate::device::Plan;
 use crate::error::{Error, Result};
 use crate::formats::entries::Entry;
 use crate::formats::host;
@@ -19,18 +18,18 @@ pub fn refuse_old_driver_objects(inputs: &Inputs) -> Result<()> {
 }
 
 /// Warns of each kernel or variable that host code names and an image of its model lacks.
-pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, linked: &[Linked]) -> Result<()> {
+pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan]) -> Result<()> {
     for object in inputs.taken().filter(|object| object.may_have_entries()) {
         let entries = || Ok::<_, Error>(object.symbols()?.entries.iter().filter(|entry| entry.names_device_symbol()));
-        for image in linked {
-            let (target, models) = (&image.plan.job.target, models(image.plan.job));
+        for plan in plans {
+            let (target, models) = (&plan.link.target, plan.link.models());
             let missing = entries()?
-                .filter(|entry| models.contains(&entry.model) && image.plan.program.definition(&entry.name).is_none());
+                .filter(|entry| models.contains(&entry.model) && plan.program.definition(&entry.name).is_none());
             warn(session, object, missing, &format!("the image for {target} lacks"));
         }
         let has_image = |entry: &Entry| {
-            linked.iter().any(|image| models(image.plan.job).contains(&entry.model))
-                || object.images.iter().any(|image| image.is_ptx())
+            plans.iter().any(|plan| plan.link.models().contains(&entry.model))
+                || object.images.iter().any(|image| image.is_assembly())
         };
         warn(session, object, entries()?.filter(|entry| !has_image(entry)), "no image holds");
     }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::formats::elf_edit::Elf;
 use crate::formats::entries;
 use crate::inputs::{Form, Inputs, Object};
-use crate::session::{Session, Tool, crash, read_file, write_atomically};
+use crate::session::{Session, Tool, crash, read_file, trace, write_atomically};
 use std::ffi::OsString;
 
 /// Tells the entries of one `-r` link from those of any other.
@@ -19,27 +19,29 @@ pub fn unique_suffix(inputs: &Inputs) -> String {
     format!("_{}", &hasher.finalize().to_hex()[..16])
 }
 
-pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Option<&Vec<u8>>) -> Result<()> {
+/// Writes the temporary files that the command names.
+pub fn command(session: &Session, line: &HostLine, inputs: &Inputs, registration: Option<&Vec<u8>>) -> Result<Tool> {
     let mut words: Vec<Vec<OsString>> = line.words.iter().map(|word| vec![word.clone()]).chain([Vec::new()]).collect();
     substitute_stripped_copies(session, inputs, &mut words)?;
     if let Some(object) = registration {
-        let written = session.scratch.write("offlink-registration.o", object);
+        let written = session.runner.scratch.write("offlink-registration.o", object);
         let path = written.map_err(|error| error.about(&line.output.display().to_string()))?;
         words[line.place_for_objects()].insert(0, path.into());
     }
-    let linker = Tool::new(&line.linker).args(words.concat()).with_windows_quoting(line.flavor == Flavor::Coff);
-    session.explain(|| linker.to_string());
-    if session.options.dry_run {
-        return Ok(());
-    }
+    Ok(Tool::new(&line.linker).args(words.concat()).with_windows_quoting(line.flavor == Flavor::Coff))
+}
+
+pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Option<&Vec<u8>>) -> Result<()> {
+    let linker = command(session, line, inputs, registration)?;
+    session.runner.explain(|| linker.to_string());
     if line.is_probe {
-        return linker.run(&session.scratch, "its options");
+        return linker.run(&session.runner.scratch, "its options");
     }
     if line.output.is_file() || !line.output.exists() {
         crash::remove_on_crash(&line.output);
     }
     let output = line.output.display().to_string();
-    let link = || session.trace.step("host link", || linker.run(&session.scratch, &output));
+    let link = || trace::step("host link", || linker.run(&session.runner.scratch, &output));
     let finished = match crash::while_busy(&format!("linking {output}"), link) {
         Ok(()) if line.output.is_file() && !inputs.objects.is_empty() => {
             finish(session, line, inputs, registration.is_some())
@@ -87,23 +89,21 @@ fn substitute_stripped_copies(session: &Session, inputs: &Inputs, words: &mut [V
         }
         let copies = taken().filter(|object| object.old_style || origin.replaceable).map(|object| {
             let name = object.name.rsplit('/').next().unwrap_or_default();
-            Ok(session
-                .scratch
-                .write(name, &stripped(object).map_err(|cause| Error::input(&object.name, cause))?)?
-                .into())
+            Ok(session.runner.scratch.write(name, &stripped(object)?)?.into())
         });
         words[origin.word].splice(0..0, copies.collect::<Result<Vec<OsString>>>()?);
     }
     Ok(())
 }
 
-fn stripped(object: &Object) -> Result<Vec<u8>, String> {
-    match object.form {
-        _ if !object.old_style => Ok(object.bytes.to_vec()),
-        Form::Bitcode => bitcode::host::strip_old_style(&object.bytes),
-        _ => Elf::read(&object.bytes).map(|mut elf| {
-            elf.strip_device_code();
-            elf.write()
-        }),
+fn stripped(object: &Object) -> Result<Vec<u8>> {
+    if !object.old_style {
+        return Ok(object.bytes.to_vec());
     }
+    if object.form == Form::Bitcode {
+        return bitcode::host::strip_old_style(&object.bytes).map_err(|cause| Error::input(&object.name, cause));
+    }
+    let mut elf = Elf::read(&object.bytes).map_err(|cause| Error::input(&object.name, cause))?;
+    elf.strip_device_code();
+    Ok(elf.write())
 }

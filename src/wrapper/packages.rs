@@ -1,52 +1,62 @@
 //! Sorts images by the model that registers them.
 
-use super::jobs::models;
-use crate::args::wrapper::WrapperArgs;
-use crate::device::Linked;
+use crate::args::CommandLine;
+use crate::device::{Linked, Plan};
 use crate::error::{Error, Result};
-use crate::formats::container::Model;
-use crate::formats::device_elf;
 use crate::inputs::Inputs;
-use crate::register::package::Package;
-use crate::session::{Session, read_file, write_atomically};
-use crate::target::Target;
+use crate::model::{Model, Package, sycl};
+use crate::session::{read_file, write_atomically};
+use crate::target::{self, Target};
 use bytes::Bytes;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 const DEFAULT_ZSTD_LEVEL: i32 = 3;
 
-pub fn of_linked(session: &Session, args: &WrapperArgs, inputs: &Inputs, linked: &[Linked]) -> Result<Vec<Package>> {
+pub fn of_linked(args: &CommandLine, inputs: &Inputs, linked: &[Linked]) -> Result<Vec<Package>> {
+    let outputs = linked.iter().map(|image| (&image.plan, image.output.clone()));
+    let zstd_level = args.compress.then(|| args.compression_level.unwrap_or(DEFAULT_ZSTD_LEVEL));
+    let joined = by_model(inputs, outputs).into_iter().map(|(model, images)| Package::new(model, &images, zstd_level));
+    let sycl = linked.iter().filter_map(|image| of_sycl(&image.plan, image.sycl_images().cloned().collect()));
+    joined.chain(sycl).collect()
+}
+
+/// The packages that `plans` would give, with no code in them.
+pub fn empty(inputs: &Inputs, plans: &[Plan]) -> Result<Vec<Package>> {
+    let models = by_model(inputs, plans.iter().map(|plan| (plan, Bytes::new()))).into_keys();
+    let joined = models.map(|model| Ok(Package::whole(model, Vec::new())));
+    joined.chain(plans.iter().filter_map(|plan| of_sycl(plan, Vec::new()))).collect()
+}
+
+/// Leaves out SYCL, whose targets have many images each.
+fn by_model<'a>(
+    inputs: &Inputs,
+    outputs: impl Iterator<Item = (&'a Plan<'a>, Bytes)>,
+) -> BTreeMap<Model, Vec<(Target, Bytes)>> {
     let mut images: BTreeMap<Model, Vec<(Target, Bytes)>> = BTreeMap::new();
-    let (sycl, others): (Vec<&Linked>, Vec<&Linked>) = linked.iter().partition(|image| image.plan.sycl().is_some());
-    for image in others {
-        for model in models(image.plan.job) {
-            images.entry(model).or_default().push((image.plan.job.target.clone(), image.output.clone()));
+    for (plan, output) in outputs.filter(|(plan, _)| plan.sycl.is_none()) {
+        for model in plan.link.models() {
+            images.entry(model).or_default().push((plan.link.target.clone(), output.clone()));
         }
     }
     // The CUDA driver compiles PTX for GPUs that came later.
-    for ptx in
-        inputs.taken().flat_map(|object| &object.images).filter(|image| image.model == Model::Cuda && image.is_ptx())
-    {
+    let given = inputs.taken().flat_map(|object| &object.images);
+    for ptx in given.filter(|image| image.model == Model::Cuda && image.is_assembly()) {
         images.entry(Model::Cuda).or_default().push((ptx.target.clone(), ptx.image.clone()));
     }
-    let zstd_level = args.compress.then(|| args.compression_level.unwrap_or(DEFAULT_ZSTD_LEVEL));
-    let package = |(model, images): (Model, Vec<_>)| {
-        if session.options.dry_run {
-            Ok(Package::whole(model, Vec::new()))
-        } else {
-            Package::new(model, &images, zstd_level)
-        }
-    };
-    images.into_iter().map(package).chain(sycl.into_iter().map(Package::of_sycl)).collect()
+    images
+}
+
+fn of_sycl(plan: &Plan, images: Vec<sycl::Image>) -> Option<Result<Package>> {
+    Some(sycl::package(&plan.link.target, &plan.link.options.sycl, plan.sycl.as_ref()?, images))
 }
 
 /// For CUDA and HIP, the file is the finished fat binary. For OpenMP each file is one image.
-pub fn of_overrides(args: &WrapperArgs) -> Result<Vec<Package>> {
+pub fn of_overrides(args: &CommandLine) -> Result<Vec<Package>> {
     let mut images: BTreeMap<Model, Vec<(Target, Bytes)>> = BTreeMap::new();
     for (model, path) in &args.override_images {
         let image = read_file(path)?;
-        let triple = device_elf::gpu_triple(&image).or(args.host_triple.as_deref()).unwrap_or_default();
+        let triple = target::family_of_elf(&image).profile().triple.or(args.host_triple.as_deref()).unwrap_or_default();
         images.entry(*model).or_default().push((Target::new(triple, ""), image));
     }
     let package = |(model, images): (Model, Vec<(Target, Bytes)>)| match (model, &images[..]) {

@@ -36,12 +36,12 @@ impl Doctor {
                 Err(lacking) => format!("not tried: it needs {lacking}"),
                 Ok(words) => {
                     trial.run(&session, clang, words, survey.host_runtime.as_deref().ok()).unwrap_or_else(|error| {
-                        failed.push(trial.name);
+                        failed.push(trial.name.clone());
                         format!("FAILED: {error}")
                     })
                 }
             };
-            row(trial.name, &outcome)?;
+            row(&trial.name, &outcome)?;
         }
         if failed.is_empty() { Ok(()) } else { Err(Error::Usage(format!("links failed: {}", failed.join(", ")))) }
     }

@@ -1,12 +1,13 @@
 //! Small programs, linked as a user would: by clang, with offlink selected.
 
-use super::survey::{Found, Survey};
+use super::survey::{Found, Missing, Survey};
 use crate::catalog;
 use crate::cli::prefix;
 use crate::error::{Error, Result};
-use crate::llvm;
 use crate::session::{Session, Tool};
 use crate::symbols::Kind;
+use crate::target::Toolchain;
+use crate::{llvm, versions};
 use std::path::Path;
 
 const OPENMP: (&str, &str) = ("openmp.c", include_str!("openmp.c"));
@@ -15,63 +16,67 @@ const SYCL: (&str, &str) = ("sycl.cpp", include_str!("sycl.cpp"));
 const ON_CPU: &str = "OpenMP on the CPU";
 
 pub struct Trial {
-    pub name: &'static str,
+    pub name: String,
     source: (&'static str, &'static str),
     /// Its words for clang, or what it lacks.
     pub words: Found<Vec<String>>,
 }
 
 pub fn all(survey: &Survey) -> Vec<Trial> {
-    let runtimes = || -> Found<Vec<String>> {
-        needs(&survey.host_runtime, "the OpenMP runtime")?;
-        let folder = needs(&survey.offload_runtime, "the offload runtime")?.with_file_name("");
-        Ok(words("-fopenmp -foffload-lto -L. -Wl,--allow-shlib-undefined -Xlinker -rpath -Xlinker", "", &folder))
-    };
-    let for_gpu = || needs(&survey.device_runtime, "the device runtime").and_then(|_| runtimes());
-    let cuda = || -> Found<Vec<String>> {
-        let toolkit = needs(&survey.ptxas, "CUDA")?.program().ancestors().nth(2).unwrap_or(Path::new("/"));
-        Ok(words("--offload-arch=sm_80", "--cuda-path=", toolkit))
-    };
-    let lld = || needs(&survey.lld, "lld").map(|_| split("--offload-arch=gfx90a"));
-    let rocm = || {
-        needs(&survey.rocm_libraries, "the ROCm libraries").map(|folder| words("", "--rocm-device-lib-path=", folder))
-    };
-    // A shared library may leave the runtime's calls undefined, so no vendor runtime is needed.
-    let rdc = |language: &str| {
-        Ok(split(&format!(
-            "-x {language} -fgpu-rdc --offload-new-driver -foffload-lto -nogpuinc -nogpulib -no-hip-rt -shared"
-        )))
-    };
-    let cpu = Ok(vec![format!("-fopenmp-targets={}", llvm::host_triple(false))]);
-    let sycl = if llvm::MAJOR < 22 { Err("the LLVM 22 build".into()) } else { Ok(split("-fsycl -shared")) };
-    let trial = |name, source, parts: Vec<Found<Vec<String>>>| Trial {
-        name,
-        source,
-        words: parts.into_iter().collect::<Found<Vec<_>>>().map(|parts| parts.concat()),
-    };
-    vec![
-        trial(ON_CPU, OPENMP, vec![runtimes(), cpu]),
-        trial("OpenMP for sm_80", OPENMP, vec![for_gpu(), cuda()]),
-        trial("OpenMP for gfx90a", OPENMP, vec![for_gpu(), lld(), rocm()]),
-        trial("CUDA for sm_80", KERNEL, vec![rdc("cuda"), cuda()]),
-        trial("HIP for gfx90a", KERNEL, vec![rdc("hip"), lld()]),
-        trial("SYCL for SPIR-V", SYCL, vec![sycl]),
-    ]
+    let on_cpu = Ok(vec![format!("-fopenmp-targets={}", llvm::host_triple(false))]);
+    let mut trials = vec![Trial::new(ON_CPU.into(), OPENMP, [openmp_words(survey), on_cpu])];
+    for gpu in &survey.gpus {
+        let runtime =
+            needs(survey.device_runtime.as_ref().ok(), "the device runtime").and_then(|_| openmp_words(survey));
+        trials.push(Trial::new(
+            format!("OpenMP for {}", gpu.arch),
+            OPENMP,
+            [runtime, gpu_words(gpu), library_words(gpu)],
+        ));
+    }
+    for gpu in &survey.gpus {
+        // A shared library may leave the runtime's calls undefined, so no vendor runtime is needed.
+        let words = "-fgpu-rdc --offload-new-driver -foffload-lto -nogpuinc -nogpulib -no-hip-rt -shared";
+        let language = Ok(split(&format!("-x {} {words}", gpu.language.to_lowercase())));
+        trials.push(Trial::new(format!("{} for {}", gpu.language, gpu.arch), KERNEL, [language, gpu_words(gpu)]));
+    }
+    let sycl = versions::THIS.links_sycl.then(|| split("-fsycl -shared"));
+    let sycl = needs(sycl, &format!("the LLVM {} build", versions::for_sycl().major));
+    trials.push(Trial::new("SYCL for SPIR-V".into(), SYCL, [sycl]));
+    trials
 }
 
-fn needs<'a, T>(found: &'a Found<T>, name: &str) -> Found<&'a T> {
-    found.as_ref().map_err(|_| name.to_owned())
+fn openmp_words(survey: &Survey) -> Found<Vec<String>> {
+    needs(survey.host_runtime.as_ref().ok(), "the OpenMP runtime")?;
+    let folder = needs(survey.offload_runtime.as_ref().ok(), "the offload runtime")?.with_file_name("");
+    let words = split("-fopenmp -foffload-lto -L. -Wl,--allow-shlib-undefined -Xlinker -rpath -Xlinker");
+    Ok([words, vec![folder.display().to_string()]].concat())
+}
+
+fn gpu_words(gpu: &Toolchain) -> Found<Vec<String>> {
+    needs(gpu.tool.as_ref().ok(), gpu.tool_name)?;
+    Ok(std::iter::once(format!("--offload-arch={}", gpu.arch)).chain(gpu.tool_option.clone()).collect())
+}
+
+fn library_words(gpu: &Toolchain) -> Found<Vec<String>> {
+    let Some(libraries) = &gpu.libraries else { return Ok(Vec::new()) };
+    let folder = needs(libraries.folder.as_ref(), &format!("the {}", libraries.name))?;
+    Ok(vec![format!("{}{}", libraries.option, folder.display())])
+}
+
+fn needs<T>(found: Option<T>, name: &str) -> Found<T> {
+    found.ok_or_else(|| Missing(name.to_owned()))
 }
 
 fn split(words: &str) -> Vec<String> {
     words.split_whitespace().map(str::to_owned).collect()
 }
 
-fn words(plain: &str, option: &str, path: &Path) -> Vec<String> {
-    [split(plain), vec![format!("{option}{}", path.display())]].concat()
-}
-
 impl Trial {
+    fn new<const N: usize>(name: String, source: (&'static str, &'static str), parts: [Found<Vec<String>>; N]) -> Self {
+        Self { name, source, words: parts.into_iter().collect::<Found<Vec<_>>>().map(|parts| parts.concat()) }
+    }
+
     /// Says what was shown to work.
     pub fn run(
         &self,
@@ -80,7 +85,7 @@ impl Trial {
         words: &[String],
         host_runtime: Option<&Path>,
     ) -> Result<String> {
-        let folder = session.scratch.folder()?;
+        let folder = session.runner.scratch.folder()?;
         let (name, text) = self.source;
         folder.write(name, text.as_bytes())?;
         if let Some(library) = host_runtime {
@@ -90,10 +95,10 @@ impl Trial {
         let link = clang.clone().in_folder(folder.path()).args(["-B".as_ref(), prefix::folder()?.as_os_str()]);
         let link =
             link.args(["-O2", "-fPIC", "-w", "-Wl,--offlink-cache=off", "-o", "program"]).args(words).args([name]);
-        session.run(&link, name)?;
+        session.runner.run(&link, name)?;
         let program = folder.path().join("program");
         if self.name == ON_CPU {
-            return session.run(&Tool::new(&program), name).map(|_| "linked, and ran".into());
+            return session.runner.run(&Tool::new(&program), name).map(|_| "linked, and ran".into());
         }
         for image in catalog::images(&program)?.iter().filter(|image| image.linked) {
             if image.summary()?.is_some_and(|summary| summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel))

@@ -2,20 +2,20 @@
 //!
 //! The checks read the bytes that are about to be registered, whether those were made now or come from the cache.
 
-mod budgets;
 mod symbols;
 
 use super::{Compiled, Plan};
 use crate::error::{Error, Result};
+use crate::formats::FormatError;
 use crate::llvm::Module;
-use crate::names::readable;
-use crate::target::Family;
+use crate::model::readable;
+use crate::target::BudgetFault;
 
 /// What is wrong with an image. Each holds the symbol that it is about.
 #[derive(Debug, thiserror::Error)]
 enum Fault {
     #[error("it cannot be read: {0}")]
-    Unreadable(String),
+    Unreadable(#[from] FormatError),
     #[error("kernel `{}` cannot be looked up", readable(.0))]
     MissingKernel(String),
     #[error("variable `{}` cannot be looked up", readable(.0))]
@@ -32,12 +32,29 @@ enum Fault {
     UnboundedStack(String),
 }
 
+impl From<BudgetFault> for Fault {
+    fn from(fault: BudgetFault) -> Self {
+        match fault {
+            BudgetFault::Unreadable(cause) => Self::Unreadable(cause),
+            BudgetFault::MissingKernel(kernel) => Self::MissingKernel(kernel),
+            BudgetFault::OverBudget { kernel, resource, given, needed } => {
+                Self::OverBudget { kernel, resource, given, needed }
+            }
+            BudgetFault::UnboundedStack(kernel) => Self::UnboundedStack(kernel),
+        }
+    }
+}
+
 pub fn image(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<()> {
-    let check = || {
-        symbols::check(plan, compiled, image)?;
-        if plan.job.target.family() == Family::Amdgpu { budgets::check(plan, compiled, image) } else { Ok(()) }
-    };
-    check().map_err(|fault| failure(plan, &fault))
+    let checked = symbols::check(plan, compiled, image).and_then(|()| check_budgets(plan, compiled, image));
+    checked.map_err(|fault| failure(plan, &fault))
+}
+
+fn check_budgets(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
+    let (target, hides) = (&plan.link.target, plan.link.options.symbols.hides);
+    let kernels: Vec<_> = compiled.iter().flat_map(|slice| &slice.needs).collect();
+    let is_promised = |kernel: &str| !hides && plan.promises.kernels.contains(kernel);
+    Ok(target.family().check_budgets(target, image, &kernels, &is_promised)?)
 }
 
 /// For the outputs that are one file of code, which is generated from `module`.
@@ -46,6 +63,6 @@ pub fn joined_module(plan: &Plan, module: &Module) -> Result<()> {
 }
 
 fn failure(plan: &Plan, fault: &Fault) -> Error {
-    let what = format!("the sliced image for {} fails offlink's own check", plan.job.target);
-    Error::Compile { what, cause: fault.to_string() }
+    let what = format!("the sliced image for {} fails offlink's own check", plan.link.target);
+    Error::compile(what, fault)
 }

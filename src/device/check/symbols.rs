@@ -2,18 +2,19 @@
 
 use super::Fault;
 use crate::device::{Compiled, Plan};
-use crate::formats::device_elf::{self, LinkSymbol};
+use crate::formats::device_elf::LinkSymbol;
 use crate::llvm::Module;
 use crate::symbols::Kind;
-use crate::target::Family;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
-    let objects = compiled.iter().map(|slice| device_elf::object_symbols(&slice.code));
-    let objects: Vec<_> = objects.collect::<Result<_, _>>().map_err(Fault::Unreadable)?;
-    let of_slices: Vec<LinkSymbol> = objects.into_iter().flatten().collect();
-    let of_image = device_elf::loader_symbols(image).map_err(Fault::Unreadable)?;
-    if !plan.job.options.symbols.hides {
+    let family = plan.link.target.family();
+    let mut of_slices = Vec::new();
+    for slice in compiled {
+        of_slices.extend(family.object_symbols(&slice.code)?);
+    }
+    let of_image = family.loader_symbols(image)?;
+    if !plan.link.options.symbols.hides {
         check_look_ups(plan, &of_image)?;
     }
     check_owners(plan, &of_slices)?;
@@ -23,11 +24,7 @@ pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fau
 fn check_look_ups(plan: &Plan, of_image: &[LinkSymbol]) -> Result<(), Fault> {
     let offered = of_image.iter().filter(|symbol| symbol.is_defined && !symbol.is_local);
     let offered: HashMap<&str, &LinkSymbol> = offered.map(|symbol| (symbol.name, symbol)).collect();
-    let can_launch = |kernel: &str| match plan.job.target.family() {
-        Family::Nvptx => offered.get(kernel).is_some_and(|symbol| symbol.is_entry),
-        Family::Amdgpu => offered.contains_key(kernel) && offered.contains_key(format!("{kernel}.kd").as_str()),
-        _ => offered.contains_key(kernel),
-    };
+    let can_launch = |kernel: &str| plan.link.target.family().can_launch(kernel, &offered);
     check_promised(plan, can_launch, |variable| offered.contains_key(variable))
 }
 
@@ -63,7 +60,7 @@ fn check_owners(plan: &Plan, of_slices: &[LinkSymbol]) -> Result<(), Fault> {
 }
 
 fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbol]) -> Result<(), Fault> {
-    let (program, target) = (&plan.program, &plan.job.target);
+    let (program, target) = (&plan.program, &plan.link.target);
     let shared: HashSet<&str> =
         of_slices.iter().filter(|symbol| symbol.is_defined && !symbol.is_local).map(|symbol| symbol.name).collect();
     let imported: BTreeSet<&str> =
@@ -82,14 +79,13 @@ fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbo
     }
 
     // A CPU image takes the rest from the host's libraries.
-    let must_be_closed = target.is_gpu() && !plan.job.options.defers_undefined();
-    // nvlink leaves undefined only what the driver has: what the program declares, and names of ptxas's own making.
-    let is_left_by_nvlink = |name: &str| {
+    let must_be_closed = target.is_gpu() && !plan.link.options.defers_undefined();
+    let is_declared = |name: &str| {
         let mut declared = program.units.iter().flat_map(|unit| &unit.summary.symbols);
-        name.starts_with(".nv.") || name.starts_with("__") || declared.any(|symbol| symbol.name == name)
+        declared.any(|symbol| symbol.name == name)
     };
     let is_left_to_driver =
-        |name: &str| target.supplies(name) || target.family() == Family::Nvptx && is_left_by_nvlink(name);
+        |name: &str| target.supplies(name) || target.family().leaves_to_driver(name, &|| is_declared(name));
     let is_lost = |symbol: &&LinkSymbol| match symbol.name {
         _ if symbol.is_defined => false,
         name if shared.contains(name) => true,

@@ -8,7 +8,7 @@ pub use render::{markdown, text};
 pub use threshold::Threshold;
 
 use super::model::{FindingKind, Kernel, Remark, Report, TargetReport};
-use crate::names::stable;
+use crate::model::stable;
 use clap::ValueEnum;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

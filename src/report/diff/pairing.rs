@@ -1,6 +1,7 @@
 //! Finds each kernel of one build in another, though its symbol holds an inode, a line or a hash.
 
-use crate::names::{Region, stable};
+use crate::model::openmp::Region;
+use crate::model::stable;
 use crate::report::model::Kernel;
 use std::collections::BTreeMap;
 use std::path::Path;

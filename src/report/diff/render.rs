@@ -1,7 +1,8 @@
 //! A diff as text or Markdown.
 
 use super::{Change, Diff, Metric, Move, Verdict};
-use crate::names::{printable, readable};
+use crate::model::readable;
+use crate::names::printable;
 
 const VERDICTS: [(Verdict, &str); 5] = [
     (Verdict::Worse, "worse"),

@@ -1,8 +1,12 @@
 //! `--fail-on`: how much worse a kernel may get.
 
 use super::{Change, Diff, Metric, Verdict};
+use crate::options::BadValue;
 use clap::ValueEnum;
 use std::str::FromStr;
+
+const FORMS: &str = "findings, removed, any, or one of registers, spills, stack, shared, code and occupancy with an \
+    optional =N or =N%";
 
 #[derive(Clone, Copy)]
 pub enum Threshold {
@@ -18,9 +22,9 @@ pub enum Threshold {
 }
 
 impl FromStr for Threshold {
-    type Err = String;
+    type Err = BadValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, BadValue> {
         let (name, amount) = text.split_once('=').unwrap_or((text, "0"));
         let allowed = amount.trim_end_matches('%').parse::<f64>().ok().filter(|&allowed| allowed >= 0.0);
         match (text, Metric::from_str(name, false), allowed) {
@@ -28,7 +32,7 @@ impl FromStr for Threshold {
             ("removed", ..) => Ok(Self::RemovedKernel),
             ("any", ..) => Ok(Self::AnyWorse),
             (_, Ok(metric), Some(allowed)) => Ok(Self::Figure { metric, allowed, is_percent: amount.ends_with('%') }),
-            _ => Err("expected findings, removed, any, or one of registers, spills, stack, shared, code and occupancy with an optional =N or =N%".into()),
+            _ => Err(BadValue::Expected(FORMS.into())),
         }
     }
 }

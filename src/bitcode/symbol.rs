@@ -1,0 +1,107 @@
+//! What one symbol of a module says of itself. `summary.rs` adds how it bears on the others.
+
+use crate::llvm::{Linkage, Module, Value, Visibility};
+use crate::model::openmp;
+use crate::symbols::{self, Binding, Bond, Kind, Symbol};
+use crate::target;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// Printing a larger initializer to compare it would cost more than it saves.
+const LARGEST_FINGERPRINTED_VARIABLE: u64 = 1024;
+
+pub fn describe(module: &Module, value: Value) -> Symbol {
+    let (kind, binding) = (kind(value), binding(value));
+    let size = if kind == Kind::Variable { module.size_of(value) } else { 0 };
+    let constant = value.is_constant_variable();
+    let fingerprint = match value.initializer() {
+        Some(initializer) if constant && size <= LARGEST_FINGERPRINTED_VARIABLE => Some(fingerprint(initializer)),
+        _ if binding == Binding::Odr && kind == Kind::Function => Some(value.structural_hash()),
+        _ => None,
+    };
+    Symbol {
+        name: value.name(),
+        kind,
+        binding,
+        visible: !value.is_local() && value.visibility() != Visibility::Hidden && !is_omittable(value),
+        protected: value.visibility() == Visibility::Protected,
+        retained: kind == Kind::Variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
+        comdat: value.comdat(),
+        size,
+        alignment: value.alignment(),
+        address_space: value.address_space(),
+        constant,
+        unnamed_address: value.has_unnamed_address(),
+        externally_initialized: value.is_externally_initialized(),
+        section: section(value),
+        bond: bond(value),
+        fingerprint,
+        ..Symbol::default()
+    }
+}
+
+fn kind(value: Value) -> Kind {
+    if value.is_variable() {
+        Kind::Variable
+    } else if value.is_function() {
+        let is_named_as_kernel = openmp::is_kernel_name(&value.name()) && binding(value).is_global_definition();
+        if target::has_kernel_convention(value) || is_named_as_kernel { Kind::Kernel } else { Kind::Function }
+    } else if value.is_alias() && value.has_function_type() {
+        Kind::FunctionAlias
+    } else {
+        Kind::OtherAlias
+    }
+}
+
+pub fn binding(value: Value) -> Binding {
+    match value.linkage() {
+        Linkage::ExternalWeak => Binding::WeakUndefined,
+        _ if value.is_declaration() => Binding::Undefined,
+        Linkage::AvailableExternally => Binding::Inlinable,
+        Linkage::Internal | Linkage::Private => Binding::Local,
+        Linkage::LinkOnceODR | Linkage::WeakODR => Binding::Odr,
+        Linkage::LinkOnceAny | Linkage::WeakAny => Binding::Weak,
+        Linkage::Common => Binding::Common,
+        _ => Binding::Strong,
+    }
+}
+
+/// Whether a linker may leave it out of the image's symbols: whoever uses it has a copy, and cannot tell them apart.
+fn is_omittable(value: Value) -> bool {
+    let never_changes = !value.is_variable() || value.is_constant_variable();
+    let has_no_identity = value.has_unnamed_address() || value.has_locally_unnamed_address() && never_changes;
+    value.linkage() == Linkage::LinkOnceODR && has_no_identity
+}
+
+/// Hashes the data of a constant. The symbols that it names are left to its references.
+fn fingerprint(constant: Value) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let mut pending = vec![constant];
+    while let Some(value) = pending.pop() {
+        let operands = if value.is_global() { continue } else { value.operands() };
+        if operands.is_empty() {
+            value.print().hash(&mut hasher);
+        }
+        pending.extend(operands);
+    }
+    hasher.finish()
+}
+
+/// `#pragma clang section` gives a variable one of these in place of a section.
+const SECTION_ATTRIBUTES: [&str; 4] = ["bss-section", "data-section", "rodata-section", "relro-section"];
+
+fn section(value: Value) -> Option<String> {
+    if value.is_declaration() || value.is_alias() {
+        return None;
+    }
+    // What stands in `llvm.metadata` is never written out.
+    let stated = Some(value.section()).filter(|name| !name.is_empty() && name != "llvm.metadata");
+    stated.or_else(|| SECTION_ATTRIBUTES.iter().find_map(|name| value.attribute(name)))
+}
+
+fn bond(value: Value) -> Option<Bond> {
+    if value.is_function() && value.users().into_iter().any(Value::is_block_address) {
+        Some(Bond::LabelAddress)
+    } else {
+        (value.is_variable() && value.attachment("type").is_some()).then_some(Bond::TypeTest)
+    }
+}

@@ -1,0 +1,28 @@
+//! Prints the commands that a device link would run.
+
+use super::{Plan, build, image};
+use crate::error::Result;
+use crate::options::Emit;
+use crate::session::Session;
+
+pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
+    let makes_image = |plan: &&Plan| plan.link.options.emit == Emit::Image && plan.sycl.is_none();
+    let plans: Vec<&Plan> = plans.iter().filter(makes_image).collect();
+    let print_assembler = |plan: &Plan, whole| {
+        if let Some(assembler) = &plan.assembler {
+            session.print(&assembler.command(&[], whole).to_string());
+        }
+    };
+    for (at, slice) in build::largest_first(&plans) {
+        print_assembler(plans[at], plans[at].is_whole_program(slice));
+    }
+    for plan in plans {
+        let objects = plan.slices.len() + plan.compiled_inputs().count();
+        if objects == 0 {
+            print_assembler(plan, false);
+        }
+        let (linker, folder) = (image::linker(session, plan, &[])?, session.runner.scratch.folder()?);
+        session.print(&image::command(plan, &linker, folder.path(), objects.max(1)).to_string());
+    }
+    Ok(())
+}

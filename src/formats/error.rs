@@ -1,0 +1,28 @@
+//! Why some bytes are not what their format says.
+
+/// The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum FormatError {
+    #[error("damaged object file: {0}")]
+    Object(#[from] object::Error),
+    #[error("damaged object file: a section lies outside it")]
+    SectionOutside,
+    #[error("only a 64-bit little-endian relocatable ELF file can be edited")]
+    NotEditable,
+    #[error("damaged offload container at byte {offset}: {fault}")]
+    Container { offset: usize, fault: super::container::Fault },
+    #[error("damaged metadata: {0}")]
+    Metadata(#[from] rmp_serde::decode::Error),
+    #[error("damaged fat binary")]
+    FatBinary,
+    #[error("damaged offload bundle, or one that is not compressed with zstd")]
+    Bundle,
+    #[error("its offload bundles would unpack to more than {mebibytes} MiB, the limit for their size")]
+    UnpacksTooLarge { mebibytes: u64 },
+    #[error("`{0}` is not an NVIDIA architecture")]
+    UnknownArchitecture(String),
+    #[error("the image is neither a cubin nor PTX")]
+    UnknownImage,
+    #[error(transparent)]
+    Compression(#[from] std::io::Error),
+}

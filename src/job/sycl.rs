@@ -1,0 +1,120 @@
+//! Runs the job of a SYCL image: the post-link step, and then SPIR-V.
+
+use super::{Compiled, Job, Workshop};
+use crate::bitcode::{bind, calls};
+use crate::error::{Error, Result};
+use crate::llvm::{self, Context, FileType, Module};
+use crate::model::openmp;
+use crate::model::sycl::constants::{self, Constants};
+use crate::model::sycl::post_link::{Lowering, PostLink};
+use crate::model::sycl::{Fault, Form, Image, Settings, is_builtin, is_image_scoped, properties, property_sets};
+use crate::names::demangle;
+use crate::session::trace;
+use crate::symbols::{Binding, Kind};
+use crate::target::spirv;
+
+pub fn compile(job: &Job, settings: &Settings, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
+    let compiled = make_images(job, settings, parts).map_err(|fault| Error::compile(workshop.label, fault))?;
+    for (image, stage) in compiled.sycl_images.iter().zip(["", "default."]) {
+        workshop.keep(&format!("{stage}{}", settings.extension()), || image.code.to_vec())?;
+        workshop.keep(&format!("{stage}prop"), || property_sets::to_text(&image.properties).into())?;
+    }
+    Ok(compiled)
+}
+
+fn make_images(job: &Job, settings: &Settings, parts: &[&[u8]]) -> Result<Compiled, Fault> {
+    let (options, is_spirv) = (&settings.post_link, settings.form == Form::Spirv);
+    let context = Context::with_remarks(&job.settings.remarks);
+    spirv::number_sync_scopes(&context)?;
+    let mut module = trace::stage("join parts", || join(job, &context, parts))?;
+    if is_spirv && options.spec_const != Some(Lowering::Native) && constants::are_read(&module) {
+        return Err(Fault::NeedsNativeConstants);
+    }
+    let constants = match options.spec_const {
+        Some(lowering) => constants::lower(&mut module, lowering)?,
+        None => Constants::default(),
+    };
+    let reads_constants = !constants.descriptors.is_empty();
+    let endangered = if reads_constants && is_spirv { warn_of_scoped_variables(&module) } else { Vec::new() };
+
+    let mut compiled = Compiled::default();
+    add_image(&mut compiled, job, settings, module, Some(&constants))?;
+    if reads_constants && options.generate_device_image_default_spec_consts {
+        let mut twin = join(job, &context, parts)?;
+        constants::fold_defaults(&mut twin)?;
+        add_image(&mut compiled, job, settings, twin, None)?;
+    }
+    compiled.warnings = [context.take_warnings(), endangered].concat();
+    compiled.remarks = context.take_remarks();
+    if is_spirv {
+        check_imports(&mut compiled, options);
+    }
+    Ok(compiled)
+}
+
+/// Linking into the first part keeps its order, by which constants are numbered.
+fn join<'c>(job: &Job, context: &'c Context, parts: &[&[u8]]) -> llvm::Result<Module<'c>> {
+    let mut module = context.load(parts[0])?;
+    for part in &parts[1..] {
+        module.link(context.load(part)?)?;
+    }
+    bind::bind(&mut module, &job.bindings);
+    Ok(module)
+}
+
+fn add_image(
+    compiled: &mut Compiled,
+    job: &Job,
+    settings: &Settings,
+    mut module: Module,
+    constants: Option<&Constants>,
+) -> llvm::Result<()> {
+    module.verify()?;
+    let properties = properties::of(&module, &job.entry_points, constants, &settings.post_link);
+    compiled.functions = calls::functions(&module);
+    let code = trace::stage("generate code", || emit(job, settings.form, &mut module))?;
+    compiled.sycl_images.push(Image { code: code.into(), entry_points: job.entry_points.clone(), properties });
+    Ok(())
+}
+
+/// Setting a constant makes the runtime build the image anew, with another copy of these variables.
+fn warn_of_scoped_variables(module: &Module) -> Vec<String> {
+    let scoped = module.symbols().into_iter().filter(|&value| is_image_scoped(value) && value.is_used());
+    let warning = |name: String| {
+        format!(
+            "`{name}` has device_image_scope in an image with specialization constants, so kernels may not see what \
+             the host writes to it: split by kernel, or drop that property"
+        )
+    };
+    scoped.map(|variable| warning(demangle(&variable.name()))).collect()
+}
+
+fn emit(job: &Job, form: Form, module: &mut Module) -> llvm::Result<Vec<u8>> {
+    let (machine, pipeline) = (&job.settings.machine, &job.settings.pipeline);
+    if !pipeline.is_empty() {
+        let guards_openmp = openmp::is_optimized_as_openmp(module);
+        spirv::with_machine(machine, |machine| machine.optimize(module, pipeline, guards_openmp))?;
+    }
+    let file_type = match form {
+        Form::Text => return Ok(module.to_text()),
+        Form::Bitcode => return Ok(module.to_bitcode()),
+        Form::Assembly => FileType::Assembly,
+        Form::Spirv => FileType::Object,
+    };
+    spirv::emit(machine, module, file_type)
+}
+
+/// The backend makes an import of every call that it does not know, and the program would fail only when it runs.
+fn check_imports(compiled: &mut Compiled, options: &PostLink) {
+    let symbols = spirv::summarize(&compiled.sycl_images[0].code).symbols;
+    for symbol in symbols.into_iter().filter(|symbol| symbol.binding == Binding::Undefined) {
+        let name = demangle(&symbol.name);
+        if is_builtin(&symbol.name) && symbol.kind == Kind::Function {
+            compiled
+                .warnings
+                .push(format!("LLVM's SPIR-V backend does not know `{name}`, so the runtime has to supply it"));
+        } else if !options.allow_device_image_dependencies {
+            compiled.imports.push(symbol.name);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The kernels of compiled device code, as its target and its model together tell them.
+
+use crate::formats::figures::Figures;
+use crate::formats::{Result, device_elf};
+use crate::model::openmp;
+use crate::symbols::{Kind, Summary, Symbol};
+use crate::target;
+use std::collections::BTreeMap;
+
+/// The global symbols of the ELF file `bytes`.
+pub fn summarize(bytes: &[u8]) -> Result<Summary> {
+    let family = target::family_of_elf(bytes);
+    let mut symbols = family.find_kernels(device_elf::global_symbols(bytes)?);
+    for symbol in &mut symbols {
+        if symbol.kind == Kind::Function && openmp::is_kernel_name(&symbol.name) {
+            symbol.kind = Kind::Kernel;
+        }
+    }
+    Ok(Summary { symbols, triple: family.profile().triple.unwrap_or_default().to_owned(), ..Summary::default() })
+}
+
+/// The kernels of `bytes`, by symbol.
+pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, Figures>> {
+    let contents = device_elf::contents(bytes)?;
+    let mut kernels = BTreeMap::new();
+    for kernel in summarize(bytes)?.symbols.into_iter().filter(Symbol::is_defined_kernel) {
+        let environment = contents.get(openmp::environment_of(&kernel.name).as_str());
+        let mode = environment.and_then(|environment| openmp::execution_mode(environment.bytes));
+        kernels.insert(kernel.name, Figures { code_bytes: kernel.size.try_into().ok(), mode, ..Figures::default() });
+    }
+    target::family_of_elf(bytes).add_figures(bytes, &mut kernels)?;
+    Ok(kernels)
+}

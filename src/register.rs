@@ -1,0 +1,31 @@
+//! The host object that holds the linked images, and registers them with their runtime at start-up.
+
+use crate::error::{Error, Result};
+use crate::llvm::{self, Context, FileType, Machine, MachineSpec};
+use crate::model::{self, Blob, Host, Package};
+
+pub struct Registration {
+    pub object: Vec<u8>,
+    /// Its IR, without the images.
+    pub text: String,
+}
+
+pub fn build(host: &Host, packages: &[Package]) -> Result<Registration> {
+    let (text, blobs) = model::registration(host, packages)?;
+    let object =
+        compile(host.triple, &text, &blobs).map_err(|cause| Error::compile("the registration object", cause))?;
+    Ok(Registration { object, text })
+}
+
+fn compile(triple: &str, text: &str, blobs: &[Blob]) -> llvm::Result<Vec<u8>> {
+    let context = Context::default();
+    let machine = Machine::new(&MachineSpec { triple: triple.to_owned(), opt_level: 0, ..MachineSpec::default() })?;
+    let mut module = context.parse("offlink.registration", text.as_bytes())?;
+    machine.adopt(&mut module);
+    for blob in blobs {
+        module.fill_placeholder(&blob.name, blob.bytes, blob.section, blob.alignment);
+    }
+    module.erase_unused();
+    module.verify()?;
+    machine.emit(&mut module, FileType::Object)
+}

@@ -1,0 +1,151 @@
+//! Collects the spans of one link, for `--offlink-stats` and `--wrapper-time-trace`.
+
+use super::trace::{CACHED_SLICE, COMPILED_SLICE, STAGE, STEP};
+use serde_json::{Value, json};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use tracing::field::{Field, Visit};
+use tracing::span::{Attributes, Id, Record};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::registry::Registry;
+
+const SLOWEST_SHOWN: usize = 5;
+
+#[derive(Default)]
+struct Span {
+    category: String,
+    label: String,
+    /// What LLVM's profiler saw meanwhile.
+    chrome_json: String,
+    thread: u32,
+    start: Duration,
+    length: Duration,
+}
+
+impl Visit for Span {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        match field.name() {
+            "category" => self.category = value.to_owned(),
+            "label" => self.label = value.to_owned(),
+            "chrome_json" => self.chrome_json = value.to_owned(),
+            _ => {}
+        }
+    }
+
+    fn record_debug(&mut self, _field: &Field, _value: &dyn std::fmt::Debug) {}
+}
+
+#[derive(Clone)]
+pub struct Timeline {
+    origin: Instant,
+    /// In the order in which they ended.
+    spans: Arc<Mutex<Vec<Span>>>,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { origin: Instant::now(), spans: Arc::default() }
+    }
+}
+
+impl Layer<Registry> for Timeline {
+    fn on_new_span(&self, fields: &Attributes, id: &Id, context: Context<Registry>) {
+        let mut span = Span { thread: this_thread(), start: self.origin.elapsed(), ..Span::default() };
+        fields.record(&mut span);
+        context.span(id).expect("the span is open").extensions_mut().insert(span);
+    }
+
+    fn on_record(&self, id: &Id, fields: &Record, context: Context<Registry>) {
+        if let Some(span) = context.span(id).expect("the span is open").extensions_mut().get_mut::<Span>() {
+            fields.record(span);
+        }
+    }
+
+    fn on_close(&self, id: Id, context: Context<Registry>) {
+        if let Some(span) = context.span(&id).expect("the span is open").extensions_mut().remove::<Span>() {
+            let length = self.origin.elapsed() - span.start;
+            self.spans.lock().expect("no holder panics").push(Span { length, ..span });
+        }
+    }
+}
+
+fn this_thread() -> u32 {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    thread_local!(static NUMBER: u32 = COUNT.fetch_add(1, Relaxed));
+    NUMBER.with(|&number| number)
+}
+
+impl Timeline {
+    /// Runs `work`, and takes the spans of this thread and of the workers that it uses.
+    pub fn record<T>(&self, work: impl FnOnce() -> T) -> T {
+        tracing::subscriber::with_default(Registry::default().with(self.clone()), work)
+    }
+
+    pub fn to_chrome_json(&self) -> Vec<u8> {
+        let spans = self.spans.lock().expect("no holder panics");
+        let own = spans.iter().filter(|span| !span.category.is_empty()).map(|span| {
+            let (start, length) = (span.start.as_micros() as u64, span.length.as_micros() as u64);
+            let Span { label, category, thread, .. } = span;
+            json!({"name": label, "cat": category, "ph": "X", "pid": 1, "tid": thread, "ts": start, "dur": length})
+        });
+        let events: Vec<Value> = spans.iter().flat_map(pass_events).chain(own).collect();
+        json!({"traceEvents": events}).to_string().into_bytes()
+    }
+
+    pub fn statistics(&self) -> String {
+        let spans = self.spans.lock().expect("no holder panics");
+        let rows = |category: &str| -> Vec<Row> {
+            let chosen = spans.iter().filter(|span| span.category == category);
+            chosen.map(|span| (span.label.as_str(), span.length)).collect()
+        };
+        let mut steps = totals(rows(STEP));
+        steps.push(("in all", self.origin.elapsed()));
+        let mut slowest = rows(COMPILED_SLICE);
+        let (compiled, cached) = (slowest.len(), rows(CACHED_SLICE).len());
+        slowest.sort_by_key(|&(_, length)| std::cmp::Reverse(length));
+        slowest.truncate(SLOWEST_SHOWN);
+        [
+            table("steps", &steps),
+            table("stages, summed over threads", &totals(rows(STAGE))),
+            table("slowest slices", &slowest),
+            format!("offlink: slices: {}, cache hits: {cached}, cache misses: {compiled}", cached + compiled),
+        ]
+        .concat()
+    }
+}
+
+/// LLVM's own events, moved to the span's thread and time.
+fn pass_events(span: &Span) -> Vec<Value> {
+    let mut trace: Value = serde_json::from_str(&span.chrome_json).unwrap_or_default();
+    let Some(Value::Array(mut events)) = trace.get_mut("traceEvents").map(Value::take) else { return Vec::new() };
+    let is_total = |event: &Value| event["name"].as_str().is_some_and(|name| name.starts_with("Total "));
+    events.retain(|event| event["ph"] == "X" && !is_total(event));
+    for event in &mut events {
+        event["ts"] = json!(event["ts"].as_u64().unwrap_or_default() + span.start.as_micros() as u64);
+        event["pid"] = json!(1);
+        event["tid"] = json!(span.thread);
+        event["cat"] = json!("pass");
+    }
+    events
+}
+
+type Row<'a> = (&'a str, Duration);
+
+/// One row for each name, in the order of their first.
+fn totals(rows: Vec<Row>) -> Vec<Row> {
+    let mut totals: Vec<Row> = Vec::new();
+    for (name, length) in rows {
+        match totals.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, total)) => *total += length,
+            None => totals.push((name, length)),
+        }
+    }
+    totals
+}
+
+fn table(title: &str, rows: &[Row]) -> String {
+    let lines: String =
+        rows.iter().map(|(name, length)| format!("  {:8.3} s  {name}\n", length.as_secs_f64())).collect();
+    if rows.is_empty() { String::new() } else { format!("offlink: {title}\n{lines}") }
+}

@@ -1,0 +1,98 @@
+//! The program that makes objects of LLVM's text, for a family whose objects LLVM cannot write.
+
+use super::{Format, Target};
+use crate::error::Result;
+use crate::formats::figures::Spills;
+use crate::options::DeviceOptions;
+use crate::session::{Runner, Session, Tool, ToolIdentity, Tools};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// All that decides an assembler's output, apart from its input.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AssemblerSettings {
+    pub identity: ToolIdentity,
+    pub arch: String,
+    pub level: Option<u8>,
+    pub line_info: bool,
+    /// The user's own.
+    pub extra_args: Vec<String>,
+}
+
+pub struct Assembled {
+    pub object: Vec<u8>,
+    pub messages: String,
+    /// By function.
+    pub spills: BTreeMap<String, Spills>,
+}
+
+/// How one family's assembler is found and spoken to.
+pub trait AssemblerRules: Sync {
+    /// Of its input.
+    fn format(&self) -> Format;
+
+    fn reads(&self, text: &[u8]) -> bool;
+
+    fn find(&self, tools: &Tools) -> Result<Tool>;
+
+    /// The user's words for it, with those of any file that they name in its place.
+    fn extra_args(&self, session: &Session, options: &DeviceOptions) -> Result<Vec<String>>;
+
+    /// The words before the names of its input and output. With `whole`, `text` is a complete program.
+    fn args(&self, settings: &AssemblerSettings, text: &[u8], whole: bool) -> Vec<String>;
+
+    /// Reads what it `said` while it made `object`.
+    fn digest(&self, settings: &AssemblerSettings, object: Vec<u8>, said: String) -> Assembled;
+}
+
+/// An assembler that is installed here, set up for one target.
+pub struct Assembler {
+    pub tool: Tool,
+    pub settings: AssemblerSettings,
+    rules: &'static dyn AssemblerRules,
+    object_format: Format,
+}
+
+impl Assembler {
+    /// `None` if the target has none.
+    pub fn find(session: &Session, target: &Target, options: &DeviceOptions) -> Result<Option<Self>> {
+        let Some(rules) = target.family().assembler() else { return Ok(None) };
+        let tool = rules.find(&session.tools)?;
+        let settings = AssemblerSettings {
+            identity: session.identity_of(&tool)?,
+            arch: target.arch.clone(),
+            level: options.opt_level,
+            line_info: options.debug,
+            extra_args: rules.extra_args(session, options)?,
+        };
+        Ok(Self::new(&target.triple, tool, settings))
+    }
+
+    pub fn new(triple: &str, tool: Tool, settings: AssemblerSettings) -> Option<Self> {
+        let family = super::family_of(triple);
+        Some(Self { tool, settings, rules: family.assembler()?, object_format: family.profile().object_format })
+    }
+
+    /// The formats of its input and of its output.
+    pub fn formats(&self) -> [Format; 2] {
+        [self.rules.format(), self.object_format]
+    }
+
+    /// Relative names keep the temporary folder out of the object and the messages.
+    fn file_names(&self) -> [String; 2] {
+        self.formats().map(|format| format!("slice.{}", format.extension))
+    }
+
+    pub fn command(&self, text: &[u8], whole: bool) -> Tool {
+        let [input, output] = self.file_names();
+        self.tool.clone().args(self.rules.args(&self.settings, text, whole)).args([&input, "-o", &output])
+    }
+
+    pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], whole: bool) -> Result<Assembled> {
+        let ([input, output], folder) = (self.file_names(), runner.scratch.folder()?);
+        folder.write(&input, text)?;
+        let command = self.command(text, whole).in_folder(folder.path());
+        let (object, said) = runner.make(&command, &folder.path().join(output), what)?;
+        Ok(self.rules.digest(&self.settings, object, said))
+    }
+}

@@ -1,0 +1,255 @@
+//! What a link asks of a family of targets, in the order in which it asks.
+//!
+//! The defaults are those of a processor whose objects LLVM writes, and an ordinary ELF linker joins.
+
+use super::assembler::AssemblerRules;
+use super::budget::{BudgetFault, Needs};
+use super::cpu::HostLibraries;
+use super::occupancy::Occupancy;
+use super::{AssemblerSettings, BadTarget, Profile, Target, Toolchain, TripleParts};
+use crate::error::{Error, Result};
+use crate::formats::device_elf::{self, LinkSymbol, Marks};
+use crate::formats::figures::Figures;
+use crate::formats::{self, FormatError};
+use crate::llvm::{self, FileType, Machine, Module};
+use crate::options::DeviceOptions;
+use crate::session::{Tool, Tools};
+use crate::symbols::{Symbol, words};
+use bytes::Bytes;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
+
+/// The code of one slice.
+#[derive(Default)]
+pub struct Generated {
+    /// An object, or text for the family's assembler.
+    pub code: Vec<u8>,
+    /// By kernel, if no linker adds them up.
+    pub needs: BTreeMap<String, Needs>,
+}
+
+/// What decides the command that joins an image.
+pub struct ImageLink<'a> {
+    pub target: &'a Target,
+    pub options: &'a DeviceOptions,
+    pub host: &'a HostLibraries,
+    /// What each slice was assembled from.
+    pub assembly: Vec<&'a [u8]>,
+}
+
+pub struct Linker {
+    /// The command up to the objects.
+    pub tool: Tool,
+    /// What follows the objects and the user's own words.
+    pub last_words: Vec<OsString>,
+}
+
+/// One image in a package.
+pub struct Member {
+    pub arch: String,
+    pub image: Bytes,
+}
+
+pub trait Family: Sync {
+    fn profile(&self) -> &'static Profile;
+
+    // Names
+
+    /// `machine` is the first part of a triple.
+    fn has_machine(&self, machine: &str) -> bool;
+
+    /// Whether an offload header and its code cannot mean one target.
+    fn contradicts(&self, _header: &TripleParts, _code: &TripleParts) -> bool {
+        false
+    }
+
+    // Slicing
+
+    /// Whether the driver or the linker defines `symbol`.
+    fn supplies(&self, symbol: &str) -> bool {
+        ["__start_", "__stop_", "__init_array_", "__fini_array_"].iter().any(|start| symbol.starts_with(start))
+    }
+
+    /// Whether a global symbol may have this name. LLVM mends only the names of local ones.
+    fn can_spell(&self, _name: &str) -> bool {
+        true
+    }
+
+    /// Whether the text of an `asm` statement defines nothing that outlives its function, so that it may be copied.
+    fn is_harmless_assembly(&self, text: &str) -> bool {
+        is_only_instructions(text)
+    }
+
+    /// The names that such a text declares for itself. They hide symbols.
+    fn names_private_to<'t>(&self, _text: &'t str) -> Vec<&'t str> {
+        Vec::new()
+    }
+
+    // Generating code
+
+    fn backend_triple(&self, target: &Target, _options: &DeviceOptions) -> String {
+        target.triple.clone()
+    }
+
+    /// From those that the inputs state and those that the user chose.
+    fn features(
+        &self,
+        _target: &Target,
+        stated: Vec<String>,
+        chosen: &[String],
+        _assembler: Option<&AssemblerSettings>,
+    ) -> Vec<String> {
+        [&stated, chosen].concat()
+    }
+
+    /// Mends what the optimizer leaves that the backend cannot take.
+    fn after_optimizing(&self, _module: &mut Module) {}
+
+    /// The result must depend on `module` alone, whatever else this process compiles.
+    fn generate(&self, machine: &Machine, module: &mut Module, file_type: FileType) -> llvm::Result<Vec<u8>> {
+        machine.emit(module, file_type)
+    }
+
+    /// The same, for a slice of an image.
+    fn generate_slice(&self, machine: &Machine, module: &mut Module) -> llvm::Result<Generated> {
+        Ok(Generated { code: self.generate(machine, module, FileType::Object)?, ..Generated::default() })
+    }
+
+    /// For a module that was optimized, and gets no code.
+    fn abandon(&self, _machine: &Machine, _module: &mut Module) -> llvm::Result<()> {
+        Ok(())
+    }
+
+    /// The program that makes objects, if LLVM writes only text.
+    fn assembler(&self) -> Option<&'static dyn AssemblerRules> {
+        None
+    }
+
+    fn assembly_extension(&self) -> Option<&'static str> {
+        Some(self.assembler()?.format().extension)
+    }
+
+    // Linking and checking an image
+
+    fn linker(&self, _tools: &Tools, link: &ImageLink) -> Result<Linker> {
+        Err(Error::usage(BadTarget::Unsupported(link.target.triple.clone())))
+    }
+
+    fn tidy_linker_messages(&self, messages: &str) -> String {
+        messages.to_owned()
+    }
+
+    /// All the symbols of an object, local ones too.
+    fn object_symbols<'a>(&self, object: &'a [u8]) -> formats::Result<Vec<LinkSymbol<'a>>> {
+        device_elf::object_symbols(object)
+    }
+
+    /// The symbols of an image that its loader sees.
+    fn loader_symbols<'a>(&self, image: &'a [u8]) -> formats::Result<Vec<LinkSymbol<'a>>> {
+        device_elf::dynamic_symbols(image)
+    }
+
+    /// `offered` are the global definitions among those.
+    fn can_launch(&self, kernel: &str, offered: &HashMap<&str, &LinkSymbol>) -> bool {
+        offered.contains_key(kernel)
+    }
+
+    /// Whether the linker had reason to leave `name` undefined, beyond [`Self::supplies`].
+    fn leaves_to_driver(&self, _name: &str, _program_declares_it: &dyn Fn() -> bool) -> bool {
+        false
+    }
+
+    /// Checks that `image` gives each kernel what it needs. One that it lacks is a fault if it `is_promised`.
+    fn check_budgets(
+        &self,
+        _target: &Target,
+        _image: &[u8],
+        _kernels: &[(&String, &Needs)],
+        _is_promised: &dyn Fn(&str) -> bool,
+    ) -> Result<(), BudgetFault> {
+        Ok(())
+    }
+
+    /// Makes the package for the runtime of [`Profile::native_model`], compressed at `zstd_level` if it can be.
+    fn pack(&self, _members: &[Member], _zstd_level: Option<i32>) -> formats::Result<Vec<u8>> {
+        Err(FormatError::UnknownImage)
+    }
+
+    // Reading an image
+
+    /// The images in a section of such packages. `None` if it holds something else.
+    fn unpack(&self, _section: &Bytes) -> Option<formats::Result<Vec<Member>>> {
+        None
+    }
+
+    fn arch_of(&self, _image: &[u8]) -> Option<String> {
+        None
+    }
+
+    /// Tells the kernels among an image's global symbols from its other functions.
+    fn find_kernels(&self, symbols: Vec<(Symbol, Marks)>) -> Vec<Symbol> {
+        symbols.into_iter().map(|(symbol, _)| symbol).collect()
+    }
+
+    /// Fills in what `image` says of its `kernels`.
+    fn add_figures(&self, _image: &[u8], _kernels: &mut BTreeMap<String, Figures>) -> formats::Result<()> {
+        Ok(())
+    }
+
+    /// The text of each function, by symbol. `assembly` is what `object` was assembled from, if anything.
+    fn listings(&self, target: &Target, _assembly: &[u8], object: &[u8]) -> HashMap<String, String> {
+        disassemble(target, object)
+    }
+
+    /// `None` for a processor that is not in the tables, or without the figures.
+    fn occupancy(&self, _target: &Target, _figures: &Figures, _launch_bound: Option<u32>) -> Option<Occupancy> {
+        None
+    }
+
+    /// What the user sets to make a kernel reach `wanted`.
+    fn means_to_reach(&self, _wanted: &Occupancy, _is_openmp: bool) -> Option<String> {
+        None
+    }
+
+    /// What `offlink doctor` looks for and tries.
+    fn toolchain(&self, _tools: &Tools) -> Option<Toolchain> {
+        None
+    }
+}
+
+/// Stands for every triple that no family has.
+pub(super) struct Unsupported;
+
+impl Family for Unsupported {
+    fn profile(&self) -> &'static Profile {
+        &Profile::PLAIN
+    }
+
+    fn has_machine(&self, _machine: &str) -> bool {
+        false
+    }
+}
+
+/// For assemblers like GNU's, where a directive, a label or an assignment acts on the whole object.
+fn is_only_instructions(text: &str) -> bool {
+    let starts_with_label = |statement: &str| {
+        let mut tokens = statement.split_whitespace();
+        tokens.next().is_some_and(|first| first.contains(':'))
+            || tokens.next().is_some_and(|next| next.starts_with(':'))
+    };
+    let has_directive = words(text).any(|word| word.starts_with('.'));
+    // A block comment could stand before a label.
+    !has_directive && !text.contains('=') && !text.contains("/*") && !text.split(['\n', ';']).any(starts_with_label)
+}
+
+fn disassemble(target: &Target, object: &[u8]) -> HashMap<String, String> {
+    // LLVM ends the process if it is asked for the disassembler of an unknown GPU.
+    if target.check().is_err() {
+        return HashMap::new();
+    }
+    let code = device_elf::contents(object).unwrap_or_default().into_iter().filter(|(_, content)| content.is_code);
+    code.filter_map(|(symbol, content)| {
+        Some((symbol.to_owned(), llvm::disassemble(&target.triple, target.processor(), content.bytes)?))
+    })
+    .collect()
+}

@@ -1,0 +1,116 @@
+//! The facts of a family that are plain data.
+
+use crate::formats::container::Model;
+use crate::llvm::CallingConvention;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Device {
+    /// Its image is closed, and each kernel has a budget for all that it calls.
+    Gpu,
+    /// Its image is a shared library, which may call the host's.
+    Cpu,
+    /// Its images are never joined, and SYCL's runtime compiles them further.
+    Portable,
+    Unsupported,
+}
+
+/// A kind of file that holds device code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Format {
+    pub name: &'static str,
+    pub extension: &'static str,
+}
+
+impl Format {
+    pub const OBJECT: Self = Self { name: "object", extension: "o" };
+}
+
+pub struct Profile {
+    pub device: Device,
+
+    // Names
+    /// The triple that a GPU's name or a finished image implies.
+    pub triple: Option<&'static str>,
+    pub processor_prefix: Option<&'static str>,
+    pub virtual_processor_prefix: Option<&'static str>,
+    /// What may follow a processor's name, after a colon.
+    pub settings: &'static [&'static str],
+
+    // Bitcode
+    pub kernel_convention: Option<CallingConvention>,
+    /// A table of metadata whose rows make a function a kernel, or a variable something special.
+    pub annotation_table: Option<&'static str>,
+    /// A module flag with the version of the code object, on which all objects of an image must agree.
+    pub version_flag: Option<&'static str>,
+    /// An intrinsic whose users must be compiled together, since the backend carries state from one to the next.
+    pub scheduler_hint: Option<&'static str>,
+    /// Functions of the driver or the backend, each with the arguments that it only reads as text.
+    pub text_readers: &'static [(&'static str, &'static [usize])],
+    /// A kernel is compiled for the processor that it states, and runs on no other.
+    pub kernels_keep_their_processor: bool,
+
+    // Slicing
+    /// What code generation refers to, beyond LLVM's list of library calls.
+    pub late_calls: &'static [&'static str],
+    /// A memory that is too small for copies.
+    pub scarce_address_space: Option<u32>,
+    /// The linker discards the functions that no kernel reaches, so compiling them is wasted.
+    pub linker_drops_unreached_functions: bool,
+    /// Only the linker knows all that the driver supplies.
+    pub linker_judges_undefined: bool,
+
+    // Options
+    /// LLVM flags that every link sets.
+    pub llvm_flags: &'static [&'static str],
+    /// LLVM options that clang passes to tune ThinLTO, which slices replace.
+    pub thin_lto_options: &'static [&'static str],
+    /// Its linker's own options that take the next word.
+    pub linker_options_with_value: &'static [&'static str],
+
+    // Images
+    pub elf_machine: Option<object::elf::Machine>,
+    pub object_format: Format,
+    /// The model whose runtime loads this family's own package of images.
+    pub native_model: Option<Model>,
+    /// The sections of a program that hold such packages.
+    pub package_sections: &'static [&'static str],
+    /// The sections of an image that name its maker, beside `.comment`.
+    pub producer_sections: &'static [&'static str],
+
+    // Reports
+    /// What raises a kernel's stack at run time.
+    pub stack_limit_setting: &'static str,
+    /// A kernel may be given more registers than it uses, up to the next step of occupancy.
+    pub rounds_registers_up: bool,
+}
+
+impl Profile {
+    /// What holds where a family says nothing.
+    pub const PLAIN: Self = Self {
+        device: Device::Unsupported,
+        triple: None,
+        processor_prefix: None,
+        virtual_processor_prefix: None,
+        settings: &[],
+        kernel_convention: None,
+        annotation_table: None,
+        version_flag: None,
+        scheduler_hint: None,
+        text_readers: &[],
+        kernels_keep_their_processor: false,
+        late_calls: &[],
+        scarce_address_space: None,
+        linker_drops_unreached_functions: false,
+        linker_judges_undefined: false,
+        llvm_flags: &[],
+        thin_lto_options: &[],
+        linker_options_with_value: &[],
+        elf_machine: None,
+        object_format: Format::OBJECT,
+        native_model: None,
+        package_sections: &[],
+        producer_sections: &[],
+        stack_limit_setting: "the stack limit",
+        rounds_registers_up: false,
+    };
+}

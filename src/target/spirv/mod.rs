@@ -1,0 +1,57 @@
+//! SPIR-V, from LLVM's own backend. Only SYCL is linked for it, and that runtime compiles it further.
+//!
+//! A machine is good for one module here, so SYCL's job calls the backend itself, and not through [`Family`].
+
+mod backend;
+mod module;
+
+pub use backend::{emit, extension_option, number_sync_scopes, with_machine};
+pub use module::{is_spirv, summarize};
+
+use super::{Device, Family, Format, Member, Profile, Target, machine_of};
+use crate::formats::container::Model;
+use crate::llvm::CallingConvention;
+use crate::options::DeviceOptions;
+use crate::{formats, names};
+use bytes::Bytes;
+
+pub const FORMAT: Format = Format { name: "spirv", extension: "spv" };
+
+const PROFILE: Profile = Profile {
+    device: Device::Portable,
+    triple: Some("spirv64-unknown-unknown"),
+    kernel_convention: Some(CallingConvention::LLVMSPIRKERNELCallConv),
+    native_model: Some(Model::Sycl),
+    ..Profile::PLAIN
+};
+
+/// Whether `target` is one whose code a vendor's compiler would finish at the link.
+pub fn is_ahead_of_time(target: &Target) -> bool {
+    machine_of(&target.triple).contains('_') || !target.is_generic()
+}
+
+pub(super) struct Spirv;
+
+impl Family for Spirv {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn has_machine(&self, machine: &str) -> bool {
+        machine.starts_with("spir64") || machine.starts_with("spirv64")
+    }
+
+    /// Reserved names are those of the runtime's fallback libraries, and of the driver.
+    fn supplies(&self, symbol: &str) -> bool {
+        names::is_reserved(symbol)
+    }
+
+    fn backend_triple(&self, target: &Target, options: &DeviceOptions) -> String {
+        backend::triple(target, &options.sycl)
+    }
+
+    fn unpack(&self, section: &Bytes) -> Option<formats::Result<Vec<Member>>> {
+        let member = |image| Member { arch: "generic".into(), image };
+        is_spirv(section).then(|| Ok(module::read_all(section).into_iter().map(member).collect()))
+    }
+}
