@@ -30,6 +30,26 @@ fn a_crash_in_a_slice_leads_to_one_module() {
 }
 
 #[test]
+fn an_undefined_symbol_leads_to_one_module_only_if_that_could_drop_its_use() {
+    let guarded = r#"struct Config { const char *name; int tracing; };
+        DEVICE void trace();
+        static DEVICE const Config config = {"release", 0};
+        KERNEL a(const Config **seen) { *seen = &config; }
+        KERNEL b(int *out) { if (config.tracing) trace(); *out = 1; }"#;
+    let plain = "DEVICE void trace(); KERNEL a() {} KERNEL b() { trace(); }";
+    let sandbox = Sandbox::with(&[("guarded.cu", guarded), ("plain.cu", plain)]);
+    for (compile, arch) in [("cudacc", "sm_80"), ("hipcc", "gfx90a")] {
+        // Its own compiler must not fold the test.
+        sandbox.sh(&format!("{compile} -Xclang -disable-llvm-passes guarded.cu; {compile} plain.cu"));
+        let link = format!("$OFFLINK link --arch {arch} --slice kernel");
+        let (status, said) = sandbox.try_sh(&format!("{link} guarded.o -o image"));
+        assert_eq!(status, Some(0), "{said}");
+        assert_has(&said, &[FALLBACK_WARNING, "`trace()`"]);
+        assert_lacks(&sandbox.fails(&format!("{link} plain.o -o out"), &["`trace()`"]), &[FALLBACK_WARNING]);
+    }
+}
+
+#[test]
 fn a_link_that_read_a_pipe_is_not_started_again() {
     let sandbox = Sandbox::with(&[("k.ll", ONLY_WHOLE)]);
     let said = sandbox

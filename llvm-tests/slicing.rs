@@ -80,6 +80,16 @@ fn a_call_survives_when_its_slice_has_no_other() {
 }
 
 #[test]
+fn a_constant_is_not_merged_into_one_that_another_slice_owns() {
+    check_answers("equal_constants", &[Platform::Cpu, Platform::Cuda, Platform::Hip]);
+}
+
+#[test]
+fn the_programs_own_puts_may_keep_its_argument() {
+    check_answers("own_puts", &[Platform::Hip]);
+}
+
+#[test]
 fn what_inline_assembly_names_or_defines_exists_once() {
     check_answers("assembly", Platform::ALL);
 }

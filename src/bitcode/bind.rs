@@ -111,6 +111,8 @@ fn give_role(symbol: &mut SymbolMut, role: Option<Role>) {
                 symbol.set_linkage(Linkage::External);
             } else {
                 symbol.mark_constant();
+                // An equal constant of this slice would take its address, and expect its own alignment there.
+                symbol.forbid_merging();
                 symbol.set_linkage(Linkage::AvailableExternally);
             }
             // The linker gives a symbol the strictest visibility among its uses, so an export must not be hidden here.

@@ -12,6 +12,7 @@ mod uses;
 pub mod version;
 
 pub use crate::llvm::is_bitcode;
+pub use uses::is_trusted_with_text;
 
 use crate::target;
 

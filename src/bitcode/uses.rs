@@ -30,6 +30,11 @@ fn text_arguments(function: &str) -> &'static [usize] {
     }
 }
 
+/// Whether some argument of `function` counts as blind, on the word of its name alone.
+pub fn is_trusted_with_text(function: &str) -> bool {
+    !text_arguments(function).is_empty()
+}
+
 /// The globals that use `global`, each with how.
 pub fn users_of(global: Value) -> Vec<(Value, Usage)> {
     let is_code = global.has_function_type();

@@ -40,16 +40,18 @@ pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>> {
 /// Runs a step of `plan`, and sorts its error as [`all`] does.
 fn attempt<T>(plan: &Plan, step: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
     match crash::with_second_try(plan.may_fall_back(), step) {
-        Err(error) if !plan.may_fall_back() || !may_come_from_slicing(&error) => Err(error),
+        Err(error) if !plan.may_fall_back() || !may_come_from_slicing(plan, &error) => Err(error),
         result => Ok(result),
     }
 }
 
-/// A tool that was killed has most likely run out of memory, and one module would take more.
-fn may_come_from_slicing(error: &Error) -> bool {
+fn may_come_from_slicing(plan: &Plan, error: &Error) -> bool {
     match error {
         Error::Compile { .. } => true,
+        // A tool that was killed has most likely run out of memory, and one module would take more.
         Error::Tool { status, .. } => status.signal() != Some(libc::SIGKILL),
+        // The only use of an undefined symbol may be in code that is dead.
+        Error::Symbols(_) => plan.slices.iter().any(|slice| slice.misses_a_value),
         _ => false,
     }
 }

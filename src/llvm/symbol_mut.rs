@@ -58,6 +58,13 @@ impl SymbolMut<'_> {
         self.variable().set_externally_initialized(true);
     }
 
+    /// Keeps `constmerge` away from this constant. That pass leaves alone what has metadata that it does not know.
+    pub fn forbid_merging(&mut self) {
+        let variable = self.variable();
+        let context = variable.as_pointer_value().get_type().get_context();
+        variable.set_metadata(context.metadata_node(&[]), context.get_kind_id("offlink.unmerged"));
+    }
+
     fn variable(&self) -> inkwell::values::GlobalValue<'_> {
         assert!(self.get().is_variable());
         self.get().as_global()

@@ -1,6 +1,7 @@
 //! Decides which symbols have one owner. All do, but for the few kinds that are proven safe to copy.
 
 use super::graph::{Graph, Node};
+use crate::bitcode::is_trusted_with_text;
 use crate::symbols::{Binding, Kind};
 
 /// A larger table would swell the image once for each slice.
@@ -12,11 +13,19 @@ pub fn mark_live(graph: &mut Graph) {
     for node in graph.nodes().filter(|&node| live[node]) {
         graph.facts[node].live = true;
         let is_alias = graph.symbol(node).is_alias();
-        for (target, observes) in graph.edges(node).collect::<Vec<_>>() {
-            graph.facts[target].observed |= observes;
+        let edges: Vec<(Node, bool)> = graph.edges(node).collect();
+        let may_give_texts_away = edges.iter().any(|&(target, _)| replaces_text_reader(graph, target));
+        for (target, observes) in edges {
+            let is_data = graph.symbol(target).kind == Kind::Variable;
+            graph.facts[target].observed |= observes || may_give_texts_away && is_data;
             graph.facts[target].aliased |= is_alias;
         }
     }
+}
+
+/// Whether `node` is the program's own `puts` or the like. Unlike the library's, that may keep its argument.
+fn replaces_text_reader(graph: &Graph, node: Node) -> bool {
+    is_trusted_with_text(&graph.symbol(node).name) && !graph.is_undefined(node) && !graph.in_openmp_runtime(node)
 }
 
 pub fn assign(graph: &mut Graph) {

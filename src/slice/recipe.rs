@@ -42,6 +42,8 @@ pub struct Slice {
     pub closed: bool,
     /// It has assembly that may read a file, so nothing says when its code is out of date.
     pub may_read_files: bool,
+    /// It imports a variable whose value one module might know, and so keeps code that one module would drop.
+    pub misses_a_value: bool,
     /// Why each of its kernels could not have another slice, if so.
     pub ties: BTreeMap<String, String>,
 }
@@ -144,6 +146,9 @@ impl Writer<'_> {
         let name = self.name_for_binding(node);
         if hold != Hold::Import || self.is_foldable(node) {
             self.take_body(node, hold);
+        } else {
+            let may_be_known = symbol.kind == Kind::Variable && (symbol.constant || !facts.root);
+            self.slice.misses_a_value |= may_be_known && !self.graph.in_openmp_runtime(node);
         }
         if facts.settable && !symbol.externally_initialized {
             self.slice.bindings.settable.insert(name.clone());
