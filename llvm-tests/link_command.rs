@@ -70,3 +70,14 @@ fn an_indirect_call_in_tail_position_compiles_for_amd() {
     assert_has(&listings, &["relay", "s_swappc_b64"]);
     assert_lacks(&listings, &["s_setpc_b64 v"]);
 }
+
+#[test]
+fn llvm_options_win_over_our_own_and_a_library_is_a_plain_path() {
+    let kernel = "declare void @f()\ndefine ptx_kernel void @k() {\ncall void @f()\nret void\n}";
+    let sandbox = Sandbox::with(&[("k.ll", kernel), ("x86_64=f.ll", "define void @f() { ret void }")]);
+    let said = sandbox.sh("offlink link k.ll --arch sm_80 --emit ll -v -o out --device-lib x86_64=f.ll \
+        --mllvm '-passes=lto<O3>' --passes 'lto<O0>' --mllvm -pass-remarks-output=b.yaml -foptimization-record-file=a.yaml
+        ls *.yaml");
+    assert_has(&said, &["takes x86_64=f.ll", "pipeline lto<O3>", "b.yaml"]);
+    assert!(!sandbox.path("a.yaml").exists());
+}

@@ -57,7 +57,7 @@ impl CommandLine {
     }
 
     pub fn save_temps_start(&self) -> Option<PathBuf> {
-        self.save_temps.then(|| side_file_start(&self.host.output))
+        (self.save_temps && !self.session.dry_run).then(|| side_file_start(&self.host.output))
     }
 
     /// All that the command line says about `target`. Process-wide settings among it go to `session`.

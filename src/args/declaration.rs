@@ -174,6 +174,14 @@ fn list(values: &[PossibleValue], separator: &str) -> String {
 }
 
 impl Declaration {
+    /// Has `offlink link` refuse at once the values that `check` does.
+    pub fn only_if(mut self, check: fn(&OsStr) -> Result<(), BadValue>) -> Self {
+        if let Takes::Word(_, own) = &mut self.takes {
+            *own = Box::new(check);
+        }
+        self
+    }
+
     /// As the wrapper's help shows it, without dashes: `name` or `name=VALUE`.
     pub fn usage_in_wrapper(&self) -> Option<String> {
         let name = self.names.in_wrapper.as_ref()?;

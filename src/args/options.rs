@@ -21,6 +21,7 @@ pub fn all() -> &'static [Declaration] {
             of_outputs(),
             of_running(),
             our_own(),
+            of_llvm(),
             sycl::declarations(),
         ];
         groups.into_iter().flatten().collect()
@@ -39,6 +40,10 @@ fn of_link_alone() -> Vec<Declaration> {
         link("feature").repeats().takes_dashes().text("FEATURE", "A target feature, such as +ptx85", |to, feature| {
             to.common.options.features.push(feature)
         }),
+        // Unlike the wrapper's, this has one target, so its file cannot start with a triple.
+        link("device-lib")
+            .repeats()
+            .path("FILE", "A device library, linked as far as needed", |to, file| add_library(to, (None, file.into()))),
         link("allow-undefined")
             .flag("Leave undefined symbols for a later link", |to| to.common.options.allow_undefined = true),
         letter('R').repeats().checked(
@@ -46,13 +51,15 @@ fn of_link_alone() -> Vec<Declaration> {
             "Print remarks: -Rpass=REGEX, -Rpass-missed=REGEX or -Rpass-analysis=REGEX",
             |to, rest| to.common.read_compiler_words(&[format!("-R{rest}").into()], &mut to.session),
         ),
-        letter('f').repeats().parsed(
-            "save-optimization-record",
-            "Record remarks as YAML: -fsave-optimization-record, -foptimization-record-file=FILE, \
+        letter('f')
+            .repeats()
+            .checked(
+                "save-optimization-record",
+                "Record remarks as YAML: -fsave-optimization-record, -foptimization-record-file=FILE, \
              -foptimization-record-passes=REGEX",
-            record_option,
-            |to, word| to.compiler_words.push((None, word)),
-        ),
+                |to, rest| to.common.read_compiler_words(&[format!("-f{rest}").into()], &mut to.session),
+            )
+            .only_if(is_record_option),
     ]
 }
 
@@ -99,12 +106,6 @@ fn of_compiling() -> Vec<Declaration> {
         wrapper("should-extract").text("ARCH", "Link archive members for ARCH though no object has it", |to, arch| {
             to.should_extract.push(arch)
         }),
-        both("mllvm").alias("offload-opt").repeats().takes_dashes().checked(
-            "OPTION",
-            "An LLVM option",
-            set_llvm_option,
-        ),
-        wrapper("offload-opt").checked("OPTION", "An LLVM option", set_llvm_option),
     ]
 }
 
@@ -195,7 +196,7 @@ fn our_own() -> Vec<Declaration> {
         ours("cache")
             .choice("Whether to use the slice cache", |to, switch: Switch| to.session.no_cache = switch == Switch::Off),
         ours("ptxas").choice("`ptxas -c`, or `-ewp` for closed slices", |to, mode| to.common.options.ptxas = mode),
-        ours("device-lib").repeats().parsed("FILE", "A device library, linked as far as needed", scoped, add_library),
+        wrapper("offlink-device-lib").parsed("FILE", "A device library, linked as far as needed", scoped, add_library),
         ours("why").repeats().text("SYMBOL", "Say which input gave SYMBOL, and what pulled it in", |to, symbol| {
             to.common.options.why.push(symbol)
         }),
@@ -207,6 +208,18 @@ fn our_own() -> Vec<Declaration> {
         ours("save-jobs").hidden().path("DIR", "Write each job there, for `offlink run-job`", |to, folder| {
             to.session.job_folder = Some(folder)
         }),
+    ]
+}
+
+/// These come late, since `offlink link` applies options in this order, and LLVM's win over our own.
+fn of_llvm() -> Vec<Declaration> {
+    vec![
+        both("mllvm").alias("offload-opt").repeats().takes_dashes().checked(
+            "OPTION",
+            "An LLVM option; the wrapper also takes `-mllvm OPTION`",
+            set_llvm_option,
+        ),
+        wrapper("offload-opt").checked("OPTION", "An LLVM option", set_llvm_option),
     ]
 }
 
@@ -248,10 +261,10 @@ fn image_of_model(value: &OsStr) -> Result<(Model, PathBuf), BadValue> {
     }
 }
 
-fn record_option(rest: &OsStr) -> Result<OsString, BadValue> {
+fn is_record_option(rest: &OsStr) -> Result<(), BadValue> {
     let word = format!("-f{}", text(rest));
     let is_known = RECORD_OPTIONS.contains(&word.split('=').next().unwrap_or_default());
-    if is_known { Ok(word.into()) } else { Err(BadValue::Expected(format!("one of {}", RECORD_OPTIONS.join(", ")))) }
+    if is_known { Ok(()) } else { Err(BadValue::Expected(format!("one of {}", RECORD_OPTIONS.join(", ")))) }
 }
 
 fn number<T: std::str::FromStr<Err = ParseIntError>>(word: &OsStr) -> Result<T, BadValue> {

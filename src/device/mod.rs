@@ -88,7 +88,6 @@ pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'
 
 /// Carries out `plans`. Their slices share the session's threads.
 pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j>>> {
-    plans.iter().try_for_each(Plan::save_inputs)?;
     let built = build::all(session, &plans.iter().collect::<Vec<_>>())?;
     let finish = |(mut plan, built): (Plan<'j>, Result<Built>)| {
         let built = built.or_else(|fault| build_as_one_module(session, &mut plan, &fault))?;

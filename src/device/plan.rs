@@ -66,6 +66,7 @@ impl<'j> Plan<'j> {
             memo: Memo::default(),
         };
         plan.cut(session, if crash::is_second_try() { SliceMode::None } else { options.slice })?;
+        plan.save_inputs()?;
         Ok(plan)
     }
 
@@ -122,7 +123,7 @@ impl<'j> Plan<'j> {
         }
     }
 
-    pub(super) fn save_inputs(&self) -> Result<()> {
+    fn save_inputs(&self) -> Result<()> {
         self.program.units.iter().enumerate().try_for_each(|(number, unit)| {
             self.save(&format!("input{number}.{}", if unit.native { "o" } else { "bc" }), &unit.input.image)
         })

@@ -1,7 +1,7 @@
 //! The symbols of compiled device code, as far as ELF tells them. What a target adds is in its own folder.
 
-use super::Result;
 use super::host::parse;
+use super::{Result, integer_at};
 use crate::symbols::{Binding, Kind, Symbol};
 use object::elf::Machine;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
@@ -22,8 +22,10 @@ pub fn header(bytes: &[u8]) -> Option<&Header> {
     object::pod::from_bytes(bytes).ok().filter(|_| is_elf(bytes)).map(|(header, _)| header)
 }
 
+/// A file that is cut short may still say this.
 pub fn machine(bytes: &[u8]) -> Option<Machine> {
-    Some(header(bytes)?.e_machine.get(object::LittleEndian))
+    let number = integer_at::<2>(bytes, std::mem::offset_of!(Header, e_machine) as u64).filter(|_| is_elf(bytes))?;
+    Some(Machine(number as u16))
 }
 
 /// The bits of a symbol that each target gives its own meaning.

@@ -149,8 +149,11 @@ impl<'ctx> Module<'ctx> {
 
     /// Erases the declarations and local symbols that nothing uses.
     pub fn erase_unused(&mut self) {
-        // SAFETY: the module is materialized or has no bodies to read, and no value is borrowed.
-        unsafe { shim::OfflinkEraseUnused(self.raw()) }
+        // SAFETY: no value is borrowed, and no reader is left that remembers one.
+        unsafe {
+            assert!(shim::OfflinkIsMaterialized(self.raw()), "a body that is still to be read may use any symbol");
+            shim::OfflinkEraseUnused(self.raw())
+        }
     }
 
     /// Moves each variable after those that its initializer names.

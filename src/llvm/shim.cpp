@@ -220,6 +220,8 @@ bool OfflinkMaterialize(LLVMModuleRef module, bool metadataOnly, void *message) 
   return succeeded(metadataOnly ? m.materializeMetadata() : m.materializeAll(), message);
 }
 
+bool OfflinkIsMaterialized(LLVMModuleRef module) { return unwrap(module)->isMaterialized(); }
+
 bool OfflinkMaterializeBody(LLVMValueRef global, void *message) {
   return succeeded(unwrap<GlobalValue>(global)->materialize(), message);
 }

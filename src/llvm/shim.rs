@@ -113,6 +113,7 @@ unsafe extern "C" {
     pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
     pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
     pub fn OfflinkMaterialize(module: LLVMModuleRef, metadata_only: bool, message: *mut c_void) -> bool;
+    pub fn OfflinkIsMaterialized(module: LLVMModuleRef) -> bool;
     pub fn OfflinkMaterializeBody(global: LLVMValueRef, message: *mut c_void) -> bool;
     pub fn OfflinkVerifyCode(module: LLVMModuleRef, message: *mut c_void) -> bool;
     pub fn OfflinkWriteBareBitcode(module: LLVMModuleRef, out: *mut c_void);
