@@ -143,3 +143,38 @@ fn invalid_code_that_clang_writes_and_nothing_uses_is_no_error() {
     );
     assert_has(&sandbox.kernels("app")[0], &["main_l5"]);
 }
+
+#[test]
+fn a_callee_gets_the_thread_number_that_its_spmd_guard_needs() {
+    // SPMD form lets only thread 0 store to `calls`. Clang has marked both callees as not needing a thread's number.
+    let source = r#"int printf(const char *, ...);
+        #pragma omp begin declare target
+        int calls, threads;
+        __attribute__((noinline)) static void count(void) { calls++; }
+        __attribute__((noinline)) static void count_twice(void) { count(); count(); }
+        void fan_out(void);
+        #pragma omp end declare target
+        int main() {
+            #pragma omp target
+            { count_twice(); fan_out(); }
+            #pragma omp target update from(calls)
+            printf("%d\n", calls);
+        }"#;
+    let other_file = r#"#pragma omp begin declare target
+        extern int threads;
+        void fan_out(void) {
+            #pragma omp parallel
+            #pragma omp atomic
+            threads++;
+        }
+        #pragma omp end declare target"#;
+    let sandbox = Sandbox::with(&[("main.c", source), ("fan.c", other_file)]);
+    sandbox.sh(&format!("{CLANG} --offload-arch=gfx90a -xc -c main.c fan.c"));
+    // There is no control: the peer's link has the fault too.
+    for mode in SLICE_MODES {
+        let link = format!("{CLANG} --offload-arch=gfx90a $B main.o fan.o -Wl,--offlink-slice={mode} -o app");
+        let said = sandbox.on(OpenMpAmd, &format!("{link}; LIBOMPTARGET_INFO=16 run_on ./app"));
+        assert_has(&said, &["Generic-SPMD mode"]);
+        assert_eq!(said.lines().last(), Some("2"));
+    }
+}

@@ -70,6 +70,15 @@ impl SymbolMut<'_> {
         self.get().as_global()
     }
 
+    /// Takes a string attribute off a function. Other symbols stay as they are.
+    pub fn remove_attribute(&mut self, name: &str) {
+        if self.get().is_function() {
+            let (text, length) = (name.as_ptr().cast(), name.len() as u32);
+            // SAFETY: this is a function, and `name` lives through the call.
+            unsafe { LLVMRemoveStringAttributeAtIndex(self.raw, sys::LLVMAttributeFunctionIndex, text, length) }
+        }
+    }
+
     pub fn leave_comdat(&mut self) {
         if self.get().is(LLVMIsAGlobalObject) {
             // SAFETY: this is a global object.

@@ -102,7 +102,7 @@ pub trait Family: Sync {
         [&stated, chosen].concat()
     }
 
-    /// Mends what the optimizer leaves that the backend cannot take.
+    /// Mends what the optimizer leaves that the backend cannot take, or would get wrong.
     fn after_optimizing(&self, _module: &mut Module) {}
 
     /// The result must depend on `module` alone, whatever else this process compiles.

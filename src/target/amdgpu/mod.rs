@@ -4,6 +4,7 @@ mod budgets;
 mod bundle;
 mod code_object;
 mod descriptor;
+mod inputs;
 mod needs;
 mod occupancy;
 mod toolkit;
@@ -80,6 +81,7 @@ impl Family for Amdgpu {
     }
 
     fn after_optimizing(&self, module: &mut Module) {
+        inputs::drop_false_marks(module);
         if versions::THIS.fails_on_indirect_tail_calls {
             module.drop_tail_hints(|call| call.is_indirect_call());
         }
