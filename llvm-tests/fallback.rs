@@ -33,9 +33,10 @@ fn a_crash_in_a_slice_leads_to_one_module() {
 fn an_undefined_symbol_leads_to_one_module_only_if_that_could_drop_its_use() {
     let guarded = r#"struct Config { const char *name; int tracing; };
         DEVICE void trace();
-        static DEVICE const Config config = {"release", 0};
+        static __device__ const Config config = {"release", 0};
         KERNEL a(const Config **seen) { *seen = &config; }
-        KERNEL b(int *out) { if (config.tracing) trace(); *out = 1; }"#;
+        DEVICE int is_tracing(const Config *config) { return config->tracing; }
+        KERNEL b(int *out) { if (is_tracing(&config)) trace(); *out = 1; }"#;
     let plain = "DEVICE void trace(); KERNEL a() {} KERNEL b() { trace(); }";
     let sandbox = Sandbox::with(&[("guarded.cu", guarded), ("plain.cu", plain)]);
     for (compile, arch) in [("cudacc", "sm_80"), ("hipcc", "gfx90a")] {
@@ -44,8 +45,8 @@ fn an_undefined_symbol_leads_to_one_module_only_if_that_could_drop_its_use() {
         let link = format!("$OFFLINK link --arch {arch} --slice kernel");
         let (status, said) = sandbox.try_sh(&format!("{link} guarded.o -o image"));
         assert_eq!(status, Some(0), "{said}");
-        assert_has(&said, &[FALLBACK_WARNING, "`trace()`"]);
-        assert_lacks(&sandbox.fails(&format!("{link} plain.o -o out"), &["`trace()`"]), &[FALLBACK_WARNING]);
+        assert_has(&said, &[FALLBACK_WARNING, "`trace`"]);
+        assert_lacks(&sandbox.fails(&format!("{link} plain.o -o out"), &["`trace`"]), &[FALLBACK_WARNING]);
     }
 }
 

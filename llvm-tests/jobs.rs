@@ -43,7 +43,8 @@ fn a_job_carries_its_llvm_options_and_remarks() {
 fn a_sycl_job_gives_the_same_bytes_in_another_process() {
     let sandbox = Sandbox::new();
     sandbox.sh("clang++-22 -fsycl -c $FIXTURES/sycl/upstream.cpp");
-    let link = "offlink link upstream.o --save-jobs jobs -o out";
+    sandbox.sh("clang++-22 -fsycl -DHELPER -c $FIXTURES/sycl/upstream.cpp -o helper.o");
+    let link = "offlink link upstream.o helper.o --save-jobs jobs -o out";
     if MAJOR == 19 {
         // Alone, so that it cannot hand over.
         sandbox.fails(&format!("cp $OFFLINK alone; OFFLINK=./alone {link}"), &["SYCL needs"]);
