@@ -29,6 +29,16 @@ fn a_crash_in_a_slice_leads_to_one_module() {
     sandbox.sh("offlink link k.ll --arch sm_80 --slice none -o whole; cmp image whole");
 }
 
+/// One thread crashes while another makes the temporary folder. A busy machine widens that window.
+#[test]
+fn a_crash_leaves_no_files_whatever_other_threads_are_doing() {
+    let sandbox = Sandbox::with(&[("k.ll", ONLY_WHOLE)]);
+    let link = "offlink link k.ll --arch sm_80 --slice kernel --cache off -o out 2>>log";
+    let left =
+        sandbox.sh(&format!("for _ in {{1..10}}; do for _ in {{1..8}}; do {link} & done; wait; done; ls -A tmp"));
+    assert_eq!((left.as_str(), sandbox.sh("grep -o 'offlink: error' log | wc -l").as_str()), ("", "80\n"));
+}
+
 #[test]
 fn an_undefined_symbol_leads_to_one_module_only_if_that_could_drop_its_use() {
     let guarded = r#"struct Config { const char *name; int tracing; };

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -19,6 +19,8 @@ use std::time::{Duration, SystemTime};
 const DEFAULT_SIZE_LIMIT: u64 = 5 << 30;
 /// Holds the running total of the entries' sizes, so that a link need not list them.
 const LEDGER: &str = "size";
+/// Starts the name of an entry that is being written.
+const UNFINISHED: &str = ".tmp";
 /// The total is counted anew this often, since a killed link does not add its share.
 const RECOUNT_AFTER: Duration = Duration::from_secs(24 * 3600);
 
@@ -108,9 +110,7 @@ impl Cache {
             let value = postcard::to_stdvec(value).map_err(io::Error::other)?;
             let folder = path.parent().unwrap_or(&path);
             fs::create_dir_all(folder)?;
-            let mut file =
-                tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-            super::crash::remove_on_crash(file.path());
+            let mut file = super::crash::make_temporary(folder, UNFINISHED, |path| File::create_new(path))?;
             file.write_all(blake3::keyed_hash(key.as_bytes(), &value).as_bytes())?;
             file.write_all(&value)?;
             file.persist(&path)?;
@@ -138,7 +138,8 @@ impl Cache {
         let files = shards.flat_map(|shard| children(&shard.path()));
         files
             .filter(|file| {
-                is_hex(file, 2 * blake3::OUT_LEN) || file.file_name().as_encoded_bytes().starts_with(b".tmp")
+                is_hex(file, 2 * blake3::OUT_LEN)
+                    || file.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())
             })
             .filter_map(|file| {
                 let metadata = file.metadata().ok()?;

@@ -13,6 +13,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use tempfile::NamedTempFile;
 
 const INTERRUPTS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
 const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP];
@@ -30,6 +31,8 @@ const BEGUN: u8 = b'b';
 const ENDED: u8 = b'e';
 /// Keeps a note within what a pipe takes in one piece.
 const LONGEST_ACTIVITY: usize = 1024;
+/// Random letters and digits.
+const UNGUESSABLE_NAME: usize = 16;
 
 static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
 static CALLER: OnceLock<u32> = OnceLock::new();
@@ -85,6 +88,19 @@ pub fn forbid_second_try() {
 /// Has the file or folder at `path` removed if this process dies before the link ends.
 pub fn remove_on_crash(path: &Path) {
     tell_parent(REMOVE, path.as_os_str().as_bytes());
+}
+
+/// Makes a file or a folder with `create`, under a new name in `folder`. It is removed if this process dies.
+pub fn make_temporary<T>(
+    folder: &Path,
+    prefix: &str,
+    create: impl Fn(&Path) -> std::io::Result<T>,
+) -> std::io::Result<NamedTempFile<T>> {
+    // The parent is told first, since another thread may crash at any moment. So the name must be no one else's.
+    tempfile::Builder::new().prefix(prefix).rand_bytes(UNGUESSABLE_NAME).make_in(folder, |path| {
+        remove_on_crash(path);
+        create(path)
+    })
 }
 
 fn tell_parent(kind: u8, bytes: &[u8]) {

@@ -5,7 +5,6 @@ use crate::error::{Error, Result};
 use bytes::Bytes;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 /// A pipe or a device may never end.
@@ -58,11 +57,7 @@ pub fn stream_atomically(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // Without this, the error would name the temporary file.
         fs::metadata(folder)?;
-        let mut file = tempfile::Builder::new()
-            .prefix(".offlink-")
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(folder)?;
-        crash::remove_on_crash(file.path());
+        let mut file = crash::make_temporary(folder, ".offlink-", |path| File::create_new(path))?;
         fill(file.as_file_mut())?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };

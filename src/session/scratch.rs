@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 /// One temporary folder for the link, made when first needed and removed with this value.
 #[derive(Default)]
-pub struct Scratch(Mutex<Option<TempDir>>);
+pub struct Scratch(Mutex<Option<PathBuf>>);
 
 /// A folder of one's own inside it.
 pub struct Folder(TempDir);
@@ -19,14 +19,9 @@ impl Scratch {
         let mut root = self.0.lock().expect("no holder panics");
         let root = match &mut *root {
             Some(root) => root,
-            unmade => {
-                let made =
-                    tempfile::Builder::new().prefix("offlink-").tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-                crash::remove_on_crash(made.path());
-                unmade.insert(made)
-            }
+            unmade => unmade.insert(make_root().map_err(Error::io(&std::env::temp_dir()))?),
         };
-        TempDir::with_prefix_in("", root.path()).map(Folder).map_err(Error::io(root.path()))
+        TempDir::with_prefix_in("", &root).map(Folder).map_err(Error::io(root))
     }
 
     /// Writes a file that lasts until the link ends.
@@ -34,6 +29,19 @@ impl Scratch {
         let mut folder = self.folder()?;
         folder.0.disable_cleanup(true);
         folder.write(name, bytes)
+    }
+}
+
+fn make_root() -> std::io::Result<PathBuf> {
+    let made = crash::make_temporary(&std::env::temp_dir(), "offlink-", |path| fs::create_dir(path))?;
+    Ok(made.into_temp_path().keep()?)
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let Ok(Some(root)) = self.0.get_mut() {
+            drop(fs::remove_dir_all(root));
+        }
     }
 }
 
