@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 /// A module may use only those before it.
 const LAYERS: &[&str] = &[
     "versions",
+    "graphs",
     "names",
     "remark",
     "symbols",

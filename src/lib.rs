@@ -6,6 +6,7 @@
 // Foundations
 mod error;
 mod formats;
+mod graphs;
 mod llvm;
 mod names;
 mod options;

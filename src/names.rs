@@ -2,6 +2,8 @@
 
 const LONGEST_BRIEF_PARAMETERS: usize = 24;
 const LONGEST_DEMANGLED: usize = 64 << 10;
+const MADE_GLOBAL: &str = "_offlink_";
+const ORIGIN_DIGITS: usize = 16;
 
 /// The name as its source spells it.
 pub fn demangle(name: &str) -> String {
@@ -24,6 +26,19 @@ pub fn without_mangling_prefix(name: &str) -> &str {
 /// Whether the name starts with two underscores, mangled or not, and so belongs to the implementation.
 pub fn is_reserved(name: &str) -> bool {
     name.starts_with("__") || without_mangling_prefix(name).starts_with("__")
+}
+
+/// A global name for the local symbol `name`, which objects of one image are to share. `origin` makes it unique.
+/// Unless the target can spell `name`, only its letters and digits stay.
+pub fn made_global(name: &str, is_spellable: bool, origin: &str) -> String {
+    let plain: String = name.chars().map(|c| if is_spellable || c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let start = if plain.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
+    format!("{start}{plain}{MADE_GLOBAL}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_DIGITS])
+}
+
+/// Without what [`made_global`] has added, if anything.
+pub fn as_it_was(name: &str) -> &str {
+    name.rsplit_once(MADE_GLOBAL).filter(|(_, origin)| origin.len() == ORIGIN_DIGITS).map_or(name, |(own, _)| own)
 }
 
 /// Back-references let a short symbol stand for a name of any length.

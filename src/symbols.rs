@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 
 /// Variables here live for one launch of one thread group: `__shared__` memory, or LDS.
 pub const GROUP_SHARED_ADDRESS_SPACE: u32 = 3;
+/// A backend spends about as long on any function as on this many instructions.
+pub const INSTRUCTIONS_PER_FUNCTION: u64 = 48;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -120,6 +122,7 @@ pub struct Symbol {
     pub unnamed_address: bool,
     pub externally_initialized: bool,
     pub calls_indirectly: bool,
+    pub never_inlined: bool,
     /// The section that the program chose for it.
     pub section: Option<String>,
     /// All the inline assembly of a function.

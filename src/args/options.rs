@@ -205,6 +205,12 @@ fn our_own() -> Vec<Declaration> {
         }),
         ours("stats")
             .flag("Print the time of each step, cache hits and the slowest slices", |to| to.session.stats = true),
+        ours("piece-size").hidden().parsed(
+            "N",
+            "Cut even small slices, into pieces of N instructions",
+            number,
+            |to, size| to.common.options.piece_size = Some(size),
+        ),
         ours("save-jobs").hidden().path("DIR", "Write each job there, for `offlink run-job`", |to, folder| {
             to.session.job_folder = Some(folder)
         }),

@@ -5,6 +5,7 @@ pub mod bind;
 pub mod calls;
 pub mod host;
 pub mod part;
+pub mod pieces;
 pub mod redirect;
 pub mod summary;
 mod symbol;

@@ -6,11 +6,11 @@
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS};
 use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
 use crate::model::openmp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// What to take from one input. Symbols go by their number in its summary.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Selection {
     pub defined: BTreeSet<u32>,
     /// Definitions that lost to another input's but that an alias here still refers to.

@@ -11,7 +11,7 @@ use super::symbol::{binding, describe};
 use super::uses::{self, Usage};
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
 use crate::llvm::{Context, Module, Result, Value};
-use crate::model::{openmp, sycl};
+use crate::model::{self, openmp, sycl};
 use crate::symbols::{Binding, Bond, Initializer, Kind, Reference, Summary, Symbol};
 use crate::target;
 use std::collections::{BTreeSet, HashMap};
@@ -128,7 +128,12 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
     fn mark_retained(&mut self) {
         for item in USED_LISTS.iter().flat_map(|list| self.module.list(list)) {
             if let Some(number) = self.number(item) {
-                self.symbols[number].retained = true;
+                // Such a list would keep all its kernels in one slice, in an order that changes with each compile.
+                let is_list = model::lists_what_the_host_uses(&self.symbols[number].name);
+                let items = self.symbols[number].references.iter().map(|item| item.symbol as usize);
+                for kept in if is_list { items.collect() } else { vec![number] } {
+                    self.symbols[kept].retained = true;
+                }
             }
         }
     }

@@ -32,6 +32,7 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         constant,
         unnamed_address: value.has_unnamed_address(),
         externally_initialized: value.is_externally_initialized(),
+        never_inlined: value.is_marked("noinline"),
         section: section(value),
         bond: bond(value),
         fingerprint,

@@ -19,7 +19,7 @@ impl RunJob {
         let label = self.job.display().to_string();
         let job = Job::from_bytes(&read_file(&self.job)?).map_err(|cause| Error::input(&label, cause))?;
         let mut blobs = Blobs::default();
-        for hash in &job.parts {
+        for hash in job.blobs() {
             blobs.add(read_file(&self.job.with_file_name(format!("{hash}.blob")))?);
         }
         let job_folder = Some(self.job.with_file_name(""));

@@ -2,13 +2,14 @@
 
 use super::compile::Timed;
 use super::image::{self, Output};
-use super::{Compiled, Plan, compile, diagnostics};
+use super::underway::SliceUnderway;
+use super::{Compiled, Plan, diagnostics};
 use crate::error::{Error, Result};
-use crate::session::{Session, crash, trace};
+use crate::session::{Follower, Session, crash, trace};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::cmp::Reverse;
 use std::os::unix::process::ExitStatusExt;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// A link that ends sooner shows no progress bar.
@@ -64,33 +65,52 @@ pub fn largest_first(plans: &[&Plan]) -> Vec<(usize, usize)> {
     order
 }
 
+/// A slice, or a piece of it, by their places.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Work {
+    plan: usize,
+    slice: usize,
+    piece: Option<usize>,
+}
+
 /// Each result still lacks its output.
 fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>> {
-    let order = largest_first(plans);
+    let order: Vec<Work> =
+        largest_first(plans).into_iter().map(|(plan, slice)| Work { plan, slice, piece: None }).collect();
     let progress = Progress::new(session, order.len());
-    let has_failed: Vec<AtomicBool> = plans.iter().map(|_| AtomicBool::new(false)).collect();
-    let results = session.workers.map(&order, |&(at, slice)| {
-        // The error of an earlier slice takes the place of this one's result.
-        if has_failed[at].load(SeqCst) {
-            return Ok(Ok(Timed::default()));
+    let underway: Vec<Vec<SliceUnderway>> = plans
+        .iter()
+        .map(|plan| (0..plan.slices.len()).map(|slice| SliceUnderway::new(plan, slice)).collect())
+        .collect();
+    let faults: Vec<Mutex<Option<(Work, Error)>>> = plans.iter().map(|_| Mutex::default()).collect();
+    let outcome = session.workers.run(order, |work| {
+        let (slice, fault) = (&underway[work.plan][work.slice], || faults[work.plan].lock().expect("no holder panics"));
+        if fault().is_some() {
+            return Ok(Vec::new());
         }
-        let compiled = attempt(plans[at], || compile::slice(session, plans[at], slice))?;
-        has_failed[at].fetch_or(compiled.is_err(), SeqCst);
-        progress.advance();
-        Ok(compiled)
+        let pieces = attempt(plans[work.plan], || match work.piece {
+            None => slice.compile(session),
+            Some(piece) => slice.compile_piece(session, piece).map(|()| Vec::new()),
+        })?;
+        let pieces = pieces.unwrap_or_else(|error| {
+            let mut fault = fault();
+            *fault = fault.take().into_iter().chain([(work, error)]).min_by_key(|&(work, _)| work);
+            Vec::new()
+        });
+        progress.advance(pieces.len());
+        let follower = |(piece, after)| Follower { task: Work { piece: Some(piece), ..work }, after };
+        Ok(pieces.into_iter().enumerate().map(follower).collect())
     });
     progress.bar.finish_and_clear();
+    outcome?;
 
-    let mut results: Vec<_> = order.into_iter().zip(results?).collect();
-    results.sort_by_key(|&(place, _)| place);
-    let mut results = results.into_iter().map(|(_, timed)| timed);
-    let of_plan = |plan: &&Plan| {
-        let own: Vec<Result<Timed>> = results.by_ref().take(plan.slices.len()).collect();
-        let pairs = own.into_iter().map(|timed| timed.map(|Timed { compiled, seconds }| (compiled, seconds)));
-        let (compiled, seconds) = pairs.collect::<Result<_>>()?;
+    let of_plan = |(slices, fault): (Vec<SliceUnderway>, Mutex<Option<(Work, Error)>>)| {
+        fault.into_inner().expect("no holder panics").map_or(Ok(()), |(_, error)| Err(error))?;
+        let timed = slices.into_iter().map(SliceUnderway::finish);
+        let (compiled, seconds) = timed.map(|Timed { compiled, seconds }| (compiled, seconds)).collect();
         Ok(Built { compiled, seconds, output: Output::default() })
     };
-    Ok(plans.iter().map(of_plan).collect())
+    Ok(underway.into_iter().zip(faults).map(of_plan).collect())
 }
 
 struct Progress {
@@ -102,7 +122,7 @@ struct Progress {
 
 impl Progress {
     fn new(session: &Session, slices: usize) -> Self {
-        let style = ProgressStyle::with_template("offlink: {bar:30} {pos}/{len} slices, {eta} left")
+        let style = ProgressStyle::with_template("offlink: {bar:30} {pos}/{len} jobs, {eta} left")
             .expect("the template is valid");
         let options = &session.options;
         Self {
@@ -112,7 +132,9 @@ impl Progress {
         }
     }
 
-    fn advance(&self) {
+    /// One job has ended, and has led to `more`.
+    fn advance(&self, more: usize) {
+        self.bar.inc_length(more as u64);
         if self.may_show && self.bar.is_hidden() && self.start.elapsed() > PROGRESS_DELAY {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }

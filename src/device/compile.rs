@@ -1,20 +1,23 @@
-//! Describes a slice as a job, and finds its result in the cache or runs it.
+//! Describes a slice or a piece as a job, and finds its result in the cache or runs it.
 
 use super::Plan;
+use super::parts::Part;
 use crate::bitcode::part::Selection;
+use crate::bitcode::pieces::Piece;
 use crate::error::{Error, Result};
-use crate::job::{Blobs, Compiled, Job, KeepStage, ParallelEntry, Workshop};
+use crate::job::{Blobs, Compiled, Job, KeepStage, ParallelEntry, PieceTask, SliceTask, Task, Workshop};
 use crate::model::openmp::specialize::PARALLEL_ENTRIES;
-use crate::session::trace::{self, SliceSpan};
+use crate::session::trace::{self, JobSpan};
 use crate::session::{Session, cache, crash, write_atomically};
 use crate::slice::Slice;
+use crate::target::Crossings;
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::Instant;
 
-/// A generous guess at the memory that a slice takes in LLVM and ptxas.
-const MEMORY_PER_SLICE: u64 = 64 << 20;
+/// A generous guess at the memory that a job takes in LLVM and ptxas.
+const MEMORY_PER_JOB: u64 = 64 << 20;
 const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
 
 const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
@@ -26,47 +29,62 @@ pub struct Timed {
     pub seconds: f64,
 }
 
-pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Timed> {
-    let slice = &plan.slices[number];
-    let what = format!("{} for {}", slice.label, plan.link.target);
-    let span = SliceSpan::begin(&what);
-    let digests = slice.parts.iter().map(|(&unit, part)| plan.parts.digest(session, &plan.program.units[unit], part));
-    let job = describe(plan, number, digests.collect::<Result<_>>()?);
-
-    // What plugins and LLVM's debugging options do, and what is in other files, come only from a real run.
-    let reads_other_files = job.loads_plugins() || slice.may_read_files || plan.options_name_files;
-    let is_cacheable = !reads_other_files && !session.options.is_experiment();
-    let leaves_files = plan.link.options.save_temps.is_some() || session.options.job_folder.is_some();
-    if is_cacheable
-        && !leaves_files
-        && let Some(cached) = session.cache.get(&job.key())
-    {
-        span.end_cached();
-        return Ok(cached);
-    }
-
-    let compile = || crash::while_busy(&format!("compiling {what}"), || cut_and_run(session, plan, number, job, &what));
-    let memory = MEMORY_PER_SLICE + slice.weight * MEMORY_PER_INSTRUCTION;
-    let (job, timed) = session.workers.with_memory(memory, compile).map_err(|error| error.about(&what))?;
-    if is_cacheable {
-        session.cache.put(&job.key(), &timed);
-    }
-    span.end_compiled();
-    Ok(timed)
+/// A job with all that a link knows about it.
+struct Order<'a> {
+    session: &'a Session,
+    plan: &'a Plan<'a>,
+    /// Names it in messages.
+    what: &'a str,
+    /// Starts the names of the stages that are kept.
+    stem: String,
+    parts: Vec<Part<'a>>,
+    weight: u64,
+    may_read_files: bool,
 }
 
-fn describe(plan: &Plan, number: usize, parts: Vec<Hash>) -> Job {
+/// One piece of an optimized slice.
+pub struct PieceOf<'a> {
+    pub slice: usize,
+    pub number: usize,
+    pub piece: &'a Piece,
+    /// Of the whole slice.
+    pub bitcode: &'a [u8],
+    pub digest: Hash,
+    pub crossings: Crossings,
+}
+
+pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Timed> {
     let slice = &plan.slices[number];
-    Job {
-        build: cache::build(),
-        settings: plan.settings.clone(),
-        parts,
-        bindings: slice.bindings.clone(),
-        kernels: slice.kernels.clone(),
-        entry_points: slice.entry_points.clone(),
-        parallel_entry: PARALLEL_ENTRIES.into_iter().find_map(|name| private_entry(plan, slice, name)),
-        is_whole_program: plan.is_whole_program(number),
-    }
+    let what = &format!("{} for {}", slice.label, plan.link.target);
+    let parts = slice.parts.iter().map(|(&unit, selection)| {
+        let unit = &plan.program.units[unit];
+        Part { name: &unit.input.name, bitcode: &unit.input.image, digest: unit.digest, selection }
+    });
+    let (stem, &Slice { weight, may_read_files, .. }) = (format!("slice{number}"), slice);
+    let order = Order { session, plan, what, stem, parts: parts.collect(), weight, may_read_files };
+    order.fill(JobSpan::of_slice(what), |parts| {
+        Task::Slice(Box::new(SliceTask {
+            parts,
+            bindings: slice.bindings.clone(),
+            kernels: slice.kernels.clone(),
+            entry_points: slice.entry_points.clone(),
+            parallel_entry: PARALLEL_ENTRIES.into_iter().find_map(|name| private_entry(plan, slice, name)),
+            is_whole_program: plan.is_whole_program(number),
+            cutting: plan.cutting(number),
+        }))
+    })
+}
+
+pub fn piece(session: &Session, plan: &Plan, of: PieceOf) -> Result<Timed> {
+    let PieceOf { slice, number, piece, bitcode, digest, crossings } = of;
+    let name = &plan.slices[slice].label;
+    let what = &format!("piece {number} of {name} for {}", plan.link.target);
+    let (stem, parts) =
+        (format!("slice{slice}.piece{number}"), vec![Part { name, bitcode, digest, selection: &piece.selection }]);
+    let order = Order { session, plan, what, stem, parts, weight: piece.weight, may_read_files: false };
+    order.fill(JobSpan::of_piece(what), |parts| {
+        Task::Piece(PieceTask { bitcode: parts[0], crossings, register_limit: piece.register_limit })
+    })
 }
 
 /// `None` unless `slice` defines the function `name`, and nothing outside it can call that.
@@ -77,31 +95,60 @@ fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<ParallelEntry
     Some(ParallelEntry { name: name.to_owned(), part: slice.parts.iter().position(defines_it)? })
 }
 
-/// Returns the job as it ran: with the hashes of the parts as they were cut now, not as the cache remembered them.
-fn cut_and_run(session: &Session, plan: &Plan, number: usize, job: Job, what: &str) -> Result<(Job, Timed)> {
-    let (start, mut blobs, mut parts) = (Instant::now(), Blobs::default(), Vec::new());
-    for (&unit, selection) in &plan.slices[number].parts {
-        parts.push(blobs.add(plan.parts.bitcode(&plan.program.units[unit], selection)?));
+impl Order<'_> {
+    /// `describe` is given the hashes of the parts.
+    fn fill(&self, span: JobSpan, describe: impl FnOnce(Vec<Hash>) -> Task) -> Result<Timed> {
+        let Self { session, plan, what, .. } = *self;
+        let digests = self.parts.iter().map(|part| plan.parts.digest(session, part)).collect::<Result<_>>()?;
+        let job = Job { build: cache::build(), settings: plan.settings.clone(), task: describe(digests) };
+
+        // What plugins and LLVM's debugging options do, and what is in other files, come only from a real run.
+        let reads_other_files = job.loads_plugins() || self.may_read_files || plan.options_name_files;
+        let is_cacheable = !reads_other_files && !session.options.is_experiment();
+        let leaves_files = plan.link.options.save_temps.is_some() || session.options.job_folder.is_some();
+        if is_cacheable
+            && !leaves_files
+            && let Some(cached) = session.cache.get(&job.key())
+        {
+            span.end_cached();
+            return Ok(cached);
+        }
+
+        let compile = || crash::while_busy(&format!("compiling {what}"), || self.run(job));
+        let memory = MEMORY_PER_JOB + self.weight * MEMORY_PER_INSTRUCTION;
+        let (job, timed) = session.workers.with_memory(memory, compile).map_err(|error| error.about(what))?;
+        if is_cacheable {
+            session.cache.put(&job.key(), &timed);
+        }
+        span.end_compiled();
+        Ok(timed)
     }
-    let job = Job { parts, ..job };
-    let save_stage = |stage: &str, bytes: &[u8]| plan.save(&format!("slice{number}.{stage}"), bytes);
-    let workshop = Workshop {
-        label: what,
-        runner: &session.runner,
-        assembler: plan.assembler.as_ref().map(|assembler| &assembler.tool),
-        memo: &plan.memo,
-        keep_stage: plan.link.options.save_temps.is_some().then_some(&save_stage as KeepStage),
-    };
-    let run = || job.run(&blobs, &workshop);
-    let options = &session.options;
-    let compiled = match options.time_trace {
-        Some(_) => trace::passes(options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS), run)?,
-        None => run()?,
-    };
-    if let Some(folder) = &options.job_folder {
-        save_job(folder, &job, &blobs, &compiled)?;
+
+    /// Returns the job as it ran: with the hashes of the parts as they were cut now, not as the cache remembered them.
+    fn run(&self, job: Job) -> Result<(Job, Timed)> {
+        let Self { session, plan, .. } = *self;
+        let (start, mut blobs) = (Instant::now(), Blobs::default());
+        let hashes = self.parts.iter().map(|part| Ok(blobs.add(plan.parts.bitcode(part)?)));
+        let job = job.with_blobs(hashes.collect::<Result<_>>()?);
+        let save_stage = |stage: &str, bytes: &[u8]| plan.save(&format!("{}.{stage}", self.stem), bytes);
+        let workshop = Workshop {
+            label: self.what,
+            runner: &session.runner,
+            assembler: plan.assembler.as_ref().map(|assembler| &assembler.tool),
+            memo: &plan.memo,
+            keep_stage: plan.link.options.save_temps.is_some().then_some(&save_stage as KeepStage),
+        };
+        let run = || job.run(&blobs, &workshop);
+        let options = &session.options;
+        let compiled = match options.time_trace {
+            Some(_) => trace::passes(options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS), run)?,
+            None => run()?,
+        };
+        if let Some(folder) = &options.job_folder {
+            save_job(folder, &job, &blobs, &compiled)?;
+        }
+        Ok((job, Timed { compiled, seconds: start.elapsed().as_secs_f64() }))
     }
-    Ok((job, Timed { compiled, seconds: start.elapsed().as_secs_f64() }))
 }
 
 /// Writes what `offlink run-job` reads, and what it must give.

@@ -43,8 +43,8 @@ pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
             remark.pass
         ));
     }
-    for slice in compiled {
-        session.print(&slice.messages);
+    for object in compiled.iter().flat_map(|slice| &slice.objects) {
+        session.print(&object.messages);
     }
 }
 

@@ -4,13 +4,14 @@ use super::{Plan, build, image};
 use crate::error::Result;
 use crate::options::Emit;
 use crate::session::Session;
+use crate::target::Scope;
 
 pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
     let makes_image = |plan: &&Plan| plan.link.options.emit == Emit::Image && plan.sycl.is_none();
     let plans: Vec<&Plan> = plans.iter().filter(makes_image).collect();
-    let print_assembler = |plan: &Plan, whole| {
+    let print_assembler = |plan: &Plan, is_whole_program| {
         if let Some(assembler) = &plan.assembler {
-            session.print(&assembler.command(&[], whole).to_string());
+            session.print(&assembler.command(&[], Scope { is_whole_program, ..Scope::default() }).to_string());
         }
     };
     for (at, slice) in build::largest_first(&plans) {

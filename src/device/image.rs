@@ -1,13 +1,13 @@
 //! Makes one output of a target's compiled slices.
 
-use super::{Compiled, Plan, TargetLink, check};
+use super::{Compiled, Plan, TargetLink, budgets, check};
 use crate::bitcode::bind;
 use crate::error::{Error, Result};
 use crate::llvm::{Context, FileType, Machine};
 use crate::options::Emit;
 use crate::session::{Session, Tool, cache, crash, trace};
 use crate::symbols;
-use crate::target::{ImageLink, Linker};
+use crate::target::{ImageLink, Linker, Scope};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -49,7 +49,7 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     let failed = |cause| Error::compile(what, cause);
     let context = Context::default();
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
-    let slices: Vec<&[u8]> = compiled.iter().map(|slice| &slice.code[..]).collect();
+    let slices: Vec<&[u8]> = compiled.iter().flat_map(|slice| &slice.objects).map(|object| &object.code[..]).collect();
     let mut module = bind::join(&context, &machine, &slices).map_err(failed)?;
     if plan.is_sliced() {
         check::joined_module(plan, &module)?;
@@ -69,13 +69,13 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
 /// Makes an object of `code`, if that is text for the plan's assembler.
 fn assemble(session: &Session, plan: &Plan, code: Vec<u8>, what: &str) -> Result<Output> {
     let Some(assembler) = &plan.assembler else { return Ok(Output { bytes: code.into(), ..Output::default() }) };
-    let assembled = assembler.assemble(&session.runner, what, &code, false)?;
+    let assembled = assembler.assemble(&session.runner, what, &code, Scope::default())?;
     Ok(Output { bytes: assembled.object.into(), messages: assembled.messages })
 }
 
 pub fn linker(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Linker> {
     let TargetLink { target, options, host, .. } = plan.link;
-    let assembly = compiled.iter().map(|slice| &slice.assembly[..]).collect();
+    let assembly = compiled.iter().flat_map(|slice| &slice.objects).map(|object| &object.assembly[..]).collect();
     target.family().linker(&session.tools, &ImageLink { target, options, host, assembly })
 }
 
@@ -94,13 +94,18 @@ fn object_name(plan: &Plan, number: usize) -> String {
 }
 
 fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
-    let given = plan.compiled_inputs().map(|input| &input.image);
-    let mut objects: Vec<Bytes> = compiled.iter().map(|slice| &slice.code).chain(given).cloned().collect();
+    let (mut objects, mut origins) = (Vec::new(), Vec::new());
+    for (slice, compiled) in plan.slices.iter().zip(compiled) {
+        objects.extend(budgets::covered_objects(plan, compiled).map_err(|cause| Error::compile(what, cause))?);
+        origins.resize(objects.len(), slice.label.as_str());
+    }
+    objects.extend(plan.compiled_inputs().map(|input| input.image.clone()));
+    origins.extend(plan.compiled_inputs().map(|input| input.name.as_str()));
     if objects.is_empty() {
         objects.push(empty_object(session, plan, what)?);
     }
     let linker = linker(session, plan, compiled)?;
-    let run = || run_linker(session, plan, &linker, &objects, what);
+    let run = || run_linker(session, plan, &linker, &objects, &origins, what);
     // Libraries on disk, and whatever the user's own words name, are not in the key.
     let is_cacheable = plan.link.target.is_gpu() && plan.link.options.linker_args.is_empty();
     let output = if is_cacheable && session.cache.folder().is_some() {
@@ -119,7 +124,15 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     output
 }
 
-fn run_linker(session: &Session, plan: &Plan, linker: &Linker, objects: &[Bytes], what: &str) -> Result<Output> {
+/// `origins` name the objects in messages.
+fn run_linker(
+    session: &Session,
+    plan: &Plan,
+    linker: &Linker,
+    objects: &[Bytes],
+    origins: &[&str],
+    what: &str,
+) -> Result<Output> {
     let folder = session.runner.scratch.folder()?;
     for (number, object) in objects.iter().enumerate() {
         folder.write(&object_name(plan, number), object)?;
@@ -133,16 +146,13 @@ fn run_linker(session: &Session, plan: &Plan, linker: &Linker, objects: &[Bytes]
         }
         Err(mut error) => {
             if let Error::Tool { output, .. } = &mut error {
-                *output = with_origins_of_objects(plan, without_folder(output));
+                *output = origins.iter().enumerate().fold(without_folder(output), |said, (number, origin)| {
+                    said.replace(&object_name(plan, number), origin)
+                });
             }
             Err(error)
         }
     }
-}
-
-fn with_origins_of_objects(plan: &Plan, said: String) -> String {
-    let origins = plan.slices.iter().map(|slice| &slice.label).chain(plan.compiled_inputs().map(|input| &input.name));
-    origins.enumerate().fold(said, |said, (number, origin)| said.replace(&object_name(plan, number), origin))
 }
 
 /// For a program whose device code is all dead: it still registers an image.

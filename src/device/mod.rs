@@ -1,5 +1,6 @@
 //! The device link: from the inputs of each target to its image.
 
+mod budgets;
 mod build;
 mod check;
 mod compile;
@@ -10,6 +11,7 @@ mod image;
 mod parts;
 mod plan;
 mod sycl;
+mod underway;
 
 pub use diagnostics::{select_remarks, write_records};
 pub use dry_run::print_commands;

@@ -1,32 +1,41 @@
-//! The parts of one program's inputs, each cut at most once however many slices use it.
+//! The parts of inputs and the pieces of optimized slices, each taken from its bitcode at most once.
 
 use crate::bitcode::part::{self, Selection};
 use crate::error::{Error, Result};
 use crate::job::Memo;
-use crate::resolve::Unit;
 use crate::session::{Session, cache, crash, trace};
 use blake3::Hash;
 use bytes::Bytes;
+
+/// Some definitions of a module.
+pub struct Part<'a> {
+    /// Names the module in messages.
+    pub name: &'a str,
+    pub bitcode: &'a [u8],
+    /// Of `bitcode`.
+    pub digest: Hash,
+    pub selection: &'a Selection,
+}
 
 #[derive(Default)]
 pub struct Parts(Memo);
 
 impl Parts {
-    /// The hash of a part's bytes. The cache knows it for an unchanged input, which is then not read.
-    pub fn digest(&self, session: &Session, unit: &Unit, selection: &Selection) -> Result<Hash> {
-        session.cache.remember(&key(unit, selection), || Ok(blake3::hash(&self.bitcode(unit, selection)?)))
+    /// The hash of a part's bytes. The cache knows it for an unchanged module, which is then not read.
+    pub fn digest(&self, session: &Session, part: &Part) -> Result<Hash> {
+        session.cache.remember(&key(part), || Ok(blake3::hash(&self.bitcode(part)?)))
     }
 
-    pub fn bitcode(&self, unit: &Unit, selection: &Selection) -> Result<Bytes> {
-        self.0.once(key(unit, selection), || {
-            // The input has been verified, so a failure here is ours.
-            let what = format!("cutting a slice's part from {}", unit.input.name);
-            let extract = || trace::stage("read bitcode", || part::extract(&unit.input.image, selection));
+    pub fn bitcode(&self, part: &Part) -> Result<Bytes> {
+        self.0.once(key(part), || {
+            // The module has been verified, so a failure here is ours.
+            let what = format!("cutting a part from {}", part.name);
+            let extract = || trace::stage("read bitcode", || part::extract(part.bitcode, part.selection));
             crash::while_busy(&what, extract).map_err(|cause| Error::compile(&what, cause))
         })
     }
 }
 
-fn key(unit: &Unit, selection: &Selection) -> Hash {
-    cache::key(&("part", unit.digest, selection))
+fn key(part: &Part) -> Hash {
+    cache::key(&("part", part.digest, part.selection))
 }

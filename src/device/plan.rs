@@ -2,6 +2,7 @@
 
 use super::parts::Parts;
 use super::{Compiled, TargetLink};
+use crate::bitcode::pieces::Cutting;
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
 use crate::job::{Memo, Settings};
@@ -12,9 +13,12 @@ use crate::remark::RemarkFilters;
 use crate::resolve::{self, Program};
 use crate::session::{Session, crash, trace, write_atomically};
 use crate::slice::{self, Promises, Slice};
-use crate::target::Assembler;
+use crate::target::{Assembler, Scope};
 use std::collections::BTreeSet;
 use std::path::Path;
+
+/// Instructions before optimizing. Whether a larger slice is worth cutting is decided after that.
+const SMALLEST_CUT_SLICE: u64 = 1024;
 
 pub struct Plan<'j> {
     pub link: &'j TargetLink,
@@ -89,12 +93,21 @@ impl<'j> Plan<'j> {
 
     /// Whether it is worth linking as one module if the slices fail.
     pub(super) fn may_fall_back(&self) -> bool {
-        self.is_sliced() && self.slices.len() > 1 && !self.link.options.no_fallback
+        let is_divided = self.slices.len() > 1 || (0..self.slices.len()).any(|slice| self.cutting(slice).is_some());
+        self.is_sliced() && is_divided && !self.link.options.no_fallback
     }
 
     /// Whether the assembler is asked to take this slice as a complete program.
     pub(super) fn is_whole_program(&self, slice: usize) -> bool {
         self.link.options.ptxas == PtxasMode::Whole && self.slices[slice].closed
+    }
+
+    /// `None` for a slice whose code is generated in one go, however large it is.
+    pub(super) fn cutting(&self, slice: usize) -> Option<Cutting> {
+        let makes_free_objects = self.is_sliced() && !self.settings.stop_at_bitcode && !self.is_whole_program(slice);
+        let (Slice { tag_of_pieces, weight, .. }, piece_size) = (&self.slices[slice], self.link.options.piece_size);
+        let may_be_large = piece_size.is_some() || *weight >= SMALLEST_CUT_SLICE;
+        Some(Cutting { tag: tag_of_pieces.clone().filter(|_| makes_free_objects && may_be_large)?, piece_size })
     }
 
     /// The inputs that go straight to the device linker.
@@ -201,7 +214,7 @@ fn assemble_if_text(session: &Session, assembler: Option<&Assembler>, input: &De
     let Some(assembler) = assembler.filter(|_| input.is_assembly() && !session.options.dry_run) else {
         return Ok(input.clone());
     };
-    let assembled = assembler.assemble(&session.runner, &input.name, &input.image, false)?;
+    let assembled = assembler.assemble(&session.runner, &input.name, &input.image, Scope::default())?;
     session.print(&assembled.messages);
     Ok(DeviceInput { image: assembled.object.into(), ..input.clone() })
 }

@@ -103,6 +103,9 @@ fn link_symbols<'data>(symbols: object::SymbolIterator<'data, '_>) -> Vec<LinkSy
 pub struct Content<'a> {
     pub bytes: &'a [u8],
     pub is_code: bool,
+    pub section: usize,
+    /// In a relocatable file, from the start of the section.
+    pub address: u64,
 }
 
 /// The bytes of each function and initialized variable.
@@ -111,7 +114,8 @@ pub fn contents(bytes: &[u8]) -> Result<HashMap<&str, Content<'_>>> {
     let found = symbol_table(&file).filter(|symbol| symbol.size() > 0).filter_map(|symbol| {
         let section = file.section_by_index(symbol.section_index()?).ok()?;
         let bytes = section.data_range(symbol.address(), symbol.size()).ok()??;
-        Some((symbol.name().ok()?, Content { bytes, is_code: symbol.kind() == SymbolKind::Text }))
+        let is_code = symbol.kind() == SymbolKind::Text;
+        Some((symbol.name().ok()?, Content { bytes, is_code, section: section.index().0, address: symbol.address() }))
     });
     Ok(found.collect())
 }

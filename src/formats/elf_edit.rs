@@ -1,4 +1,4 @@
-//! Adds, empties and renames the sections of a relocatable ELF file.
+//! Adds, changes, empties and renames the sections of a relocatable ELF file.
 //!
 //! No section ever changes its number, so symbols, groups and relocations need no rewriting.
 
@@ -93,6 +93,17 @@ impl<'a> Elf<'a> {
             if let Some(name) = new_name(&self.sections[at].name) {
                 self.set_name(at, &name);
             }
+        }
+    }
+
+    pub fn bytes_mut(&mut self, section: usize, offset: u64, length: usize) -> Option<&mut [u8]> {
+        self.sections.get_mut(section)?.data.to_mut().get_mut(usize::try_from(offset).ok()?..)?.get_mut(..length)
+    }
+
+    /// For a section that no symbol or relocation points into.
+    pub fn replace_contents(&mut self, name: &str, contents: Vec<u8>) {
+        if let Some(section) = self.sections.iter_mut().find(|section| section.name == name) {
+            section.data = contents.into();
         }
     }
 

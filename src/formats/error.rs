@@ -13,6 +13,8 @@ pub enum FormatError {
     Container { offset: usize, fault: super::container::Fault },
     #[error("damaged metadata: {0}")]
     Metadata(#[from] rmp_serde::decode::Error),
+    #[error("kernel `{0}` has no descriptor")]
+    NoDescriptor(String),
     #[error("damaged fat binary")]
     FatBinary,
     #[error("damaged offload bundle, or one that is not compressed with zstd")]

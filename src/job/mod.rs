@@ -1,4 +1,4 @@
-//! The compiling of one slice, as a plain value.
+//! The compiling of one slice, or of one piece of it, as a plain value.
 //!
 //! A cache is right only if its key covers all that decides the result. So nobody lists what goes into the key. A
 //! [`Job`] names its inputs by their hashes and holds every setting, its key is the hash of all of it, and running it
@@ -7,6 +7,8 @@
 
 mod blobs;
 mod memo;
+mod object;
+mod piece;
 mod slice;
 mod sycl;
 
@@ -15,13 +17,14 @@ pub use memo::Memo;
 
 use crate::bitcode::bind::Bindings;
 use crate::bitcode::calls::Function;
+use crate::bitcode::pieces::{Cutting, Piece};
 use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
-use crate::llvm::{self, MachineSpec};
+use crate::llvm::{self, MachineSpec, References};
 use crate::model;
 use crate::remark::{Remark, RemarkFilters};
 use crate::session::{Runner, Tool, cache};
-use crate::target::{self, AssemblerSettings, Needs};
+use crate::target::{self, AssemblerSettings, Crossings, Footprints};
 use blake3::Hash;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -33,6 +36,19 @@ pub struct Job {
     /// The build of offlink and of LLVM that it is for. It comes first, so that any build can read that much.
     pub build: Hash,
     pub settings: Settings,
+    pub task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    /// Optimize a slice. Then generate its code, unless it is cut into pieces.
+    Slice(Box<SliceTask>),
+    /// Generate the code of one such piece.
+    Piece(PieceTask),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SliceTask {
     /// Its bitcode, in link order.
     pub parts: Vec<Hash>,
     pub bindings: Bindings,
@@ -42,6 +58,15 @@ pub struct Job {
     pub parallel_entry: Option<ParallelEntry>,
     /// The assembler is first asked to take it as a complete program.
     pub is_whole_program: bool,
+    /// `None` if it must stay one object.
+    pub cutting: Option<Cutting>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PieceTask {
+    pub bitcode: Hash,
+    pub crossings: Crossings,
+    pub register_limit: Option<u32>,
 }
 
 /// What the jobs of one target have in common.
@@ -84,24 +109,37 @@ pub type KeepStage<'a> = &'a dyn Fn(&str, &[u8]) -> Result<()>;
 /// All that a job gives. The same job always gives the same bytes.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Compiled {
-    /// An object, or bitcode if the slices are to be joined.
-    pub code: Bytes,
+    /// One, or none if there is a `cut`. A link adds those of the pieces.
+    pub objects: Vec<Object>,
+    pub cut: Option<Cut>,
     /// The symbols that the optimized code needs from elsewhere.
     pub imports: Vec<String>,
     pub warnings: Vec<String>,
     pub remarks: Vec<Remark>,
-    /// What the assembler printed.
-    pub messages: String,
+    pub functions: BTreeMap<String, Function>,
+    /// From before optimizing, since remarks are about functions that inlining may remove.
+    pub references: Option<References>,
+    /// In place of `objects`: a SYCL image, and perhaps its twin with default constants.
+    pub sycl_images: Vec<model::sycl::Image>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Object {
+    /// For the device linker, or bitcode if the slices are to be joined.
+    pub code: Bytes,
     /// What `code` was assembled from.
     pub assembly: Bytes,
+    /// What the assembler printed.
+    pub messages: String,
     pub spills: BTreeMap<String, Spills>,
-    pub functions: BTreeMap<String, Function>,
-    /// For each kernel, what its image must give it, if no linker sees to that.
-    pub needs: BTreeMap<String, Needs>,
-    /// For each function with a remark, the kernels that reach it.
-    pub reached_by: BTreeMap<String, Vec<String>>,
-    /// In place of `code`: a SYCL image, and perhaps its twin with default constants.
-    pub sycl_images: Vec<model::sycl::Image>,
+    pub footprints: Footprints,
+}
+
+/// An optimized slice whose code is still to be generated.
+#[derive(Serialize, Deserialize)]
+pub struct Cut {
+    pub bitcode: Bytes,
+    pub pieces: Vec<Piece>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -133,6 +171,23 @@ impl Job {
         !self.settings.plugins.is_empty()
     }
 
+    /// The hashes of its inputs.
+    pub fn blobs(&self) -> &[Hash] {
+        match &self.task {
+            Task::Slice(slice) => &slice.parts,
+            Task::Piece(piece) => std::slice::from_ref(&piece.bitcode),
+        }
+    }
+
+    /// The same job on other inputs, of which there are as many.
+    pub fn with_blobs(mut self, hashes: Vec<Hash>) -> Self {
+        match &mut self.task {
+            Task::Slice(slice) => slice.parts = hashes,
+            Task::Piece(piece) => piece.bitcode = hashes[0],
+        }
+        self
+    }
+
     pub fn run(&self, blobs: &Blobs, workshop: &Workshop) -> Result<Compiled> {
         set_up_llvm(&self.settings.plugins, &self.settings.llvm_options)?;
         if llvm::options_print(&self.settings.llvm_options) {
@@ -140,15 +195,24 @@ impl Job {
         }
         let part =
             |hash| blobs.get(hash).ok_or_else(|| Error::compile(workshop.label, format!("its part {hash} is missing")));
-        let parts: Vec<&[u8]> = self.parts.iter().map(part).collect::<Result<_>>()?;
-        match &self.settings.sycl {
-            Some(settings) => sycl::compile(self, settings, &parts, workshop),
-            None => slice::compile(self, &parts, workshop),
+        let parts: Vec<&[u8]> = self.blobs().iter().map(part).collect::<Result<_>>()?;
+        let settings = &self.settings;
+        match (&self.task, &settings.sycl) {
+            (Task::Slice(task), Some(sycl)) => sycl::compile(settings, task, sycl, &parts, workshop),
+            (Task::Slice(task), None) => slice::compile(settings, task, &parts, workshop),
+            (Task::Piece(task), _) => piece::compile(settings, task, parts[0], workshop),
         }
     }
 }
 
 impl Compiled {
+    /// Adds what the job of one of its pieces gave.
+    pub fn add_piece(&mut self, piece: Self) {
+        self.objects.extend(piece.objects);
+        self.warnings.extend(piece.warnings);
+        self.remarks.extend(piece.remarks);
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         postcard::to_stdvec(self).expect("a result is plain data")
     }

@@ -1,44 +1,38 @@
-//! Runs the job of a slice: join its parts, optimize, generate code and assemble.
+//! Runs the job of a slice: join its parts and optimize. Then cut it into pieces, or make its one object.
 
-use super::{Compiled, Job, ParallelEntry, Workshop};
-use crate::bitcode::{bind, calls};
+use super::{Compiled, Cut, Object, ParallelEntry, Settings, SliceTask, Workshop, object};
+use crate::bitcode::{bind, calls, pieces};
 use crate::error::{Error, Result};
-use crate::llvm::{self, Context, Machine, Module, Users};
+use crate::llvm::{self, Context, Machine, Module, References};
 use crate::model::openmp::{self, specialize};
-use crate::remark::Remark;
 use crate::session::{cache, trace};
-use crate::target::{self, Assembled, Assembler, Family, Generated};
-use std::collections::BTreeMap;
+use crate::target::{self, Family, Scope};
 
-pub fn compile(job: &Job, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
-    let compiled = run_llvm(job, parts, workshop)?;
-    if job.settings.stop_at_bitcode {
+pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
+    let compiled = run_llvm(settings, task, parts, workshop)?;
+    if settings.stop_at_bitcode {
         return Ok(compiled);
     }
-    let Some(settings) = &job.settings.assembler else {
-        return workshop.keep("o", || compiled.code.to_vec()).map(|()| compiled);
-    };
-    let assembler = workshop
-        .assembler
-        .and_then(|tool| Assembler::new(&job.settings.machine.triple, tool.clone(), settings.clone()));
-    let assembler = assembler.ok_or_else(|| Error::compile(workshop.label, "there is no assembler for it"))?;
-    assemble(job, &assembler, compiled, workshop)
+    object::assemble(
+        settings,
+        compiled,
+        Scope { is_whole_program: task.is_whole_program, ..Scope::default() },
+        workshop,
+    )
 }
 
-fn run_llvm(job: &Job, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
-    let settings = &job.settings;
+fn run_llvm(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
     let family = target::family_of(&settings.machine.triple);
     let failed = |cause| Error::compile(workshop.label, cause);
     let context = Context::with_remarks(&settings.remarks);
     let machine = Machine::new(&settings.machine).map_err(failed)?;
 
-    let mut module = trace::stage("join parts", || join(job, &context, &machine, parts, workshop)).map_err(failed)?;
-    bind::bind(&mut module, &job.bindings);
+    let mut module = trace::stage("join parts", || join(task, &context, &machine, parts, workshop)).map_err(failed)?;
+    bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
     workshop.keep("preopt.bc", || module.to_bitcode())?;
-    // Remarks are about functions that inlining may remove.
-    let users = Users::of(&module);
+    let references = Some(References::of(&module));
 
     let guards_openmp = openmp::is_optimized_as_openmp(&module);
     trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp)).map_err(failed)?;
@@ -47,36 +41,31 @@ fn run_llvm(job: &Job, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled>
     workshop.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
-    let generated = trace::stage("generate code", || generate(job, family, &machine, &mut module)).map_err(failed)?;
-    let remarks = context.take_remarks();
-    Ok(Compiled {
-        code: generated.code.into(),
-        needs: generated.needs,
-        imports,
-        functions,
-        warnings: context.take_warnings(),
-        reached_by: kernels_reaching(&remarks, &users, &job.kernels),
-        remarks,
-        ..Compiled::default()
-    })
+    let (objects, cut) = match cut(settings, task, family, &mut module) {
+        Some(cut) => family.abandon(&machine, &mut module).map(|()| (Vec::new(), Some(cut))),
+        None => generate(settings, family, &machine, &mut module).map(|object| (vec![object], None)),
+    }
+    .map_err(failed)?;
+    let (warnings, remarks) = (context.take_warnings(), context.take_remarks());
+    Ok(Compiled { objects, cut, imports, functions, references, warnings, remarks, ..Compiled::default() })
 }
 
 /// OpenMP's runtime comes last, when it is known what the rest needs of it.
 fn join<'c>(
-    job: &Job,
+    task: &SliceTask,
     context: &'c Context,
     machine: &Machine,
     parts: &[&[u8]],
     workshop: &Workshop,
 ) -> llvm::Result<Module<'c>> {
-    let Some(ParallelEntry { name, part }) = &job.parallel_entry else { return bind::join(context, machine, parts) };
+    let Some(ParallelEntry { name, part }) = &task.parallel_entry else { return bind::join(context, machine, parts) };
     let mut others = parts.to_vec();
     let runtime = others.remove(*part);
     let mut module = bind::join(context, machine, &others)?;
     match specialize::argument_counts(&module, name) {
         Some(counts) => {
             // Most slices of a program want the same few.
-            let key = cache::key(&("narrowed", job.parts[*part], name, &counts));
+            let key = cache::key(&("narrowed", task.parts[*part], name, &counts));
             let narrowed = workshop.memo.once(key, || specialize::narrow(runtime, name, &counts))?;
             bind::add(context, machine, &mut module, &narrowed)?;
         }
@@ -85,29 +74,19 @@ fn join<'c>(
     Ok(module)
 }
 
-fn generate(job: &Job, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Generated> {
-    if !job.settings.stop_at_bitcode {
-        return family.generate_slice(machine, module);
+fn cut(settings: &Settings, task: &SliceTask, family: &dyn Family, module: &mut Module) -> Option<Cut> {
+    let cutting = task.cutting.as_ref()?;
+    trace::stage("cut into pieces", || {
+        let pieces = pieces::cut(module, family, cutting, &task.kernels, settings.machine.opt_level)?;
+        Some(Cut { bitcode: module.to_bare_bitcode().into(), pieces })
+    })
+}
+
+fn generate(settings: &Settings, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Object> {
+    if !settings.stop_at_bitcode {
+        return object::generate(family, machine, module, &Default::default());
     }
-    let code = module.to_bare_bitcode();
+    let code = module.to_bare_bitcode().into();
     family.abandon(machine, module)?;
-    Ok(Generated { code, ..Generated::default() })
-}
-
-fn kernels_reaching(remarks: &[Remark], users: &Users, kernels: &[String]) -> BTreeMap<String, Vec<String>> {
-    let mut by_function = BTreeMap::new();
-    for Remark { function, .. } in remarks {
-        by_function.entry(function.clone()).or_insert_with(|| users.reaching(function, kernels));
-    }
-    by_function
-}
-
-fn assemble(job: &Job, assembler: &Assembler, compiled: Compiled, workshop: &Workshop) -> Result<Compiled> {
-    let [text_format, object_format] = assembler.formats();
-    workshop.keep(text_format.extension, || compiled.code.to_vec())?;
-    let run = |whole| assembler.assemble(workshop.runner, workshop.label, &compiled.code, whole);
-    let as_whole_program = job.is_whole_program.then(|| run(true).ok()).flatten();
-    let Assembled { object, messages, spills } = as_whole_program.map_or_else(|| run(false), Ok)?;
-    workshop.keep(object_format.extension, || object.clone())?;
-    Ok(Compiled { assembly: compiled.code.clone(), code: object.into(), messages, spills, ..compiled })
+    Ok(Object { code, ..Object::default() })
 }

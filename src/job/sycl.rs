@@ -1,6 +1,6 @@
 //! Runs the job of a SYCL image: the post-link step, and then SPIR-V.
 
-use super::{Compiled, Job, Workshop};
+use super::{Compiled, SliceTask, Workshop};
 use crate::bitcode::{bind, calls};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, FileType, Module};
@@ -13,7 +13,20 @@ use crate::session::trace;
 use crate::symbols::{Binding, Kind};
 use crate::target::spirv;
 
-pub fn compile(job: &Job, settings: &Settings, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
+/// All that decides an image, but its parts.
+struct Job<'a> {
+    settings: &'a super::Settings,
+    task: &'a SliceTask,
+}
+
+pub fn compile(
+    common: &super::Settings,
+    task: &SliceTask,
+    settings: &Settings,
+    parts: &[&[u8]],
+    workshop: &Workshop,
+) -> Result<Compiled> {
+    let job = &Job { settings: common, task };
     let compiled = make_images(job, settings, parts).map_err(|fault| Error::compile(workshop.label, fault))?;
     for (image, stage) in compiled.sycl_images.iter().zip(["", "default."]) {
         workshop.keep(&format!("{stage}{}", settings.extension()), || image.code.to_vec())?;
@@ -58,7 +71,7 @@ fn join<'c>(job: &Job, context: &'c Context, parts: &[&[u8]]) -> llvm::Result<Mo
     for part in &parts[1..] {
         module.link(context.load(part)?)?;
     }
-    bind::bind(&mut module, &job.bindings);
+    bind::bind(&mut module, &job.task.bindings);
     Ok(module)
 }
 
@@ -70,10 +83,10 @@ fn add_image(
     constants: Option<&Constants>,
 ) -> llvm::Result<()> {
     module.verify()?;
-    let properties = properties::of(&module, &job.entry_points, constants, &settings.post_link);
+    let properties = properties::of(&module, &job.task.entry_points, constants, &settings.post_link);
     compiled.functions = calls::functions(&module);
     let code = trace::stage("generate code", || emit(job, settings.form, &mut module))?;
-    compiled.sycl_images.push(Image { code: code.into(), entry_points: job.entry_points.clone(), properties });
+    compiled.sycl_images.push(Image { code: code.into(), entry_points: job.task.entry_points.clone(), properties });
     Ok(())
 }
 

@@ -9,6 +9,16 @@ impl Value<'_> {
         self.attribute_at(-1, name)
     }
 
+    /// Whether this is a function with one of LLVM's own attributes, such as `noinline`.
+    pub fn is_marked(self, name: &str) -> bool {
+        // SAFETY: this is a function, and the pointer and the length are those of `name`.
+        self.is_function()
+            && unsafe {
+                let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+                !LLVMGetEnumAttributeAtIndex(self.raw(), super::sys::LLVMAttributeFunctionIndex, kind).is_null()
+            }
+    }
+
     /// The first parameter of this function that has the attribute.
     pub fn parameter_with(self, attribute: &str) -> Option<u32> {
         // SAFETY: this is a function.

@@ -19,11 +19,19 @@ using namespace llvm;
 struct GeneratedFunction {
   const Function *function;
   uint64_t frameBytes;
-  bool frameVaries, callsIndirectly, addressTaken;
+  bool frameVaries, callsIndirectly;
   const Text *registers;
   size_t registerCount;
   const GlobalObject *const *callees;
   size_t calleeCount;
+  const uint32_t *preserved;
+  size_t preservedWords;
+};
+
+struct KnownCallee {
+  Text name;
+  const uint32_t *preserved;
+  size_t preservedWords;
 };
 
 extern "C" void OfflinkReceiveFunction(void *sink, const GeneratedFunction *function);
@@ -53,6 +61,7 @@ public:
 
   void getAnalysisUsage(AnalysisUsage &usage) const override {
     usage.setPreservesAll();
+    usage.addRequired<RegisterUsagePass>();
     MachineFunctionPass::getAnalysisUsage(usage);
   }
 
@@ -66,7 +75,7 @@ public:
       for (const MachineInstr &instruction : block.instrs()) {
         if (instruction.isMetaInstruction() || instruction.isBundle())
           continue;
-        for (const MachineOperand &operand : instruction.explicit_operands())
+        for (const MachineOperand &operand : instruction.operands())
           if (operand.isReg() && operand.getReg().isPhysical())
             used.set(operand.getReg().id());
         if (!instruction.isCall())
@@ -79,10 +88,39 @@ public:
     for (unsigned number : used.set_bits())
       registers.push_back(StringRef(registerInfo.getName(number)));
     const MachineFrameInfo &frame = function.getFrameInfo();
-    bool addressTaken = function.getFunction().hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
-    GeneratedFunction out{&function.getFunction(), frame.getStackSize(), frame.hasVarSizedObjects(), callsIndirectly,
-                          addressTaken, registers.data(), registers.size(), callees.data(), callees.size()};
+    uint64_t padding = registerInfo.hasStackRealignment(function) ? frame.getMaxAlign().value() : 0;
+    ArrayRef<uint32_t> preserved;
+    // A later link may replace any other function.
+    if (function.getFunction().isDefinitionExact())
+      preserved = registerUsage(getAnalysis<RegisterUsagePass>()).getRegUsageInfo(function.getFunction());
+    GeneratedFunction out{&function.getFunction(), frame.getStackSize() + padding, frame.hasVarSizedObjects(),
+                          callsIndirectly, registers.data(), registers.size(), callees.data(), callees.size(),
+                          preserved.data(), preserved.size()};
     OfflinkReceiveFunction(sink, &out);
+    return false;
+  }
+};
+
+// Tells the register allocator which registers each declared function leaves alone, as if it had just compiled that.
+class CalleeIntroducer : public ModulePass {
+  ArrayRef<KnownCallee> callees;
+
+public:
+  static inline char ID;
+  explicit CalleeIntroducer(ArrayRef<KnownCallee> callees) : ModulePass(ID), callees(callees) {}
+
+  StringRef getPassName() const override { return "Introduce known callees"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.setPreservesAll();
+    usage.addRequired<RegisterUsagePass>();
+  }
+
+  bool runOnModule(Module &module) override {
+    PhysicalRegisterUsageInfo &usage = registerUsage(getAnalysis<RegisterUsagePass>());
+    for (const KnownCallee &callee : callees)
+      if (const Function *declared = module.getFunction(callee.name.ref()))
+        usage.storeUpdateRegUsageInfo(*declared, {callee.preserved, callee.preservedWords});
     return false;
   }
 };
@@ -106,10 +144,13 @@ public:
 extern "C" {
 
 // Writes an object as the C API does, and describes each of its functions to `sink`.
-bool OfflinkEmitObserved(LLVMTargetMachineRef machine, LLVMModuleRef module, void *out, void *sink) {
+bool OfflinkEmitObserved(LLVMTargetMachineRef machine, LLVMModuleRef module, const KnownCallee *callees,
+                         size_t calleeCount, void *out, void *sink) {
   SmallString<0> code;
   raw_svector_ostream stream(code);
   ObservedPasses passes(sink);
+  passes.add(new RegisterUsagePass());
+  passes.add(new CalleeIntroducer({callees, calleeCount}));
   if (reinterpret_cast<TargetMachine *>(machine)->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
     return false;
   passes.run(*unwrap(module));

@@ -135,8 +135,16 @@ impl<'ctx> Module<'ctx> {
         variable.set_metadata(context.metadata_node(&[]), context.get_kind_id("exclude"));
         let row = context.metadata_node(&[variable.as_pointer_value().into(), context.metadata_string(section).into()]);
         self.inner.add_global_metadata("llvm.embedded.objects", &row).expect("the row is a node");
-        // SAFETY: this is a global.
-        unsafe { shim::OfflinkMarkUsed(variable.as_value_ref()) }
+        // SAFETY: this is one global of this module.
+        unsafe { shim::OfflinkMarkUsed(self.raw(), &variable.as_value_ref(), 1) }
+    }
+
+    /// Adds the symbols that `choose` accepts to `llvm.compiler.used`.
+    pub fn mark_used(&mut self, choose: impl Fn(Value) -> bool) {
+        let chosen: Vec<LLVMValueRef> =
+            self.symbols().into_iter().filter(|&value| choose(value)).map(Value::raw).collect();
+        // SAFETY: these are so many globals of this module.
+        unsafe { shim::OfflinkMarkUsed(self.raw(), chosen.as_ptr(), chosen.len() as u32) }
     }
 
     /// Turns into declarations the symbols that `choose` accepts.

@@ -81,6 +81,12 @@ impl<'m> Value<'m> {
         self.is_function() && unsafe { LLVMGetFunctionCallConv(self.raw()) } == convention as u32
     }
 
+    /// Whether this is a function that a call through a pointer may reach.
+    pub fn has_address_taken(self) -> bool {
+        // SAFETY: this is a function.
+        self.is_function() && unsafe { shim::OfflinkHasAddressTaken(self.raw()) }
+    }
+
     /// A hash of this function's instructions. Unequal functions may share one.
     pub fn structural_hash(self) -> u64 {
         assert!(self.is_function());

@@ -1,6 +1,6 @@
 //! Optimization and code generation for one processor.
 
-use super::generated::GeneratedFunction;
+use super::generated::{GeneratedFunction, RegisterMask};
 use super::module::Module;
 use super::shim::{self, Buffer, Text};
 use super::{Error, Result, process};
@@ -9,6 +9,7 @@ use inkwell::passes::PassBuilderOptions;
 pub use inkwell::targets::FileType;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct MachineSpec {
@@ -114,12 +115,26 @@ impl Machine {
         if ran { Ok(code.0) } else { Err(Error::FileType) }
     }
 
-    /// An object, and what the instructions of each of its functions use.
-    pub fn emit_observed(&self, module: &mut Module) -> Result<(Vec<u8>, Vec<GeneratedFunction>)> {
+    /// An object, and what the instructions of each of its functions use. `callees` are functions that it only declares,
+    /// and that a machine like this one has compiled.
+    pub fn emit_observed(
+        &self,
+        module: &mut Module,
+        callees: &BTreeMap<String, RegisterMask>,
+    ) -> Result<(Vec<u8>, Vec<GeneratedFunction>)> {
         let (mut code, mut functions) = (Buffer::default(), Vec::<GeneratedFunction>::new());
         let sink = std::ptr::from_mut(&mut functions).cast();
-        // SAFETY: all arguments live through the call, and the sink has the type that its receiver expects.
-        let ran = unsafe { shim::OfflinkEmitObserved(self.inner.as_mut_ptr(), module.raw(), code.as_sink(), sink) };
+        let callees = callees.iter().map(|(name, mask)| shim::KnownCallee {
+            name: Text::new(name),
+            preserved: mask.as_ptr(),
+            preserved_words: mask.len(),
+        });
+        let (machine, callees) = (self.inner.as_mut_ptr(), Vec::from_iter(callees));
+        // SAFETY: all arguments live through the call, each mask has a bit for each register of this backend, and the
+        // sink has the type that its receiver expects.
+        let ran = unsafe {
+            shim::OfflinkEmitObserved(machine, module.raw(), callees.as_ptr(), callees.len(), code.as_sink(), sink)
+        };
         module.context.check()?;
         if ran { Ok((code.0, functions)) } else { Err(Error::FileType) }
     }

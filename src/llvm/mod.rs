@@ -31,7 +31,7 @@ pub use builder::Builder;
 pub use context::Context;
 pub use disassemble::disassemble;
 pub use error::Error;
-pub use generated::GeneratedFunction;
+pub use generated::{GeneratedFunction, RegisterMask};
 pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};
@@ -44,7 +44,7 @@ pub use remark::remark_to_yaml;
 pub use symbol_mut::SymbolMut;
 pub use sys::{LLVMCallConv as CallingConvention, LLVMOpcode as Opcode};
 pub use types::{Shape, Type, Types};
-pub use users::Users;
+pub use users::References;
 pub use value::Value;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

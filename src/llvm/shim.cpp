@@ -331,9 +331,9 @@ void OfflinkEraseNamedMetadata(LLVMModuleRef module, const Text *name) {
     node->eraseFromParent();
 }
 
-void OfflinkMarkUsed(LLVMValueRef global) {
-  auto *value = unwrap<GlobalValue>(global);
-  appendToCompilerUsed(*value->getParent(), {value});
+void OfflinkMarkUsed(LLVMModuleRef module, LLVMValueRef *globals, unsigned count) {
+  if (count)
+    appendToCompilerUsed(*unwrap(module), {unwrap<GlobalValue>(globals, count), count});
 }
 
 void OfflinkClearStructNames(LLVMModuleRef module) {
@@ -396,6 +396,10 @@ LLVMValueRef OfflinkAttachment(LLVMValueRef global, const Text *kind) {
 LLVMValueRef OfflinkConstantAt(LLVMModuleRef module, LLVMValueRef constant, LLVMTypeRef type, uint64_t offset) {
   const DataLayout &layout = unwrap(module)->getDataLayout();
   return wrap(ConstantFoldLoadFromConst(unwrap<Constant>(constant), unwrap(type), APInt(64, offset), layout));
+}
+
+bool OfflinkHasAddressTaken(LLVMValueRef function) {
+  return unwrap<Function>(function)->hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
 }
 
 uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }

@@ -97,11 +97,19 @@ pub struct GeneratedFunction<'a> {
     pub frame_bytes: u64,
     pub frame_varies: bool,
     pub calls_indirectly: bool,
-    pub address_taken: bool,
     pub registers: *const Text<'a>,
     pub register_count: usize,
     pub callees: *const LLVMValueRef,
     pub callee_count: usize,
+    pub preserved: *const u32,
+    pub preserved_words: usize,
+}
+
+#[repr(C)]
+pub struct KnownCallee<'a> {
+    pub name: Text<'a>,
+    pub preserved: *const u32,
+    pub preserved_words: usize,
 }
 
 unsafe extern "C" {
@@ -123,7 +131,7 @@ unsafe extern "C" {
     pub fn OfflinkRenameBehindAlias(global: LLVMValueRef, name: &Text);
     pub fn OfflinkEraseUnused(module: LLVMModuleRef);
     pub fn OfflinkEraseNamedMetadata(module: LLVMModuleRef, name: &Text);
-    pub fn OfflinkMarkUsed(global: LLVMValueRef);
+    pub fn OfflinkMarkUsed(module: LLVMModuleRef, globals: *const LLVMValueRef, count: c_uint);
     pub fn OfflinkClearStructNames(module: LLVMModuleRef);
     pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
     pub fn OfflinkOrderVariables(module: LLVMModuleRef);
@@ -135,6 +143,7 @@ unsafe extern "C" {
         kind: LLVMTypeRef,
         offset: u64,
     ) -> LLVMValueRef;
+    pub fn OfflinkHasAddressTaken(function: LLVMValueRef) -> bool;
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
     pub fn OfflinkEmitAtNewAddresses(
@@ -146,6 +155,8 @@ unsafe extern "C" {
     pub fn OfflinkEmitObserved(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
+        callees: *const KnownCallee,
+        callee_count: usize,
         out: *mut c_void,
         sink: *mut c_void,
     ) -> bool;

@@ -1,6 +1,7 @@
 //! Which symbols of a module refer to which.
 
 use super::{Module, Value};
+use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 
 impl Value<'_> {
@@ -18,38 +19,45 @@ impl Value<'_> {
         }
         holders
     }
+
+    /// This global, and those that lead to it. The way goes only through globals that `passes` accepts.
+    pub fn reached_from(self, passes: impl Fn(Self) -> bool) -> HashSet<Self> {
+        let (mut found, mut pending) = (HashSet::from([self]), vec![self]);
+        while let Some(used) = pending.pop() {
+            pending.extend(used.holders().into_iter().filter(|&holder| passes(holder) && found.insert(holder)));
+        }
+        found
+    }
 }
 
-/// The symbols of a module, each with those that refer to it.
-pub struct Users {
-    numbers: HashMap<String, usize>,
-    users: Vec<Vec<usize>>,
+/// The symbols of a module by their place in [`Module::symbols`], each with those that it refers to.
+#[derive(Default, Serialize, Deserialize)]
+pub struct References {
+    pub names: Vec<String>,
+    /// Each list is sorted.
+    pub uses: Vec<Vec<usize>>,
 }
 
-impl Users {
+impl References {
     pub fn of(module: &Module) -> Self {
         let values = module.symbols();
         let numbers: HashMap<Value, usize> = values.iter().copied().zip(0..).collect();
-        let users = |value: &Value| value.holders().iter().filter_map(|user| numbers.get(user).copied()).collect();
-        Self {
-            users: values.iter().map(users).collect(),
-            numbers: values.iter().map(|value| value.name()).zip(0..).collect(),
+        let mut uses = vec![Vec::new(); values.len()];
+        for (used, value) in values.iter().enumerate() {
+            value.holders().iter().filter_map(|user| numbers.get(user)).for_each(|&user| uses[user].push(used));
         }
+        uses.iter_mut().for_each(Vec::dedup);
+        Self { names: values.iter().map(|value| value.name()).collect(), uses }
     }
 
-    /// Which of `kernels` reach `function`, which may be a copy that a pass made, such as `f.specialized.1`.
-    /// All do if it is unknown.
-    pub fn reaching(&self, function: &str, kernels: &[String]) -> Vec<String> {
-        let mut originals = std::iter::successors(Some(function), |name| Some(name.rsplit_once('.')?.0));
-        let Some(&start) = originals.find_map(|name| self.numbers.get(name).filter(|_| !name.is_empty())) else {
-            return kernels.to_vec();
-        };
-        let (mut reached, mut pending) = (vec![false; self.users.len()], vec![start]);
+    /// For each symbol, whether any of `starts` leads to it.
+    pub fn closure(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
+        let (mut reached, mut pending) = (vec![false; self.names.len()], Vec::from_iter(starts));
         while let Some(symbol) = pending.pop() {
             if !std::mem::replace(&mut reached[symbol], true) {
-                pending.extend(&self.users[symbol]);
+                pending.extend(&self.uses[symbol]);
             }
         }
-        kernels.iter().filter(|&kernel| self.numbers.get(kernel).is_some_and(|&at| reached[at])).cloned().collect()
+        reached
     }
 }

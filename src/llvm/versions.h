@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "llvm/CodeGen/RegisterUsageInfo.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Remarks/YAMLRemarkSerializer.h"
 #include "llvm/Target/TargetMachine.h"
@@ -12,6 +13,9 @@
 #include "llvm/Passes/PassPlugin.h"
 
 using CodeGenMachine = llvm::LLVMTargetMachine;
+using RegisterUsagePass = llvm::PhysicalRegisterUsageInfo;
+
+inline llvm::PhysicalRegisterUsageInfo &registerUsage(RegisterUsagePass &pass) { return pass; }
 
 inline void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
   llvm::remarks::YAMLRemarkSerializer(out, llvm::remarks::SerializerMode::Standalone).emit(remark);
@@ -22,6 +26,9 @@ inline void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &ou
 #include "llvm/Plugins/PassPlugin.h"
 
 using CodeGenMachine = llvm::TargetMachine;
+using RegisterUsagePass = llvm::PhysicalRegisterUsageInfoWrapperLegacy;
+
+inline llvm::PhysicalRegisterUsageInfo &registerUsage(RegisterUsagePass &pass) { return pass.getPRUI(); }
 
 inline void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
   llvm::remarks::YAMLRemarkSerializer(out).emit(remark);

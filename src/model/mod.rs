@@ -13,6 +13,7 @@ pub use crate::formats::container::Model;
 pub use host::{Host, Record};
 pub use ir::Blob;
 pub use package::Package;
+pub use runtime_api::lists_what_the_host_uses;
 
 use crate::error::Result;
 use crate::names::demangle;

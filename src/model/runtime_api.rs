@@ -48,6 +48,11 @@ const TEXTURE_CALL: VariableCall = VariableCall {
     arguments: "ptr %address, ptr %name, ptr %name, i32 %data, i32 %normalized, i32 %extern",
 };
 
+/// Whether `variable` is the array by which clang keeps the kernels and variables that only host code uses.
+pub fn lists_what_the_host_uses(variable: &str) -> bool {
+    variable == "__clang_gpu_used_external"
+}
+
 pub fn without_file_hash(symbol: &str) -> &str {
     FILE_HASH_MARKS.iter().find_map(|mark| symbol.split_once(mark)).map_or(symbol, |(name, _)| name)
 }

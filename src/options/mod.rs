@@ -63,6 +63,8 @@ pub struct DeviceOptions {
     pub slice: SliceMode,
     /// A fault of slicing is an error, and the program is not linked again as one module.
     pub no_fallback: bool,
+    /// For the tests: each slice that may be is cut into pieces of this size.
+    pub piece_size: Option<u64>,
     pub passes: Option<String>,
     /// Target features, such as `+ptx85`.
     pub features: Vec<String>,

@@ -31,7 +31,7 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
     let explaining = select_remarks(compiled, &RemarkFilters::for_reports());
 
     for (number, (slice, compiled)) in plan.slices.iter().zip(compiled).enumerate() {
-        let mut remarks = remarks_by_kernel(compiled);
+        let mut remarks = remarks_by_kernel(compiled, &slice.kernels);
         for symbol in &slice.kernels {
             let kernel = kernels.entry(symbol.clone()).or_insert_with(|| kernel(symbol.clone(), Figures::default()));
             let source = plan.program.definition(symbol).map(|id| &plan.program.units[id.unit].summary.source);
@@ -69,14 +69,27 @@ fn finish(target: &Target, kernels: impl Iterator<Item = Kernel>) -> TargetRepor
     }
 }
 
-fn remarks_by_kernel(compiled: &Compiled) -> HashMap<&str, BTreeSet<&remark::Remark>> {
-    let mut found: HashMap<&str, BTreeSet<_>> = HashMap::new();
-    for remark in &compiled.remarks {
-        for kernel in compiled.reached_by.get(&remark.function).into_iter().flatten() {
-            found.entry(kernel).or_default().insert(remark);
-        }
-    }
-    found
+/// A remark is for each of `kernels` that reached its function before optimizing, or for all if that is not known.
+fn remarks_by_kernel<'a>(
+    compiled: &'a Compiled,
+    kernels: &'a [String],
+) -> HashMap<&'a str, BTreeSet<&'a remark::Remark>> {
+    let Some(references) = compiled.references.as_ref().filter(|_| !compiled.remarks.is_empty()) else {
+        return HashMap::new();
+    };
+    let numbers: HashMap<&str, usize> = references.names.iter().map(String::as_str).zip(0..).collect();
+    // A pass names its copy of a function as in `f.specialized.1`.
+    let original = |function| {
+        let mut names = std::iter::successors(Some(function), |name: &&str| Some(name.rsplit_once('.')?.0));
+        names.find_map(|name| numbers.get(name).copied().filter(|_| !name.is_empty()))
+    };
+    let remarks: Vec<_> = compiled.remarks.iter().map(|remark| (remark, original(&remark.function))).collect();
+    let of_kernel = |kernel: &'a String| {
+        let is_reached = references.closure(numbers.get(kernel.as_str()).copied());
+        let own = remarks.iter().filter(|(_, function)| function.is_none_or(|function| is_reached[function]));
+        (kernel.as_str(), own.map(|&(remark, _)| remark).collect())
+    };
+    kernels.iter().map(of_kernel).collect()
 }
 
 /// The inliner also speaks of calls that a later pass inlines or removes.
@@ -87,7 +100,7 @@ fn still_holds(remark: &remark::Remark, callees: &HashSet<&str>) -> bool {
 
 /// Adds what the optimized code of its slice says of `kernel`.
 fn add_code(kernel: &mut Kernel, compiled: &Compiled) {
-    if let Some(spills) = compiled.spills.get(&kernel.symbol) {
+    if let Some(spills) = compiled.objects.iter().find_map(|object| object.spills.get(&kernel.symbol)) {
         kernel.figures.spill_bytes = Some(spills.store_bytes);
         kernel.figures.spill_load_bytes = Some(spills.load_bytes);
     }

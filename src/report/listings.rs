@@ -3,6 +3,7 @@
 use crate::catalog::Image;
 use crate::device::Linked;
 use crate::error::Result;
+use crate::names;
 use crate::session::Session;
 use std::collections::HashMap;
 
@@ -11,7 +12,11 @@ pub type Listings = Vec<HashMap<String, String>>;
 
 pub fn of_link(session: &Session, linked: &Linked) -> Result<Listings> {
     let target = &linked.plan.link.target;
-    session.workers.map(&linked.compiled, |slice| Ok(target.family().listings(target, &slice.assembly, &slice.code)))
+    session.workers.map(&linked.compiled, |slice| {
+        let objects =
+            slice.objects.iter().map(|object| target.family().listings(target, &object.assembly, &object.code));
+        Ok(objects.flatten().map(|(symbol, text)| (names::as_it_was(&symbol).to_owned(), text)).collect())
+    })
 }
 
 pub fn of_image(image: &Image) -> Listings {

@@ -4,6 +4,7 @@ pub mod cache;
 pub mod crash;
 mod files;
 mod runner;
+mod schedule;
 mod scratch;
 mod timeline;
 mod tool;
@@ -13,6 +14,7 @@ mod workers;
 
 pub use files::{read_at_most, read_file, stream_atomically, write_atomically};
 pub use runner::Runner;
+pub use schedule::Follower;
 pub use scratch::Scratch;
 pub use tool::{Tool, ToolIdentity, shell_word};
 pub use tools::{Tools, driver_words, path_folders};

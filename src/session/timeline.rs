@@ -1,6 +1,7 @@
 //! Collects the spans of one link, for `--offlink-stats` and `--wrapper-time-trace`.
 
-use super::trace::{CACHED_SLICE, COMPILED_SLICE, STAGE, STEP};
+use super::schedule::Times;
+use super::trace::{CACHED_PIECE, CACHED_SLICE, COMPILED_PIECE, COMPILED_SLICE, HOST_LINK, STAGE, STEP};
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -21,6 +22,8 @@ struct Span {
     thread: u32,
     start: Duration,
     length: Duration,
+    /// Of the tasks that the workers ran meanwhile.
+    parallel: Option<Times>,
 }
 
 impl Visit for Span {
@@ -29,6 +32,16 @@ impl Visit for Span {
             "category" => self.category = value.to_owned(),
             "label" => self.label = value.to_owned(),
             "chrome_json" => self.chrome_json = value.to_owned(),
+            _ => {}
+        }
+    }
+
+    fn record_f64(&mut self, field: &Field, seconds: f64) {
+        match field.name() {
+            "work_seconds" => self.parallel.get_or_insert_default().work = Duration::from_secs_f64(seconds),
+            "longest_chain_seconds" => {
+                self.parallel.get_or_insert_default().longest_chain = Duration::from_secs_f64(seconds)
+            }
             _ => {}
         }
     }
@@ -99,19 +112,36 @@ impl Timeline {
             let chosen = spans.iter().filter(|span| span.category == category);
             chosen.map(|span| (span.label.as_str(), span.length)).collect()
         };
-        let mut steps = totals(rows(STEP));
-        steps.push(("in all", self.origin.elapsed()));
-        let mut slowest = rows(COMPILED_SLICE);
-        let (compiled, cached) = (slowest.len(), rows(CACHED_SLICE).len());
+        let count = |category: &str| rows(category).len();
+        let (mut steps, in_all) = (totals(rows(STEP)), self.origin.elapsed());
+        steps.push(("in all", in_all));
+        let mut slowest = [rows(COMPILED_SLICE), rows(COMPILED_PIECE)].concat();
+        let (slices, misses) = (count(COMPILED_SLICE) + count(CACHED_SLICE), slowest.len());
+        let hits = count(CACHED_SLICE) + count(CACHED_PIECE);
         slowest.sort_by_key(|&(_, length)| std::cmp::Reverse(length));
         slowest.truncate(SLOWEST_SHOWN);
+        let Times { work, longest_chain } = own_times(&spans, in_all);
         [
             table("steps", &steps),
             table("stages, summed over threads", &totals(rows(STAGE))),
             table("slowest slices", &slowest),
-            format!("offlink: slices: {}, cache hits: {cached}, cache misses: {compiled}", cached + compiled),
+            format!("offlink: work: {:.3} s\n", work.as_secs_f64()),
+            format!("offlink: critical path: {:.3} s\n", longest_chain.as_secs_f64()),
+            format!("offlink: slices: {slices}, cache hits: {hits}, cache misses: {misses}"),
         ]
         .concat()
+    }
+}
+
+/// Of a whole link that took `in_all`, without the host link. What did not run on the workers is one chain.
+fn own_times(spans: &[Span], in_all: Duration) -> Times {
+    let is_host_link = |span: &Span| span.category == STEP && span.label == HOST_LINK;
+    let apart = spans.iter().filter(|span| span.parallel.is_some() || is_host_link(span));
+    let serial = in_all.saturating_sub(apart.map(|span| span.length).sum());
+    let parallel = || spans.iter().filter_map(|span| span.parallel);
+    Times {
+        work: serial + parallel().map(|times| times.work).sum(),
+        longest_chain: serial + parallel().map(|times| times.longest_chain).sum(),
     }
 }
 

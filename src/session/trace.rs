@@ -1,5 +1,6 @@
 //! Marks the parts of a link as `tracing` spans. `timeline.rs` collects them, and so may the library's user.
 
+use super::schedule::Times;
 use tracing::field::Empty;
 use tracing::info_span;
 
@@ -7,6 +8,10 @@ pub(super) const STEP: &str = "step";
 pub(super) const STAGE: &str = "stage";
 pub(super) const COMPILED_SLICE: &str = "slice";
 pub(super) const CACHED_SLICE: &str = "cached slice";
+pub(super) const COMPILED_PIECE: &str = "piece";
+pub(super) const CACHED_PIECE: &str = "cached piece";
+/// The step that is another program's work.
+pub const HOST_LINK: &str = "host link";
 
 /// A step of the whole link.
 pub fn step<T>(name: &str, work: impl FnOnce() -> T) -> T {
@@ -26,19 +31,41 @@ pub fn passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// The time spent on one slice. It counts only once it is known where the slice came from.
-pub struct SliceSpan(tracing::Span);
+/// The time spent on one job. It counts only once it is known whether the cache had its result.
+pub struct JobSpan {
+    span: tracing::Span,
+    compiled: &'static str,
+    cached: &'static str,
+}
 
-impl SliceSpan {
-    pub fn begin(label: &str) -> Self {
-        Self(info_span!("slice", category = Empty, label))
+impl JobSpan {
+    pub fn of_slice(label: &str) -> Self {
+        Self { span: info_span!("slice", category = Empty, label), compiled: COMPILED_SLICE, cached: CACHED_SLICE }
+    }
+
+    pub fn of_piece(label: &str) -> Self {
+        Self { span: info_span!("piece", category = Empty, label), compiled: COMPILED_PIECE, cached: CACHED_PIECE }
     }
 
     pub fn end_cached(self) {
-        self.0.record("category", CACHED_SLICE);
+        self.span.record("category", self.cached);
     }
 
     pub fn end_compiled(self) {
-        self.0.record("category", COMPILED_SLICE);
+        self.span.record("category", self.compiled);
+    }
+}
+
+/// The time in which the workers run some tasks.
+pub(super) struct ParallelSpan(tracing::Span);
+
+impl ParallelSpan {
+    pub fn begin() -> Self {
+        Self(info_span!("parallel", work_seconds = Empty, longest_chain_seconds = Empty))
+    }
+
+    pub fn end(self, times: Times) {
+        self.0.record("work_seconds", times.work.as_secs_f64());
+        self.0.record("longest_chain_seconds", times.longest_chain.as_secs_f64());
     }
 }

@@ -1,7 +1,8 @@
 //! The threads of a link, within the limits of make's jobserver and of memory.
 
+use super::schedule::{Follower, Schedule};
+use super::trace::ParallelSpan;
 use crate::error::Result;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -41,22 +42,26 @@ impl Workers {
 
     /// Starts the items in order, and fails with the error of the first item that has one.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
-        let results: Vec<Mutex<Option<Result<R>>>> = items.iter().map(|_| Mutex::default()).collect();
-        let next = AtomicUsize::new(0);
-        let work_remains = || next.load(SeqCst) < items.len();
+        let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::default()).collect();
+        self.run(items.iter().zip(&results).collect(), |(item, slot)| {
+            let result = work(item)?;
+            *slot.lock().expect("no holder panics") = Some(result);
+            Ok(Vec::new())
+        })?;
+        Ok(results.into_iter().filter_map(|result| result.into_inner().expect("no holder panics")).collect())
+    }
+
+    /// Like [`Self::map`], for tasks that may lead to more.
+    pub fn run<T: Send>(&self, tasks: Vec<T>, work: impl Fn(T) -> Result<Vec<Follower<T>>> + Sync) -> Result<()> {
+        if tasks.is_empty() {
+            return Ok(());
+        }
+        let (span, schedule) = (ParallelSpan::begin(), Schedule::new(tasks));
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
-        let work = |item| tracing::dispatcher::with_default(&subscriber, || work(item));
-        let work_once = || {
-            let at = next.fetch_add(1, SeqCst);
-            let Some(result) = items.get(at).map(work) else { return };
-            if result.is_err() {
-                next.fetch_max(items.len(), SeqCst);
-            }
-            *results[at].lock().expect("no holder panics") = Some(result);
-        };
+        let work_once = || schedule.run_next(|task| tracing::dispatcher::with_default(&subscriber, || work(task)));
         // The lead works on the token that make gave the link. Each helper needs one more.
         let help = || {
-            while work_remains() {
+            while schedule.wait_for_task() {
                 match JOBSERVER.get().and_then(Option::as_ref).map(jobserver::Client::try_acquire) {
                     Some(Ok(None)) => std::thread::sleep(TOKEN_POLL),
                     Some(Err(_)) => return,
@@ -65,20 +70,21 @@ impl Workers {
             }
         };
         let lead = || {
-            while work_remains() {
+            while schedule.wait_for_task() {
                 work_once();
             }
         };
-        let helpers = self.threads.min(items.len()).saturating_sub(1);
-        // Even a single item runs in the pool, for the sake of its stack.
-        match work_remains().then(|| self.pool()).flatten() {
+        // Even a single task runs in the pool, for the sake of its stack.
+        match self.pool() {
             None => lead(),
             Some(pool) => pool.scope(|scope| {
-                (0..helpers).for_each(|_| scope.spawn(|_| help()));
+                (1..self.threads).for_each(|_| scope.spawn(|_| help()));
                 lead();
             }),
         }
-        results.into_iter().map_while(|result| result.into_inner().expect("no holder panics")).collect()
+        let (outcome, times) = schedule.finish();
+        span.end(times);
+        outcome
     }
 
     fn pool(&self) -> Option<&rayon::ThreadPool> {
@@ -109,6 +115,7 @@ fn available_memory() -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
     #[test]
     fn work_in_flight_stays_within_the_memory_budget() {

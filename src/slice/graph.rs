@@ -114,6 +114,10 @@ impl<'p> Graph<'p> {
         self.openmp_runtime == Some(self.ids[node].unit)
     }
 
+    pub fn is_kernel(&self, node: Node) -> bool {
+        self.symbol(node).kind == Kind::Kernel
+    }
+
     pub fn is_undefined(&self, node: Node) -> bool {
         matches!(self.symbol(node).binding, Binding::Undefined | Binding::WeakUndefined)
     }

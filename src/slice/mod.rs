@@ -16,11 +16,16 @@
 //! 3. `owners`: what is live, and whose address something may see.
 //! 4. `ties`: what must be in the anchor.
 //! 5. `owners`, again: what has one owner. All else is copied.
-//! 6. `placement`: which slice holds each thing that has an owner.
-//! 7. `recipe`: what each slice takes from each input, and how it binds the symbols.
+//! 6. `groups`: which things that have an owner cannot be parted.
+//! 7. `costs` and `libraries`: which should not be, since they share much code.
+//! 8. `placement`: which slice holds each of them.
+//! 9. `recipe`: what each slice takes from each input, and how it binds the symbols.
 
+mod costs;
 mod focus;
 mod graph;
+mod groups;
+mod libraries;
 mod own_copies;
 mod owners;
 mod placement;
@@ -55,6 +60,6 @@ pub fn cut(
     if !options.kernels.is_empty() {
         focus::keep_only(&mut graph, &options.kernels)?;
     }
-    let placement = placement::place(&graph, mode);
+    let placement = placement::place(&graph, mode, options.level() > 0);
     Ok(recipe::write(&graph, &placement))
 }

@@ -6,6 +6,8 @@ use crate::symbols::{Binding, Kind};
 
 /// A larger table would swell the image once for each slice.
 const LARGEST_COPIED_VARIABLE: u64 = 4096;
+/// The same for plain data, which loses nothing by having an owner: other slices still know its value.
+const LARGEST_COPIED_DATA: u64 = 256;
 
 /// Marks what the roots reach, and what of that is observed.
 pub fn mark_live(graph: &mut Graph) {
@@ -56,5 +58,7 @@ fn is_plain_value(graph: &Graph, node: Node) -> bool {
     let is_only_read = !facts.observed || is_runtime_text;
     let is_known_outside = facts.root || facts.settable || facts.tie.is_some() || symbol.section.is_some();
     let is_scarce = graph.program.target.profile().scarce_address_space == Some(symbol.address_space);
-    is_only_read && !is_known_outside && !is_scarce && symbol.size <= LARGEST_COPIED_VARIABLE
+    let is_data = symbol.references.is_empty() && !is_runtime_text;
+    let largest = if is_data { LARGEST_COPIED_DATA } else { LARGEST_COPIED_VARIABLE };
+    is_only_read && !is_known_outside && !is_scarce && symbol.size <= largest
 }

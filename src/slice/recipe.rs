@@ -15,11 +15,12 @@ use super::own_copies;
 use super::placement::{ANCHOR, DATA, Placement};
 use super::promises::Promises;
 use super::shared_names::Shared;
+use super::ties::Tie;
 use crate::bitcode::bind::{Bindings, Role, Shape};
 use crate::bitcode::part::Selection;
 use crate::names::demangle;
 use crate::symbols::{Binding, Kind, Symbol};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The value of a larger constant is not worth handing to every slice that reads it.
 const LARGEST_FOLDED_CONSTANT: u64 = 64 << 10;
@@ -44,13 +45,16 @@ pub struct Slice {
     pub may_read_files: bool,
     /// It imports a variable whose value one module might know, and so keeps code that one module would drop.
     pub misses_a_value: bool,
+    /// Sets the names that its pieces share apart from those of other slices. `None` if it must stay one object.
+    pub tag_of_pieces: Option<String>,
     /// Why each of its kernels could not have another slice, if so.
     pub ties: BTreeMap<String, String>,
 }
 
 pub fn write(graph: &Graph, placement: &Placement) -> (Vec<Slice>, Promises) {
+    let mut copies_by_unit = HashMap::new();
     let contents: Vec<Contents> =
-        (0..placement.slices.len()).map(|slice| Contents::of(graph, placement, slice)).collect();
+        (0..placement.slices.len()).map(|slice| Contents::of(graph, placement, slice, &mut copies_by_unit)).collect();
     let shared = Shared::among(graph, contents.iter().flat_map(Contents::guests).copied());
     let mut slices = Vec::new();
     for contents in &contents {
@@ -78,14 +82,21 @@ struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    fn of(graph: &Graph, placement: &'a Placement, number: usize) -> Self {
+    fn of(
+        graph: &Graph,
+        placement: &'a Placement,
+        number: usize,
+        copies_by_unit: &mut HashMap<usize, HashMap<Node, Node>>,
+    ) -> Self {
         let heads = &placement.slices[number];
         let kernels: Vec<Node> =
             heads.iter().copied().filter(|&head| graph.symbol(head).kind == Kind::Kernel).collect();
         // The anchor and the data slice belong to no one file.
         let copies = match kernels.first() {
-            Some(&kernel) if number > DATA => own_copies::of(graph, graph.id(kernel).unit),
-            _ => HashMap::new(),
+            Some(&kernel) if number > DATA => {
+                copies_by_unit.entry(graph.id(kernel).unit).or_insert_with_key(|&unit| own_copies::of(graph, unit))
+            }
+            _ => &mut HashMap::new(),
         };
         let reached = graph.reach(heads, |node| copies.get(&node).copied().unwrap_or(node));
         Self { number, heads, kernels, reached }
@@ -252,11 +263,12 @@ impl Writer<'_> {
     /// Finds the bodies that are here only for an alias, while their name means another input's definition.
     fn detach_aliased_bodies(&mut self) {
         let (graph, reached) = (self.graph, &self.contents.reached);
+        let is_reached: HashSet<&Node> = reached.iter().collect();
         let aliases = reached.iter().filter(|&&node| graph.symbol(node).is_alias());
         for (body, _) in aliases.flat_map(|&alias| graph.edges(alias)) {
             let (id, winner) = (graph.id(body), graph.meaning(body));
             // If the winner is not here, nothing uses the name, or this equal copy stands in for it.
-            if winner == body || !reached.contains(&winner) {
+            if winner == body || !is_reached.contains(&winner) {
                 continue;
             }
             if let Some(part) = self.slice.parts.get_mut(&id.unit) {
@@ -296,6 +308,10 @@ impl Writer<'_> {
         let has_module_level = slice.parts.values().any(|part| part.module_level);
         let has_only_free_heads = heads.iter().all(|head| graph.facts[*head].owned && !ties.contains_key(head));
         slice.closed = has_only_free_heads && !has_module_level;
+        let is_held = |node: &&Node| !graph.facts[**node].owned;
+        let mut held = heads.iter().chain(self.contents.guests().iter().filter(is_held));
+        let allows_pieces = held.all(|&node| graph.facts[node].tie.is_none_or(Tie::allows_pieces)) && !has_module_level;
+        slice.tag_of_pieces = heads.first().filter(|_| allows_pieces).map(|&head| self.shared.unique_name(head));
         let holds_only_data = *number == DATA && kernels.is_empty();
         slice.label = if holds_only_data { "the device variables".to_owned() } else { label(graph, kernels) };
     }

@@ -4,6 +4,7 @@
 //! the same. Other names are fine in bitcode, and cannot be written in the target's assembly.
 
 use super::graph::{Graph, Node};
+use crate::names;
 use crate::symbols::Binding;
 use std::collections::HashSet;
 
@@ -35,15 +36,12 @@ impl<'a> Shared<'a> {
     }
 
     /// A global name for a symbol that several slices share. It survives edits, and is valid on every target.
-    fn unique_name(&self, node: Node) -> String {
+    pub fn unique_name(&self, node: Node) -> String {
         let (graph, id) = (self.graph, self.graph.id(node));
         let (name, source) = (&graph.symbol(node).name, &graph.unit(node).summary.source);
         // One source may be compiled twice, and a symbol may have no name.
         let twin_units = graph.program.units[..id.unit].iter().filter(|unit| unit.summary.source == *source).count();
         let twin_symbols = if name.is_empty() { id.symbol } else { 0 };
-        let hash = blake3::hash(format!("{source}\0{twin_units}\0{name}\0{twin_symbols}").as_bytes()).to_hex();
-        let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-        let start = if readable.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
-        format!("{start}{readable}_offlink_{}", &hash[..16])
+        names::made_global(name, false, &format!("{source}\0{twin_units}\0{name}\0{twin_symbols}"))
     }
 }

@@ -47,6 +47,11 @@ impl Tie {
         }
     }
 
+    /// Whether its slice may still be cut into pieces, as its code is generated.
+    pub fn allows_pieces(self) -> bool {
+        matches!(self, Self::IndirectCall | Self::AddressTaken)
+    }
+
     /// Whether the users of a variable with this tie must be beside it. Otherwise they refer to it from their slices.
     pub fn binds_users(self) -> bool {
         matches!(self, Self::Alias | Self::Assembly | Self::Bond(Bond::Metadata | Bond::Distance))
@@ -82,7 +87,10 @@ pub fn find(graph: &mut Graph, options: &DeviceOptions, late_calls: &HashSet<Str
         if around.assembly_words.contains(symbol.name.as_str()) {
             (graph.facts[node].tie, graph.facts[node].observed) = (Some(Tie::Assembly), true);
         } else if graph.is_bitcode_definition(node) {
-            graph.facts[node].tie = own_tie(graph, node, &around).or_else(|| tie_by_references(graph, node));
+            graph.facts[node].tie = own_tie(graph, node, &around)
+                .into_iter()
+                .chain(ties_by_references(graph, node))
+                .min_by_key(|tie| tie.allows_pieces());
         }
     }
 }
@@ -124,24 +132,24 @@ fn own_tie(graph: &Graph, node: Node, around: &Surroundings) -> Option<Tie> {
     let (symbol, facts) = (graph.symbol(node), graph.facts[node]);
     let is_code = !matches!(symbol.kind, Kind::Variable | Kind::OtherAlias);
     let is_helper = is_code && symbol.kind != Kind::Kernel;
-    // The ties that bind a variable's users come first.
+    // The ties that bind a variable's users come first, and the one that allows pieces last.
     let ties = [
         (symbol.kind == Kind::OtherAlias || !is_code && facts.aliased, Tie::Alias),
         (symbol.assembly.as_ref().is_some_and(|assembly| !around.is_self_contained(assembly)), Tie::Assembly),
-        // OpenMP's runtime calls only the regions of the launch that handed them over.
-        (symbol.calls_indirectly && !graph.in_openmp_runtime(node), Tie::IndirectCall),
         (is_code && graph.unit(node).summary.has_printf_formats, Tie::BufferedPrintf),
         (symbol.section.as_ref().is_some_and(|section| around.shows_order(section)), Tie::Section),
         (is_helper && facts.exported && around.late_calls.contains(&symbol.name), Tie::LateCall),
         (symbol.kind == Kind::Kernel && around.kernels_may_call_late, Tie::MayCallLate),
         (is_helper && facts.exported && symbol.binding == Binding::Weak && around.is_linked_further, Tie::Replaceable),
+        // OpenMP's runtime calls only the regions of the launch that handed them over.
+        (symbol.calls_indirectly && !graph.in_openmp_runtime(node), Tie::IndirectCall),
     ];
     let first = ties.into_iter().find_map(|(holds, tie)| holds.then_some(tie));
     first.filter(|tie| tie.binds_users()).or(symbol.bond.map(Tie::Bond)).or(first)
 }
 
-fn tie_by_references(graph: &Graph, node: Node) -> Option<Tie> {
-    graph.edges(node).find_map(|(target, observes)| {
+fn ties_by_references(graph: &Graph, node: Node) -> impl Iterator<Item = Tie> {
+    graph.edges(node).filter_map(move |(target, observes)| {
         let used = graph.symbol(target);
         let is_code = matches!(used.kind, Kind::Function | Kind::FunctionAlias);
         if graph.is_undefined(target) {

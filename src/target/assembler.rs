@@ -19,6 +19,14 @@ pub struct AssemblerSettings {
     pub extra_args: Vec<String>,
 }
 
+/// What an assembler may assume of the code around its input.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    pub is_whole_program: bool,
+    /// What the kernels of other objects leave to the functions of this one.
+    pub register_limit: Option<u32>,
+}
+
 pub struct Assembled {
     pub object: Vec<u8>,
     pub messages: String,
@@ -38,8 +46,8 @@ pub trait AssemblerRules: Sync {
     /// The user's words for it, with those of any file that they name in its place.
     fn extra_args(&self, session: &Session, options: &DeviceOptions) -> Result<Vec<String>>;
 
-    /// The words before the names of its input and output. With `whole`, `text` is a complete program.
-    fn args(&self, settings: &AssemblerSettings, text: &[u8], whole: bool) -> Vec<String>;
+    /// The words before the names of its input and output.
+    fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: Scope) -> Vec<String>;
 
     /// Reads what it `said` while it made `object`.
     fn digest(&self, settings: &AssemblerSettings, object: Vec<u8>, said: String) -> Assembled;
@@ -83,15 +91,15 @@ impl Assembler {
         self.formats().map(|format| format!("slice.{}", format.extension))
     }
 
-    pub fn command(&self, text: &[u8], whole: bool) -> Tool {
+    pub fn command(&self, text: &[u8], scope: Scope) -> Tool {
         let [input, output] = self.file_names();
-        self.tool.clone().args(self.rules.args(&self.settings, text, whole)).args([&input, "-o", &output])
+        self.tool.clone().args(self.rules.args(&self.settings, text, scope)).args([&input, "-o", &output])
     }
 
-    pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], whole: bool) -> Result<Assembled> {
+    pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], scope: Scope) -> Result<Assembled> {
         let ([input, output], folder) = (self.file_names(), runner.scratch.folder()?);
         folder.write(&input, text)?;
-        let command = self.command(text, whole).in_folder(folder.path());
+        let command = self.command(text, scope).in_folder(folder.path());
         let (object, said) = runner.make(&command, &folder.path().join(output), what)?;
         Ok(self.rules.digest(&self.settings, object, said))
     }

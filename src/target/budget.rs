@@ -1,7 +1,10 @@
 //! What a kernel needs of a GPU with all that it may call, and how an image may fall short of that.
 
 use crate::formats::FormatError;
+use crate::graphs;
+use crate::llvm::RegisterMask;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Needs {
@@ -9,14 +12,15 @@ pub struct Needs {
     pub accumulation_registers: u64,
     pub scalar_registers: u64,
     pub shared_bytes: u64,
-    /// The deepest chain of frames. It means nothing if the stack is unbounded.
+    /// The deepest chain of frames, with one round of any recursion.
     pub stack_bytes: u64,
-    /// There is recursion, a call through a pointer, or a frame of varying size.
+    /// There may be recursion, or a frame of varying or unknown size.
     pub stack_unbounded: bool,
+    pub calls_indirectly: bool,
 }
 
 impl Needs {
-    pub(super) fn max(self, other: Self) -> Self {
+    fn max(self, other: Self) -> Self {
         Self {
             vector_registers: self.vector_registers.max(other.vector_registers),
             accumulation_registers: self.accumulation_registers.max(other.accumulation_registers),
@@ -24,8 +28,60 @@ impl Needs {
             shared_bytes: self.shared_bytes.max(other.shared_bytes),
             stack_bytes: self.stack_bytes.max(other.stack_bytes),
             stack_unbounded: self.stack_unbounded || other.stack_unbounded,
+            calls_indirectly: self.calls_indirectly || other.calls_indirectly,
         }
     }
+}
+
+/// What the finished instructions of one function use.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Footprint {
+    pub is_kernel: bool,
+    /// Without its callees.
+    pub own: Needs,
+    pub callees: BTreeSet<String>,
+    /// Empty unless later pieces call it.
+    pub preserved: RegisterMask,
+}
+
+/// Those of one object, for a family whose linker adds nothing up.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Footprints {
+    pub functions: BTreeMap<String, Footprint>,
+    /// The functions, of any object, whose address it takes.
+    pub pointed_at: Vec<String>,
+}
+
+/// Adds up the needs of each kernel, over all the `objects` of one slice.
+pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Needs> {
+    let functions: Vec<(&String, &Footprint)> = objects.iter().flat_map(|object| &object.functions).collect();
+    let numbers: HashMap<&String, usize> = functions.iter().map(|&(name, _)| name).zip(0..).collect();
+    let number_of = |name: &String| numbers.get(name).copied();
+
+    // One more node stands for whatever a pointer leads to.
+    let any_pointer = functions.len();
+    let (mut needs, mut callees) = (Vec::new(), Vec::<Vec<usize>>::new());
+    for (_, function) in &functions {
+        let known = function.callees.iter().filter_map(number_of);
+        let calls_compiled_code = known.clone().count() < function.callees.len();
+        needs.push(Needs { stack_unbounded: function.own.stack_unbounded || calls_compiled_code, ..function.own });
+        callees.push(known.chain(function.own.calls_indirectly.then_some(any_pointer)).collect());
+    }
+    let pointed_at = objects.iter().flat_map(|object| &object.pointed_at).filter_map(number_of);
+    needs.push(Needs::default());
+    callees.push(pointed_at.filter(|&function| !functions[function].1.is_kernel).collect());
+
+    for cycle in graphs::cycles_bottom_up(needs.len(), |caller| callees[caller].iter().copied()) {
+        let called = cycle.iter().flat_map(|&caller| &callees[caller]);
+        let (inner, outer): (Vec<usize>, Vec<usize>) = called.partition(|callee| cycle.binary_search(callee).is_ok());
+        let most = |group: &[usize]| group.iter().map(|&function| needs[function]).fold(Needs::default(), Needs::max);
+        let (own, below) = (most(&cycle), most(&outer));
+        let mut total = Needs { stack_bytes: own.stack_bytes + below.stack_bytes, ..own.max(below) };
+        total.stack_unbounded |= !inner.is_empty();
+        cycle.iter().for_each(|&function| needs[function] = total);
+    }
+    let kernels = functions.into_iter().zip(needs).filter(|((_, function), _)| function.is_kernel);
+    kernels.map(|((name, _), needs)| (name.as_str(), needs)).collect()
 }
 
 /// Each holds the symbol of its kernel.
@@ -34,4 +90,43 @@ pub enum BudgetFault {
     MissingKernel(String),
     OverBudget { kernel: String, resource: &'static str, given: u64, needed: u64 },
     UnboundedStack(String),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each function is its name, registers, frame and callees. `*` is a pointer, and kernels start with `k`.
+    fn object(functions: &[(&str, u64, u64, &[&str])], pointed_at: &[&str]) -> Footprints {
+        let footprint = |&(name, vector_registers, stack_bytes, callees): &(&str, u64, u64, &[&str])| {
+            let own =
+                Needs { vector_registers, stack_bytes, calls_indirectly: callees.contains(&"*"), ..Needs::default() };
+            let callees = callees.iter().filter(|&&callee| callee != "*").map(ToString::to_string).collect();
+            (name.to_owned(), Footprint { is_kernel: name.starts_with('k'), own, callees, preserved: Vec::new() })
+        };
+        let pointed_at = pointed_at.iter().map(ToString::to_string).collect();
+        Footprints { functions: functions.iter().map(footprint).collect(), pointed_at }
+    }
+
+    #[test]
+    fn a_kernel_needs_the_most_registers_and_the_deepest_chain_of_any_object() {
+        let kernels = object(
+            &[
+                ("k_chain", 4, 8, &["a", "c"]),
+                ("k_table", 4, 8, &["*"]),
+                ("k_cycle", 4, 8, &["x"]),
+                ("k_out", 4, 8, &["z"]),
+            ],
+            &[],
+        );
+        let library = object(&[("a", 9, 16, &["b"]), ("b", 70, 32, &[]), ("c", 5, 40, &[])], &[]);
+        let cycle = object(&[("x", 6, 16, &["y"]), ("y", 90, 64, &["x", "c"])], &["a"]);
+        let needs = needs_of_kernels(&[&kernels, &library, &cycle]);
+        let figures =
+            |kernel| (needs[kernel].vector_registers, needs[kernel].stack_bytes, needs[kernel].stack_unbounded);
+        assert_eq!(figures("k_chain"), (70, 56, false));
+        assert_eq!(figures("k_table"), (70, 56, false));
+        assert_eq!(figures("k_cycle"), (90, 112, true));
+        assert_eq!(figures("k_out"), (4, 8, true));
+    }
 }

@@ -3,10 +3,10 @@
 //! The defaults are those of a processor whose objects LLVM writes, and an ordinary ELF linker joins.
 
 use super::assembler::AssemblerRules;
-use super::budget::{BudgetFault, Needs};
+use super::budget::{BudgetFault, Footprints, Needs};
 use super::cpu::HostLibraries;
 use super::occupancy::Occupancy;
-use super::{AssemblerSettings, BadTarget, Profile, Target, Toolchain, TripleParts};
+use super::{AssemblerSettings, BadTarget, Crossings, PieceRules, Profile, Target, Toolchain, TripleParts};
 use crate::error::{Error, Result};
 use crate::formats::device_elf::{self, LinkSymbol, Marks};
 use crate::formats::figures::Figures;
@@ -19,13 +19,12 @@ use bytes::Bytes;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 
-/// The code of one slice.
+/// The code of one slice, or of one piece of it.
 #[derive(Default)]
 pub struct Generated {
     /// An object, or text for the family's assembler.
     pub code: Vec<u8>,
-    /// By kernel, if no linker adds them up.
-    pub needs: BTreeMap<String, Needs>,
+    pub footprints: Footprints,
 }
 
 /// What decides the command that joins an image.
@@ -110,9 +109,29 @@ pub trait Family: Sync {
         machine.emit(module, file_type)
     }
 
-    /// The same, for a slice of an image.
-    fn generate_slice(&self, machine: &Machine, module: &mut Module) -> llvm::Result<Generated> {
+    /// The same, for an object of an image.
+    fn generate_object(
+        &self,
+        machine: &Machine,
+        module: &mut Module,
+        _crossings: &Crossings,
+    ) -> llvm::Result<Generated> {
         Ok(Generated { code: self.generate(machine, module, FileType::Object)?, ..Generated::default() })
+    }
+
+    /// `None` if each slice stays one object.
+    fn piece_rules(&self) -> Option<&'static dyn PieceRules> {
+        None
+    }
+
+    /// `object`, with its `kernels` given what they need. Only a family that reports [`Footprints`] is asked.
+    fn cover_callees(
+        &self,
+        _target: &Target,
+        object: &[u8],
+        _kernels: &BTreeMap<&str, Needs>,
+    ) -> formats::Result<Vec<u8>> {
+        Ok(object.to_vec())
     }
 
     /// For a module that was optimized, and gets no code.
@@ -164,7 +183,7 @@ pub trait Family: Sync {
         &self,
         _target: &Target,
         _image: &[u8],
-        _kernels: &[(&String, &Needs)],
+        _kernels: &[(&str, Needs)],
         _is_promised: &dyn Fn(&str) -> bool,
     ) -> Result<(), BudgetFault> {
         Ok(())

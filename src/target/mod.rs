@@ -8,6 +8,7 @@ mod budget;
 mod family;
 mod join;
 pub mod occupancy;
+mod pieces;
 mod profile;
 mod toolchain;
 
@@ -16,10 +17,11 @@ pub mod cpu;
 mod nvptx;
 pub mod spirv;
 
-pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings};
-pub use budget::{BudgetFault, Needs};
+pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings, Scope};
+pub use budget::{BudgetFault, Footprint, Footprints, Needs, needs_of_kernels};
 pub use family::{Family, Generated, ImageLink, Linker, Member};
 pub use join::join;
+pub use pieces::{Crossings, PieceRules};
 pub use profile::{Device, Format, Profile};
 pub use toolchain::Toolchain;
 

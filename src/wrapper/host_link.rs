@@ -41,7 +41,7 @@ pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Op
         crash::remove_on_crash(&line.output);
     }
     let output = line.output.display().to_string();
-    let link = || trace::step("host link", || linker.run(&session.runner.scratch, &output));
+    let link = || trace::step(trace::HOST_LINK, || linker.run(&session.runner.scratch, &output));
     let finished = match crash::while_busy(&format!("linking {output}"), link) {
         Ok(()) if line.output.is_file() && !inputs.objects.is_empty() => {
             finish(session, line, inputs, registration.is_some())

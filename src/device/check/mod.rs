@@ -4,7 +4,7 @@
 
 mod symbols;
 
-use super::{Compiled, Plan};
+use super::{Compiled, Plan, budgets};
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
 use crate::llvm::Module;
@@ -52,7 +52,7 @@ pub fn image(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<()> {
 
 fn check_budgets(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
     let (target, hides) = (&plan.link.target, plan.link.options.symbols.hides);
-    let kernels: Vec<_> = compiled.iter().flat_map(|slice| &slice.needs).collect();
+    let kernels: Vec<_> = compiled.iter().flat_map(budgets::needs_of_kernels).collect();
     let is_promised = |kernel: &str| !hides && plan.promises.kernels.contains(kernel);
     Ok(target.family().check_budgets(target, image, &kernels, &is_promised)?)
 }

@@ -11,7 +11,14 @@ pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fau
     let family = plan.link.target.family();
     let mut of_slices = Vec::new();
     for slice in compiled {
-        of_slices.extend(family.object_symbols(&slice.code)?);
+        let mut own = Vec::new();
+        for object in &slice.objects {
+            own.extend(family.object_symbols(&object.code)?);
+        }
+        // The pieces of one slice may call each other.
+        let offered: HashSet<&str> =
+            own.iter().filter(|symbol| symbol.is_defined && !symbol.is_local).map(|symbol| symbol.name).collect();
+        of_slices.extend(own.into_iter().filter(|symbol| symbol.is_defined || !offered.contains(symbol.name)));
     }
     let of_image = family.loader_symbols(image)?;
     if !plan.link.options.symbols.hides {

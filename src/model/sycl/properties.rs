@@ -4,7 +4,7 @@ use super::annotations::{USED_ASPECTS, integers, is_image_scoped, is_importable}
 use super::constants::Constants;
 use super::post_link::PostLink;
 use super::property_sets::{Property, PropertySet};
-use crate::llvm::{Module, Users, Value};
+use crate::llvm::{Module, Value};
 use crate::target;
 use std::collections::BTreeSet;
 
@@ -181,14 +181,11 @@ impl<'m> Image<'m> {
 
     /// All kernels may assert if a function does that can be called indirectly.
     fn asserting(&self, module: &Module, kernels: &[Value]) -> Vec<String> {
-        if module.function(ASSERT_FAIL).is_none() {
-            return Vec::new();
-        }
-        let (users, kernels): (_, Vec<String>) =
-            (Users::of(module), kernels.iter().map(|kernel| kernel.name()).collect());
-        let indirect = self.functions.iter().filter(|function| function.attribute("referenced-indirectly").is_some());
-        let indirect: Vec<String> = indirect.map(|function| function.name()).collect();
-        if users.reaching(ASSERT_FAIL, &indirect).is_empty() { users.reaching(ASSERT_FAIL, &kernels) } else { kernels }
+        let Some(fail) = module.function(ASSERT_FAIL) else { return Vec::new() };
+        let asserting = fail.reached_from(|_| true);
+        let is_called_indirectly = |function: &&Value| function.attribute("referenced-indirectly").is_some();
+        let all_may = self.functions.iter().filter(is_called_indirectly).any(|function| asserting.contains(function));
+        kernels.iter().filter(|kernel| all_may || asserting.contains(kernel)).map(|kernel| kernel.name()).collect()
     }
 }
 

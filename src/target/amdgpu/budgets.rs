@@ -3,7 +3,7 @@
 //! The image states them twice. The hardware goes by the kernel's descriptor, and the runtime by the metadata note.
 
 use super::descriptor::Descriptor;
-use super::{Amdgpu, DESCRIPTOR_SUFFIX, code_object};
+use super::{Amdgpu, DESCRIPTOR_SUFFIX, code_object, cover};
 use crate::formats::figures::Figures;
 use crate::formats::{self, device_elf};
 use crate::symbols::Symbol;
@@ -13,17 +13,17 @@ use std::collections::BTreeMap;
 pub fn check(
     processor: &str,
     image: &[u8],
-    kernels: &[(&String, &Needs)],
+    kernels: &[(&str, Needs)],
     is_promised: &dyn Fn(&str) -> bool,
 ) -> Result<(), BudgetFault> {
     let contents = device_elf::contents(image).map_err(BudgetFault::Unreadable)?;
     let notes = noted_figures(image).map_err(BudgetFault::Unreadable)?;
-    for &(kernel, needs) in kernels {
+    for &(kernel, ref needs) in kernels {
         let descriptor = contents.get(format!("{kernel}{DESCRIPTOR_SUFFIX}").as_str());
         let descriptor = descriptor.and_then(|content| Descriptor::read(content.bytes, processor));
         match descriptor.zip(notes.get(kernel).filter(|note| note.registers.is_some())) {
             Some((descriptor, note)) => check_kernel(kernel, &owed(kernel, needs), &descriptor, note)?,
-            None if is_promised(kernel) => return Err(BudgetFault::MissingKernel(kernel.clone())),
+            None if is_promised(kernel) => return Err(BudgetFault::MissingKernel(kernel.to_owned())),
             None => {}
         }
     }
@@ -48,6 +48,7 @@ fn owed(kernel: &str, needs: &Needs) -> Needs {
 
 fn check_kernel(kernel: &str, needs: &Needs, descriptor: &Descriptor, note: &Figures) -> Result<(), BudgetFault> {
     let least = |described: u64, noted: Option<u32>| noted.map_or(described, |noted| described.min(noted.into()));
+    // Of a stack that has no bound, LLVM states only some part.
     let bounded_stack = if needs.stack_unbounded { 0 } else { needs.stack_bytes };
     let budgets = [
         ("vector registers", least(descriptor.vector_registers, note.registers), needs.vector_registers),
@@ -56,7 +57,11 @@ fn check_kernel(kernel: &str, needs: &Needs, descriptor: &Descriptor, note: &Fig
             least(descriptor.accumulation_registers, note.accumulation_registers),
             needs.accumulation_registers,
         ),
-        ("scalar registers", least(u64::MAX, note.scalar_registers), needs.scalar_registers),
+        (
+            "scalar registers",
+            least(descriptor.scalar_registers.unwrap_or(u64::MAX), note.scalar_registers),
+            needs.scalar_registers,
+        ),
         ("bytes of stack", least(descriptor.stack_bytes, note.stack_bytes), bounded_stack),
         ("bytes of LDS", least(descriptor.shared_bytes, note.shared_bytes), needs.shared_bytes),
     ];
@@ -65,5 +70,9 @@ fn check_kernel(kernel: &str, needs: &Needs, descriptor: &Descriptor, note: &Fig
     }
     // Code objects before version 5 have no such flag.
     let says_unbounded = note.stack_unbounded.is_none_or(|noted| noted && descriptor.stack_unbounded);
-    if needs.stack_unbounded && !says_unbounded { Err(BudgetFault::UnboundedStack(kernel.to_owned())) } else { Ok(()) }
+    if cover::has_dynamic_stack(needs) && !says_unbounded {
+        Err(BudgetFault::UnboundedStack(kernel.to_owned()))
+    } else {
+        Ok(())
+    }
 }

@@ -1,12 +1,15 @@
-//! The metadata notes of an AMDGPU code object. Each slice brings one.
+//! The metadata notes of an AMDGPU code object. Each object brings one.
 
-use crate::formats::Result;
 use crate::formats::figures::Figures;
 use crate::formats::host::parse;
+use crate::formats::{Result, pad_to};
 use object::read::elf::SectionHeader;
+use rmpv::Value;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
+pub const NOTE_SECTION: &str = ".note";
+const OWNER: &[u8] = b"AMDGPU";
 const NT_AMDGPU_METADATA: u32 = 32;
 
 #[derive(Deserialize)]
@@ -54,18 +57,93 @@ enum Flag {
     Number(u32),
 }
 
-fn notes(bytes: &[u8]) -> Result<Vec<Note>> {
+/// What a note gives one kernel.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// With the accumulation registers, where one file holds both.
+    pub all_vector_registers: u64,
+    pub accumulation_registers: u64,
+    pub scalar_registers: u64,
+    pub stack_bytes: u64,
+    /// `None` before version 5 of the code object.
+    pub dynamic_stack: Option<bool>,
+}
+
+struct RawNote<'a> {
+    owner: &'a [u8],
+    kind: u32,
+    contents: &'a [u8],
+}
+
+impl RawNote<'_> {
+    fn is_metadata(&self) -> bool {
+        (self.owner, self.kind) == (OWNER, NT_AMDGPU_METADATA)
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        let header = [self.owner.len() as u32 + 1, self.contents.len() as u32, self.kind];
+        out.extend(header.into_iter().flat_map(u32::to_le_bytes).chain(self.owner.iter().copied()).chain([0]));
+        pad_to(out, 4);
+        out.extend(self.contents);
+        pad_to(out, 4);
+    }
+}
+
+fn raw_notes(bytes: &[u8]) -> Result<Vec<RawNote<'_>>> {
     let object::File::Elf64(file) = parse(bytes)? else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     for section in file.elf_section_table().iter() {
         for note in section.notes(file.endian(), bytes)?.into_iter().flatten() {
             let note = note?;
-            if note.name() == b"AMDGPU" && note.n_type(file.endian()).0 == NT_AMDGPU_METADATA {
-                found.push(rmp_serde::from_slice(note.desc())?);
-            }
+            found.push(RawNote { owner: note.name(), kind: note.n_type(file.endian()).0, contents: note.desc() });
         }
     }
     Ok(found)
+}
+
+fn notes(bytes: &[u8]) -> Result<Vec<Note>> {
+    let metadata = raw_notes(bytes)?.into_iter().filter(RawNote::is_metadata);
+    metadata.map(|note| Ok(rmp_serde::from_slice(note.contents)?)).collect()
+}
+
+/// The metadata note of `object`, with each kernel's budget as `change` returns it.
+pub fn with_budgets(object: &[u8], mut change: impl FnMut(&str, Budget) -> Result<Budget>) -> Result<Vec<u8>> {
+    let mut section = Vec::new();
+    for note in raw_notes(object)?.into_iter().filter(RawNote::is_metadata) {
+        let mut metadata = rmpv::decode::read_value(&mut &*note.contents).map_err(std::io::Error::from)?;
+        if let Some(Value::Array(kernels)) = field_mut(&mut metadata, "amdhsa.kernels") {
+            kernels.iter_mut().try_for_each(|kernel| change_budget(kernel, &mut change))?;
+        }
+        let mut contents = Vec::new();
+        rmpv::encode::write_value(&mut contents, &metadata).expect("a vector has room");
+        RawNote { contents: &contents, ..note }.write(&mut section);
+    }
+    Ok(section)
+}
+
+fn change_budget(kernel: &mut Value, change: impl FnOnce(&str, Budget) -> Result<Budget>) -> Result<()> {
+    const NUMBERS: [&str; 4] = [".vgpr_count", ".agpr_count", ".sgpr_count", ".private_segment_fixed_size"];
+    const DYNAMIC_STACK: &str = ".uses_dynamic_stack";
+    let [all_vector_registers, accumulation_registers, scalar_registers, stack_bytes] =
+        NUMBERS.map(|name| kernel[name].as_u64().unwrap_or_default());
+    let dynamic_stack = kernel[DYNAMIC_STACK].as_bool();
+    let stated = Budget { all_vector_registers, accumulation_registers, scalar_registers, stack_bytes, dynamic_stack };
+    let new = change(kernel[".name"].as_str().unwrap_or_default(), stated)?;
+
+    let numbers = [new.all_vector_registers, new.accumulation_registers, new.scalar_registers, new.stack_bytes];
+    let flag = new.dynamic_stack.map(|flag| (DYNAMIC_STACK, Value::from(flag)));
+    for (name, value) in NUMBERS.into_iter().zip(numbers.map(Value::from)).chain(flag) {
+        // A processor with no accumulation registers has no such field.
+        if let Some(field) = field_mut(kernel, name) {
+            *field = value;
+        }
+    }
+    Ok(())
+}
+
+fn field_mut<'v>(map: &'v mut Value, name: &str) -> Option<&'v mut Value> {
+    let Value::Map(fields) = map else { return None };
+    fields.iter_mut().find(|(key, _)| key.as_str() == Some(name)).map(|(_, value)| value)
 }
 
 pub fn arch(bytes: &[u8]) -> Option<String> {

@@ -37,10 +37,5 @@ pub fn drop_false_marks(module: &mut Module) {
 /// The identities of the functions and aliases through which `callee` is reached. Calls through a table need no care,
 /// since a function that makes one gets no mark.
 fn leading_to(callee: Value) -> HashSet<usize> {
-    let (mut found, mut pending) = (HashSet::new(), vec![callee]);
-    while let Some(function) = pending.pop() {
-        let callers = function.holders().into_iter().filter(|holder| !holder.is_variable());
-        pending.extend(callers.filter(|caller| found.insert(caller.identity())));
-    }
-    found
+    callee.reached_from(|holder| !holder.is_variable()).into_iter().map(Value::identity).collect()
 }

@@ -3,16 +3,18 @@
 mod budgets;
 mod bundle;
 mod code_object;
+mod cover;
 mod descriptor;
+mod footprints;
 mod inputs;
-mod needs;
 mod occupancy;
+mod pieces;
 mod toolkit;
 
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, BudgetFault, Device, Family, Generated, ImageLink, Linker, Member, Needs, Profile, Target,
-    Toolchain, TripleParts, parts_differ, setting_name,
+    AssemblerSettings, BudgetFault, Crossings, Device, Family, Generated, ImageLink, Linker, Member, Needs, PieceRules,
+    Profile, Target, Toolchain, TripleParts, parts_differ, setting_name,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
@@ -91,9 +93,29 @@ impl Family for Amdgpu {
         with_scheduler(module, |module| machine.emit(module, file_type))
     }
 
-    fn generate_slice(&self, machine: &Machine, module: &mut Module) -> llvm::Result<Generated> {
-        let (code, functions) = with_scheduler(module, |module| machine.emit_observed(module))?;
-        Ok(Generated { code, needs: needs::of_kernels(module, &functions) })
+    fn generate_object(
+        &self,
+        machine: &Machine,
+        module: &mut Module,
+        crossings: &Crossings,
+    ) -> llvm::Result<Generated> {
+        // The backend notes which registers a function leaves alone only if something uses that function.
+        module.mark_used(|function| crossings.entries.contains(&function.name()));
+        let (code, functions) = with_scheduler(module, |module| machine.emit_observed(module, &crossings.callees))?;
+        Ok(Generated { code, footprints: footprints::of(module, functions, &crossings.entries) })
+    }
+
+    fn piece_rules(&self) -> Option<&'static dyn PieceRules> {
+        Some(&pieces::Rules)
+    }
+
+    fn cover_callees(
+        &self,
+        target: &Target,
+        object: &[u8],
+        kernels: &BTreeMap<&str, Needs>,
+    ) -> formats::Result<Vec<u8>> {
+        cover::callees(target.processor(), object, kernels)
     }
 
     fn linker(&self, tools: &Tools, _link: &ImageLink) -> Result<Linker> {
@@ -109,7 +131,7 @@ impl Family for Amdgpu {
         &self,
         target: &Target,
         image: &[u8],
-        kernels: &[(&String, &Needs)],
+        kernels: &[(&str, Needs)],
         is_promised: &dyn Fn(&str) -> bool,
     ) -> Result<(), BudgetFault> {
         budgets::check(target.processor(), image, kernels, is_promised)
@@ -158,6 +180,11 @@ impl Family for Amdgpu {
     fn toolchain(&self, tools: &Tools) -> Option<Toolchain> {
         Some(toolkit::toolchain(tools))
     }
+}
+
+/// Whether `processor` is of the tenth generation or a later one.
+fn is_rdna(processor: &str) -> bool {
+    processor.starts_with("gfx1")
 }
 
 /// Runs `generate` for a module. The scheduler behind `iglp_opt` keeps its state in variables of the whole process.

@@ -5,6 +5,7 @@ mod fatbin;
 mod generate;
 mod inline_assembly;
 mod occupancy;
+mod pieces;
 mod ptx;
 mod ptx_version;
 mod ptxas;
@@ -13,8 +14,8 @@ mod toolkit;
 use super::assembler::AssemblerRules;
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, Device, Family, Format, ImageLink, Linker, Member, Profile, Target, Toolchain, TripleParts,
-    parts_differ,
+    AssemblerSettings, Device, Family, Format, ImageLink, Linker, Member, PieceRules, Profile, Target, Toolchain,
+    TripleParts, parts_differ,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
@@ -29,6 +30,7 @@ use std::collections::{BTreeMap, HashMap};
 
 /// `__constant__` memory. An image has 64 KiB of it.
 const CONSTANT_ADDRESS_SPACE: u32 = 4;
+const ANNOTATIONS: &str = "nvvm.annotations";
 
 const PROFILE: Profile = Profile {
     device: Device::Gpu,
@@ -36,7 +38,7 @@ const PROFILE: Profile = Profile {
     processor_prefix: Some("sm_"),
     virtual_processor_prefix: Some("compute_"),
     kernel_convention: Some(CallingConvention::LLVMPTXKernelCallConv),
-    annotation_table: Some("nvvm.annotations"),
+    annotation_table: Some(ANNOTATIONS),
     text_readers: &[
         ("vprintf", &[0]),
         ("__nvvm_reflect", &[0]),
@@ -122,6 +124,10 @@ impl Family for Nvptx {
 
     fn generate(&self, machine: &Machine, module: &mut Module, _always_text: FileType) -> llvm::Result<Vec<u8>> {
         generate::emit_ptx(machine, module)
+    }
+
+    fn piece_rules(&self) -> Option<&'static dyn PieceRules> {
+        Some(&pieces::Rules)
     }
 
     fn abandon(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {

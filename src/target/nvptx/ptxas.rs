@@ -7,7 +7,7 @@ use crate::formats::response;
 use crate::options::DeviceOptions;
 use crate::session::{Session, Tool, Tools};
 use crate::target::assembler::AssemblerRules;
-use crate::target::{Assembled, AssemblerSettings, Format};
+use crate::target::{Assembled, AssemblerSettings, Format, Scope};
 use std::collections::BTreeMap;
 
 const DEFAULT_LEVEL: u8 = 3;
@@ -32,7 +32,7 @@ impl AssemblerRules for Ptxas {
         expand_options_files(session, &options.ptxas_args, 0)
     }
 
-    fn args(&self, settings: &AssemblerSettings, text: &[u8], whole: bool) -> Vec<String> {
+    fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: Scope) -> Vec<String> {
         let level = format!("-O{}", settings.level.unwrap_or(DEFAULT_LEVEL));
         let mut args = vec!["-m64", "-arch", &settings.arch];
         if ptx::has_debug_info(text) {
@@ -44,8 +44,11 @@ impl AssemblerRules for Ptxas {
         }
         args.extend(settings.extra_args.iter().map(String::as_str));
         args.extend((!user_wants_figures(settings)).then_some("-v"));
-        args.push(if whole { "-ewp" } else { "-c" });
-        args.into_iter().map(str::to_owned).collect()
+        args.push(if scope.is_whole_program { "-ewp" } else { "-c" });
+        // The user's own limit may be lower still.
+        let limit = scope.register_limit.map(|limit| users_register_limits(settings).fold(limit, u32::min));
+        let limit = limit.map(|limit| format!("--device-function-maxrregcount={limit}"));
+        args.into_iter().map(str::to_owned).chain(limit).collect()
     }
 
     fn digest(&self, settings: &AssemblerSettings, object: Vec<u8>, said: String) -> Assembled {
@@ -53,6 +56,12 @@ impl AssemblerRules for Ptxas {
         let messages = if user_wants_figures(settings) { said } else { without_information(&said) };
         Assembled { object, messages, spills }
     }
+}
+
+fn users_register_limits(settings: &AssemblerSettings) -> impl Iterator<Item = u32> {
+    let words: Vec<&str> = settings.extra_args.iter().flat_map(|word| word.split('=')).collect();
+    let values = words.windows(2).filter(|pair| pair[0].ends_with("maxrregcount")).map(|pair| pair[1].parse());
+    values.flatten().collect::<Vec<_>>().into_iter()
 }
 
 fn user_wants_figures(settings: &AssemblerSettings) -> bool {

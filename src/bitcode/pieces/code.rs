@@ -1,0 +1,83 @@
+//! Decides which functions share a piece.
+//!
+//! Kernels never share one with other functions. For a call that leaves its object, AMD's backend assumes the needs of
+//! the largest function in the object, and NVIDIA's assembler takes one limit on registers for all the functions.
+
+use super::outline::{Outline, Sort};
+use crate::graphs;
+use crate::symbols::INSTRUCTIONS_PER_FUNCTION;
+
+/// About a tenth of a second of code generation, of which a piece's fixed cost is about a tenth.
+const USUAL_PIECE_SIZE: u64 = 2048;
+/// Each piece reads the symbols of the whole slice, so a large slice gets larger pieces rather than more than about these.
+const MOST_PIECES: u64 = 64;
+/// A smaller slice is soon compiled, and most links have others to keep the threads busy.
+const FEWEST_PIECES: u64 = 4;
+
+/// Functions that call one another, or one function alone.
+struct Cycle {
+    functions: Vec<usize>,
+    weight: u64,
+    /// Pieces hold only functions of one class.
+    class: (Sort, Option<u32>),
+    /// The longest chain of calls that starts here.
+    height: usize,
+}
+
+#[derive(Default)]
+pub struct Group {
+    pub functions: Vec<usize>,
+    pub weight: u64,
+    pub register_limit: Option<u32>,
+}
+
+/// The most that a piece of a slice should weigh. `None` if a slice with functions of these sizes is not worth cutting.
+pub fn piece_size(sizes: impl Iterator<Item = u64>) -> Option<u64> {
+    let total: u64 = sizes.map(|instructions| instructions + INSTRUCTIONS_PER_FUNCTION).sum();
+    // In steps, so that an edit seldom changes it.
+    (total >= FEWEST_PIECES * USUAL_PIECE_SIZE).then(|| (total / MOST_PIECES).next_power_of_two().max(USUAL_PIECE_SIZE))
+}
+
+/// Where callers wait for callees, no group calls a later one.
+pub fn divide(outline: &Outline, piece_size: u64) -> Vec<Group> {
+    let mut cycles = cycles(outline);
+    // Functions of one height do not call each other, so their pieces need not wait for each other.
+    cycles.sort_by_key(|cycle| (cycle.class, cycle.height, cycle.functions[0]));
+    let mut groups = Vec::new();
+    for of_one_class in cycles.chunk_by(|a, b| a.class == b.class) {
+        halve(outline, of_one_class, piece_size, &mut groups);
+    }
+    groups
+}
+
+fn cycles(outline: &Outline) -> Vec<Cycle> {
+    let (mut cycles, mut heights) = (Vec::new(), vec![0; outline.entries.len()]);
+    let callees = |caller: usize| {
+        let is_code = matches!(outline.entries[caller].sort, Sort::Function | Sort::Kernel);
+        outline.used_by(caller, Sort::Function).filter(move |_| is_code)
+    };
+    for functions in graphs::cycles_bottom_up(heights.len(), callees) {
+        let first = &outline.entries[functions[0]];
+        if !matches!(first.sort, Sort::Function | Sort::Kernel) {
+            continue;
+        }
+        let below = functions.iter().flat_map(|&caller| callees(caller)).map(|callee| heights[callee]).max();
+        let height = below.unwrap_or_default() + 1;
+        functions.iter().for_each(|&function| heights[function] = height);
+        let sizes =
+            functions.iter().map(|&function| outline.entries[function].instructions + INSTRUCTIONS_PER_FUNCTION);
+        cycles.push(Cycle { weight: sizes.sum(), class: (first.sort, first.register_limit), height, functions });
+    }
+    cycles
+}
+
+/// Sizes decide only how often to halve, and not where. So an edit of one function leaves the other pieces as they were.
+fn halve(outline: &Outline, cycles: &[Cycle], piece_size: u64, groups: &mut Vec<Group>) {
+    let weight = cycles.iter().map(|cycle| cycle.weight).sum();
+    if weight > piece_size && cycles.len() > 1 {
+        let (first, second) = graphs::halves(cycles, |cycle| &outline.references.names[cycle.functions[0]]);
+        return [first, second].into_iter().for_each(|half| halve(outline, half, piece_size, groups));
+    }
+    let functions = cycles.iter().flat_map(|cycle| &cycle.functions).copied().collect();
+    groups.push(Group { functions, weight, register_limit: cycles[0].class.1 });
+}

@@ -1,0 +1,29 @@
+//! Gives each kernel what its callees need, where neither the backend nor the linker sees all of them.
+
+use super::{Compiled, Plan};
+use crate::formats;
+use crate::job::Object;
+use crate::target::{self, Needs};
+use bytes::Bytes;
+use std::collections::BTreeMap;
+
+/// Empty for a family whose linker adds them up.
+pub fn needs_of_kernels(slice: &Compiled) -> BTreeMap<&str, Needs> {
+    target::needs_of_kernels(&Vec::from_iter(slice.objects.iter().map(|object| &object.footprints)))
+}
+
+/// The objects of `slice`, as the device linker is to have them.
+pub fn covered_objects(plan: &Plan, slice: &Compiled) -> formats::Result<Vec<Bytes>> {
+    let (target, needs, is_cut) = (&plan.link.target, needs_of_kernels(slice), slice.objects.len() > 1);
+    let cover = |object: &Object| {
+        let unseen_calls = object.footprints.functions.iter().filter_map(|(name, function)| {
+            let (&kernel, &needs) = needs.get_key_value(name.as_str())?;
+            (needs.calls_indirectly || is_cut && !function.callees.is_empty()).then_some((kernel, needs))
+        });
+        match unseen_calls.collect::<BTreeMap<_, _>>() {
+            kernels if kernels.is_empty() => Ok(object.code.clone()),
+            kernels => target.family().cover_callees(target, &object.code, &kernels).map(Bytes::from),
+        }
+    };
+    slice.objects.iter().map(cover).collect()
+}

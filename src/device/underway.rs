@@ -1,0 +1,73 @@
+//! Gathers what the jobs of one slice give, while several threads run them.
+
+use super::Plan;
+use super::compile::{self, PieceOf, Timed};
+use crate::error::Result;
+use crate::job::Cut;
+use crate::session::Session;
+use crate::target::Crossings;
+use blake3::Hash;
+use std::sync::OnceLock;
+
+pub struct SliceUnderway<'p> {
+    plan: &'p Plan<'p>,
+    number: usize,
+    own: OnceLock<Timed>,
+    pieces: OnceLock<PiecesUnderway>,
+}
+
+struct PiecesUnderway {
+    cut: Cut,
+    /// Of the cut's bitcode.
+    digest: Hash,
+    results: Vec<OnceLock<Timed>>,
+}
+
+impl<'p> SliceUnderway<'p> {
+    pub fn new(plan: &'p Plan, number: usize) -> Self {
+        Self { plan, number, own: OnceLock::new(), pieces: OnceLock::new() }
+    }
+
+    /// Returns, for each piece that is left to compile, the earlier ones that it must wait for.
+    pub fn compile(&self, session: &Session) -> Result<Vec<Vec<usize>>> {
+        let mut timed = compile::slice(session, self.plan, self.number)?;
+        let cut = timed.compiled.cut.take();
+        self.own.get_or_init(|| timed);
+        let Some(cut) = cut else { return Ok(Vec::new()) };
+        let (target, number, count) = (&self.plan.link.target, self.number, cut.pieces.len());
+        session.runner.explain(|| format!("offlink: {target}: slice {number} is compiled as {count} pieces"));
+
+        let mut awaited: Vec<Vec<usize>> =
+            cut.pieces.iter().map(|piece| piece.awaited.iter().map(|&(earlier, _)| earlier).collect()).collect();
+        awaited.iter_mut().for_each(Vec::dedup);
+        let (digest, results) = (blake3::hash(&cut.bitcode), (0..count).map(|_| OnceLock::new()).collect());
+        self.pieces.get_or_init(|| PiecesUnderway { cut, digest, results });
+        Ok(awaited)
+    }
+
+    pub fn compile_piece(&self, session: &Session, number: usize) -> Result<()> {
+        let PiecesUnderway { cut, digest, results } = self.pieces.get().expect("the slice has been cut");
+        let piece = &cut.pieces[number];
+        let callees = piece.awaited.iter().filter_map(|(earlier, name)| {
+            let object = &results[*earlier].get().expect("it has been waited for").compiled.objects[0];
+            let preserved = &object.footprints.functions.get(name)?.preserved;
+            (!preserved.is_empty()).then(|| (name.clone(), preserved.clone()))
+        });
+        let crossings = Crossings { callees: callees.collect(), entries: piece.entries.clone() };
+        let of = PieceOf { slice: self.number, number, piece, bitcode: &cut.bitcode, digest: *digest, crossings };
+        let timed = compile::piece(session, self.plan, of)?;
+        results[number].get_or_init(|| timed);
+        Ok(())
+    }
+
+    /// Once all its jobs have given a result.
+    pub fn finish(self) -> Timed {
+        let mut whole = self.own.into_inner().expect("the slice has been compiled");
+        for piece in self.pieces.into_inner().into_iter().flat_map(|pieces| pieces.results) {
+            let Timed { compiled, seconds } = piece.into_inner().expect("each piece has been compiled");
+            whole.compiled.add_piece(compiled);
+            whole.seconds += seconds;
+        }
+        whole
+    }
+}

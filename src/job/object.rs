@@ -1,0 +1,42 @@
+//! Makes an object of optimized code: that of a whole slice, or of a piece.
+
+use super::{Compiled, Object, Settings, Workshop};
+use crate::error::{Error, Result};
+use crate::llvm::{self, Machine, Module};
+use crate::session::trace;
+use crate::target::{Assembled, Assembler, Crossings, Family, Generated, Scope};
+
+/// Its code is still text, if the family has an assembler.
+pub fn generate(
+    family: &dyn Family,
+    machine: &Machine,
+    module: &mut Module,
+    crossings: &Crossings,
+) -> llvm::Result<Object> {
+    let Generated { code, footprints } =
+        trace::stage("generate code", || family.generate_object(machine, module, crossings))?;
+    Ok(Object { code: code.into(), footprints, ..Object::default() })
+}
+
+/// Finishes what [`generate`] gave. By now LLVM's memory has been freed.
+pub fn assemble(settings: &Settings, mut compiled: Compiled, scope: Scope, workshop: &Workshop) -> Result<Compiled> {
+    let Some(object) = compiled.objects.first_mut() else { return Ok(compiled) };
+    let Some(wanted) = &settings.assembler else {
+        return workshop.keep("o", || object.code.to_vec()).map(|()| compiled);
+    };
+    let assembler =
+        workshop.assembler.and_then(|tool| Assembler::new(&settings.machine.triple, tool.clone(), wanted.clone()));
+    let assembler = assembler.ok_or_else(|| Error::compile(workshop.label, "there is no assembler for it"))?;
+
+    let [text_format, object_format] = assembler.formats();
+    workshop.keep(text_format.extension, || object.code.to_vec())?;
+    let run = |scope| assembler.assemble(workshop.runner, workshop.label, &object.code, scope);
+    let Assembled { object: code, messages, spills } = match run(scope) {
+        Err(_) if scope.is_whole_program => run(Scope { is_whole_program: false, ..scope }),
+        assembled => assembled,
+    }?;
+    workshop.keep(object_format.extension, || code.clone())?;
+    object.assembly = std::mem::replace(&mut object.code, code.into());
+    (object.messages, object.spills) = (messages, spills);
+    Ok(compiled)
+}

@@ -1,0 +1,45 @@
+//! When the functions of an AMDGPU module may be compiled apart.
+
+use crate::llvm::{Module, Value};
+use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
+use crate::target::PieceRules;
+
+/// GDS. The backend inlines each function that uses it into its kernels.
+const REGION_ADDRESS_SPACE: u32 = 2;
+/// By this a function finds the dynamic LDS of whichever kernel called it.
+const DYNAMIC_LDS_TABLE: &str = "llvm.amdgcn.dynlds.offset.table";
+
+pub struct Rules;
+
+impl PieceRules for Rules {
+    fn allow(&self, module: &Module, opt_level: u8) -> bool {
+        let is_settled = |variable: Value| match variable.address_space() {
+            GROUP_SHARED_ADDRESS_SPACE => {
+                lds_address(variable).is_some() || is_dynamic_lds_of_kernels(module, variable)
+            }
+            space => space != REGION_ADDRESS_SPACE,
+        };
+        let variables = module.symbols().into_iter().filter(|value| value.is_variable() && value.is_used());
+        // Unoptimized, the device library still calls functions for other processors. The backend deletes those.
+        opt_level > 0 && module.variable(DYNAMIC_LDS_TABLE).is_none() && variables.into_iter().all(is_settled)
+    }
+
+    fn is_only_an_address(&self, variable: Value) -> bool {
+        variable.address_space() == GROUP_SHARED_ADDRESS_SPACE
+    }
+
+    fn callers_wait_for_callees(&self) -> bool {
+        true
+    }
+}
+
+/// The last pass of the usual pipelines gives one to each variable in LDS.
+pub fn lds_address(variable: Value) -> Option<u64> {
+    variable.attachment("absolute_symbol")?.first()?.as_integer()
+}
+
+/// The backend puts such a variable after the kernel's other LDS, whose size the kernel states.
+fn is_dynamic_lds_of_kernels(module: &Module, variable: Value) -> bool {
+    let is_kernel = |holder: Value| holder.has_convention(super::KERNEL_CONVENTION);
+    module.size_of(variable) == 0 && variable.holders().into_iter().all(is_kernel)
+}
