@@ -29,6 +29,7 @@ mod member_choice;
 #[cfg(feature = "llvm19")]
 mod openmp_gpu;
 mod outside_names;
+mod pieces;
 mod platform;
 mod recipes;
 mod registration;
@@ -37,6 +38,7 @@ mod report_figures;
 mod reproduce;
 mod resolution;
 mod scheduling;
+mod shapes;
 mod slicing;
 mod support;
 #[cfg(feature = "llvm22")]

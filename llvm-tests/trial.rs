@@ -3,7 +3,7 @@
 //! `OFFLINK_TEST_SEEDS=FIRST..END` tries other seeds than the usual ones. `--nocapture` shows a line for each.
 
 use crate::platform::Platform;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, number_after};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -54,6 +54,7 @@ pub fn try_seeds(usual: Range<u64>, parity: u64, author: Author) {
     }
     seeds_of.iter().for_each(|(verdict, seeds)| println!("{verdict}: {} seeds", seeds.len()));
     seeds_of.remove(&Verdict::Right);
+    assert!(seeds_of.remove(&Verdict::RightInPieces).is_some() || chosen.is_some(), "no call crossed between pieces");
     // A long run meets faults of LLVM and of the emulators. The usual seeds must all test something.
     if chosen.is_some() {
         seeds_of.remove(&Verdict::ControlFailsToo);
@@ -64,6 +65,7 @@ pub fn try_seeds(usual: Range<u64>, parity: u64, author: Author) {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     Right,
+    RightInPieces,
     OfflinkIsWrong,
     ControlFailsToo,
     NotPrepared,
@@ -73,6 +75,7 @@ impl fmt::Display for Verdict {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
             Self::Right => "right",
+            Self::RightInPieces => "right, with calls between pieces",
             Self::OfflinkIsWrong => "offlink is wrong",
             Self::ControlFailsToo => "the control fails too",
             Self::NotPrepared => "the program could not be prepared",
@@ -90,7 +93,7 @@ fn try_seed(seed: u64, author: Author) -> Verdict {
     trial.compile();
     let (verdict, reason) = trial.judge();
     println!("seed {seed}, {}, {}: {verdict}{reason}", platform.name(), trial.options);
-    if verdict != Verdict::Right {
+    if verdict > Verdict::RightInPieces {
         trial.keep_files();
     }
     verdict
@@ -103,6 +106,8 @@ struct Options {
     slice_mode: &'static str,
     /// Whether a second link, from the cache, is compared with the first.
     relinks: bool,
+    /// These programs are too small to be cut into pieces unless offlink is told to.
+    piece_size: Option<u32>,
 }
 
 impl Options {
@@ -132,13 +137,20 @@ impl Options {
             1 | 2 => "auto",
             _ => "kernel",
         };
-        Self { compile, link, slice_mode, relinks: random.u32(..4) == 0 }
+        Self {
+            compile,
+            link,
+            slice_mode,
+            relinks: random.u32(..4) == 0,
+            piece_size: random.choice([None, Some(1), Some(1), Some(400)]).unwrap(),
+        }
     }
 }
 
 impl fmt::Display for Options {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "compile [{}], link [{}], slice {}", self.compile.join(", "), self.link, self.slice_mode)
+        write!(formatter, "compile [{}], link [{}], slice {}", self.compile.join(", "), self.link, self.slice_mode)?;
+        self.piece_size.map_or(Ok(()), |size| write!(formatter, ", pieces of {size}"))
     }
 }
 
@@ -169,7 +181,14 @@ impl Trial {
     }
 
     fn sliced_link_command(&self) -> String {
-        format!("{} -Wl,--offlink-slice={}", self.link_command(), self.options.slice_mode)
+        let pieces = self.options.piece_size.map(|size| format!(",--offlink-piece-size={size}")).unwrap_or_default();
+        format!("{} -Wl,--offlink-stats,--offlink-slice={}{pieces}", self.link_command(), self.options.slice_mode)
+    }
+
+    /// Each piece is a job beside those of the slices.
+    fn was_cut_into_pieces(&self) -> bool {
+        let log = String::from_utf8_lossy(&self.sandbox.read("app.log")).into_owned();
+        number_after(&log, "cache misses:") > number_after(&log, "offlink: slices:")
     }
 
     fn compile(&self) {
@@ -186,6 +205,7 @@ impl Trial {
             },
         };
         match fault {
+            Ok(()) if self.was_cut_into_pieces() => (Verdict::RightInPieces, String::new()),
             Ok(()) => (Verdict::Right, String::new()),
             Err(fault) => (Verdict::OfflinkIsWrong, format!(": {fault}")),
         }

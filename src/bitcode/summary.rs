@@ -100,7 +100,8 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
             for (user, usage) in uses::users_of(value) {
                 let Some(user) = self.number(user) else { continue };
                 self.refer(user, used, usage != Usage::Blind);
-                if usage == Usage::Distance {
+                // Code works a difference out as it runs. HIP's `printf` does so for the length of its format.
+                if usage == Usage::Distance && !self.values[user].is_function() {
                     self.bond(user, used, Bond::Distance);
                 }
             }

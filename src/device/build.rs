@@ -97,7 +97,9 @@ fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>>
             *fault = fault.take().into_iter().chain([(work, error)]).min_by_key(|&(work, _)| work);
             Vec::new()
         });
-        progress.advance(pieces.len());
+        if slice.note_end_of_job(pieces.len()) == 0 {
+            progress.advance();
+        }
         let follower = |(piece, after)| Follower { task: Work { piece: Some(piece), ..work }, after };
         Ok(pieces.into_iter().enumerate().map(follower).collect())
     });
@@ -122,7 +124,7 @@ struct Progress {
 
 impl Progress {
     fn new(session: &Session, slices: usize) -> Self {
-        let style = ProgressStyle::with_template("offlink: {bar:30} {pos}/{len} jobs, {eta} left")
+        let style = ProgressStyle::with_template("offlink: {bar:30} {pos}/{len} slices, {eta} left")
             .expect("the template is valid");
         let options = &session.options;
         Self {
@@ -132,9 +134,7 @@ impl Progress {
         }
     }
 
-    /// One job has ended, and has led to `more`.
-    fn advance(&self, more: usize) {
-        self.bar.inc_length(more as u64);
+    fn advance(&self) {
         if self.may_show && self.bar.is_hidden() && self.start.elapsed() > PROGRESS_DELAY {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }

@@ -7,13 +7,14 @@ use crate::job::Cut;
 use crate::session::Session;
 use crate::target::Crossings;
 use blake3::Hash;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 pub struct SliceUnderway<'p> {
     plan: &'p Plan<'p>,
     number: usize,
     own: OnceLock<Timed>,
     pieces: OnceLock<PiecesUnderway>,
+    jobs_left: Mutex<usize>,
 }
 
 struct PiecesUnderway {
@@ -25,7 +26,7 @@ struct PiecesUnderway {
 
 impl<'p> SliceUnderway<'p> {
     pub fn new(plan: &'p Plan, number: usize) -> Self {
-        Self { plan, number, own: OnceLock::new(), pieces: OnceLock::new() }
+        Self { plan, number, own: OnceLock::new(), pieces: OnceLock::new(), jobs_left: Mutex::new(1) }
     }
 
     /// Returns, for each piece that is left to compile, the earlier ones that it must wait for.
@@ -58,6 +59,13 @@ impl<'p> SliceUnderway<'p> {
         let timed = compile::piece(session, self.plan, of)?;
         results[number].get_or_init(|| timed);
         Ok(())
+    }
+
+    /// For a job that has led to `more`. Returns how many are left.
+    pub fn note_end_of_job(&self, more: usize) -> usize {
+        let mut left = self.jobs_left.lock().expect("no holder panics");
+        *left = *left + more - 1;
+        *left
     }
 
     /// Once all its jobs have given a result.

@@ -8,12 +8,17 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// Has glibc grow the heap in large steps, and in huge pages. That spares ptxas most of its page faults.
+const LARGE_HEAP: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432";
+
 #[derive(Clone, Debug, Default)]
 pub struct Tool {
     program: PathBuf,
     args: Vec<OsString>,
     folder: Option<PathBuf>,
     windows_quoting: bool,
+    has_large_heap: bool,
 }
 
 /// Tells one build of a tool from another.
@@ -58,6 +63,11 @@ impl Tool {
         Self { windows_quoting, ..self }
     }
 
+    /// For a tool that runs many times, and allocates much. The user's own tunables win.
+    pub fn with_large_heap(self) -> Self {
+        Self { has_large_heap: std::env::var_os(TUNABLES).is_none(), ..self }
+    }
+
     pub fn program(&self) -> &Path {
         &self.program
     }
@@ -96,7 +106,7 @@ impl Tool {
             if let Some(folder) = &self.folder {
                 command.current_dir(folder);
             }
-            finish(command.args(args))
+            finish(command.args(args).envs(self.has_large_heap.then_some((TUNABLES, LARGE_HEAP))))
         };
         let result = match attempt(&self.args) {
             Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {

@@ -99,7 +99,7 @@ impl Assembler {
     pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], scope: Scope) -> Result<Assembled> {
         let ([input, output], folder) = (self.file_names(), runner.scratch.folder()?);
         folder.write(&input, text)?;
-        let command = self.command(text, scope).in_folder(folder.path());
+        let command = self.command(text, scope).in_folder(folder.path()).with_large_heap();
         let (object, said) = runner.make(&command, &folder.path().join(output), what)?;
         Ok(self.rules.digest(&self.settings, object, said))
     }

@@ -1,0 +1,125 @@
+//! Calls between the pieces of a slice: each kernel covers its callees, and each callee obeys its callers.
+
+use crate::platform::Platform;
+use crate::support::{MAJOR, Sandbox, assert_has, assert_lacks, number_after};
+
+const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
+const CALLS: &str = "$FIXTURES/pieces/calls.cpp";
+const ALL_RIGHT: &str = "ok 12 checks\n";
+/// Each function is then a piece.
+const FINEST: &str = "-Wl,--offlink-piece-size=1";
+
+#[test]
+fn calls_between_pieces_give_right_answers() {
+    for (platform, flags) in GPUS.into_iter().flat_map(|gpu| ["", "-g", "-O0"].map(|flags| (gpu, flags))) {
+        let sandbox = Sandbox::new();
+        sandbox.on(platform, &format!("compile_for {flags} {CALLS}"));
+        sandbox.assert_prints(platform, "peer link_for calls.o 2>log", ALL_RIGHT);
+        for slicing in ["auto", "kernel"] {
+            let link = format!("link_for calls.o {FINEST},--offlink-slice={slicing},--wrapper-verbose 2>log");
+            sandbox.assert_prints(platform, &link, ALL_RIGHT);
+            assert_has(&sandbox.sh("cat log"), &[" pieces\n"]);
+        }
+    }
+}
+
+/// The peer is no control here. For AMD its kernel overruns the stack, and for NVIDIA ptxas refuses the callee's registers.
+#[test]
+fn a_call_through_a_table_has_its_stack_and_obeys_launch_bounds() {
+    for (platform, slicing) in
+        [(Platform::Hip, FINEST), (Platform::Hip, "-Wl,--offlink-slice=none"), (Platform::Cuda, FINEST)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.on(platform, &format!("compile_for -DDEMANDING_TABLE {CALLS}"));
+        sandbox.assert_prints(platform, &format!("link_for calls.o {slicing} 2>log"), ALL_RIGHT);
+    }
+}
+
+/// The emulator is of one processor. For the others, LLVM's own sums for one object are the control.
+#[test]
+fn pieces_get_the_budgets_of_one_object_on_each_generation() {
+    let source = r#"#define APART static __device__ __attribute__((noinline))
+        APART int wide(int at) {
+          volatile int frame[100];
+          asm volatile("" : "={v70}"(frame[1]), "={s60}"(frame[2]));
+        #if defined __gfx908__ || defined __gfx90a__ || defined __gfx942__
+          asm volatile("" : "={a20}"(frame[3]));
+        #endif
+          return frame[at];
+        }
+        APART int aligned(int at) { alignas(256) volatile int frame[8]; frame[at] = at; return wide(frame[1]) + at; }
+        APART int lean(int x) { return x * x + 3; }
+        KERNEL __attribute__((launch_bounds(256))) a(int *p) { *p = aligned(*p) + p[1]; }
+        KERNEL b(int *p) { int kept = p[1]; *p = lean(*p) * kept; }"#;
+    let sandbox = Sandbox::with(&[("k.hip", source)]);
+    for (arch, version) in [("gfx803", 5), ("gfx908", 4), ("gfx90a", 5), ("gfx942", 5), ("gfx1030", 5), ("gfx1201", 5)]
+    {
+        sandbox.sh(&format!("ARCH={arch} hipcc -mcode-object-version={version} k.hip"));
+        let budgets = |options: &str| {
+            let fields = "private_segment(_fixed_size)?|next_free_vgpr|accum_offset|dynamic_stack|[va]gpr_count";
+            sandbox.sh(&format!(
+                "offlink link k.o --arch {arch} {options} -o image
+                llvm-objdump -D -j .rodata --disassemble-symbols=a.kd,b.kd image >text; llvm-readelf --notes image >>text
+                grep -E '({fields}):? ' text | sort"
+            ))
+        };
+        let whole = budgets("--slice none");
+        assert_has(&whole, &["next_free_vgpr", "vgpr_count"]);
+        assert_eq!(budgets("--piece-size 1"), whole, "{arch}");
+    }
+}
+
+#[test]
+fn a_callee_obeys_each_kind_of_launch_bound_and_the_users_limit() {
+    let sandbox = Sandbox::new();
+    for (bounds, option, most) in [
+        ("1024", "", 64),
+        ("640", "", 96),
+        ("512,4", "", 32),
+        ("96,7", "", 80),
+        ("1024", "--ptxas-arg -maxrregcount=40", 40),
+    ] {
+        sandbox.sh(&format!("sed 's/bounds(1024)/bounds({bounds})/' {CALLS} >k.cpp"));
+        sandbox.on(Platform::Cuda, "compile_for k.cpp");
+        sandbox.sh(&format!("offlink link k.o --arch sm_80 --piece-size 1 {option} -o image"));
+        let usage = sandbox.sh("cuobjdump -res-usage image | grep -A1 'Function bounded'");
+        assert!((most - 8..=most).contains(&number_after(&usage, "REG:").unwrap()), "{bounds}: {usage}");
+    }
+}
+
+#[test]
+fn what_cannot_be_shown_safe_stays_in_one_object() {
+    let start = "#define APART static __device__ __attribute__((noinline))
+        KERNEL k(long *p);";
+    for (rest, is_cut) in [
+        ("APART long f(long x) { return x * x; }", true),
+        ("extern __shared__ long cells[]; APART long f(long x) { return cells[x]; }", false),
+        (r#"APART long f(long x) { asm volatile(".set seen, 1"); return x * x; }"#, false),
+        (r#"APART __attribute__((section("own"))) long f(long x) { return x * x; }"#, false),
+        ("KERNEL other(long *) {} APART long f(long x) { return x + (long)&other; }", false),
+    ] {
+        let sandbox = Sandbox::with(&[("k.hip", &format!("{start}\n{rest}\nKERNEL k(long *p) {{ *p = f(*p) + 1; }}"))]);
+        let said = sandbox.sh("hipcc k.hip; offlink link k.o --arch gfx90a --piece-size 1 -v -o image");
+        assert_eq!(said.contains(" pieces\n"), is_cut, "{rest}: {said}");
+    }
+}
+
+#[test]
+fn a_report_is_the_same_as_for_one_object() {
+    for platform in GPUS {
+        let sandbox = Sandbox::new();
+        sandbox.on(platform, &format!("compile_for -gline-tables-only {CALLS}"));
+        let kernels = |options: &str| {
+            sandbox.on(platform, &format!("link_for calls.o {options} -Wl,--offlink-report=r.json -o app"));
+            let report = sandbox.json("cat r.json");
+            let kernels = report["targets"][0]["kernels"].as_array().unwrap().iter();
+            kernels
+                .map(|kernel| ["symbol", "calls", "remarks"].map(|field| kernel[field].to_string()).concat())
+                .collect()
+        };
+        let (cut, whole): (String, String) = (kernels(FINEST), kernels("-Wl,--offlink-piece-size=1000000"));
+        assert_has(&cut, &["two_frames", "NeverInline"]);
+        assert_lacks(&cut, &["_offlink_"]);
+        assert_eq!(cut, whole, "{platform:?}, LLVM {MAJOR}");
+    }
+}
