@@ -178,3 +178,15 @@ fn a_callee_gets_the_thread_number_that_its_spmd_guard_needs() {
         assert_eq!(said.lines().last(), Some("2"));
     }
 }
+
+#[test]
+fn an_unoptimized_kernel_has_the_shared_memory_of_one_runtime() {
+    let sandbox = Sandbox::new();
+    sandbox.on(OpenMpNvidia, "workload --model openmp --files 2 --kernels 3; compile_for -O0 *.cpp");
+    let shared = |slicing: &str| {
+        let link = format!("link_for -O0 *.o -Wl,--offlink-slice={slicing} -o app; offlink extract app -o app.cubin");
+        sandbox
+            .on(OpenMpNvidia, &format!("{link}; cuobjdump -res-usage app.cubin | grep -o 'SHARED:[1-9][0-9]*' | sort"))
+    };
+    assert_eq!(shared("kernel"), shared("none"));
+}

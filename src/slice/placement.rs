@@ -97,9 +97,6 @@ fn pack_kernels(
 
 /// How many of one file's `kernels` a slice holds. It grows in steps, so that an edit rarely changes it.
 fn capacity(costs: &[Cost], kernels: &[Node]) -> u64 {
-    if let Ok(x) = std::env::var("CAP") {
-        return x.parse().unwrap();
-    }
     let (count, cost) = (kernels.len() as u64, kernels.iter().map(|&kernel| costs[kernel].own).sum::<u64>());
     let slices = (cost / WORTHWHILE_SLICE).clamp(FEWEST_SLICES_OF_FILE, MOST_SLICES_OF_FILE);
     1 << (count / slices).max(USUAL_CAPACITY).ilog2()

@@ -71,6 +71,9 @@ struct Surroundings<'a> {
     /// On a GPU, a kernel's registers and stack cover only the functions of its own slice.
     kernels_may_call_late: bool,
     is_linked_further: bool,
+    /// Unoptimized, OpenMP's runtime still calls through pointers. A linker that follows those into each slice would
+    /// give a kernel the shared memory of all the copies of the runtime.
+    counts_runtime_pointers: bool,
 }
 
 pub fn find(graph: &mut Graph, options: &DeviceOptions, late_calls: &HashSet<String>) {
@@ -114,6 +117,7 @@ impl<'a> Surroundings<'a> {
             kernels_may_call_late: program.target.is_gpu()
                 && late_calls.iter().any(|name| program.definition(name).is_some()),
             is_linked_further: options.emit != Emit::Image,
+            counts_runtime_pointers: options.level() == 0 && program.target.profile().linker_follows_pointers,
         }
     }
 
@@ -142,7 +146,10 @@ fn own_tie(graph: &Graph, node: Node, around: &Surroundings) -> Option<Tie> {
         (symbol.kind == Kind::Kernel && around.kernels_may_call_late, Tie::MayCallLate),
         (is_helper && facts.exported && symbol.binding == Binding::Weak && around.is_linked_further, Tie::Replaceable),
         // OpenMP's runtime calls only the regions of the launch that handed them over.
-        (symbol.calls_indirectly && !graph.in_openmp_runtime(node), Tie::IndirectCall),
+        (
+            symbol.calls_indirectly && (around.counts_runtime_pointers || !graph.in_openmp_runtime(node)),
+            Tie::IndirectCall,
+        ),
     ];
     let first = ties.into_iter().find_map(|(holds, tie)| holds.then_some(tie));
     first.filter(|tie| tie.binds_users()).or(symbol.bond.map(Tie::Bond)).or(first)

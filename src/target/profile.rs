@@ -56,6 +56,8 @@ pub struct Profile {
     pub scarce_address_space: Option<u32>,
     /// The linker discards the functions that no kernel reaches, so compiling them is wasted.
     pub linker_drops_unreached_functions: bool,
+    /// The linker gives a kernel that calls a pointer what any function of the image needs whose address is taken.
+    pub linker_follows_pointers: bool,
     /// Only the linker knows all that the driver supplies.
     pub linker_judges_undefined: bool,
 
@@ -101,6 +103,7 @@ impl Profile {
         late_calls: &[],
         scarce_address_space: None,
         linker_drops_unreached_functions: false,
+        linker_follows_pointers: false,
         linker_judges_undefined: false,
         llvm_flags: &[],
         thin_lto_options: &[],

@@ -37,11 +37,9 @@ impl Outline {
         let (values, kernels) = (module.symbols(), kernels.iter().collect::<HashSet<_>>());
         let entries: Vec<Entry> = values.iter().map(|&value| describe(value, rules, &kernels)).collect();
         let references = References::of(module);
-        // The backend itself inlines what is marked so.
-        let binds_its_users =
-            |&used: &usize| entries[used].sort == Sort::Kernel || values[used].is_marked("alwaysinline");
+        let is_kernel = |&used: &usize| entries[used].sort == Sort::Kernel;
         let is_alias_or_ifunc = |value: &Value| !value.is_function() && !value.is_variable();
-        if values.iter().any(is_alias_or_ifunc) || references.uses.iter().flatten().any(binds_its_users) {
+        if values.iter().any(is_alias_or_ifunc) || references.uses.iter().flatten().any(is_kernel) {
             return None;
         }
 

@@ -19,9 +19,12 @@ impl PieceRules for Rules {
             }
             space => space != REGION_ADDRESS_SPACE,
         };
-        let variables = module.symbols().into_iter().filter(|value| value.is_variable() && value.is_used());
+        // The backend itself inlines what is marked so.
+        let binds_its_users =
+            |value: Value| if value.is_variable() { !is_settled(value) } else { value.is_marked("alwaysinline") };
+        let mut used = module.symbols().into_iter().filter(|value| value.is_used());
         // Unoptimized, the device library still calls functions for other processors. The backend deletes those.
-        opt_level > 0 && module.variable(DYNAMIC_LDS_TABLE).is_none() && variables.into_iter().all(is_settled)
+        opt_level > 0 && module.variable(DYNAMIC_LDS_TABLE).is_none() && !used.any(binds_its_users)
     }
 
     fn is_only_an_address(&self, variable: Value) -> bool {

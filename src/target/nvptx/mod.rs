@@ -48,6 +48,7 @@ const PROFILE: Profile = Profile {
     ],
     scarce_address_space: Some(CONSTANT_ADDRESS_SPACE),
     linker_drops_unreached_functions: true,
+    linker_follows_pointers: true,
     linker_judges_undefined: true,
     // Without this, LLVM 19 aborts on a constructor outside OpenMP.
     llvm_flags: &["nvptx-lower-global-ctor-dtor"],
