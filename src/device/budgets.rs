@@ -1,4 +1,5 @@
-//! Gives each kernel what its callees need, where neither the backend nor the linker sees all of them.
+//! Fits the objects of one slice to each other. Above all, each kernel gets what its callees need where neither the
+//! backend nor the linker sees all of them.
 
 use super::{Compiled, Plan};
 use crate::formats;
@@ -25,5 +26,12 @@ pub fn covered_objects(plan: &Plan, slice: &Compiled) -> formats::Result<Vec<Byt
             kernels => target.family().cover_callees(target, &object.code, &kernels).map(Bytes::from),
         }
     };
-    slice.objects.iter().map(cover).collect()
+    let mut objects: Vec<Bytes> = slice.objects.iter().map(cover).collect::<formats::Result<_>>()?;
+    let last_with_code = slice.objects.iter().rposition(|object| !object.footprints.functions.is_empty());
+    if let Some((rules, last)) = target.family().piece_rules().zip(last_with_code) {
+        for object in &mut objects[..last] {
+            *object = rules.without_end_padding(object)?;
+        }
+    }
+    Ok(objects)
 }

@@ -107,6 +107,13 @@ impl<'a> Elf<'a> {
         }
     }
 
+    /// No symbol or relocation may lie past `length`.
+    pub fn truncate(&mut self, name: &str, length: u64) {
+        for section in self.sections.iter_mut().filter(|section| section.name == name) {
+            section.data.to_mut().truncate(length as usize);
+        }
+    }
+
     /// Empties the sections of unlinked device code, and tells the final link to drop them.
     pub fn strip_device_code(&mut self) {
         for at in 0..self.sections.len() {

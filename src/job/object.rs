@@ -4,7 +4,26 @@ use super::{Compiled, Object, Settings, Workshop};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Machine, Module};
 use crate::session::trace;
-use crate::target::{Assembled, Assembler, Crossings, Family, Generated, Scope};
+use crate::target::{self, Assembled, Assembler, Crossings, Family, Generated, Scope};
+
+pub fn with_machine(
+    settings: &Settings,
+    workshop: &Workshop,
+    work: impl FnOnce(&Machine) -> Result<Compiled>,
+) -> Result<Compiled> {
+    // The user's own options and passes may leave anything in a machine.
+    let is_plain = settings.llvm_options.is_empty() && settings.plugins.is_empty();
+    let may_reuse = is_plain && target::family_of(&settings.machine.triple).profile().reuses_machines;
+    let machine = may_reuse.then(|| llvm::take_spare_machine(&settings.machine)).flatten();
+    let machine = machine
+        .map_or_else(|| Machine::new(&settings.machine), Ok)
+        .map_err(|cause| Error::compile(workshop.label, cause))?;
+    let compiled = work(&machine)?;
+    if may_reuse {
+        llvm::keep_spare_machine(&settings.machine, machine);
+    }
+    Ok(compiled)
+}
 
 /// Its code is still text, if the family has an assembler.
 pub fn generate(

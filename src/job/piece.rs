@@ -8,14 +8,16 @@ use crate::target::{self, Scope};
 
 pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], workshop: &Workshop) -> Result<Compiled> {
     workshop.keep("bc", || bitcode.to_vec())?;
-    let compiled = run_llvm(settings, task, bitcode).map_err(|cause| Error::compile(workshop.label, cause))?;
+    let compiled = object::with_machine(settings, workshop, |machine| {
+        run_llvm(settings, task, machine, bitcode).map_err(|cause| Error::compile(workshop.label, cause))
+    })?;
     object::assemble(settings, compiled, Scope { register_limit: task.register_limit, ..Scope::default() }, workshop)
 }
 
-fn run_llvm(settings: &Settings, task: &PieceTask, bitcode: &[u8]) -> llvm::Result<Compiled> {
-    let (context, machine) = (Context::with_remarks(&settings.remarks), Machine::new(&settings.machine)?);
+fn run_llvm(settings: &Settings, task: &PieceTask, machine: &Machine, bitcode: &[u8]) -> llvm::Result<Compiled> {
+    let context = Context::with_remarks(&settings.remarks);
     let family = target::family_of(&settings.machine.triple);
-    let object = object::generate(family, &machine, &mut context.load(bitcode)?, &task.crossings)?;
+    let object = object::generate(family, machine, &mut context.load(bitcode)?, &task.crossings)?;
     let mut remarks = context.take_remarks();
     for remark in &mut remarks {
         remark.function = names::as_it_was(&remark.function).to_owned();

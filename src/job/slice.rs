@@ -9,7 +9,8 @@ use crate::session::{cache, trace};
 use crate::target::{self, Family, Scope};
 
 pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
-    let compiled = run_llvm(settings, task, parts, workshop)?;
+    let run = |machine: &Machine| run_llvm(settings, task, machine, parts, workshop);
+    let compiled = object::with_machine(settings, workshop, run)?;
     if settings.stop_at_bitcode {
         return Ok(compiled);
     }
@@ -21,13 +22,18 @@ pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop:
     )
 }
 
-fn run_llvm(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
+fn run_llvm(
+    settings: &Settings,
+    task: &SliceTask,
+    machine: &Machine,
+    parts: &[&[u8]],
+    workshop: &Workshop,
+) -> Result<Compiled> {
     let family = target::family_of(&settings.machine.triple);
     let failed = |cause| Error::compile(workshop.label, cause);
     let context = Context::with_remarks(&settings.remarks);
-    let machine = Machine::new(&settings.machine).map_err(failed)?;
 
-    let mut module = trace::stage("join parts", || join(task, &context, &machine, parts, workshop)).map_err(failed)?;
+    let mut module = trace::stage("join parts", || join(task, &context, machine, parts, workshop)).map_err(failed)?;
     bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
@@ -42,8 +48,8 @@ fn run_llvm(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop: &W
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
     let (objects, cut) = match cut(settings, task, family, &mut module) {
-        Some(cut) => family.abandon(&machine, &mut module).map(|()| (Vec::new(), Some(cut))),
-        None => generate(settings, family, &machine, &mut module).map(|object| (vec![object], None)),
+        Some(cut) => family.abandon(machine, &mut module).map(|()| (Vec::new(), Some(cut))),
+        None => generate(settings, family, machine, &mut module).map(|object| (vec![object], None)),
     }
     .map_err(failed)?;
     let (warnings, remarks) = (context.take_warnings(), context.take_remarks());

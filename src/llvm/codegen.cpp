@@ -162,6 +162,14 @@ void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
   reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
 }
 
+// Code generation copies each function's floating-point attributes to the machine, where the optimizer reads them too.
+void OfflinkResetOptions(LLVMTargetMachineRef machine) {
+  LLVMContext context;
+  std::unique_ptr<Function> plain(
+      Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::ExternalLinkage, 0));
+  reinterpret_cast<TargetMachine *>(machine)->resetTargetOptions(*plain);
+}
+
 // Generates code as the C API does, but no later machine function gets the address of one of this module's.
 bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
   auto *machine = reinterpret_cast<CodeGenMachine *>(handle);

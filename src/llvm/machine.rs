@@ -9,9 +9,10 @@ use inkwell::passes::PassBuilderOptions;
 pub use inkwell::targets::FileType;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct MachineSpec {
     pub triple: String,
     pub processor: String,
@@ -22,6 +23,8 @@ pub struct MachineSpec {
 pub struct Machine {
     inner: TargetMachine,
     opt_level: u8,
+    /// The writer of objects keeps the addresses of what `llvm.used` names, and would take them for a later module's.
+    remembers_a_module: Cell<bool>,
 }
 
 impl Machine {
@@ -50,7 +53,14 @@ impl Machine {
         // The C API's default is `.ctors`, which lld links and nothing runs.
         // SAFETY: the machine is live.
         unsafe { shim::OfflinkUseInitArray(inner.as_mut_ptr()) };
-        Ok(Self { inner, opt_level: spec.opt_level })
+        Ok(Self { inner, opt_level: spec.opt_level, remembers_a_module: Cell::new(false) })
+    }
+
+    /// Undoes what the attributes of functions have done to its options. `false` if that does not make it as new.
+    pub(super) fn forget_modules(&self) -> bool {
+        // SAFETY: the machine is live, and no pass is running.
+        unsafe { shim::OfflinkResetOptions(self.inner.as_mut_ptr()) };
+        !self.remembers_a_module.get()
     }
 
     /// Asked of a machine for the default processor, since making one for an unknown name prints a warning.
@@ -135,6 +145,7 @@ impl Machine {
         let ran = unsafe {
             shim::OfflinkEmitObserved(machine, module.raw(), callees.as_ptr(), callees.len(), code.as_sink(), sink)
         };
+        self.remembers_a_module.update(|before| before || module.variable("llvm.used").is_some());
         module.context.check()?;
         if ran { Ok((code.0, functions)) } else { Err(Error::FileType) }
     }

@@ -20,6 +20,7 @@ mod module;
 mod process;
 mod remark;
 mod shim;
+mod spare_machine;
 mod symbol_mut;
 mod types;
 mod users;
@@ -41,6 +42,7 @@ pub use process::{
     options_print, producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;
+pub use spare_machine::{keep_spare_machine, take_spare_machine};
 pub use symbol_mut::SymbolMut;
 pub use sys::{LLVMCallConv as CallingConvention, LLVMOpcode as Opcode};
 pub use types::{Shape, Type, Types};

@@ -145,6 +145,7 @@ unsafe extern "C" {
     ) -> LLVMValueRef;
     pub fn OfflinkHasAddressTaken(function: LLVMValueRef) -> bool;
     pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
+    pub fn OfflinkResetOptions(machine: LLVMTargetMachineRef);
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
     pub fn OfflinkEmitAtNewAddresses(
         machine: LLVMTargetMachineRef,

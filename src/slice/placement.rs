@@ -19,9 +19,9 @@ use std::collections::HashMap;
 const USUAL_CAPACITY: u64 = 4;
 /// A kernel counts once more for each of these that it costs. Coarse, so that an edit rarely moves a boundary.
 const INSTRUCTIONS_PER_KERNEL: u64 = 8192;
-/// A file with very many small kernels gets slices of about this cost, but no fewer than the next.
-const WORTHWHILE_SLICE: u64 = 1024;
-const FEWEST_SLICES_OF_FILE: u64 = 8;
+/// A program with very many kernels gets larger slices: of up to this cost, while it keeps so many slices.
+const COST_OF_FULL_SLICE: u64 = 4096;
+const SLICES_OF_LARGE_PROGRAM: u64 = 24;
 /// Each slice reads the symbols of its whole file, so more would make the link quadratic in a file's kernels.
 const MOST_SLICES_OF_FILE: u64 = 64;
 
@@ -79,7 +79,7 @@ fn pack_kernels(
 
     let (mut slice_of_group, mut slice) = (HashMap::from([(ANCHOR_GROUP, ANCHOR)]), DATA);
     for of_one_file in kernels.chunk_by(|&a, &b| graph.id(a).unit == graph.id(b).unit) {
-        let capacity = if mode == SliceMode::Kernel { 0 } else { capacity(costs, of_one_file) };
+        let capacity = if mode == SliceMode::Kernel { 0 } else { capacity(graph, costs, of_one_file, kernels.len()) };
         let mut room = 0;
         for &kernel in of_one_file {
             let group = groups.find(kernel);
@@ -96,10 +96,11 @@ fn pack_kernels(
 }
 
 /// How many of one file's `kernels` a slice holds. It grows in steps, so that an edit rarely changes it.
-fn capacity(costs: &[Cost], kernels: &[Node]) -> u64 {
+fn capacity(graph: &Graph, costs: &[Cost], kernels: &[Node], in_program: usize) -> u64 {
     let (count, cost) = (kernels.len() as u64, kernels.iter().map(|&kernel| costs[kernel].own).sum::<u64>());
-    let slices = (cost / WORTHWHILE_SLICE).clamp(FEWEST_SLICES_OF_FILE, MOST_SLICES_OF_FILE);
-    1 << (count / slices).max(USUAL_CAPACITY).ilog2()
+    let when_full = (COST_OF_FULL_SLICE * count / cost.max(1)).min(in_program as u64 / SLICES_OF_LARGE_PROGRAM);
+    let worthwhile = if graph.unit(kernels[0]).summary.is_openmp { 0 } else { when_full };
+    1 << worthwhile.max(count / MOST_SLICES_OF_FILE).max(USUAL_CAPACITY).ilog2()
 }
 
 /// For each node that `homes` lead to, the one slice that uses it, or the data slice if several do.

@@ -1,11 +1,16 @@
 //! What a family says about cutting an optimized module into pieces, whose code is generated apart.
 
+use crate::formats;
 use crate::llvm::{Module, RegisterMask, Value};
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The defaults suit a family whose linker sees to all that a call between objects needs.
 pub trait PieceRules: Sync {
+    /// The instructions of a piece whose fixed cost is about a tenth of its time.
+    fn usual_size(&self) -> u64;
+
     /// Whether the backend makes right code of the pieces of `module`.
     fn allow(&self, _module: &Module, _opt_level: u8) -> bool {
         true
@@ -19,6 +24,11 @@ pub trait PieceRules: Sync {
     /// Whether a caller gets better code if it is known which registers its callees use.
     fn callers_wait_for_callees(&self) -> bool {
         false
+    }
+
+    /// `object`, without what it needs only if no other code follows it in the image.
+    fn without_end_padding(&self, object: &Bytes) -> formats::Result<Bytes> {
+        Ok(object.clone())
     }
 
     /// The kernels whose launch bounds limit the registers of their callees, unless the callees say so themselves.

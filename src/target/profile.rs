@@ -61,6 +61,10 @@ pub struct Profile {
     /// Only the linker knows all that the driver supplies.
     pub linker_judges_undefined: bool,
 
+    // Generating code
+    /// Its backend is slow to set up, and counts nothing from one module to the next.
+    pub reuses_machines: bool,
+
     // Options
     /// LLVM flags that every link sets.
     pub llvm_flags: &'static [&'static str],
@@ -105,6 +109,7 @@ impl Profile {
         linker_drops_unreached_functions: false,
         linker_follows_pointers: false,
         linker_judges_undefined: false,
+        reuses_machines: false,
         llvm_flags: &[],
         thin_lto_options: &[],
         linker_options_with_value: &[],

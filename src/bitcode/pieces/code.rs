@@ -7,12 +7,10 @@ use super::outline::{Outline, Sort};
 use crate::graphs;
 use crate::symbols::INSTRUCTIONS_PER_FUNCTION;
 
-/// About a tenth of a second of code generation, of which a piece's fixed cost is about a tenth.
-const USUAL_PIECE_SIZE: u64 = 2048;
 /// Each piece reads the symbols of the whole slice, so a large slice gets larger pieces rather than more than about these.
 const MOST_PIECES: u64 = 64;
 /// A smaller slice is soon compiled, and most links have others to keep the threads busy.
-const FEWEST_PIECES: u64 = 4;
+const SMALLEST_SLICE: u64 = 8192;
 
 /// Functions that call one another, or one function alone.
 struct Cycle {
@@ -32,10 +30,12 @@ pub struct Group {
 }
 
 /// The most that a piece of a slice should weigh. `None` if a slice with functions of these sizes is not worth cutting.
-pub fn piece_size(sizes: impl Iterator<Item = u64>) -> Option<u64> {
-    let total: u64 = sizes.map(|instructions| instructions + INSTRUCTIONS_PER_FUNCTION).sum();
+pub fn piece_size(sizes: impl Iterator<Item = u64>, usual: u64) -> Option<u64> {
+    let weights: Vec<u64> = sizes.map(|instructions| instructions + INSTRUCTIONS_PER_FUNCTION).collect();
+    let total: u64 = weights.iter().sum();
+    let is_worth_it = total >= SMALLEST_SLICE && weights.iter().all(|&weight| weight <= total / 2);
     // In steps, so that an edit seldom changes it.
-    (total >= FEWEST_PIECES * USUAL_PIECE_SIZE).then(|| (total / MOST_PIECES).next_power_of_two().max(USUAL_PIECE_SIZE))
+    is_worth_it.then(|| (total / MOST_PIECES).next_power_of_two().max(usual))
 }
 
 /// Where callers wait for callees, no group calls a later one.

@@ -51,8 +51,10 @@ pub fn cut(
     let rules = family.piece_rules()?;
     let functions = module.symbols().into_iter().filter(|value| value.is_function() && !value.is_declaration());
     let sizes = functions.map(|function: Value| function.instructions().len() as u64);
-    let piece_size =
-        cutting.piece_size.or_else(|| code::piece_size(sizes)).filter(|_| rules.allow(module, opt_level))?;
+    let piece_size = cutting
+        .piece_size
+        .or_else(|| code::piece_size(sizes, rules.usual_size()))
+        .filter(|_| rules.allow(module, opt_level))?;
     let outline = Outline::of(module, rules, kernels)?;
     let groups = Some(code::divide(&outline, piece_size)).filter(|groups| groups.len() > 1)?;
 

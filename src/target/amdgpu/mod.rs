@@ -44,6 +44,7 @@ const PROFILE: Profile = Profile {
     kernels_keep_their_processor: true,
     // With AddressSanitizer, the backend moves group-shared variables to memory that it gets from these.
     late_calls: &["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"],
+    reuses_machines: true,
     thin_lto_options: &["amdgpu-internalize-symbols"],
     elf_machine: Some(object::elf::EM_AMDGPU),
     native_model: Some(Model::Hip),

@@ -1,9 +1,13 @@
 //! When the functions of an AMDGPU module may be compiled apart.
 
+use crate::formats::elf_edit::Elf;
+use crate::formats::{self, device_elf};
 use crate::llvm::{Module, Value};
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::PieceRules;
+use bytes::Bytes;
 
+const CODE_SECTION: &str = ".text";
 /// GDS. The backend inlines each function that uses it into its kernels.
 const REGION_ADDRESS_SPACE: u32 = 2;
 /// By this a function finds the dynamic LDS of whichever kernel called it.
@@ -12,6 +16,10 @@ const DYNAMIC_LDS_TABLE: &str = "llvm.amdgcn.dynlds.offset.table";
 pub struct Rules;
 
 impl PieceRules for Rules {
+    fn usual_size(&self) -> u64 {
+        1024
+    }
+
     fn allow(&self, module: &Module, opt_level: u8) -> bool {
         let is_settled = |variable: Value| match variable.address_space() {
             GROUP_SHARED_ADDRESS_SPACE => {
@@ -33,6 +41,15 @@ impl PieceRules for Rules {
 
     fn callers_wait_for_callees(&self) -> bool {
         true
+    }
+
+    /// The hardware fetches up to a kilobyte past the last instruction, so LLVM ends each object with as much.
+    fn without_end_padding(&self, object: &Bytes) -> formats::Result<Bytes> {
+        let mut elf = Elf::read(object)?;
+        if let Some(length) = device_elf::end_of_symbols_in(object, CODE_SECTION)? {
+            elf.truncate(CODE_SECTION, length);
+        }
+        Ok(elf.write().into())
     }
 }
 

@@ -20,6 +20,10 @@ const FEWEST_REGISTERS: u64 = 24;
 pub struct Rules;
 
 impl PieceRules for Rules {
+    fn usual_size(&self) -> u64 {
+        2048
+    }
+
     fn register_limits<'m>(&self, module: &'m Module) -> Vec<(Value<'m>, u32)> {
         let annotations = annotations(module);
         let limit_of = |kernel: Value<'m>| {
