@@ -119,11 +119,3 @@ pub fn contents(bytes: &[u8]) -> Result<HashMap<&str, Content<'_>>> {
     });
     Ok(found.collect())
 }
-
-/// Where the last symbol ends in a section of a relocatable file.
-pub fn end_of_symbols_in(bytes: &[u8], section: &str) -> Result<Option<u64>> {
-    let file = parse(bytes)?;
-    let Some(section) = file.section_by_name(section) else { return Ok(None) };
-    let own = file.symbols().filter(|symbol| symbol.section_index() == Some(section.index()));
-    Ok(own.map(|symbol| symbol.address() + symbol.size()).max())
-}

@@ -107,10 +107,13 @@ impl<'a> Elf<'a> {
         }
     }
 
-    /// No symbol or relocation may lie past `length`.
-    pub fn truncate(&mut self, name: &str, length: u64) {
-        for section in self.sections.iter_mut().filter(|section| section.name == name) {
-            section.data.to_mut().truncate(length as usize);
+    /// Takes the last words off a section, for as long as they are padding.
+    pub fn trim_end(&mut self, name: &str, is_padding: impl Fn(u32) -> bool) {
+        for data in self.sections.iter_mut().filter(|section| section.name == name).map(|section| section.data.to_mut())
+        {
+            while data.last_chunk().is_some_and(|&word| is_padding(u32::from_le_bytes(word))) {
+                data.truncate(data.len() - size_of::<u32>());
+            }
         }
     }
 

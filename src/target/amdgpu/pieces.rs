@@ -1,13 +1,15 @@
 //! When the functions of an AMDGPU module may be compiled apart.
 
+use crate::formats;
 use crate::formats::elf_edit::Elf;
-use crate::formats::{self, device_elf};
 use crate::llvm::{Module, Value};
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::PieceRules;
 use bytes::Bytes;
 
 const CODE_SECTION: &str = ".text";
+/// `s_nop 0` and `s_code_end`.
+const PADDING: [u32; 2] = [0xBF80_0000, 0xBF9F_0000];
 /// GDS. The backend inlines each function that uses it into its kernels.
 const REGION_ADDRESS_SPACE: u32 = 2;
 /// By this a function finds the dynamic LDS of whichever kernel called it.
@@ -46,9 +48,8 @@ impl PieceRules for Rules {
     /// The hardware fetches up to a kilobyte past the last instruction, so LLVM ends each object with as much.
     fn without_end_padding(&self, object: &Bytes) -> formats::Result<Bytes> {
         let mut elf = Elf::read(object)?;
-        if let Some(length) = device_elf::end_of_symbols_in(object, CODE_SECTION)? {
-            elf.truncate(CODE_SECTION, length);
-        }
+        // Symbols would not do, since a private function has none. Code that is reached never ends in one of these.
+        elf.trim_end(CODE_SECTION, |word| PADDING.contains(&word));
         Ok(elf.write().into())
     }
 }
