@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum SliceMode {
-    /// A few kernels of one source file in each slice
+    /// A few kernels of one source file in each slice, or all that share a library
     #[default]
     Auto,
     /// As fine as is correct
