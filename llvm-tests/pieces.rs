@@ -66,6 +66,7 @@ fn pieces_get_the_budgets_of_one_object_on_each_generation() {
         let whole = budgets("--slice none");
         assert_has(&whole, &["next_free_vgpr", "vgpr_count"]);
         assert_eq!(budgets("--piece-size 1"), whole, "{arch}");
+        assert_has(&sandbox.sh("llvm-nm image"), &["_offlink_"]);
     }
 }
 
@@ -93,13 +94,18 @@ fn what_cannot_be_shown_safe_stays_in_one_object() {
         KERNEL k(long *p);";
     for (rest, is_cut) in [
         ("APART long f(long x) { return x * x; }", true),
+        (
+            "struct V { __device__ virtual long g() { return 1; } }; __device__ V v, *to = &v; APART long f(long) { return to->g(); }",
+            true,
+        ),
         ("extern __shared__ long cells[]; APART long f(long x) { return cells[x]; }", false),
         (r#"APART long f(long x) { asm volatile(".set seen, 1"); return x * x; }"#, false),
         (r#"APART __attribute__((section("own"))) long f(long x) { return x * x; }"#, false),
+        (r#"APART __attribute__((target("gfx10-insts"))) long f(long x) { return x * x; }"#, false),
         ("KERNEL other(long *) {} APART long f(long x) { return x + (long)&other; }", false),
     ] {
         let sandbox = Sandbox::with(&[("k.hip", &format!("{start}\n{rest}\nKERNEL k(long *p) {{ *p = f(*p) + 1; }}"))]);
-        let said = sandbox.sh("hipcc k.hip; offlink link k.o --arch gfx90a --piece-size 1 -v -o image");
+        let said = sandbox.sh("hipcc -foffload-lto k.hip; offlink link k.o --arch gfx90a --piece-size 1 -v -o image");
         assert_eq!(said.contains(" pieces\n"), is_cut, "{rest}: {said}");
     }
 }
@@ -121,5 +127,20 @@ fn a_report_is_the_same_as_for_one_object() {
         assert_has(&cut, &["two_frames", "NeverInline"]);
         assert_lacks(&cut, &["_offlink_"]);
         assert_eq!(cut, whole, "{platform:?}, LLVM {MAJOR}");
+    }
+}
+
+/// Unoptimized callers keep the library's functions for other processors, and functions with no name.
+#[test]
+fn the_device_library_links_when_it_is_hardly_optimized() {
+    let source = "DEVICE int __ockl_wfred_add_i32(int); KERNEL k(long *p) { *p = __ockl_wfred_add_i32(*p); }";
+    let sandbox = Sandbox::with(&[("k.hip", source)]);
+    sandbox.sh(
+        "clang++ -O0 -nogpuinc -fgpu-rdc --offload-new-driver -include $FIXTURES/runtime/gpu.h --offload-arch=gfx90a \
+        --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -c k.hip",
+    );
+    for options in ["-O1", "-O1 --piece-size 1", "-O0 --piece-size 1"] {
+        sandbox.sh(&format!("offlink link k.o --arch gfx90a {options} -o image"));
+        assert_eq!(sandbox.kernels("image"), ["gfx90a: k"]);
     }
 }

@@ -11,8 +11,10 @@ use std::collections::BTreeMap;
 pub fn summarize(bytes: &[u8]) -> Result<Summary> {
     let family = target::family_of_elf(bytes);
     let mut symbols = family.find_kernels(device_elf::global_symbols(bytes)?);
+    // A GPU's image says which are kernels. There, a function that was outlined from one may be global too.
+    let goes_by_name = family.profile().kernel_convention.is_none();
     for symbol in &mut symbols {
-        if symbol.kind == Kind::Function && openmp::is_kernel_name(&symbol.name) {
+        if goes_by_name && symbol.kind == Kind::Function && openmp::is_kernel_name(&symbol.name) {
             symbol.kind = Kind::Kernel;
         }
     }

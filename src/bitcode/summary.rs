@@ -194,7 +194,8 @@ fn note_call(instruction: Value, caller: &mut Symbol, triple: &str) {
     } else if callee.without_casts().is_global() {
         let name = callee.name();
         caller.calls_indirectly |= openmp::hands_over_unknown_callback(instruction, &name);
-        caller.bond = caller.bond.or_else(|| bond_of_calling(&name));
+        // A type test asks the least, so it hides no other bond.
+        caller.bond = caller.bond.into_iter().chain(bond_of_calling(&name)).min_by_key(|&bond| bond == Bond::TypeTest);
     } else {
         caller.calls_indirectly = true;
     }

@@ -17,13 +17,13 @@ pub fn needs_of_kernels(slice: &Compiled) -> BTreeMap<&str, Needs> {
 pub fn covered_objects(plan: &Plan, slice: &Compiled) -> formats::Result<Vec<Bytes>> {
     let (target, needs, is_cut) = (&plan.link.target, needs_of_kernels(slice), slice.objects.len() > 1);
     let cover = |object: &Object| {
-        let unseen_calls = object.footprints.functions.iter().filter_map(|(name, function)| {
+        let callers = object.footprints.functions.iter().filter_map(|(name, function)| {
             let (&kernel, &needs) = needs.get_key_value(name.as_str())?;
-            (needs.calls_indirectly || is_cut && !function.callees.is_empty()).then_some((kernel, needs))
+            (needs.calls_indirectly || !function.callees.is_empty()).then_some((kernel, needs))
         });
-        match unseen_calls.collect::<BTreeMap<_, _>>() {
+        match callers.collect::<BTreeMap<_, _>>() {
             kernels if kernels.is_empty() => Ok(object.code.clone()),
-            kernels => target.family().cover_callees(target, &object.code, &kernels).map(Bytes::from),
+            kernels => target.family().cover_callees(target, &object.code, &kernels, is_cut).map(Bytes::from),
         }
     };
     let mut objects: Vec<Bytes> = slice.objects.iter().map(cover).collect::<formats::Result<_>>()?;

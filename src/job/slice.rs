@@ -47,7 +47,7 @@ fn run_llvm(
     workshop.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
-    let (objects, cut) = match cut(settings, task, family, &mut module) {
+    let (objects, cut) = match cut(task, family, machine, &mut module) {
         Some(cut) => family.abandon(machine, &mut module).map(|()| (Vec::new(), Some(cut))),
         None => generate(settings, family, machine, &mut module).map(|object| (vec![object], None)),
     }
@@ -80,10 +80,10 @@ fn join<'c>(
     Ok(module)
 }
 
-fn cut(settings: &Settings, task: &SliceTask, family: &dyn Family, module: &mut Module) -> Option<Cut> {
+fn cut(task: &SliceTask, family: &dyn Family, machine: &Machine, module: &mut Module) -> Option<Cut> {
     let cutting = task.cutting.as_ref()?;
     trace::stage("cut into pieces", || {
-        let pieces = pieces::cut(module, family, cutting, &task.kernels, settings.machine.opt_level)?;
+        let pieces = pieces::cut(module, family, cutting, &task.kernels, machine)?;
         Some(Cut { bitcode: module.to_bare_bitcode().into(), pieces })
     })
 }

@@ -198,6 +198,10 @@ bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module
   return true;
 }
 
+bool OfflinkHasFeature(LLVMTargetMachineRef machine, const Text *feature) {
+  return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->checkFeatures(feature->ref());
+}
+
 bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
   return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
 }

@@ -69,6 +69,12 @@ impl Machine {
         unsafe { shim::OfflinkKnowsProcessor(self.inner.as_mut_ptr(), &Text::new(name)) }
     }
 
+    /// `feature` starts with `+`.
+    pub fn has_feature(&self, feature: &str) -> bool {
+        // SAFETY: the machine and the text live through the call.
+        unsafe { shim::OfflinkHasFeature(self.inner.as_mut_ptr(), &Text::new(feature)) }
+    }
+
     pub fn knows_pass(&self, name: &str) -> bool {
         let _plugins = process::PLUGINS.lock().expect("no holder panics");
         // SAFETY: the machine and the text live through the call, and the plugins' lock is held.

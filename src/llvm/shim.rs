@@ -162,6 +162,7 @@ unsafe extern "C" {
         sink: *mut c_void,
     ) -> bool;
     pub fn OfflinkLibraryFunctions(triple: &Text, optimizer: bool, out: *mut c_void);
+    pub fn OfflinkHasFeature(machine: LLVMTargetMachineRef, feature: &Text) -> bool;
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkWriteRemarkYaml(remark: &Diagnostic, out: *mut c_void);
     pub fn OfflinkLoadPlugin(path: &Text, message: *mut c_void) -> bool;

@@ -49,7 +49,7 @@ impl Tie {
 
     /// Whether its slice may still be cut into pieces, as its code is generated.
     pub fn allows_pieces(self) -> bool {
-        matches!(self, Self::IndirectCall | Self::AddressTaken)
+        matches!(self, Self::IndirectCall | Self::AddressTaken | Self::Bond(Bond::TypeTest))
     }
 
     /// Whether the users of a variable with this tie must be beside it. Otherwise they refer to it from their slices.
@@ -152,7 +152,10 @@ fn own_tie(graph: &Graph, node: Node, around: &Surroundings) -> Option<Tie> {
         ),
     ];
     let first = ties.into_iter().find_map(|(holds, tie)| holds.then_some(tie));
-    first.filter(|tie| tie.binds_users()).or(symbol.bond.map(Tie::Bond)).or(first)
+    [first.filter(|tie| tie.binds_users()), symbol.bond.map(Tie::Bond), first]
+        .into_iter()
+        .flatten()
+        .min_by_key(|tie| tie.allows_pieces())
 }
 
 fn ties_by_references(graph: &Graph, node: Node) -> impl Iterator<Item = Tie> {

@@ -130,6 +130,7 @@ pub trait Family: Sync {
         _target: &Target,
         object: &[u8],
         _kernels: &BTreeMap<&str, Needs>,
+        _is_piece: bool,
     ) -> formats::Result<Vec<u8>> {
         Ok(object.to_vec())
     }

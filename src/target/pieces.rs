@@ -1,7 +1,7 @@
 //! What a family says about cutting an optimized module into pieces, whose code is generated apart.
 
 use crate::formats;
-use crate::llvm::{Module, RegisterMask, Value};
+use crate::llvm::{Machine, Module, RegisterMask, Value};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ pub trait PieceRules: Sync {
     fn usual_size(&self) -> u64;
 
     /// Whether the backend makes right code of the pieces of `module`.
-    fn allow(&self, _module: &Module, _opt_level: u8) -> bool {
+    fn allow(&self, _machine: &Machine, _module: &Module) -> bool {
         true
     }
 

@@ -11,7 +11,7 @@ mod code;
 mod outline;
 
 use super::part::Selection;
-use crate::llvm::{Linkage, Module, Value, Visibility};
+use crate::llvm::{Linkage, Machine, Module, Value, Visibility};
 use crate::names;
 use crate::target::Family;
 use outline::{Outline, Sort};
@@ -46,7 +46,7 @@ pub fn cut(
     family: &dyn Family,
     cutting: &Cutting,
     kernels: &[String],
-    opt_level: u8,
+    machine: &Machine,
 ) -> Option<Vec<Piece>> {
     let rules = family.piece_rules()?;
     let functions = module.symbols().into_iter().filter(|value| value.is_function() && !value.is_declaration());
@@ -54,7 +54,7 @@ pub fn cut(
     let piece_size = cutting
         .piece_size
         .or_else(|| code::piece_size(sizes, rules.usual_size()))
-        .filter(|_| rules.allow(module, opt_level))?;
+        .filter(|_| rules.allow(machine, module))?;
     let outline = Outline::of(module, rules, kernels)?;
     let groups = Some(code::divide(&outline, piece_size)).filter(|groups| groups.len() > 1)?;
 

@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 
 /// HIP gives no more than this to a kernel that says that its stack has no known size.
 const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
+/// What LLVM adds where a code object cannot say that.
+const RESERVE_FOR_RECURSION: u64 = 16 << 10;
 
 /// Whether a kernel must say that its stack has no known size. As in LLVM, a call through a pointer is reason enough,
 /// unless that would cost it a part of the stack that it is known to need.
@@ -21,10 +23,15 @@ pub fn has_dynamic_stack(needs: &Needs) -> bool {
     needs.stack_unbounded || needs.calls_indirectly && needs.stack_bytes <= LARGEST_DYNAMIC_STACK
 }
 
-pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>) -> Result<Vec<u8>> {
+pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>, is_piece: bool) -> Result<Vec<u8>> {
     let (mut elf, contents) = (Elf::read(object)?, device_elf::contents(object)?);
     let note = code_object::with_budgets(object, |kernel, stated| {
-        let Some(needs) = kernels.get(kernel) else { return Ok(stated) };
+        // Even within one object, LLVM 19 may leave a callee out and call the stack unknown.
+        let is_short = |needs: &Needs| !needs.stack_unbounded && stated.stack_bytes < needs.stack_bytes;
+        let Some(needs) = kernels.get(kernel).filter(|needs| is_piece || needs.calls_indirectly || is_short(needs))
+        else {
+            return Ok(stated);
+        };
         let missing = || FormatError::NoDescriptor(kernel.to_owned());
         let content = contents.get(format!("{kernel}{DESCRIPTOR_SUFFIX}").as_str()).ok_or_else(missing)?;
         let described = Descriptor::read(content.bytes, processor).ok_or_else(missing)?;
@@ -47,11 +54,16 @@ fn raise(processor: &str, stated: Budget, described: &Descriptor, needs: &Needs)
     };
     // For a call to another object LLVM can only guess, and with code objects before version 5 it guesses high.
     let is_stack_known = !needs.stack_unbounded && !needs.calls_indirectly;
+    let reserve = if needs.stack_unbounded && stated.dynamic_stack.is_none() { RESERVE_FOR_RECURSION } else { 0 };
     let budget = Budget {
         all_vector_registers: stated.all_vector_registers.max(all_vector_registers),
         accumulation_registers,
         scalar_registers: stated.scalar_registers.max(needs.scalar_registers + special_scalar_registers(processor)),
-        stack_bytes: if is_stack_known { needs.stack_bytes } else { stated.stack_bytes.max(needs.stack_bytes) },
+        stack_bytes: if is_stack_known {
+            needs.stack_bytes
+        } else {
+            stated.stack_bytes.max(needs.stack_bytes + reserve)
+        },
         dynamic_stack: stated.dynamic_stack.map(|_| has_dynamic_stack(needs)),
     };
     (budget, accumulation_start)

@@ -115,8 +115,9 @@ impl Family for Amdgpu {
         target: &Target,
         object: &[u8],
         kernels: &BTreeMap<&str, Needs>,
+        is_piece: bool,
     ) -> formats::Result<Vec<u8>> {
-        cover::callees(target.processor(), object, kernels)
+        cover::callees(target.processor(), object, kernels, is_piece)
     }
 
     fn linker(&self, tools: &Tools, _link: &ImageLink) -> Result<Linker> {

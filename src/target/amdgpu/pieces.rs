@@ -2,14 +2,17 @@
 
 use crate::formats;
 use crate::formats::elf_edit::Elf;
-use crate::llvm::{Module, Value};
+use crate::llvm::{Machine, Module, Value};
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::PieceRules;
 use bytes::Bytes;
+use std::collections::HashSet;
 
 const CODE_SECTION: &str = ".text";
 /// `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 2] = [0xBF80_0000, 0xBF9F_0000];
+const JUDGED_FEATURES: [&str; 7] =
+    ["+dpp", "+16-bit-insts", "+extended-image-insts", "+s-memrealtime", "+s-memtime-inst", "+gws", "+wavefrontsize32"];
 /// GDS. The backend inlines each function that uses it into its kernels.
 const REGION_ADDRESS_SPACE: u32 = 2;
 /// By this a function finds the dynamic LDS of whichever kernel called it.
@@ -22,7 +25,7 @@ impl PieceRules for Rules {
         1024
     }
 
-    fn allow(&self, module: &Module, opt_level: u8) -> bool {
+    fn allow(&self, machine: &Machine, module: &Module) -> bool {
         let is_settled = |variable: Value| match variable.address_space() {
             GROUP_SHARED_ADDRESS_SPACE => {
                 lds_address(variable).is_some() || is_dynamic_lds_of_kernels(module, variable)
@@ -33,8 +36,9 @@ impl PieceRules for Rules {
         let binds_its_users =
             |value: Value| if value.is_variable() { !is_settled(value) } else { value.is_marked("alwaysinline") };
         let mut used = module.symbols().into_iter().filter(|value| value.is_used());
-        // Unoptimized, the device library still calls functions for other processors. The backend deletes those.
-        opt_level > 0 && module.variable(DYNAMIC_LDS_TABLE).is_none() && !used.any(binds_its_users)
+        module.variable(DYNAMIC_LDS_TABLE).is_none()
+            && !used.any(binds_its_users)
+            && keeps_all_functions(machine, module)
     }
 
     fn is_only_an_address(&self, variable: Value) -> bool {
@@ -63,4 +67,17 @@ pub fn lds_address(variable: Value) -> Option<u64> {
 fn is_dynamic_lds_of_kernels(module: &Module, variable: Value) -> bool {
     let is_kernel = |holder: Value| holder.has_convention(super::KERNEL_CONVENTION);
     module.size_of(variable) == 0 && variable.holders().into_iter().all(is_kernel)
+}
+
+/// The backend deletes a function that asks for instructions which the processor lacks, and makes its callers call
+/// null. It cannot reach the callers in another object. Device libraries have such functions, behind a test.
+fn keeps_all_functions(machine: &Machine, module: &Module) -> bool {
+    let lists: HashSet<String> =
+        module.symbols().into_iter().filter_map(|value| value.attribute("target-features")).collect();
+    let is_judged = |feature: &&str| {
+        let is_a_generation =
+            (feature.starts_with("+gfx") || feature.starts_with("+dot")) && feature.ends_with("-insts");
+        is_a_generation || JUDGED_FEATURES.contains(feature)
+    };
+    lists.iter().flat_map(|list| list.split(',')).filter(is_judged).all(|feature| machine.has_feature(feature))
 }
