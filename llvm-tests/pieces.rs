@@ -26,11 +26,16 @@ fn calls_between_pieces_give_right_answers() {
 /// The peer is no control here. For AMD its kernel overruns the stack, and for NVIDIA ptxas refuses the callee's registers.
 #[test]
 fn a_call_through_a_table_has_its_stack_and_obeys_launch_bounds() {
-    for (platform, slicing) in
-        [(Platform::Hip, FINEST), (Platform::Hip, "-Wl,--offlink-slice=none"), (Platform::Cuda, FINEST)]
-    {
+    let whole = "-Wl,--offlink-slice=none";
+    let links = [
+        (Platform::Hip, "", FINEST),
+        (Platform::Hip, "", whole),
+        (Platform::Hip, "-O0", whole),
+        (Platform::Cuda, "", FINEST),
+    ];
+    for (platform, level, slicing) in links {
         let sandbox = Sandbox::new();
-        sandbox.on(platform, &format!("compile_for -DDEMANDING_TABLE {CALLS}"));
+        sandbox.on(platform, &format!("compile_for {level} -DDEMANDING_TABLE {CALLS}"));
         sandbox.assert_prints(platform, &format!("link_for calls.o {slicing} 2>log"), ALL_RIGHT);
     }
 }
@@ -58,7 +63,7 @@ fn pieces_get_the_budgets_of_one_object_on_each_generation() {
         let budgets = |options: &str| {
             let fields = "private_segment(_fixed_size)?|next_free_vgpr|accum_offset|dynamic_stack|[va]gpr_count";
             sandbox.sh(&format!(
-                "offlink link k.o --arch {arch} {options} -o image
+                "offlink link k.o --arch {arch} {options} -o image 2>log
                 llvm-objdump -D -j .rodata --disassemble-symbols=a.kd,b.kd image >text; llvm-readelf --notes image >>text
                 grep -E '({fields}):? ' text | sort"
             ))
@@ -102,7 +107,10 @@ fn what_cannot_be_shown_safe_stays_in_one_object() {
         (r#"APART long f(long x) { asm volatile(".set seen, 1"); return x * x; }"#, false),
         (r#"APART __attribute__((section("own"))) long f(long x) { return x * x; }"#, false),
         (r#"APART __attribute__((target("gfx10-insts"))) long f(long x) { return x * x; }"#, false),
-        ("KERNEL other(long *) {} APART long f(long x) { return x + (long)&other; }", false),
+        (
+            "KERNEL other(long *) {} __device__ auto kept = other; APART long f(long x) { return x + (long)kept; }",
+            false,
+        ),
     ] {
         let sandbox = Sandbox::with(&[("k.hip", &format!("{start}\n{rest}\nKERNEL k(long *p) {{ *p = f(*p) + 1; }}"))]);
         let said = sandbox.sh("hipcc -foffload-lto k.hip; offlink link k.o --arch gfx90a --piece-size 1 -v -o image");

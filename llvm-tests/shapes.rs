@@ -8,13 +8,13 @@ const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
 /// Compiles the files of a shape that have changed. HIP's declare what they need, and CUDA's use the toolkit's headers.
 fn compile(sandbox: &Sandbox, platform: Platform, shape: &str) {
     let (suffix, flags) = match platform {
-        Platform::Hip => ("hip", "--offload-arch=gfx90a -mcode-object-version=5 -nogpuinc"),
+        Platform::Hip => ("hip", "--offload-arch=gfx90a -mcode-object-version=5 -nogpuinc -nogpulib"),
         _ => ("cu", "--offload-arch=sm_80 --cuda-path=$CUDA_PATH"),
     };
     sandbox.sh(&format!(
         "$ROOT/scripts/make-shape . {shape} --model {}
         for source in *.{suffix}; do
-          [[ ${{source%.*}}.o -nt $source ]] || clang++ -O2 -w -nogpulib -fgpu-rdc --offload-new-driver -foffload-lto {flags} -c $source
+          [[ ${{source%.*}}.o -nt $source ]] || clang++ -O2 -w -fgpu-rdc --offload-new-driver -foffload-lto {flags} -c $source
         done",
         platform.name()
     ));

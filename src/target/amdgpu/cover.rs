@@ -27,7 +27,7 @@ pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>, 
     let (mut elf, contents) = (Elf::read(object)?, device_elf::contents(object)?);
     let note = code_object::with_budgets(object, |kernel, stated| {
         // Even within one object, LLVM 19 may leave a callee out and call the stack unknown.
-        let is_short = |needs: &Needs| !needs.stack_unbounded && stated.stack_bytes < needs.stack_bytes;
+        let is_short = |needs: &Needs| !needs.stack_unbounded && stack_given(&stated) < needs.stack_bytes;
         let Some(needs) = kernels.get(kernel).filter(|needs| is_piece || needs.calls_indirectly || is_short(needs))
         else {
             return Ok(stated);
@@ -42,6 +42,10 @@ pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>, 
     })?;
     elf.replace_contents(code_object::NOTE_SECTION, note);
     Ok(elf.write())
+}
+
+fn stack_given(stated: &Budget) -> u64 {
+    if stated.dynamic_stack == Some(true) { stated.stack_bytes.min(LARGEST_DYNAMIC_STACK) } else { stated.stack_bytes }
 }
 
 /// Also returns the number of the first accumulation register, where those follow the vector registers.
