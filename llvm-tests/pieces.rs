@@ -2,6 +2,7 @@
 
 use crate::platform::Platform;
 use crate::support::{MAJOR, Sandbox, assert_has, assert_lacks, number_after};
+use object::{Object, ObjectSection, ObjectSymbol};
 
 const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
 const CALLS: &str = "$FIXTURES/pieces/calls.cpp";
@@ -40,6 +41,14 @@ fn a_call_through_a_table_has_its_stack_and_obeys_launch_bounds() {
     }
 }
 
+/// The bits for the stack and the vector registers. LLVM 19 writes others that its own disassembler refuses.
+fn budget_in_descriptor(image: &[u8], symbol: &str) -> [u8; 6] {
+    let file = object::File::parse(image).unwrap();
+    let address = file.symbol_by_name(symbol).unwrap().address();
+    let bytes = file.section_by_name(".rodata").unwrap().data_range(address, 64).unwrap().unwrap();
+    [bytes[4], bytes[5], bytes[44] & 0x3F, bytes[48] & 0x3F, bytes[52] & 1, bytes[57] & 8]
+}
+
 /// The emulator is of one processor. For the others, LLVM's own sums for one object are the control.
 #[test]
 fn pieces_get_the_budgets_of_one_object_on_each_generation() {
@@ -61,15 +70,14 @@ fn pieces_get_the_budgets_of_one_object_on_each_generation() {
     {
         sandbox.sh(&format!("ARCH={arch} hipcc -mcode-object-version={version} k.hip"));
         let budgets = |options: &str| {
-            let fields = "private_segment(_fixed_size)?|next_free_vgpr|accum_offset|dynamic_stack|[va]gpr_count";
-            sandbox.sh(&format!(
+            let noted = sandbox.sh(&format!(
                 "offlink link k.o --arch {arch} {options} -o image 2>log
-                llvm-objdump -D -j .rodata --disassemble-symbols=a.kd,b.kd image >text; llvm-readelf --notes image >>text
-                grep -E '({fields}):? ' text | sort"
-            ))
+                llvm-readelf --notes image | grep -E 'private_segment_fixed_size|dynamic_stack|[va]gpr_count' | sort"
+            ));
+            (noted, ["a.kd", "b.kd"].map(|symbol| budget_in_descriptor(&sandbox.read("image"), symbol)))
         };
         let whole = budgets("--slice none");
-        assert_has(&whole, &["next_free_vgpr", "vgpr_count"]);
+        assert_has(&whole.0, &["vgpr_count"]);
         assert_eq!(budgets("--piece-size 1"), whole, "{arch}");
         assert_has(&sandbox.sh("llvm-nm image"), &["_offlink_"]);
     }

@@ -11,8 +11,8 @@ use std::collections::HashSet;
 const CODE_SECTION: &str = ".text";
 /// `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 2] = [0xBF80_0000, 0xBF9F_0000];
-const JUDGED_FEATURES: [&str; 7] =
-    ["+dpp", "+16-bit-insts", "+extended-image-insts", "+s-memrealtime", "+s-memtime-inst", "+gws", "+wavefrontsize32"];
+const JUDGED_FEATURES: [&str; 6] =
+    ["+dpp", "+16-bit-insts", "+extended-image-insts", "+s-memrealtime", "+s-memtime-inst", "+gws"];
 /// GDS. The backend inlines each function that uses it into its kernels.
 const REGION_ADDRESS_SPACE: u32 = 2;
 /// By this a function finds the dynamic LDS of whichever kernel called it.
@@ -79,5 +79,10 @@ fn keeps_all_functions(machine: &Machine, module: &Module) -> bool {
             (feature.starts_with("+gfx") || feature.starts_with("+dot")) && feature.ends_with("-insts");
         is_a_generation || JUDGED_FEATURES.contains(feature)
     };
-    lists.iter().flat_map(|list| list.split(',')).filter(is_judged).all(|feature| machine.has_feature(feature))
+    // A processor that has both sizes of wave states neither.
+    let asked = lists
+        .iter()
+        .flat_map(|list| list.split(','))
+        .map(|feature| if feature == "+wavefrontsize32" { "+gfx10-insts" } else { feature });
+    asked.filter(is_judged).all(|feature| machine.has_feature(feature))
 }
