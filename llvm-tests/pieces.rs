@@ -1,10 +1,9 @@
 //! Calls between the pieces of a slice: each kernel covers its callees, and each callee obeys its callers.
 
-use crate::platform::Platform;
+use crate::platform::{GPUS, Platform};
 use crate::support::{MAJOR, Sandbox, assert_has, assert_lacks, number_after};
 use object::{Object, ObjectSection, ObjectSymbol};
 
-const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
 const CALLS: &str = "$FIXTURES/pieces/calls.cpp";
 const ALL_RIGHT: &str = "ok 12 checks\n";
 /// Each function is then a piece.

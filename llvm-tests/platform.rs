@@ -11,6 +11,9 @@ pub enum Platform {
     OpenMpNvidia,
 }
 
+/// Those that every build can link for.
+pub const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
+
 impl Platform {
     /// Debian has OpenMP's device runtime only for LLVM 19.
     pub const ALL: &[Self] = if MAJOR == 19 {

@@ -1,9 +1,7 @@
 //! The shapes of real libraries, from `scripts/make-shape`: what is optimized together, and what is compiled again.
 
-use crate::platform::Platform;
+use crate::platform::{GPUS, Platform};
 use crate::support::{Sandbox, assert_has, number_after};
-
-const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
 
 /// Compiles the files of a shape that have changed. HIP's declare what they need, and CUDA's use the toolkit's headers.
 fn compile(sandbox: &Sandbox, platform: Platform, shape: &str) {

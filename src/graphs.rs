@@ -1,6 +1,7 @@
-//! Two ways to divide things that planning needs in several places.
+//! Ways to divide things that planning needs in several places.
 
 use petgraph::graph::DiGraph;
+use std::ops::Range;
 
 /// The nodes `0..count` in groups that reach one another, such as recursive functions. Most groups have one node.
 /// Each group is sorted, and comes after all those that it leads to.
@@ -33,6 +34,28 @@ pub fn halves<T, N: AsRef<str>>(items: &[T], name_of: impl Fn(&T) -> N) -> (&[T]
     items.split_at((margin..=items.len() - margin).min_by_key(rank).expect("there are two items"))
 }
 
+/// Parts items, each a name and a weight, into runs that weigh at most `capacity`, and on average three quarters of it.
+///
+/// Filling runs in order would let one more item move every later boundary. Here each item starts as a run, and the
+/// boundaries are taken away in the order of the hashes of the names after them, wherever the joined run still fits.
+/// So a change reaches only its own run, and seldom a neighbour.
+pub fn runs<N: AsRef<str>>(items: &[(N, u64)], capacity: u64) -> Vec<Range<usize>> {
+    // Each run is noted at both of its ends.
+    let mut run_at: Vec<(Range<usize>, u64)> = items.iter().zip(0..).map(|(item, at)| (at..at + 1, item.1)).collect();
+    let mut boundaries: Vec<usize> = (1..items.len()).collect();
+    boundaries.sort_by_cached_key(|&before| *blake3::hash(items[before].0.as_ref().as_bytes()).as_bytes());
+    for before in boundaries {
+        let ((left, left_weight), (right, right_weight)) = (&run_at[before - 1], &run_at[before]);
+        let (joined, weight) = (left.start..right.end, left_weight.saturating_add(*right_weight));
+        if weight <= capacity {
+            run_at[joined.start] = (joined.clone(), weight);
+            run_at[joined.end - 1] = (joined.clone(), weight);
+        }
+    }
+    let run_from = |start: usize| run_at.get(start).map(|(run, _)| run.clone());
+    std::iter::successors(run_from(0), |run| run_from(run.end)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -41,6 +64,30 @@ mod tests {
     fn callees_come_before_their_callers() {
         let calls: [&[usize]; 4] = [&[2], &[3, 2], &[1], &[]];
         assert_eq!(cycles_bottom_up(4, |node| calls[node].iter().copied()), [vec![3], vec![1, 2], vec![0]]);
+    }
+
+    #[test]
+    fn an_item_that_comes_goes_or_grows_changes_few_runs() {
+        let items: Vec<(String, u64)> = (0..300).map(|number| (format!("k{number}"), 1)).collect();
+        let contents = |items: &[(String, u64)]| -> Vec<Vec<(String, u64)>> {
+            runs(items, 5).into_iter().map(|run| items[run].to_vec()).collect()
+        };
+        let before = contents(&items);
+        assert_eq!(before.concat(), items);
+        assert!(before.iter().all(|run| run.len() <= 5) && before.len() < 85);
+        let mut changed = Vec::new();
+        for at in 0..items.len() {
+            let (mut more, mut fewer, mut grown) = (items.clone(), items.clone(), items.clone());
+            more.insert(at, (format!("new{at}"), 1));
+            fewer.remove(at);
+            grown[at].1 = 3;
+            changed.extend([more, fewer, grown].map(|items| {
+                contents(&items).iter().filter(|run| !before.contains(run)).count()
+            }));
+        }
+        assert!(changed.iter().all(|&runs| runs <= 4));
+        assert!(changed.iter().sum::<usize>() < 2 * changed.len());
+        assert_eq!(runs(&[("heavy", 9), ("light", 1), ("light", 1)], 5), [0..1, 1..3]);
     }
 
     #[test]

@@ -28,6 +28,10 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub fn source_without_folders(&self) -> &str {
+        self.source.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+
     /// The module's own assembly, and that of each function.
     pub fn all_assembly(&self) -> impl Iterator<Item = &Assembly> {
         self.assembly.iter().chain(self.symbols.iter().filter_map(|symbol| symbol.assembly.as_ref()))

@@ -23,7 +23,7 @@ const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
 const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
 
 /// An entry of the cache.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Timed {
     pub compiled: Compiled,
     pub seconds: f64,

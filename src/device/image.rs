@@ -111,7 +111,7 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     let output = if is_cacheable && session.cache.folder().is_some() {
         let digests: Vec<_> = objects.iter().map(|object| blake3::hash(object)).collect();
         let words = (linker.tool.arguments(), &linker.last_words);
-        session.cache.remember(&cache::key(&("image", digests, session.identity_of(&linker.tool)?, words)), run)
+        session.cache.remember(&cache::key(&("image", digests, session.fingerprint_of(&linker.tool)?, words)), run)
     } else {
         run()
     };

@@ -21,6 +21,7 @@ pub use tools::{Tools, driver_words, path_folders};
 pub use workers::Workers;
 
 use crate::error::Result;
+use crate::formats::device_elf;
 use bytes::Bytes;
 use cache::Cache;
 use std::collections::BTreeSet;
@@ -112,7 +113,14 @@ impl Session {
         self.print(&format!("offlink: warning: {text}"));
     }
 
-    /// What stands for `tool` in a job, and in any other key of the cache.
+    /// What stands for `tool` in a key, where nothing needs its version. Only a script is run, for that of what it starts.
+    pub fn fingerprint_of(&self, tool: &Tool) -> Result<ToolIdentity> {
+        let program = read_file(tool.program())?;
+        let version = if device_elf::is_elf(&program) { String::new() } else { self.runner.version_of(tool)? };
+        Ok(ToolIdentity { version, bytes: Some(blake3::hash(&program)) })
+    }
+
+    /// What stands for `tool` in a job.
     pub fn identity_of(&self, tool: &Tool) -> Result<ToolIdentity> {
         if self.options.dry_run {
             return Ok(ToolIdentity::default());

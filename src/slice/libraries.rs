@@ -47,7 +47,10 @@ fn halve(graph: &Graph, costs: &[Cost], users: &[Group], groups: &mut Groups) {
     let files: Vec<&[Group]> = users.chunk_by(|a, b| a.file == b.file).collect();
     let (first, second) = match files.len() {
         1 => graphs::halves(users, |group| group.name.clone()),
-        _ => users.split_at(graphs::halves(&files, |file| &file[0].name).0.iter().map(|file| file.len()).sum()),
+        _ => {
+            let file_name = |file: &&[Group]| graph.unit(file[0].heads[0]).summary.source_without_folders();
+            users.split_at(graphs::halves(&files, file_name).0.iter().map(|file| file.len()).sum())
+        }
     };
     if is_worth_parting(&Code::of(graph, costs, first), &Code::of(graph, costs, second), costs) {
         [first, second].into_iter().for_each(|half| halve(graph, costs, half, groups));

@@ -3,8 +3,9 @@
 //! Those are the *heads*: the things that exist once. A slice is some heads, with copies of all the rest that they
 //! reach. The heads are first joined into *groups*: those that cannot be parted, and those that share a library.
 //!
-//! The groups with kernels then fill slices in the order of their files. A variable goes last, to the only slice that
-//! uses it, where the optimizer sees all its uses. If several use it, or the host does, it goes to the data slice.
+//! The groups with each file's kernels are then parted into slices, at places that an edit seldom moves. A variable goes
+//! last, to the only slice that uses it, where the optimizer sees all its uses. If several use it, or the host does, it
+//! goes to the data slice.
 //!
 //! Nothing here looks at the count of threads or at the cache, so a program always gets the same slices.
 
@@ -13,15 +14,16 @@ use super::graph::{Graph, Node};
 use super::groups::{self, ANCHOR_GROUP, Groups, Ties};
 use super::libraries;
 use crate::options::SliceMode;
-use std::collections::HashMap;
+use crate::{graphs, model};
+use std::collections::{HashMap, HashSet};
 
 /// More kernels in a slice share its fixed cost; fewer make a relink quicker, and keep OpenMP's optimizer linear.
-const USUAL_CAPACITY: u64 = 4;
+const USUAL_KERNELS: u64 = 4;
 /// A kernel counts once more for each of these that it costs. Coarse, so that an edit rarely moves a boundary.
 const INSTRUCTIONS_PER_KERNEL: u64 = 8192;
 /// A program with very many kernels gets larger slices: of up to this cost, while it keeps so many slices.
 const COST_OF_FULL_SLICE: u64 = 4096;
-const SLICES_OF_LARGE_PROGRAM: u64 = 24;
+const SLICES_OF_LARGE_PROGRAM: u64 = 16;
 /// Each slice reads the symbols of its whole file, so more would make the link quadratic in a file's kernels.
 const MOST_SLICES_OF_FILE: u64 = 64;
 
@@ -61,7 +63,7 @@ fn is_head(graph: &Graph, node: Node) -> bool {
     facts.live && (facts.owned || facts.root) && graph.is_bitcode_definition(node)
 }
 
-/// Fills slices with the groups of each file's kernels, in order. Returns the slice of each such group.
+/// Parts the groups of each file's kernels into slices. Returns the slice of each such group.
 fn pack_kernels(
     graph: &Graph,
     costs: &[Cost],
@@ -78,29 +80,43 @@ fn pack_kernels(
     }
 
     let (mut slice_of_group, mut slice) = (HashMap::from([(ANCHOR_GROUP, ANCHOR)]), DATA);
+    let mut met = HashSet::from([ANCHOR_GROUP]);
     for of_one_file in kernels.chunk_by(|&a, &b| graph.id(a).unit == graph.id(b).unit) {
         let capacity = if mode == SliceMode::Kernel { 0 } else { capacity(graph, costs, of_one_file, kernels.len()) };
-        let mut room = 0;
-        for &kernel in of_one_file {
-            let group = groups.find(kernel);
-            slice_of_group.entry(group).or_insert_with(|| {
-                if weight_of_group[&group] > room {
-                    (slice, room) = (slice + 1, capacity);
-                }
-                room = room.saturating_sub(weight_of_group[&group]);
-                slice
-            });
+        // A group goes with the first of its kernels.
+        let firsts: Vec<Node> = of_one_file.iter().copied().filter(|&kernel| met.insert(groups.find(kernel))).collect();
+        let weights = firsts.iter().map(|&kernel| weight_of_group[&groups.find(kernel)]);
+        let items: Vec<(String, u64)> = lasting_names(graph, costs, &firsts).into_iter().zip(weights).collect();
+        for run in graphs::runs(&items, capacity) {
+            slice += 1;
+            slice_of_group.extend(firsts[run].iter().map(|&kernel| (groups.find(kernel), slice)));
         }
     }
     slice_of_group
 }
 
-/// How many of one file's `kernels` a slice holds. It grows in steps, so that an edit rarely changes it.
+/// Names that an edit elsewhere in the file does not change. The regions of one OpenMP function go by their sizes.
+fn lasting_names(graph: &Graph, costs: &[Cost], kernels: &[Node]) -> Vec<String> {
+    let names: Vec<String> = kernels.iter().map(|&kernel| model::stable(&graph.symbol(kernel).name)).collect();
+    let mut namesakes: HashMap<&str, usize> = HashMap::new();
+    names.iter().for_each(|name| *namesakes.entry(name).or_default() += 1);
+    let mut earlier_twins: HashMap<(&str, u64), usize> = HashMap::new();
+    let tell_apart = |(name, &kernel): (&String, &Node)| {
+        let (&name, &count) = namesakes.get_key_value(name.as_str()).expect("it has been counted");
+        let size = if count > 1 { costs[kernel].own } else { 0 };
+        let twins = earlier_twins.entry((name, size)).and_modify(|twins| *twins += 1).or_default();
+        format!("{name} {size} {twins}")
+    };
+    names.iter().zip(kernels).map(tell_apart).collect()
+}
+
+/// The most of one file's `kernels` that a slice holds. It grows in steps, so that an edit rarely changes it.
 fn capacity(graph: &Graph, costs: &[Cost], kernels: &[Node], in_program: usize) -> u64 {
     let (count, cost) = (kernels.len() as u64, kernels.iter().map(|&kernel| costs[kernel].own).sum::<u64>());
     let when_full = (COST_OF_FULL_SLICE * count / cost.max(1)).min(in_program as u64 / SLICES_OF_LARGE_PROGRAM);
     let worthwhile = if graph.unit(kernels[0]).summary.is_openmp { 0 } else { when_full };
-    1 << worthwhile.max(count / MOST_SLICES_OF_FILE).max(USUAL_CAPACITY).ilog2()
+    let on_average = 1 << worthwhile.max(count / MOST_SLICES_OF_FILE).max(USUAL_KERNELS).ilog2();
+    on_average * 4 / 3
 }
 
 /// For each node that `homes` lead to, the one slice that uses it, or the data slice if several do.

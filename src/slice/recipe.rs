@@ -90,7 +90,7 @@ impl<'a> Contents<'a> {
     ) -> Self {
         let heads = &placement.slices[number];
         let kernels: Vec<Node> =
-            heads.iter().copied().filter(|&head| graph.symbol(head).kind == Kind::Kernel).collect();
+            heads.iter().copied().filter(|&head| graph.is_kernel(head)).collect();
         // The anchor and the data slice belong to no one file.
         let copies = match kernels.first() {
             Some(&kernel) if number > DATA => {

@@ -45,9 +45,21 @@ pub fn divide(outline: &Outline, piece_size: u64) -> Vec<Group> {
     cycles.sort_by_key(|cycle| (cycle.class, cycle.height, cycle.functions[0]));
     let mut groups = Vec::new();
     for of_one_class in cycles.chunk_by(|a, b| a.class == b.class) {
-        halve(outline, of_one_class, piece_size, &mut groups);
+        let name = |cycle: &Cycle| &outline.references.names[cycle.functions[0]];
+        let items: Vec<_> = of_one_class.iter().map(|cycle| (name(cycle), cycle.weight)).collect();
+        groups.extend(graphs::runs(&items, piece_size).into_iter().map(|run| Group::of(&of_one_class[run])));
     }
     groups
+}
+
+impl Group {
+    fn of(cycles: &[Cycle]) -> Self {
+        Self {
+            functions: cycles.iter().flat_map(|cycle| &cycle.functions).copied().collect(),
+            weight: cycles.iter().map(|cycle| cycle.weight).sum(),
+            register_limit: cycles[0].class.1,
+        }
+    }
 }
 
 fn cycles(outline: &Outline) -> Vec<Cycle> {
@@ -69,15 +81,4 @@ fn cycles(outline: &Outline) -> Vec<Cycle> {
         cycles.push(Cycle { weight: sizes.sum(), class: (first.sort, first.register_limit), height, functions });
     }
     cycles
-}
-
-/// Sizes decide only how often to halve, and not where. So an edit of one function leaves the other pieces as they were.
-fn halve(outline: &Outline, cycles: &[Cycle], piece_size: u64, groups: &mut Vec<Group>) {
-    let weight = cycles.iter().map(|cycle| cycle.weight).sum();
-    if weight > piece_size && cycles.len() > 1 {
-        let (first, second) = graphs::halves(cycles, |cycle| &outline.references.names[cycle.functions[0]]);
-        return [first, second].into_iter().for_each(|half| halve(outline, half, piece_size, groups));
-    }
-    let functions = cycles.iter().flat_map(|cycle| &cycle.functions).copied().collect();
-    groups.push(Group { functions, weight, register_limit: cycles[0].class.1 });
 }

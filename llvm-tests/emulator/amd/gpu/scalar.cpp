@@ -54,6 +54,11 @@ Action carrying(Flagged<u32> (*function)(u32, u32, bool), Carry carry) {
 
 Flagged<i32> with_overflow(i64 exact) { return {i32(exact), exact != i32(exact)}; }
 
+template <unsigned SHIFT> Flagged<u32> shift_and_add(u32 a, u32 b) {
+  u64 exact = (u64(a) << SHIFT) + b;
+  return {u32(exact), exact != u32(exact)};
+}
+
 template <class T> Flagged<T> choose_less(T a, T b) { return {minimum(a, b), a < b}; }
 template <class T> Flagged<T> choose_greater(T a, T b) { return {maximum(a, b), a > b}; }
 
@@ -115,6 +120,10 @@ void add_scalar(InstructionSet &set) {
       {"s_subb_u32", carrying(subtract_with_borrow, CARRY_FROM_SCC)},
       {"s_add_i32", scalar([](i32 a, i32 b) { return with_overflow(i64(a) + b); })},
       {"s_sub_i32", scalar([](i32 a, i32 b) { return with_overflow(i64(a) - b); })},
+      {"s_lshl1_add_u32", scalar(shift_and_add<1>)},
+      {"s_lshl2_add_u32", scalar(shift_and_add<2>)},
+      {"s_lshl3_add_u32", scalar(shift_and_add<3>)},
+      {"s_lshl4_add_u32", scalar(shift_and_add<4>)},
       {"s_mul_i32", scalar([](u32 a, u32 b) { return a * b; })},
       {"s_mul_hi_u32", scalar(multiply_high)},
       {"s_mul_hi_i32", scalar(multiply_high_signed)},
