@@ -4,7 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SHIM_SOURCES: [&str; 3] = ["src/llvm/shim.cpp", "src/llvm/passes.cpp", "src/llvm/codegen.cpp"];
+const SHIM_SOURCES: [&str; 4] =
+    ["src/llvm/shim.cpp", "src/llvm/canonical.cpp", "src/llvm/passes.cpp", "src/llvm/codegen.cpp"];
 
 fn main() {
     let major = chosen_major();

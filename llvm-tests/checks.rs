@@ -1,7 +1,8 @@
 //! Each check of a sliced image fires. The damage is done in the cache, so these links are cached ones too.
 
 use crate::support::{FALLBACK_WARNING, Sandbox, assert_has};
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use std::fs;
 
 const PROGRAM: &str = r#"extern "C" { __device__ int total; }
@@ -27,7 +28,7 @@ impl Cached {
     fn new(source: &str, compile: &str, arguments: &'static str) -> Self {
         let sandbox = Sandbox::with(&[("k.cpp", source)]);
         sandbox.sh(&format!(
-            "{compile} k.cpp; offlink link k.o {arguments} --slice kernel --save-temps -o image; cp -r cache whole"
+            "{compile} k.cpp; offlink link k.o {arguments} --slice kernel --save-temps --save-jobs jobs -o image; cp -r cache whole"
         ));
         Self { sandbox, arguments }
     }
@@ -42,6 +43,14 @@ impl Cached {
             "for f in image.*.slice*.o; do llvm-nm --defined-only $f >list; ! grep -q {part} list || echo $f; done"
         );
         self.sandbox.read(self.sandbox.sh(&script).trim())
+    }
+
+    /// The one object that names `symbol`, under the canonical names that it has in the cache.
+    fn cached_object_with(&self, symbol: &str) -> Vec<u8> {
+        let result = self.sandbox.read(self.sandbox.sh(&format!("grep -l {symbol} jobs/*.result")).trim());
+        let object = result[memchr::memmem::find(&result, &object::elf::ELFMAG).unwrap()..].to_vec();
+        let end = ElfFile64::<LittleEndian>::parse(&object[..]).unwrap().elf_header().e_shoff.get(LittleEndian);
+        object[..end as usize].to_vec()
     }
 
     /// Replaces `original` in its entry of the cache by a damaged copy, and expects the next link to say `cause`.
@@ -149,11 +158,7 @@ fn a_library_function_in_place_of_the_programs_own_is_found() {
         #pragma omp end declare target
         void launch() {\n#pragma omp target\nresult = getpid();\n}";
     let cpu = Cached::new(source, "ompcc", "--arch generic");
-    cpu.expect_fault(
-        &cpu.slice_with("'[TW] __omp_offloading'"),
-        rename("getpid\0", "getuid\0"),
-        "`getuid` is undefined",
-    );
+    cpu.expect_fault(&cpu.cached_object_with("getpid"), rename("getpid\0", "getuid\0"), "`getuid` is undefined");
 }
 
 #[test]
@@ -183,4 +188,15 @@ fn a_note_that_does_not_cover_the_callees_is_found() {
     ] {
         amd.expect_fault_in_image(lower_in_notes(key), &format!("is given 0 {resource}"));
     }
+}
+
+/// Its debug information names the variable, which gets no address. The peer's image leaves it undefined too.
+#[test]
+fn shared_memory_that_no_kernel_reaches_is_no_fault() {
+    let source = "DEVICE int unreached(int x) { __shared__ volatile int tile[4]; return tile[x & 3] = x; }
+        __device__ int (*table)(int) = unreached;
+        KERNEL k(int *p) { *p = 1; }";
+    let sandbox = Sandbox::with(&[("k.hip", source)]);
+    let symbols = sandbox.sh("hipcc -g k.hip; offlink link k.o --arch gfx90a -o image; llvm-nm image");
+    assert_has(&symbols, &["U _ZZ9unreachedE4tile"]);
 }

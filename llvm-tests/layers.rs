@@ -17,6 +17,7 @@ const LAYERS: &[&str] = &[
     "session",
     "target",
     "model",
+    "canonical",
     "machine_code",
     "bitcode",
     "job",

@@ -10,6 +10,8 @@ mod crashes;
 mod csmith;
 mod cuda_hip;
 mod doctor;
+mod edit_series;
+mod edits;
 mod emulated;
 mod experiments;
 mod fallback;

@@ -22,6 +22,10 @@ impl Platform {
         &[Self::Cpu, Self::Hip, Self::Cuda]
     };
 
+    pub fn gpus() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|&platform| platform != Self::Cpu)
+    }
+
     /// As `platforms.sh` spells it.
     pub fn name(self) -> &'static str {
         match self {

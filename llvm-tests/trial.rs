@@ -38,12 +38,15 @@ impl Program {
 /// Writes a program's files, and gives it with what it must print.
 pub type Author = fn(&mut Rng, Platform, &Sandbox) -> (Program, String);
 
+pub fn chosen_seeds() -> Option<Range<u64>> {
+    let range = std::env::var("OFFLINK_TEST_SEEDS").ok()?;
+    let (first, end) = range.split_once("..").expect("OFFLINK_TEST_SEEDS is FIRST..END");
+    Some(first.parse().unwrap()..end.parse().unwrap())
+}
+
 /// Tries the seeds of one parity. Two tests share the seeds, so that two cores do.
 pub fn try_seeds(usual: Range<u64>, parity: u64, author: Author) {
-    let chosen = std::env::var("OFFLINK_TEST_SEEDS").ok().map(|range| {
-        let (first, end) = range.split_once("..").expect("OFFLINK_TEST_SEEDS is FIRST..END");
-        first.parse().unwrap()..end.parse().unwrap()
-    });
+    let chosen = chosen_seeds();
     let mut seeds_of: BTreeMap<Verdict, Vec<u64>> = BTreeMap::new();
     for seed in chosen.clone().unwrap_or(usual).filter(|seed| seed % 2 == parity) {
         let verdict = std::panic::catch_unwind(|| try_seed(seed, author)).unwrap_or_else(|_| {

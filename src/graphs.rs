@@ -81,9 +81,9 @@ mod tests {
             more.insert(at, (format!("new{at}"), 1));
             fewer.remove(at);
             grown[at].1 = 3;
-            changed.extend([more, fewer, grown].map(|items| {
-                contents(&items).iter().filter(|run| !before.contains(run)).count()
-            }));
+            changed.extend(
+                [more, fewer, grown].map(|items| contents(&items).iter().filter(|run| !before.contains(run)).count()),
+            );
         }
         assert!(changed.iter().all(|&runs| runs <= 4));
         assert!(changed.iter().sum::<usize>() < 2 * changed.len());

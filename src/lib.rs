@@ -18,6 +18,7 @@ mod versions;
 // Steps
 mod args;
 mod bitcode;
+mod canonical;
 mod catalog;
 mod device;
 mod inputs;

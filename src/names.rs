@@ -1,5 +1,7 @@
 //! Symbol names as people read them. What a programming model adds to them is in `model`.
 
+use std::ops::Range;
+
 const LONGEST_BRIEF_PARAMETERS: usize = 24;
 const LONGEST_DEMANGLED: usize = 64 << 10;
 const MADE_GLOBAL: &str = "_offlink_";
@@ -28,17 +30,25 @@ pub fn is_reserved(name: &str) -> bool {
     name.starts_with("__") || without_mangling_prefix(name).starts_with("__")
 }
 
-/// A global name for the local symbol `name`, which objects of one image are to share. `origin` makes it unique.
-/// Unless the target can spell `name`, only its letters and digits stay.
-pub fn made_global(name: &str, is_spellable: bool, origin: &str) -> String {
-    let plain: String = name.chars().map(|c| if is_spellable || c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    let start = if plain.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
-    format!("{start}{plain}{MADE_GLOBAL}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_DIGITS])
+/// What makes the name of a local symbol unique, when objects of one image are to share it.
+pub fn origin_suffix(origin: &str) -> String {
+    format!("{MADE_GLOBAL}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_DIGITS])
 }
 
-/// Without what [`made_global`] has added, if anything.
+/// With only what every target can spell.
+pub fn plainly(name: &str) -> String {
+    let start = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
+    format!("{start}{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+}
+
+/// Without its [`origin_suffix`], if it has one.
 pub fn as_it_was(name: &str) -> &str {
     name.rsplit_once(MADE_GLOBAL).filter(|(_, origin)| origin.len() == ORIGIN_DIGITS).map_or(name, |(own, _)| own)
+}
+
+/// Where the hash in that suffix is.
+pub fn place_of_origin(name: &str) -> Option<Range<usize>> {
+    (as_it_was(name) != name).then(|| name.len() - ORIGIN_DIGITS..name.len())
 }
 
 /// Back-references let a short symbol stand for a name of any length.

@@ -25,6 +25,19 @@ pub struct Summary {
     pub has_printf_formats: bool,
     pub is_openmp: bool,
     pub code_object_version: Option<u64>,
+    pub debug_detail: DebugDetail,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum DebugDetail {
+    #[default]
+    None,
+    /// Only the line of each instruction, for an assembler.
+    Directives,
+    /// With the names of functions.
+    LineTables,
+    /// With variables and types, or with an index of names.
+    Full,
 }
 
 impl Summary {
@@ -186,4 +199,9 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 pub fn is_c_identifier(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// Bitcode for LTO has such a name, with a hash of its file, for each global that had none.
+pub fn is_made_up(name: &str) -> bool {
+    name.starts_with("anon.")
 }

@@ -7,6 +7,7 @@ pub mod host;
 pub mod part;
 pub mod pieces;
 pub mod redirect;
+pub mod rename;
 pub mod summary;
 mod symbol;
 mod uses;

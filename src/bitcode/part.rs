@@ -3,7 +3,8 @@
 //! A part is bitcode that says as little as it can about the rest of its input, so that an edit
 //! elsewhere in the file leaves its bytes, and thus the slice's cache key, as they were.
 
-use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS};
+use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, rename};
+use crate::canonical::Disguise;
 use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
 use crate::model::openmp;
 use serde::{Deserialize, Serialize};
@@ -31,7 +32,8 @@ impl Selection {
     }
 }
 
-pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>> {
+/// With a `disguise`, the part is made canonical.
+pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&Disguise>) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
     // A body's metadata may refer to any symbol, so it is read while all are as its compiler left them.
@@ -42,6 +44,9 @@ pub fn extract(bitcode: &[u8], selection: &Selection) -> Result<Vec<u8>> {
     module.materialize()?;
     module.erase_unused();
     trim_tables(&mut module, selection.module_level);
+    if let Some(disguise) = disguise {
+        rename::make_canonical(&mut module, disguise);
+    }
     module.forget_numbered_type_names();
     module.set_source_name("");
     Ok(module.to_bare_bitcode())

@@ -51,6 +51,7 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
         assembly: assembly::of_module(&module.assembly()),
         library_calls: module.intrinsics().iter().filter_map(|name| library_function_for(name)).collect(),
         has_printf_formats: !module.table(PRINTF_FORMATS).is_empty(),
+        debug_detail: module.debug_detail(),
         is_openmp: openmp::is_device_module(&module),
         code_object_version: super::version_flags().find_map(|flag| module.flag(flag)),
     })

@@ -5,6 +5,7 @@ use super::image::{self, Output};
 use super::underway::SliceUnderway;
 use super::{Compiled, Plan, diagnostics};
 use crate::error::{Error, Result};
+use crate::formats::FormatError;
 use crate::session::{Follower, Session, crash, trace};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::cmp::Reverse;
@@ -22,11 +23,19 @@ pub struct Built {
     pub output: Output,
 }
 
-/// The outer error ends the link. An inner one is a plan's own, which linking it as one module may mend.
-pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>> {
+/// Why one plan must be carried out in another way.
+pub enum Setback {
+    /// Linking it as one module may mend this.
+    Fault(Error),
+    /// The real names cannot be put into one of its objects.
+    FixedName(FormatError),
+}
+
+/// The outer error ends the link.
+pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
     let compiled = trace::step("compile slices", || compile_all(session, plans))?;
-    let targets: Vec<(&Plan, Result<Built>)> = plans.iter().copied().zip(compiled).collect();
-    let link = |(plan, built): &(&Plan, Result<Built>)| {
+    let targets: Vec<(&Plan, Result<Built, Setback>)> = plans.iter().copied().zip(compiled).collect();
+    let link = |(plan, built): &(&Plan, Result<Built, Setback>)| {
         let Ok(Built { compiled, .. }) = built else { return Ok(Ok(Output::default())) };
         let linked =
             attempt(plan, || plan.check_imports(compiled).and_then(|()| image::finish(session, plan, compiled)));
@@ -34,11 +43,12 @@ pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>> {
         linked.inspect_err(|_| diagnostics::print(session, plan, compiled))
     };
     let outputs = trace::step("link images", || session.workers.map(&targets, link))?;
-    let complete = |built: Built, output: Result<Output>| Ok(Built { output: output?, ..built });
+    let complete =
+        |built: Built, output: Result<Output>| Ok(Built { output: output.map_err(Setback::Fault)?, ..built });
     Ok(targets.into_iter().zip(outputs).map(|((_, built), output)| complete(built?, output)).collect())
 }
 
-/// Runs a step of `plan`, and sorts its error as [`all`] does.
+/// Runs a step of `plan`. The outer error ends the link, and the inner one is a [`Setback::Fault`].
 fn attempt<T>(plan: &Plan, step: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
     match crash::with_second_try(plan.may_fall_back(), step) {
         Err(error) if !plan.may_fall_back() || !may_come_from_slicing(plan, &error) => Err(error),
@@ -74,7 +84,7 @@ struct Work {
 }
 
 /// Each result still lacks its output.
-fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>> {
+fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
     let order: Vec<Work> =
         largest_first(plans).into_iter().map(|(plan, slice)| Work { plan, slice, piece: None }).collect();
     let progress = Progress::new(session, order.len());
@@ -107,9 +117,10 @@ fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built>>>
     outcome?;
 
     let of_plan = |(slices, fault): (Vec<SliceUnderway>, Mutex<Option<(Work, Error)>>)| {
-        fault.into_inner().expect("no holder panics").map_or(Ok(()), |(_, error)| Err(error))?;
-        let timed = slices.into_iter().map(SliceUnderway::finish);
-        let (compiled, seconds) = timed.map(|Timed { compiled, seconds }| (compiled, seconds)).collect();
+        fault.into_inner().expect("no holder panics").map_or(Ok(()), |(_, error)| Err(Setback::Fault(error)))?;
+        let timed =
+            slices.into_iter().map(|slice| slice.finish().map(|Timed { compiled, seconds }| (compiled, seconds)));
+        let (compiled, seconds) = timed.collect::<Result<_, _>>().map_err(Setback::FixedName)?;
         Ok(Built { compiled, seconds, output: Output::default() })
     };
     Ok(underway.into_iter().zip(faults).map(of_plan).collect())

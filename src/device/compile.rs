@@ -1,12 +1,17 @@
 //! Describes a slice or a piece as a job, and finds its result in the cache or runs it.
 
 use super::Plan;
+use super::naming::Naming;
 use super::parts::Part;
+use super::real_names::RealNames;
 use crate::bitcode::part::Selection;
 use crate::bitcode::pieces::Piece;
+use crate::canonical::Placeholders;
 use crate::error::{Error, Result};
 use crate::job::{Blobs, Compiled, Job, KeepStage, ParallelEntry, PieceTask, SliceTask, Task, Workshop};
 use crate::model::openmp::specialize::PARALLEL_ENTRIES;
+use crate::model::readable;
+use crate::resolve::Unit;
 use crate::session::trace::{self, JobSpan};
 use crate::session::{Session, cache, crash, write_atomically};
 use crate::slice::Slice;
@@ -38,6 +43,7 @@ struct Order<'a> {
     /// Starts the names of the stages that are kept.
     stem: String,
     parts: Vec<Part<'a>>,
+    placeholders: &'a Placeholders,
     weight: u64,
     may_read_files: bool,
 }
@@ -53,35 +59,40 @@ pub struct PieceOf<'a> {
     pub crossings: Crossings,
 }
 
-pub fn slice(session: &Session, plan: &Plan, number: usize) -> Result<Timed> {
-    let slice = &plan.slices[number];
+pub fn slice(session: &Session, plan: &Plan, number: usize, naming: &Naming) -> Result<Timed> {
+    let (slice, Naming { placeholders, disguises, kernels, bindings, cutting }) = (&plan.slices[number], naming);
     let what = &format!("{} for {}", slice.label, plan.link.target);
-    let parts = slice.parts.iter().map(|(&unit, selection)| {
-        let unit = &plan.program.units[unit];
-        Part { name: &unit.input.name, bitcode: &unit.input.image, digest: unit.digest, selection }
+    let parts = slice.parts.iter().enumerate().map(|(at, (&unit, selection))| {
+        let Unit { input, digest, .. } = &plan.program.units[unit];
+        Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, disguise: disguises.get(at) }
     });
     let (stem, &Slice { weight, may_read_files, .. }) = (format!("slice{number}"), slice);
-    let order = Order { session, plan, what, stem, parts: parts.collect(), weight, may_read_files };
+    let order = Order { session, plan, what, stem, parts: parts.collect(), placeholders, weight, may_read_files };
     order.fill(JobSpan::of_slice(what), |parts| {
         Task::Slice(Box::new(SliceTask {
             parts,
-            bindings: slice.bindings.clone(),
-            kernels: slice.kernels.clone(),
+            bindings: bindings.clone(),
+            kernels: kernels.clone(),
             entry_points: slice.entry_points.clone(),
             parallel_entry: PARALLEL_ENTRIES.into_iter().find_map(|name| private_entry(plan, slice, name)),
             is_whole_program: plan.is_whole_program(number),
-            cutting: plan.cutting(number),
+            cutting: cutting.clone(),
         }))
     })
 }
 
-pub fn piece(session: &Session, plan: &Plan, of: PieceOf) -> Result<Timed> {
+pub fn piece(session: &Session, plan: &Plan, of: PieceOf, placeholders: &Placeholders) -> Result<Timed> {
     let PieceOf { slice, number, piece, bitcode, digest, crossings } = of;
     let name = &plan.slices[slice].label;
-    let what = &format!("piece {number} of {name} for {}", plan.link.target);
-    let (stem, parts) =
-        (format!("slice{slice}.piece{number}"), vec![Part { name, bitcode, digest, selection: &piece.selection }]);
-    let order = Order { session, plan, what, stem, parts, weight: piece.weight, may_read_files: false };
+    let title = match &piece.title {
+        None => "variables".to_owned(),
+        Some((first, 0)) => format!("`{}`", readable(&placeholders.restored(first.clone()))),
+        Some((first, more)) => format!("`{}` and {more} more", readable(&placeholders.restored(first.clone()))),
+    };
+    let what = &format!("piece {number} ({title}) of {name} for {}", plan.link.target);
+    let parts = vec![Part { name, bitcode, digest, selection: &piece.selection, disguise: None }];
+    let stem = format!("slice{slice}.piece{number}");
+    let order = Order { session, plan, what, stem, parts, placeholders, weight: piece.weight, may_read_files: false };
     order.fill(JobSpan::of_piece(what), |parts| {
         Task::Piece(PieceTask { bitcode: parts[0], crossings, register_limit: piece.register_limit })
     })
@@ -114,6 +125,7 @@ impl Order<'_> {
             return Ok(cached);
         }
 
+        session.runner.explain(|| format!("offlink: cache miss: {what}"));
         let compile = || crash::while_busy(&format!("compiling {what}"), || self.run(job));
         let memory = MEMORY_PER_JOB + self.weight * MEMORY_PER_INSTRUCTION;
         let (job, timed) = session.workers.with_memory(memory, compile).map_err(|error| error.about(what))?;
@@ -130,7 +142,10 @@ impl Order<'_> {
         let (start, mut blobs) = (Instant::now(), Blobs::default());
         let hashes = self.parts.iter().map(|part| Ok(blobs.add(plan.parts.bitcode(part)?)));
         let job = job.with_blobs(hashes.collect::<Result<_>>()?);
-        let save_stage = |stage: &str, bytes: &[u8]| plan.save(&format!("{}.{stage}", self.stem), bytes);
+        let real_names = RealNames { placeholders: self.placeholders, family: plan.link.target.family() };
+        let save_stage = |stage: &str, bytes: &[u8]| {
+            plan.save(&format!("{}.{stage}", self.stem), real_names.in_stage(bytes).as_deref().unwrap_or(bytes))
+        };
         let workshop = Workshop {
             label: self.what,
             runner: &session.runner,
@@ -138,10 +153,11 @@ impl Order<'_> {
             memo: &plan.memo,
             keep_stage: plan.link.options.save_temps.is_some().then_some(&save_stage as KeepStage),
         };
-        let run = || job.run(&blobs, &workshop);
+        let run = || job.run(&blobs, &workshop).map_err(|error| real_names.in_error(error));
         let options = &session.options;
+        let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);
         let compiled = match options.time_trace {
-            Some(_) => trace::passes(options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS), run)?,
+            Some(_) => trace::passes(granularity, run, |json| self.placeholders.restored(json))?,
             None => run()?,
         };
         if let Some(folder) = &options.job_folder {

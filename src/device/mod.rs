@@ -8,8 +8,10 @@ mod diagnostics;
 mod dry_run;
 mod experiments;
 mod image;
+mod naming;
 mod parts;
 mod plan;
+mod real_names;
 mod sycl;
 mod underway;
 
@@ -25,7 +27,7 @@ use crate::options::{DeviceOptions, SliceMode};
 use crate::session::{Session, crash};
 use crate::target::Target;
 use crate::target::cpu::HostLibraries;
-use build::Built;
+use build::{Built, Setback};
 use bytes::Bytes;
 use std::collections::BTreeSet;
 
@@ -91,9 +93,13 @@ pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'
 /// Carries out `plans`. Their slices share the session's threads.
 pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j>>> {
     let built = build::all(session, &plans.iter().collect::<Vec<_>>())?;
-    let finish = |(mut plan, built): (Plan<'j>, Result<Built>)| {
-        let built = built.or_else(|fault| build_as_one_module(session, &mut plan, &fault))?;
-        let Built { compiled, seconds, output } = built;
+    let finish = |(mut plan, mut built): (Plan<'j>, Result<Built, Setback>)| {
+        let Built { compiled, seconds, output } = loop {
+            match built {
+                Ok(built) => break built,
+                Err(setback) => built = build_again(session, &mut plan, setback)?,
+            }
+        };
         diagnostics::print(session, &plan, &compiled);
         session.print(&output.messages);
         Ok(Linked { plan, compiled, seconds, output: output.bytes })
@@ -101,8 +107,19 @@ pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j
     plans.into_iter().zip(built).map(finish).collect()
 }
 
-fn build_as_one_module(session: &Session, plan: &mut Plan, fault: &Error) -> Result<Built> {
-    session.warn(&format!("{}: {fault}", crash::FALLBACK_WARNING));
-    plan.cut(session, SliceMode::None)?;
-    build::all(session, &[plan])?.remove(0)
+/// Each setback can come only once, since what caused it is given up.
+fn build_again(session: &Session, plan: &mut Plan, setback: Setback) -> Result<Result<Built, Setback>> {
+    match setback {
+        Setback::FixedName(cause) => {
+            session
+                .runner
+                .explain(|| format!("offlink: {}: compiling under the real names: {cause}", plan.link.target));
+            plan.may_rename = false;
+        }
+        Setback::Fault(fault) => {
+            session.warn(&format!("{}: {fault}", crash::FALLBACK_WARNING));
+            plan.cut(session, SliceMode::None)?;
+        }
+    }
+    Ok(build::all(session, &[plan])?.remove(0))
 }

@@ -1,6 +1,7 @@
 //! The parts of inputs and the pieces of optimized slices, each taken from its bitcode at most once.
 
 use crate::bitcode::part::{self, Selection};
+use crate::canonical::Disguise;
 use crate::error::{Error, Result};
 use crate::job::Memo;
 use crate::session::{Session, cache, crash, trace};
@@ -15,6 +16,8 @@ pub struct Part<'a> {
     /// Of `bitcode`.
     pub digest: Hash,
     pub selection: &'a Selection,
+    /// `None` if it keeps the names that it has.
+    pub disguise: Option<&'a Disguise>,
 }
 
 #[derive(Default)]
@@ -30,12 +33,13 @@ impl Parts {
         self.0.once(key(part), || {
             // The module has been verified, so a failure here is ours.
             let what = format!("cutting a part from {}", part.name);
-            let extract = || trace::stage("read bitcode", || part::extract(part.bitcode, part.selection));
+            let extract =
+                || trace::stage("read bitcode", || part::extract(part.bitcode, part.selection, part.disguise));
             crash::while_busy(&what, extract).map_err(|cause| Error::compile(&what, cause))
         })
     }
 }
 
 fn key(part: &Part) -> Hash {
-    cache::key(&("part", part.digest, part.selection))
+    cache::key(&("part", part.digest, part.selection, part.disguise))
 }

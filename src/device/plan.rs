@@ -1,7 +1,7 @@
 //! One target's program, resolved and sliced, with the settings to compile it.
 
 use super::parts::Parts;
-use super::{Compiled, TargetLink};
+use super::{Compiled, TargetLink, naming};
 use crate::bitcode::pieces::Cutting;
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
@@ -31,6 +31,8 @@ pub struct Plan<'j> {
     pub(super) mode: SliceMode,
     /// An option names a file that LLVM or the assembler may read, and that no key covers.
     pub(super) options_name_files: bool,
+    /// Nothing is known to keep its slices from having canonical names.
+    pub(super) may_rename: bool,
     pub(super) settings: Settings,
     pub(super) assembler: Option<Assembler>,
     pub(super) parts: Parts,
@@ -56,14 +58,21 @@ impl<'j> Plan<'j> {
             assembler: assembler.as_ref().map(|assembler| assembler.settings.clone()),
             sycl: sycl.as_ref().map(sycl::Settings::for_one_image),
         };
+        let options_name_files = names_files(&settings);
+        // The user's own passes may print a name, or hash it into the code. A single file of code is not renamed.
+        let is_plain = !options_name_files
+            && !session.options.is_experiment()
+            && options.passes.is_none()
+            && !settings.stop_at_bitcode;
         let mut plan = Self {
+            may_rename: is_plain && naming::may_be_canonical(&program, &settings),
             link,
             program,
             slices: Vec::new(),
             sycl,
             promises: Promises::default(),
             mode: options.slice,
-            options_name_files: names_files(&settings),
+            options_name_files,
             settings,
             assembler,
             parts: Parts::default(),
@@ -89,6 +98,10 @@ impl<'j> Plan<'j> {
     /// SYCL's images are what the user asked for, and each stands alone.
     pub(super) fn is_sliced(&self) -> bool {
         self.mode != SliceMode::None && self.sycl.is_none()
+    }
+
+    pub(super) fn has_canonical_names(&self) -> bool {
+        self.may_rename && self.is_sliced()
     }
 
     /// Whether it is worth linking as one module if the slices fail.
@@ -244,7 +257,6 @@ fn machine_spec(link: &TargetLink, program: &Program, assembler: Option<&Assembl
 
 /// Whether any option, or any value within one, is the name of a file.
 fn names_files(settings: &Settings) -> bool {
-    let for_assembler = settings.assembler.iter().flat_map(|assembler| &assembler.extra_args);
-    let words = settings.llvm_options.iter().chain([&settings.pipeline]).chain(for_assembler);
-    words.flat_map(|word| word.split(['=', ',', '@', '<', '>', ';'])).any(|piece| Path::new(piece).is_file())
+    let mut pieces = settings.users_words().flat_map(|word| word.split(['=', ',', '@', '<', '>', ';']));
+    pieces.any(|piece| Path::new(piece).is_file())
 }

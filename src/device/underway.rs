@@ -2,7 +2,10 @@
 
 use super::Plan;
 use super::compile::{self, PieceOf, Timed};
+use super::naming::Naming;
+use super::real_names::RealNames;
 use crate::error::Result;
+use crate::formats;
 use crate::job::Cut;
 use crate::session::Session;
 use crate::target::Crossings;
@@ -12,6 +15,7 @@ use std::sync::{Mutex, OnceLock};
 pub struct SliceUnderway<'p> {
     plan: &'p Plan<'p>,
     number: usize,
+    naming: OnceLock<Naming>,
     own: OnceLock<Timed>,
     pieces: OnceLock<PiecesUnderway>,
     jobs_left: Mutex<usize>,
@@ -26,12 +30,23 @@ struct PiecesUnderway {
 
 impl<'p> SliceUnderway<'p> {
     pub fn new(plan: &'p Plan, number: usize) -> Self {
-        Self { plan, number, own: OnceLock::new(), pieces: OnceLock::new(), jobs_left: Mutex::new(1) }
+        Self {
+            plan,
+            number,
+            naming: OnceLock::new(),
+            own: OnceLock::new(),
+            pieces: OnceLock::new(),
+            jobs_left: Mutex::new(1),
+        }
+    }
+
+    fn naming(&self) -> &Naming {
+        self.naming.get_or_init(|| Naming::of(self.plan, self.number))
     }
 
     /// Returns, for each piece that is left to compile, the earlier ones that it must wait for.
     pub fn compile(&self, session: &Session) -> Result<Vec<Vec<usize>>> {
-        let mut timed = compile::slice(session, self.plan, self.number)?;
+        let mut timed = compile::slice(session, self.plan, self.number, self.naming())?;
         let cut = timed.compiled.cut.take();
         self.own.get_or_init(|| timed);
         let Some(cut) = cut else { return Ok(Vec::new()) };
@@ -56,7 +71,7 @@ impl<'p> SliceUnderway<'p> {
         });
         let crossings = Crossings { callees: callees.collect(), entries: piece.entries.clone() };
         let of = PieceOf { slice: self.number, number, piece, bitcode: &cut.bitcode, digest: *digest, crossings };
-        let timed = compile::piece(session, self.plan, of)?;
+        let timed = compile::piece(session, self.plan, of, &self.naming().placeholders)?;
         results[number].get_or_init(|| timed);
         Ok(())
     }
@@ -69,13 +84,15 @@ impl<'p> SliceUnderway<'p> {
     }
 
     /// Once all its jobs have given a result.
-    pub fn finish(self) -> Timed {
+    pub fn finish(self) -> formats::Result<Timed> {
         let mut whole = self.own.into_inner().expect("the slice has been compiled");
         for piece in self.pieces.into_inner().into_iter().flat_map(|pieces| pieces.results) {
             let Timed { compiled, seconds } = piece.into_inner().expect("each piece has been compiled");
             whole.compiled.add_piece(compiled);
             whole.seconds += seconds;
         }
-        whole
+        let placeholders = &self.naming.get().expect("the slice has been compiled").placeholders;
+        RealNames { placeholders, family: self.plan.link.target.family() }.put_into(&mut whole.compiled)?;
+        Ok(whole)
     }
 }

@@ -79,7 +79,19 @@ impl<'a> Elf<'a> {
         Some(Self { header, sections, names })
     }
 
-    fn set_name(&mut self, section: usize, name: &str) {
+    pub(super) fn set_symbol_name(&mut self, symbol: usize, name: &[u8]) -> Result<()> {
+        let table = self.sections.iter().position(|section| section.kind() == elf::SHT_SYMTAB);
+        let table = table.ok_or(FormatError::SectionOutside)?;
+        let texts = self.sections[table].header.sh_link.get(LE) as usize;
+        let texts = self.sections.get_mut(texts).ok_or(FormatError::SectionOutside)?.data.to_mut();
+        let offset = (texts.len() as u32).to_le_bytes();
+        texts.extend(name.iter().chain(&[0]));
+        // A symbol starts with the offset of its name.
+        let field = self.bytes_mut(table, (symbol * size_of::<elf::Sym64<LE>>()) as u64, offset.len());
+        field.map(|field| field.copy_from_slice(&offset)).ok_or(FormatError::SectionOutside)
+    }
+
+    pub(super) fn set_name(&mut self, section: usize, name: &str) {
         let texts = self.sections[self.names].data.to_mut();
         let offset = texts.len() as u32;
         texts.extend(name.bytes().chain([0]));

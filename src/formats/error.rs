@@ -9,6 +9,8 @@ pub enum FormatError {
     SectionOutside,
     #[error("only a 64-bit little-endian relocatable ELF file can be edited")]
     NotEditable,
+    #[error("section `{0}` holds a name that cannot be changed")]
+    FixedText(String),
     #[error("damaged offload container at byte {offset}: {fault}")]
     Container { offset: usize, fault: super::container::Fault },
     #[error("damaged metadata: {0}")]

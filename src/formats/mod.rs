@@ -4,6 +4,7 @@ pub mod coff_edit;
 pub mod container;
 pub mod device_elf;
 pub mod elf_edit;
+pub mod elf_texts;
 pub mod entries;
 mod error;
 pub mod figures;

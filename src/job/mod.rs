@@ -205,6 +205,14 @@ impl Job {
     }
 }
 
+impl Settings {
+    /// All that the user may have written freely.
+    pub fn users_words(&self) -> impl Iterator<Item = &str> {
+        let for_assembler = self.assembler.iter().flat_map(|assembler| &assembler.extra_args);
+        self.llvm_options.iter().chain([&self.pipeline]).chain(for_assembler).map(String::as_str)
+    }
+}
+
 impl Compiled {
     /// Adds what the job of one of its pieces gave.
     pub fn add_piece(&mut self, piece: Self) {

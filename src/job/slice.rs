@@ -4,7 +4,7 @@ use super::{Compiled, Cut, Object, ParallelEntry, Settings, SliceTask, Workshop,
 use crate::bitcode::{bind, calls, pieces};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
-use crate::model::openmp::{self, specialize};
+use crate::model::openmp::{self, guards, specialize};
 use crate::session::{cache, trace};
 use crate::target::{self, Family, Scope};
 
@@ -41,7 +41,13 @@ fn run_llvm(
     let references = Some(References::of(&module));
 
     let guards_openmp = openmp::is_optimized_as_openmp(&module);
+    if let Some(warp_size) = family.profile().shuffles_wait_for_warp.filter(|_| guards_openmp) {
+        guards::keep_partial_warps_generic(&mut module, warp_size);
+    }
     trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp)).map_err(failed)?;
+    if guards_openmp {
+        guards::drop_false_norecurse(&mut module);
+    }
     family.after_optimizing(&mut module);
     bind::drop_folded_variables(&mut module);
     workshop.keep("postopt.bc", || module.to_bitcode())?;

@@ -9,6 +9,7 @@ use super::value::Value;
 use super::{Linkage, c_string, sys};
 use inkwell::module::FlagBehavior;
 use inkwell::values::{AsValueRef, GlobalValue};
+use std::ptr::null_mut;
 
 impl<'ctx> Module<'ctx> {
     /// Removes from `function` the switch cases that cannot be taken if `argument` is always among `values`.
@@ -28,6 +29,23 @@ impl<'ctx> Module<'ctx> {
                 if LLVMGetTailCallKind(call.raw()) == LLVMTailCallKindTail {
                     LLVMSetTailCallKind(call.raw(), LLVMTailCallKindNone);
                 }
+            }
+        }
+    }
+
+    /// Puts a volatile `asm` statement with no text before each call that `choose` accepts.
+    pub fn add_empty_assembly_before(&mut self, choose: impl Fn(Value) -> bool) {
+        let instructions = self.symbols().into_iter().flat_map(Value::instructions);
+        for call in instructions.filter(|&call| call.is(LLVMIsACallInst) && choose(call)) {
+            // SAFETY: the statement takes and gives nothing, as its type says, and may stand before any call.
+            unsafe {
+                let kind = LLVMFunctionType(LLVMVoidTypeInContext(self.context.raw()), null_mut(), 0, 0);
+                let (none, dialect) = (c"".as_ptr(), sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT);
+                let statement = LLVMGetInlineAsm(kind, none, 0, none, 0, 1, 0, dialect, 0);
+                let builder = LLVMCreateBuilderInContext(self.context.raw());
+                LLVMPositionBuilderBefore(builder, call.raw());
+                LLVMBuildCall2(builder, kind, statement, null_mut(), 0, none);
+                LLVMDisposeBuilder(builder);
             }
         }
     }
@@ -151,7 +169,7 @@ impl<'ctx> Module<'ctx> {
     pub fn drop_definitions(&mut self, choose: impl Fn(Value) -> bool) {
         for value in self.symbols().into_iter().filter(|&value| choose(value)) {
             // SAFETY: this is a global, and no other is erased. What comes back is a function or a variable.
-            unsafe { sys::comdat::LLVMSetComdat(shim::OfflinkDeclare(value.raw(), false), std::ptr::null_mut()) }
+            unsafe { sys::comdat::LLVMSetComdat(shim::OfflinkDeclare(value.raw(), false), null_mut()) }
         }
     }
 

@@ -9,6 +9,7 @@
 
 mod annotations;
 mod builder;
+mod canonical;
 mod context;
 mod disassemble;
 mod edit;
@@ -29,6 +30,7 @@ mod value;
 use inkwell::llvm_sys as sys;
 
 pub use builder::Builder;
+pub use canonical::Rewriter;
 pub use context::Context;
 pub use disassemble::disassemble;
 pub use error::Error;

@@ -20,9 +20,13 @@ impl<'a> Text<'a> {
         Self { data: bytes.as_ptr(), length: bytes.len(), borrowed: PhantomData }
     }
 
-    pub fn to_text(self) -> String {
+    pub fn bytes(self) -> &'a [u8] {
         // SAFETY: a `Text` points at `length` bytes that live for `'a`.
-        String::from_utf8_lossy(unsafe { slice(self.data, self.length) }).into_owned()
+        unsafe { slice(self.data, self.length) }
+    }
+
+    pub fn to_text(self) -> String {
+        String::from_utf8_lossy(self.bytes()).into_owned()
     }
 }
 
@@ -135,6 +139,12 @@ unsafe extern "C" {
     pub fn OfflinkClearStructNames(module: LLVMModuleRef);
     pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
     pub fn OfflinkOrderVariables(module: LLVMModuleRef);
+    pub fn OfflinkDebugDetail(module: LLVMModuleRef) -> c_uint;
+    pub fn OfflinkReceiveText(out: *mut c_void, text: &Text);
+    pub fn OfflinkRewriteMetadataTexts(module: LLVMModuleRef, rewriter: *const c_void);
+    pub fn OfflinkSetTextOfRecord(record: LLVMValueRef, text: &Text);
+    pub fn OfflinkForgetPlaces(module: LLVMModuleRef);
+    pub fn OfflinkOrderByFirstUse(module: LLVMModuleRef);
     pub fn OfflinkStringAttribute(global: LLVMValueRef, parameter: c_int, name: &Text, out: *mut c_void) -> bool;
     pub fn OfflinkAttachment(global: LLVMValueRef, kind: &Text) -> LLVMValueRef;
     pub fn OfflinkConstantAt(

@@ -79,6 +79,17 @@ impl SymbolMut<'_> {
         }
     }
 
+    /// For an attribute that LLVM itself knows, such as `noinline`.
+    pub fn remove_mark(&mut self, name: &str) {
+        if self.get().is_marked(name) {
+            // SAFETY: only a function is marked, and `name` lives through the call.
+            unsafe {
+                let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+                LLVMRemoveEnumAttributeAtIndex(self.raw, sys::LLVMAttributeFunctionIndex, kind);
+            }
+        }
+    }
+
     pub fn leave_comdat(&mut self) {
         if self.get().is(LLVMIsAGlobalObject) {
             // SAFETY: this is a global object.

@@ -16,9 +16,10 @@ pub use package::Package;
 pub use runtime_api::lists_what_the_host_uses;
 
 use crate::error::Result;
-use crate::names::demangle;
+use crate::names::{self, demangle};
 use openmp::Region;
 use runtime_api::without_file_hash;
+use std::ops::Range;
 
 /// The IR of a host module that registers `packages` at start-up, and the images that it leaves out.
 pub fn registration<'a>(host: &Host<'a>, packages: &'a [Package]) -> Result<(String, Vec<Blob<'a>>)> {
@@ -38,7 +39,7 @@ pub fn registration<'a>(host: &Host<'a>, packages: &'a [Package]) -> Result<(Str
 /// Like [`demangle`], and an OpenMP region goes by its function and line.
 pub fn readable(symbol: &str) -> String {
     match Region::of(symbol) {
-        Some(Region { function, line, rest }) => {
+        Some(Region { function, line, rest, .. }) => {
             let rest = rest.replacen('_', ", ", 1);
             format!("{} [line {line}{rest}]", demangle(function))
         }
@@ -50,6 +51,27 @@ pub fn readable(symbol: &str) -> String {
 pub fn stable(symbol: &str) -> String {
     Region::of(symbol)
         .map_or_else(|| without_file_hash(symbol).to_owned(), |region| [region.function, region.rest].concat())
+}
+
+/// A part of a name that changes when its file is edited elsewhere, copied, or built in another way.
+pub struct Volatile<'a> {
+    pub place: Range<usize>,
+    /// The same in all names that have this part for one reason, and in no other.
+    pub subject: &'a str,
+    /// What stays of that.
+    pub lasting: &'a str,
+}
+
+/// In order, and apart from one another.
+pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
+    let own = names::as_it_was(symbol);
+    let mut parts = openmp::volatile_parts(own);
+    if parts.is_empty() {
+        parts = runtime_api::volatile_parts(own);
+    }
+    let lasting = &own[..parts.first().map_or(own.len(), |part| part.place.start)];
+    parts.extend(names::place_of_origin(symbol).map(|place| Volatile { subject: symbol, place, lasting }));
+    parts
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! What CUDA and HIP share. Each runtime takes one call for the fat binary, and one for each offload entry.
 
 use super::ir::Ir;
-use super::{Host, Model, Package, Record};
+use super::{Host, Model, Package, Record, Volatile};
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout, MANAGED, SURFACE, Scalar, Section, TEXTURE};
 use crate::names::demangle;
@@ -9,6 +9,8 @@ use std::collections::BTreeSet;
 
 /// clang ends the name of a static kernel or variable with one of these and a hash of its file.
 const FILE_HASH_MARKS: [&str; 4] = [".intern.", "__intern__", ".static.", "__static__"];
+/// Each file of HIP defines a variable whose name is this and that hash.
+const FILE_MARKER: &str = "__hip_cuid_";
 
 /// LLVM 19's record does not give a managed variable's alignment. No allocator promises more than this.
 const ASSUMED_MANAGED_ALIGNMENT: u32 = 256;
@@ -55,6 +57,18 @@ pub fn lists_what_the_host_uses(variable: &str) -> bool {
 
 pub fn without_file_hash(symbol: &str) -> &str {
     FILE_HASH_MARKS.iter().find_map(|mark| symbol.split_once(mark)).map_or(symbol, |(name, _)| name)
+}
+
+/// The hash is one number. Where clang was given no ID for the file, it is two: the inode, and a hash of the macros.
+pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
+    let start = FILE_HASH_MARKS.iter().chain([&FILE_MARKER]).find_map(|mark| Some(symbol.rfind(mark)? + mark.len()));
+    let number_at = |at: usize| {
+        let end = symbol.len() - symbol[at..].trim_start_matches(|c: char| c.is_ascii_hexdigit()).len();
+        (end > at).then_some(Volatile { subject: &symbol[start?..end], place: at..end, lasting: "" })
+    };
+    let Some(first) = start.and_then(number_at) else { return Vec::new() };
+    let second = symbol[first.place.end..].starts_with('_').then(|| number_at(first.place.end + 1)).flatten();
+    [first].into_iter().chain(second).collect()
 }
 
 impl RuntimeApi {

@@ -24,10 +24,11 @@ pub fn stage<T>(name: &str, work: impl FnOnce() -> T) -> T {
 }
 
 /// Runs `work` with LLVM's own profiler on, for the passes that take at least `granularity_micros`.
-pub fn passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> T {
+/// What that writes goes through `tidy`.
+pub fn passes<T>(granularity_micros: u32, work: impl FnOnce() -> T, tidy: impl FnOnce(String) -> String) -> T {
     let span = info_span!("passes", chrome_json = Empty);
     let (result, json) = crate::llvm::trace_passes(granularity_micros, work);
-    span.record("chrome_json", &*String::from_utf8_lossy(&json));
+    span.record("chrome_json", tidy(String::from_utf8_lossy(&json).into_owned()));
     result
 }
 

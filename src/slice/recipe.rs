@@ -18,7 +18,8 @@ use super::shared_names::Shared;
 use super::ties::Tie;
 use crate::bitcode::bind::{Bindings, Role, Shape};
 use crate::bitcode::part::Selection;
-use crate::names::demangle;
+use crate::model::readable;
+use crate::names::{self, demangle};
 use crate::symbols::{Binding, Kind, Symbol};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -69,7 +70,7 @@ pub fn write(graph: &Graph, placement: &Placement) -> (Vec<Slice>, Promises) {
 pub(super) fn label(graph: &Graph, kernels: &[Node]) -> String {
     let [first, ref rest @ ..] = *kernels else { return "the constructors and exported functions".to_owned() };
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    format!("kernel `{}`{more} of {}", demangle(&graph.symbol(first).name), graph.unit(first).input.name)
+    format!("kernel `{}`{more} of {}", readable(&graph.symbol(first).name), graph.unit(first).input.name)
 }
 
 /// All that one slice reaches.
@@ -89,8 +90,7 @@ impl<'a> Contents<'a> {
         copies_by_unit: &mut HashMap<usize, HashMap<Node, Node>>,
     ) -> Self {
         let heads = &placement.slices[number];
-        let kernels: Vec<Node> =
-            heads.iter().copied().filter(|&head| graph.is_kernel(head)).collect();
+        let kernels: Vec<Node> = heads.iter().copied().filter(|&head| graph.is_kernel(head)).collect();
         // The anchor and the data slice belong to no one file.
         let copies = match kernels.first() {
             Some(&kernel) if number > DATA => {
@@ -311,7 +311,8 @@ impl Writer<'_> {
         let is_held = |node: &&Node| !graph.facts[**node].owned;
         let mut held = heads.iter().chain(self.contents.guests().iter().filter(is_held));
         let allows_pieces = held.all(|&node| graph.facts[node].tie.is_none_or(Tie::allows_pieces)) && !has_module_level;
-        slice.tag_of_pieces = heads.first().filter(|_| allows_pieces).map(|&head| self.shared.unique_name(head));
+        let tag = |&head: &Node| names::origin_suffix(&format!("slice of {}", self.shared.origin(head)));
+        slice.tag_of_pieces = heads.first().filter(|_| allows_pieces).map(tag);
         let holds_only_data = *number == DATA && kernels.is_empty();
         slice.label = if holds_only_data { "the device variables".to_owned() } else { label(graph, kernels) };
     }

@@ -5,7 +5,7 @@
 
 use super::graph::{Graph, Node};
 use crate::names;
-use crate::symbols::Binding;
+use crate::symbols::{Binding, is_made_up};
 use std::collections::HashSet;
 
 pub struct Shared<'a> {
@@ -35,13 +35,22 @@ impl<'a> Shared<'a> {
         (symbol.binding == Binding::Local || is_unspellable && may_be_renamed).then(|| self.unique_name(node))
     }
 
-    /// A global name for a symbol that several slices share. It survives edits, and is valid on every target.
-    pub fn unique_name(&self, node: Node) -> String {
+    /// A global name for a symbol that several slices share. It is valid on every target.
+    fn unique_name(&self, node: Node) -> String {
+        let symbol = self.graph.symbol(node);
+        // Names such as `.str.7` count through the whole file.
+        let is_nameless_data = symbol.unnamed_address && (symbol.name.starts_with('.') || is_made_up(&symbol.name));
+        let own = if is_nameless_data { "data".to_owned() } else { names::plainly(&symbol.name) };
+        own + &names::origin_suffix(&self.origin(node))
+    }
+
+    /// Differs for each symbol of the program.
+    pub fn origin(&self, node: Node) -> String {
         let (graph, id) = (self.graph, self.graph.id(node));
         let (name, source) = (&graph.symbol(node).name, &graph.unit(node).summary.source);
         // One source may be compiled twice, and a symbol may have no name.
         let twin_units = graph.program.units[..id.unit].iter().filter(|unit| unit.summary.source == *source).count();
         let twin_symbols = if name.is_empty() { id.symbol } else { 0 };
-        names::made_global(name, false, &format!("{source}\0{twin_units}\0{name}\0{twin_symbols}"))
+        format!("{source}\0{twin_units}\0{name}\0{twin_symbols}")
     }
 }

@@ -151,8 +151,7 @@ impl<'p> Splitter<'p> {
             // Gives an empty image its triple and its metadata.
             slice.parts.entry(0).or_default();
         }
-        let kernels: Vec<Node> =
-            entries.iter().copied().filter(|&entry| graph.is_kernel(entry)).collect();
+        let kernels: Vec<Node> = entries.iter().copied().filter(|&entry| graph.is_kernel(entry)).collect();
         let names = |nodes: &[Node]| nodes.iter().map(|&node| graph.symbol(node).name.clone()).collect();
         Ok(Slice { label: label(graph, &kernels), kernels: names(&kernels), entry_points: names(entries), ..slice })
     }

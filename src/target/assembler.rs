@@ -6,6 +6,7 @@ use crate::formats::figures::Spills;
 use crate::options::DeviceOptions;
 use crate::session::{Runner, Session, Tool, ToolIdentity, Tools};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 /// All that decides an assembler's output, apart from its input.
@@ -48,6 +49,9 @@ pub trait AssemblerRules: Sync {
 
     /// The words before the names of its input and output.
     fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: Scope) -> Vec<String>;
+
+    /// `text`, changed so that the assembler reads no other file. [`Self::digest`] undoes that in the object.
+    fn seal<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]>;
 
     /// Reads what it `said` while it made `object`.
     fn digest(&self, settings: &AssemblerSettings, object: Vec<u8>, said: String) -> Assembled;
@@ -98,7 +102,7 @@ impl Assembler {
 
     pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], scope: Scope) -> Result<Assembled> {
         let ([input, output], folder) = (self.file_names(), runner.scratch.folder()?);
-        folder.write(&input, text)?;
+        folder.write(&input, &self.rules.seal(text))?;
         let command = self.command(text, scope).in_folder(folder.path()).with_large_heap();
         let (object, said) = runner.make(&command, &folder.path().join(output), what)?;
         Ok(self.rules.digest(&self.settings, object, said))

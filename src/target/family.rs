@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::formats::device_elf::{self, LinkSymbol, Marks};
 use crate::formats::figures::Figures;
 use crate::formats::{self, FormatError};
-use crate::llvm::{self, FileType, Machine, Module};
+use crate::llvm::{self, FileType, Machine, Module, Rewriter};
 use crate::options::DeviceOptions;
 use crate::session::{Tool, Tools};
 use crate::symbols::{Symbol, words};
@@ -133,6 +133,16 @@ pub trait Family: Sync {
         _is_piece: bool,
     ) -> formats::Result<Vec<u8>> {
         Ok(object.to_vec())
+    }
+
+    /// `object` with other names in those of its records that state their lengths. `None` if it has no such records.
+    fn rename_in_records(&self, _object: &[u8], _rename: Rewriter) -> formats::Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// What may fill up a text of `section` that has become shorter, if it is one of the family's own.
+    fn filler_in(&self, _section: &str) -> Option<u8> {
+        None
     }
 
     /// For a module that was optimized, and gets no code.

@@ -2,6 +2,7 @@
 
 use crate::formats::container::Model;
 use crate::llvm::CallingConvention;
+use crate::symbols::DebugDetail;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Device {
@@ -62,8 +63,12 @@ pub struct Profile {
     pub linker_judges_undefined: bool,
 
     // Generating code
+    /// The size of a warp, if a shuffle waits for each thread that its mask names.
+    pub shuffles_wait_for_warp: Option<u64>,
     /// Its backend is slow to set up, and counts nothing from one module to the next.
     pub reuses_machines: bool,
+    /// With this much debug information, an object holds names where they cannot be changed afterwards.
+    pub fixes_names_from: DebugDetail,
 
     // Options
     /// LLVM flags that every link sets.
@@ -109,7 +114,9 @@ impl Profile {
         linker_drops_unreached_functions: false,
         linker_follows_pointers: false,
         linker_judges_undefined: false,
+        shuffles_wait_for_warp: None,
         reuses_machines: false,
+        fixes_names_from: DebugDetail::Full,
         llvm_flags: &[],
         thin_lto_options: &[],
         linker_options_with_value: &[],

@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// How to cut one slice.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cutting {
-    /// Differs for each slice of an image, since slices may have local symbols of one name.
+    /// Ends the names that its pieces share. It differs for each slice, since slices may have local symbols of one name.
     pub tag: String,
     /// In place of the usual limit on the instructions of a piece.
     pub piece_size: Option<u64>,
@@ -30,6 +30,8 @@ pub struct Cutting {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Piece {
     pub selection: Selection,
+    /// The symbol of its first function, and how many more it has. `None` for the piece of variables.
+    pub title: Option<(String, usize)>,
     /// A guess at its cost, in instructions.
     pub weight: u64,
     /// The functions that must be compiled before it, each after the place of its piece.
@@ -81,8 +83,10 @@ impl<'o> Layout<'o> {
     fn with_code(outline: &'o Outline, groups: Vec<code::Group>) -> Self {
         let (mut pieces, mut homes) = (Vec::new(), BTreeMap::new());
         for code::Group { functions, weight, register_limit } in groups.into_iter().chain([code::Group::default()]) {
+            let title =
+                functions.split_first().map(|(&first, more)| (outline.references.names[first].clone(), more.len()));
             homes.extend(functions.into_iter().map(|function| (function, pieces.len())));
-            pieces.push(Piece { weight, register_limit, ..Piece::default() });
+            pieces.push(Piece { title, weight, register_limit, ..Piece::default() });
         }
         Self { outline, pieces, homes }
     }
@@ -154,10 +158,14 @@ fn share(
         let needs_name = name.is_empty() && entry.sort == Sort::Function;
         if entry.is_local && (needs_name || shared.contains(&(number as usize))) {
             nameless += usize::from(name.is_empty());
-            let origin = format!("{tag}\0{name}\0{}", if name.is_empty() { nameless } else { 0 });
             // LLVM would take such a name for one of its own.
-            let is_spellable = family.can_spell(&name) && !name.starts_with("llvm.");
-            symbol.set_name(&names::made_global(&name, is_spellable, &origin));
+            let own = if family.can_spell(&name) && !name.starts_with("llvm.") && !name.is_empty() {
+                name
+            } else {
+                let origin = format!("{name}\0{}", if name.is_empty() { nameless } else { 0 });
+                names::plainly(&name) + &names::origin_suffix(&origin)
+            };
+            symbol.set_name(&(own + tag));
             symbol.set_linkage(Linkage::External);
             symbol.set_visibility(Visibility::Hidden);
         }

@@ -4,7 +4,8 @@ use super::Fault;
 use crate::device::{Compiled, Plan};
 use crate::formats::device_elf::LinkSymbol;
 use crate::llvm::Module;
-use crate::symbols::Kind;
+use crate::resolve::Program;
+use crate::symbols::{Kind, Symbol};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
@@ -87,16 +88,21 @@ fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbo
 
     // A CPU image takes the rest from the host's libraries.
     let must_be_closed = target.is_gpu() && !plan.link.options.defers_undefined();
-    let is_declared = |name: &str| {
-        let mut declared = program.units.iter().flat_map(|unit| &unit.summary.symbols);
-        declared.any(|symbol| symbol.name == name)
-    };
+    let is_declared = |name: &str| namesakes(program, name).next().is_some();
     let is_left_to_driver =
         |name: &str| target.supplies(name) || target.family().leaves_to_driver(name, &|| is_declared(name));
+    // Such a variable gets no address if no kernel reaches it. Debug information still names it, and code cannot.
+    let is_group_shared = |name: &str| namesakes(program, name).any(Symbol::is_group_shared);
     let is_lost = |symbol: &&LinkSymbol| match symbol.name {
         _ if symbol.is_defined => false,
         name if shared.contains(name) => true,
-        name => must_be_closed && !symbol.is_weak && !symbol.is_local && !is_left_to_driver(name),
+        name => {
+            must_be_closed && !symbol.is_weak && !symbol.is_local && !is_left_to_driver(name) && !is_group_shared(name)
+        }
     };
     of_image.iter().find(is_lost).map_or(Ok(()), |symbol| Err(Fault::Undefined(symbol.name.to_owned())))
+}
+
+fn namesakes<'p>(program: &'p Program, name: &str) -> impl Iterator<Item = &'p Symbol> {
+    program.units.iter().flat_map(|unit| &unit.summary.symbols).filter(move |symbol| symbol.name == name)
 }

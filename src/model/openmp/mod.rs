@@ -1,10 +1,14 @@
 //! OpenMP: the names that clang, `openmp-opt` and libomptarget agree on.
 
 mod calls;
+pub mod guards;
+mod names;
 mod registration;
 pub mod specialize;
 
 pub use calls::{PRINTF, callback_arguments, hands_over_unknown_callback, is_location};
+pub(super) use names::volatile_parts;
+pub use names::{Region, helper_without_numbers, is_location_text};
 pub(super) use registration::register;
 
 use crate::formats::figures::ExecutionMode;
@@ -81,23 +85,4 @@ pub fn is_device_module(module: &Module) -> bool {
 /// Whether `openmp-opt` does anything to `module`.
 pub fn is_optimized_as_openmp(module: &Module) -> bool {
     module.flag("openmp").is_some()
-}
-
-/// The parts of `__omp_offloading_<device>_<inode>_<function>_l<line><rest>`.
-pub struct Region<'a> {
-    pub function: &'a str,
-    pub line: u32,
-    /// A count, where a line has several regions, or what marks a function outlined from the region.
-    pub rest: &'a str,
-}
-
-impl<'a> Region<'a> {
-    pub fn of(symbol: &'a str) -> Option<Self> {
-        let place = symbol.strip_prefix(KERNEL_PREFIX)?.splitn(3, '_').nth(2)?;
-        place.rmatch_indices("_l").find_map(|(at, mark)| {
-            let after = &place[at + mark.len()..];
-            let rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
-            Some(Self { function: &place[..at], line: after[..after.len() - rest.len()].parse().ok()?, rest })
-        })
-    }
 }

@@ -1,8 +1,10 @@
 //! The metadata notes of an AMDGPU code object. Each object brings one.
 
+use crate::formats::elf_edit::Elf;
 use crate::formats::figures::Figures;
 use crate::formats::host::parse;
 use crate::formats::{Result, pad_to};
+use crate::llvm::Rewriter;
 use object::read::elf::SectionHeader;
 use rmpv::Value;
 use serde::Deserialize;
@@ -69,56 +71,65 @@ pub struct Budget {
     pub dynamic_stack: Option<bool>,
 }
 
-struct RawNote<'a> {
-    owner: &'a [u8],
-    kind: u32,
-    contents: &'a [u8],
+fn write_note(contents: &[u8], out: &mut Vec<u8>) {
+    let header = [OWNER.len() as u32 + 1, contents.len() as u32, NT_AMDGPU_METADATA];
+    out.extend(header.into_iter().flat_map(u32::to_le_bytes).chain(OWNER.iter().copied()).chain([0]));
+    pad_to(out, 4);
+    out.extend(contents);
+    pad_to(out, 4);
 }
 
-impl RawNote<'_> {
-    fn is_metadata(&self) -> bool {
-        (self.owner, self.kind) == (OWNER, NT_AMDGPU_METADATA)
-    }
-
-    fn write(&self, out: &mut Vec<u8>) {
-        let header = [self.owner.len() as u32 + 1, self.contents.len() as u32, self.kind];
-        out.extend(header.into_iter().flat_map(u32::to_le_bytes).chain(self.owner.iter().copied()).chain([0]));
-        pad_to(out, 4);
-        out.extend(self.contents);
-        pad_to(out, 4);
-    }
-}
-
-fn raw_notes(bytes: &[u8]) -> Result<Vec<RawNote<'_>>> {
+fn metadata_notes(bytes: &[u8]) -> Result<Vec<&[u8]>> {
     let object::File::Elf64(file) = parse(bytes)? else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     for section in file.elf_section_table().iter() {
         for note in section.notes(file.endian(), bytes)?.into_iter().flatten() {
             let note = note?;
-            found.push(RawNote { owner: note.name(), kind: note.n_type(file.endian()).0, contents: note.desc() });
+            let is_metadata = (note.name(), note.n_type(file.endian()).0) == (OWNER, NT_AMDGPU_METADATA);
+            found.extend(is_metadata.then(|| note.desc()));
         }
     }
     Ok(found)
 }
 
 fn notes(bytes: &[u8]) -> Result<Vec<Note>> {
-    let metadata = raw_notes(bytes)?.into_iter().filter(RawNote::is_metadata);
-    metadata.map(|note| Ok(rmp_serde::from_slice(note.contents)?)).collect()
+    metadata_notes(bytes)?.into_iter().map(|note| Ok(rmp_serde::from_slice(note)?)).collect()
+}
+
+/// The metadata note of `object`, with each kernel's record as `change` leaves it.
+fn with_kernels(object: &[u8], mut change: impl FnMut(&mut Value) -> Result<()>) -> Result<Vec<u8>> {
+    let mut section = Vec::new();
+    for note in metadata_notes(object)? {
+        let mut metadata = rmpv::decode::read_value(&mut &*note).map_err(std::io::Error::from)?;
+        if let Some(Value::Array(kernels)) = field_mut(&mut metadata, "amdhsa.kernels") {
+            kernels.iter_mut().try_for_each(&mut change)?;
+        }
+        let mut contents = Vec::new();
+        rmpv::encode::write_value(&mut contents, &metadata).expect("a vector has room");
+        write_note(&contents, &mut section);
+    }
+    Ok(section)
 }
 
 /// The metadata note of `object`, with each kernel's budget as `change` returns it.
 pub fn with_budgets(object: &[u8], mut change: impl FnMut(&str, Budget) -> Result<Budget>) -> Result<Vec<u8>> {
-    let mut section = Vec::new();
-    for note in raw_notes(object)?.into_iter().filter(RawNote::is_metadata) {
-        let mut metadata = rmpv::decode::read_value(&mut &*note.contents).map_err(std::io::Error::from)?;
-        if let Some(Value::Array(kernels)) = field_mut(&mut metadata, "amdhsa.kernels") {
-            kernels.iter_mut().try_for_each(|kernel| change_budget(kernel, &mut change))?;
+    with_kernels(object, |kernel| change_budget(kernel, &mut change))
+}
+
+/// `object`, with other names for the kernels in its metadata note.
+pub fn with_names(object: &[u8], rename: Rewriter) -> Result<Vec<u8>> {
+    let note = with_kernels(object, |kernel| {
+        for key in [".name", ".symbol", ".device_enqueue_symbol"] {
+            let Some(field) = field_mut(kernel, key) else { continue };
+            if let Some(name) = field.as_str().and_then(rename) {
+                *field = name.into();
+            }
         }
-        let mut contents = Vec::new();
-        rmpv::encode::write_value(&mut contents, &metadata).expect("a vector has room");
-        RawNote { contents: &contents, ..note }.write(&mut section);
-    }
-    Ok(section)
+        Ok(())
+    })?;
+    let mut elf = Elf::read(object)?;
+    elf.replace_contents(NOTE_SECTION, note);
+    Ok(elf.write())
 }
 
 fn change_budget(kernel: &mut Value, change: impl FnOnce(&str, Budget) -> Result<Budget>) -> Result<()> {

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
 use crate::formats::figures::Figures;
-use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
+use crate::llvm::{self, CallingConvention, FileType, Machine, Module, Rewriter};
 use crate::session::Tools;
 use crate::symbols::{Kind, Symbol};
 use crate::{formats, versions};
@@ -118,6 +118,10 @@ impl Family for Amdgpu {
         is_piece: bool,
     ) -> formats::Result<Vec<u8>> {
         cover::callees(target.processor(), object, kernels, is_piece)
+    }
+
+    fn rename_in_records(&self, object: &[u8], rename: Rewriter) -> formats::Result<Option<Vec<u8>>> {
+        code_object::with_names(object, rename).map(Some)
     }
 
     fn linker(&self, tools: &Tools, _link: &ImageLink) -> Result<Linker> {

@@ -9,6 +9,7 @@ mod pieces;
 mod ptx;
 mod ptx_version;
 mod ptxas;
+mod source_files;
 mod toolkit;
 
 use super::assembler::AssemblerRules;
@@ -23,13 +24,14 @@ use crate::formats::device_elf::{LinkSymbol, Marks};
 use crate::formats::figures::Figures;
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
 use crate::session::Tools;
-use crate::symbols::{Kind, Symbol};
+use crate::symbols::{DebugDetail, Kind, Symbol};
 use crate::{formats, symbols};
 use bytes::Bytes;
 use std::collections::{BTreeMap, HashMap};
 
 /// `__constant__` memory. An image has 64 KiB of it.
 const CONSTANT_ADDRESS_SPACE: u32 = 4;
+const WARP_SIZE: u32 = 32;
 const ANNOTATIONS: &str = "nvvm.annotations";
 
 const PROFILE: Profile = Profile {
@@ -52,6 +54,8 @@ const PROFILE: Profile = Profile {
     linker_judges_undefined: true,
     // Without this, LLVM 19 aborts on a constructor outside OpenMP.
     llvm_flags: &["nvptx-lower-global-ctor-dtor"],
+    shuffles_wait_for_warp: Some(WARP_SIZE as u64),
+    fixes_names_from: DebugDetail::LineTables,
     linker_options_with_value: &[
         "kernels-used",
         "variables-used",
@@ -129,6 +133,11 @@ impl Family for Nvptx {
 
     fn piece_rules(&self) -> Option<&'static dyn PieceRules> {
         Some(&pieces::Rules)
+    }
+
+    /// A profiler finds a line of this copy of the PTX by counting the ends of those before it.
+    fn filler_in(&self, section: &str) -> Option<u8> {
+        section.contains("nv_debug_ptx_txt").then_some(b' ')
     }
 
     fn abandon(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {

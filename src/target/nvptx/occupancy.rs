@@ -1,9 +1,8 @@
 //! How many warps of a kernel fit on one multiprocessor, by the rules of `cuda_occupancy.h`.
 
+use super::WARP_SIZE;
 use crate::formats::figures::Figures;
 use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
-
-const WARP_SIZE: u32 = 32;
 
 /// With no launch bound, it is that of the best block size.
 pub fn of(sm: u32, figures: &Figures, launch_bound: Option<u32>) -> Option<Occupancy> {

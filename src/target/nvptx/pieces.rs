@@ -8,7 +8,7 @@ use crate::llvm::{Module, Value};
 use crate::target::PieceRules;
 use std::collections::HashMap;
 
-const WARP: u64 = 32;
+const WARP: u64 = super::WARP_SIZE as u64;
 /// Each processor has four schedulers, with a register file each.
 const SCHEDULERS: u64 = 4;
 const REGISTERS_PER_SCHEDULER: u64 = 16 << 10;

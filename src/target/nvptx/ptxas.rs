@@ -1,6 +1,6 @@
 //! ptxas: its command, and what it prints.
 
-use super::ptx;
+use super::{ptx, source_files};
 use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
 use crate::formats::response;
@@ -8,6 +8,7 @@ use crate::options::DeviceOptions;
 use crate::session::{Session, Tool, Tools};
 use crate::target::assembler::AssemblerRules;
 use crate::target::{Assembled, AssemblerSettings, Format, Scope};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 const DEFAULT_LEVEL: u8 = 3;
@@ -51,7 +52,12 @@ impl AssemblerRules for Ptxas {
         args.into_iter().map(str::to_owned).chain(limit).collect()
     }
 
-    fn digest(&self, settings: &AssemblerSettings, object: Vec<u8>, said: String) -> Assembled {
+    fn seal<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        source_files::hide(text)
+    }
+
+    fn digest(&self, settings: &AssemblerSettings, mut object: Vec<u8>, said: String) -> Assembled {
+        source_files::reveal(&mut object);
         let spills = spills(&said);
         let messages = if user_wants_figures(settings) { said } else { without_information(&said) };
         Assembled { object, messages, spills }
