@@ -20,7 +20,7 @@ fn programs_of_odd_seeds_keep_their_meaning() {
 }
 
 /// The oracle is a plain build by GCC, which shares no fault with LLVM and starts sooner.
-fn write_program(random: &mut Rng, platform: Platform, sandbox: &Sandbox) -> (Program, String) {
+pub fn write_program(random: &mut Rng, platform: Platform, sandbox: &Sandbox) -> (Program, String) {
     let program = generator::program(random, platform);
     program.write(sandbox);
     let sources: String = program.sources().map(|(name, _)| format!(" {name}.cpp")).collect();

@@ -3,6 +3,7 @@
 use crate::platform::Platform::{OpenMpAmd, OpenMpNvidia};
 use crate::report_figures::{assert_agrees_with_cuobjdump, assert_agrees_with_metadata};
 use crate::support::{SLICE_MODES, Sandbox, assert_has, assert_lacks};
+use crate::{meaning, trial};
 
 const CLANG: &str =
     "clang++ -O2 -fopenmp -foffload-lto --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -w -Wl,--allow-shlib-undefined";
@@ -201,4 +202,37 @@ fn an_outlined_function_in_another_piece_is_no_kernel() {
     );
     assert_has(&sandbox.sh("offlink extract app -o app.cubin; llvm-nm app.cubin"), &["_omp_outlined_offlink_"]);
     assert_eq!(sandbox.kernels("app"), sandbox.kernels("whole"));
+}
+
+#[test]
+fn a_reduction_over_a_part_of_a_warp_does_not_hang() {
+    let fan_out = "#pragma omp begin declare target
+        unsigned fan_out(unsigned x) {
+          unsigned sum = 0;
+          #pragma omp parallel for num_threads(2) reduction(+ : sum)
+          for (unsigned i = 0; i < 5; i++) sum += x * i;
+          return sum;
+        }
+        #pragma omp end declare target";
+    let main = r#"extern "C" int printf(const char *, ...);
+        #pragma omp begin declare target
+        unsigned fan_out(unsigned);
+        #pragma omp end declare target
+        int main(int one, char **) {
+          unsigned out;
+          #pragma omp target map(from : out)
+          out = fan_out(one) + fan_out(10 * one);
+          printf("%u\n", out);
+        }"#;
+    let sandbox = Sandbox::with(&[("main.cpp", main), ("fan_out.cpp", fan_out)]);
+    sandbox.on(OpenMpNvidia, "compile_for main.cpp fan_out.cpp");
+    sandbox.assert_prints(OpenMpNvidia, "link_for main.o fan_out.o", "110\n");
+}
+
+/// It takes a program with enough regions that the runtime's entry is not inlined. These seeds give such ones for AMD.
+#[test]
+fn the_runtime_that_a_nested_region_enters_again_saves_its_registers() {
+    for seed in [1708, 1783] {
+        trial::assert_right(seed, meaning::write_program);
+    }
 }

@@ -65,6 +65,11 @@ pub fn try_seeds(usual: Range<u64>, parity: u64, author: Author) {
     assert!(seeds_of.is_empty(), "seeds that failed: {seeds_of:?}");
 }
 
+#[cfg(feature = "llvm19")]
+pub fn assert_right(seed: u64, author: Author) {
+    assert!(try_seed(seed, author) <= Verdict::RightInPieces, "seed {seed}");
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     Right,

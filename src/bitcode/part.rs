@@ -7,6 +7,7 @@ use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, rename};
 use crate::canonical::Disguise;
 use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
 use crate::model::openmp;
+use crate::session::trace::{self, RENAMING};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -45,7 +46,7 @@ pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&Disguise
     module.erase_unused();
     trim_tables(&mut module, selection.module_level);
     if let Some(disguise) = disguise {
-        rename::make_canonical(&mut module, disguise);
+        trace::stage(RENAMING, || rename::make_canonical(&mut module, disguise));
     }
     module.forget_numbered_type_names();
     module.set_source_name("");

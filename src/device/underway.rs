@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::formats;
 use crate::job::Cut;
 use crate::session::Session;
+use crate::session::trace::{self, RENAMING};
 use crate::target::Crossings;
 use blake3::Hash;
 use std::sync::{Mutex, OnceLock};
@@ -41,7 +42,7 @@ impl<'p> SliceUnderway<'p> {
     }
 
     fn naming(&self) -> &Naming {
-        self.naming.get_or_init(|| Naming::of(self.plan, self.number))
+        self.naming.get_or_init(|| trace::stage(RENAMING, || Naming::of(self.plan, self.number)))
     }
 
     /// Returns, for each piece that is left to compile, the earlier ones that it must wait for.
@@ -92,7 +93,8 @@ impl<'p> SliceUnderway<'p> {
             whole.seconds += seconds;
         }
         let placeholders = &self.naming.get().expect("the slice has been compiled").placeholders;
-        RealNames { placeholders, family: self.plan.link.target.family() }.put_into(&mut whole.compiled)?;
+        let real_names = RealNames { placeholders, family: self.plan.link.target.family() };
+        trace::stage(RENAMING, || real_names.put_into(&mut whole.compiled))?;
         Ok(whole)
     }
 }

@@ -12,6 +12,8 @@ pub(super) const COMPILED_PIECE: &str = "piece";
 pub(super) const CACHED_PIECE: &str = "cached piece";
 /// The step that is another program's work.
 pub const HOST_LINK: &str = "host link";
+/// The stage of going to canonical names, and back.
+pub const RENAMING: &str = "rename";
 
 /// A step of the whole link.
 pub fn step<T>(name: &str, work: impl FnOnce() -> T) -> T {
