@@ -164,7 +164,7 @@ fn a_line_or_a_file_name_that_the_program_reads_stays_in_the_key() {
 fn all_that_people_look_at_has_the_real_names_after_a_hit() {
     for platform in Platform::gpus() {
         let sandbox = Sandbox::with(&[("k.cpp", ONE_KERNEL)]);
-        let options = "-Rpass-missed=inline -fsave-optimization-record -Wl,--offlink-report=report.json";
+        let options = "-fsave-optimization-record -Wl,--pass-remarks-missed=inline,--offlink-report=report.json";
         build_one_kernel(&sandbox, platform, "k.cpp", "-gline-tables-only", options);
         let old = sandbox.kernels("app");
         sandbox.sh("cp k.cpp new; mv new k.cpp");

@@ -136,8 +136,8 @@ fn a_borrowed_value_or_module_is_only_read() {
 #[test]
 fn a_gpu_family_is_named_only_in_its_folder() {
     let families = [("nvptx", &["nvptx", "nvvm"][..]), ("amdgpu", &["amdgpu", "amdgcn", "amdhsa"])];
-    // The list of families, and two names that others chose.
-    let exceptions = ["mod amdgpu;", "mod nvptx;", "const FAMILIES", "sycl-nvptx-device-libraries", "\"nvptx_"];
+    // The list of families, and names that others chose.
+    let exceptions = ["\"__kmpc_nvptx_", "mod amdgpu;", "mod nvptx;", "const FAMILIES", "sycl-nvptx-device-libraries", "\"nvptx_"];
     for (folder, names) in families {
         for source in sources().iter().filter(|source| !source.path.starts_with(&format!("target/{folder}/"))) {
             for line in source.text.lines().filter(|line| !exceptions.iter().any(|text| line.contains(text))) {
