@@ -1,4 +1,4 @@
-//! Finds LLVM, links its shared library, and compiles the C++ shim against it.
+//! Finds LLVM, links it, and compiles the C++ shim against it.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,11 @@ const SHIM_SOURCES: [&str; 4] =
 fn main() {
     let major = chosen_major();
     let config = find_llvm_config(major);
+    let is_shared = is_linked_shared(&config);
+    let form = if is_shared { "--link-shared" } else { "--link-static" };
     let setting = |option: &str| {
-        ask(&config, &["--link-shared", option]).unwrap_or_else(|| {
-            fail(&format!("{} knows of no shared libLLVM: install libllvm{major}", config.display()))
+        ask(&config, &[form, option]).unwrap_or_else(|| {
+            fail(&format!("{} {form} {option} fails: are LLVM's libraries missing?", config.display()))
         })
     };
 
@@ -27,14 +29,39 @@ fn main() {
     }
     shim.compile("offlink_shim");
 
-    println!("cargo::rustc-link-search=native={}", setting("--libdir"));
-    for library in setting("--libs").split_whitespace() {
-        println!("cargo::rustc-link-lib=dylib={}", library.trim_start_matches("-l"));
+    let folder = setting("--libdir");
+    println!("cargo::rustc-link-search=native={folder}");
+    // The loader looks only in the system's folders. Even a static LLVM may need a C++ library from its own.
+    println!("cargo::rustc-link-arg=-Wl,-rpath,{folder}");
+    for library in setting("--libs").split_whitespace().map(|word| word.trim_start_matches("-l")) {
+        println!("cargo::rustc-link-lib={}={library}", if is_shared { "dylib" } else { "static:-bundle" });
+    }
+    for library in setting("--system-libs").split_whitespace() {
+        link_system_library(library);
     }
     println!("cargo::rustc-env=OFFLINK_LLVM_PREFIX={}", setting("--prefix"));
     println!("cargo::rustc-env=OFFLINK_LLVM_MAJOR={major}");
     for source in SHIM_SOURCES.into_iter().chain(["src/llvm/shim.h", "src/llvm/versions.h"]) {
         println!("cargo::rerun-if-changed={source}");
+    }
+}
+
+/// ROCm's LLVM has only static libraries. `OFFLINK_STATIC_LLVM` asks for those where there are both.
+fn is_linked_shared(config: &Path) -> bool {
+    println!("cargo::rerun-if-env-changed=OFFLINK_STATIC_LLVM");
+    env::var_os("OFFLINK_STATIC_LLVM").is_none() && ask(config, &["--link-shared", "--libs"]).is_some()
+}
+
+/// `word` is `-lname`, or the path of a library.
+fn link_system_library(word: &str) {
+    let path = Path::new(word);
+    match (word.strip_prefix("-l"), path.parent().zip(path.file_name())) {
+        (Some(name), _) => println!("cargo::rustc-link-lib=dylib={name}"),
+        (None, Some((folder, file))) => {
+            println!("cargo::rustc-link-search=native={}", folder.display());
+            println!("cargo::rustc-link-lib=dylib:+verbatim={}", file.display());
+        }
+        (None, None) => fail(&format!("LLVM needs `{word}`, which is no library")),
     }
 }
 

@@ -138,7 +138,7 @@ const ONE_KERNEL: &str = r#"#include "generated.h"
     NOINLINE D long twice(long x) { return x + x; }
     D long place(long at) { return at ? __LINE__ : sizeof __FILE__ + __FILE__[at]; }
     END_DEVICE
-    static KERNEL_HEAD(doubling) SINGLE(twice)
+    static KERNEL_HEAD(doubling) LOOP(twice)
     static KERNEL_HEAD(placing) SINGLE(place)
     int main() { printf("%ld %ld %ld\n", LAUNCH(doubling, 4), LAUNCH(placing, 1), LAUNCH(placing, 0)); }"#;
 
@@ -190,7 +190,10 @@ fn all_that_people_look_at_has_the_real_names_after_a_hit() {
             "cat app.image",
         ] {
             let text = sandbox.sh(show);
-            assert!(text.contains(symbol) && !text.contains(PLACEHOLDER), "{platform:?}: {show}");
+            // PTX spells a text as numbers.
+            let as_numbers = Vec::from_iter(PLACEHOLDER.bytes().map(|byte| byte.to_string())).join(", ");
+            assert!(text.contains(symbol), "{platform:?}: {show}");
+            assert!(!text.contains(PLACEHOLDER) && !text.contains(&as_numbers), "{platform:?}: {show}");
         }
     }
 }
@@ -251,4 +254,54 @@ fn a_name_in_assembly_is_left_as_it_is() {
         call void asm sideeffect \"s_add_u32 s0, s0, v__static__12@rel32@lo+4\", \"\"()\nret void\n}";
     let sandbox = Sandbox::with(&[("k.ll", module)]);
     assert_has(&sandbox.sh("offlink link k.ll --arch gfx90a -o image; llvm-nm image"), &[" v__static__12\n"]);
+}
+
+#[test]
+fn ptxas_reads_no_source_by_a_relative_path_either() {
+    let sandbox = Sandbox::with(&[("k.cpp", ONE_KERNEL)]);
+    let flags = format!("-gline-tables-only -fdebug-prefix-map=$PWD={}$PWD", "../".repeat(20));
+    build_one_kernel(&sandbox, Platform::Cuda, "$PWD/k.cpp", &flags, "");
+    sandbox.sh("touch -d 2001-01-01 k.cpp");
+    sandbox.relink(Platform::Cuda, "k.o -Wl,--offlink-slice=kernel");
+    assert_has(
+        &sandbox.sh("offlink extract app -o app.image; llvm-dwarfdump --debug-line app.image || true"),
+        &["\"../../"],
+    );
+}
+
+#[test]
+fn a_fatal_error_of_llvm_has_the_real_names() {
+    let module = "define ptx_kernel void @k__intern__12(ptr %p) {\n%x = load double, ptr %p
+        %y = call double @llvm.sin.f64(double %x)\nstore double %y, ptr %p\nret void\n}";
+    Sandbox::with(&[("k.ll", module)]).fails("offlink link k.ll --arch sm_80 -o out", &["In function: k__intern__12"]);
+}
+
+#[test]
+fn the_order_in_which_clang_lists_used_variables_costs_nothing() {
+    let link = |order: [&str; 2]| {
+        let module = format!(
+            "@a = addrspace(1) global i32 1\n@b = addrspace(1) global i32 2
+            @llvm.compiler.used = appending global [2 x ptr addrspace(1)] [ptr addrspace(1) @{}, ptr addrspace(1) @{}]",
+            order[0], order[1]
+        );
+        format!("echo '{module}' >k.ll; offlink link k.ll --arch gfx90a --stats -o image")
+    };
+    let sandbox = Sandbox::new();
+    assert_eq!([["a", "b"], ["b", "a"]].map(|order| misses(&sandbox.sh(&link(order)))), [1, 0]);
+}
+
+#[test]
+#[cfg(feature = "llvm19")]
+fn one_more_region_in_a_function_of_many_leaves_the_other_slices_alone() {
+    let region = |number| {
+        format!("#pragma omp target teams distribute parallel for\nfor (int i = 0; i < n; i++) p[i] += {number};\n")
+    };
+    let sandbox = Sandbox::new();
+    let [_, more] = [2, 1].map(|first| {
+        let regions: String = (first..26).map(region).collect();
+        sandbox.write("k.cpp", format!("void my_omp_outlined(int *p, int n) {{\n{regions}}}\nint main() {{}}"));
+        sandbox.on(Platform::OpenMpAmd, "compile_for k.cpp");
+        misses(&sandbox.relink(Platform::OpenMpAmd, "k.o"))
+    });
+    assert!((1..=3).contains(&more), "{more}");
 }

@@ -30,6 +30,7 @@ const LAYERS: &[&str] = &[
     "register",
     "report",
     "reproduce",
+    "direct",
     "standalone",
     "wrapper",
     "api",
@@ -137,7 +138,8 @@ fn a_borrowed_value_or_module_is_only_read() {
 fn a_gpu_family_is_named_only_in_its_folder() {
     let families = [("nvptx", &["nvptx", "nvvm"][..]), ("amdgpu", &["amdgpu", "amdgcn", "amdhsa"])];
     // The list of families, and names that others chose.
-    let exceptions = ["\"__kmpc_nvptx_", "mod amdgpu;", "mod nvptx;", "const FAMILIES", "sycl-nvptx-device-libraries", "\"nvptx_"];
+    let exceptions =
+        ["\"__kmpc_nvptx_", "mod amdgpu;", "mod nvptx;", "const FAMILIES", "sycl-nvptx-device-libraries", "\"nvptx_"];
     for (folder, names) in families {
         for source in sources().iter().filter(|source| !source.path.starts_with(&format!("target/{folder}/"))) {
             for line in source.text.lines().filter(|line| !exceptions.iter().any(|text| line.contains(text))) {

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# What every test's shell starts with. OFFLINK, ROOT and V (the LLVM major) come from the harness.
+# What every test's shell starts with. OFFLINK, ROOT, V (the LLVM major) and OFFLINK_LLVM_PREFIX come from the harness.
 exec 2>&1
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$ROOT/scripts/environment.sh"
-LLVM=$("llvm-config-$V" --prefix)
+LLVM=$OFFLINK_LLVM_PREFIX
 export PATH=$LLVM/bin:$CUDA_PATH/bin:$PATH OMP_TARGET_OFFLOAD=mandatory OMP_NUM_THREADS=2
 # The fallback to one module is for users. Here it would hide a fault.
 export OFFLINK_FLAGS=--offlink-fallback=off

@@ -56,10 +56,7 @@ fn progress_shows_only_on_a_terminal() {
 fn the_trace_and_the_statistics_show_slices_and_passes() {
     let sandbox = many_slices();
     let statistics = sandbox.sh("gpulink -shared k.o -Wl,--offlink-stats,--wrapper-time-trace=trace.json,--wrapper-time-trace-granularity=0 -o lib.so");
-    assert_has(
-        &statistics,
-        &["resolve", "ptxas", "host link", "slowest slices", "kernel `k0` and ", "cache hits: 0"],
-    );
+    assert_has(&statistics, &["resolve", "ptxas", "host link", "slowest slices", "kernel `k0` and ", "cache hits: 0"]);
     let trace = sandbox.json("cat trace.json");
     let names: BTreeSet<&str> =
         trace["traceEvents"].as_array().unwrap().iter().map(|event| event["name"].as_str().unwrap()).collect();

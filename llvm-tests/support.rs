@@ -53,6 +53,7 @@ impl Sandbox {
             .env("OFFLINK", program_under_test())
             .env("ROOT", env!("CARGO_MANIFEST_DIR"))
             .env("V", MAJOR.to_string())
+            .env("OFFLINK_LLVM_PREFIX", env!("OFFLINK_LLVM_PREFIX"))
             .env("TMPDIR", self.path("tmp"))
             .env("OFFLINK_CACHE_DIR", self.path("cache"))
             .env_remove("MAKEFLAGS")

@@ -8,3 +8,22 @@ export DPCPP_PATH=${DPCPP_PATH:-$OFFLINK_TOOLS/dpcpp}
 
 # The LLVM majors that offlink has a cargo feature for.
 offlink_majors() { sed -nE 's/^llvm([0-9]+) = .*/\1/p' "$(dirname "${BASH_SOURCE[0]}")/../Cargo.toml"; }
+
+# Debian 12 has no LLVM 20 or 21, so the tests take those from conda-forge.
+for offlink_major in 20 21; do
+  offlink_prefix=$OFFLINK_TOOLS/llvm-$offlink_major offlink_variable=LLVM_SYS_${offlink_major}1_PREFIX
+  if [[ -z ${!offlink_variable:-} && -d $offlink_prefix ]]; then export "$offlink_variable=$offlink_prefix"; fi
+done
+
+# Prints the folder of that LLVM, as the build finds it. Fails if there is none with development files.
+offlink_llvm() {
+  local variable=LLVM_SYS_${1}1_PREFIX config
+  for config in "llvm-config-$1" llvm-config; do
+    config=${!variable:+${!variable}/bin/}$config
+    if [[ $("$config" --version 2>/dev/null) == "$1".* && -d $("$config" --includedir)/llvm ]]; then
+      "$config" --prefix
+      return
+    fi
+  done
+  return 1
+}

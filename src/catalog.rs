@@ -15,7 +15,7 @@ use object::{Object as _, ObjectSection};
 use std::path::Path;
 
 const BITCODE: Format = Format { name: "bitcode", extension: "bc" };
-/// Compressed by NVIDIA's tools, or of a format that offlink does not know.
+/// Such as NVIDIA's own IR.
 const UNKNOWN: Format = Format { name: "unknown", extension: "bin" };
 
 pub struct Image {
@@ -74,7 +74,8 @@ fn finished_images(object: &Object) -> formats::Result<Vec<Image>> {
         {
             let (triple, model) = (family.profile().triple.unwrap_or_default(), family.profile().native_model);
             for member in members? {
-                let target = Target::new(triple, &member.arch);
+                let portable = family.profile().portable_target.filter(|&(_, arch)| arch == member.arch);
+                let target = Target::new(portable.map_or(triple, |(triple, _)| triple), &member.arch);
                 images.push(Image::new(object, target, model.unwrap_or(Model::None), member.image, true));
             }
         }

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The one reason for which a newer LLVM will not do.
+pub(crate) const NEEDS_ITS_OWN_LLVM: &str = "OpenMP code for a GPU must be linked by the LLVM that compiled it";
+
 /// Why a link failed. Its text is written for the user.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -39,6 +42,13 @@ pub enum Error {
 }
 
 impl Error {
+    /// The majors of LLVM whose builds could take what this one cannot, the best first.
+    pub(crate) fn able_builds(&self) -> Vec<u32> {
+        let &Self::Version { needed_major, reason, .. } = self else { return Vec::new() };
+        let majors = crate::versions::RELEASES.iter().map(|release| release.major);
+        majors.filter(|&major| major == needed_major || major > needed_major && reason != NEEDS_ITS_OWN_LLVM).collect()
+    }
+
     pub(crate) fn input(name: impl ToString, cause: impl ToString) -> Self {
         Self::Input { name: name.to_string(), cause: cause.to_string() }
     }

@@ -36,6 +36,7 @@ mod target;
 mod api;
 #[doc(hidden)]
 pub mod cli;
+mod direct;
 mod standalone;
 mod wrapper;
 
@@ -48,5 +49,5 @@ pub use options::{Emit, SliceMode};
 /// Warnings go to standard error. LLVM ends the process on some damaged bitcode, and its options
 /// are process-wide, so all links of one process must pass the same ones.
 pub fn wrap(args: &[std::ffi::OsString]) -> Result<()> {
-    wrapper::run(&args::wrapper::parse(args)?)
+    wrapper::run(&args::wrapper::parse(args)?).map(drop)
 }

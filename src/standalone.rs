@@ -40,7 +40,7 @@ pub fn target_link(session: &Session, files: &[(PathBuf, Bytes)], request: Reque
         let cause = format!("it has device code for {}, and none for {target}", targets.join(", "));
         return Err(Error::input(&misfit.name, cause));
     }
-    let mut device_inputs = inputs.device_inputs(&target);
+    let mut device_inputs = inputs.device_inputs(&target)?;
     device_inputs.extend(library::read_all(session, &target, &mut words, &[])?);
     let host = if target.is_cpu() && emit == Emit::Image {
         HostLibraries::usual(session.tools.host_linker()?.program().to_owned())

@@ -147,6 +147,8 @@ pub struct Symbol {
     pub bond: Option<Bond>,
     /// For an ODR definition or a constant, equal in equal copies.
     pub fingerprint: Option<u64>,
+    /// For a part of an OpenMP region: a hash of its operations and numbers, which no edit elsewhere changes.
+    pub gist: u64,
     pub references: Vec<Reference>,
     /// For a definition in a SPIR module.
     pub sycl: Option<Box<SyclTraits>>,

@@ -1,6 +1,6 @@
 //! All that a command line says, whether it is the wrapper's or that of `offlink link`.
 
-use super::device::{DeviceWords, Library};
+use super::device::{DeviceWords, Library, Take};
 use super::host::HostLine;
 use super::sycl::SyclArgs;
 use crate::error::Result;
@@ -73,16 +73,17 @@ impl CommandLine {
         let mut words = self.common.clone();
         words.read_compiler_words(&select(&self.compiler_words), session)?;
         words.read_linker_words(&select(&self.linker_words), session)?;
-        if target.is_portable() {
+        if target.is_for_sycl() {
             words.options.sycl = self.sycl.options.clone();
-            words.libraries.extend(self.sycl.libraries().map(|path| (Library::File(path), false)));
+            words.libraries.extend(self.sycl.libraries().map(|path| (Library::File(path), Take::AsLibrary)));
         }
         for (id, path) in &self.libraries_by_arch {
             if id.is_empty() || target.accepts(&Target::new(id, target::gpu_at_end_of(id).unwrap_or_default())) {
-                words.libraries.push((Library::File(path.clone()), false));
+                words.libraries.push((Library::File(path.clone()), Take::AsLibrary));
             }
         }
-        words.options.save_temps = self.save_temps_start();
+        let saves_temps = (self.save_temps || words.saves_temps) && !self.session.dry_run;
+        words.options.save_temps = saves_temps.then(|| side_file_start(&self.host.output));
         Ok(words)
     }
 }

@@ -1,11 +1,12 @@
 //! Reads the words meant for a device's compiler or linker, as `--device-compiler` and `--device-linker` pass them.
 
-use super::{gnu, split_option, symbols, text};
+use super::{gnu, lto, split_option, symbols, text};
 use crate::error::{Error, Result};
+use crate::llvm;
 use crate::options::{DeviceOptions, parse_opt_level};
 use crate::remark::RemarkFilters;
 use crate::session::SessionOptions;
-use crate::{llvm, target};
+use crate::target::{self, Target};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -27,13 +28,26 @@ pub enum Library {
     Named(String),
 }
 
+/// How much of a file is linked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Take {
+    /// What is needed, after all of the user's code. Nothing of it is exported.
+    #[default]
+    AsLibrary,
+    /// As any linker does: all of an object, and the members of an archive that are needed.
+    AsInput,
+    Whole,
+}
+
 /// What the words say about one target.
 #[derive(Clone, Debug, Default)]
 pub struct DeviceWords {
     pub options: DeviceOptions,
     pub search_dirs: Vec<PathBuf>,
-    /// Each with whether it is to be linked whole.
-    pub libraries: Vec<(Library, bool)>,
+    pub libraries: Vec<(Library, Take)>,
+    /// For the files outside `--whole-archive`.
+    pub usual_take: Take,
+    pub(super) saves_temps: bool,
 }
 
 impl DeviceWords {
@@ -66,7 +80,7 @@ impl DeviceWords {
         Ok(())
     }
 
-    fn read_record_option(&mut self, name: &str, value: &str) -> Result<()> {
+    pub(super) fn read_record_option(&mut self, name: &str, value: &str) -> Result<()> {
         let record = &mut self.options.record;
         record.wanted = !name.starts_with("-fno-");
         match name {
@@ -86,44 +100,48 @@ impl DeviceWords {
             None => vec![word.clone()],
         };
         let mut words = words.iter().filter(|&word| word != "-Xlinker").flat_map(unwrap);
-        let mut whole = false;
+        let mut take = self.usual_take;
         while let Some(word) = words.next() {
             match split_option(&word).map(|(name, value)| (name, value.map(text).unwrap_or_default())) {
                 None if Path::new(&word).is_file() || is_library_name(&word) => {
-                    self.libraries.push((Library::File(word.into()), whole))
+                    self.libraries.push((Library::File(word.into()), take))
                 }
-                Some(("whole-archive", _)) => whole = true,
-                Some(("no-whole-archive", _)) => whole = false,
+                Some(("whole-archive", _)) => take = Take::Whole,
+                Some(("no-whole-archive", _)) => take = self.usual_take,
                 Some(("mllvm", joined)) => {
                     let option = if joined.is_empty() { words.next().as_deref().map(text) } else { Some(joined) };
                     option.map_or(Ok(()), |option| self.read_llvm_option(&option, session))?;
                 }
-                Some(("plugin-opt", option)) if option.starts_with('-') => self.read_llvm_option(&option, session)?,
                 Some(("load-pass-plugin", path)) => session.pass_plugins.push(path.into()),
-                Some(("lto-newpm-passes", pipeline)) => self.options.passes = Some(pipeline),
-                Some((name, _)) if name.starts_with("lto-O") || name.starts_with('O') => {
-                    self.options.opt_level =
-                        Some(parse_opt_level(&name.trim_start_matches("lto-")[1..]).map_err(Error::usage)?);
+                Some((name, value)) if lto::is_option(name) => {
+                    let separate = (value.is_empty() && gnu::takes_value(name)).then(|| words.next()).flatten();
+                    self.read_lto_option(&word, name, &separate.as_deref().map_or(value, text), session)?
                 }
-                Some((name, _)) if name == "plugin-opt" || name.starts_with("lto-") || name.starts_with("flto") => {}
-                _ => self.read_other_word(&word, &mut words, whole),
+                _ => self.read_other_word(&word, &mut words, take),
             }
         }
         Ok(())
     }
 
     /// Takes an option's value from `rest`, so that it is not mistaken for an input.
-    fn read_other_word(&mut self, word: &OsStr, rest: &mut impl Iterator<Item = OsString>, whole: bool) {
+    fn read_other_word(&mut self, word: &OsStr, rest: &mut impl Iterator<Item = OsString>, take: Take) {
         let (name, joined) = gnu::split_joined(word).or_else(|| split_option(word)).unwrap_or_default();
         let separate = (joined.is_none() && symbols::takes_value(name)).then(|| rest.next()).flatten();
         match (name, joined.or(separate.as_deref())) {
             ("L" | "library-path", Some(folder)) => self.search_dirs.push(folder.into()),
-            ("l" | "library", Some(library)) => self.libraries.push((Library::Named(text(library)), whole)),
+            ("l" | "library", Some(library)) => self.libraries.push((Library::Named(text(library)), take)),
             (_, value) => {
                 symbols::read_option(&mut self.options.symbols, name, value.unwrap_or_default());
                 self.options.linker_args.extend([word.to_owned()].into_iter().chain(separate));
             }
         }
+    }
+
+    /// For an option of GNU ld that offlink applies to bitcode. A linker of that kind applies it to compiled code.
+    pub fn add_symbol_option(&mut self, target: &Target, name: &str, value: Option<&str>) {
+        symbols::read_option(&mut self.options.symbols, name, value.unwrap_or_default().as_ref());
+        let word = value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}"));
+        self.options.linker_args.extend(target.profile().linker_is_like_gnu.then(|| word.into()));
     }
 
     /// Remark filters, features and pipelines are kept for the target. Other options are process-wide.
@@ -142,6 +160,7 @@ impl DeviceWords {
                     "load-pass-plugin" => session.pass_plugins.push(value.into()),
                     "pass-remarks-output" => self.read_record_option("-foptimization-record-file", &value)?,
                     "pass-remarks-filter" => self.read_record_option("-foptimization-record-passes", &value)?,
+                    _ if lto::is_read_only_by_lto(name) => lto::ignore(option, session),
                     _ if tunes_thin_lto(name) || session.llvm_options.iter().any(|given| given == option) => {}
                     _ => session.llvm_options.push(option.to_owned()),
                 }

@@ -10,6 +10,7 @@ const WITH_VALUE: &str = "A F G I L O P R T Y a b c e f h l m o u y z \
     call-graph-ordering-file dT default-script defsym depaudit dependency-file dynamic-linker dynamic-list entry \
     error-handling-script error-limit exclude-libs export-dynamic-symbol export-dynamic-symbol-list filter fini format \
     hash-style image-base init just-symbols keep-unique library library-path mllvm mri-script oformat opt-remarks-filename \
+    opt-remarks-format opt-remarks-passes \
     orphan-handling out-implib output plugin plugin-opt reproduce require-defined retain-symbols-file rpath rpath-link \
     script section-ordering-file section-start soname sort-section symbol-ordering-file sysroot trace-symbol undefined \
     undefined-glob unresolved-symbols version-script wrap";
@@ -65,10 +66,12 @@ fn read_option(line: &mut HostLine, name: &str, value: &OsStr, next_word: usize)
         "m" => line.emulation = Some(value.into()),
         "rpath" => line.run_paths.push(value.into()),
         "u" | "undefined" | "require-defined" | "e" | "entry" => line.undefined.push(text(value)),
+        "z" if value == "muldefs" => line.allows_duplicates = true,
+        "plugin" | "plugin-opt" => line.plugin_words.push(OsString::from_iter([format!("-{name}=").as_ref(), value])),
         "wrap" => line.wrapped.push(text(value)),
         "defsym" => {
             let (symbol, expression) = value.to_str()?.split_once('=')?;
-            line.defined.push(symbol.trim().to_owned());
+            line.defined.push((symbol.trim().to_owned(), expression.trim().to_owned()));
             line.undefined.extend(crate::symbols::words(expression).map(str::to_owned));
         }
         _ => {}
@@ -91,6 +94,8 @@ fn read_flag(line: &mut HostLine, name: &str) -> Option<Directive> {
         "start-lib" => return Some(Directive::LibStart),
         "end-lib" => return Some(Directive::LibEnd),
         "r" | "i" | "relocatable" => line.relocatable = true,
+        "allow-multiple-definition" => line.allows_duplicates = true,
+        "no-allow-multiple-definition" => line.allows_duplicates = false,
         "gc-sections" => line.gc_sections = true,
         "nostdlib" => line.no_built_in_folders = true,
         "version" | "help" => line.is_probe = true,

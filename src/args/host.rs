@@ -68,8 +68,12 @@ pub struct HostLine {
     pub emulation: Option<OsString>,
     pub run_paths: Vec<OsString>,
     pub undefined: Vec<String>,
-    pub defined: Vec<String>,
+    /// `--defsym`: each symbol with its expression.
+    pub defined: Vec<(String, String)>,
     pub wrapped: Vec<String>,
+    pub allows_duplicates: bool,
+    /// The words that have the linker read bitcode: `-plugin` and its options.
+    pub plugin_words: Vec<OsString>,
     pub all_archives_whole: bool,
     pub relocatable: bool,
     pub gc_sections: bool,

@@ -184,7 +184,7 @@ fn our_own() -> Vec<Declaration> {
         }),
         ours("report").repeats().parsed(
             "FILE",
-            "Write a kernel report: .json, .html or .txt, or - for the terminal",
+            "Write a kernel report: .json, .html or .txt, or - for the terminal. {output} differs for each link",
             |word| ReportFile::named(word.as_ref()),
             |to, report| to.reports.push(report),
         ),

@@ -1,38 +1,43 @@
 //! Gives a part its [canonical names](crate::canonical), and a saved stage its real ones again.
 
-use crate::canonical::{Disguise, Placeholders};
-use crate::llvm::{Context, Module, Result, Rewriter};
+use super::USED_LISTS;
+use crate::canonical::{Disguise, MARK, Placeholders};
+use crate::llvm::{Context, Module, Result};
 use crate::model::openmp;
 use crate::symbols::is_made_up;
 use std::collections::HashMap;
 
 /// Also takes from `module` the rest of what an edit elsewhere in its file would change.
+/// What the program can read, such as `__func__`, stays.
 pub fn make_canonical(module: &mut Module, disguise: &Disguise) {
     module.forget_places();
-    rewrite_names(module, &|name| disguise.of(name));
+    module.rewrite_metadata_texts(&|text| disguise.of(text));
+    // These are data, so they could not be changed back. Clang's other locations name the function too.
+    rewrite_locations(module, |region| openmp::Region::of(region).map_or(region, |region| region.function));
+    // Clang writes these in an order that changes with each compile.
+    USED_LISTS.iter().for_each(|list| module.sort_list(list));
     module.order_by_first_use();
     renumber_locals(module);
-}
-
-pub fn restore(bitcode: &[u8], placeholders: &Placeholders) -> Result<Vec<u8>> {
-    let context = Context::default();
-    let mut module = context.load(bitcode)?;
-    rewrite_names(&mut module, &|name| placeholders.restore(name));
-    Ok(module.to_bitcode())
-}
-
-/// Wherever they stand for symbols. What the program can read, such as `__func__`, stays.
-fn rewrite_names(module: &mut Module, rewrite: Rewriter) {
-    module.rewrite_metadata_texts(rewrite);
-    module.rewrite_texts_of_records(openmp::is_location, &|location| {
-        let fields = location.split(';').map(|field| rewrite(field).unwrap_or_else(|| field.to_owned()));
-        Some(Vec::from_iter(fields).join(";")).filter(|new| new != location && openmp::is_location_text(new.as_bytes()))
-    });
     module.edit_symbols(|symbol, _| {
-        if let Some(name) = rewrite(&symbol.get().name()) {
+        if let Some(name) = disguise.of(&symbol.get().name()) {
             symbol.set_name(&name);
         }
     });
+}
+
+/// OpenMP's optimizer makes locations of its own, from the line tables.
+pub fn drop_placeholders_from_locations(module: &mut Module) {
+    rewrite_locations(module, |region| if region.contains(MARK) { "unknown" } else { region });
+}
+
+fn rewrite_locations(module: &mut Module, name_for: impl Fn(&str) -> &str) {
+    module.rewrite_texts_of_records(openmp::is_location, &|text| openmp::location_without_regions(text, &name_for));
+}
+
+/// Passes put names into those of blocks and types too, so this goes by the module's text.
+pub fn restore(bitcode: &[u8], placeholders: &Placeholders) -> Result<Option<Vec<u8>>> {
+    let Some(text) = placeholders.restore_bytes(&Context::default().load(bitcode)?.to_text()) else { return Ok(None) };
+    Ok(Some(Context::default().parse("offlink", &text)?.to_bitcode()))
 }
 
 /// Nothing looks these names up, and joining may number them anew in any case.

@@ -15,6 +15,7 @@ use crate::model::{self, openmp, sycl};
 use crate::symbols::{Binding, Bond, Initializer, Kind, Reference, Summary, Symbol};
 use crate::target;
 use std::collections::{BTreeSet, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub fn triple(bitcode: &[u8]) -> Result<String> {
     Ok(Context::default().load_lazily(bitcode)?.triple())
@@ -158,6 +159,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         for (function, symbol) in self.values.iter().zip(&mut self.symbols).filter(|(value, _)| value.is_function()) {
             let instructions = function.instructions();
             symbol.size = instructions.len() as u64;
+            symbol.gist = if openmp::is_kernel_name(&symbol.name) { gist(&instructions) } else { 0 };
             for instruction in instructions {
                 note_call(instruction, symbol, triple);
             }
@@ -185,6 +187,15 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         let kernels = self.values.iter().zip(&self.symbols).filter(|(_, symbol)| symbol.is_defined_kernel());
         kernels.filter_map(|(kernel, _)| kernel.attribute("target-cpu")).collect()
     }
+}
+
+fn gist(instructions: &[Value]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for instruction in instructions {
+        instruction.opcode().map(|opcode| opcode as u32).hash(&mut hasher);
+        instruction.operands().into_iter().filter_map(Value::as_integer).for_each(|number| number.hash(&mut hasher));
+    }
+    hasher.finish()
 }
 
 /// If `instruction` is a call, notes what it means for its `caller`.

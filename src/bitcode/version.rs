@@ -1,6 +1,6 @@
 //! Which bitcode this build may link.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, NEEDS_ITS_OWN_LLVM, Result};
 use crate::llvm;
 use crate::versions::{self, DPCPP_MAJOR, RELEASES};
 use std::sync::LazyLock;
@@ -25,7 +25,8 @@ pub fn check_readable(name: &str, bitcode: &[u8]) -> Result<()> {
         Some((version, major)) if major > llvm::MAJOR => {
             let build = RELEASES.iter().find(|release| release.major >= major);
             let holds = |text: &[u8]| memchr::memmem::find(bitcode, text).is_some();
-            let is_sycl = (holds(b"spir64-") || holds(b"spirv64-")) && build.is_some_and(|release| release.links_sycl);
+            let is_sycl = (holds(b"spir64-") || holds(b"spirv64-unknown")) && major <= versions::for_sycl().major;
+            let build = if is_sycl { Some(versions::for_sycl()) } else { build };
             let reason = if is_sycl { &NEEDS_SYCL_BUILD } else { "the bitcode is too new" };
             Err(mismatch(name, version, build.map_or(major, |release| release.major), reason))
         }
@@ -36,19 +37,25 @@ pub fn check_readable(name: &str, bitcode: &[u8]) -> Result<()> {
 /// OpenMP's optimizer knows the private ABI of its own device runtime, and of no other.
 pub fn check_gpu_openmp(name: &str, bitcode: &[u8]) -> Result<()> {
     match made_by(bitcode) {
-        Some((version, major)) if major != llvm::MAJOR => {
-            Err(mismatch(name, version, major, "OpenMP code for a GPU must be linked by the LLVM that compiled it"))
-        }
+        Some((version, major)) if major != llvm::MAJOR => Err(mismatch(name, version, major, NEEDS_ITS_OWN_LLVM)),
         _ => Ok(()),
     }
 }
 
 pub fn check_sycl(name: &str, bitcode: &[u8]) -> Result<()> {
+    check_spirv_backend(name, bitcode, &NEEDS_SYCL_BUILD)
+}
+
+pub fn check_hip_for_spirv(name: &str, bitcode: &[u8]) -> Result<()> {
+    check_spirv_backend(name, bitcode, "HIP for SPIR-V needs a newer SPIR-V backend")
+}
+
+fn check_spirv_backend(name: &str, bitcode: &[u8], reason: &'static str) -> Result<()> {
     if versions::THIS.links_sycl {
         return Ok(());
     }
     let version = made_by(bitcode).map_or_else(|| "of an unknown version".to_owned(), |(version, _)| version);
-    Err(mismatch(name, version, versions::for_sycl().major, &NEEDS_SYCL_BUILD))
+    Err(mismatch(name, version, versions::for_sycl().major, reason))
 }
 
 fn mismatch(name: &str, made_by: String, needed_major: u32, reason: &'static str) -> Error {

@@ -9,21 +9,25 @@ mod link_output;
 mod manual;
 mod prefix;
 mod report;
+mod run;
 mod run_job;
+mod stand_in;
 
 use crate::args::expand_response_files;
 use crate::args::wrapper as wrapper_args;
 use crate::error::{Error, Result};
-use crate::session::{Workers, crash, driver_words, write_atomically};
-use crate::{llvm, wrapper};
+use crate::session::{SessionOptions, Workers, crash, driver_words, write_atomically};
+use crate::{job, llvm, wrapper};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use run::Event;
+use stand_in::StandIn;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 const WRAPPER_NAME: &str = "clang-linker-wrapper";
-/// Set for the build that we hand over to, so that it does not hand back.
+/// Lists the builds that have handed a link over, so that none is handed it again.
 const HANDED_OVER: &str = "OFFLINK_HANDED_OVER";
 
 /// An in-process LTO linker for GPU offloading, in place of clang-linker-wrapper
@@ -42,6 +46,9 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         args: Vec<OsString>,
     },
+    /// Do the job of another program in the prefix
+    #[command(skip)]
+    StandIn(StandIn, Vec<OsString>),
     /// Print the folder that selects offlink: clang -B"$(offlink prefix)" ...
     Prefix,
     /// Run a build with offlink selected: offlink run -- make -j
@@ -89,13 +96,28 @@ pub unsafe fn main() -> ! {
     let args: Vec<OsString> = std::env::args_os().collect();
     let args = expand_for_link(args).unwrap_or_else(|error| std::process::exit(exit_status(Err(error))));
     let command = parse(&args);
+    // What these start is to find the process, and make's jobserver, as they were.
+    match &command {
+        Command::Run { command } => {
+            std::process::exit(run::build(command).unwrap_or_else(|error| exit_status(Err(error))))
+        }
+        Command::StandIn(stand_in, words) if !stand_in.takes(words) => {
+            std::process::exit(exit_status(Err(stand_in.pass_on(words))))
+        }
+        _ => {}
+    }
     // SAFETY: the caller's promise.
     unsafe { Workers::join_jobserver() };
-    if let Command::Run { command } = &command {
-        std::process::exit(exit_status(prefix::run(command)));
-    }
     // SAFETY: nothing so far has started a thread.
-    unsafe { crash::supervise(|| exit_status(execute(&command, &args).map_err(|error| hand_over(error, &args)))) }
+    unsafe { crash::supervise(|| exit_status(execute_or_hand_over(&command, &args))) }
+}
+
+fn execute_or_hand_over(command: &Command, args: &[OsString]) -> Result<()> {
+    let done = execute(command, args).map_err(|error| hand_over(error, args));
+    if done.is_err() && matches!(command, Command::Wrap { .. } | Command::StandIn(..)) {
+        run::note(Event::Failed);
+    }
+    done
 }
 
 /// Other commands pass `@file` on, or expand it themselves.
@@ -109,6 +131,9 @@ fn definition() -> clap::Command {
 
 fn parse(args: &[OsString]) -> Command {
     // The host linker's words, `--` among them, must reach it untouched by clap.
+    if let Some((stand_in, words)) = StandIn::called_by(args) {
+        return Command::StandIn(stand_in, words.to_vec());
+    }
     match args {
         [name, rest @ ..] if name.as_encoded_bytes().ends_with(WRAPPER_NAME.as_bytes()) => {
             Command::Wrap { args: rest.to_vec() }
@@ -129,7 +154,8 @@ fn execute(command: &Command, args: &[OsString]) -> Result<()> {
     match command {
         Command::Wrap { args } => wrap(args),
         Command::Prefix => print(&format!("{}\n", prefix::folder()?.display())),
-        Command::Run { command } => prefix::run(command),
+        Command::StandIn(stand_in, words) => stand_in.link(words),
+        Command::Run { .. } => unreachable!("it needs no supervisor, so `main` has run it"),
         Command::Link(link) => link.run(&args[2..]),
         Command::RunJob(job) => job.run(),
         Command::Inspect(inspect) => inspect.run(),
@@ -152,26 +178,27 @@ fn wrap(words: &[OsString]) -> Result<()> {
     let asks = |options: &[&str]| {
         args.host.linker.as_os_str().is_empty() && words.iter().any(|word| options.iter().any(|option| word == option))
     };
-    if asks(&["--help", "-help", "--help-hidden", "-h"]) {
+    let SessionOptions { llvm_options, pass_plugins, .. } = args.session_options()?;
+    if llvm::asks_for_help(&llvm_options) {
+        // LLVM prints its list, and ends the process.
+        job::set_up_llvm(&pass_plugins, &llvm_options)
+    } else if asks(&["--help", "-help", "--help-hidden", "-h"]) {
         print(&wrapper_args::help())
     } else if asks(&["--version", "-version", "-v"]) {
         print(&format!("offlink {}\n", version()))
     } else {
-        wrapper::run(&args)
+        wrapper::run(&args).map(|offloads| run::note(if offloads { Event::Linked } else { Event::NoDeviceCode }))
     }
 }
 
-/// Runs the same command with the build that the bitcode needs, if that is installed beside this one.
+/// Runs the same command with a build that can take the inputs, if one is installed beside this one.
 fn hand_over(error: Error, args: &[OsString]) -> Error {
-    let Error::Version { needed_major, .. } = error else { return error };
-    match build_beside(needed_major) {
-        Some(other) if std::env::var_os(HANDED_OVER).is_none() => {
-            let source =
-                std::process::Command::new(&other).arg0(&args[0]).args(&args[1..]).env(HANDED_OVER, "1").exec();
-            Error::io(&other)(source)
-        }
-        _ => error,
-    }
+    let tried = format!("{} {}", std::env::var(HANDED_OVER).unwrap_or_default(), llvm::MAJOR);
+    let is_new = |major: &u32| !tried.split(' ').any(|earlier| earlier == major.to_string());
+    let Some(other) = error.able_builds().into_iter().filter(is_new).find_map(build_beside) else { return error };
+    Error::io(&other)(
+        std::process::Command::new(&other).arg0(&args[0]).args(&args[1..]).env(HANDED_OVER, &tried).exec(),
+    )
 }
 
 fn build_beside(major: u32) -> Option<PathBuf> {

@@ -153,11 +153,14 @@ impl Order<'_> {
             memo: &plan.memo,
             keep_stage: plan.link.options.save_temps.is_some().then_some(&save_stage as KeepStage),
         };
-        let run = || job.run(&blobs, &workshop).map_err(|error| real_names.in_error(error));
+        let restore = |text| self.placeholders.restored(text);
+        let run = || {
+            crash::with_rewording(&restore, || job.run(&blobs, &workshop)).map_err(|error| real_names.in_error(error))
+        };
         let options = &session.options;
         let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);
         let compiled = match options.time_trace {
-            Some(_) => trace::passes(granularity, run, |json| self.placeholders.restored(json))?,
+            Some(_) => trace::passes(granularity, run, restore)?,
             None => run()?,
         };
         if let Some(folder) = &options.job_folder {

@@ -7,7 +7,7 @@ use crate::session::Session;
 use crate::target::Scope;
 
 pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
-    let makes_image = |plan: &&Plan| plan.link.options.emit == Emit::Image && plan.sycl.is_none();
+    let makes_image = |plan: &&Plan| plan.link.options.emit == Emit::Image && !plan.link.target.is_portable();
     let plans: Vec<&Plan> = plans.iter().filter(makes_image).collect();
     let print_assembler = |plan: &Plan, is_whole_program| {
         if let Some(assembler) = &plan.assembler {

@@ -10,7 +10,7 @@ use crate::symbols;
 use crate::target::{ImageLink, Linker, Scope};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 const IMAGE_FILE: &str = "image";
@@ -33,6 +33,10 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
     };
     let what = format!("the device code for {}{compiled_inputs}", plan.link.target);
     let output = crash::while_busy(&format!("linking {what}"), || match plan.link.options.emit {
+        Emit::Image if plan.link.target.is_portable() => {
+            let module = compiled.iter().flat_map(|slice| &slice.objects).next().map(|object| object.code.clone());
+            Ok(Output { bytes: module.map_or_else(|| empty_object(session, plan, &what), Ok)?, ..Output::default() })
+        }
         Emit::Image => link(session, plan, compiled, &what),
         _ => join(session, plan, compiled, &what),
     });
@@ -76,7 +80,8 @@ fn assemble(session: &Session, plan: &Plan, code: Vec<u8>, what: &str) -> Result
 pub fn linker(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Linker> {
     let TargetLink { target, options, host, .. } = plan.link;
     let assembly = compiled.iter().flat_map(|slice| &slice.objects).map(|object| &object.assembly[..]).collect();
-    target.family().linker(&session.tools, &ImageLink { target, options, host, assembly })
+    let undefined = if target.is_cpu() { plan.unresolved() } else { BTreeSet::new() };
+    target.family().linker(&session.tools, &ImageLink { target, options, host, undefined, assembly })
 }
 
 /// The whole command, for this many `objects` in `folder`.

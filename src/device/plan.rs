@@ -46,7 +46,7 @@ impl<'j> Plan<'j> {
         let makes_objects = matches!(options.emit, Emit::Obj | Emit::Image);
         let assembler = if makes_objects { Assembler::find(session, target, options)? } else { None };
         let program = resolve_program(session, link, assembler.as_ref())?;
-        let sycl = target.is_portable().then(|| sycl::Settings::new(&target.triple, options));
+        let sycl = target.is_for_sycl().then(|| sycl::Settings::new(&target.triple, options));
         let sycl = sycl.transpose().map_err(Error::usage)?;
         let settings = Settings {
             machine: machine_spec(link, &program, assembler.as_ref()),
@@ -78,7 +78,9 @@ impl<'j> Plan<'j> {
             parts: Parts::default(),
             memo: Memo::default(),
         };
-        plan.cut(session, if crash::is_second_try() { SliceMode::None } else { options.slice })?;
+        // Nothing joins modules of SPIR-V.
+        let is_one_module = crash::is_second_try() || target.is_portable() && plan.sycl.is_none();
+        plan.cut(session, if is_one_module { SliceMode::None } else { options.slice })?;
         plan.save_inputs()?;
         Ok(plan)
     }
@@ -234,7 +236,7 @@ fn assemble_if_text(session: &Session, assembler: Option<&Assembler>, input: &De
 
 fn usual_pipeline(TargetLink { target, options, .. }: &TargetLink) -> String {
     match options.level() {
-        // SYCL's runtime optimizes what it compiles.
+        // The runtime optimizes what it compiles.
         _ if target.is_portable() => String::new(),
         // LLVM 19's backend for AMD may crash on a local function that nothing calls.
         0 => "lto<O0>,globaldce".to_owned(),
@@ -247,6 +249,11 @@ fn machine_spec(link: &TargetLink, program: &Program, assembler: Option<&Assembl
     let stated: BTreeSet<&str> = program.units.iter().flat_map(|unit| unit.input.features.split(',')).collect();
     let stated = stated.into_iter().filter(|feature| !feature.is_empty()).map(str::to_owned).collect();
     let features = family.features(target, stated, &options.features, assembler.map(|assembler| &assembler.settings));
+    // Code that a runtime compiles further names GPUs and features that this backend does not know.
+    let is_for_any_gpu = target.is_portable() && !target.is_for_sycl();
+    if is_for_any_gpu {
+        return MachineSpec { triple: target.triple.clone(), ..MachineSpec::default() };
+    }
     MachineSpec {
         triple: family.backend_triple(target, options),
         processor: target.processor().to_owned(),

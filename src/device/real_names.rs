@@ -9,7 +9,6 @@ use crate::error::Error;
 use crate::formats::elf_texts::{self, Rewrite};
 use crate::formats::{self, device_elf};
 use crate::job::{Compiled, Object};
-use crate::model::openmp;
 use crate::remark::Remark;
 use crate::target::{Family, Footprint, Footprints};
 use std::collections::BTreeMap;
@@ -50,7 +49,7 @@ impl RealNames<'_> {
     pub fn in_stage(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         match bytes {
             _ if self.placeholders.is_empty() => None,
-            _ if bitcode::is_bitcode(bytes) => rename::restore(bytes, self.placeholders).ok(),
+            _ if bitcode::is_bitcode(bytes) => rename::restore(bytes, self.placeholders).ok().flatten(),
             _ if device_elf::is_elf(bytes) => self.in_elf(bytes).ok(),
             _ => self.placeholders.restore_bytes(bytes),
         }
@@ -83,9 +82,7 @@ impl RealNames<'_> {
 
     fn in_elf(&self, object: &[u8]) -> formats::Result<Vec<u8>> {
         let with_records = self.family.rename_in_records(object, &|name| self.placeholders.restore(name))?;
-        let filler = |section: &str, text: &[u8]| {
-            self.family.filler_in(section).or_else(|| openmp::is_location_text(text).then_some(0))
-        };
+        let filler = |section: &str| self.family.filler_in(section);
         let new_text = |text: &[u8]| self.placeholders.restore_bytes(text);
         let rewrite = Rewrite { mark: MARK, new_text: &new_text, filler: &filler };
         elf_texts::rewrite(with_records.as_deref().unwrap_or(object), &rewrite)

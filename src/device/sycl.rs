@@ -11,6 +11,9 @@ use crate::target::spirv;
 
 /// Refuses SYCL for other targets, other models for SPIR-V, and what needs Intel's own backend.
 pub(super) fn check(TargetLink { target, options, inputs, .. }: &TargetLink) -> Result<()> {
+    if target.is_portable() && !target.is_for_sycl() {
+        return inputs.iter().try_for_each(|input| version::check_hip_for_spirv(&input.name, &input.image));
+    }
     let (is_spirv, is_table) = (target.is_portable(), options.emit == Emit::SyclTable);
     let stays_ir = matches!(options.emit, Emit::SyclTable | Emit::Ll | Emit::Bc);
     for input in inputs.iter().filter(|input| input.need == Need::Always) {
@@ -47,7 +50,7 @@ pub(super) fn check(TargetLink { target, options, inputs, .. }: &TargetLink) -> 
 /// Enables the SPIR-V extensions that DPC++'s code needs, unless the user has chosen others.
 pub(super) fn llvm_option(links: &[TargetLink], session: &SessionOptions) -> Option<String> {
     let link =
-        links.iter().find(|link| link.target.is_portable() && link.options.sycl.is_dpcpp(&link.target.triple))?;
+        links.iter().find(|link| link.target.is_for_sycl() && link.options.sycl.is_dpcpp(&link.target.triple))?;
     spirv::extension_option(&link.options.sycl)
         .filter(|_| !session.llvm_options.iter().any(|option| option.contains("spirv-ext")))
 }

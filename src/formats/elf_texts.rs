@@ -15,8 +15,8 @@ pub struct Rewrite<'a> {
     pub mark: &'a str,
     /// The new text, which is no longer. `None` if there is no change.
     pub new_text: &'a dyn Fn(&[u8]) -> Option<Vec<u8>>,
-    /// What may follow this text in this section, once it is shorter. String tables are not asked about.
-    pub filler: &'a dyn Fn(&str, &[u8]) -> Option<u8>,
+    /// What may follow a text of this section, once it is shorter. String tables are not asked about.
+    pub filler: &'a dyn Fn(&str) -> Option<u8>,
 }
 
 struct Section<'a> {
@@ -37,7 +37,7 @@ pub fn rewrite(object: &[u8], rewrite: &Rewrite) -> Result<Vec<u8>> {
         let start = memchr::memrchr(0, &object[..at]).map_or(0, |nul| nul + 1).max(section.bytes.start);
         done = memchr::memchr(0, &object[at..section.bytes.end]).map_or(section.bytes.end, |length| at + length);
         let Some(mut text) = (rewrite.new_text)(&object[start..done]) else { continue };
-        let filler = if section.is_string_table { Some(0) } else { (rewrite.filler)(section.name, &text) };
+        let filler = if section.is_string_table { Some(0) } else { (rewrite.filler)(section.name) };
         text.resize(done - start, filler.ok_or_else(|| FormatError::FixedText(section.name.to_owned()))?);
         changed[start..done].copy_from_slice(&text);
     }

@@ -21,7 +21,7 @@ pub enum FormatError {
     FatBinary,
     #[error("damaged offload bundle, or one that is not compressed with zstd")]
     Bundle,
-    #[error("its offload bundles would unpack to more than {mebibytes} MiB, the limit for their size")]
+    #[error("its offload bundles or fat binaries would unpack to more than {mebibytes} MiB, the limit for their size")]
     UnpacksTooLarge { mebibytes: u64 },
     #[error("`{0}` is not an NVIDIA architecture")]
     UnknownArchitecture(String),

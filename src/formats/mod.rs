@@ -21,6 +21,27 @@ use zerocopy::FromBytes;
 
 pub type Result<T, E = FormatError> = std::result::Result<T, E>;
 
+/// How much one section may still unpack to. A small file must not take all memory.
+pub struct UnpackingRoom {
+    limit: u64,
+    taken: u64,
+}
+
+impl UnpackingRoom {
+    const ALLOWANCE: u64 = 256 << 20;
+    const PER_BYTE: u64 = 200;
+
+    pub fn for_section(section: &[u8]) -> Self {
+        Self { limit: Self::ALLOWANCE + Self::PER_BYTE * section.len() as u64, taken: 0 }
+    }
+
+    pub fn take(&mut self, size: u64) -> Result<usize> {
+        self.taken = self.taken.saturating_add(size);
+        let fitting = usize::try_from(size).ok().filter(|_| self.taken <= self.limit);
+        fitting.ok_or(FormatError::UnpacksTooLarge { mebibytes: self.limit >> 20 })
+    }
+}
+
 /// The little-endian integer of `N` bytes at `offset`, if it is all there.
 pub fn integer_at<const N: usize>(bytes: &[u8], offset: u64) -> Option<u64> {
     span(bytes, offset, N as u64).map(little_endian)

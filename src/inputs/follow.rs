@@ -56,7 +56,7 @@ pub(super) fn taken_by_host(
         taken: vec![None; objects.len()],
     };
     linker.table.extend(undefined.iter().map(|name| (name.as_str(), State::Needed(None))));
-    linker.table.extend(line.defined.iter().map(|name| (name.as_str(), State::Defined)));
+    linker.table.extend(line.defined.iter().map(|(name, _)| (name.as_str(), State::Defined)));
     linker.run(steps);
     Ok(linker.taken.into_iter().zip(named).map(|(taken, named)| named.or(taken)).collect())
 }

@@ -1,7 +1,7 @@
 //! Device libraries: bitcode files and archives that are linked only as far as they are needed.
 
 use super::{Bare, DeviceInput, Form, Need, read_objects};
-use crate::args::device::{DeviceWords, Library};
+use crate::args::device::{DeviceWords, Library, Take};
 use crate::bitcode;
 use crate::error::{Error, Result};
 use crate::model::openmp;
@@ -21,7 +21,7 @@ pub fn read_all(
         session.tools.llvm_library_folders().into_iter().flat_map(|folder| [folder.join(&target.triple), folder]);
     let folders: Vec<PathBuf> = words.search_dirs.iter().cloned().chain(llvm_folders).collect();
     let mut inputs = Vec::new();
-    for (library, whole) in &words.libraries {
+    for (library, take) in &words.libraries {
         let path = match library {
             Library::File(path) => Some(path.clone()),
             Library::Named(name) => {
@@ -34,7 +34,7 @@ pub fn read_all(
             }
         };
         match (path, library) {
-            (Some(path), _) => match read(&path, session.read_input(&path)?, target, *whole)? {
+            (Some(path), _) => match read(&path, session.read_input(&path)?, target, *take)? {
                 Some(found) => inputs.extend(found),
                 None => {
                     words.options.linker_args.push(path.into());
@@ -67,7 +67,11 @@ pub fn read_all(
 }
 
 /// What `path` offers to `target`. `None` if it is a library that only the device linker can read.
-pub fn read(path: &Path, bytes: Bytes, target: &Target, whole: bool) -> Result<Option<Vec<DeviceInput>>> {
+pub fn read(path: &Path, bytes: Bytes, target: &Target, take: Take) -> Result<Option<Vec<DeviceInput>>> {
+    // clang's bundler gives such a file for an object that has only host code.
+    if bytes.is_empty() && take != Take::AsLibrary {
+        return Ok(Some(Vec::new()));
+    }
     let bare = if target.is_cpu() { Bare::DeviceAndCpu } else { Bare::Device };
     let (objects, is_archive) = read_objects(path, bytes, bare)?;
     if !is_archive && objects.iter().all(|object| object.form == Form::Unknown) && target.is_gpu() {
@@ -76,10 +80,17 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, whole: bool) -> Result<O
     if objects.iter().all(|object| object.images.is_empty()) && !objects.is_empty() {
         return Ok(None);
     }
+    if take != Take::AsLibrary && !is_archive && objects[0].images_for(target).next().is_none() {
+        let cause = format!("it has device code for {}, and none for {target}", objects[0].images[0].target);
+        return Err(Error::input(path.display(), cause));
+    }
     let inputs = objects.iter().flat_map(|object| object.images_for(target)).map(|image| {
-        // An object that is named by itself is linked whole, as any linker would.
-        let need =
-            if whole || !is_archive && !bitcode::is_bitcode(&image.image) { Need::Always } else { Need::Library };
+        let need = match take {
+            Take::AsInput if is_archive => Need::IfReferenced,
+            // A compiled object that is named by itself is linked whole, as any linker would.
+            Take::AsLibrary if is_archive || bitcode::is_bitcode(&image.image) => Need::Library,
+            _ => Need::Always,
+        };
         DeviceInput { need, reason: "it was given to the device linker".into(), ..image.clone() }
     });
     Ok(Some(inputs.collect()))

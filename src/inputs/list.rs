@@ -85,7 +85,7 @@ impl Inputs {
     }
 
     /// All the device code that could go into `target`'s image, in link order.
-    pub fn device_inputs(&self, target: &Target) -> Vec<DeviceInput> {
+    pub fn device_inputs(&self, target: &Target) -> Result<Vec<DeviceInput>> {
         let mut inputs = Vec::new();
         for (object, taken) in self.objects.iter().zip(&self.taken) {
             let reason = match taken {
@@ -103,7 +103,9 @@ impl Inputs {
             let has_binary = object.images_for(target).any(|image| !image.is_assembly());
             let images = object.images_for(target).filter(|image| !(has_binary && image.is_assembly()));
             inputs.extend(images.map(|image| DeviceInput { need, reason: reason.clone(), ..image.clone() }));
+            let of_vendor = self.vendor_code(object, need, target)?.into_iter();
+            inputs.extend(of_vendor.map(|input| DeviceInput { reason: reason.clone(), ..input }));
         }
-        inputs
+        Ok(inputs)
     }
 }

@@ -5,6 +5,7 @@ pub mod library;
 mod list;
 mod object;
 mod search;
+mod vendor;
 mod walk;
 
 pub use list::Inputs;
@@ -37,6 +38,8 @@ pub struct DeviceInput {
     pub need: Need,
     /// Ends the sentence "It is linked because ...".
     pub reason: String,
+    /// For the vendor's own code: the ID under which its host code waits to be registered, if only this link can do that.
+    pub module_id: Option<String>,
 }
 
 impl DeviceInput {

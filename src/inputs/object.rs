@@ -11,6 +11,7 @@ use crate::session::{crash, read_file};
 use crate::target::{self, Target};
 use bytes::Bytes;
 use object::read::archive::ArchiveFile;
+use object::{Object as _, ObjectSection};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -47,6 +48,8 @@ pub struct Object {
     pub old_style: bool,
     /// The targets of device code that only clang's old offload driver can link.
     pub old_driver_targets: Vec<String>,
+    /// Device code that `nvcc -dc` has left to be linked, or clang's old driver for CUDA.
+    pub(super) vendor_package: Option<Bytes>,
     has_entry_section: bool,
     symbols: OnceLock<HostSymbols>,
 }
@@ -90,6 +93,7 @@ impl Object {
             images: Vec::new(),
             old_style: false,
             old_driver_targets: Vec::new(),
+            vendor_package: None,
             has_entry_section: false,
             symbols: OnceLock::new(),
         };
@@ -117,6 +121,11 @@ impl Object {
             let file = host::parse(&bytes)?;
             self.form = if host::is_shared_library(&file) { Form::SharedLibrary } else { Form::Native };
             self.has_entry_section = self.form == Form::Native && host::entry_bytes(&file) > 0;
+            let sections =
+                target::profiles().filter_map(|profile| file.section_by_name(profile.unlinked_package_section?));
+            if let Some(section) = sections.last().filter(|_| self.form == Form::Native) {
+                self.vendor_package = Some(bytes.slice_ref(section.data().map_err(FormatError::from)?));
+            }
             if self.form == Form::Native { host::embedded(&file, &bytes)? } else { Vec::new() }
         } else {
             Vec::new()
@@ -171,6 +180,7 @@ impl Object {
             image: container.image,
             need: Need::IfReferenced,
             reason: String::new(),
+            module_id: None,
         });
     }
 
@@ -195,7 +205,8 @@ impl Object {
     }
 
     pub fn offloads(&self) -> bool {
-        !self.images.is_empty() || !self.old_driver_targets.is_empty() || self.may_have_entries()
+        let has_other_code = !self.old_driver_targets.is_empty() || self.vendor_package.is_some();
+        !self.images.is_empty() || has_other_code || self.may_have_entries()
     }
 
     /// Whether it is worth reading for offload entries.

@@ -1,7 +1,7 @@
 //! Runs the job of a slice: join its parts and optimize. Then cut it into pieces, or make its one object.
 
 use super::{Compiled, Cut, Object, ParallelEntry, Settings, SliceTask, Workshop, object};
-use crate::bitcode::{bind, calls, pieces};
+use crate::bitcode::{bind, calls, pieces, rename};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
 use crate::model::openmp::{self, guards, specialize};
@@ -44,9 +44,12 @@ fn run_llvm(
     if let Some(warp_size) = family.profile().shuffles_wait_for_warp.filter(|_| guards_openmp) {
         guards::keep_partial_warps_generic(&mut module, warp_size);
     }
-    trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp)).map_err(failed)?;
+    if !settings.pipeline.is_empty() {
+        trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp)).map_err(failed)?;
+    }
     if guards_openmp {
         guards::drop_false_norecurse(&mut module);
+        rename::drop_placeholders_from_locations(&mut module);
     }
     family.after_optimizing(&mut module);
     bind::drop_folded_variables(&mut module);

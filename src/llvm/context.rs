@@ -100,5 +100,11 @@ unsafe extern "C" fn OfflinkReceiveDiagnostic(sink: *const c_void, diagnostic: &
         Kind::Analysis => RemarkKind::Analysis,
     };
     // SAFETY: the shim keeps the arguments alive through this call.
-    collected.remarks.push(unsafe { super::remark::receive(kind, diagnostic) });
+    let remark = unsafe { super::remark::receive(kind, diagnostic) };
+    // LLVM leaves out the pass of a remark that is always shown, since it gives the reason for a warning.
+    if remark.pass.is_empty() {
+        let place = remark.location.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+        collected.warnings.push(format!("{place}{}", remark.message().trim_end()));
+    }
+    collected.remarks.push(remark);
 }

@@ -9,6 +9,7 @@ use super::value::Value;
 use super::{Linkage, c_string, sys};
 use inkwell::module::FlagBehavior;
 use inkwell::values::{AsValueRef, GlobalValue};
+use std::collections::HashMap;
 use std::ptr::null_mut;
 
 impl<'ctx> Module<'ctx> {
@@ -69,6 +70,16 @@ impl<'ctx> Module<'ctx> {
         let kept = self.list(name).into_iter().filter(|&item| keep(item)).map(Value::raw).collect();
         // SAFETY: these are the array's own items.
         unsafe { self.replace_list(name, kept) }
+    }
+
+    /// Puts the items of such an array in the order of the symbols that they name.
+    pub fn sort_list(&mut self, name: &str) {
+        let places: HashMap<Value, usize> = self.symbols().into_iter().zip(0..).collect();
+        let mut items = self.list(name);
+        items.sort_by_key(|item| places.get(&item.without_casts()).copied());
+        let items = items.into_iter().map(Value::raw).collect();
+        // SAFETY: these are the array's own items.
+        unsafe { self.replace_list(name, items) }
     }
 
     /// Sets the last field of each item of such an array to null, which for a constructor is its key.

@@ -138,6 +138,11 @@ pub fn trace_passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> (T,
     }
 }
 
+pub fn asks_for_help(options: &[String]) -> bool {
+    let names = options.iter().map(|option| option.trim_start_matches('-'));
+    names.into_iter().any(|name| ["h", "help", "help-hidden", "help-list", "help-list-hidden"].contains(&name))
+}
+
 /// Whether `options` make LLVM print or write something of its own while it compiles.
 pub fn options_print(options: &[String]) -> bool {
     let prints = |option: &String| {

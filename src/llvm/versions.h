@@ -8,32 +8,37 @@
 #include "llvm/Remarks/YAMLRemarkSerializer.h"
 #include "llvm/Target/TargetMachine.h"
 
-#if LLVM_VERSION_MAJOR == 19
+#if LLVM_VERSION_MAJOR < 19 || LLVM_VERSION_MAJOR > 22
+#error "check each difference below for this LLVM, and then let it pass"
+#endif
 
+// ROCm's snapshots of 22 are from before some of its changes, so these two go by what is there.
+#if __has_include("llvm/Plugins/PassPlugin.h")
+#include "llvm/Plugins/PassPlugin.h"
+#else
 #include "llvm/Passes/PassPlugin.h"
+#endif
+
+template <class Serializer = llvm::remarks::YAMLRemarkSerializer>
+void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
+  if constexpr (std::is_constructible_v<Serializer, llvm::raw_ostream &>)
+    Serializer(out).emit(remark);
+  else
+    Serializer(out, decltype(Serializer::Mode)::Standalone).emit(remark);
+}
+
+#if LLVM_VERSION_MAJOR == 19
 
 using CodeGenMachine = llvm::LLVMTargetMachine;
 using RegisterUsagePass = llvm::PhysicalRegisterUsageInfo;
 
 inline llvm::PhysicalRegisterUsageInfo &registerUsage(RegisterUsagePass &pass) { return pass; }
 
-inline void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
-  llvm::remarks::YAMLRemarkSerializer(out, llvm::remarks::SerializerMode::Standalone).emit(remark);
-}
-
-#elif LLVM_VERSION_MAJOR == 22
-
-#include "llvm/Plugins/PassPlugin.h"
+#else
 
 using CodeGenMachine = llvm::TargetMachine;
 using RegisterUsagePass = llvm::PhysicalRegisterUsageInfoWrapperLegacy;
 
 inline llvm::PhysicalRegisterUsageInfo &registerUsage(RegisterUsagePass &pass) { return pass.getPRUI(); }
 
-inline void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
-  llvm::remarks::YAMLRemarkSerializer(out).emit(remark);
-}
-
-#else
-#error "this LLVM needs a branch here"
 #endif

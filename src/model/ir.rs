@@ -87,6 +87,13 @@ impl<'a> Ir<'a> {
         name
     }
 
+    /// Makes the host linker take the archive member that defines `symbol`.
+    pub fn take_member_with(&mut self, symbol: &str) {
+        let pointer = self.constant(&format!("ptr @{}", quote(symbol)));
+        self.declarations.insert(format!("@{} = external global i8", quote(symbol)));
+        self.used.insert(pointer);
+    }
+
     /// Adds a constant of the given type and value, and returns its name.
     pub fn constant(&mut self, typed_value: &str) -> String {
         self.constant_count += 1;
@@ -144,13 +151,22 @@ impl<'a> Ir<'a> {
     /// `register` ends in a block with no terminator. The runtime's own exit handlers must run after
     /// `unregister`, so it goes to `atexit` last, and is no destructor.
     pub fn add_constructor(&mut self, model: &str, register: &str, unregister: &str) {
+        self.define_registration(model, register, unregister);
+        self.call_at_start(&format!("@{model}.register"));
+    }
+
+    /// The same, with nothing yet to call it.
+    pub fn define_registration(&mut self, model: &str, register: &str, unregister: &str) {
         self.add(&format!(
             "define internal void @{model}.register() uwtable section \".text.startup\" {{\n{register}\n  \
              call i32 @atexit(ptr @{model}.unregister)\n  ret void\n}}\n\
              define internal void @{model}.unregister() uwtable section \".text.startup\" {{\n{unregister}\n  ret void\n}}"
         ));
+    }
+
+    pub fn call_at_start(&mut self, function: &str) {
         self.constructors
-            .push(format!("{{ i32, ptr, ptr }} {{ i32 {CONSTRUCTOR_PRIORITY}, ptr @{model}.register, ptr null }}"));
+            .push(format!("{{ i32, ptr, ptr }} {{ i32 {CONSTRUCTOR_PRIORITY}, ptr {function}, ptr null }}"));
     }
 
     /// Calls `register` before all other constructors, and `unregister` after all other destructors.

@@ -10,6 +10,7 @@ mod runtime_api;
 pub mod sycl;
 
 pub use crate::formats::container::Model;
+pub use cuda::awaited_module;
 pub use host::{Host, Record};
 pub use ir::Blob;
 pub use package::Package;

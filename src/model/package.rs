@@ -6,6 +6,7 @@ use crate::formats::container::{Container, ImageKind};
 use crate::target::{self, Member, Target};
 use crate::{llvm, versions};
 use bytes::Bytes;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 pub struct Package {
@@ -13,6 +14,8 @@ pub struct Package {
     /// One fat binary or, for OpenMP and SYCL, a container for each image. The range is what the runtime is pointed at.
     pub(super) pieces: Vec<(Vec<u8>, Range<usize>)>,
     pub(super) sycl: Option<sycl::Details>,
+    /// The IDs of the objects of `nvcc -dc` whose code is in its images.
+    pub awaited_modules: BTreeSet<String>,
 }
 
 impl Package {
@@ -22,7 +25,7 @@ impl Package {
         match (model, target::family_packing(model)) {
             (Model::OpenMp, _) => {
                 let pieces = images.iter().map(|(target, image)| contain(model, target, image)).collect();
-                Ok(Self { model, pieces, sycl: None })
+                Ok(Self { model, pieces, sycl: None, awaited_modules: BTreeSet::new() })
             }
             (Model::Cuda | Model::Hip, Some(family)) => {
                 let member =
@@ -37,7 +40,7 @@ impl Package {
     /// `bytes` are a fat binary already.
     pub fn whole(model: Model, bytes: Vec<u8>) -> Self {
         let all = 0..bytes.len();
-        Self { model, pieces: vec![(bytes, all)], sycl: None }
+        Self { model, pieces: vec![(bytes, all)], sycl: None, awaited_modules: BTreeSet::new() }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! What CUDA and HIP share. Each runtime takes one call for the fat binary, and one for each offload entry.
 
 use super::ir::Ir;
-use super::{Host, Model, Package, Record, Volatile};
+use super::{Host, Model, Package, Record, Volatile, cuda};
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout, MANAGED, SURFACE, Scalar, Section, TEXTURE};
 use crate::names::demangle;
@@ -92,13 +92,16 @@ impl RuntimeApi {
             register += &format!("\n  call void @{x}.walk.{number}(ptr %handle, ptr {start}, ptr {stop})");
         }
         register += &self.narrow_managed_calls(ir, host)?;
+        let awaiting = (!package.awaited_modules.is_empty()).then(|| cuda::await_modules(ir, &package.awaited_modules));
+        register.extend(awaiting.iter().map(|(calls, _)| calls.as_str()));
         if let Some(closing_call) = self.closing_call {
             ir.declare(&format!("void @__{x}{closing_call}(ptr)"));
             register += &format!("\n  call void @__{x}{closing_call}(ptr %handle)");
         }
         let unregister =
             format!("  %handle = load ptr, ptr @{x}.handle\n  call void @__{x}UnregisterFatBinary(ptr %handle)");
-        ir.add_constructor(x, &register, &unregister);
+        ir.define_registration(x, &register, &unregister);
+        ir.call_at_start(awaiting.map_or(&format!("@{x}.register"), |(_, constructor)| constructor));
         Ok(())
     }
 

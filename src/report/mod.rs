@@ -2,6 +2,7 @@
 
 mod build;
 pub mod diff;
+mod file_name;
 mod findings;
 #[cfg(test)]
 mod fuzz;
@@ -29,7 +30,9 @@ pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile]
     trace::step("report", || {
         let report = Report::new(linked.iter().map(build::of_link).collect::<Result<_>>()?);
         let listings = || linked.iter().map(|target| listings::of_link(session, target)).collect();
-        files.iter().try_for_each(|file| write(session, &report, file, listings))
+        files.iter().try_for_each(|&ReportFile { ref path, format }| {
+            write(session, &report, &ReportFile { path: file_name::for_link(path, output, linked)?, format }, listings)
+        })
     })
 }
 

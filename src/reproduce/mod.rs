@@ -20,7 +20,7 @@ const MODIFIED: u64 = 1_000_000_000;
 
 /// What to run again.
 pub struct Replay<'a> {
-    /// `wrap` or `link`.
+    /// `wrap`, `link`, or the name of a program that offlink stands in for.
     pub command: &'a str,
     pub words: &'a [OsString],
     pub output: &'a Path,

@@ -10,7 +10,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// Options whose value is a tool, or goes into the output as it stands.
-const KEPT_VALUES: [&str; 15] = [
+const KEPT_VALUES: [&str; 17] = [
+    "ptxas-path",
+    "pxtas-path",
     "linker-path",
     "cuda-path",
     "rocm-path",
@@ -30,7 +32,7 @@ const KEPT_VALUES: [&str; 15] = [
 
 /// Adds to `tree` all that the link needs, and returns the words that name the copies.
 pub fn relocate(session: &Session, replay: &Replay, tree: &mut Tree) -> Vec<OsString> {
-    let own_option = if replay.command == "wrap" { "offlink-reproduce" } else { "reproduce" };
+    let own_option = if replay.command == "link" { "reproduce" } else { "offlink-reproduce" };
     let mut relocated = Vec::new();
     let mut words = replay.words.iter();
     while let Some(word) = words.next() {

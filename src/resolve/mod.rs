@@ -4,7 +4,7 @@ mod members;
 mod patterns;
 mod unit;
 
-pub use unit::Unit;
+pub use unit::{Unit, defined_names};
 
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};

@@ -87,7 +87,7 @@ impl Unit {
 }
 
 /// The global names that `input` defines, without reading its code.
-pub(super) fn defined_names(session: &Session, input: &DeviceInput) -> Result<Vec<String>> {
+pub fn defined_names(session: &Session, input: &DeviceInput) -> Result<Vec<String>> {
     if bitcode::is_bitcode(&input.image) {
         let key = |input: &DeviceInput| cache::key(&("index", blake3::hash(&input.image)));
         return session.cache.get(&key(input)).map(Ok).unwrap_or_else(|| {

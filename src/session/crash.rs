@@ -41,9 +41,13 @@ static INTERRUPT: AtomicI32 = AtomicI32::new(0);
 static IS_SECOND_TRY: AtomicBool = AtomicBool::new(false);
 static SECOND_TRY_FORBIDDEN: AtomicBool = AtomicBool::new(false);
 
+type Rewording<'a> = &'a dyn Fn(String) -> String;
+
 thread_local! {
     /// Invariant: points at text that the innermost running `during` borrows.
     static ACTIVITY: Cell<*const str> = const { Cell::new("offlink crashed") };
+    /// Invariant: points at what the innermost running `with_rewording` borrows.
+    static REWORDING: Cell<Option<*const Rewording<'static>>> = const { Cell::new(None) };
     static DESERVES_SECOND_TRY: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -66,6 +70,18 @@ pub fn while_busy<T>(activity: &str, work: impl FnOnce() -> T) -> T {
     let result = during(activity, work);
     tell_parent(ENDED, told);
     result
+}
+
+/// Runs `work`. If LLVM gives up, its reason goes through `reword`.
+pub fn with_rewording<T>(reword: Rewording, work: impl FnOnce() -> T) -> T {
+    struct Restore(Option<*const Rewording<'static>>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            REWORDING.set(self.0);
+        }
+    }
+    let _outer = Restore(REWORDING.replace(Some(std::ptr::from_ref(&reword).cast())));
+    work()
 }
 
 /// Runs `work`. If it crashes and `is_wanted`, the whole command runs again, and [`is_second_try`] then holds.
@@ -272,5 +288,8 @@ extern "C" fn report_fault(signal: c_int) {
 
 extern "C" fn report_fatal_error(reason: *const c_char) {
     // SAFETY: LLVM passes a C string.
-    die(unsafe { CStr::from_ptr(reason) }.to_bytes())
+    let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy().into_owned();
+    // SAFETY: by the invariant of `REWORDING`.
+    let reword = REWORDING.get().map_or(&std::convert::identity as Rewording, |reword| unsafe { *reword });
+    die(reword(reason).as_bytes())
 }

@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod crash;
 mod files;
+pub mod relay;
 mod runner;
 mod schedule;
 mod scratch;
@@ -41,8 +42,12 @@ pub struct SessionOptions {
     pub time_trace: Option<PathBuf>,
     pub time_trace_granularity: Option<u32>,
     pub cuda_path: Option<PathBuf>,
+    /// In place of the toolkit's own ptxas.
+    pub assembler_path: Option<PathBuf>,
     pub rocm_path: Option<PathBuf>,
     pub llvm_options: Vec<String>,
+    /// Options of LTO that have no effect here, as they were given.
+    pub ignored_options: BTreeSet<String>,
     pub pass_plugins: Vec<PathBuf>,
     /// Where to write each job that is run, with its inputs and its result.
     pub job_folder: Option<PathBuf>,
@@ -80,6 +85,9 @@ impl Session {
 
     /// Runs `link`. Whether or not that fails, settles the cache's size and writes the timings that were asked for.
     pub fn conduct<T>(&self, link: impl FnOnce() -> Result<T>) -> Result<T> {
+        for option in &self.options.ignored_options {
+            self.warn(&format!("{option} is ignored, since offlink does its own LTO: see `offlink wrap --help`"));
+        }
         let timeline = Timeline::default();
         let is_timed = self.options.stats || self.options.time_trace.is_some();
         let linked = if is_timed { timeline.record(link) } else { link() };

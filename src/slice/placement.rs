@@ -95,7 +95,7 @@ fn pack_kernels(
     slice_of_group
 }
 
-/// Names that an edit elsewhere in the file does not change. The regions of one OpenMP function go by their sizes.
+/// Names that an edit elsewhere in the file does not change. The regions of one OpenMP function go by their code.
 fn lasting_names(graph: &Graph, costs: &[Cost], kernels: &[Node]) -> Vec<String> {
     let names: Vec<String> = kernels.iter().map(|&kernel| model::stable(&graph.symbol(kernel).name)).collect();
     let mut namesakes: HashMap<&str, usize> = HashMap::new();
@@ -103,11 +103,18 @@ fn lasting_names(graph: &Graph, costs: &[Cost], kernels: &[Node]) -> Vec<String>
     let mut earlier_twins: HashMap<(&str, u64), usize> = HashMap::new();
     let tell_apart = |(name, &kernel): (&String, &Node)| {
         let (&name, &count) = namesakes.get_key_value(name.as_str()).expect("it has been counted");
-        let size = if count > 1 { costs[kernel].own } else { 0 };
-        let twins = earlier_twins.entry((name, size)).and_modify(|twins| *twins += 1).or_default();
-        format!("{name} {size} {twins}")
+        let code = if count > 1 { gist(graph, kernel).wrapping_add(costs[kernel].own) } else { 0 };
+        let twins = earlier_twins.entry((name, code)).and_modify(|twins| *twins += 1).or_default();
+        format!("{name} {code} {twins}")
     };
     names.iter().zip(kernels).map(tell_apart).collect()
+}
+
+/// Of a region, with the functions that were outlined from it.
+fn gist(graph: &Graph, region: Node) -> u64 {
+    let is_outlined = |&node: &Node| graph.symbol(node).gist != 0;
+    let parts = graph.walk(&[region], |node| graph.edges(node).map(|(target, _)| target).filter(is_outlined));
+    parts.into_iter().fold(0, |sum, part| sum.wrapping_add(graph.symbol(part).gist))
 }
 
 /// The most of one file's `kernels` that a slice holds. It grows in steps, so that an edit rarely changes it.

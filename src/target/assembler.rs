@@ -1,7 +1,7 @@
 //! The program that makes objects of LLVM's text, for a family whose objects LLVM cannot write.
 
 use super::{Format, Target};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
 use crate::options::DeviceOptions;
 use crate::session::{Runner, Session, Tool, ToolIdentity, Tools};
@@ -69,7 +69,9 @@ impl Assembler {
     /// `None` if the target has none.
     pub fn find(session: &Session, target: &Target, options: &DeviceOptions) -> Result<Option<Self>> {
         let Some(rules) = target.family().assembler() else { return Ok(None) };
-        let tool = rules.find(&session.tools)?;
+        let chosen =
+            session.options.assembler_path.as_deref().map(|path| std::path::absolute(path).map_err(Error::io(path)));
+        let tool = chosen.map_or_else(|| rules.find(&session.tools), |path| Ok(Tool::new(&path?)))?;
         let settings = AssemblerSettings {
             identity: session.identity_of(&tool)?,
             arch: target.arch.clone(),

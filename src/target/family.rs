@@ -16,7 +16,7 @@ use crate::options::DeviceOptions;
 use crate::session::{Tool, Tools};
 use crate::symbols::{Symbol, words};
 use bytes::Bytes;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 
 /// The code of one slice, or of one piece of it.
@@ -32,6 +32,8 @@ pub struct ImageLink<'a> {
     pub target: &'a Target,
     pub options: &'a DeviceOptions,
     pub host: &'a HostLibraries,
+    /// For a CPU image: what the inputs refer to and do not define.
+    pub undefined: BTreeSet<&'a str>,
     /// What each slice was assembled from.
     pub assembly: Vec<&'a [u8]>,
 }
@@ -210,6 +212,11 @@ pub trait Family: Sync {
     /// The images in a section of such packages. `None` if it holds something else.
     fn unpack(&self, _section: &Bytes) -> Option<formats::Result<Vec<Member>>> {
         None
+    }
+
+    /// What can be linked for `target` of the packages in a [`Profile::unlinked_package_section`].
+    fn code_for(&self, _target: &Target, _package: &Bytes) -> formats::Result<Vec<Bytes>> {
+        Ok(Vec::new())
     }
 
     fn arch_of(&self, _image: &[u8]) -> Option<String> {

@@ -22,13 +22,13 @@ pub use budget::{BudgetFault, Footprint, Footprints, Needs, needs_of_kernels};
 pub use family::{Family, Generated, ImageLink, Linker, Member};
 pub use join::join;
 pub use pieces::{Crossings, PieceRules};
-pub use profile::{Device, Format, Profile};
+pub use profile::{Device, DirectLinker, Format, Profile};
 pub use toolchain::Toolchain;
 
 use crate::formats::container::Model;
 use crate::formats::device_elf;
 use crate::llvm::{self, Machine, MachineSpec, Value};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// A new family is added here.
 const FAMILIES: &[&dyn Family] = &[&nvptx::Nvptx, &amdgpu::Amdgpu, &cpu::Cpu, &spirv::Spirv];
@@ -146,6 +146,18 @@ impl Target {
         Some(Self::new(profiles().find(names_it)?.triple?, arch))
     }
 
+    /// With those of `features`, such as `+xnack`, that are part of a target ID.
+    pub fn with_settings(mut self, features: &[String]) -> Self {
+        let mut settings = BTreeMap::new();
+        for setting in features.iter().filter_map(|feature| Some(format!("{}{}", feature.get(1..)?, feature.get(..1)?)))
+        {
+            let known = self.profile().settings.iter().find(|&&known| known == setting);
+            settings.extend(known.map(|&setting| (setting_name(setting), setting)));
+        }
+        self.arch.extend(settings.into_values().flat_map(|setting| [":", setting]));
+        self
+    }
+
     /// The target of an ELF file for a GPU.
     pub fn of_gpu_code(bytes: &[u8]) -> Option<Self> {
         let family = family_of_elf(bytes);
@@ -174,6 +186,12 @@ impl Target {
 
     pub fn is_portable(&self) -> bool {
         self.profile().device == Device::Portable
+    }
+
+    /// SPIR-V is for SYCL, but for the one target that HIP's runtime takes.
+    pub fn is_for_sycl(&self) -> bool {
+        let is_named = |(_, arch): (&str, &str)| arch == self.arch;
+        self.is_portable() && !profiles().filter_map(|profile| profile.portable_target).any(is_named)
     }
 
     /// Whether it stands for all GPUs from some generation on. Such code is carried along for the driver, not linked.

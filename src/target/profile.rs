@@ -26,6 +26,15 @@ impl Format {
     pub const OBJECT: Self = Self { name: "object", extension: "o" };
 }
 
+/// A program that clang runs for a device link with no wrapper around it.
+pub struct DirectLinker {
+    pub name: &'static str,
+    /// Each of clang's device links starts with these words.
+    pub opening: &'static [&'static str],
+    /// The options that each such link has, and that ask for what offlink always does.
+    pub implied: &'static [&'static str],
+}
+
 pub struct Profile {
     pub device: Device,
 
@@ -34,6 +43,8 @@ pub struct Profile {
     pub triple: Option<&'static str>,
     pub processor_prefix: Option<&'static str>,
     pub virtual_processor_prefix: Option<&'static str>,
+    /// The triple and the architecture of SPIR-V that this family's runtime compiles for whichever GPU it finds.
+    pub portable_target: Option<(&'static str, &'static str)>,
     /// What may follow a processor's name, after a colon.
     pub settings: &'static [&'static str],
 
@@ -71,6 +82,9 @@ pub struct Profile {
     pub fixes_names_from: DebugDetail,
 
     // Options
+    pub direct_linker: Option<DirectLinker>,
+    /// Its linker takes `--wrap`, `--defsym` and the other options of GNU ld.
+    pub linker_is_like_gnu: bool,
     /// LLVM flags that every link sets.
     pub llvm_flags: &'static [&'static str],
     /// LLVM options that clang passes to tune ThinLTO, which slices replace.
@@ -85,6 +99,8 @@ pub struct Profile {
     pub native_model: Option<Model>,
     /// The sections of a program that hold such packages.
     pub package_sections: &'static [&'static str],
+    /// The section of a host object in which the vendor's compiler puts a package of code that is still to be linked.
+    pub unlinked_package_section: Option<&'static str>,
     /// The sections of an image that name its maker, beside `.comment`.
     pub producer_sections: &'static [&'static str],
 
@@ -102,6 +118,7 @@ impl Profile {
         triple: None,
         processor_prefix: None,
         virtual_processor_prefix: None,
+        portable_target: None,
         settings: &[],
         kernel_convention: None,
         annotation_table: None,
@@ -117,6 +134,8 @@ impl Profile {
         shuffles_wait_for_warp: None,
         reuses_machines: false,
         fixes_names_from: DebugDetail::Full,
+        direct_linker: None,
+        linker_is_like_gnu: true,
         llvm_flags: &[],
         thin_lto_options: &[],
         linker_options_with_value: &[],
@@ -124,6 +143,7 @@ impl Profile {
         object_format: Format::OBJECT,
         native_model: None,
         package_sections: &[],
+        unlinked_package_section: None,
         producer_sections: &[],
         stack_limit_setting: "the stack limit",
         rounds_registers_up: false,

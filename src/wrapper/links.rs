@@ -1,8 +1,8 @@
 //! Gathers the inputs and the options of each target.
 
-use super::targets;
+use super::{host_symbols, targets};
 use crate::args::CommandLine;
-use crate::args::device::Library;
+use crate::args::device::{Library, Take};
 use crate::device::TargetLink;
 use crate::error::Result;
 use crate::inputs::{DeviceInput, Inputs, library};
@@ -30,13 +30,14 @@ fn for_target(
 ) -> Result<TargetLink> {
     let is_relocatable = args.host.relocatable;
     let mut words = args.device_words(&target, &mut Default::default())?;
-    let mut device_inputs = inputs.device_inputs(&target);
+    let mut device_inputs = inputs.device_inputs(&target)?;
     let is_openmp = device_inputs.iter().any(DeviceInput::is_openmp);
     // With -r the driver names no libraries, so we look for the runtime ourselves.
     if is_relocatable && is_openmp && target.is_gpu() {
-        words.libraries.extend(find_device_runtime(session).map(|path| (Library::File(path), false)));
+        words.libraries.extend(find_device_runtime(session).map(|path| (Library::File(path), Take::AsLibrary)));
     }
     device_inputs.extend(library::read_all(session, &target, &mut words, &inputs.search_dirs)?);
+    host_symbols::apply(session, &args.host, &target, &device_inputs, &mut words)?;
 
     let mut options = words.options;
     options.emit = if args.embed_bitcode && is_openmp { Emit::Bc } else { Emit::Image };
@@ -56,6 +57,8 @@ fn host_libraries(args: &CommandLine, inputs: &Inputs) -> HostLibraries {
     let line = &args.host;
     let mut options: Vec<OsString> = line.run_paths.iter().flat_map(|path| ["-rpath".into(), path.clone()]).collect();
     options.extend(line.sysroot.iter().map(|root| OsString::from_iter(["--sysroot=".as_ref(), root.as_os_str()])));
+    options.extend(line.emulation.iter().flat_map(|emulation| ["-m".into(), emulation.clone()]));
+    options.extend(line.plugin_words.iter().cloned());
     HostLibraries {
         linker: line.linker.clone(),
         search_dirs: inputs.search_dirs.clone(),

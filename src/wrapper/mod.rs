@@ -2,6 +2,7 @@
 
 mod coverage;
 mod host_link;
+mod host_symbols;
 mod links;
 mod packages;
 mod targets;
@@ -17,12 +18,15 @@ use crate::reproduce::{self, Replay};
 use crate::session::{Session, trace, write_atomically};
 use crate::{llvm, report};
 
-pub fn run(args: &CommandLine) -> Result<()> {
+/// Returns whether there was device code to link.
+pub fn run(args: &CommandLine) -> Result<bool> {
     if args.host.linker.as_os_str().is_empty() && !args.fatbin_only {
         return Err(Error::usage("--linker-path is missing: it names the host linker"));
     }
     let session = Session::new(args.session_options()?);
-    session.conduct(|| if session.options.dry_run { print_steps(&session, args) } else { link(&session, args) })
+    session.conduct(|| {
+        if session.options.dry_run { print_steps(&session, args).map(|()| false) } else { link(&session, args) }
+    })
 }
 
 /// What the command line and its files ask for.
@@ -34,10 +38,10 @@ struct Work {
     offloads: bool,
 }
 
-fn link(session: &Session, args: &CommandLine) -> Result<()> {
+fn link(session: &Session, args: &CommandLine) -> Result<bool> {
     let line = &args.host;
     if line.is_probe {
-        return host_link::run(session, line, &Inputs::default(), None);
+        return host_link::run(session, line, &Inputs::default(), None).map(|()| false);
     }
     let work = prepare(session, args);
     // Before anything can crash, and though an input is bad: such links are the ones worth packing.
@@ -49,22 +53,27 @@ fn link(session: &Session, args: &CommandLine) -> Result<()> {
     let Work { inputs, links, offloads } = work?;
     if !offloads {
         report::write_for_link(session, &[], &args.reports, &line.output)?;
-        return host_link::run(session, line, &inputs, None);
+        return host_link::run(session, line, &inputs, None).map(|()| false);
     }
+    offload(session, args, &inputs, &links).map(|()| true)
+}
+
+fn offload(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<()> {
+    let line = &args.host;
     let packages = if args.override_images.is_empty() {
-        link_device_code(session, args, &inputs, device::plan(session, &links)?)?
+        link_device_code(session, args, inputs, device::plan(session, links)?)?
     } else {
         packages::of_overrides(args)?
     };
     if args.fatbin_only {
         return write_atomically(&line.output, &only_package(&packages)?.to_bytes());
     }
-    let registration = register(session, args, &inputs, &packages)?;
+    let registration = register(session, args, inputs, &packages)?;
     save_registration(args, &packages, &registration)?;
     if args.sycl.device_link_only {
         return write_atomically(&line.output, &registration.object);
     }
-    host_link::run(session, line, &inputs, (!packages.is_empty()).then_some(&registration.object))
+    host_link::run(session, line, inputs, (!packages.is_empty()).then_some(&registration.object))
 }
 
 /// Plans as [`link`] does, and prints each command that it would run.

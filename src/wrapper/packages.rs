@@ -16,7 +16,10 @@ const DEFAULT_ZSTD_LEVEL: i32 = 3;
 pub fn of_linked(args: &CommandLine, inputs: &Inputs, linked: &[Linked]) -> Result<Vec<Package>> {
     let outputs = linked.iter().map(|image| (&image.plan, image.output.clone()));
     let zstd_level = args.compress.then(|| args.compression_level.unwrap_or(DEFAULT_ZSTD_LEVEL));
-    let joined = by_model(inputs, outputs).into_iter().map(|(model, images)| Package::new(model, &images, zstd_level));
+    let plans = || linked.iter().map(|image| &image.plan);
+    let package =
+        |(model, images): (Model, Vec<_>)| Ok(with_modules(Package::new(model, &images, zstd_level)?, plans()));
+    let joined = by_model(inputs, outputs).into_iter().map(package);
     let sycl = linked.iter().filter_map(|image| of_sycl(&image.plan, image.sycl_images().cloned().collect()));
     joined.chain(sycl).collect()
 }
@@ -24,8 +27,16 @@ pub fn of_linked(args: &CommandLine, inputs: &Inputs, linked: &[Linked]) -> Resu
 /// The packages that `plans` would give, with no code in them.
 pub fn empty(inputs: &Inputs, plans: &[Plan]) -> Result<Vec<Package>> {
     let models = by_model(inputs, plans.iter().map(|plan| (plan, Bytes::new()))).into_keys();
-    let joined = models.map(|model| Ok(Package::whole(model, Vec::new())));
+    let joined = models.map(|model| Ok(with_modules(Package::whole(model, Vec::new()), plans.iter())));
     joined.chain(plans.iter().filter_map(|plan| of_sycl(plan, Vec::new()))).collect()
+}
+
+fn with_modules<'a>(mut package: Package, plans: impl Iterator<Item = &'a Plan<'a>>) -> Package {
+    let inputs = plans.flat_map(|plan| &plan.program.units).map(|unit| &unit.input);
+    package
+        .awaited_modules
+        .extend(inputs.filter(|input| input.model == package.model).flat_map(|input| input.module_id.clone()));
+    package
 }
 
 /// Leaves out SYCL, whose targets have many images each.

@@ -1,5 +1,6 @@
 //! `offlink doctor`: what is installed, and whether it links.
 
+mod routes;
 mod survey;
 mod trial;
 
@@ -27,6 +28,10 @@ impl Doctor {
         print("Installed\n")?;
         for (name, found) in survey.rows(&session) {
             row(name, &found.unwrap_or_else(|remedy| format!("missing: {remedy}")))?;
+        }
+        for clang in routes::compilers(survey.clang.as_ref().ok()) {
+            print(&format!("\nDevice links of {}, with offlink selected\n", clang.program().display()))?;
+            routes::of(&session, &clang, &survey.gpus)?.iter().try_for_each(|(name, route)| row(name, route))?;
         }
         let clang = survey.clang.as_ref().map_err(|_| Error::Usage("no link can be tried without clang".into()))?;
         print("\nLinks\n")?;

@@ -8,7 +8,7 @@ pub mod specialize;
 
 pub use calls::{PRINTF, callback_arguments, hands_over_unknown_callback, is_location};
 pub(super) use names::volatile_parts;
-pub use names::{Region, helper_without_numbers, is_location_text};
+pub use names::{Region, helper_without_numbers, location_without_regions};
 pub(super) use registration::register;
 
 use crate::formats::figures::ExecutionMode;

@@ -5,8 +5,10 @@ use crate::model::Volatile;
 
 /// Ends the pointer to a `link` variable. For a static one, the inode comes before it.
 const LINK_POINTER: &str = "_decl_tgt_ref_ptr";
-/// A helper's name starts with one of the first, or holds the second.
-const HELPERS: ([&str; 2], &str) = ([".omp", "_omp_reduction_"], "omp_outlined");
+/// The name of a helper that serves no one region starts with one of these.
+const HELPER_STARTS: [&str; 2] = [".omp", "_omp_reduction_"];
+/// That of another has this after its function's or its region's name, and then only numbers and these words.
+const OUTLINED: (&str, [&str; 7]) = ("omp_outlined", ["", "omp", "outlined", "wrapper", "debug", "reduction", "func"]);
 
 /// The parts of `__omp_offloading_<device>_<inode>_<function>_l<line><rest>`.
 pub struct Region<'a> {
@@ -49,16 +51,20 @@ pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
 
 /// `None` unless `symbol` is that of a function which clang outlines or adds. It numbers those through the whole file.
 pub fn helper_without_numbers(symbol: &str) -> Option<String> {
-    let (starts, mark) = HELPERS;
-    let own_start = if starts.iter().any(|start| symbol.starts_with(start)) { 0 } else { symbol.find(mark)? };
+    let (mark, known_words) = OUTLINED;
+    let is_made_up =
+        |&at: &usize| symbol[at..].split(|c: char| !c.is_ascii_alphabetic()).all(|word| known_words.contains(&word));
+    let serves_all = HELPER_STARTS.iter().any(|start| symbol.starts_with(start));
+    let own_start = if serves_all { 0 } else { symbol.match_indices(mark).map(|(at, _)| at).find(is_made_up)? };
     let (user, own) = symbol.split_at(own_start);
     let words = own.split(|c: char| c.is_ascii_digit());
     Some(words.fold(user.to_owned(), |name, word| name + word.trim_end_matches('.')))
 }
 
-/// Whether `text` ends as that of an `ident_t` does, and names a region.
-pub fn is_location_text(text: &[u8]) -> bool {
-    text.ends_with(b";;") && text.split(|&byte| byte == b';').any(|field| field.starts_with(KERNEL_PREFIX.as_bytes()))
+/// The text of an `ident_t` with `name_for` each region in it. `None` if it names none.
+pub fn location_without_regions(text: &str, name_for: impl Fn(&str) -> &str) -> Option<String> {
+    let fields = text.split(';').map(|field| if field.starts_with(KERNEL_PREFIX) { name_for(field) } else { field });
+    Some(Vec::from_iter(fields).join(";")).filter(|new| new != text)
 }
 
 #[cfg(test)]
@@ -75,7 +81,8 @@ mod tests {
                 Some("__omp_offloading_1_2_f3_l45_omp_outlined_wrapper"),
             ),
             ("__omp_offloading_1_2_f3_l45", None),
-            ("step2", None),
+            ("__omp_offloading_1_2_my_omp_outlined_l45", None),
+            ("_ZL16my_omp_outlined2v", None),
         ] {
             assert_eq!(helper_without_numbers(symbol).as_deref(), expected);
         }

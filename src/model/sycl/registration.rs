@@ -41,7 +41,7 @@ pub fn package(target: &Target, options: &SyclOptions, settings: &Settings, mut 
         link_options: options.link_options.join(" "),
         images,
     };
-    Ok(Package { model: Model::Sycl, pieces, sycl: Some(details) })
+    Ok(Package { model: Model::Sycl, pieces, sycl: Some(details), awaited_modules: Default::default() })
 }
 
 pub fn register<'a>(ir: &mut Ir<'a>, host: &Host, package: &'a Package) {

@@ -1,6 +1,6 @@
 //! clang's offload bundle, which holds HIP code objects, plain or compressed.
 
-use crate::formats::{FormatError, Result, after_padding, pad_to, record_at, span};
+use crate::formats::{FormatError, Result, UnpackingRoom, after_padding, pad_to, record_at, span};
 use crate::target::Member;
 use crate::versions;
 use bytes::Bytes;
@@ -12,11 +12,7 @@ const MAGIC: [u8; 24] = *b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: [u8; 4] = *b"CCOB";
 const ZSTD: u16 = 1;
 const PAYLOAD_ALIGNMENT: usize = 4096;
-/// A small file must not take all memory: a section may unpack to this much, and this much more for each of its bytes.
-const UNPACKED_ALLOWANCE: u64 = 256 << 20;
-const UNPACKED_PER_BYTE: u64 = 200;
 const MOST_MEMBERS: u64 = 1024;
-const HIP_PREFIX: &str = "hip-amdgcn-amd-amdhsa--";
 
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
@@ -50,7 +46,7 @@ struct CompressedHeader<Size: Unaligned> {
 
 pub fn write(members: &[Member]) -> Vec<u8> {
     let host = (versions::THIS.bundle_host_id.to_owned(), &[][..]);
-    let devices = members.iter().map(|member| (format!("{HIP_PREFIX}{}", member.arch), &member.image[..]));
+    let devices = members.iter().map(|member| (id_for(&member.arch), &member.image[..]));
     let entries: Vec<(String, &[u8])> = std::iter::once(host).chain(devices).collect();
     let wide = |number: usize| U64::new(number as u64);
     let mut out = Header { magic: MAGIC, count: wide(entries.len()) }.as_bytes().to_vec();
@@ -66,6 +62,11 @@ pub fn write(members: &[Member]) -> Vec<u8> {
         out.extend_from_slice(image);
     }
     out
+}
+
+fn id_for(arch: &str) -> String {
+    let (portable_triple, portable_arch) = super::PORTABLE_TARGET;
+    format!("hip-{}--{arch}", if arch == portable_arch { portable_triple } else { "amdgcn-amd-amdhsa" })
 }
 
 /// Writes header version 2, which every reader knows, unless the sizes need version 3.
@@ -101,15 +102,11 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
 
 /// Reads the device images of the bundles that follow each other in `section`.
 pub fn read_all(section: &Bytes) -> Result<Vec<Member>> {
-    let limit = UNPACKED_ALLOWANCE + UNPACKED_PER_BYTE * section.len() as u64;
-    let (mut members, mut rest, mut unpacked) = (Vec::new(), &section[..], 0_u64);
+    let (mut members, mut rest, mut room) = (Vec::new(), &section[..], UnpackingRoom::for_section(section));
     while let Some(next) = after_padding(rest) {
         let size = if next.starts_with(&COMPRESSED_MAGIC) {
             let compressed = Compressed::read(next).ok_or(FormatError::Bundle)?;
-            unpacked = unpacked.saturating_add(compressed.unpacked_size);
-            if unpacked > limit {
-                return Err(FormatError::UnpacksTooLarge { mebibytes: limit >> 20 });
-            }
+            room.take(compressed.unpacked_size)?;
             compressed.unpack().and_then(|bundle| read(&bundle.into(), &mut members)).map(|_| compressed.size)
         } else {
             read(&section.slice_ref(next), &mut members)

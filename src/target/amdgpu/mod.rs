@@ -13,8 +13,8 @@ mod toolkit;
 
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, BudgetFault, Crossings, Device, Family, Generated, ImageLink, Linker, Member, Needs, PieceRules,
-    Profile, Target, Toolchain, TripleParts, parts_differ, setting_name,
+    AssemblerSettings, BudgetFault, Crossings, Device, DirectLinker, Family, Generated, ImageLink, Linker, Member,
+    Needs, PieceRules, Profile, Target, Toolchain, TripleParts, parts_differ, setting_name,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
@@ -33,10 +33,13 @@ const SCHEDULER_HINT: &str = "llvm.amdgcn.iglp.opt";
 /// A kernel is a function with a descriptor, whose symbol is the kernel's with this added.
 const DESCRIPTOR_SUFFIX: &str = ".kd";
 
+const PORTABLE_TARGET: (&str, &str) = ("spirv64-amd-amdhsa", "amdgcnspirv");
+
 const PROFILE: Profile = Profile {
     device: Device::Gpu,
     triple: Some("amdgcn-amd-amdhsa"),
     processor_prefix: Some("gfx"),
+    portable_target: Some(PORTABLE_TARGET),
     settings: &["xnack+", "xnack-", "sramecc+", "sramecc-"],
     kernel_convention: Some(KERNEL_CONVENTION),
     version_flag: Some("amdhsa_code_object_version"),
@@ -45,6 +48,11 @@ const PROFILE: Profile = Profile {
     // With AddressSanitizer, the backend moves group-shared variables to memory that it gets from these.
     late_calls: &["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"],
     reuses_machines: true,
+    direct_linker: Some(DirectLinker {
+        name: "lld",
+        opening: &["-flavor", "gnu", "-m", "elf64_amdgpu"],
+        implied: &["shared", "no-undefined"],
+    }),
     thin_lto_options: &["amdgpu-internalize-symbols"],
     elf_machine: Some(object::elf::EM_AMDGPU),
     native_model: Some(Model::Hip),

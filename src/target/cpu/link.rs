@@ -1,7 +1,7 @@
 //! The host linker's command for a CPU image.
 
 use crate::session::Tool;
-use crate::target::Linker;
+use crate::target::{ImageLink, Linker};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ pub struct HostLibraries {
     pub search_dirs: Vec<PathBuf>,
     /// Linker words that name libraries, in order.
     pub libraries: Vec<OsString>,
-    /// Options that say where libraries are: `--sysroot` and `-rpath`.
+    /// Options that say where libraries are and how to read them: `--sysroot`, `-rpath`, `-m` and the LTO plugin.
     pub options: Vec<OsString>,
 }
 
@@ -40,7 +40,20 @@ fn find(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
     folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
-pub fn linker(host: &HostLibraries, allow_undefined: bool) -> Linker {
+/// The program holds the one copy of a sanitizer's runtime, and the image finds it there when it is loaded.
+fn is_sanitizer_runtime(word: &OsString) -> bool {
+    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
+    // This one has the few functions of which each shared library wants its own.
+    name.starts_with("libclang_rt.") && name.contains("san") && name.ends_with(".a") && !name.contains("asan_static")
+}
+
+fn is_of_sanitizer(symbol: &str) -> bool {
+    let owner = symbol.strip_prefix("__").and_then(|name| name.split_once('_')).map_or("", |(owner, _)| owner);
+    ["asan", "dfsan", "hwasan", "lsan", "msan", "nsan", "rtsan", "sanitizer", "tsan", "tysan", "ubsan"].contains(&owner)
+}
+
+pub fn linker(ImageLink { host, options, undefined, .. }: &ImageLink) -> Linker {
+    let allow_undefined = options.allow_undefined || undefined.iter().any(|symbol| is_of_sanitizer(symbol));
     // These run the image's destructors when the runtime unloads it.
     let start_files = |names: [&str; 2]| names.map(|name| find(&host.search_dirs, name)).into_iter().flatten();
     let tool = Tool::new(&host.linker)
@@ -50,7 +63,7 @@ pub fn linker(host: &HostLibraries, allow_undefined: bool) -> Linker {
         .args(host.search_dirs.iter().flat_map(|folder| [Path::new("-L"), folder]))
         .args(start_files(["crti.o", "crtbeginS.o"]));
     let mut after: Vec<OsString> = vec!["--as-needed".into(), "--start-group".into()];
-    after.extend(host.libraries.iter().cloned());
+    after.extend(host.libraries.iter().filter(|word| !is_sanitizer_runtime(word)).cloned());
     after.push("--end-group".into());
     after.extend(start_files(["crtendS.o", "crtn.o"]).map(OsString::from));
     Linker { tool, last_words: after }

@@ -45,6 +45,6 @@ impl Family for Cpu {
     }
 
     fn linker(&self, _tools: &Tools, image: &ImageLink) -> Result<Linker> {
-        Ok(link::linker(image.host, image.options.allow_undefined))
+        Ok(link::linker(image))
     }
 }

@@ -1,7 +1,7 @@
-//! NVIDIA's fat binary, uncompressed, as `fatbinary` writes it. Its members are cubins and PTX.
+//! NVIDIA's fat binary, as `fatbinary` writes it. Its members are cubins and PTX. offlink compresses none.
 
 use super::{ptx, sm_number};
-use crate::formats::{FormatError, Result, after_padding, device_elf, host, pad_to, record_at, span};
+use crate::formats::{FormatError, Result, UnpackingRoom, after_padding, device_elf, host, pad_to, record_at, span};
 use crate::target::Member;
 use bytes::Bytes;
 use object::{Object, ObjectSection};
@@ -13,7 +13,8 @@ const PTX: u16 = 1;
 const CUBIN: u16 = 2;
 
 const FLAGS_64_BIT_LINUX: u64 = 0x11;
-const FLAGS_COMPRESSED: u64 = 0x2000 | 0x8000;
+const FLAG_LZ4: u64 = 0x2000;
+const FLAG_ZSTD: u64 = 0x8000;
 const FLAG_SM_100_CUBIN: u64 = 0x100_0000;
 /// The letters that may end an arch, as in `sm_90a`.
 const SUFFIX_FLAGS: [(&str, u64); 2] = [("a", 0x10_0000), ("f", 0x20_0000)];
@@ -42,7 +43,8 @@ struct EntryHeader {
     sm: U32,
     name: U64,
     flags: U64,
-    reserved: [U64; 2],
+    reserved: U64,
+    unpacked_size: U64,
 }
 
 const ENTRY_HEADER_SIZE: u32 = size_of::<EntryHeader>() as u32;
@@ -102,18 +104,38 @@ pub fn is_fatbin(bytes: &[u8]) -> bool {
 
 /// Reads the fat binaries that follow each other in `section`.
 pub fn read_all(section: &Bytes) -> Result<Vec<Member>> {
-    let mut members = Vec::new();
-    let mut rest = &section[..];
+    let (entries, mut room) = (fat_binaries(section)?.into_iter().flatten(), UnpackingRoom::for_section(section));
+    entries.map(|entry| Ok(Member { image: entry.unpack(&mut room)?, arch: entry.arch() })).collect()
+}
+
+/// The member of each fat binary that serves `arch` best: the newest cubin that runs there, or else the newest PTX.
+pub fn code_for(arch: &str, section: &Bytes) -> Result<Vec<Bytes>> {
+    let mut room = UnpackingRoom::for_section(section);
+    let best = |entries: Vec<Entry>| {
+        let fitting = entries.into_iter().filter(|entry| entry.serves(arch));
+        fitting.max_by_key(|entry| (entry.header.kind == CUBIN, entry.header.sm.get(), entry.suffix()))
+    };
+    fat_binaries(section)?.into_iter().filter_map(best).map(|entry| entry.unpack(&mut room)).collect()
+}
+
+struct Entry {
+    header: EntryHeader,
+    payload: Bytes,
+}
+
+fn fat_binaries(section: &Bytes) -> Result<Vec<Vec<Entry>>> {
+    let (mut found, mut rest) = (Vec::new(), &section[..]);
     while let Some(next) = after_padding(rest) {
-        let mut entries = entries_of(next).ok_or(FormatError::FatBinary)?;
-        rest = &next[size_of::<FileHeader>() + entries.len()..];
-        while !entries.is_empty() {
-            let (member, size) = read_entry(section, entries).ok_or(FormatError::FatBinary)?;
-            members.push(member);
-            entries = &entries[size..];
+        let (mut bytes, mut entries) = (entries_of(next).ok_or(FormatError::FatBinary)?, Vec::new());
+        rest = &next[size_of::<FileHeader>() + bytes.len()..];
+        while !bytes.is_empty() {
+            let entry = Entry::read(section, bytes).ok_or(FormatError::FatBinary)?;
+            bytes = &bytes[entry.header.header_size.get() as usize + entry.payload.len()..];
+            entries.push(entry);
         }
+        found.push(entries);
     }
-    Ok(members)
+    Ok(found)
 }
 
 fn entries_of(fat_binary: &[u8]) -> Option<&[u8]> {
@@ -121,17 +143,49 @@ fn entries_of(fat_binary: &[u8]) -> Option<&[u8]> {
     span(fat_binary, size_of::<FileHeader>() as u64, header.entries_size.get())
 }
 
-/// The member at the start of `entries`, and the size of its entry.
-fn read_entry(section: &Bytes, entries: &[u8]) -> Option<(Member, usize)> {
-    let header = record_at::<EntryHeader>(entries, 0).filter(|header| header.header_size >= ENTRY_HEADER_SIZE)?;
-    let payload = span(entries, header.header_size.get().into(), header.payload_size.get())?;
-    let flags = header.flags.get();
-    let suffix = SUFFIX_FLAGS.into_iter().find(|(_, flag)| flags & flag != 0).map_or("", |(suffix, _)| suffix);
-    // Other tools compress by methods that NVIDIA does not publish. Such an image is left as it is.
-    let is_text = header.kind == PTX && flags & FLAGS_COMPRESSED == 0;
-    let image = if is_text { payload.split(|&byte| byte == 0).next()? } else { payload };
-    let member = Member { arch: format!("sm_{}{suffix}", header.sm), image: section.slice_ref(image) };
-    Some((member, header.header_size.get() as usize + payload.len()))
+impl Entry {
+    fn read(section: &Bytes, bytes: &[u8]) -> Option<Self> {
+        let header = record_at::<EntryHeader>(bytes, 0).filter(|header| header.header_size >= ENTRY_HEADER_SIZE)?;
+        let payload = section.slice_ref(span(bytes, header.header_size.get().into(), header.payload_size.get())?);
+        Some(Self { header, payload })
+    }
+
+    fn suffix(&self) -> &'static str {
+        SUFFIX_FLAGS.into_iter().find(|(_, flag)| self.header.flags.get() & flag != 0).map_or("", |(suffix, _)| suffix)
+    }
+
+    fn arch(&self) -> String {
+        format!("sm_{}{}", self.header.sm, self.suffix())
+    }
+
+    /// A cubin runs on the later GPUs of its own generation, and PTX on all later ones.
+    fn serves(&self, arch: &str) -> bool {
+        let (own, wanted, kind) = (self.header.sm.get(), sm_number(arch).unwrap_or_default(), self.header.kind.get());
+        let fits = match self.suffix() {
+            "a" => self.arch() == arch,
+            "" if kind == PTX => own <= wanted,
+            _ => own <= wanted && own / 10 == wanted / 10,
+        };
+        fits && [CUBIN, PTX].contains(&kind)
+    }
+
+    /// Other kinds of member are left as they are.
+    fn unpack(&self, room: &mut UnpackingRoom) -> Result<Bytes> {
+        let EntryHeader { kind, flags, compressed_size, unpacked_size, .. } = self.header;
+        let image = if flags.get() & (FLAG_LZ4 | FLAG_ZSTD) == 0 || ![CUBIN, PTX].contains(&kind.get()) {
+            self.payload.clone()
+        } else {
+            let size = room.take(unpacked_size.get())?;
+            let packed = span(&self.payload, 0, compressed_size.get().into()).ok_or(FormatError::FatBinary)?;
+            let unpacked = match flags.get() & FLAG_LZ4 {
+                0 => zstd::bulk::decompress(packed, size).ok(),
+                _ => lz4_flex::block::decompress(packed, size).ok(),
+            };
+            unpacked.ok_or(FormatError::FatBinary)?.into()
+        };
+        let end_of_text = memchr::memchr(0, &image).filter(|_| kind == PTX);
+        Ok(image.slice(..end_of_text.unwrap_or(image.len())))
+    }
 }
 
 #[cfg(test)]

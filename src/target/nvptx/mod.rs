@@ -15,8 +15,8 @@ mod toolkit;
 use super::assembler::AssemblerRules;
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, Device, Family, Format, ImageLink, Linker, Member, PieceRules, Profile, Target, Toolchain,
-    TripleParts, parts_differ,
+    AssemblerSettings, Device, DirectLinker, Family, Format, ImageLink, Linker, Member, PieceRules, Profile, Target,
+    Toolchain, TripleParts, parts_differ,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
@@ -32,6 +32,7 @@ use std::collections::{BTreeMap, HashMap};
 /// `__constant__` memory. An image has 64 KiB of it.
 const CONSTANT_ADDRESS_SPACE: u32 = 4;
 const WARP_SIZE: u32 = 32;
+const UNLINKED_PACKAGE_SECTION: &str = "__nv_relfatbin";
 const ANNOTATIONS: &str = "nvvm.annotations";
 
 const PROFILE: Profile = Profile {
@@ -56,6 +57,8 @@ const PROFILE: Profile = Profile {
     llvm_flags: &["nvptx-lower-global-ctor-dtor"],
     shuffles_wait_for_warp: Some(WARP_SIZE as u64),
     fixes_names_from: DebugDetail::LineTables,
+    direct_linker: Some(DirectLinker { name: "clang-nvlink-wrapper", opening: &[], implied: &[] }),
+    linker_is_like_gnu: false,
     linker_options_with_value: &[
         "kernels-used",
         "variables-used",
@@ -68,7 +71,8 @@ const PROFILE: Profile = Profile {
     elf_machine: Some(object::elf::EM_CUDA),
     object_format: Format { name: "cubin", extension: "cubin" },
     native_model: Some(Model::Cuda),
-    package_sections: &[".nv_fatbin", "__nv_relfatbin"],
+    package_sections: &[".nv_fatbin", UNLINKED_PACKAGE_SECTION],
+    unlinked_package_section: Some(UNLINKED_PACKAGE_SECTION),
     producer_sections: &[".note.nv.tkinfo"],
     stack_limit_setting: "cudaLimitStackSize",
     rounds_registers_up: true,
@@ -187,6 +191,10 @@ impl Family for Nvptx {
 
     fn unpack(&self, section: &Bytes) -> Option<formats::Result<Vec<Member>>> {
         fatbin::is_fatbin(section).then(|| fatbin::read_all(section))
+    }
+
+    fn code_for(&self, target: &Target, package: &Bytes) -> formats::Result<Vec<Bytes>> {
+        fatbin::code_for(&target.arch, package)
     }
 
     fn arch_of(&self, image: &[u8]) -> Option<String> {

@@ -8,8 +8,8 @@ use crate::formats::integer_at;
 use object::{Object, ObjectSection};
 use std::borrow::Cow;
 
-/// Stands for the `/` that starts a path.
-const HIDDEN_ROOT: u8 = 0x7F;
+/// What may start a path that leads out of ptxas's empty folder, each with what stands for it.
+const HIDDEN_STARTS: [(u8, u8); 2] = [(b'/', 0x7F), (b'.', 0x1F)];
 /// In the header of a DWARF 2 line table: the count of opcodes, which the directories follow.
 const OPCODE_BASE: usize = 14;
 
@@ -17,8 +17,9 @@ pub fn hide(ptx: &[u8]) -> Cow<'_, [u8]> {
     let mut hidden = Cow::Borrowed(ptx);
     for directive in memchr::memmem::find_iter(ptx, "\n\t.file\t") {
         let quote = memchr::memchr(b'"', &ptx[directive..]).map(|length| directive + length);
-        if let Some(path) = quote.map(|quote| quote + 1).filter(|&path| ptx.get(path) == Some(&b'/')) {
-            hidden.to_mut()[path] = HIDDEN_ROOT;
+        let Some(path) = quote.map(|quote| quote + 1) else { continue };
+        if let Some((_, stand_in)) = HIDDEN_STARTS.into_iter().find(|(start, _)| ptx.get(path) == Some(start)) {
+            hidden.to_mut()[path] = stand_in;
         }
     }
     hidden
@@ -43,8 +44,8 @@ fn reveal_in_header(table: &mut [u8]) -> Option<()> {
     // Each list ends with an empty name. A directory has no numbers after its name, and a file has three.
     for numbers in [0, 3] {
         while let length @ 1.. = memchr::memchr(0, table.get(at..)?)? {
-            if table[at] == HIDDEN_ROOT {
-                table[at] = b'/';
+            if let Some((start, _)) = HIDDEN_STARTS.into_iter().find(|&(_, stand_in)| table[at] == stand_in) {
+                table[at] = start;
             }
             at += length + 1;
             for _ in 0..numbers {

@@ -23,6 +23,8 @@ const EXTENSIONS: [&str; 12] = [
 /// The backend writes SPIR-V 1.4 unless the triple names another version.
 const USUAL_MINOR: u32 = 4;
 
+static BACKEND: Mutex<()> = Mutex::new(());
+
 pub fn triple(target: &Target, options: &SyclOptions) -> String {
     match options.newest_spirv {
         Some(minor @ ..USUAL_MINOR) => format!("spirv64v1.{minor}-unknown-unknown"),
@@ -46,7 +48,6 @@ pub fn extension_option(options: &SyclOptions) -> Option<String> {
 
 /// The backend has global state, and a machine is good for one module. So this runs one `work` at a time.
 pub fn with_machine<T>(spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T>) -> Result<T> {
-    static BACKEND: Mutex<()> = Mutex::new(());
     let _turn = BACKEND.lock().expect("no holder panics");
     work(&Machine::new(spec)?)
 }
@@ -67,4 +68,10 @@ pub fn emit(spec: &MachineSpec, module: &mut Module, file_type: FileType) -> Res
         // It never forgets the labels of a function's blocks, and would give them to the next function at that address.
         machine.emit_at_new_addresses(module, file_type)
     })
+}
+
+/// The same, with a `machine` that has made no code yet.
+pub fn generate(machine: &Machine, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
+    let _turn = BACKEND.lock().expect("no holder panics");
+    machine.emit_at_new_addresses(module, file_type)
 }

@@ -1,6 +1,6 @@
-//! SPIR-V, from LLVM's own backend. Only SYCL is linked for it, and that runtime compiles it further.
+//! SPIR-V, from LLVM's own backend. SYCL and HIP are linked for it, and their runtimes compile it further.
 //!
-//! A machine is good for one module here, so SYCL's job calls the backend itself, and not through [`Family`].
+//! A machine is good for one module here, so SYCL's job, which may make two, calls the backend itself.
 
 mod backend;
 mod module;
@@ -10,7 +10,7 @@ pub use module::{is_spirv, summarize};
 
 use super::{Device, Family, Format, Member, Profile, Target, machine_of};
 use crate::formats::container::Model;
-use crate::llvm::CallingConvention;
+use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
 use crate::options::DeviceOptions;
 use crate::{formats, names};
 use bytes::Bytes;
@@ -48,6 +48,10 @@ impl Family for Spirv {
 
     fn backend_triple(&self, target: &Target, options: &DeviceOptions) -> String {
         backend::triple(target, &options.sycl)
+    }
+
+    fn generate(&self, machine: &Machine, module: &mut Module, file_type: FileType) -> llvm::Result<Vec<u8>> {
+        backend::generate(machine, module, file_type)
     }
 
     fn unpack(&self, section: &Bytes) -> Option<formats::Result<Vec<Member>>> {

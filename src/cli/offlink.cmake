@@ -1,0 +1,118 @@
+# Selects offlink for a project, with no edit to it:
+#
+#   cmake -DCMAKE_PROJECT_INCLUDE="$(offlink prefix)/offlink.cmake" ...
+#
+# CMake reads this at the end of each project(), when no target exists and a language may still be to come. So the work
+# waits until the whole project has been read, and is done on its targets. Configure probes never see it.
+
+include_guard(GLOBAL)
+if(CMAKE_VERSION VERSION_LESS 3.19)
+  message(FATAL_ERROR "offlink.cmake needs CMake 3.19 or later")
+endif()
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.19)
+
+# The targets of `directory` and below that are compiled.
+function(_offlink_find_targets directory result)
+  set(found)
+  get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(type TARGET ${target} PROPERTY TYPE)
+    if(type MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE|OBJECT)_LIBRARY)$")
+      list(APPEND found ${target})
+    endif()
+  endforeach()
+  get_property(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    _offlink_find_targets("${child}" below)
+    list(APPEND found ${below})
+  endforeach()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+# A language may have been enabled only in the target's own directory.
+function(_offlink_variable_for target name result)
+  get_property(directory TARGET ${target} PROPERTY SOURCE_DIR)
+  get_directory_property(value DIRECTORY "${directory}" DEFINITION ${name})
+  set(${result} "${value}" PARENT_SCOPE)
+endfunction()
+
+# Whether `start`, or a static library or objects that go into it, are among `separable`.
+function(_offlink_holds_any start separable result)
+  set(pending ${start})
+  set(seen)
+  while(pending)
+    list(POP_FRONT pending target)
+    if(target IN_LIST seen OR NOT TARGET ${target})
+      continue()
+    endif()
+    list(APPEND seen ${target})
+    get_property(type TARGET ${target} PROPERTY TYPE)
+    get_property(meant TARGET ${target} PROPERTY ALIASED_TARGET)
+    if(NOT target STREQUAL start AND type MATCHES "^(EXECUTABLE|(SHARED|MODULE)_LIBRARY)$")
+      continue()
+    elseif(target IN_LIST separable)
+      set(${result} TRUE PARENT_SCOPE)
+      return()
+    endif()
+    foreach(property IN ITEMS LINK_LIBRARIES INTERFACE_LINK_LIBRARIES SOURCES INTERFACE_SOURCES)
+      # Any word may name a target, also within a generator expression.
+      get_property(text TARGET ${target} PROPERTY ${property})
+      string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" words "${text}")
+      list(APPEND pending ${words} ${meant})
+    endforeach()
+  endwhile()
+  set(${result} FALSE PARENT_SCOPE)
+endfunction()
+
+# CMake would link separable CUDA code with nvlink by itself, in a way that suits only clang's old driver.
+function(_offlink_take_cuda_links targets)
+  set(separable)
+  foreach(target IN LISTS targets)
+    get_property(is_separable TARGET ${target} PROPERTY CUDA_SEPARABLE_COMPILATION)
+    _offlink_variable_for(${target} CMAKE_CUDA_COMPILER_ID compiler)
+    if(is_separable AND compiler STREQUAL "Clang")
+      list(APPEND separable ${target})
+      target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:SHELL:--offload-new-driver -foffload-lto>")
+      _offlink_variable_for(${target} CMAKE_CUDA_COMPILER_LIBRARY_ROOT toolkit)
+    elseif(is_separable AND compiler)
+      message(WARNING "offlink cannot link the device code of ${target}: its CUDA compiler is ${compiler}, not Clang")
+    endif()
+  endforeach()
+  if(NOT separable)
+    return()
+  endif()
+
+  foreach(target IN LISTS targets)
+    _offlink_holds_any(${target} "${separable}" holds_device_code)
+    if(holds_device_code)
+      set_property(TARGET ${target} PROPERTY CUDA_RESOLVE_DEVICE_SYMBOLS OFF)
+      target_link_options(${target} PRIVATE --offload-link "--cuda-path=${toolkit}")
+      # One C++ source is enough to have the C++ compiler link, and only clang can reach offlink.
+      _offlink_variable_for(${target} CMAKE_CXX_COMPILER_ID host_compiler)
+      if(NOT host_compiler STREQUAL "Clang")
+        set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CUDA)
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+function(_offlink_select)
+  _offlink_find_targets("${CMAKE_SOURCE_DIR}" targets)
+  set(prefix "-B${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  # Most files have no device code, and -Werror must not fail on those.
+  set(bitcode "SHELL:--start-no-unused-arguments -foffload-lto --end-no-unused-arguments")
+  foreach(target IN LISTS targets)
+    foreach(language IN ITEMS C CXX HIP)
+      # Without -fgpu-rdc, HIP's device link is part of each compile.
+      target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:${language},Clang>:${prefix};${bitcode}>")
+    endforeach()
+    foreach(language IN ITEMS C CXX HIP CUDA)
+      target_link_options(${target} PRIVATE "$<$<LINK_LANG_AND_ID:${language},Clang>:${prefix}>")
+    endforeach()
+  endforeach()
+  _offlink_take_cuda_links("${targets}")
+endfunction()
+
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _offlink_select)
+cmake_policy(POP)
