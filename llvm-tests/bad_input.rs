@@ -132,6 +132,16 @@ fn newer_bitcode_goes_to_the_other_build_or_says_what_to_install() {
     assert_eq!(sandbox.sh(&format!("chmod +x bin/offlink-22; {link}")), "handed link new.o --arch gfx90a -o out\n");
 }
 
+#[cfg(feature = "llvm19")]
+#[test]
+fn a_newer_build_takes_bitcode_whose_own_is_not_installed() {
+    let sandbox = compiled();
+    sandbox.write("bin/offlink-22", "#!/bin/sh\necho handed");
+    let said = sandbox.sh("chmod +x bin/*; cp $OFFLINK bin/offlink; PATH=$(offlink_llvm 20)/bin:$PATH hipcc k.cu
+        bin/offlink link k.o --arch gfx90a -o out");
+    assert_eq!(said, "handed\n");
+}
+
 #[cfg(feature = "llvm22")]
 #[test]
 fn older_bitcode_links_unless_it_is_openmp_for_a_gpu() {

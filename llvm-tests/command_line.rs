@@ -37,7 +37,8 @@ fn the_registration_object_is_added_with_no_output_option_too() {
 #[test]
 fn run_selects_offlink_for_a_whole_build() {
     let sandbox = Sandbox::new();
-    let script = "offlink run -- sh -c 'clang -print-prog-name=clang-linker-wrapper; exit 7' || echo status $?";
+    let script =
+        "offlink run -- sh -c 'clang -print-prog-name=clang-linker-wrapper; exit 7' 2>/dev/null || echo status $?";
     assert_eq!(sandbox.sh(script), sandbox.sh("echo $(offlink prefix)/clang-linker-wrapper; echo status 7"));
 }
 

@@ -211,3 +211,20 @@ fn whole_program_allocation_saves_registers_and_spares_open_slices() {
     assert_eq!((none, closed), (0, 3));
     assert_eq!(sandbox.kernels("image"), ["sm_80: a b open"]);
 }
+
+#[cfg(feature = "llvm22")]
+#[test]
+fn hip_for_spirv_is_one_module_beside_a_real_gpus_image() {
+    let sandbox = Sandbox::with(&[
+        ("main.hip", "DEVICE int magic(); __device__ int total; KERNEL k(int *p) { *p = magic() + total; }"),
+        ("magic.hip", "DEVICE int magic() { return 1511506142; }"),
+        ("unused.hip", "KERNEL unused() {}"),
+    ]);
+    let said = sandbox.sh("ARCH=amdgcnspirv,gfx90a hipcc *.hip; ar rc libparts.a magic.o unused.o
+        gpulink -shared main.o libparts.a -o lib.so; llvm-objcopy --dump-section .hip_fatbin=bundle lib.so copy
+        clang-offload-bundler --type=o --unbundle --targets=hip-spirv64-amd-amdhsa--amdgcnspirv --input=bundle --output=module
+        spirv-dis module");
+    assert_has(&said, &["OpEntryPoint Kernel %k \"k\"", " 1511506142", "\"total\""]);
+    assert_eq!(sandbox.kernels("lib.so"), ["amdgcnspirv: k", "gfx90a: k"]);
+    sandbox.fails("gpulink -shared main.o -o out", &["undefined device symbol `magic`"]);
+}

@@ -20,6 +20,10 @@ fn every_usable_target_is_linked() {
         _ => &["OpenMP for sm_80 not tried: it needs the device runtime", "SYCL for SPIR-V linked"],
     };
     assert_has(&said, by_build);
+    let cuda_path = if MAJOR == 19 { "does not reach offlink" } else { "the new driver's clang-linker-wrapper" };
+    let own_routes = said.split("Device links of ").nth(1).unwrap();
+    assert_has(own_routes.lines().find(|line| line.contains("CUDA, -fgpu-rdc")).unwrap(), &[cuda_path]);
+    assert_has(own_routes, &["HIP, -fgpu-rdc the old driver's lld: reaches offlink\n"]);
     assert_lacks(&said, &["FAILED"]);
 }
 

@@ -38,18 +38,14 @@ fn check_program(platform: Platform, flags: &str) {
     }
 }
 
-fn gpus() -> impl Iterator<Item = Platform> {
-    Platform::ALL.iter().copied().filter(|&platform| platform != Platform::Cpu)
-}
-
 #[test]
 fn the_programs_give_right_answers() {
-    gpus().for_each(|platform| check_program(platform, ""));
+    Platform::gpus().for_each(|platform| check_program(platform, ""));
 }
 
 #[test]
 fn the_programs_give_right_answers_with_line_tables() {
-    gpus().for_each(|platform| check_program(platform, "-gline-tables-only"));
+    Platform::gpus().for_each(|platform| check_program(platform, "-gline-tables-only"));
 }
 
 #[test]

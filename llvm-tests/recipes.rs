@@ -1,5 +1,6 @@
 //! The builds in `fixtures/recipes`, with the real build tools.
 
+use crate::platform::Platform;
 use crate::support::{Sandbox, assert_has};
 
 /// Has `offlink` on the path, and in `$OPENMP` what Debian's 22 needs to link OpenMP.
@@ -7,6 +8,9 @@ const INSTALLED: &str = r#"mkdir -p bin rt; ln -sf $OFFLINK bin/offlink; PATH=$P
     ln -sf "$(clang -print-file-name=libomp.so.5)" rt/libomp.so
     OPENMP="-L$PWD/rt -Wl,-rpath,$LLVM/lib,--allow-shlib-undefined" ON_CPU=-fopenmp-targets=x86_64-pc-linux-gnu
     build() { cmake -GNinja -S $RECIPES/$1 -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_{C,CXX}_COMPILER=clang "${@:2}"; ninja -C build; }"#;
+
+/// CMake asks nvcc for the toolkit's folder, and conda-forge's names one that clang cannot use. This makes `cuda`.
+const TOOLKIT: &str = "mkdir -p cuda/bin; ln -s $CUDA_PATH/{include,lib64,nvvm} cuda; ln -s $CUDA_PATH/bin/{nvcc,ptxas,nvlink,fatbinary} cuda/bin";
 
 /// Runs `script`, and checks by the cache that it was offlink that linked.
 fn run(script: &str) -> (Sandbox, String) {
@@ -40,9 +44,9 @@ fn make_and_cmake_build_openmp_for_a_gpu() {
 
 #[test]
 fn cmake_builds_cuda() {
-    // CMake asks nvcc for the toolkit's folder, and conda-forge's names one that clang cannot use.
-    let (sandbox, _) = run("mkdir -p cuda/bin; ln -s $CUDA_PATH/{include,lib64,nvvm} cuda; ln -s $CUDA_PATH/bin/{nvcc,ptxas,nvlink,fatbinary} cuda/bin
-        build cuda -DCMAKE_CUDA_COMPILER=clang++ -DCMAKE_CUDA_ARCHITECTURES='80;90' -DCUDAToolkit_ROOT=$PWD/cuda");
+    let (sandbox, _) = run(&format!(
+        "{TOOLKIT}\nbuild cuda -DCMAKE_CUDA_COMPILER=clang++ -DCMAKE_CUDA_ARCHITECTURES='80;90' -DCUDAToolkit_ROOT=$PWD/cuda"
+    ));
     let mut images = sandbox.kernels("build/app");
     images.sort();
     assert_eq!(images, ["sm_80: energies", "sm_90: energies"]);
@@ -55,6 +59,66 @@ fn cmake_builds_hip() {
           -DCMAKE_CXX_FLAGS_RELEASE=\"-O2 -include $FIXTURES/runtime/gpu.h\"; build/app");
     assert_eq!(sandbox.kernels("build/app"), ["gfx90a: energies"]);
     assert_has(&said, &["energies"]);
+}
+
+/// Builds `project`, which knows nothing of offlink, from the folder `sources` of the fixtures.
+fn build_unchanged(project: &str, sources: &str, settings: &str) -> Sandbox {
+    let sandbox = Sandbox::with(&[("CMakeLists.txt", &format!("cmake_minimum_required(VERSION 3.25)\n{project}"))]);
+    sandbox.sh(&format!(
+        "{INSTALLED}\n{TOOLKIT}\ncp -r $FIXTURES/{{example,programs,runtime}} .; mv CMakeLists.txt {sources}
+        export LAUNCH=$PWD/runtime/launch.h
+        cmake -GNinja -S {sources} -B build -DCMAKE_BUILD_TYPE=Release {settings} -DCMAKE_PROJECT_INCLUDE=$(offlink prefix)/offlink.cmake
+        OFFLINK_FLAGS+=' --offlink-report=reports/{{output}}.json' ninja -C build
+        mv $(find build/reports -name '*.json') report.json"
+    ));
+    assert!(!sandbox.sliced_kernels("report.json").is_empty());
+    sandbox
+}
+
+#[test]
+fn one_include_gives_offlink_a_separable_cuda_project_that_gcc_would_link() {
+    let project = r#"project(example CXX)
+        enable_language(CUDA)
+        add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:SHELL:-nogpuinc -nogpulib -w -include $ENV{LAUNCH}>")
+        set_source_files_properties(main.cpp first.cpp second.cpp library.cpp PROPERTIES LANGUAGE CUDA)
+        add_library(parts STATIC main.cpp first.cpp second.cpp library.cpp)
+        set_target_properties(parts PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+        add_library(example::parts ALIAS parts)
+        file(WRITE ${CMAKE_BINARY_DIR}/host.cpp "")
+        add_executable(app ${CMAKE_BINARY_DIR}/host.cpp)
+        target_link_libraries(app $<BUILD_INTERFACE:example::parts>)"#;
+    let settings = "-DCMAKE_CXX_COMPILER=g++ -DCMAKE_CUDA_COMPILER=clang++ -DCMAKE_CUDA_ARCHITECTURES=80 \
+        -DCUDAToolkit_ROOT=$PWD/cuda -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared";
+    assert_eq!(
+        build_unchanged(project, "programs/kernels", settings).on(Platform::Cuda, "run_on build/app"),
+        "ok 18 checks\n"
+    );
+}
+
+#[test]
+fn one_include_gives_offlink_a_project_in_the_hip_language() {
+    let project = r#"project(example CXX HIP)
+        add_compile_options(-fgpu-rdc -Werror "SHELL:-include $ENV{LAUNCH}")
+        add_link_options(-fgpu-rdc)
+        set_source_files_properties(main.cpp first.cpp second.cpp library.cpp PROPERTIES LANGUAGE HIP)
+        add_library(parts STATIC second.cpp library.cpp)
+        add_executable(app main.cpp first.cpp)
+        target_link_libraries(app parts)"#;
+    let settings = "-DCMAKE_{CXX,HIP}_COMPILER=clang++ -DCMAKE_HIP_ARCHITECTURES=gfx90a \
+        -DCMAKE_HIP_COMPILER_ROCM_ROOT=$OFFLINK_EMULATOR/rocm \
+        -DCMAKE_HIP_FLAGS=\"-w -nogpuinc -nogpulib -mcode-object-version=5 -L$OFFLINK_EMULATOR/rocm/lib\"";
+    let sandbox = build_unchanged(project, "programs/kernels", settings);
+    assert_eq!(sandbox.on(Platform::Hip, "run_on build/app"), "ok 18 checks\n");
+}
+
+#[test]
+fn one_include_gives_offlink_an_openmp_project() {
+    let project = "project(example C)
+        add_compile_options(-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fPIC)
+        add_link_options(-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
+        add_executable(app main.c physics.c)";
+    let sandbox = build_unchanged(project, "example", "-DCMAKE_C_COMPILER=clang -DCMAKE_EXE_LINKER_FLAGS=\"$OPENMP\"");
+    assert_eq!(sandbox.sh("OMP_TARGET_OFFLOAD=mandatory build/app"), "energy 332833500\n");
 }
 
 /// flang 19 has no `-B`, and its CPU target calls the GPU runtime.

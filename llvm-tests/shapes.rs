@@ -1,7 +1,12 @@
 //! The shapes of real libraries, from `scripts/make-shape`: what is optimized together, and what is compiled again.
 
+use crate::direct_links::OLD_DRIVER;
 use crate::platform::{GPUS, Platform};
 use crate::support::{Sandbox, assert_has, number_after};
+
+/// Each with a small size, and the count of its kernels.
+const SHAPES: [(&str, u32, u32); 5] =
+    [("library", 60, 64), ("table", 80, 16), ("constants", 48, 48), ("templates", 24, 24), ("one-file", 80, 80)];
 
 /// Compiles the files of a shape that have changed. HIP's declare what they need, and CUDA's use the toolkit's headers.
 fn compile(sandbox: &Sandbox, platform: Platform, shape: &str) {
@@ -38,9 +43,7 @@ fn image_size(sandbox: &Sandbox, program: &str) -> usize {
 
 #[test]
 fn each_shape_gives_right_answers_in_an_image_about_as_small_as_the_peers() {
-    let shapes =
-        [("library", 60, 64), ("table", 80, 16), ("constants", 48, 48), ("templates", 24, 24), ("one-file", 80, 80)];
-    for ((shape, size, kernels), platform) in shapes.into_iter().flat_map(|shape| GPUS.map(|gpu| (shape, gpu))) {
+    for ((shape, size, kernels), platform) in SHAPES.into_iter().flat_map(|shape| GPUS.map(|gpu| (shape, gpu))) {
         let (sandbox, expected) = (Sandbox::new(), format!("ok {kernels} kernels\n"));
         compile(&sandbox, platform, &format!("{shape} --size {size}"));
         sandbox.assert_prints(platform, "peer link_for *.o", &expected);
@@ -48,6 +51,22 @@ fn each_shape_gives_right_answers_in_an_image_about_as_small_as_the_peers() {
         sandbox.assert_prints(platform, "link_for *.o", &expected);
         let ours = image_size(&sandbox, "app");
         assert!(ours * 10 <= peers * 13, "{shape}, {platform:?}: {ours} bytes, and the peer's {peers}");
+    }
+}
+
+#[test]
+fn each_shape_gives_right_answers_through_the_old_hip_driver() {
+    for (shape, size, kernels) in SHAPES {
+        let sandbox = Sandbox::new();
+        sandbox.sh(&format!(
+            "{OLD_DRIVER}\n$ROOT/scripts/make-shape . {shape} --size {size} --model hip; old -fgpu-rdc -c *.hip"
+        ));
+        sandbox.assert_prints(
+            Platform::Hip,
+            &format!("{OLD_DRIVER}\nold_link -fgpu-rdc *.o"),
+            &format!("ok {kernels} kernels\n"),
+        );
+        assert!(sandbox.path("cache").exists(), "offlink did not link {shape}");
     }
 }
 

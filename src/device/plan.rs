@@ -78,8 +78,12 @@ impl<'j> Plan<'j> {
             parts: Parts::default(),
             memo: Memo::default(),
         };
-        // Nothing joins modules of SPIR-V.
-        let is_one_module = crash::is_second_try() || target.is_portable() && plan.sycl.is_none();
+        // Nothing joins modules of SPIR-V, and their backend fails on a call to what is missing.
+        let is_for_any_gpu = target.is_portable() && plan.sycl.is_none();
+        if is_for_any_gpu {
+            plan.program.report_undefined(plan.unresolved())?;
+        }
+        let is_one_module = crash::is_second_try() || is_for_any_gpu;
         plan.cut(session, if is_one_module { SliceMode::None } else { options.slice })?;
         plan.save_inputs()?;
         Ok(plan)

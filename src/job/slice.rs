@@ -45,7 +45,8 @@ fn run_llvm(
         guards::keep_partial_warps_generic(&mut module, warp_size);
     }
     if !settings.pipeline.is_empty() {
-        trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp)).map_err(failed)?;
+        trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp))
+            .map_err(failed)?;
     }
     if guards_openmp {
         guards::drop_false_norecurse(&mut module);

@@ -10,22 +10,34 @@ const FROM_THE_KEYBOARD: [c_int; 2] = [libc::SIGINT, libc::SIGQUIT];
 const FORWARDED: [c_int; 2] = [libc::SIGTERM, libc::SIGHUP];
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
+/// A signal that came while the program was being started.
+static EARLY_SIGNAL: AtomicI32 = AtomicI32::new(0);
 
 extern "C" fn forward(signal: c_int) {
-    if let child @ 1.. = CHILD.load(SeqCst) {
+    match CHILD.load(SeqCst) {
+        0 => EARLY_SIGNAL.store(signal, SeqCst),
         // SAFETY: takes no pointer, and may be called in a handler.
-        unsafe { libc::kill(child, signal) };
+        child if FORWARDED.contains(&signal) => _ = unsafe { libc::kill(child, signal) },
+        _ => {}
     }
 }
 
 /// A signal stops the program, and leaves us waiting for it.
 pub fn run(command: &mut Command) -> std::io::Result<ExitStatus> {
+    for signal in FROM_THE_KEYBOARD.into_iter().chain(FORWARDED) {
+        // SAFETY: the handler makes only calls that are safe there.
+        unsafe {
+            // What is ignored, as under nohup, must be so for the program too.
+            if libc::signal(signal, forward as *const () as usize) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
     let mut child = command.spawn()?;
     CHILD.store(child.id() as i32, SeqCst);
-    // SAFETY: the handler makes only a call that is safe there.
-    unsafe {
-        FROM_THE_KEYBOARD.into_iter().for_each(|signal| _ = libc::signal(signal, libc::SIG_IGN));
-        FORWARDED.into_iter().for_each(|signal| _ = libc::signal(signal, forward as *const () as usize));
+    if let signal @ 1.. = EARLY_SIGNAL.load(SeqCst) {
+        // SAFETY: takes no pointer.
+        unsafe { libc::kill(child.id() as i32, signal) };
     }
     let status = child.wait();
     CHILD.store(0, SeqCst);
