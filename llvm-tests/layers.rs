@@ -21,6 +21,7 @@ const LAYERS: &[&str] = &[
     "machine_code",
     "bitcode",
     "job",
+    "cluster",
     "args",
     "inputs",
     "catalog",

@@ -1,7 +1,7 @@
 //! The builds in `fixtures/recipes`, with the real build tools.
 
 use crate::platform::Platform;
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, number_after};
 
 /// Has `offlink` on the path, and in `$OPENMP` what Debian's 22 needs to link OpenMP.
 const INSTALLED: &str = r#"mkdir -p bin rt; ln -sf $OFFLINK bin/offlink; PATH=$PWD/bin:$PATH; RECIPES=$FIXTURES/recipes
@@ -24,6 +24,30 @@ fn run(script: &str) -> (Sandbox, String) {
 fn make_builds_openmp() {
     let (_, said) =
         run("offlink run -- make -j2 -f $RECIPES/Makefile TARGET=\"$ON_CPU -fPIC\" LDFLAGS=\"$OPENMP\"; ./app");
+    assert_has(&said, &["energy 332833500"]);
+}
+
+/// For make, from a script of the recipes.
+const MAKE_WORDS: &str = r#"-f $RECIPES/Makefile TARGET="$ON_CPU -fPIC" LDFLAGS="$OPENMP""#;
+
+#[test]
+fn a_second_machine_in_ci_compiles_nothing() {
+    let script = format!(
+        "{INSTALLED}\nexport OFFLINK_FLAGS+=' --offlink-stats'
+        BRANCH=main $RECIPES/ci.sh {MAKE_WORDS} &>first; rm -r app cache
+        BRANCH=topic $RECIPES/ci.sh {MAKE_WORDS}; ./app"
+    );
+    assert_has(&Sandbox::new().beside("s3", &script), &["can be read", "cache misses: 0", "energy 332833500"]);
+}
+
+#[test]
+fn a_batch_job_links_on_its_nodes() {
+    let script = format!(
+        "{INSTALLED}\nexport OFFLINK_FLAGS+=' --offlink-stats --offlink-distribute-all'
+        sbatch --wait --quiet --output=log $RECIPES/slurm.sh {MAKE_WORDS}; cat log; ./app"
+    );
+    let said = Sandbox::new().beside("slurm", &script);
+    assert!(number_after(&said, "distributed:") > Some(0), "{said}");
     assert_has(&said, &["energy 332833500"]);
 }
 

@@ -48,7 +48,7 @@ fn makes_jobserver_bounds_the_slices_in_flight() {
 #[test]
 fn progress_shows_only_on_a_terminal() {
     let sandbox = many_slices();
-    assert_has(&sandbox.sh(&format!("TERM=xterm script -qec \"$OFFLINK {SLOW_LINK} -j 1\" /dev/null")), &["/9 slices"]);
+    assert_has(&sandbox.sh(&format!("TERM=xterm script -qec \"$OFFLINK {SLOW_LINK} -j 1\" /dev/null")), &[" jobs, "]);
     assert_eq!(sandbox.sh(&format!("offlink {SLOW_LINK} -j 1")), "");
 }
 

@@ -32,7 +32,7 @@ struct Counts {
 fn link(sandbox: &Sandbox, platform: Platform, options: &str) -> Counts {
     let said = sandbox.on(platform, &format!("link_for *.o -Wl,--offlink-stats {options}"));
     let [slices, hits, misses] =
-        ["offlink: slices:", "hits:", "misses:"].map(|label| number_after(&said, label).unwrap());
+        ["offlink: slices:", "cache hits:", "misses:"].map(|label| number_after(&said, label).unwrap());
     Counts { slices, hits, misses }
 }
 

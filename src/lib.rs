@@ -20,6 +20,7 @@ mod args;
 mod bitcode;
 mod canonical;
 mod catalog;
+mod cluster;
 mod device;
 mod inputs;
 mod job;

@@ -44,7 +44,7 @@ pub struct CommandLine {
 impl CommandLine {
     /// The process-wide settings, with those that only one triple's words give.
     pub fn session_options(&self) -> Result<SessionOptions> {
-        let mut session = self.session.clone();
+        let mut session = SessionOptions { output: self.host.output.clone(), ..self.session.clone() };
         let triples = self
             .compiler_words
             .iter()

@@ -25,6 +25,8 @@ pub struct Names {
     pub takes_dashes: bool,
     /// It is for offlink's own tests, and left out of the help.
     pub is_hidden: bool,
+    /// A value that is refused may hold a password, so no error repeats it.
+    pub is_secret: bool,
 }
 
 /// `--offlink-NAME` in the wrapper, and `--NAME` in `offlink link`.
@@ -100,6 +102,10 @@ impl Names {
 
     pub fn hidden(self) -> Self {
         Self { is_hidden: true, ..self }
+    }
+
+    pub fn secret(self) -> Self {
+        Self { is_secret: true, ..self }
     }
 
     pub fn flag(self, help: &'static str, set: fn(&mut CommandLine)) -> Declaration {

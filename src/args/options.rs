@@ -6,6 +6,8 @@ use super::{CommandLine, sycl, text};
 use crate::error::Result;
 use crate::model::Model;
 use crate::options::{BadValue, ReportFile, parse_opt_level};
+use crate::session::Engine;
+use crate::session::store::Address;
 use crate::target::Target;
 use std::ffi::{OsStr, OsString};
 use std::num::{NonZeroUsize, ParseIntError};
@@ -21,6 +23,7 @@ pub fn all() -> &'static [Declaration] {
             of_outputs(),
             of_running(),
             our_own(),
+            of_other_machines(),
             of_llvm(),
             sycl::declarations(),
         ];
@@ -193,8 +196,9 @@ fn our_own() -> Vec<Declaration> {
             .repeats()
             .path("FILE", "Load a pass plugin", |to, file| to.session.pass_plugins.push(file)),
         ours("passes").text("PIPELINE", "Replaces lto<On>", |to, pipeline| to.common.options.passes = Some(pipeline)),
-        ours("cache")
-            .choice("Whether to use the slice cache", |to, switch: Switch| to.session.no_cache = switch == Switch::Off),
+        ours("cache").choice("Whether to use the caches, local and remote", |to, switch: Switch| {
+            to.session.no_cache = switch == Switch::Off
+        }),
         ours("ptxas").choice("`ptxas -c`, or `-ewp` for closed slices", |to, mode| to.common.options.ptxas = mode),
         wrapper("offlink-device-lib").parsed("FILE", "A device library, linked as far as needed", scoped, add_library),
         ours("why").repeats().text("SYMBOL", "Say which input gave SYMBOL, and what pulled it in", |to, symbol| {
@@ -214,6 +218,35 @@ fn our_own() -> Vec<Declaration> {
         ours("save-jobs").hidden().path("DIR", "Write each job there, for `offlink run-job`", |to, folder| {
             to.session.job_folder = Some(folder)
         }),
+    ]
+}
+
+/// An empty URL or distributor takes back an earlier one, such as that of `OFFLINK_FLAGS`.
+fn of_other_machines() -> Vec<Declaration> {
+    vec![
+        ours("remote-cache").secret().checked(
+            "URL",
+            "A cache behind the local one: file://, s3://, or http(s):// for WebDAV",
+            |to, url| {
+                to.session.remote_cache = (!url.is_empty()).then(|| Address::parse(url)).transpose()?;
+                Ok(())
+            },
+        ),
+        ours("remote-cache-mode").choice("Whether to add to it", |to, mode| to.session.remote_cache_mode = mode),
+        ours("distributor").parsed(
+            "slurm|PROGRAM",
+            "Compile on Slurm, or through a distributor of LLVM's DTLTO",
+            engine,
+            |to, engine| to.session.distributor = engine,
+        ),
+        ours("distributor-arg").repeats().takes_dashes().text(
+            "ARG",
+            "An argument for srun, or for that program",
+            |to, word| to.session.distributor_args.push(word.into()),
+        ),
+        ours("distribute-all")
+            .hidden()
+            .flag("Give Slurm every job, however short the link", |to| to.session.distributes_all = true),
     ]
 }
 
@@ -275,6 +308,10 @@ fn is_record_option(rest: &OsStr) -> Result<(), BadValue> {
 
 fn number<T: std::str::FromStr<Err = ParseIntError>>(word: &OsStr) -> Result<T, BadValue> {
     Ok(text(word).parse()?)
+}
+
+fn engine(word: &OsStr) -> Result<Option<Engine>, BadValue> {
+    Ok((!word.is_empty()).then(|| if word == "slurm" { Engine::Slurm } else { Engine::Program(word.into()) }))
 }
 
 fn thread_count(word: &OsStr) -> Result<Option<usize>, BadValue> {

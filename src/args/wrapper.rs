@@ -50,7 +50,8 @@ pub fn parse(words: &[OsString]) -> Result<CommandLine> {
             host_words.extend([word.clone()].into_iter().chain(separate.clone()));
         }
         let applied = (option.apply)(&mut args, value.or(separate.as_deref()).unwrap_or_default());
-        applied.map_err(|cause| Error::Usage(format!("{}: {cause}", word.display())))?;
+        let shown = || if option.names.is_secret { format!("--{name}") } else { text(&word) };
+        applied.map_err(|cause| Error::Usage(format!("{}: {cause}", shown())))?;
     }
     // With -v the driver adds this for the peer's bundler, not for the host linker.
     if args.session.verbose && host_words.last().is_some_and(|word| word == "-verbose" || word == "--verbose") {

@@ -1,15 +1,41 @@
 //! `offlink cache`.
 
+use crate::args::wrapper;
 use crate::error::{Error, Result};
 use crate::session::cache::{self, Cache};
+use crate::session::store::{Address, Store};
 use indicatif::BinaryBytes;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
-    /// Print where the cache is and how much it holds
-    Stats,
-    /// Remove every entry
+    /// Print where the cache is and how much it holds, and whether the remote one can be read and written
+    Stats(Remote),
+    /// Remove every entry of the local cache
     Clear,
+}
+
+#[derive(clap::Args)]
+pub struct Remote {
+    /// The remote cache to try [default: that of OFFLINK_FLAGS]
+    #[arg(long, value_name = "URL")]
+    remote_cache: Option<String>,
+}
+
+impl Remote {
+    /// Tries the store, if there is one, and says what can be done with it.
+    pub fn describe(&self) -> Result<Option<String>> {
+        let usual = wrapper::parse(&wrapper::words_of_environment()?)?.session;
+        let chosen = self.remote_cache.as_deref().map(Address::parse).transpose()?;
+        let Some(address) = chosen.or(usual.remote_cache) else { return Ok(None) };
+        let store = Store::new(address, usual.remote_cache_mode);
+        let verdict = |verb, tried| match tried {
+            Some(Ok(())) => format!("can be {verb}"),
+            Some(Err(trouble)) => format!("cannot be {verb} ({trouble})"),
+            None => format!("is not {verb} in read-only mode"),
+        };
+        let (read, written) = store.probe();
+        Ok(Some(format!("{} {}, and {}", store.address, verdict("read", Some(read)), verdict("written", written))))
+    }
 }
 
 impl Action {
@@ -18,9 +44,7 @@ impl Action {
         let folder = cache
             .folder()
             .ok_or_else(|| Error::Usage("there is no cache folder: set HOME or OFFLINK_CACHE_DIR".into()))?;
-        if let Self::Clear = self {
-            return cache.clear();
-        }
+        let Self::Stats(remote) = self else { return cache.clear() };
         let entries = cache.entries();
         let (size, limit) = (entries.iter().map(|entry| entry.size).sum(), cache::size_limit()?);
         super::print(&format!(
@@ -29,6 +53,7 @@ impl Action {
             entries.len(),
             BinaryBytes(size),
             BinaryBytes(limit)
-        ))
+        ))?;
+        remote.describe()?.map_or(Ok(()), |remote| super::print(&format!("remote:  {remote}\n")))
     }
 }

@@ -61,6 +61,9 @@ enum Command {
     /// Run a job that --save-jobs wrote
     #[command(hide = true)]
     RunJob(run_job::RunJob),
+    /// Be a worker of a link on Slurm
+    #[command(hide = true)]
+    ServeJobs(run_job::ServeJobs),
     /// List the device images of objects, archives and programs
     Inspect(inspect::Inspect),
     /// Write the device images of objects, archives and programs to files
@@ -158,6 +161,7 @@ fn execute(command: &Command, args: &[OsString]) -> Result<()> {
         Command::Run { .. } => unreachable!("it needs no supervisor, so `main` has run it"),
         Command::Link(link) => link.run(&args[2..]),
         Command::RunJob(job) => job.run(),
+        Command::ServeJobs(worker) => worker.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Extract(extract) => extract.run(),
         Command::Pack(pack) => pack.run(),

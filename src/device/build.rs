@@ -1,20 +1,18 @@
 //! Compiles the slices of all targets on the session's threads, and makes each target's output of them.
 
-use super::compile::Timed;
+use super::compile::{Means, Timed};
 use super::image::{self, Output};
-use super::underway::SliceUnderway;
+use super::progress::Progress;
+use super::underway::{JobEnd, SliceUnderway};
 use super::{Compiled, Plan, diagnostics};
+use crate::cluster;
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
-use crate::session::{Follower, Session, crash, trace};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use crate::session::{Ended, Follower, Session, crash, trace};
 use std::cmp::Reverse;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
-
-/// A link that ends sooner shows no progress bar.
-const PROGRESS_DELAY: Duration = Duration::from_secs(1);
+use std::task::{Context, Poll};
 
 pub struct Built {
     /// One for each of the plan's slices.
@@ -33,7 +31,10 @@ pub enum Setback {
 
 /// The outer error ends the link.
 pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
-    let compiled = trace::step("compile slices", || compile_all(session, plans))?;
+    let assembler = plans.iter().find_map(|plan| Some(plan.assembler.as_ref()?.tool.program()));
+    let compiled = trace::step("compile slices", || {
+        cluster::with_distributor(session, assembler, |distributor| compile_all(Means { session, distributor }, plans))
+    })?;
     let targets: Vec<(&Plan, Result<Built, Setback>)> = plans.iter().copied().zip(compiled).collect();
     let link = |(plan, built): &(&Plan, Result<Built, Setback>)| {
         let Ok(Built { compiled, .. }) = built else { return Ok(Ok(Output::default())) };
@@ -50,7 +51,11 @@ pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built, Setba
 
 /// Runs a step of `plan`. The outer error ends the link, and the inner one is a [`Setback::Fault`].
 fn attempt<T>(plan: &Plan, step: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
-    match crash::with_second_try(plan.may_fall_back(), step) {
+    sort_error(plan, crash::with_second_try(plan.may_fall_back(), step))
+}
+
+fn sort_error<T>(plan: &Plan, result: Result<T>) -> Result<Result<T>> {
+    match result {
         Err(error) if !plan.may_fall_back() || !may_come_from_slicing(plan, &error) => Err(error),
         result => Ok(result),
     }
@@ -84,36 +89,45 @@ struct Work {
 }
 
 /// Each result still lacks its output.
-fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
+fn compile_all(means: Means, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
     let order: Vec<Work> =
         largest_first(plans).into_iter().map(|(plan, slice)| Work { plan, slice, piece: None }).collect();
-    let progress = Progress::new(session, order.len());
+    let progress = Progress::new(means.session, order.len());
     let underway: Vec<Vec<SliceUnderway>> = plans
         .iter()
         .map(|plan| (0..plan.slices.len()).map(|slice| SliceUnderway::new(plan, slice)).collect())
         .collect();
     let faults: Vec<Mutex<Option<(Work, Error)>>> = plans.iter().map(|_| Mutex::default()).collect();
-    let outcome = session.workers.run(order, |work| {
-        let (slice, fault) = (&underway[work.plan][work.slice], || faults[work.plan].lock().expect("no holder panics"));
-        if fault().is_some() {
-            return Ok(Vec::new());
-        }
-        let pieces = attempt(plans[work.plan], || match work.piece {
-            None => slice.compile(session),
-            Some(piece) => slice.compile_piece(session, piece).map(|()| Vec::new()),
-        })?;
-        let pieces = pieces.unwrap_or_else(|error| {
-            let mut fault = fault();
-            *fault = fault.take().into_iter().chain([(work, error)]).min_by_key(|&(work, _)| work);
-            Vec::new()
+    let run = async |work: Work| {
+        let (plan, slice) = (plans[work.plan], &underway[work.plan][work.slice]);
+        let fault = || faults[work.plan].lock().expect("no holder panics");
+        let mut job = std::pin::pin!(async {
+            match work.piece {
+                None => slice.compile(means).await,
+                Some(piece) => slice.compile_piece(means, piece).await,
+            }
         });
-        if slice.note_end_of_job(pieces.len()) == 0 {
-            progress.advance();
-        }
+        // Each turn may be on another thread.
+        let turn = |context: &mut Context| {
+            let is_in_vain = fault().is_some();
+            if is_in_vain {
+                return Poll::Ready(Ok(JobEnd::default()));
+            }
+            crash::with_second_try(plan.may_fall_back(), || job.as_mut().poll(context))
+        };
+        let JobEnd { pieces, elsewhere } =
+            sort_error(plan, std::future::poll_fn(turn).await)?.unwrap_or_else(|error| {
+                let mut fault = fault();
+                *fault = fault.take().into_iter().chain([(work, error)]).min_by_key(|&(work, _)| work);
+                JobEnd::default()
+            });
+        progress.advance(pieces.len(), elsewhere.is_some());
         let follower = |(piece, after)| Follower { task: Work { piece: Some(piece), ..work }, after };
-        Ok(pieces.into_iter().enumerate().map(follower).collect())
-    });
-    progress.bar.finish_and_clear();
+        let followers = pieces.into_iter().enumerate().map(follower).collect();
+        Ok(Ended { followers, elsewhere: elsewhere.unwrap_or_default() })
+    };
+    let outcome = means.session.workers.run(order, |work| run(work));
+    drop(progress);
     outcome?;
 
     let of_plan = |(slices, fault): (Vec<SliceUnderway>, Mutex<Option<(Work, Error)>>)| {
@@ -124,31 +138,4 @@ fn compile_all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built, S
         Ok(Built { compiled, seconds, output: Output::default() })
     };
     Ok(underway.into_iter().zip(faults).map(of_plan).collect())
-}
-
-struct Progress {
-    bar: ProgressBar,
-    start: Instant,
-    /// Nothing else is printing.
-    may_show: bool,
-}
-
-impl Progress {
-    fn new(session: &Session, slices: usize) -> Self {
-        let style = ProgressStyle::with_template("offlink: {bar:30} {pos}/{len} slices, {eta} left")
-            .expect("the template is valid");
-        let options = &session.options;
-        Self {
-            bar: ProgressBar::with_draw_target(Some(slices as u64), ProgressDrawTarget::hidden()).with_style(style),
-            start: Instant::now(),
-            may_show: !options.verbose && !options.keeps_messages && !options.is_experiment(),
-        }
-    }
-
-    fn advance(&self) {
-        if self.may_show && self.bar.is_hidden() && self.start.elapsed() > PROGRESS_DELAY {
-            self.bar.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        self.bar.inc(1);
-    }
 }

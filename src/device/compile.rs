@@ -1,4 +1,4 @@
-//! Describes a slice or a piece as a job, and finds its result in the cache or runs it.
+//! Describes a slice or a piece as a job, and finds its result in a cache, or has it run here or elsewhere.
 
 use super::Plan;
 use super::naming::Naming;
@@ -7,19 +7,20 @@ use super::real_names::RealNames;
 use crate::bitcode::part::Selection;
 use crate::bitcode::pieces::Piece;
 use crate::canonical::Placeholders;
+use crate::cluster::{Distributor, Parcel, Returned};
 use crate::error::{Error, Result};
 use crate::job::{Blobs, Compiled, Job, KeepStage, ParallelEntry, PieceTask, SliceTask, Task, Workshop};
 use crate::model::openmp::specialize::PARALLEL_ENTRIES;
 use crate::model::readable;
 use crate::resolve::Unit;
-use crate::session::trace::{self, JobSpan};
+use crate::session::trace::{self, JobKind, JobSpan};
 use crate::session::{Session, cache, crash, write_atomically};
 use crate::slice::Slice;
 use crate::target::Crossings;
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A generous guess at the memory that a job takes in LLVM and ptxas.
 const MEMORY_PER_JOB: u64 = 64 << 20;
@@ -34,9 +35,23 @@ pub struct Timed {
     pub seconds: f64,
 }
 
+/// What the jobs of a link can draw on.
+#[derive(Clone, Copy)]
+pub struct Means<'a> {
+    pub session: &'a Session,
+    pub distributor: Option<&'a Distributor<'a>>,
+}
+
+pub struct Outcome {
+    pub timed: Timed,
+    /// How long another machine worked on it in this link, if one did.
+    pub elsewhere: Option<Duration>,
+}
+
 /// A job with all that a link knows about it.
 struct Order<'a> {
-    session: &'a Session,
+    means: Means<'a>,
+    kind: JobKind,
     plan: &'a Plan<'a>,
     /// Names it in messages.
     what: &'a str,
@@ -59,7 +74,7 @@ pub struct PieceOf<'a> {
     pub crossings: Crossings,
 }
 
-pub fn slice(session: &Session, plan: &Plan, number: usize, naming: &Naming) -> Result<Timed> {
+pub async fn slice(means: Means<'_>, plan: &Plan<'_>, number: usize, naming: &Naming) -> Result<Outcome> {
     let (slice, Naming { placeholders, disguises, kernels, bindings, cutting }) = (&plan.slices[number], naming);
     let what = &format!("{} for {}", slice.label, plan.link.target);
     let parts = slice.parts.iter().enumerate().map(|(at, (&unit, selection))| {
@@ -67,8 +82,9 @@ pub fn slice(session: &Session, plan: &Plan, number: usize, naming: &Naming) -> 
         Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, disguise: disguises.get(at) }
     });
     let (stem, &Slice { weight, may_read_files, .. }) = (format!("slice{number}"), slice);
-    let order = Order { session, plan, what, stem, parts: parts.collect(), placeholders, weight, may_read_files };
-    order.fill(JobSpan::of_slice(what), |parts| {
+    let (kind, parts) = (JobKind::Slice, parts.collect());
+    let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files };
+    let describe = |parts| {
         Task::Slice(Box::new(SliceTask {
             parts,
             bindings: bindings.clone(),
@@ -78,10 +94,11 @@ pub fn slice(session: &Session, plan: &Plan, number: usize, naming: &Naming) -> 
             is_whole_program: plan.is_whole_program(number),
             cutting: cutting.clone(),
         }))
-    })
+    };
+    order.fill(describe).await
 }
 
-pub fn piece(session: &Session, plan: &Plan, of: PieceOf, placeholders: &Placeholders) -> Result<Timed> {
+pub async fn piece(means: Means<'_>, plan: &Plan<'_>, of: PieceOf<'_>, placeholders: &Placeholders) -> Result<Outcome> {
     let PieceOf { slice, number, piece, bitcode, digest, crossings } = of;
     let name = &plan.slices[slice].label;
     let title = match &piece.title {
@@ -91,11 +108,10 @@ pub fn piece(session: &Session, plan: &Plan, of: PieceOf, placeholders: &Placeho
     };
     let what = &format!("piece {number} ({title}) of {name} for {}", plan.link.target);
     let parts = vec![Part { name, bitcode, digest, selection: &piece.selection, disguise: None }];
-    let stem = format!("slice{slice}.piece{number}");
-    let order = Order { session, plan, what, stem, parts, placeholders, weight: piece.weight, may_read_files: false };
-    order.fill(JobSpan::of_piece(what), |parts| {
-        Task::Piece(PieceTask { bitcode: parts[0], crossings, register_limit: piece.register_limit })
-    })
+    let (kind, stem) = (JobKind::Piece, format!("slice{slice}.piece{number}"));
+    let &Piece { weight, register_limit, .. } = piece;
+    let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files: false };
+    order.fill(|parts| Task::Piece(PieceTask { bitcode: parts[0], crossings, register_limit })).await
 }
 
 /// `None` unless `slice` defines the function `name`, and nothing outside it can call that.
@@ -108,40 +124,71 @@ fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<ParallelEntry
 
 impl Order<'_> {
     /// `describe` is given the hashes of the parts.
-    fn fill(&self, span: JobSpan, describe: impl FnOnce(Vec<Hash>) -> Task) -> Result<Timed> {
-        let Self { session, plan, what, .. } = *self;
+    async fn fill(&self, describe: impl FnOnce(Vec<Hash>) -> Task) -> Result<Outcome> {
+        let Self { means: Means { session, distributor }, plan, what, .. } = *self;
+        let mut span = self.span();
         let digests = self.parts.iter().map(|part| plan.parts.digest(session, part)).collect::<Result<_>>()?;
         let job = Job { build: cache::build(), settings: plan.settings.clone(), task: describe(digests) };
 
-        // What plugins and LLVM's debugging options do, and what is in other files, come only from a real run.
+        // What plugins and LLVM's debugging options do, and what is in other files, come only from a real run here.
         let reads_other_files = job.loads_plugins() || self.may_read_files || plan.options_name_files;
         let is_cacheable = !reads_other_files && !session.options.is_experiment();
         let leaves_files = plan.link.options.save_temps.is_some() || session.options.job_folder.is_some();
-        if is_cacheable
-            && !leaves_files
-            && let Some(cached) = session.cache.get(&job.key())
-        {
+        let is_only_its_result = is_cacheable && !leaves_files;
+        if is_only_its_result && let Some(timed) = session.cache.get(&job.key()) {
             span.end_cached();
-            return Ok(cached);
+            return Ok(Outcome { timed, elsewhere: None });
+        }
+        if is_only_its_result && session.has_remote_cache() {
+            if let Some(timed) = session.fetch(&job.key()).await {
+                self.span().end_fetched();
+                return Ok(Outcome { timed, elsewhere: None });
+            }
+            span = self.span();
         }
 
         session.runner.explain(|| format!("offlink: cache miss: {what}"));
-        let compile = || crash::while_busy(&format!("compiling {what}"), || self.run(job));
+        let (job, blobs) = self.with_inputs(job).map_err(|error| error.about(what))?;
+        if let Some(distributor) = distributor.filter(|_| is_only_its_result) {
+            if let Some(returned) = distributor.offer(Parcel::new(&job, &blobs, self.weight)).await {
+                return Ok(self.receive(&job, returned));
+            }
+            span = self.span();
+        }
+
+        let compile = || crash::while_busy(&format!("compiling {what}"), || self.run(&job, &blobs));
         let memory = MEMORY_PER_JOB + self.weight * MEMORY_PER_INSTRUCTION;
-        let (job, timed) = session.workers.with_memory(memory, compile).map_err(|error| error.about(what))?;
+        let timed = session.workers.with_memory(memory, compile).map_err(|error| error.about(what))?;
+        distributor.inspect(|distributor| distributor.note_local_job(self.weight, timed.seconds));
         if is_cacheable {
-            session.cache.put(&job.key(), &timed);
+            session.keep(&job.key(), &timed);
         }
         span.end_compiled();
-        Ok(timed)
+        Ok(Outcome { timed, elsewhere: None })
     }
 
-    /// Returns the job as it ran: with the hashes of the parts as they were cut now, not as the cache remembered them.
-    fn run(&self, job: Job) -> Result<(Job, Timed)> {
-        let Self { session, plan, .. } = *self;
-        let (start, mut blobs) = (Instant::now(), Blobs::default());
-        let hashes = self.parts.iter().map(|part| Ok(blobs.add(plan.parts.bitcode(part)?)));
-        let job = job.with_blobs(hashes.collect::<Result<_>>()?);
+    /// A job's time starts anew after each wait.
+    fn span(&self) -> JobSpan {
+        JobSpan::begin(self.kind, self.what)
+    }
+
+    /// The job as it will run: with the hashes of the parts as they are cut now, not as the cache remembered them.
+    fn with_inputs(&self, job: Job) -> Result<(Job, Blobs)> {
+        let mut blobs = Blobs::default();
+        let hashes = self.parts.iter().map(|part| Ok(blobs.add(self.plan.parts.bitcode(part)?)));
+        Ok((job.with_blobs(hashes.collect::<Result<_>>()?), blobs))
+    }
+
+    fn receive(&self, job: &Job, Returned { compiled, start, seconds, machine, process }: Returned) -> Outcome {
+        let (session, timed) = (self.means.session, Timed { compiled, seconds });
+        session.runner.explain(|| format!("offlink: compiled on {machine}: {}", self.what));
+        session.keep(&job.key(), &timed);
+        self.span().end_distributed(&machine, process, start, seconds);
+        Outcome { timed, elsewhere: Some(Duration::from_secs_f64(seconds)) }
+    }
+
+    fn run(&self, job: &Job, blobs: &Blobs) -> Result<Timed> {
+        let (session, plan, start) = (self.means.session, self.plan, Instant::now());
         let real_names = RealNames { placeholders: self.placeholders, family: plan.link.target.family() };
         let save_stage = |stage: &str, bytes: &[u8]| {
             plan.save(&format!("{}.{stage}", self.stem), real_names.in_stage(bytes).as_deref().unwrap_or(bytes))
@@ -155,7 +202,7 @@ impl Order<'_> {
         };
         let restore = |text| self.placeholders.restored(text);
         let run = || {
-            crash::with_rewording(&restore, || job.run(&blobs, &workshop)).map_err(|error| real_names.in_error(error))
+            crash::with_rewording(&restore, || job.run(blobs, &workshop)).map_err(|error| real_names.in_error(error))
         };
         let options = &session.options;
         let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);
@@ -164,9 +211,9 @@ impl Order<'_> {
             None => run()?,
         };
         if let Some(folder) = &options.job_folder {
-            save_job(folder, &job, &blobs, &compiled)?;
+            save_job(folder, job, blobs, &compiled)?;
         }
-        Ok((job, Timed { compiled, seconds: start.elapsed().as_secs_f64() }))
+        Ok(Timed { compiled, seconds: start.elapsed().as_secs_f64() })
     }
 }
 

@@ -11,6 +11,7 @@ mod image;
 mod naming;
 mod parts;
 mod plan;
+mod progress;
 mod real_names;
 mod sycl;
 mod underway;

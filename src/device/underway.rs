@@ -1,17 +1,17 @@
 //! Gathers what the jobs of one slice give, while several threads run them.
 
 use super::Plan;
-use super::compile::{self, PieceOf, Timed};
+use super::compile::{self, Means, Outcome, PieceOf, Timed};
 use super::naming::Naming;
 use super::real_names::RealNames;
 use crate::error::Result;
 use crate::formats;
 use crate::job::Cut;
-use crate::session::Session;
 use crate::session::trace::{self, RENAMING};
 use crate::target::Crossings;
 use blake3::Hash;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 pub struct SliceUnderway<'p> {
     plan: &'p Plan<'p>,
@@ -19,7 +19,13 @@ pub struct SliceUnderway<'p> {
     naming: OnceLock<Naming>,
     own: OnceLock<Timed>,
     pieces: OnceLock<PiecesUnderway>,
-    jobs_left: Mutex<usize>,
+}
+
+#[derive(Default)]
+pub struct JobEnd {
+    /// For each piece that is left to compile, the earlier ones that it must wait for.
+    pub pieces: Vec<Vec<usize>>,
+    pub elsewhere: Option<Duration>,
 }
 
 struct PiecesUnderway {
@@ -31,38 +37,30 @@ struct PiecesUnderway {
 
 impl<'p> SliceUnderway<'p> {
     pub fn new(plan: &'p Plan, number: usize) -> Self {
-        Self {
-            plan,
-            number,
-            naming: OnceLock::new(),
-            own: OnceLock::new(),
-            pieces: OnceLock::new(),
-            jobs_left: Mutex::new(1),
-        }
+        Self { plan, number, naming: OnceLock::new(), own: OnceLock::new(), pieces: OnceLock::new() }
     }
 
     fn naming(&self) -> &Naming {
         self.naming.get_or_init(|| trace::stage(RENAMING, || Naming::of(self.plan, self.number)))
     }
 
-    /// Returns, for each piece that is left to compile, the earlier ones that it must wait for.
-    pub fn compile(&self, session: &Session) -> Result<Vec<Vec<usize>>> {
-        let mut timed = compile::slice(session, self.plan, self.number, self.naming())?;
+    pub async fn compile(&self, means: Means<'_>) -> Result<JobEnd> {
+        let Outcome { mut timed, elsewhere } = compile::slice(means, self.plan, self.number, self.naming()).await?;
         let cut = timed.compiled.cut.take();
         self.own.get_or_init(|| timed);
-        let Some(cut) = cut else { return Ok(Vec::new()) };
+        let Some(cut) = cut else { return Ok(JobEnd { pieces: Vec::new(), elsewhere }) };
         let (target, number, count) = (&self.plan.link.target, self.number, cut.pieces.len());
-        session.runner.explain(|| format!("offlink: {target}: slice {number} is compiled as {count} pieces"));
+        means.session.runner.explain(|| format!("offlink: {target}: slice {number} is compiled as {count} pieces"));
 
         let mut awaited: Vec<Vec<usize>> =
             cut.pieces.iter().map(|piece| piece.awaited.iter().map(|&(earlier, _)| earlier).collect()).collect();
         awaited.iter_mut().for_each(Vec::dedup);
         let (digest, results) = (blake3::hash(&cut.bitcode), (0..count).map(|_| OnceLock::new()).collect());
         self.pieces.get_or_init(|| PiecesUnderway { cut, digest, results });
-        Ok(awaited)
+        Ok(JobEnd { pieces: awaited, elsewhere })
     }
 
-    pub fn compile_piece(&self, session: &Session, number: usize) -> Result<()> {
+    pub async fn compile_piece(&self, means: Means<'_>, number: usize) -> Result<JobEnd> {
         let PiecesUnderway { cut, digest, results } = self.pieces.get().expect("the slice has been cut");
         let piece = &cut.pieces[number];
         let callees = piece.awaited.iter().filter_map(|(earlier, name)| {
@@ -72,16 +70,9 @@ impl<'p> SliceUnderway<'p> {
         });
         let crossings = Crossings { callees: callees.collect(), entries: piece.entries.clone() };
         let of = PieceOf { slice: self.number, number, piece, bitcode: &cut.bitcode, digest: *digest, crossings };
-        let timed = compile::piece(session, self.plan, of, &self.naming().placeholders)?;
+        let Outcome { timed, elsewhere } = compile::piece(means, self.plan, of, &self.naming().placeholders).await?;
         results[number].get_or_init(|| timed);
-        Ok(())
-    }
-
-    /// For a job that has led to `more`. Returns how many are left.
-    pub fn note_end_of_job(&self, more: usize) -> usize {
-        let mut left = self.jobs_left.lock().expect("no holder panics");
-        *left = *left + more - 1;
-        *left
+        Ok(JobEnd { pieces: Vec::new(), elsewhere })
     }
 
     /// Once all its jobs have given a result.

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use std::collections::HashMap;
 
 /// Bytes get their name only by being hashed, so a job cannot be given other bytes than it names.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Blobs(HashMap<Hash, Bytes>);
 
 impl Blobs {

@@ -30,9 +30,13 @@ const KEPT_VALUES: [&str; 17] = [
     "h",
 ];
 
+/// A replay packs no second archive, and reaches no other machine. The wrapper has `offlink-` before these.
+const DROPPED: [&str; 5] = ["reproduce", "remote-cache", "remote-cache-mode", "distributor", "distributor-arg"];
+
 /// Adds to `tree` all that the link needs, and returns the words that name the copies.
 pub fn relocate(session: &Session, replay: &Replay, tree: &mut Tree) -> Vec<OsString> {
-    let own_option = if replay.command == "link" { "reproduce" } else { "offlink-reproduce" };
+    let own_start = if replay.command == "link" { "" } else { "offlink-" };
+    let is_dropped = |name: &str| name.strip_prefix(own_start).is_some_and(|name| DROPPED.contains(&name));
     let mut relocated = Vec::new();
     let mut words = replay.words.iter();
     while let Some(word) = words.next() {
@@ -41,7 +45,7 @@ pub fn relocate(session: &Session, replay: &Replay, tree: &mut Tree) -> Vec<OsSt
         let names =
             || text.split('=').filter(|piece| piece.starts_with('-')).map(|piece| piece.trim_start_matches('-'));
         let mut separate_value = || (!text.contains('=')).then(|| words.next().cloned()).flatten();
-        if names().any(|name| name == own_option) {
+        if names().any(is_dropped) {
             separate_value();
         } else if names().any(|name| KEPT_VALUES.contains(&name)) {
             relocated.extend([word.clone()].into_iter().chain(separate_value()));

@@ -41,6 +41,20 @@ pub fn key(parts: &impl Serialize) -> Hash {
     blake3::keyed_hash(build().as_bytes(), &postcard::to_stdvec(parts).expect("keys are plain data"))
 }
 
+/// The entry that holds `value` under `key`.
+pub fn seal(key: &Hash, value: &impl Serialize) -> Vec<u8> {
+    let mut entry = postcard::to_extend(value, vec![0; blake3::OUT_LEN]).expect("values are plain data");
+    let (checksum, value) = entry.split_at_mut(blake3::OUT_LEN);
+    checksum.copy_from_slice(blake3::keyed_hash(key.as_bytes(), value).as_bytes());
+    entry
+}
+
+/// `None` if `entry` is damaged, or another key's.
+pub fn unseal<T: DeserializeOwned>(key: &Hash, entry: &[u8]) -> Option<T> {
+    let (checksum, value) = entry.split_first_chunk()?;
+    (blake3::keyed_hash(key.as_bytes(), value) == *checksum).then(|| postcard::from_bytes(value).ok())?
+}
+
 /// Tells this build of offlink, with the LLVM that it has loaded, from any other.
 pub fn build() -> Hash {
     static BUILD: OnceLock<Hash> = OnceLock::new();
@@ -96,25 +110,25 @@ impl Cache {
         let mut file = File::open(self.path(key)?).ok()?;
         let mut entry = Vec::new();
         file.read_to_end(&mut entry).ok()?;
-        let (checksum, value) = entry.split_first_chunk()?;
-        if blake3::keyed_hash(key.as_bytes(), value) != *checksum {
-            return None;
-        }
-        drop(file.set_modified(SystemTime::now()));
-        postcard::from_bytes(value).ok()
+        unseal(key, &entry).inspect(|_| drop(file.set_modified(SystemTime::now())))
     }
 
     pub fn put(&self, key: &Hash, value: &impl Serialize) {
+        if self.folder.is_some() {
+            self.put_entry(key, &seal(key, value));
+        }
+    }
+
+    /// For what has been [sealed](seal) with that key.
+    pub fn put_entry(&self, key: &Hash, entry: &[u8]) {
         let Some(path) = self.path(key) else { return };
         let write = || -> io::Result<()> {
-            let value = postcard::to_stdvec(value).map_err(io::Error::other)?;
             let folder = path.parent().unwrap_or(&path);
             fs::create_dir_all(folder)?;
             let mut file = super::crash::make_temporary(folder, UNFINISHED, |path| File::create_new(path))?;
-            file.write_all(blake3::keyed_hash(key.as_bytes(), &value).as_bytes())?;
-            file.write_all(&value)?;
+            file.write_all(entry)?;
             file.persist(&path)?;
-            self.added.fetch_add((blake3::OUT_LEN + value.len()) as u64, Relaxed);
+            self.added.fetch_add(entry.len() as u64, Relaxed);
             Ok(())
         };
         drop(write());

@@ -49,6 +49,7 @@ thread_local! {
     /// Invariant: points at what the innermost running `with_rewording` borrows.
     static REWORDING: Cell<Option<*const Rewording<'static>>> = const { Cell::new(None) };
     static DESERVES_SECOND_TRY: Cell<bool> = const { Cell::new(false) };
+    static TOLERATES_PANICS: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `work`. If it crashes, the message starts with `blame`.
@@ -90,6 +91,11 @@ pub fn with_second_try<T>(is_wanted: bool, work: impl FnOnce() -> T) -> T {
     let result = work();
     DESERVES_SECOND_TRY.set(outer);
     result
+}
+
+/// For a thread that catches its panics, and whose work the link can do without. They are not shown.
+pub fn tolerate_panics() {
+    TOLERATES_PANICS.set(true);
 }
 
 pub fn is_second_try() -> bool {
@@ -155,7 +161,11 @@ pub unsafe fn supervise(work: impl FnOnce() -> i32) -> ! {
         // A write past the limit on file size then fails as on a full disk. Tools would inherit `SIG_IGN`.
         libc::signal(libc::SIGXFSZ, do_nothing as *const () as usize);
     }
-    std::panic::set_hook(Box::new(|panic| die(format!("internal error: {panic}").replace('\n', " ").as_bytes())));
+    std::panic::set_hook(Box::new(|panic| {
+        if !TOLERATES_PANICS.get() {
+            die(format!("internal error: {panic}").replace('\n', " ").as_bytes())
+        }
+    }));
     llvm::on_fatal_error(report_fatal_error);
     std::process::exit(work())
 }
@@ -209,17 +219,13 @@ fn watch(child: libc::pid_t, mut from_child: impl Read) {
     drop(from_child.read_to_end(&mut notes));
     CHILD.store(0, SeqCst);
     let mut status = 0;
-    // SAFETY: `status` is ours, and the signals go to our own children or to this process.
+    // SAFETY: `status` is ours, and the signal goes to this process.
     unsafe {
         libc::waitpid(child, &mut status, 0);
         if libc::WIFEXITED(status) && ![CRASHED, TRY_AGAIN].contains(&libc::WEXITSTATUS(status)) {
             libc::_exit(libc::WEXITSTATUS(status));
         }
-        let orphans = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
-        for orphan in orphans.split_whitespace().filter_map(|pid| pid.parse().ok()) {
-            libc::kill(orphan, libc::SIGKILL);
-        }
-        while libc::wait(std::ptr::null_mut()) > 0 {}
+        super::orphans::stop_all();
         let busy = clean_up(&notes);
         if let signal @ 1.. = INTERRUPT.load(SeqCst) {
             say(&[format!("offlink: interrupted{busy}\n").as_bytes()]);

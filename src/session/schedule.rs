@@ -1,9 +1,40 @@
-//! The tasks of one parallel step: which may start, and how long the longest chain of them took.
+//! The tasks of one parallel step: which may have a turn on a thread, and how long the longest chain of them took.
+//!
+//! A task is a future. Most end in one turn. One that waits for another machine pauses, and frees its thread.
 
 use crate::error::{Error, Result};
 use std::collections::BTreeSet;
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::pin::Pin;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::task::{Poll, Wake, Waker};
 use std::time::{Duration, Instant};
+
+pub struct Ended<T> {
+    pub followers: Vec<Follower<T>>,
+    /// How long other machines worked on it.
+    pub elsewhere: Duration,
+}
+
+impl<T> Default for Ended<T> {
+    fn default() -> Self {
+        Self { followers: Vec::new(), elsewhere: Duration::ZERO }
+    }
+}
+
+/// Waits for `future`, but only until a thread has no other task to turn to.
+pub async fn until_idle<F: Future + Unpin>(future: &mut F) -> Option<F::Output> {
+    let mut has_stepped_back = false;
+    let poll = |context: &mut std::task::Context| match Pin::new(&mut *future).poll(context) {
+        Poll::Ready(output) => Poll::Ready(Some(output)),
+        Poll::Pending if has_stepped_back => Poll::Ready(None),
+        Poll::Pending => {
+            has_stepped_back = true;
+            context.waker().wake_by_ref();
+            Poll::Pending
+        }
+    };
+    std::future::poll_fn(poll).await
+}
 
 /// A task that another has found to be needed.
 pub struct Follower<T> {
@@ -17,13 +48,15 @@ pub struct Follower<T> {
 type Rank = (usize, usize);
 
 struct Entry<T> {
-    /// `None` once it has started.
-    task: Option<T>,
+    task: T,
     rank: Rank,
     awaited: usize,
     awaited_by: Vec<usize>,
     /// The longest chain of tasks that had to end before it.
     earliest_start: Duration,
+    /// Of its turns so far.
+    length: Duration,
+    was_woken_in_turn: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -35,6 +68,9 @@ pub struct Times {
 struct State<T> {
     entries: Vec<Entry<T>>,
     ready: BTreeSet<Rank>,
+    /// These were woken within their own turn. They have their next one when no other is ready.
+    stepped_back: BTreeSet<Rank>,
+    paused: BTreeSet<Rank>,
     running: usize,
     /// Only tasks of a lower rank still start, so which error this ends as does not depend on threads.
     first_error: Option<(Rank, Error)>,
@@ -46,11 +82,13 @@ pub struct Schedule<T> {
     changed: Condvar,
 }
 
-impl<T> Schedule<T> {
-    pub fn new(first_tasks: Vec<T>) -> Self {
+impl<T: Copy + Send + 'static> Schedule<T> {
+    pub fn new(first_tasks: Vec<T>) -> Arc<Self> {
         let mut state = State {
             entries: Vec::new(),
             ready: BTreeSet::new(),
+            stepped_back: BTreeSet::new(),
+            paused: BTreeSet::new(),
             running: 0,
             first_error: None,
             times: Times::default(),
@@ -58,34 +96,56 @@ impl<T> Schedule<T> {
         for (place, task) in first_tasks.into_iter().enumerate() {
             state.add(task, place, &[], Duration::ZERO);
         }
-        Self { state: Mutex::new(state), changed: Condvar::new() }
+        Arc::new(Self { state: Mutex::new(state), changed: Condvar::new() })
     }
 
-    fn lock(&self) -> MutexGuard<'_, State<T>> {
-        self.state.lock().expect("no holder panics")
-    }
-
-    /// Waits until some task may start. `false` if none ever will.
+    /// Waits until some task may have a turn. `false` if none ever will.
     pub fn wait_for_task(&self) -> bool {
-        let may_get_one = |state: &mut State<T>| state.next().is_none() && state.running > 0;
+        let may_get_one = |state: &mut State<T>| {
+            state.next().is_none() && (state.running > 0 || state.first_wanted(&state.paused).is_some())
+        };
         self.changed.wait_while(self.lock(), may_get_one).expect("no holder panics").next().is_some()
     }
 
-    /// Does nothing if another thread has taken the last task that may start.
-    pub fn run_next(&self, work: impl FnOnce(T) -> Result<Vec<Follower<T>>>) {
+    /// `turn` gets a task, with a number that is its alone. Does nothing if another thread has taken the last one.
+    pub fn run_next(self: &Arc<Self>, turn: impl FnOnce(T, usize, &Waker) -> Poll<Result<Ended<T>>>) {
         let Some((rank, task)) = self.lock().take_next() else { return };
         let (_running, start) = (Running(self), Instant::now());
-        let outcome = work(task);
-        self.lock().end(rank, start.elapsed(), outcome);
+        let outcome = turn(task, rank.1, &Arc::new(Alarm { schedule: Arc::clone(self), rank }).into());
+        self.lock().end_turn(rank, start.elapsed(), outcome);
     }
 
-    pub fn finish(self) -> (Result<()>, Times) {
-        let state = self.state.into_inner().expect("no holder panics");
-        (state.first_error.map_or(Ok(()), |(_, error)| Err(error)), state.times)
+    pub fn finish(&self) -> (Result<()>, Times) {
+        let mut state = self.lock();
+        (state.first_error.take().map_or(Ok(()), |(_, error)| Err(error)), state.times)
     }
 }
 
-/// Wakes the other threads when a task ends, also if that is by a panic.
+impl<T> Schedule<T> {
+    fn lock(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().expect("no holder panics")
+    }
+}
+
+/// Wakes one task.
+struct Alarm<T> {
+    schedule: Arc<Schedule<T>>,
+    rank: Rank,
+}
+
+impl<T> Wake for Alarm<T> {
+    fn wake(self: Arc<Self>) {
+        let mut state = self.schedule.lock();
+        if state.paused.remove(&self.rank) || state.stepped_back.remove(&self.rank) {
+            state.ready.insert(self.rank);
+            self.schedule.changed.notify_all();
+        } else {
+            state.entries[self.rank.1].was_woken_in_turn = true;
+        }
+    }
+}
+
+/// Wakes the other threads when a turn ends, also if that is by a panic.
 struct Running<'s, T>(&'s Schedule<T>);
 
 impl<T> Drop for Running<'_, T> {
@@ -95,23 +155,29 @@ impl<T> Drop for Running<'_, T> {
     }
 }
 
-impl<T> State<T> {
+impl<T: Copy> State<T> {
     fn add(&mut self, task: T, first_task: usize, after: &[usize], earliest_start: Duration) {
         let place = self.entries.len();
         let rank = (first_task, place);
         after.iter().for_each(|&earlier| self.entries[earlier].awaited_by.push(place));
         self.ready.extend(after.is_empty().then_some(rank));
         self.entries.push(Entry {
-            task: Some(task),
+            task,
             rank,
             awaited: after.len(),
             awaited_by: Vec::new(),
             earliest_start,
+            length: Duration::ZERO,
+            was_woken_in_turn: false,
         });
     }
 
     fn next(&self) -> Option<Rank> {
-        self.ready.first().copied().filter(|&rank| self.precedes_error(rank))
+        self.first_wanted(&self.ready).or_else(|| self.first_wanted(&self.stepped_back))
+    }
+
+    fn first_wanted(&self, tasks: &BTreeSet<Rank>) -> Option<Rank> {
+        tasks.first().copied().filter(|&rank| self.precedes_error(rank))
     }
 
     fn precedes_error(&self, rank: Rank) -> bool {
@@ -121,8 +187,22 @@ impl<T> State<T> {
     fn take_next(&mut self) -> Option<(Rank, T)> {
         let rank @ (_, place) = self.next()?;
         self.ready.remove(&rank);
+        self.stepped_back.remove(&rank);
         self.running += 1;
-        Some((rank, self.entries[place].task.take().expect("a task starts once")))
+        self.entries[place].was_woken_in_turn = false;
+        Some((rank, self.entries[place].task))
+    }
+
+    fn end_turn(&mut self, rank @ (_, place): Rank, length: Duration, outcome: Poll<Result<Ended<T>>>) {
+        self.entries[place].length += length;
+        match outcome {
+            Poll::Pending if self.entries[place].was_woken_in_turn => _ = self.stepped_back.insert(rank),
+            Poll::Pending => _ = self.paused.insert(rank),
+            Poll::Ready(outcome) => {
+                let elsewhere = outcome.as_ref().map_or(Duration::ZERO, |ended| ended.elsewhere);
+                self.end(rank, self.entries[place].length + elsewhere, outcome.map(|ended| ended.followers));
+            }
+        }
     }
 
     fn end(&mut self, rank @ (first_task, place): Rank, length: Duration, outcome: Result<Vec<Follower<T>>>) {
@@ -152,7 +232,10 @@ mod tests {
     use super::*;
 
     /// Ends each task as if it had taken as many seconds as its number.
-    fn play(first_tasks: Vec<u64>, outcome: impl Fn(u64) -> Result<Vec<Follower<u64>>>) -> (Vec<u64>, Schedule<u64>) {
+    fn play(
+        first_tasks: Vec<u64>,
+        outcome: impl Fn(u64) -> Result<Vec<Follower<u64>>>,
+    ) -> (Vec<u64>, Arc<Schedule<u64>>) {
         let (schedule, mut order) = (Schedule::new(first_tasks), Vec::new());
         let mut state = schedule.lock();
         while let Some((rank, task)) = state.take_next() {

@@ -3,6 +3,7 @@
 use super::schedule::Times;
 use super::trace::{CACHED_PIECE, CACHED_SLICE, COMPILED_PIECE, COMPILED_SLICE, HOST_LINK, STAGE, STEP};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -19,6 +20,10 @@ struct Span {
     label: String,
     /// What LLVM's profiler saw meanwhile.
     chrome_json: String,
+    /// The machine or the cache that a job's result came from, if that is not our own.
+    place: String,
+    /// The process that compiled it there.
+    process: Option<u64>,
     thread: u32,
     start: Duration,
     length: Duration,
@@ -31,13 +36,22 @@ impl Visit for Span {
         match field.name() {
             "category" => self.category = value.to_owned(),
             "label" => self.label = value.to_owned(),
+            "place" => self.place = value.to_owned(),
             "chrome_json" => self.chrome_json = value.to_owned(),
             _ => {}
         }
     }
 
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        if field.name() == "process" {
+            self.process = Some(value);
+        }
+    }
+
     fn record_f64(&mut self, field: &Field, seconds: f64) {
         match field.name() {
+            "seconds_ago" => self.start = self.start.saturating_sub(Duration::from_secs_f64(seconds)),
+            "seconds" => self.length = Duration::from_secs_f64(seconds),
             "work_seconds" => self.parallel.get_or_insert_default().work = Duration::from_secs_f64(seconds),
             "longest_chain_seconds" => {
                 self.parallel.get_or_insert_default().longest_chain = Duration::from_secs_f64(seconds)
@@ -77,7 +91,7 @@ impl Layer<Registry> for Timeline {
 
     fn on_close(&self, id: Id, context: Context<Registry>) {
         if let Some(span) = context.span(&id).expect("the span is open").extensions_mut().remove::<Span>() {
-            let length = self.origin.elapsed() - span.start;
+            let length = if span.process.is_some() { span.length } else { self.origin.elapsed() - span.start };
             self.spans.lock().expect("no holder panics").push(Span { length, ..span });
         }
     }
@@ -97,12 +111,25 @@ impl Timeline {
 
     pub fn to_chrome_json(&self) -> Vec<u8> {
         let spans = self.spans.lock().expect("no holder panics");
+        let distributed = spans.iter().filter(|span| span.process.is_some());
+        let machines = Vec::from_iter(distributed.map(|span| &span.place).collect::<BTreeSet<_>>());
+        // A viewer shows each other machine as a process, and each of its workers as a thread.
+        let process_of = |machine| machines.binary_search(&machine).map_or(1, |at| at + 2);
+        let names = machines.iter().map(
+            |&machine| json!({"name": "process_name", "ph": "M", "pid": process_of(machine), "args": {"name": machine}}),
+        );
         let own = spans.iter().filter(|span| !span.category.is_empty()).map(|span| {
             let (start, length) = (span.start.as_micros() as u64, span.length.as_micros() as u64);
-            let Span { label, category, thread, .. } = span;
-            json!({"name": label, "cat": category, "ph": "X", "pid": 1, "tid": thread, "ts": start, "dur": length})
+            let Span { label, category, place, .. } = span;
+            let (process, thread) = (process_of(place), span.process.unwrap_or(span.thread.into()));
+            let mut event =
+                json!({"name": label, "cat": category, "ph": "X", "pid": process, "tid": thread, "ts": start, "dur": length});
+            if ![STEP, STAGE].contains(&category.as_str()) {
+                event["args"] = json!({"where": if place.is_empty() { "here" } else { place }});
+            }
+            event
         });
-        let events: Vec<Value> = spans.iter().flat_map(pass_events).chain(own).collect();
+        let events: Vec<Value> = spans.iter().flat_map(pass_events).chain(own).chain(names).collect();
         json!({"traceEvents": events}).to_string().into_bytes()
     }
 
@@ -118,6 +145,8 @@ impl Timeline {
         let mut slowest = [rows(COMPILED_SLICE), rows(COMPILED_PIECE)].concat();
         let (slices, misses) = (count(COMPILED_SLICE) + count(CACHED_SLICE), slowest.len());
         let hits = count(CACHED_SLICE) + count(CACHED_PIECE);
+        let distributed = spans.iter().filter(|span| span.process.is_some()).count();
+        let remote_hits = spans.iter().filter(|span| !span.place.is_empty()).count() - distributed;
         slowest.sort_by_key(|&(_, length)| std::cmp::Reverse(length));
         slowest.truncate(SLOWEST_SHOWN);
         let Times { work, longest_chain } = own_times(&spans, in_all);
@@ -125,6 +154,7 @@ impl Timeline {
             table("steps", &steps),
             table("stages, summed over threads", &totals(rows(STAGE))),
             table("slowest slices", &slowest),
+            format!("offlink: remote hits: {remote_hits}\nofflink: distributed: {distributed}\n"),
             format!("offlink: work: {:.3} s\n", work.as_secs_f64()),
             format!("offlink: critical path: {:.3} s\n", longest_chain.as_secs_f64()),
             format!("offlink: slices: {slices}, cache hits: {hits}, cache misses: {misses}"),

@@ -1,6 +1,7 @@
 //! Marks the parts of a link as `tracing` spans. `timeline.rs` collects them, and so may the library's user.
 
 use super::schedule::Times;
+use std::time::SystemTime;
 use tracing::field::Empty;
 use tracing::info_span;
 
@@ -34,7 +35,13 @@ pub fn passes<T>(granularity_micros: u32, work: impl FnOnce() -> T, tidy: impl F
     result
 }
 
-/// The time spent on one job. It counts only once it is known whether the cache had its result.
+#[derive(Clone, Copy)]
+pub enum JobKind {
+    Slice,
+    Piece,
+}
+
+/// The time spent on one job. It counts only once it is known where the result came from.
 pub struct JobSpan {
     span: tracing::Span,
     compiled: &'static str,
@@ -42,20 +49,45 @@ pub struct JobSpan {
 }
 
 impl JobSpan {
-    pub fn of_slice(label: &str) -> Self {
-        Self { span: info_span!("slice", category = Empty, label), compiled: COMPILED_SLICE, cached: CACHED_SLICE }
-    }
-
-    pub fn of_piece(label: &str) -> Self {
-        Self { span: info_span!("piece", category = Empty, label), compiled: COMPILED_PIECE, cached: CACHED_PIECE }
+    pub fn begin(kind: JobKind, label: &str) -> Self {
+        macro_rules! named {
+            ($name:literal) => {
+                info_span!(
+                    $name,
+                    category = Empty,
+                    label,
+                    place = Empty,
+                    process = Empty,
+                    seconds_ago = Empty,
+                    seconds = Empty
+                )
+            };
+        }
+        match kind {
+            JobKind::Slice => Self { span: named!("slice"), compiled: COMPILED_SLICE, cached: CACHED_SLICE },
+            JobKind::Piece => Self { span: named!("piece"), compiled: COMPILED_PIECE, cached: CACHED_PIECE },
+        }
     }
 
     pub fn end_cached(self) {
         self.span.record("category", self.cached);
     }
 
+    pub fn end_fetched(self) {
+        self.span.record("place", "remote cache");
+        self.end_cached();
+    }
+
     pub fn end_compiled(self) {
         self.span.record("category", self.compiled);
+    }
+
+    /// For a job that `process` on `machine` has compiled. `start` is by that machine's clock.
+    pub fn end_distributed(self, machine: &str, process: u32, start: SystemTime, seconds: f64) {
+        let seconds_ago = start.elapsed().unwrap_or_default().as_secs_f64().max(seconds);
+        self.span.record("place", machine).record("process", u64::from(process));
+        self.span.record("seconds_ago", seconds_ago).record("seconds", seconds);
+        self.end_compiled();
     }
 }
 

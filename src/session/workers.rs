@@ -1,9 +1,12 @@
 //! The threads of a link, within the limits of make's jobserver and of memory.
 
-use super::schedule::{Follower, Schedule};
+use super::schedule::{Ended, Schedule};
 use super::trace::ParallelSpan;
 use crate::error::Result;
+use std::collections::HashMap;
+use std::pin::Pin;
 use std::sync::{Condvar, Mutex, OnceLock};
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 /// LLVM recurses deeply on large functions. Untouched stack costs no memory.
@@ -40,25 +43,42 @@ impl Workers {
         }
     }
 
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
     /// Starts the items in order, and fails with the error of the first item that has one.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
         let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::default()).collect();
-        self.run(items.iter().zip(&results).collect(), |(item, slot)| {
-            let result = work(item)?;
-            *slot.lock().expect("no holder panics") = Some(result);
-            Ok(Vec::new())
+        let (work, slots) = (&work, &results);
+        self.run((0..items.len()).collect(), |at| async move {
+            let result = work(&items[at])?;
+            *slots[at].lock().expect("no holder panics") = Some(result);
+            Ok(Ended::default())
         })?;
         Ok(results.into_iter().filter_map(|result| result.into_inner().expect("no holder panics")).collect())
     }
 
-    /// Like [`Self::map`], for tasks that may lead to more.
-    pub fn run<T: Send>(&self, tasks: Vec<T>, work: impl Fn(T) -> Result<Vec<Follower<T>>> + Sync) -> Result<()> {
+    /// Like [`Self::map`], for tasks that may lead to more, or wait for other machines.
+    pub fn run<T, F>(&self, tasks: Vec<T>, start: impl Fn(T) -> F + Sync) -> Result<()>
+    where
+        T: Copy + Send + 'static,
+        F: Future<Output = Result<Ended<T>>> + Send,
+    {
         if tasks.is_empty() {
             return Ok(());
         }
         let (span, schedule) = (ParallelSpan::begin(), Schedule::new(tasks));
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
-        let work_once = || schedule.run_next(|task| tracing::dispatcher::with_default(&subscriber, || work(task)));
+        let unfinished: Mutex<HashMap<usize, Pin<Box<F>>>> = Mutex::default();
+        let turn = |task, number, waker: &Waker| {
+            let begun = unfinished.lock().expect("no holder panics").remove(&number);
+            let mut future = begun.unwrap_or_else(|| Box::pin(start(task)));
+            let outcome = future.as_mut().poll(&mut Context::from_waker(waker));
+            unfinished.lock().expect("no holder panics").extend(outcome.is_pending().then_some((number, future)));
+            outcome
+        };
+        let work_once = || tracing::dispatcher::with_default(&subscriber, || schedule.run_next(turn));
         // The lead works on the token that make gave the link. Each helper needs one more.
         let help = || {
             while schedule.wait_for_task() {
@@ -116,6 +136,27 @@ fn available_memory() -> Option<u64> {
 mod tests {
     use super::*;
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    #[test]
+    fn a_task_that_waits_frees_its_thread_and_one_that_steps_back_goes_last() {
+        let order = Mutex::new(Vec::new());
+        let note = |what| order.lock().unwrap().push(what);
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        let (sender, receiver) = (&Mutex::new(Some(sender)), &Mutex::new(Some(receiver)));
+        let ran = Workers::new(Some(1)).run(vec!["steps back", "waits", "wakes", "plain"], |task| async move {
+            let taken = (task == "waits").then(|| receiver.lock().unwrap().take().unwrap());
+            match task {
+                "steps back" => assert_eq!(crate::session::until_idle(&mut std::future::pending::<()>()).await, None),
+                "waits" => taken.unwrap().await.unwrap(),
+                "wakes" => sender.lock().unwrap().take().unwrap().send(()).unwrap(),
+                _ => {}
+            }
+            note(task);
+            Ok(Ended::default())
+        });
+        assert!(ran.is_ok());
+        assert_eq!(order.into_inner().unwrap(), ["wakes", "waits", "plain", "steps back"]);
+    }
 
     #[test]
     fn work_in_flight_stays_within_the_memory_budget() {

@@ -18,6 +18,8 @@ pub struct Doctor {
     /// The CUDA toolkit
     #[arg(long, value_name = "DIR")]
     cuda_path: Option<PathBuf>,
+    #[command(flatten)]
+    remote: super::cache::Remote,
 }
 
 impl Doctor {
@@ -29,6 +31,7 @@ impl Doctor {
         for (name, found) in survey.rows(&session) {
             row(name, &found.unwrap_or_else(|remedy| format!("missing: {remedy}")))?;
         }
+        self.remote.describe()?.map_or(Ok(()), |remote| row("remote cache", &remote))?;
         for clang in routes::compilers(survey.clang.as_ref().ok()) {
             print(&format!("\nDevice links of {}, with offlink selected\n", clang.program().display()))?;
             routes::of(&session, &clang, &survey.gpus)?.iter().try_for_each(|(name, route)| row(name, route))?;

@@ -1,0 +1,72 @@
+//! Reads and writes one entry of a remote cache, in bounded time.
+
+use super::address::Address;
+use super::trouble::Trouble;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use object_store::{GetResult, ObjectStore, ObjectStoreExt};
+use std::time::Duration;
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+
+pub const LARGEST_ENTRY: u64 = 256 << 20;
+/// How long a store may be silent.
+pub const PATIENCE: Duration = Duration::from_secs(2);
+/// An entry may take [`PATIENCE`], and a second more for each of these.
+const FEWEST_BYTES_PER_SECOND: f64 = 100e3;
+/// Links that share a WebDAV server race to make its folder, and all but one are refused.
+const TRIES_TO_WRITE: usize = 3;
+const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(50);
+
+pub struct Requests {
+    address: Address,
+    client: OnceCell<Result<Box<dyn ObjectStore>, Trouble>>,
+}
+
+impl Requests {
+    pub fn to(address: Address) -> Self {
+        Self { address, client: OnceCell::new() }
+    }
+
+    async fn client(&self) -> Result<&dyn ObjectStore, Trouble> {
+        self.client.get_or_init(async || self.address.client()).await.as_deref().map_err(Clone::clone)
+    }
+
+    /// `None` if there is no such entry, or it is too large.
+    pub async fn read(&self, name: &str) -> Result<Option<Vec<u8>>, Trouble> {
+        let (client, path) = (self.client().await?, self.address.entry(name));
+        match timeout(PATIENCE, client.get(&path)).await? {
+            Ok(found) if found.meta.size > LARGEST_ENTRY => Ok(None),
+            Ok(found) => timeout(time_for(found.meta.size), receive(found)).await?.map(Some),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub async fn write(&self, name: &str, entry: Bytes) -> Result<(), Trouble> {
+        let (client, path) = (self.client().await?, self.address.entry(name));
+        let put = || timeout(time_for(entry.len() as u64), client.put(&path, entry.clone().into()));
+        for _ in 1..TRIES_TO_WRITE {
+            if put().await?.is_ok() {
+                return Ok(());
+            }
+            tokio::time::sleep(PAUSE_BETWEEN_TRIES).await;
+        }
+        Ok(put().await?.map(drop)?)
+    }
+}
+
+fn time_for(size: u64) -> Duration {
+    PATIENCE + Duration::from_secs_f64(size as f64 / FEWEST_BYTES_PER_SECOND)
+}
+
+/// What is cut short or too long is returned all the same, for its checksum to refuse.
+async fn receive(found: GetResult) -> Result<Vec<u8>, Trouble> {
+    let (mut chunks, mut entry) = (found.into_stream(), Vec::new());
+    while entry.len() as u64 <= LARGEST_ENTRY
+        && let Some(Ok(chunk)) = timeout(PATIENCE, chunks.next()).await?
+    {
+        entry.extend_from_slice(&chunk);
+    }
+    Ok(entry)
+}
