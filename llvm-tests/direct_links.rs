@@ -60,9 +60,9 @@ fn without_rdc_each_compile_is_a_link_with_a_report_of_its_own() {
     for (lto, sliced) in [("", &[][..]), ("-foffload-lto", &["add", "multiply"])] {
         sandbox.with_old_driver(&format!(
             "rm -rf reports; OFFLINK_FLAGS+=' --offlink-report=reports/{{output}}.json'
-            for folder in one two; do old $B {lto} --offload-arch=gfx1030 ${{LAUNCH[@]}} -c $folder/k.cpp -o k.o; done"
+            for folder in one one/../two; do old $B {lto} --offload-arch=gfx1030 ${{LAUNCH[@]}} -c $folder/k.cpp -o k.o; done"
         ));
-        let names = ["one/k.cpp-gfx1030", "one/k.cpp-gfx90a", "two/k.cpp-gfx1030", "two/k.cpp-gfx90a"];
+        let names = ["one/__/two/k.cpp-gfx1030", "one/__/two/k.cpp-gfx90a", "one/k.cpp-gfx1030", "one/k.cpp-gfx90a"];
         let names = names.map(|name| format!("reports/{name}.json"));
         assert_eq!(sandbox.sh("find reports -type f | LC_ALL=C sort"), names.join("\n") + "\n");
         assert_eq!(sandbox.sliced_kernels(&names[1]), sliced);
@@ -180,4 +180,28 @@ fn a_run_ends_by_saying_how_many_links_it_took() {
     }
     let stopped = "$OFFLINK run -- sh -c 'kill $PPID; exec sleep 60' || echo status $?";
     assert_has(&sandbox.sh(stopped), &["offlink: took no link", "status 143"]);
+}
+
+#[test]
+fn compiler_flags_that_reach_lld_as_options_of_code_generation_fail_no_link() {
+    let sandbox = Sandbox::with(&[("k.cpp", TWO_KERNELS)]);
+    let link = |flags| format!("old_link -fgpu-rdc {flags} ${{LAUNCH[@]}} k.cpp -x none -o app; run_on ./app");
+    assert_eq!(sandbox.with_old_driver(&link("-ffunction-sections -fno-data-sections -ggdb")), "70\n");
+    let said = sandbox.with_old_driver(&link("-glldb -fstack-size-section"));
+    assert_has(&said, &["-debugger-tune=lldb is ignored", "-stack-size-section is ignored", "70\n"]);
+}
+
+#[test]
+fn a_constructor_that_is_a_kernel_lies_with_the_list_that_names_it() {
+    let source = format!(
+        "struct Late {{ long value; __device__ Late() {{ value = 77; }} }}; __device__ Late late;\n{TWO_KERNELS}"
+    );
+    let kernels = |link: &str| {
+        let sandbox = Sandbox::with(&[("k.cpp", &source)]);
+        sandbox
+            .with_old_driver(&format!("{link} -fgpu-rdc -fgpu-allow-device-init ${{LAUNCH[@]}} k.cpp -x none -o app"));
+        // The constructor's own name has a hash of the command line.
+        sandbox.kernels("app")[0].split(' ').filter(|name| !name.contains("_GLOBAL_")).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(kernels("old_link"), kernels("peer old_link"));
 }

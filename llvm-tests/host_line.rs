@@ -99,6 +99,7 @@ fn options_that_decide_symbols_act_on_both_sides() {
         for (words, expected) in [
             ("f1.o f0.o -Wl,--allow-multiple-definition", "2 2\n"),
             ("f0.o f1.o -Wl,-z,muldefs", "1 1\n"),
+            ("f0.o main.o -Wl,-z,muldefs", "1 1\n"),
             ("f0.o f2.o host.o -Wl,--wrap=value,--wrap=free", "11 11\n"),
             ("f3.o host.o -Wl,--defsym=value=other,--defsym=alias=only_for_the_host", "4 4\n"),
         ] {

@@ -109,14 +109,38 @@ fn one_include_gives_offlink_a_separable_cuda_project_that_gcc_would_link() {
         set_target_properties(parts PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
         add_library(example::parts ALIAS parts)
         file(WRITE ${CMAKE_BINARY_DIR}/host.cpp "")
-        add_executable(app ${CMAKE_BINARY_DIR}/host.cpp)
-        target_link_libraries(app $<BUILD_INTERFACE:example::parts>)"#;
+        add_library(hands_it_on SHARED ${CMAKE_BINARY_DIR}/host.cpp)
+        target_link_libraries(hands_it_on INTERFACE $<BUILD_INTERFACE:example::parts>)
+        file(WRITE ${CMAKE_BINARY_DIR}/lto.cpp "int by_gcc;")
+        add_executable(app ${CMAKE_BINARY_DIR}/lto.cpp)
+        set_target_properties(app PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+        target_link_options(app PRIVATE -Wl,--require-defined=by_gcc)
+        target_link_libraries(app hands_it_on)"#;
     let settings = "-DCMAKE_CXX_COMPILER=g++ -DCMAKE_CUDA_COMPILER=clang++ -DCMAKE_CUDA_ARCHITECTURES=80 \
         -DCUDAToolkit_ROOT=$PWD/cuda -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared";
     assert_eq!(
         build_unchanged(project, "programs/kernels", settings).on(Platform::Cuda, "run_on build/app"),
         "ok 18 checks\n"
     );
+}
+
+#[test]
+fn one_include_leaves_alone_the_cuda_that_offlink_cannot_take() {
+    let project = r#"cmake_minimum_required(VERSION 3.25)
+        project(example CXX CUDA)
+        add_library(finished STATIC k.cu)
+        set_target_properties(finished PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+        add_library(as_cpp OBJECT k.cpp)
+        target_compile_options(as_cpp PRIVATE "SHELL:-x cuda --offload-arch=sm_80 --cuda-path=${CUDAToolkit_ROOT} -w")"#;
+    let kernel = "__global__ void k() {}";
+    let sandbox = Sandbox::with(&[("CMakeLists.txt", project), ("k.cu", kernel), ("k.cpp", kernel)]);
+    let said = sandbox.sh(&format!(
+        "{INSTALLED}\n{TOOLKIT}
+        cmake -GNinja -B build -DCMAKE_{{CXX,CUDA}}_COMPILER=clang++ -DCMAKE_CUDA_ARCHITECTURES=80 \
+          -DCUDAToolkit_ROOT=$PWD/cuda -DCMAKE_PROJECT_INCLUDE=$(offlink prefix)/offlink.cmake
+        ninja -C build as_cpp; ninja -C build -t commands finished"
+    ));
+    assert_has(&said, &["offlink leaves CUDA's device links to CMake", "--no-offload-new-driver", "nvlink"]);
 }
 
 #[test]

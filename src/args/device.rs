@@ -160,7 +160,12 @@ impl DeviceWords {
                     "load-pass-plugin" => session.pass_plugins.push(value.into()),
                     "pass-remarks-output" => self.read_record_option("-foptimization-record-file", &value)?,
                     "pass-remarks-filter" => self.read_record_option("-foptimization-record-passes", &value)?,
-                    _ if lto::is_read_only_by_lto(name) => lto::ignore(option, session),
+                    // Clang passes these unasked. lld heeds neither of the first two, and the last is the default.
+                    "function-sections" | "data-sections" => {}
+                    "debugger-tune" if value == "gdb" => {}
+                    _ if lto::is_read_only_by_lto(name) || llvm::is_option_of_tools(name) => {
+                        lto::ignore(option, session)
+                    }
                     _ if tunes_thin_lto(name) || session.llvm_options.iter().any(|given| given == option) => {}
                     _ => session.llvm_options.push(option.to_owned()),
                 }

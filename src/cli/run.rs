@@ -67,8 +67,8 @@ fn summary(events: &[u8]) -> String {
             "the calls of lld or clang-nvlink-wrapper asked for something other than an image"
         }
         _ => {
-            "the build was up to date, has no device code, or links it without clang's offload driver, \
-             as nvcc, GCC and CMake's own CUDA link do"
+            "the build was up to date, failed first, has a -B of its own, has no device code, or links it without \
+             clang's offload driver, as nvcc, GCC and CMake's own CUDA link do"
         }
     };
     format!("took no link: {cause}. `offlink doctor` shows which links reach offlink")

@@ -126,7 +126,7 @@ fn compile_all(means: Means, plans: &[&Plan]) -> Result<Vec<Result<Built, Setbac
         let followers = pieces.into_iter().enumerate().map(follower).collect();
         Ok(Ended { followers, elsewhere: elsewhere.unwrap_or_default() })
     };
-    let outcome = means.session.workers.run(order, |work| run(work));
+    let outcome = means.session.workers.run(order, run);
     drop(progress);
     outcome?;
 

@@ -5,6 +5,7 @@ use crate::args::host::{Flavor, HostLine};
 use crate::error::{Error, Result};
 use crate::target::Target;
 use bytes::Bytes;
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -42,6 +43,8 @@ pub struct Inputs {
     /// The libraries on the line, as words for another link.
     pub libraries: Vec<OsString>,
     pub(super) taken: Vec<Option<Taken>>,
+    /// The objects that the line names outright, once for each time that it does.
+    pub(super) namings: Vec<usize>,
 }
 
 impl Inputs {
@@ -69,6 +72,14 @@ impl Inputs {
     /// The objects that the host linker takes. An archive member without device code may be missing.
     pub fn taken(&self) -> impl Iterator<Item = &Object> + Clone {
         self.objects.iter().zip(&self.taken).filter(|(_, taken)| taken.is_some()).map(|(object, _)| object)
+    }
+
+    /// Those that it takes once more, since the line names them again.
+    pub fn taken_again(&self) -> impl Iterator<Item = &Object> {
+        let for_a_symbol =
+            (0..self.taken.len()).filter(|&object| matches!(self.taken[object], Some(Taken::For { .. })));
+        let mut met: HashSet<usize> = for_a_symbol.collect();
+        self.namings.iter().filter(move |&&object| !met.insert(object)).map(|&object| &self.objects[object])
     }
 
     pub fn is_taken(&self, object: usize) -> bool {

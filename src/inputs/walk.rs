@@ -57,6 +57,9 @@ pub fn gather(session: &Session, line: &HostLine) -> Result<Inputs> {
     walk.end_lib();
     let Walk { mut inputs, steps, undefined, search, .. } = walk;
     inputs.search_dirs = search.into_folders();
+    let named =
+        steps.iter().filter_map(|step| if let Step::Take(objects) = step { Some(objects.clone()) } else { None });
+    inputs.namings = named.flatten().collect();
     inputs.taken = follow::taken_by_host(&inputs.objects, &steps, line, &undefined)?;
     Ok(inputs)
 }

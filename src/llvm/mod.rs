@@ -40,8 +40,8 @@ pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};
 pub use module::Module;
 pub use process::{
-    asks_for_help, host_triple, library_file, library_functions, load_plugin, loaded_plugins, normalize_triple,
-    on_fatal_error, options_print, producer, regex_matches, set_options, trace_passes, version,
+    asks_for_help, host_triple, is_option_of_tools, library_file, library_functions, load_plugin, loaded_plugins,
+    normalize_triple, on_fatal_error, options_print, producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;
 pub use spare_machine::{keep_spare_machine, take_spare_machine};

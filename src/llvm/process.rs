@@ -52,7 +52,6 @@ pub fn normalize_triple(triple: &str) -> String {
 /// Sets LLVM's command-line options. They are process-wide, so later links must repeat the first one's.
 /// `usual_flags` come first, as far as this LLVM has them.
 pub fn set_options(usual_flags: impl Iterator<Item = &'static str>, options: &[String]) -> Result<()> {
-    static IN_FORCE: Mutex<Option<Vec<String>>> = Mutex::new(None);
     let mut in_force = IN_FORCE.lock().expect("no holder panics");
     match &*in_force {
         Some(earlier) if earlier == options => return Ok(()),
@@ -76,6 +75,16 @@ pub fn set_options(usual_flags: impl Iterator<Item = &'static str>, options: &[S
     }
     *in_force = Some(options.to_vec());
     Ok(())
+}
+
+/// The options that have been set. Whoever uses LLVM's table of options holds this lock.
+static IN_FORCE: Mutex<Option<Vec<String>>> = Mutex::new(None);
+
+/// Whether `name` is an option that llc and lld read to set up a target machine, and that LLVM itself never does.
+pub fn is_option_of_tools(name: &str) -> bool {
+    let _table = IN_FORCE.lock().expect("no holder panics");
+    // SAFETY: the text lives through the call, and the lock is held.
+    unsafe { shim::OfflinkIsOptionOfTools(&Text::new(name)) }
 }
 
 /// The plugins in the shim's list. Whoever reads or changes that list holds this lock.

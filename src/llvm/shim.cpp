@@ -2,9 +2,11 @@
 
 #include "shim.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/CodeGen/CommandFlags.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticHandler.h"
@@ -197,6 +199,23 @@ bool OfflinkParseOptions(int count, const char *const *words, void *message) {
 }
 
 bool OfflinkHasOption(const Text *name) { return cl::getRegisteredOptions().count(name->ref()); }
+
+bool OfflinkIsOptionOfTools(const Text *name) {
+  static std::optional<StringSet<>> added;
+  auto &options = cl::getRegisteredOptions();
+  // Registering them is the only way to learn their names, and is put off until an option is unknown.
+  if (!added && !options.count(name->ref())) {
+    StringSet<> before;
+    for (const auto &option : options)
+      before.insert(option.second->ArgStr);
+    static codegen::RegisterCodeGenFlags flags;
+    added.emplace();
+    for (const auto &option : options)
+      if (!before.contains(option.second->ArgStr))
+        added->insert(option.second->ArgStr);
+  }
+  return added && added->contains(name->ref());
+}
 
 bool OfflinkProducer(const Text *bitcode, void *out) {
   auto producer = getBitcodeProducerString(MemoryBufferRef(bitcode->ref(), ""));

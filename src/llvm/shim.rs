@@ -122,6 +122,7 @@ unsafe extern "C" {
     pub fn OfflinkRegexMatches(pattern: &Text, text: &Text, message: *mut c_void) -> bool;
     pub fn OfflinkParseOptions(count: c_int, words: *const *const c_char, message: *mut c_void) -> bool;
     pub fn OfflinkHasOption(name: &Text) -> bool;
+    pub fn OfflinkIsOptionOfTools(name: &Text) -> bool;
     pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
     pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
     pub fn OfflinkMaterialize(module: LLVMModuleRef, metadata_only: bool, message: *mut c_void) -> bool;

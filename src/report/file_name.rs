@@ -14,14 +14,24 @@ const RANDOM_DIGITS: usize = 6;
 /// Makes the folders that the output's own path then adds.
 pub fn for_link(pattern: &Path, output: &Path, linked: &[Linked]) -> Result<PathBuf> {
     let pattern = pattern.as_os_str().as_bytes();
-    let Some(at) = memchr::memmem::find(pattern, PLACEHOLDER.as_bytes()) else {
+    let places: Vec<usize> = memchr::memmem::find_iter(pattern, PLACEHOLDER).collect();
+    if places.is_empty() {
         return Ok(OsString::from_vec(pattern.to_vec()).into());
-    };
+    }
     let name = if is_temporary(output) { source_and_arch(linked) } else { None }.unwrap_or_else(|| output.into());
-    let filled = [&pattern[..at], name.as_bytes(), &pattern[at + PLACEHOLDER.len()..]].concat();
+    let mut filled = pattern.to_vec();
+    for at in places.into_iter().rev() {
+        let name = if at == 0 { name.clone() } else { without_way_up(name.as_ref()) };
+        filled.splice(at..at + PLACEHOLDER.len(), name.into_vec());
+    }
     let path = PathBuf::from(OsString::from_vec(filled));
     path.parent().map_or(Ok(()), |folder| std::fs::create_dir_all(folder).map_err(Error::io(folder)))?;
     Ok(path)
+}
+
+/// So that a report stays in the folder that the pattern names.
+fn without_way_up(path: &Path) -> OsString {
+    path.iter().map(|part| if part == ".." { "__".as_ref() } else { part }).collect::<PathBuf>().into()
 }
 
 fn is_temporary(path: &Path) -> bool {

@@ -33,6 +33,9 @@ pub fn form(graph: &Graph, heads: &[Node], mode: SliceMode) -> (Groups, Ties) {
             groups.join(head, kernel);
         }
     }
+    // HIP's constructors are kernels, and the anchor has the lists that name them.
+    let initializers = graph.nodes().filter(|&node| graph.facts[node].initializer).map(|node| graph.meaning(node));
+    initializers.filter(|&node| graph.is_kernel(node)).for_each(|kernel| groups.join(kernel, ANCHOR_GROUP));
     join_users_of_kernels(graph, heads, &users, &mut groups);
     (groups, ties)
 }

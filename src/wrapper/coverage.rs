@@ -56,7 +56,7 @@ fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'
 pub fn has_unseen_entries(output: &[u8], inputs: &Inputs) -> Result<bool> {
     let Ok(file) = host::parse(output) else { return Ok(false) };
     let (linked, mut seen) = (host::entry_bytes(&file), 0);
-    for object in inputs.taken().filter(|object| linked > 0 && object.may_have_entries()) {
+    for object in inputs.taken().chain(inputs.taken_again()).filter(|object| linked > 0 && object.may_have_entries()) {
         seen += object.symbols()?.entries.iter().map(|entry| entry.layout.record_size()).sum::<u64>();
     }
     Ok(linked > seen)

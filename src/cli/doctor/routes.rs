@@ -55,9 +55,9 @@ pub fn of(session: &Session, clang: &Tool, gpus: &[Toolchain]) -> Result<Vec<(St
 
 fn describe(commands: &str, prefix: &Path, major: u32, needs_its_own_llvm: bool) -> String {
     let programs = commands.lines().filter_map(|line| shlex::split(line)?.into_iter().next());
-    let ours =
+    let mut ours =
         programs.filter_map(|program| Some(Path::new(&program).strip_prefix(prefix).ok()?.display().to_string()));
-    let path = match ours.last() {
+    let path = match ours.next_back() {
         None => {
             return "finished by clang's own tools, and does not reach offlink: use -fgpu-rdc --offload-new-driver"
                 .into();
