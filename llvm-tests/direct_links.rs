@@ -141,7 +141,7 @@ fn a_direct_link_for_nvidia_keeps_kernels_and_variables_and_takes_what_it_needs(
             }"#,
         ),
     ]);
-    sandbox.sh("gcc -w load.c -I$CUDA_PATH/include -L$OFFLINK_EMULATOR/nvidia -lcuda -o load");
+    sandbox.sh("PATH=/usr/bin gcc -w load.c -I$CUDA_PATH/include -L$OFFLINK_EMULATOR/nvidia -lcuda -o load");
     for (lto, sliced) in [("-flto", &["add"][..]), ("", &[])] {
         let clang = format!("clang -O2 -w --target=nvptx64-nvidia-cuda -march=sm_80 --cuda-path=$CUDA_PATH {lto}");
         let printed = sandbox.on(

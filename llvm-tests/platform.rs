@@ -15,11 +15,11 @@ pub enum Platform {
 pub const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
 
 impl Platform {
-    /// Debian has OpenMP's device runtime only for LLVM 19.
-    pub const ALL: &[Self] = if MAJOR == 19 {
-        &[Self::Cpu, Self::Hip, Self::Cuda, Self::OpenMpAmd, Self::OpenMpNvidia]
-    } else {
-        &[Self::Cpu, Self::Hip, Self::Cuda]
+    /// Debian has OpenMP's device runtime only for LLVM 19, and conda-forge no offload runtime for 20 or 21.
+    pub const ALL: &[Self] = match MAJOR {
+        19 => &[Self::Cpu, Self::Hip, Self::Cuda, Self::OpenMpAmd, Self::OpenMpNvidia],
+        20 | 21 => &GPUS,
+        _ => &[Self::Cpu, Self::Hip, Self::Cuda],
     };
 
     pub fn gpus() -> impl Iterator<Item = Self> {

@@ -57,7 +57,7 @@ pub const RELEASES: &[Release] = &[
         bundle_host_id: "host-x86_64-unknown-linux-gnu-",
         shares_entry_section: true,
         newest_ptx: 88,
-        numbers_calls_across_threads: true,
+        numbers_calls_across_threads: false,
         fails_on_indirect_tail_calls: true,
         links_sycl: false,
         offload_runtime_package: "liboffload-21-dev",
