@@ -4,8 +4,13 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SHIM_SOURCES: [&str; 4] =
-    ["src/llvm/shim.cpp", "src/llvm/canonical.cpp", "src/llvm/passes.cpp", "src/llvm/codegen.cpp"];
+const SHIM_SOURCES: [&str; 5] = [
+    "src/llvm/shim.cpp",
+    "src/llvm/canonical.cpp",
+    "src/llvm/passes.cpp",
+    "src/llvm/codegen.cpp",
+    "src/llvm/variables.cpp",
+];
 
 fn main() {
     let major = chosen_major();

@@ -17,6 +17,7 @@ mod edits;
 mod emulated;
 mod experiments;
 mod fallback;
+mod findings;
 mod generator;
 mod gpu_kit;
 mod host_line;

@@ -120,12 +120,20 @@ fn the_terminal_form_fits_a_screen() {
 fn the_page_works_in_a_browser() {
     let source = format!(
         "// </script><img src=x onerror=alert(1)> <!--\n{TWO_KERNELS}
-        template <class T> __global__ void generic(T *p) {{ *p = 2; }} template __global__ void generic<int>(int *);"
+        template <class T> __global__ void generic(T *p) {{ *p = 2; }} template __global__ void generic<int>(int *);
+        namespace a_portability_layer::implementation {{
+        template <class Policy, class Functor> __global__ void launch_from_local_memory(Functor *functor) {{ functor->value = 1; }}
+        struct RangePolicyOfTheDefaultSpace; struct Add {{ int value; }}; struct Scale {{ int value; }};
+        template __global__ void launch_from_local_memory<RangePolicyOfTheDefaultSpace, Add>(Add *);
+        template __global__ void launch_from_local_memory<RangePolicyOfTheDefaultSpace, Scale>(Scale *); }}"
     );
     let sandbox = Sandbox::with(&[("<b>k.cu", &source)]);
     sandbox.write("large.json", large_report(&sandbox, 5000).to_string());
     sandbox.sh("cudacc -gline-tables-only '<b>k.cu' -o k.o; hipcc -gline-tables-only '<b>k.cu' -o h.o
         gpulink k.o h.o -Wl,--allow-multiple-definition,--offlink-report=small.html -o app; offlink report large.json -o large.html
+        cudacc $FIXTURES/findings/spills.cu; offlink link spills.o --arch sm_80 -o finished; offlink report finished -o finished.html
+        for side in MENDED NEW; do hipcc -D$side $FIXTURES/findings/callee-spills.cu -o c.o; offlink link c.o --arch gfx90a -o $side; done
+        offlink diff MENDED NEW -o changes.html; offlink diff $FIXTURES/report/version-1.json large.json -o many.html
         NODE_PATH=$OFFLINK_TOOLS/node/node_modules node $ROOT/llvm-tests/browser.cjs $(command -v chromium)");
 }
 

@@ -1,6 +1,6 @@
 //! The kernels of compiled device code, as its target and its model together tell them.
 
-use crate::formats::figures::Figures;
+use crate::formats::figures::{CompiledFunction, Figures, FunctionFigures};
 use crate::formats::{Result, device_elf};
 use crate::model::openmp;
 use crate::symbols::{Kind, Summary, Symbol};
@@ -32,4 +32,15 @@ pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, Figures>> {
     }
     target::family_of_elf(bytes).add_figures(bytes, &mut kernels)?;
     Ok(kernels)
+}
+
+/// The functions of `bytes`, kernels too, by symbol.
+pub fn functions(bytes: &[u8]) -> Result<BTreeMap<String, CompiledFunction>> {
+    let function = |(name, content): (&str, device_elf::Content)| {
+        let figures = FunctionFigures { code_bytes: content.bytes.len().try_into().ok(), ..FunctionFigures::default() };
+        content.is_code.then(|| (name.to_owned(), CompiledFunction { figures, callees: Vec::new() }))
+    };
+    let mut functions = device_elf::contents(bytes)?.into_iter().filter_map(function).collect();
+    target::family_of_elf(bytes).describe_functions(bytes, &mut functions)?;
+    Ok(functions)
 }

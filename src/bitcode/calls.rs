@@ -1,9 +1,13 @@
-//! Who calls whom in an optimized slice, for reports.
+//! Who calls whom in a slice, and which variables take room, for reports.
 
-use crate::llvm::{Module, Opcode, Value};
+use crate::llvm::{Module, Opcode, Value, Variable};
 use crate::remark::Location;
+use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+/// A smaller variable on the stack is not worth a mention.
+const SMALLEST_ARRAY: u64 = 64;
 
 /// What is left of a function after optimization.
 #[derive(Serialize, Deserialize)]
@@ -13,6 +17,9 @@ pub struct Function {
     pub calls: Vec<Call>,
     /// It has an array of variable length, or calls `alloca`.
     pub grows_stack: bool,
+    /// The large variables of its frame.
+    pub arrays: Vec<Variable>,
+    pub is_pointed_at: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -29,11 +36,19 @@ pub fn functions(module: &Module) -> BTreeMap<String, Function> {
     defined.map(|function| (function.name(), describe(function))).collect()
 }
 
+/// By symbol. Ask before optimizing, which for some GPUs merges them.
+pub fn shared_variables(module: &Module) -> BTreeMap<String, Variable> {
+    let is_shared = |value: &Value| value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE;
+    module.symbols().into_iter().filter(is_shared).map(|variable| (variable.name(), variable.declaration())).collect()
+}
+
 fn describe(function: Value) -> Function {
-    let (mut calls, mut grows_stack) = (BTreeMap::new(), false);
+    let (mut calls, mut grows_stack, mut arrays) = (BTreeMap::new(), false, Vec::new());
     for instruction in function.instructions() {
-        grows_stack |=
-            instruction.opcode() == Some(Opcode::LLVMAlloca) && instruction.operands()[0].as_integer().is_none();
+        if instruction.opcode() == Some(Opcode::LLVMAlloca) {
+            grows_stack |= instruction.operands()[0].as_integer().is_none();
+            arrays.extend(Some(instruction.declaration()).filter(|variable| variable.bytes >= SMALLEST_ARRAY));
+        }
         let Some(callee) = instruction.callee().filter(|callee| !callee.is_inline_assembly()) else { continue };
         let callee = Some(callee.without_casts()).filter(|callee| callee.is_global()).map(Value::name);
         if callee.as_ref().is_none_or(|name| !name.starts_with("llvm.")) {
@@ -43,5 +58,6 @@ fn describe(function: Value) -> Function {
                 .count += 1;
         }
     }
-    Function { location: function.location(), calls: calls.into_values().collect(), grows_stack }
+    let (location, is_pointed_at) = (function.location(), function.has_address_taken());
+    Function { location, calls: calls.into_values().collect(), grows_stack, arrays, is_pointed_at }
 }

@@ -38,6 +38,7 @@ enum DiffFormat {
     Text,
     #[value(alias = "md")]
     Markdown,
+    Html,
 }
 
 #[derive(clap::Args)]
@@ -46,11 +47,11 @@ pub struct Diff {
     old: PathBuf,
     /// Another
     new: PathBuf,
-    /// Exit with status 1 on: registers, spills, stack, shared, code or occupancy, each with an optional
-    /// =N or =N% of loss to allow; findings (a new one); removed (a kernel); any
+    /// Exit with status 1 on: registers, spills, stack, shared, code, total-code or occupancy, each with an
+    /// optional =N or =N% of loss to allow; findings (a new one); removed (a kernel); any
     #[arg(long, value_delimiter = ',', value_name = "THRESHOLD")]
     fail_on: Vec<Threshold>,
-    /// The default is Markdown for an output named .md, else text
+    /// The default goes by the output's name: .md, .html, or else text
     #[arg(long, value_enum)]
     format: Option<DiffFormat>,
     /// The same as --format markdown
@@ -63,15 +64,24 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(&self) -> Result<()> {
-        let (old, new) = (Opened::read(&self.old)?.report, Opened::read(&self.new)?.report);
-        let diff = diff::Diff::between(&old, &new);
+        let (old, new) = (Opened::read(&self.old)?, Opened::read(&self.new)?);
+        let diff = diff::Diff::between(&old.report, &new.report);
         if let Some(figure) = diff.cannot_judge(&self.fail_on) {
             let (old, new) = (self.old.display(), self.new.display());
             return Err(Error::Usage(format!("--fail-on {figure}: no kernel has that figure in both {old} and {new}")));
         }
-        let by_default = self.markdown || self.output.extension().is_some_and(|extension| extension == "md");
-        let is_markdown = self.format.map_or(by_default, |format| format == DiffFormat::Markdown);
-        write_atomically(&self.output, if is_markdown { diff::markdown(&diff) } else { diff::text(&diff) }.as_bytes())?;
+        let by_default = match self.output.extension().and_then(|extension| extension.to_str()) {
+            _ if self.markdown => DiffFormat::Markdown,
+            Some("md") => DiffFormat::Markdown,
+            Some("html") => DiffFormat::Html,
+            _ => DiffFormat::Text,
+        };
+        let text = match self.format.unwrap_or(by_default) {
+            DiffFormat::Text => diff::text(&diff),
+            DiffFormat::Markdown => diff::markdown(&diff),
+            DiffFormat::Html => diff::page(&diff, [&old, &new]),
+        };
+        write_atomically(&self.output, text.as_bytes())?;
         match diff.past(&self.fail_on)[..] {
             [] => Ok(()),
             [only] => Err(Error::input(self.new.display(), format!("`{}` is past --fail-on", printable(only)))),

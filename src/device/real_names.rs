@@ -24,7 +24,17 @@ impl RealNames<'_> {
         if self.placeholders.is_empty() {
             return Ok(());
         }
-        let Compiled { objects, imports, warnings, remarks, functions, references, cut: _, sycl_images: _ } = compiled;
+        let Compiled {
+            objects,
+            imports,
+            warnings,
+            remarks,
+            functions,
+            references,
+            shared_variables,
+            cut: _,
+            sycl_images: _,
+        } = compiled;
         let symbols = references.iter_mut().flat_map(|references| &mut references.names);
         imports.iter_mut().chain(warnings).chain(symbols).for_each(|text| self.in_text(text));
         for Remark { function, arguments, location: _, kind: _, pass: _, name: _ } in remarks {
@@ -32,7 +42,8 @@ impl RealNames<'_> {
             arguments.iter_mut().for_each(|argument| self.in_text(&mut argument.value));
         }
         self.in_keys(functions);
-        for Function { calls, location: _, grows_stack: _ } in functions.values_mut() {
+        self.in_keys(shared_variables);
+        for Function { calls, location: _, grows_stack: _, arrays: _, is_pointed_at: _ } in functions.values_mut() {
             calls.iter_mut().flat_map(|Call { callee, .. }| callee).for_each(|callee| self.in_text(callee));
         }
         objects.iter_mut().try_for_each(|object| self.in_object(object))
@@ -74,7 +85,7 @@ impl RealNames<'_> {
         pointed_at.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
         self.in_keys(spills);
         self.in_keys(functions);
-        for Footprint { callees, is_kernel: _, own: _, preserved: _ } in functions.values_mut() {
+        for Footprint { callees, is_kernel: _, own: _, spill_bytes: _, preserved: _ } in functions.values_mut() {
             *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();
         }
         Ok(())

@@ -27,6 +27,23 @@ pub struct Figures {
     pub mode: Option<ExecutionMode>,
 }
 
+/// The same of one function, without those that it calls.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct FunctionFigures {
+    pub registers: Option<u32>,
+    pub spill_bytes: Option<u32>,
+    pub spill_load_bytes: Option<u32>,
+    pub frame_bytes: Option<u32>,
+    pub code_bytes: Option<u32>,
+}
+
+pub struct CompiledFunction {
+    pub figures: FunctionFigures,
+    /// Those that a linked image is seen to call by name.
+    pub callees: Vec<String>,
+}
+
 /// What a function keeps on its stack for want of registers.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Spills {

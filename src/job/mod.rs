@@ -119,6 +119,7 @@ pub struct Compiled {
     pub functions: BTreeMap<String, Function>,
     /// From before optimizing, since remarks are about functions that inlining may remove.
     pub references: Option<References>,
+    pub shared_variables: BTreeMap<String, llvm::Variable>,
     /// In place of `objects`: a SYCL image, and perhaps its twin with default constants.
     pub sycl_images: Vec<model::sycl::Image>,
 }

@@ -38,7 +38,7 @@ fn run_llvm(
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
     workshop.keep("preopt.bc", || module.to_bitcode())?;
-    let references = Some(References::of(&module));
+    let (references, shared_variables) = (Some(References::of(&module)), calls::shared_variables(&module));
 
     let guards_openmp = openmp::is_optimized_as_openmp(&module);
     if let Some(warp_size) = family.profile().shuffles_wait_for_warp.filter(|_| guards_openmp) {
@@ -63,7 +63,17 @@ fn run_llvm(
     }
     .map_err(failed)?;
     let (warnings, remarks) = (context.take_warnings(), context.take_remarks());
-    Ok(Compiled { objects, cut, imports, functions, references, warnings, remarks, ..Compiled::default() })
+    Ok(Compiled {
+        objects,
+        cut,
+        imports,
+        functions,
+        references,
+        shared_variables,
+        warnings,
+        remarks,
+        ..Compiled::default()
+    })
 }
 
 /// OpenMP's runtime comes last, when it is known what the rest needs of it.

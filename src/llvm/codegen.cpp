@@ -18,7 +18,7 @@ using namespace llvm;
 
 struct GeneratedFunction {
   const Function *function;
-  uint64_t frameBytes;
+  uint64_t frameBytes, spillBytes;
   bool frameVaries, callsIndirectly;
   const Text *registers;
   size_t registerCount;
@@ -47,6 +47,15 @@ std::optional<const GlobalObject *> calleeOf(const MachineInstr &call) {
       return operand.getGlobal()->getAliaseeObject();
   }
   return std::nullopt;
+}
+
+// A slot whose value found room in another register is dead, or on another stack.
+uint64_t spillBytes(const MachineFrameInfo &frame) {
+  uint64_t bytes = 0;
+  for (int slot = frame.getObjectIndexBegin(); slot < frame.getObjectIndexEnd(); ++slot)
+    if (!frame.isDeadObjectIndex(slot) && frame.isSpillSlotObjectIndex(slot) && frame.getStackID(slot) == 0)
+      bytes += frame.getObjectSize(slot);
+  return bytes;
 }
 
 // Tells the sink what the finished instructions of each function use.
@@ -93,9 +102,9 @@ public:
     // A later link may replace any other function.
     if (function.getFunction().isDefinitionExact())
       preserved = registerUsage(getAnalysis<RegisterUsagePass>()).getRegUsageInfo(function.getFunction());
-    GeneratedFunction out{&function.getFunction(), frame.getStackSize() + padding, frame.hasVarSizedObjects(),
-                          callsIndirectly, registers.data(), registers.size(), callees.data(), callees.size(),
-                          preserved.data(), preserved.size()};
+    GeneratedFunction out{&function.getFunction(), frame.getStackSize() + padding, spillBytes(frame),
+                          frame.hasVarSizedObjects(), callsIndirectly, registers.data(), registers.size(),
+                          callees.data(), callees.size(), preserved.data(), preserved.size()};
     OfflinkReceiveFunction(sink, &out);
     return false;
   }

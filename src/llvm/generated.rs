@@ -10,6 +10,8 @@ pub type RegisterMask = Vec<u32>;
 pub struct GeneratedFunction {
     pub identity: usize,
     pub frame_bytes: u64,
+    /// The part of the frame that holds registers: its own, or its caller's.
+    pub spill_bytes: u64,
     /// It has an array of variable length, or calls `alloca`.
     pub frame_varies: bool,
     pub calls_indirectly: bool,
@@ -30,6 +32,7 @@ unsafe extern "C" fn OfflinkReceiveFunction(sink: *mut c_void, function: &shim::
         (*sink.cast::<Vec<GeneratedFunction>>()).push(GeneratedFunction {
             identity: function.function.addr(),
             frame_bytes: function.frame_bytes,
+            spill_bytes: function.spill_bytes,
             frame_varies: function.frame_varies,
             calls_indirectly: function.calls_indirectly,
             registers: registers.iter().map(|name| name.to_text()).collect(),

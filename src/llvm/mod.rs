@@ -26,6 +26,7 @@ mod symbol_mut;
 mod types;
 mod users;
 mod value;
+mod variables;
 
 use inkwell::llvm_sys as sys;
 
@@ -50,6 +51,7 @@ pub use sys::{LLVMCallConv as CallingConvention, LLVMOpcode as Opcode};
 pub use types::{Shape, Type, Types};
 pub use users::References;
 pub use value::Value;
+pub use variables::Variable;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -99,6 +99,7 @@ pub struct Diagnostic<'a> {
 pub struct GeneratedFunction<'a> {
     pub function: LLVMValueRef,
     pub frame_bytes: u64,
+    pub spill_bytes: u64,
     pub frame_varies: bool,
     pub calls_indirectly: bool,
     pub registers: *const Text<'a>,
@@ -107,6 +108,16 @@ pub struct GeneratedFunction<'a> {
     pub callee_count: usize,
     pub preserved: *const u32,
     pub preserved_words: usize,
+}
+
+#[repr(C)]
+pub struct Declaration<'a> {
+    pub bytes: u64,
+    pub name: Text<'a>,
+    pub file: Text<'a>,
+    pub directory: Text<'a>,
+    pub line: u32,
+    pub column: u32,
 }
 
 #[repr(C)]
@@ -123,6 +134,7 @@ unsafe extern "C" {
     pub fn OfflinkParseOptions(count: c_int, words: *const *const c_char, message: *mut c_void) -> bool;
     pub fn OfflinkHasOption(name: &Text) -> bool;
     pub fn OfflinkIsOptionOfTools(name: &Text) -> bool;
+    pub fn OfflinkDeclarationOf(variable: LLVMValueRef, out: &mut Declaration);
     pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
     pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
     pub fn OfflinkMaterialize(module: LLVMModuleRef, metadata_only: bool, message: *mut c_void) -> bool;

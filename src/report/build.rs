@@ -1,12 +1,13 @@
 //! Makes the report of one target from its image, and from what its link saw.
 
 use super::findings;
+use super::functions::{self, CallGraph};
 use super::model::{Argument, Call, Kernel, Place, Remark, Slice, TargetReport};
 use crate::catalog::Image;
 use crate::device::{Linked, select_remarks};
 use crate::error::{Error, Result};
-use crate::formats::device_elf;
 use crate::formats::figures::Figures;
+use crate::formats::{FormatError, device_elf};
 use crate::job::Compiled;
 use crate::machine_code;
 use crate::model::openmp::Region;
@@ -16,15 +17,20 @@ use crate::target::{Target, occupancy};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub fn of_image(image: &Image) -> Result<TargetReport> {
-    let figures = machine_code::figures(&image.bytes).map_err(|cause| Error::input(&image.file, cause))?;
-    Ok(finish(&image.target, figures.into_iter().map(|(symbol, figures)| kernel(symbol, figures))))
+    let read = || Ok((machine_code::figures(&image.bytes)?, CallGraph::of_image(&image.bytes)?));
+    let (figures, graph) = read().map_err(|cause: FormatError| Error::input(&image.file, cause))?;
+    let mut kernels: Vec<Kernel> = figures.into_iter().map(|(symbol, figures)| kernel(symbol, figures)).collect();
+    // The calls of a CPU's image are not read, so its sums would be too low.
+    kernels.iter_mut().filter(|_| image.target.is_gpu()).for_each(|kernel| graph.add_to(kernel));
+    Ok(finish(&image.target, kernels.into_iter()))
 }
 
 pub fn of_link(linked: &Linked) -> Result<TargetReport> {
     let Linked { plan, compiled, seconds, output } = linked;
     let target = &plan.link.target;
     let figures = device_elf::is_elf(output).then(|| machine_code::figures(output)).transpose();
-    let figures = figures.map_err(|cause| Error::compile(format!("the report for {target}"), cause))?;
+    let unreadable = |cause| Error::compile(format!("the report for {target}"), cause);
+    let figures = figures.map_err(unreadable)?;
     let mut kernels: BTreeMap<String, Kernel> =
         figures.into_iter().flatten().map(|(symbol, figures)| (symbol.clone(), kernel(symbol, figures))).collect();
     let asked = select_remarks(compiled, &plan.link.options.remarks);
@@ -32,6 +38,7 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
 
     for (number, (slice, compiled)) in plan.slices.iter().zip(compiled).enumerate() {
         let mut remarks = remarks_by_kernel(compiled, &slice.kernels);
+        let graph = CallGraph::of_slice(compiled, &slice.kernels).map_err(unreadable)?;
         for symbol in &slice.kernels {
             let kernel = kernels.entry(symbol.clone()).or_insert_with(|| kernel(symbol.clone(), Figures::default()));
             let source = plan.program.definition(symbol).map(|id| &plan.program.units[id.unit].summary.source);
@@ -47,6 +54,8 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
             kernel.remarks = Some(shown.collect());
             let (seconds, tied_by) = ((seconds[number] * 1000.0).round() / 1000.0, slice.ties.get(symbol).cloned());
             kernel.slice = Some(Slice { number, kernels: slice.kernels.len(), seconds, tied_by });
+            graph.add_to(kernel);
+            add_shared_variables(kernel, compiled);
         }
     }
     Ok(finish(target, kernels.into_values()))
@@ -60,6 +69,7 @@ fn kernel(symbol: String, figures: Figures) -> Kernel {
 fn finish(target: &Target, kernels: impl Iterator<Item = Kernel>) -> TargetReport {
     let mut kernels: Vec<_> =
         kernels.map(|kernel| Kernel { occupancy: occupancy::of(target, &kernel.figures), ..kernel }).collect();
+    super::declarations::name_arrays(&mut kernels);
     kernels.sort_by(|a, b| (&a.place, &a.name).cmp(&(&b.place, &b.name)));
     TargetReport {
         triple: target.triple.clone(),
@@ -127,7 +137,18 @@ fn add_code(kernel: &mut Kernel, compiled: &Compiled) {
     }
 }
 
-fn place(location: Option<&Location>) -> Place {
+/// Those that it reached before optimizing, unless it has too little shared memory to hold them now.
+fn add_shared_variables(kernel: &mut Kernel, compiled: &Compiled) {
+    let (Some(references), Some(room @ 1..)) = (&compiled.references, kernel.figures.shared_bytes) else { return };
+    let is_reached = references.closure(references.names.iter().position(|name| *name == kernel.symbol));
+    let reached = references.names.iter().zip(is_reached).filter_map(|(name, is_reached)| is_reached.then_some(name));
+    let variables =
+        reached.filter_map(|name| Some(functions::variable(compiled.shared_variables.get(name)?, Some(name))));
+    kernel.shared_variables = variables.filter(|variable| (1..=room).contains(&variable.bytes)).collect();
+    kernel.shared_variables.sort_by_key(|variable| std::cmp::Reverse(variable.bytes));
+}
+
+pub fn place(location: Option<&Location>) -> Place {
     location.map_or_else(Place::default, |at| Place {
         file: Some(at.file.clone()),
         line: Some(at.line).filter(|&line| line > 0),

@@ -1,23 +1,26 @@
 //! The report as one page. The table's data is plain JSON; all else is compressed until a kernel is opened.
 
 use super::listings::Listings;
-use super::model::{Kernel, Place, Report, TargetReport};
+use super::model::{Function, Kernel, Place, Report, TargetReport};
+use super::{labels, unknowns};
 use crate::error::Result;
 use crate::formats::figures::Figures;
 use crate::model::readable;
+use crate::names;
 use crate::session::Workers;
 use crate::target::occupancy;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const KERNELS_PER_CHUNK: usize = 16;
-const LARGEST_SOURCE: u64 = 4 << 20;
 const MOST_REGISTERS: u32 = 256;
 
 pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result<String> {
-    let mut targets = Vec::new();
+    let names: Vec<&str> =
+        report.targets.iter().flat_map(|target| &target.kernels).map(|kernel| &*kernel.name).collect();
+    let (mut targets, mut labels) = (Vec::new(), labels::of(&names).into_iter());
     for (at, target) in report.targets.iter().enumerate() {
         let chunks: Vec<&[Kernel]> = target.kernels.chunks(KERNELS_PER_CHUNK).collect();
         let listings = listings.get(at).map_or(&[][..], Vec::as_slice);
@@ -28,40 +31,66 @@ pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result
         });
         targets.push(json!({
             "name": target.target().to_string(),
-            "kernels": target.kernels.iter().map(table_row).collect::<Vec<_>>(),
+            "kernels": target.kernels.iter().zip(&mut labels).map(table_row).collect::<Vec<_>>(),
             "findings": findings.collect::<Vec<_>>(),
+            "unknowns": unknowns::of(target),
             "curve": occupancy_curve(target),
             "chunks": workers.map(&chunks, |kernels| Ok(details(kernels, listings)))?,
         }));
     }
     let data = json!({"targets": targets, "kernelsPerChunk": KERNELS_PER_CHUNK, "sources": sources(report)});
-    // With no `<` left, nothing from the input can end the element that holds it.
-    let data = data.to_string().replace('<', "\\u003c");
-    let parts = [
-        ("/*style*/", include_str!("viewer/style.css")),
-        ("/*script*/", include_str!("viewer/script.js")),
-        ("/*data*/", &data),
+    let scripts = [
+        include_str!("viewer/common.js"),
+        include_str!("viewer/data.js"),
+        include_str!("viewer/view.js"),
+        include_str!("viewer/table.js"),
+        include_str!("viewer/overview.js"),
+        include_str!("viewer/detail.js"),
+        include_str!("viewer/report.js"),
     ];
-    Ok(parts
-        .iter()
-        .fold(include_str!("viewer/page.html").to_owned(), |page, (mark, part)| page.replacen(mark, part, 1)))
+    Ok(assemble(include_str!("viewer/page.html"), &scripts, &data))
 }
 
-fn table_row(kernel: &Kernel) -> Value {
-    let Kernel { symbol, name, place, figures, occupancy, slice, .. } = kernel;
-    json!({"symbol": symbol, "name": name, "place": place, "figures": figures, "occupancy": occupancy, "slice": slice})
+/// `scripts` are modules, each after those that it imports. They become one, so each import must be one line.
+pub fn assemble(frame: &str, scripts: &[&str], data: &Value) -> String {
+    let lines = scripts.iter().flat_map(|script| script.split_inclusive('\n'));
+    let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
+    // With no `<` left, nothing from the input can end the element that holds it.
+    let data = data.to_string().replace('<', "\\u003c");
+    let parts = [("/*style*/", include_str!("viewer/style.css")), ("/*script*/", &script), ("/*data*/", &data)];
+    parts.iter().fold(frame.to_owned(), |page, (mark, part)| page.replacen(mark, part, 1))
+}
+
+fn table_row((kernel, label): (&Kernel, String)) -> Value {
+    let Kernel { symbol, name, place, occupancy, slice, .. } = kernel;
+    let mut figures = json!(kernel.figures);
+    let totals = [("total_spill_bytes", kernel.total_spill_bytes), ("total_code_bytes", kernel.total_code_bytes)];
+    totals.into_iter().filter(|(_, total)| total.is_some()).for_each(|(name, total)| figures[name] = json!(total));
+    json!({"symbol": symbol, "name": name, "label": label, "place": place, "figures": figures, "occupancy": occupancy, "slice": slice})
 }
 
 fn details(kernels: &[Kernel], listings: &[HashMap<String, String>]) -> String {
     let detail = |kernel: &Kernel| {
         let functions = listings.get(kernel.slice.as_ref().map_or(0, |slice| slice.number));
-        let callees: BTreeSet<&String> =
-            kernel.calls.iter().flatten().filter_map(|call| call.callee.as_ref()).collect();
+        let called = kernel.calls.iter().flatten().filter_map(|call| call.callee.as_ref());
+        let named = kernel.callees().iter().filter(|callee| !callee.through_pointer).map(|callee| &callee.symbol);
+        let callees: BTreeSet<&String> = called.chain(named).collect();
+        let function = |function: &Function| {
+            let mut shown = json!(function);
+            shown["name"] = readable(names::as_it_was(&function.symbol)).into();
+            shown
+        };
         let code = [&kernel.symbol]
             .into_iter()
             .chain(callees)
             .filter_map(|symbol| Some((readable(symbol), functions?.get(symbol)?)));
-        json!({"calls": kernel.calls, "remarks": kernel.remarks, "code": code.collect::<Vec<_>>()})
+        json!({
+            "calls": kernel.calls,
+            "functions": kernel.functions.iter().map(function).collect::<Vec<_>>(),
+            "registersSetBy": kernel.registers_set_by,
+            "remarks": kernel.remarks,
+            "code": code.collect::<Vec<_>>(),
+        })
     };
     pack(Value::from_iter(kernels.iter().map(detail)).to_string().as_bytes())
 }
@@ -83,18 +112,14 @@ fn sources(report: &Report) -> BTreeMap<String, String> {
     let kernels = report.targets.iter().flat_map(|target| &target.kernels);
     let places =
         kernels.flat_map(|kernel| kernel.remarks.iter().flatten().map(|remark| &remark.place).chain([&kernel.place]));
-    let file_of = |Place { directory, file, .. }: &Place| {
-        let (directory, file) = (directory.as_deref().unwrap_or_default(), file.as_deref()?);
-        Some((format!("{directory}\n{file}"), Path::new(directory).join(file)))
+    let file_of = |place @ Place { directory, file, .. }: &Place| {
+        Some((format!("{}\n{}", directory.as_deref().unwrap_or_default(), file.as_deref()?), place.path()?))
     };
-    let read = |(key, path): (String, PathBuf)| {
-        path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SOURCE)?;
-        Some((key, pack(&std::fs::read(path).ok()?)))
-    };
+    let read = |(key, path): (String, PathBuf)| Some((key, pack(&super::sources::read(&path)?)));
     places.filter_map(file_of).collect::<BTreeMap<_, _>>().into_iter().filter_map(read).collect()
 }
 
-fn pack(bytes: &[u8]) -> String {
+pub fn pack(bytes: &[u8]) -> String {
     let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
     let packed = encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a vector has room");
     data_encoding::BASE64.encode(&packed)

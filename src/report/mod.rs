@@ -1,15 +1,20 @@
 //! The kernel report: made from a link or a finished program, saved, shown and compared.
 
 mod build;
+mod declarations;
 pub mod diff;
 mod file_name;
 mod findings;
+mod functions;
 #[cfg(test)]
 mod fuzz;
 mod html;
+mod labels;
 mod listings;
 mod model;
+mod sources;
 mod text;
+mod unknowns;
 
 pub use model::Report;
 
@@ -58,10 +63,14 @@ impl Opened {
         Ok(Self { report: Report::new(images.iter().map(build::of_image).collect::<Result<_>>()?), images })
     }
 
+    /// For each target, the code of its functions. A saved report has none.
+    fn listings(&self) -> Vec<Listings> {
+        self.images.iter().map(listings::of_image).collect()
+    }
+
     pub fn write(&self, file: &ReportFile) -> Result<()> {
         let session = Session::new(SessionOptions { no_cache: true, ..SessionOptions::default() });
-        let listings = || self.images.iter().map(|image| Ok(listings::of_image(image))).collect();
-        write(&session, &self.report, file, listings)
+        write(&session, &self.report, file, || Ok(self.listings()))
     }
 }
 

@@ -1,12 +1,12 @@
 //! The saved report. Users keep these files: add fields, and never change or remove one.
 
-use crate::formats::figures::Figures;
+use crate::formats::figures::{Figures, FunctionFigures};
 use crate::remark::RemarkKind;
 use crate::target::Target;
 use crate::target::occupancy::Occupancy;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const VERSION: u64 = 1;
 /// A report of 5,000 kernels takes some 10 MiB.
@@ -39,7 +39,17 @@ pub struct Kernel {
     #[serde(flatten)]
     pub figures: Figures,
     pub occupancy: Option<Occupancy>,
-    /// Known only to the link, like all that follows.
+    /// With all the functions that it reaches.
+    pub total_code_bytes: Option<u32>,
+    pub total_spill_bytes: Option<u32>,
+    /// The callee that needs more registers than the kernel itself, and than any other.
+    pub registers_set_by: Option<String>,
+    /// Itself first, and a caller before its callees.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<Function>,
+    /// Largest first. Known only to the link, like all that follows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared_variables: Vec<Variable>,
     pub calls: Option<Vec<Call>>,
     /// The functions among itself and its callees whose stack frame has no fixed size.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -55,6 +65,32 @@ pub struct Place {
     pub line: Option<u32>,
     pub column: Option<u32>,
     pub directory: Option<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Function {
+    pub symbol: String,
+    /// On a shortest way from the kernel.
+    pub caller: Option<String>,
+    /// Its address is taken, and that caller calls through a pointer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub through_pointer: bool,
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(flatten)]
+    pub figures: FunctionFigures,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arrays: Vec<Variable>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: Option<String>,
+    pub bytes: u32,
+    #[serde(flatten)]
+    pub place: Place,
 }
 
 #[skip_serializing_none]
@@ -107,8 +143,11 @@ pub struct Slice {
 pub enum FindingKind {
     Spills,
     UnboundedStack,
+    StackArray,
+    StackUse,
     GlobalizedVariable,
     GenericMode,
+    SharedMemory,
     IndirectCall,
     OccupancyStep,
     SlowSlice,
@@ -119,6 +158,9 @@ impl FindingKind {
         match self {
             Self::Spills => "Register spills",
             Self::UnboundedStack => "Unbounded stack",
+            Self::StackArray => "Large array on the stack",
+            Self::StackUse => "Spills or arrays on the stack",
+            Self::SharedMemory => "Shared memory limits occupancy",
             Self::GlobalizedVariable => "Globalized variable",
             Self::GenericMode => "Generic mode",
             Self::IndirectCall => "Indirect call",
@@ -131,8 +173,11 @@ impl FindingKind {
 #[derive(Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
-    /// Their symbols.
+    /// Their symbols, the worst first.
     pub kernels: Vec<String>,
+    /// The calls from that one to the function that is the cause, if that is another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chain: Vec<String>,
     pub cost: String,
     pub origin: String,
     pub advice: String,
@@ -186,7 +231,22 @@ impl TargetReport {
     }
 }
 
+impl Kernel {
+    /// With its callees', where those are known.
+    pub fn all_spill_bytes(&self) -> Option<u32> {
+        self.total_spill_bytes.or(self.figures.spill_bytes)
+    }
+
+    pub fn callees(&self) -> &[Function] {
+        self.functions.get(1..).unwrap_or_default()
+    }
+}
+
 impl Place {
+    pub fn path(&self) -> Option<PathBuf> {
+        Some(Path::new(self.directory.as_deref().unwrap_or_default()).join(self.file.as_ref()?))
+    }
+
     /// `file:line`, as far as they are known.
     pub fn describe(&self) -> Option<String> {
         let file = self.file.as_ref()?;

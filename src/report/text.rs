@@ -1,11 +1,12 @@
 //! The report as text: one screen of it, or all.
 
-use super::model::{Finding, Kernel, Report, TargetReport};
+use super::model::{Finding, Function, Kernel, Report, TargetReport};
+use super::{labels, unknowns};
 use crate::model::readable;
-use crate::names::{brief, printable};
+use crate::names::printable;
 use console::truncate_str;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const SCREEN_WIDTH: usize = 120;
 const SCREEN_HEIGHT: usize = 40;
@@ -31,8 +32,23 @@ fn headline(target: &TargetReport) -> String {
     format!("{}: {kernels}, {findings}{}", target.target(), spread.unwrap_or_default())
 }
 
-fn finding_lines(target: &TargetReport, finding: &Finding) -> [String; 4] {
-    let first = finding.kernels.first().map(|symbol| brief(&readable(symbol))).unwrap_or_default();
+/// The label of each kernel, by its symbol.
+type Labels<'r> = HashMap<&'r str, String>;
+
+fn labels_of(report: &Report) -> Labels<'_> {
+    let kernels = || report.targets.iter().flat_map(|target| &target.kernels);
+    let names: Vec<&str> = kernels().map(|kernel| kernel.name.as_str()).collect();
+    kernels().map(|kernel| kernel.symbol.as_str()).zip(labels::of(&names)).collect()
+}
+
+fn unknown_lines<'r>(targets: impl IntoIterator<Item = &'r TargetReport>) -> impl Iterator<Item = String> {
+    let all: BTreeSet<&str> = targets.into_iter().flat_map(unknowns::of).collect();
+    all.into_iter().map(|what| format!("not known: {what}"))
+}
+
+fn finding_lines(target: &TargetReport, finding: &Finding, labels: &Labels) -> [String; 4] {
+    let label = |symbol: &String| labels.get(symbol.as_str()).cloned().unwrap_or_else(|| readable(symbol));
+    let first = finding.kernels.first().map(label).unwrap_or_default();
     let more = finding.kernels.len().saturating_sub(1);
     let more = if more > 0 { format!(" and {more} more") } else { String::new() };
     [
@@ -66,10 +82,10 @@ fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
     row([
         if target.target().is_generic() { "cpu" } else { &target.arch },
         &cell(figures.registers),
-        &cell(figures.spill_bytes),
+        &cell(kernel.all_spill_bytes()),
         &stack,
         &cell(figures.shared_bytes),
-        &cell(figures.code_bytes),
+        &cell(kernel.total_code_bytes.or(figures.code_bytes)),
         &occupancy,
         figures.mode.map_or("-", |mode| mode.name()),
         &format!("{name}{place}"),
@@ -101,18 +117,24 @@ pub fn summary(report: &Report) -> String {
         1..=MOST_TARGETS => {}
         all => lines.push(format!("and {} more", count(all - MOST_TARGETS, "target"))),
     }
-    let findings = worst_findings(report);
+    let shown_before = lines.len();
+    lines.extend(unknown_lines(&report.targets));
+    let (mut findings, labels) = (worst_findings(report), labels_of(report));
+    // Each finding takes four lines of the screen.
+    findings.truncate(MOST_FINDINGS - (lines.len() - shown_before).div_ceil(4));
     lines.extend(findings.first().map(|_| String::new()));
-    lines.extend(findings.iter().flat_map(|(target, finding)| finding_lines(target, finding)));
+    lines.extend(findings.iter().flat_map(|(target, finding)| finding_lines(target, finding, &labels)));
     lines.extend([String::new(), header()]);
 
     let mut kernels: Vec<_> =
         report.targets.iter().flat_map(|target| target.kernels.iter().map(move |kernel| (target, kernel))).collect();
-    kernels.sort_by_key(|(_, Kernel { figures, .. })| {
-        Reverse((figures.spill_bytes.unwrap_or(0), figures.registers, figures.code_bytes))
+    kernels.sort_by_key(|(_, kernel)| {
+        Reverse((kernel.all_spill_bytes().unwrap_or(0), kernel.figures.registers, kernel.figures.code_bytes))
     });
     let room = SCREEN_HEIGHT - lines.len() - 1;
-    lines.extend(kernels.iter().take(room).map(|(target, kernel)| kernel_row(target, kernel, &brief(&kernel.name))));
+    lines.extend(
+        kernels.iter().take(room).map(|(target, kernel)| kernel_row(target, kernel, &labels[kernel.symbol.as_str()])),
+    );
     let hidden_findings = report.targets.iter().map(|target| target.findings.len()).sum::<usize>() - findings.len();
     if kernels.len() > room || hidden_findings > 0 {
         let (kernels, findings) =
@@ -125,10 +147,10 @@ pub fn summary(report: &Report) -> String {
 }
 
 pub fn whole(report: &Report) -> String {
-    let mut lines = Vec::new();
+    let (mut lines, labels) = (Vec::new(), labels_of(report));
     for target in &report.targets {
-        lines.extend([headline(target), String::new()]);
-        lines.extend(target.findings.iter().flat_map(|finding| finding_lines(target, finding)));
+        lines.extend([headline(target)].into_iter().chain(unknown_lines([target])).chain([String::new()]));
+        lines.extend(target.findings.iter().flat_map(|finding| finding_lines(target, finding, &labels)));
         lines.extend(target.findings.first().map(|_| String::new()));
         lines.push(header());
         for kernel in &target.kernels {
@@ -150,6 +172,8 @@ fn details(kernel: &Kernel) -> impl Iterator<Item = String> {
         *callees.entry(call.name.as_deref().unwrap_or("through a pointer")).or_default() += u64::from(call.count);
     }
     let calls = callees.into_iter().map(|(name, times)| format!("calls {name} ({})", count(times as usize, "place")));
+    let functions =
+        kernel.functions.iter().filter(|_| kernel.functions.len() > 1).map(|function| function_line(kernel, function));
     let remarks = kernel.remarks.iter().flatten().map(|remark| {
         format!(
             "{}: {} [{}]",
@@ -158,5 +182,17 @@ fn details(kernel: &Kernel) -> impl Iterator<Item = String> {
             remark.pass
         )
     });
-    slice.chain(calls).chain(remarks)
+    slice.chain(calls).chain(functions).chain(remarks)
+}
+
+fn function_line(kernel: &Kernel, Function { symbol, figures, .. }: &Function) -> String {
+    let known = [
+        ("registers", figures.registers),
+        ("spills", figures.spill_bytes),
+        ("frame", figures.frame_bytes),
+        ("code", figures.code_bytes),
+    ];
+    let known = known.into_iter().filter_map(|(name, figure)| Some(format!("{name} {}", figure?)));
+    let role = (kernel.registers_set_by.as_ref() == Some(symbol)).then(|| "sets the kernel's registers".to_owned());
+    format!("in {}: {}", readable(symbol), known.chain(role).collect::<Vec<_>>().join(", "))
 }

@@ -39,6 +39,7 @@ pub struct Footprint {
     pub is_kernel: bool,
     /// Without its callees.
     pub own: Needs,
+    pub spill_bytes: u64,
     pub callees: BTreeSet<String>,
     /// Empty unless later pieces call it.
     pub preserved: RegisterMask,
@@ -102,7 +103,10 @@ mod tests {
             let own =
                 Needs { vector_registers, stack_bytes, calls_indirectly: callees.contains(&"*"), ..Needs::default() };
             let callees = callees.iter().filter(|&&callee| callee != "*").map(ToString::to_string).collect();
-            (name.to_owned(), Footprint { is_kernel: name.starts_with('k'), own, callees, preserved: Vec::new() })
+            (
+                name.to_owned(),
+                Footprint { is_kernel: name.starts_with('k'), own, spill_bytes: 0, callees, preserved: Vec::new() },
+            )
         };
         let pointed_at = pointed_at.iter().map(ToString::to_string).collect();
         Footprints { functions: functions.iter().map(footprint).collect(), pointed_at }

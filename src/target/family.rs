@@ -9,7 +9,7 @@ use super::occupancy::Occupancy;
 use super::{AssemblerSettings, BadTarget, Crossings, PieceRules, Profile, Target, Toolchain, TripleParts};
 use crate::error::{Error, Result};
 use crate::formats::device_elf::{self, LinkSymbol, Marks};
-use crate::formats::figures::Figures;
+use crate::formats::figures::{CompiledFunction, Figures};
 use crate::formats::{self, FormatError};
 use crate::llvm::{self, FileType, Machine, Module, Rewriter};
 use crate::options::DeviceOptions;
@@ -230,6 +230,15 @@ pub trait Family: Sync {
 
     /// Fills in what `image` says of its `kernels`.
     fn add_figures(&self, _image: &[u8], _kernels: &mut BTreeMap<String, Figures>) -> formats::Result<()> {
+        Ok(())
+    }
+
+    /// Fills in what `code`, an object or an image, says of each of its `functions`.
+    fn describe_functions(
+        &self,
+        _code: &[u8],
+        _functions: &mut BTreeMap<String, CompiledFunction>,
+    ) -> formats::Result<()> {
         Ok(())
     }
 

@@ -1,13 +1,16 @@
 //! What changed between two reports. Timings and slices do not count.
 
+mod callees;
+mod html;
 mod pairing;
 mod render;
 mod threshold;
 
+pub use html::page;
 pub use render::{markdown, text};
 pub use threshold::Threshold;
 
-use super::model::{FindingKind, Kernel, Remark, Report, TargetReport};
+use super::model::{Finding, FindingKind, Kernel, Remark, Report, TargetReport};
 use crate::model::stable;
 use clap::ValueEnum;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -19,6 +22,7 @@ pub enum Metric {
     Registers,
     Stack,
     Shared,
+    TotalCode,
     #[value(alias = "code-size")]
     Code,
 }
@@ -31,14 +35,26 @@ impl Metric {
             Self::Stack if figures.stack_unbounded == Some(true) => Some(f64::INFINITY),
             Self::Stack => figures.stack_bytes.map(f64::from),
             Self::Spills => figures.spill_bytes.map(f64::from),
+            Self::TotalCode => kernel.total_code_bytes.map(f64::from),
             Self::Registers => figures.registers.map(f64::from),
             Self::Shared => figures.shared_bytes.map(f64::from),
             Self::Code => figures.code_bytes.map(f64::from),
         }
     }
 
+    /// `None` unless both sides have it. A finished program shows fewer calls than its link, so their sums differ.
+    fn between(self, old: &Kernel, new: &Kernel) -> Option<Move> {
+        let see_alike = old.calls.is_some() == new.calls.is_some();
+        let (old, new) = match (self, old.total_spill_bytes.zip(new.total_spill_bytes)) {
+            (Self::TotalCode, _) if !see_alike => return None,
+            (Self::Spills, Some((old, new))) if see_alike => (old.into(), new.into()),
+            _ => (self.of(old)?, self.of(new)?),
+        };
+        Some(Move { metric: self, old, new })
+    }
+
     fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+        self.to_possible_value().expect("each has a name").get_name().to_owned()
     }
 }
 
@@ -60,7 +76,7 @@ impl Move {
 enum Verdict {
     Worse,
     Better,
-    /// Only its remarks or its mode differ.
+    /// Only its remarks, its mode or its callees differ.
     Changed,
     Removed,
     Added,
@@ -69,9 +85,13 @@ enum Verdict {
 /// What became of one kernel.
 struct Change<'r> {
     target: String,
+    /// The new one, if there is one.
     kernel: &'r Kernel,
+    /// The old one and the new one.
+    sides: pairing::Pair<'r>,
     verdict: Verdict,
     moves: Vec<Move>,
+    callees: Vec<callees::Change>,
     mode: Option<(&'static str, &'static str)>,
     /// What came, and what went.
     findings: [Vec<FindingKind>; 2],
@@ -87,8 +107,8 @@ pub struct Diff<'r> {
     compared: Option<BTreeSet<Metric>>,
 }
 
-/// A kernel with the kinds of its findings.
-type Side<'r> = (&'r Kernel, BTreeSet<FindingKind>);
+/// A kernel with its findings.
+type Side<'r> = (&'r Kernel, Vec<&'r Finding>);
 
 impl<'r> Diff<'r> {
     pub fn between(old: &'r Report, new: &'r Report) -> Self {
@@ -105,7 +125,7 @@ impl<'r> Diff<'r> {
             let [old, new] = sides.map(|targets| targets.iter().flat_map(|target| &target.kernels).collect::<Vec<_>>());
             for pair in pairing::pair(&old, &new) {
                 if let [Some(old), Some(new)] = pair {
-                    let is_known = |metric: &&Metric| metric.of(old).and(metric.of(new)).is_some();
+                    let is_known = |metric: &&Metric| metric.between(old, new).is_some();
                     diff.compared.get_or_insert_default().extend(Metric::value_variants().iter().filter(is_known));
                 }
                 let side = |at: usize| {
@@ -126,14 +146,25 @@ impl<'r> Diff<'r> {
     }
 }
 
-fn findings_by_kernel<'r>(targets: &[&'r TargetReport]) -> HashMap<&'r str, BTreeSet<FindingKind>> {
-    let mut kinds: HashMap<&str, BTreeSet<_>> = HashMap::new();
+fn findings_by_kernel<'r>(targets: &[&'r TargetReport]) -> HashMap<&'r str, Vec<&'r Finding>> {
+    let mut findings: HashMap<&str, Vec<_>> = HashMap::new();
     for finding in targets.iter().flat_map(|target| &target.findings) {
         for symbol in &finding.kernels {
-            kinds.entry(symbol).or_default().insert(finding.kind);
+            findings.entry(symbol).or_default().push(finding);
         }
     }
-    kinds
+    findings
+}
+
+/// A report from before calls were followed has no functions. What it did not look for is neither new nor gone.
+fn kinds((kernel, findings): &Side, other: &Kernel) -> BTreeSet<FindingKind> {
+    let was_looked_for = |kind: &FindingKind| match kind {
+        _ if !other.functions.is_empty() => true,
+        FindingKind::Spills => kernel.figures.spill_bytes != Some(0),
+        FindingKind::StackArray | FindingKind::StackUse | FindingKind::SharedMemory => false,
+        _ => true,
+    };
+    findings.iter().map(|finding| finding.kind).filter(was_looked_for).collect()
 }
 
 fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Option<Change<'r>> {
@@ -142,20 +173,21 @@ fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Op
     let mut change = Change {
         target: target.to_owned(),
         kernel,
+        sides: [&old, &new].map(|side| side.as_ref().map(|&(kernel, _)| kernel)),
         verdict,
         moves: Vec::new(),
+        callees: Vec::new(),
         mode: None,
         findings: Default::default(),
         remarks: Default::default(),
     };
-    let Some((new, new_findings)) = new else { return Some(change) };
-    let Some((old, old_findings)) = old else {
-        change.findings[0].extend(new_findings);
+    let Some(new) = new else { return Some(change) };
+    let Some(old) = old else {
+        change.findings[0].extend(new.1.iter().map(|finding| finding.kind).collect::<BTreeSet<_>>());
         return Some(change);
     };
-    let moves = Metric::value_variants()
-        .iter()
-        .filter_map(|&metric| Some(Move { metric, old: metric.of(old)?, new: metric.of(new)? }));
+    let (old_findings, new_findings, old, new) = (kinds(&old, new.0), kinds(&new, old.0), old.0, new.0);
+    let moves = Metric::value_variants().iter().filter_map(|metric| metric.between(old, new));
     change.moves = moves.filter(|moved| moved.old != moved.new).collect();
     change.mode = old
         .figures
@@ -167,14 +199,20 @@ fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Op
     if old.remarks.is_some() == new.remarks.is_some() {
         change.findings = [&new_findings - &old_findings, &old_findings - &new_findings].map(Vec::from_iter);
         change.remarks = [remarks_only_in(new, old), remarks_only_in(old, new)];
+        change.callees = callees::changes(old, new);
     }
     // The weightiest figure that moved decides.
     change.verdict = match (change.moves.first(), &change.findings) {
-        (Some(moved), _) if moved.loss() > 0.0 && moved.metric != Metric::Code => Verdict::Worse,
+        (Some(moved), _) if moved.loss() > 0.0 && moved.metric < Metric::TotalCode => Verdict::Worse,
         (_, [came, _]) if came.iter().any(|&kind| kind != FindingKind::OccupancyStep) => Verdict::Worse,
         (Some(moved), [_, went]) if moved.loss() > 0.0 && went.is_empty() => Verdict::Worse,
         (moved, [_, went]) if moved.is_some() || !went.is_empty() => Verdict::Better,
-        _ if change.mode.is_some() || change.remarks.iter().any(|remarks| !remarks.is_empty()) => Verdict::Changed,
+        _ if change.mode.is_some()
+            || !change.callees.is_empty()
+            || change.remarks.iter().any(|remarks| !remarks.is_empty()) =>
+        {
+            Verdict::Changed
+        }
         _ => return None,
     };
     Some(change)

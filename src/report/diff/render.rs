@@ -1,8 +1,10 @@
 //! A diff as text or Markdown.
 
-use super::{Change, Diff, Metric, Move, Verdict};
+use super::{Change, Diff, Metric, Move, Verdict, callees};
 use crate::model::readable;
 use crate::names::printable;
+
+const MOST_CALLEES: usize = 5;
 
 const VERDICTS: [(Verdict, &str); 5] = [
     (Verdict::Worse, "worse"),
@@ -12,13 +14,13 @@ const VERDICTS: [(Verdict, &str); 5] = [
     (Verdict::Added, "added"),
 ];
 
-fn groups<'d>(diff: &'d Diff) -> impl Iterator<Item = (&'static str, Vec<&'d Change<'d>>)> {
+pub(super) fn groups<'d>(diff: &'d Diff) -> impl Iterator<Item = (&'static str, Vec<&'d Change<'d>>)> {
     let group =
         |(verdict, word)| (word, diff.changes.iter().filter(|change| change.verdict == verdict).collect::<Vec<_>>());
     VERDICTS.into_iter().map(group).filter(|(_, changes)| !changes.is_empty())
 }
 
-fn headline(diff: &Diff) -> String {
+pub(super) fn headline(diff: &Diff) -> String {
     let counts: String = groups(diff).map(|(word, changes)| format!("{} {word}, ", changes.len())).collect();
     format!("Kernels: {counts}{} the same", diff.unchanged)
 }
@@ -32,14 +34,27 @@ fn describe(Move { metric, old, new }: Move) -> String {
     format!("{} {from} → {to}{ratio}", metric.name())
 }
 
-fn figures(change: &Change) -> Vec<String> {
+pub(super) fn figures(change: &Change) -> Vec<String> {
     let mode = change.mode.map(|(old, new)| format!("mode {old} → {new}"));
-    change.moves.iter().copied().map(describe).chain(mode).collect()
+    // Without callees, the sum says nothing more.
+    let own_code = change.moves.iter().find(|moved| moved.metric == Metric::Code);
+    let is_repeat = |moved: &Move| {
+        moved.metric == Metric::TotalCode && own_code.is_some_and(|own| (own.old, own.new) == (moved.old, moved.new))
+    };
+    change.moves.iter().copied().filter(|moved| !is_repeat(moved)).map(describe).chain(mode).collect()
 }
 
-/// The findings and remarks that came and went.
-fn events(change: &Change) -> Vec<String> {
-    let mut events = Vec::new();
+/// The callees that changed, and the findings and remarks that came and went.
+pub(super) fn events(change: &Change) -> Vec<String> {
+    let callee = |callee: &callees::Change| match &callee.symbols {
+        [None, _] => format!("new callee: {}", callee.name),
+        [_, None] => format!("gone callee: {}", callee.name),
+        _ => format!("in {}: {}", callee.name, Vec::from_iter(callee.moves.iter().copied().map(describe)).join(", ")),
+    };
+    let mut events: Vec<String> = change.callees.iter().take(MOST_CALLEES).map(callee).collect();
+    if change.callees.len() > MOST_CALLEES {
+        events.push(format!("and {} more callees", change.callees.len() - MOST_CALLEES));
+    }
     for (side, word) in ["new", "gone"].into_iter().enumerate() {
         events.extend(change.findings[side].iter().map(|kind| format!("{word} finding: {}", kind.title())));
         events.extend(change.remarks[side].iter().map(|remark| {
@@ -89,7 +104,7 @@ fn escape(text: &str) -> String {
 pub fn markdown(diff: &Diff) -> String {
     let mut text = format!("**{}**\n", headline(diff));
     if !diff.changes.is_empty() {
-        text += "\n| | Kernel | Target | Figures | Findings and remarks |\n|---|---|---|---|---|\n";
+        text += "\n| | Kernel | Target | Figures | Callees, findings and remarks |\n|---|---|---|---|---|\n";
     }
     let cell = |lines: Vec<String>| lines.iter().map(|line| escape(line)).collect::<Vec<_>>().join("<br>");
     for (word, changes) in groups(diff) {

@@ -5,8 +5,8 @@ use crate::options::BadValue;
 use clap::ValueEnum;
 use std::str::FromStr;
 
-const FORMS: &str = "findings, removed, any, or one of registers, spills, stack, shared, code and occupancy with an \
-    optional =N or =N%";
+const FORMS: &str = "findings, removed, any, or one of registers, spills, stack, shared, code, total-code and \
+    occupancy with an optional =N or =N%";
 
 #[derive(Clone, Copy)]
 pub enum Threshold {

@@ -32,6 +32,7 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>, entries: &BTreeSet
         let footprint = Footprint {
             is_kernel: symbols[place].has_convention(super::KERNEL_CONVENTION),
             own,
+            spill_bytes: function.spill_bytes,
             callees: callees.flatten().collect(),
             preserved: if entries.contains(&name_at(place)) { function.preserved } else { Vec::new() },
         };

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod bundle;
+mod calls;
 mod code_object;
 mod cover;
 mod descriptor;
@@ -19,7 +20,7 @@ use super::{
 use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
-use crate::formats::figures::Figures;
+use crate::formats::figures::{CompiledFunction, Figures};
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module, Rewriter};
 use crate::session::Tools;
 use crate::symbols::{Kind, Symbol};
@@ -181,6 +182,14 @@ impl Family for Amdgpu {
 
     fn add_figures(&self, image: &[u8], kernels: &mut BTreeMap<String, Figures>) -> formats::Result<()> {
         code_object::add_figures(image, kernels)
+    }
+
+    fn describe_functions(
+        &self,
+        code: &[u8],
+        functions: &mut BTreeMap<String, CompiledFunction>,
+    ) -> formats::Result<()> {
+        calls::add_callees(code, functions)
     }
 
     fn occupancy(&self, target: &Target, figures: &Figures, launch_bound: Option<u32>) -> Option<Occupancy> {

@@ -1,13 +1,14 @@
 //! What NVIDIA's tools record in a cubin.
 
 use crate::formats::device_elf::{self, LinkSymbol, Marks};
-use crate::formats::figures::Figures;
+use crate::formats::figures::{CompiledFunction, Figures};
 use crate::formats::host::parse;
 use crate::formats::{Result, integer_at, span};
 use object::{Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolIndex};
 use std::collections::{BTreeMap, HashMap};
 
 /// Attributes in `.nv.info`, each a symbol's index and a value.
+const FRAME_SIZE: u8 = 0x11;
 const MIN_STACK_SIZE: u8 = 0x12;
 const REGISTER_COUNT: u8 = 0x2F;
 /// Attributes in `.nv.info.<kernel>`.
@@ -16,6 +17,9 @@ const REQUIRED_THREADS: u8 = 0x10;
 const BARRIER_COUNT: u8 = 0x4C;
 /// The format of an attribute whose 16-bit field is the size of its value, not the value itself.
 const SIZED: u8 = 4;
+
+/// `.nv.callgraph` holds pairs of symbols' indices, in lists that each start with a mark. This one's are direct calls.
+const DIRECT_CALLS: u32 = u32::MAX;
 
 /// In `st_other` of a kernel.
 const STO_CUDA_ENTRY: u8 = 0x10;
@@ -51,13 +55,42 @@ fn attributes(mut rest: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     })
 }
 
+fn word(value: &[u8], index: u64) -> Option<u32> {
+    integer_at::<4>(value, 4 * index).map(|word| word as u32)
+}
+
+pub fn describe_functions(bytes: &[u8], functions: &mut BTreeMap<String, CompiledFunction>) -> Result<()> {
+    let file = parse(bytes)?;
+    let data = |name: &str| file.section_by_name(name).map_or(Ok(&[][..]), |section| section.data());
+    let name_at =
+        |value: &[u8], index| file.symbol_by_index(SymbolIndex(word(value, index)? as usize)).ok()?.name().ok();
+    for (attribute, value) in attributes(data(".nv.info")?) {
+        let Some(function) = name_at(value, 0).and_then(|name| functions.get_mut(name)) else { continue };
+        match attribute {
+            REGISTER_COUNT => function.figures.registers = word(value, 1),
+            FRAME_SIZE => function.figures.frame_bytes = word(value, 1),
+            _ => {}
+        }
+    }
+    let mut list = None;
+    for pair in data(".nv.callgraph")?.chunks_exact(8) {
+        if word(pair, 0) == Some(0) {
+            list = word(pair, 1);
+        } else if list == Some(DIRECT_CALLS)
+            && let Some(caller) = name_at(pair, 0).and_then(|name| functions.get_mut(name))
+        {
+            caller.callees.extend(name_at(pair, 1).map(str::to_owned));
+        }
+    }
+    Ok(())
+}
+
 /// Fills in the figures of `kernels`, as `cuobjdump -res-usage` gives them.
 pub fn add_figures(bytes: &[u8], kernels: &mut BTreeMap<String, Figures>) -> Result<()> {
     let file = parse(bytes)?;
     let sections: HashMap<&str, _> =
         file.sections().filter_map(|section| Some((section.name().ok()?, section))).collect();
     let data = |name: &str| sections.get(name).map_or(Ok(&[][..]), |section| section.data());
-    let word = |value: &[u8], index: u64| integer_at::<4>(value, 4 * index).map(|word| word as u32);
 
     for (attribute, value) in attributes(data(".nv.info")?) {
         let symbol = word(value, 0).and_then(|index| file.symbol_by_index(SymbolIndex(index as usize)).ok());

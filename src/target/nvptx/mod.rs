@@ -21,7 +21,7 @@ use super::{
 use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
-use crate::formats::figures::Figures;
+use crate::formats::figures::{CompiledFunction, Figures};
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
 use crate::session::Tools;
 use crate::symbols::{DebugDetail, Kind, Symbol};
@@ -211,6 +211,14 @@ impl Family for Nvptx {
 
     fn add_figures(&self, image: &[u8], kernels: &mut BTreeMap<String, Figures>) -> formats::Result<()> {
         cubin::add_figures(image, kernels)
+    }
+
+    fn describe_functions(
+        &self,
+        code: &[u8],
+        functions: &mut BTreeMap<String, CompiledFunction>,
+    ) -> formats::Result<()> {
+        cubin::describe_functions(code, functions)
     }
 
     /// LLVM has no disassembler for NVIDIA's code.

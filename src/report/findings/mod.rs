@@ -1,85 +1,42 @@
 //! What is likely to make a kernel slow: what it costs, where it comes from and what to try.
 
-use super::model::{Call, Finding, FindingKind, Kernel, Place};
+mod memory;
+mod problem;
+
+use super::model::{Call, Finding, FindingKind, Kernel};
 use crate::formats::figures::{ExecutionMode, Figures};
-use crate::model::{openmp, readable};
-use crate::names::brief;
+use crate::model::openmp;
 use crate::target::{Target, occupancy};
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use problem::{Problem, within};
+use std::collections::{HashMap, HashSet};
 
 /// A kernel is "just past" an occupancy step if this many registers fewer would reach it.
 const NEAR_REGISTERS: u32 = 4;
 /// Where a count may have been rounded up, twice as many still count if a third more warps would fit.
 const LARGE_GAIN: f64 = 1.3;
 
-/// One finding in one kernel. Those with the same words become one.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Problem {
-    kind: FindingKind,
-    /// Orders those of one kind.
-    size: Reverse<u32>,
-    cost: String,
-    origin: String,
-    advice: String,
-}
-
-fn problem(
-    kind: FindingKind,
-    size: u32,
-    cost: impl Into<String>,
-    origin: String,
-    advice: impl Into<String>,
-) -> Problem {
-    Problem { kind, size: Reverse(size), cost: cost.into(), origin, advice: advice.into() }
-}
-
 /// Worst first.
 pub fn find(target: &Target, kernels: &[Kernel]) -> Vec<Finding> {
     let tied = kernels.iter().filter(|kernel| tie(kernel).is_some()).count();
-    let mut problems: BTreeMap<Problem, Vec<String>> = BTreeMap::new();
-    for kernel in kernels {
+    let problems = |kernel| {
         let mut found = Vec::from_iter(slow_slice(kernel, tied));
         if target.is_gpu() {
+            let on_stack = [memory::spills(kernel), memory::stack_arrays(kernel), memory::unexplained_stack(kernel)];
+            found.extend(on_stack.into_iter().flatten().chain(memory::shared_memory(target, kernel)));
             found.extend(
-                [spills(kernel), unbounded_stack(target, kernel), generic_mode(kernel), occupancy_step(target, kernel)]
+                [unbounded_stack(target, kernel), generic_mode(kernel), occupancy_step(target, kernel)]
                     .into_iter()
                     .flatten(),
             );
             found.extend(globalized_variables(kernel).chain(indirect_calls(kernel)));
         }
-        found.sort();
-        found.dedup();
-        found.into_iter().for_each(|problem| problems.entry(problem).or_default().push(kernel.symbol.clone()));
-    }
-    let mut problems = Vec::from_iter(problems);
-    problems.sort_by_key(|(problem, kernels)| (problem.kind, problem.size, Reverse(kernels.len())));
-    let finding =
-        |(Problem { kind, cost, origin, advice, .. }, kernels)| Finding { kind, kernels, cost, origin, advice };
-    problems.into_iter().map(finding).collect()
-}
-
-/// Names a function, and the place in it if that is known.
-fn within(function: &str, place: &Place) -> String {
-    let at = place.describe().map(|place| format!(" at {place}")).unwrap_or_default();
-    format!("`{}`{at}", brief(&readable(function)))
+        found.into_iter().map(move |problem| (kernel, problem))
+    };
+    problem::merge(kernels.iter().flat_map(problems))
 }
 
 fn own_place(kernel: &Kernel) -> String {
     within(&kernel.symbol, &kernel.place)
-}
-
-fn spills(kernel: &Kernel) -> Option<Problem> {
-    let bytes = kernel.figures.spill_bytes.filter(|&bytes| bytes > 0)?;
-    let loads = kernel.figures.spill_load_bytes.map(|loads| format!(" and loads {loads}")).unwrap_or_default();
-    let registers = kernel.figures.registers.map_or("its".to_owned(), |count| count.to_string());
-    Some(problem(
-        FindingKind::Spills,
-        bytes,
-        format!("each thread stores {bytes} bytes{loads} in slow memory that would have stayed in registers"),
-        format!("more live values than {registers} registers hold, in {}", own_place(kernel)),
-        "lower the launch bound's threads or blocks, lift any register cap, unroll less, or split the kernel",
-    ))
 }
 
 /// A call that closes a cycle.
@@ -103,35 +60,40 @@ fn recursive_call<'k>(kernel: &'k Kernel, calls: &'k [Call]) -> Option<&'k Call>
 fn unbounded_stack(target: &Target, kernel: &Kernel) -> Option<Problem> {
     kernel.figures.stack_unbounded.filter(|&unbounded| unbounded)?;
     let calls = kernel.calls.as_deref().unwrap_or_default();
-    let (origin, remedy) = if let Some(call) = recursive_call(kernel, calls) {
-        (format!("recursion in {}", within(&call.caller, &call.place)), "turn the recursion into a loop")
+    let unknown = Default::default();
+    let (what, function, place, remedy) = if let Some(call) = recursive_call(kernel, calls) {
+        ("recursion in", &call.caller, &call.place, "turn the recursion into a loop")
     } else if let Some(function) = kernel.dynamic_frames.first() {
-        (format!("an array of variable length in `{}`", readable(function)), "give the array a fixed size")
+        ("an array of variable length in", function, &unknown, "give the array a fixed size")
     } else if let Some(call) = calls.iter().find(|call| call.callee.is_none()) {
-        (format!("a call through a pointer in {}", within(&call.caller, &call.place)), "call the function directly")
+        ("a call through a pointer in", &call.caller, &call.place, "call the function directly")
     } else {
-        (format!("recursion or a call of unknown depth below {}", own_place(kernel)), "bound the depth of the calls")
+        ("recursion or a call of unknown depth below", &kernel.symbol, &kernel.place, "bound the depth of the calls")
     };
     let is_openmp = kernel.figures.mode.is_some();
     let limit = if is_openmp { openmp::STACK_LIMIT_SETTING } else { target.profile().stack_limit_setting };
-    Some(problem(
-        FindingKind::UnboundedStack,
-        0,
-        "each thread gets the runtime's default stack, and the kernel fails if it needs more",
-        origin,
-        format!("{remedy}, or set {limit} to what it needs"),
-    ))
+    Some(
+        Problem::new(
+            FindingKind::UnboundedStack,
+            0,
+            "each thread gets the runtime's default stack, and the kernel fails if it needs more",
+            format!("{what} {}", within(function, place)),
+            format!("{remedy}, or set {limit} to what it needs"),
+        )
+        .in_function(function, place),
+    )
 }
 
 fn globalized_variables(kernel: &Kernel) -> impl Iterator<Item = Problem> {
     kernel.remarks.iter().flatten().filter(|remark| remark.name == openmp::DATA_SHARING_REMARK).map(|remark| {
-        problem(
+        Problem::new(
             FindingKind::GlobalizedVariable,
             0,
             "each thread allocates a local variable at run time, in shared memory or on the heap",
             format!("its address escapes in {}", within(&remark.function, &remark.place)),
             "pass it by value, let the link see the callee, or mark that parameter __attribute__((noescape))",
         )
+        .in_function(&remark.function, &remark.place)
     })
 }
 
@@ -151,18 +113,19 @@ fn generic_mode(kernel: &Kernel) -> Option<Problem> {
         ),
     };
     let cost = "one thread of each team runs the serial code, while the others hold their registers and wait";
-    Some(problem(FindingKind::GenericMode, u32::from(blocker.is_some()), cost, origin, advice))
+    Some(Problem::new(FindingKind::GenericMode, u32::from(blocker.is_some()), cost, origin, advice))
 }
 
 fn indirect_calls(kernel: &Kernel) -> impl Iterator<Item = Problem> {
     kernel.calls.iter().flatten().filter(|call| call.callee.is_none()).map(|call| {
-        problem(
+        Problem::new(
             FindingKind::IndirectCall,
             0,
             "nothing is inlined through it, and the kernel takes the registers of the largest possible callee",
             format!("a function pointer or a virtual call in {}", within(&call.caller, &call.place)),
             "use a template or a switch, or mark the class final",
         )
+        .in_function(&call.caller, &call.place)
     })
 }
 
@@ -177,13 +140,20 @@ fn occupancy_step(target: &Target, kernel: &Kernel) -> Option<Problem> {
         return None;
     }
     let means = target.family().means_to_reach(&then, kernel.figures.mode.is_some())?;
-    Some(problem(
-        FindingKind::OccupancyStep,
-        then.warps - now.warps,
-        format!("occupancy is {}%, and with {fewer} registers it would be {}%", now.percent, then.percent),
-        format!("{registers} registers in {}", own_place(kernel)),
-        format!("keep fewer values live, or set {means} and watch for spills"),
-    ))
+    let setter = kernel.callees().iter().find(|callee| Some(&callee.symbol) == kernel.registers_set_by.as_ref());
+    let (symbol, place) = setter.map_or((&kernel.symbol, &kernel.place), |callee| (&callee.symbol, &callee.place));
+    let role = if setter.is_some() { ", set by the callee" } else { " in" };
+    Some(
+        Problem::new(
+            FindingKind::OccupancyStep,
+            then.warps - now.warps,
+            format!("occupancy is {}%, and with {fewer} registers it would be {}%", now.percent, then.percent),
+            format!("{registers} registers{role} {}", within(symbol, place)),
+            format!("keep fewer values live, or set {means} and watch for spills"),
+        )
+        .in_function(symbol, place)
+        .about(&means),
+    )
 }
 
 fn tie(kernel: &Kernel) -> Option<&String> {
@@ -191,7 +161,7 @@ fn tie(kernel: &Kernel) -> Option<&String> {
 }
 
 fn slow_slice(kernel: &Kernel, tied: usize) -> Option<Problem> {
-    Some(problem(
+    Some(Problem::new(
         FindingKind::SlowSlice,
         0,
         format!("{tied} kernels are compiled as one, on one thread, and all again when one of them changes"),

@@ -1,0 +1,54 @@
+//! Which of a kernel's callees have changed.
+
+use super::{Metric, Move};
+use crate::formats::figures::FunctionFigures;
+use crate::model::{readable, stable};
+use crate::names::as_it_was;
+use crate::report::model::{Function, Kernel};
+use std::collections::BTreeMap;
+
+pub struct Change {
+    pub name: String,
+    /// Its symbol in the old kernel and in the new one.
+    pub symbols: [Option<String>; 2],
+    /// Empty if it came or went.
+    pub moves: Vec<Move>,
+}
+
+type Figure = fn(&FunctionFigures) -> Option<u32>;
+
+const FIGURES: [(Metric, Figure); 4] = [
+    (Metric::Spills, |figures| figures.spill_bytes),
+    (Metric::Registers, |figures| figures.registers),
+    (Metric::Stack, |figures| figures.frame_bytes),
+    (Metric::Code, |figures| figures.code_bytes),
+];
+
+/// Those whose code has changed most come first.
+pub fn changes(old: &Kernel, new: &Kernel) -> Vec<Change> {
+    if old.functions.is_empty() || new.functions.is_empty() {
+        return Vec::new();
+    }
+    let mut pairs: BTreeMap<String, [Option<&Function>; 2]> = BTreeMap::new();
+    for (side, kernel) in [old, new].into_iter().enumerate() {
+        for callee in kernel.callees() {
+            pairs.entry(stable(as_it_was(&callee.symbol))).or_default()[side].get_or_insert(callee);
+        }
+    }
+    let mut pairs: Vec<_> = pairs.into_values().collect();
+    let code = |side: Option<&Function>| side.and_then(|callee| callee.figures.code_bytes).unwrap_or(0);
+    pairs.sort_by_key(|&[old, new]| std::cmp::Reverse(code(old).abs_diff(code(new))));
+    pairs.into_iter().filter_map(change).collect()
+}
+
+fn change(pair @ [old, new]: [Option<&Function>; 2]) -> Option<Change> {
+    let moved = |(metric, figure): (Metric, Figure)| {
+        Some(Move { metric, old: figure(&old?.figures)?.into(), new: figure(&new?.figures)?.into() })
+    };
+    let moves: Vec<Move> = FIGURES.into_iter().filter_map(moved).filter(|moved| moved.old != moved.new).collect();
+    if moves.is_empty() && old.is_some() == new.is_some() {
+        return None;
+    }
+    let symbols = pair.map(|side| side.map(|callee| callee.symbol.clone()));
+    Some(Change { name: readable(as_it_was(&new.or(old)?.symbol)), symbols, moves })
+}

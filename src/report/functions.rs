@@ -1,0 +1,135 @@
+//! The functions that each kernel reaches, with the figures of each.
+
+use super::build::place;
+use super::model::{Function, Kernel, Variable};
+use crate::formats::figures::FunctionFigures;
+use crate::formats::{self, device_elf};
+use crate::job::Compiled;
+use crate::model::readable;
+use crate::{llvm, machine_code, names};
+use std::collections::{HashMap, HashSet};
+
+struct Node {
+    function: Function,
+    callees: Vec<String>,
+    calls_through_pointer: bool,
+}
+
+/// The functions of one slice, or of a finished image.
+#[derive(Default)]
+pub struct CallGraph {
+    nodes: HashMap<String, Node>,
+    /// What a call through a pointer may reach.
+    pointed_at: Vec<String>,
+}
+
+impl CallGraph {
+    pub fn of_image(image: &[u8]) -> formats::Result<Self> {
+        let node = |(symbol, compiled): (String, formats::figures::CompiledFunction)| {
+            let function = Function { symbol: symbol.clone(), figures: compiled.figures, ..Function::default() };
+            (symbol, Node { function, callees: compiled.callees, calls_through_pointer: false })
+        };
+        Ok(Self { nodes: machine_code::functions(image)?.into_iter().map(node).collect(), pointed_at: Vec::new() })
+    }
+
+    /// `kernels` are the slice's own.
+    pub fn of_slice(compiled: &Compiled, kernels: &[String]) -> formats::Result<Self> {
+        let (figures, kernels) = (figures_by_name(compiled)?, kernels.iter().collect::<HashSet<_>>());
+        let mut graph = Self::default();
+        for (symbol, code) in &compiled.functions {
+            let function = Function {
+                symbol: symbol.clone(),
+                place: place(code.location.as_ref()),
+                figures: figures.get(&common_spelling(symbol)).copied().unwrap_or_default(),
+                arrays: code.arrays.iter().map(|array| variable(array, None)).collect(),
+                ..Function::default()
+            };
+            let callees = code.calls.iter().filter_map(|call| call.callee.clone()).collect();
+            let calls_through_pointer = code.calls.iter().any(|call| call.callee.is_none());
+            graph.nodes.insert(symbol.clone(), Node { function, callees, calls_through_pointer });
+            graph.pointed_at.extend((code.is_pointed_at && !kernels.contains(symbol)).then(|| symbol.clone()));
+        }
+        Ok(graph)
+    }
+
+    /// Gives `kernel` its functions, each with the caller on a shortest way to it, and their sums.
+    pub fn add_to(&self, kernel: &mut Kernel) {
+        let Some(own) = self.nodes.get(&kernel.symbol) else { return };
+        let (mut reached, mut seen) = (vec![(own, None, false)], HashSet::from([&kernel.symbol]));
+        let (mut next, mut has_followed_pointers) = (0, false);
+        while let Some(&(node, ..)) = reached.get(next) {
+            let follows_pointers = node.calls_through_pointer && !std::mem::replace(&mut has_followed_pointers, true);
+            let pointed_at = self.pointed_at.iter().take_while(|_| follows_pointers).map(|callee| (callee, true));
+            for (callee, through_pointer) in node.callees.iter().map(|callee| (callee, false)).chain(pointed_at) {
+                let callee = self.nodes.get(callee).filter(|_| seen.insert(callee));
+                reached.extend(callee.map(|callee| (callee, Some(&node.function.symbol), through_pointer)));
+            }
+            next += 1;
+        }
+        let function = |(node, caller, through_pointer): (&Node, Option<&String>, bool)| Function {
+            caller: caller.cloned(),
+            through_pointer,
+            ..node.function.clone()
+        };
+        kernel.functions = reached.into_iter().map(function).collect();
+        add_totals(kernel);
+    }
+}
+
+fn add_totals(kernel: &mut Kernel) {
+    let (figures, [own, callees @ ..]) = (&kernel.figures, &mut kernel.functions[..]) else { return };
+    // What the image says of the kernel is what its vendor's tools show.
+    own.figures.spill_bytes = figures.spill_bytes;
+    let with_callees = |own: Option<u32>, figure: fn(&FunctionFigures) -> Option<u32>| {
+        Some(callees.iter().filter_map(|callee| figure(&callee.figures)).fold(own?, u32::saturating_add))
+    };
+    kernel.total_code_bytes = with_callees(figures.code_bytes, |callee| callee.code_bytes);
+    let spills_are_known = callees.iter().all(|callee| callee.figures.spill_bytes.is_some());
+    kernel.total_spill_bytes =
+        with_callees(figures.spill_bytes, |callee| callee.spill_bytes).filter(|_| spills_are_known);
+
+    // A finished image gives a kernel's registers only with those of its callees.
+    let is_finished = kernel.slice.is_none();
+    if is_finished && !callees.is_empty() {
+        own.figures.registers = None;
+    }
+    let hungriest = callees.iter().rev().max_by_key(|callee| callee.figures.registers);
+    let to_exceed = own.figures.registers.or(figures.registers.map(|count| count.saturating_sub(1)));
+    kernel.registers_set_by = hungriest
+        .filter(|callee| to_exceed.is_some() && callee.figures.registers > to_exceed)
+        .map(|callee| callee.symbol.clone());
+}
+
+/// Pieces and backends each change the names of local functions a little.
+fn common_spelling(symbol: &str) -> String {
+    names::plainly(&names::as_it_was(symbol).replace("_$_", "_"))
+}
+
+fn figures_by_name(compiled: &Compiled) -> formats::Result<HashMap<String, FunctionFigures>> {
+    let mut all = HashMap::new();
+    for object in compiled.objects.iter().filter(|object| device_elf::is_elf(&object.code)) {
+        for (symbol, function) in machine_code::functions(&object.code)? {
+            let mut figures = function.figures;
+            if let Some(spills) = object.spills.get(&symbol) {
+                (figures.spill_bytes, figures.spill_load_bytes) = (Some(spills.store_bytes), Some(spills.load_bytes));
+            }
+            if let Some(footprint) = object.footprints.functions.get(&symbol) {
+                figures.registers =
+                    (footprint.own.vector_registers + footprint.own.accumulation_registers).try_into().ok();
+                figures.frame_bytes = footprint.own.stack_bytes.try_into().ok();
+                figures.spill_bytes = footprint.spill_bytes.try_into().ok();
+            }
+            all.insert(common_spelling(&symbol), figures);
+        }
+    }
+    Ok(all)
+}
+
+/// A global variable has a `symbol`, which names it if debug information does not.
+pub fn variable(declared: &llvm::Variable, symbol: Option<&str>) -> Variable {
+    Variable {
+        name: declared.name.clone().or_else(|| symbol.filter(|symbol| !symbol.is_empty()).map(readable)),
+        bytes: declared.bytes.try_into().unwrap_or(u32::MAX),
+        place: place(declared.location.as_ref()),
+    }
+}
