@@ -69,7 +69,8 @@ fn slurm_gives_a_local_links_bytes_inside_and_outside_an_allocation() {
         let printed = program.beside(
             "slurm",
             &format!(
-                "{SLURM}; link outside $ALL,--offlink-distributor-arg=--partition=all,--wrapper-time-trace=trace.json
+                "{SLURM}; link outside $ALL,--offlink-distributor-arg=--partition=all,--offlink-distributor-arg=--label \
+                  -Wl,--wrapper-time-trace=trace.json
                 export -f link link_for; export B PLATFORM ALL
                 salloc --quiet --nodes=3 --exclusive bash -c 'link inside $ALL'
                 srun --nodes=1 --ntasks=1 --cpus-per-task=2 bash -c 'link in-a-step $ALL'
@@ -152,4 +153,22 @@ fn an_interrupt_leaves_no_step_and_no_file() {
         ),
     );
     assert_eq!(said, "offlink: interrupted\nstatus 130\n".repeat(2));
+}
+
+#[test]
+fn a_job_that_fails_or_crashes_elsewhere_ends_as_in_a_local_link() {
+    let program = Program::new(Platform::Cuda);
+    let crash =
+        r#"extern "C" __device__ int unknown() asm("llvm.amdgcn.workitem.id.x"); KERNEL k(int *p) { *p = unknown(); }"#;
+    program.sandbox.write("crash.cu", crash);
+    program.beside(
+        "slurm",
+        "cudacc crash.cu -o crash.obj
+        for words in '*.o --ptxas-arg=--nonsense' crash.obj; do
+          try() { ! $OFFLINK link $words --arch sm_80 -o out \"$@\" 2>&1 | grep '^offlink: ' | cut -c -100; }
+          try >here; try --distributor slurm --distribute-all | diff here -; try --remote-cache file://$PWD/store | diff here -
+          cat here >>said
+        done",
+    );
+    assert_has(&program.sh("cat said"), &["ptxas failed", "kernel `k`"]);
 }

@@ -206,7 +206,7 @@ fn line_tables_hold_no_time_or_checksum_that_could_go_stale() {
         sandbox.sh("seq -f '// %g' 5000 >>'sub folder/k.cpp'; touch -d 2001-01-01 'sub folder/k.cpp'");
         assert_eq!(misses(&build_one_kernel(&sandbox, platform, "'sub folder/k.cpp'", "-gline-tables-only", "")), 0);
         let table = sandbox.sh("offlink extract app -o app.image; llvm-dwarfdump --debug-line app.image || true");
-        assert_has(&table, &["k.cpp\"", &format!("\"{}", sandbox.path("").display()).trim_end_matches('/').to_owned()]);
+        assert_has(&table, &["k.cpp\"", format!("\"{}", sandbox.path("").display()).trim_end_matches('/')]);
         assert_lacks(&table, &["md5_checksum"]);
         assert!(table.lines().filter(|line| line.contains("mod_time")).all(|line| line.ends_with("0x00000000")));
     }

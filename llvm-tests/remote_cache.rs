@@ -95,12 +95,13 @@ fn credentials_reach_nothing_that_is_shown_or_kept_and_none_are_looked_for() {
         AWS_SECRET_ACCESS_KEY= remote half
         if grep -rlF -e $AWS_ACCESS_KEY_ID -e $AWS_SECRET_ACCESS_KEY cold wrong broken half; then false; fi
         tar xOf cold/case.tar case/response.txt
+        offlink cache stats --remote-cache s3://misspelt/cache
         unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
         remote anonymous
         strace -f -s 200 -e trace=write,writev,sendto -o requests $OFFLINK cache stats --remote-cache $STORE"#,
     );
     assert_lacks(&printed, &["offlink-remote-cache"]);
-    assert_has(&printed, &["cannot be read (it answers 403"]);
+    assert_has(&printed, &["cannot be read (it answers 403", "cannot be read (there is no such bucket)"]);
     program.assert_warned_once("wrong", &["403"]);
     program.assert_warned_once("broken", &["cannot be read"]);
     program.assert_warned_once("half", &["only one of"]);
@@ -145,4 +146,31 @@ fn eight_links_share_a_store_at_once() {
     program.sh(&format!("{IN_A_FOLDER}; {script}"));
     program.beside("s3", script);
     program.beside("webdav", script);
+}
+
+#[test]
+fn a_store_that_trickles_or_is_always_nearly_late_is_given_up() {
+    let server = r#"import http.server, subprocess, sys, threading, time
+class Slow(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        trickles = self.path.startswith("/trickles")
+        time.sleep(0 if trickles else 1.7)
+        self.send_response(200 if trickles else 404)
+        self.send_header("Content-Length", "50000000" if trickles else "0")
+        self.end_headers()
+        while trickles:
+            self.wfile.write(b"x")
+            time.sleep(0.5)
+    def log_message(self, *_): pass
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Slow)
+server.handle_error = lambda *_: None
+threading.Thread(target=server.serve_forever, daemon=True).start()
+subprocess.run([*sys.argv[2:], f"--remote-cache=http://127.0.0.1:{server.server_port}/{sys.argv[1]}"], check=True)"#;
+    let program = Program::new(Platform::Hip);
+    program.sandbox.write("slow.py", server);
+    for manner in ["trickles", "late"] {
+        let link = "$OFFLINK link *.o --arch gfx90a --piece-size 30 --remote-cache-mode read-only -o image";
+        let said = program.sh(&format!("rm -rf cache; no_proxy=127.0.0.1 python3 slow.py {manner} {link}"));
+        assert_has(&said, &["cannot be read: it does not answer in time"]);
+    }
 }

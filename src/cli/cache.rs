@@ -27,7 +27,7 @@ impl Remote {
         let usual = wrapper::parse(&wrapper::words_of_environment()?)?.session;
         let chosen = self.remote_cache.as_deref().map(Address::parse).transpose()?;
         let Some(address) = chosen.or(usual.remote_cache) else { return Ok(None) };
-        let store = Store::new(address, usual.remote_cache_mode);
+        let store = Store::new(address, usual.remote_cache_mode, Default::default());
         let verdict = |verb, tried| match tried {
             Some(Ok(())) => format!("can be {verb}"),
             Some(Err(trouble)) => format!("cannot be {verb} ({trouble})"),

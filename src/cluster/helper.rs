@@ -82,13 +82,18 @@ impl Helper {
 }
 
 impl Drop for Helper {
+    /// What a program that has succeeded leaves running is meant to stay.
     fn drop(&mut self) {
-        for signal in [libc::SIGTERM, libc::SIGKILL] {
-            if let Ok(None) = self.child.try_wait() {
-                // SAFETY: takes no pointer, and the group's leader has not been reaped.
-                unsafe { libc::killpg(self.child.id() as libc::pid_t, signal) };
-                self.wait_at_most(TIME_TO_STOP);
-            }
+        if self.child.try_wait().is_ok_and(|status| status.is_some_and(|status| status.success())) {
+            return;
+        }
+        let group = self.child.id() as libc::pid_t;
+        // SAFETY: takes no pointer, and no new process gets the number of a group that still has a member.
+        let send = |signal| _ = unsafe { libc::killpg(group, signal) };
+        [libc::SIGTERM, libc::SIGCONT].into_iter().for_each(send);
+        if self.wait_at_most(TIME_TO_STOP).is_none() {
+            send(libc::SIGKILL);
+            self.wait_at_most(TIME_TO_STOP);
         }
     }
 }

@@ -68,7 +68,7 @@ impl Drop for Ending<'_> {
 impl Distributor<'_> {
     /// `None` if the job is to be compiled here after all.
     pub async fn offer(&self, parcel: Parcel) -> Option<Returned> {
-        let key = parcel.key();
+        let (key, weight) = (parcel.key(), parcel.weight);
         let (ticket, mut reply) = self.queue.add(parcel)?;
         let result_file = match until_idle(&mut reply).await {
             Some(early) => early,
@@ -79,15 +79,16 @@ impl Distributor<'_> {
             }
         };
         let returned = Returned::take(&result_file.ok()?, &key);
-        if returned.is_none() {
-            self.warn("a result from another machine is missing or damaged");
+        match &returned {
+            Some(returned) => self.queue.note_ended_job(weight, returned.seconds),
+            None => self.warn("a result from another machine is missing or damaged"),
         }
         returned
     }
 
     /// Tells how long a job took here, from which the rest is estimated.
     pub fn note_local_job(&self, weight: u64, seconds: f64) {
-        self.queue.note_local_job(weight, seconds);
+        self.queue.note_ended_job(weight, seconds);
     }
 
     /// Only the first cause is told, unless the user has asked for each step.

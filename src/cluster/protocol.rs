@@ -32,6 +32,8 @@ pub enum State {
     Done(u64),
     /// The job's own fault.
     Failed(u64),
+    /// The same, and the worker has gone with it.
+    Crashed,
     /// The worker's fault, so it ends.
     Refuses(String),
 }

@@ -40,9 +40,9 @@ struct State {
     has_idle_core: bool,
     refuses: bool,
     has_ended: bool,
-    /// Of the jobs that were compiled here.
-    local_weight: u64,
-    local_seconds: f64,
+    /// Of the jobs that have been compiled, anywhere.
+    ended_weight: u64,
+    ended_seconds: f64,
 }
 
 pub struct Queue {
@@ -101,10 +101,10 @@ impl Queue {
         state.has_idle_core && !state.waiting.is_empty()
     }
 
-    pub fn note_local_job(&self, weight: u64, seconds: f64) {
+    pub fn note_ended_job(&self, weight: u64, seconds: f64) {
         self.change(|state| {
-            state.local_weight += weight;
-            state.local_seconds += seconds;
+            state.ended_weight += weight;
+            state.ended_seconds += seconds;
         });
     }
 
@@ -112,11 +112,16 @@ impl Queue {
         self.lock().waiting.len()
     }
 
-    /// How long the waiting jobs would take one core here. `None` until one has been compiled.
-    pub fn waiting_seconds(&self) -> Option<f64> {
+    /// `None` until a job has been compiled.
+    pub fn seconds_per_weight(&self) -> Option<f64> {
         let state = self.lock();
-        let weight: u64 = state.waiting.keys().map(|(weight, _)| weight.0).sum();
-        (state.local_weight > 0).then(|| state.local_seconds * weight as f64 / state.local_weight as f64)
+        (state.ended_weight > 0).then(|| state.ended_seconds / state.ended_weight as f64)
+    }
+
+    /// How long the waiting jobs would take one core.
+    pub fn waiting_seconds(&self) -> Option<f64> {
+        let weight: u64 = self.lock().waiting.keys().map(|(weight, _)| weight.0).sum();
+        Some(self.seconds_per_weight()? * weight as f64)
     }
 
     /// Hands back those that wait, and all that come later.

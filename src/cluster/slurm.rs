@@ -20,6 +20,11 @@ const SHORTEST_DISTRIBUTED: Duration = Duration::from_secs(2);
 const SECONDS_PER_WORKER: f64 = 0.5;
 /// After so long with no word of a job, it is compiled here.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
+/// The same for a job that takes so much longer than its weight suggests, as when its node's disk hangs.
+const STUCK_AFTER_SECONDS: f64 = 20.0;
+const STUCK_AFTER_ESTIMATES: f64 = 10.0;
+/// The estimate, until some job has ended.
+const UNKNOWN_JOB_SECONDS: f64 = 30.0;
 const TICK: Duration = Duration::from_millis(100);
 /// srun ends by itself within this, once its workers have.
 const TIME_TO_LEAVE: Duration = Duration::from_millis(500);
@@ -41,14 +46,18 @@ pub fn serve(distributor: &Distributor, folder: &JobFolder, events: &Receiver<Ev
     let mut step = Step { distributor, folder, orders, idle: Vec::new(), busy: HashMap::new(), has_started: false };
     while !distributor.queue.has_ended() {
         match events.recv_timeout(TICK) {
-            Ok(Event::Line(line)) => serde_json::from_str(&line).map_or((), |report| step.hear(report)),
+            Ok(Event::Line(line)) => {
+                // The user may have srun label each line.
+                let report = serde_json::from_str(line.trim_start_matches(|c| c != '{'));
+                report.map_or((), |report| step.hear(report))
+            }
             Ok(Event::EndOfLines) => {
                 let status = srun.wait_at_most(TIME_TO_STOP);
                 return Err(status.map_or(Error::input("srun", "it closed its output"), |status| srun.failure(status)));
             }
             Ok(Event::QueueChanged) | Err(_) => {}
         }
-        step.take_back_from_silent_workers();
+        step.take_back_lost_jobs();
         step.feed()?;
     }
     // The end of their input tells the workers to leave, and Slurm then records a success.
@@ -95,6 +104,7 @@ struct Step<'a> {
 struct Assignment {
     offer: Offer,
     machine: String,
+    start: Instant,
     last_heard: Instant,
 }
 
@@ -107,6 +117,7 @@ impl Step<'_> {
         }
         match (state, self.busy.remove(&task)) {
             (State::Refuses(reason), _) => return self.distributor.warn(&format!("the worker on {machine}: {reason}")),
+            (State::Crashed, _) => return,
             (State::Done(job), Some(Assignment { offer, .. })) if offer.number == job => {
                 offer.fulfil(result_file(self.folder, job))
             }
@@ -116,9 +127,17 @@ impl Step<'_> {
     }
 
     /// Such a worker gets no more, unless it does end its job.
-    fn take_back_from_silent_workers(&mut self) {
+    fn take_back_lost_jobs(&mut self) {
         for (_, lost) in self.busy.extract_if(|_, assignment| assignment.last_heard.elapsed() > LONGEST_SILENCE) {
             self.distributor.warn(&format!("a worker on {} has died, or does not answer", lost.machine));
+        }
+        let rate = self.distributor.queue.seconds_per_weight();
+        let is_stuck = |_: &u32, Assignment { offer, start, .. }: &mut Assignment| {
+            let estimate = rate.map_or(UNKNOWN_JOB_SECONDS, |rate| rate * offer.parcel.weight as f64);
+            start.elapsed().as_secs_f64() > STUCK_AFTER_SECONDS + STUCK_AFTER_ESTIMATES * estimate
+        };
+        for (_, stuck) in self.busy.extract_if(is_stuck) {
+            self.distributor.warn(&format!("a job on {} seems to be stuck", stuck.machine));
         }
     }
 
@@ -130,7 +149,7 @@ impl Step<'_> {
             offer.parcel.write(self.folder, offer.number)?;
             // If srun has ended, its output is about to, and says why.
             drop(self.orders.write_all(protocol::line(&Order { task, job: offer.number }).as_bytes()));
-            self.busy.insert(task, Assignment { offer, machine, last_heard: Instant::now() });
+            self.busy.insert(task, Assignment { offer, machine, start: Instant::now(), last_heard: Instant::now() });
         }
         Ok(())
     }

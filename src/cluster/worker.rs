@@ -4,7 +4,7 @@ use super::parcel::{Returned, blob_file, job_file, result_file};
 use super::protocol::{self, HEARTBEAT, LONGEST_REASON, Order, Report, State};
 use crate::error::{Error, Result};
 use crate::job::{Blobs, Compiled, Job, Memo, Workshop};
-use crate::session::{Session, SessionOptions, Tool, ToolIdentity, cache, read_file, write_atomically};
+use crate::session::{Session, SessionOptions, Tool, ToolIdentity, cache, crash, read_file, write_atomically};
 use crate::target;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -85,6 +85,7 @@ impl Worker {
             }
         });
 
+        crash::leave_last_words(protocol::line(&Report { task, machine: this_machine(), state: State::Crashed }));
         report(task, State::Started);
         for number in jobs_for(task) {
             *current.lock().expect("no holder panics") = Some(number);

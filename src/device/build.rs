@@ -29,11 +29,12 @@ pub enum Setback {
     FixedName(FormatError),
 }
 
-/// The outer error ends the link.
-pub fn all(session: &Session, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
+/// The outer error ends the link. One module that is the fallback for slices gains nothing from another machine.
+pub fn all(session: &Session, plans: &[&Plan], is_fallback: bool) -> Result<Vec<Result<Built, Setback>>> {
     let assembler = plans.iter().find_map(|plan| Some(plan.assembler.as_ref()?.tool.program()));
     let compiled = trace::step("compile slices", || {
-        cluster::with_distributor(session, assembler, |distributor| compile_all(Means { session, distributor }, plans))
+        let compile = |distributor: Option<&cluster::Distributor>| compile_all(Means { session, distributor }, plans);
+        if is_fallback { compile(None) } else { cluster::with_distributor(session, assembler, compile) }
     })?;
     let targets: Vec<(&Plan, Result<Built, Setback>)> = plans.iter().copied().zip(compiled).collect();
     let link = |(plan, built): &(&Plan, Result<Built, Setback>)| {
@@ -83,6 +84,8 @@ pub fn largest_first(plans: &[&Plan]) -> Vec<(usize, usize)> {
 /// A slice, or a piece of it, by their places.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Work {
+    /// The place of its slice in the order in which they start.
+    rank: usize,
     plan: usize,
     slice: usize,
     piece: Option<usize>,
@@ -90,8 +93,11 @@ struct Work {
 
 /// Each result still lacks its output.
 fn compile_all(means: Means, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
-    let order: Vec<Work> =
-        largest_first(plans).into_iter().map(|(plan, slice)| Work { plan, slice, piece: None }).collect();
+    let order: Vec<Work> = largest_first(plans)
+        .into_iter()
+        .enumerate()
+        .map(|(rank, (plan, slice))| Work { rank, plan, slice, piece: None })
+        .collect();
     let progress = Progress::new(means.session, order.len());
     let underway: Vec<Vec<SliceUnderway>> = plans
         .iter()
@@ -109,7 +115,8 @@ fn compile_all(means: Means, plans: &[&Plan]) -> Result<Vec<Result<Built, Setbac
         });
         // Each turn may be on another thread.
         let turn = |context: &mut Context| {
-            let is_in_vain = fault().is_some();
+            // An earlier job still runs, so that which fault is told does not depend on who was quickest.
+            let is_in_vain = fault().as_ref().is_some_and(|&(failed, _)| failed < work);
             if is_in_vain {
                 return Poll::Ready(Ok(JobEnd::default()));
             }

@@ -93,7 +93,7 @@ pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'
 
 /// Carries out `plans`. Their slices share the session's threads.
 pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j>>> {
-    let built = build::all(session, &plans.iter().collect::<Vec<_>>())?;
+    let built = build::all(session, &plans.iter().collect::<Vec<_>>(), crash::is_second_try())?;
     let finish = |(mut plan, mut built): (Plan<'j>, Result<Built, Setback>)| {
         let Built { compiled, seconds, output } = loop {
             match built {
@@ -110,6 +110,7 @@ pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j
 
 /// Each setback can come only once, since what caused it is given up.
 fn build_again(session: &Session, plan: &mut Plan, setback: Setback) -> Result<Result<Built, Setback>> {
+    let is_fallback = matches!(setback, Setback::Fault(_));
     match setback {
         Setback::FixedName(cause) => {
             session
@@ -122,5 +123,5 @@ fn build_again(session: &Session, plan: &mut Plan, setback: Setback) -> Result<R
             plan.cut(session, SliceMode::None)?;
         }
     }
-    Ok(build::all(session, &[plan])?.remove(0))
+    Ok(build::all(session, &[plan], is_fallback)?.remove(0))
 }

@@ -35,6 +35,7 @@ const LONGEST_ACTIVITY: usize = 1024;
 const UNGUESSABLE_NAME: usize = 16;
 
 static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
+static LAST_WORDS: OnceLock<String> = OnceLock::new();
 static CALLER: OnceLock<u32> = OnceLock::new();
 static CHILD: AtomicI32 = AtomicI32::new(0);
 static INTERRUPT: AtomicI32 = AtomicI32::new(0);
@@ -96,6 +97,11 @@ pub fn with_second_try<T>(is_wanted: bool, work: impl FnOnce() -> T) -> T {
 /// For a thread that catches its panics, and whose work the link can do without. They are not shown.
 pub fn tolerate_panics() {
     TOLERATES_PANICS.set(true);
+}
+
+/// Has `text` written to standard output if this process crashes.
+pub fn leave_last_words(text: String) {
+    LAST_WORDS.get_or_init(|| text);
 }
 
 pub fn is_second_try() -> bool {
@@ -267,7 +273,8 @@ fn die(cause: &[u8]) -> ! {
     static DYING: AtomicBool = AtomicBool::new(false);
     let is_watched = TO_PARENT.get().is_some();
     let tries_again = is_watched && DESERVES_SECOND_TRY.get() && !SECOND_TRY_FORBIDDEN.load(SeqCst);
-    // SAFETY: by the invariant of `ACTIVITY`; `sleep` and `_exit` are safe in a signal handler.
+    // SAFETY: by the invariant of `ACTIVITY`, and `write` gets the bounds of a string. All these calls are safe in
+    // a signal handler.
     unsafe {
         if DYING.swap(true, SeqCst) {
             // Lets the first thread finish its message, and end the process.
@@ -279,6 +286,9 @@ fn die(cause: &[u8]) -> ! {
                 say(&[b"offlink: error: "]);
             }
             say(&[(*ACTIVITY.get()).as_bytes(), b": ", cause.trim_ascii_end(), b"\n"]);
+            if let Some(words) = LAST_WORDS.get() {
+                libc::write(libc::STDOUT_FILENO, words.as_ptr().cast(), words.len());
+            }
         }
         libc::_exit(match (tries_again, is_watched) {
             (true, _) => TRY_AGAIN,

@@ -103,11 +103,12 @@ impl Session {
     pub fn new(options: SessionOptions) -> Self {
         let uses_caches = !options.no_cache && !options.dry_run;
         let address = options.remote_cache.clone().filter(|_| uses_caches);
+        let workers = Workers::new(if options.is_experiment() { Some(1) } else { options.jobs });
         Self {
-            workers: Workers::new(if options.is_experiment() { Some(1) } else { options.jobs }),
             runner: Runner::new(options.verbose || options.dry_run, options.keeps_messages),
             cache: if uses_caches { Cache::open() } else { Cache::off() },
-            store: address.map(|address| Store::new(address, options.remote_cache_mode)),
+            store: address.map(|address| Store::new(address, options.remote_cache_mode, workers.busy_threads())),
+            workers,
             tools: Tools::new(&options),
             inputs: Mutex::default(),
             options,

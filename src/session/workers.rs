@@ -5,7 +5,8 @@ use super::trace::ParallelSpan;
 use crate::error::Result;
 use std::collections::HashMap;
 use std::pin::Pin;
-use std::sync::{Condvar, Mutex, OnceLock};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ static JOBSERVER: OnceLock<Option<jobserver::Client>> = OnceLock::new();
 
 pub struct Workers {
     threads: usize,
+    busy_threads: Arc<AtomicUsize>,
     pool: OnceLock<Option<rayon::ThreadPool>>,
     memory_budget: u64,
     memory_in_use: Mutex<u64>,
@@ -36,6 +38,7 @@ impl Workers {
     pub fn new(jobs: Option<usize>) -> Self {
         Self {
             threads: jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            busy_threads: Arc::default(),
             pool: OnceLock::new(),
             memory_budget: available_memory().map_or(u64::MAX, |bytes| bytes / 2),
             memory_in_use: Mutex::new(0),
@@ -45,6 +48,11 @@ impl Workers {
 
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// How many have a task's turn, at any moment.
+    pub fn busy_threads(&self) -> Arc<AtomicUsize> {
+        Arc::clone(&self.busy_threads)
     }
 
     /// Starts the items in order, and fails with the error of the first item that has one.
@@ -74,7 +82,9 @@ impl Workers {
         let turn = |task, number, waker: &Waker| {
             let begun = unfinished.lock().expect("no holder panics").remove(&number);
             let mut future = begun.unwrap_or_else(|| Box::pin(start(task)));
+            self.busy_threads.fetch_add(1, Relaxed);
             let outcome = future.as_mut().poll(&mut Context::from_waker(waker));
+            self.busy_threads.fetch_sub(1, Relaxed);
             unfinished.lock().expect("no holder panics").extend(outcome.is_pending().then_some((number, future)));
             outcome
         };
@@ -135,7 +145,7 @@ fn available_memory() -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::sync::atomic::Ordering::SeqCst;
 
     #[test]
     fn a_task_that_waits_frees_its_thread_and_one_that_steps_back_goes_last() {

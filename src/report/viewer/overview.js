@@ -20,7 +20,7 @@ function narrow(target, { finding, point = "" }) {
     entry && (finding ? entry.findings.includes(finding) : pointOf(entry.kernel) === point);
   const [first, second] = [...rowsByKey.values()].filter((row) => holds(row.entries.get(target)));
   const on = `${data.targets.indexOf(target)}`;
-  go({ on, point, finding: finding ? `${target.findings.indexOf(finding)}` : "", ...(first && !second && { kernel: first.key, target: on }) });
+  go({ on, point, finding: finding ? `${target.findings.indexOf(finding)}` : "", ...(first && !second ? { kernel: first.key, target: on } : {}) });
 }
 
 /**

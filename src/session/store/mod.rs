@@ -4,6 +4,7 @@
 //! one is told, and the store is then given up: only its writing, if that is what failed.
 
 mod address;
+mod delay;
 mod requests;
 mod trouble;
 
@@ -12,8 +13,9 @@ pub use requests::LARGEST_ENTRY;
 
 use super::crash;
 use blake3::Hash;
-use requests::{PATIENCE, Requests};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use delay::{Delay, PATIENCE, TICK};
+use requests::Requests;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
@@ -44,6 +46,7 @@ pub struct Store {
 
 struct Shared {
     requests: Requests,
+    delay: Delay,
     // Each of these is closed when that kind of request is given up.
     lookup_turns: Semaphore,
     upload_turns: Semaphore,
@@ -52,6 +55,18 @@ struct Shared {
 }
 
 impl Shared {
+    /// Ends early if the store is given up meanwhile, or holds the link up for too long.
+    async fn read(&self, name: &str) -> Result<Option<Vec<u8>>, Trouble> {
+        let mut read = std::pin::pin!(self.requests.read(name, &self.delay));
+        loop {
+            match tokio::time::timeout(TICK, &mut read).await {
+                Ok(ended) => return ended,
+                Err(_) if self.lookup_turns.is_closed() || self.delay.is_too_long() => return Err(Trouble::Silent),
+                Err(_) => {}
+            }
+        }
+    }
+
     fn give_up(&self, trouble: Trouble) {
         self.first_trouble.get_or_init(|| ("read", trouble));
         self.lookup_turns.close();
@@ -65,9 +80,11 @@ impl Shared {
 }
 
 impl Store {
-    pub fn new(address: Address, mode: Mode) -> Self {
+    /// `busy_threads` counts those of the link that have something else to do than to wait.
+    pub fn new(address: Address, mode: Mode, busy_threads: Arc<AtomicUsize>) -> Self {
         let shared = Arc::new(Shared {
             requests: Requests::to(address.clone()),
+            delay: Delay::new(busy_threads),
             lookup_turns: Semaphore::new(LOOKUPS_AT_ONCE),
             upload_turns: Semaphore::new(UPLOADS_AT_ONCE),
             first_trouble: OnceLock::new(),
@@ -93,7 +110,7 @@ impl Store {
         let look_up = async move {
             let _turn = shared.lookup_turns.acquire().await.ok()?;
             // The caller may be slow to hear of it, and meanwhile the next lookups would wait in vain too.
-            shared.requests.read(&name).await.map_err(|trouble| shared.give_up(trouble)).ok()?
+            shared.read(&name).await.map_err(|trouble| shared.give_up(trouble)).ok()?
         };
         let ended = async { Ok(self.runtime()?.spawn(look_up).await?) };
         ended.await.map_err(|trouble| self.shared.give_up(trouble)).ok()?
@@ -140,7 +157,7 @@ impl Store {
     /// Whether it can be read, and whether it can be written. In read-only mode the second is not tried.
     pub fn probe(&self) -> (Result<(), Trouble>, Option<Result<(), Trouble>>) {
         let (reader, writer) = (Arc::clone(&self.shared), Arc::clone(&self.shared));
-        let read = self.wait_for(async move { reader.requests.read(PROBE).await.map(drop) });
+        let read = self.wait_for(async move { reader.read(PROBE).await.map(drop) });
         let write = async move { writer.requests.write(PROBE, "offlink\n".into()).await };
         (read, (self.mode == Mode::ReadWrite).then(|| self.wait_for(write)))
     }

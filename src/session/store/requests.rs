@@ -1,6 +1,7 @@
 //! Reads and writes one entry of a remote cache, in bounded time.
 
 use super::address::Address;
+use super::delay::{BYTES_PER_SECOND, Delay, PATIENCE};
 use super::trouble::Trouble;
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -10,10 +11,6 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 pub const LARGEST_ENTRY: u64 = 256 << 20;
-/// How long a store may be silent.
-pub const PATIENCE: Duration = Duration::from_secs(2);
-/// An entry may take [`PATIENCE`], and a second more for each of these.
-const FEWEST_BYTES_PER_SECOND: f64 = 100e3;
 /// Links that share a WebDAV server race to make its folder, and all but one are refused.
 const TRIES_TO_WRITE: usize = 3;
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(50);
@@ -33,11 +30,14 @@ impl Requests {
     }
 
     /// `None` if there is no such entry, or it is too large.
-    pub async fn read(&self, name: &str) -> Result<Option<Vec<u8>>, Trouble> {
+    pub async fn read(&self, name: &str, delay: &Delay) -> Result<Option<Vec<u8>>, Trouble> {
         let (client, path) = (self.client().await?, self.address.entry(name));
         match timeout(PATIENCE, client.get(&path)).await? {
             Ok(found) if found.meta.size > LARGEST_ENTRY => Ok(None),
-            Ok(found) => timeout(time_for(found.meta.size), receive(found)).await?.map(Some),
+            Ok(found) => receive(found, delay).await.map(Some),
+            Err(error) if error.to_string().contains("<Code>NoSuchBucket<") => {
+                Err(Trouble::Setting("there is no such bucket"))
+            }
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -57,15 +57,16 @@ impl Requests {
 }
 
 fn time_for(size: u64) -> Duration {
-    PATIENCE + Duration::from_secs_f64(size as f64 / FEWEST_BYTES_PER_SECOND)
+    PATIENCE + Duration::from_secs_f64(size as f64 / BYTES_PER_SECOND)
 }
 
 /// What is cut short or too long is returned all the same, for its checksum to refuse.
-async fn receive(found: GetResult) -> Result<Vec<u8>, Trouble> {
+async fn receive(found: GetResult, delay: &Delay) -> Result<Vec<u8>, Trouble> {
     let (mut chunks, mut entry) = (found.into_stream(), Vec::new());
     while entry.len() as u64 <= LARGEST_ENTRY
         && let Some(Ok(chunk)) = timeout(PATIENCE, chunks.next()).await?
     {
+        delay.note_received(chunk.len());
         entry.extend_from_slice(&chunk);
     }
     Ok(entry)

@@ -15,7 +15,9 @@ pub enum Trouble {
     System(String),
     #[error("{0}")]
     Setting(&'static str),
-    #[error("a request failed: check the URL, and for S3 the AWS_ENDPOINT, AWS_ALLOW_HTTP, AWS_REGION and keys")]
+    #[error(
+        "a request failed, or its answer lacks a length or a valid date; for S3, check AWS_ENDPOINT, AWS_ALLOW_HTTP, AWS_REGION and keys"
+    )]
     Other,
 }
 
