@@ -170,5 +170,5 @@ fn a_job_that_fails_or_crashes_elsewhere_ends_as_in_a_local_link() {
           cat here >>said
         done",
     );
-    assert_has(&program.sh("cat said"), &["ptxas failed", "kernel `k`"]);
+    assert_has(&String::from_utf8_lossy(&program.sandbox.read("said")), &["ptxas failed", "kernel `k`"]);
 }

@@ -172,3 +172,43 @@ fn a_report_from_before_calls_were_followed_shows_no_change_that_did_not_happen(
         sandbox.fails("offlink diff old.json new.json --fail-on total-code", &["no kernel has that figure"]);
     }
 }
+
+#[test]
+fn static_functions_of_one_name_stay_apart() {
+    let source = |kernel: &str, size: u32| {
+        format!(
+            "static __device__ __attribute__((noinline)) void helper(int *p) {{ volatile int kept[{size}]; kept[*p] = 1; *p = kept[3]; }}
+            KERNEL {kernel}(int *p) {{ helper(p); }}"
+        )
+    };
+    let sandbox = Sandbox::with(&[("a/k.cu", &source("small", 100)), ("b/k.cu", &source("large", 900))]);
+    for ((compile, arch), flags) in GPUS.into_iter().flat_map(|gpu| [(gpu, ""), (gpu, "-gline-tables-only")]) {
+        sandbox.sh(&format!(
+            "for folder in a b; do (cd $folder; {compile} {flags} k.cu); done
+            offlink link a/k.o b/k.o --arch {arch} --report r.json -o image"
+        ));
+        let [linked, finished] = ["r.json", "image"].map(|file| sandbox.json(&format!("offlink report {file} --json")));
+        for findings in [of_kind(&linked["targets"][0], "stack-array"), of_kind(&finished["targets"][0], "stack-use")] {
+            let kernels: Vec<&Value> = findings.iter().map(|finding| &finding["kernels"]).collect();
+            assert_eq!(kernels, [&json!(["large"]), &json!(["small"])], "{arch} {flags}");
+        }
+    }
+}
+
+#[test]
+fn a_kernel_answers_for_what_ptxas_adds_and_for_what_a_pointer_reaches() {
+    let source = "KERNEL divides(long *l) { *l = l[1] / l[2]; }
+        __device__ void grow(int *p) { volatile int kept[*p]; kept[p[1]] = 1; *p = kept[0]; }
+        __device__ void (*hook)(int *) = grow;
+        KERNEL points(int *p) { hook(p); }";
+    let sandbox = Sandbox::with(&[("k.cu", source)]);
+    sandbox.sh(
+        "cudacc -w -Xclang -target-feature -Xclang +ptx80 k.cu; offlink link k.o --arch sm_80 --report r.json -o image",
+    );
+    let [linked, finished] =
+        ["r.json", "image"].map(|file| sandbox.json(&format!("offlink report {file} --json"))["targets"][0].take());
+    let divides = &linked["kernels"][0];
+    assert_has(&divides["functions"].to_string(), &["_div_s64"]);
+    assert_eq!(divides["total_code_bytes"], finished["kernels"][0]["total_code_bytes"]);
+    assert_has(&of_kind(&linked, "unbounded-stack")[0].to_string(), &["variable length in `grow(int*)`", "a pointer"]);
+}

@@ -34,13 +34,15 @@ pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, Figures>> {
     Ok(kernels)
 }
 
-/// The functions of `bytes`, kernels too, by symbol.
-pub fn functions(bytes: &[u8]) -> Result<BTreeMap<String, CompiledFunction>> {
-    let function = |(name, content): (&str, device_elf::Content)| {
-        let figures = FunctionFigures { code_bytes: content.bytes.len().try_into().ok(), ..FunctionFigures::default() };
-        content.is_code.then(|| (name.to_owned(), CompiledFunction { figures, callees: Vec::new() }))
+/// The functions of `bytes`, kernels too.
+pub fn functions(bytes: &[u8]) -> Result<Vec<CompiledFunction>> {
+    let found = device_elf::functions(bytes)?;
+    let sized = |function: &device_elf::Function| CompiledFunction {
+        symbol: function.name.to_owned(),
+        figures: FunctionFigures { code_bytes: function.code.len().try_into().ok(), ..FunctionFigures::default() },
+        callees: Vec::new(),
     };
-    let mut functions = device_elf::contents(bytes)?.into_iter().filter_map(function).collect();
-    target::family_of_elf(bytes).describe_functions(bytes, &mut functions)?;
+    let mut functions: Vec<CompiledFunction> = found.iter().map(sized).collect();
+    target::family_of_elf(bytes).describe_functions(bytes, &found, &mut functions)?;
     Ok(functions)
 }

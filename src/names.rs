@@ -30,6 +30,11 @@ pub fn is_reserved(name: &str) -> bool {
     name.starts_with("__") || without_mangling_prefix(name).starts_with("__")
 }
 
+/// Whether its mangling says that it is static, or in an unnamed namespace.
+pub fn is_local(name: &str) -> bool {
+    name.starts_with("_ZL") || name.contains("_GLOBAL__N_")
+}
+
 /// What makes the name of a local symbol unique, when objects of one image are to share it.
 pub fn origin_suffix(origin: &str) -> String {
     format!("{MADE_GLOBAL}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_DIGITS])

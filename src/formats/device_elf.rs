@@ -119,3 +119,23 @@ pub fn contents(bytes: &[u8]) -> Result<HashMap<&str, Content<'_>>> {
     });
     Ok(found.collect())
 }
+
+pub struct Function<'a> {
+    pub name: &'a str,
+    /// In the symbol table.
+    pub index: usize,
+    pub address: u64,
+    pub code: &'a [u8],
+}
+
+/// In the order of the symbol table, local ones too.
+pub fn functions(bytes: &[u8]) -> Result<Vec<Function<'_>>> {
+    let file = parse(bytes)?;
+    let defined = symbol_table(&file).filter(|symbol| symbol.size() > 0 && symbol.kind() == SymbolKind::Text);
+    let found = defined.filter_map(|symbol| {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        let code = section.data_range(symbol.address(), symbol.size()).ok()??;
+        Some(Function { name: symbol.name().ok()?, index: symbol.index().0, address: symbol.address(), code })
+    });
+    Ok(found.collect())
+}

@@ -38,10 +38,12 @@ pub struct FunctionFigures {
     pub code_bytes: Option<u32>,
 }
 
+/// Local functions may share a name, so these go by their place in a list.
 pub struct CompiledFunction {
+    pub symbol: String,
     pub figures: FunctionFigures,
-    /// Those that a linked image is seen to call by name.
-    pub callees: Vec<String>,
+    /// Those that it is seen to call directly.
+    pub callees: Vec<usize>,
 }
 
 /// What a function keeps on its stack for want of registers.

@@ -55,6 +55,7 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
             let (seconds, tied_by) = ((seconds[number] * 1000.0).round() / 1000.0, slice.ties.get(symbol).cloned());
             kernel.slice = Some(Slice { number, kernels: slice.kernels.len(), seconds, tied_by });
             graph.add_to(kernel);
+            add_dynamic_frames(kernel, compiled);
             add_shared_variables(kernel, compiled);
         }
     }
@@ -120,7 +121,6 @@ fn add_code(kernel: &mut Kernel, compiled: &Compiled) {
     let (mut calls, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![&kernel.symbol]);
     while let Some(caller) = pending.pop() {
         let Some(function) = compiled.functions.get(caller).filter(|_| seen.insert(caller)) else { continue };
-        kernel.dynamic_frames.extend(function.grows_stack.then(|| caller.clone()));
         pending.extend(function.calls.iter().rev().filter_map(|call| call.callee.as_ref()));
         calls.extend(function.calls.iter().map(|call| Call {
             caller: caller.clone(),
@@ -131,6 +131,11 @@ fn add_code(kernel: &mut Kernel, compiled: &Compiled) {
         }));
     }
     kernel.calls = Some(calls);
+}
+
+fn add_dynamic_frames(kernel: &mut Kernel, compiled: &Compiled) {
+    let grows = |symbol: &&String| compiled.functions.get(*symbol).is_some_and(|function| function.grows_stack);
+    kernel.dynamic_frames = kernel.functions.iter().map(|function| &function.symbol).filter(grows).cloned().collect();
     if !kernel.dynamic_frames.is_empty() {
         // A cubin gives the fixed part as if it were all.
         kernel.figures.stack_unbounded = kernel.figures.stack_unbounded.map(|_| true);

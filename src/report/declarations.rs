@@ -21,13 +21,14 @@ pub fn name_arrays(kernels: &mut [Kernel]) {
 fn array_declared_by(text: &str) -> Option<&str> {
     let is_letter = |c: char| c.is_alphanumeric() || c == '_';
     let (start, rest) = text.split_once(';')?.0.split_once('[')?;
-    let (kind, name) = start.trim_end().rsplit_once(|c| !is_letter(c))?;
+    let kind = start.trim_end().trim_end_matches(is_letter);
+    let name = &start.trim_end()[kind.len()..];
     let mut depth = 0;
     let has_second = rest.chars().any(|c| {
         depth += i32::from("({".contains(c)) - i32::from(")}".contains(c));
         c == ',' && depth == 0
     });
-    let is_type = kind.starts_with(is_letter) && !kind.contains(['=', '(', ',', '.']) && kind.trim() != "return";
+    let is_type = kind.starts_with(is_letter) && !kind.contains(['=', '(', '{', ',', '.']) && kind.trim() != "return";
     (is_type && !has_second && !name.is_empty()).then_some(name)
 }
 
@@ -40,9 +41,15 @@ mod tests {
         for text in ["volatile int kept[4096]; kept[0] = 1;", "std::byte *kept [N][2] = {{1, 2}, {3, 4}};"] {
             assert_eq!(array_declared_by(text), Some("kept"));
         }
-        for text in
-            ["int a[1], b[4096];", "int a, b[9];", "a[i] = 1;", "x = a[i];", "Big big; int a[2];", "return a[i];"]
-        {
+        for text in [
+            "int a[1], b[4096];",
+            "int a, b[9];",
+            "a[i] = 1;",
+            "x = a[i];",
+            "Big big; int a[2];",
+            "Big big{a[0]};",
+            "return a[i];",
+        ] {
             assert_eq!(array_declared_by(text), None, "{text}");
         }
     }

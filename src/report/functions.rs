@@ -2,67 +2,99 @@
 
 use super::build::place;
 use super::model::{Function, Kernel, Variable};
-use crate::formats::figures::FunctionFigures;
+use crate::formats::figures::{CompiledFunction, FunctionFigures};
 use crate::formats::{self, device_elf};
-use crate::job::Compiled;
+use crate::job::{Compiled, Object};
 use crate::model::readable;
 use crate::{llvm, machine_code, names};
 use std::collections::{HashMap, HashSet};
 
 struct Node {
     function: Function,
-    callees: Vec<String>,
+    callees: Vec<usize>,
     calls_through_pointer: bool,
 }
 
 /// The functions of one slice, or of a finished image.
 #[derive(Default)]
 pub struct CallGraph {
-    nodes: HashMap<String, Node>,
+    nodes: Vec<Node>,
+    /// By the [`common_spelling`] of their symbols. A kernel's is its alone.
+    places: HashMap<String, usize>,
     /// What a call through a pointer may reach.
-    pointed_at: Vec<String>,
+    pointed_at: Vec<usize>,
 }
 
 impl CallGraph {
     pub fn of_image(image: &[u8]) -> formats::Result<Self> {
-        let node = |(symbol, compiled): (String, formats::figures::CompiledFunction)| {
-            let function = Function { symbol: symbol.clone(), figures: compiled.figures, ..Function::default() };
-            (symbol, Node { function, callees: compiled.callees, calls_through_pointer: false })
-        };
-        Ok(Self { nodes: machine_code::functions(image)?.into_iter().map(node).collect(), pointed_at: Vec::new() })
-    }
-
-    /// `kernels` are the slice's own.
-    pub fn of_slice(compiled: &Compiled, kernels: &[String]) -> formats::Result<Self> {
-        let (figures, kernels) = (figures_by_name(compiled)?, kernels.iter().collect::<HashSet<_>>());
         let mut graph = Self::default();
-        for (symbol, code) in &compiled.functions {
-            let function = Function {
-                symbol: symbol.clone(),
-                place: place(code.location.as_ref()),
-                figures: figures.get(&common_spelling(symbol)).copied().unwrap_or_default(),
-                arrays: code.arrays.iter().map(|array| variable(array, None)).collect(),
-                ..Function::default()
-            };
-            let callees = code.calls.iter().filter_map(|call| call.callee.clone()).collect();
-            let calls_through_pointer = code.calls.iter().any(|call| call.callee.is_none());
-            graph.nodes.insert(symbol.clone(), Node { function, callees, calls_through_pointer });
-            graph.pointed_at.extend((code.is_pointed_at && !kernels.contains(symbol)).then(|| symbol.clone()));
+        for CompiledFunction { symbol, figures, callees } in machine_code::functions(image)? {
+            let place = graph.add(Function { symbol, figures, ..Function::default() });
+            graph.nodes[place].callees = callees;
         }
         Ok(graph)
     }
 
+    /// `kernels` are the slice's own.
+    pub fn of_slice(compiled: &Compiled, kernels: &[String]) -> formats::Result<Self> {
+        let (mut graph, kernels) = (Self::default(), kernels.iter().collect::<HashSet<_>>());
+        for (symbol, code) in &compiled.functions {
+            let arrays = code.arrays.iter().map(|array| variable(array, None)).collect();
+            let at = graph.add(Function {
+                symbol: symbol.clone(),
+                place: place(code.location.as_ref()),
+                arrays,
+                ..Function::default()
+            });
+            graph.pointed_at.extend((code.is_pointed_at && !kernels.contains(symbol)).then_some(at));
+        }
+        for (at, code) in compiled.functions.values().enumerate() {
+            graph.nodes[at].callees = code.calls.iter().filter_map(|call| graph.find(call.callee.as_ref()?)).collect();
+            graph.nodes[at].calls_through_pointer = code.calls.iter().any(|call| call.callee.is_none());
+        }
+        for object in compiled.objects.iter().filter(|object| device_elf::is_elf(&object.code)) {
+            graph.add_object(object, compiled.functions.len())?;
+        }
+        Ok(graph)
+    }
+
+    fn add(&mut self, function: Function) -> usize {
+        self.places.insert(common_spelling(&function.symbol), self.nodes.len());
+        self.nodes.push(Node { function, callees: Vec::new(), calls_through_pointer: false });
+        self.nodes.len() - 1
+    }
+
+    fn find(&self, symbol: &str) -> Option<usize> {
+        self.places.get(&common_spelling(symbol)).copied()
+    }
+
+    /// Adds its figures, and the functions that compiling has added, as for a division. The first `in_ir` nodes are not such.
+    fn add_object(&mut self, object: &Object, in_ir: usize) -> formats::Result<()> {
+        let functions = machine_code::functions(&object.code)?;
+        let mut place_of = |CompiledFunction { symbol, .. }: &CompiledFunction| {
+            self.find(symbol).unwrap_or_else(|| self.add(Function { symbol: symbol.clone(), ..Function::default() }))
+        };
+        let places: Vec<usize> = functions.iter().map(&mut place_of).collect();
+        for (function, &at) in functions.iter().zip(&places) {
+            let added = function.callees.iter().map(|&callee| places[callee]).filter(|&callee| callee >= in_ir);
+            self.nodes[at].callees.extend(added);
+            self.nodes[at].function.figures = figures_of(function, object);
+        }
+        Ok(())
+    }
+
     /// Gives `kernel` its functions, each with the caller on a shortest way to it, and their sums.
     pub fn add_to(&self, kernel: &mut Kernel) {
-        let Some(own) = self.nodes.get(&kernel.symbol) else { return };
-        let (mut reached, mut seen) = (vec![(own, None, false)], HashSet::from([&kernel.symbol]));
+        let Some(own) = self.find(&kernel.symbol) else { return };
+        let (mut reached, mut seen) = (vec![(&self.nodes[own], None, false)], HashSet::from([own]));
         let (mut next, mut has_followed_pointers) = (0, false);
         while let Some(&(node, ..)) = reached.get(next) {
             let follows_pointers = node.calls_through_pointer && !std::mem::replace(&mut has_followed_pointers, true);
-            let pointed_at = self.pointed_at.iter().take_while(|_| follows_pointers).map(|callee| (callee, true));
-            for (callee, through_pointer) in node.callees.iter().map(|callee| (callee, false)).chain(pointed_at) {
-                let callee = self.nodes.get(callee).filter(|_| seen.insert(callee));
-                reached.extend(callee.map(|callee| (callee, Some(&node.function.symbol), through_pointer)));
+            let pointed_at = self.pointed_at.iter().take_while(|_| follows_pointers).map(|&callee| (callee, true));
+            for (callee, through_pointer) in node.callees.iter().map(|&callee| (callee, false)).chain(pointed_at) {
+                if seen.insert(callee) {
+                    reached.push((&self.nodes[callee], Some(&node.function.symbol), through_pointer));
+                }
             }
             next += 1;
         }
@@ -102,27 +134,21 @@ fn add_totals(kernel: &mut Kernel) {
 
 /// Pieces and backends each change the names of local functions a little.
 fn common_spelling(symbol: &str) -> String {
-    names::plainly(&names::as_it_was(symbol).replace("_$_", "_"))
+    names::as_it_was(symbol).replace("_$_", "_").replace(|c: char| c.is_ascii_punctuation() && c != '$', "_")
 }
 
-fn figures_by_name(compiled: &Compiled) -> formats::Result<HashMap<String, FunctionFigures>> {
-    let mut all = HashMap::new();
-    for object in compiled.objects.iter().filter(|object| device_elf::is_elf(&object.code)) {
-        for (symbol, function) in machine_code::functions(&object.code)? {
-            let mut figures = function.figures;
-            if let Some(spills) = object.spills.get(&symbol) {
-                (figures.spill_bytes, figures.spill_load_bytes) = (Some(spills.store_bytes), Some(spills.load_bytes));
-            }
-            if let Some(footprint) = object.footprints.functions.get(&symbol) {
-                figures.registers =
-                    (footprint.own.vector_registers + footprint.own.accumulation_registers).try_into().ok();
-                figures.frame_bytes = footprint.own.stack_bytes.try_into().ok();
-                figures.spill_bytes = footprint.spill_bytes.try_into().ok();
-            }
-            all.insert(common_spelling(&symbol), figures);
-        }
+fn figures_of(function: &CompiledFunction, object: &Object) -> FunctionFigures {
+    let mut figures = function.figures;
+    figures.spill_bytes = figures.frame_bytes.filter(|&bytes| bytes == 0);
+    if let Some(spills) = object.spills.get(&function.symbol) {
+        (figures.spill_bytes, figures.spill_load_bytes) = (Some(spills.store_bytes), Some(spills.load_bytes));
     }
-    Ok(all)
+    if let Some(footprint) = object.footprints.functions.get(&function.symbol) {
+        figures.registers = (footprint.own.vector_registers + footprint.own.accumulation_registers).try_into().ok();
+        figures.frame_bytes = footprint.own.stack_bytes.try_into().ok();
+        figures.spill_bytes = footprint.spill_bytes.try_into().ok();
+    }
+    figures
 }
 
 /// A global variable has a `symbol`, which names it if debug information does not.

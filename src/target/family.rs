@@ -233,11 +233,12 @@ pub trait Family: Sync {
         Ok(())
     }
 
-    /// Fills in what `code`, an object or an image, says of each of its `functions`.
+    /// Fills in what `code`, an object or an image, says of its `functions`. There is one for each of `found`.
     fn describe_functions(
         &self,
         _code: &[u8],
-        _functions: &mut BTreeMap<String, CompiledFunction>,
+        _found: &[formats::device_elf::Function],
+        _functions: &mut [CompiledFunction],
     ) -> formats::Result<()> {
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::{Metric, Move};
 use crate::formats::figures::FunctionFigures;
 use crate::model::{readable, stable};
-use crate::names::as_it_was;
+use crate::names::{as_it_was, is_local};
 use crate::report::model::{Function, Kernel};
 use std::collections::BTreeMap;
 
@@ -29,13 +29,23 @@ pub fn changes(old: &Kernel, new: &Kernel) -> Vec<Change> {
     if old.functions.is_empty() || new.functions.is_empty() {
         return Vec::new();
     }
-    let mut pairs: BTreeMap<String, [Option<&Function>; 2]> = BTreeMap::new();
+    let mut namesakes: BTreeMap<String, [Vec<&Function>; 2]> = BTreeMap::new();
     for (side, kernel) in [old, new].into_iter().enumerate() {
         for callee in kernel.callees() {
-            pairs.entry(stable(as_it_was(&callee.symbol))).or_default()[side].get_or_insert(callee);
+            // Of the static functions of one name, those that are linked later get a number.
+            let symbol = as_it_was(&callee.symbol);
+            let is_added = |c: char| is_local(symbol) && (c.is_ascii_digit() || c == '.');
+            namesakes.entry(stable(symbol.trim_end_matches(is_added))).or_default()[side].push(callee);
         }
     }
-    let mut pairs: Vec<_> = pairs.into_values().collect();
+    let mut pairs = Vec::new();
+    for mut sides in namesakes.into_values() {
+        for side in &mut sides {
+            side.sort_by_key(|callee| (&callee.place.file, callee.figures.frame_bytes, callee.figures.code_bytes));
+        }
+        let count = sides[0].len().max(sides[1].len());
+        pairs.extend((0..count).map(|at| sides.each_ref().map(|side| side.get(at).copied())));
+    }
     let code = |side: Option<&Function>| side.and_then(|callee| callee.figures.code_bytes).unwrap_or(0);
     pairs.sort_by_key(|&[old, new]| std::cmp::Reverse(code(old).abs_diff(code(new))));
     pairs.into_iter().filter_map(change).collect()

@@ -157,14 +157,24 @@ fn findings_by_kernel<'r>(targets: &[&'r TargetReport]) -> HashMap<&'r str, Vec<
 }
 
 /// A report from before calls were followed has no functions. What it did not look for is neither new nor gone.
-fn kinds((kernel, findings): &Side, other: &Kernel) -> BTreeSet<FindingKind> {
+fn kinds((kernel, findings): &Side, other: &Kernel) -> Vec<FindingKind> {
+    let kinds = findings.iter().map(|finding| finding.kind);
+    if !kernel.functions.is_empty() && !other.functions.is_empty() {
+        return kinds.collect();
+    }
     let was_looked_for = |kind: &FindingKind| match kind {
-        _ if !other.functions.is_empty() => true,
         FindingKind::Spills => kernel.figures.spill_bytes != Some(0),
         FindingKind::StackArray | FindingKind::StackUse | FindingKind::SharedMemory => false,
         _ => true,
     };
-    findings.iter().map(|finding| finding.kind).filter(was_looked_for).collect()
+    Vec::from_iter(kinds.filter(was_looked_for).collect::<BTreeSet<_>>())
+}
+
+/// The kinds of which there are more in `these` than in `those`.
+fn surplus(these: &[FindingKind], those: &[FindingKind]) -> Vec<FindingKind> {
+    let count = |kinds: &[FindingKind], kind| kinds.iter().filter(|&&other| other == kind).count();
+    let kinds: BTreeSet<FindingKind> = these.iter().copied().collect();
+    kinds.into_iter().filter(|&kind| count(these, kind) > count(those, kind)).collect()
 }
 
 fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Option<Change<'r>> {
@@ -197,7 +207,7 @@ fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Op
         .map(|(old, new)| (old.name(), new.name()));
     // A finished program tells less than its link did, and what it leaves out has not gone.
     if old.remarks.is_some() == new.remarks.is_some() {
-        change.findings = [&new_findings - &old_findings, &old_findings - &new_findings].map(Vec::from_iter);
+        change.findings = [surplus(&new_findings, &old_findings), surplus(&old_findings, &new_findings)];
         change.remarks = [remarks_only_in(new, old), remarks_only_in(old, new)];
         change.callees = callees::changes(old, new);
     }

@@ -6,6 +6,7 @@ use crate::report::model::{FindingKind, Function, Kernel, Place, Variable};
 use crate::target::Target;
 use crate::target::occupancy::{self, Limit};
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 /// A callee that saves a few registers for its caller is in order, and the tools count those as spills too.
 const FEWEST_SPILLED_BY_CALLEE: u32 = 32;
@@ -22,6 +23,9 @@ fn worst_functions(kernel: &Kernel, figure: impl Fn(&Function) -> Option<u32>) -
     let figures = kernel.functions.iter().filter_map(|function| Some((function, figure(function)?)));
     let mut worst: Vec<_> = figures.filter(|&(_, bytes)| bytes > 0).collect();
     worst.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    // The instances of a template are one finding.
+    let mut places = BTreeSet::new();
+    worst.retain(|(function, _)| function.place.line.is_none() || places.insert(&function.place));
     worst.truncate(MOST_FUNCTIONS);
     worst
 }
@@ -45,8 +49,8 @@ pub fn spills(kernel: &Kernel) -> Vec<Problem> {
     };
     let callees = worst_functions(kernel, of_callee).into_iter().map(|(callee, bytes)| {
         let advice =
-            "let it be inlined, since it also saves its caller's registers; or unroll less, or loosen the launch bound";
-        problem(bytes, callee.figures.spill_load_bytes, &callee.symbol, &callee.place, advice)
+            "unroll less, loosen the launch bound, or mark it always_inline so that it saves no registers for its caller";
+        problem(bytes, callee.figures.spill_load_bytes, &callee.symbol, &callee.place, advice).in_callee(callee)
     });
     own.into_iter().chain(callees).collect()
 }
@@ -63,7 +67,9 @@ pub fn stack_arrays(kernel: &Kernel) -> Vec<Problem> {
     for (function, _) in worst_functions(kernel, largest) {
         // The backend may still have found room for it in registers.
         let is_in_frame = |array: &&Variable| function.figures.frame_bytes.is_none_or(|frame| frame >= array.bytes);
-        for array in function.arrays.iter().filter(|array| array.bytes >= SMALLEST_ARRAY).filter(is_in_frame) {
+        for (number, array) in
+            function.arrays.iter().filter(|array| array.bytes >= SMALLEST_ARRAY).filter(is_in_frame).enumerate()
+        {
             let hint = if array.place.line.is_some() { "" } else { " (-gline-tables-only gives its line)" };
             let problem = Problem::new(
                 FindingKind::StackArray,
@@ -72,8 +78,12 @@ pub fn stack_arrays(kernel: &Kernel) -> Vec<Problem> {
                 format!("{}{hint}, in {}", name_of(array, "a variable"), within(&function.symbol, &Place::default())),
                 "make it smaller, index it only by constants so that it stays in registers, or make it `static const`",
             );
-            problems
-                .push(problem.in_function(&function.symbol, &array.place).about(array.name.as_deref().unwrap_or("")));
+            // One statement may declare several, and with no line one name may stand for several functions.
+            let detail = array
+                .name
+                .clone()
+                .unwrap_or_else(|| format!("{number} {:?}", array.place.line.is_none().then_some(array.bytes)));
+            problems.push(problem.in_function(&function.symbol, &array.place).about(&detail));
         }
     }
     problems
@@ -103,7 +113,9 @@ pub fn unexplained_stack(kernel: &Kernel) -> Vec<Problem> {
             let least = |function: &Function| if function.caller.is_some() { FEWEST_SPILLED_BY_CALLEE } else { 1 };
             let frame = |function: &Function| function.figures.frame_bytes.filter(|&bytes| bytes >= least(function));
             let worst = worst_functions(kernel, frame).into_iter();
-            worst.map(|(function, bytes)| problem(bytes, &function.symbol, "spills or arrays")).collect()
+            worst
+                .map(|(function, bytes)| problem(bytes, &function.symbol, "spills or arrays").in_callee(function))
+                .collect()
         }
     }
 }

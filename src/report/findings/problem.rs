@@ -1,7 +1,7 @@
 //! One finding in one kernel, and how those of one cause become one.
 
 use crate::model::{readable, stable};
-use crate::names::brief;
+use crate::names::{brief, is_local};
 use crate::report::model::{Finding, FindingKind, Function, Kernel, Place};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -35,9 +35,17 @@ impl Problem {
 
     /// A line stands for all instances of a template, and a name for all copies of a function.
     pub fn in_function(self, symbol: &str, place: &Place) -> Self {
-        let line = place.line.and_then(|_| place.describe());
+        let line =
+            place.line.zip(place.path()).map(|(line, path)| format!("{}:{line}:{:?}", path.display(), place.column));
         let cause = line.unwrap_or_else(|| if symbol == stable(symbol) { symbol.to_owned() } else { readable(symbol) });
         Self { cause, function: Some(symbol.to_owned()), ..self }
+    }
+
+    /// With no line to go by, the static functions of one name in two files differ at least in their size.
+    pub fn in_callee(self, callee: &Function) -> Self {
+        let size = callee.figures.code_bytes.filter(|_| callee.place.line.is_none() && is_local(&callee.symbol));
+        self.in_function(&callee.symbol, &callee.place)
+            .about(&format!("{size:?} {:?}", size.and(callee.figures.frame_bytes)))
     }
 
     /// Tells it from others of the same function or line.

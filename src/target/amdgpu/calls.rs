@@ -2,8 +2,8 @@
 
 use crate::formats::device_elf;
 use crate::formats::figures::CompiledFunction;
-use crate::formats::{Result, integer_at};
-use std::collections::{BTreeMap, HashMap};
+use crate::formats::integer_at;
+use std::collections::HashMap;
 
 /// A mask and a value: a scalar instruction of one operand that reads none, as `s_getpc_b64` is in each generation.
 const READS_PROGRAM_COUNTER: (u64, u64) = (0xFF80_00FF, 0xBE80_0000);
@@ -14,22 +14,17 @@ const MOST_WORDS_BETWEEN: u64 = 3;
 const WORD: u64 = 4;
 
 /// A call adds its callee's distance to the program counter. Other words seldom lead exactly to a function's start.
-pub fn add_callees(image: &[u8], functions: &mut BTreeMap<String, CompiledFunction>) -> Result<()> {
-    let contents = device_elf::contents(image)?;
-    let code = || contents.iter().filter(|(_, content)| content.is_code);
-    let starts: HashMap<u64, &str> = code().map(|(&name, content)| (content.address, name)).collect();
-    for (&name, content) in code() {
-        let word = |index: u64| integer_at::<4>(content.bytes, index * WORD);
+pub fn add_callees(found: &[device_elf::Function], functions: &mut [CompiledFunction]) {
+    let starts: HashMap<u64, usize> = found.iter().map(|function| function.address).zip(0..).collect();
+    for (caller, function) in found.iter().zip(functions) {
+        let word = |index: u64| integer_at::<4>(caller.code, index * WORD);
         let is = |index: u64, (mask, value): (u64, u64)| word(index).is_some_and(|word| word & mask == value);
         let callee = |at: u64| {
             let addition = (at + 1..=at + 1 + MOST_WORDS_BETWEEN).find(|&next| is(next, ADDS_LITERAL))?;
             let distance = i64::from(word(addition + 1)? as i32);
-            starts.get(&content.address.wrapping_add((at + 1) * WORD).wrapping_add_signed(distance))
+            starts.get(&caller.address.wrapping_add((at + 1) * WORD).wrapping_add_signed(distance))
         };
-        let readers = (0..content.bytes.len() as u64 / WORD).filter(|&at| is(at, READS_PROGRAM_COUNTER));
-        if let Some(function) = functions.get_mut(name) {
-            function.callees.extend(readers.filter_map(callee).map(|&callee| callee.to_owned()));
-        }
+        let readers = (0..caller.code.len() as u64 / WORD).filter(|&at| is(at, READS_PROGRAM_COUNTER));
+        function.callees.extend(readers.filter_map(callee));
     }
-    Ok(())
 }

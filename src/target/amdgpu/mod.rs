@@ -186,10 +186,12 @@ impl Family for Amdgpu {
 
     fn describe_functions(
         &self,
-        code: &[u8],
-        functions: &mut BTreeMap<String, CompiledFunction>,
+        _code: &[u8],
+        found: &[formats::device_elf::Function],
+        functions: &mut [CompiledFunction],
     ) -> formats::Result<()> {
-        calls::add_callees(code, functions)
+        calls::add_callees(found, functions);
+        Ok(())
     }
 
     fn occupancy(&self, target: &Target, figures: &Figures, launch_bound: Option<u32>) -> Option<Occupancy> {

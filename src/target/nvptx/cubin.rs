@@ -59,13 +59,17 @@ fn word(value: &[u8], index: u64) -> Option<u32> {
     integer_at::<4>(value, 4 * index).map(|word| word as u32)
 }
 
-pub fn describe_functions(bytes: &[u8], functions: &mut BTreeMap<String, CompiledFunction>) -> Result<()> {
+pub fn describe_functions(
+    bytes: &[u8],
+    found: &[device_elf::Function],
+    functions: &mut [CompiledFunction],
+) -> Result<()> {
     let file = parse(bytes)?;
     let data = |name: &str| file.section_by_name(name).map_or(Ok(&[][..]), |section| section.data());
-    let name_at =
-        |value: &[u8], index| file.symbol_by_index(SymbolIndex(word(value, index)? as usize)).ok()?.name().ok();
+    let places: HashMap<usize, usize> = found.iter().map(|function| function.index).zip(0..).collect();
+    let function_at = |value: &[u8], index| places.get(&(word(value, index)? as usize)).copied();
     for (attribute, value) in attributes(data(".nv.info")?) {
-        let Some(function) = name_at(value, 0).and_then(|name| functions.get_mut(name)) else { continue };
+        let Some(function) = function_at(value, 0).map(|place| &mut functions[place]) else { continue };
         match attribute {
             REGISTER_COUNT => function.figures.registers = word(value, 1),
             FRAME_SIZE => function.figures.frame_bytes = word(value, 1),
@@ -77,9 +81,9 @@ pub fn describe_functions(bytes: &[u8], functions: &mut BTreeMap<String, Compile
         if word(pair, 0) == Some(0) {
             list = word(pair, 1);
         } else if list == Some(DIRECT_CALLS)
-            && let Some(caller) = name_at(pair, 0).and_then(|name| functions.get_mut(name))
+            && let Some(caller) = function_at(pair, 0)
         {
-            caller.callees.extend(name_at(pair, 1).map(str::to_owned));
+            functions[caller].callees.extend(function_at(pair, 1));
         }
     }
     Ok(())

@@ -216,9 +216,10 @@ impl Family for Nvptx {
     fn describe_functions(
         &self,
         code: &[u8],
-        functions: &mut BTreeMap<String, CompiledFunction>,
+        found: &[formats::device_elf::Function],
+        functions: &mut [CompiledFunction],
     ) -> formats::Result<()> {
-        cubin::describe_functions(code, functions)
+        cubin::describe_functions(code, found, functions)
     }
 
     /// LLVM has no disassembler for NVIDIA's code.
