@@ -198,13 +198,11 @@ fn static_functions_of_one_name_stay_apart() {
 #[test]
 fn a_kernel_answers_for_what_ptxas_adds_and_for_what_a_pointer_reaches() {
     let source = "KERNEL divides(long *l) { *l = l[1] / l[2]; }
-        __device__ void grow(int *p) { volatile int kept[*p]; kept[p[1]] = 1; *p = kept[0]; }
+        __device__ void grow(int *p) { auto kept = (volatile int *)__builtin_alloca(*p); kept[p[1]] = 1; *p = kept[0]; }
         __device__ void (*hook)(int *) = grow;
         KERNEL points(int *p) { hook(p); }";
     let sandbox = Sandbox::with(&[("k.cu", source)]);
-    sandbox.sh(
-        "cudacc -w -Xclang -target-feature -Xclang +ptx80 k.cu; offlink link k.o --arch sm_80 --report r.json -o image",
-    );
+    sandbox.sh("cudacc --cuda-feature=+ptx80 k.cu; offlink link k.o --arch sm_80 --report r.json -o image");
     let [linked, finished] =
         ["r.json", "image"].map(|file| sandbox.json(&format!("offlink report {file} --json"))["targets"][0].take());
     let divides = &linked["kernels"][0];

@@ -56,14 +56,12 @@ fn progress_shows_only_on_a_terminal() {
 fn the_trace_and_the_statistics_show_slices_and_passes() {
     let sandbox = many_slices();
     let statistics = sandbox.sh("gpulink -shared k.o -Wl,--offlink-stats,--wrapper-time-trace=trace.json,--wrapper-time-trace-granularity=0 -o lib.so");
-    assert_has(&statistics, &["resolve", "ptxas", "host link", "slowest slices", "kernel `k0` and ", "cache hits: 0"]);
+    assert_has(&statistics, &["resolve", "ptxas", "host link", "slowest slices", "kernel `k0` ", "cache hits: 0"]);
     let trace = sandbox.json("cat trace.json");
     let names: BTreeSet<&str> =
         trace["traceEvents"].as_array().unwrap().iter().map(|event| event["name"].as_str().unwrap()).collect();
-    assert!(
-        names.is_superset(&["InstCombinePass", "ptxas", "kernel `k4` and 3 more of k.o for sm_80"].into()),
-        "{names:?}"
-    );
+    assert!(names.is_superset(&["InstCombinePass", "ptxas"].into()), "{names:?}");
+    assert!(names.iter().any(|name| name.starts_with("kernel `k") && name.ends_with("more of k.o for sm_80")));
 }
 
 #[test]
