@@ -198,7 +198,7 @@ fn static_functions_of_one_name_stay_apart() {
 #[test]
 fn a_kernel_answers_for_what_ptxas_adds_and_for_what_a_pointer_reaches() {
     let source = "KERNEL divides(long *l) { *l = l[1] / l[2]; }
-        __device__ void grow(int *p) { auto kept = (volatile int *)__builtin_alloca(*p); kept[p[1]] = 1; *p = kept[0]; }
+        __device__ void grow(int *p) { auto kept = (volatile int *)__builtin_alloca_with_align(*p, 256); kept[p[1]] = 1; *p = kept[0]; }
         __device__ void (*hook)(int *) = grow;
         KERNEL points(int *p) { hook(p); }";
     let sandbox = Sandbox::with(&[("k.cu", source)]);
