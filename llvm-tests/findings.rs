@@ -184,7 +184,7 @@ fn static_functions_of_one_name_stay_apart() {
     let sandbox = Sandbox::with(&[("a/k.cu", &source("small", 100)), ("b/k.cu", &source("large", 900))]);
     for ((compile, arch), flags) in GPUS.into_iter().flat_map(|gpu| [(gpu, ""), (gpu, "-gline-tables-only")]) {
         sandbox.sh(&format!(
-            "for folder in a b; do (cd $folder; {compile} {flags} k.cu); done
+            "for folder in a b; do (cd $folder; {compile} {flags} -DIN_$folder k.cu); done
             offlink link a/k.o b/k.o --arch {arch} --report r.json -o image"
         ));
         let [linked, finished] = ["r.json", "image"].map(|file| sandbox.json(&format!("offlink report {file} --json")));
