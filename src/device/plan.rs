@@ -79,11 +79,10 @@ impl<'j> Plan<'j> {
             memo: Memo::default(),
         };
         // Nothing joins modules of SPIR-V, and their backend fails on a call to what is missing.
-        let is_for_any_gpu = target.is_portable() && plan.sycl.is_none();
-        if is_for_any_gpu {
+        if target.is_for_any_gpu() {
             plan.program.report_undefined(plan.unresolved())?;
         }
-        let is_one_module = crash::is_second_try() || is_for_any_gpu;
+        let is_one_module = crash::is_second_try() || target.is_for_any_gpu();
         plan.cut(session, if is_one_module { SliceMode::None } else { options.slice })?;
         plan.save_inputs()?;
         Ok(plan)
@@ -254,8 +253,7 @@ fn machine_spec(link: &TargetLink, program: &Program, assembler: Option<&Assembl
     let stated = stated.into_iter().filter(|feature| !feature.is_empty()).map(str::to_owned).collect();
     let features = family.features(target, stated, &options.features, assembler.map(|assembler| &assembler.settings));
     // Code that a runtime compiles further names GPUs and features that this backend does not know.
-    let is_for_any_gpu = target.is_portable() && !target.is_for_sycl();
-    if is_for_any_gpu {
+    if target.is_for_any_gpu() {
         return MachineSpec { triple: target.triple.clone(), ..MachineSpec::default() };
     }
     MachineSpec {

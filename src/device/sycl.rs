@@ -11,7 +11,7 @@ use crate::target::spirv;
 
 /// Refuses SYCL for other targets, other models for SPIR-V, and what needs Intel's own backend.
 pub(super) fn check(TargetLink { target, options, inputs, .. }: &TargetLink) -> Result<()> {
-    if target.is_portable() && !target.is_for_sycl() {
+    if target.is_for_any_gpu() {
         return inputs.iter().try_for_each(|input| version::check_hip_for_spirv(&input.name, &input.image));
     }
     let (is_spirv, is_table) = (target.is_portable(), options.emit == Emit::SyclTable);

@@ -48,17 +48,18 @@ pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result
         include_str!("viewer/detail.js"),
         include_str!("viewer/report.js"),
     ];
-    Ok(assemble(include_str!("viewer/page.html"), &scripts, &data))
+    Ok(assemble("Kernel report", include_str!("viewer/page.html"), &scripts, &data))
 }
 
 /// `scripts` are modules, each after those that it imports. They become one, so each import must be one line.
-pub fn assemble(frame: &str, scripts: &[&str], data: &Value) -> String {
+pub fn assemble(title: &str, body: &str, scripts: &[&str], data: &Value) -> String {
     let lines = scripts.iter().flat_map(|script| script.split_inclusive('\n'));
     let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
     // With no `<` left, nothing from the input can end the element that holds it.
     let data = data.to_string().replace('<', "\\u003c");
     let parts = [("/*style*/", include_str!("viewer/style.css")), ("/*script*/", &script), ("/*data*/", &data)];
-    parts.iter().fold(frame.to_owned(), |page, (mark, part)| page.replacen(mark, part, 1))
+    let frame = include_str!("viewer/frame.html").replace("/*title*/", title).replace("/*body*/", body);
+    parts.iter().fold(frame, |page, (mark, part)| page.replacen(mark, part, 1))
 }
 
 fn table_row((kernel, label): (&Kernel, String)) -> Value {

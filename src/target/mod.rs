@@ -194,6 +194,11 @@ impl Target {
         self.is_portable() && !profiles().filter_map(|profile| profile.portable_target).any(is_named)
     }
 
+    /// SPIR-V that HIP's runtime compiles further, for whichever GPU it finds.
+    pub(crate) fn is_for_any_gpu(&self) -> bool {
+        self.is_portable() && !self.is_for_sycl()
+    }
+
     /// Whether it stands for all GPUs from some generation on. Such code is carried along for the driver, not linked.
     pub fn is_virtual(&self) -> bool {
         profiles().filter_map(|profile| profile.virtual_processor_prefix).any(|prefix| self.arch.starts_with(prefix))

@@ -35,7 +35,7 @@ pub fn page(diff: &Diff, sides: [&Opened; 2]) -> String {
         "changesPerChunk": CHANGES_PER_CHUNK,
     });
     let scripts = [include_str!("../viewer/common.js"), include_str!("../viewer/diff.js")];
-    assemble(include_str!("../viewer/diff.html"), &scripts, &data)
+    assemble("Kernel changes", include_str!("../viewer/diff.html"), &scripts, &data)
 }
 
 fn code_of(opened: &Opened) -> Code {
