@@ -4,11 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SHIM_SOURCES: [&str; 5] = [
+const SHIM_SOURCES: [&str; 6] = [
     "src/llvm/shim.cpp",
     "src/llvm/canonical.cpp",
     "src/llvm/passes.cpp",
     "src/llvm/codegen.cpp",
+    "src/llvm/call_masks.cpp",
     "src/llvm/variables.cpp",
 ];
 

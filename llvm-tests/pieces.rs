@@ -82,6 +82,24 @@ fn pieces_get_the_budgets_of_one_object_on_each_generation() {
     }
 }
 
+/// offlink adds passes of its own to AMD's backend, and narrows the masks of calls for one of LLVM's.
+#[test]
+fn the_code_around_calls_is_that_of_llc() {
+    for (arch, flags) in [("gfx90a", ""), ("gfx90a", "-DDEMANDING_TABLE"), ("gfx1030", "")] {
+        let sandbox = Sandbox::new();
+        sandbox.sh(&format!(
+            "ARCH={arch} hipcc -include $FIXTURES/runtime/launch.h {flags} {CALLS}
+            offlink link calls.o --arch {arch} -O2 --slice none --save-temps -o image
+            llc -O2 -mcpu={arch} -relocation-model=pic -filetype=obj image.*.slice0.postopt.bc -o control.o
+            cp image.*.slice0.o ours.o"
+        ));
+        let [ours, control] = ["ours.o", "control.o"]
+            .map(|object| sandbox.sh(&format!("llvm-objdump --disassemble --mcpu={arch} - <{object}")));
+        assert_has(&ours, &["s_swappc_b64"]);
+        assert!(ours == control, "{arch} {flags}");
+    }
+}
+
 #[test]
 fn a_callee_obeys_each_kind_of_launch_bound_and_the_users_limit() {
     let sandbox = Sandbox::new();

@@ -7,6 +7,7 @@
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
@@ -134,7 +135,8 @@ public:
   }
 };
 
-// The usual pipeline, with an observer just before each function's instructions are freed.
+// The usual pipeline, with an observer just before each function's instructions are freed, and a quicker
+// copy propagation.
 class ObservedPasses : public legacy::PassManager {
   void *sink;
 
@@ -144,7 +146,10 @@ public:
   void add(Pass *pass) override {
     if (pass->getPassName() == "Free MachineFunction")
       PassManager::add(new Observer(sink));
-    PassManager::add(pass);
+    if (pass->getPassID() != &MachineCopyPropagationID)
+      return PassManager::add(pass);
+    for (Pass *step : withNarrowMasks(pass))
+      PassManager::add(step);
   }
 };
 

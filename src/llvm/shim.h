@@ -7,6 +7,7 @@
 #include "llvm-c/Core.h"
 #include "llvm-c/TargetMachine.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Pass.h"
 #include "llvm/Support/Error.h"
 
 struct Text {
@@ -20,6 +21,9 @@ struct Text {
 extern "C" void OfflinkAppend(void *buffer, const char *data, size_t length);
 
 inline void append(void *buffer, llvm::StringRef text) { OfflinkAppend(buffer, text.data(), text.size()); }
+
+// The passes to run in place of `copyPropagation`. `call_masks.cpp` says why.
+std::array<llvm::Pass *, 3> withNarrowMasks(llvm::Pass *copyPropagation);
 
 inline bool succeeded(llvm::Error error, void *message) {
   if (!error)
