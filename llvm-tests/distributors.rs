@@ -135,6 +135,17 @@ fn the_jobs_of_workers_that_die_differ_or_never_start_are_done_here() {
 }
 
 #[test]
+fn a_job_that_is_stuck_on_a_live_worker_is_taken_back() {
+    let program = with_ptxas("if [[ $NODE && $1 != --version ]] && mkdir $MARK 2>/dev/null; then sleep 600; fi");
+    program.beside(
+        "slurm",
+        &format!("{SLURM}; {OWN_PTXAS}; MARK=$PWD/hung link stuck $ALL $OWN; same local stuck; {NOTHING_LEFT}"),
+    );
+    program.assert_warned_once("stuck", &["seems to be stuck"]);
+    assert_eq!(program.counts("stuck").distributed, program.counts("stuck").misses - 1);
+}
+
+#[test]
 fn an_interrupt_leaves_no_step_and_no_file() {
     let program = with_ptxas("if [[ $NODE && $1 != --version ]]; then touch $MARK; sleep 60; fi");
     let said = program.beside(
