@@ -31,8 +31,8 @@ const LAYERS: &[&str] = &[
     "register",
     "report",
     "reproduce",
-    "direct",
     "standalone",
+    "direct",
     "wrapper",
     "api",
 ];

@@ -3,35 +3,17 @@
 //! No host object is in sight, so the image keeps each kernel and each visible variable for a loader to look up.
 
 use crate::args::direct::DirectLink;
-use crate::device::{self, TargetLink};
+use crate::device::TargetLink;
 use crate::error::{Error, Result};
 use crate::inputs::library;
-use crate::report;
-use crate::reproduce::{self, Replay};
 use crate::session::{Session, trace, write_atomically};
+use crate::standalone;
 
 /// `command` is the one of offlink's that does the same.
 pub fn run(link: &DirectLink, command: &str) -> Result<()> {
-    let (args, output) = (&link.args, &link.args.host.output);
-    let session = &Session::new(args.session_options()?);
-    session.conduct(|| {
-        let read = trace::step("read inputs", || target_link(session, link));
-        if session.options.dry_run {
-            return device::print_commands(session, &device::plan(session, &[read?])?);
-        }
-        // A link whose inputs are bad is still worth packing.
-        if let Some(archive) = &args.reproduce {
-            reproduce::write(
-                session,
-                archive,
-                &Replay { command, words: &args.words, output, has_elf_host_link: false },
-            )?;
-        }
-        let links = [read?];
-        let linked = device::link(session, device::plan(session, &links)?)?;
-        report::write_for_link(session, &linked, &args.reports, output)?;
-        write_atomically(output, &linked[0].output)
-    })
+    let args = &link.args;
+    let read = |session: &Session| trace::step("read inputs", || target_link(session, link));
+    standalone::run(args, (command, &args.words), read, |linked| write_atomically(&args.host.output, &linked.output))
 }
 
 fn target_link(session: &Session, DirectLink { args, target }: &DirectLink) -> Result<TargetLink> {

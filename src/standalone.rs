@@ -1,21 +1,47 @@
-//! Sets up a device link that has no host link around it, for `offlink link` and for the library.
+//! A device link that has no host link around it, for `offlink link`, the direct links and the library.
 
 use crate::args::CommandLine;
-use crate::device::TargetLink;
+use crate::device::{self, Linked, TargetLink};
 use crate::error::{Error, Result};
 use crate::inputs::{Inputs, library};
-use crate::llvm;
 use crate::options::Emit;
+use crate::reproduce::{self, Replay};
 use crate::session::Session;
 use crate::target::cpu::HostLibraries;
 use crate::target::{Target, machine_of};
+use crate::{llvm, report};
 use bytes::Bytes;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub struct Request<'a> {
     pub arch: Option<&'a str>,
     pub triple: Option<&'a str>,
     pub args: &'a CommandLine,
+}
+
+/// Links what `read` gives, or only prints the steps. `command` with `words` is the call that does so again.
+pub fn run(
+    args: &CommandLine,
+    (command, words): (&str, &[OsString]),
+    read: impl FnOnce(&Session) -> Result<TargetLink>,
+    write: impl FnOnce(&Linked) -> Result<()>,
+) -> Result<()> {
+    let (session, output) = (&Session::new(args.session_options()?), &args.host.output);
+    session.conduct(|| {
+        let link = read(session);
+        if session.options.dry_run {
+            return device::print_commands(session, &device::plan(session, &[link?])?);
+        }
+        // A link whose inputs are bad is still worth packing.
+        if let Some(archive) = &args.reproduce {
+            reproduce::write(session, archive, &Replay { command, words, output, has_elf_host_link: false })?;
+        }
+        let links = [link?];
+        let linked = device::link(session, device::plan(session, &links)?)?;
+        report::write_for_link(session, &linked, &args.reports, output)?;
+        write(&linked[0])
+    })
 }
 
 /// Each of `files` is a name and its contents.

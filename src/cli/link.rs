@@ -2,10 +2,7 @@
 
 use crate::args::CommandLine;
 use crate::args::link::LinkOptions;
-use crate::device::{self, TargetLink};
 use crate::error::Result;
-use crate::report;
-use crate::reproduce::{self, Replay};
 use crate::session::Session;
 use crate::standalone::{self, Request};
 use bytes::Bytes;
@@ -37,32 +34,9 @@ impl Link {
         let mut args = CommandLine::default();
         args.host.output = self.output.clone();
         self.options.apply(&mut args)?;
-        let session = Session::new(args.session_options()?);
-        session.conduct(|| {
-            let link = self.target_link(&session, &args);
-            if session.options.dry_run {
-                device::print_commands(&session, &device::plan(&session, &[link?])?)
-            } else {
-                self.link(&session, &args, link, given)
-            }
-        })
-    }
-
-    fn target_link(&self, session: &Session, args: &CommandLine) -> Result<TargetLink> {
-        let request = Request { arch: self.arch.as_deref(), triple: self.triple.as_deref(), args };
-        standalone::target_link(session, &self.read_inputs(session)?, request)
-    }
-
-    /// A link whose inputs are bad is still worth packing.
-    fn link(&self, session: &Session, args: &CommandLine, link: Result<TargetLink>, given: &[OsString]) -> Result<()> {
-        if let Some(archive) = &args.reproduce {
-            let replay = Replay { command: "link", words: given, output: &self.output, has_elf_host_link: false };
-            reproduce::write(session, archive, &replay)?;
-        }
-        let links = [link?];
-        let linked = device::link(session, device::plan(session, &links)?)?;
-        report::write_for_link(session, &linked, &args.reports, &self.output)?;
-        super::link_output::write(&linked[0], &self.output)
+        let request = Request { arch: self.arch.as_deref(), triple: self.triple.as_deref(), args: &args };
+        let read = |session: &Session| standalone::target_link(session, &self.read_inputs(session)?, request);
+        standalone::run(&args, ("link", given), read, |linked| super::link_output::write(linked, &self.output))
     }
 
     /// A file that is named twice is linked once.

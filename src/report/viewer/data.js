@@ -45,6 +45,17 @@ export const describe = (place) => [place.file, place.file && place.line].filter
 /** Names a kernel's place in the plot. @param {Kernel} kernel */
 export const pointOf = (kernel) => `${kernel.figures.registers} registers, ${kernel.occupancy?.percent}%`;
 
+/**
+ * Whether a row's kernel for `target` has that finding or, with none, lies at that point of the plot.
+ * @param {Target} target
+ * @param {Finding | undefined} finding
+ * @param {string | null} point
+ */
+export const belongsTo = (target, finding, point) => (/** @type {Row} */ row) => {
+  const entry = row.entries.get(target);
+  return entry !== undefined && (finding ? entry.findings.includes(finding) : pointOf(entry.kernel) === point);
+};
+
 /** A row holds the same kernel of every target. */
 function makeRows() {
   /** @type {Map<string, Row>} */

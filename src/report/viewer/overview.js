@@ -1,10 +1,10 @@
 // The findings, and the plot of occupancy.
 
 import { definitions, element, find, group, note } from "./common.js";
-import { data, pointOf, rowsByKey } from "./data.js";
+import { belongsTo, data, pointOf, rowsByKey } from "./data.js";
 import { go } from "./view.js";
 
-/** @import { Entry, Finding, Kernel, Target } from "./data.js" */
+/** @import { Finding, Kernel, Target } from "./data.js" */
 
 const FINDINGS_DRAWN = 50;
 const COLORS = ["#2a72e5", "#e07b00", "#1d9a57", "#b847c9", "#d13b3b", "#0a9ba8"];
@@ -16,9 +16,7 @@ const LANE = 12;
  * @param {{finding?: Finding, point?: string}} chosen
  */
 function narrow(target, { finding, point = "" }) {
-  const holds = (/** @type {Entry | undefined} */ entry) =>
-    entry && (finding ? entry.findings.includes(finding) : pointOf(entry.kernel) === point);
-  const [first, second] = [...rowsByKey.values()].filter((row) => holds(row.entries.get(target)));
+  const [first, second] = [...rowsByKey.values()].filter(belongsTo(target, finding, point));
   const on = `${data.targets.indexOf(target)}`;
   go({ on, point, finding: finding ? `${target.findings.indexOf(finding)}` : "", ...(first && !second ? { kernel: first.key, target: on } : {}) });
 }

@@ -1,9 +1,7 @@
 // What the reader has chosen, as the address says it.
 
 import { readAddress, writeAddress } from "./common.js";
-import { columns, data, pointOf, rowsByKey } from "./data.js";
-
-/** @import { Entry, Row } from "./data.js" */
+import { belongsTo, columns, data, rowsByKey } from "./data.js";
 
 /** Targets go by their place, since a program may hold several images for one GPU. @param {string | null} place */
 const targetAt = (place) => (place ? data.targets[Number(place)] : undefined);
@@ -13,11 +11,7 @@ function narrowing(address) {
   const [target, point] = [targetAt(address.get("on")), address.get("point")];
   const finding = address.has("finding") ? target?.findings[Number(address.get("finding"))] : undefined;
   if (!target || !(finding || point)) return undefined;
-  const holds = (/** @type {Entry} */ entry) => (finding ? entry.findings.includes(finding) : pointOf(entry.kernel) === point);
-  return {
-    label: `${finding?.title ?? point} on ${target.name}`,
-    keeps: (/** @type {Row} */ row) => [row.entries.get(target)].some((entry) => entry && holds(entry)),
-  };
+  return { label: `${finding?.title ?? point} on ${target.name}`, keeps: belongsTo(target, finding, point) };
 }
 
 /** What the address names and the report lacks is left out. */
