@@ -1,4 +1,4 @@
-// Spares LLVM's copy propagation a cost that it pays again in each function.
+// Spares LLVM's copy propagation a cost that, from LLVM 21 on, it pays again in each function.
 //
 // A call's mask says which registers the callee leaves alone. For each mask the pass lists the parts of all those
 // registers, and AMD's backend has some ten thousand of up to 64 parts. In a small function that takes a sixth of
@@ -12,12 +12,28 @@
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 
+#include <set>
+
 using namespace llvm;
 
 namespace {
 
-// For each narrowed mask of the function at hand, the whole one.
-using WholeMasks = DenseMap<const uint32_t *, const uint32_t *>;
+using Mask = std::vector<uint32_t>;
+
+// The pass remembers a mask by its address, and in LLVM 20 for the whole module. So no narrow mask is freed or changed
+// before the passes are.
+struct Masks {
+  // Each after the whole mask that it stands for.
+  std::set<std::pair<const uint32_t *, Mask>> narrow;
+  DenseMap<const uint32_t *, const uint32_t *> wholeOfNarrow;
+
+  const uint32_t *narrowed(const uint32_t *whole, Mask kept) {
+    std::transform(kept.begin(), kept.end(), whole, kept.begin(), std::bit_and());
+    const uint32_t *address = narrow.emplace(whole, std::move(kept)).first->second.data();
+    wholeOfNarrow[address] = whole;
+    return address;
+  }
+};
 
 template <class Visit> void forEachOperand(MachineFunction &function, Visit visit) {
   for (MachineBasicBlock &block : function)
@@ -26,53 +42,44 @@ template <class Visit> void forEachOperand(MachineFunction &function, Visit visi
 }
 
 // A mask of the registers that overlap one in the instructions of `function`.
-std::vector<uint32_t> registersInPlay(MachineFunction &function) {
+Mask registersInPlay(MachineFunction &function) {
   const TargetRegisterInfo *info = function.getSubtarget().getRegisterInfo();
   BitVector named(info->getNumRegs());
   forEachOperand(function, [&](MachineOperand &operand) {
     if (operand.isReg() && operand.getReg().isPhysical())
       named.set(operand.getReg().id());
   });
-  std::vector<uint32_t> mask(MachineOperand::getRegMaskSize(info->getNumRegs()));
+  Mask mask(MachineOperand::getRegMaskSize(info->getNumRegs()));
   for (unsigned number : named.set_bits())
     for (MCRegAliasIterator alias(number, info, /*IncludeSelf=*/true); alias.isValid(); ++alias)
       mask[(*alias).id() / 32] |= 1u << (*alias).id() % 32;
   return mask;
 }
 
-void narrowMasks(MachineFunction &function, WholeMasks &wholeMasks) {
-  std::vector<uint32_t> inPlay;
-  // The pass knows a mask by its address, so calls that share one go on doing so.
-  DenseMap<const uint32_t *, uint32_t *> narrowed;
+void narrowMasks(MachineFunction &function, Masks &masks) {
+  Mask inPlay;
   forEachOperand(function, [&](MachineOperand &operand) {
     if (!operand.isRegMask())
       return;
     if (inPlay.empty())
       inPlay = registersInPlay(function);
-    uint32_t *&narrow = narrowed[operand.getRegMask()];
-    if (!narrow) {
-      narrow = function.allocateRegMask();
-      std::transform(inPlay.begin(), inPlay.end(), operand.getRegMask(), narrow, std::bit_and());
-      wholeMasks[narrow] = operand.getRegMask();
-    }
-    operand.setRegMask(narrow);
+    operand.setRegMask(masks.narrowed(operand.getRegMask(), inPlay));
   });
 }
 
-void restoreMasks(MachineFunction &function, WholeMasks &wholeMasks) {
+void restoreMasks(MachineFunction &function, Masks &masks) {
   forEachOperand(function, [&](MachineOperand &operand) {
     if (operand.isRegMask())
-      operand.setRegMask(wholeMasks.at(operand.getRegMask()));
+      operand.setRegMask(masks.wholeOfNarrow.at(operand.getRegMask()));
   });
-  wholeMasks.clear();
 }
 
-template <void (*edit)(MachineFunction &, WholeMasks &)> class MaskPass : public MachineFunctionPass {
-  std::shared_ptr<WholeMasks> wholeMasks;
+template <void (*edit)(MachineFunction &, Masks &)> class MaskPass : public MachineFunctionPass {
+  std::shared_ptr<Masks> masks;
 
 public:
   static inline char ID;
-  explicit MaskPass(std::shared_ptr<WholeMasks> wholeMasks) : MachineFunctionPass(ID), wholeMasks(wholeMasks) {}
+  explicit MaskPass(std::shared_ptr<Masks> masks) : MachineFunctionPass(ID), masks(masks) {}
 
   StringRef getPassName() const override { return "Swap the masks of calls"; }
 
@@ -82,7 +89,7 @@ public:
   }
 
   bool runOnMachineFunction(MachineFunction &function) override {
-    edit(function, *wholeMasks);
+    edit(function, *masks);
     return false;
   }
 };
@@ -90,6 +97,6 @@ public:
 } // namespace
 
 std::array<Pass *, 3> withNarrowMasks(Pass *copyPropagation) {
-  auto wholeMasks = std::make_shared<WholeMasks>();
-  return {new MaskPass<narrowMasks>(wholeMasks), copyPropagation, new MaskPass<restoreMasks>(wholeMasks)};
+  auto masks = std::make_shared<Masks>();
+  return {new MaskPass<narrowMasks>(masks), copyPropagation, new MaskPass<restoreMasks>(masks)};
 }
