@@ -4,14 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SHIM_SOURCES: [&str; 6] = [
-    "src/llvm/shim.cpp",
-    "src/llvm/canonical.cpp",
-    "src/llvm/passes.cpp",
-    "src/llvm/codegen.cpp",
-    "src/llvm/call_masks.cpp",
-    "src/llvm/variables.cpp",
-];
+const SHIM_FOLDER: &str = "src/llvm";
 
 fn main() {
     let major = chosen_major();
@@ -25,7 +18,7 @@ fn main() {
     };
 
     let mut shim = cc::Build::new();
-    shim.cpp(true).files(SHIM_SOURCES).debug(false);
+    shim.cpp(true).files(shim_files("cpp")).debug(false);
     for flag in setting("--cxxflags").split_whitespace() {
         // LLVM's headers are not ours to keep free of warnings.
         match flag.strip_prefix("-I") {
@@ -47,9 +40,15 @@ fn main() {
     }
     println!("cargo::rustc-env=OFFLINK_LLVM_PREFIX={}", setting("--prefix"));
     println!("cargo::rustc-env=OFFLINK_LLVM_MAJOR={major}");
-    for source in SHIM_SOURCES.into_iter().chain(["src/llvm/shim.h", "src/llvm/versions.h"]) {
-        println!("cargo::rerun-if-changed={source}");
+    for source in [shim_files("cpp"), shim_files("h")].concat() {
+        println!("cargo::rerun-if-changed={}", source.display());
     }
+}
+
+/// The shim's files with this extension. Cargo notices a new file only when one of the others changes.
+fn shim_files(extension: &str) -> Vec<PathBuf> {
+    let found = glob::glob(&format!("{SHIM_FOLDER}/**/*.{extension}")).expect("the pattern is valid");
+    found.collect::<Result<_, _>>().unwrap_or_else(|cause| fail(&cause.to_string()))
 }
 
 /// ROCm's LLVM has only static libraries. `OFFLINK_STATIC_LLVM` asks for those where there are both.
