@@ -1,37 +1,35 @@
-//! Fits the objects of one slice to each other. Above all, each kernel gets what its callees need where neither the
-//! backend nor the linker sees all of them.
+//! Fits the objects of one slice to each other. Above all, each kernel gets what its callees need where the backend's
+//! own sums leave that out.
 
-use super::{Compiled, Plan};
 use crate::formats;
 use crate::job::Object;
-use crate::target::{self, Needs};
+use crate::target::{self, Target};
 use bytes::Bytes;
 use std::collections::BTreeMap;
 
-/// Empty for a family whose linker adds them up.
-pub fn needs_of_kernels(slice: &Compiled) -> BTreeMap<&str, Needs> {
-    target::needs_of_kernels(&Vec::from_iter(slice.objects.iter().map(|object| &object.footprints)))
-}
-
-/// The objects of `slice`, as the device linker is to have them.
-pub fn covered_objects(plan: &Plan, slice: &Compiled) -> formats::Result<Vec<Bytes>> {
-    let (target, needs, is_cut) = (&plan.link.target, needs_of_kernels(slice), slice.objects.len() > 1);
-    let cover = |object: &Object| {
-        let callers = object.footprints.functions.iter().filter_map(|(name, function)| {
-            let (&kernel, &needs) = needs.get_key_value(name.as_str())?;
-            (needs.calls_indirectly || !function.callees.is_empty()).then_some((kernel, needs))
-        });
-        match callers.collect::<BTreeMap<_, _>>() {
-            kernels if kernels.is_empty() => Ok(object.code.clone()),
-            kernels => target.family().cover_callees(target, &object.code, &kernels, is_cut).map(Bytes::from),
+/// The `objects` of one slice, as the device linker is to have them.
+pub fn covered_objects(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes>> {
+    // There are no footprints for a family whose linker makes the sums.
+    let needs = target::needs_of_kernels(&Vec::from_iter(objects.iter().map(|object| &object.footprints)));
+    let mut covered = Vec::new();
+    for object in objects {
+        let mut callers = BTreeMap::new();
+        for (name, function) in &object.footprints.functions {
+            if function.is_kernel && (function.own.calls_indirectly || !function.callees.is_empty()) {
+                callers.insert(name.as_str(), needs[name.as_str()]);
+            }
         }
-    };
-    let mut objects: Vec<Bytes> = slice.objects.iter().map(cover).collect::<formats::Result<_>>()?;
-    let last_with_code = slice.objects.iter().rposition(|object| !object.footprints.functions.is_empty());
+        if callers.is_empty() {
+            covered.push(object.code.clone());
+        } else {
+            covered.push(target.family().cover_callees(target, &object.code, &callers)?.into());
+        }
+    }
+    let last_with_code = objects.iter().rposition(|object| !object.footprints.functions.is_empty());
     if let Some((rules, last)) = target.family().piece_rules().zip(last_with_code) {
-        for object in &mut objects[..last] {
+        for object in &mut covered[..last] {
             *object = rules.without_end_padding(object)?;
         }
     }
-    Ok(objects)
+    Ok(covered)
 }

@@ -23,7 +23,7 @@ pub struct Built {
 
 /// Why one plan must be carried out in another way.
 pub enum Setback {
-    /// Linking it as one module may mend this.
+    /// Linking it as one module, or with a limit on the registers of callees, may mend this.
     Fault(Error),
     /// The real names cannot be put into one of its objects.
     FixedName(FormatError),
@@ -56,8 +56,11 @@ fn attempt<T>(plan: &Plan, step: impl FnOnce() -> Result<T>) -> Result<Result<T>
 }
 
 fn sort_error<T>(plan: &Plan, result: Result<T>) -> Result<Result<T>> {
+    let has_remedy = |error: &Error| {
+        plan.tighter_register_limit(error).is_some() || plan.may_fall_back() && may_come_from_slicing(plan, error)
+    };
     match result {
-        Err(error) if !plan.may_fall_back() || !may_come_from_slicing(plan, &error) => Err(error),
+        Err(error) if !has_remedy(&error) => Err(error),
         result => Ok(result),
     }
 }

@@ -10,13 +10,13 @@ use crate::canonical::Placeholders;
 use crate::cluster::{Distributor, Parcel, Returned};
 use crate::error::{Error, Result};
 use crate::job::{Blobs, Compiled, Job, KeepStage, ParallelEntry, PieceTask, SliceTask, Task, Workshop};
+use crate::llvm::Crossings;
 use crate::model::openmp::specialize::PARALLEL_ENTRIES;
 use crate::model::readable;
 use crate::resolve::Unit;
 use crate::session::trace::{self, JobKind, JobSpan};
 use crate::session::{Session, cache, crash, write_atomically};
 use crate::slice::Slice;
-use crate::target::Crossings;
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -93,6 +93,7 @@ pub async fn slice(means: Means<'_>, plan: &Plan<'_>, number: usize, naming: &Na
             parallel_entry: PARALLEL_ENTRIES.into_iter().find_map(|name| private_entry(plan, slice, name)),
             is_whole_program: plan.is_whole_program(number),
             cutting: cutting.clone(),
+            register_limit: plan.register_limit_of(number),
         }))
     };
     order.fill(describe).await
@@ -109,7 +110,8 @@ pub async fn piece(means: Means<'_>, plan: &Plan<'_>, of: PieceOf<'_>, placehold
     let what = &format!("piece {number} ({title}) of {name} for {}", plan.link.target);
     let parts = vec![Part { name, bitcode, digest, selection: &piece.selection, disguise: None }];
     let (kind, stem) = (JobKind::Piece, format!("slice{slice}.piece{number}"));
-    let &Piece { weight, register_limit, .. } = piece;
+    let weight = piece.weight;
+    let register_limit = plan.register_limit_of(slice);
     let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files: false };
     order.fill(|parts| Task::Piece(PieceTask { bitcode: parts[0], crossings, register_limit })).await
 }

@@ -9,17 +9,25 @@ use crate::session::{Session, write_atomically};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-/// The remarks that `filters` ask for, each with how often it was made.
-pub fn select_remarks<'c>(compiled: &'c [Compiled], filters: &RemarkFilters) -> BTreeMap<&'c Remark, u32> {
-    let (mut counts, mut verdicts) = (BTreeMap::new(), HashMap::new());
+/// The remarks that `filters` ask for, each with how often it was made. They are sorted by place and function, and then
+/// keep LLVM's order, since some passes make a table of several remarks.
+pub fn select_remarks<'c>(compiled: &'c [Compiled], filters: &RemarkFilters) -> Vec<(&'c Remark, u32)> {
+    let mut selected: Vec<(&Remark, u32)> = Vec::new();
+    let mut places = HashMap::new();
+    let mut verdicts = HashMap::new();
     for remark in compiled.iter().flat_map(|slice| &slice.remarks) {
         let pattern = filters.pattern(remark.kind);
         let matches = || !pattern.is_empty() && llvm::regex_matches(pattern, &remark.pass) == Ok(true);
         if *verdicts.entry((remark.kind, &remark.pass)).or_insert_with(matches) {
-            *counts.entry(remark).or_default() += 1;
+            let place = *places.entry(remark).or_insert(selected.len());
+            if place == selected.len() {
+                selected.push((remark, 0));
+            }
+            selected[place].1 += 1;
         }
     }
-    counts
+    selected.sort_by_key(|(remark, _)| (&remark.location, &remark.function));
+    selected
 }
 
 pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
@@ -61,7 +69,10 @@ pub fn write_records(linked: &[Linked], output: &Path) -> Result<()> {
         let options = &plan.link.options.record;
         let path = options.file.clone().unwrap_or_else(|| output.with_added_extension("opt.yaml"));
         let remarks = select_remarks(compiled, &options.filters());
-        records.entry(path).or_default().extend(remarks.into_keys().flat_map(llvm::remark_to_yaml));
+        records
+            .entry(path)
+            .or_default()
+            .extend(remarks.into_iter().flat_map(|(remark, _)| llvm::remark_to_yaml(remark)));
     }
     records.iter().try_for_each(|(path, yaml)| write_atomically(path, yaml))
 }

@@ -3,11 +3,12 @@
 use super::{Compiled, Plan, TargetLink, budgets, check};
 use crate::bitcode::bind;
 use crate::error::{Error, Result};
+use crate::job::Object;
 use crate::llvm::{Context, FileType, Machine};
 use crate::options::Emit;
 use crate::session::{Session, Tool, cache, crash, trace};
 use crate::symbols;
-use crate::target::{ImageLink, Linker, Scope};
+use crate::target::{Generated, ImageLink, Linker, Scope};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashSet};
@@ -23,6 +24,7 @@ pub struct Output {
 
 pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Output> {
     if plan.sycl.is_some() {
+        check::sycl_images(plan, compiled)?;
         return Ok(Output::default());
     }
     // No one has checked these before the device linker does.
@@ -42,7 +44,7 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
     });
     let output = output.map_err(|error| error.about(&what))?;
     plan.save("img", &output.bytes)?;
-    if plan.is_sliced() && plan.link.options.emit == Emit::Image {
+    if plan.link.options.emit == Emit::Image {
         trace::stage("check image", || check::image(plan, compiled, &output.bytes))?;
     }
     Ok(output)
@@ -55,16 +57,18 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
     let slices: Vec<&[u8]> = compiled.iter().flat_map(|slice| &slice.objects).map(|object| &object.code[..]).collect();
     let mut module = bind::join(&context, &machine, &slices).map_err(failed)?;
-    if plan.is_sliced() {
-        check::joined_module(plan, &module)?;
-    }
+    check::joined_module(plan, &module)?;
     let code = match plan.link.options.emit {
         Emit::Ll => module.to_text(),
         Emit::Bc => module.to_bitcode(),
-        emit => {
-            let file_type = if emit == Emit::Obj { FileType::Object } else { FileType::Assembly };
-            plan.link.target.family().generate(&machine, &mut module, file_type).map_err(failed)?
+        Emit::Obj => {
+            let target = &plan.link.target;
+            let Generated { code, footprints, .. } =
+                target.family().generate_object(&machine, &mut module, None).map_err(failed)?;
+            let object = Object { code: code.into(), footprints, ..Object::default() };
+            budgets::covered_objects(target, &[object]).map_err(|cause| Error::compile(what, cause))?.concat()
         }
+        _ => plan.link.target.family().generate(&machine, &mut module, FileType::Assembly).map_err(failed)?,
     };
     context.take_warnings().iter().for_each(|warning| session.warn(warning));
     assemble(session, plan, code, what)
@@ -101,7 +105,8 @@ fn object_name(plan: &Plan, number: usize) -> String {
 fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
     let (mut objects, mut origins) = (Vec::new(), Vec::new());
     for (slice, compiled) in plan.slices.iter().zip(compiled) {
-        objects.extend(budgets::covered_objects(plan, compiled).map_err(|cause| Error::compile(what, cause))?);
+        let covered = budgets::covered_objects(&plan.link.target, &compiled.objects);
+        objects.extend(covered.map_err(|cause| Error::compile(what, cause))?);
         origins.resize(objects.len(), slice.label.as_str());
     }
     objects.extend(plan.compiled_inputs().map(|input| input.image.clone()));

@@ -24,7 +24,8 @@ use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
 use crate::job::{self, Compiled};
 use crate::model::{self, Model};
-use crate::options::{DeviceOptions, SliceMode};
+use crate::options::{DeviceOptions, Emit, SliceMode};
+use crate::remark::Remark;
 use crate::session::{Session, crash};
 use crate::target::Target;
 use crate::target::cpu::HostLibraries;
@@ -94,34 +95,44 @@ pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'
 /// Carries out `plans`. Their slices share the session's threads.
 pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j>>> {
     let built = build::all(session, &plans.iter().collect::<Vec<_>>(), crash::is_second_try())?;
-    let finish = |(mut plan, mut built): (Plan<'j>, Result<Built, Setback>)| {
-        let Built { compiled, seconds, output } = loop {
-            match built {
-                Ok(built) => break built,
-                Err(setback) => built = build_again(session, &mut plan, setback)?,
-            }
-        };
-        diagnostics::print(session, &plan, &compiled);
-        session.print(&output.messages);
-        Ok(Linked { plan, compiled, seconds, output: output.bytes })
-    };
-    plans.into_iter().zip(built).map(finish).collect()
+    plans.into_iter().zip(built).map(|(plan, built)| finish(session, plan, built)).collect()
 }
 
-/// Each setback can come only once, since what caused it is given up.
-fn build_again(session: &Session, plan: &mut Plan, setback: Setback) -> Result<Result<Built, Setback>> {
-    let is_fallback = matches!(setback, Setback::Fault(_));
-    match setback {
-        Setback::FixedName(cause) => {
-            session
-                .runner
-                .explain(|| format!("offlink: {}: compiling under the real names: {cause}", plan.link.target));
-            plan.may_rename = false;
+/// Builds `plan` again after each setback. Each retry gives up what caused its setback, so the retries end.
+fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Setback>) -> Result<Linked<'j>> {
+    let target = &plan.link.target;
+    let mut cause_of_fallback = None;
+    let Built { mut compiled, seconds, output } = loop {
+        match built {
+            Ok(built) => break built,
+            Err(Setback::FixedName(cause)) => {
+                session.runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
+                plan.may_rename = false;
+            }
+            Err(Setback::Fault(fault)) => {
+                if let Some(limit) = plan.tighter_register_limit(&fault) {
+                    session
+                        .runner
+                        .explain(|| format!("offlink: {target}: limiting callees to {limit} registers: {fault}"));
+                    plan.register_limit = Some(limit);
+                } else {
+                    session.runner.explain(|| format!("offlink: {target}: trying one module: {fault}"));
+                    cause_of_fallback = Some(fault);
+                    plan.cut(session, SliceMode::None)?;
+                }
+            }
         }
-        Setback::Fault(fault) => {
-            session.warn(&format!("{}: {fault}", crash::FALLBACK_WARNING));
-            plan.cut(session, SliceMode::None)?;
-        }
+        built = build::all(session, &[&plan], cause_of_fallback.is_some())?.remove(0);
+    };
+    if let Some(fault) = cause_of_fallback {
+        session.warn(&format!("{}: {fault}", crash::FALLBACK_WARNING));
     }
-    Ok(build::all(session, &[plan], is_fallback)?.remove(0))
+    if plan.link.options.emit == Emit::Image {
+        let mut remarks: Vec<&mut Remark> = compiled.iter_mut().flat_map(|slice| &mut slice.remarks).collect();
+        let updated = target.family().update_remarks(target, &output.bytes, &mut remarks);
+        updated.map_err(|cause| Error::compile(format!("the image for {target}"), cause))?;
+    }
+    diagnostics::print(session, &plan, &compiled);
+    session.print(&output.messages);
+    Ok(Linked { plan, compiled, seconds, output: output.bytes })
 }

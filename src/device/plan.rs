@@ -33,6 +33,9 @@ pub struct Plan<'j> {
     pub(super) options_name_files: bool,
     /// Nothing is known to keep its slices from having canonical names.
     pub(super) may_rename: bool,
+    /// What the launch bounds of a kernel leave to the functions that it may call through a pointer, once a tool has
+    /// refused one of those for having more.
+    pub(super) register_limit: Option<u32>,
     pub(super) settings: Settings,
     pub(super) assembler: Option<Assembler>,
     pub(super) parts: Parts,
@@ -73,6 +76,7 @@ impl<'j> Plan<'j> {
             promises: Promises::default(),
             mode: options.slice,
             options_name_files,
+            register_limit: None,
             settings,
             assembler,
             parts: Parts::default(),
@@ -126,6 +130,26 @@ impl<'j> Plan<'j> {
         let (Slice { tag_of_pieces, weight, .. }, piece_size) = (&self.slices[slice], self.link.options.piece_size);
         let may_be_large = piece_size.is_some() || *weight >= SMALLEST_CUT_SLICE;
         Some(Cutting { tag: tag_of_pieces.clone().filter(|_| makes_free_objects && may_be_large)?, piece_size })
+    }
+
+    /// The limit on the registers of callees that would mend `error`, if that is below the limit in force.
+    ///
+    /// The limit is set only on demand, because ptxas takes it as a target and gives lean functions more registers.
+    pub(super) fn tighter_register_limit(&self, error: &Error) -> Option<u32> {
+        let Error::Tool { output, .. } = error else { return None };
+        let limit = self.link.target.family().exceeded_register_limit(output)?;
+        if self.register_limit.is_some_and(|in_force| in_force <= limit) {
+            return None;
+        }
+        Some(limit)
+    }
+
+    /// Only a slice that has tied kernels holds functions that a pointer, or compiled code, may call.
+    pub(super) fn register_limit_of(&self, slice: usize) -> Option<u32> {
+        if self.is_sliced() && self.slices[slice].ties.is_empty() {
+            return None;
+        }
+        self.register_limit
     }
 
     /// The inputs that go straight to the device linker.

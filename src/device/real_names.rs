@@ -75,7 +75,8 @@ impl RealNames<'_> {
     }
 
     fn in_object(&self, object: &mut Object) -> formats::Result<()> {
-        let Object { code, assembly, messages, spills, footprints: Footprints { functions, pointed_at } } = object;
+        let Object { code, assembly, messages, spills, footprints: Footprints { functions, pointed_at }, exports: _ } =
+            object;
         if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
             *code = self.in_elf(code)?.into();
         }
@@ -85,7 +86,7 @@ impl RealNames<'_> {
         pointed_at.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
         self.in_keys(spills);
         self.in_keys(functions);
-        for Footprint { callees, is_kernel: _, own: _, spill_bytes: _, preserved: _ } in functions.values_mut() {
+        for Footprint { callees, is_kernel: _, own: _, spill_bytes: _ } in functions.values_mut() {
             *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();
         }
         Ok(())

@@ -4,11 +4,12 @@ use super::Plan;
 use super::compile::{self, Means, Outcome, PieceOf, Timed};
 use super::naming::Naming;
 use super::real_names::RealNames;
+use crate::bitcode::pieces::Reach;
 use crate::error::Result;
 use crate::formats;
 use crate::job::Cut;
+use crate::llvm::{CalleeUsage, Crossings};
 use crate::session::trace::{self, RENAMING};
-use crate::target::Crossings;
 use blake3::Hash;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -52,9 +53,7 @@ impl<'p> SliceUnderway<'p> {
         let (target, number, count) = (&self.plan.link.target, self.number, cut.pieces.len());
         means.session.runner.explain(|| format!("offlink: {target}: slice {number} is compiled as {count} pieces"));
 
-        let mut awaited: Vec<Vec<usize>> =
-            cut.pieces.iter().map(|piece| piece.awaited.iter().map(|&(earlier, _)| earlier).collect()).collect();
-        awaited.iter_mut().for_each(Vec::dedup);
+        let awaited = cut.pieces.iter().map(|piece| piece.awaited.iter().copied().collect()).collect();
         let (digest, results) = (blake3::hash(&cut.bitcode), (0..count).map(|_| OnceLock::new()).collect());
         self.pieces.get_or_init(|| PiecesUnderway { cut, digest, results });
         Ok(JobEnd { pieces: awaited, elsewhere })
@@ -63,12 +62,16 @@ impl<'p> SliceUnderway<'p> {
     pub async fn compile_piece(&self, means: Means<'_>, number: usize) -> Result<JobEnd> {
         let PiecesUnderway { cut, digest, results } = self.pieces.get().expect("the slice has been cut");
         let piece = &cut.pieces[number];
-        let callees = piece.awaited.iter().filter_map(|(earlier, name)| {
-            let object = &results[*earlier].get().expect("it has been waited for").compiled.objects[0];
-            let preserved = &object.footprints.functions.get(name)?.preserved;
-            (!preserved.is_empty()).then(|| (name.clone(), preserved.clone()))
-        });
-        let crossings = Crossings { callees: callees.collect(), entries: piece.entries.clone() };
+        // The pieces that this one has waited for have themselves waited for those of their callees.
+        let compiled = results.iter().filter_map(OnceLock::get).map(|timed| &timed.compiled.objects[0].exports);
+        let earlier: Vec<&CalleeUsage> = compiled.collect();
+        let mut imports = CalleeUsage::of_direct_callees(&earlier, &piece.callees);
+        match piece.reach {
+            Reach::DirectCallees => {}
+            Reach::TransitiveCallees => imports.add_transitive_callees(&earlier, &piece.callees),
+            Reach::AllFunctions => imports.add_all_functions(&earlier),
+        }
+        let crossings = Crossings { imports, entries: piece.entries.clone() };
         let of = PieceOf { slice: self.number, number, piece, bitcode: &cut.bitcode, digest: *digest, crossings };
         let Outcome { timed, elsewhere } = compile::piece(means, self.plan, of, &self.naming().placeholders).await?;
         results[number].get_or_init(|| timed);

@@ -20,11 +20,11 @@ use crate::bitcode::calls::Function;
 use crate::bitcode::pieces::{Cutting, Piece};
 use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
-use crate::llvm::{self, MachineSpec, References};
+use crate::llvm::{self, CalleeUsage, Crossings, MachineSpec, References};
 use crate::model;
 use crate::remark::{Remark, RemarkFilters};
 use crate::session::{Runner, Tool, cache};
-use crate::target::{self, AssemblerSettings, Crossings, Footprints};
+use crate::target::{self, AssemblerSettings, Footprints};
 use blake3::Hash;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -60,12 +60,15 @@ pub struct SliceTask {
     pub is_whole_program: bool,
     /// `None` if it must stay one object.
     pub cutting: Option<Cutting>,
+    /// The most registers that the assembler may give a function that is not a kernel.
+    pub register_limit: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct PieceTask {
     pub bitcode: Hash,
     pub crossings: Crossings,
+    /// As for its slice.
     pub register_limit: Option<u32>,
 }
 
@@ -134,6 +137,8 @@ pub struct Object {
     pub messages: String,
     pub spills: BTreeMap<String, Spills>,
     pub footprints: Footprints,
+    /// What the later pieces of its slice need to know of its functions. Only those read it.
+    pub exports: CalleeUsage,
 }
 
 /// An optimized slice whose code is still to be generated.

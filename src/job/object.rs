@@ -2,9 +2,9 @@
 
 use super::{Compiled, Object, Settings, Workshop};
 use crate::error::{Error, Result};
-use crate::llvm::{self, Machine, Module};
+use crate::llvm::{self, Crossings, Machine, Module};
 use crate::session::trace;
-use crate::target::{self, Assembled, Assembler, Crossings, Family, Generated, Scope};
+use crate::target::{self, Assembled, Assembler, Family, Generated, Scope};
 
 pub fn with_machine(
     settings: &Settings,
@@ -30,11 +30,11 @@ pub fn generate(
     family: &dyn Family,
     machine: &Machine,
     module: &mut Module,
-    crossings: &Crossings,
+    crossings: Option<&Crossings>,
 ) -> llvm::Result<Object> {
-    let Generated { code, footprints } =
+    let Generated { code, footprints, exports } =
         trace::stage("generate code", || family.generate_object(machine, module, crossings))?;
-    Ok(Object { code: code.into(), footprints, ..Object::default() })
+    Ok(Object { code: code.into(), footprints, exports, ..Object::default() })
 }
 
 /// Finishes what [`generate`] gave. By now LLVM's memory has been freed.

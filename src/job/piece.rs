@@ -17,7 +17,7 @@ pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], workshop: 
 fn run_llvm(settings: &Settings, task: &PieceTask, machine: &Machine, bitcode: &[u8]) -> llvm::Result<Compiled> {
     let context = Context::with_remarks(&settings.remarks);
     let family = target::family_of(&settings.machine.triple);
-    let object = object::generate(family, machine, &mut context.load(bitcode)?, &task.crossings)?;
+    let object = object::generate(family, machine, &mut context.load(bitcode)?, Some(&task.crossings))?;
     let mut remarks = context.take_remarks();
     for remark in &mut remarks {
         remark.function = names::as_it_was(&remark.function).to_owned();

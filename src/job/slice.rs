@@ -17,7 +17,7 @@ pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop:
     object::assemble(
         settings,
         compiled,
-        Scope { is_whole_program: task.is_whole_program, ..Scope::default() },
+        Scope { is_whole_program: task.is_whole_program, register_limit: task.register_limit },
         workshop,
     )
 }
@@ -57,7 +57,7 @@ fn run_llvm(
     workshop.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
-    let (objects, cut) = match cut(task, family, machine, &mut module) {
+    let (objects, cut) = match cut(task, family, machine, &mut module).map_err(failed)? {
         Some(cut) => family.abandon(machine, &mut module).map(|()| (Vec::new(), Some(cut))),
         None => generate(settings, family, machine, &mut module).map(|object| (vec![object], None)),
     }
@@ -100,17 +100,17 @@ fn join<'c>(
     Ok(module)
 }
 
-fn cut(task: &SliceTask, family: &dyn Family, machine: &Machine, module: &mut Module) -> Option<Cut> {
-    let cutting = task.cutting.as_ref()?;
+fn cut(task: &SliceTask, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Option<Cut>> {
+    let Some(cutting) = &task.cutting else { return Ok(None) };
     trace::stage("cut into pieces", || {
         let pieces = pieces::cut(module, family, cutting, &task.kernels, machine)?;
-        Some(Cut { bitcode: module.to_bare_bitcode().into(), pieces })
+        Ok(pieces.map(|pieces| Cut { bitcode: module.to_bare_bitcode().into(), pieces }))
     })
 }
 
 fn generate(settings: &Settings, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Object> {
     if !settings.stop_at_bitcode {
-        return object::generate(family, machine, module, &Default::default());
+        return object::generate(family, machine, module, None);
     }
     let code = module.to_bare_bitcode().into();
     family.abandon(machine, module)?;

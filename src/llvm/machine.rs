@@ -1,6 +1,5 @@
 //! Optimization and code generation for one processor.
 
-use super::generated::{GeneratedFunction, RegisterMask};
 use super::module::Module;
 use super::shim::{self, Buffer, Text};
 use super::{Error, Result, process};
@@ -10,7 +9,6 @@ pub use inkwell::targets::FileType;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
-use std::collections::BTreeMap;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct MachineSpec {
@@ -21,10 +19,10 @@ pub struct MachineSpec {
 }
 
 pub struct Machine {
-    inner: TargetMachine,
+    pub(super) inner: TargetMachine,
     opt_level: u8,
     /// The writer of objects keeps the addresses of what `llvm.used` names, and would take them for a later module's.
-    remembers_a_module: Cell<bool>,
+    pub(super) remembers_a_module: Cell<bool>,
 }
 
 impl Machine {
@@ -67,12 +65,6 @@ impl Machine {
     pub fn knows_processor(&self, name: &str) -> bool {
         // SAFETY: the machine and the text live through the call.
         unsafe { shim::OfflinkKnowsProcessor(self.inner.as_mut_ptr(), &Text::new(name)) }
-    }
-
-    /// `feature` starts with `+`.
-    pub fn has_feature(&self, feature: &str) -> bool {
-        // SAFETY: the machine and the text live through the call.
-        unsafe { shim::OfflinkHasFeature(self.inner.as_mut_ptr(), &Text::new(feature)) }
     }
 
     pub fn knows_pass(&self, name: &str) -> bool {
@@ -129,31 +121,6 @@ impl Machine {
         };
         module.context.check()?;
         if ran { Ok(code.0) } else { Err(Error::FileType) }
-    }
-
-    /// An object, and what the instructions of each of its functions use. `callees` are functions that it only declares,
-    /// and that a machine like this one has compiled.
-    pub fn emit_observed(
-        &self,
-        module: &mut Module,
-        callees: &BTreeMap<String, RegisterMask>,
-    ) -> Result<(Vec<u8>, Vec<GeneratedFunction>)> {
-        let (mut code, mut functions) = (Buffer::default(), Vec::<GeneratedFunction>::new());
-        let sink = std::ptr::from_mut(&mut functions).cast();
-        let callees = callees.iter().map(|(name, mask)| shim::KnownCallee {
-            name: Text::new(name),
-            preserved: mask.as_ptr(),
-            preserved_words: mask.len(),
-        });
-        let (machine, callees) = (self.inner.as_mut_ptr(), Vec::from_iter(callees));
-        // SAFETY: all arguments live through the call, each mask has a bit for each register of this backend, and the
-        // sink has the type that its receiver expects.
-        let ran = unsafe {
-            shim::OfflinkEmitObserved(machine, module.raw(), callees.as_ptr(), callees.len(), code.as_sink(), sink)
-        };
-        self.remembers_a_module.update(|before| before || module.variable("llvm.used").is_some());
-        module.context.check()?;
-        if ran { Ok((code.0, functions)) } else { Err(Error::FileType) }
     }
 
     pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {

@@ -9,6 +9,7 @@
 
 mod annotations;
 mod builder;
+mod callee_usage;
 mod canonical;
 mod context;
 mod disassemble;
@@ -31,11 +32,12 @@ mod variables;
 use inkwell::llvm_sys as sys;
 
 pub use builder::Builder;
+pub use callee_usage::CalleeUsage;
 pub use canonical::Rewriter;
 pub use context::Context;
 pub use disassemble::disassemble;
 pub use error::Error;
-pub use generated::{GeneratedFunction, RegisterMask};
+pub use generated::{Crossings, GeneratedFunction, ObservedObject};
 pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};

@@ -96,21 +96,6 @@ pub struct Diagnostic<'a> {
 }
 
 #[repr(C)]
-pub struct GeneratedFunction<'a> {
-    pub function: LLVMValueRef,
-    pub frame_bytes: u64,
-    pub spill_bytes: u64,
-    pub frame_varies: bool,
-    pub calls_indirectly: bool,
-    pub registers: *const Text<'a>,
-    pub register_count: usize,
-    pub callees: *const LLVMValueRef,
-    pub callee_count: usize,
-    pub preserved: *const u32,
-    pub preserved_words: usize,
-}
-
-#[repr(C)]
 pub struct Declaration<'a> {
     pub bytes: u64,
     pub name: Text<'a>,
@@ -118,13 +103,6 @@ pub struct Declaration<'a> {
     pub directory: Text<'a>,
     pub line: u32,
     pub column: u32,
-}
-
-#[repr(C)]
-pub struct KnownCallee<'a> {
-    pub name: Text<'a>,
-    pub preserved: *const u32,
-    pub preserved_words: usize,
 }
 
 unsafe extern "C" {
@@ -176,16 +154,7 @@ unsafe extern "C" {
         assembly: bool,
         out: *mut c_void,
     ) -> bool;
-    pub fn OfflinkEmitObserved(
-        machine: LLVMTargetMachineRef,
-        module: LLVMModuleRef,
-        callees: *const KnownCallee,
-        callee_count: usize,
-        out: *mut c_void,
-        sink: *mut c_void,
-    ) -> bool;
     pub fn OfflinkLibraryFunctions(triple: &Text, optimizer: bool, out: *mut c_void);
-    pub fn OfflinkHasFeature(machine: LLVMTargetMachineRef, feature: &Text) -> bool;
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkWriteRemarkYaml(remark: &Diagnostic, out: *mut c_void);
     pub fn OfflinkLoadPlugin(path: &Text, message: *mut c_void) -> bool;

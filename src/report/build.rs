@@ -33,8 +33,8 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
     let figures = figures.map_err(unreadable)?;
     let mut kernels: BTreeMap<String, Kernel> =
         figures.into_iter().flatten().map(|(symbol, figures)| (symbol.clone(), kernel(symbol, figures))).collect();
-    let asked = select_remarks(compiled, &plan.link.options.remarks);
-    let explaining = select_remarks(compiled, &RemarkFilters::for_reports());
+    let asked = BTreeMap::from_iter(select_remarks(compiled, &plan.link.options.remarks));
+    let explaining = BTreeMap::from_iter(select_remarks(compiled, &RemarkFilters::for_reports()));
 
     for (number, (slice, compiled)) in plan.slices.iter().zip(compiled).enumerate() {
         let mut remarks = remarks_by_kernel(compiled, &slice.kernels);

@@ -2,7 +2,6 @@
 
 use crate::formats::FormatError;
 use crate::graphs;
-use crate::llvm::RegisterMask;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -11,6 +10,8 @@ pub struct Needs {
     pub vector_registers: u64,
     pub accumulation_registers: u64,
     pub scalar_registers: u64,
+    /// The scalar registers with names of their own, such as VCC, which the hardware puts after the numbered ones.
+    pub special_scalar_registers: u64,
     pub shared_bytes: u64,
     /// The deepest chain of frames, with one round of any recursion.
     pub stack_bytes: u64,
@@ -20,11 +21,16 @@ pub struct Needs {
 }
 
 impl Needs {
+    pub fn all_scalar_registers(&self) -> u64 {
+        self.scalar_registers + self.special_scalar_registers
+    }
+
     fn max(self, other: Self) -> Self {
         Self {
             vector_registers: self.vector_registers.max(other.vector_registers),
             accumulation_registers: self.accumulation_registers.max(other.accumulation_registers),
             scalar_registers: self.scalar_registers.max(other.scalar_registers),
+            special_scalar_registers: self.special_scalar_registers.max(other.special_scalar_registers),
             shared_bytes: self.shared_bytes.max(other.shared_bytes),
             stack_bytes: self.stack_bytes.max(other.stack_bytes),
             stack_unbounded: self.stack_unbounded || other.stack_unbounded,
@@ -41,8 +47,6 @@ pub struct Footprint {
     pub own: Needs,
     pub spill_bytes: u64,
     pub callees: BTreeSet<String>,
-    /// Empty unless later pieces call it.
-    pub preserved: RegisterMask,
 }
 
 /// Those of one object, for a family whose linker adds nothing up.
@@ -52,6 +56,10 @@ pub struct Footprints {
     /// The functions, of any object, whose address it takes.
     pub pointed_at: Vec<String>,
 }
+
+/// A run may pass once through each function of a cycle, so a cycle needs the sum of its frames. But calls through
+/// pointers can join most functions of a program into one cycle. So the frames beside the largest get at most this much.
+pub const STACK_FOR_CYCLE: u64 = 16 << 10;
 
 /// Adds up the needs of each kernel, over all the `objects` of one slice.
 pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Needs> {
@@ -77,7 +85,9 @@ pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Nee
         let (inner, outer): (Vec<usize>, Vec<usize>) = called.partition(|callee| cycle.binary_search(callee).is_ok());
         let most = |group: &[usize]| group.iter().map(|&function| needs[function]).fold(Needs::default(), Needs::max);
         let (own, below) = (most(&cycle), most(&outer));
-        let mut total = Needs { stack_bytes: own.stack_bytes + below.stack_bytes, ..own.max(below) };
+        let all_frames: u64 = cycle.iter().map(|&function| needs[function].stack_bytes).sum();
+        let frames = all_frames.min(own.stack_bytes + STACK_FOR_CYCLE);
+        let mut total = Needs { stack_bytes: frames + below.stack_bytes, ..own.max(below) };
         total.stack_unbounded |= !inner.is_empty();
         cycle.iter().for_each(|&function| needs[function] = total);
     }
@@ -88,9 +98,25 @@ pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Nee
 /// Each holds the symbol of its kernel.
 pub enum BudgetFault {
     Unreadable(FormatError),
-    MissingKernel(String),
+    NoFigures(String),
     OverBudget { kernel: String, resource: &'static str, given: u64, needed: u64 },
     UnboundedStack(String),
+    StackOverLimit { kernel: String, needed: u64, limit: u64 },
+}
+
+impl BudgetFault {
+    pub fn require(kernel: &str, resource: &'static str, given: u64, needed: u64) -> Result<(), Self> {
+        if given < needed {
+            return Err(Self::OverBudget { kernel: kernel.to_owned(), resource, given, needed });
+        }
+        Ok(())
+    }
+}
+
+impl From<FormatError> for BudgetFault {
+    fn from(cause: FormatError) -> Self {
+        Self::Unreadable(cause)
+    }
 }
 
 #[cfg(test)]
@@ -103,10 +129,7 @@ mod tests {
             let own =
                 Needs { vector_registers, stack_bytes, calls_indirectly: callees.contains(&"*"), ..Needs::default() };
             let callees = callees.iter().filter(|&&callee| callee != "*").map(ToString::to_string).collect();
-            (
-                name.to_owned(),
-                Footprint { is_kernel: name.starts_with('k'), own, spill_bytes: 0, callees, preserved: Vec::new() },
-            )
+            (name.to_owned(), Footprint { is_kernel: name.starts_with('k'), own, spill_bytes: 0, callees })
         };
         let pointed_at = pointed_at.iter().map(ToString::to_string).collect();
         Footprints { functions: functions.iter().map(footprint).collect(), pointed_at }
@@ -130,7 +153,7 @@ mod tests {
             |kernel| (needs[kernel].vector_registers, needs[kernel].stack_bytes, needs[kernel].stack_unbounded);
         assert_eq!(figures("k_chain"), (70, 56, false));
         assert_eq!(figures("k_table"), (70, 56, false));
-        assert_eq!(figures("k_cycle"), (90, 112, true));
+        assert_eq!(figures("k_cycle"), (90, 128, true));
         assert_eq!(figures("k_out"), (4, 8, true));
     }
 }

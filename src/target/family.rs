@@ -6,13 +6,14 @@ use super::assembler::AssemblerRules;
 use super::budget::{BudgetFault, Footprints, Needs};
 use super::cpu::HostLibraries;
 use super::occupancy::Occupancy;
-use super::{AssemblerSettings, BadTarget, Crossings, PieceRules, Profile, Target, Toolchain, TripleParts};
+use super::{AssemblerSettings, BadTarget, PieceRules, Profile, Target, Toolchain, TripleParts};
 use crate::error::{Error, Result};
 use crate::formats::device_elf::{self, LinkSymbol, Marks};
 use crate::formats::figures::{CompiledFunction, Figures};
 use crate::formats::{self, FormatError};
-use crate::llvm::{self, FileType, Machine, Module, Rewriter};
+use crate::llvm::{self, CalleeUsage, Crossings, FileType, Machine, Module, Rewriter};
 use crate::options::DeviceOptions;
+use crate::remark::Remark;
 use crate::session::{Tool, Tools};
 use crate::symbols::{Symbol, words};
 use bytes::Bytes;
@@ -25,6 +26,8 @@ pub struct Generated {
     /// An object, or text for the family's assembler.
     pub code: Vec<u8>,
     pub footprints: Footprints,
+    /// What later pieces need to know of its functions.
+    pub exports: CalleeUsage,
 }
 
 /// What decides the command that joins an image.
@@ -111,12 +114,12 @@ pub trait Family: Sync {
         machine.emit(module, file_type)
     }
 
-    /// The same, for an object of an image.
+    /// The same, for an object of an image. Only a piece of a slice has `crossings`.
     fn generate_object(
         &self,
         machine: &Machine,
         module: &mut Module,
-        _crossings: &Crossings,
+        _crossings: Option<&Crossings>,
     ) -> llvm::Result<Generated> {
         Ok(Generated { code: self.generate(machine, module, FileType::Object)?, ..Generated::default() })
     }
@@ -132,7 +135,6 @@ pub trait Family: Sync {
         _target: &Target,
         object: &[u8],
         _kernels: &BTreeMap<&str, Needs>,
-        _is_piece: bool,
     ) -> formats::Result<Vec<u8>> {
         Ok(object.to_vec())
     }
@@ -191,15 +193,26 @@ pub trait Family: Sync {
         false
     }
 
-    /// Checks that `image` gives each kernel what it needs. One that it lacks is a fault if it `is_promised`.
+    /// Checks that `image` gives each kernel what it needs with its callees. `slices` has the footprints of each slice's
+    /// objects. Each of the `promised` kernels must have figures.
     fn check_budgets(
         &self,
         _target: &Target,
         _image: &[u8],
-        _kernels: &[(&str, Needs)],
-        _is_promised: &dyn Fn(&str) -> bool,
+        _slices: &[Vec<&Footprints>],
+        _promised: &BTreeSet<String>,
     ) -> Result<(), BudgetFault> {
         Ok(())
+    }
+
+    /// Gives the remarks about the resources of kernels the figures that `image` has.
+    fn update_remarks(&self, _target: &Target, _image: &[u8], _remarks: &mut [&mut Remark]) -> formats::Result<()> {
+        Ok(())
+    }
+
+    /// If a tool's `message` says that a kernel's launch bounds allow fewer registers than a callee has: how many.
+    fn exceeded_register_limit(&self, _message: &str) -> Option<u32> {
+        None
     }
 
     /// Makes the package for the runtime of [`Profile::native_model`], compressed at `zstd_level` if it can be.

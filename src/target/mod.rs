@@ -10,6 +10,7 @@ mod join;
 pub mod occupancy;
 mod pieces;
 mod profile;
+mod recount;
 mod toolchain;
 
 mod amdgpu;
@@ -21,7 +22,7 @@ pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings, Sco
 pub use budget::{BudgetFault, Footprint, Footprints, Needs, needs_of_kernels};
 pub use family::{Family, Generated, ImageLink, Linker, Member};
 pub use join::join;
-pub use pieces::{Crossings, PieceRules};
+pub use pieces::PieceRules;
 pub use profile::{Device, DirectLinker, Format, Profile};
 pub use toolchain::Toolchain;
 

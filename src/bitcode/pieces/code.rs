@@ -1,32 +1,24 @@
 //! Decides which functions share a piece.
-//!
-//! Kernels never share one with other functions. For a call that leaves its object, AMD's backend assumes the needs of
-//! the largest function in the object, and NVIDIA's assembler takes one limit on registers for all the functions.
 
+use super::Reach;
 use super::outline::{Outline, Sort};
 use crate::graphs;
 use crate::symbols::INSTRUCTIONS_PER_FUNCTION;
+use crate::target::PieceRules;
+use petgraph::unionfind::UnionFind;
+use std::collections::BTreeMap;
 
 /// Each piece reads the symbols of the whole slice, so a large slice gets larger pieces rather than more than about these.
 const MOST_PIECES: u64 = 64;
 /// A smaller slice is soon compiled, and most links have others to keep the threads busy.
 const SMALLEST_SLICE: u64 = 8192;
 
-/// Functions that call one another, or one function alone.
-struct Cycle {
-    functions: Vec<usize>,
-    weight: u64,
-    /// Pieces hold only functions of one class.
-    class: (Sort, Option<u32>),
-    /// The longest chain of calls that starts here.
-    height: usize,
-}
-
+/// Functions that are compiled in one piece.
 #[derive(Default)]
 pub struct Group {
     pub functions: Vec<usize>,
     pub weight: u64,
-    pub register_limit: Option<u32>,
+    pub reach: Reach,
 }
 
 /// The most that a piece of a slice should weigh. `None` if a slice with functions of these sizes is not worth cutting.
@@ -38,47 +30,84 @@ pub fn piece_size(sizes: impl Iterator<Item = u64>, usual: u64) -> Option<u64> {
     is_worth_it.then(|| (total / MOST_PIECES).next_power_of_two().max(usual))
 }
 
-/// Where callers wait for callees, no group calls a later one.
-pub fn divide(outline: &Outline, piece_size: u64) -> Vec<Group> {
-    let mut cycles = cycles(outline);
-    // Functions of one height do not call each other, so their pieces need not wait for each other.
-    cycles.sort_by_key(|cycle| (cycle.class, cycle.height, cycle.functions[0]));
+/// No group calls a function of a later one.
+pub fn divide(outline: &Outline, rules: &dyn PieceRules, piece_size: u64) -> Vec<Group> {
+    let inseparable = if rules.calls_may_cross() { cycles_bottom_up(outline) } else { connected_functions(outline) };
     let mut groups = Vec::new();
-    for of_one_class in cycles.chunk_by(|a, b| a.class == b.class) {
-        let name = |cycle: &Cycle| &outline.references.names[cycle.functions[0]];
-        let items: Vec<_> = of_one_class.iter().map(|cycle| (name(cycle), cycle.weight)).collect();
-        groups.extend(graphs::runs(&items, piece_size).into_iter().map(|run| Group::of(&of_one_class[run])));
+    // A kernel's piece is compiled after those of the functions that it may call, so it must hold none of them.
+    let has_kernel = |group: &Group| group.reach != Reach::DirectCallees;
+    for alike in inseparable.chunk_by(|a, b| has_kernel(a) == has_kernel(b)) {
+        let name = |group: &Group| &outline.references.names[group.functions[0]];
+        let items: Vec<_> = alike.iter().map(|group| (name(group), group.weight)).collect();
+        groups.extend(graphs::runs(&items, piece_size).into_iter().map(|run| Group::joined(&alike[run])));
     }
     groups
 }
 
 impl Group {
-    fn of(cycles: &[Cycle]) -> Self {
+    fn new(outline: &Outline, functions: Vec<usize>, reach: Reach) -> Self {
+        let weight_of = |&function: &usize| outline.entries[function].instructions + INSTRUCTIONS_PER_FUNCTION;
+        Self { weight: functions.iter().map(weight_of).sum(), functions, reach }
+    }
+
+    fn joined(groups: &[Self]) -> Self {
         Self {
-            functions: cycles.iter().flat_map(|cycle| &cycle.functions).copied().collect(),
-            weight: cycles.iter().map(|cycle| cycle.weight).sum(),
-            register_limit: cycles[0].class.1,
+            functions: groups.iter().flat_map(|group| &group.functions).copied().collect(),
+            weight: groups.iter().map(|group| group.weight).sum(),
+            reach: groups.iter().map(|group| group.reach).max().unwrap_or_default(),
         }
     }
 }
 
-fn cycles(outline: &Outline) -> Vec<Cycle> {
-    let (mut cycles, mut heights) = (Vec::new(), vec![0; outline.entries.len()]);
-    let callees = |caller: usize| {
-        let is_code = matches!(outline.entries[caller].sort, Sort::Function | Sort::Kernel);
-        outline.used_by(caller, Sort::Function).filter(move |_| is_code)
-    };
-    for functions in graphs::cycles_bottom_up(heights.len(), callees) {
-        let first = &outline.entries[functions[0]];
-        if !matches!(first.sort, Sort::Function | Sort::Kernel) {
-            continue;
+/// The cycles of direct calls, most of which are one function. Callees come before their callers, and kernels last.
+fn cycles_bottom_up(outline: &Outline) -> Vec<Group> {
+    let entries = &outline.entries;
+    // For each function, the longest chain of calls that starts there.
+    let mut heights = vec![0; entries.len()];
+    let mut reaches_cycle_or_pointer = vec![false; entries.len()];
+    let mut cycles = Vec::new();
+    for functions in graphs::cycles_bottom_up(entries.len(), |caller| entries[caller].callees.iter().copied()) {
+        let mut height = 1;
+        let mut is_open_ended = false;
+        for &caller in &functions {
+            is_open_ended |= entries[caller].calls_a_pointer;
+            for &callee in &entries[caller].callees {
+                height = height.max(heights[callee] + 1);
+                is_open_ended |= reaches_cycle_or_pointer[callee] || functions.binary_search(&callee).is_ok();
+            }
         }
-        let below = functions.iter().flat_map(|&caller| callees(caller)).map(|callee| heights[callee]).max();
-        let height = below.unwrap_or_default() + 1;
-        functions.iter().for_each(|&function| heights[function] = height);
-        let sizes =
-            functions.iter().map(|&function| outline.entries[function].instructions + INSTRUCTIONS_PER_FUNCTION);
-        cycles.push(Cycle { weight: sizes.sum(), class: (first.sort, first.register_limit), height, functions });
+        for &function in &functions {
+            heights[function] = height;
+            reaches_cycle_or_pointer[function] = is_open_ended;
+        }
+        let reach = match entries[functions[0]].sort {
+            Sort::Function => Reach::DirectCallees,
+            Sort::Kernel if is_open_ended => Reach::AllFunctions,
+            Sort::Kernel => Reach::TransitiveCallees,
+            _ => continue,
+        };
+        cycles.push(Group::new(outline, functions, reach));
     }
+    // Functions of one height do not call each other, so their pieces need not wait for each other.
+    cycles.sort_by_key(|cycle| (cycle.reach, heights[cycle.functions[0]], cycle.functions[0]));
     cycles
+}
+
+/// The sets of functions and kernels that direct calls connect.
+fn connected_functions(outline: &Outline) -> Vec<Group> {
+    let mut sets = UnionFind::new(outline.entries.len());
+    for (caller, entry) in outline.entries.iter().enumerate() {
+        for &callee in &entry.callees {
+            sets.union(caller, callee);
+        }
+    }
+    let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (symbol, entry) in outline.entries.iter().enumerate() {
+        if matches!(entry.sort, Sort::Function | Sort::Kernel) {
+            members.entry(sets.find_mut(symbol)).or_default().push(symbol);
+        }
+    }
+    let mut connected: Vec<Vec<usize>> = members.into_values().collect();
+    connected.sort_unstable();
+    connected.into_iter().map(|functions| Group::new(outline, functions, Reach::DirectCallees)).collect()
 }

@@ -11,7 +11,7 @@ mod code;
 mod outline;
 
 use super::part::Selection;
-use crate::llvm::{Linkage, Machine, Module, Value, Visibility};
+use crate::llvm::{self, Linkage, Machine, Module, Value, Visibility};
 use crate::names;
 use crate::target::Family;
 use outline::{Outline, Sort};
@@ -34,41 +34,59 @@ pub struct Piece {
     pub title: Option<(String, usize)>,
     /// A guess at its cost, in instructions.
     pub weight: u64,
-    /// The functions that must be compiled before it, each after the place of its piece.
-    pub awaited: BTreeSet<(usize, String)>,
-    /// Its own functions that later pieces wait for.
+    /// The earlier pieces that must be compiled before it.
+    pub awaited: BTreeSet<usize>,
+    /// The functions of those pieces that it calls.
+    pub callees: BTreeSet<String>,
+    /// Its own functions that later pieces call.
     pub entries: BTreeSet<String>,
-    /// What the launch bounds of its callers leave to its functions.
-    pub register_limit: Option<u32>,
+    pub reach: Reach,
 }
 
-/// `None`, with `module` as it was, if that is too small or cannot be cut safely.
+/// Which functions of other pieces the backend needs to know, to give a piece's kernels their registers and stack.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Reach {
+    /// The piece has no kernel.
+    #[default]
+    DirectCallees,
+    /// All the functions that its kernels reach through direct calls.
+    TransitiveCallees,
+    /// A kernel reaches a cycle or a call through a pointer, for which LLVM takes the most that any function uses.
+    AllFunctions,
+}
+
+/// `None` if `module` is too small or is not known to be safe to cut. It may then still have been lowered.
 pub fn cut(
     module: &mut Module,
     family: &dyn Family,
     cutting: &Cutting,
     kernels: &[String],
     machine: &Machine,
-) -> Option<Vec<Piece>> {
-    let rules = family.piece_rules()?;
+) -> llvm::Result<Option<Vec<Piece>>> {
+    let Some(rules) = family.piece_rules() else { return Ok(None) };
     let functions = module.symbols().into_iter().filter(|value| value.is_function() && !value.is_declaration());
     let sizes = functions.map(|function: Value| function.instructions().len() as u64);
-    let piece_size = cutting
-        .piece_size
-        .or_else(|| code::piece_size(sizes, rules.usual_size()))
-        .filter(|_| rules.allow(machine, module))?;
-    let outline = Outline::of(module, rules, kernels)?;
-    let groups = Some(code::divide(&outline, piece_size)).filter(|groups| groups.len() > 1)?;
+    let Some(piece_size) = cutting.piece_size.or_else(|| code::piece_size(sizes, rules.usual_size())) else {
+        return Ok(None);
+    };
+    if !rules.lower(machine, module)? || !rules.allow(module) {
+        return Ok(None);
+    }
+    let Some(outline) = Outline::of(module, rules, kernels) else { return Ok(None) };
+    let groups = code::divide(&outline, rules, piece_size);
+    let total_weight: u64 = groups.iter().map(|group| group.weight).sum();
+    let is_mostly_one_piece = groups.iter().any(|group| group.weight > total_weight * 3 / 4);
+    if groups.len() < 2 || total_weight <= piece_size || is_mostly_one_piece && cutting.piece_size.is_none() {
+        return Ok(None);
+    }
 
     let mut layout = Layout::with_code(&outline, groups);
     layout.place_variables();
     let shared = layout.select();
     let names = share(module, family, &cutting.tag, &outline, &shared);
-    if rules.callers_wait_for_callees() {
-        layout.note_awaited(&names);
-    }
+    layout.note_crossing_calls(&names);
     layout.pieces.pop_if(|data| data.selection == Selection::default());
-    Some(layout.pieces)
+    Ok(Some(layout.pieces))
 }
 
 struct Layout<'o> {
@@ -82,11 +100,11 @@ struct Layout<'o> {
 impl<'o> Layout<'o> {
     fn with_code(outline: &'o Outline, groups: Vec<code::Group>) -> Self {
         let (mut pieces, mut homes) = (Vec::new(), BTreeMap::new());
-        for code::Group { functions, weight, register_limit } in groups.into_iter().chain([code::Group::default()]) {
+        for code::Group { functions, weight, reach } in groups.into_iter().chain([code::Group::default()]) {
             let title =
                 functions.split_first().map(|(&first, more)| (outline.references.names[first].clone(), more.len()));
             homes.extend(functions.into_iter().map(|function| (function, pieces.len())));
-            pieces.push(Piece { title, weight, register_limit, ..Piece::default() });
+            pieces.push(Piece { title, weight, reach, ..Piece::default() });
         }
         Self { outline, pieces, homes }
     }
@@ -131,13 +149,22 @@ impl<'o> Layout<'o> {
         shared
     }
 
-    fn note_awaited(&mut self, names: &[String]) {
-        for caller in self.outline.symbols_of(Sort::Function).chain(self.outline.symbols_of(Sort::Kernel)) {
-            let home = self.homes[&caller];
-            let callees = self.outline.used_by(caller, Sort::Function).map(|callee| (self.homes[&callee], callee));
-            for (piece, callee) in callees.filter(|&(piece, _)| piece < home) {
-                self.pieces[home].awaited.insert((piece, names[callee].clone()));
-                self.pieces[piece].entries.insert(names[callee].clone());
+    fn note_crossing_calls(&mut self, names: &[String]) {
+        for (&caller, &home) in &self.homes {
+            for &callee in &self.outline.entries[caller].callees {
+                let earlier = self.homes[&callee];
+                if earlier != home {
+                    self.pieces[home].awaited.insert(earlier);
+                    self.pieces[home].callees.insert(names[callee].clone());
+                    self.pieces[earlier].entries.insert(names[callee].clone());
+                }
+            }
+        }
+        let of_functions: BTreeSet<usize> =
+            self.outline.symbols_of(Sort::Function).map(|function| self.homes[&function]).collect();
+        for piece in &mut self.pieces {
+            if piece.reach == Reach::AllFunctions {
+                piece.awaited.clone_from(&of_functions);
             }
         }
     }

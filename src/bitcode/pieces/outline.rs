@@ -19,8 +19,9 @@ pub struct Entry {
     pub sort: Sort,
     pub is_local: bool,
     pub instructions: u64,
-    /// The least that any kernel which may call it allows.
-    pub register_limit: Option<u32>,
+    /// The definitions that it calls directly, sorted.
+    pub callees: Vec<usize>,
+    pub calls_a_pointer: bool,
 }
 
 pub struct Outline {
@@ -32,48 +33,25 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// `None` if some symbol must be in one object with its users.
+    /// `None` if some symbol is not known to mean the same when its users are in other objects.
     pub fn of(module: &Module, rules: &dyn PieceRules, kernels: &[String]) -> Option<Self> {
-        let (values, kernels) = (module.symbols(), kernels.iter().collect::<HashSet<_>>());
-        let entries: Vec<Entry> = values.iter().map(|&value| describe(value, rules, &kernels)).collect();
+        let values = module.symbols();
+        if !values.iter().all(|&value| may_be_used_from_elsewhere(value)) {
+            return None;
+        }
+        let kernels: HashSet<&String> = kernels.iter().collect();
+        let numbers: HashMap<Value, usize> = values.iter().copied().zip(0..).collect();
+        let entries: Vec<Entry> = values.iter().map(|&value| describe(value, rules, &kernels, &numbers)).collect();
         let references = References::of(module);
-        let is_kernel = |&used: &usize| entries[used].sort == Sort::Kernel;
-        let is_alias_or_ifunc = |value: &Value| !value.is_function() && !value.is_variable();
-        if values.iter().any(is_alias_or_ifunc) || references.uses.iter().flatten().any(is_kernel) {
+        if references.uses.iter().flatten().any(|&used| entries[used].sort == Sort::Kernel) {
             return None;
         }
 
-        let numbers: HashMap<Value, usize> = values.iter().copied().zip(0..).collect();
         let number_of = |value: Value| numbers.get(&value.without_casts()).copied();
         let items_of = |lists: [&str; 2]| lists.map(|list| module.list(list)).into_iter().flatten();
         let retained = items_of(USED_LISTS).filter_map(number_of).collect();
         let initializers = items_of(INITIALIZER_LISTS).filter_map(|item| number_of(*item.operands().get(1)?)).collect();
-        let mut outline = Self { entries, references, retained, initializers };
-        let limits = rules.register_limits(module).into_iter().map(|(kernel, limit)| (limit, numbers[&kernel]));
-        outline.pass_limits_down(&values, limits.collect());
-        Some(outline)
-    }
-
-    /// `limits` are those of the kernels that have one, each before its kernel.
-    fn pass_limits_down(&mut self, values: &[Value], limits: BTreeSet<(u32, usize)>) {
-        let mut pointed_at: Vec<usize> =
-            (0..values.len()).filter(|&symbol| values[symbol].has_address_taken()).collect();
-        let mut is_reached = vec![false; values.len()];
-        // The strictest comes first, so a function keeps the first limit that reaches it.
-        for (limit, kernel) in limits {
-            let mut pending = vec![kernel];
-            while let Some(symbol) = pending.pop() {
-                if std::mem::replace(&mut is_reached[symbol], true) {
-                    continue;
-                }
-                let entry = &mut self.entries[symbol];
-                entry.register_limit = Some(limit).filter(|_| entry.sort == Sort::Function);
-                pending.extend(&self.references.uses[symbol]);
-                if values[symbol].instructions().into_iter().any(calls_a_pointer) {
-                    pending.append(&mut pointed_at);
-                }
-            }
-        }
+        Some(Self { entries, references, retained, initializers })
     }
 
     pub fn symbols_of(&self, sort: Sort) -> impl Iterator<Item = usize> {
@@ -86,8 +64,22 @@ impl Outline {
     }
 }
 
-fn describe(value: Value, rules: &dyn PieceRules, kernels: &HashSet<&String>) -> Entry {
-    let sort = if value.is_declaration() || value.linkage() == Linkage::AvailableExternally {
+/// An alias, an ifunc and the address of a label all need the very body that they refer to.
+fn may_be_used_from_elsewhere(value: Value) -> bool {
+    value.is_variable() || value.is_function() && !value.users().into_iter().any(Value::is_block_address)
+}
+
+fn is_defined(value: Value) -> bool {
+    !value.is_declaration() && value.linkage() != Linkage::AvailableExternally
+}
+
+fn describe(
+    value: Value,
+    rules: &dyn PieceRules,
+    kernels: &HashSet<&String>,
+    numbers: &HashMap<Value, usize>,
+) -> Entry {
+    let sort = if !is_defined(value) {
         Sort::Declaration
     } else if value.is_variable() {
         if rules.is_only_an_address(value) { Sort::Address } else { Sort::Variable }
@@ -96,9 +88,21 @@ fn describe(value: Value, rules: &dyn PieceRules, kernels: &HashSet<&String>) ->
     } else {
         Sort::Function
     };
-    Entry { sort, is_local: value.is_local(), instructions: value.instructions().len() as u64, register_limit: None }
-}
-
-fn calls_a_pointer(instruction: Value) -> bool {
-    instruction.is_indirect_call() && !instruction.callee().is_some_and(Value::is_inline_assembly)
+    let instructions = value.instructions();
+    let mut callees = BTreeSet::new();
+    let mut calls_a_pointer = false;
+    for called in instructions.iter().filter_map(|instruction| instruction.callee()).map(Value::without_casts) {
+        if !called.is_function() {
+            calls_a_pointer |= !called.is_inline_assembly();
+        } else if is_defined(called) {
+            callees.insert(numbers[&called]);
+        }
+    }
+    Entry {
+        sort,
+        is_local: value.is_local(),
+        instructions: instructions.len() as u64,
+        callees: callees.into_iter().collect(),
+        calls_a_pointer,
+    }
 }

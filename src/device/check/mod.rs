@@ -1,15 +1,16 @@
-//! Checks a sliced image against what its program promises, so that a fault of slicing is never a wrong kernel.
+//! Checks each image against what its program promises, so that a fault of offlink or of LLVM is never a wrong kernel.
 //!
 //! The checks read the bytes that are about to be registered, whether those were made now or come from the cache.
 
 mod symbols;
 
-use super::{Compiled, Plan, budgets};
+use super::{Compiled, Plan};
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
 use crate::llvm::Module;
 use crate::model::readable;
-use crate::target::BudgetFault;
+use crate::target::{BudgetFault, Footprints, spirv};
+use std::collections::BTreeSet;
 
 /// What is wrong with an image. Each holds the symbol that it is about.
 #[derive(Debug, thiserror::Error)]
@@ -30,31 +31,65 @@ enum Fault {
     OverBudget { kernel: String, resource: &'static str, given: u64, needed: u64 },
     #[error("kernel `{}` needs a stack of unknown size, and does not say so", readable(.0))]
     UnboundedStack(String),
+    #[error("the registers and the stack of kernel `{}` are not known", readable(.0))]
+    NoFigures(String),
+    #[error(
+        "kernel `{}` needs {needed} bytes of stack with the functions that it may call, which exceeds the limit of {limit}",
+        readable(.kernel)
+    )]
+    StackOverLimit { kernel: String, needed: u64, limit: u64 },
 }
 
 impl From<BudgetFault> for Fault {
     fn from(fault: BudgetFault) -> Self {
         match fault {
             BudgetFault::Unreadable(cause) => Self::Unreadable(cause),
-            BudgetFault::MissingKernel(kernel) => Self::MissingKernel(kernel),
+            BudgetFault::NoFigures(kernel) => Self::NoFigures(kernel),
             BudgetFault::OverBudget { kernel, resource, given, needed } => {
                 Self::OverBudget { kernel, resource, given, needed }
             }
             BudgetFault::UnboundedStack(kernel) => Self::UnboundedStack(kernel),
+            BudgetFault::StackOverLimit { kernel, needed, limit } => Self::StackOverLimit { kernel, needed, limit },
         }
     }
 }
 
 pub fn image(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<()> {
-    let checked = symbols::check(plan, compiled, image).and_then(|()| check_budgets(plan, compiled, image));
+    let checked = if plan.link.target.is_portable() {
+        check_entry_points(image, &plan.promises.kernels)
+    } else {
+        symbols::check(plan, compiled, image).and_then(|()| check_budgets(plan, compiled, image))
+    };
     checked.map_err(|fault| failure(plan, &fault))
 }
 
+/// Each slice of a SYCL target is an image of its own. One that is still IR has been through LLVM's verifier.
+pub fn sycl_images(plan: &Plan, compiled: &[Compiled]) -> Result<()> {
+    for (slice, compiled) in plan.slices.iter().zip(compiled) {
+        for image in compiled.sycl_images.iter().filter(|image| spirv::is_spirv(&image.code)) {
+            check_entry_points(&image.code, &slice.kernels).map_err(|fault| failure(plan, &fault))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_entry_points<'k>(module: &[u8], kernels: impl IntoIterator<Item = &'k String>) -> Result<(), Fault> {
+    let symbols = spirv::summarize(module).symbols;
+    let entry_points: BTreeSet<&String> =
+        symbols.iter().filter(|symbol| symbol.is_defined_kernel()).map(|symbol| &symbol.name).collect();
+    match kernels.into_iter().find(|kernel| !entry_points.contains(kernel)) {
+        Some(kernel) => Err(Fault::MissingKernel(kernel.clone())),
+        None => Ok(()),
+    }
+}
+
 fn check_budgets(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
-    let (target, hides) = (&plan.link.target, plan.link.options.symbols.hides);
-    let kernels: Vec<_> = compiled.iter().flat_map(budgets::needs_of_kernels).collect();
-    let is_promised = |kernel: &str| !hides && plan.promises.kernels.contains(kernel);
-    Ok(target.family().check_budgets(target, image, &kernels, &is_promised)?)
+    let target = &plan.link.target;
+    let slices: Vec<Vec<&Footprints>> =
+        compiled.iter().map(|slice| slice.objects.iter().map(|object| &object.footprints).collect()).collect();
+    // The user's options for the device linker may hide any kernel.
+    let promised = if plan.link.options.symbols.hides { &BTreeSet::new() } else { &plan.promises.kernels };
+    Ok(target.family().check_budgets(target, image, &slices, promised)?)
 }
 
 /// For the outputs that are one file of code, which is generated from `module`.
@@ -63,6 +98,7 @@ pub fn joined_module(plan: &Plan, module: &Module) -> Result<()> {
 }
 
 fn failure(plan: &Plan, fault: &Fault) -> Error {
-    let what = format!("the sliced image for {} fails offlink's own check", plan.link.target);
+    let kind = if plan.is_sliced() { "sliced image" } else { "image" };
+    let what = format!("the {kind} for {} fails offlink's own check", plan.link.target);
     Error::compile(what, fault)
 }

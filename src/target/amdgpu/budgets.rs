@@ -2,41 +2,90 @@
 //!
 //! The image states them twice. The hardware goes by the kernel's descriptor, and the runtime by the metadata note.
 
+use super::DESCRIPTOR_SUFFIX;
 use super::descriptor::Descriptor;
-use super::{Amdgpu, DESCRIPTOR_SUFFIX, code_object, cover};
+use crate::formats::device_elf;
 use crate::formats::figures::Figures;
-use crate::formats::{self, device_elf};
-use crate::symbols::Symbol;
-use crate::target::{BudgetFault, Family, Needs};
-use std::collections::BTreeMap;
+use crate::target::budget::STACK_FOR_CYCLE;
+use crate::target::recount::CallGraph;
+use crate::target::{BudgetFault, Footprint, Footprints, Needs};
+use std::collections::{BTreeSet, HashMap};
 
 pub fn check(
     processor: &str,
     image: &[u8],
-    kernels: &[(&str, Needs)],
-    is_promised: &dyn Fn(&str) -> bool,
+    slices: &[Vec<&Footprints>],
+    promised: &BTreeSet<String>,
 ) -> Result<(), BudgetFault> {
-    let contents = device_elf::contents(image).map_err(BudgetFault::Unreadable)?;
-    let notes = noted_figures(image).map_err(BudgetFault::Unreadable)?;
-    for &(kernel, ref needs) in kernels {
+    let contents = device_elf::contents(image)?;
+    let notes = super::noted_figures(image)?;
+    let mut unchecked: BTreeSet<&str> = promised.iter().map(String::as_str).collect();
+    for (kernel, needs) in slices.iter().flat_map(|objects| least_needs(objects)) {
         let descriptor = contents.get(format!("{kernel}{DESCRIPTOR_SUFFIX}").as_str());
         let descriptor = descriptor.and_then(|content| Descriptor::read(content.bytes, processor));
-        match descriptor.zip(notes.get(kernel).filter(|note| note.registers.is_some())) {
-            Some((descriptor, note)) => check_kernel(kernel, &owed(kernel, needs), &descriptor, note)?,
-            None if is_promised(kernel) => return Err(BudgetFault::MissingKernel(kernel.to_owned())),
-            None => {}
+        if let Some(descriptor) = descriptor
+            && let Some(note) = notes.get(kernel).filter(|note| note.registers.is_some())
+        {
+            check_kernel(kernel, &owed(kernel, &needs), &descriptor, note)?;
+            unchecked.remove(kernel);
         }
     }
-    Ok(())
+    match unchecked.first() {
+        Some(&kernel) => Err(BudgetFault::NoFigures(kernel.to_owned())),
+        None => Ok(()),
+    }
 }
 
-/// Only for global kernels, since local ones may share a name.
-fn noted_figures(image: &[u8]) -> formats::Result<BTreeMap<String, Figures>> {
-    let symbols = Amdgpu.find_kernels(device_elf::global_symbols(image)?);
-    let kernels = symbols.into_iter().filter(Symbol::is_defined_kernel);
-    let mut figures = kernels.map(|kernel| (kernel.name, Figures::default())).collect();
-    code_object::add_figures(image, &mut figures)?;
-    Ok(figures)
+/// What each kernel of one slice is certain to need, by the footprints of the slice's `objects`.
+fn least_needs<'a>(objects: &[&'a Footprints]) -> Vec<(&'a str, Needs)> {
+    let functions: Vec<(&String, &Footprint)> = objects.iter().flat_map(|object| &object.functions).collect();
+    let numbers: HashMap<&String, usize> = functions.iter().map(|&(name, _)| name).zip(0..).collect();
+    // The last node stands for a function pointer. It uses nothing, and calls each function whose address is taken.
+    let pointer = functions.len();
+    let mut own = Vec::new();
+    let mut graph = CallGraph { callees: Vec::new() };
+    for (_, function) in &functions {
+        let mut callees: Vec<usize> = function.callees.iter().filter_map(|name| numbers.get(name).copied()).collect();
+        let calls_unknown_code = callees.len() < function.callees.len();
+        own.push(Needs { stack_unbounded: function.own.stack_unbounded || calls_unknown_code, ..function.own });
+        if function.own.calls_indirectly {
+            callees.push(pointer);
+        }
+        graph.callees.push(callees);
+    }
+    let pointed_at = objects.iter().flat_map(|object| &object.pointed_at).filter_map(|name| numbers.get(name).copied());
+    graph.callees.push(pointed_at.filter(|&function| !functions[function].1.is_kernel).collect());
+    own.push(Needs::default());
+
+    let most = |figure: fn(&Needs) -> u64| graph.most(|function| figure(&own[function]));
+    let vector_registers = most(|own| own.vector_registers);
+    let accumulation_registers = most(|own| own.accumulation_registers);
+    let scalar_registers = most(|own| own.scalar_registers);
+    let special_scalar_registers = most(|own| own.special_scalar_registers);
+    let shared_bytes = most(|own| own.shared_bytes);
+    let has_unknown_frame = most(|own| own.stack_unbounded.into());
+    let chains = graph.deepest_chains(|function| own[function].stack_bytes);
+
+    let mut kernels = Vec::new();
+    for (number, (name, function)) in functions.into_iter().enumerate() {
+        if !function.is_kernel {
+            continue;
+        }
+        let chain = chains[number];
+        let needs = Needs {
+            vector_registers: vector_registers[number],
+            accumulation_registers: accumulation_registers[number],
+            scalar_registers: scalar_registers[number],
+            special_scalar_registers: special_scalar_registers[number],
+            shared_bytes: shared_bytes[number],
+            // Deeper recursion than this is for the program to provide for, with its runtime's limit on the stack.
+            stack_bytes: if chain.may_recurse { chain.stack_bytes.min(STACK_FOR_CYCLE) } else { chain.stack_bytes },
+            stack_unbounded: chain.may_recurse || has_unknown_frame[number] > 0,
+            calls_indirectly: function.own.calls_indirectly,
+        };
+        kernels.push((name.as_str(), needs));
+    }
+    kernels
 }
 
 /// LLVM gives the kernels that run constructors and destructors no LDS, since it makes them after it has laid that
@@ -47,32 +96,30 @@ fn owed(kernel: &str, needs: &Needs) -> Needs {
 }
 
 fn check_kernel(kernel: &str, needs: &Needs, descriptor: &Descriptor, note: &Figures) -> Result<(), BudgetFault> {
-    let least = |described: u64, noted: Option<u32>| noted.map_or(described, |noted| described.min(noted.into()));
-    // Of a stack that has no bound, LLVM states only some part.
-    let bounded_stack = if needs.stack_unbounded { 0 } else { needs.stack_bytes };
-    let budgets = [
-        ("vector registers", least(descriptor.vector_registers, note.registers), needs.vector_registers),
-        (
-            "accumulation registers",
-            least(descriptor.accumulation_registers, note.accumulation_registers),
-            needs.accumulation_registers,
-        ),
-        (
-            "scalar registers",
-            least(descriptor.scalar_registers.unwrap_or(u64::MAX), note.scalar_registers),
-            needs.scalar_registers,
-        ),
-        ("bytes of stack", least(descriptor.stack_bytes, note.stack_bytes), bounded_stack),
-        ("bytes of LDS", least(descriptor.shared_bytes, note.shared_bytes), needs.shared_bytes),
-    ];
-    if let Some((resource, given, needed)) = budgets.into_iter().find(|(_, given, needed)| given < needed) {
-        return Err(BudgetFault::OverBudget { kernel: kernel.to_owned(), resource, given, needed });
+    let limit = descriptor.stack_limit;
+    if needs.stack_bytes > limit {
+        return Err(BudgetFault::StackOverLimit { kernel: kernel.to_owned(), needed: needs.stack_bytes, limit });
     }
+    let require = |resource, described: u64, noted: Option<u32>, needed| {
+        BudgetFault::require(kernel, resource, described.min(noted.unwrap_or(0).into()), needed)
+    };
+    require("vector registers", descriptor.vector_registers, note.registers, needs.vector_registers)?;
+    require(
+        "accumulation registers",
+        descriptor.accumulation_registers,
+        note.accumulation_registers,
+        needs.accumulation_registers,
+    )?;
+    match descriptor.scalar_registers {
+        Some(described) => require("scalar registers", described, note.scalar_registers, needs.all_scalar_registers())?,
+        None => require("scalar registers", u64::MAX, note.scalar_registers, needs.scalar_registers)?,
+    }
+    require("bytes of stack", descriptor.stack_bytes, note.stack_bytes, needs.stack_bytes)?;
+    require("bytes of LDS", descriptor.shared_bytes, note.shared_bytes, needs.shared_bytes)?;
     // Code objects before version 5 have no such flag.
     let says_unbounded = note.stack_unbounded.is_none_or(|noted| noted && descriptor.stack_unbounded);
-    if cover::has_dynamic_stack(needs) && !says_unbounded {
-        Err(BudgetFault::UnboundedStack(kernel.to_owned()))
-    } else {
-        Ok(())
+    if needs.stack_unbounded && !says_unbounded {
+        return Err(BudgetFault::UnboundedStack(kernel.to_owned()));
     }
+    Ok(())
 }

@@ -60,7 +60,7 @@ enum Flag {
 }
 
 /// What a note gives one kernel.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Budget {
     /// With the accumulation registers, where one file holds both.
     pub all_vector_registers: u64,

@@ -1,8 +1,9 @@
-//! Gives the kernels of an object the registers and the stack that their callees need.
+//! Gives the kernels of an object what their callees need and LLVM leaves out of its sums.
 //!
-//! LLVM adds those up only for direct calls within one object, and lld adds up nothing. So offlink writes the sums into
-//! each kernel's descriptor, which the hardware reads, and into the metadata note, which the runtime reads. LDS needs
-//! no such care: the optimizer has given each variable its address, and each kernel its size.
+//! LLVM adds no stack for the target of a function pointer, and for a cycle only the frames on the one path by which it
+//! happened to enter. From LLVM 21 on, a cycle that holds a call through a pointer may also lose that call's registers.
+//! offlink raises those figures in the kernel's descriptor, which the hardware reads, and in the metadata note, which the
+//! runtime reads. A cut slice and an uncut one get the same treatment.
 
 use super::DESCRIPTOR_SUFFIX;
 use super::code_object::{self, Budget};
@@ -14,66 +15,54 @@ use std::collections::BTreeMap;
 
 /// HIP gives no more than this to a kernel that says that its stack has no known size.
 const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
-/// What LLVM adds where a code object cannot say that.
-const RESERVE_FOR_RECURSION: u64 = 16 << 10;
 
-/// Whether a kernel must say that its stack has no known size. As in LLVM, a call through a pointer is reason enough,
-/// unless that would cost it a part of the stack that it is known to need.
-pub fn has_dynamic_stack(needs: &Needs) -> bool {
-    needs.stack_unbounded || needs.calls_indirectly && needs.stack_bytes <= LARGEST_DYNAMIC_STACK
-}
-
-pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>, is_piece: bool) -> Result<Vec<u8>> {
-    let (mut elf, contents) = (Elf::read(object)?, device_elf::contents(object)?);
+pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>) -> Result<Vec<u8>> {
+    let mut elf = Elf::read(object)?;
+    let contents = device_elf::contents(object)?;
     let note = code_object::with_budgets(object, |kernel, stated| {
-        // Even within one object, LLVM 19 may leave a callee out and call the stack unknown.
-        let is_short = |needs: &Needs| !needs.stack_unbounded && stack_given(&stated) < needs.stack_bytes;
-        let Some(needs) = kernels.get(kernel).filter(|needs| is_piece || needs.calls_indirectly || is_short(needs))
-        else {
-            return Ok(stated);
-        };
+        let Some(needs) = kernels.get(kernel) else { return Ok(stated) };
         let missing = || FormatError::NoDescriptor(kernel.to_owned());
         let content = contents.get(format!("{kernel}{DESCRIPTOR_SUFFIX}").as_str()).ok_or_else(missing)?;
         let described = Descriptor::read(content.bytes, processor).ok_or_else(missing)?;
-        let (budget, accumulation_start) = raise(processor, stated, &described, needs);
-        let bytes = elf.bytes_mut(content.section, content.address, content.bytes.len()).ok_or_else(missing)?;
-        described.write(bytes, &budget, accumulation_start);
+        let mut budget = stated;
+        raise_stack(&mut budget, needs, described.stack_limit);
+        let accumulation_start = raise_registers(&mut budget, needs, &described);
+        if budget != stated || accumulation_start != described.vector_registers {
+            let bytes = elf.bytes_mut(content.section, content.address, content.bytes.len()).ok_or_else(missing)?;
+            described.write(bytes, &budget, accumulation_start);
+        }
         Ok(budget)
     })?;
     elf.replace_contents(code_object::NOTE_SECTION, note);
     Ok(elf.write())
 }
 
-fn stack_given(stated: &Budget) -> u64 {
-    if stated.dynamic_stack == Some(true) { stated.stack_bytes.min(LARGEST_DYNAMIC_STACK) } else { stated.stack_bytes }
+/// A kernel that is certain to need more than `limit` then fails the check of its image.
+fn raise_stack(budget: &mut Budget, needs: &Needs, limit: u64) {
+    budget.stack_bytes = budget.stack_bytes.max(needs.stack_bytes.min(limit));
+    let Some(is_dynamic) = &mut budget.dynamic_stack else { return };
+    if needs.stack_unbounded {
+        *is_dynamic = true;
+    } else if needs.stack_bytes > LARGEST_DYNAMIC_STACK {
+        // LLVM sets the flag for any call through a pointer. Here it would cost a part of a stack whose size is known.
+        *is_dynamic = false;
+    }
 }
 
-/// Also returns the number of the first accumulation register, where those follow the vector registers.
-fn raise(processor: &str, stated: Budget, described: &Descriptor, needs: &Needs) -> (Budget, u64) {
-    let accumulation_registers = stated.accumulation_registers.max(needs.accumulation_registers);
+/// Returns the number of the first accumulation register, where those follow the vector registers.
+fn raise_registers(budget: &mut Budget, needs: &Needs, described: &Descriptor) -> u64 {
+    budget.accumulation_registers = budget.accumulation_registers.max(needs.accumulation_registers);
     let accumulation_start = described.vector_registers.max(needs.vector_registers.next_multiple_of(4));
-    let all_vector_registers = match accumulation_registers {
-        1.. if described.has_one_register_file => accumulation_start + accumulation_registers,
-        _ => needs.vector_registers.max(accumulation_registers),
+    let all_vector_registers = match budget.accumulation_registers {
+        count @ 1.. if described.has_one_register_file => accumulation_start + count,
+        count => needs.vector_registers.max(count),
     };
-    // For a call to another object LLVM can only guess, and with code objects before version 5 it guesses high.
-    let is_stack_known = !needs.stack_unbounded && !needs.calls_indirectly;
-    let reserve = if needs.stack_unbounded && stated.dynamic_stack.is_none() { RESERVE_FOR_RECURSION } else { 0 };
-    let budget = Budget {
-        all_vector_registers: stated.all_vector_registers.max(all_vector_registers),
-        accumulation_registers,
-        scalar_registers: stated.scalar_registers.max(needs.scalar_registers + special_scalar_registers(processor)),
-        stack_bytes: if is_stack_known {
-            needs.stack_bytes
-        } else {
-            stated.stack_bytes.max(needs.stack_bytes + reserve)
-        },
-        dynamic_stack: stated.dynamic_stack.map(|_| has_dynamic_stack(needs)),
-    };
-    (budget, accumulation_start)
-}
-
-/// These follow the numbered ones in a kernel that makes calls: VCC, and before RDNA those for XNACK and flat scratch.
-fn special_scalar_registers(processor: &str) -> u64 {
-    if super::is_rdna(processor) { 2 } else { 6 }
+    budget.all_vector_registers = budget.all_vector_registers.max(all_vector_registers);
+    if described.scalar_registers.is_none() {
+        budget.scalar_registers = budget.scalar_registers.max(needs.scalar_registers);
+    } else if needs.calls_indirectly && needs.stack_unbounded {
+        // The note does not say how many of its scalar registers are special ones, so all of those get room.
+        budget.scalar_registers = budget.scalar_registers.max(needs.scalar_registers + described.special_registers);
+    }
+    accumulation_start
 }

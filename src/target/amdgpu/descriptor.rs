@@ -69,8 +69,12 @@ pub struct Descriptor {
     pub accumulation_registers: u64,
     /// `None` where each wave has them all.
     pub scalar_registers: Option<u64>,
+    /// The most that follow the numbered scalar registers: VCC, flat scratch and XNACK's mask, as far as those exist.
+    pub special_registers: u64,
     /// The accumulation registers follow the others. Otherwise there are as many of each kind.
     pub has_one_register_file: bool,
+    /// The most stack that the hardware can give a lane.
+    pub stack_limit: u64,
     vector_block: u64,
 }
 
@@ -93,7 +97,13 @@ impl Descriptor {
             vector_registers,
             accumulation_registers: if has_one_file { all - vector_registers } else { all },
             scalar_registers: (!super::is_rdna(processor)).then(|| SCALAR_BLOCKS.count(bytes, SCALAR_BLOCK)),
+            special_registers: match processor.get(..4) {
+                Some("gfx6") => 2,
+                Some("gfx7") => 4,
+                _ => 6,
+            },
             has_one_register_file: has_one_file,
+            stack_limit: scratch_of_wave(processor) / if WAVE_32.get(bytes) == 1 { 32 } else { 64 },
             vector_block,
         })
     }
@@ -110,6 +120,19 @@ impl Descriptor {
         let is_dynamic = budget.dynamic_stack == Some(true);
         STACK.set(bytes, budget.stack_bytes);
         DYNAMIC_STACK.set(bytes, is_dynamic.into());
-        HAS_STACK.set(bytes, (is_dynamic || budget.stack_bytes > 0).into());
+        if is_dynamic || budget.stack_bytes > 0 {
+            HAS_STACK.set(bytes, 1);
+        }
+    }
+}
+
+/// The most that `COMPUTE_TMPRING_SIZE.WAVESIZE` can express, in bytes.
+fn scratch_of_wave(processor: &str) -> u64 {
+    if processor.starts_with("gfx11") {
+        256 * ((1 << 15) - 1)
+    } else if super::is_rdna(processor) && !processor.starts_with("gfx10") {
+        256 * ((1 << 18) - 1)
+    } else {
+        1024 * ((1 << 13) - 1)
     }
 }

@@ -7,11 +7,13 @@ use super::pieces::lds_address;
 use crate::llvm::{GeneratedFunction, Module, Value};
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::{Footprint, Footprints, Needs};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-/// `module` is as code generation left it, and `generated` is what that made of it. Other objects call
-/// the `entries` by name.
-pub fn of(module: &Module, generated: Vec<GeneratedFunction>, entries: &BTreeSet<String>) -> Footprints {
+/// A named barrier is a group-shared variable that takes no LDS. Its address, from here on, encodes its number.
+const FIRST_BARRIER_ADDRESS: u64 = 0x80_2000;
+
+/// `module` is as code generation left it, and `generated` is what that made of it.
+pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> Footprints {
     let (symbols, shared_bytes) = (module.symbols(), shared_bytes_by_function(module));
     let places: HashMap<usize, usize> = symbols.iter().map(|symbol| symbol.identity()).zip(0..).collect();
     // A function with no name goes by its place.
@@ -24,6 +26,7 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>, entries: &BTreeSet
             vector_registers: register_count(&function, "VGPR"),
             accumulation_registers: register_count(&function, "AGPR"),
             scalar_registers: register_count(&function, "SGPR"),
+            special_scalar_registers: special_scalar_registers(&function),
             shared_bytes: shared_bytes.get(&function.identity).copied().unwrap_or_default(),
             stack_bytes: function.frame_bytes,
             stack_unbounded: function.frame_varies || callees.clone().any(|callee| callee.is_none()),
@@ -34,7 +37,6 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>, entries: &BTreeSet
             own,
             spill_bytes: function.spill_bytes,
             callees: callees.flatten().collect(),
-            preserved: if entries.contains(&name_at(place)) { function.preserved } else { Vec::new() },
         };
         Some((name_at(place), footprint))
     };
@@ -50,6 +52,19 @@ fn register_count(function: &GeneratedFunction, kind: &str) -> u64 {
     single_registers.filter_map(|name| name.strip_prefix(kind)?.parse::<u64>().ok()).max().map_or(0, |last| last + 1)
 }
 
+/// The top of a wave's scalar registers holds VCC, and below that the address of flat scratch, at least two each.
+fn special_scalar_registers(function: &GeneratedFunction) -> u64 {
+    let uses = |start: &str| function.registers.iter().any(|name| name.starts_with(start));
+    // A kernel sets the address up by halves. Each flat instruction names the whole register, even if it needs none.
+    if uses("FLAT_SCR_") {
+        4
+    } else if uses("VCC") {
+        2
+    } else {
+        0
+    }
+}
+
 /// Where the last group-shared variable ends that each function names. The backend has given each its address.
 fn shared_bytes_by_function(module: &Module) -> HashMap<usize, u64> {
     let mut ends: HashMap<usize, u64> = HashMap::new();
@@ -57,7 +72,7 @@ fn shared_bytes_by_function(module: &Module) -> HashMap<usize, u64> {
     for variable in module.symbols().into_iter().filter(is_shared) {
         // One of no size is sized at launch.
         let size @ 1.. = module.size_of(variable) else { continue };
-        let Some(start) = lds_address(variable) else { continue };
+        let Some(start @ ..FIRST_BARRIER_ADDRESS) = lds_address(variable) else { continue };
         for user in variable.holders() {
             let end = ends.entry(user.identity()).or_default();
             *end = (start + size).max(*end);

@@ -10,23 +10,25 @@ mod footprints;
 mod inputs;
 mod occupancy;
 mod pieces;
+mod remarks;
 mod toolkit;
 
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, BudgetFault, Crossings, Device, DirectLinker, Family, Generated, ImageLink, Linker, Member,
+    AssemblerSettings, BudgetFault, Device, DirectLinker, Family, Footprints, Generated, ImageLink, Linker, Member,
     Needs, PieceRules, Profile, Target, Toolchain, TripleParts, parts_differ, setting_name,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
 use crate::formats::figures::{CompiledFunction, Figures};
-use crate::llvm::{self, CallingConvention, FileType, Machine, Module, Rewriter};
+use crate::llvm::{self, CallingConvention, Crossings, FileType, Machine, Module, ObservedObject, Rewriter};
+use crate::remark::Remark;
 use crate::session::Tools;
 use crate::symbols::{Kind, Symbol};
 use crate::{formats, versions};
 use bytes::Bytes;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Mutex;
 
 const KERNEL_CONVENTION: CallingConvention = CallingConvention::LLVMAMDGPUKERNELCallConv;
@@ -107,12 +109,11 @@ impl Family for Amdgpu {
         &self,
         machine: &Machine,
         module: &mut Module,
-        crossings: &Crossings,
+        crossings: Option<&Crossings>,
     ) -> llvm::Result<Generated> {
-        // The backend notes which registers a function leaves alone only if something uses that function.
-        module.mark_used(|function| crossings.entries.contains(&function.name()));
-        let (code, functions) = with_scheduler(module, |module| machine.emit_observed(module, &crossings.callees))?;
-        Ok(Generated { code, footprints: footprints::of(module, functions, &crossings.entries) })
+        let ObservedObject { code, functions, exports } =
+            with_scheduler(module, |module| machine.emit_observed(module, crossings))?;
+        Ok(Generated { code, footprints: footprints::of(module, functions), exports })
     }
 
     fn piece_rules(&self) -> Option<&'static dyn PieceRules> {
@@ -124,9 +125,8 @@ impl Family for Amdgpu {
         target: &Target,
         object: &[u8],
         kernels: &BTreeMap<&str, Needs>,
-        is_piece: bool,
     ) -> formats::Result<Vec<u8>> {
-        cover::callees(target.processor(), object, kernels, is_piece)
+        cover::callees(target.processor(), object, kernels)
     }
 
     fn rename_in_records(&self, object: &[u8], rename: Rewriter) -> formats::Result<Option<Vec<u8>>> {
@@ -146,10 +146,14 @@ impl Family for Amdgpu {
         &self,
         target: &Target,
         image: &[u8],
-        kernels: &[(&str, Needs)],
-        is_promised: &dyn Fn(&str) -> bool,
+        slices: &[Vec<&Footprints>],
+        promised: &BTreeSet<String>,
     ) -> Result<(), BudgetFault> {
-        budgets::check(target.processor(), image, kernels, is_promised)
+        budgets::check(target.processor(), image, slices, promised)
+    }
+
+    fn update_remarks(&self, target: &Target, image: &[u8], remarks: &mut [&mut Remark]) -> formats::Result<()> {
+        remarks::update(target.processor(), image, remarks)
     }
 
     fn pack(&self, members: &[Member], zstd_level: Option<i32>) -> formats::Result<Vec<u8>> {
@@ -205,6 +209,15 @@ impl Family for Amdgpu {
     fn toolchain(&self, tools: &Tools) -> Option<Toolchain> {
         Some(toolkit::toolchain(tools))
     }
+}
+
+/// The figures in the notes of `image`. Only for global kernels, since local ones may share a name.
+fn noted_figures(image: &[u8]) -> formats::Result<BTreeMap<String, Figures>> {
+    let symbols = Amdgpu.find_kernels(formats::device_elf::global_symbols(image)?);
+    let kernels = symbols.into_iter().filter(Symbol::is_defined_kernel);
+    let mut figures = kernels.map(|kernel| (kernel.name, Figures::default())).collect();
+    code_object::add_figures(image, &mut figures)?;
+    Ok(figures)
 }
 
 /// Whether `processor` is of the tenth generation or a later one.

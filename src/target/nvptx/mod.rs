@@ -1,5 +1,6 @@
 //! NVIDIA's GPUs: PTX from LLVM, assembled by ptxas and joined by nvlink.
 
+mod budgets;
 mod cubin;
 mod fatbin;
 mod generate;
@@ -15,8 +16,8 @@ mod toolkit;
 use super::assembler::AssemblerRules;
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, Device, DirectLinker, Family, Format, ImageLink, Linker, Member, PieceRules, Profile, Target,
-    Toolchain, TripleParts, parts_differ,
+    AssemblerSettings, BudgetFault, Device, DirectLinker, Family, Footprints, Format, ImageLink, Linker, Member,
+    PieceRules, Profile, Target, Toolchain, TripleParts, parts_differ,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
@@ -27,7 +28,7 @@ use crate::session::Tools;
 use crate::symbols::{DebugDetail, Kind, Symbol};
 use crate::{formats, symbols};
 use bytes::Bytes;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// `__constant__` memory. An image has 64 KiB of it.
 const CONSTANT_ADDRESS_SPACE: u32 = 4;
@@ -183,6 +184,20 @@ impl Family for Nvptx {
     /// nvlink leaves undefined only what the driver has: what the program declares, and names of ptxas's own making.
     fn leaves_to_driver(&self, name: &str, program_declares_it: &dyn Fn() -> bool) -> bool {
         name.starts_with(".nv.") || name.starts_with("__") || program_declares_it()
+    }
+
+    fn check_budgets(
+        &self,
+        _target: &Target,
+        image: &[u8],
+        _slices: &[Vec<&Footprints>],
+        promised: &BTreeSet<String>,
+    ) -> Result<(), BudgetFault> {
+        budgets::check(image, promised)
+    }
+
+    fn exceeded_register_limit(&self, message: &str) -> Option<u32> {
+        budgets::exceeded_register_limit(message)
     }
 
     fn pack(&self, members: &[Member], _zstd_level: Option<i32>) -> formats::Result<Vec<u8>> {

@@ -5,7 +5,7 @@
 // code generation. But the pass asks only about registers that overlap one in the function's instructions. So while it
 // runs each mask holds just those, and every answer, and with it the code, stays the same.
 
-#include "shim.h"
+#include "codegen.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"

@@ -1,0 +1,227 @@
+// Lets LLVM 19 add up a kernel's resources across the pieces of a module.
+//
+// Its resource usage analysis is a module pass that reads the machine function of each callee. So a piece of functions
+// describes each of them, and a piece of kernels builds a stand-in from each description: a machine function with the
+// same highest registers, frame and calls, and no other instruction. The stand-ins are removed before code is printed.
+
+#include "codegen.h"
+
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CallGraph.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/PassInfo.h"
+#include "llvm/PassRegistry.h"
+
+using namespace llvm;
+
+namespace {
+
+constexpr char standInsKey[] = "stand_ins";
+
+// The backend's own headers are not installed, so its registers and instructions are looked up by name.
+struct Backend {
+  SmallVector<const TargetRegisterClass *> countedClasses;
+  SmallVector<MCRegister> vccHalves;
+  const MCInstrDesc *call = nullptr, *tailCall = nullptr, *implicitDef;
+
+  explicit Backend(const TargetSubtargetInfo &subtarget) {
+    const TargetRegisterInfo &registers = *subtarget.getRegisterInfo();
+    for (const TargetRegisterClass *candidate : registers.regclasses())
+      if (is_contained({"VGPR_32", "AGPR_32", "SGPR_32"}, StringRef(registers.getRegClassName(candidate))))
+        countedClasses.push_back(candidate);
+    for (unsigned number = 1; number < registers.getNumRegs(); ++number)
+      if (is_contained({"VCC_LO", "VCC_HI"}, StringRef(registers.getName(number))))
+        vccHalves.push_back(number);
+    const TargetInstrInfo &instructions = *subtarget.getInstrInfo();
+    implicitDef = &instructions.get(TargetOpcode::IMPLICIT_DEF);
+    for (unsigned opcode = 0; opcode < instructions.getNumOpcodes() && !(call && tailCall); ++opcode) {
+      if (instructions.getName(opcode) == "SI_CALL")
+        call = &instructions.get(opcode);
+      if (instructions.getName(opcode) == "SI_TCRETURN")
+        tailCall = &instructions.get(opcode);
+    }
+  }
+};
+
+// The highest register of each class that the analysis counts for `function`, and VCC if it counts that.
+json::Array countedRegisters(const MachineFunction &function, const Backend &backend) {
+  const TargetRegisterInfo &info = *function.getSubtarget().getRegisterInfo();
+  // In a function that has calls, the analysis also counts the operands of debug instructions.
+  bool hasCalls = function.getFrameInfo().hasCalls() || function.getFrameInfo().hasTailCall();
+  BitVector usedUnits(info.getNumRegUnits());
+  for (const MachineBasicBlock &block : function)
+    for (const MachineInstr &instruction : block.instrs())
+      for (const MachineOperand &operand : instruction.operands())
+        if (operand.isReg() && operand.getReg().isPhysical() && (hasCalls || !operand.isDebug()))
+          for (auto unit : info.regunits(operand.getReg().asMCReg()))
+            usedUnits.set(static_cast<unsigned>(unit));
+  auto isUsed = [&](MCRegister number) {
+    return any_of(info.regunits(number), [&](auto unit) { return usedUnits.test(static_cast<unsigned>(unit)); });
+  };
+
+  json::Array counted;
+  for (const TargetRegisterClass *registers : backend.countedClasses) {
+    auto downwards = reverse(*registers);
+    if (auto highest = find_if(downwards, isUsed); highest != downwards.end())
+      counted.push_back(*highest);
+  }
+  for (MCRegister half : backend.vccHalves)
+    if (function.getRegInfo().isPhysRegUsed(half) || isUsed(half))
+      counted.push_back(half.id());
+  return counted;
+}
+
+json::Object describe(const MachineFunction &function, const Backend &backend) {
+  json::Array calls;
+  DenseSet<std::pair<const GlobalObject *, unsigned>> seen;
+  for (const MachineBasicBlock &block : function)
+    for (const MachineInstr &instruction : block.instrs()) {
+      if (!instruction.isCall() || instruction.isBundle())
+        continue;
+      const GlobalObject *callee = calleeOf(instruction).value_or(nullptr);
+      if (!seen.insert({callee, instruction.isReturn()}).second)
+        continue;
+      json::Object call{{"is_tail_call", instruction.isReturn()}};
+      if (callee)
+        call["callee"] = callee->getName().str();
+      calls.push_back(std::move(call));
+    }
+  return json::Object{{"name", function.getName().str()},
+                      {"registers", countedRegisters(function, backend)},
+                      {"frame_bytes", frameBytes(function)},
+                      {"frame_varies", function.getFrameInfo().hasVarSizedObjects()},
+                      {"never_recurses", function.getFunction().doesNotRecurse()},
+                      {"calls", std::move(calls)}};
+}
+
+void fillIn(MachineFunction &standIn, const json::Object &description, const Backend &backend) {
+  MachineFrameInfo &frame = standIn.getFrameInfo();
+  frame.setStackSize(*description.getInteger("frame_bytes"));
+  if (*description.getBoolean("frame_varies"))
+    frame.CreateVariableSizedObject(Align(1), nullptr);
+  // The analysis then reads the few operands below, and does not ask about each register of the processor.
+  frame.setHasCalls(true);
+
+  MachineBasicBlock *block = standIn.CreateMachineBasicBlock();
+  standIn.push_back(block);
+  for (const json::Value &number : *description.getArray("registers"))
+    BuildMI(block, DebugLoc(), *backend.implicitDef, Register(*number.getAsInteger()));
+  for (const json::Value &call : *description.getArray("calls")) {
+    bool isTailCall = *call.getAsObject()->getBoolean("is_tail_call");
+    MachineInstrBuilder builder = BuildMI(block, DebugLoc(), isTailCall ? *backend.tailCall : *backend.call);
+    // Only the operand that names the callee is read. It follows the address, and in a call the return address.
+    if (!isTailCall)
+      builder.addImm(0);
+    builder.addImm(0);
+    if (std::optional<StringRef> callee = call.getAsObject()->getString("callee"))
+      builder.addGlobalAddress(standIn.getFunction().getParent()->getFunction(*callee));
+    else
+      builder.addImm(0);
+  }
+}
+
+using StandIns = std::vector<Function *>;
+
+class StandInAdder : public ModulePass {
+  Crossings &crossings;
+  std::shared_ptr<StandIns> standIns;
+
+  // Callees come first, in the order in which the analysis visits them. Within a cycle its sums depend on that order.
+  void exportDescriptions(Module &module, MachineModuleInfo &machineFunctions, const Backend &backend) {
+    json::Array descriptions;
+    CallGraph graph(module);
+    for (CallGraphNode *node : post_order(&graph)) {
+      Function *function = node->getFunction();
+      if (function && !function->isDeclaration() && function->getCallingConv() != CallingConv::AMDGPU_KERNEL)
+        descriptions.push_back(describe(*machineFunctions.getMachineFunction(*function), backend));
+    }
+    crossings.exports[standInsKey] = std::move(descriptions);
+  }
+
+  // The analysis visits the stand-ins first and in their order, since they are global and start the module.
+  void addFunctions(Module &module, Function &model, const json::Array &descriptions) {
+    LLVMContext &context = module.getContext();
+    for (const json::Value &description : descriptions) {
+      StringRef name = *description.getAsObject()->getString("name");
+      Function *function = module.getFunction(name);
+      if (!function) {
+        auto *type = FunctionType::get(Type::getVoidTy(context), false);
+        function = Function::Create(type, GlobalValue::ExternalLinkage, name, module);
+        // Other features would make LLVM build another subtarget, which is slow.
+        for (StringRef attribute : {"target-cpu", "target-features"})
+          if (model.hasFnAttribute(attribute))
+            function->addFnAttr(model.getFnAttribute(attribute));
+        if (*description.getAsObject()->getBoolean("never_recurses"))
+          function->setDoesNotRecurse();
+      }
+      new UnreachableInst(context, BasicBlock::Create(context, "", function));
+      standIns->push_back(function);
+    }
+    for (Function *function : reverse(*standIns))
+      module.getFunctionList().splice(module.begin(), module.getFunctionList(), function->getIterator());
+  }
+
+public:
+  static inline char ID;
+  StandInAdder(Crossings &crossings, std::shared_ptr<StandIns> standIns)
+      : ModulePass(ID), crossings(crossings), standIns(standIns) {}
+
+  StringRef getPassName() const override { return "Add stand-ins for callees"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.setPreservesAll();
+    usage.addRequired<MachineModuleInfoWrapperPass>();
+  }
+
+  bool runOnModule(Module &module) override {
+    auto defined = find_if(module, [](Function &function) { return !function.isDeclaration(); });
+    if (defined == module.end())
+      return false;
+    MachineModuleInfo &machineFunctions = getAnalysis<MachineModuleInfoWrapperPass>().getMMI();
+    Backend backend(machineFunctions.getOrCreateMachineFunction(*defined).getSubtarget());
+    exportDescriptions(module, machineFunctions, backend);
+    const json::Array &descriptions = *crossings.imports.getArray(standInsKey);
+    addFunctions(module, *defined, descriptions);
+    for (auto [function, description] : zip(*standIns, descriptions))
+      fillIn(machineFunctions.getOrCreateMachineFunction(*function), *description.getAsObject(), backend);
+    return true;
+  }
+};
+
+class StandInRemover : public ModulePass {
+  std::shared_ptr<StandIns> standIns;
+
+public:
+  static inline char ID;
+  explicit StandInRemover(std::shared_ptr<StandIns> standIns) : ModulePass(ID), standIns(standIns) {}
+
+  StringRef getPassName() const override { return "Remove stand-ins for callees"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.setPreservesAll();
+    usage.addRequired<MachineModuleInfoWrapperPass>();
+    usage.addRequiredID(PassRegistry::getPassRegistry()->getPassInfo(resourceUsagePass)->getTypeInfo());
+  }
+
+  bool runOnModule(Module &) override {
+    for (Function *function : *standIns) {
+      getAnalysis<MachineModuleInfoWrapperPass>().getMMI().deleteMachineFunctionFor(*function);
+      function->getEntryBlock().eraseFromParent();
+    }
+    return true;
+  }
+};
+
+} // namespace
+
+PassPair carryStandIns(Crossings &crossings) {
+  auto standIns = std::make_shared<StandIns>();
+  return {new StandInAdder(crossings, standIns), new StandInRemover(standIns)};
+}
