@@ -53,6 +53,7 @@ impl CommandLine {
         for triple in triples.collect::<std::collections::BTreeSet<_>>() {
             self.device_words(&Target::new(triple, ""), &mut session)?;
         }
+        session.llvm_prints = target::effects::any_prints(&session.llvm_options);
         Ok(session)
     }
 

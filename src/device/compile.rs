@@ -130,9 +130,8 @@ impl Order<'_> {
         let digests = self.parts.iter().map(|part| plan.parts.digest(session, part)).collect::<Result<_>>()?;
         let job = Job { build: cache::build(), settings: plan.settings.clone(), task: describe(digests) };
 
-        // What plugins and LLVM's debugging options do, and what is in other files, come only from a real run here.
-        let reads_other_files = job.loads_plugins() || self.may_read_files || plan.options_name_files;
-        let is_cacheable = !reads_other_files && !session.options.is_experiment();
+        let against_caching = self.reason_against_caching();
+        let is_cacheable = against_caching.is_none();
         let leaves_files = plan.link.options.save_temps.is_some() || session.options.job_folder.is_some();
         let is_only_its_result = is_cacheable && !leaves_files;
         if is_only_its_result && let Some(timed) = session.cache.get(&job.key()) {
@@ -148,6 +147,13 @@ impl Order<'_> {
         }
 
         session.runner.explain(|| format!("offlink: cache miss: {what}"));
+        if let Some(reason) = against_caching {
+            session.runner.explain(|| format!("offlink: not cached: {what}, since {reason}"));
+        } else if leaves_files {
+            session
+                .runner
+                .explain(|| format!("offlink: not looked up in the cache: {what}, since its stages are saved"));
+        }
         let (job, blobs) = self.with_inputs(job).map_err(|error| error.about(what))?;
         if let Some(distributor) = distributor.filter(|_| is_only_its_result) {
             if let Some(returned) = distributor.offer(Parcel::new(&job, &blobs, self.weight)).await {
@@ -165,6 +171,14 @@ impl Order<'_> {
         }
         span.end_compiled();
         Ok(Outcome { timed, elsewhere: None })
+    }
+
+    /// What a job prints, and what it reads from files that are not in its key, come only from a real run on this machine.
+    fn reason_against_caching(&self) -> Option<&str> {
+        if self.may_read_files {
+            return Some("its assembly is more than instructions, and may include a file");
+        }
+        self.plan.restrictions.against_caching.as_deref()
     }
 
     /// A job's time starts anew after each wait.

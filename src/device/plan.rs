@@ -1,6 +1,7 @@
 //! One target's program, resolved and sliced, with the settings to compile it.
 
 use super::parts::Parts;
+use super::restrictions::Restrictions;
 use super::{Compiled, TargetLink, naming};
 use crate::bitcode::pieces::Cutting;
 use crate::error::{Error, Result};
@@ -15,7 +16,6 @@ use crate::session::{Session, crash, trace, write_atomically};
 use crate::slice::{self, Promises, Slice};
 use crate::target::{Assembler, Scope};
 use std::collections::BTreeSet;
-use std::path::Path;
 
 /// Instructions before optimizing. Whether a larger slice is worth cutting is decided after that.
 const SMALLEST_CUT_SLICE: u64 = 1024;
@@ -27,10 +27,9 @@ pub struct Plan<'j> {
     /// How a SYCL target is split and post-processed.
     pub sycl: Option<sycl::Settings>,
     pub(super) promises: Promises,
-    /// The user's choice, unless slicing has failed.
+    /// The user's choice, unless an option forbids slicing or that has failed.
     pub(super) mode: SliceMode,
-    /// An option names a file that LLVM or the assembler may read, and that no key covers.
-    pub(super) options_name_files: bool,
+    pub(super) restrictions: Restrictions,
     /// Nothing is known to keep its slices from having canonical names.
     pub(super) may_rename: bool,
     pub(super) settings: Settings,
@@ -58,12 +57,9 @@ impl<'j> Plan<'j> {
             assembler: assembler.as_ref().map(|assembler| assembler.settings.clone()),
             sycl: sycl.as_ref().map(sycl::Settings::for_one_image),
         };
-        let options_name_files = names_files(&settings);
+        let restrictions = Restrictions::of(target.family(), &settings, options.slice);
         // The user's own passes may print a name, or hash it into the code. A single file of code is not renamed.
-        let is_plain = !options_name_files
-            && !session.options.is_experiment()
-            && options.passes.is_none()
-            && !settings.stop_at_bitcode;
+        let is_plain = restrictions.against_caching.is_none() && options.passes.is_none() && !settings.stop_at_bitcode;
         let mut plan = Self {
             may_rename: is_plain && naming::may_be_canonical(&program, &settings),
             link,
@@ -72,7 +68,7 @@ impl<'j> Plan<'j> {
             sycl,
             promises: Promises::default(),
             mode: options.slice,
-            options_name_files,
+            restrictions,
             settings,
             assembler,
             parts: Parts::default(),
@@ -82,7 +78,8 @@ impl<'j> Plan<'j> {
         if target.is_for_any_gpu() {
             plan.program.report_undefined(plan.unresolved())?;
         }
-        let is_one_module = crash::is_second_try() || target.is_for_any_gpu();
+        let is_one_module =
+            crash::is_second_try() || target.is_for_any_gpu() || plan.restrictions.against_slicing.is_some();
         plan.cut(session, if is_one_module { SliceMode::None } else { options.slice })?;
         plan.save_inputs()?;
         Ok(plan)
@@ -122,6 +119,9 @@ impl<'j> Plan<'j> {
 
     /// `None` for a slice whose code is generated in one go, however large it is.
     pub(super) fn cutting(&self, slice: usize) -> Option<Cutting> {
+        if self.restrictions.against_cutting.is_some() {
+            return None;
+        }
         let makes_free_objects = self.is_sliced() && !self.settings.stop_at_bitcode && !self.is_whole_program(slice);
         let (Slice { tag_of_pieces, weight, .. }, piece_size) = (&self.slices[slice], self.link.options.piece_size);
         let may_be_large = piece_size.is_some() || *weight >= SMALLEST_CUT_SLICE;
@@ -147,6 +147,15 @@ impl<'j> Plan<'j> {
                 machine.triple, machine.features
             )
         });
+        if self.is_sliced() {
+            if let Some(reason) = &self.restrictions.against_cutting {
+                session.runner.explain(|| format!("offlink: {target}: no slice is cut into pieces, since {reason}"));
+            }
+        } else if self.sycl.is_none()
+            && let Some(reason) = &self.restrictions.against_slicing
+        {
+            session.runner.explain(|| format!("offlink: {target}: the program is not sliced, since {reason}"));
+        }
         for (number, slice) in self.slices.iter().enumerate() {
             let tie =
                 slice.ties.values().next().map(|reason| format!(" (together, since {reason})")).unwrap_or_default();
@@ -262,10 +271,4 @@ fn machine_spec(link: &TargetLink, program: &Program, assembler: Option<&Assembl
         features: features.join(","),
         opt_level: options.level(),
     }
-}
-
-/// Whether any option, or any value within one, is the name of a file.
-fn names_files(settings: &Settings) -> bool {
-    let mut pieces = settings.users_words().flat_map(|word| word.split(['=', ',', '@', '<', '>', ';']));
-    pieces.any(|piece| Path::new(piece).is_file())
 }

@@ -151,12 +151,3 @@ pub fn asks_for_help(options: &[String]) -> bool {
     let names = options.iter().map(|option| option.trim_start_matches('-'));
     names.into_iter().any(|name| ["h", "help", "help-hidden", "help-list", "help-list-hidden"].contains(&name))
 }
-
-/// Whether `options` make LLVM print or write something of its own while it compiles.
-pub fn options_print(options: &[String]) -> bool {
-    let prints = |option: &String| {
-        let name = option.split('=').next().unwrap_or_default();
-        ["print", "debug", "time-passes", "stats", "dump", "opt-bisect"].iter().any(|word| name.contains(word))
-    };
-    options.iter().any(prints)
-}
