@@ -1,5 +1,6 @@
 //! Reads the words meant for a device's compiler or linker, as `--device-compiler` and `--device-linker` pass them.
 
+use super::llvm_options::{self, OptionFiles};
 use super::{gnu, lto, split_option, symbols, text};
 use crate::error::{Error, Result};
 use crate::llvm;
@@ -48,6 +49,7 @@ pub struct DeviceWords {
     /// For the files outside `--whole-archive`.
     pub usual_take: Take,
     pub(super) saves_temps: bool,
+    option_files: OptionFiles,
 }
 
 impl DeviceWords {
@@ -146,6 +148,12 @@ impl DeviceWords {
 
     /// Remark filters, features and pipelines are kept for the target. Other options are process-wide.
     pub fn read_llvm_option(&mut self, option: &str, session: &mut SessionOptions) -> Result<()> {
+        if let Some(path) = option.strip_prefix('@') {
+            for option in self.option_files.options_in(path)? {
+                self.read_llvm_option(&option, session)?;
+            }
+            return Ok(());
+        }
         let (name, value) = split_option(OsStr::new(option))
             .map_or(("", String::new()), |(name, value)| (name, value.map(text).unwrap_or_default()));
         let RemarkFilters { passed, missed, analysis } = &mut self.options.remarks;
@@ -166,8 +174,8 @@ impl DeviceWords {
                     _ if lto::is_read_only_by_lto(name) || llvm::is_option_of_tools(name) => {
                         lto::ignore(option, session)
                     }
-                    _ if tunes_thin_lto(name) || session.llvm_options.iter().any(|given| given == option) => {}
-                    _ => session.llvm_options.push(option.to_owned()),
+                    _ if tunes_thin_lto(name) => {}
+                    _ => llvm_options::add(&mut session.llvm_options, option),
                 }
                 return Ok(());
             }

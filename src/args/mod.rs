@@ -9,6 +9,7 @@ pub mod direct;
 mod gnu;
 pub mod host;
 pub mod link;
+mod llvm_options;
 mod lto;
 mod options;
 mod sycl;

@@ -1,10 +1,12 @@
 //! The files and folders of a reproducer.
 
 use crate::error::Result;
-use crate::formats::{script, thin_archive};
+use crate::formats::{response, script, thin_archive};
+use crate::llvm;
 use crate::session::read_file;
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 pub struct Tree {
@@ -12,6 +14,8 @@ pub struct Tree {
     output: Option<PathBuf>,
     files: BTreeSet<PathBuf>,
     folders: BTreeSet<PathBuf>,
+    /// What stands in for each file of options.
+    option_files: BTreeMap<PathBuf, Bytes>,
 }
 
 /// The absolute path at which the reproducer keeps `path`. It has no symbolic links, and a file keeps the
@@ -32,7 +36,13 @@ impl Tree {
     pub fn new(output: &Path) -> std::io::Result<Self> {
         let working_folder = Path::new(".").canonicalize()?;
         let folders = BTreeSet::from([working_folder.clone()]);
-        Ok(Self { working_folder, output: place(output), files: BTreeSet::new(), folders })
+        Ok(Self {
+            working_folder,
+            output: place(output),
+            files: BTreeSet::new(),
+            folders,
+            option_files: BTreeMap::new(),
+        })
     }
 
     pub fn working_folder(&self) -> &Path {
@@ -53,6 +63,18 @@ impl Tree {
         Some(seen_from(&self.working_folder, &place))
     }
 
+    /// Takes in a file of options. The copy has the words of the files that it names, so the replay needs none of those.
+    pub fn add_option_file(&mut self, path: &str) -> Option<PathBuf> {
+        if !Path::new(path).is_file() {
+            return None;
+        }
+        let words = llvm::expand_option_file(&format!("@{path}")).ok()?;
+        let words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
+        let relocated = self.add(Path::new(path))?;
+        self.option_files.insert(place(Path::new(path))?, response::join(&words, false).into());
+        Some(relocated)
+    }
+
     /// Each file, with thin archives and linker scripts made to name the copies.
     pub fn contents(&mut self) -> Result<BTreeMap<PathBuf, Bytes>> {
         let mut contents = BTreeMap::new();
@@ -67,6 +89,7 @@ impl Tree {
             let edited = thin_archive::rename_members(&bytes, relocate_member).or_else(|| self.relocate_script(&bytes));
             contents.insert(path, edited.map_or(bytes, Bytes::from));
         }
+        contents.extend(self.option_files.clone());
         Ok(contents)
     }
 

@@ -49,6 +49,8 @@ pub fn relocate(session: &Session, replay: &Replay, tree: &mut Tree) -> Vec<OsSt
             separate_value();
         } else if names().any(|name| KEPT_VALUES.contains(&name)) {
             relocated.extend([word.clone()].into_iter().chain(separate_value()));
+        } else if let Some(word) = relocate_option_file(&text, tree) {
+            relocated.push(word);
         } else {
             relocated.push(relocate_path(word, tree).unwrap_or_else(|| word.clone()));
         }
@@ -65,6 +67,15 @@ pub fn relocate(session: &Session, replay: &Replay, tree: &mut Tree) -> Vec<OsSt
         relocated.push("--allow-shlib-undefined".into());
     }
     relocated
+}
+
+/// For a word such as `-mllvm=@file`. The wrapper has already expanded a word that starts with `@`.
+fn relocate_option_file(word: &str, tree: &mut Tree) -> Option<OsString> {
+    let at = word.find("=@").or_else(|| word.find(",@"))?;
+    let (option, path) = word.split_at(at + 2);
+    let mut relocated = OsString::from(option);
+    relocated.push(tree.add_option_file(path)?);
+    Some(relocated)
 }
 
 /// Finds the path that is all of `word`, or its end after `-L`, `=` and the like.
