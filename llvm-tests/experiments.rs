@@ -50,6 +50,10 @@ fn a_pass_plugin_loads_and_runs_on_every_link() {
         sandbox.sh(&format!("for _ in 1 2; do {link} --pass-plugin greet.so; done")),
         "hello reader\n".repeat(2)
     );
+    assert_has(
+        &sandbox.sh(&format!("{link} --pass-plugin greet.so -v")),
+        &["not sliced, since offlink does not know what the pass plugin", "greet.so does"],
+    );
     sandbox.fails(link, &["greet"]);
     sandbox.fails(&format!("{link} --pass-plugin k.cu"), &["k.cu: "]);
 }

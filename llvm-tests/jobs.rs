@@ -34,8 +34,8 @@ fn a_job_gives_the_same_bytes_in_another_process() {
 #[test]
 fn a_job_carries_its_llvm_options_and_remarks() {
     let sandbox = Sandbox::with(&[("k.cu", KERNELS)]);
-    sandbox.sh("cudacc -O1 -fno-inline k.cu
-        offlink link k.o --arch sm_80 --slice kernel --mllvm=-nvptx-fma-level=0 -Rpass-missed=. --save-jobs jobs -o out");
+    sandbox.sh("cudacc -O1 -fno-inline k.cu; echo -nvptx-fma-level=0 >options
+        offlink link k.o --arch sm_80 --slice kernel --mllvm=@options -Rpass-missed=. --save-jobs jobs -o out");
     assert_eq!(run_elsewhere(&sandbox), 2);
 }
 

@@ -54,3 +54,14 @@ fn a_link_that_fails_is_packed_and_fails_the_same_way() {
     assert_eq!(sandbox.fails(&format!("{UNPACK}; elsewhere/case/replay.sh"), &[]), undefined);
     sandbox.fails("tar xf cut.tar; cut/replay.sh", &["cut.o: damaged object"]);
 }
+
+#[test]
+fn nested_files_of_llvm_options_replay() {
+    let sandbox = project();
+    sandbox.sh("cd project; mkdir job@2; echo -inline-threshold=-20000 >'odd name/inner'
+        echo \"'@$PWD/odd name/inner'\" >job@2/outer
+        link() { offlink link k.o odd*/a.o lib/b.o --arch sm_80 \"$@\"; }
+        link -o ../usual; link --mllvm=@$PWD/job@2/outer --reproduce ../case.tar -o image; mv image ..");
+    assert!(sandbox.read("usual") != sandbox.read("image"));
+    sandbox.sh(&format!("{UNPACK}; elsewhere/case/replay.sh --cache off; cmp image $(find elsewhere -name image)"));
+}
