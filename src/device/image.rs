@@ -113,6 +113,12 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     let run = || run_linker(session, plan, &linker, &objects, &origins, what);
     // Libraries on disk, and whatever the user's own words name, are not in the key.
     let is_cacheable = plan.link.target.is_gpu() && plan.link.options.linker_args.is_empty();
+    if !is_cacheable {
+        let unseen = if plan.link.target.is_gpu() { "files that its options name" } else { "the host's libraries" };
+        session
+            .runner
+            .explain(|| format!("offlink: not cached: the link of {what}, since the linker may read {unseen}"));
+    }
     let output = if is_cacheable && session.cache.folder().is_some() {
         let digests: Vec<_> = objects.iter().map(|object| blake3::hash(object)).collect();
         let words = (linker.tool.arguments(), &linker.last_words);

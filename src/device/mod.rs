@@ -13,6 +13,7 @@ mod parts;
 mod plan;
 mod progress;
 mod real_names;
+mod restrictions;
 mod sycl;
 mod underway;
 

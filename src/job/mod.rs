@@ -167,11 +167,6 @@ impl Job {
         blake3::hash(&self.to_bytes())
     }
 
-    /// Whether it reads files that it does not name by their hash, so that its result may not be kept.
-    pub fn loads_plugins(&self) -> bool {
-        !self.settings.plugins.is_empty()
-    }
-
     /// The hashes of its inputs.
     pub fn blobs(&self) -> &[Hash] {
         match &self.task {
@@ -191,7 +186,7 @@ impl Job {
 
     pub fn run(&self, blobs: &Blobs, workshop: &Workshop) -> Result<Compiled> {
         set_up_llvm(&self.settings.plugins, &self.settings.llvm_options)?;
-        if llvm::options_print(&self.settings.llvm_options) {
+        if target::effects::any_prints(&self.settings.llvm_options) {
             workshop.runner.print(&format!("; offlink: {}", workshop.label));
         }
         let part =

@@ -18,6 +18,7 @@ mod generated;
 mod global;
 mod machine;
 mod module;
+mod option_files;
 mod process;
 mod remark;
 mod shim;
@@ -40,9 +41,10 @@ pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};
 pub use module::Module;
+pub use option_files::expand_option_file;
 pub use process::{
     asks_for_help, host_triple, is_option_of_tools, library_file, library_functions, load_plugin, loaded_plugins,
-    normalize_triple, on_fatal_error, options_print, producer, regex_matches, set_options, trace_passes, version,
+    normalize_triple, on_fatal_error, producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;
 pub use spare_machine::{keep_spare_machine, take_spare_machine};

@@ -65,6 +65,8 @@ pub struct SessionOptions {
     pub assembler_path: Option<PathBuf>,
     pub rocm_path: Option<PathBuf>,
     pub llvm_options: Vec<String>,
+    /// One of those is known to make LLVM print while it compiles.
+    pub llvm_prints: bool,
     /// Options of LTO that have no effect here, as they were given.
     pub ignored_options: BTreeSet<String>,
     pub pass_plugins: Vec<PathBuf>,
@@ -85,7 +87,7 @@ pub enum Engine {
 impl SessionOptions {
     /// Whether compiling does more than give code. Then slices run one at a time, and never from the cache.
     pub fn is_experiment(&self) -> bool {
-        !self.pass_plugins.is_empty() || crate::llvm::options_print(&self.llvm_options)
+        !self.pass_plugins.is_empty() || self.llvm_prints
     }
 }
 

@@ -1,5 +1,6 @@
 //! The program that makes objects of LLVM's text, for a family whose objects LLVM cannot write.
 
+use super::effects::Effect;
 use super::{Format, Target};
 use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
@@ -46,6 +47,9 @@ pub trait AssemblerRules: Sync {
 
     /// The user's words for it, with those of any file that they name in its place.
     fn extra_args(&self, session: &Session, options: &DeviceOptions) -> Result<Vec<String>>;
+
+    /// Each option among those words, and what it is known to do.
+    fn effects(&self, extra_args: &[String]) -> Vec<(String, Effect)>;
 
     /// The words before the names of its input and output.
     fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: Scope) -> Vec<String>;

@@ -5,6 +5,7 @@
 
 mod assembler;
 mod budget;
+pub mod effects;
 mod family;
 mod join;
 pub mod occupancy;

@@ -1,5 +1,6 @@
 //! The facts of a family that are plain data.
 
+use super::effects::EffectTable;
 use crate::formats::container::Model;
 use crate::llvm::CallingConvention;
 use crate::symbols::DebugDetail;
@@ -87,6 +88,8 @@ pub struct Profile {
     pub linker_is_like_gnu: bool,
     /// LLVM flags that every link sets.
     pub llvm_flags: &'static [&'static str],
+    /// What the options of its backend are known to do.
+    pub llvm_options: EffectTable,
     /// LLVM options that clang passes to tune ThinLTO, which slices replace.
     pub thin_lto_options: &'static [&'static str],
     /// Its linker's own options that take the next word.
@@ -137,6 +140,7 @@ impl Profile {
         direct_linker: None,
         linker_is_like_gnu: true,
         llvm_flags: &[],
+        llvm_options: &[],
         thin_lto_options: &[],
         linker_options_with_value: &[],
         elf_machine: None,

@@ -8,6 +8,7 @@ mod cover;
 mod descriptor;
 mod footprints;
 mod inputs;
+mod llvm_options;
 mod occupancy;
 mod pieces;
 mod toolkit;
@@ -54,6 +55,7 @@ const PROFILE: Profile = Profile {
         opening: &["-flavor", "gnu", "-m", "elf64_amdgpu"],
         implied: &["shared", "no-undefined"],
     }),
+    llvm_options: llvm_options::TABLE,
     thin_lto_options: &["amdgpu-internalize-symbols"],
     elf_machine: Some(object::elf::EM_AMDGPU),
     native_model: Some(Model::Hip),

@@ -4,11 +4,13 @@ mod cubin;
 mod fatbin;
 mod generate;
 mod inline_assembly;
+mod llvm_options;
 mod occupancy;
 mod pieces;
 mod ptx;
 mod ptx_version;
 mod ptxas;
+mod ptxas_options;
 mod source_files;
 mod toolkit;
 
@@ -55,6 +57,7 @@ const PROFILE: Profile = Profile {
     linker_judges_undefined: true,
     // Without this, LLVM 19 aborts on a constructor outside OpenMP.
     llvm_flags: &["nvptx-lower-global-ctor-dtor"],
+    llvm_options: llvm_options::TABLE,
     shuffles_wait_for_warp: Some(WARP_SIZE as u64),
     fixes_names_from: DebugDetail::LineTables,
     direct_linker: Some(DirectLinker { name: "clang-nvlink-wrapper", opening: &[], implied: &[] }),

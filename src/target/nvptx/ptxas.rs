@@ -7,6 +7,7 @@ use crate::formats::response;
 use crate::options::DeviceOptions;
 use crate::session::{Session, Tool, Tools};
 use crate::target::assembler::AssemblerRules;
+use crate::target::effects::Effect;
 use crate::target::{Assembled, AssemblerSettings, Format, Scope};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -31,6 +32,10 @@ impl AssemblerRules for Ptxas {
 
     fn extra_args(&self, session: &Session, options: &DeviceOptions) -> Result<Vec<String>> {
         expand_options_files(session, &options.ptxas_args, 0)
+    }
+
+    fn effects(&self, extra_args: &[String]) -> Vec<(String, Effect)> {
+        super::ptxas_options::effects(extra_args)
     }
 
     fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: Scope) -> Vec<String> {

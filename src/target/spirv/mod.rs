@@ -3,6 +3,7 @@
 //! A machine is good for one module here, so SYCL's job, which may make two, calls the backend itself.
 
 mod backend;
+mod llvm_options;
 mod module;
 
 pub use backend::{emit, extension_option, number_sync_scopes, with_machine};
@@ -21,6 +22,7 @@ const PROFILE: Profile = Profile {
     device: Device::Portable,
     triple: Some("spirv64-unknown-unknown"),
     kernel_convention: Some(CallingConvention::LLVMSPIRKERNELCallConv),
+    llvm_options: llvm_options::TABLE,
     native_model: Some(Model::Sycl),
     ..Profile::PLAIN
 };
