@@ -1,0 +1,55 @@
+# shellcheck shell=bash disable=SC2154
+# The steps of one seed. They build on prelude.sh and platforms.sh, and trial.rs puts the seed's settings before them.
+# To repeat a seed's links in its folder:
+#
+#   OFFLINK=offlink-22; source commands.sh; source "$ROOT/llvm-tests/prelude.sh"; source "$ROOT/llvm-tests/platforms.sh"
+#   compile_device; link_both_ways *.bc
+
+compile() {
+  local source
+  for source in source*.cpp; do
+    clang++ -x "$PLATFORM" --offload-arch="$PROCESSOR" --cuda-path="$CUDA_PATH" -w -nogpuinc -nogpulib -fgpu-rdc \
+      --offload-new-driver -foffload-lto -Xclang -fcuda-allow-variadic-functions -I"$FIXTURES/cuts" \
+      "${COMPILE_FLAGS[@]}" -c "$source" -o "${source%.cpp}.$1" "${@:2}"
+  done
+}
+compile_all() { compile o; }
+compile_device() { compile bc --offload-device-only -emit-llvm; }
+
+# Writes the image $1 if the link succeeds, and beside it what the test reads.
+link_image() {
+  offlink link --arch "$PROCESSOR" --slice "$SLICE_MODE" --cache off -v "${LINK_FLAGS[@]}" \
+    "${LLVM_OPTIONS[@]/#/--mllvm=}" "${REMARKS[@]}" -o "$@" &>"$1.log" || return 0
+  # GNU's demangler, which gdb and perf use, accepts fewer suffixes than LLVM's.
+  nm --just-symbols "$1" | c++filt >"$1.names"
+  if [[ $PLATFORM == cuda ]]; then cuobjdump -res-usage "$1" >"$1.usage"; fi
+}
+
+link_both_ways() {
+  link_image cut --piece-size "$PIECE_SIZE" "$@"
+  # By default offlink cuts only large slices, and few of these programs have one.
+  link_image uncut "$@"
+  if grep -q ' pieces$' uncut.log; then link_image uncut --piece-size 1000000000 "$@"; fi
+}
+
+link_objects() {
+  local option options=()
+  for option in "${LLVM_OPTIONS[@]}"; do options+=(-Xoffload-linker "-plugin-opt=$option"); done
+  link_for "${LINK_FLAGS[@]}" "${options[@]}" source*.o "${@:2}" -o "$1.app" &>"$1.app.log" || true
+}
+
+# $1 is `cut` or `uncut`.
+link_program() {
+  local options=-Wl,--offlink-cache=off,--offlink-slice=$SLICE_MODE
+  if [[ $1 == cut ]]; then options+=,--offlink-piece-size=$PIECE_SIZE; fi
+  link_objects "$1" "$options"
+}
+link_program_with_peer() { peer link_objects peer; }
+
+# A wrong kernel may never end.
+run_program() { run_on timeout 300 "./$1.app" &>"$1.printed" || echo "exit status $?" >>"$1.printed"; }
+
+run_reference() {
+  clang++ -w -DREFERENCE -I"$FIXTURES/cuts" -fuse-ld=lld source*.cpp -o reference
+  ./reference >expected
+}
