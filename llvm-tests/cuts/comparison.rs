@@ -53,18 +53,19 @@ impl Link {
     }
 }
 
-/// A message without the label of its piece or slice, which ends in ` for gfx90a: ` or the like. Addresses and
-/// temporary files differ from link to link, so they go too.
+/// A message without the label of its piece or slice, which ends in ` for gfx90a: ` or the like. Addresses,
+/// temporary files and the numbers of PTX lines differ from link to link, so they go too.
 fn cause(message: &str) -> String {
     let mut cause = message;
     for label_end in [" for gfx", " for sm_"] {
         if let Some((_, rest)) = message.split_once(label_end)
-            && let Some((_, rest)) = rest.split_once(": ")
+            && let Some((_, rest)) = rest.split_once(' ')
         {
             cause = rest;
         }
     }
-    let words: Vec<&str> = cause.split(' ').filter(|word| !word.starts_with("0x") && !word.contains('/')).collect();
+    let varies = |word: &str| word.starts_with("0x") || word.contains('/') || word.ends_with(';');
+    let words: Vec<&str> = cause.split(' ').filter(|word| !varies(word)).collect();
     words.join(" ")
 }
 

@@ -65,7 +65,7 @@ struct Tally {
     amd: Counts,
     nvidia: Counts,
     seeds_by_fault: BTreeMap<String, BTreeSet<u64>>,
-    /// Programs that go wrong in the same way with the peer, so that offlink is not at fault.
+    /// Programs that the peer cannot link either, so that offlink is not at fault.
     seeds_by_excuse: BTreeMap<String, BTreeSet<u64>>,
 }
 

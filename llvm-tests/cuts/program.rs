@@ -66,9 +66,12 @@ const FEATURES: &[(Feature, u32)] = &[
 impl Feature {
     fn suits(self, build: &Build) -> bool {
         match self {
-            // The emulators lack the instructions of a division.
-            StackOverLimit | Division => !build.runs,
+            StackOverLimit => !build.runs,
+            // Division starts from an approximate reciprocal, whose last bits the emulators do not model.
+            Division => !build.runs,
             NamedRegisters => build.is_amd(),
+            // On gfx90a LLVM gives an `alloca` the wave's offset in place of the lane's, which is beyond the stack.
+            Alloca if build.runs && build.is_amd() => false,
             Alloca => build.has_alloca() && build.has_flat_addresses(),
             PointersToStack | VariadicCalls | VirtualCalls | StructCopies => build.has_flat_addresses(),
             _ => true,
@@ -272,13 +275,15 @@ impl Tree<'_> {
     }
 
     fn frame(&mut self) -> Option<Frame> {
-        let alignment = if self.uses(AlignedFrames, 2) { self.pick(&[32, 64, 256, 1024]) } else { 4 };
+        let most_alignment = if self.build.runs { 128 } else { 1024 };
+        let alignment = if self.uses(AlignedFrames, 2) { self.pick(&[32, 64, 256, most_alignment]) } else { 4 };
         if self.uses(StackOverLimit, 2) {
             // Two or three of these exceed the 128 or 256 KiB that an AMD lane may have.
             return Some(Frame { words: self.random.u32(17_000..32_000), alignment });
         }
         if self.features.contains(&Frames) && self.random.u32(..3) != 0 {
-            let most = self.pick(&[16, 100, 700]);
+            // A run that recurses must fit in the stack that the runtime grants.
+            let most = self.pick(&[16, 100, if self.build.runs { 300 } else { 700 }]);
             return Some(Frame { words: self.random.u32(4..most), alignment });
         }
         None

@@ -2,8 +2,8 @@
 # The steps of one seed. They build on prelude.sh and platforms.sh, and trial.rs puts the seed's settings before them.
 # To repeat a seed's links in its folder:
 #
-#   OFFLINK=offlink-22; source commands.sh; source "$ROOT/llvm-tests/prelude.sh"; source "$ROOT/llvm-tests/platforms.sh"
-#   compile_device; link_both_ways *.bc
+#   OFFLINK=offlink-22 bash -c 'source commands.sh; source $ROOT/llvm-tests/prelude.sh
+#     source $ROOT/llvm-tests/platforms.sh; compile_all; link_both_ways *.o'
 
 compile() {
   local source

@@ -14,7 +14,7 @@ pub struct Outcome {
     pub was_cut: bool,
     pub ran_right: bool,
     pub faults: Vec<Finding>,
-    /// What goes wrong with the peer too.
+    /// Links that the peer refuses too, such as one whose stack is over the hardware's limit.
     pub excuses: Vec<Finding>,
 }
 
@@ -155,7 +155,7 @@ impl Trial {
             }
             (Some(_), Some(of_peer)) => {
                 let detail = format!("{mistake}; the peer's {of_peer}");
-                outcome.excuses.push(Finding::new("the program is wrong uncut too, as the peer's is", detail));
+                outcome.faults.push(Finding::new("the program is wrong uncut too, as the peer's is", detail));
             }
         }
     }
