@@ -40,9 +40,9 @@ link_objects() {
 
 # $1 is `cut` or `uncut`.
 link_program() {
-  local options=-Wl,--offlink-cache=off,--offlink-slice=$SLICE_MODE
-  if [[ $1 == cut ]]; then options+=,--offlink-piece-size=$PIECE_SIZE; fi
-  link_objects "$1" "$options"
+  local settings=-Wl,--offlink-cache=off,--offlink-slice=$SLICE_MODE
+  if [[ $1 == cut ]]; then settings+=,--offlink-piece-size=$PIECE_SIZE; fi
+  link_objects "$1" "$settings"
 }
 link_program_with_peer() { peer link_objects peer; }
 
