@@ -1,6 +1,6 @@
-//! Each check of a sliced image fires. The damage is done in the cache, so these links are cached ones too.
+//! Each check of an image fires. The damage is done in the cache, so these links are cached ones too.
 
-use crate::support::{FALLBACK_WARNING, Sandbox, assert_has};
+use crate::support::{FALLBACK_WARNING, Sandbox, assert_has, assert_lacks};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use std::fs;
@@ -53,11 +53,9 @@ impl Cached {
         object[..end as usize].to_vec()
     }
 
-    /// Replaces `original` in its entry of the cache by a damaged copy, and expects the next link to say `cause`.
-    #[track_caller]
-    fn expect_fault(&self, original: &[u8], damage: impl Fn(&mut [u8]), cause: &str) {
-        self.sandbox.sh("rm -r cache; cp -r whole cache");
-        for name in self.sandbox.sh("ls cache/*/*").lines() {
+    /// Replaces `original` in each entry of the cache by a damaged copy.
+    fn damage_cache(&self, original: &[u8], damage: impl Fn(&mut [u8])) {
+        for name in self.sandbox.sh("find cache -type f -regextype egrep -regex '.*/[0-9a-f]{64}'").lines() {
             let mut entry = self.sandbox.read(name);
             let Some(at) = memchr::memmem::find(&entry, original) else { continue };
             damage(&mut entry[at..at + original.len()]);
@@ -66,6 +64,13 @@ impl Cached {
             checksum.copy_from_slice(blake3::keyed_hash(key.as_bytes(), value).as_bytes());
             fs::write(self.sandbox.path(name), entry).unwrap();
         }
+    }
+
+    /// Damages `original` in the cache, and expects the next link to say `cause`.
+    #[track_caller]
+    fn expect_fault(&self, original: &[u8], damage: impl Fn(&mut [u8]), cause: &str) {
+        self.sandbox.sh("rm -r cache; cp -r whole cache");
+        self.damage_cache(original, damage);
         let link = format!("link k.o {} --slice kernel", self.arguments);
         self.sandbox.fails(&format!("offlink {link} -o out"), &["fails offlink's own check", cause]);
         let (status, said) = self.sandbox.try_sh(&format!("$OFFLINK {link} -o mended"));
@@ -118,7 +123,7 @@ fn a_kernel_or_variable_that_cannot_be_looked_up_is_found() {
     let amd = Cached::for_amd();
     amd.expect_fault_in_image(rename("second.kd", "second.xx"), "kernel `second` cannot be looked up");
     amd.expect_fault_in_image(rename("total\0", "other\0"), "variable `total` cannot be looked up");
-    amd.expect_fault_in_image(rename("AMDGPU\0", "AMDGPX\0"), "kernel `first` cannot be looked up");
+    amd.expect_fault_in_image(rename("AMDGPU\0", "AMDGPX\0"), "the stack of kernel `first` are not known");
 
     let nvidia =
         Cached::new("extern \"C\" { __device__ int total; } KERNEL first() { total++; }", "cudacc", "--arch sm_80");
@@ -187,6 +192,50 @@ fn a_note_that_does_not_cover_the_callees_is_found() {
         (".group_segment_fixed_size", "bytes of LDS"),
     ] {
         amd.expect_fault_in_image(lower_in_notes(key), &format!("is given 0 {resource}"));
+    }
+}
+
+/// Sets an attribute of `.nv.info` for the symbol `first`. Each is a format, a kind, a size, a symbol and a value.
+fn change_attribute(kind: u8, change: fn(&mut [u8])) -> impl Fn(&mut [u8]) {
+    move |bytes| {
+        let file = object::File::parse(&*bytes).unwrap();
+        let symbol = file.symbol_by_name("first").unwrap().index().0 as u32;
+        let start = [[4, kind, 8, 0], symbol.to_le_bytes()].concat();
+        let at = memchr::memmem::find(bytes, &start).unwrap();
+        change(&mut bytes[at..at + 12]);
+    }
+}
+
+#[test]
+fn a_cubin_that_does_not_cover_the_callees_is_found() {
+    const REGISTERS: u8 = 0x2F;
+    const STACK: u8 = 0x12;
+    let source = "static __device__ __attribute__((noinline)) int large(int at) { volatile int frame[100]; frame[at] = 1; return frame[at / 2]; }
+        KERNEL first(int *p) { *p = large(*p); }
+        KERNEL second() {}";
+    let nvidia = Cached::new(source, "cudacc", "--arch sm_80");
+    let clear_value = |attribute: &mut [u8]| attribute[8..].fill(0);
+    let hide = |attribute: &mut [u8]| attribute[1] = 0;
+    nvidia.expect_fault_in_image(change_attribute(REGISTERS, clear_value), "`first` is given 0 registers");
+    nvidia.expect_fault_in_image(change_attribute(STACK, clear_value), "`first` is given 0 bytes of stack");
+    for kind in [REGISTERS, STACK] {
+        nvidia.expect_fault_in_image(change_attribute(kind, hide), "the stack of kernel `first` are not known");
+    }
+}
+
+#[test]
+fn a_link_fails_if_its_one_module_fails_the_check() {
+    let amd = Cached::for_amd();
+    let link = "$OFFLINK link k.o --arch gfx90a";
+    amd.sandbox.sh(&format!("{link} --slice none -o unsliced"));
+    for image in ["image", "unsliced"] {
+        amd.damage_cache(&amd.sandbox.read(image), lower_in_notes(".vgpr_count"));
+    }
+    // With slices, the one module is the fallback.
+    for mode in ["none", "kernel"] {
+        let cause = ["the image for gfx90a fails offlink's own check", "kernel `first` is given 0 vector registers"];
+        let said = amd.sandbox.fails(&format!("{link} --slice {mode} -o out"), &cause);
+        assert_lacks(&said, &[FALLBACK_WARNING]);
     }
 }
 

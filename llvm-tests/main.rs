@@ -3,6 +3,7 @@
 //! `scripts/test` installs what these need. A missing tool fails a test; nothing is skipped.
 
 mod bad_input;
+mod budgets;
 mod cache;
 mod checks;
 mod command_line;

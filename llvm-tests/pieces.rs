@@ -32,6 +32,7 @@ fn a_call_through_a_table_has_its_stack_and_obeys_launch_bounds() {
         (Platform::Hip, "", whole),
         (Platform::Hip, "-O0", whole),
         (Platform::Cuda, "", FINEST),
+        (Platform::Cuda, "", whole),
     ];
     for (platform, level, slicing) in links {
         let sandbox = Sandbox::new();
@@ -131,7 +132,7 @@ fn what_cannot_be_shown_safe_stays_in_one_object() {
         ("extern __shared__ long cells[]; APART long f(long x) { return cells[x]; }", false),
         (r#"APART long f(long x) { asm volatile(".set seen, 1"); return x * x; }"#, false),
         (r#"APART __attribute__((section("own"))) long f(long x) { return x * x; }"#, false),
-        (r#"APART __attribute__((target("gfx10-insts"))) long f(long x) { return x * x; }"#, false),
+        (r#"APART long g(int x) { return x * x; } APART long f(long x) { return ((long (*)(long))g)(x); }"#, false),
         (
             "KERNEL other(long *) {} __device__ auto kept = other; APART long f(long x) { return x + (long)kept; }",
             false,
@@ -141,6 +142,55 @@ fn what_cannot_be_shown_safe_stays_in_one_object() {
         let said = sandbox.sh("hipcc -foffload-lto k.hip; offlink link k.o --arch gfx90a --piece-size 1 -v -o image");
         assert_eq!(said.contains(" pieces\n"), is_cut, "{rest}: {said}");
     }
+}
+
+/// ptxas allocates registers across the calls within one object.
+#[test]
+fn no_direct_call_crosses_a_piece_for_nvidia() {
+    let source = "#define APART static __device__ __attribute__((noinline))
+        APART long square(long x) { return x * x; }
+        APART long cube(long x) { return square(x) * x; }
+        APART long twice(long x) { return 2 * x; }
+        __device__ long (*pointer)(long) = twice;
+        KERNEL k(long *p) { *p = cube(*p) + pointer(*p); }";
+    let sandbox = Sandbox::with(&[("k.cu", source)]);
+    let defined = sandbox.sh("cudacc k.cu; offlink link k.o --arch sm_80 --piece-size 1 --save-temps -o image
+        for piece in image.*.piece*.cubin; do llvm-nm --defined-only $piece | grep -cE ' [Tt] (k|.*(square|cube|twice).*)$' || true; done");
+    let mut counts: Vec<&str> = defined.lines().filter(|&count| count != "0").collect();
+    counts.sort_unstable();
+    assert_eq!(counts, ["1", "3"]);
+}
+
+/// The backend turns a copy from a constant into stores of its values, if it sees those.
+#[test]
+fn a_constant_that_several_pieces_copy_gives_the_code_of_one_object() {
+    let source = r#"struct Record { unsigned words[40]; };
+        static __device__ const Record start = {{1, 2, 3, 4, 5, 6, 7, 8, 9}};
+        #define COPY(name, at) DEVICE __attribute__((noinline)) void name(Record *to) { to[at] = start; }
+        COPY(first, 1) COPY(second, 2)
+        KERNEL k(Record *to) { first(to); second(to); }"#;
+    let sandbox = Sandbox::with(&[("k.hip", source)]);
+    sandbox.sh("hipcc k.hip");
+    let [cut, uncut] = ["1", "1000000"].map(|size| {
+        sandbox.sh(&format!(
+            "offlink link k.o --arch gfx90a --piece-size {size} -o image
+            llvm-readelf --notes image | grep gpr_count; llvm-objdump -d image | grep -oE '(flat|global|s)_load\\w+' | sort"
+        ))
+    });
+    assert_has(&cut, &["vgpr_count"]);
+    assert_eq!(cut, uncut);
+}
+
+/// The backend replaces each variadic function by another, which once was given the register mask of an unrelated one.
+#[test]
+fn calls_to_variadic_functions_of_other_pieces_give_one_right_program() {
+    let sandbox = Sandbox::new();
+    sandbox.on(Platform::Hip, "compile_for -Xclang -fcuda-allow-variadic-functions $FIXTURES/pieces/variadic.cpp");
+    let link = format!("link_for variadic.o {FINEST},--offlink-cache=off");
+    sandbox.assert_prints(Platform::Hip, &format!("{link},--wrapper-verbose 2>log"), "ok\n");
+    assert_has(&sandbox.sh("cat log"), &[" pieces\n"]);
+    sandbox
+        .on(Platform::Hip, &format!("for jobs in 1 3 8; do {link},--wrapper-jobs=$jobs -o again; cmp app again; done"));
 }
 
 #[test]

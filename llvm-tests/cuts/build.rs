@@ -124,6 +124,9 @@ impl Build {
                 self.llvm_options.push(format!("-amdgpu-assume-{option}={}", 1024 * random.u32(1..=20)));
             }
         }
+        if random.u32(..8) == 0 {
+            self.llvm_options.push("-amdgpu-kernarg-preload-count=16".to_owned());
+        }
         // Asking for remarks may change how offlink compiles, so some links go without.
         self.has_remarks = random.u32(..4) != 0;
     }

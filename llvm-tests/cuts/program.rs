@@ -70,8 +70,6 @@ impl Feature {
             // Division starts from an approximate reciprocal, whose last bits the emulators do not model.
             Division => !build.runs,
             NamedRegisters => build.is_amd(),
-            // On gfx90a LLVM gives an `alloca` the wave's offset in place of the lane's, which is beyond the stack.
-            Alloca if build.runs && build.is_amd() => false,
             Alloca => build.has_alloca() && build.has_flat_addresses(),
             PointersToStack | VariadicCalls | VirtualCalls | StructCopies => build.has_flat_addresses(),
             _ => true,

@@ -52,7 +52,7 @@ fn run_llvm(
         guards::drop_false_norecurse(&mut module);
         rename::drop_placeholders_from_locations(&mut module);
     }
-    family.after_optimizing(&mut module);
+    family.after_optimizing(machine, &mut module);
     bind::drop_folded_variables(&mut module);
     workshop.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));

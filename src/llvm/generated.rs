@@ -54,6 +54,7 @@ struct RawFunction<'a> {
 
 unsafe extern "C" {
     fn OfflinkLowerModule(machine: LLVMTargetMachineRef, module: LLVMModuleRef) -> bool;
+    fn OfflinkMendDynamicAllocas(machine: LLVMTargetMachineRef, module: LLVMModuleRef);
     fn OfflinkSettleCalls(module: LLVMModuleRef);
     fn OfflinkCallsOnlyDefinitions(module: LLVMModuleRef) -> bool;
     fn OfflinkEmitObserved(
@@ -77,6 +78,12 @@ impl Module<'_> {
 }
 
 impl Machine {
+    /// Works around the wrong address that the backend gives a dynamic `alloca`. `dynamic_alloca.cpp` says how.
+    pub fn mend_dynamic_allocas(&self, module: &mut Module) {
+        // SAFETY: the machine and the module live through the call.
+        unsafe { OfflinkMendDynamicAllocas(self.inner.as_mut_ptr(), module.raw()) }
+    }
+
     /// Runs the passes of code generation that need the whole module. [`Self::emit_observed`] then runs only the others.
     /// Returns `false`, with the module unchanged, if one of those others is not known to be safe for pieces.
     pub fn lower_module(&self, module: &mut Module) -> Result<bool> {

@@ -107,7 +107,7 @@ pub trait Family: Sync {
     }
 
     /// Mends what the optimizer leaves that the backend cannot take, or would get wrong.
-    fn after_optimizing(&self, _module: &mut Module) {}
+    fn after_optimizing(&self, _machine: &Machine, _module: &mut Module) {}
 
     /// The result must depend on `module` alone, whatever else this process compiles.
     fn generate(&self, machine: &Machine, module: &mut Module, file_type: FileType) -> llvm::Result<Vec<u8>> {

@@ -96,7 +96,8 @@ impl Family for Amdgpu {
         [&stated, chosen].concat()
     }
 
-    fn after_optimizing(&self, module: &mut Module) {
+    fn after_optimizing(&self, machine: &Machine, module: &mut Module) {
+        machine.mend_dynamic_allocas(module);
         inputs::drop_false_marks(module);
         if versions::THIS.fails_on_indirect_tail_calls {
             module.drop_tail_hints(|call| call.is_indirect_call());
