@@ -1,6 +1,6 @@
 //! The slice cache gives what a cold link gives, and costs only what changed.
 
-use crate::support::{Sandbox, assert_has, assert_lacks};
+use crate::support::{Sandbox, assert_has, assert_lacks, number_after};
 
 /// How many slices a link with `--offlink-stats` compiled.
 fn misses(statistics: &str) -> usize {
@@ -112,9 +112,9 @@ fn a_broken_or_shared_cache_never_changes_the_output() {
         "{LINK_HIP} --cache off -o cold; [ ! -e cache ]
         for n in 1 2 3 4; do ({LINK_HIP} -o image$n) & done; wait; for n in 1 2 3 4; do cmp cold image$n; done
         check() {{ {LINK_HIP} -o image; cmp cold image; }}
-        for f in cache/*/*; do printf X | dd of=$f bs=1 seek=40 conv=notrunc status=none; done; check
-        for f in cache/*/* cache/size; do truncate -s 5 $f; done; check
-        entries=(cache/*/*); for f in ${{entries[@]:1}}; do cp ${{entries[0]}} $f; done; check
+        for f in cache/*/*/*; do printf X | dd of=$f bs=1 seek=40 conv=notrunc status=none; done; check
+        for f in cache/*/*/* cache/*/offlink-disk-usage; do truncate -s 5 $f; done; check
+        entries=(cache/*/*/*); for f in ${{entries[@]:1}}; do cp ${{entries[0]}} $f; done; check
         OFFLINK_CACHE_DIR=/proc/read-only check; OFFLINK_CACHE_DIR=$PWD/cold check
         rm -r cache; timeout -s KILL 0.1 $OFFLINK link *.o --arch gfx90a -o killed || true; check"
     ));
@@ -139,6 +139,37 @@ fn the_least_recently_used_entries_go_and_clear_spares_other_files() {
     assert!(link(&format!("{LINK_HIP} -O1")) > 0);
     sandbox.sh("echo mine >cache/notes; offlink cache clear; [ -e cache/notes ]");
     assert_eq!(size(), 0);
+}
+
+const ONE_KERNEL: &str = "define amdgpu_kernel void @k() { ret void }";
+
+#[test]
+fn the_users_files_in_the_cache_folder_stay_whatever_their_names() {
+    Sandbox::with(&[("k.ll", ONE_KERNEL)]).sh(r#"hex=$(printf 'ab%.0s' {1..32}); mkdir -p cache/ab cache/offlink-cache/ab elsewhere
+        files=(cache/{size,probe,ab/$hex,ab/.tmp0123456789abcdef} cache/offlink-cache/{size,ab/.tmp-notes} elsewhere/cd${hex:2})
+        for file in ${files[@]}; do echo "the user's own file, longer than a checksum" >$file; done
+        ln -s ../../elsewhere cache/offlink-cache/cd; md5sum ${files[@]} >sums; ls -A cache >before
+        OFFLINK_CACHE_SIZE=1 offlink link k.ll --arch gfx90a -o image; md5sum --quiet -c sums
+        offlink cache stats --remote-cache file://$PWD/cache | grep -c 'and can be written'
+        offlink cache clear; md5sum --quiet -c sums; ls -A cache | diff before -"#);
+}
+
+#[test]
+fn clear_also_removes_the_entries_of_the_layout_without_an_own_folder() {
+    let left = Sandbox::with(&[("k.ll", ONE_KERNEL)]).sh("offlink link k.ll --arch gfx90a -o image
+        mv cache/offlink-cache/?? cache; echo ledger or not >cache/size; offlink cache clear; find cache -type f");
+    assert_eq!(left, "cache/size\n");
+}
+
+#[test]
+fn many_small_entries_keep_within_the_limit_on_the_disk() {
+    let said =
+        Sandbox::new().sh(r#"for n in {1..60}; do echo "define amdgpu_kernel void @k$n() { ret void }" >k$n.ll; done
+        OFFLINK_CACHE_SIZE=200K offlink link *.ll --arch gfx90a -o image
+        offlink cache stats; du -csB1 cache/*/?? | sed -n 's/\(.*\)\ttotal/on the disk: \1/p'"#);
+    let on_disk = number_after(&said, "on the disk:").unwrap();
+    assert!((100 << 10..=200 << 10).contains(&on_disk), "{said}");
+    assert_has(&said, &[&format!("({on_disk} bytes)")]);
 }
 
 #[test]

@@ -61,6 +61,43 @@ fn an_interrupt_stops_the_tools_and_leaves_nothing() {
     assert_recovers(&sandbox);
 }
 
+/// A script's children, of which one has a process group of its own and one a session. Each notes its id in `pids`.
+const STARTS_CHILDREN: &str = r#"hang='echo $$ >>$TMPDIR/../pids; trap "" TERM; exec sleep 100'
+    sh -c "$hang" & timeout 100 sh -c "$hang" & setsid sh -c "$hang" & wait"#;
+
+/// Prints the status of `link` after `signal`, and whatever it has left.
+fn interrupt(sandbox: &Sandbox, link: &str, signal: &str) -> String {
+    sandbox.sh(&format!(
+        ": >pids; {link} & link=$!
+        until [ $(wc -l <pids) = 3 ]; do kill -0 $link; sleep 0.02; done
+        kill -{signal} $link; wait $link 2>/dev/null || echo status $?
+        for pid in $(<pids); do if kill -KILL $pid 2>/dev/null; then echo left; fi; done
+        ls -A tmp; [ ! -e out ]; [ $SECONDS -lt 100 ]"
+    ))
+}
+
+#[test]
+fn a_signal_ends_the_children_of_a_tool_too() {
+    let sandbox = with_fake("ptxas", STARTS_CHILDREN);
+    for (signal, status) in [("TERM", 143), ("USR1", 138)] {
+        let said = interrupt(&sandbox, "$OFFLINK link k.o --arch sm_80 --cuda-path fake -o out", signal);
+        assert!(said.starts_with("offlink: interrupted") && said.ends_with(&format!("\nstatus {status}\n")), "{said}");
+    }
+}
+
+/// The other build must be the very process that the caller started. Signals then reach it, and it sees its driver.
+#[cfg(feature = "llvm19")]
+#[test]
+fn a_link_that_is_handed_over_stays_the_same_process() {
+    let sandbox =
+        Sandbox::with(&[("k.cu", "KERNEL k() {}"), ("bin/offlink-22", "#!/bin/sh\necho $$ >pid; exec sleep 100")]);
+    let said = sandbox.sh("clang() { clang-22 \"$@\"; }; hipcc k.cu; chmod +x bin/*; cp $OFFLINK bin/offlink
+        bin/offlink link k.o --arch gfx90a -o out & link=$!
+        until [ -s pid ]; do kill -0 $link; sleep 0.02; done
+        kill $link; [ $(<pid) = $link ]; wait $link 2>/dev/null || echo status $?");
+    assert_eq!(said, "status 143\n");
+}
+
 #[test]
 fn a_link_that_the_system_kills_names_the_kernel() {
     let sandbox = with_fake("ptxas", "kill -KILL $PPID; exec sleep 60");

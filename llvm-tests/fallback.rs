@@ -29,6 +29,20 @@ fn a_crash_in_a_slice_leads_to_one_module() {
     sandbox.sh("offlink link k.ll --arch sm_80 --slice none -o whole; cmp image whole");
 }
 
+#[test]
+fn a_crash_that_one_module_does_not_mend_is_one_error_and_no_warning() {
+    let sandbox = Sandbox::with(&[("k.ll", &ONLY_WHOLE.replace("store i32 0", "store i32 1"))]);
+    let said = sandbox.fails("$OFFLINK link k.ll --arch sm_80 --slice kernel -o out", &["kernel `reads` of k.ll"]);
+    assert_lacks(&said, &["warning"]);
+}
+
+#[test]
+fn a_second_try_spares_the_children_that_the_shell_left_to_offlink() {
+    let sandbox = Sandbox::with(&[("k.ll", ONLY_WHOLE)]);
+    let (_, said) = sandbox.try_sh("(exec $OFFLINK link k.ll --arch sm_80 --slice kernel -o image 2> >(cat))");
+    assert_has(&said, &[FALLBACK_WARNING]);
+}
+
 /// One thread crashes while another makes the temporary folder. A busy machine widens that window.
 #[test]
 fn a_crash_leaves_no_files_whatever_other_threads_are_doing() {

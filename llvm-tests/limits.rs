@@ -1,4 +1,5 @@
-//! Input past each stated limit is refused, within a cap on memory and on processor time.
+//! Input past each stated limit is refused, within a cap on memory and on processor time. And the limits of
+//! a shared machine: what links under one also links under any higher one.
 
 use crate::support::Sandbox;
 
@@ -48,4 +49,46 @@ fn reports_that_are_too_deep_or_too_large() {
     let sandbox = Sandbox::with(&[("deep.json", &format!("{{\"version\": 1, \"targets\": {}", "[".repeat(1 << 20)))]);
     refuses(&sandbox, "offlink report deep.json", &["deep.json: it is not a kernel report"]);
     refuses(&sandbox, "truncate -s 2G huge.json; offlink report huge.json", &["huge.json: the report is larger than"]);
+}
+
+/// Runs `link` under each of `limits`, which rise, and checks that it works from some limit on, with the same output.
+/// `link` finds the limit in `$limit`, and makes `image`.
+fn assert_works_from_some_limit_on(sandbox: &Sandbox, limits: &str, link: &str) {
+    let outcomes = sandbox.sh(&format!(
+        "for limit in {limits}; do
+          rm -f image
+          if ({link}) &>log.$limit; then cat log.$limit; cmp image unlimited; echo -n +; else echo -n -; fi
+        done"
+    ));
+    let after_failures = outcomes.trim_start_matches('-');
+    assert!(outcomes.starts_with('-') && after_failures.starts_with('+'), "{outcomes}");
+    assert_eq!(after_failures.trim_start_matches('+'), "", "{outcomes}");
+}
+
+const LINK: &str = "link k.ll --arch gfx90a --slice kernel --cache off -j 8";
+
+fn four_kernels() -> Sandbox {
+    let kernels = ["a", "b", "c", "d"].map(|name| format!("define amdgpu_kernel void @{name}() {{ ret void }}\n"));
+    let sandbox = Sandbox::with(&[("k.ll", &kernels.concat())]);
+    sandbox.sh(&format!("offlink {LINK} -o unlimited"));
+    sandbox
+}
+
+#[test]
+fn a_higher_limit_on_address_space_never_fails() {
+    let sandbox = four_kernels();
+    sandbox.sh("echo 'int large;' | clang -x c -c - -o large.o; truncate -s 300M large.o");
+    let link = format!("ulimit -v $((limit << 10)); offlink {LINK} large.o -o image");
+    assert_works_from_some_limit_on(&sandbox, "{400..2000..80}", &link);
+}
+
+#[test]
+fn a_higher_limit_on_processes_never_fails() {
+    // Root has no such limit. In a user namespace of their own, a user's other processes do not count against it.
+    let other_user =
+        "if [ $EUID = 0 ]; then as='setpriv --reuid=54322 --regid=54322 --clear-groups'; else as='unshare --user'; fi";
+    let sandbox = four_kernels();
+    sandbox.sh("cp $OFFLINK copy; chmod -R a+rwX .");
+    let link = format!("{other_user}; $as prlimit --nproc=$limit ./copy {LINK} -o image");
+    assert_works_from_some_limit_on(&sandbox, "{1..14} 24 52 76 250", &link);
 }

@@ -108,7 +108,7 @@ fn credentials_reach_nothing_that_is_shown_or_kept_and_none_are_looked_for() {
     program.assert_warned_once("anonymous", &["403"]);
     // The metadata address is that server's too, so a question for it would show here.
     let requests = program.sh("cat requests");
-    assert_has(&requests, &["GET /offlink/cache/probe"]);
+    assert_has(&requests, &["GET /offlink/cache/offlink-probe"]);
     assert_lacks(&requests, &["/latest/", "authorization"]);
 }
 

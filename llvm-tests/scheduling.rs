@@ -46,6 +46,36 @@ fn makes_jobserver_bounds_the_slices_in_flight() {
 }
 
 #[test]
+fn the_jobserver_gets_its_tokens_back_however_the_link_ends() {
+    // Larger slices start first.
+    let stores = "store volatile i32 1, ptr %p\n".repeat(20);
+    let kernel = |name: &str| format!("define ptx_kernel void @{name}(ptr %p) {{\n{stores}ret void\n}}\n");
+    let good = ["a", "b", "c"].map(kernel).concat();
+    let bad = "define ptx_kernel void @bad() {\ncall void @llvm.amdgcn.s.barrier()\nret void\n}";
+    // The first three slices hang in ptxas, so both tokens are held when the link meets its fate.
+    let ptxas = "#!/bin/bash\n[ $1 != --version ] || exec ptxas $1
+        echo $PPID >>$TMPDIR/../started; until [ -e $TMPDIR/../go ]; do sleep 0.02; done
+        if mkdir $TMPDIR/../first 2>/dev/null; then exec ptxas \"$@\"; fi; exec sleep 100";
+    let sandbox = Sandbox::with(&[("k.ll", &(good + bad)), ("kit/bin/ptxas", ptxas)]);
+    for (fate, said) in [
+        ("kill -TERM $link", "interrupted"),
+        ("kill -KILL $(head -n 1 started)", "killed by signal 9"),
+        ("kill -ABRT $(head -n 1 started)", "LLVM aborted"),
+        ("touch go", "that was a second attempt"),
+    ] {
+        let output = sandbox.sh(&format!(
+            "chmod +x kit/bin/*; rm -rf jobs go first; : >started; mkfifo jobs; exec 8<>jobs; printf xy >&8
+            MAKEFLAGS=--jobserver-auth=fifo:$PWD/jobs $OFFLINK link k.ll --arch sm_80 --slice kernel --cache off \
+              --cuda-path kit -j 8 -o out & link=$!
+            until [ $(wc -l <started) = 3 ]; do kill -0 $link; sleep 0.02; done
+            {fate}; wait $link 2>/dev/null || true
+            echo >&8; read -r tokens <&8; echo tokens: $(fold -w 1 <<<$tokens | sort)."
+        ));
+        assert_has(&output, &[said, "tokens: x y."]);
+    }
+}
+
+#[test]
 fn progress_shows_only_on_a_terminal() {
     let sandbox = many_slices();
     assert_has(&sandbox.sh(&format!("TERM=xterm script -qec \"$OFFLINK {SLOW_LINK} -j 1\" /dev/null")), &[" jobs, "]);

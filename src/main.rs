@@ -1,8 +1,39 @@
+use mimalloc::sys;
+use std::ffi::{c_int, c_long, c_void};
+
 // LLVM allocates through this too, which it does a great deal.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// The least that mimalloc reserves at a time. By default it takes 1 GiB if it can, and leaves none for the inputs.
+const SMALLEST_ARENA_KIB: c_long = 32 << 10;
+
+/// LLVM's static constructors allocate before `main`. The loader runs this section before those of any library.
+#[used]
+// SAFETY: the section holds pointers to C functions, and this one needs nothing to have been initialized.
+#[unsafe(link_section = ".preinit_array")]
+static BEFORE_FIRST_ALLOCATION: extern "C" fn() = fit_arenas_to_limit;
+
+extern "C" fn fit_arenas_to_limit() {
+    if offlink::cli::is_address_space_limited() {
+        mimalloc::option_set(sys::mi_option_arena_reserve, SMALLEST_ARENA_KIB);
+    }
+}
+
+/// The allocator then maps each of its pages when it is needed, which is slower.
+fn reserve_no_arenas() {
+    mimalloc::option_set(sys::mi_option_arena_reserve, 0);
+}
+
+extern "C" fn on_allocator_error(code: c_int, _context: *mut c_void) {
+    if code == libc::ENOMEM {
+        offlink::cli::ran_out_of_memory();
+    }
+}
+
 fn main() {
+    // SAFETY: the handler has the signature that mimalloc expects, and does not allocate or use its context.
+    unsafe { sys::mi_register_error(Some(on_allocator_error), std::ptr::null_mut()) };
     // SAFETY: nothing has run yet.
-    unsafe { offlink::cli::main() }
+    unsafe { offlink::cli::main(reserve_no_arenas) }
 }

@@ -2,7 +2,7 @@
 
 use crate::args::wrapper;
 use crate::error::{Error, Result};
-use crate::session::cache::{self, Cache};
+use crate::session::cache::{self, Cache, Usage};
 use crate::session::store::{Address, Store};
 use indicatif::BinaryBytes;
 
@@ -45,13 +45,12 @@ impl Action {
             .folder()
             .ok_or_else(|| Error::Usage("there is no cache folder: set HOME or OFFLINK_CACHE_DIR".into()))?;
         let Self::Stats(remote) = self else { return cache.clear() };
-        let entries = cache.entries();
-        let (size, limit) = (entries.iter().map(|entry| entry.size).sum(), cache::size_limit()?);
+        let Usage { entries, bytes } = cache.usage();
+        let limit = cache::size_limit()?;
         super::print(&format!(
-            "folder:  {}\nentries: {}\nsize:    {} ({size} bytes)\nlimit:   {}\n",
+            "folder:  {}\nentries: {entries}\nsize:    {} ({bytes} bytes)\nlimit:   {}\n",
             folder.display(),
-            entries.len(),
-            BinaryBytes(size),
+            BinaryBytes(bytes),
             BinaryBytes(limit)
         ))?;
         remote.describe()?.map_or(Ok(()), |remote| super::print(&format!("remote:  {remote}\n")))

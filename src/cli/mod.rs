@@ -16,7 +16,8 @@ mod stand_in;
 use crate::args::expand_response_files;
 use crate::args::wrapper as wrapper_args;
 use crate::error::{Error, Result};
-use crate::session::{SessionOptions, Workers, crash, driver_words, write_atomically};
+use crate::session::supervisor::{self, Ending};
+use crate::session::{SessionOptions, crash, driver_words, jobserver, write_atomically};
 use crate::{job, llvm, wrapper};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use run::Event;
@@ -25,6 +26,9 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+
+pub use crate::session::crash::ran_out_of_memory;
+pub use crate::session::limits::is_address_space_limited;
 
 const WRAPPER_NAME: &str = "clang-linker-wrapper";
 /// Lists the builds that have handed a link over, so that none is handed it again.
@@ -93,9 +97,11 @@ enum Command {
 
 /// Runs the command that the process's arguments give, and exits.
 ///
+/// `shrink_allocator` is called before a second attempt at a link that has run out of address space.
+///
 /// # Safety
 /// Call it first in `main`: the process has one thread and has opened no file.
-pub unsafe fn main() -> ! {
+pub unsafe fn main(shrink_allocator: fn()) -> ! {
     let args: Vec<OsString> = std::env::args_os().collect();
     let args = expand_for_link(args).unwrap_or_else(|error| std::process::exit(exit_status(Err(error))));
     let command = parse(&args);
@@ -110,17 +116,34 @@ pub unsafe fn main() -> ! {
         _ => {}
     }
     // SAFETY: the caller's promise.
-    unsafe { Workers::join_jobserver() };
+    unsafe { jobserver::join() };
+    let work = || {
+        if crash::saves_memory() {
+            shrink_allocator();
+        }
+        execute_or_hand_over(&command, &args)
+    };
     // SAFETY: nothing so far has started a thread.
-    unsafe { crash::supervise(|| exit_status(execute_or_hand_over(&command, &args))) }
+    std::process::exit(match unsafe { supervisor::supervise(work) } {
+        Ending::Exit(status) => status,
+        Ending::HandOver(other) => fail(&command, hand_over(&other, &args)),
+    })
 }
 
-fn execute_or_hand_over(command: &Command, args: &[OsString]) -> Result<()> {
-    let done = execute(command, args).map_err(|error| hand_over(error, args));
-    if done.is_err() && matches!(command, Command::Wrap { .. } | Command::StandIn(..)) {
+fn execute_or_hand_over(command: &Command, args: &[OsString]) -> Ending {
+    let Err(error) = execute(command, args) else { return Ending::Exit(0) };
+    match able_build(&error) {
+        Some(other) => Ending::HandOver(other),
+        None => Ending::Exit(fail(command, error)),
+    }
+}
+
+/// Reports `error`, and returns the status to exit with.
+fn fail(command: &Command, error: Error) -> i32 {
+    if matches!(command, Command::Wrap { .. } | Command::StandIn(..)) {
         run::note(Event::Failed);
     }
-    done
+    exit_status(Err(error))
 }
 
 /// Other commands pass `@file` on, or expand it themselves.
@@ -195,14 +218,22 @@ fn wrap(words: &[OsString]) -> Result<()> {
     }
 }
 
-/// Runs the same command with a build that can take the inputs, if one is installed beside this one.
-fn hand_over(error: Error, args: &[OsString]) -> Error {
-    let tried = format!("{} {}", std::env::var(HANDED_OVER).unwrap_or_default(), llvm::MAJOR);
+/// The LLVM majors of the builds that have had this link, this one's included.
+fn tried_builds() -> String {
+    format!("{} {}", std::env::var(HANDED_OVER).unwrap_or_default(), llvm::MAJOR)
+}
+
+/// A build that can take the inputs that `error` is about, if one is installed beside this one.
+fn able_build(error: &Error) -> Option<PathBuf> {
+    let tried = tried_builds();
     let is_new = |major: &u32| !tried.split(' ').any(|earlier| earlier == major.to_string());
-    let Some(other) = error.able_builds().into_iter().filter(is_new).find_map(build_beside) else { return error };
-    Error::io(&other)(
-        std::process::Command::new(&other).arg0(&args[0]).args(&args[1..]).env(HANDED_OVER, &tried).exec(),
-    )
+    error.able_builds().into_iter().filter(is_new).find_map(build_beside)
+}
+
+/// Becomes the `other` build, with the same command, or returns why it could not.
+fn hand_over(other: &Path, args: &[OsString]) -> Error {
+    let mut command = std::process::Command::new(other);
+    Error::io(other)(command.arg0(&args[0]).args(&args[1..]).env(HANDED_OVER, tried_builds()).exec())
 }
 
 fn build_beside(major: u32) -> Option<PathBuf> {

@@ -3,10 +3,10 @@
 //! A distributor takes all its jobs at once, and a piece is known only when its slice has come back. So it is run once
 //! for each batch of jobs that become ready together.
 
-use super::Distributor;
 use super::helper::Helper;
 use super::parcel::{JobFolder, result_file};
 use super::queue::{Event, Offer};
+use super::{Distributor, no_thread};
 use crate::error::{Error, Result};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -33,7 +33,8 @@ pub fn serve(distributor: &Distributor, folder: &JobFolder, events: &Receiver<Ev
             let folder = folder.path()?;
             let mut command = Command::new(program);
             command.args(&distributor.session.options.distributor_args).arg(describe(distributor, folder, &offers)?);
-            scope.spawn(move || run_batch(distributor, folder, command, offers));
+            let run = move || run_batch(distributor, folder, command, offers);
+            std::thread::Builder::new().spawn_scoped(scope, run).map_err(no_thread)?;
         }
         Ok(())
     })

@@ -1,7 +1,7 @@
 //! A program that has work on other machines, and so must be asked to stop and not just killed.
 
 use crate::error::{Error, Result};
-use crate::session::TIME_TO_STOP;
+use crate::session::{TIME_TO_STOP, crash};
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
@@ -34,6 +34,7 @@ impl Helper {
     fn start_with(mut command: Command, streams: fn(&File) -> std::io::Result<(Stdio, Stdio)>) -> Result<Self> {
         let program = PathBuf::from(command.get_program());
         let log = tempfile::tempfile().map_err(Error::io(&std::env::temp_dir()))?;
+        crash::note_distributor();
         let stop_with_us = || {
             // SAFETY: takes no pointer.
             unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM) };

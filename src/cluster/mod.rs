@@ -15,7 +15,7 @@ pub mod worker;
 pub use parcel::{Parcel, Returned};
 
 use crate::error::{Error, Result};
-use crate::session::{Engine, Session, until_idle};
+use crate::session::{Engine, Session, limits, until_idle};
 use parcel::JobFolder;
 use queue::Queue;
 use std::ffi::OsString;
@@ -41,19 +41,31 @@ pub fn with_distributor<T>(
     let (queue, events) = Queue::new();
     let uses_local_cores = *engine == Engine::Slurm && !session.options.distributes_all;
     let distributor = &Distributor { session, queue, assembler, uses_local_cores, has_warned: false.into() };
+    if limits::spare_threads(1) == 0 {
+        // Its threads and programs would take the room that the tools of the link itself need.
+        distributor.warn("the limit on processes leaves no room for a distributor");
+        return work(None);
+    }
     // It outlasts the engine, whose last results may still be unread.
     let folder = &JobFolder::default();
     std::thread::scope(|scope| {
-        scope.spawn(move || {
+        let engine_thread = std::thread::Builder::new().spawn_scoped(scope, move || {
             let served = match engine {
                 Engine::Slurm => slurm::serve(distributor, folder, &events),
                 Engine::Program(program) => dtlto::serve(distributor, folder, &events, program),
             };
             served.unwrap_or_else(|error| distributor.give_up(&error));
         });
+        if let Err(cause) = engine_thread {
+            distributor.give_up(&no_thread(cause));
+        }
         let _ends = Ending(&distributor.queue);
         work(Some(distributor))
     })
+}
+
+fn no_thread(cause: std::io::Error) -> Error {
+    Error::input("a thread cannot be started", cause)
 }
 
 /// Stops the engine also after a panic, which would otherwise wait for it forever.

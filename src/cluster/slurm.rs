@@ -4,7 +4,7 @@ use super::helper::Helper;
 use super::parcel::{JobFolder, result_file};
 use super::protocol::{self, Order, Report, State};
 use super::queue::{Event, Offer};
-use super::{Distributor, srun};
+use super::{Distributor, no_thread, srun};
 use crate::error::{Error, Result};
 use crate::session::TIME_TO_STOP;
 use std::collections::HashMap;
@@ -36,12 +36,13 @@ pub fn serve(distributor: &Distributor, folder: &JobFolder, events: &Receiver<Ev
     let mut srun = Helper::start_piped(command)?;
     let (orders, reports) = srun.child.stdin.take().zip(srun.child.stdout.take()).expect("both are pipes");
     let to_us = distributor.queue.events.clone();
-    std::thread::spawn(move || {
+    let read_reports = move || {
         for line in BufReader::new(reports).split(b'\n').map_while(Result::ok) {
             drop(to_us.send(Event::Line(String::from_utf8_lossy(&line).into_owned())));
         }
         drop(to_us.send(Event::EndOfLines));
-    });
+    };
+    std::thread::Builder::new().spawn(read_reports).map_err(no_thread)?;
 
     let mut step = Step { distributor, folder, orders, idle: Vec::new(), busy: HashMap::new(), has_started: false };
     while !distributor.queue.has_ended() {

@@ -67,7 +67,7 @@ impl Worker {
         let run = |Accepted { label, job, blobs, .. }: &Accepted| {
             job.run(blobs, &Workshop { label, runner, assembler, memo: &self.memo, keep_stage: None })
         };
-        // A thread of the pool has the stack that LLVM needs.
+        // The workers have the stack that LLVM needs.
         Ok(self.session.workers.map(std::slice::from_ref(accepted), run)?.remove(0))
     }
 

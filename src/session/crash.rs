@@ -1,46 +1,45 @@
-//! Turns a crash or an interrupt into a message and a clean exit.
+//! Turns a crash into a message, or into another attempt at the link.
 //!
-//! LLVM may abort or fault on damaged bitcode, and nothing can be trusted in a process after that.
-//! So [`supervise`] forks. The child links, and tells the parent through a pipe what it is working on and
-//! which files to remove should it die. The parent only waits, and cleans up. If the child crashed where
-//! slicing may be at fault, the parent starts another, which links as one module.
+//! This is the side of the process that links. The [supervisor](super::supervisor) cleans up after it, and starts the
+//! next attempt.
 
+use super::{limits, notes};
 use crate::llvm;
 use std::cell::Cell;
-use std::ffi::{CStr, OsStr, c_char, c_int};
-use std::io::{PipeReader, PipeWriter, Read, Write};
+use std::ffi::{CStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use tempfile::NamedTempFile;
 
-const INTERRUPTS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
 const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP];
-/// The child's exit status after it has reported a crash.
-const CRASHED: c_int = 70;
-/// The same, when another child is to try without slicing.
-const TRY_AGAIN: c_int = 71;
+
+/// The exit code after a crash whose error has been printed.
+pub(super) const CRASHED: c_int = 70;
+/// The exit code after a crash for which slicing may be at fault.
+pub(super) const RETRY_AS_ONE_MODULE: c_int = 71;
+/// The exit code after running into `ulimit -v` or `ulimit -d`.
+pub(super) const RETRY_IN_LESS_MEMORY: c_int = 72;
+pub(super) const EXIT_CODES: [c_int; 3] = [CRASHED, RETRY_AS_ONE_MODULE, RETRY_IN_LESS_MEMORY];
 
 /// Starts the warning that a sliced link is done again. The cause follows.
 pub const FALLBACK_WARNING: &str = "linking as one module";
 
-/// Each note to the parent is one of these, some bytes and a NUL.
-const REMOVE: u8 = b'r';
-const BEGUN: u8 = b'b';
-const ENDED: u8 = b'e';
-/// Keeps a note within what a pipe takes in one piece.
-const LONGEST_ACTIVITY: usize = 1024;
 /// Random letters and digits.
-const UNGUESSABLE_NAME: usize = 16;
+pub(super) const UNGUESSABLE_NAME: usize = 16;
 
-static TO_PARENT: OnceLock<PipeWriter> = OnceLock::new();
+/// What the link gives up because an earlier attempt has crashed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Attempt {
+    pub is_one_module: bool,
+    pub saves_memory: bool,
+}
+
+static ATTEMPT: OnceLock<Attempt> = OnceLock::new();
 static LAST_WORDS: OnceLock<String> = OnceLock::new();
-static CALLER: OnceLock<u32> = OnceLock::new();
-static CHILD: AtomicI32 = AtomicI32::new(0);
-static INTERRUPT: AtomicI32 = AtomicI32::new(0);
-static IS_SECOND_TRY: AtomicBool = AtomicBool::new(false);
 static SECOND_TRY_FORBIDDEN: AtomicBool = AtomicBool::new(false);
+static ALLOCATION_FAILED: AtomicBool = AtomicBool::new(false);
 
 type Rewording<'a> = &'a dyn Fn(String) -> String;
 
@@ -67,10 +66,10 @@ pub fn during<T>(blame: &str, work: impl FnOnce() -> T) -> T {
 
 /// Like [`during`], for long work: `activity`, such as "compiling x", is also named if the link is stopped from outside.
 pub fn while_busy<T>(activity: &str, work: impl FnOnce() -> T) -> T {
-    let told = &activity.as_bytes()[..activity.floor_char_boundary(LONGEST_ACTIVITY)];
-    tell_parent(BEGUN, told);
+    let told = &activity.as_bytes()[..activity.floor_char_boundary(notes::LONGEST_TEXT)];
+    notes::send(notes::BEGUN, told);
     let result = during(activity, work);
-    tell_parent(ENDED, told);
+    notes::send(notes::ENDED, told);
     result
 }
 
@@ -105,7 +104,36 @@ pub fn leave_last_words(text: String) {
 }
 
 pub fn is_second_try() -> bool {
-    IS_SECOND_TRY.load(SeqCst)
+    ATTEMPT.get().is_some_and(|attempt| attempt.is_one_module)
+}
+
+/// Whether an earlier attempt ran out of address space. This one must then take the least that it can, and nothing
+/// that depends on how high the limit is.
+pub fn saves_memory() -> bool {
+    ATTEMPT.get().is_some_and(|attempt| attempt.saves_memory)
+}
+
+fn may_start_again() -> bool {
+    notes::is_supervised() && !SECOND_TRY_FORBIDDEN.load(SeqCst)
+}
+
+/// Whether running out of address space would lead to an attempt that [saves memory](saves_memory).
+pub(super) fn may_retry_in_less_memory() -> bool {
+    may_start_again() && !saves_memory() && limits::is_address_space_limited()
+}
+
+/// For an allocation or a mapping that has failed. Starts the link again if that may help, and returns otherwise.
+pub fn ran_out_of_memory() {
+    if may_retry_in_less_memory() {
+        // SAFETY: takes no pointer. The supervisor cleans up.
+        unsafe { libc::_exit(RETRY_IN_LESS_MEMORY) }
+    }
+    ALLOCATION_FAILED.store(true, SeqCst);
+}
+
+/// Tells the supervisor that some of the link's programs must be asked to stop, and not just killed.
+pub fn note_distributor() {
+    notes::send(notes::DISTRIBUTOR, &[]);
 }
 
 /// For a command that reads a pipe, which would give a second try nothing.
@@ -115,7 +143,7 @@ pub fn forbid_second_try() {
 
 /// Has the file or folder at `path` removed if this process dies before the link ends.
 pub fn remove_on_crash(path: &Path) {
-    tell_parent(REMOVE, path.as_os_str().as_bytes());
+    notes::send(notes::REMOVE, path.as_os_str().as_bytes());
 }
 
 /// Makes a file or a folder with `create`, under a new name in `folder`. It is removed if this process dies.
@@ -124,37 +152,16 @@ pub fn make_temporary<T>(
     prefix: &str,
     create: impl Fn(&Path) -> std::io::Result<T>,
 ) -> std::io::Result<NamedTempFile<T>> {
-    // The parent is told first, since another thread may crash at any moment. So the name must be no one else's.
+    // The supervisor is told first, since another thread may crash at any moment. So the name must be no one else's.
     tempfile::Builder::new().prefix(prefix).rand_bytes(UNGUESSABLE_NAME).make_in(folder, |path| {
         remove_on_crash(path);
         create(path)
     })
 }
 
-fn tell_parent(kind: u8, bytes: &[u8]) {
-    if let Some(mut pipe) = TO_PARENT.get() {
-        // A NUL from the input must not start a note of its own.
-        let note: Vec<u8> = [kind].iter().chain(bytes).copied().filter(|&byte| byte != 0).chain([0]).collect();
-        drop(pipe.write_all(&note));
-    }
-}
-
-/// The process that started offlink.
-pub fn calling_process() -> u32 {
-    *CALLER.get_or_init(std::os::unix::process::parent_id)
-}
-
-/// Runs `work` in a child process, and exits with the status that it returns.
-///
-/// # Safety
-/// The process has one thread.
-pub unsafe fn supervise(work: impl FnOnce() -> i32) -> ! {
-    calling_process();
-    // SAFETY: the caller's promise; a parent that has watched a child still has one thread.
-    while let Some((child, from_child)) = unsafe { fork() } {
-        watch(child, from_child);
-        IS_SECOND_TRY.store(true, SeqCst);
-    }
+/// Installs the handlers for faults, panics and LLVM's fatal errors in the process that is to link.
+pub(super) fn catch_crashes(attempt: Attempt) {
+    ATTEMPT.get_or_init(|| attempt);
     // SAFETY: the calls take no pointers but to our own locals, and the handlers make only calls that are safe there.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
@@ -173,129 +180,50 @@ pub unsafe fn supervise(work: impl FnOnce() -> i32) -> ! {
         }
     }));
     llvm::on_fatal_error(report_fatal_error);
-    std::process::exit(work())
-}
-
-/// Returns the child and the pipe from it in the parent, and nothing in the process that is to do the work.
-///
-/// # Safety
-/// The process has one thread.
-unsafe fn fork() -> Option<(libc::pid_t, PipeReader)> {
-    // Out of files or processes, we link all the same, with no one to clean up after a crash.
-    let (from_child, to_parent) = std::io::pipe().ok()?;
-    // SAFETY: with one thread, the child of a fork may do anything. The other calls take no pointers
-    // but to our own locals, and the handler makes only calls that are safe in a handler.
-    unsafe {
-        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut blocked);
-        libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut before);
-        // Tools that outlive the child become ours to stop.
-        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
-        let child = libc::fork();
-        CHILD.store(child, SeqCst);
-        // A second child would otherwise inherit the handler that was set for the first.
-        let handler = if child > 0 { stop_child as *const () as usize } else { libc::SIG_DFL };
-        for signal in INTERRUPTS {
-            if libc::signal(signal, handler) == libc::SIG_IGN {
-                libc::signal(signal, libc::SIG_IGN);
-            }
-        }
-        libc::sigprocmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        if child == 0 {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            TO_PARENT.get_or_init(|| to_parent);
-        }
-        (child > 0).then_some((child, from_child))
-    }
 }
 
 extern "C" fn do_nothing(_signal: c_int) {}
 
-extern "C" fn stop_child(signal: c_int) {
-    INTERRUPT.store(signal, SeqCst);
-    if let child @ 1.. = CHILD.load(SeqCst) {
-        // SAFETY: takes no pointer, and the child has not been reaped.
-        unsafe { libc::kill(child, libc::SIGKILL) };
-    }
+fn write_to(stream: c_int, bytes: &[u8]) {
+    // SAFETY: the pointer and the length are those of a slice.
+    unsafe { libc::write(stream, bytes.as_ptr().cast(), bytes.len()) };
 }
 
-/// Exits as the child did, and returns only if that asks for a second try.
-fn watch(child: libc::pid_t, mut from_child: impl Read) {
-    let mut notes = Vec::new();
-    drop(from_child.read_to_end(&mut notes));
-    CHILD.store(0, SeqCst);
-    let mut status = 0;
-    // SAFETY: `status` is ours, and the signal goes to this process.
-    unsafe {
-        libc::waitpid(child, &mut status, 0);
-        if libc::WIFEXITED(status) && ![CRASHED, TRY_AGAIN].contains(&libc::WEXITSTATUS(status)) {
-            libc::_exit(libc::WEXITSTATUS(status));
-        }
-        super::orphans::stop_all();
-        let busy = clean_up(&notes);
-        if let signal @ 1.. = INTERRUPT.load(SeqCst) {
-            say(&[format!("offlink: interrupted{busy}\n").as_bytes()]);
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        } else if libc::WIFSIGNALED(status) {
-            let signal = libc::WTERMSIG(status);
-            let hint = if signal == libc::SIGKILL { "; if memory ran out, lower --wrapper-jobs" } else { "" };
-            say(&[format!("offlink: error: killed by signal {signal}{busy}{hint}\n").as_bytes()]);
-        } else if libc::WEXITSTATUS(status) == TRY_AGAIN {
-            return;
-        }
-        libc::_exit(1)
-    }
-}
-
-/// Removes the dead child's files. Returns " while ...", for the work that it had been at longest.
-fn clean_up(notes: &[u8]) -> String {
-    let mut busy = Vec::new();
-    for (&kind, bytes) in notes.split(|&byte| byte == 0).filter_map(<[u8]>::split_first) {
-        let path = Path::new(OsStr::from_bytes(bytes));
-        match kind {
-            REMOVE => drop(if path.is_file() { std::fs::remove_file(path) } else { std::fs::remove_dir_all(path) }),
-            BEGUN => busy.push(bytes),
-            _ => busy.retain(|&activity| activity != bytes),
-        }
-    }
-    busy.first().map(|activity| format!(" while {}", String::from_utf8_lossy(activity))).unwrap_or_default()
-}
-
-fn say(pieces: &[&[u8]]) {
-    for piece in pieces {
-        // SAFETY: the pointer and the length are those of a slice.
-        unsafe { libc::write(libc::STDERR_FILENO, piece.as_ptr().cast(), piece.len()) };
-    }
-}
-
+/// Makes only calls that are safe in a signal handler.
 fn die(cause: &[u8]) -> ! {
     static DYING: AtomicBool = AtomicBool::new(false);
-    let is_watched = TO_PARENT.get().is_some();
-    let tries_again = is_watched && DESERVES_SECOND_TRY.get() && !SECOND_TRY_FORBIDDEN.load(SeqCst);
-    // SAFETY: by the invariant of `ACTIVITY`, and `write` gets the bounds of a string. All these calls are safe in
-    // a signal handler.
-    unsafe {
-        if DYING.swap(true, SeqCst) {
+    if DYING.swap(true, SeqCst) {
+        // SAFETY: neither call takes a pointer.
+        unsafe {
             // Lets the first thread finish its message, and end the process.
-            libc::sleep(1);
-        } else {
-            if tries_again {
-                say(&[b"offlink: warning: ", FALLBACK_WARNING.as_bytes(), b": "]);
-            } else {
-                say(&[b"offlink: error: "]);
-            }
-            say(&[(*ACTIVITY.get()).as_bytes(), b": ", cause.trim_ascii_end(), b"\n"]);
-            if let Some(words) = LAST_WORDS.get() {
-                libc::write(libc::STDOUT_FILENO, words.as_ptr().cast(), words.len());
-            }
+            libc::sleep(5);
+            libc::_exit(if notes::is_supervised() { CRASHED } else { 1 })
         }
-        libc::_exit(match (tries_again, is_watched) {
-            (true, _) => TRY_AGAIN,
-            (false, true) => CRASHED,
-            (false, false) => 1,
-        })
     }
+    let cause = if ALLOCATION_FAILED.load(SeqCst) { b"out of memory" } else { cause.trim_ascii_end() };
+    // SAFETY: by the invariant of `ACTIVITY`.
+    let activity = unsafe { &*ACTIVITY.get() };
+    let message = [activity.as_bytes(), b": ", cause];
+
+    let exit_code = if DESERVES_SECOND_TRY.get() && may_start_again() && !is_second_try() {
+        // The supervisor prints it, once it knows how the second try has ended.
+        for part in message.iter().flat_map(|part| part.chunks(notes::LONGEST_TEXT)) {
+            notes::send(notes::CRASH_MESSAGE, part);
+        }
+        RETRY_AS_ONE_MODULE
+    } else {
+        write_to(libc::STDERR_FILENO, b"offlink: error: ");
+        for part in message {
+            write_to(libc::STDERR_FILENO, part);
+        }
+        write_to(libc::STDERR_FILENO, b"\n");
+        if let Some(words) = LAST_WORDS.get() {
+            write_to(libc::STDOUT_FILENO, words.as_bytes());
+        }
+        if notes::is_supervised() { CRASHED } else { 1 }
+    };
+    // SAFETY: takes no pointer.
+    unsafe { libc::_exit(exit_code) }
 }
 
 extern "C" fn report_fault(signal: c_int) {

@@ -23,7 +23,11 @@ pub fn read_file(path: &Path) -> Result<Bytes> {
             _ => Err(io::Error::other(format!("it gives more than {} MiB: save it to a file", LONGEST_STREAM >> 20))),
         }
     };
-    read().map_err(Error::io(path))
+    let outcome = read();
+    if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) {
+        crash::ran_out_of_memory();
+    }
+    outcome.map_err(Error::io(path))
 }
 
 pub fn read_at_most(file: File, limit: u64) -> io::Result<Vec<u8>> {

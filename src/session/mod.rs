@@ -1,14 +1,20 @@
 //! What every step of one link shares: threads, temporary files, the cache, tools and messages.
 
 pub mod cache;
+mod cgroup;
 pub mod crash;
 mod files;
+pub mod jobserver;
+pub mod limits;
+mod notes;
 mod orphans;
+mod processes;
 pub mod relay;
 mod runner;
 mod schedule;
 mod scratch;
 pub mod store;
+pub mod supervisor;
 mod timeline;
 mod tool;
 mod tools;

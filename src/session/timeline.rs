@@ -2,9 +2,9 @@
 
 use super::schedule::Times;
 use super::trace::{CACHED_PIECE, CACHED_SLICE, COMPILED_PIECE, COMPILED_SLICE, HOST_LINK, STAGE, STEP};
+use super::workers;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use tracing::field::{Field, Visit};
@@ -78,7 +78,7 @@ impl Default for Timeline {
 
 impl Layer<Registry> for Timeline {
     fn on_new_span(&self, fields: &Attributes, id: &Id, context: Context<Registry>) {
-        let mut span = Span { thread: this_thread(), start: self.origin.elapsed(), ..Span::default() };
+        let mut span = Span { thread: workers::thread_number(), start: self.origin.elapsed(), ..Span::default() };
         fields.record(&mut span);
         context.span(id).expect("the span is open").extensions_mut().insert(span);
     }
@@ -95,12 +95,6 @@ impl Layer<Registry> for Timeline {
             self.spans.lock().expect("no holder panics").push(Span { length, ..span });
         }
     }
-}
-
-fn this_thread() -> u32 {
-    static COUNT: AtomicU32 = AtomicU32::new(0);
-    thread_local!(static NUMBER: u32 = COUNT.fetch_add(1, Relaxed));
-    NUMBER.with(|&number| number)
 }
 
 impl Timeline {

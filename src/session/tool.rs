@@ -1,6 +1,6 @@
 //! One run of another program.
 
-use super::Scratch;
+use super::{Scratch, limits};
 use crate::error::{Error, Result};
 use crate::formats::response;
 use std::ffi::{OsStr, OsString};
@@ -11,6 +11,9 @@ use std::process::{Command, ExitStatus, Stdio};
 const TUNABLES: &str = "GLIBC_TUNABLES";
 /// Has glibc grow the heap in large steps, and in huge pages. That spares ptxas most of its page faults.
 const LARGE_HEAP: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432";
+/// glibc reserves 64 MiB for the heap of each thread while there is room. Under `ulimit -v` that can leave none for the
+/// stack of lld's next thread, though a lower limit would have.
+const ONE_HEAP: &str = "glibc.malloc.arena_max=1";
 
 #[derive(Clone, Debug, Default)]
 pub struct Tool {
@@ -63,9 +66,9 @@ impl Tool {
         Self { windows_quoting, ..self }
     }
 
-    /// For a tool that runs many times, and allocates much. The user's own tunables win.
+    /// For a tool that runs many times, and allocates much.
     pub fn with_large_heap(self) -> Self {
-        Self { has_large_heap: std::env::var_os(TUNABLES).is_none(), ..self }
+        Self { has_large_heap: true, ..self }
     }
 
     pub fn program(&self) -> &Path {
@@ -100,13 +103,29 @@ impl Tool {
         }
     }
 
+    /// The settings of glibc's allocator for this run. The user's own win.
+    fn tunables(&self) -> Option<&'static str> {
+        if std::env::var_os(TUNABLES).is_some() {
+            None
+        } else if limits::is_address_space_limited() {
+            Some(ONE_HEAP)
+        } else if self.has_large_heap {
+            Some(LARGE_HEAP)
+        } else {
+            None
+        }
+    }
+
     fn start<T>(&self, scratch: &Scratch, finish: impl Fn(&mut Command) -> std::io::Result<T>) -> Result<T> {
         let attempt = |args: &[OsString]| {
             let mut command = Command::new(&self.program);
             if let Some(folder) = &self.folder {
                 command.current_dir(folder);
             }
-            finish(command.args(args).envs(self.has_large_heap.then_some((TUNABLES, LARGE_HEAP))))
+            if let Some(tunables) = self.tunables() {
+                command.env(TUNABLES, tunables);
+            }
+            finish(command.args(args))
         };
         let result = match attempt(&self.args) {
             Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {

@@ -1,6 +1,6 @@
 //! Where to look for other programs, and for LLVM's own libraries. Each target says which programs it needs.
 
-use super::{SessionOptions, Tool, crash};
+use super::{SessionOptions, Tool, supervisor};
 use crate::error::{Error, Result};
 use crate::llvm;
 use std::env;
@@ -55,13 +55,14 @@ pub fn path_folders() -> impl Iterator<Item = PathBuf> {
 
 /// The compiler driver that started us, if one did.
 fn calling_driver() -> Option<PathBuf> {
-    let caller = std::fs::read_link(format!("/proc/{}/exe", crash::calling_process())).ok()?;
+    let caller = std::fs::read_link(format!("/proc/{}/exe", supervisor::calling_process())).ok()?;
     let name = caller.file_name()?.to_string_lossy();
     ["clang", "flang"].iter().any(|driver| name.contains(driver)).then_some(caller)
 }
 
 /// That driver's own command line.
 pub fn driver_words() -> Vec<OsString> {
-    let line = calling_driver().and_then(|_| std::fs::read(format!("/proc/{}/cmdline", crash::calling_process())).ok());
+    let line =
+        calling_driver().and_then(|_| std::fs::read(format!("/proc/{}/cmdline", supervisor::calling_process())).ok());
     line.unwrap_or_default().split(|&byte| byte == 0).skip(1).map(|word| OsStr::from_bytes(word).to_owned()).collect()
 }

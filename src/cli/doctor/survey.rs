@@ -98,5 +98,5 @@ fn cache(session: &Session) -> Found<String> {
     std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).map_err(|error| {
         Missing(format!("{}: {error}; set OFFLINK_CACHE_DIR to a folder that you can write", folder.display()))
     })?;
-    Ok(format!("{} ({} entries)", folder.display(), session.cache.entries().len()))
+    Ok(format!("{} ({} entries)", folder.display(), session.cache.usage().entries))
 }

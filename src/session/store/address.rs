@@ -57,6 +57,11 @@ impl Address {
         self.folder.clone().join(name)
     }
 
+    /// The folder of a `file://` store.
+    pub(super) fn local_folder(&self) -> Option<std::path::PathBuf> {
+        if self.url.scheme() == "file" { self.url.to_file_path().ok() } else { None }
+    }
+
     /// Sends nothing yet.
     pub(super) fn client(&self) -> Result<Box<dyn ObjectStore>, Trouble> {
         #[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and builds in seconds")]

@@ -11,7 +11,7 @@ mod trouble;
 pub use address::Address;
 pub use requests::LARGEST_ENTRY;
 
-use super::crash;
+use super::{crash, limits};
 use blake3::Hash;
 use delay::{Delay, PATIENCE, TICK};
 use requests::Requests;
@@ -24,8 +24,10 @@ use trouble::Trouble;
 
 const LOOKUPS_AT_ONCE: usize = 32;
 const UPLOADS_AT_ONCE: usize = 16;
-/// The entry that [`Store::probe`] reads and writes. It is no key's.
-const PROBE: &str = "probe";
+/// Their stacks count under `ulimit -v`.
+const BLOCKING_THREADS_IN_LIMITED_MEMORY: usize = 4;
+/// The entry that [`Store::probe`] reads and writes. It is no key's, and no name that a user's own file would have.
+const PROBE: &str = "offlink-probe";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Mode {
@@ -94,8 +96,20 @@ impl Store {
 
     fn runtime(&self) -> Result<&Runtime, Trouble> {
         let start = || {
+            // Files are read and written, and host names looked up, on threads beside the runtime's own.
+            let mut blocking_threads = limits::spare_threads(LOOKUPS_AT_ONCE + UPLOADS_AT_ONCE);
+            if blocking_threads == 0 {
+                return Err(Trouble::Setting("the limit on processes leaves no room for its threads"));
+            }
+            if limits::is_address_space_limited() {
+                if crash::saves_memory() {
+                    return Err(Trouble::Setting("the limit on memory leaves no room for its threads"));
+                }
+                blocking_threads = blocking_threads.min(BLOCKING_THREADS_IN_LIMITED_MEMORY);
+            }
             let mut builder = tokio::runtime::Builder::new_multi_thread();
-            let runtime = builder.worker_threads(1).enable_all().on_thread_start(crash::tolerate_panics).build();
+            builder.worker_threads(1).max_blocking_threads(blocking_threads);
+            let runtime = builder.enable_all().on_thread_start(crash::tolerate_panics).build();
             runtime.map_err(|error| Trouble::System(error.to_string()))
         };
         self.runtime.get_or_init(start).as_ref().map_err(Clone::clone)
@@ -158,7 +172,7 @@ impl Store {
     pub fn probe(&self) -> (Result<(), Trouble>, Option<Result<(), Trouble>>) {
         let (reader, writer) = (Arc::clone(&self.shared), Arc::clone(&self.shared));
         let read = self.wait_for(async move { reader.read(PROBE).await.map(drop) });
-        let write = async move { writer.requests.write(PROBE, "offlink\n".into()).await };
+        let write = async move { writer.requests.write_probe(PROBE).await };
         (read, (self.mode == Mode::ReadWrite).then(|| self.wait_for(write)))
     }
 

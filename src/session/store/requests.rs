@@ -3,9 +3,11 @@
 use super::address::Address;
 use super::delay::{BYTES_PER_SECOND, Delay, PATIENCE};
 use super::trouble::Trouble;
+use crate::session::crash;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use object_store::{GetResult, ObjectStore, ObjectStoreExt};
+use std::fs;
 use std::time::Duration;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
@@ -14,6 +16,7 @@ pub const LARGEST_ENTRY: u64 = 256 << 20;
 /// Links that share a WebDAV server race to make its folder, and all but one are refused.
 const TRIES_TO_WRITE: usize = 3;
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(50);
+const PROBE_TEXT: &str = "offlink\n";
 
 pub struct Requests {
     address: Address,
@@ -53,6 +56,20 @@ impl Requests {
             tokio::time::sleep(PAUSE_BETWEEN_TRIES).await;
         }
         Ok(put().await?.map(drop)?)
+    }
+
+    /// Tries whether the store can be written. A server gets the entry `name`. A folder may hold its user's files too,
+    /// so there the probe is written in a new subfolder, which is then removed.
+    pub async fn write_probe(&self, name: &'static str) -> Result<(), Trouble> {
+        let Some(folder) = self.address.local_folder() else { return self.write(name, PROBE_TEXT.into()).await };
+        let write = move || {
+            fs::create_dir_all(&folder)?;
+            let own_folder = crash::make_temporary(&folder, &format!("{name}-"), |path| fs::create_dir(path))?;
+            let written = fs::write(own_folder.path().join(name), PROBE_TEXT);
+            written.and(fs::remove_dir_all(own_folder.path()))
+        };
+        let written = timeout(PATIENCE, tokio::task::spawn_blocking(write)).await??;
+        written.map_err(|error| Trouble::System(error.to_string()))
     }
 }
 
