@@ -71,6 +71,42 @@ fn without_rdc_each_compile_is_a_link_with_a_report_of_its_own() {
 }
 
 #[test]
+fn two_links_never_write_one_report() {
+    let kernel = |name: &str| format!("KERNEL {name}(long *cell) {{ *cell = 1; }}");
+    let sandbox = Sandbox::with(&[
+        ("main.cpp", "int main() {}"),
+        ("k.cpp", &kernel("NAME")),
+        ("a/k.cpp", &kernel("one")),
+        ("b/k.cpp", &kernel("two")),
+        ("k-2.cpp", &kernel("two")),
+    ]);
+    sandbox.with_old_driver(
+        "old -fgpu-rdc ${LAUNCH[@]} -c main.cpp; for d in a b; do old -fgpu-rdc ${LAUNCH[@]} -c $d/k.cpp -o $d/k.o; done",
+    );
+    for (links, usual_name) in [
+        ("old_link -fgpu-rdc main.o a/k.o -o one & old_link -fgpu-rdc main.o b/k.o -otwo; wait $!", "main.cpp-gfx90a"),
+        ("for n in one two; do old $B ${LAUNCH[@]} -DNAME=$n -c k.cpp -o $n.o; done", "k.cpp-gfx90a"),
+        ("old $B ${LAUNCH[@]} -DNAME=one -c k.cpp k-2.cpp", "k-2.cpp-gfx90a"),
+        ("old_link -fPIC -shared ${LAUNCH[@]} a/k.cpp b/k.cpp -x none -o both.so", ""),
+        ("for d in a b; do (cd $d; compile_for k.cpp -o new.o; link_for -shared new.o -o lib.so); done", "lib.so"),
+    ] {
+        // A second build writes the same two files.
+        let listed = sandbox.with_old_driver(&format!(
+            "rm -rf reports; OFFLINK_FLAGS+=\" --offlink-report=$PWD/reports/{{output}}.json\"
+            for _ in 1 2; do {links}; done; find reports -type f"
+        ));
+        let mut kernels = Vec::new();
+        for report in listed.lines() {
+            let report: Value = serde_json::from_slice(&sandbox.read(report)).unwrap();
+            kernels.push(report["targets"][0]["kernels"][0]["symbol"].as_str().unwrap().to_owned());
+        }
+        kernels.sort();
+        assert_eq!(kernels, ["one", "two"], "{links}\n{listed}");
+        assert!(usual_name.is_empty() || sandbox.path(&format!("reports/{usual_name}.json")).exists(), "{listed}");
+    }
+}
+
+#[test]
 fn the_drivers_options_take_effect() {
     let sandbox = Sandbox::with(&[("k.cpp", TWO_KERNELS)]);
     let said = sandbox.with_old_driver(

@@ -36,7 +36,12 @@ pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile]
         let report = Report::new(linked.iter().map(build::of_link).collect::<Result<_>>()?);
         let listings = || linked.iter().map(|target| listings::of_link(session, target)).collect();
         files.iter().try_for_each(|&ReportFile { ref path, format }| {
-            write(session, &report, &ReportFile { path: file_name::for_link(path, output, linked)?, format }, listings)
+            write(
+                session,
+                &report,
+                &ReportFile { path: file_name::for_link(session, path, output, linked)?, format },
+                listings,
+            )
         })
     })
 }
