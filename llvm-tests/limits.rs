@@ -1,7 +1,7 @@
 //! Input past each stated limit is refused, within a cap on memory and on processor time. And the limits of
 //! a shared machine: what links under one also links under any higher one.
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_lacks};
 
 fn refuses(sandbox: &Sandbox, command: &str, parts: &[&str]) {
     sandbox.fails(&format!("ulimit -d 2000000 -t 20; {command}"), parts);
@@ -80,6 +80,16 @@ fn a_higher_limit_on_address_space_never_fails() {
     sandbox.sh("echo 'int large;' | clang -x c -c - -o large.o; truncate -s 300M large.o");
     let link = format!("ulimit -v $((limit << 10)); offlink {LINK} large.o -o image");
     assert_works_from_some_limit_on(&sandbox, "{400..2000..80}", &link);
+}
+
+#[test]
+fn a_link_whose_memory_runs_out_says_so_and_blames_no_input() {
+    let sandbox = Sandbox::with(&[(
+        "k.ll",
+        "@table = addrspace(1) global { i8, [2000000000 x i8] } { i8 1, [2000000000 x i8] zeroinitializer }",
+    )]);
+    let link = "ulimit -v 1000000; offlink link k.ll --arch gfx90a --emit obj -o out";
+    assert_lacks(&sandbox.fails(link, &["error: out of memory while ", "ulimit -v"]), &["damaged", "crashed"]);
 }
 
 #[test]

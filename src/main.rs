@@ -17,6 +17,9 @@ static BEFORE_FIRST_ALLOCATION: extern "C" fn() = fit_arenas_to_limit;
 extern "C" fn fit_arenas_to_limit() {
     if offlink::cli::is_address_space_limited() {
         mimalloc::option_set(sys::mi_option_arena_reserve, SMALLEST_ARENA_KIB);
+        // Both reserve room for a large block to grow into, if there is any. A later block might have needed it.
+        mimalloc::option_set(sys::mi_option_remap_threshold, 0);
+        mimalloc::option_set(sys::mi_option_os_extend, 0);
     }
 }
 

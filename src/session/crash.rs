@@ -21,7 +21,9 @@ pub(super) const CRASHED: c_int = 70;
 pub(super) const RETRY_AS_ONE_MODULE: c_int = 71;
 /// The exit code after running into `ulimit -v` or `ulimit -d`.
 pub(super) const RETRY_IN_LESS_MEMORY: c_int = 72;
-pub(super) const EXIT_CODES: [c_int; 3] = [CRASHED, RETRY_AS_ONE_MODULE, RETRY_IN_LESS_MEMORY];
+/// The exit code when memory has run out for good. The supervisor prints the error.
+pub(super) const OUT_OF_MEMORY: c_int = 73;
+pub(super) const EXIT_CODES: [c_int; 4] = [CRASHED, RETRY_AS_ONE_MODULE, RETRY_IN_LESS_MEMORY, OUT_OF_MEMORY];
 
 /// Starts the warning that a sliced link is done again. The cause follows.
 pub const FALLBACK_WARNING: &str = "linking as one module";
@@ -200,7 +202,8 @@ fn die(cause: &[u8]) -> ! {
             libc::_exit(if notes::is_supervised() { CRASHED } else { 1 })
         }
     }
-    let cause = if ALLOCATION_FAILED.load(SeqCst) { b"out of memory" } else { cause.trim_ascii_end() };
+    let is_out_of_memory = ALLOCATION_FAILED.load(SeqCst);
+    let cause = if is_out_of_memory { b"out of memory" } else { cause.trim_ascii_end() };
     // SAFETY: by the invariant of `ACTIVITY`.
     let activity = unsafe { &*ACTIVITY.get() };
     let message = [activity.as_bytes(), b": ", cause];
@@ -211,6 +214,9 @@ fn die(cause: &[u8]) -> ! {
             notes::send(notes::CRASH_MESSAGE, part);
         }
         RETRY_AS_ONE_MODULE
+    } else if is_out_of_memory && notes::is_supervised() && LAST_WORDS.get().is_none() {
+        // The activity may blame an input, which is not at fault.
+        OUT_OF_MEMORY
     } else {
         write_to(libc::STDERR_FILENO, b"offlink: error: ");
         for part in message {

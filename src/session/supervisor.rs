@@ -8,7 +8,7 @@
 use super::crash::{self, Attempt};
 use super::jobserver::HeldTokens;
 use super::notes::{self, FromLink};
-use super::orphans;
+use super::{limits, orphans};
 use std::ffi::{OsString, c_int};
 use std::io::Write;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -101,6 +101,11 @@ pub unsafe fn supervise(work: impl FnOnce() -> Ending) -> Ending {
             Some(crash::RETRY_IN_LESS_MEMORY) => {
                 attempt.saves_memory = true;
                 continue;
+            }
+            Some(crash::OUT_OF_MEMORY) => {
+                let hint = if limits::is_address_space_limited() { "; raise `ulimit -v` or `ulimit -d`" } else { "" };
+                say(&format!("error: out of memory{}{hint}", record.oldest_activity()));
+                Ending::Exit(1)
             }
             Some(crash::CRASHED) => Ending::Exit(1),
             Some(code) => record.hand_over.map_or(Ending::Exit(code), Ending::HandOver),
