@@ -213,7 +213,7 @@ impl Cache {
         if let Some(folder) = &self.folder {
             remove_if_present(&folder.join(LEDGER))?;
         }
-        // Version 0.1.0 kept its shards among the user's files, where only its checksum proves an entry to be ours.
+        // Older builds kept their shards among the user's files, where only its checksum proves an entry to be ours.
         for shard in chosen_folder().as_deref().map(shards_in).unwrap_or_default() {
             for entry in shard.entries.iter().filter(|entry| is_sealed_under_its_name(&entry.path)) {
                 remove_if_present(&entry.path)?;
