@@ -164,7 +164,7 @@ fn no_direct_call_crosses_a_piece_for_nvidia() {
 /// The backend turns a copy from a constant into stores of its values, if it sees those.
 #[test]
 fn a_constant_that_several_pieces_copy_gives_the_code_of_one_object() {
-    let source = r#"struct Record { unsigned words[40]; };
+    let source = r#"struct Record { unsigned char bytes[24]; };
         static __device__ const Record start = {{1, 2, 3, 4, 5, 6, 7, 8, 9}};
         #define COPY(name, at) DEVICE __attribute__((noinline)) void name(Record *to) { to[at] = start; }
         COPY(first, 1) COPY(second, 2)

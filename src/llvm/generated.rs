@@ -55,6 +55,7 @@ struct RawFunction<'a> {
 unsafe extern "C" {
     fn OfflinkLowerModule(machine: LLVMTargetMachineRef, module: LLVMModuleRef) -> bool;
     fn OfflinkMendDynamicAllocas(machine: LLVMTargetMachineRef, module: LLVMModuleRef);
+    fn OfflinkCopyMemcpySources(module: LLVMModuleRef);
     fn OfflinkSettleCalls(module: LLVMModuleRef);
     fn OfflinkCallsOnlyDefinitions(module: LLVMModuleRef) -> bool;
     fn OfflinkEmitObserved(
@@ -70,6 +71,12 @@ unsafe extern "C" {
 }
 
 impl Module<'_> {
+    /// Gives each short `memcpy` from a constant its own copy of the bytes. `memcpy_sources.cpp` says why.
+    pub fn copy_memcpy_sources(&mut self) {
+        // SAFETY: the module is live.
+        unsafe { OfflinkCopyMemcpySources(self.raw()) }
+    }
+
     /// Whether each call that names a function has that function's type, and leads to a definition or an intrinsic.
     pub fn calls_only_definitions(&self) -> bool {
         // SAFETY: the module is live.

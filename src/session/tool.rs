@@ -85,7 +85,10 @@ impl Tool {
 
     /// Runs it, and returns all that it printed.
     pub fn capture(&self, scratch: &Scratch, what: &str) -> Result<String> {
-        let output = self.start(scratch, |command| command.stdin(Stdio::null()).output())?;
+        // NVIDIA's tools leave temporary files when they are killed. Within our own folder those are removed with it.
+        let temporaries = scratch.folder()?;
+        let run = |command: &mut Command| command.env("TMPDIR", temporaries.path()).stdin(Stdio::null()).output();
+        let output = self.start(scratch, run)?;
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim_end().to_owned();
         self.check(output.status, what, said)
     }

@@ -1,8 +1,8 @@
 //! Cuts a large optimized slice into pieces, whose code is generated in parallel and cached apart.
 //!
-//! The optimizer has seen the whole slice, so each function already says all that its callers and the backend may
-//! assume. What is left is to give each definition one piece, and a global name if another piece uses it. Nothing is
-//! copied, so no address changes its meaning.
+//! For each kernel, the pieces must give what the uncut slice gives. So the family first runs what its backend does to a
+//! whole module, and says whether the rest is known to be safe. Then each definition gets one piece, and a global name if
+//! another piece uses it. Nothing whose address a program can see is copied.
 //!
 //! The pieces of functions come first, callees before their callers. Then come those of kernels, and last one piece
 //! with the variables that several others use. Each is taken from the slice's bitcode as a part is from an input.
@@ -69,6 +69,7 @@ pub fn cut(
     let Some(piece_size) = cutting.piece_size.or_else(|| code::piece_size(sizes, rules.usual_size())) else {
         return Ok(None);
     };
+    module.copy_memcpy_sources();
     if !rules.lower(machine, module)? || !rules.allow(module) {
         return Ok(None);
     }
