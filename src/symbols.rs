@@ -145,8 +145,9 @@ pub struct Symbol {
     /// All the inline assembly of a function.
     pub assembly: Option<Assembly>,
     pub bond: Option<Bond>,
-    /// For an ODR definition or a constant, equal in equal copies.
-    pub fingerprint: Option<u64>,
+    /// For an ODR definition: a hash of all that it means, with the local constants that it reaches. Copies with one
+    /// digest are equal. `None` if it cannot be compared.
+    pub digest: Option<blake3::Hash>,
     /// For a part of an OpenMP region: a hash of its operations and numbers, which no edit elsewhere changes.
     pub gist: u64,
     pub references: Vec<Reference>,

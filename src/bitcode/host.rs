@@ -68,6 +68,14 @@ pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>> {
     Ok(module.to_bitcode())
 }
 
+/// `bitcode` after `edit` has overwritten its strings and its embedded device code.
+pub fn edit_byte_arrays(bitcode: &[u8], edit: impl Fn(&mut [u8])) -> Result<Vec<u8>> {
+    let context = Context::default();
+    let mut module = context.load(bitcode)?;
+    module.edit_byte_arrays(edit);
+    Ok(module.to_bitcode())
+}
+
 /// `bitcode` without the device code that LLVM 14 embedded.
 pub fn strip_old_style(bitcode: &[u8]) -> Result<Vec<u8>> {
     let context = Context::default();

@@ -3,7 +3,9 @@
 mod assembly;
 pub mod bind;
 pub mod calls;
+pub mod digest;
 pub mod host;
+pub mod kernel_alias;
 pub mod part;
 pub mod pieces;
 pub mod redirect;

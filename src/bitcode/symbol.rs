@@ -1,23 +1,19 @@
 //! What one symbol of a module says of itself. `summary.rs` adds how it bears on the others.
 
+use super::digest;
 use crate::llvm::{Linkage, Module, Value, Visibility};
 use crate::model::openmp;
 use crate::symbols::{self, Binding, Bond, Kind, Symbol};
 use crate::target;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use blake3::Hash;
 
-/// Printing a larger initializer to compare it would cost more than it saves.
-const LARGEST_FINGERPRINTED_VARIABLE: u64 = 1024;
+/// Hashing a larger constant again for each of its users would cost more than it saves.
+const LARGEST_COMPARED_CONSTANT: u64 = 1024;
 
 pub fn describe(module: &Module, value: Value) -> Symbol {
     let (kind, binding) = (kind(value), binding(value));
     let size = if kind == Kind::Variable { module.size_of(value) } else { 0 };
     let constant = value.is_constant_variable();
-    let fingerprint = match value.initializer() {
-        Some(initializer) if constant && size <= LARGEST_FINGERPRINTED_VARIABLE => Some(fingerprint(initializer)),
-        _ if binding == Binding::Odr && kind == Kind::Function => Some(value.structural_hash()),
-        _ => None,
-    };
     Symbol {
         name: value.name(),
         kind,
@@ -35,7 +31,7 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         never_inlined: value.is_marked("noinline"),
         section: section(value),
         bond: bond(value),
-        fingerprint,
+        digest: if binding == Binding::Odr { digest_of_copy(module, value, kind) } else { None },
         ..Symbol::default()
     }
 }
@@ -73,18 +69,11 @@ fn is_omittable(value: Value) -> bool {
     value.linkage() == Linkage::LinkOnceODR && has_no_identity
 }
 
-/// Hashes the data of a constant. The symbols that it names are left to its references.
-fn fingerprint(constant: Value) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    let mut pending = vec![constant];
-    while let Some(value) = pending.pop() {
-        let operands = if value.is_global() { continue } else { value.operands() };
-        if operands.is_empty() {
-            value.print().hash(&mut hasher);
-        }
-        pending.extend(operands);
-    }
-    hasher.finish()
+/// For an inline function or a small constant, if the only local symbols that it reaches are small constants too.
+fn digest_of_copy(module: &Module, value: Value, kind: Kind) -> Option<Hash> {
+    let is_small_constant =
+        |value: Value| value.is_constant_variable() && module.size_of(value) <= LARGEST_COMPARED_CONSTANT;
+    if kind == Kind::Function || is_small_constant(value) { digest::of(&[value], is_small_constant) } else { None }
 }
 
 /// `#pragma clang section` gives a variable one of these in place of a section.

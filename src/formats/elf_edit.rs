@@ -99,6 +99,10 @@ impl<'a> Elf<'a> {
         self.sections[section].name = name.to_owned();
     }
 
+    pub fn has_section(&self, name: &str) -> bool {
+        self.sections.iter().any(|section| section.name == name)
+    }
+
     /// Gives each section the name that `new_name` returns for it, if any.
     pub fn rename(&mut self, new_name: impl Fn(&str) -> Option<String>) {
         for at in 0..self.sections.len() {

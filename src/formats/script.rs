@@ -45,6 +45,14 @@ pub fn commands(text: &str) -> Vec<Command> {
     commands
 }
 
+/// How many files `text` names, if it is one `INPUT` command and nothing else.
+pub fn length_of_input_list(text: &str) -> Option<usize> {
+    match &tokens(text)[..] {
+        ["INPUT", "(", names @ .., ")"] if !names.contains(&"(") => Some(names.len()),
+        _ => None,
+    }
+}
+
 /// `text` with the names replaced for which `new_name` has another.
 pub fn rename(text: &str, new_name: impl Fn(&str) -> Option<String>) -> String {
     let (mut renamed, mut copied) = (String::new(), 0);

@@ -3,9 +3,10 @@
 use super::{Bare, DeviceInput, Form, Need, Object, follow, read_objects};
 use crate::args::host::{Flavor, HostLine};
 use crate::error::{Error, Result};
+use crate::formats::script;
 use crate::target::Target;
 use bytes::Bytes;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -27,12 +28,22 @@ pub(super) enum Taken {
     For { symbol: String, needed_by: Option<usize> },
 }
 
-/// Where on the command line a file was first reached.
+/// One place where the command line leads to a file.
 pub struct Origin {
-    pub word: usize,
+    /// The file's path, or an option with its value.
+    pub words: Range<usize>,
     pub objects: Range<usize>,
-    /// That word alone names the file, and all its objects are taken.
-    pub replaceable: bool,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// The words stand for just these objects, and all of them are linked.
+    Named,
+    /// The words name a linker script, and all objects of this file are linked through it.
+    ThroughScript,
+    /// The file is an archive, whose members are linked as needed.
+    Searched,
 }
 
 #[derive(Default)]
@@ -84,6 +95,46 @@ impl Inputs {
 
     pub fn is_taken(&self, object: usize) -> bool {
         self.taken[object].is_some()
+    }
+
+    /// libtool passes a long list of objects as a linker script. If the origins from `first` on are such a script and its
+    /// objects, they become one origin, so that the objects can take the script's place on the command line.
+    pub(super) fn merge_origins_of_list(&mut self, first: usize) {
+        let [list, listed @ ..] = &self.origins[first..] else { return };
+        if listed.is_empty() {
+            return;
+        }
+        let text = str::from_utf8(&self.objects[list.objects.start].bytes).unwrap_or_default();
+        if script::length_of_input_list(text) != Some(listed.len()) {
+            return;
+        }
+        let mut objects = list.objects.end..list.objects.end;
+        for origin in listed {
+            let is_object = |at: usize| matches!(self.objects[at].form, Form::Native | Form::Bitcode);
+            let follows = origin.objects.start == objects.end;
+            if origin.reach != Reach::ThroughScript || !follows || !origin.objects.clone().all(is_object) {
+                return;
+            }
+            objects.end = origin.objects.end;
+        }
+        let merged = Origin { words: list.words.clone(), objects, reach: Reach::Named };
+        self.origins.truncate(first + 1);
+        self.origins.push(merged);
+    }
+
+    /// The objects in whose place the host linker cannot be given a copy: those that a linker script names, unless it
+    /// is a plain list, and the members of an archive that is both searched and linked whole.
+    pub fn irreplaceable(&self) -> HashSet<usize> {
+        let mut irreplaceable = HashSet::new();
+        let mut first_reach = HashMap::new();
+        for Origin { objects, reach, .. } in &self.origins {
+            for object in objects.clone() {
+                if *reach == Reach::ThroughScript || *first_reach.entry(object).or_insert(reach) != reach {
+                    irreplaceable.insert(object);
+                }
+            }
+        }
+        irreplaceable
     }
 
     /// The objects that the host linker takes whatever their symbols are.

@@ -8,7 +8,7 @@ mod search;
 mod vendor;
 mod walk;
 
-pub use list::Inputs;
+pub use list::{Inputs, Reach};
 pub use object::{Bare, Form, Object, read_objects};
 pub use walk::gather;
 

@@ -46,6 +46,8 @@ pub struct Object {
     pub images: Vec<DeviceInput>,
     /// Embeds as LLVM 14 did, so the host linker would copy the device code into its output.
     pub old_style: bool,
+    /// `bytes` are no longer those of the file, so the host linker must be given a copy.
+    pub is_edited: bool,
     /// The targets of device code that only clang's old offload driver can link.
     pub old_driver_targets: Vec<String>,
     /// Device code that `nvcc -dc` has left to be linked, or clang's old driver for CUDA.
@@ -92,6 +94,7 @@ impl Object {
             form: Form::Unknown,
             images: Vec::new(),
             old_style: false,
+            is_edited: false,
             old_driver_targets: Vec::new(),
             vendor_package: None,
             has_entry_section: false,
@@ -103,6 +106,11 @@ impl Object {
         let blame = format!("{}: damaged bitcode", object.name);
         crash::during(&blame, || object.find_device_code(bare)).map_err(|cause| Error::input(&object.name, cause))?;
         Ok(object)
+    }
+
+    /// The same host object after an edit.
+    pub fn with_bytes(&self, bytes: Vec<u8>) -> Result<Self> {
+        Ok(Self { is_edited: true, ..Self::read(self.name.clone(), bytes.into(), Bare::None)? })
     }
 
     fn find_device_code(&mut self, bare: Bare) -> Result<(), Unreadable> {

@@ -1,6 +1,6 @@
 //! Goes through the host linker's inputs in order, opening each file and following scripts.
 
-use super::list::{Inputs, Origin, Step};
+use super::list::{Inputs, Origin, Reach, Step};
 use super::search::Search;
 use super::{Bare, Form, follow, read_objects};
 use crate::args::host::{Directive, Flavor, HostLine};
@@ -15,6 +15,8 @@ const DEEPEST_SCRIPT: usize = 32;
 /// Scripts that each name the next twice are shallow, and would take for ever. So each reading of one counts.
 const MOST_SCRIPT_MEBIBYTES: usize = 64;
 const LEAST_SCRIPT_SIZE: usize = 4 << 10;
+/// The spellings of `-l` whose value is the next word.
+const SEPARATE_LIBRARY_OPTIONS: [&str; 3] = ["-l", "-library", "--library"];
 
 pub fn gather(session: &Session, line: &HostLine) -> Result<Inputs> {
     let mut walk = Walk {
@@ -23,7 +25,8 @@ pub fn gather(session: &Session, line: &HostLine) -> Result<Inputs> {
         script_bytes: 0,
         search: Search::new(session, line),
         state: State { static_only: line.relocatable, whole: line.all_archives_whole, raw_data: false },
-        word: 0,
+        words: 0..0,
+        is_in_script: false,
         lib_start: None,
         opened: HashMap::new(),
         inputs: Inputs::default(),
@@ -32,10 +35,16 @@ pub fn gather(session: &Session, line: &HostLine) -> Result<Inputs> {
     };
     let mut saved_states = Vec::new();
     for (word, directive) in &line.directives {
-        walk.word = *word;
+        let has_separate_value = SEPARATE_LIBRARY_OPTIONS.iter().any(|option| line.words[*word] == *option);
+        walk.words = *word..*word + 1 + usize::from(has_separate_value);
+        walk.is_in_script = false;
         match directive {
             Directive::File(_) if walk.state.raw_data => {}
-            Directive::File(path) if line.flavor != Flavor::Coff => walk.open_if_there(Some(path.clone()), 0)?,
+            Directive::File(path) if line.flavor != Flavor::Coff => {
+                let first_origin = walk.inputs.origins.len();
+                walk.open_if_there(Some(path.clone()), 0)?;
+                walk.inputs.merge_origins_of_list(first_origin);
+            }
             Directive::File(path) | Directive::Script(path) => walk.open_if_there(walk.search.file(path), 0)?,
             Directive::WholeFile(path) => {
                 let before = std::mem::replace(&mut walk.state.whole, true);
@@ -78,7 +87,10 @@ struct Walk<'a> {
     script_bytes: usize,
     search: Search<'a>,
     state: State,
-    word: usize,
+    /// The words of the command line that are being followed.
+    words: Range<usize>,
+    /// Those words have led to a linker script.
+    is_in_script: bool,
     /// The first step after `--start-lib`.
     lib_start: Option<usize>,
     /// Each file is read once: its objects, and whether it is an archive.
@@ -106,12 +118,18 @@ impl Walk<'_> {
         if !self.opened.contains_key(&real_path) {
             let (objects, is_archive) = read_objects(&path, bytes, Bare::None)?;
             let range = self.inputs.objects.len()..self.inputs.objects.len() + objects.len();
-            let replaceable = depth == 0 && (!is_archive || self.state.whole);
-            self.inputs.origins.push(Origin { word: self.word, objects: range.clone(), replaceable });
             self.inputs.objects.extend(objects);
             self.opened.insert(real_path.clone(), (range, is_archive));
         }
         let (objects, is_archive) = self.opened[&real_path].clone();
+        let reach = if is_archive && !self.state.whole {
+            Reach::Searched
+        } else if self.is_in_script {
+            Reach::ThroughScript
+        } else {
+            Reach::Named
+        };
+        self.inputs.origins.push(Origin { words: self.words.clone(), objects: objects.clone(), reach });
         let form = self.inputs.objects[objects.clone()].first().filter(|_| !is_archive).map(|object| object.form);
         if depth == 0 && matches!(form, None | Some(Form::SharedLibrary)) {
             self.inputs.libraries.push(path.clone().into());
@@ -130,6 +148,7 @@ impl Walk<'_> {
     }
 
     fn script(&mut self, path: &Path, object: usize, depth: usize) -> Result<()> {
+        self.is_in_script = true;
         if depth > DEEPEST_SCRIPT {
             return Err(Error::input(
                 path.display(),

@@ -184,6 +184,28 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
+    /// Replaces aliases of functions, given by their places in [`Self::symbols`], with copies of those functions.
+    pub fn replace_aliases_with_copies(&mut self, places: &[u32]) {
+        let symbols = self.symbols().into_iter().zip(0..);
+        let aliases: Vec<LLVMValueRef> =
+            symbols.filter(|(_, place)| places.contains(place)).map(|(alias, _)| alias.raw()).collect();
+        // SAFETY: these are distinct globals of this module, and no value is borrowed when they are erased.
+        unsafe { shim::OfflinkReplaceAliasesWithCopies(aliases.as_ptr(), aliases.len()) }
+    }
+
+    /// Lets `edit` overwrite the initializer of each variable that is an array of bytes.
+    pub fn edit_byte_arrays(&mut self, edit: impl Fn(&mut [u8])) {
+        for variable in self.symbols() {
+            let Some(old) = variable.initializer().and_then(Value::as_bytes) else { continue };
+            let mut new = old.to_vec();
+            edit(&mut new);
+            if new != old {
+                let array = self.inner.get_context().const_string(&new, false);
+                variable.as_global().set_initializer(&array);
+            }
+        }
+    }
+
     /// Erases the declarations and local symbols that nothing uses.
     pub fn erase_unused(&mut self) {
         // SAFETY: no value is borrowed, and no reader is left that remembers one.

@@ -2,9 +2,11 @@
 
 use super::shim::{self, Buffer};
 use super::sys::core::*;
+use super::sys::prelude::LLVMValueRef;
 use super::value::Value;
 use super::{Linkage, Visibility, sys};
 use inkwell::values::{GlobalValue, UnnamedAddress};
+use std::ffi::c_void;
 
 impl<'m> Value<'m> {
     pub(super) fn as_global(self) -> GlobalValue<'m> {
@@ -87,10 +89,19 @@ impl<'m> Value<'m> {
         self.is_function() && unsafe { shim::OfflinkHasAddressTaken(self.raw()) }
     }
 
-    /// A hash of this function's instructions. Unequal functions may share one.
-    pub fn structural_hash(self) -> u64 {
-        assert!(self.is_function());
-        // SAFETY: this is a function.
-        unsafe { shim::OfflinkStructuralHash(self.raw()) }
+    /// All that this function or variable means, as bytes that are the same in any module with an equal definition.
+    /// They leave out the local symbols that it refers to, which are returned in the order of their first use.
+    /// `None` for a declaration, an alias, or a definition that holds something whose meaning is not known.
+    pub fn contents(self) -> Option<(Vec<u8>, Vec<Self>)> {
+        unsafe extern "C" fn receive_local(locals: *mut c_void, local: LLVMValueRef) {
+            // SAFETY: the shim passes back the vector below during that call, with a symbol of the same module.
+            unsafe { (*locals.cast::<Vec<Value>>()).extend(Value::new(local)) }
+        }
+        let mut bytes = Buffer::default();
+        let mut locals: Vec<Self> = Vec::new();
+        // SAFETY: the shim checks the kind of value, and both sinks live through the call.
+        let is_known =
+            unsafe { shim::OfflinkWriteContents(self.raw(), bytes.as_sink(), receive_local, (&raw mut locals).cast()) };
+        if is_known { Some((bytes.0, locals)) } else { None }
     }
 }

@@ -15,7 +15,6 @@
 #include "llvm/IR/GlobalAlias.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LLVMContext.h"
-#include "llvm/IR/StructuralHash.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Remarks/Remark.h"
 #include "llvm/Support/CommandLine.h"
@@ -24,6 +23,7 @@
 #include "llvm/Support/StringSaver.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
@@ -154,6 +154,35 @@ void dropRowsAbout(Module &module, ArrayRef<GlobalValue *> globals) {
       if (none_of(row->operands(), isSubject))
         table.addOperand(row);
   }
+}
+
+// A table such as the annotations of kernels has rows that start with the function that they are about.
+void copyRowsAbout(Function &original, Function &copy) {
+  for (NamedMDNode &table : original.getParent()->named_metadata())
+    for (MDNode *row : SmallVector<MDNode *>(table.operands())) {
+      if (row->getNumOperands() == 0 || mdconst::dyn_extract_or_null<Function>(row->getOperand(0)) != &original)
+        continue;
+      SmallVector<Metadata *> fields(row->operands());
+      fields.front() = ValueAsMetadata::get(&copy);
+      table.addOperand(MDNode::get(row->getContext(), fields));
+    }
+}
+
+// Returns a copy of `original` that has taken the name and the linkage of `alias`.
+Function *copyInPlaceOf(GlobalAlias &alias, Function &original) {
+  ValueToValueMapTy clonedValues;
+  Function *copy = CloneFunction(&original, clonedValues);
+  copy->takeName(&alias);
+  copy->setLinkage(alias.getLinkage());
+  copy->setVisibility(alias.getVisibility());
+  copy->setDSOLocal(alias.isDSOLocal());
+  copy->setUnnamedAddr(alias.getUnnamedAddr());
+  copy->setComdat(original.getComdat());
+  // An assembler may refuse two functions whose debug information gives them one symbol.
+  if (DISubprogram *subprogram = copy->getSubprogram(); subprogram && subprogram != original.getSubprogram())
+    subprogram->replaceLinkageName(MDString::get(copy->getContext(), copy->getName()));
+  copyRowsAbout(original, *copy);
+  return copy;
 }
 
 std::optional<remarks::RemarkLocation> locationOf(const Place &place) {
@@ -326,6 +355,21 @@ void OfflinkRenameBehindAlias(LLVMValueRef global, const Text *name) {
   definition.setName(name->ref());
 }
 
+// Erases those of `aliases` that name a function. A copy of the function replaces each that other modules can see.
+void OfflinkReplaceAliasesWithCopies(const LLVMValueRef *aliases, size_t count) {
+  // One alias may lead through another, so all are resolved before any is replaced.
+  SmallVector<std::pair<GlobalAlias *, Function *>> resolved;
+  for (LLVMValueRef handle : ArrayRef(aliases, count))
+    if (auto *alias = dyn_cast<GlobalAlias>(unwrap(handle)))
+      if (auto *function = dyn_cast<Function>(alias->stripPointerCastsAndAliases()))
+        resolved.push_back({alias, function});
+  for (auto [alias, function] : resolved) {
+    Function *replacement = alias->hasLocalLinkage() ? function : copyInPlaceOf(*alias, *function);
+    alias->replaceAllUsesWith(ConstantExpr::getPointerBitCastOrAddrSpaceCast(replacement, alias->getType()));
+    alias->eraseFromParent();
+  }
+}
+
 // Erases declarations and local symbols that nothing uses, and the rows of named tables that are about one.
 // Other metadata that named one then holds null.
 void OfflinkEraseUnused(LLVMModuleRef module) {
@@ -420,8 +464,6 @@ LLVMValueRef OfflinkConstantAt(LLVMModuleRef module, LLVMValueRef constant, LLVM
 bool OfflinkHasAddressTaken(LLVMValueRef function) {
   return unwrap<Function>(function)->hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
 }
-
-uint64_t OfflinkStructuralHash(LLVMValueRef function) { return StructuralHash(*unwrap<Function>(function), true); }
 
 void OfflinkWriteRemarkYaml(const Diagnostic *given, void *out) {
   remarks::Remark remark;

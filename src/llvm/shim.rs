@@ -167,7 +167,13 @@ unsafe extern "C" {
         offset: u64,
     ) -> LLVMValueRef;
     pub fn OfflinkHasAddressTaken(function: LLVMValueRef) -> bool;
-    pub fn OfflinkStructuralHash(function: LLVMValueRef) -> u64;
+    pub fn OfflinkReplaceAliasesWithCopies(aliases: *const LLVMValueRef, count: usize);
+    pub fn OfflinkWriteContents(
+        global: LLVMValueRef,
+        out: *mut c_void,
+        receive_local: unsafe extern "C" fn(*mut c_void, LLVMValueRef),
+        locals: *mut c_void,
+    ) -> bool;
     pub fn OfflinkResetOptions(machine: LLVMTargetMachineRef);
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
     pub fn OfflinkEmitAtNewAddresses(

@@ -93,12 +93,6 @@ impl<'m> Value<'m> {
         String::from_utf8_lossy(bytes).into_owned()
     }
 
-    /// The value as IR text.
-    pub fn print(self) -> String {
-        // SAFETY: takes any value, and the message is ours.
-        unsafe { super::take_message(LLVMPrintValueToString(self.raw())) }
-    }
-
     pub fn is_used(self) -> bool {
         // SAFETY: takes any value.
         !unsafe { LLVMGetFirstUse(self.raw()) }.is_null()

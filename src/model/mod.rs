@@ -1,6 +1,7 @@
 //! The programming models: what each calls its symbols, and how its runtime is given images.
 
 mod cuda;
+mod file_scope;
 mod hip;
 mod host;
 mod ir;
@@ -11,10 +12,11 @@ pub mod sycl;
 
 pub use crate::formats::container::Model;
 pub use cuda::awaited_module;
+pub use file_scope::{FileScope, file_scope, file_scope_of_link_pointer, how_to_make_unique, is_private};
 pub use host::{Host, Record};
 pub use ir::Blob;
 pub use package::Package;
-pub use runtime_api::lists_what_the_host_uses;
+pub use runtime_api::{is_file_marker, lists_what_the_host_uses, may_define_statics};
 
 use crate::error::Result;
 use crate::names::{self, demangle};

@@ -1,7 +1,7 @@
 //! What CUDA and HIP share. Each runtime takes one call for the fat binary, and one for each offload entry.
 
 use super::ir::Ir;
-use super::{Host, Model, Package, Record, Volatile, cuda};
+use super::{FileScope, Host, Model, Package, Record, Volatile, cuda};
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout, MANAGED, SURFACE, Scalar, Section, TEXTURE};
 use crate::names::demangle;
@@ -11,6 +11,11 @@ use std::collections::BTreeSet;
 const FILE_HASH_MARKS: [&str; 4] = [".intern.", "__intern__", ".static.", "__static__"];
 /// Each file of HIP defines a variable whose name is this and that hash.
 const FILE_MARKER: &str = "__hip_cuid_";
+/// A shorter number after one of those marks is part of a name that the user chose.
+const SHORTEST_FILE_HASH: usize = 10;
+/// Only these first digits of the hash are ever changed. In an ELF string table, the last digits of one name may also
+/// serve as the whole of another, such as `add`.
+const CHANGEABLE_DIGITS: usize = 6;
 
 /// LLVM 19's record does not give a managed variable's alignment. No allocator promises more than this.
 const ASSUMED_MANAGED_ALIGNMENT: u32 = 256;
@@ -69,6 +74,26 @@ pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
     let Some(first) = start.and_then(number_at) else { return Vec::new() };
     let second = symbol[first.place.end..].starts_with('_').then(|| number_at(first.place.end + 1)).flatten();
     [first].into_iter().chain(second).collect()
+}
+
+pub fn is_file_marker(symbol: &str) -> bool {
+    symbol.starts_with(FILE_MARKER)
+}
+
+/// Whether `image` is worth opening for static kernels and variables. Names are plain bytes in bitcode and in ELF.
+pub fn may_define_statics(image: &[u8]) -> bool {
+    FILE_HASH_MARKS.iter().any(|mark| memchr::memmem::find(image, mark.as_bytes()).is_some())
+}
+
+/// The hash in `symbol`, with the mark before it.
+pub fn file_scope(symbol: &str) -> Option<FileScope<'_>> {
+    let parts = volatile_parts(symbol);
+    let hash = parts.first()?.place.start..parts.last()?.place.end;
+    if hash.len() < SHORTEST_FILE_HASH {
+        return None;
+    }
+    let mark = FILE_HASH_MARKS.iter().chain([&FILE_MARKER]).find(|&mark| symbol[..hash.start].ends_with(mark))?;
+    Some(FileScope { text: &symbol[hash.start - mark.len()..hash.end], id: mark.len()..mark.len() + CHANGEABLE_DIGITS })
 }
 
 impl RuntimeApi {

@@ -1,13 +1,15 @@
 //! Decides which device inputs a target's image takes, and which definition of each symbol prevails.
 
+mod collisions;
 mod members;
 mod patterns;
 mod unit;
 
-pub use unit::{Unit, defined_names};
+pub use unit::{Unit, defined_names, private_kernel_digests};
 
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
+use crate::model;
 use crate::names::demangle;
 use crate::options::symbols::SymbolOptions;
 use crate::session::Session;
@@ -51,6 +53,7 @@ pub fn resolve(session: &Session, target: &Target, inputs: &[DeviceInput], optio
         unit.lost_comdats = own.into_iter().filter(|&comdat| !comdats.insert(comdat.clone())).cloned().collect();
     }
     program.choose_definitions(options.allows_duplicates)?;
+    collisions::check(session, &program)?;
     program.check_code_object_versions()?;
     Ok(program)
 }
@@ -109,9 +112,15 @@ impl Program {
                 }
             }
         }
-        let paragraphs =
-            duplicates.into_iter().map(|(name, definers)| self.paragraph("duplicate", name, "defined in", definers));
-        symbol_errors(paragraphs.collect())
+        let mut paragraphs = Vec::new();
+        for (name, definers) in duplicates {
+            let mut paragraph = self.paragraph("duplicate", name, "defined in", definers);
+            if model::is_private(name) {
+                paragraph += &format!("\n>>> {}", model::how_to_make_unique(name));
+            }
+            paragraphs.push(paragraph);
+        }
+        symbol_errors(paragraphs)
     }
 
     fn check_code_object_versions(&self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! One device input of an image: its bytes, and the summary of what they hold.
 
-use crate::bitcode::{self, redirect, summary, version};
+use crate::bitcode::digest::{self, KernelDigest};
+use crate::bitcode::{self, kernel_alias, redirect, summary, version};
 use crate::error::{Error, Result};
 use crate::formats::device_elf;
 use crate::inputs::DeviceInput;
@@ -11,7 +12,9 @@ use crate::target::{self, Target};
 use crate::{llvm, machine_code};
 use blake3::Hash;
 use bytes::Bytes;
-use std::collections::HashSet;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::collections::{BTreeMap, HashSet};
 
 pub struct Unit {
     pub input: DeviceInput,
@@ -32,14 +35,38 @@ impl Unit {
     ) -> Result<Self> {
         let unit = Self::summarize(session, target, snapshot(input))?;
         unit.check_target(target)?;
+        unit.with_redirects(session, target, options)?.without_kernel_aliases(session, target)
+    }
+
+    fn with_redirects(self, session: &Session, target: &Target, options: &SymbolOptions) -> Result<Self> {
         let is_redirected = |symbol: &Symbol| symbol.binding != Binding::Local && options.redirects(&symbol.name);
-        if unit.native || !unit.summary.symbols.iter().any(is_redirected) {
-            return Ok(unit);
+        if self.native || !self.summary.symbols.iter().any(is_redirected) {
+            return Ok(self);
         }
-        let what = format!("applying --wrap and --defsym to {}", input.name);
-        let image = crash::while_busy(&what, || redirect::apply(&unit.input.image, options));
+        self.rewrite(session, target, "applying --wrap and --defsym to", |image| redirect::apply(image, options))
+    }
+
+    fn without_kernel_aliases(self, session: &Session, target: &Target) -> Result<Self> {
+        let aliases = kernel_alias::find(&self.summary);
+        // On a CPU a kernel is an ordinary function, and its alias works as it is.
+        if aliases.is_empty() || target.is_cpu() {
+            return Ok(self);
+        }
+        self.rewrite(session, target, "replacing the kernel aliases of", |image| kernel_alias::replace(image, &aliases))
+    }
+
+    /// The unit with the bitcode that `edit` makes of its own. `doing` is followed by the input's name in messages.
+    fn rewrite(
+        self,
+        session: &Session,
+        target: &Target,
+        doing: &str,
+        edit: impl FnOnce(&[u8]) -> llvm::Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let what = format!("{doing} {}", self.input.name);
+        let image = crash::while_busy(&what, || edit(&self.input.image));
         let image = image.map_err(|cause| Error::compile(what, cause))?;
-        Self::summarize(session, target, DeviceInput { image: image.into(), ..unit.input })
+        Self::summarize(session, target, DeviceInput { image: image.into(), ..self.input })
     }
 
     fn summarize(session: &Session, target: &Target, input: DeviceInput) -> Result<Self> {
@@ -89,14 +116,33 @@ impl Unit {
 /// The global names that `input` defines, without reading its code.
 pub fn defined_names(session: &Session, input: &DeviceInput) -> Result<Vec<String>> {
     if bitcode::is_bitcode(&input.image) {
-        let key = |input: &DeviceInput| cache::key(&("index", blake3::hash(&input.image)));
-        return session.cache.get(&key(input)).map(Ok).unwrap_or_else(|| {
-            let input = snapshot(input);
-            session.cache.remember(&key(&input), || read_bitcode(&input, summary::index))
-        });
+        return read_cached(session, input, "index", summary::index);
     }
     let symbols = machine_code::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?.symbols;
     Ok(symbols.into_iter().filter(|symbol| symbol.binding.is_global_definition()).map(|symbol| symbol.name).collect())
+}
+
+/// The digests of the kernels of `input` that are private to its file. Compiled code has none.
+pub fn private_kernel_digests(session: &Session, input: &DeviceInput) -> Result<BTreeMap<String, KernelDigest>> {
+    if !bitcode::is_bitcode(&input.image) {
+        return Ok(BTreeMap::new());
+    }
+    read_cached(session, input, "private kernels", digest::of_private_kernels)
+}
+
+/// What `read` finds in the bitcode of `input`. The cache keeps that under `topic`.
+fn read_cached<T: Serialize + DeserializeOwned>(
+    session: &Session,
+    input: &DeviceInput,
+    topic: &str,
+    read: impl FnOnce(&[u8]) -> llvm::Result<T>,
+) -> Result<T> {
+    let key = |input: &DeviceInput| cache::key(&(topic, blake3::hash(&input.image)));
+    if let Some(known) = session.cache.get(&key(input)) {
+        return Ok(known);
+    }
+    let input = snapshot(input);
+    session.cache.remember(&key(&input), || read_bitcode(&input, read))
 }
 
 /// A mapped file changes when it is rewritten. A cache entry must be made from the very bytes that were hashed.

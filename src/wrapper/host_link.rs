@@ -6,8 +6,9 @@ use crate::bitcode;
 use crate::error::{Error, Result};
 use crate::formats::elf_edit::Elf;
 use crate::formats::entries;
-use crate::inputs::{Form, Inputs, Object};
+use crate::inputs::{Form, Inputs, Object, Reach};
 use crate::session::{Session, Tool, crash, read_file, trace, write_atomically};
+use std::collections::HashSet;
 use std::ffi::OsString;
 
 /// Tells the entries of one `-r` link from those of any other.
@@ -22,7 +23,7 @@ pub fn unique_suffix(inputs: &Inputs) -> String {
 /// Writes the temporary files that the command names.
 pub fn command(session: &Session, line: &HostLine, inputs: &Inputs, registration: Option<&Vec<u8>>) -> Result<Tool> {
     let mut words: Vec<Vec<OsString>> = line.words.iter().map(|word| vec![word.clone()]).chain([Vec::new()]).collect();
-    substitute_stripped_copies(session, inputs, &mut words)?;
+    substitute_copies(session, inputs, &mut words)?;
     if let Some(object) = registration {
         let written = session.runner.scratch.write("offlink-registration.o", object);
         let path = written.map_err(|error| error.about(&line.output.display().to_string()))?;
@@ -75,23 +76,32 @@ fn finish(session: &Session, line: &HostLine, inputs: &Inputs, registered: bool)
     Ok(())
 }
 
-/// LLVM 14's sections lack the flag that makes the linker drop them, so it gets copies without them.
+/// Gives the host linker copies of the objects that offlink has edited, and of those from LLVM 14, whose sections of
+/// device code lack the flag that makes a linker drop them.
 /// A copy of a member goes before its archive, which then has nothing left to offer for it.
-fn substitute_stripped_copies(session: &Session, inputs: &Inputs, words: &mut [Vec<OsString>]) -> Result<()> {
+fn substitute_copies(session: &Session, inputs: &Inputs, words: &mut [Vec<OsString>]) -> Result<()> {
+    let needs_copy = |object: &Object| object.old_style || object.is_edited;
+    let mut copied = HashSet::new();
     for origin in &inputs.origins {
-        let taken =
-            || origin.objects.clone().filter(|&object| inputs.is_taken(object)).map(|object| &inputs.objects[object]);
-        if !taken().any(|object| object.old_style) {
+        let taken: Vec<&Object> =
+            origin.objects.clone().filter(|&at| inputs.is_taken(at)).map(|at| &inputs.objects[at]).collect();
+        if !taken.iter().copied().any(needs_copy) {
             continue;
         }
-        if origin.replaceable {
-            words[origin.word].clear();
+        let is_first_time = copied.insert(&origin.objects);
+        if origin.reach == Reach::Named {
+            words[origin.words.clone()].fill(Vec::new());
+        } else if !is_first_time {
+            continue;
         }
-        let copies = taken().filter(|object| object.old_style || origin.replaceable).map(|object| {
-            let name = object.name.rsplit('/').next().unwrap_or_default();
-            Ok(session.runner.scratch.write(name, &stripped(object)?)?.into())
-        });
-        words[origin.word].splice(0..0, copies.collect::<Result<Vec<OsString>>>()?);
+        let mut copies: Vec<OsString> = Vec::new();
+        for object in taken {
+            if needs_copy(object) || origin.reach == Reach::Named {
+                let name = object.name.rsplit('/').next().unwrap_or_default();
+                copies.push(session.runner.scratch.write(name, &stripped(object)?)?.into());
+            }
+        }
+        words[origin.words.start].splice(0..0, copies);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod host_symbols;
 mod links;
 mod packages;
 mod targets;
+mod unique_names;
 
 use crate::args::CommandLine;
 use crate::args::host::Flavor;
@@ -104,9 +105,13 @@ fn print_steps(session: &Session, args: &CommandLine) -> Result<()> {
 
 /// Reads every input, and says what to link for each target.
 fn prepare(session: &Session, args: &CommandLine) -> Result<Work> {
-    let inputs = trace::step("read inputs", || inputs::gather(session, &args.host))?;
+    let mut inputs = trace::step("read inputs", || inputs::gather(session, &args.host))?;
     coverage::refuse_old_driver_objects(&inputs)?;
     let is_overridden = !args.override_images.is_empty();
+    // Renaming needs both the device link and the host link to be ours.
+    if !is_overridden && !args.fatbin_only && !args.sycl.device_link_only {
+        unique_names::make_unique(session, args, &mut inputs)?;
+    }
     let links =
         if is_overridden { Vec::new() } else { links::make(session, args, &inputs, &offload_records(&inputs)?)? };
     let has_device_code = inputs.taken().any(|object| !object.images.is_empty());
