@@ -14,25 +14,29 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
-#include "llvm/Support/LEB128.h"
 
 using namespace llvm;
 
 namespace {
 
 class ContentWriter {
-  raw_svector_ostream out;
+  SmallVectorImpl<char> &out;
   LLVMContext &context;
   SmallVector<StringRef> scopeNames, attachmentNames;
-  DenseMap<const void *, unsigned> numbers;
+  SmallDenseMap<const void *, unsigned, 256> numbers;
   // What has been mentioned, in that order. A queue keeps deep constants and metadata off the stack.
   SmallVector<PointerUnion<const Value *, Type *, const Metadata *>, 64> mentioned;
 
-  void number(uint64_t value) { encodeULEB128(value, out); }
+  // As ULEB128. LLVM's own encoder would make a virtual call for each byte.
+  void number(uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+      out.push_back(value | 0x80);
+    out.push_back(value);
+  }
 
   void text(StringRef value) {
     number(value.size());
-    out << value;
+    out.append(value.begin(), value.end());
   }
 
   void integer(const APInt &value) {
@@ -95,15 +99,24 @@ class ContentWriter {
 
   template <class Holder> void attachments(const Holder &holder) {
     SmallVector<std::pair<unsigned, MDNode *>> all;
-    holder.getAllMetadata(all);
+    if (holder.hasMetadata())
+      holder.getAllMetadata(all);
     for (auto [kind, node] : all) {
-      // `srcloc` is an offset in the source file, for diagnostics.
-      if (isDebugInfo(node) || attachmentNames[kind] == "srcloc")
+      if (isDebugInfo(node))
         continue;
-      text(attachmentNames[kind]);
+      // LLVM's oldest kinds have the same number in every context. Any other must go by its name.
+      bool isFixed = kind <= LLVMContext::MD_annotation;
+      if (!isFixed && attachmentNames.empty())
+        context.getMDKindNames(attachmentNames);
+      StringRef name = isFixed ? "" : attachmentNames[kind];
+      // That is an offset in the source file, for diagnostics.
+      if (name == "srcloc")
+        continue;
       mention(node);
+      number(isFixed ? kind : 0);
+      text(name);
     }
-    text("");
+    number(0);
   }
 
   void atomicity(AtomicOrdering ordering, SyncScope::ID scope) {
@@ -328,7 +341,6 @@ public:
 
   bool write(const GlobalObject &definition) {
     context.getSyncScopeNames(scopeNames);
-    context.getMDKindNames(attachmentNames);
     number(definition.getValueID());
     mention(definition.getValueType());
     number(definition.getAddressSpace());
