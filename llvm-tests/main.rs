@@ -15,6 +15,7 @@ mod doctor;
 mod edit_series;
 mod edits;
 mod emulated;
+mod equal_names;
 mod experiments;
 mod fallback;
 mod findings;
