@@ -132,6 +132,8 @@ mod tests {
             ["_ZL1v.static.b04fd23c98500190.managed", "_ZL1v.static.1.managed"],
             ["__hip_cuid_b04fd23c98500190", "__hip_cuid_c04fd23c98500190"],
             ["v_2a3b_decl_tgt_ref_ptr", "v_77_decl_tgt_ref_ptr"],
+            ["_ZL1vB25_offlink_0123456789abcdef", "_ZL1vB25_offlink_fedcba9876543210"],
+            ["_Z1fB25_offlink_0123456789abcdefPi", "_Z1fB25_offlink_fedcba9876543210Pi"],
             ["data_offlink_0123456789abcdef", "data_offlink_fedcba9876543210"],
         ] {
             assert_eq!(canonical(&[before]), canonical(&[after]));

@@ -6,18 +6,29 @@ const LONGEST_BRIEF_PARAMETERS: usize = 24;
 const LONGEST_DEMANGLED: usize = 64 << 10;
 const MADE_GLOBAL: &str = "_offlink_";
 const ORIGIN_DIGITS: usize = 16;
+/// Makes an ABI tag of an [`origin_suffix`]: `B`, and the length of the suffix.
+pub const START_OF_ORIGIN_TAG: &str = "B25";
 
 /// The name as its source spells it.
 pub fn demangle(name: &str) -> String {
     // The demangler also reads plain names such as `f` as types.
-    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    if !is_mangled(name) {
+        return name.to_owned();
+    }
+    let untagged = as_it_was(name);
+    let Ok(symbol) = cpp_demangle::Symbol::new(&untagged) else { return name.to_owned() };
     let mut text = Bounded::default();
-    if symbol.is_none_or(|symbol| symbol.structured_demangle(&mut text, &Default::default()).is_err()) {
+    if symbol.structured_demangle(&mut text, &Default::default()).is_err() {
         return name.to_owned();
     }
     let demangled = text.0;
     // A SYCL kernel has the symbol of its type's name.
     demangled.strip_prefix("typeinfo name for ").map_or_else(|| demangled.clone(), str::to_owned)
+}
+
+/// Whether `name` starts as the names of C++ do.
+pub fn is_mangled(name: &str) -> bool {
+    name.starts_with("_Z")
 }
 
 /// A mangled name without its `_Z` and length. Empty for any other name.
@@ -36,24 +47,53 @@ pub fn is_local(name: &str) -> bool {
 }
 
 /// What makes the name of a local symbol unique, when objects of one image are to share it.
+/// `llvm::with_origin` adds it to a name.
 pub fn origin_suffix(origin: &str) -> String {
     format!("{MADE_GLOBAL}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_DIGITS])
 }
 
-/// With only what every target can spell.
+/// `name` with only the characters that every target can spell. Other names may give the same.
 pub fn plainly(name: &str) -> String {
+    // A mangled name stays valid: it loses a suffix such as `.1`, and each identifier in it keeps its length.
+    let name = match name.split_once('.') {
+        Some((mangled, _)) if is_mangled(name) => mangled,
+        _ => name,
+    };
     let start = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
-    format!("{start}{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    let plain = name.bytes().map(|byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' });
+    start.chars().chain(plain).collect()
 }
 
-/// Without its [`origin_suffix`], if it has one.
-pub fn as_it_was(name: &str) -> &str {
-    name.rsplit_once(MADE_GLOBAL).filter(|(_, origin)| origin.len() == ORIGIN_DIGITS).map_or(name, |(own, _)| own)
+/// Without its last [`origin_suffix`], if it has one.
+pub fn as_it_was(name: &str) -> String {
+    match find_origin(name) {
+        Some(added) => [&name[..added.start], &name[added.end..]].concat(),
+        None => name.to_owned(),
+    }
+}
+
+/// What comes before its last [`origin_suffix`], or all of a name that has none.
+pub fn before_origin(name: &str) -> &str {
+    &name[..find_origin(name).map_or(name.len(), |added| added.start)]
 }
 
 /// Where the hash in that suffix is.
 pub fn place_of_origin(name: &str) -> Option<Range<usize>> {
-    (as_it_was(name) != name).then(|| name.len() - ORIGIN_DIGITS..name.len())
+    find_origin(name).map(|added| added.end - ORIGIN_DIGITS..added.end)
+}
+
+/// All that was added to `name` for its last [`origin_suffix`]: an ABI tag, or an ending.
+fn find_origin(name: &str) -> Option<Range<usize>> {
+    let start = name.rfind(MADE_GLOBAL)?;
+    let end = start + MADE_GLOBAL.len() + ORIGIN_DIGITS;
+    if !name.is_char_boundary(end) {
+        return None;
+    }
+    match name[..start].strip_suffix(START_OF_ORIGIN_TAG) {
+        Some(before) if is_mangled(name) => Some(before.len()..end),
+        _ if end == name.len() => Some(start..end),
+        _ => None,
+    }
 }
 
 /// Back-references let a short symbol stand for a name of any length.

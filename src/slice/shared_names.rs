@@ -4,8 +4,8 @@
 //! the same. Other names are fine in bitcode, and cannot be written in the target's assembly.
 
 use super::graph::{Graph, Node};
-use crate::names;
 use crate::symbols::{Binding, is_made_up};
+use crate::{llvm, names};
 use std::collections::HashSet;
 
 pub struct Shared<'a> {
@@ -35,13 +35,19 @@ impl<'a> Shared<'a> {
         (symbol.binding == Binding::Local || is_unspellable && may_be_renamed).then(|| self.unique_name(node))
     }
 
-    /// A global name for a symbol that several slices share. It is valid on every target.
+    /// A global name for a symbol that several slices share.
     fn unique_name(&self, node: Node) -> String {
         let symbol = self.graph.symbol(node);
         // Names such as `.str.7` count through the whole file.
         let is_nameless_data = symbol.unnamed_address && (symbol.name.starts_with('.') || is_made_up(&symbol.name));
-        let own = if is_nameless_data { "data".to_owned() } else { names::plainly(&symbol.name) };
-        own + &names::origin_suffix(&self.origin(node))
+        let own = if is_nameless_data {
+            "data".to_owned()
+        } else if names::is_mangled(&symbol.name) && self.graph.program.target.family().can_spell(&symbol.name) {
+            symbol.name.clone()
+        } else {
+            names::plainly(&symbol.name)
+        };
+        llvm::with_origin(&own, &names::origin_suffix(&self.origin(node)))
     }
 
     /// Differs for each symbol of the program.

@@ -1,0 +1,9 @@
+// Questions about names in the Itanium C++ ABI's mangling, which LLVM's own parser answers.
+
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+// Whether `mangled` is valid and involves no lambda, unnamed type or entity that is local to a function. Two types that
+// involve one may have the same name in the source.
+bool hasOnlyGlobalNames(llvm::StringRef mangled);
