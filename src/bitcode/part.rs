@@ -25,6 +25,19 @@ pub struct Selection {
     pub initializers: BTreeSet<u32>,
     /// Whether to keep the module's assembly and `printf` formats.
     pub module_level: bool,
+    pub debug_info: DebugInfo,
+}
+
+/// How much a part keeps of its module's debug information. `llvm/debug_info.rs` says what is common and what is own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum DebugInfo {
+    /// All of it, since no other part is cut from the module, or the module describes no types.
+    #[default]
+    All,
+    /// Only what describes the part's own definitions.
+    Own,
+    /// Also what is common to all parts of the module. The other parts take the definitions `elsewhere`.
+    Common { elsewhere: BTreeSet<u32> },
 }
 
 impl Selection {
@@ -33,14 +46,26 @@ impl Selection {
     }
 }
 
+/// Lets the parts of one module describe only once what is common to them. `common` is the part that does so.
+pub fn divide_debug_info<'s>(common: &mut Selection, others: impl IntoIterator<Item = &'s mut Selection>) {
+    let mut elsewhere = BTreeSet::new();
+    for other in others {
+        elsewhere.extend(other.defined.iter().chain(&other.aliased));
+        other.debug_info = DebugInfo::Own;
+    }
+    common.debug_info = DebugInfo::Common { elsewhere };
+}
+
 /// With a `disguise`, the part is made canonical.
 pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&Disguise>) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
     // A body's metadata may refer to any symbol, so it is read while all are as its compiler left them.
     module.materialize_bodies(|number| selection.takes(number))?;
+    trim_debug_info(&mut module, selection)?;
     trim_lists(&mut module, selection);
     keep_selected(&mut module, selection);
+    module.describe_imported_variables();
     // LLVM ends its reading by verifying a module that has debug information, so that must be valid by now.
     module.materialize()?;
     module.erase_unused();
@@ -51,6 +76,20 @@ pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&Disguise
     module.forget_numbered_type_names();
     module.set_source_name("");
     Ok(module.to_bare_bitcode())
+}
+
+fn trim_debug_info(module: &mut Module, selection: &Selection) -> Result<()> {
+    let is_own = |number| selection.takes(number);
+    match &selection.debug_info {
+        DebugInfo::All => {}
+        DebugInfo::Own => module.keep_own_debug_info(is_own),
+        DebugInfo::Common { elsewhere } => {
+            let is_elsewhere = |number| elsewhere.contains(&number);
+            module.materialize_bodies(is_elsewhere)?;
+            module.keep_common_debug_info(is_own, is_elsewhere);
+        }
+    }
+    Ok(())
 }
 
 /// Turns every other definition into a declaration.

@@ -8,6 +8,10 @@ use std::cell::RefCell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
+unsafe extern "C" {
+    fn OfflinkEnableDebugTypeOdrUniquing(context: sys::prelude::LLVMContextRef);
+}
+
 #[derive(Default)]
 struct Collected {
     errors: Vec<String>,
@@ -35,6 +39,9 @@ impl Context {
         let sink = std::ptr::from_ref::<RefCell<Collected>>(&context.collected).cast();
         // SAFETY: the sink is boxed and outlives the LLVM context; the patterns are copied.
         unsafe { shim::OfflinkCollectDiagnostics(context.inner.raw(), sink, &patterns) };
+        // As in LTO, the modules that are joined here share one description of each C++ type.
+        // SAFETY: the context is live.
+        unsafe { OfflinkEnableDebugTypeOdrUniquing(context.inner.raw()) };
         context
     }
 
