@@ -83,7 +83,7 @@ fn all_that_the_peer_describes_is_described_and_a_class_once_for_each_file() {
 }
 
 #[test]
-fn an_edit_with_debug_information_compiles_no_piece_of_another_file() {
+fn an_edit_with_debug_information_leaves_the_functions_of_another_file_cached() {
     let sandbox = Sandbox::with(&[
         ("types.h", "struct Pair { int a, b; };\n#define APART __device__ __attribute__((noinline))\n"),
         ("k.hip", "__device__ int f(int *), g(int *);\nKERNEL k(int *p) { *p = f(p) + g(p + 2); }\n"),
@@ -102,6 +102,43 @@ fn an_edit_with_debug_information_compiles_no_piece_of_another_file() {
     assert_lacks(&said, &["(`f(int*)`)"]);
     sandbox.sh("offlink extract app -o app.image");
     assert_eq!(entries(&sandbox, "app.image").iter().filter(|entry| entry.name == "Pair").count(), 1);
+}
+
+#[test]
+fn two_classes_of_one_name_and_different_sizes_are_both_described() {
+    if !Platform::ALL.contains(&Platform::Cpu) {
+        return;
+    }
+    let small = r#"#include "generated.h"
+        struct Clash { long only; };
+        BEGIN_DEVICE
+        long mix(long);
+        long add(long x) { Clash clash{x}; return mix(x) + clash.only; }
+        END_DEVICE
+        KERNEL_HEAD(kernel) SINGLE(add)
+        int main() { printf("%ld\n", kernel(2)); }"#;
+    let large = "#pragma omp begin declare target
+        struct Clash { long a, b, third; };
+        long mix(long x) { Clash clash{x, x * x, x + 5}; return clash.a * clash.b + clash.third; }
+        #pragma omp end declare target";
+    let sandbox = Sandbox::with(&[("small.cpp", small), ("large.cpp", large)]);
+    sandbox.on(Platform::Cpu, "compile_for -g -I$FIXTURES/generated small.cpp large.cpp");
+    assert_eq!(sandbox.on(Platform::Cpu, "link_for small.o large.o -o app; ./app"), "17\n");
+    sandbox.sh("offlink extract app -o app.image");
+    assert_has(&sandbox.sh("llvm-dwarfdump app.image"), &["\"only\"", "\"third\""]);
+}
+
+#[test]
+fn ptxas_has_no_complaint_about_a_piece_with_nothing_to_describe() {
+    let source = "__device__ __attribute__((nodebug)) int hidden(int x) { return x * 3; }
+        struct Shape { virtual __device__ int sides() { return 4; } };
+        KERNEL a(int *p) { Shape shape; *p = hidden(*p) + (&shape)->sides(); }
+        KERNEL b(int *p) { *p = hidden(p[1]); }";
+    let sandbox = Sandbox::with(&[("k.cu", source)]);
+    let said =
+        sandbox.sh("cudacc -O0 -g k.cu; offlink link k.o --arch sm_80 -O0 --slice kernel --piece-size 1 -o image");
+    assert_eq!(said, "");
+    assert_has(&sandbox.sh("llvm-nm -C image"), &["hidden[abi:_offlink_"]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use crate::canonical::Disguise;
 use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
 use crate::model::openmp;
 use crate::session::trace::{self, RENAMING};
+use crate::symbols::DebugDetail;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -69,6 +70,9 @@ pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&Disguise
     // LLVM ends its reading by verifying a module that has debug information, so that must be valid by now.
     module.materialize()?;
     module.erase_unused();
+    if module.debug_detail() == DebugDetail::Full {
+        module.add_sizes_to_type_identifiers();
+    }
     trim_tables(&mut module, selection.module_level);
     if let Some(disguise) = disguise {
         trace::stage(RENAMING, || rename::make_canonical(&mut module, disguise));

@@ -7,6 +7,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/InstIterator.h"
@@ -68,23 +69,29 @@ bool steersNameLookup(MDNode *entry) {
   return imported && !isa_and_nonnull<DISubprogram, DIType>(imported->getEntity());
 }
 
-// Replaces each list of `unit` with the entries that `keep` accepts. Returns all of those.
-SmallVector<MDNode *> filterLists(DICompileUnit &unit, function_ref<bool(MDNode *)> keep) {
-  SmallVector<MDNode *> allKept;
+// The entries of the lists of `unit`, short of its macros.
+SmallVector<MDNode *> entriesOf(const DICompileUnit &unit) {
+  SmallVector<MDNode *> entries;
+  append_range(entries, unit.getEnumTypes());
+  append_range(entries, unit.getRetainedTypes());
+  append_range(entries, unit.getGlobalVariables());
+  append_range(entries, unit.getImportedEntities());
+  return entries;
+}
+
+// Replaces each list of `unit` with the entries that `keep` accepts.
+void filterLists(DICompileUnit &unit, function_ref<bool(MDNode *)> keep) {
   auto filter = [&](auto list) -> MDTuple * {
     SmallVector<Metadata *> kept;
     for (MDNode *entry : list)
-      if (entry && keep(entry)) {
+      if (entry && keep(entry))
         kept.push_back(entry);
-        allKept.push_back(entry);
-      }
     return kept.empty() ? nullptr : MDTuple::get(unit.getContext(), kept);
   };
   unit.replaceEnumTypes(filter(unit.getEnumTypes()));
   unit.replaceRetainedTypes(filter(unit.getRetainedTypes()));
   unit.replaceGlobalVariables(filter(unit.getGlobalVariables()));
   unit.replaceImportedEntities(filter(unit.getImportedEntities()));
-  return allKept;
 }
 
 // The debug information that some definitions lead to, short of the lists of their compile units.
@@ -223,9 +230,25 @@ bool hasValidDebugInfo(Module &module) {
   return !isBroken && !module.debug_compile_units().empty();
 }
 
+bool isFull(const DICompileUnit *unit) { return unit && unit->getEmissionKind() == DICompileUnit::FullDebug; }
+
+// LLVM writes no DWARF for a unit that describes nothing, and ptxas warns if a module has a unit and no DWARF.
+// Such a module therefore gets one small type.
+void avoidEmptyDwarf(Module &module, ArrayRef<GlobalValue *> definitions) {
+  for (GlobalValue *definition : definitions)
+    if (auto *function = dyn_cast<Function>(definition); function && function->getSubprogram())
+      if (isFull(function->getSubprogram()->getUnit()))
+        return;
+  auto units = module.debug_compile_units();
+  auto firstFull = find_if(units, isFull);
+  if (firstFull == units.end() || any_of(units, [](DICompileUnit *unit) { return !entriesOf(*unit).empty(); }))
+    return;
+  DIType *byte = DIBuilder(module).createBasicType("unsigned char", 8, dwarf::DW_ATE_unsigned_char);
+  (*firstFull)->replaceRetainedTypes(MDTuple::get(module.getContext(), {byte}));
+}
+
 // Adds to the retained types of their compile units the types that other objects only declare.
 void retainDeclaredTypes(Module &module, const Reach &others) {
-  auto isFull = [](DICompileUnit *unit) { return unit && unit->getEmissionKind() == DICompileUnit::FullDebug; };
   auto units = module.debug_compile_units();
   auto firstFull = find_if(units, isFull);
   if (firstFull == units.end())
@@ -280,8 +303,8 @@ void OfflinkKeepOwnDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, size
   SmallPtrSet<MDNode *, 8> neededUnits;
   for (DICompileUnit *unit : module.debug_compile_units()) {
     bool isReached = own.contains(unit);
-    auto keep = [&](MDNode *entry) { return belongsTo(own, entry) || (isReached && steersNameLookup(entry)); };
-    for (MDNode *entry : filterLists(*unit, keep)) {
+    filterLists(*unit, [&](MDNode *entry) { return belongsTo(own, entry) || (isReached && steersNameLookup(entry)); });
+    for (MDNode *entry : entriesOf(*unit)) {
       own.add(entry, unit);
       neededUnits.insert(unit);
     }
@@ -293,6 +316,7 @@ void OfflinkKeepOwnDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, size
     if (isa<DICompileUnit>(node))
       neededUnits.insert(node);
   dropCompileUnits(module, neededUnits);
+  avoidEmptyDwarf(module, globalsAt(ownValues, ownCount));
 }
 
 void OfflinkKeepCommonDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, size_t ownCount, LLVMValueRef *otherValues,
@@ -316,6 +340,31 @@ void OfflinkKeepCommonDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, s
   for (auto [entry, unit] : leftToOthers)
     others.add(entry, unit);
   retainDeclaredTypes(module, others);
+  avoidEmptyDwarf(module, globalsAt(ownValues, ownCount));
+}
+
+void OfflinkAddSizesToTypeIdentifiers(LLVMModuleRef handle) {
+  Module &module = *unwrap(handle);
+  SmallVector<GlobalValue *> globals(make_pointer_range(module.global_values()));
+  Reach all(globals, Reach::Types::Keep);
+  for (DICompileUnit *unit : module.debug_compile_units())
+    for (MDNode *entry : entriesOf(*unit))
+      all.add(entry);
+  for (MDNode *node : make_first_range(all.nodes)) {
+    auto *type = dyn_cast<DICompositeType>(node);
+    if (!type || !type->getRawIdentifier() || !type->getSizeInBits())
+      continue;
+    // After a dot, so that the identifier is still a valid mangling.
+    std::string suffix = "." + std::to_string(type->getSizeInBits());
+    MDString *old = type->getRawIdentifier();
+    if (old->getString().ends_with(suffix))
+      continue;
+    // The name comes earlier among the operands, and may be the same string.
+    unsigned at = type->getNumOperands() - 1;
+    while (type->getOperand(at) != old)
+      --at;
+    type->replaceOperandWith(at, MDString::get(module.getContext(), old->getString().str() + suffix));
+  }
 }
 
 void OfflinkDescribeImportedVariables(LLVMModuleRef handle) {

@@ -19,6 +19,7 @@ unsafe extern "C" {
         others: *mut LLVMValueRef,
         other_count: usize,
     );
+    fn OfflinkAddSizesToTypeIdentifiers(module: LLVMModuleRef);
     fn OfflinkDescribeImportedVariables(module: LLVMModuleRef);
 }
 
@@ -47,6 +48,14 @@ impl Module<'_> {
     pub fn describe_imported_variables(&mut self) {
         // SAFETY: the module is live.
         unsafe { OfflinkDescribeImportedVariables(self.raw()) }
+    }
+
+    /// Modules that are joined share each type that has one identifier. A program may break the one-definition rule
+    /// and still run right, but a variable whose type changed its size would fail LLVM's verifier. So this keeps
+    /// types of different sizes apart. The module must have been read whole.
+    pub fn add_sizes_to_type_identifiers(&mut self) {
+        // SAFETY: the module is live, and reading it whole has stripped any debug information that is broken.
+        unsafe { OfflinkAddSizesToTypeIdentifiers(self.raw()) }
     }
 
     fn raw_symbols(&self, choose: impl Fn(u32) -> bool) -> Vec<LLVMValueRef> {
