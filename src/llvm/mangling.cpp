@@ -30,6 +30,7 @@ public:
 class Parser : public llvm::itanium_demangle::AbstractManglingParser<Parser, NodeAllocator> {
   // Set for the name of the symbol itself. Types have no state, and a symbol in a template argument has its own.
   NameState *outermost = nullptr;
+  const char *const start = First;
 
 public:
   // Where the last <unqualified-name> of the symbol's own name ends, and where the last of all ends.
@@ -41,7 +42,7 @@ public:
   bool parseSymbol() { return numLeft() <= LongestName && look(0) == '_' && look(1) == 'Z' && parse(); }
 
   Node *parseName(NameState *state = nullptr) {
-    if (!outermost && !endOfLastName)
+    if (First == start + strlen("_Z"))
       outermost = state;
     return AbstractManglingParser::parseName(state);
   }
@@ -77,7 +78,7 @@ extern "C" size_t OfflinkOffsetForAbiTag(const Text *mangled) {
   Parser parser(mangled->ref());
   if (!parser.parseSymbol())
     return 0;
-  // A virtual table or a `type_info` has no name of its own, so the tag goes to its class.
+  // A special name, such as a virtual table's, has no name of its own. The tag then goes to what it is for.
   const char *end = parser.endOfOwnName ? parser.endOfOwnName : parser.endOfLastName;
   return end ? end - mangled->data : 0;
 }
