@@ -9,6 +9,7 @@ mod command_line;
 mod crashes;
 mod csmith;
 mod cuda_hip;
+mod debug_info;
 mod direct_links;
 mod distributors;
 mod doctor;

@@ -20,7 +20,7 @@ fn run_llvm(settings: &Settings, task: &PieceTask, machine: &Machine, bitcode: &
     let object = object::generate(family, machine, &mut context.load(bitcode)?, &task.crossings)?;
     let mut remarks = context.take_remarks();
     for remark in &mut remarks {
-        remark.function = names::as_it_was(&remark.function).to_owned();
+        remark.function = names::as_it_was(&remark.function);
     }
     Ok(Compiled { objects: vec![object], warnings: context.take_warnings(), remarks, ..Compiled::default() })
 }

@@ -11,12 +11,14 @@ mod annotations;
 mod builder;
 mod canonical;
 mod context;
+mod debug_info;
 mod disassemble;
 mod edit;
 mod error;
 mod generated;
 mod global;
 mod machine;
+mod mangling;
 mod module;
 mod process;
 mod remark;
@@ -39,6 +41,7 @@ pub use generated::{GeneratedFunction, RegisterMask};
 pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};
+pub use mangling::with_origin;
 pub use module::Module;
 pub use process::{
     asks_for_help, host_triple, is_option_of_tools, library_file, library_functions, load_plugin, loaded_plugins,

@@ -65,7 +65,7 @@ pub struct Volatile<'a> {
 
 /// In order, and apart from one another.
 pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
-    let own = names::as_it_was(symbol);
+    let own = names::before_origin(symbol);
     let mut parts = openmp::volatile_parts(own);
     if parts.is_empty() {
         parts = runtime_api::volatile_parts(own);

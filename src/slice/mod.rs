@@ -22,6 +22,7 @@
 //! 9. `recipe`: what each slice takes from each input, and how it binds the symbols.
 
 mod costs;
+mod debug_info;
 mod focus;
 mod graph;
 mod groups;
@@ -61,5 +62,7 @@ pub fn cut(
         focus::keep_only(&mut graph, &options.kernels)?;
     }
     let placement = placement::place(&graph, mode, options.level() > 0);
-    Ok(recipe::write(&graph, &placement))
+    let (mut slices, promises) = recipe::write(&graph, &placement);
+    debug_info::divide(program, &mut slices);
+    Ok((slices, promises))
 }

@@ -10,9 +10,10 @@
 mod code;
 mod outline;
 
-use super::part::Selection;
-use crate::llvm::{Linkage, Machine, Module, Value, Visibility};
+use super::part::{self, Selection};
+use crate::llvm::{self, Linkage, Machine, Module, Value, Visibility};
 use crate::names;
+use crate::symbols::DebugDetail;
 use crate::target::Family;
 use outline::{Outline, Sort};
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,10 @@ pub fn cut(
         layout.note_awaited(&names);
     }
     layout.pieces.pop_if(|data| data.selection == Selection::default());
+    if module.debug_detail() == DebugDetail::Full {
+        let (last, others) = layout.pieces.split_last_mut().expect("there are several pieces");
+        part::divide_debug_info(&mut last.selection, others.iter_mut().map(|piece| &mut piece.selection));
+    }
     Some(layout.pieces)
 }
 
@@ -163,9 +168,9 @@ fn share(
                 name
             } else {
                 let origin = format!("{name}\0{}", if name.is_empty() { nameless } else { 0 });
-                names::plainly(&name) + &names::origin_suffix(&origin)
+                llvm::with_origin(&names::plainly(&name), &names::origin_suffix(&origin))
             };
-            symbol.set_name(&(own + tag));
+            symbol.set_name(&llvm::with_origin(&own, tag));
             symbol.set_linkage(Linkage::External);
             symbol.set_visibility(Visibility::Hidden);
         }

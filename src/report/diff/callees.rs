@@ -34,7 +34,7 @@ pub fn changes(old: &Kernel, new: &Kernel) -> Vec<Change> {
         for callee in kernel.callees() {
             // Of the static functions of one name, those that are linked later get a number.
             let symbol = as_it_was(&callee.symbol);
-            let is_added = |c: char| is_local(symbol) && (c.is_ascii_digit() || c == '.');
+            let is_added = |c: char| is_local(&symbol) && (c.is_ascii_digit() || c == '.');
             namesakes.entry(stable(symbol.trim_end_matches(is_added))).or_default()[side].push(callee);
         }
     }
@@ -60,5 +60,5 @@ fn change(pair @ [old, new]: [Option<&Function>; 2]) -> Option<Change> {
         return None;
     }
     let symbols = pair.map(|side| side.map(|callee| callee.symbol.clone()));
-    Some(Change { name: readable(as_it_was(&new.or(old)?.symbol)), symbols, moves })
+    Some(Change { name: readable(&as_it_was(&new.or(old)?.symbol)), symbols, moves })
 }
