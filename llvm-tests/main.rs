@@ -11,6 +11,7 @@ mod crashes;
 mod csmith;
 mod cuda_hip;
 mod cuts;
+mod debug_info;
 mod direct_links;
 mod distributors;
 mod doctor;
