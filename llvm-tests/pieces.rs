@@ -194,6 +194,18 @@ fn calls_to_variadic_functions_of_other_pieces_give_one_right_program() {
 }
 
 #[test]
+fn a_warning_names_a_function_as_in_one_object() {
+    let source = "static __device__ __attribute__((noinline)) int large(int x) { volatile int a[700]; a[x] = x; return a[x / 2]; }
+        KERNEL k(int *p) { *p = large(*p); }";
+    let sandbox = Sandbox::with(&[("k.hip", source)]);
+    sandbox.sh("hipcc -Xclang -fwarn-stack-size=1000 k.hip");
+    let [cut, uncut] =
+        ["1", "1000000"].map(|size| sandbox.sh(&format!("offlink link k.o --arch gfx90a --piece-size {size} -o image")));
+    assert_has(&cut, &["exceeds limit (1000) in function '_ZL5largei'"]);
+    assert_eq!(cut, uncut);
+}
+
+#[test]
 fn a_report_is_the_same_as_for_one_object() {
     for platform in GPUS {
         let sandbox = Sandbox::new();

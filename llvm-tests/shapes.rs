@@ -72,7 +72,8 @@ fn each_shape_gives_right_answers_through_the_old_hip_driver() {
 
 #[test]
 fn an_edit_of_a_library_compiles_one_slice_and_one_piece_to_the_bytes_of_a_cold_link() {
-    for (shape, platform) in ["library", "table"].into_iter().flat_map(|shape| GPUS.map(|gpu| (shape, gpu))) {
+    // For NVIDIA, direct calls make all of `library` one object.
+    for (shape, platform) in [("library", Platform::Hip), ("table", Platform::Hip), ("table", Platform::Cuda)] {
         let sandbox = Sandbox::new();
         compile(&sandbox, platform, &format!("{shape} --size 80"));
         let cold = link(&sandbox, platform, "-o app");

@@ -72,6 +72,11 @@ pub fn as_it_was(name: &str) -> String {
     }
 }
 
+/// `text`, with the names in it as they were before `suffix`, an [`origin_suffix`], was added to them.
+pub fn without_origin(text: &str, suffix: &str) -> String {
+    text.replace(&format!("{START_OF_ORIGIN_TAG}{suffix}"), "").replace(suffix, "")
+}
+
 /// What comes before its last [`origin_suffix`], or all of a name that has none.
 pub fn before_origin(name: &str) -> &str {
     &name[..find_origin(name).map_or(name.len(), |added| added.start)]

@@ -72,6 +72,7 @@ pub struct PieceOf<'a> {
     pub bitcode: &'a [u8],
     pub digest: Hash,
     pub crossings: Crossings,
+    pub tag: String,
 }
 
 pub async fn slice(means: Means<'_>, plan: &Plan<'_>, number: usize, naming: &Naming) -> Result<Outcome> {
@@ -100,7 +101,7 @@ pub async fn slice(means: Means<'_>, plan: &Plan<'_>, number: usize, naming: &Na
 }
 
 pub async fn piece(means: Means<'_>, plan: &Plan<'_>, of: PieceOf<'_>, placeholders: &Placeholders) -> Result<Outcome> {
-    let PieceOf { slice, number, piece, bitcode, digest, crossings } = of;
+    let PieceOf { slice, number, piece, bitcode, digest, crossings, tag } = of;
     let name = &plan.slices[slice].label;
     let title = match &piece.title {
         None => "variables".to_owned(),
@@ -113,7 +114,7 @@ pub async fn piece(means: Means<'_>, plan: &Plan<'_>, of: PieceOf<'_>, placehold
     let weight = piece.weight;
     let register_limit = plan.register_limit_of(slice);
     let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files: false };
-    order.fill(|parts| Task::Piece(PieceTask { bitcode: parts[0], crossings, register_limit })).await
+    order.fill(|parts| Task::Piece(PieceTask { bitcode: parts[0], crossings, tag, register_limit })).await
 }
 
 /// `None` unless `slice` defines the function `name`, and nothing outside it can call that.

@@ -72,7 +72,8 @@ impl<'p> SliceUnderway<'p> {
             Reach::AllFunctions => imports.add_all_functions(&earlier),
         }
         let crossings = Crossings { imports, entries: piece.entries.clone() };
-        let of = PieceOf { slice: self.number, number, piece, bitcode: &cut.bitcode, digest: *digest, crossings };
+        let tag = self.naming().cutting.as_ref().expect("the slice has been cut").tag.clone();
+        let of = PieceOf { slice: self.number, number, piece, bitcode: &cut.bitcode, digest: *digest, crossings, tag };
         let Outcome { timed, elsewhere } = compile::piece(means, self.plan, of, &self.naming().placeholders).await?;
         results[number].get_or_init(|| timed);
         Ok(JobEnd { pieces: Vec::new(), elsewhere })

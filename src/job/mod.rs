@@ -68,6 +68,8 @@ pub struct SliceTask {
 pub struct PieceTask {
     pub bitcode: Hash,
     pub crossings: Crossings,
+    /// What the cut added to the names that pieces share. Messages leave it out.
+    pub tag: String,
     /// As for its slice.
     pub register_limit: Option<u32>,
 }

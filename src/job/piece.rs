@@ -8,19 +8,39 @@ use crate::target::{self, Scope};
 
 pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], workshop: &Workshop) -> Result<Compiled> {
     workshop.keep("bc", || bitcode.to_vec())?;
-    let compiled = object::with_machine(settings, workshop, |machine| {
+    let scope = Scope { register_limit: task.register_limit, ..Scope::default() };
+    let generate = |machine: &Machine| {
         run_llvm(settings, task, machine, bitcode).map_err(|cause| Error::compile(workshop.label, cause))
-    })?;
-    object::assemble(settings, compiled, Scope { register_limit: task.register_limit, ..Scope::default() }, workshop)
+    };
+    let mut result = object::with_machine(settings, workshop, generate)
+        .and_then(|compiled| object::assemble(settings, compiled, scope, workshop));
+    for text in messages(&mut result) {
+        *text = names::without_origin(text, &task.tag);
+    }
+    result
+}
+
+/// All that is shown to the user, and must name functions as the uncut slice would.
+fn messages(result: &mut Result<Compiled>) -> Vec<&mut String> {
+    match result {
+        Ok(Compiled { warnings, remarks, objects, .. }) => {
+            let mut texts = Vec::from_iter(warnings);
+            texts.extend(objects.iter_mut().map(|object| &mut object.messages));
+            for remark in remarks {
+                texts.push(&mut remark.function);
+                texts.extend(remark.arguments.iter_mut().map(|argument| &mut argument.value));
+            }
+            texts
+        }
+        Err(Error::Compile { cause: text, .. } | Error::Tool { output: text, .. }) => vec![text],
+        Err(_) => Vec::new(),
+    }
 }
 
 fn run_llvm(settings: &Settings, task: &PieceTask, machine: &Machine, bitcode: &[u8]) -> llvm::Result<Compiled> {
     let context = Context::with_remarks(&settings.remarks);
     let family = target::family_of(&settings.machine.triple);
     let object = object::generate(family, machine, &mut context.load(bitcode)?, Some(&task.crossings))?;
-    let mut remarks = context.take_remarks();
-    for remark in &mut remarks {
-        remark.function = names::as_it_was(&remark.function);
-    }
+    let remarks = context.take_remarks();
     Ok(Compiled { objects: vec![object], warnings: context.take_warnings(), remarks, ..Compiled::default() })
 }
