@@ -1,7 +1,7 @@
 //! Self-checking programs on the emulated GPUs, and the checks that make those stricter than hardware.
 
 use crate::platform::Platform;
-use crate::support::{Sandbox, assert_has};
+use crate::support::{SLICE_MODES, Sandbox, assert_has};
 use object::{Object, ObjectSection, ObjectSymbol};
 
 /// How the peer links objects that were compiled with `-O0 -g`. Given `-g` itself, it may ask ptxas to optimize debug
@@ -60,6 +60,39 @@ fn the_hip_workload_gives_right_answers() {
     sandbox.sh("workload --model hip --files 2 --kernels 5 --divide
         clang++ -O2 -w -nogpuinc -nogpulib -fgpu-rdc --offload-new-driver --offload-arch=gfx90a -mcode-object-version=5 -c *.hip");
     sandbox.assert_both_print(Platform::Hip, "link_for *.o", "ok 10 kernels\n");
+}
+
+/// Runs a program of `fixtures/programs/lds`, with the objects that `sandbox` holds, as it is linked in each way.
+/// Its kernel `plain` must get no LDS.
+/// There is no control: the peer's link is wrong for the constructor, and with LLVM 19 for the pointers too.
+fn check_lds_program(sandbox: &Sandbox, file: &str, expected: &str) {
+    for level in ["-O2", "-O0"] {
+        sandbox.on(Platform::Hip, &format!("compile_for {level} $FIXTURES/programs/lds/{file} -o k.o"));
+        let slicings = SLICE_MODES.map(|mode| format!("slice={mode}"));
+        for slicing in slicings.iter().map(String::as_str).chain(["piece-size=1"]) {
+            let link = format!("link_for {level} *.o -Wl,--offlink-{slicing},--offlink-report=r.json");
+            assert_eq!(sandbox.on(Platform::Hip, &format!("{link} -o app")), "", "{link}");
+            assert_eq!(sandbox.on(Platform::Hip, "run_on ./app"), expected, "{link}");
+            let report = sandbox.json("cat r.json");
+            let kernels = report["targets"][0]["kernels"].as_array().unwrap();
+            let plain = kernels.iter().find(|kernel| kernel["symbol"] == "plain").unwrap();
+            assert_eq!(plain["shared_bytes"], 0, "{link}");
+        }
+    }
+}
+
+#[test]
+fn a_kernel_gets_the_lds_that_it_reaches_through_a_pointer() {
+    check_lds_program(&Sandbox::new(), "pointers.cpp", "ok 12 checks\n");
+}
+
+#[test]
+fn a_constructor_gets_the_lds_that_it_uses() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("llvm-as $FIXTURES/programs/lds/constructor.ll -o list.bc
+        offlink pack --image=file=list.bc,triple=amdgcn-amd-amdhsa,arch=gfx90a,kind=hip -o list.pack
+        clang -c -x c /dev/null -o host; offlink embed host list.pack -o list.o");
+    check_lds_program(&sandbox, "constructor.cpp", "ok 1 checks\n");
 }
 
 /// Links a program whose one kernel has this body, and gets `*cell` as 63.

@@ -1,5 +1,6 @@
 // What LLVM's C API lacks for running the optimizer.
 
+#include "indirect_calls.h"
 #include "shim.h"
 
 #include "llvm/Analysis/LazyCallGraph.h"
@@ -51,6 +52,19 @@ void guardOpenMPOpt(StringRef pass, Any unit) {
       widenEffects(node.getFunction());
 }
 
+// `indirect_calls.cpp` says why. `stub` holds the added calls while the pass runs.
+void guardLDSLowering(PassInstrumentationCallbacks &callbacks, Module &module, Function *&stub) {
+  auto lowersLDS = [](StringRef pass) { return pass.ends_with("LowerModuleLDSPass"); };
+  callbacks.registerBeforeNonSkippedPassCallback([=, &module, &stub](StringRef pass, Any) {
+    if (lowersLDS(pass))
+      stub = addCallsBehindPointers(module);
+  });
+  callbacks.registerAfterPassCallback([=, &stub](StringRef pass, Any, const PreservedAnalyses &) {
+    if (lowersLDS(pass) && stub)
+      removeCallsBehindPointers(*std::exchange(stub, nullptr));
+  });
+}
+
 } // namespace
 
 extern "C" {
@@ -63,7 +77,8 @@ bool OfflinkLoadPlugin(const Text *path, void *message) {
   return true;
 }
 
-// LLVMRunPasses, with a guard around OpenMP's optimizer and the passes of the loaded plugins, each if asked.
+// LLVMRunPasses, with a guard around LDS lowering. If asked, it also guards OpenMP's optimizer and adds the passes of
+// the loaded plugins.
 bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
                       bool guardsOpenMP, bool withPlugins, void *message) {
   LoopAnalysisManager loops;
@@ -71,6 +86,10 @@ bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMach
   CGSCCAnalysisManager components;
   ModuleAnalysisManager modules;
   PassInstrumentationCallbacks callbacks;
+  // First, so that options which print or verify the module after a pass do not see the added calls.
+  Function *stub = nullptr;
+  if (!LDSLoweringFollowsPointers)
+    guardLDSLowering(callbacks, *unwrap(module), stub);
   StandardInstrumentations instruments(unwrap(module)->getContext(), false);
   instruments.registerCallbacks(callbacks, &modules);
   if (guardsOpenMP)

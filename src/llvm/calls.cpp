@@ -1,0 +1,37 @@
+// What LLVM's C API lacks for changing calls. `calls.rs` declares it.
+
+#include "shim.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+extern "C" {
+
+// Turns `call` into `if (auto value = condition()) replacement(value); else call;`.
+// In the first case its result is zero.
+void OfflinkDivertCall(LLVMValueRef call, LLVMValueRef condition, LLVMValueRef replacement) {
+  auto *original = unwrap<CallInst>(call);
+  IRBuilder<> builder(original);
+  Value *value = builder.CreateCall(unwrap<Function>(condition));
+  Value *isDiverted = builder.CreateIsNotNull(value);
+  Instruction *ifDiverted = nullptr;
+  Instruction *otherwise = nullptr;
+  SplitBlockAndInsertIfThenElse(isDiverted, original->getIterator(), &ifDiverted, &otherwise);
+  if (!original->use_empty()) {
+    builder.SetInsertPoint(original);
+    PHINode *result = builder.CreatePHI(original->getType(), 2);
+    original->replaceAllUsesWith(result);
+    result->addIncoming(Constant::getNullValue(original->getType()), ifDiverted->getParent());
+    result->addIncoming(original, otherwise->getParent());
+  }
+  original->moveBefore(*otherwise->getParent(), otherwise->getIterator());
+  builder.SetInsertPoint(ifDiverted);
+  builder.CreateCall(unwrap<Function>(replacement), value);
+}
+
+void OfflinkInsertCallBefore(LLVMValueRef instruction, LLVMValueRef callee) {
+  IRBuilder<>(unwrap<Instruction>(instruction)).CreateCall(unwrap<Function>(callee));
+}
+}

@@ -1,0 +1,46 @@
+//! Gives LDS to constructors and destructors that use it.
+//!
+//! The backend makes the kernels that run them, `amdgcn.device.init` and `amdgcn.device.fini`. By then the optimizer's
+//! last pass has laid out the LDS of all other kernels, so these two would get none.
+
+use super::inputs::leading_to_through_pointers;
+use crate::llvm::{Linkage, Machine, Module, Result, Value};
+use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
+
+const LISTS: [&str; 2] = ["llvm.global_ctors", "llvm.global_dtors"];
+const KERNELS: [&str; 2] = ["amdgcn.device.init", "amdgcn.device.fini"];
+/// The kernels go through the arrays between these, which lld defines.
+const ARRAY_BOUNDS: [&str; 4] = ["__init_array_start", "__init_array_end", "__fini_array_start", "__fini_array_end"];
+
+/// Makes those kernels now, if what they run may use LDS.
+pub fn add_kernels_that_need_lds(machine: &Machine, module: &mut Module) -> Result<()> {
+    // OpenMP's runtime keeps its state in LDS, and sets it up only in the kernel of a target region.
+    if module.flag("openmp-device").is_some() || !initializers_use_lds(module) {
+        return Ok(());
+    }
+    machine.optimize(module, "amdgpu-lower-ctor-dtor", false)?;
+    // No input defines the bounds, so they would count as undefined symbols of the program.
+    module.edit_symbols(|symbol, _| {
+        if symbol.get().is_declaration() && ARRAY_BOUNDS.contains(&symbol.get().name().as_str()) {
+            symbol.set_linkage(Linkage::ExternalWeak);
+        }
+    });
+    Ok(())
+}
+
+/// Such a module must not be cut: the backend would make the kernel again, with no LDS, in the piece that has the list.
+pub fn has_kernels(module: &Module) -> bool {
+    KERNELS.iter().any(|name| module.function(name).is_some())
+}
+
+fn initializers_use_lds(module: &Module) -> bool {
+    let fields: Vec<Value> = LISTS.iter().flat_map(|list| module.list(list)).flat_map(Value::operands).collect();
+    if fields.is_empty() {
+        return false;
+    }
+    let is_lds = |value: &Value| value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE;
+    let users = leading_to_through_pointers(module, module.symbols().into_iter().filter(is_lds).collect());
+    // HIP's `-fgpu-allow-device-init` lists kernels, which get their LDS as any other does.
+    let mut initializers = fields.into_iter().map(Value::without_casts);
+    initializers.any(|function| users.contains(&function) && !function.has_convention(super::KERNEL_CONVENTION))
+}
