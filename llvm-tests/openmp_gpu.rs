@@ -204,29 +204,95 @@ fn an_outlined_function_in_another_piece_is_no_kernel() {
     assert_eq!(sandbox.kernels("app"), sandbox.kernels("whole"));
 }
 
+/// There is no control: the peer's link hangs on NVIDIA, and gives wrong sums on both.
 #[test]
-fn a_reduction_over_a_part_of_a_warp_does_not_hang() {
-    let fan_out = "#pragma omp begin declare target
-        unsigned fan_out(unsigned x) {
-          unsigned sum = 0;
-          #pragma omp parallel for num_threads(2) reduction(+ : sum)
-          for (unsigned i = 0; i < 5; i++) sum += x * i;
-          return sum;
-        }
-        #pragma omp end declare target";
-    let main = r#"extern "C" int printf(const char *, ...);
+fn reductions_and_barriers_are_right_in_a_team_that_is_part_of_its_block() {
+    for platform in [OpenMpNvidia, OpenMpAmd] {
+        let sandbox = Sandbox::new();
+        sandbox.on(platform, "compile_for $FIXTURES/programs/teams/*.cpp");
+        // OpenMP's optimizer takes three times as long when these kernels share slices.
+        sandbox.assert_prints(platform, "link_for *.o -Wl,--offlink-slice=kernel", "ok 61 checks\n");
+        let launches = sandbox.on(platform, "LIBOMPTARGET_INFO=16 run_on ./app");
+        let launch = launches.lines().find(|line| line.contains("constant_count") && line.contains(" mode")).unwrap();
+        assert_has(launch, &["Generic-SPMD mode"]);
+    }
+}
+
+#[test]
+fn a_team_that_is_part_of_a_warp_is_right_however_it_is_asked_for_and_linked() {
+    let source = r#"extern "C" int printf(const char *, ...);
+        extern "C" void omp_set_num_threads(int);
+        int main(int one, char **) {
+          int sum = 0;
+          #pragma omp target map(tofrom : sum)
+          {
+            omp_set_num_threads(37 * one);
+            #pragma omp parallel for reduction(+ : sum)
+            for (int i = 1; i <= 100; i++) sum += i;
+          }
+          // Clang launches this with 100 threads.
+          #pragma omp target map(tofrom : sum)
+          #pragma omp teams num_teams(1) thread_limit(100)
+          #pragma omp parallel for num_threads(5 * one) reduction(+ : sum)
+          for (int i = 1; i <= 100; i++) sum += i;
+          printf("%d\n", sum);
+        }"#;
+    let sandbox = Sandbox::with(&[("main.cpp", source)]);
+    sandbox.on(OpenMpNvidia, "compile_for main.cpp; compile_for -O0 main.cpp -o unoptimized.o");
+    for link in ["main.o", "main.o -Wl,--offlink-slice=none", "-O0 unoptimized.o"] {
+        sandbox.assert_prints(OpenMpNvidia, &format!("link_for {link}"), "10100\n");
+    }
+}
+
+#[test]
+fn a_team_that_fills_its_block_keeps_the_runtimes_own_barriers_and_shuffles() {
+    let source = "int sum_with(int n) { int sum = 0;
+        #pragma omp target teams distribute parallel for CLAUSE reduction(+ : sum)
+        for (int i = 0; i < n; i++) sum += i;
+        return sum; }";
+    let sandbox = Sandbox::with(&[("k.cpp", source)]);
+    let is_changed = |clause: &str| {
+        let link = format!(
+            "compile_for '-DCLAUSE={clause}' k.cpp
+            offlink link k.o --device-lib $LLVM/lib/libomptarget.devicertl.a --arch sm_80 --emit ll -o -"
+        );
+        let code = sandbox.on(OpenMpNvidia, &link);
+        assert_has(&code, &["shfl.sync.down"]);
+        code.contains("__offlink_team")
+    };
+    assert_eq!(
+        ["", "thread_limit(n)", "num_threads(100)", "num_threads(n)"].map(is_changed),
+        [false, false, false, true]
+    );
+}
+
+#[test]
+fn a_target_region_gets_the_lds_that_it_reaches_through_a_pointer() {
+    let source = r#"#include <omp.h>
+        extern "C" int printf(const char *, ...);
         #pragma omp begin declare target
-        unsigned fan_out(unsigned);
+        #define APART static __attribute__((noinline))
+        APART long stage(long x) {
+          volatile long tile[64];
+          #pragma omp allocate(tile) allocator(omp_pteam_mem_alloc)
+          tile[x] = x + 1;
+          return tile[x];
+        }
+        APART long uses(long x) { return stage(x) * 2; }
+        APART long other(long x) { return x; }
+        long (*table[])(long) = {other, uses};
+        APART long inner(long x) { return table[x & 1](x) + 1; }
+        APART long outer(long x) { return inner(x) + 1; }
         #pragma omp end declare target
         int main(int one, char **) {
-          unsigned out;
-          #pragma omp target map(from : out)
-          out = fan_out(one) + fan_out(10 * one);
-          printf("%u\n", out);
+          long x = one;
+          #pragma omp target map(tofrom : x)
+          x = outer(x);
+          printf("%ld\n", x);
         }"#;
-    let sandbox = Sandbox::with(&[("main.cpp", main), ("fan_out.cpp", fan_out)]);
-    sandbox.on(OpenMpNvidia, "compile_for main.cpp fan_out.cpp");
-    sandbox.assert_prints(OpenMpNvidia, "link_for main.o fan_out.o", "110\n");
+    let sandbox = Sandbox::with(&[("k.cpp", source)]);
+    sandbox.on(OpenMpAmd, "compile_for k.cpp");
+    sandbox.assert_prints(OpenMpAmd, "link_for k.o", "6\n");
 }
 
 /// It takes a program with enough regions that the runtime's entry is not inlined. These seeds give such ones for AMD.

@@ -3,6 +3,7 @@
 mod calls;
 pub mod guards;
 mod names;
+pub mod partial_teams;
 mod registration;
 pub mod specialize;
 
@@ -22,8 +23,9 @@ const KERNEL_COMPANIONS: [&str; 2] = [KERNEL_ENVIRONMENT, "_dynamic_environment"
 
 /// Every OpenMP kernel calls this, and only the device runtime defines it.
 pub const RUNTIME_ENTRY: &str = "__kmpc_target_init";
-/// OpenMP's optimizer adds calls to these, and gives up an optimization if they have no body.
-pub const OPTIMIZER_CALLS: [&str; 7] = [
+/// A slice may come to call these, though its inputs do not.
+pub const OPTIMIZER_CALLS: [&str; 12] = [
+    // OpenMP's optimizer adds calls to these, and gives up an optimization if they have no body.
     "__kmpc_barrier_simple_generic",
     "__kmpc_barrier_simple_spmd",
     "__kmpc_get_hardware_num_threads_in_block",
@@ -31,6 +33,12 @@ pub const OPTIMIZER_CALLS: [&str; 7] = [
     "__kmpc_get_warp_size",
     "__kmpc_kernel_end_parallel",
     "__kmpc_kernel_parallel",
+    // `partial_teams.ll` calls these.
+    "__kmpc_is_spmd_exec_mode",
+    "omp_get_num_threads",
+    "omp_get_team_size",
+    "omp_get_thread_limit",
+    "omp_in_parallel",
 ];
 
 /// A table of metadata that lists all of a file's target regions. Nothing after the front end reads it.
