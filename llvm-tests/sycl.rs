@@ -237,6 +237,82 @@ fn device_libraries_come_in_only_as_far_as_needed() {
     assert_eq!(output.matches("device globals: scoped").count(), 1);
 }
 
+/// `fixtures/sycl/constants.ll` with a scoped variable, and with `code` that may use it.
+fn with_scoped_variable(code: &str) -> Sandbox {
+    let variable = r#"@scoped = addrspace(1) global i32 0 #1
+        attributes #1 = { "sycl-device-global-size"="4" "sycl-unique-id"="scoped" "sycl-device-image-scope" }
+        attributes #2 = { "sycl-module-id"="b.cpp" }"#;
+    // LLVM's SPIR-V backend fails on the defaults that a twin of this kernel would hold.
+    let constants = fixture("sycl/constants.ll").replace("spir_kernel void @composites", "internal void @composites");
+    let constants = constants.replace("%c, ptr addrspace(4) %buffer) #0", "%c, ptr addrspace(4) %buffer)");
+    Sandbox::with(&[("k.ll", &[&constants, variable, code].join("\n"))])
+}
+
+/// What `fixtures/sycl/runtime.c` prints of the one image that holds `scoped`.
+#[track_caller]
+fn image_of_scoped_variable(sandbox: &Sandbox, flags: &str) -> String {
+    let records = sandbox.sh(&format!("{AS_DPCPP}\nobject k.ll; dpcpp k.o {flags} -o app; ./app"));
+    let holders: Vec<&str> = records.split("image 1.").filter(|image| image.contains("globals: scoped")).collect();
+    assert_eq!(holders.len(), 1, "{records}");
+    holders[0].to_owned()
+}
+
+const WRITES_SCOPED: &str = "define spir_kernel void @writes() #0 { store i32 1, ptr addrspace(1) @scoped\nret void }";
+const WITH_TWINS: &str = "-Wl,--sycl-post-link-options=-generate-device-image-default-spec-consts";
+
+#[test]
+fn a_scoped_variable_leaves_the_image_that_has_specialization_constants() {
+    let pointer = "@pointer = addrspace(1) constant ptr addrspace(1) @scoped";
+    let sandbox = with_scoped_variable(&format!("{WRITES_SCOPED}\n{pointer}"));
+    for flags in ["", "-Wl,--offlink-slice=none", "-Wl,--offlink-slice=kernel", WITH_TWINS] {
+        let image = image_of_scoped_variable(&sandbox, flags);
+        assert_has(&image, &["model 8 writes"]);
+        assert_lacks(&image, &["specialization constants"]);
+    }
+    // Only the host uses it here.
+    image_of_scoped_variable(&with_scoped_variable(""), WITH_TWINS);
+}
+
+#[test]
+fn a_kernel_does_not_import_the_function_that_uses_its_scoped_variable() {
+    let sandbox = with_scoped_variable(
+        "define spir_func void @set() #2 { store i32 1, ptr addrspace(1) @scoped\nret void }
+        define spir_func void @unrelated() #2 { ret void }
+        define spir_kernel void @calls() #0 { call spir_func void @set()\ncall spir_func void @unrelated()\nret void }",
+    );
+    let image = image_of_scoped_variable(&sandbox, "-Wl,--sycl-allow-device-image-dependencies");
+    assert_has(&image, &["model 8 calls", "exported symbols: set"]);
+    assert_lacks(&image, &["imported symbols", "specialization constants"]);
+}
+
+#[test]
+fn a_kernel_with_a_constant_and_a_scoped_variable_is_refused_if_a_write_could_be_lost() {
+    let reads_both = "define spir_kernel void @both(ptr addrspace(1) %out, ptr addrspace(4) %buffer) #0 {
+        %factor = call spir_func i32 @_Z37__sycl_getScalar2020SpecConstantValueIiET_PKcPKvS4_(
+            ptr addrspace(1) @factor.name, ptr addrspace(1) @factor, ptr addrspace(4) %buffer)
+        %value = load i32, ptr addrspace(1) @scoped
+        %product = mul i32 %factor, %value
+        store i32 %product, ptr addrspace(1) %out
+        ret void }";
+    let refusal = ["k.o: `scoped`", "the kernel `both` of k.o", "drop device_image_scope"];
+    let with_writer = with_scoped_variable(&format!("{reads_both}\n{WRITES_SCOPED}"));
+    with_writer.fails(&format!("{AS_DPCPP}\nobject k.ll; dpcpp k.o -o out"), &refusal);
+
+    // The host's calls are known by its undefined symbols.
+    let sandbox = with_scoped_variable(reads_both);
+    let link = |calls: &str| {
+        format!(
+            "{AS_DPCPP}\nobject k.ll; echo 'void memcpyToDeviceGlobal(), set_specialization_constant_impl();
+            void use() {{ {calls} }}' | clang -c -x c - -o host.o; offlink embed host.o k.pack -o k.o
+            dpcpp k.o -Wl,--unresolved-symbols=ignore-all -o out"
+        )
+    };
+    sandbox.fails(&link("memcpyToDeviceGlobal(); set_specialization_constant_impl();"), &refusal);
+    for harmless in ["memcpyToDeviceGlobal();", "set_specialization_constant_impl();"] {
+        assert_eq!(sandbox.sh(&link(harmless)), "");
+    }
+}
+
 #[test]
 fn what_cannot_be_linked_is_an_error_that_names_it() {
     let kernels = fixture("sycl/kernels.ll");

@@ -122,11 +122,29 @@ fn programs_built_for_debugging_are_right() {
 fn device_libraries_and_extensions_work() {
     let sandbox = Sandbox::new();
     sh(&sandbox, "icpx -std=c++20 -c $FIXTURES/sycl/features.cpp");
-    for split in &SPLITS[1..] {
+    for split in SPLITS {
         assert_right(&sh(&sandbox, &format!("icpx $B {split} features.o -o app; ./app")), 9);
     }
-    let unsplit = sh(&sandbox, &format!("icpx $B {} features.o -o app", SPLITS[0]));
-    assert_has(&unsplit, &["`scoped` has device_image_scope in an image with specialization constants"]);
+}
+
+#[test]
+#[ignore = "needs DPC++"]
+fn a_scoped_variable_has_one_instance_beside_specialization_constants() {
+    let sandbox = Sandbox::new();
+    let compile = |macros: &str| sh(&sandbox, &format!("icpx -std=c++20 {macros} -c $FIXTURES/sycl/scoped.cpp"));
+    compile("");
+    for flags in [
+        "",
+        SPLITS[0],
+        "-fsycl-allow-device-image-dependencies",
+        "-Wl,--sycl-post-link-options=-generate-device-image-default-spec-consts",
+    ] {
+        assert_right(&sh(&sandbox, &format!("icpx $B {flags} scoped.o -o app; ./app")), 3);
+    }
+    compile("-DCONSTANT_TABLE");
+    assert_right(&sh(&sandbox, "icpx $B scoped.o -o app; ./app"), 1);
+    compile("-DREADS_BOTH");
+    sandbox.fails(&format!("{DPCPP}\nicpx $B scoped.o -o out"), &["scoped.o: `total`", "drop device_image_scope"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Runs the job of a SYCL image: the post-link step, and then SPIR-V.
 
 use super::{Compiled, SliceTask, Workshop};
+use crate::bitcode::uses::{self, Usage};
 use crate::bitcode::{bind, calls};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, FileType, Module};
@@ -50,9 +51,12 @@ fn make_images(job: &Job, settings: &Settings, parts: &[&[u8]]) -> Result<Compil
     let reads_constants = !constants.descriptors.is_empty();
     let endangered = if reads_constants && is_spirv { warn_of_scoped_variables(&module) } else { Vec::new() };
 
+    // The twin would be a second image with the variable, and the runtime would not know which the host means.
+    let may_have_twin = !is_spirv || !module.symbols().into_iter().any(is_image_scoped);
+
     let mut compiled = Compiled::default();
     add_image(&mut compiled, job, settings, module, Some(&constants))?;
-    if reads_constants && options.generate_device_image_default_spec_consts {
+    if reads_constants && may_have_twin && options.generate_device_image_default_spec_consts {
         let mut twin = join(job, &context, parts)?;
         constants::fold_defaults(&mut twin)?;
         add_image(&mut compiled, job, settings, twin, None)?;
@@ -90,16 +94,21 @@ fn add_image(
     Ok(())
 }
 
-/// Setting a constant makes the runtime build the image anew, with another copy of these variables.
+/// Each set of values of the constants is another device image to the runtime, with its own instance of these
+/// variables. Splitting has already refused the programs in which the host or another kernel could miss a write.
 fn warn_of_scoped_variables(module: &Module) -> Vec<String> {
-    let scoped = module.symbols().into_iter().filter(|&value| is_image_scoped(value) && value.is_used());
-    let warning = |name: String| {
-        format!(
-            "`{name}` has device_image_scope in an image with specialization constants, so kernels may not see what \
-             the host writes to it: split by kernel, or drop that property"
-        )
-    };
-    scoped.map(|variable| warning(demangle(&variable.name()))).collect()
+    let mut warnings = Vec::new();
+    for variable in module.symbols().into_iter().filter(|&value| is_image_scoped(value)) {
+        let users = uses::users_of(variable);
+        if users.iter().any(|&(user, usage)| user.is_function() && usage != Usage::Blind) {
+            warnings.push(format!(
+                "`{}` has device_image_scope, and its kernels read specialization constants, so it has one instance \
+                 for each set of their values: drop device_image_scope if it must keep its contents when they change",
+                demangle(&variable.name())
+            ));
+        }
+    }
+    warnings
 }
 
 fn emit(job: &Job, form: Form, module: &mut Module) -> llvm::Result<Vec<u8>> {

@@ -1,5 +1,7 @@
 //! Cuts a SYCL program into images. Unlike other slices they are never joined, so all that one reaches is copied.
 
+mod scoped;
+
 use super::graph::{Graph, Node};
 use super::recipe::{Slice, label};
 use crate::bitcode::bind::Role;
@@ -21,20 +23,32 @@ pub fn split(program: &Program, options: &DeviceOptions, post_link: &PostLink) -
         let meant = super::focus::matching(graph, &entries, &options.kernels)?;
         entries.retain(|entry| meant.contains(entry));
     }
-    let groups = splitter.group(&entries);
+    let mut groups = splitter.group(&entries);
+    let mut isolated = Vec::new();
+    if options.sycl.registered {
+        isolated = splitter.isolate_scoped_variables(&mut groups, options.sycl.host_calls)?;
+    }
     let mut reaches: Vec<Vec<Node>> = groups.iter().map(|entries| splitter.reach(entries)).collect();
+    reaches.extend(isolated.iter().map(|entries| splitter.reach_without_imports(entries)));
+    groups.extend(isolated);
     let homes = splitter.homes_of_scoped_variables(&reaches)?;
     let is_wanted_everywhere = |&node: &Node| {
         let is_exported = post_link.keeps_all && graph.symbol(node).binding.is_global_definition();
         graph.unit(node).input.need != Need::Library && (is_exported || splitter.traits(node).is_kept)
     };
     let everywhere: Vec<Node> = splitter.definitions().filter(is_wanted_everywhere).collect();
+    // sycl-post-link copies scoped variables too, and the runtime then writes to a copy that no kernel reads.
+    let mut required_homes: HashMap<Node, Vec<usize>> = HashMap::new();
+    if options.sycl.registered && !post_link.keeps_all {
+        for &node in &everywhere {
+            let scoped = splitter.reach(&[node]).into_iter().filter(|&used| splitter.traits(used).is_image_scoped);
+            required_homes.insert(node, scoped.map(|used| homes.get(&used).copied().unwrap_or(0)).collect());
+        }
+    }
     for (image, reached) in reaches.iter_mut().enumerate() {
-        // sycl-post-link copies these too, and the runtime then writes to a copy that no kernel reads.
-        let lives_elsewhere =
-            |&node: &Node| splitter.traits(node).is_image_scoped && homes.get(&node).copied().unwrap_or(0) != image;
-        let kept = everywhere.iter().copied().filter(|node| !(options.sycl.registered && lives_elsewhere(node)));
-        reached.extend(splitter.reach(&kept.collect::<Vec<_>>()));
+        let belongs_here = |node: &Node| required_homes.get(node).into_iter().flatten().all(|&home| home == image);
+        let kept: Vec<Node> = everywhere.iter().copied().filter(belongs_here).collect();
+        reached.extend(splitter.reach(&kept));
     }
     groups.iter().zip(&reaches).map(|(entries, reached)| splitter.slice(entries, reached)).collect()
 }
@@ -92,12 +106,17 @@ impl<'p> Splitter<'p> {
     }
 
     fn reach(&self, starts: &[Node]) -> Vec<Node> {
+        self.walk(starts, self.options.allow_device_image_dependencies)
+    }
+
+    /// What an image holds that copies the functions of other images instead of importing them.
+    fn reach_without_imports(&self, starts: &[Node]) -> Vec<Node> {
+        self.walk(starts, false)
+    }
+
+    fn walk(&self, starts: &[Node], may_import: bool) -> Vec<Node> {
         let graph = &self.graph;
-        let is_imported = |node| {
-            self.options.allow_device_image_dependencies
-                && self.is_entry_point(node)
-                && is_importable(&graph.symbol(node).name)
-        };
+        let is_imported = |node| may_import && self.is_entry_point(node) && is_importable(&graph.symbol(node).name);
         graph.walk(starts, |node| {
             let indirect = self.traits(node).called_types.iter().filter_map(|kind| self.by_type.get(kind.as_str()));
             graph
@@ -114,8 +133,7 @@ impl<'p> Splitter<'p> {
         for (image, reached) in reaches.iter().enumerate() {
             for &variable in reached.iter().filter(|&&node| self.traits(node).is_image_scoped) {
                 if homes.insert(variable, image).is_some() && self.options.device_globals {
-                    let advice = "is a device_global with device_image_scope, and more than one device image uses it: split less finely";
-                    return Err(self.blame(variable, advice));
+                    return Err(self.blame(variable, scoped::IN_TWO_IMAGES));
                 }
             }
         }

@@ -25,7 +25,8 @@ pub fn are_read(module: &Module) -> bool {
     !reads(module).is_empty()
 }
 
-fn is_reader(name: &str) -> bool {
+/// Whether the function `name` reads a specialization constant.
+pub fn is_reader(name: &str) -> bool {
     READERS.iter().any(|reader| without_mangling_prefix(name).starts_with(reader))
 }
 

@@ -5,12 +5,14 @@
 
 mod annotations;
 pub mod constants;
+mod host_calls;
 pub mod post_link;
 pub mod properties;
 pub mod property_sets;
 mod registration;
 
 pub use annotations::{is_builtin, is_image_scoped, is_importable, traits};
+pub use host_calls::host_calls;
 pub use registration::package;
 pub(super) use registration::{Details, register};
 
