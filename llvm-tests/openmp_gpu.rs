@@ -207,11 +207,11 @@ fn an_outlined_function_in_another_piece_is_no_kernel() {
 /// There is no control: the peer's link hangs on NVIDIA, and gives wrong sums on both.
 #[test]
 fn reductions_and_barriers_are_right_in_a_team_that_is_part_of_its_block() {
-    for platform in [OpenMpNvidia, OpenMpAmd] {
+    // Kernels that share a slice share the runtime's reduction too. That takes five times as long to optimize.
+    for (platform, slicing) in [(OpenMpNvidia, "auto"), (OpenMpAmd, "kernel")] {
         let sandbox = Sandbox::new();
         sandbox.on(platform, "compile_for $FIXTURES/programs/teams/*.cpp");
-        // OpenMP's optimizer takes three times as long when these kernels share slices.
-        sandbox.assert_prints(platform, "link_for *.o -Wl,--offlink-slice=kernel", "ok 61 checks\n");
+        sandbox.assert_prints(platform, &format!("link_for *.o -Wl,--offlink-slice={slicing}"), "ok 61 checks\n");
         let launches = sandbox.on(platform, "LIBOMPTARGET_INFO=16 run_on ./app");
         let launch = launches.lines().find(|line| line.contains("constant_count") && line.contains(" mode")).unwrap();
         assert_has(launch, &["Generic-SPMD mode"]);

@@ -31,6 +31,11 @@ void OfflinkDivertCall(LLVMValueRef call, LLVMValueRef condition, LLVMValueRef r
   builder.CreateCall(unwrap<Function>(replacement), value);
 }
 
+void OfflinkAlwaysInline(LLVMValueRef function) {
+  if (!unwrap<Function>(function)->hasFnAttribute(Attribute::NoInline))
+    unwrap<Function>(function)->addFnAttr(Attribute::AlwaysInline);
+}
+
 void OfflinkInsertCallBefore(LLVMValueRef instruction, LLVMValueRef callee) {
   IRBuilder<>(unwrap<Instruction>(instruction)).CreateCall(unwrap<Function>(callee));
 }

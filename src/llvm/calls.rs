@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 unsafe extern "C" {
     fn OfflinkDivertCall(call: LLVMValueRef, condition: LLVMValueRef, replacement: LLVMValueRef);
+    fn OfflinkAlwaysInline(function: LLVMValueRef);
     fn OfflinkInsertCallBefore(instruction: LLVMValueRef, callee: LLVMValueRef);
 }
 
@@ -41,6 +42,14 @@ impl Module<'_> {
         for call in self.find_calls(calls) {
             // SAFETY: the last operand of a call is its callee, which may be any function.
             unsafe { LLVMSetOperand(call, LLVMGetNumOperands(call) as u32 - 1, self.new_callee(callee)) }
+        }
+    }
+
+    /// Has each call of the function `name` inlined, if the module defines it and does not forbid that.
+    pub fn always_inline(&mut self, name: &str) {
+        if let Some(function) = self.function(name).filter(|function| !function.is_declaration()) {
+            // SAFETY: this is a function.
+            unsafe { OfflinkAlwaysInline(function.raw()) }
         }
     }
 

@@ -12,7 +12,7 @@
 
 use super::environment_of;
 use super::specialize::PARALLEL_ENTRIES;
-use crate::llvm::{Context, Machine, Module, References, Result, Value};
+use crate::llvm::{Context, Machine, Module, Opcode, References, Result, Value};
 use crate::target::Profile;
 use std::collections::{HashMap, HashSet};
 
@@ -29,9 +29,11 @@ const MAX_THREADS: usize = 4;
 const RUNTIME_PREFIX: &str = "__kmpc_";
 /// The runtime's functions for loops with a dynamic schedule. They have barriers of their own.
 const DISPATCH_PREFIX: &str = "__kmpc_dispatch_";
-const DISPATCH_START_PREFIX: &str = "__kmpc_dispatch_init_";
+/// How the names start of those that begin and end such a loop.
+const DISPATCH_BOUNDARIES: [&str; 2] = ["__kmpc_dispatch_init_", "__kmpc_dispatch_deinit"];
 /// Part of the name of the variable that points to the state of those loops.
 const DISPATCH_STATE: &str = "ThreadDST";
+const REDUCTION: &str = "__kmpc_nvptx_parallel_reduce_nowait_v2";
 const BARRIERS: [&str; 2] = ["__kmpc_barrier", "__kmpc_cancel_barrier"];
 const SPMD_BARRIER: &str = "__kmpc_barrier_simple_spmd";
 /// Each shuffle of the runtime, and the one that takes its place.
@@ -63,6 +65,9 @@ pub fn mend<'c>(context: &'c Context, machine: &Machine, profile: &Profile, modu
     let mut code = context.parse("partial_teams.ll", [COMMON_CODE, family_code].concat().as_bytes())?;
     machine.adopt(&mut code);
     module.link(code)?;
+    // With larger helpers the inliner would leave one copy of this for all reductions. The next run of `openmp-opt` then
+    // loses track of which kernel's variable a load in it reads, and makes that load `undef`.
+    module.always_inline(REDUCTION);
 
     if has_barriers {
         module.insert_call_before(&changes.regions, "__offlink_prepare_team");
@@ -85,7 +90,7 @@ fn find_changes(module: &Module, profile: &Profile) -> Changes {
     let graph = CallGraph::of(module);
     for function in graph.reached_by(&regions) {
         let is_dispatch = function.name().starts_with(DISPATCH_PREFIX);
-        if function.name().starts_with(DISPATCH_START_PREFIX) {
+        if DISPATCH_BOUNDARIES.iter().any(|prefix| function.name().starts_with(prefix)) {
             changes.missing_barriers.extend(after_reading_dispatch_state(function).map(Value::identity));
         }
         for (call, callee) in named_calls(function) {
@@ -110,12 +115,14 @@ fn find_changes(module: &Module, profile: &Profile) -> Changes {
     changes
 }
 
-/// The instruction after the first load of [`DISPATCH_STATE`]. If that is null, thread 0 sets it and all wait at a
-/// barrier. A thread that loads it late would skip that barrier, and the team's last one would then never be full.
+/// The instruction after the entry block's last load of [`DISPATCH_STATE`]. Thread 0 goes on to set that variable or to
+/// clear it, with no barrier between. A thread that loaded it late would skip a barrier, or follow a null pointer.
 fn after_reading_dispatch_state(function: Value) -> Option<Value> {
     let instructions = function.instructions();
+    let entry_length = instructions.iter().position(|instruction| instruction.opcode() == Some(Opcode::LLVMBr))?;
     let reads_state = |load: &Value| load.is_plain_load() && load.operands()[0].name().contains(DISPATCH_STATE);
-    instructions.get(instructions.iter().position(reads_state)? + 1).copied()
+    let last_load = instructions[..entry_length].iter().rposition(reads_state)?;
+    Some(instructions[last_load + 1])
 }
 
 /// The calls in `function`, each with the name of its callee.
