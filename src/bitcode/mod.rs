@@ -10,7 +10,7 @@ pub mod redirect;
 pub mod rename;
 pub mod summary;
 mod symbol;
-mod uses;
+pub mod uses;
 pub mod version;
 
 pub use crate::llvm::is_bitcode;

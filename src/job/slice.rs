@@ -4,7 +4,7 @@ use super::{Compiled, Cut, Object, ParallelEntry, Settings, SliceTask, Workshop,
 use crate::bitcode::{bind, calls, pieces, rename};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
-use crate::model::openmp::{self, guards, specialize};
+use crate::model::openmp::{self, guards, partial_teams, specialize};
 use crate::session::{cache, trace};
 use crate::target::{self, Family, Scope};
 
@@ -34,6 +34,7 @@ fn run_llvm(
     let context = Context::with_remarks(&settings.remarks);
 
     let mut module = trace::stage("join parts", || join(task, &context, machine, parts, workshop)).map_err(failed)?;
+    partial_teams::mend(&context, machine, family.profile(), &mut module).map_err(failed)?;
     bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
@@ -41,10 +42,8 @@ fn run_llvm(
     let (references, shared_variables) = (Some(References::of(&module)), calls::shared_variables(&module));
 
     let guards_openmp = openmp::is_optimized_as_openmp(&module);
-    if let Some(warp_size) = family.profile().shuffles_wait_for_warp.filter(|_| guards_openmp) {
-        guards::keep_partial_warps_generic(&mut module, warp_size);
-    }
     if !settings.pipeline.is_empty() {
+        family.before_optimizing(machine, &mut module).map_err(failed)?;
         trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp))
             .map_err(failed)?;
     }

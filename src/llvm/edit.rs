@@ -34,23 +34,6 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Puts a volatile `asm` statement with no text before each call that `choose` accepts.
-    pub fn add_empty_assembly_before(&mut self, choose: impl Fn(Value) -> bool) {
-        let instructions = self.symbols().into_iter().flat_map(Value::instructions);
-        for call in instructions.filter(|&call| call.is(LLVMIsACallInst) && choose(call)) {
-            // SAFETY: the statement takes and gives nothing, as its type says, and may stand before any call.
-            unsafe {
-                let kind = LLVMFunctionType(LLVMVoidTypeInContext(self.context.raw()), null_mut(), 0, 0);
-                let (none, dialect) = (c"".as_ptr(), sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT);
-                let statement = LLVMGetInlineAsm(kind, none, 0, none, 0, 1, 0, dialect, 0);
-                let builder = LLVMCreateBuilderInContext(self.context.raw());
-                LLVMPositionBuilderBefore(builder, call.raw());
-                LLVMBuildCall2(builder, kind, statement, null_mut(), 0, none);
-                LLVMDisposeBuilder(builder);
-            }
-        }
-    }
-
     /// Replaces the declaration of a variable by one of `size` bytes in `address_space`. Its uses get a cast.
     pub fn redeclare(&mut self, name: &str, address_space: u32, size: u64, alignment: u32) {
         let Some(old) = self.variable(name).filter(|variable| variable.is_declaration()) else { return };

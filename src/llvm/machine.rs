@@ -5,7 +5,6 @@ use super::module::Module;
 use super::shim::{self, Buffer, Text};
 use super::{Error, Result, process};
 use inkwell::OptimizationLevel;
-use inkwell::passes::PassBuilderOptions;
 pub use inkwell::targets::FileType;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 use serde::{Deserialize, Serialize};
@@ -91,32 +90,22 @@ impl Machine {
     pub fn optimize(&self, module: &mut Module, pipeline: &str, guards_openmp: bool) -> Result<()> {
         let vectorize = self.opt_level > 1;
         let plugins = Some(process::PLUGINS.lock().expect("no holder panics")).filter(|plugins| !plugins.is_empty());
-        // The C API has no place for plugins, nor for the guard that OpenMP's optimizer needs.
-        let ran = if plugins.is_some() || guards_openmp {
-            let (machine, mut message) = (self.inner.as_mut_ptr(), Buffer::default());
-            // SAFETY: all arguments live through the call, and the plugins' lock is held if they are used.
-            let ran = unsafe {
-                shim::OfflinkRunPasses(
-                    module.raw(),
-                    &Text::new(pipeline),
-                    machine,
-                    vectorize,
-                    guards_openmp,
-                    plugins.is_some(),
-                    message.as_sink(),
-                )
-            };
-            if ran { Ok(()) } else { Err(message.into_text()) }
-        } else {
-            let options = PassBuilderOptions::create();
-            options.set_loop_vectorization(vectorize);
-            options.set_loop_slp_vectorization(vectorize);
-            module
-                .inner
-                .run_passes(pipeline, &self.inner, options)
-                .map_err(|error| error.to_string_lossy().into_owned())
+        let mut message = Buffer::default();
+        // SAFETY: all arguments live through the call, and the plugins' lock is held if they are used.
+        let ran = unsafe {
+            shim::OfflinkRunPasses(
+                module.raw(),
+                &Text::new(pipeline),
+                self.inner.as_mut_ptr(),
+                vectorize,
+                guards_openmp,
+                plugins.is_some(),
+                message.as_sink(),
+            )
         };
-        ran.map_err(|cause| Error::Pipeline { pipeline: pipeline.to_owned(), cause })?;
+        if !ran {
+            return Err(Error::Pipeline { pipeline: pipeline.to_owned(), cause: message.into_text() });
+        }
         module.context.check()
     }
 

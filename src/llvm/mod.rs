@@ -9,6 +9,7 @@
 
 mod annotations;
 mod builder;
+mod calls;
 mod canonical;
 mod context;
 mod disassemble;

@@ -8,6 +8,7 @@ pub struct SyclOptions {
     pub from_dpcpp: bool,
     /// The images go to a runtime, which takes any number of them.
     pub registered: bool,
+    pub host_calls: HostCalls,
     /// `-spirv-max-version=`, as its minor.
     pub newest_spirv: Option<u32>,
     /// The items of `-spirv-ext=`, such as `-all` or `+SPV_KHR_expect_assume`.
@@ -15,6 +16,14 @@ pub struct SyclOptions {
     /// For the runtime's compiler and linker.
     pub compile_options: Vec<String>,
     pub link_options: Vec<String>,
+}
+
+/// What the link's host code may do to device globals and specialization constants.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HostCalls {
+    pub writes_globals: bool,
+    pub reads_globals: bool,
+    pub sets_constants: bool,
 }
 
 impl SyclOptions {

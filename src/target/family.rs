@@ -103,6 +103,11 @@ pub trait Family: Sync {
         [&stated, chosen].concat()
     }
 
+    /// Prepares a slice for the optimizer.
+    fn before_optimizing(&self, _machine: &Machine, _module: &mut Module) -> llvm::Result<()> {
+        Ok(())
+    }
+
     /// Mends what the optimizer leaves that the backend cannot take, or would get wrong.
     fn after_optimizing(&self, _module: &mut Module) {}
 

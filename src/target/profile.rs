@@ -76,6 +76,10 @@ pub struct Profile {
     // Generating code
     /// The size of a warp, if a shuffle waits for each thread that its mask names.
     pub shuffles_wait_for_warp: Option<u64>,
+    /// IR for the barrier and the shuffle of a team that is only part of its block: see `model/openmp/partial_teams.rs`.
+    pub partial_team_code: Option<&'static str>,
+    /// How the names of the intrinsics start that wait for a whole block.
+    pub block_barrier_prefix: Option<&'static str>,
     /// Its backend is slow to set up, and counts nothing from one module to the next.
     pub reuses_machines: bool,
     /// With this much debug information, an object holds names where they cannot be changed afterwards.
@@ -132,6 +136,8 @@ impl Profile {
         linker_follows_pointers: false,
         linker_judges_undefined: false,
         shuffles_wait_for_warp: None,
+        partial_team_code: None,
+        block_barrier_prefix: None,
         reuses_machines: false,
         fixes_names_from: DebugDetail::Full,
         direct_linker: None,

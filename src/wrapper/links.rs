@@ -6,7 +6,7 @@ use crate::args::device::{Library, Take};
 use crate::device::TargetLink;
 use crate::error::Result;
 use crate::inputs::{DeviceInput, Inputs, library};
-use crate::model::{Record, openmp};
+use crate::model::{Record, openmp, sycl};
 use crate::options::Emit;
 use crate::session::Session;
 use crate::target::Target;
@@ -45,6 +45,11 @@ fn for_target(
     // With -r the host's libraries are not on the line yet. A CPU image finds them when it is loaded.
     options.allow_undefined = is_relocatable && target.is_cpu();
     options.sycl.registered = true;
+    if target.is_for_sycl() {
+        let offloading = inputs.taken().filter(|object| object.offloads());
+        let symbols = offloading.map(|object| object.symbols()).collect::<Result<Vec<_>>>()?;
+        options.sycl.host_calls = sycl::host_calls(symbols.iter().flat_map(|symbols| &symbols.undefined));
+    }
     Ok(TargetLink { target, options, inputs: device_inputs, wanted, host: host_libraries(args, inputs) })
 }
 

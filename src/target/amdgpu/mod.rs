@@ -4,6 +4,7 @@ mod budgets;
 mod bundle;
 mod calls;
 mod code_object;
+mod constructors;
 mod cover;
 mod descriptor;
 mod footprints;
@@ -48,6 +49,8 @@ const PROFILE: Profile = Profile {
     kernels_keep_their_processor: true,
     // With AddressSanitizer, the backend moves group-shared variables to memory that it gets from these.
     late_calls: &["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"],
+    partial_team_code: Some(include_str!("partial_teams.ll")),
+    block_barrier_prefix: Some("llvm.amdgcn.s.barrier"),
     reuses_machines: true,
     direct_linker: Some(DirectLinker {
         name: "lld",
@@ -90,6 +93,10 @@ impl Family for Amdgpu {
         let sign = |setting: &str| if setting.ends_with('+') { '+' } else { '-' };
         stated.extend(target.settings().map(|setting| format!("{}{}", sign(setting), setting_name(setting))));
         [&stated, chosen].concat()
+    }
+
+    fn before_optimizing(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {
+        constructors::add_kernels_that_need_lds(machine, module)
     }
 
     fn after_optimizing(&self, module: &mut Module) {

@@ -37,6 +37,7 @@ impl PieceRules for Rules {
             |value: Value| if value.is_variable() { !is_settled(value) } else { value.is_marked("alwaysinline") };
         let mut used = module.symbols().into_iter().filter(|value| value.is_used());
         module.variable(DYNAMIC_LDS_TABLE).is_none()
+            && !super::constructors::has_kernels(module)
             && !used.any(binds_its_users)
             && keeps_all_functions(machine, module)
     }

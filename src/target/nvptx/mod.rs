@@ -56,6 +56,8 @@ const PROFILE: Profile = Profile {
     // Without this, LLVM 19 aborts on a constructor outside OpenMP.
     llvm_flags: &["nvptx-lower-global-ctor-dtor"],
     shuffles_wait_for_warp: Some(WARP_SIZE as u64),
+    partial_team_code: Some(include_str!("partial_teams.ll")),
+    block_barrier_prefix: Some("llvm.nvvm.barrier"),
     fixes_names_from: DebugDetail::LineTables,
     direct_linker: Some(DirectLinker { name: "clang-nvlink-wrapper", opening: &[], implied: &[] }),
     linker_is_like_gnu: false,
