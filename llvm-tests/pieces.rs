@@ -199,8 +199,8 @@ fn a_warning_names_a_function_as_in_one_object() {
         KERNEL k(int *p) { *p = large(*p); }";
     let sandbox = Sandbox::with(&[("k.hip", source)]);
     sandbox.sh("hipcc -Xclang -fwarn-stack-size=1000 k.hip");
-    let [cut, uncut] =
-        ["1", "1000000"].map(|size| sandbox.sh(&format!("offlink link k.o --arch gfx90a --piece-size {size} -o image")));
+    let [cut, uncut] = ["1", "1000000"]
+        .map(|size| sandbox.sh(&format!("offlink link k.o --arch gfx90a --piece-size {size} -o image")));
     assert_has(&cut, &["exceeds limit (1000) in function '_ZL5largei'"]);
     assert_eq!(cut, uncut);
 }

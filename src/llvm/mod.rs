@@ -10,6 +10,7 @@
 mod annotations;
 mod builder;
 mod callee_usage;
+mod calls;
 mod canonical;
 mod context;
 mod debug_info;

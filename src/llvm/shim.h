@@ -22,9 +22,6 @@ extern "C" void OfflinkAppend(void *buffer, const char *data, size_t length);
 
 inline void append(void *buffer, llvm::StringRef text) { OfflinkAppend(buffer, text.data(), text.size()); }
 
-// The passes to run in place of `copyPropagation`. `call_masks.cpp` says why.
-std::array<llvm::Pass *, 3> withNarrowMasks(llvm::Pass *copyPropagation);
-
 inline bool succeeded(llvm::Error error, void *message) {
   if (!error)
     return true;
