@@ -17,10 +17,15 @@ const START: &str = "#include <stdio.h>
 /// Runs `kernel` with 5 on the emulated gfx90a, cut and uncut. `source` defines `work`, and the host calls that too.
 #[track_caller]
 fn assert_runs_right(source: &str, link_options: &str) {
+    assert_runs_right_with(source, "", link_options);
+}
+
+#[track_caller]
+fn assert_runs_right_with(source: &str, compile_flags: &str, link_options: &str) {
     let main = r#"KERNEL kernel(long *cell) { *cell = work(*cell); }
         int main() { puts(launch(kernel, 5) == work(5) ? "ok" : "wrong"); }"#;
     let sandbox = Sandbox::with(&[("k.cpp", &format!("{START}{source}\n{main}"))]);
-    sandbox.on(Platform::Hip, "compile_for k.cpp");
+    sandbox.on(Platform::Hip, &format!("compile_for {compile_flags} k.cpp"));
     for size in PIECE_SIZES {
         let link = format!("link_for k.o {link_options} -Wl,--offlink-piece-size={size},--wrapper-verbose 2>log");
         sandbox.assert_prints(Platform::Hip, &link, "ok\n");
@@ -65,6 +70,67 @@ fn an_alloca_above_other_frames_lies_within_the_stack() {
         &format!("{ALLOCA} APART long work(long x) {{ FRAME; return grow(x) + words[499]; }}"),
         ASSUME_8192,
     );
+}
+
+/// From gfx942 on, the stack is always flat scratch. LLVM then takes 64 times the size of each `alloca`.
+#[test]
+fn a_call_after_an_alloca_lies_within_a_flat_scratch_stack() {
+    let source = "APART long sum(volatile long *cells) { volatile long own[4] = {7, 7, 7, 7}; return cells[0] + cells[4] + own[3]; }
+        APART long work(long x) {
+          long total = 0;
+          for (long round = 1; round < x; round++) {
+          #if __clang_major__ > 19
+            volatile long cells[x];
+          #else
+            auto cells = (volatile long *)__builtin_alloca(40);
+          #endif
+            cells[0] = round, cells[4] = total;
+            total += sum(cells) + cells[0];
+          }
+          return total;
+        }";
+    assert_runs_right_with(
+        source,
+        "-Xarch_device -Xclang=-target-feature -Xarch_device -Xclang=+enable-flat-scratch",
+        "",
+    );
+}
+
+/// HIP gives at most 16 KiB to a kernel that says that its stack has no known size.
+#[test]
+fn a_cycle_of_large_frames_is_not_cut_down_by_the_runtime() {
+    let source = "#define LARGE volatile unsigned words[3000]; words[0] = words[2999] = x
+        APART long work(long x);
+        APART long inner(long x) { LARGE; return (x > 99 ? work(x - 1) : 1) + words[2999]; }
+        APART long work(long x) { LARGE; return inner(x) + words[2999]; }";
+    assert_runs_right(source, "");
+}
+
+/// A function whose address is taken, and that the kernel's pointer cannot lead to, must not fail the link.
+#[test]
+fn a_function_of_another_signature_does_not_exceed_a_limit() {
+    let source = "APART long small(long x) { return x + 1; }
+        __device__ long (*pointer)(long) = small;
+        __device__ __attribute__((noinline)) long unrelated(long x, long y) { volatile char bytes[70000]; bytes[x] = y; return bytes[y]; }
+        __device__ long (*other)(long, long) = unrelated;
+        __device__ __attribute__((noinline)) long work(long x) { volatile char bytes[70000]; bytes[x] = 1; return pointer(x) + bytes[x]; }
+        long work(long x) { return small(x) + 1; }";
+    assert_runs_right(source, "");
+}
+
+/// Later LLVMs give a kernel the LDS of each function whose address is taken, and refuse this program.
+#[cfg(feature = "llvm19")]
+#[test]
+fn a_kernel_gets_no_lds_of_a_function_of_another_signature() {
+    let source = "#define APART static __device__ __attribute__((noinline))
+        APART long tiled(long x) { __shared__ volatile long tile[5000]; return tile[x] = x; }
+        APART long unrelated(long x, long y) { return tiled(x) + y; }
+        APART long small(long x) { return x + 1; }
+        __device__ long (*other)(long, long) = unrelated, (*pointer)(long) = small;
+        KERNEL k(long *p) { __shared__ volatile long own[5000]; own[*p] = 1; *p = pointer(own[*p]); }";
+    let sandbox = Sandbox::with(&[("k.hip", source)]);
+    let notes = sandbox.sh("hipcc k.hip; offlink link k.o --arch gfx90a -o image 2>log; llvm-readelf --notes image");
+    assert_eq!(number_after(&notes, ".group_segment_fixed_size:"), Some(40_000));
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_killed_host_linker_leaves_no_output() {
 
 #[test]
 fn an_interrupt_stops_the_tools_and_leaves_nothing() {
-    let sandbox = with_fake("ptxas", "echo $$ >$TMPDIR/../pid; exec sleep 60");
+    let sandbox = with_fake("ptxas", "echo $$ >$SANDBOX/pid; exec sleep 60");
     // With job control, a background job has its own process group and takes Ctrl-C as one in a terminal does.
     // Tests that were themselves started in the background would hand down an ignored SIGINT.
     for (kill, status) in [("-TERM $link", 143), ("-INT -- -$link", 130)] {
@@ -62,7 +62,7 @@ fn an_interrupt_stops_the_tools_and_leaves_nothing() {
 }
 
 /// A script's children, of which one has a process group of its own and one a session. Each notes its id in `pids`.
-const STARTS_CHILDREN: &str = r#"hang='echo $$ >>$TMPDIR/../pids; trap "" TERM; exec sleep 100'
+const STARTS_CHILDREN: &str = r#"hang='echo $$ >>$SANDBOX/pids; trap "" TERM; exec sleep 100'
     sh -c "$hang" & timeout 100 sh -c "$hang" & setsid sh -c "$hang" & wait"#;
 
 /// Prints the status of `link` after `signal`, and whatever it has left.

@@ -132,8 +132,9 @@ fn two_classes_of_one_name_and_different_sizes_are_both_described() {
 fn ptxas_has_no_complaint_about_a_piece_with_nothing_to_describe() {
     let source = "__device__ __attribute__((nodebug)) int hidden(int x) { return x * 3; }
         struct Shape { virtual __device__ int sides() { return 4; } };
-        KERNEL a(int *p) { Shape shape; *p = hidden(*p) + (&shape)->sides(); }
-        KERNEL b(int *p) { *p = hidden(p[1]); }";
+        __device__ int (*pointer)(int) = hidden;
+        KERNEL a(int *p) { Shape shape; *p = pointer(*p) + (&shape)->sides(); }
+        KERNEL b(int *p) { *p = pointer(p[1]); }";
     let sandbox = Sandbox::with(&[("k.cu", source)]);
     let said =
         sandbox.sh("cudacc -O0 -g k.cu; offlink link k.o --arch sm_80 -O0 --slice kernel --piece-size 1 -o image");

@@ -8,7 +8,7 @@ fn many_slices() -> Sandbox {
         (0..8).map(|number| format!("KERNEL k{number}(int *p) {{ *p = count += {number}; }}\n")).collect();
     let sandbox = Sandbox::with(&[("k.cu", &format!("static __device__ int count;\n{kernels}"))]);
     // Notes how many copies of itself are running.
-    sandbox.write("slow/bin/ptxas", "#!/bin/bash\ncd $TMPDIR/..; touch running.$$; sleep 0.2; echo running.* | wc -w >>counts; rm running.$$; cd ~-; exec ptxas \"$@\"\n");
+    sandbox.write("slow/bin/ptxas", "#!/bin/bash\ncd $SANDBOX; touch running.$$; sleep 0.2; echo running.* | wc -w >>counts; rm running.$$; cd ~-; exec ptxas \"$@\"\n");
     sandbox.sh("chmod +x slow/bin/ptxas; cudacc k.cu; sed 's/KERNEL k/KERNEL h/' k.cu >h.cu; hipcc h.cu");
     sandbox
 }
@@ -54,8 +54,8 @@ fn the_jobserver_gets_its_tokens_back_however_the_link_ends() {
     let bad = "define ptx_kernel void @bad() {\ncall void @llvm.amdgcn.s.barrier()\nret void\n}";
     // The first three slices hang in ptxas, so both tokens are held when the link meets its fate.
     let ptxas = "#!/bin/bash\n[ $1 != --version ] || exec ptxas $1
-        echo $PPID >>$TMPDIR/../started; until [ -e $TMPDIR/../go ]; do sleep 0.02; done
-        if mkdir $TMPDIR/../first 2>/dev/null; then exec ptxas \"$@\"; fi; exec sleep 100";
+        echo $PPID >>$SANDBOX/started; until [ -e $SANDBOX/go ]; do sleep 0.02; done
+        if mkdir $SANDBOX/first 2>/dev/null; then exec ptxas \"$@\"; fi; exec sleep 100";
     let sandbox = Sandbox::with(&[("k.ll", &(good + bad)), ("kit/bin/ptxas", ptxas)]);
     for (fate, said) in [
         ("kill -TERM $link", "interrupted"),

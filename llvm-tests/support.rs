@@ -54,6 +54,7 @@ impl Sandbox {
             .env("ROOT", env!("CARGO_MANIFEST_DIR"))
             .env("V", MAJOR.to_string())
             .env("OFFLINK_LLVM_PREFIX", env!("OFFLINK_LLVM_PREFIX"))
+            .env("SANDBOX", self.0.path())
             .env("TMPDIR", self.path("tmp"))
             .env("OFFLINK_CACHE_DIR", self.path("cache"))
             .env_remove("MAKEFLAGS")

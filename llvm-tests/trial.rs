@@ -150,7 +150,7 @@ impl Options {
             link,
             slice_mode,
             relinks: random.u32(..4) == 0,
-            piece_size: random.choice([None, Some(1), Some(1), Some(400)]).unwrap(),
+            piece_size: random.choice([None, Some(1), Some(1), Some(100)]).unwrap(),
         }
     }
 }

@@ -18,6 +18,8 @@ pub struct Selection {
     pub defined: BTreeSet<u32>,
     /// Definitions that lost to another input's but that an alias here still refers to.
     pub aliased: BTreeSet<u32>,
+    /// Constants that another part defines, and whose value this one sees as `available_externally`.
+    pub imported_with_value: BTreeSet<u32>,
     /// Local symbols that several slices share, with the global name that each goes by.
     pub promoted: BTreeMap<u32, String>,
     /// What stays in `llvm.used` and `llvm.compiler.used`.
@@ -106,6 +108,8 @@ fn keep_selected(module: &mut Module, selection: &Selection) {
             symbol.keep_for_aliases();
         } else if selection.defined.contains(&number) {
             keep_definition(symbol, promoted);
+        } else if selection.imported_with_value.contains(&number) {
+            symbol.set_linkage(Linkage::AvailableExternally);
         } else if !symbol.get().is_declaration() {
             unwanted.insert(symbol.get().identity());
             if symbol.get().is_local() {

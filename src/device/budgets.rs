@@ -3,6 +3,7 @@
 
 use crate::formats;
 use crate::job::Object;
+use crate::model::openmp;
 use crate::target::{self, Target};
 use bytes::Bytes;
 use std::collections::BTreeMap;
@@ -16,7 +17,12 @@ pub fn covered_objects(target: &Target, objects: &[Object]) -> formats::Result<V
         let mut callers = BTreeMap::new();
         for (name, function) in &object.footprints.functions {
             if function.is_kernel && (function.own.calls_indirectly || !function.callees.is_empty()) {
-                callers.insert(name.as_str(), needs[name.as_str()]);
+                let mut needs = needs[name.as_str()];
+                if openmp::is_kernel_name(name) {
+                    // Unlike HIP, OpenMP's runtime gives a stack of unknown size all the bytes that it declares.
+                    needs.likely_stack_bytes = 0;
+                }
+                callers.insert(name.as_str(), needs);
             }
         }
         if callers.is_empty() {

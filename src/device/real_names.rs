@@ -86,7 +86,9 @@ impl RealNames<'_> {
         pointed_at.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
         self.in_keys(spills);
         self.in_keys(functions);
-        for Footprint { callees, is_kernel: _, own: _, spill_bytes: _ } in functions.values_mut() {
+        for Footprint { callees, is_kernel: _, own: _, spill_bytes: _, signature: _, called_signatures: _ } in
+            functions.values_mut()
+        {
             *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();
         }
         Ok(())

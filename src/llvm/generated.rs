@@ -36,6 +36,10 @@ pub struct GeneratedFunction {
     pub registers: Vec<String>,
     /// With those that the backend added.
     pub callees: Vec<usize>,
+    /// A hash of the sizes of its parameters.
+    pub signature: u64,
+    /// The signatures of its calls through pointers.
+    pub called_signatures: BTreeSet<u64>,
 }
 
 /// `GeneratedFunction` of `observer.cpp`.
@@ -50,12 +54,14 @@ struct RawFunction<'a> {
     register_count: usize,
     callees: *const LLVMValueRef,
     callee_count: usize,
+    signature: u64,
+    called_signatures: *const u64,
+    called_signature_count: usize,
 }
 
 unsafe extern "C" {
     fn OfflinkLowerModule(machine: LLVMTargetMachineRef, module: LLVMModuleRef) -> bool;
     fn OfflinkMendDynamicAllocas(machine: LLVMTargetMachineRef, module: LLVMModuleRef);
-    fn OfflinkCopyMemcpySources(module: LLVMModuleRef);
     fn OfflinkSettleCalls(module: LLVMModuleRef);
     fn OfflinkCallsOnlyDefinitions(module: LLVMModuleRef) -> bool;
     fn OfflinkEmitObserved(
@@ -71,12 +77,6 @@ unsafe extern "C" {
 }
 
 impl Module<'_> {
-    /// Gives each short `memcpy` from a constant its own copy of the bytes. `memcpy_sources.cpp` says why.
-    pub fn copy_memcpy_sources(&mut self) {
-        // SAFETY: the module is live.
-        unsafe { OfflinkCopyMemcpySources(self.raw()) }
-    }
-
     /// Whether each call that names a function has that function's type, and leads to a definition or an intrinsic.
     pub fn calls_only_definitions(&self) -> bool {
         // SAFETY: the module is live.
@@ -143,6 +143,7 @@ unsafe extern "C" fn OfflinkReceiveFunction(sink: *mut c_void, function: &RawFun
     unsafe {
         let registers = shim::slice(function.registers, function.register_count);
         let callees = shim::slice(function.callees, function.callee_count);
+        let called_signatures = shim::slice(function.called_signatures, function.called_signature_count);
         (*sink.cast::<Vec<GeneratedFunction>>()).push(GeneratedFunction {
             identity: function.function.addr(),
             frame_bytes: function.frame_bytes,
@@ -151,6 +152,8 @@ unsafe extern "C" fn OfflinkReceiveFunction(sink: *mut c_void, function: &RawFun
             calls_indirectly: function.calls_indirectly,
             registers: registers.iter().map(|name| name.to_text()).collect(),
             callees: callees.iter().map(|callee| callee.addr()).collect(),
+            signature: function.signature,
+            called_signatures: called_signatures.iter().copied().collect(),
         });
     }
 }

@@ -3,7 +3,7 @@
 // The pass gives each kernel the LDS of the functions that it reaches. In LLVM 19 it follows a pointer only if the
 // kernel or one of its own callees makes the call, and only to the target itself, not to what the target calls. A
 // function that it misses becomes a trap, or uses memory that its kernel does not have. The pass does follow direct
-// calls to any depth. So while it runs, each function that calls through a pointer also calls those functions by name.
+// calls to any depth. So while it runs, each function that calls through a pointer also calls its targets by name.
 
 #include "indirect_calls.h"
 
@@ -12,63 +12,48 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
+#include <map>
+
 using namespace llvm;
 
 namespace {
 
 constexpr unsigned LDSAddressSpace = 3;
 
-// The functions with an instruction that names an LDS variable, directly or within a constant.
-SmallPtrSet<Function *, 8> usersOfLDS(Module &module) {
-  SetVector<Value *> values;
-  for (GlobalVariable &variable : module.globals())
-    if (variable.getAddressSpace() == LDSAddressSpace)
-      values.insert(&variable);
-  SmallPtrSet<Function *, 8> functions;
-  for (size_t next = 0; next < values.size(); ++next)
-    for (User *user : values[next]->users()) {
-      if (auto *instruction = dyn_cast<Instruction>(user))
-        functions.insert(instruction->getFunction());
-      else if (!isa<GlobalValue>(user))
-        values.insert(user);
-    }
-  return functions;
+// The calls of one signature for which LLVM's call graph has no callee, and the functions that they may reach.
+struct UnknownCalls {
+  SetVector<Function *> callers, targets;
+};
+
+bool hasLDS(const Module &module) {
+  return any_of(module.globals(), [](const GlobalVariable &variable) { return variable.getAddressSpace() == LDSAddressSpace; });
 }
 
-// LLVM's call graph also has no callee for a call through an alias, or with another type than the function's.
-bool callsUnknownFunction(Function &function) {
-  return any_of(instructions(function), [](Instruction &instruction) {
-    auto *call = dyn_cast<CallBase>(&instruction);
-    return call && !call->getCalledFunction() && !call->isInlineAsm();
-  });
-}
-
-// The functions whose address is taken, and all that they call. Kernels, which have a calling convention of the
-// target's own, can only be launched.
-SetVector<Function *> reachableThroughPointers(Module &module) {
-  SetVector<Function *> reached;
+std::map<uint64_t, UnknownCalls> unknownCallsBySignature(Module &module) {
+  std::map<uint64_t, UnknownCalls> found;
   for (Function &function : module)
-    if (function.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true) &&
-        function.getCallingConv() < CallingConv::FirstTargetCC)
-      reached.insert(&function);
-  for (size_t next = 0; next < reached.size(); ++next)
-    for (Instruction &instruction : instructions(*reached[next]))
-      if (auto *call = dyn_cast<CallBase>(&instruction); call && call->getCalledFunction())
-        reached.insert(call->getCalledFunction());
-  return reached;
+    for (Instruction &instruction : instructions(function)) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      if (!call || call->getCalledFunction() || call->isInlineAsm())
+        continue;
+      UnknownCalls &calls = found[signatureOf(*call->getFunctionType(), module)];
+      calls.callers.insert(&function);
+      // The graph also has no callee for a call through an alias, or with another type than the function's.
+      if (auto *named = dyn_cast<Function>(call->getCalledOperand()->stripPointerCastsAndAliases()))
+        calls.targets.insert(named);
+    }
+  for (Function &function : module) {
+    // Kernels, which have a calling convention of the target's own, can only be launched.
+    if (function.isDeclaration() || function.getCallingConv() >= CallingConv::FirstTargetCC ||
+        !function.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true))
+      continue;
+    if (auto calls = found.find(signatureOf(*function.getFunctionType(), module)); calls != found.end())
+      calls->second.targets.insert(&function);
+  }
+  return found;
 }
 
-} // namespace
-
-Function *addCallsBehindPointers(Module &module) {
-  SmallPtrSet<Function *, 8> users = usersOfLDS(module);
-  if (users.empty())
-    return nullptr;
-  SetVector<Function *> targets = reachableThroughPointers(module);
-  targets.remove_if([&](Function *function) { return !users.contains(function); });
-  if (targets.empty())
-    return nullptr;
-
+Function *createCallerOf(ArrayRef<Function *> targets, Module &module) {
   LLVMContext &context = module.getContext();
   Function *stub =
       Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::InternalLinkage, "", module);
@@ -80,11 +65,28 @@ Function *addCallsBehindPointers(Module &module) {
     builder.CreateCall(target, arguments);
   }
   builder.CreateRetVoid();
-
-  for (Function &function : module)
-    if (callsUnknownFunction(function))
-      IRBuilder<>(function.getEntryBlock().getTerminator()).CreateCall(stub);
   return stub;
+}
+
+} // namespace
+
+uint64_t signatureOf(const FunctionType &type, const Module &module) {
+  uint64_t signature = type.getNumParams();
+  for (Type *parameter : type.params())
+    signature = signature * 8191 + (parameter->isSized() ? module.getDataLayout().getTypeSizeInBits(parameter).getKnownMinValue() : 0);
+  return signature;
+}
+
+std::vector<Function *> addCallsBehindPointers(Module &module) {
+  std::vector<Function *> stubs;
+  if (!hasLDS(module))
+    return stubs;
+  for (auto &[signature, calls] : unknownCallsBySignature(module)) {
+    stubs.push_back(createCallerOf(calls.targets.getArrayRef(), module));
+    for (Function *caller : calls.callers)
+      IRBuilder<>(caller->getEntryBlock().getTerminator()).CreateCall(stubs.back());
+  }
+  return stubs;
 }
 
 void removeCallsBehindPointers(Function &stub) {

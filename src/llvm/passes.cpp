@@ -52,16 +52,17 @@ void guardOpenMPOpt(StringRef pass, Any unit) {
       widenEffects(node.getFunction());
 }
 
-// `indirect_calls.cpp` says why. `stub` holds the added calls while the pass runs.
-void guardLDSLowering(PassInstrumentationCallbacks &callbacks, Module &module, Function *&stub) {
+// `indirect_calls.cpp` says why. `stubs` hold the added calls while the pass runs.
+void guardLDSLowering(PassInstrumentationCallbacks &callbacks, Module &module, std::vector<Function *> &stubs) {
   auto lowersLDS = [](StringRef pass) { return pass.ends_with("LowerModuleLDSPass"); };
-  callbacks.registerBeforeNonSkippedPassCallback([=, &module, &stub](StringRef pass, Any) {
+  callbacks.registerBeforeNonSkippedPassCallback([=, &module, &stubs](StringRef pass, Any) {
     if (lowersLDS(pass))
-      stub = addCallsBehindPointers(module);
+      stubs = addCallsBehindPointers(module);
   });
-  callbacks.registerAfterPassCallback([=, &stub](StringRef pass, Any, const PreservedAnalyses &) {
-    if (lowersLDS(pass) && stub)
-      removeCallsBehindPointers(*std::exchange(stub, nullptr));
+  callbacks.registerAfterPassCallback([=, &stubs](StringRef pass, Any, const PreservedAnalyses &) {
+    if (lowersLDS(pass))
+      for (Function *stub : std::exchange(stubs, {}))
+        removeCallsBehindPointers(*stub);
   });
 }
 
@@ -87,9 +88,9 @@ bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMach
   ModuleAnalysisManager modules;
   PassInstrumentationCallbacks callbacks;
   // First, so that options which print or verify the module after a pass do not see the added calls.
-  Function *stub = nullptr;
+  std::vector<Function *> stubs;
   if (!LDSLoweringFollowsPointers)
-    guardLDSLowering(callbacks, *unwrap(module), stub);
+    guardLDSLowering(callbacks, *unwrap(module), stubs);
   StandardInstrumentations instruments(unwrap(module)->getContext(), false);
   instruments.registerCallbacks(callbacks, &modules);
   if (guardsOpenMP)

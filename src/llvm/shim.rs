@@ -112,6 +112,7 @@ unsafe extern "C" {
     pub fn OfflinkParseOptions(count: c_int, words: *const *const c_char, message: *mut c_void) -> bool;
     pub fn OfflinkHasOption(name: &Text) -> bool;
     pub fn OfflinkIsOptionOfTools(name: &Text) -> bool;
+    pub fn OfflinkIsCopiedConstant(variable: LLVMValueRef) -> bool;
     pub fn OfflinkDeclarationOf(variable: LLVMValueRef, out: &mut Declaration);
     pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
     pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;

@@ -1,4 +1,4 @@
-// What the source called a variable, and where it declared that.
+// What the C API cannot say of a variable: how the source declared it, and whether code generation reads its value.
 
 #include "shim.h"
 
@@ -56,4 +56,22 @@ extern "C" void OfflinkDeclarationOf(LLVMValueRef handle, Declaration *out) {
   }
   if (variable)
     *out = {out->bytes, variable->getName(), variable->getFilename(), variable->getDirectory(), variable->getLine(), 0};
+}
+
+// Whether `variable` is a constant without pointers, from which a `memcpy` or a `byval` argument copies. Instruction
+// selection turns such a copy into stores of the constant's bytes, if it sees those.
+extern "C" bool OfflinkIsCopiedConstant(LLVMValueRef handle) {
+  auto *variable = unwrap<GlobalVariable>(handle);
+  if (!variable->isConstant() || !variable->hasDefinitiveInitializer() || variable->getInitializer()->needsRelocation())
+    return false;
+  SmallVector<Value *> pointers{variable};
+  while (!pointers.empty())
+    for (Use &use : pointers.pop_back_val()->uses()) {
+      if (isa<ConstantExpr>(use.getUser()))
+        pointers.push_back(use.getUser());
+      auto *call = dyn_cast<CallBase>(use.getUser());
+      if (call && call->isArgOperand(&use) && (isa<MemTransferInst>(call) || call->isByValArgument(use.getOperandNo())))
+        return true;
+    }
+  return false;
 }

@@ -1,4 +1,4 @@
-//! What the source called a variable, and where it declared that.
+//! How the source declared a variable, and whether code generation reads its value.
 
 use super::Value;
 use super::shim::{self, Declaration, Text};
@@ -14,6 +14,12 @@ pub struct Variable {
 }
 
 impl Value<'_> {
+    /// Whether this is a constant that a `memcpy` or a `byval` argument copies from, so that its bytes may end up in code.
+    pub fn is_copied_constant(self) -> bool {
+        // SAFETY: this is a live variable.
+        self.is_variable() && unsafe { shim::OfflinkIsCopiedConstant(self.raw()) }
+    }
+
     /// Of a global variable or an `alloca`. Anything else has no bytes.
     pub fn declaration(self) -> Variable {
         let mut found = Declaration {

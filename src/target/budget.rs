@@ -15,6 +15,8 @@ pub struct Needs {
     pub shared_bytes: u64,
     /// The deepest chain of frames, with one round of any recursion.
     pub stack_bytes: u64,
+    /// The same with only the few largest frames of each cycle. Many small frames are seldom all on the stack at once.
+    pub likely_stack_bytes: u64,
     /// There may be recursion, or a frame of varying or unknown size.
     pub stack_unbounded: bool,
     pub calls_indirectly: bool,
@@ -33,6 +35,7 @@ impl Needs {
             special_scalar_registers: self.special_scalar_registers.max(other.special_scalar_registers),
             shared_bytes: self.shared_bytes.max(other.shared_bytes),
             stack_bytes: self.stack_bytes.max(other.stack_bytes),
+            likely_stack_bytes: self.likely_stack_bytes.max(other.likely_stack_bytes),
             stack_unbounded: self.stack_unbounded || other.stack_unbounded,
             calls_indirectly: self.calls_indirectly || other.calls_indirectly,
         }
@@ -40,13 +43,17 @@ impl Needs {
 }
 
 /// What the finished instructions of one function use.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Footprint {
     pub is_kernel: bool,
     /// Without its callees.
     pub own: Needs,
     pub spill_bytes: u64,
     pub callees: BTreeSet<String>,
+    /// A hash of the sizes of its parameters.
+    pub signature: u64,
+    /// The signatures of its calls through pointers.
+    pub called_signatures: BTreeSet<u64>,
 }
 
 /// Those of one object, for a family whose linker adds nothing up.
@@ -58,8 +65,10 @@ pub struct Footprints {
 }
 
 /// A run may pass once through each function of a cycle, so a cycle needs the sum of its frames. But calls through
-/// pointers can join most functions of a program into one cycle. So the frames beside the largest get at most this much.
+/// pointers can join most functions of a program into one cycle. So only its few largest frames count in any case, and the
+/// others up to this much beside the largest.
 pub const STACK_FOR_CYCLE: u64 = 16 << 10;
+const LIKELY_FRAMES_OF_CYCLE: usize = 8;
 
 /// Adds up the needs of each kernel, over all the `objects` of one slice.
 pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Needs> {
@@ -85,9 +94,15 @@ pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Nee
         let (inner, outer): (Vec<usize>, Vec<usize>) = called.partition(|callee| cycle.binary_search(callee).is_ok());
         let most = |group: &[usize]| group.iter().map(|&function| needs[function]).fold(Needs::default(), Needs::max);
         let (own, below) = (most(&cycle), most(&outer));
-        let all_frames: u64 = cycle.iter().map(|&function| needs[function].stack_bytes).sum();
-        let frames = all_frames.min(own.stack_bytes + STACK_FOR_CYCLE);
-        let mut total = Needs { stack_bytes: frames + below.stack_bytes, ..own.max(below) };
+        let mut frames: Vec<u64> = cycle.iter().map(|&function| needs[function].stack_bytes).collect();
+        frames.sort_unstable();
+        let all_frames = frames.iter().sum::<u64>().min(own.stack_bytes + STACK_FOR_CYCLE);
+        let largest_frames: u64 = frames.iter().rev().take(LIKELY_FRAMES_OF_CYCLE).sum();
+        let mut total = Needs {
+            stack_bytes: all_frames.max(largest_frames) + below.stack_bytes,
+            likely_stack_bytes: largest_frames + below.likely_stack_bytes,
+            ..own.max(below)
+        };
         total.stack_unbounded |= !inner.is_empty();
         cycle.iter().for_each(|&function| needs[function] = total);
     }
@@ -129,7 +144,7 @@ mod tests {
             let own =
                 Needs { vector_registers, stack_bytes, calls_indirectly: callees.contains(&"*"), ..Needs::default() };
             let callees = callees.iter().filter(|&&callee| callee != "*").map(ToString::to_string).collect();
-            (name.to_owned(), Footprint { is_kernel: name.starts_with('k'), own, spill_bytes: 0, callees })
+            (name.to_owned(), Footprint { is_kernel: name.starts_with('k'), own, callees, ..Footprint::default() })
         };
         let pointed_at = pointed_at.iter().map(ToString::to_string).collect();
         Footprints { functions: functions.iter().map(footprint).collect(), pointed_at }

@@ -20,6 +20,9 @@ pub trait PieceRules: Sync {
     /// to tell the backend all that it would know of a callee in its own object.
     fn calls_may_cross(&self) -> bool;
 
+    /// Whether the backend leaves an `available_externally` variable undefined, as LLVM's language reference says.
+    fn can_import_values(&self) -> bool;
+
     /// Whether the linker never sees `variable`, so that each piece that uses it has its own copy.
     fn is_only_an_address(&self, _variable: Value) -> bool {
         false

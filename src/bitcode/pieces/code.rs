@@ -93,12 +93,17 @@ fn cycles_bottom_up(outline: &Outline) -> Vec<Group> {
     cycles
 }
 
-/// The sets of functions and kernels that direct calls connect.
+/// The sets of functions and kernels that are connected by direct calls, or by a constant that they copy from.
 fn connected_functions(outline: &Outline) -> Vec<Group> {
     let mut sets = UnionFind::new(outline.entries.len());
     for (caller, entry) in outline.entries.iter().enumerate() {
         for &callee in &entry.callees {
             sets.union(caller, callee);
+        }
+        for variable in outline.used_by(caller, Sort::Variable) {
+            if outline.entries[variable].is_copied_constant {
+                sets.union(caller, variable);
+            }
         }
     }
     let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();

@@ -2,7 +2,7 @@
 //!
 //! For each kernel, the pieces must give what the uncut slice gives. So the family first runs what its backend does to a
 //! whole module, and says whether the rest is known to be safe. Then each definition gets one piece, and a global name if
-//! another piece uses it. Nothing whose address a program can see is copied.
+//! another piece uses it. Nothing is copied, so no address changes its meaning.
 //!
 //! The pieces of functions come first, callees before their callers. Then come those of kernels, and last one piece
 //! with the variables that several others use. Each is taken from the slice's bitcode as a part is from an input.
@@ -70,7 +70,6 @@ pub fn cut(
     let Some(piece_size) = cutting.piece_size.or_else(|| code::piece_size(sizes, rules.usual_size())) else {
         return Ok(None);
     };
-    module.copy_memcpy_sources();
     if !rules.lower(machine, module)? || !rules.allow(module) {
         return Ok(None);
     }
@@ -85,6 +84,10 @@ pub fn cut(
     let mut layout = Layout::with_code(&outline, groups);
     layout.place_variables();
     let shared = layout.select();
+    let imports_values = layout.pieces.iter().any(|piece| !piece.selection.imported_with_value.is_empty());
+    if imports_values && !rules.can_import_values() {
+        return Ok(None);
+    }
     let names = share(module, family, &cutting.tag, &outline, &shared);
     layout.note_crossing_calls(&names);
     layout.pieces.pop_if(|data| data.selection == Selection::default());
@@ -150,7 +153,12 @@ impl<'o> Layout<'o> {
             selection.defined.extend(copies.chain([symbol]).map(|taken| taken as u32));
             selection.retained.extend(outline.retained.contains(&symbol).then_some(symbol as u32));
             let is_elsewhere = |used: &&usize| self.homes.get(used).is_some_and(|&other| other != home);
-            shared.extend(outline.references.uses[symbol].iter().filter(is_elsewhere));
+            for &used in outline.references.uses[symbol].iter().filter(is_elsewhere) {
+                shared.insert(used);
+                if outline.entries[used].is_copied_constant {
+                    selection.imported_with_value.insert(used as u32);
+                }
+            }
         }
         shared
     }

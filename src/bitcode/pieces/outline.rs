@@ -22,6 +22,8 @@ pub struct Entry {
     /// The definitions that it calls directly, sorted.
     pub callees: Vec<usize>,
     pub calls_a_pointer: bool,
+    /// It is a constant whose value the backend puts into the code of its users.
+    pub is_copied_constant: bool,
 }
 
 pub struct Outline {
@@ -104,5 +106,6 @@ fn describe(
         instructions: instructions.len() as u64,
         callees: callees.into_iter().collect(),
         calls_a_pointer,
+        is_copied_constant: sort == Sort::Variable && value.is_copied_constant(),
     }
 }

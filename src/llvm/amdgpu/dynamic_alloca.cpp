@@ -1,9 +1,14 @@
-// Gives a dynamic `alloca` its right address on the processors that reach their stack through buffer instructions.
+// Gives a dynamic `alloca` its right address and size, which LLVM 19 to 22 get wrong in two ways.
 //
-// There the stack pointer counts the bytes of a whole wave, and a private pointer those of one lane. LLVM 19 to 22 return
-// the stack pointer as the `alloca`'s address without dividing it by the size of the wave. So unless the stack is empty,
-// the array lies far beyond it. `llvm.stacksave` does divide, so its result serves as the address, and the `alloca` is
-// kept only to move the stack pointer. That stays right in an LLVM that is mended.
+// Where the stack is reached through buffer instructions, the stack pointer counts the bytes of a whole wave, and a private
+// pointer those of one lane. LLVM returns the stack pointer as the `alloca`'s address without dividing it by the size of
+// the wave. `llvm.stacksave` does divide, so its result serves as the address.
+//
+// With flat scratch both count the bytes of one lane. But LLVM still multiplies the `alloca`'s size by that of the wave,
+// and `llvm.stacksave` still divides. So inline assembly reads and sets the stack pointer there.
+//
+// In both cases an `alloca` stays, so that the function gets a frame pointer and its kernel a dynamic stack. Neither way
+// depends on the mistake, so both are right in an LLVM that is mended.
 
 #include "../shim.h"
 
@@ -11,6 +16,8 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
 
 using namespace llvm;
 
@@ -24,7 +31,28 @@ bool usesFlatScratch(const TargetSubtargetInfo &subtarget) {
          subtarget.checkFeatures("+enable-flat-scratch,+flat-scratch-insts");
 }
 
-void takeAddressFromStackPointer(AllocaInst &original) {
+Value *readStackPointer(IRBuilder<> &builder, Type *pointer) {
+  return builder.CreateCall(InlineAsm::get(FunctionType::get(pointer, false), "s_mov_b32 $0, s32", "=s", true));
+}
+
+// `address` is the same in all lanes. LLVM may not know that, and then keeps it in a vector register.
+void setStackPointer(IRBuilder<> &builder, Value *address) {
+  Type *word = builder.getInt32Ty();
+  Value *scalar = builder.CreateIntrinsic(word, Intrinsic::amdgcn_readfirstlane, {builder.CreatePtrToInt(address, word)});
+  auto *takesWord = FunctionType::get(builder.getVoidTy(), {word}, false);
+  builder.CreateCall(InlineAsm::get(takesWord, "s_mov_b32 s32, $0", "s,~{memory}", true), {scalar});
+}
+
+void replaceSaveOrRestore(IntrinsicInst &call) {
+  IRBuilder<> builder(&call);
+  if (call.getIntrinsicID() == Intrinsic::stacksave)
+    call.replaceAllUsesWith(readStackPointer(builder, call.getType()));
+  else
+    setStackPointer(builder, call.getArgOperand(0));
+  call.eraseFromParent();
+}
+
+void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
   IRBuilder<> builder(&original);
   uint64_t alignment = original.getAlign().value();
   uint64_t padding = alignment > stackAlignment ? alignment - 1 : 0;
@@ -32,11 +60,17 @@ void takeAddressFromStackPointer(AllocaInst &original) {
   Value *count = builder.CreateZExtOrTrunc(original.getArraySize(), builder.getInt32Ty());
   Value *bytes = builder.CreateAdd(builder.CreateMul(count, builder.getInt32(elementBytes)), builder.getInt32(padding));
 
-  Value *address = builder.CreateStackSave();
+  Value *address = hasFlatScratch ? readStackPointer(builder, original.getType()) : builder.CreateStackSave();
   AllocaInst *reservation = builder.CreateAlloca(builder.getInt8Ty(), original.getAddressSpace(), bytes);
   reservation->setAlignment(Align(stackAlignment));
   auto *takesPointer = FunctionType::get(builder.getVoidTy(), {reservation->getType()}, false);
   builder.CreateCall(InlineAsm::get(takesPointer, "", "v", /*hasSideEffects=*/true), {reservation});
+  if (hasFlatScratch) {
+    // The lanes of a wave share the stack pointer, so it moves by the most that any of them asks for.
+    Value *most = builder.CreateIntrinsic(bytes->getType(), Intrinsic::amdgcn_wave_reduce_umax, {bytes, builder.getInt32(0)});
+    Value *rounded = builder.CreateAnd(builder.CreateAdd(most, builder.getInt32(stackAlignment - 1)), -stackAlignment);
+    setStackPointer(builder, builder.CreatePtrAdd(address, rounded));
+  }
   if (padding) {
     address = builder.CreatePtrAdd(address, builder.getInt32(padding));
     address = builder.CreateIntrinsic(Intrinsic::ptrmask, {address->getType(), builder.getInt32Ty()},
@@ -56,11 +90,21 @@ void takeAddressFromStackPointer(AllocaInst &original) {
 extern "C" void OfflinkMendDynamicAllocas(LLVMTargetMachineRef machine, LLVMModuleRef module) {
   for (Function &function : *unwrap(module)) {
     SmallVector<AllocaInst *> dynamic;
-    for (Instruction &instruction : instructions(function))
+    SmallVector<IntrinsicInst *> savesAndRestores;
+    for (Instruction &instruction : instructions(function)) {
       if (auto *slot = dyn_cast<AllocaInst>(&instruction); slot && !slot->isStaticAlloca())
         dynamic.push_back(slot);
-    if (!dynamic.empty() && !usesFlatScratch(*reinterpret_cast<TargetMachine *>(machine)->getSubtargetImpl(function)))
-      for (AllocaInst *slot : dynamic)
-        takeAddressFromStackPointer(*slot);
+      auto *call = dyn_cast<IntrinsicInst>(&instruction);
+      if (call && (call->getIntrinsicID() == Intrinsic::stacksave || call->getIntrinsicID() == Intrinsic::stackrestore))
+        savesAndRestores.push_back(call);
+    }
+    if (dynamic.empty())
+      continue;
+    bool hasFlatScratch = usesFlatScratch(*reinterpret_cast<TargetMachine *>(machine)->getSubtargetImpl(function));
+    for (AllocaInst *slot : dynamic)
+      replaceAlloca(*slot, hasFlatScratch);
+    if (hasFlatScratch)
+      for (IntrinsicInst *call : savesAndRestores)
+        replaceSaveOrRestore(*call);
   }
 }

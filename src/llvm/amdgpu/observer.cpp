@@ -1,11 +1,14 @@
 // Tells Rust what the finished instructions of each function use. The check of an image counts from this.
 
+#include "../indirect_calls.h"
 #include "codegen.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/InstrTypes.h"
 
 using namespace llvm;
 
@@ -17,6 +20,9 @@ struct GeneratedFunction {
   size_t registerCount;
   const GlobalObject *const *callees;
   size_t calleeCount;
+  uint64_t signature;
+  const uint64_t *calledSignatures;
+  size_t calledSignatureCount;
 };
 
 extern "C" void OfflinkReceiveFunction(void *sink, const GeneratedFunction *function);
@@ -55,8 +61,16 @@ void observe(const MachineFunction &function, void *sink) {
   for (unsigned number : used.set_bits())
     registers.push_back(StringRef(registerInfo.getName(number)));
   const MachineFrameInfo &frame = function.getFrameInfo();
-  GeneratedFunction out{&function.getFunction(), frameBytes(function), spillBytes(frame), frame.hasVarSizedObjects(),
-                        callsIndirectly, registers.data(), registers.size(), callees.data(), callees.size()};
+  const Function &source = function.getFunction();
+  SmallVector<uint64_t> calledSignatures;
+  if (callsIndirectly)
+    for (const Instruction &instruction : instructions(source))
+      if (auto *call = dyn_cast<CallBase>(&instruction); call && call->isIndirectCall())
+        calledSignatures.push_back(signatureOf(*call->getFunctionType(), *source.getParent()));
+  GeneratedFunction out{&source, frameBytes(function), spillBytes(frame), frame.hasVarSizedObjects(), callsIndirectly,
+                        registers.data(), registers.size(), callees.data(), callees.size(),
+                        signatureOf(*source.getFunctionType(), *source.getParent()), calledSignatures.data(),
+                        calledSignatures.size()};
   OfflinkReceiveFunction(sink, &out);
 }
 

@@ -3,6 +3,7 @@
 //! The image states them twice. The hardware goes by the kernel's descriptor, and the runtime by the metadata note.
 
 use super::DESCRIPTOR_SUFFIX;
+use super::cover::LARGEST_STACK;
 use super::descriptor::Descriptor;
 use crate::formats::device_elf;
 use crate::formats::figures::Figures;
@@ -36,26 +37,33 @@ pub fn check(
     }
 }
 
-/// What each kernel of one slice is certain to need, by the footprints of the slice's `objects`.
+/// What each kernel of one slice must be given, by the footprints of the slice's `objects`.
 fn least_needs<'a>(objects: &[&'a Footprints]) -> Vec<(&'a str, Needs)> {
     let functions: Vec<(&String, &Footprint)> = objects.iter().flat_map(|object| &object.functions).collect();
     let numbers: HashMap<&String, usize> = functions.iter().map(|&(name, _)| name).zip(0..).collect();
-    // The last node stands for a function pointer. It uses nothing, and calls each function whose address is taken.
-    let pointer = functions.len();
-    let mut own = Vec::new();
-    let mut graph = CallGraph { callees: Vec::new() };
-    for (_, function) in &functions {
-        let mut callees: Vec<usize> = function.callees.iter().filter_map(|name| numbers.get(name).copied()).collect();
-        let calls_unknown_code = callees.len() < function.callees.len();
-        own.push(Needs { stack_unbounded: function.own.stack_unbounded || calls_unknown_code, ..function.own });
-        if function.own.calls_indirectly {
-            callees.push(pointer);
+    // One more node for each signature stands for the pointers to such functions. It uses nothing, and calls them all.
+    let mut own = vec![Needs::default(); functions.len()];
+    let mut graph = CallGraph { callees: vec![Vec::new(); functions.len()] };
+    let mut pointers: HashMap<u64, usize> = HashMap::new();
+    for &target in objects.iter().flat_map(|object| &object.pointed_at).filter_map(|name| numbers.get(name)) {
+        let function = functions[target].1;
+        if function.is_kernel {
+            continue;
         }
-        graph.callees.push(callees);
+        let pointer = *pointers.entry(function.signature).or_insert(own.len());
+        if pointer == own.len() {
+            own.push(Needs::default());
+            graph.callees.push(Vec::new());
+        }
+        graph.callees[pointer].push(target);
     }
-    let pointed_at = objects.iter().flat_map(|object| &object.pointed_at).filter_map(|name| numbers.get(name).copied());
-    graph.callees.push(pointed_at.filter(|&function| !functions[function].1.is_kernel).collect());
-    own.push(Needs::default());
+    for (number, (_, function)) in functions.iter().enumerate() {
+        let callees = &mut graph.callees[number];
+        callees.extend(function.callees.iter().filter_map(|name| numbers.get(name)));
+        let calls_unknown_code = callees.len() < function.callees.len();
+        own[number] = Needs { stack_unbounded: function.own.stack_unbounded || calls_unknown_code, ..function.own };
+        callees.extend(function.called_signatures.iter().filter_map(|signature| pointers.get(signature)));
+    }
 
     let most = |figure: fn(&Needs) -> u64| graph.most(|function| figure(&own[function]));
     let vector_registers = most(|own| own.vector_registers);
@@ -81,7 +89,7 @@ fn least_needs<'a>(objects: &[&'a Footprints]) -> Vec<(&'a str, Needs)> {
             // Deeper recursion than this is for the program to provide for, with its runtime's limit on the stack.
             stack_bytes: if chain.may_recurse { chain.stack_bytes.min(STACK_FOR_CYCLE) } else { chain.stack_bytes },
             stack_unbounded: chain.may_recurse || has_unknown_frame[number] > 0,
-            calls_indirectly: function.own.calls_indirectly,
+            ..Needs::default()
         };
         kernels.push((name.as_str(), needs));
     }
@@ -118,7 +126,7 @@ fn check_kernel(kernel: &str, needs: &Needs, descriptor: &Descriptor, note: &Fig
     require("bytes of LDS", descriptor.shared_bytes, note.shared_bytes, needs.shared_bytes)?;
     // Code objects before version 5 have no such flag.
     let says_unbounded = note.stack_unbounded.is_none_or(|noted| noted && descriptor.stack_unbounded);
-    if needs.stack_unbounded && !says_unbounded {
+    if needs.stack_unbounded && !says_unbounded && descriptor.stack_bytes < LARGEST_STACK {
         return Err(BudgetFault::UnboundedStack(kernel.to_owned()));
     }
     Ok(())

@@ -13,8 +13,10 @@ use crate::formats::{FormatError, Result, device_elf};
 use crate::target::Needs;
 use std::collections::BTreeMap;
 
-/// HIP gives no more than this to a kernel that says that its stack has no known size.
+/// HIP 6 gives no more than this to a kernel that says that its stack has no known size.
 const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
+/// The most that each generation can give a lane.
+pub const LARGEST_STACK: u64 = (128 << 10) - 16;
 
 pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>) -> Result<Vec<u8>> {
     let mut elf = Elf::read(object)?;
@@ -37,11 +39,15 @@ pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>) 
     Ok(elf.write())
 }
 
-/// A kernel that is certain to need more than `limit` then fails the check of its image.
+/// A kernel that does need more than `limit` then fails the check of its image.
 fn raise_stack(budget: &mut Budget, needs: &Needs, limit: u64) {
     budget.stack_bytes = budget.stack_bytes.max(needs.stack_bytes.min(limit));
     let Some(is_dynamic) = &mut budget.dynamic_stack else { return };
-    if needs.stack_unbounded {
+    if needs.stack_unbounded && needs.likely_stack_bytes > LARGEST_DYNAMIC_STACK {
+        // With the flag the kernel would not get even its known frames. Without it no limit at run time can add to them.
+        *is_dynamic = false;
+        budget.stack_bytes = budget.stack_bytes.max(LARGEST_STACK);
+    } else if needs.stack_unbounded {
         *is_dynamic = true;
     } else if needs.stack_bytes > LARGEST_DYNAMIC_STACK {
         // LLVM sets the flag for any call through a pointer. Here it would cost a part of a stack whose size is known.

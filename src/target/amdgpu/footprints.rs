@@ -29,6 +29,7 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> Footprints {
             special_scalar_registers: special_scalar_registers(&function),
             shared_bytes: shared_bytes.get(&function.identity).copied().unwrap_or_default(),
             stack_bytes: function.frame_bytes,
+            likely_stack_bytes: function.frame_bytes,
             stack_unbounded: function.frame_varies || callees.clone().any(|callee| callee.is_none()),
             calls_indirectly: function.calls_indirectly,
         };
@@ -37,6 +38,8 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> Footprints {
             own,
             spill_bytes: function.spill_bytes,
             callees: callees.flatten().collect(),
+            signature: function.signature,
+            called_signatures: function.called_signatures,
         };
         Some((name_at(place), footprint))
     };

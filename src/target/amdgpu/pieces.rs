@@ -39,6 +39,10 @@ impl PieceRules for Rules {
             && module.calls_only_definitions()
     }
 
+    fn can_import_values(&self) -> bool {
+        true
+    }
+
     fn is_only_an_address(&self, variable: Value) -> bool {
         variable.address_space() == GROUP_SHARED_ADDRESS_SPACE
     }

@@ -23,6 +23,11 @@ impl PieceRules for Rules {
         module.symbols().into_iter().filter(|value| value.is_variable()).all(is_linked)
     }
 
+    /// The backend prints such a variable as a weak definition.
+    fn can_import_values(&self) -> bool {
+        false
+    }
+
     /// Within one object, ptxas lets a caller use the registers that its callees leave alone, and gives a callee the
     /// launch bounds of its callers. Nothing can tell it either for another object.
     fn calls_may_cross(&self) -> bool {
