@@ -89,11 +89,7 @@ fn a_call_after_an_alloca_lies_within_a_flat_scratch_stack() {
           }
           return total;
         }";
-    assert_runs_right_with(
-        source,
-        "-Xarch_device -Xclang=-target-feature -Xarch_device -Xclang=+enable-flat-scratch",
-        "",
-    );
+    assert_runs_right_with(source, "-Xclang -target-feature -Xclang +enable-flat-scratch", "");
 }
 
 /// HIP gives at most 16 KiB to a kernel that says that its stack has no known size.

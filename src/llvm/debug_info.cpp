@@ -367,6 +367,30 @@ void OfflinkAddSizesToTypeIdentifiers(LLVMModuleRef handle) {
   }
 }
 
+void OfflinkEmptyUnitsWithoutCode(LLVMModuleRef handle) {
+  Module &module = *unwrap(handle);
+  SetVector<DICompileUnit *> withCode;
+  for (Function &function : module)
+    if (!function.isDeclaration() && function.getSubprogram() && isFull(function.getSubprogram()->getUnit()))
+      withCode.insert(function.getSubprogram()->getUnit());
+  if (withCode.empty())
+    return;
+  DICompileUnit &heir = *withCode.front();
+  auto joined = [&](Metadata *own, Metadata *added) {
+    return cast_or_null<MDTuple>(MDNode::concatenate(cast_or_null<MDNode>(own), cast_or_null<MDNode>(added)));
+  };
+  for (DICompileUnit *unit : module.debug_compile_units()) {
+    if (!isFull(unit) || withCode.contains(unit))
+      continue;
+    heir.replaceEnumTypes(joined(heir.getRawEnumTypes(), unit->getRawEnumTypes()));
+    heir.replaceRetainedTypes(joined(heir.getRawRetainedTypes(), unit->getRawRetainedTypes()));
+    heir.replaceGlobalVariables(joined(heir.getRawGlobalVariables(), unit->getRawGlobalVariables()));
+    heir.replaceImportedEntities(joined(heir.getRawImportedEntities(), unit->getRawImportedEntities()));
+    filterLists(*unit, [](MDNode *) { return false; });
+    unit->replaceMacros(nullptr);
+  }
+}
+
 void OfflinkDescribeImportedVariables(LLVMModuleRef handle) {
   NamedMDNode *table = unwrap(handle)->getNamedMetadata(ImportedVariablesTable);
   if (!table)

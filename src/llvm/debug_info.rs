@@ -20,6 +20,7 @@ unsafe extern "C" {
         other_count: usize,
     );
     fn OfflinkAddSizesToTypeIdentifiers(module: LLVMModuleRef);
+    fn OfflinkEmptyUnitsWithoutCode(module: LLVMModuleRef);
     fn OfflinkDescribeImportedVariables(module: LLVMModuleRef);
 }
 
@@ -56,6 +57,12 @@ impl Module<'_> {
     pub fn add_sizes_to_type_identifiers(&mut self) {
         // SAFETY: the module is live, and reading it whole has stripped any debug information that is broken.
         unsafe { OfflinkAddSizesToTypeIdentifiers(self.raw()) }
+    }
+
+    /// Moves the types and variables of each compile unit that has no function here to a unit that has one.
+    pub fn empty_units_without_code(&mut self) {
+        // SAFETY: the module is live.
+        unsafe { OfflinkEmptyUnitsWithoutCode(self.raw()) }
     }
 
     fn raw_symbols(&self, choose: impl Fn(u32) -> bool) -> Vec<LLVMValueRef> {

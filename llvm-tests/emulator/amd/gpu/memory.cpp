@@ -4,7 +4,7 @@
 
 namespace {
 
-enum Space { FLAT, GLOBAL, BUFFER, LDS };
+enum Space { FLAT, GLOBAL, BUFFER, SCRATCH, LDS };
 
 // What is moved between memory and a register.
 struct Access {
@@ -60,6 +60,8 @@ u64 address_of(Space space, Wave &wave, const Instruction &instruction, const Op
   case BUFFER:
     // The compiler uses buffers only for scratch. Its scalar offset counts the bytes of all lanes.
     return PRIVATE_WINDOW + u32(address + wave.read<u32>(instruction.operands.back()) / WAVE_SIZE);
+  case SCRATCH:
+    return PRIVATE_WINDOW + u32(address + wave.read<u32>(instruction.operands.back()));
   default:
     return SHARED_WINDOW + u32(address);
   }
@@ -211,7 +213,8 @@ template <class T, class Real> void add_atomics(InstructionSet &set) {
 } // namespace
 
 void add_memory(InstructionSet &set) {
-  const std::pair<std::string, Space> spaces[] = {{"flat", FLAT}, {"global", GLOBAL}, {"buffer", BUFFER}};
+  const std::pair<std::string, Space> spaces[] = {
+      {"flat", FLAT}, {"global", GLOBAL}, {"buffer", BUFFER}, {"scratch", SCRATCH}};
   for (const Access &access : LOADS) {
     set.add(std::string("ds_read_") + access.lds_name, loading(LDS, access));
     for (const auto &[prefix, space] : spaces)
