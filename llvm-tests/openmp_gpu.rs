@@ -195,12 +195,12 @@ fn an_unoptimized_kernel_has_the_shared_memory_of_one_runtime() {
 #[test]
 fn an_outlined_function_in_another_piece_is_no_kernel() {
     let sandbox = Sandbox::new();
-    sandbox.on(OpenMpNvidia, "workload --model openmp --files 1 --kernels 2; compile_for -O0 *.cpp");
+    sandbox.on(OpenMpAmd, "workload --model openmp --files 1 --kernels 2; compile_for -O0 *.cpp");
     sandbox.on(
-        OpenMpNvidia,
+        OpenMpAmd,
         "link_for *.o -Wl,--offlink-piece-size=1 -o app; link_for *.o -Wl,--offlink-slice=none -o whole",
     );
-    assert_has(&sandbox.sh("offlink extract app -o app.cubin; llvm-nm app.cubin"), &["_omp_outlined_offlink_"]);
+    assert_has(&sandbox.sh("offlink extract app -o app.image; llvm-nm app.image"), &["_omp_outlined_offlink_"]);
     assert_eq!(sandbox.kernels("app"), sandbox.kernels("whole"));
 }
 
