@@ -21,9 +21,20 @@ use trial::Outcome;
 const USUAL_SEEDS: Range<u64> = match MAJOR {
     19 => 100..140,
     20 => 200..225,
-    21 => 300..325,
+    21 => 326..351,
     _ => 0..60,
 };
+
+/// With LLVM 22, ptxas gave a recursive function of one seed other registers where no table pointed at it. In the remarks
+/// of the other, LLVM folded a figure that depends on a call through a pointer to a wrong number.
+#[cfg(feature = "llvm22")]
+#[test]
+fn seeds_that_once_differed_give_the_same_kernels() {
+    for seed in [1737, 1618] {
+        let outcome = trial::try_seed(seed);
+        assert!(outcome.was_cut && outcome.faults.is_empty(), "seed {seed}");
+    }
+}
 
 #[test]
 fn even_seeds_give_the_same_kernels_cut_and_uncut() {

@@ -62,6 +62,8 @@ struct RawFunction<'a> {
 unsafe extern "C" {
     fn OfflinkLowerModule(machine: LLVMTargetMachineRef, module: LLVMModuleRef) -> bool;
     fn OfflinkMendDynamicAllocas(machine: LLVMTargetMachineRef, module: LLVMModuleRef);
+    fn OfflinkMarkAddressTaken(module: LLVMModuleRef);
+    fn OfflinkRetakeAddresses(module: LLVMModuleRef);
     fn OfflinkSettleCalls(module: LLVMModuleRef);
     fn OfflinkCallsOnlyDefinitions(module: LLVMModuleRef) -> bool;
     fn OfflinkEmitObserved(
@@ -77,6 +79,18 @@ unsafe extern "C" {
 }
 
 impl Module<'_> {
+    /// Marks each function whose address is taken, so that its piece still knows that.
+    pub fn mark_address_taken(&mut self) {
+        // SAFETY: the module is live.
+        unsafe { OfflinkMarkAddressTaken(self.raw()) }
+    }
+
+    /// Adds an unused table of the marked functions whose address nothing in this piece takes.
+    pub fn retake_addresses(&mut self) {
+        // SAFETY: the module is live.
+        unsafe { OfflinkRetakeAddresses(self.raw()) }
+    }
+
     /// Whether each call that names a function has that function's type, and leads to a definition or an intrinsic.
     pub fn calls_only_definitions(&self) -> bool {
         // SAFETY: the module is live.

@@ -1,6 +1,7 @@
 // Sets up a launch as the driver would, and runs its blocks one after another.
 #include "nvidia/launch.h"
 #include "nvidia/warp.h"
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -22,7 +23,10 @@ constexpr unsigned USER_BANK = 3;
 constexpr size_t PARAMETER_OFFSET = 0x160;
 
 u32 stack_size(const Kernel &kernel) {
-  return kernel.stack_size == Kernel::UNBOUNDED_STACK ? stack_limit : kernel.stack_size;
+  if (kernel.stack_size == Kernel::UNBOUNDED_STACK)
+    return stack_limit;
+  // The linker does not count an `alloca`, so a program that has one raises the limit for all of its kernels.
+  return stack_limit > DEFAULT_STACK_LIMIT ? std::max<u32>(kernel.stack_size, stack_limit) : kernel.stack_size;
 }
 
 std::vector<u8> fill_launch_bank(const Kernel &kernel, const LaunchShape &shape, void *const *arguments) {

@@ -18,7 +18,8 @@ struct LaunchShape {
 };
 
 // The stack of a kernel that has no bound of its own. A program may set it.
-inline size_t stack_limit = 1024;
+constexpr size_t DEFAULT_STACK_LIMIT = 1024;
+inline size_t stack_limit = DEFAULT_STACK_LIMIT;
 
 // Takes a pointer to each argument, and returns when the kernel has ended.
 void launch(const Kernel &kernel, const LaunchShape &shape, void *const *arguments);

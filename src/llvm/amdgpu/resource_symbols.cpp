@@ -33,11 +33,13 @@ std::optional<int64_t> valueOf(const MCSymbol &symbol) {
   return std::nullopt;
 }
 
-// MC has no generic `max`. A comparison that holds gives all ones.
+// MC has no generic `max`. A comparison that holds gives all ones in MC, but 1 where the backend folds expressions for its
+// remarks. So only its lowest bit is used.
 const MCExpr *maxOf(const MCExpr *a, const MCExpr *b, MCContext &context) {
   const MCExpr *excess = MCBinaryExpr::createSub(b, a, context);
-  const MCExpr *isGreater = MCBinaryExpr::createGT(b, a, context);
-  return MCBinaryExpr::createAdd(a, MCBinaryExpr::createAnd(isGreater, excess, context), context);
+  const MCExpr *comparison = MCBinaryExpr::createGT(b, a, context);
+  const MCExpr *isGreater = MCBinaryExpr::createAnd(comparison, MCConstantExpr::create(1, context), context);
+  return MCBinaryExpr::createAdd(a, MCBinaryExpr::createMul(isGreater, excess, context), context);
 }
 
 class ResourceSymbols {

@@ -6,6 +6,7 @@ use crate::versions;
 /// PTX that depends on `module` alone. It ends up in the cubin when there is line information.
 pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
     declare_bits_as_bytes(module);
+    module.retake_addresses();
     // ptxas may stop with "Checked Data was Invalid" if one compile unit of the DWARF has code and another has none.
     module.empty_units_without_code();
     // LLVM would order a variable's dependencies by their addresses in memory.

@@ -13,8 +13,10 @@ impl PieceRules for Rules {
         2048
     }
 
-    /// The backend's module passes treat a declaration as they treat its definition.
-    fn lower(&self, _machine: &Machine, _module: &mut Module) -> llvm::Result<bool> {
+    /// The backend's module passes treat a declaration as they treat its definition. But ptxas allocates a function's
+    /// registers differently if its own object takes its address.
+    fn lower(&self, _machine: &Machine, module: &mut Module) -> llvm::Result<bool> {
+        module.mark_address_taken();
         Ok(true)
     }
 
