@@ -20,6 +20,11 @@ pub trait PieceRules: Sync {
     /// to tell the backend all that it would know of a callee in its own object.
     fn calls_may_cross(&self) -> bool;
 
+    /// The kernels whose launch bounds may change the code of any function in their object that makes calls.
+    fn kernels_that_affect_callers<'m>(&self, _module: &'m Module) -> Vec<Value<'m>> {
+        Vec::new()
+    }
+
     /// Whether the backend leaves an `available_externally` variable undefined, as LLVM's language reference says.
     fn can_import_values(&self) -> bool;
 

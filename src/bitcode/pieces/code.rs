@@ -106,6 +106,11 @@ fn connected_functions(outline: &Outline) -> Vec<Group> {
             }
         }
     }
+    for together in [users_of_overlapping_shared_memory(outline), callers_under_launch_bounds(outline)] {
+        for pair in together.windows(2) {
+            sets.union(pair[0], pair[1]);
+        }
+    }
     let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (symbol, entry) in outline.entries.iter().enumerate() {
         if matches!(entry.sort, Sort::Function | Sort::Kernel) {
@@ -115,4 +120,32 @@ fn connected_functions(outline: &Outline) -> Vec<Group> {
     let mut connected: Vec<Vec<usize>> = members.into_values().collect();
     connected.sort_unstable();
     connected.into_iter().map(|functions| Group::new(outline, functions, Reach::DirectCallees)).collect()
+}
+
+/// The linker lets group-shared variables of different kernels overlap, and the gaps that it leaves depend on the order in
+/// which it meets them. So all their users stay in one object, unless there is one variable or each is one kernel's own.
+fn users_of_overlapping_shared_memory(outline: &Outline) -> Vec<usize> {
+    let mut users_by_variable: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for user in outline.symbols_of(Sort::Function).chain(outline.symbols_of(Sort::Kernel)) {
+        for variable in outline.used_by(user, Sort::Variable) {
+            if outline.entries[variable].is_group_shared {
+                users_by_variable.entry(variable).or_default().push(user);
+            }
+        }
+    }
+    let is_one_kernel = |users: &Vec<usize>| users.len() == 1 && outline.entries[users[0]].sort == Sort::Kernel;
+    if users_by_variable.len() < 2 || users_by_variable.values().all(is_one_kernel) {
+        return Vec::new();
+    }
+    users_by_variable.into_values().flatten().collect()
+}
+
+/// The kernels with launch bounds that call a function by name and, if there are any, each function that does so.
+fn callers_under_launch_bounds(outline: &Outline) -> Vec<usize> {
+    let calls_by_name = |&symbol: &usize| !outline.entries[symbol].callees.is_empty();
+    let mut together: Vec<usize> = outline.kernels_that_affect_callers.iter().copied().filter(calls_by_name).collect();
+    if !together.is_empty() {
+        together.extend(outline.symbols_of(Sort::Function).filter(calls_by_name));
+    }
+    together
 }

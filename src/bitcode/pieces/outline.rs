@@ -2,6 +2,7 @@
 
 use crate::bitcode::{INITIALIZER_LISTS, USED_LISTS};
 use crate::llvm::{Linkage, Module, References, Value};
+use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::{self, PieceRules};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -24,6 +25,8 @@ pub struct Entry {
     pub calls_a_pointer: bool,
     /// It is a constant whose value the backend puts into the code of its users.
     pub is_copied_constant: bool,
+    /// It is a variable in group-shared memory, and the linker gives it its address.
+    pub is_group_shared: bool,
 }
 
 pub struct Outline {
@@ -32,6 +35,8 @@ pub struct Outline {
     /// What LLVM's own lists keep.
     pub retained: BTreeSet<usize>,
     pub initializers: BTreeSet<usize>,
+    /// See [`PieceRules::kernels_that_affect_callers`].
+    pub kernels_that_affect_callers: Vec<usize>,
 }
 
 impl Outline {
@@ -53,7 +58,9 @@ impl Outline {
         let items_of = |lists: [&str; 2]| lists.map(|list| module.list(list)).into_iter().flatten();
         let retained = items_of(USED_LISTS).filter_map(number_of).collect();
         let initializers = items_of(INITIALIZER_LISTS).filter_map(|item| number_of(*item.operands().get(1)?)).collect();
-        Some(Self { entries, references, retained, initializers })
+        let kernels_that_affect_callers =
+            rules.kernels_that_affect_callers(module).into_iter().filter_map(number_of).collect();
+        Some(Self { entries, references, retained, initializers, kernels_that_affect_callers })
     }
 
     pub fn symbols_of(&self, sort: Sort) -> impl Iterator<Item = usize> {
@@ -107,5 +114,6 @@ fn describe(
         callees: callees.into_iter().collect(),
         calls_a_pointer,
         is_copied_constant: sort == Sort::Variable && value.is_copied_constant(),
+        is_group_shared: sort == Sort::Variable && value.address_space() == GROUP_SHARED_ADDRESS_SPACE,
     }
 }

@@ -1,10 +1,13 @@
 //! When the functions of an NVPTX module may be compiled apart.
 
+use super::ANNOTATIONS;
 use crate::llvm::{self, Machine, Module, Value};
 use crate::target::PieceRules;
 
 /// Generic, global, shared and constant memory, whose variables nvlink places.
 const LINKED_ADDRESS_SPACES: [u32; 4] = [0, 1, 3, 4];
+
+const LAUNCH_BOUNDS: [&str; 4] = ["maxntid", "reqntid", "minctasm", "maxnreg"];
 
 pub struct Rules;
 
@@ -23,6 +26,21 @@ impl PieceRules for Rules {
     fn allow(&self, module: &Module) -> bool {
         let is_linked = |variable: Value| LINKED_ADDRESS_SPACES.contains(&variable.address_space());
         module.symbols().into_iter().filter(|value| value.is_variable()).all(is_linked)
+    }
+
+    /// With a bounded call tree in the object, ptxas has been seen to save other registers in a caller of another tree.
+    fn kernels_that_affect_callers<'m>(&self, module: &'m Module) -> Vec<Value<'m>> {
+        let has_attribute =
+            |kernel: &Value| LAUNCH_BOUNDS.iter().any(|name| kernel.attribute(&format!("nvvm.{name}")).is_some());
+        let mut bounded: Vec<Value> = module.symbols().into_iter().filter(has_attribute).collect();
+        // Older releases have a row of annotations in place of each attribute: a symbol, then names and numbers.
+        for row in module.table(ANNOTATIONS) {
+            let mut names = row.iter().flatten().filter_map(|field| field.metadata_text());
+            if names.any(|name| LAUNCH_BOUNDS.iter().any(|bound| name.starts_with(bound))) {
+                bounded.extend(row[0]);
+            }
+        }
+        bounded
     }
 
     /// The backend prints such a variable as a weak definition.
