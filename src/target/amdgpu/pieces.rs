@@ -10,8 +10,8 @@ use bytes::Bytes;
 const CODE_SECTION: &str = ".text";
 /// `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 2] = [0xBF80_0000, 0xBF9F_0000];
-/// Global and constant memory, whose variables the linker places.
-const LINKED_ADDRESS_SPACES: [u32; 2] = [1, 4];
+/// Generic, global and constant memory, whose variables the linker places. OpenMP's source locations are generic.
+const LINKED_ADDRESS_SPACES: [u32; 3] = [0, 1, 4];
 /// By this a function finds the dynamic LDS of whichever kernel called it.
 const DYNAMIC_LDS_TABLE: &str = "llvm.amdgcn.dynlds.offset.table";
 
