@@ -194,8 +194,10 @@ fn an_unoptimized_kernel_has_the_shared_memory_of_one_runtime() {
 
 #[test]
 fn an_outlined_function_in_another_piece_is_no_kernel() {
-    let sandbox = Sandbox::new();
-    sandbox.on(OpenMpAmd, "workload --model openmp --files 1 --kernels 2; compile_for -O0 *.cpp");
+    // The bounds of a distributed loop would be passed with other types than the callee's, and then nothing is cut.
+    let source = "int main() {\nint cells[64];\n#pragma omp target parallel map(from: cells)\ncells[0] = 1;\n}";
+    let sandbox = Sandbox::with(&[("k.cpp", source)]);
+    sandbox.on(OpenMpAmd, "compile_for -O0 k.cpp");
     sandbox.on(
         OpenMpAmd,
         "link_for *.o -Wl,--offlink-piece-size=1 -o app; link_for *.o -Wl,--offlink-slice=none -o whole",
