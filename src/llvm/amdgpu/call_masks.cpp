@@ -8,7 +8,6 @@
 #include "codegen.h"
 
 #include "llvm/ADT/BitVector.h"
-#include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 
@@ -74,29 +73,11 @@ void restoreMasks(MachineFunction &function, Masks &masks) {
   });
 }
 
-template <void (*edit)(MachineFunction &, Masks &)> class MaskPass : public MachineFunctionPass {
-  std::shared_ptr<Masks> masks;
-
-public:
-  static inline char ID;
-  explicit MaskPass(std::shared_ptr<Masks> masks) : MachineFunctionPass(ID), masks(masks) {}
-
-  StringRef getPassName() const override { return "Swap the masks of calls"; }
-
-  void getAnalysisUsage(AnalysisUsage &usage) const override {
-    usage.setPreservesAll();
-    MachineFunctionPass::getAnalysisUsage(usage);
-  }
-
-  bool runOnMachineFunction(MachineFunction &function) override {
-    edit(function, *masks);
-    return false;
-  }
-};
-
 } // namespace
 
 std::array<Pass *, 3> withNarrowMasks(Pass *copyPropagation) {
   auto masks = std::make_shared<Masks>();
-  return {new MaskPass<narrowMasks>(masks), copyPropagation, new MaskPass<restoreMasks>(masks)};
+  return {createMachineStep("Narrow the masks of calls", [=](MachineFunction &code) { narrowMasks(code, *masks); }),
+          copyPropagation,
+          createMachineStep("Restore the masks of calls", [=](MachineFunction &code) { restoreMasks(code, *masks); })};
 }
