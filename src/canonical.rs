@@ -7,7 +7,7 @@
 //! what the job gives. A placeholder is as long as the longest part, so a real name fits where the canonical one stood.
 //! A part that has no placeholder stays as it is, which costs a miss and nothing else.
 
-use crate::model::{self, Volatile};
+use crate::model::{self, UnstablePart};
 use memchr::memmem::Finder;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -19,22 +19,22 @@ const PLACEHOLDER_LENGTH: usize = 16;
 
 /// From real names to canonical ones: the placeholder for each subject.
 #[derive(Default, Serialize)]
-pub struct Disguise(BTreeMap<String, String>);
+pub struct RenameMap(BTreeMap<String, String>);
 
 /// All the placeholders of one slice.
 #[derive(Default)]
 pub struct Placeholders {
-    all: Disguise,
+    all: RenameMap,
     real: HashMap<Vec<u8>, String>,
     /// How many have been made from each lasting name.
     counts: HashMap<String, u32>,
 }
 
-impl Disguise {
+impl RenameMap {
     /// `None` if the name stays as it is.
     pub fn of(&self, symbol: &str) -> Option<String> {
         let mut name: Option<String> = None;
-        for Volatile { place, subject, .. } in model::volatile_parts(symbol).into_iter().rev() {
+        for UnstablePart { place, subject, .. } in model::unstable_parts(symbol).into_iter().rev() {
             if let Some(placeholder) = self.0.get(subject) {
                 name.get_or_insert_with(|| symbol.to_owned()).replace_range(place, placeholder);
             }
@@ -49,10 +49,10 @@ impl Placeholders {
     }
 
     /// Makes those that `symbols` still lack, and returns all that they need.
-    pub fn cover<'s>(&mut self, symbols: impl IntoIterator<Item = &'s str>) -> Disguise {
-        let mut needed = Disguise::default();
+    pub fn cover<'s>(&mut self, symbols: impl IntoIterator<Item = &'s str>) -> RenameMap {
+        let mut needed = RenameMap::default();
         for symbol in symbols {
-            for part in model::volatile_parts(symbol).iter().filter(|part| part.place.len() <= PLACEHOLDER_LENGTH) {
+            for part in model::unstable_parts(symbol).iter().filter(|part| part.place.len() <= PLACEHOLDER_LENGTH) {
                 let placeholder = self.placeholder_for(part, &symbol[part.place.clone()]);
                 needed.0.insert(part.subject.to_owned(), placeholder);
             }
@@ -65,7 +65,7 @@ impl Placeholders {
     }
 
     /// It goes by a hash of what lasts, not by its number, so that one more kernel leaves the others theirs.
-    fn placeholder_for(&mut self, part: &Volatile, real: &str) -> String {
+    fn placeholder_for(&mut self, part: &UnstablePart, real: &str) -> String {
         if let Some(known) = self.all.0.get(part.subject) {
             return known.clone();
         }

@@ -1,6 +1,6 @@
 //! The kernels of compiled device code, as its target and its model together tell them.
 
-use crate::formats::figures::{CompiledFunction, Figures, FunctionFigures};
+use crate::formats::figures::{CompiledFunction, FunctionResources, KernelResources};
 use crate::formats::{Result, device_elf};
 use crate::model::openmp;
 use crate::symbols::{Kind, Summary, Symbol};
@@ -22,13 +22,16 @@ pub fn summarize(bytes: &[u8]) -> Result<Summary> {
 }
 
 /// The kernels of `bytes`, by symbol.
-pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, Figures>> {
+pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, KernelResources>> {
     let contents = device_elf::contents(bytes)?;
     let mut kernels = BTreeMap::new();
     for kernel in summarize(bytes)?.symbols.into_iter().filter(Symbol::is_defined_kernel) {
         let environment = contents.get(openmp::environment_of(&kernel.name).as_str());
         let mode = environment.and_then(|environment| openmp::execution_mode(environment.bytes));
-        kernels.insert(kernel.name, Figures { code_bytes: kernel.size.try_into().ok(), mode, ..Figures::default() });
+        kernels.insert(
+            kernel.name,
+            KernelResources { code_bytes: kernel.size.try_into().ok(), mode, ..KernelResources::default() },
+        );
     }
     target::family_of_elf(bytes).add_figures(bytes, &mut kernels)?;
     Ok(kernels)
@@ -39,7 +42,7 @@ pub fn functions(bytes: &[u8]) -> Result<Vec<CompiledFunction>> {
     let found = device_elf::functions(bytes)?;
     let sized = |function: &device_elf::Function| CompiledFunction {
         symbol: function.name.to_owned(),
-        figures: FunctionFigures { code_bytes: function.code.len().try_into().ok(), ..FunctionFigures::default() },
+        figures: FunctionResources { code_bytes: function.code.len().try_into().ok(), ..FunctionResources::default() },
         callees: Vec::new(),
     };
     let mut functions: Vec<CompiledFunction> = found.iter().map(sized).collect();

@@ -62,7 +62,7 @@ pub struct Assembly {
 
 /// What holds a symbol to others of its module, other than a reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Bond {
+pub enum ImplicitDependency {
     /// Something holds the address of one of its labels.
     LabelAddress,
     /// Metadata says what it is, such as a texture, or joins it to another symbol.
@@ -144,12 +144,12 @@ pub struct Symbol {
     pub section: Option<String>,
     /// All the inline assembly of a function.
     pub assembly: Option<Assembly>,
-    pub bond: Option<Bond>,
+    pub bond: Option<ImplicitDependency>,
     /// For an ODR definition: a hash of all that it means, with the local constants that it reaches. Copies with one
     /// digest are equal. `None` if it cannot be compared.
     pub digest: Option<blake3::Hash>,
     /// For a part of an OpenMP region: a hash of its operations and numbers, which no edit elsewhere changes.
-    pub gist: u64,
+    pub structural_hash: u64,
     pub references: Vec<Reference>,
     /// For a definition in a SPIR module.
     pub sycl: Option<Box<SyclTraits>>,

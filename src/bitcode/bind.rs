@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// What becomes of a global symbol in one slice. A definition with no role becomes internal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
+pub enum SliceLinkage {
     /// Defined here, and keeps its name in the image. If it is `looked_up`, a runtime must find it there.
     Export { looked_up: bool },
     /// Defined here for other slices alone.
@@ -27,7 +27,7 @@ pub struct Shape {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bindings {
-    pub roles: BTreeMap<String, Role>,
+    pub roles: BTreeMap<String, SliceLinkage>,
     /// For imported GPU variables. A declaration may say otherwise: clang moves a `const` definition to constant memory.
     pub shapes: BTreeMap<String, Shape>,
     /// New names for shared symbols whose own the target cannot spell.
@@ -92,21 +92,21 @@ fn bind_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
     }
 }
 
-fn give_role(symbol: &mut SymbolMut, role: Option<Role>) {
+fn give_role(symbol: &mut SymbolMut, role: Option<SliceLinkage>) {
     let is_declaration = symbol.get().is_declaration();
     match role {
         None if is_declaration || symbol.get().linkage() == Linkage::AvailableExternally => {}
         None => symbol.set_linkage(Linkage::Internal),
-        Some(Role::Export { looked_up }) => {
+        Some(SliceLinkage::Export { looked_up }) => {
             if looked_up && symbol.get().visibility() == Visibility::Hidden {
                 symbol.set_visibility(Visibility::Protected);
             }
         }
-        Some(Role::Share) => {
+        Some(SliceLinkage::Share) => {
             symbol.set_linkage(Linkage::External);
             symbol.set_visibility(Visibility::Hidden);
         }
-        Some(Role::Import { hidden }) => {
+        Some(SliceLinkage::Import { hidden }) => {
             if is_declaration {
                 symbol.set_linkage(Linkage::External);
             } else {
@@ -118,7 +118,7 @@ fn give_role(symbol: &mut SymbolMut, role: Option<Role>) {
             // The linker gives a symbol the strictest visibility among its uses, so an export must not be hidden here.
             symbol.set_visibility(if hidden { Visibility::Hidden } else { Visibility::Protected });
         }
-        Some(Role::Null) => symbol.replace_uses_with_null(),
+        Some(SliceLinkage::Null) => symbol.replace_uses_with_null(),
     }
 }
 

@@ -4,7 +4,7 @@
 //! elsewhere in the file leaves its bytes, and thus the slice's cache key, as they were.
 
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, rename};
-use crate::canonical::Disguise;
+use crate::canonical::RenameMap;
 use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
 use crate::model::openmp;
 use crate::session::trace::{self, RENAMING};
@@ -60,7 +60,7 @@ pub fn divide_debug_info<'s>(common: &mut Selection, others: impl IntoIterator<I
 }
 
 /// With a `disguise`, the part is made canonical.
-pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&Disguise>) -> Result<Vec<u8>> {
+pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&RenameMap>) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
     // A body's metadata may refer to any symbol, so it is read while all are as its compiler left them.

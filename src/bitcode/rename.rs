@@ -1,7 +1,7 @@
 //! Gives a part its [canonical names](crate::canonical), and a saved stage its real ones again.
 
 use super::USED_LISTS;
-use crate::canonical::{Disguise, MARK, Placeholders};
+use crate::canonical::{MARK, Placeholders, RenameMap};
 use crate::llvm::{Context, Module, Result};
 use crate::model::openmp;
 use crate::symbols::is_made_up;
@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 /// Also takes from `module` the rest of what an edit elsewhere in its file would change.
 /// What the program can read, such as `__func__`, stays.
-pub fn make_canonical(module: &mut Module, disguise: &Disguise) {
+pub fn make_canonical(module: &mut Module, disguise: &RenameMap) {
     module.forget_places();
     module.rewrite_metadata_texts(&|text| disguise.of(text));
     // These are data, so they could not be changed back. Clang's other locations name the function too.

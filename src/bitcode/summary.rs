@@ -12,7 +12,7 @@ use super::uses::{self, Usage};
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
 use crate::llvm::{Context, Module, Result, Value};
 use crate::model::{self, openmp, sycl};
-use crate::symbols::{Binding, Bond, Initializer, Kind, Reference, Summary, Symbol};
+use crate::symbols::{Binding, ImplicitDependency, Initializer, Kind, Reference, Summary, Symbol};
 use crate::target;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -104,13 +104,13 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
                 self.refer(user, used, usage != Usage::Blind);
                 // Code works a difference out as it runs. HIP's `printf` does so for the length of its format.
                 if usage == Usage::Distance && !self.values[user].is_function() {
-                    self.bond(user, used, Bond::Distance);
+                    self.bond(user, used, ImplicitDependency::Distance);
                 }
             }
             let partner = value.attachment("associated").and_then(|operands| self.number(*operands.first()?));
             if let Some(partner) = partner {
                 self.refer(used, partner, true);
-                self.bond(used, partner, Bond::Metadata);
+                self.bond(used, partner, ImplicitDependency::Metadata);
             }
         }
         for symbol in &mut self.symbols {
@@ -123,7 +123,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         self.symbols[user].references.push(Reference { symbol: used as u32, observes });
     }
 
-    fn bond(&mut self, one: usize, other: usize, bond: Bond) {
+    fn bond(&mut self, one: usize, other: usize, bond: ImplicitDependency) {
         self.symbols[one].bond = Some(bond);
         self.symbols[other].bond = Some(bond);
     }
@@ -147,7 +147,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
             let Some(subject) = row.first().copied().flatten().and_then(|value| self.number(value)) else { continue };
             let subject = &mut self.symbols[subject];
             if subject.kind == Kind::Variable {
-                subject.bond = Some(Bond::Metadata);
+                subject.bond = Some(ImplicitDependency::Metadata);
             } else if row.iter().flatten().any(|field| field.metadata_text().is_some_and(|text| text == "kernel")) {
                 subject.kind = Kind::Kernel;
             }
@@ -159,7 +159,8 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         for (function, symbol) in self.values.iter().zip(&mut self.symbols).filter(|(value, _)| value.is_function()) {
             let instructions = function.instructions();
             symbol.size = instructions.len() as u64;
-            symbol.gist = if openmp::is_kernel_name(&symbol.name) { gist(&instructions) } else { 0 };
+            symbol.structural_hash =
+                if openmp::is_kernel_name(&symbol.name) { structural_hash(&instructions) } else { 0 };
             for instruction in instructions {
                 note_call(instruction, symbol, triple);
             }
@@ -189,7 +190,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
     }
 }
 
-fn gist(instructions: &[Value]) -> u64 {
+fn structural_hash(instructions: &[Value]) -> u64 {
     let mut hasher = DefaultHasher::new();
     for instruction in instructions {
         instruction.opcode().map(|opcode| opcode as u32).hash(&mut hasher);
@@ -207,17 +208,21 @@ fn note_call(instruction: Value, caller: &mut Symbol, triple: &str) {
         let name = callee.name();
         caller.calls_indirectly |= openmp::hands_over_unknown_callback(instruction, &name);
         // A type test asks the least, so it hides no other bond.
-        caller.bond = caller.bond.into_iter().chain(bond_of_calling(&name)).min_by_key(|&bond| bond == Bond::TypeTest);
+        caller.bond = caller
+            .bond
+            .into_iter()
+            .chain(bond_of_calling(&name))
+            .min_by_key(|&bond| bond == ImplicitDependency::TypeTest);
     } else {
         caller.calls_indirectly = true;
     }
 }
 
-fn bond_of_calling(callee: &str) -> Option<Bond> {
+fn bond_of_calling(callee: &str) -> Option<ImplicitDependency> {
     if callee.starts_with("llvm.type.") || callee.starts_with("llvm.public.type.") {
-        return Some(Bond::TypeTest);
+        return Some(ImplicitDependency::TypeTest);
     }
-    target::profiles().any(|profile| profile.scheduler_hint == Some(callee)).then_some(Bond::Scheduler)
+    target::profiles().any(|profile| profile.scheduler_hint == Some(callee)).then_some(ImplicitDependency::Scheduler)
 }
 
 /// The name that C gives to what `intrinsic` does, if it has one.

@@ -3,7 +3,7 @@
 use super::digest;
 use crate::llvm::{Linkage, Module, Value, Visibility};
 use crate::model::openmp;
-use crate::symbols::{self, Binding, Bond, Kind, Symbol};
+use crate::symbols::{self, Binding, ImplicitDependency, Kind, Symbol};
 use crate::target;
 use blake3::Hash;
 
@@ -88,10 +88,10 @@ fn section(value: Value) -> Option<String> {
     stated.or_else(|| SECTION_ATTRIBUTES.iter().find_map(|name| value.attribute(name)))
 }
 
-fn bond(value: Value) -> Option<Bond> {
+fn bond(value: Value) -> Option<ImplicitDependency> {
     if value.is_function() && value.users().into_iter().any(Value::is_block_address) {
-        Some(Bond::LabelAddress)
+        Some(ImplicitDependency::LabelAddress)
     } else {
-        (value.is_variable() && value.attachment("type").is_some()).then_some(Bond::TypeTest)
+        (value.is_variable() && value.attachment("type").is_some()).then_some(ImplicitDependency::TypeTest)
     }
 }

@@ -3,7 +3,7 @@
 use super::parcel::{Returned, blob_file, job_file, result_file};
 use super::protocol::{self, HEARTBEAT, LONGEST_REASON, Order, Report, State};
 use crate::error::{Error, Result};
-use crate::job::{Blobs, Compiled, Job, Memo, Workshop};
+use crate::job::{Blobs, Compiled, Job, JobContext, Memo};
 use crate::session::{Session, SessionOptions, Tool, ToolIdentity, cache, crash, read_file, write_atomically};
 use crate::target;
 use std::io::Write;
@@ -65,7 +65,7 @@ impl Worker {
     pub fn compile(&self, accepted: &Accepted) -> Result<Compiled> {
         let (runner, assembler) = (&self.session.runner, self.assembler.as_ref().map(|(_, tool)| tool));
         let run = |Accepted { label, job, blobs, .. }: &Accepted| {
-            job.run(blobs, &Workshop { label, runner, assembler, memo: &self.memo, keep_stage: None })
+            job.run(blobs, &JobContext { label, runner, assembler, memo: &self.memo, keep_stage: None })
         };
         // The workers have the stack that LLVM needs.
         Ok(self.session.workers.map(std::slice::from_ref(accepted), run)?.remove(0))

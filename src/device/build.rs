@@ -1,9 +1,9 @@
 //! Compiles the slices of all targets on the session's threads, and makes each target's output of them.
 
-use super::compile::{Means, Timed};
+use super::compile::{CompileContext, Timed};
 use super::image::{self, Output};
 use super::progress::Progress;
-use super::underway::{JobEnd, SliceUnderway};
+use super::underway::{JobEnd, SliceResults};
 use super::{Compiled, Plan, diagnostics};
 use crate::cluster;
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ pub struct Built {
 }
 
 /// Why one plan must be carried out in another way.
-pub enum Setback {
+pub enum RetryReason {
     /// Linking it as one module, or with a limit on the registers of callees, may mend this.
     Fault(Error),
     /// The real names cannot be put into one of its objects.
@@ -30,14 +30,15 @@ pub enum Setback {
 }
 
 /// The outer error ends the link. One module that is the fallback for slices gains nothing from another machine.
-pub fn all(session: &Session, plans: &[&Plan], is_fallback: bool) -> Result<Vec<Result<Built, Setback>>> {
+pub fn all(session: &Session, plans: &[&Plan], is_fallback: bool) -> Result<Vec<Result<Built, RetryReason>>> {
     let assembler = plans.iter().find_map(|plan| Some(plan.assembler.as_ref()?.tool.program()));
     let compiled = trace::step("compile slices", || {
-        let compile = |distributor: Option<&cluster::Distributor>| compile_all(Means { session, distributor }, plans);
+        let compile =
+            |distributor: Option<&cluster::Distributor>| compile_all(CompileContext { session, distributor }, plans);
         if is_fallback { compile(None) } else { cluster::with_distributor(session, assembler, compile) }
     })?;
-    let targets: Vec<(&Plan, Result<Built, Setback>)> = plans.iter().copied().zip(compiled).collect();
-    let link = |(plan, built): &(&Plan, Result<Built, Setback>)| {
+    let targets: Vec<(&Plan, Result<Built, RetryReason>)> = plans.iter().copied().zip(compiled).collect();
+    let link = |(plan, built): &(&Plan, Result<Built, RetryReason>)| {
         let Ok(Built { compiled, .. }) = built else { return Ok(Ok(Output::default())) };
         let linked =
             attempt(plan, || plan.check_imports(compiled).and_then(|()| image::finish(session, plan, compiled)));
@@ -46,11 +47,11 @@ pub fn all(session: &Session, plans: &[&Plan], is_fallback: bool) -> Result<Vec<
     };
     let outputs = trace::step("link images", || session.workers.map(&targets, link))?;
     let complete =
-        |built: Built, output: Result<Output>| Ok(Built { output: output.map_err(Setback::Fault)?, ..built });
+        |built: Built, output: Result<Output>| Ok(Built { output: output.map_err(RetryReason::Fault)?, ..built });
     Ok(targets.into_iter().zip(outputs).map(|((_, built), output)| complete(built?, output)).collect())
 }
 
-/// Runs a step of `plan`. The outer error ends the link, and the inner one is a [`Setback::Fault`].
+/// Runs a step of `plan`. The outer error ends the link, and the inner one is a [`RetryReason::Fault`].
 fn attempt<T>(plan: &Plan, step: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
     sort_error(plan, crash::with_second_try(plan.may_fall_back(), step))
 }
@@ -95,17 +96,15 @@ struct Work {
 }
 
 /// Each result still lacks its output.
-fn compile_all(means: Means, plans: &[&Plan]) -> Result<Vec<Result<Built, Setback>>> {
+fn compile_all(means: CompileContext, plans: &[&Plan]) -> Result<Vec<Result<Built, RetryReason>>> {
     let order: Vec<Work> = largest_first(plans)
         .into_iter()
         .enumerate()
         .map(|(rank, (plan, slice))| Work { rank, plan, slice, piece: None })
         .collect();
     let progress = Progress::new(means.session, order.len());
-    let underway: Vec<Vec<SliceUnderway>> = plans
-        .iter()
-        .map(|plan| (0..plan.slices.len()).map(|slice| SliceUnderway::new(plan, slice)).collect())
-        .collect();
+    let underway: Vec<Vec<SliceResults>> =
+        plans.iter().map(|plan| (0..plan.slices.len()).map(|slice| SliceResults::new(plan, slice)).collect()).collect();
     let faults: Vec<Mutex<Option<(Work, Error)>>> = plans.iter().map(|_| Mutex::default()).collect();
     let run = async |work: Work| {
         let (plan, slice) = (plans[work.plan], &underway[work.plan][work.slice]);
@@ -140,11 +139,11 @@ fn compile_all(means: Means, plans: &[&Plan]) -> Result<Vec<Result<Built, Setbac
     drop(progress);
     outcome?;
 
-    let of_plan = |(slices, fault): (Vec<SliceUnderway>, Mutex<Option<(Work, Error)>>)| {
-        fault.into_inner().expect("no holder panics").map_or(Ok(()), |(_, error)| Err(Setback::Fault(error)))?;
+    let of_plan = |(slices, fault): (Vec<SliceResults>, Mutex<Option<(Work, Error)>>)| {
+        fault.into_inner().expect("no holder panics").map_or(Ok(()), |(_, error)| Err(RetryReason::Fault(error)))?;
         let timed =
             slices.into_iter().map(|slice| slice.finish().map(|Timed { compiled, seconds }| (compiled, seconds)));
-        let (compiled, seconds) = timed.collect::<Result<_, _>>().map_err(Setback::FixedName)?;
+        let (compiled, seconds) = timed.collect::<Result<_, _>>().map_err(RetryReason::FixedName)?;
         Ok(Built { compiled, seconds, output: Output::default() })
     };
     Ok(underway.into_iter().zip(faults).map(of_plan).collect())

@@ -9,8 +9,8 @@ use crate::bitcode::pieces::Piece;
 use crate::canonical::Placeholders;
 use crate::cluster::{Distributor, Parcel, Returned};
 use crate::error::{Error, Result};
-use crate::job::{Blobs, Compiled, Job, KeepStage, ParallelEntry, PieceTask, SliceTask, Task, Workshop};
-use crate::llvm::Crossings;
+use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, ParallelEntry, PieceTask, SliceTask, Task};
+use crate::llvm::PieceInterface;
 use crate::model::openmp::specialize::PARALLEL_ENTRIES;
 use crate::model::readable;
 use crate::resolve::Unit;
@@ -37,7 +37,7 @@ pub struct Timed {
 
 /// What the jobs of a link can draw on.
 #[derive(Clone, Copy)]
-pub struct Means<'a> {
+pub struct CompileContext<'a> {
     pub session: &'a Session,
     pub distributor: Option<&'a Distributor<'a>>,
 }
@@ -50,7 +50,7 @@ pub struct Outcome {
 
 /// A job with all that a link knows about it.
 struct Order<'a> {
-    means: Means<'a>,
+    means: CompileContext<'a>,
     kind: JobKind,
     plan: &'a Plan<'a>,
     /// Names it in messages.
@@ -71,11 +71,11 @@ pub struct PieceOf<'a> {
     /// Of the whole slice.
     pub bitcode: &'a [u8],
     pub digest: Hash,
-    pub crossings: Crossings,
+    pub crossings: PieceInterface,
     pub tag: String,
 }
 
-pub async fn slice(means: Means<'_>, plan: &Plan<'_>, number: usize, naming: &Naming) -> Result<Outcome> {
+pub async fn slice(means: CompileContext<'_>, plan: &Plan<'_>, number: usize, naming: &Naming) -> Result<Outcome> {
     let (slice, Naming { placeholders, disguises, kernels, bindings, cutting }) = (&plan.slices[number], naming);
     let what = &format!("{} for {}", slice.label, plan.link.target);
     let parts = slice.parts.iter().enumerate().map(|(at, (&unit, selection))| {
@@ -100,7 +100,12 @@ pub async fn slice(means: Means<'_>, plan: &Plan<'_>, number: usize, naming: &Na
     order.fill(describe).await
 }
 
-pub async fn piece(means: Means<'_>, plan: &Plan<'_>, of: PieceOf<'_>, placeholders: &Placeholders) -> Result<Outcome> {
+pub async fn piece(
+    means: CompileContext<'_>,
+    plan: &Plan<'_>,
+    of: PieceOf<'_>,
+    placeholders: &Placeholders,
+) -> Result<Outcome> {
     let PieceOf { slice, number, piece, bitcode, digest, crossings, tag } = of;
     let name = &plan.slices[slice].label;
     let title = match &piece.title {
@@ -128,7 +133,7 @@ fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<ParallelEntry
 impl Order<'_> {
     /// `describe` is given the hashes of the parts.
     async fn fill(&self, describe: impl FnOnce(Vec<Hash>) -> Task) -> Result<Outcome> {
-        let Self { means: Means { session, distributor }, plan, what, .. } = *self;
+        let Self { means: CompileContext { session, distributor }, plan, what, .. } = *self;
         let mut span = self.span();
         let digests = self.parts.iter().map(|part| plan.parts.digest(session, part)).collect::<Result<_>>()?;
         let job = Job { build: cache::build(), settings: plan.settings.clone(), task: describe(digests) };
@@ -210,7 +215,7 @@ impl Order<'_> {
         let save_stage = |stage: &str, bytes: &[u8]| {
             plan.save(&format!("{}.{stage}", self.stem), real_names.in_stage(bytes).as_deref().unwrap_or(bytes))
         };
-        let workshop = Workshop {
+        let job_context = JobContext {
             label: self.what,
             runner: &session.runner,
             assembler: plan.assembler.as_ref().map(|assembler| &assembler.tool),
@@ -219,7 +224,7 @@ impl Order<'_> {
         };
         let restore = |text| self.placeholders.restored(text);
         let run = || {
-            crash::with_rewording(&restore, || job.run(blobs, &workshop)).map_err(|error| real_names.in_error(error))
+            crash::with_rewording(&restore, || job.run(blobs, &job_context)).map_err(|error| real_names.in_error(error))
         };
         let options = &session.options;
         let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);

@@ -30,7 +30,7 @@ use crate::remark::Remark;
 use crate::session::{Session, crash};
 use crate::target::Target;
 use crate::target::cpu::HostLibraries;
-use build::{Built, Setback};
+use build::{Built, RetryReason};
 use bytes::Bytes;
 use std::collections::BTreeSet;
 
@@ -100,17 +100,17 @@ pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j
 }
 
 /// Builds `plan` again after each setback. Each retry gives up what caused its setback, so the retries end.
-fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Setback>) -> Result<Linked<'j>> {
+fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, RetryReason>) -> Result<Linked<'j>> {
     let target = &plan.link.target;
     let mut cause_of_fallback = None;
     let Built { mut compiled, seconds, output } = loop {
         match built {
             Ok(built) => break built,
-            Err(Setback::FixedName(cause)) => {
+            Err(RetryReason::FixedName(cause)) => {
                 session.runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
                 plan.may_rename = false;
             }
-            Err(Setback::Fault(fault)) => {
+            Err(RetryReason::Fault(fault)) => {
                 if let Some(limit) = plan.tighter_register_limit(&fault) {
                     session
                         .runner

@@ -4,7 +4,7 @@ use super::Plan;
 use crate::bitcode::bind::Bindings;
 use crate::bitcode::part::Selection;
 use crate::bitcode::pieces::Cutting;
-use crate::canonical::{Disguise, MARK, Placeholders};
+use crate::canonical::{MARK, Placeholders, RenameMap};
 use crate::job::Settings;
 use crate::model::{self, openmp};
 use crate::resolve::Program;
@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 pub struct Naming {
     pub placeholders: Placeholders,
     /// One for each part, or none if the slice keeps its real names.
-    pub disguises: Vec<Disguise>,
+    pub disguises: Vec<RenameMap>,
     pub kernels: Vec<String>,
     pub bindings: Bindings,
     pub cutting: Option<Cutting>,
@@ -27,7 +27,7 @@ pub fn may_be_canonical(program: &Program, settings: &Settings) -> bool {
     let in_assembly = summaries().flat_map(Summary::all_assembly).flat_map(|text| &text.words).map(String::as_str);
     let in_options = settings.users_words().flat_map(symbols::words);
     let would_change = |word: &str| {
-        !model::volatile_parts(word).is_empty() || openmp::helper_without_numbers(word).is_some() || word.contains(MARK)
+        !model::unstable_parts(word).is_empty() || openmp::helper_without_numbers(word).is_some() || word.contains(MARK)
     };
     let has_mark = summaries().flat_map(|summary| &summary.symbols).any(|symbol| symbol.name.contains(MARK));
     !has_mark && !in_assembly.chain(in_options).any(would_change)

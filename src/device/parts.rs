@@ -1,7 +1,7 @@
 //! The parts of inputs and the pieces of optimized slices, each taken from its bitcode at most once.
 
 use crate::bitcode::part::{self, Selection};
-use crate::canonical::Disguise;
+use crate::canonical::RenameMap;
 use crate::error::{Error, Result};
 use crate::job::Memo;
 use crate::session::{Session, cache, crash, trace};
@@ -17,7 +17,7 @@ pub struct Part<'a> {
     pub digest: Hash,
     pub selection: &'a Selection,
     /// `None` if it keeps the names that it has.
-    pub disguise: Option<&'a Disguise>,
+    pub disguise: Option<&'a RenameMap>,
 }
 
 #[derive(Default)]

@@ -13,7 +13,7 @@ use crate::options::{Emit, PtxasMode, SliceMode};
 use crate::remark::RemarkFilters;
 use crate::resolve::{self, Program};
 use crate::session::{Session, crash, trace, write_atomically};
-use crate::slice::{self, Promises, Slice};
+use crate::slice::{self, ExpectedSymbols, Slice};
 use crate::target::{Assembler, Scope};
 use std::collections::BTreeSet;
 
@@ -26,7 +26,7 @@ pub struct Plan<'j> {
     pub slices: Vec<Slice>,
     /// How a SYCL target is split and post-processed.
     pub sycl: Option<sycl::Settings>,
-    pub(super) promises: Promises,
+    pub(super) promises: ExpectedSymbols,
     /// The user's choice, unless an option forbids slicing or that has failed.
     pub(super) mode: SliceMode,
     pub(super) restrictions: Restrictions,
@@ -69,7 +69,7 @@ impl<'j> Plan<'j> {
             program,
             slices: Vec::new(),
             sycl,
-            promises: Promises::default(),
+            promises: ExpectedSymbols::default(),
             mode: options.slice,
             restrictions,
             register_limit: None,
@@ -93,7 +93,9 @@ impl<'j> Plan<'j> {
     pub(super) fn cut(&mut self, session: &Session, mode: SliceMode) -> Result<()> {
         let (program, TargetLink { options, wanted, .. }) = (&self.program, self.link);
         (self.slices, self.promises) = trace::step("slice", || match &self.sycl {
-            Some(sycl) => slice::split(program, options, &sycl.post_link).map(|images| (images, Promises::default())),
+            Some(sycl) => {
+                slice::split(program, options, &sycl.post_link).map(|images| (images, ExpectedSymbols::default()))
+            }
             None => slice::cut(program, options, mode, wanted),
         })?;
         self.mode = mode;

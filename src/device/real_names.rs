@@ -10,7 +10,7 @@ use crate::formats::elf_texts::{self, Rewrite};
 use crate::formats::{self, device_elf};
 use crate::job::{Compiled, Object};
 use crate::remark::Remark;
-use crate::target::{Family, Footprint, Footprints};
+use crate::target::{Family, FunctionUsage, ObjectUsage};
 use std::collections::BTreeMap;
 
 pub struct RealNames<'a> {
@@ -75,7 +75,7 @@ impl RealNames<'_> {
     }
 
     fn in_object(&self, object: &mut Object) -> formats::Result<()> {
-        let Object { code, assembly, messages, spills, footprints: Footprints { functions, pointed_at }, exports: _ } =
+        let Object { code, assembly, messages, spills, footprints: ObjectUsage { functions, pointed_at }, exports: _ } =
             object;
         if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
             *code = self.in_elf(code)?.into();
@@ -86,7 +86,7 @@ impl RealNames<'_> {
         pointed_at.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
         self.in_keys(spills);
         self.in_keys(functions);
-        for Footprint { callees, is_kernel: _, own: _, spill_bytes: _, signature: _, called_signatures: _ } in
+        for FunctionUsage { callees, is_kernel: _, own: _, spill_bytes: _, signature: _, called_signatures: _ } in
             functions.values_mut()
         {
             *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();

@@ -1,25 +1,25 @@
 //! Gathers what the jobs of one slice give, while several threads run them.
 
 use super::Plan;
-use super::compile::{self, Means, Outcome, PieceOf, Timed};
+use super::compile::{self, CompileContext, Outcome, PieceOf, Timed};
 use super::naming::Naming;
 use super::real_names::RealNames;
 use crate::bitcode::pieces::Reach;
 use crate::error::Result;
 use crate::formats;
 use crate::job::Cut;
-use crate::llvm::{CalleeUsage, Crossings};
+use crate::llvm::{CalleeUsage, PieceInterface};
 use crate::session::trace::{self, RENAMING};
 use blake3::Hash;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub struct SliceUnderway<'p> {
+pub struct SliceResults<'p> {
     plan: &'p Plan<'p>,
     number: usize,
     naming: OnceLock<Naming>,
     own: OnceLock<Timed>,
-    pieces: OnceLock<PiecesUnderway>,
+    pieces: OnceLock<PieceResults>,
 }
 
 #[derive(Default)]
@@ -29,14 +29,14 @@ pub struct JobEnd {
     pub elsewhere: Option<Duration>,
 }
 
-struct PiecesUnderway {
+struct PieceResults {
     cut: Cut,
     /// Of the cut's bitcode.
     digest: Hash,
     results: Vec<OnceLock<Timed>>,
 }
 
-impl<'p> SliceUnderway<'p> {
+impl<'p> SliceResults<'p> {
     pub fn new(plan: &'p Plan, number: usize) -> Self {
         Self { plan, number, naming: OnceLock::new(), own: OnceLock::new(), pieces: OnceLock::new() }
     }
@@ -45,7 +45,7 @@ impl<'p> SliceUnderway<'p> {
         self.naming.get_or_init(|| trace::stage(RENAMING, || Naming::of(self.plan, self.number)))
     }
 
-    pub async fn compile(&self, means: Means<'_>) -> Result<JobEnd> {
+    pub async fn compile(&self, means: CompileContext<'_>) -> Result<JobEnd> {
         let Outcome { mut timed, elsewhere } = compile::slice(means, self.plan, self.number, self.naming()).await?;
         let cut = timed.compiled.cut.take();
         self.own.get_or_init(|| timed);
@@ -55,12 +55,12 @@ impl<'p> SliceUnderway<'p> {
 
         let awaited = cut.pieces.iter().map(|piece| piece.awaited.iter().copied().collect()).collect();
         let (digest, results) = (blake3::hash(&cut.bitcode), (0..count).map(|_| OnceLock::new()).collect());
-        self.pieces.get_or_init(|| PiecesUnderway { cut, digest, results });
+        self.pieces.get_or_init(|| PieceResults { cut, digest, results });
         Ok(JobEnd { pieces: awaited, elsewhere })
     }
 
-    pub async fn compile_piece(&self, means: Means<'_>, number: usize) -> Result<JobEnd> {
-        let PiecesUnderway { cut, digest, results } = self.pieces.get().expect("the slice has been cut");
+    pub async fn compile_piece(&self, means: CompileContext<'_>, number: usize) -> Result<JobEnd> {
+        let PieceResults { cut, digest, results } = self.pieces.get().expect("the slice has been cut");
         let piece = &cut.pieces[number];
         // The pieces that this one has waited for have themselves waited for those of their callees.
         let compiled = results.iter().filter_map(OnceLock::get).map(|timed| &timed.compiled.objects[0].exports);
@@ -71,7 +71,7 @@ impl<'p> SliceUnderway<'p> {
             Reach::TransitiveCallees => imports.add_transitive_callees(&earlier, &piece.callees),
             Reach::AllFunctions => imports.add_all_functions(&earlier),
         }
-        let crossings = Crossings { imports, entries: piece.entries.clone() };
+        let crossings = PieceInterface { imports, entries: piece.entries.clone() };
         let tag = self.naming().cutting.as_ref().expect("the slice has been cut").tag.clone();
         let of = PieceOf { slice: self.number, number, piece, bitcode: &cut.bitcode, digest: *digest, crossings, tag };
         let Outcome { timed, elsewhere } = compile::piece(means, self.plan, of, &self.naming().placeholders).await?;

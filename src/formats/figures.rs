@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// A figure that is not known is `None`. Bytes are for one thread, and shared memory is for one block.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Figures {
+pub struct KernelResources {
     /// For AMD, vector registers.
     pub registers: Option<u32>,
     pub scalar_registers: Option<u32>,
@@ -30,7 +30,7 @@ pub struct Figures {
 /// The same of one function, without those that it calls.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct FunctionFigures {
+pub struct FunctionResources {
     pub registers: Option<u32>,
     pub spill_bytes: Option<u32>,
     pub spill_load_bytes: Option<u32>,
@@ -41,7 +41,7 @@ pub struct FunctionFigures {
 /// Local functions may share a name, so these go by their place in a list.
 pub struct CompiledFunction {
     pub symbol: String,
-    pub figures: FunctionFigures,
+    pub figures: FunctionResources,
     /// Those that it is seen to call directly.
     pub callees: Vec<usize>,
 }

@@ -20,11 +20,11 @@ use crate::bitcode::calls::Function;
 use crate::bitcode::pieces::{Cutting, Piece};
 use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
-use crate::llvm::{self, CalleeUsage, Crossings, MachineSpec, References};
+use crate::llvm::{self, CalleeUsage, MachineSpec, PieceInterface, References};
 use crate::model;
 use crate::remark::{Remark, RemarkFilters};
 use crate::session::{Runner, Tool, cache};
-use crate::target::{self, AssemblerSettings, Footprints};
+use crate::target::{self, AssemblerSettings, ObjectUsage};
 use blake3::Hash;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -67,7 +67,7 @@ pub struct SliceTask {
 #[derive(Serialize, Deserialize)]
 pub struct PieceTask {
     pub bitcode: Hash,
-    pub crossings: Crossings,
+    pub crossings: PieceInterface,
     /// What the cut added to the names that pieces share. Messages leave it out.
     pub tag: String,
     /// As for its slice.
@@ -98,7 +98,7 @@ pub struct ParallelEntry {
 }
 
 /// Where a job runs. Nothing here may change its result.
-pub struct Workshop<'a> {
+pub struct JobContext<'a> {
     /// Names the job in messages.
     pub label: &'a str,
     pub runner: &'a Runner,
@@ -138,7 +138,7 @@ pub struct Object {
     /// What the assembler printed.
     pub messages: String,
     pub spills: BTreeMap<String, Spills>,
-    pub footprints: Footprints,
+    pub footprints: ObjectUsage,
     /// What the later pieces of its slice need to know of its functions. Only those read it.
     pub exports: CalleeUsage,
 }
@@ -191,19 +191,20 @@ impl Job {
         self
     }
 
-    pub fn run(&self, blobs: &Blobs, workshop: &Workshop) -> Result<Compiled> {
+    pub fn run(&self, blobs: &Blobs, job_context: &JobContext) -> Result<Compiled> {
         set_up_llvm(&self.settings.plugins, &self.settings.llvm_options)?;
         if target::effects::any_prints(&self.settings.llvm_options) {
-            workshop.runner.print(&format!("; offlink: {}", workshop.label));
+            job_context.runner.print(&format!("; offlink: {}", job_context.label));
         }
-        let part =
-            |hash| blobs.get(hash).ok_or_else(|| Error::compile(workshop.label, format!("its part {hash} is missing")));
+        let part = |hash| {
+            blobs.get(hash).ok_or_else(|| Error::compile(job_context.label, format!("its part {hash} is missing")))
+        };
         let parts: Vec<&[u8]> = self.blobs().iter().map(part).collect::<Result<_>>()?;
         let settings = &self.settings;
         match (&self.task, &settings.sycl) {
-            (Task::Slice(task), Some(sycl)) => sycl::compile(settings, task, sycl, &parts, workshop),
-            (Task::Slice(task), None) => slice::compile(settings, task, &parts, workshop),
-            (Task::Piece(task), _) => piece::compile(settings, task, parts[0], workshop),
+            (Task::Slice(task), Some(sycl)) => sycl::compile(settings, task, sycl, &parts, job_context),
+            (Task::Slice(task), None) => slice::compile(settings, task, &parts, job_context),
+            (Task::Piece(task), _) => piece::compile(settings, task, parts[0], job_context),
         }
     }
 }
@@ -229,7 +230,7 @@ impl Compiled {
     }
 }
 
-impl Workshop<'_> {
+impl JobContext<'_> {
     fn keep(&self, stage: &str, bytes: impl FnOnce() -> Vec<u8>) -> Result<()> {
         self.keep_stage.map_or(Ok(()), |keep| keep(stage, &bytes()))
     }

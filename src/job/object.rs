@@ -1,14 +1,14 @@
 //! Makes an object of optimized code: that of a whole slice, or of a piece.
 
-use super::{Compiled, Object, Settings, Workshop};
+use super::{Compiled, JobContext, Object, Settings};
 use crate::error::{Error, Result};
-use crate::llvm::{self, Crossings, Machine, Module};
+use crate::llvm::{self, Machine, Module, PieceInterface};
 use crate::session::trace;
 use crate::target::{self, Assembled, Assembler, Family, Generated, Scope};
 
 pub fn with_machine(
     settings: &Settings,
-    workshop: &Workshop,
+    job_context: &JobContext,
     work: impl FnOnce(&Machine) -> Result<Compiled>,
 ) -> Result<Compiled> {
     // The user's own options and passes may leave anything in a machine.
@@ -17,7 +17,7 @@ pub fn with_machine(
     let machine = may_reuse.then(|| llvm::take_spare_machine(&settings.machine)).flatten();
     let machine = machine
         .map_or_else(|| Machine::new(&settings.machine), Ok)
-        .map_err(|cause| Error::compile(workshop.label, cause))?;
+        .map_err(|cause| Error::compile(job_context.label, cause))?;
     let compiled = work(&machine)?;
     if may_reuse {
         llvm::keep_spare_machine(&settings.machine, machine);
@@ -30,7 +30,7 @@ pub fn generate(
     family: &dyn Family,
     machine: &Machine,
     module: &mut Module,
-    crossings: Option<&Crossings>,
+    crossings: Option<&PieceInterface>,
 ) -> llvm::Result<Object> {
     let Generated { code, footprints, exports } =
         trace::stage("generate code", || family.generate_object(machine, module, crossings))?;
@@ -38,23 +38,28 @@ pub fn generate(
 }
 
 /// Finishes what [`generate`] gave. By now LLVM's memory has been freed.
-pub fn assemble(settings: &Settings, mut compiled: Compiled, scope: Scope, workshop: &Workshop) -> Result<Compiled> {
+pub fn assemble(
+    settings: &Settings,
+    mut compiled: Compiled,
+    scope: Scope,
+    job_context: &JobContext,
+) -> Result<Compiled> {
     let Some(object) = compiled.objects.first_mut() else { return Ok(compiled) };
     let Some(wanted) = &settings.assembler else {
-        return workshop.keep("o", || object.code.to_vec()).map(|()| compiled);
+        return job_context.keep("o", || object.code.to_vec()).map(|()| compiled);
     };
     let assembler =
-        workshop.assembler.and_then(|tool| Assembler::new(&settings.machine.triple, tool.clone(), wanted.clone()));
-    let assembler = assembler.ok_or_else(|| Error::compile(workshop.label, "there is no assembler for it"))?;
+        job_context.assembler.and_then(|tool| Assembler::new(&settings.machine.triple, tool.clone(), wanted.clone()));
+    let assembler = assembler.ok_or_else(|| Error::compile(job_context.label, "there is no assembler for it"))?;
 
     let [text_format, object_format] = assembler.formats();
-    workshop.keep(text_format.extension, || object.code.to_vec())?;
-    let run = |scope| assembler.assemble(workshop.runner, workshop.label, &object.code, scope);
+    job_context.keep(text_format.extension, || object.code.to_vec())?;
+    let run = |scope| assembler.assemble(job_context.runner, job_context.label, &object.code, scope);
     let Assembled { object: code, messages, spills } = match run(scope) {
         Err(_) if scope.is_whole_program => run(Scope { is_whole_program: false, ..scope }),
         assembled => assembled,
     }?;
-    workshop.keep(object_format.extension, || code.clone())?;
+    job_context.keep(object_format.extension, || code.clone())?;
     object.assembly = std::mem::replace(&mut object.code, code.into());
     (object.messages, object.spills) = (messages, spills);
     Ok(compiled)

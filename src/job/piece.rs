@@ -1,19 +1,19 @@
 //! Runs the job of a piece: generate its code, and assemble that.
 
-use super::{Compiled, PieceTask, Settings, Workshop, object};
+use super::{Compiled, JobContext, PieceTask, Settings, object};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine};
 use crate::names;
 use crate::target::{self, Scope};
 
-pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], workshop: &Workshop) -> Result<Compiled> {
-    workshop.keep("bc", || bitcode.to_vec())?;
+pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], job_context: &JobContext) -> Result<Compiled> {
+    job_context.keep("bc", || bitcode.to_vec())?;
     let scope = Scope { register_limit: task.register_limit, ..Scope::default() };
     let generate = |machine: &Machine| {
-        run_llvm(settings, task, machine, bitcode).map_err(|cause| Error::compile(workshop.label, cause))
+        run_llvm(settings, task, machine, bitcode).map_err(|cause| Error::compile(job_context.label, cause))
     };
-    let mut result = object::with_machine(settings, workshop, generate)
-        .and_then(|compiled| object::assemble(settings, compiled, scope, workshop));
+    let mut result = object::with_machine(settings, job_context, generate)
+        .and_then(|compiled| object::assemble(settings, compiled, scope, job_context));
     for text in messages(&mut result) {
         *text = names::without_origin(text, &task.tag);
     }

@@ -1,6 +1,6 @@
 //! Runs the job of a slice: join its parts and optimize. Then cut it into pieces, or make its one object.
 
-use super::{Compiled, Cut, Object, ParallelEntry, Settings, SliceTask, Workshop, object};
+use super::{Compiled, Cut, JobContext, Object, ParallelEntry, Settings, SliceTask, object};
 use crate::bitcode::{bind, calls, pieces, rename};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
@@ -8,9 +8,9 @@ use crate::model::openmp::{self, guards, partial_teams, specialize};
 use crate::session::{cache, trace};
 use crate::target::{self, Family, Scope};
 
-pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop: &Workshop) -> Result<Compiled> {
-    let run = |machine: &Machine| run_llvm(settings, task, machine, parts, workshop);
-    let compiled = object::with_machine(settings, workshop, run)?;
+pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_context: &JobContext) -> Result<Compiled> {
+    let run = |machine: &Machine| run_llvm(settings, task, machine, parts, job_context);
+    let compiled = object::with_machine(settings, job_context, run)?;
     if settings.stop_at_bitcode {
         return Ok(compiled);
     }
@@ -18,7 +18,7 @@ pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], workshop:
         settings,
         compiled,
         Scope { is_whole_program: task.is_whole_program, register_limit: task.register_limit },
-        workshop,
+        job_context,
     )
 }
 
@@ -27,18 +27,19 @@ fn run_llvm(
     task: &SliceTask,
     machine: &Machine,
     parts: &[&[u8]],
-    workshop: &Workshop,
+    job_context: &JobContext,
 ) -> Result<Compiled> {
     let family = target::family_of(&settings.machine.triple);
-    let failed = |cause| Error::compile(workshop.label, cause);
+    let failed = |cause| Error::compile(job_context.label, cause);
     let context = Context::with_remarks(&settings.remarks);
 
-    let mut module = trace::stage("join parts", || join(task, &context, machine, parts, workshop)).map_err(failed)?;
+    let mut module =
+        trace::stage("join parts", || join(task, &context, machine, parts, job_context)).map_err(failed)?;
     partial_teams::mend(&context, machine, family.profile(), &mut module).map_err(failed)?;
     bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
-    workshop.keep("preopt.bc", || module.to_bitcode())?;
+    job_context.keep("preopt.bc", || module.to_bitcode())?;
     let (references, shared_variables) = (Some(References::of(&module)), calls::shared_variables(&module));
 
     let guards_openmp = openmp::is_optimized_as_openmp(&module);
@@ -53,7 +54,7 @@ fn run_llvm(
     }
     family.after_optimizing(machine, &mut module);
     bind::drop_folded_variables(&mut module);
-    workshop.keep("postopt.bc", || module.to_bitcode())?;
+    job_context.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
     let (objects, cut) = match cut(task, family, machine, &mut module).map_err(failed)? {
@@ -81,7 +82,7 @@ fn join<'c>(
     context: &'c Context,
     machine: &Machine,
     parts: &[&[u8]],
-    workshop: &Workshop,
+    job_context: &JobContext,
 ) -> llvm::Result<Module<'c>> {
     let Some(ParallelEntry { name, part }) = &task.parallel_entry else { return bind::join(context, machine, parts) };
     let mut others = parts.to_vec();
@@ -91,7 +92,7 @@ fn join<'c>(
         Some(counts) => {
             // Most slices of a program want the same few.
             let key = cache::key(&("narrowed", task.parts[*part], name, &counts));
-            let narrowed = workshop.memo.once(key, || specialize::narrow(runtime, name, &counts))?;
+            let narrowed = job_context.memo.once(key, || specialize::narrow(runtime, name, &counts))?;
             bind::add(context, machine, &mut module, &narrowed)?;
         }
         None => bind::add(context, machine, &mut module, runtime)?,

@@ -1,6 +1,6 @@
 //! Runs the job of a SYCL image: the post-link step, and then SPIR-V.
 
-use super::{Compiled, SliceTask, Workshop};
+use super::{Compiled, JobContext, SliceTask};
 use crate::bitcode::uses::{self, Usage};
 use crate::bitcode::{bind, calls};
 use crate::error::{Error, Result};
@@ -25,13 +25,13 @@ pub fn compile(
     task: &SliceTask,
     settings: &Settings,
     parts: &[&[u8]],
-    workshop: &Workshop,
+    job_context: &JobContext,
 ) -> Result<Compiled> {
     let job = &Job { settings: common, task };
-    let compiled = make_images(job, settings, parts).map_err(|fault| Error::compile(workshop.label, fault))?;
+    let compiled = make_images(job, settings, parts).map_err(|fault| Error::compile(job_context.label, fault))?;
     for (image, stage) in compiled.sycl_images.iter().zip(["", "default."]) {
-        workshop.keep(&format!("{stage}{}", settings.extension()), || image.code.to_vec())?;
-        workshop.keep(&format!("{stage}prop"), || property_sets::to_text(&image.properties).into())?;
+        job_context.keep(&format!("{stage}{}", settings.extension()), || image.code.to_vec())?;
+        job_context.keep(&format!("{stage}prop"), || property_sets::to_text(&image.properties).into())?;
     }
     Ok(compiled)
 }

@@ -10,7 +10,7 @@ use std::ffi::c_void;
 
 /// The calls between a piece and the other pieces of its slice.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Crossings {
+pub struct PieceInterface {
     /// What earlier pieces said of the functions that this one may call.
     pub imports: CalleeUsage,
     /// Its own functions that later pieces call.
@@ -121,7 +121,7 @@ impl Machine {
     }
 
     /// Generates an object. A piece of a lowered module has `crossings`, from machines like this one.
-    pub fn emit_observed(&self, module: &mut Module, crossings: Option<&Crossings>) -> Result<ObservedObject> {
+    pub fn emit_observed(&self, module: &mut Module, crossings: Option<&PieceInterface>) -> Result<ObservedObject> {
         let imports = crossings.map(|crossings| serde_json::to_vec(&crossings.imports).expect("it is plain data"));
         let entries: Vec<Text> = crossings.iter().flat_map(|crossings| &crossings.entries).map(Text::new).collect();
         let mut code = Buffer::default();

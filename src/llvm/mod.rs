@@ -41,7 +41,7 @@ pub use canonical::Rewriter;
 pub use context::Context;
 pub use disassemble::disassemble;
 pub use error::Error;
-pub use generated::{Crossings, GeneratedFunction, ObservedObject};
+pub use generated::{GeneratedFunction, ObservedObject, PieceInterface};
 pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};

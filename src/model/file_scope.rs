@@ -26,14 +26,14 @@ pub fn file_scope(symbol: &str) -> Option<FileScope<'_>> {
     if !may_have_internal_linkage(region.function) {
         return None;
     }
-    let [device, inode, line] = &openmp::volatile_parts(symbol)[..] else { return None };
+    let [device, inode, line] = &openmp::unstable_parts(symbol)[..] else { return None };
     Some(FileScope { text: &symbol[..line.place.start], id: device.place.start..inode.place.end })
 }
 
 /// For the pointer to a static OpenMP `link` variable. That of a global variable named like `table_1` looks the same,
 /// so `is_global` must say whether the object defines or uses a global symbol of a given name.
 pub fn file_scope_of_link_pointer(symbol: &str, is_global: impl Fn(&str) -> bool) -> Option<FileScope<'_>> {
-    let [inode] = &openmp::volatile_parts(symbol)[..] else { return None };
+    let [inode] = &openmp::unstable_parts(symbol)[..] else { return None };
     if is_global(&symbol[..inode.place.end]) {
         return None;
     }

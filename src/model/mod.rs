@@ -57,7 +57,7 @@ pub fn stable(symbol: &str) -> String {
 }
 
 /// A part of a name that changes when its file is edited elsewhere, copied, or built in another way.
-pub struct Volatile<'a> {
+pub struct UnstablePart<'a> {
     pub place: Range<usize>,
     /// The same in all names that have this part for one reason, and in no other.
     pub subject: &'a str,
@@ -66,14 +66,14 @@ pub struct Volatile<'a> {
 }
 
 /// In order, and apart from one another.
-pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
+pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
     let own = names::before_origin(symbol);
-    let mut parts = openmp::volatile_parts(own);
+    let mut parts = openmp::unstable_parts(own);
     if parts.is_empty() {
-        parts = runtime_api::volatile_parts(own);
+        parts = runtime_api::unstable_parts(own);
     }
     let lasting = &own[..parts.first().map_or(own.len(), |part| part.place.start)];
-    parts.extend(names::place_of_origin(symbol).map(|place| Volatile { subject: symbol, place, lasting }));
+    parts.extend(names::place_of_origin(symbol).map(|place| UnstablePart { subject: symbol, place, lasting }));
     parts
 }
 

@@ -1,7 +1,7 @@
 //! What CUDA and HIP share. Each runtime takes one call for the fat binary, and one for each offload entry.
 
 use super::ir::Ir;
-use super::{FileScope, Host, Model, Package, Record, Volatile, cuda};
+use super::{FileScope, Host, Model, Package, Record, UnstablePart, cuda};
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout, MANAGED, SURFACE, Scalar, Section, TEXTURE};
 use crate::names::demangle;
@@ -65,11 +65,11 @@ pub fn without_file_hash(symbol: &str) -> &str {
 }
 
 /// The hash is one number. Where clang was given no ID for the file, it is two: the inode, and a hash of the macros.
-pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
+pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
     let start = FILE_HASH_MARKS.iter().chain([&FILE_MARKER]).find_map(|mark| Some(symbol.rfind(mark)? + mark.len()));
     let number_at = |at: usize| {
         let end = symbol.len() - symbol[at..].trim_start_matches(|c: char| c.is_ascii_hexdigit()).len();
-        (end > at).then_some(Volatile { subject: &symbol[start?..end], place: at..end, lasting: "" })
+        (end > at).then_some(UnstablePart { subject: &symbol[start?..end], place: at..end, lasting: "" })
     };
     let Some(first) = start.and_then(number_at) else { return Vec::new() };
     let second = symbol[first.place.end..].starts_with('_').then(|| number_at(first.place.end + 1)).flatten();
@@ -87,7 +87,7 @@ pub fn may_define_statics(image: &[u8]) -> bool {
 
 /// The hash in `symbol`, with the mark before it.
 pub fn file_scope(symbol: &str) -> Option<FileScope<'_>> {
-    let parts = volatile_parts(symbol);
+    let parts = unstable_parts(symbol);
     let hash = parts.first()?.place.start..parts.last()?.place.end;
     if hash.len() < SHORTEST_FILE_HASH {
         return None;

@@ -6,7 +6,7 @@ use super::model::{Argument, Call, Kernel, Place, Remark, Slice, TargetReport};
 use crate::catalog::Image;
 use crate::device::{Linked, select_remarks};
 use crate::error::{Error, Result};
-use crate::formats::figures::Figures;
+use crate::formats::figures::KernelResources;
 use crate::formats::{FormatError, device_elf};
 use crate::job::Compiled;
 use crate::machine_code;
@@ -40,7 +40,8 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
         let mut remarks = remarks_by_kernel(compiled, &slice.kernels);
         let graph = CallGraph::of_slice(compiled, &slice.kernels).map_err(unreadable)?;
         for symbol in &slice.kernels {
-            let kernel = kernels.entry(symbol.clone()).or_insert_with(|| kernel(symbol.clone(), Figures::default()));
+            let kernel =
+                kernels.entry(symbol.clone()).or_insert_with(|| kernel(symbol.clone(), KernelResources::default()));
             let source = plan.program.definition(symbol).map(|id| &plan.program.units[id.unit].summary.source);
             kernel.place.file = source.filter(|source| !source.is_empty()).cloned();
             add_code(kernel, compiled);
@@ -62,7 +63,7 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
     Ok(finish(target, kernels.into_values()))
 }
 
-fn kernel(symbol: String, figures: Figures) -> Kernel {
+fn kernel(symbol: String, figures: KernelResources) -> Kernel {
     let place = Place { line: Region::of(&symbol).map(|region| region.line), ..Place::default() };
     Kernel { name: readable(&symbol), symbol, place, figures, ..Kernel::default() }
 }

@@ -2,7 +2,7 @@
 
 use super::build::place;
 use super::model::{Function, Kernel, Variable};
-use crate::formats::figures::{CompiledFunction, FunctionFigures};
+use crate::formats::figures::{CompiledFunction, FunctionResources};
 use crate::formats::{self, device_elf};
 use crate::job::{Compiled, Object};
 use crate::model::readable;
@@ -112,7 +112,7 @@ fn add_totals(kernel: &mut Kernel) {
     let (figures, [own, callees @ ..]) = (&kernel.figures, &mut kernel.functions[..]) else { return };
     // What the image says of the kernel is what its vendor's tools show.
     own.figures.spill_bytes = figures.spill_bytes;
-    let with_callees = |own: Option<u32>, figure: fn(&FunctionFigures) -> Option<u32>| {
+    let with_callees = |own: Option<u32>, figure: fn(&FunctionResources) -> Option<u32>| {
         Some(callees.iter().filter_map(|callee| figure(&callee.figures)).fold(own?, u32::saturating_add))
     };
     kernel.total_code_bytes = with_callees(figures.code_bytes, |callee| callee.code_bytes);
@@ -137,7 +137,7 @@ fn common_spelling(symbol: &str) -> String {
     names::as_it_was(symbol).replace("_$_", "_").replace(|c: char| c.is_ascii_punctuation() && c != '$', "_")
 }
 
-fn figures_of(function: &CompiledFunction, object: &Object) -> FunctionFigures {
+fn figures_of(function: &CompiledFunction, object: &Object) -> FunctionResources {
     let mut figures = function.figures;
     figures.spill_bytes = figures.frame_bytes.filter(|&bytes| bytes == 0);
     if let Some(spills) = object.spills.get(&function.symbol) {

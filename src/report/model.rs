@@ -1,6 +1,6 @@
 //! The saved report. Users keep these files: add fields, and never change or remove one.
 
-use crate::formats::figures::{Figures, FunctionFigures};
+use crate::formats::figures::{FunctionResources, KernelResources};
 use crate::remark::RemarkKind;
 use crate::target::Target;
 use crate::target::occupancy::Occupancy;
@@ -37,7 +37,7 @@ pub struct Kernel {
     #[serde(flatten)]
     pub place: Place,
     #[serde(flatten)]
-    pub figures: Figures,
+    pub figures: KernelResources,
     pub occupancy: Option<Occupancy>,
     /// With all the functions that it reaches.
     pub total_code_bytes: Option<u32>,
@@ -79,7 +79,7 @@ pub struct Function {
     #[serde(flatten)]
     pub place: Place,
     #[serde(flatten)]
-    pub figures: FunctionFigures,
+    pub figures: FunctionResources,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arrays: Vec<Variable>,
 }

@@ -31,11 +31,11 @@ pub fn take_units(
     eager.into_iter().zip(read).for_each(|(at, unit)| search.add(at, unit));
     search.take_what_options_require()?;
 
-    let late_calls = target.late_calls();
+    let libcalls = target.libcalls();
     let mut taken = BTreeMap::new();
     while let Some((at, unit)) = search.pending.pop_front() {
         let stated = unit.summary.symbols.iter().filter(|symbol| symbol.binding.needs_definition());
-        let late = unit.summary.library_calls.iter().filter(|&name| late_calls.contains(name));
+        let late = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
         let user = format!("the device code of {}", unit.input.name);
         for name in stated.map(|symbol| &symbol.name).chain(late) {
             search.take_definition_of(options.needed_for(name), &user)?;

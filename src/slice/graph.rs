@@ -3,7 +3,7 @@
 //! Each input has its own entry for a global name, whether it defines that or only declares it. All of those are nodes.
 //! The *meaning* of a node is the one whose definition prevails, and references lead there.
 
-use super::ties::Tie;
+use super::ties::AnchorReason;
 use crate::model::openmp;
 use crate::resolve::{Program, SymbolId, Unit};
 use crate::symbols::{Binding, Kind, Symbol};
@@ -31,7 +31,7 @@ pub struct Facts {
     pub aliased: bool,
     /// Has one definition in the image. All else is copied into each slice that reaches it.
     pub owned: bool,
-    pub tie: Option<Tie>,
+    pub tie: Option<AnchorReason>,
     /// Kernels that were left out of this link use it.
     pub used_elsewhere: bool,
 }

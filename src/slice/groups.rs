@@ -4,7 +4,7 @@
 //! are found by walking back from the cause, so each node is met once however many heads reach it.
 
 use super::graph::{Graph, Node};
-use super::ties::Tie;
+use super::ties::AnchorReason;
 use crate::model::openmp;
 use crate::options::SliceMode;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
@@ -16,7 +16,7 @@ pub const ANCHOR_GROUP: Node = Node::MAX;
 pub struct Groups(HashMap<Node, Node>);
 
 /// For each head that is forced into the anchor, the nearest node that does so, and why.
-pub type Ties = BTreeMap<Node, (Node, Tie)>;
+pub type Ties = BTreeMap<Node, (Node, AnchorReason)>;
 
 pub fn form(graph: &Graph, heads: &[Node], mode: SliceMode) -> (Groups, Ties) {
     let (mut groups, users) = (Groups::default(), users(graph));
@@ -49,7 +49,7 @@ fn users(graph: &Graph) -> Vec<Vec<Node>> {
     users
 }
 
-fn nearest_ties(graph: &Graph, users: &[Vec<Node>]) -> HashMap<Node, (Node, Tie)> {
+fn nearest_ties(graph: &Graph, users: &[Vec<Node>]) -> HashMap<Node, (Node, AnchorReason)> {
     let tied = graph.nodes().filter_map(|node| Some((node, (node, graph.facts[node].tie?))));
     let mut pending: VecDeque<_> = tied.collect();
     let mut nearest: HashMap<_, _> = pending.iter().copied().collect();

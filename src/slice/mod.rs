@@ -37,7 +37,7 @@ mod shared_names;
 mod sycl;
 mod ties;
 
-pub use promises::Promises;
+pub use promises::ExpectedSymbols;
 pub use recipe::Slice;
 pub use sycl::split;
 
@@ -52,11 +52,11 @@ pub fn cut(
     options: &DeviceOptions,
     mode: SliceMode,
     registered: &BTreeSet<String>,
-) -> Result<(Vec<Slice>, Promises)> {
-    let (mut graph, late_calls) = (graph::Graph::new(program), program.target.late_calls());
-    roots::find(&mut graph, options, registered, &late_calls);
+) -> Result<(Vec<Slice>, ExpectedSymbols)> {
+    let (mut graph, libcalls) = (graph::Graph::new(program), program.target.libcalls());
+    roots::find(&mut graph, options, registered, &libcalls);
     owners::mark_live(&mut graph);
-    ties::find(&mut graph, options, &late_calls);
+    ties::find(&mut graph, options, &libcalls);
     owners::assign(&mut graph);
     if !options.kernels.is_empty() {
         focus::keep_only(&mut graph, &options.kernels)?;

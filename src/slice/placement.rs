@@ -103,7 +103,7 @@ fn lasting_names(graph: &Graph, costs: &[Cost], kernels: &[Node]) -> Vec<String>
     let mut earlier_twins: HashMap<(&str, u64), usize> = HashMap::new();
     let tell_apart = |(name, &kernel): (&String, &Node)| {
         let (&name, &count) = namesakes.get_key_value(name.as_str()).expect("it has been counted");
-        let code = if count > 1 { gist(graph, kernel).wrapping_add(costs[kernel].own) } else { 0 };
+        let code = if count > 1 { structural_hash(graph, kernel).wrapping_add(costs[kernel].own) } else { 0 };
         let twins = earlier_twins.entry((name, code)).and_modify(|twins| *twins += 1).or_default();
         format!("{name} {code} {twins}")
     };
@@ -111,10 +111,10 @@ fn lasting_names(graph: &Graph, costs: &[Cost], kernels: &[Node]) -> Vec<String>
 }
 
 /// Of a region, with the functions that were outlined from it.
-fn gist(graph: &Graph, region: Node) -> u64 {
-    let is_outlined = |&node: &Node| graph.symbol(node).gist != 0;
+fn structural_hash(graph: &Graph, region: Node) -> u64 {
+    let is_outlined = |&node: &Node| graph.symbol(node).structural_hash != 0;
     let parts = graph.walk(&[region], |node| graph.edges(node).map(|(target, _)| target).filter(is_outlined));
-    parts.into_iter().fold(0, |sum, part| sum.wrapping_add(graph.symbol(part).gist))
+    parts.into_iter().fold(0, |sum, part| sum.wrapping_add(graph.symbol(part).structural_hash))
 }
 
 /// The most of one file's `kernels` that a slice holds. It grows in steps, so that an edit rarely changes it.

@@ -6,7 +6,7 @@ use crate::symbols::Kind;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 #[derive(Default)]
-pub struct Promises {
+pub struct ExpectedSymbols {
     pub kernels: BTreeSet<String>,
     /// The variables that a runtime looks up.
     pub variables: BTreeSet<String>,
@@ -14,7 +14,7 @@ pub struct Promises {
     pub owned: BTreeMap<String, usize>,
 }
 
-impl Promises {
+impl ExpectedSymbols {
     /// `new_name` says what a node is called in the image, if not by its own name.
     pub(super) fn of(graph: &Graph, new_name: impl Fn(Node) -> Option<String>) -> Self {
         let (mut promises, mut copied) = (Self::default(), HashSet::new());

@@ -13,10 +13,10 @@
 use super::graph::{Graph, Node};
 use super::own_copies;
 use super::placement::{ANCHOR, DATA, Placement};
-use super::promises::Promises;
+use super::promises::ExpectedSymbols;
 use super::shared_names::Shared;
-use super::ties::Tie;
-use crate::bitcode::bind::{Bindings, Role, Shape};
+use super::ties::AnchorReason;
+use crate::bitcode::bind::{Bindings, Shape, SliceLinkage};
 use crate::bitcode::part::Selection;
 use crate::model::readable;
 use crate::names::{self, demangle};
@@ -52,7 +52,7 @@ pub struct Slice {
     pub ties: BTreeMap<String, String>,
 }
 
-pub fn write(graph: &Graph, placement: &Placement) -> (Vec<Slice>, Promises) {
+pub fn write(graph: &Graph, placement: &Placement) -> (Vec<Slice>, ExpectedSymbols) {
     let mut copies_by_unit = HashMap::new();
     let contents: Vec<Contents> =
         (0..placement.slices.len()).map(|slice| Contents::of(graph, placement, slice, &mut copies_by_unit)).collect();
@@ -64,7 +64,7 @@ pub fn write(graph: &Graph, placement: &Placement) -> (Vec<Slice>, Promises) {
             slices.push(slice);
         }
     }
-    (slices, Promises::of(graph, |node| shared.new_name(node)))
+    (slices, ExpectedSymbols::of(graph, |node| shared.new_name(node)))
 }
 
 pub(super) fn label(graph: &Graph, kernels: &[Node]) -> String {
@@ -171,9 +171,9 @@ impl Writer<'_> {
             self.align_common(node);
         }
         let role = match hold {
-            Hold::Import => Role::Import { hidden: !facts.looked_up },
-            Hold::Head if facts.exported => Role::Export { looked_up: facts.looked_up },
-            _ if self.shared.contains(node) => Role::Share,
+            Hold::Import => SliceLinkage::Import { hidden: !facts.looked_up },
+            Hold::Head if facts.exported => SliceLinkage::Export { looked_up: facts.looked_up },
+            _ if self.shared.contains(node) => SliceLinkage::Share,
             _ => return,
         };
         self.slice.bindings.roles.insert(name, role);
@@ -244,9 +244,9 @@ impl Writer<'_> {
         let may_get_defined =
             !target.is_gpu() || graph.open || target.supplies(&symbol.name) || symbol.is_group_shared();
         if !graph.is_undefined(node) {
-            self.slice.bindings.roles.insert(symbol.name.clone(), Role::Import { hidden: false });
+            self.slice.bindings.roles.insert(symbol.name.clone(), SliceLinkage::Import { hidden: false });
         } else if !may_get_defined {
-            self.slice.bindings.roles.insert(symbol.name.clone(), Role::Null);
+            self.slice.bindings.roles.insert(symbol.name.clone(), SliceLinkage::Null);
         }
     }
 
@@ -310,7 +310,8 @@ impl Writer<'_> {
         slice.closed = has_only_free_heads && !has_module_level;
         let is_held = |node: &&Node| !graph.facts[**node].owned;
         let mut held = heads.iter().chain(self.contents.guests().iter().filter(is_held));
-        let allows_pieces = held.all(|&node| graph.facts[node].tie.is_none_or(Tie::allows_pieces)) && !has_module_level;
+        let allows_pieces =
+            held.all(|&node| graph.facts[node].tie.is_none_or(AnchorReason::allows_pieces)) && !has_module_level;
         let tag = |&head: &Node| names::origin_suffix(&format!("slice of {}", self.shared.origin(head)));
         slice.tag_of_pieces = heads.first().filter(|_| allows_pieces).map(tag);
         let holds_only_data = *number == DATA && kernels.is_empty();

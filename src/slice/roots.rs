@@ -10,7 +10,7 @@ use crate::symbols::{Binding, Kind};
 use std::collections::{BTreeSet, HashSet};
 
 /// `registered` are the names that host code will look up.
-pub fn find(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<String>, late_calls: &HashSet<String>) {
+pub fn find(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<String>, libcalls: &HashSet<String>) {
     merge_copies(graph, options, registered);
     let named = names_used_outside(graph);
     for node in graph.nodes() {
@@ -19,7 +19,7 @@ pub fn find(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<St
             continue;
         }
         let name = symbol.name.as_str();
-        let is_named = named.contains(name) || late_calls.contains(name) || graph.program.is_named_by_options(name);
+        let is_named = named.contains(name) || libcalls.contains(name) || graph.program.is_named_by_options(name);
         let is_listed = symbol.section.as_ref().is_some_and(|section| has_bounds(section, &named));
         let facts = &mut graph.facts[node];
         // A group-shared variable lives for one launch, so only assembly can have a use for one that no code names.

@@ -4,7 +4,7 @@ mod scoped;
 
 use super::graph::{Graph, Node};
 use super::recipe::{Slice, label};
-use crate::bitcode::bind::Role;
+use crate::bitcode::bind::SliceLinkage;
 use crate::error::{Error, Result};
 use crate::inputs::Need;
 use crate::model::sycl::post_link::{PostLink, Split};
@@ -162,7 +162,7 @@ impl<'p> Splitter<'p> {
                 slice
                     .bindings
                     .roles
-                    .insert(symbol.name.clone(), Role::Export { looked_up: symbol.kind == Kind::Kernel });
+                    .insert(symbol.name.clone(), SliceLinkage::Export { looked_up: symbol.kind == Kind::Kernel });
             }
         }
         if slice.parts.is_empty() {

@@ -8,12 +8,12 @@ use super::graph::{Graph, Node};
 use super::roots;
 use crate::formats::entries;
 use crate::options::{DeviceOptions, Emit};
-use crate::symbols::{Assembly, Binding, Bond, Kind};
+use crate::symbols::{Assembly, Binding, ImplicitDependency, Kind};
 use std::collections::HashSet;
 
 /// Why something must be in the anchor slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tie {
+pub enum AnchorReason {
     IndirectCall,
     AddressTaken,
     ForeignCall,
@@ -24,37 +24,46 @@ pub enum Tie {
     LateCall,
     MayCallLate,
     Replaceable,
-    Bond(Bond),
+    ImplicitDependency(ImplicitDependency),
 }
 
-impl Tie {
+impl AnchorReason {
     pub fn describe(self) -> &'static str {
         match self {
             Self::IndirectCall => "makes an indirect call",
             Self::AddressTaken => "takes the address of a function",
             Self::ForeignCall => "calls code that is already compiled",
-            Self::Assembly | Self::Bond(Bond::LabelAddress) => "is bound to assembly or to the address of a label",
+            Self::Assembly | Self::ImplicitDependency(ImplicitDependency::LabelAddress) => {
+                "is bound to assembly or to the address of a label"
+            }
             Self::Alias => "is aliased data or an ifunc",
             Self::BufferedPrintf => "comes from a file that uses buffered printf",
             Self::Section => "is in a named section",
             Self::LateCall => "may get calls that compiling adds",
             Self::MayCallLate => "may be given calls to a function of the program when it is compiled",
             Self::Replaceable => "is weak, and a later link may replace it",
-            Self::Bond(Bond::Metadata) => "is a texture, a surface, or otherwise bound by metadata",
-            Self::Bond(Bond::Distance) => "is part of a difference of addresses",
-            Self::Bond(Bond::TypeTest) => "depends on all virtual tables",
-            Self::Bond(Bond::Scheduler) => "uses `iglp_opt`",
+            Self::ImplicitDependency(ImplicitDependency::Metadata) => {
+                "is a texture, a surface, or otherwise bound by metadata"
+            }
+            Self::ImplicitDependency(ImplicitDependency::Distance) => "is part of a difference of addresses",
+            Self::ImplicitDependency(ImplicitDependency::TypeTest) => "depends on all virtual tables",
+            Self::ImplicitDependency(ImplicitDependency::Scheduler) => "uses `iglp_opt`",
         }
     }
 
     /// Whether its slice may still be cut into pieces, as its code is generated.
     pub fn allows_pieces(self) -> bool {
-        matches!(self, Self::IndirectCall | Self::AddressTaken | Self::Bond(Bond::TypeTest))
+        matches!(self, Self::IndirectCall | Self::AddressTaken | Self::ImplicitDependency(ImplicitDependency::TypeTest))
     }
 
     /// Whether the users of a variable with this tie must be beside it. Otherwise they refer to it from their slices.
     pub fn binds_users(self) -> bool {
-        matches!(self, Self::Alias | Self::Assembly | Self::Bond(Bond::Metadata | Bond::Distance))
+        matches!(
+            self,
+            Self::Alias
+                | Self::Assembly
+                | Self::ImplicitDependency(ImplicitDependency::Metadata | ImplicitDependency::Distance)
+        )
     }
 }
 
@@ -67,7 +76,7 @@ struct Surroundings<'a> {
     /// Some assembly may define a symbol or a macro that any other uses.
     has_opaque_assembly: bool,
     names_used_outside: HashSet<&'a str>,
-    late_calls: &'a HashSet<String>,
+    libcalls: &'a HashSet<String>,
     /// On a GPU, a kernel's registers and stack cover only the functions of its own slice.
     kernels_may_call_late: bool,
     is_linked_further: bool,
@@ -76,8 +85,8 @@ struct Surroundings<'a> {
     counts_runtime_pointers: bool,
 }
 
-pub fn find(graph: &mut Graph, options: &DeviceOptions, late_calls: &HashSet<String>) {
-    let around = Surroundings::of(graph, options, late_calls);
+pub fn find(graph: &mut Graph, options: &DeviceOptions, libcalls: &HashSet<String>) {
+    let around = Surroundings::of(graph, options, libcalls);
     let target = &graph.program.target;
     // A CPU needs no budget for what it calls, so there only assembly could make a call depend on its slice.
     graph.open =
@@ -88,7 +97,7 @@ pub fn find(graph: &mut Graph, options: &DeviceOptions, late_calls: &HashSet<Str
         }
         let symbol = graph.symbol(node);
         if around.assembly_words.contains(symbol.name.as_str()) {
-            (graph.facts[node].tie, graph.facts[node].observed) = (Some(Tie::Assembly), true);
+            (graph.facts[node].tie, graph.facts[node].observed) = (Some(AnchorReason::Assembly), true);
         } else if graph.is_bitcode_definition(node) {
             graph.facts[node].tie = own_tie(graph, node, &around)
                 .into_iter()
@@ -99,7 +108,7 @@ pub fn find(graph: &mut Graph, options: &DeviceOptions, late_calls: &HashSet<Str
 }
 
 impl<'a> Surroundings<'a> {
-    fn of(graph: &Graph<'a>, options: &DeviceOptions, late_calls: &'a HashSet<String>) -> Self {
+    fn of(graph: &Graph<'a>, options: &DeviceOptions, libcalls: &'a HashSet<String>) -> Self {
         let program = graph.program;
         let live = || graph.nodes().filter(|&node| graph.facts[node].live).map(|node| graph.symbol(node));
         let of_modules = program.units.iter().filter_map(|unit| unit.summary.assembly.as_ref());
@@ -113,9 +122,9 @@ impl<'a> Surroundings<'a> {
             assembly_words,
             has_opaque_assembly: assembly.iter().any(|text| text.is_opaque),
             names_used_outside: roots::names_used_outside(graph),
-            late_calls,
+            libcalls,
             kernels_may_call_late: program.target.is_gpu()
-                && late_calls.iter().any(|name| program.definition(name).is_some()),
+                && libcalls.iter().any(|name| program.definition(name).is_some()),
             is_linked_further: options.emit != Emit::Image,
             counts_runtime_pointers: options.level() == 0 && program.target.profile().linker_follows_pointers,
         }
@@ -132,44 +141,47 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-fn own_tie(graph: &Graph, node: Node, around: &Surroundings) -> Option<Tie> {
+fn own_tie(graph: &Graph, node: Node, around: &Surroundings) -> Option<AnchorReason> {
     let (symbol, facts) = (graph.symbol(node), graph.facts[node]);
     let is_code = !matches!(symbol.kind, Kind::Variable | Kind::OtherAlias);
     let is_helper = is_code && symbol.kind != Kind::Kernel;
     // The ties that bind a variable's users come first, and the one that allows pieces last.
     let ties = [
-        (symbol.kind == Kind::OtherAlias || !is_code && facts.aliased, Tie::Alias),
-        (symbol.assembly.as_ref().is_some_and(|assembly| !around.is_self_contained(assembly)), Tie::Assembly),
-        (is_code && graph.unit(node).summary.has_printf_formats, Tie::BufferedPrintf),
-        (symbol.section.as_ref().is_some_and(|section| around.shows_order(section)), Tie::Section),
-        (is_helper && facts.exported && around.late_calls.contains(&symbol.name), Tie::LateCall),
-        (symbol.kind == Kind::Kernel && around.kernels_may_call_late, Tie::MayCallLate),
-        (is_helper && facts.exported && symbol.binding == Binding::Weak && around.is_linked_further, Tie::Replaceable),
+        (symbol.kind == Kind::OtherAlias || !is_code && facts.aliased, AnchorReason::Alias),
+        (symbol.assembly.as_ref().is_some_and(|assembly| !around.is_self_contained(assembly)), AnchorReason::Assembly),
+        (is_code && graph.unit(node).summary.has_printf_formats, AnchorReason::BufferedPrintf),
+        (symbol.section.as_ref().is_some_and(|section| around.shows_order(section)), AnchorReason::Section),
+        (is_helper && facts.exported && around.libcalls.contains(&symbol.name), AnchorReason::LateCall),
+        (symbol.kind == Kind::Kernel && around.kernels_may_call_late, AnchorReason::MayCallLate),
+        (
+            is_helper && facts.exported && symbol.binding == Binding::Weak && around.is_linked_further,
+            AnchorReason::Replaceable,
+        ),
         // OpenMP's runtime calls only the regions of the launch that handed them over.
         (
             symbol.calls_indirectly && (around.counts_runtime_pointers || !graph.in_openmp_runtime(node)),
-            Tie::IndirectCall,
+            AnchorReason::IndirectCall,
         ),
     ];
     let first = ties.into_iter().find_map(|(holds, tie)| holds.then_some(tie));
-    [first.filter(|tie| tie.binds_users()), symbol.bond.map(Tie::Bond), first]
+    [first.filter(|tie| tie.binds_users()), symbol.bond.map(AnchorReason::ImplicitDependency), first]
         .into_iter()
         .flatten()
         .min_by_key(|tie| tie.allows_pieces())
 }
 
-fn ties_by_references(graph: &Graph, node: Node) -> impl Iterator<Item = Tie> {
+fn ties_by_references(graph: &Graph, node: Node) -> impl Iterator<Item = AnchorReason> {
     graph.edges(node).filter_map(move |(target, observes)| {
         let used = graph.symbol(target);
         let is_code = matches!(used.kind, Kind::Function | Kind::FunctionAlias);
         if graph.is_undefined(target) {
-            (is_code && graph.open && !graph.program.target.supplies(&used.name)).then_some(Tie::ForeignCall)
+            (is_code && graph.open && !graph.program.target.supplies(&used.name)).then_some(AnchorReason::ForeignCall)
         } else if graph.unit(target).native {
-            (used.kind != Kind::Variable).then_some(Tie::ForeignCall)
+            (used.kind != Kind::Variable).then_some(AnchorReason::ForeignCall)
         } else {
             // The runtime's pointers to its own functions stay within it.
             let is_private = graph.in_openmp_runtime(node) && graph.in_openmp_runtime(target);
-            (is_code && observes && !is_private).then_some(Tie::AddressTaken)
+            (is_code && observes && !is_private).then_some(AnchorReason::AddressTaken)
         }
     })
 }

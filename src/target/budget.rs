@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Needs {
+pub struct ResourceUsage {
     pub vector_registers: u64,
     pub accumulation_registers: u64,
     pub scalar_registers: u64,
@@ -22,7 +22,7 @@ pub struct Needs {
     pub calls_indirectly: bool,
 }
 
-impl Needs {
+impl ResourceUsage {
     pub fn all_scalar_registers(&self) -> u64 {
         self.scalar_registers + self.special_scalar_registers
     }
@@ -44,10 +44,10 @@ impl Needs {
 
 /// What the finished instructions of one function use.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Footprint {
+pub struct FunctionUsage {
     pub is_kernel: bool,
     /// Without its callees.
-    pub own: Needs,
+    pub own: ResourceUsage,
     pub spill_bytes: u64,
     pub callees: BTreeSet<String>,
     /// A hash of the sizes of its parameters.
@@ -58,8 +58,8 @@ pub struct Footprint {
 
 /// Those of one object, for a family whose linker adds nothing up.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Footprints {
-    pub functions: BTreeMap<String, Footprint>,
+pub struct ObjectUsage {
+    pub functions: BTreeMap<String, FunctionUsage>,
     /// The functions, of any object, whose address it takes.
     pub pointed_at: Vec<String>,
 }
@@ -71,8 +71,8 @@ pub const STACK_FOR_CYCLE: u64 = 16 << 10;
 const LIKELY_FRAMES_OF_CYCLE: usize = 8;
 
 /// Adds up the needs of each kernel, over all the `objects` of one slice.
-pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Needs> {
-    let functions: Vec<(&String, &Footprint)> = objects.iter().flat_map(|object| &object.functions).collect();
+pub fn needs_of_kernels<'a>(objects: &[&'a ObjectUsage]) -> BTreeMap<&'a str, ResourceUsage> {
+    let functions: Vec<(&String, &FunctionUsage)> = objects.iter().flat_map(|object| &object.functions).collect();
     let numbers: HashMap<&String, usize> = functions.iter().map(|&(name, _)| name).zip(0..).collect();
     let number_of = |name: &String| numbers.get(name).copied();
 
@@ -82,23 +82,28 @@ pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Nee
     for (_, function) in &functions {
         let known = function.callees.iter().filter_map(number_of);
         let calls_compiled_code = known.clone().count() < function.callees.len();
-        needs.push(Needs { stack_unbounded: function.own.stack_unbounded || calls_compiled_code, ..function.own });
+        needs.push(ResourceUsage {
+            stack_unbounded: function.own.stack_unbounded || calls_compiled_code,
+            ..function.own
+        });
         callees.push(known.chain(function.own.calls_indirectly.then_some(any_pointer)).collect());
     }
     let pointed_at = objects.iter().flat_map(|object| &object.pointed_at).filter_map(number_of);
-    needs.push(Needs::default());
+    needs.push(ResourceUsage::default());
     callees.push(pointed_at.filter(|&function| !functions[function].1.is_kernel).collect());
 
     for cycle in graphs::cycles_bottom_up(needs.len(), |caller| callees[caller].iter().copied()) {
         let called = cycle.iter().flat_map(|&caller| &callees[caller]);
         let (inner, outer): (Vec<usize>, Vec<usize>) = called.partition(|callee| cycle.binary_search(callee).is_ok());
-        let most = |group: &[usize]| group.iter().map(|&function| needs[function]).fold(Needs::default(), Needs::max);
+        let most = |group: &[usize]| {
+            group.iter().map(|&function| needs[function]).fold(ResourceUsage::default(), ResourceUsage::max)
+        };
         let (own, below) = (most(&cycle), most(&outer));
         let mut frames: Vec<u64> = cycle.iter().map(|&function| needs[function].stack_bytes).collect();
         frames.sort_unstable();
         let all_frames = frames.iter().sum::<u64>().min(own.stack_bytes + STACK_FOR_CYCLE);
         let largest_frames: u64 = frames.iter().rev().take(LIKELY_FRAMES_OF_CYCLE).sum();
-        let mut total = Needs {
+        let mut total = ResourceUsage {
             stack_bytes: all_frames.max(largest_frames) + below.stack_bytes,
             likely_stack_bytes: largest_frames + below.likely_stack_bytes,
             ..own.max(below)
@@ -111,7 +116,7 @@ pub fn needs_of_kernels<'a>(objects: &[&'a Footprints]) -> BTreeMap<&'a str, Nee
 }
 
 /// Each holds the symbol of its kernel.
-pub enum BudgetFault {
+pub enum ResourceError {
     Unreadable(FormatError),
     NoFigures(String),
     OverBudget { kernel: String, resource: &'static str, given: u64, needed: u64 },
@@ -119,7 +124,7 @@ pub enum BudgetFault {
     StackOverLimit { kernel: String, needed: u64, limit: u64 },
 }
 
-impl BudgetFault {
+impl ResourceError {
     pub fn require(kernel: &str, resource: &'static str, given: u64, needed: u64) -> Result<(), Self> {
         if given < needed {
             return Err(Self::OverBudget { kernel: kernel.to_owned(), resource, given, needed });
@@ -128,7 +133,7 @@ impl BudgetFault {
     }
 }
 
-impl From<FormatError> for BudgetFault {
+impl From<FormatError> for ResourceError {
     fn from(cause: FormatError) -> Self {
         Self::Unreadable(cause)
     }
@@ -139,15 +144,22 @@ mod tests {
     use super::*;
 
     /// Each function is its name, registers, frame and callees. `*` is a pointer, and kernels start with `k`.
-    fn object(functions: &[(&str, u64, u64, &[&str])], pointed_at: &[&str]) -> Footprints {
+    fn object(functions: &[(&str, u64, u64, &[&str])], pointed_at: &[&str]) -> ObjectUsage {
         let footprint = |&(name, vector_registers, stack_bytes, callees): &(&str, u64, u64, &[&str])| {
-            let own =
-                Needs { vector_registers, stack_bytes, calls_indirectly: callees.contains(&"*"), ..Needs::default() };
+            let own = ResourceUsage {
+                vector_registers,
+                stack_bytes,
+                calls_indirectly: callees.contains(&"*"),
+                ..ResourceUsage::default()
+            };
             let callees = callees.iter().filter(|&&callee| callee != "*").map(ToString::to_string).collect();
-            (name.to_owned(), Footprint { is_kernel: name.starts_with('k'), own, callees, ..Footprint::default() })
+            (
+                name.to_owned(),
+                FunctionUsage { is_kernel: name.starts_with('k'), own, callees, ..FunctionUsage::default() },
+            )
         };
         let pointed_at = pointed_at.iter().map(ToString::to_string).collect();
-        Footprints { functions: functions.iter().map(footprint).collect(), pointed_at }
+        ObjectUsage { functions: functions.iter().map(footprint).collect(), pointed_at }
     }
 
     #[test]

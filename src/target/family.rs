@@ -3,15 +3,15 @@
 //! The defaults are those of a processor whose objects LLVM writes, and an ordinary ELF linker joins.
 
 use super::assembler::AssemblerRules;
-use super::budget::{BudgetFault, Footprints, Needs};
+use super::budget::{ObjectUsage, ResourceError, ResourceUsage};
 use super::cpu::HostLibraries;
 use super::occupancy::Occupancy;
 use super::{AssemblerSettings, BadTarget, PieceRules, Profile, Target, Toolchain, TripleParts};
 use crate::error::{Error, Result};
 use crate::formats::device_elf::{self, LinkSymbol, Marks};
-use crate::formats::figures::{CompiledFunction, Figures};
+use crate::formats::figures::{CompiledFunction, KernelResources};
 use crate::formats::{self, FormatError};
-use crate::llvm::{self, CalleeUsage, Crossings, FileType, Machine, Module, Rewriter};
+use crate::llvm::{self, CalleeUsage, FileType, Machine, Module, PieceInterface, Rewriter};
 use crate::options::DeviceOptions;
 use crate::remark::Remark;
 use crate::session::{Tool, Tools};
@@ -25,7 +25,7 @@ use std::ffi::OsString;
 pub struct Generated {
     /// An object, or text for the family's assembler.
     pub code: Vec<u8>,
-    pub footprints: Footprints,
+    pub footprints: ObjectUsage,
     /// What later pieces need to know of its functions.
     pub exports: CalleeUsage,
 }
@@ -124,7 +124,7 @@ pub trait Family: Sync {
         &self,
         machine: &Machine,
         module: &mut Module,
-        _crossings: Option<&Crossings>,
+        _crossings: Option<&PieceInterface>,
     ) -> llvm::Result<Generated> {
         Ok(Generated { code: self.generate(machine, module, FileType::Object)?, ..Generated::default() })
     }
@@ -134,12 +134,12 @@ pub trait Family: Sync {
         None
     }
 
-    /// `object`, with its `kernels` given what they need. Only a family that reports [`Footprints`] is asked.
+    /// `object`, with its `kernels` given what they need. Only a family that reports [`ObjectUsage`] is asked.
     fn cover_callees(
         &self,
         _target: &Target,
         object: &[u8],
-        _kernels: &BTreeMap<&str, Needs>,
+        _kernels: &BTreeMap<&str, ResourceUsage>,
     ) -> formats::Result<Vec<u8>> {
         Ok(object.to_vec())
     }
@@ -204,9 +204,9 @@ pub trait Family: Sync {
         &self,
         _target: &Target,
         _image: &[u8],
-        _slices: &[Vec<&Footprints>],
+        _slices: &[Vec<&ObjectUsage>],
         _promised: &BTreeSet<String>,
-    ) -> Result<(), BudgetFault> {
+    ) -> Result<(), ResourceError> {
         Ok(())
     }
 
@@ -247,7 +247,7 @@ pub trait Family: Sync {
     }
 
     /// Fills in what `image` says of its `kernels`.
-    fn add_figures(&self, _image: &[u8], _kernels: &mut BTreeMap<String, Figures>) -> formats::Result<()> {
+    fn add_figures(&self, _image: &[u8], _kernels: &mut BTreeMap<String, KernelResources>) -> formats::Result<()> {
         Ok(())
     }
 
@@ -267,7 +267,7 @@ pub trait Family: Sync {
     }
 
     /// `None` for a processor that is not in the tables, or without the figures.
-    fn occupancy(&self, _target: &Target, _figures: &Figures, _launch_bound: Option<u32>) -> Option<Occupancy> {
+    fn occupancy(&self, _target: &Target, _figures: &KernelResources, _launch_bound: Option<u32>) -> Option<Occupancy> {
         None
     }
 

@@ -20,7 +20,7 @@ mod nvptx;
 pub mod spirv;
 
 pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings, Scope};
-pub use budget::{BudgetFault, Footprint, Footprints, Needs, needs_of_kernels};
+pub use budget::{FunctionUsage, ObjectUsage, ResourceError, ResourceUsage, needs_of_kernels};
 pub use family::{Family, Generated, ImageLink, Linker, Member};
 pub use join::join;
 pub use pieces::PieceRules;
@@ -246,13 +246,13 @@ impl Target {
     }
 
     /// The functions that compiling may add calls to, though no bitcode calls them.
-    pub fn late_calls(&self) -> HashSet<String> {
+    pub fn libcalls(&self) -> HashSet<String> {
         if !self.is_gpu() && !self.is_cpu() {
             return HashSet::new();
         }
         // The optimizer assumes no C library on a GPU.
         let known_to_llvm = llvm::library_functions(&self.triple, self.is_cpu());
-        known_to_llvm.into_iter().chain(self.profile().late_calls.iter().map(|&name| name.to_owned())).collect()
+        known_to_llvm.into_iter().chain(self.profile().libcalls.iter().map(|&name| name.to_owned())).collect()
     }
 
     /// Whether the driver or the device linker defines `symbol`.

@@ -1,7 +1,7 @@
 //! How many warps of a kernel fit on one multiprocessor. Each family has its own rules for that.
 
 use super::Target;
-use crate::formats::figures::Figures;
+use crate::formats::figures::KernelResources;
 use serde::{Deserialize, Serialize};
 
 pub(super) const LARGEST_BLOCK: u32 = 1024;
@@ -44,7 +44,7 @@ pub struct Occupancy {
 }
 
 /// `None` for a processor that is not in the tables, or without the figures.
-pub fn of(target: &Target, figures: &Figures) -> Option<Occupancy> {
+pub fn of(target: &Target, figures: &KernelResources) -> Option<Occupancy> {
     let is_possible = |figure: Option<u32>, most| figure.is_none_or(|figure| figure <= most);
     if !is_possible(figures.registers, 1024) || !is_possible(figures.shared_bytes, 1024 * KIB) {
         return None;

@@ -64,7 +64,7 @@ pub struct Profile {
 
     // Slicing
     /// What code generation refers to, beyond LLVM's list of library calls.
-    pub late_calls: &'static [&'static str],
+    pub libcalls: &'static [&'static str],
     /// A memory that is too small for copies.
     pub scarce_address_space: Option<u32>,
     /// The linker discards the functions that no kernel reaches, so compiling them is wasted.
@@ -133,7 +133,7 @@ impl Profile {
         scheduler_hint: None,
         text_readers: &[],
         kernels_keep_their_processor: false,
-        late_calls: &[],
+        libcalls: &[],
         scarce_address_space: None,
         linker_drops_unreached_functions: false,
         linker_follows_pointers: false,

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::formats::FormatError;
 use crate::llvm::Module;
 use crate::model::readable;
-use crate::target::{BudgetFault, Footprints, spirv};
+use crate::target::{ObjectUsage, ResourceError, spirv};
 use std::collections::BTreeSet;
 
 /// What is wrong with an image. Each holds the symbol that it is about.
@@ -40,16 +40,16 @@ enum Fault {
     StackOverLimit { kernel: String, needed: u64, limit: u64 },
 }
 
-impl From<BudgetFault> for Fault {
-    fn from(fault: BudgetFault) -> Self {
+impl From<ResourceError> for Fault {
+    fn from(fault: ResourceError) -> Self {
         match fault {
-            BudgetFault::Unreadable(cause) => Self::Unreadable(cause),
-            BudgetFault::NoFigures(kernel) => Self::NoFigures(kernel),
-            BudgetFault::OverBudget { kernel, resource, given, needed } => {
+            ResourceError::Unreadable(cause) => Self::Unreadable(cause),
+            ResourceError::NoFigures(kernel) => Self::NoFigures(kernel),
+            ResourceError::OverBudget { kernel, resource, given, needed } => {
                 Self::OverBudget { kernel, resource, given, needed }
             }
-            BudgetFault::UnboundedStack(kernel) => Self::UnboundedStack(kernel),
-            BudgetFault::StackOverLimit { kernel, needed, limit } => Self::StackOverLimit { kernel, needed, limit },
+            ResourceError::UnboundedStack(kernel) => Self::UnboundedStack(kernel),
+            ResourceError::StackOverLimit { kernel, needed, limit } => Self::StackOverLimit { kernel, needed, limit },
         }
     }
 }
@@ -85,7 +85,7 @@ fn check_entry_points<'k>(module: &[u8], kernels: impl IntoIterator<Item = &'k S
 
 fn check_budgets(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
     let target = &plan.link.target;
-    let slices: Vec<Vec<&Footprints>> =
+    let slices: Vec<Vec<&ObjectUsage>> =
         compiled.iter().map(|slice| slice.objects.iter().map(|object| &object.footprints).collect()).collect();
     // The user's options for the device linker may hide any kernel.
     let promised = if plan.link.options.symbols.hides { &BTreeSet::new() } else { &plan.promises.kernels };

@@ -59,7 +59,7 @@ std::optional<const llvm::GlobalObject *> calleeOf(const llvm::MachineInstr &cal
 uint64_t frameBytes(const llvm::MachineFunction &function);
 
 // The calls between one piece and the other pieces of its module.
-struct Crossings {
+struct PieceInterface {
   // What earlier pieces said of their functions.
   llvm::json::Object imports;
   // The functions of this piece that later pieces call.
@@ -82,8 +82,8 @@ struct PassPair {
 };
 
 // The first pass follows instruction selection, and the second precedes the AsmPrinter.
-PassPair carryRegisterMasks(Crossings &crossings, RegisterUsagePass &usage);
+PassPair carryRegisterMasks(PieceInterface &crossings, RegisterUsagePass &usage);
 // The passes go on either side of the AsmPrinter.
-PassPair carryResourceSymbols(Crossings &crossings);
+PassPair carryResourceSymbols(PieceInterface &crossings);
 // Both passes precede the AsmPrinter. LLVM schedules its resource usage analysis between them.
-PassPair carryStandIns(Crossings &crossings);
+PassPair carryStandIns(PieceInterface &crossings);

@@ -44,7 +44,7 @@ bool sumsResourcesInModulePass() {
   return analysis->getPassKind() == PT_Module;
 }
 
-void addPassesForCrossings(Pipeline &pipeline, Crossings &crossings) {
+void addPassesForCrossings(Pipeline &pipeline, PieceInterface &crossings) {
   auto &passes = pipeline.passes;
   auto *usage = new RegisterUsagePass();
   passes.emplace(passes.begin(), usage);
@@ -80,7 +80,7 @@ extern "C" bool OfflinkEmitObserved(LLVMTargetMachineRef machine, LLVMModuleRef 
   Module &module = *unwrap(handle);
   SmallString<0> code;
   raw_svector_ostream stream(code);
-  Crossings crossings;
+  PieceInterface crossings;
   legacy::PassManager manager;
   Pipeline pipeline;
   auto &passes = pipeline.passes;

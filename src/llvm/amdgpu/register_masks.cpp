@@ -16,7 +16,7 @@ namespace {
 constexpr char masksKey[] = "register_masks";
 
 class RegisterMasks {
-  Crossings &crossings;
+  PieceInterface &crossings;
   RegisterUsagePass &usage;
   bool hasImported = false;
   // The backend notes the mask only of a function that has a use. This call is in no function, and is that use.
@@ -42,7 +42,7 @@ class RegisterMasks {
   }
 
 public:
-  RegisterMasks(Crossings &crossings, RegisterUsagePass &usage) : crossings(crossings), usage(usage) {
+  RegisterMasks(PieceInterface &crossings, RegisterUsagePass &usage) : crossings(crossings), usage(usage) {
     crossings.exports[masksKey] = json::Object();
   }
 
@@ -79,7 +79,7 @@ public:
 
 } // namespace
 
-PassPair carryRegisterMasks(Crossings &crossings, RegisterUsagePass &usage) {
+PassPair carryRegisterMasks(PieceInterface &crossings, RegisterUsagePass &usage) {
   auto masks = std::make_shared<RegisterMasks>(crossings, usage);
   return {createMachineStep("Import register masks", [=](MachineFunction &code) { masks->begin(code.getFunction()); }),
           createMachineStep("Export register masks", [=](MachineFunction &code) { masks->end(code.getFunction()); })};

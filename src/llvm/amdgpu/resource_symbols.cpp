@@ -43,7 +43,7 @@ const MCExpr *maxOf(const MCExpr *a, const MCExpr *b, MCContext &context) {
 }
 
 class ResourceSymbols {
-  Crossings &crossings;
+  PieceInterface &crossings;
   MCContext *context = nullptr;
   Module *module = nullptr;
   // The declarations that have a body while their caller is printed.
@@ -81,7 +81,7 @@ class ResourceSymbols {
   }
 
 public:
-  explicit ResourceSymbols(Crossings &crossings) : crossings(crossings) {}
+  explicit ResourceSymbols(PieceInterface &crossings) : crossings(crossings) {}
 
   // The resource usage analysis takes a call to a declaration for a call through a pointer.
   void defineCallees(MachineFunction &caller) {
@@ -161,7 +161,7 @@ public:
 
 } // namespace
 
-PassPair carryResourceSymbols(Crossings &crossings) {
+PassPair carryResourceSymbols(PieceInterface &crossings) {
   auto symbols = std::make_shared<ResourceSymbols>(crossings);
   return {createMachineStep(
               "Import resource symbols", [=](MachineFunction &caller) { symbols->defineCallees(caller); },

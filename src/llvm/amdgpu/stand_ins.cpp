@@ -130,7 +130,7 @@ void fillIn(MachineFunction &standIn, const json::Object &description, const Bac
 using StandIns = std::vector<Function *>;
 
 class StandInAdder : public ModulePass {
-  Crossings &crossings;
+  PieceInterface &crossings;
   std::shared_ptr<StandIns> standIns;
 
   // Callees come first, in the order in which the analysis visits them. Within a cycle its sums depend on that order.
@@ -170,7 +170,7 @@ class StandInAdder : public ModulePass {
 
 public:
   static inline char ID;
-  StandInAdder(Crossings &crossings, std::shared_ptr<StandIns> standIns)
+  StandInAdder(PieceInterface &crossings, std::shared_ptr<StandIns> standIns)
       : ModulePass(ID), crossings(crossings), standIns(standIns) {}
 
   StringRef getPassName() const override { return "Add stand-ins for callees"; }
@@ -221,7 +221,7 @@ public:
 
 } // namespace
 
-PassPair carryStandIns(Crossings &crossings) {
+PassPair carryStandIns(PieceInterface &crossings) {
   auto standIns = std::make_shared<StandIns>();
   return {new StandInAdder(crossings, standIns), new StandInRemover(standIns)};
 }

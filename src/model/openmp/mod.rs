@@ -8,7 +8,7 @@ mod registration;
 pub mod specialize;
 
 pub use calls::{PRINTF, callback_arguments, hands_over_unknown_callback, is_location};
-pub(super) use names::volatile_parts;
+pub(super) use names::unstable_parts;
 pub use names::{Region, helper_without_numbers, location_without_regions};
 pub(super) use registration::register;
 

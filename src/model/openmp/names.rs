@@ -1,7 +1,7 @@
 //! The names that clang makes up for OpenMP, and what in them changes though the code does not.
 
 use super::KERNEL_PREFIX;
-use crate::model::Volatile;
+use crate::model::UnstablePart;
 
 /// Ends the pointer to a `link` variable. For a static one, the inode comes before it.
 const LINK_POINTER: &str = "_decl_tgt_ref_ptr";
@@ -33,18 +33,18 @@ impl<'a> Region<'a> {
     }
 }
 
-pub fn volatile_parts(symbol: &str) -> Vec<Volatile<'_>> {
+pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
     if let Some(Region { device, inode, function, rest, .. }) = Region::of(symbol) {
         let device = KERNEL_PREFIX.len()..KERNEL_PREFIX.len() + device.len();
         let inode = device.end + 1..device.end + 1 + inode.len();
         let line = inode.end + "_".len() + function.len() + "_l".len()..symbol.len() - rest.len();
         let parts = [(device, ""), (inode, ""), (line, function)];
-        return parts.map(|(place, lasting)| Volatile { subject: &symbol[..place.end], place, lasting }).into();
+        return parts.map(|(place, lasting)| UnstablePart { subject: &symbol[..place.end], place, lasting }).into();
     }
     let inode = symbol.strip_suffix(LINK_POINTER).and_then(|start| {
         let (variable, inode) = start.rsplit_once('_')?;
         let place = variable.len() + 1..start.len();
-        u64::from_str_radix(inode, 16).is_ok().then_some(Volatile { subject: symbol, place, lasting: variable })
+        u64::from_str_radix(inode, 16).is_ok().then_some(UnstablePart { subject: symbol, place, lasting: variable })
     });
     inode.into_iter().collect()
 }

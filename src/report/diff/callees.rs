@@ -1,7 +1,7 @@
 //! Which of a kernel's callees have changed.
 
 use super::{Metric, Move};
-use crate::formats::figures::FunctionFigures;
+use crate::formats::figures::FunctionResources;
 use crate::model::{readable, stable};
 use crate::names::{as_it_was, is_local};
 use crate::report::model::{Function, Kernel};
@@ -15,7 +15,7 @@ pub struct Change {
     pub moves: Vec<Move>,
 }
 
-type Figure = fn(&FunctionFigures) -> Option<u32>;
+type Figure = fn(&FunctionResources) -> Option<u32>;
 
 const FIGURES: [(Metric, Figure); 4] = [
     (Metric::Spills, |figures| figures.spill_bytes),

@@ -4,7 +4,7 @@ mod memory;
 mod problem;
 
 use super::model::{Call, Finding, FindingKind, Kernel};
-use crate::formats::figures::{ExecutionMode, Figures};
+use crate::formats::figures::{ExecutionMode, KernelResources};
 use crate::model::openmp;
 use crate::target::{Target, occupancy};
 use problem::{Problem, within};
@@ -132,7 +132,7 @@ fn indirect_calls(kernel: &Kernel) -> impl Iterator<Item = Problem> {
 fn occupancy_step(target: &Target, kernel: &Kernel) -> Option<Problem> {
     let (registers, now) = (kernel.figures.registers?, kernel.occupancy?);
     let (fewer, then) = (registers.saturating_sub(2 * NEAR_REGISTERS)..registers).rev().find_map(|fewer| {
-        let then = occupancy::of(target, &Figures { registers: Some(fewer), ..kernel.figures.clone() })?;
+        let then = occupancy::of(target, &KernelResources { registers: Some(fewer), ..kernel.figures.clone() })?;
         (then.warps > now.warps).then_some((fewer, then))
     })?;
     let is_worth_more = target.profile().rounds_registers_up && then.percent >= now.percent * LARGE_GAIN;

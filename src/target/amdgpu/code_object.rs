@@ -1,7 +1,7 @@
 //! The metadata notes of an AMDGPU code object. Each object brings one.
 
 use crate::formats::elf_edit::Elf;
-use crate::formats::figures::Figures;
+use crate::formats::figures::KernelResources;
 use crate::formats::host::parse;
 use crate::formats::{Result, pad_to};
 use crate::llvm::Rewriter;
@@ -161,10 +161,10 @@ pub fn arch(bytes: &[u8]) -> Option<String> {
     notes(bytes).ok()?.into_iter().find_map(|note| Some(note.target?.split_once("--")?.1.to_owned()))
 }
 
-pub fn add_figures(bytes: &[u8], kernels: &mut BTreeMap<String, Figures>) -> Result<()> {
+pub fn add_figures(bytes: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> Result<()> {
     for stated in notes(bytes)?.into_iter().flat_map(|note| note.kernels) {
         let Some(kernel) = kernels.get_mut(&stated.name) else { continue };
-        *kernel = Figures {
+        *kernel = KernelResources {
             registers: stated.vector_registers,
             scalar_registers: stated.scalar_registers,
             accumulation_registers: stated.accumulation_registers,

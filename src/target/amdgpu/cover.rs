@@ -10,7 +10,7 @@ use super::code_object::{self, Budget};
 use super::descriptor::Descriptor;
 use crate::formats::elf_edit::Elf;
 use crate::formats::{FormatError, Result, device_elf};
-use crate::target::Needs;
+use crate::target::ResourceUsage;
 use std::collections::BTreeMap;
 
 /// HIP 6 gives no more than this to a kernel that says that its stack has no known size.
@@ -18,7 +18,7 @@ const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
 /// The most that each generation can give a lane.
 pub const LARGEST_STACK: u64 = (128 << 10) - 16;
 
-pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>) -> Result<Vec<u8>> {
+pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, ResourceUsage>) -> Result<Vec<u8>> {
     let mut elf = Elf::read(object)?;
     let contents = device_elf::contents(object)?;
     let note = code_object::with_budgets(object, |kernel, stated| {
@@ -40,7 +40,7 @@ pub fn callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, Needs>) 
 }
 
 /// A kernel that does need more than `limit` then fails the check of its image.
-fn raise_stack(budget: &mut Budget, needs: &Needs, limit: u64) {
+fn raise_stack(budget: &mut Budget, needs: &ResourceUsage, limit: u64) {
     budget.stack_bytes = budget.stack_bytes.max(needs.stack_bytes.min(limit));
     let Some(is_dynamic) = &mut budget.dynamic_stack else { return };
     if needs.stack_unbounded && needs.likely_stack_bytes > LARGEST_DYNAMIC_STACK {
@@ -56,7 +56,7 @@ fn raise_stack(budget: &mut Budget, needs: &Needs, limit: u64) {
 }
 
 /// Returns the number of the first accumulation register, where those follow the vector registers.
-fn raise_registers(budget: &mut Budget, needs: &Needs, described: &Descriptor) -> u64 {
+fn raise_registers(budget: &mut Budget, needs: &ResourceUsage, described: &Descriptor) -> u64 {
     budget.accumulation_registers = budget.accumulation_registers.max(needs.accumulation_registers);
     let accumulation_start = described.vector_registers.max(needs.vector_registers.next_multiple_of(4));
     let all_vector_registers = match budget.accumulation_registers {

@@ -6,14 +6,14 @@
 use super::pieces::lds_address;
 use crate::llvm::{GeneratedFunction, Module, Value};
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
-use crate::target::{Footprint, Footprints, Needs};
+use crate::target::{FunctionUsage, ObjectUsage, ResourceUsage};
 use std::collections::HashMap;
 
 /// A named barrier is a group-shared variable that takes no LDS. Its address, from here on, encodes its number.
 const FIRST_BARRIER_ADDRESS: u64 = 0x80_2000;
 
 /// `module` is as code generation left it, and `generated` is what that made of it.
-pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> Footprints {
+pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> ObjectUsage {
     let (symbols, shared_bytes) = (module.symbols(), shared_bytes_by_function(module));
     let places: HashMap<usize, usize> = symbols.iter().map(|symbol| symbol.identity()).zip(0..).collect();
     // A function with no name goes by its place.
@@ -22,7 +22,7 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> Footprints {
     let describe = |function: GeneratedFunction| {
         let place = *places.get(&function.identity)?;
         let callees = function.callees.iter().map(|callee| places.get(callee).map(|&place| name_at(place)));
-        let own = Needs {
+        let own = ResourceUsage {
             vector_registers: register_count(&function, "VGPR"),
             accumulation_registers: register_count(&function, "AGPR"),
             scalar_registers: register_count(&function, "SGPR"),
@@ -33,7 +33,7 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> Footprints {
             stack_unbounded: function.frame_varies || callees.clone().any(|callee| callee.is_none()),
             calls_indirectly: function.calls_indirectly,
         };
-        let footprint = Footprint {
+        let footprint = FunctionUsage {
             is_kernel: symbols[place].has_convention(super::KERNEL_CONVENTION),
             own,
             spill_bytes: function.spill_bytes,
@@ -43,7 +43,7 @@ pub fn of(module: &Module, generated: Vec<GeneratedFunction>) -> Footprints {
         };
         Some((name_at(place), footprint))
     };
-    Footprints {
+    ObjectUsage {
         functions: generated.into_iter().filter_map(describe).collect(),
         pointed_at: (0..symbols.len()).filter(|&place| symbols[place].has_address_taken()).map(name_at).collect(),
     }

@@ -17,14 +17,14 @@ mod toolkit;
 
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, BudgetFault, Device, DirectLinker, Family, Footprints, Generated, ImageLink, Linker, Member,
-    Needs, PieceRules, Profile, Target, Toolchain, TripleParts, parts_differ, setting_name,
+    AssemblerSettings, Device, DirectLinker, Family, Generated, ImageLink, Linker, Member, ObjectUsage, PieceRules,
+    Profile, ResourceError, ResourceUsage, Target, Toolchain, TripleParts, parts_differ, setting_name,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
-use crate::formats::figures::{CompiledFunction, Figures};
-use crate::llvm::{self, CallingConvention, Crossings, FileType, Machine, Module, ObservedObject, Rewriter};
+use crate::formats::figures::{CompiledFunction, KernelResources};
+use crate::llvm::{self, CallingConvention, FileType, Machine, Module, ObservedObject, PieceInterface, Rewriter};
 use crate::remark::Remark;
 use crate::session::Tools;
 use crate::symbols::{Kind, Symbol};
@@ -51,7 +51,7 @@ const PROFILE: Profile = Profile {
     scheduler_hint: Some(SCHEDULER_HINT),
     kernels_keep_their_processor: true,
     // With AddressSanitizer, the backend moves group-shared variables to memory that it gets from these.
-    late_calls: &["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"],
+    libcalls: &["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"],
     partial_team_code: Some(include_str!("partial_teams.ll")),
     block_barrier_prefix: Some("llvm.amdgcn.s.barrier"),
     reuses_machines: true,
@@ -119,7 +119,7 @@ impl Family for Amdgpu {
         &self,
         machine: &Machine,
         module: &mut Module,
-        crossings: Option<&Crossings>,
+        crossings: Option<&PieceInterface>,
     ) -> llvm::Result<Generated> {
         let ObservedObject { code, functions, exports } =
             with_scheduler(module, |module| machine.emit_observed(module, crossings))?;
@@ -134,7 +134,7 @@ impl Family for Amdgpu {
         &self,
         target: &Target,
         object: &[u8],
-        kernels: &BTreeMap<&str, Needs>,
+        kernels: &BTreeMap<&str, ResourceUsage>,
     ) -> formats::Result<Vec<u8>> {
         cover::callees(target.processor(), object, kernels)
     }
@@ -156,9 +156,9 @@ impl Family for Amdgpu {
         &self,
         target: &Target,
         image: &[u8],
-        slices: &[Vec<&Footprints>],
+        slices: &[Vec<&ObjectUsage>],
         promised: &BTreeSet<String>,
-    ) -> Result<(), BudgetFault> {
+    ) -> Result<(), ResourceError> {
         budgets::check(target.processor(), image, slices, promised)
     }
 
@@ -194,7 +194,7 @@ impl Family for Amdgpu {
         others
     }
 
-    fn add_figures(&self, image: &[u8], kernels: &mut BTreeMap<String, Figures>) -> formats::Result<()> {
+    fn add_figures(&self, image: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> formats::Result<()> {
         code_object::add_figures(image, kernels)
     }
 
@@ -208,7 +208,7 @@ impl Family for Amdgpu {
         Ok(())
     }
 
-    fn occupancy(&self, target: &Target, figures: &Figures, launch_bound: Option<u32>) -> Option<Occupancy> {
+    fn occupancy(&self, target: &Target, figures: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
         occupancy::of(target.processor(), figures, launch_bound)
     }
 
@@ -222,10 +222,10 @@ impl Family for Amdgpu {
 }
 
 /// The figures in the notes of `image`. Only for global kernels, since local ones may share a name.
-fn noted_figures(image: &[u8]) -> formats::Result<BTreeMap<String, Figures>> {
+fn noted_figures(image: &[u8]) -> formats::Result<BTreeMap<String, KernelResources>> {
     let symbols = Amdgpu.find_kernels(formats::device_elf::global_symbols(image)?);
     let kernels = symbols.into_iter().filter(Symbol::is_defined_kernel);
-    let mut figures = kernels.map(|kernel| (kernel.name, Figures::default())).collect();
+    let mut figures = kernels.map(|kernel| (kernel.name, KernelResources::default())).collect();
     code_object::add_figures(image, &mut figures)?;
     Ok(figures)
 }

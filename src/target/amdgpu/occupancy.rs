@@ -1,6 +1,6 @@
 //! How many wavefronts of a kernel fit on one SIMD, by the rules of LLVM's backend.
 
-use crate::formats::figures::Figures;
+use crate::formats::figures::KernelResources;
 use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
 
 pub fn means_to_reach(wanted: &Occupancy, is_openmp: bool) -> String {
@@ -8,7 +8,7 @@ pub fn means_to_reach(wanted: &Occupancy, is_openmp: bool) -> String {
     if is_openmp { format!("ompx_attribute(__attribute__(({attribute})))") } else { attribute }
 }
 
-pub fn of(processor: &str, figures: &Figures, launch_bound: Option<u32>) -> Option<Occupancy> {
+pub fn of(processor: &str, figures: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
     let block_size = launch_bound.unwrap_or(LARGEST_BLOCK);
     let number = processor.strip_prefix("gfx").filter(|number| number.is_ascii())?;
     let generation: u32 = number.get(..number.len().checked_sub(2)?)?.parse().ok()?;

@@ -5,7 +5,7 @@
 
 use super::descriptor::Descriptor;
 use super::{DESCRIPTOR_SUFFIX, occupancy};
-use crate::formats::figures::Figures;
+use crate::formats::figures::KernelResources;
 use crate::formats::{Result, device_elf};
 use crate::remark::Remark;
 
@@ -31,7 +31,13 @@ pub fn update(processor: &str, image: &[u8], remarks: &mut [&mut Remark]) -> Res
 }
 
 /// `None` if what LLVM `stated` in the remark `name` stands.
-fn final_figure(processor: &str, name: &str, stated: &str, note: &Figures, descriptor: &Descriptor) -> Option<String> {
+fn final_figure(
+    processor: &str,
+    name: &str,
+    stated: &str,
+    note: &KernelResources,
+    descriptor: &Descriptor,
+) -> Option<String> {
     let is_expression = stated.parse::<u32>().is_err();
     let number = match name {
         "NumSGPR" => note.scalar_registers?,

@@ -13,7 +13,7 @@ const MACHINES: [&str; 9] =
 
 const PROFILE: Profile = Profile {
     device: Device::Cpu,
-    late_calls: &["__stack_chk_guard", "__tls_get_addr", "_mcount", "mcount"],
+    libcalls: &["__stack_chk_guard", "__tls_get_addr", "_mcount", "mcount"],
     ..Profile::PLAIN
 };
 

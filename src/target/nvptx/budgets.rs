@@ -4,23 +4,23 @@
 
 use super::cubin;
 use crate::formats::device_elf;
-use crate::formats::figures::{CompiledFunction, Figures, FunctionFigures};
-use crate::target::BudgetFault;
+use crate::formats::figures::{CompiledFunction, FunctionResources, KernelResources};
+use crate::target::ResourceError;
 use crate::target::recount::CallGraph;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn check(image: &[u8], promised: &BTreeSet<String>) -> Result<(), BudgetFault> {
-    let mut kernels: BTreeMap<String, Figures> =
-        promised.iter().map(|kernel| (kernel.clone(), Figures::default())).collect();
+pub fn check(image: &[u8], promised: &BTreeSet<String>) -> Result<(), ResourceError> {
+    let mut kernels: BTreeMap<String, KernelResources> =
+        promised.iter().map(|kernel| (kernel.clone(), KernelResources::default())).collect();
     cubin::add_figures(image, &mut kernels)?;
     if let Some((kernel, _)) = kernels.iter().find(|(_, given)| given.registers.is_none()) {
-        return Err(BudgetFault::NoFigures(kernel.clone()));
+        return Err(ResourceError::NoFigures(kernel.clone()));
     }
 
     let found = device_elf::functions(image)?;
     let blank = |function: &device_elf::Function| CompiledFunction {
         symbol: function.name.to_owned(),
-        figures: FunctionFigures::default(),
+        figures: FunctionResources::default(),
         callees: Vec::new(),
     };
     let mut functions: Vec<CompiledFunction> = found.iter().map(blank).collect();
@@ -32,11 +32,11 @@ pub fn check(image: &[u8], promised: &BTreeSet<String>) -> Result<(), BudgetFaul
     for (number, function) in functions.iter().enumerate() {
         let kernel = &function.symbol;
         let Some(given) = kernels.get(kernel) else { continue };
-        BudgetFault::require(kernel, "registers", given.registers.unwrap_or(0).into(), registers[number])?;
+        ResourceError::require(kernel, "registers", given.registers.unwrap_or(0).into(), registers[number])?;
         match (given.stack_bytes, given.stack_unbounded) {
-            (_, None) => return Err(BudgetFault::NoFigures(kernel.clone())),
+            (_, None) => return Err(ResourceError::NoFigures(kernel.clone())),
             (Some(bytes), _) => {
-                BudgetFault::require(kernel, "bytes of stack", bytes.into(), chains[number].stack_bytes)?
+                ResourceError::require(kernel, "bytes of stack", bytes.into(), chains[number].stack_bytes)?
             }
             // The driver gives a kernel whose stack has no known size the limit that the program sets.
             (None, _) => {}

@@ -1,7 +1,7 @@
 //! What NVIDIA's tools record in a cubin.
 
 use crate::formats::device_elf::{self, LinkSymbol, Marks};
-use crate::formats::figures::{CompiledFunction, Figures};
+use crate::formats::figures::{CompiledFunction, KernelResources};
 use crate::formats::host::parse;
 use crate::formats::{Result, integer_at, span};
 use object::{Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolIndex};
@@ -90,7 +90,7 @@ pub fn describe_functions(
 }
 
 /// Fills in the figures of `kernels`, as `cuobjdump -res-usage` gives them.
-pub fn add_figures(bytes: &[u8], kernels: &mut BTreeMap<String, Figures>) -> Result<()> {
+pub fn add_figures(bytes: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> Result<()> {
     let file = parse(bytes)?;
     let sections: HashMap<&str, _> =
         file.sections().filter_map(|section| Some((section.name().ok()?, section))).collect();

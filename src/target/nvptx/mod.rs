@@ -18,13 +18,13 @@ mod toolkit;
 use super::assembler::AssemblerRules;
 use super::occupancy::Occupancy;
 use super::{
-    AssemblerSettings, BudgetFault, Device, DirectLinker, Family, Footprints, Format, ImageLink, Linker, Member,
-    PieceRules, Profile, Target, Toolchain, TripleParts, parts_differ,
+    AssemblerSettings, Device, DirectLinker, Family, Format, ImageLink, Linker, Member, ObjectUsage, PieceRules,
+    Profile, ResourceError, Target, Toolchain, TripleParts, parts_differ,
 };
 use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
-use crate::formats::figures::{CompiledFunction, Figures};
+use crate::formats::figures::{CompiledFunction, KernelResources};
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
 use crate::session::Tools;
 use crate::symbols::{DebugDetail, Kind, Symbol};
@@ -195,9 +195,9 @@ impl Family for Nvptx {
         &self,
         _target: &Target,
         image: &[u8],
-        _slices: &[Vec<&Footprints>],
+        _slices: &[Vec<&ObjectUsage>],
         promised: &BTreeSet<String>,
-    ) -> Result<(), BudgetFault> {
+    ) -> Result<(), ResourceError> {
         budgets::check(image, promised)
     }
 
@@ -229,7 +229,7 @@ impl Family for Nvptx {
         marked.collect()
     }
 
-    fn add_figures(&self, image: &[u8], kernels: &mut BTreeMap<String, Figures>) -> formats::Result<()> {
+    fn add_figures(&self, image: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> formats::Result<()> {
         cubin::add_figures(image, kernels)
     }
 
@@ -248,7 +248,7 @@ impl Family for Nvptx {
         ptx::functions(&text).into_iter().map(|(symbol, text)| (symbol.to_owned(), text.to_owned())).collect()
     }
 
-    fn occupancy(&self, target: &Target, figures: &Figures, launch_bound: Option<u32>) -> Option<Occupancy> {
+    fn occupancy(&self, target: &Target, figures: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
         occupancy::of(sm_number(&target.arch)?, figures, launch_bound)
     }
 

@@ -1,11 +1,11 @@
 //! How many warps of a kernel fit on one multiprocessor, by the rules of `cuda_occupancy.h`.
 
 use super::WARP_SIZE;
-use crate::formats::figures::Figures;
+use crate::formats::figures::KernelResources;
 use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
 
 /// With no launch bound, it is that of the best block size.
-pub fn of(sm: u32, figures: &Figures, launch_bound: Option<u32>) -> Option<Occupancy> {
+pub fn of(sm: u32, figures: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
     if let Some(bound) = launch_bound {
         return for_block_size(sm, figures, bound);
     }
@@ -23,7 +23,7 @@ pub fn means_to_reach(wanted: &Occupancy, is_openmp: bool) -> String {
     }
 }
 
-fn for_block_size(sm: u32, figures: &Figures, block_size: u32) -> Option<Occupancy> {
+fn for_block_size(sm: u32, figures: &KernelResources, block_size: u32) -> Option<Occupancy> {
     let (max_warps, max_blocks, shared_memory, barriers_per_block) = match sm {
         50 | 53 | 60 | 62 => (64, 32, 64 * KIB, 2),
         52 | 61 | 70 | 72 => (64, 32, 96 * KIB, 2),

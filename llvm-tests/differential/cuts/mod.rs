@@ -1,0 +1,121 @@
+//! Cutting a slice into pieces must not show: each kernel gets what the uncut slice gives it.
+//!
+//! A seed picks a processor, options and a program, which is linked both cut and uncut. The uncut link is the control.
+//! It needs no GPU, so it serves for each processor that LLVM knows. Programs for the emulated GPUs are also run.
+//!
+//! `OFFLINK_TEST_SEEDS=FIRST..END` tries other seeds than the usual ones. `--nocapture` shows a line for each.
+
+mod build;
+mod comparison;
+mod figures;
+mod program;
+mod trial;
+
+use crate::differential::trial::chosen_seeds;
+use crate::support::MAJOR;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use trial::Outcome;
+
+/// Any 26 seeds in a row cover each generation of processors.
+const USUAL_SEEDS: Range<u64> = match MAJOR {
+    19 => 100..140,
+    20 => 200..225,
+    21 => 326..351,
+    _ => 0..60,
+};
+
+/// With LLVM 22, ptxas gave a function other registers where no table pointed at it, and LLVM folded a remark's figure
+/// wrongly. With LLVM 19, nvlink left a gap in shared memory, and one tree's launch bounds changed another tree's code.
+#[cfg(any(feature = "llvm19", feature = "llvm22"))]
+#[test]
+fn seeds_that_once_differed_give_the_same_kernels() {
+    for seed in if MAJOR == 22 { [1737, 1618] } else { [2151, 2309] } {
+        assert!(trial::try_seed(seed).faults.is_empty(), "seed {seed}");
+    }
+}
+
+#[test]
+fn even_seeds_give_the_same_kernels_cut_and_uncut() {
+    try_seeds(0);
+}
+
+#[test]
+fn odd_seeds_give_the_same_kernels_cut_and_uncut() {
+    try_seeds(1);
+}
+
+/// Tries the seeds of one parity. Two tests share the seeds, so that two cores do.
+fn try_seeds(parity: u64) {
+    let mut tally = Tally::default();
+    for seed in chosen_seeds().unwrap_or(USUAL_SEEDS).filter(|seed| seed % 2 == parity) {
+        match std::panic::catch_unwind(|| trial::try_seed(seed)) {
+            Ok(outcome) => tally.add(seed, &outcome),
+            Err(_) => tally.add_fault(seed, "the program could not be prepared"),
+        }
+    }
+    tally.print();
+    let failed: BTreeSet<&u64> = tally.seeds_by_fault.values().flatten().collect();
+    assert!(failed.is_empty(), "{} seeds failed: {failed:?}", failed.len());
+    // A few chosen seeds may all be of one sort.
+    if chosen_seeds().is_none_or(|seeds| seeds.count() >= 50) {
+        tally.assert_enough_was_tested();
+    }
+}
+
+#[derive(Default)]
+struct Counts {
+    seeds: usize,
+    cut: usize,
+    ran: usize,
+}
+
+#[derive(Default)]
+struct Tally {
+    amd: Counts,
+    nvidia: Counts,
+    seeds_by_fault: BTreeMap<String, BTreeSet<u64>>,
+    /// Programs that the peer cannot link either, so that offlink is not at fault.
+    seeds_by_excuse: BTreeMap<String, BTreeSet<u64>>,
+}
+
+impl Tally {
+    fn add(&mut self, seed: u64, outcome: &Outcome) {
+        let counts = if outcome.is_amd { &mut self.amd } else { &mut self.nvidia };
+        counts.seeds += 1;
+        counts.cut += usize::from(outcome.was_cut);
+        counts.ran += usize::from(outcome.ran_right);
+        for fault in &outcome.faults {
+            self.add_fault(seed, &fault.kind);
+        }
+        for excuse in &outcome.excuses {
+            self.seeds_by_excuse.entry(excuse.kind.clone()).or_default().insert(seed);
+        }
+    }
+
+    fn add_fault(&mut self, seed: u64, kind: &str) {
+        self.seeds_by_fault.entry(kind.to_owned()).or_default().insert(seed);
+    }
+
+    /// Prints all at once, since the other test prints too.
+    fn print(&self) {
+        let mut text = "tally:\n".to_owned();
+        for (vendor, Counts { seeds, cut, ran }) in [("AMD", &self.amd), ("NVIDIA", &self.nvidia)] {
+            text += &format!("    {vendor}: {seeds} seeds, {cut} cut, {ran} ran right\n");
+        }
+        for (verdict, seeds_by_kind) in [("excused", &self.seeds_by_excuse), ("FAILED", &self.seeds_by_fault)] {
+            for (kind, seeds) in seeds_by_kind {
+                let first: Vec<&u64> = seeds.iter().take(8).collect();
+                text += &format!("    {verdict}, {kind}: {} seeds, first {first:?}\n", seeds.len());
+            }
+        }
+        print!("{text}");
+    }
+
+    /// A link that is not cut is the same as its control, and shows nothing.
+    fn assert_enough_was_tested(&self) {
+        assert!(self.amd.cut > 0 && 3 * self.amd.cut >= self.amd.seeds, "too few of AMD's programs were cut");
+        assert!(self.nvidia.cut > 0 && 4 * self.nvidia.cut >= self.nvidia.seeds, "too few of NVIDIA's were cut");
+        assert!(self.amd.ran + self.nvidia.ran > 0, "no program ran");
+    }
+}

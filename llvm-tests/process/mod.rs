@@ -1,0 +1,4 @@
+//! Threads, resource limits, signals and crashes.
+
+pub mod crashes;
+pub mod scheduling;

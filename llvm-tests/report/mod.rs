@@ -1,0 +1,5 @@
+//! Kernel reports, findings and diffs.
+
+pub mod figures;
+pub mod findings;
+pub mod formats;

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# What every test's shell starts with. OFFLINK, ROOT, V (the LLVM major) and OFFLINK_LLVM_PREFIX come from the harness.
+exec 2>&1
+set -euo pipefail
+# shellcheck source=scripts/environment.sh
+source "$ROOT/scripts/environment.sh"
+LLVM=$OFFLINK_LLVM_PREFIX
+export PATH=$LLVM/bin:$CUDA_PATH/bin:$PATH OMP_TARGET_OFFLOAD=mandatory OMP_NUM_THREADS=2
+# The fallback to one module is for users. Here it would hide a fault.
+export OFFLINK_FLAGS=--offlink-fallback=off
+B=-B$("$OFFLINK" prefix)
+FIXTURES=$ROOT/fixtures
+
+offlink() { if [[ ${1:-} == link ]]; then "$OFFLINK" link --fallback off "${@:2}"; else "$OFFLINK" "$@"; fi; }
+peer() { B='' "$@"; }
+
+CPU=(-O2 -fPIC -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -foffload-lto)
+ompcc() { clang "${CPU[@]}" -c "$@"; }
+omplink() {
+  # Debian's 22 has no libomp.so of its own. The last option spares GNU ld from reading libLLVM.
+  mkdir -p rt && ln -sf "$(clang -print-file-name=libomp.so.5)" rt/libomp.so
+  clang++ "${CPU[@]}" ${B:+"$B"} "$@" -Lrt -Wl,-rpath,"$LLVM/lib" -Wl,--allow-shlib-undefined
+}
+
+RDC=(-O2 -fPIC -nogpuinc -nogpulib -fgpu-rdc --offload-new-driver -include "$FIXTURES/runtime/gpu.h")
+hipcc() { clang -x hip "${RDC[@]}" --offload-arch="${ARCH:-gfx90a}" -c "$@"; }
+cudacc() {
+  clang -x cuda "${RDC[@]}" --cuda-path="$CUDA_PATH" -Wno-unknown-cuda-version -foffload-lto --offload-arch="${ARCH:-sm_80}" -c "$@"
+}
+# Links with a stand-in for the CUDA and HIP runtimes that prints the calls it gets.
+gpulink() {
+  [[ -e recorder.o ]] || clang -fPIC -c "$FIXTURES/runtime/recorder.c"
+  clang --offload-link ${B:+"$B"} "$@" recorder.o
+}
+# The wrapper with no compiler driver around it.
+wrap() { offlink wrap --linker-path="$(command -v ld)" "$@"; }
+
+workload() { "$ROOT/scripts/make-workload" . "$@"; }
+
+# shellcheck source=llvm-tests/support/platforms.sh
+source "$ROOT/llvm-tests/support/platforms.sh"
