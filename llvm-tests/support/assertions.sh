@@ -76,7 +76,7 @@ expect_lacks() {
   done
 }
 
-# OUTPUT is these lines and no more. With no argument, it is empty.
+# OUTPUT is these lines and no more.
 expect_output() {
   local IFS=$'\n'
   expect_equal "$OUTPUT" "$*"
@@ -133,7 +133,7 @@ run_beside_peer() {
   run run_on ./control
   control=$OUTPUT
   run link_for "$@" -o app
-  expect_output
+  expect_output ''
   run run_on ./app
   expect_equal "$OUTPUT" "$control"
 }

@@ -47,7 +47,7 @@ struct Trial {
 }
 
 impl Trial {
-    /// `commands.sh` has the seed's settings, for the functions of `steps.sh`.
+    /// `commands.sh` has the seed's settings, for the functions of `cut_steps.sh`.
     fn write_files(&self) {
         for (number, text) in self.program.sources.iter().enumerate() {
             self.sandbox.write(&format!("source{number}.cpp"), text);
@@ -72,7 +72,8 @@ impl Trial {
             format!("LLVM_OPTIONS=({})", build.llvm_options.join(" ")),
             format!("REMARKS=({})", if build.has_remarks { "-Rpass-analysis=kernel-resource-usage" } else { "" }),
         ];
-        self.sandbox.write("commands.sh", format!("{}\n\n{}", settings.join("\n"), include_str!("steps.sh")));
+        self.sandbox
+            .write("commands.sh", format!("{}\n\n{}", settings.join("\n"), include_str!("../support/cut_steps.sh")));
     }
 
     fn step(&self, commands: &str) -> String {
