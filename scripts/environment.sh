@@ -3,6 +3,8 @@
 OFFLINK_TOOLS=${OFFLINK_TOOLS:-${XDG_DATA_HOME:-$HOME/.local/share}/offlink-tools}
 export CUDA_PATH=${CUDA_PATH:-$OFFLINK_TOOLS/cuda}
 export ROCM_DEVICE_LIB_PATH=${ROCM_DEVICE_LIB_PATH:-$OFFLINK_TOOLS/rocm/lib/amdgcn/bitcode}
+# clang reads the same directory from this variable.
+export HIP_DEVICE_LIB_PATH=${HIP_DEVICE_LIB_PATH:-$ROCM_DEVICE_LIB_PATH}
 export OFFLINK_EMULATOR=${OFFLINK_EMULATOR:-$OFFLINK_TOOLS/emulator}
 export DPCPP_PATH=${DPCPP_PATH:-$OFFLINK_TOOLS/dpcpp}
 
