@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 pub const MARK: &str = "OfflinkN";
 const PLACEHOLDER_LENGTH: usize = 16;
 
-/// From real names to canonical ones: the placeholder for each subject.
+/// From real names to canonical ones: the placeholder for each [key](UnstablePart::key).
 #[derive(Default, Serialize)]
 pub struct RenameMap(BTreeMap<String, String>);
 
@@ -26,17 +26,17 @@ pub struct RenameMap(BTreeMap<String, String>);
 pub struct Placeholders {
     all: RenameMap,
     real: HashMap<Vec<u8>, String>,
-    /// How many have been made from each lasting name.
+    /// How many have been made from each [stable text](UnstablePart::stable_text).
     counts: HashMap<String, u32>,
 }
 
 impl RenameMap {
     /// `None` if the name stays as it is.
-    pub fn of(&self, symbol: &str) -> Option<String> {
+    pub fn canonical_name(&self, symbol: &str) -> Option<String> {
         let mut name: Option<String> = None;
-        for UnstablePart { place, subject, .. } in model::unstable_parts(symbol).into_iter().rev() {
-            if let Some(placeholder) = self.0.get(subject) {
-                name.get_or_insert_with(|| symbol.to_owned()).replace_range(place, placeholder);
+        for UnstablePart { range, key, .. } in model::unstable_parts(symbol).into_iter().rev() {
+            if let Some(placeholder) = self.0.get(key) {
+                name.get_or_insert_with(|| symbol.to_owned()).replace_range(range, placeholder);
             }
         }
         name
@@ -49,37 +49,37 @@ impl Placeholders {
     }
 
     /// Makes those that `symbols` still lack, and returns all that they need.
-    pub fn cover<'s>(&mut self, symbols: impl IntoIterator<Item = &'s str>) -> RenameMap {
+    pub fn rename_map_for<'s>(&mut self, symbols: impl IntoIterator<Item = &'s str>) -> RenameMap {
         let mut needed = RenameMap::default();
         for symbol in symbols {
-            for part in model::unstable_parts(symbol).iter().filter(|part| part.place.len() <= PLACEHOLDER_LENGTH) {
-                let placeholder = self.placeholder_for(part, &symbol[part.place.clone()]);
-                needed.0.insert(part.subject.to_owned(), placeholder);
+            for part in model::unstable_parts(symbol).iter().filter(|part| part.range.len() <= PLACEHOLDER_LENGTH) {
+                let placeholder = self.placeholder_for(part, &symbol[part.range.clone()]);
+                needed.0.insert(part.key.to_owned(), placeholder);
             }
         }
         needed
     }
 
     pub fn canonical(&mut self, symbol: &str) -> String {
-        self.cover([symbol]).of(symbol).unwrap_or_else(|| symbol.to_owned())
+        self.rename_map_for([symbol]).canonical_name(symbol).unwrap_or_else(|| symbol.to_owned())
     }
 
     /// It goes by a hash of what lasts, not by its number, so that one more kernel leaves the others theirs.
     fn placeholder_for(&mut self, part: &UnstablePart, real: &str) -> String {
-        if let Some(known) = self.all.0.get(part.subject) {
+        if let Some(known) = self.all.0.get(part.key) {
             return known.clone();
         }
-        let count = self.counts.entry(part.lasting.to_owned()).or_default();
+        let count = self.counts.entry(part.stable_text.to_owned()).or_default();
         let placeholder = loop {
             *count += 1;
-            let hash = blake3::hash(format!("{} {count}", part.lasting).as_bytes()).to_hex();
+            let hash = blake3::hash(format!("{} {count}", part.stable_text).as_bytes()).to_hex();
             let candidate = format!("{MARK}{}", &hash[..PLACEHOLDER_LENGTH - MARK.len()]);
             if !self.real.contains_key(candidate.as_bytes()) {
                 break candidate;
             }
         };
         self.real.insert(placeholder.clone().into_bytes(), real.to_owned());
-        self.all.0.insert(part.subject.to_owned(), placeholder.clone());
+        self.all.0.insert(part.key.to_owned(), placeholder.clone());
         placeholder
     }
 

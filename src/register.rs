@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, FileType, Machine, MachineSpec};
-use crate::model::{self, Blob, Host, Package};
+use crate::model::{self, Blob, Host, Package, RegistrationModule};
 
 pub struct Registration {
     pub object: Vec<u8>,
@@ -11,7 +11,7 @@ pub struct Registration {
 }
 
 pub fn build(host: &Host, packages: &[Package]) -> Result<Registration> {
-    let (text, blobs) = model::registration(host, packages)?;
+    let RegistrationModule { text, blobs } = model::registration_module(host, packages)?;
     let object =
         compile(host.triple, &text, &blobs).map_err(|cause| Error::compile("the registration object", cause))?;
     Ok(Registration { object, text })

@@ -17,9 +17,9 @@ pub enum SliceLinkage {
     Null,
 }
 
-/// How the owner of a variable defines it.
+/// The address space, size and alignment that a variable has in the slice that defines it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Shape {
+pub struct VariableLayout {
     pub address_space: u32,
     pub size: u64,
     pub alignment: u32,
@@ -27,9 +27,9 @@ pub struct Shape {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bindings {
-    pub roles: BTreeMap<String, SliceLinkage>,
+    pub linkages: BTreeMap<String, SliceLinkage>,
     /// For imported GPU variables. A declaration may say otherwise: clang moves a `const` definition to constant memory.
-    pub shapes: BTreeMap<String, Shape>,
+    pub layouts: BTreeMap<String, VariableLayout>,
     /// New names for shared symbols whose own the target cannot spell.
     pub renames: BTreeMap<String, String>,
     /// Common symbols that another input wants aligned more strictly.
@@ -55,7 +55,7 @@ pub fn add<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>,
 }
 
 pub fn bind(module: &mut Module, bindings: &Bindings) {
-    for (name, &Shape { address_space, size, alignment }) in &bindings.shapes {
+    for (name, &VariableLayout { address_space, size, alignment }) in &bindings.layouts {
         let differs = |declared: Value| (declared.address_space(), module.size_of(declared)) != (address_space, size);
         if module.variable(name).is_some_and(differs) {
             module.redeclare(name, address_space, size, alignment);
@@ -66,11 +66,11 @@ pub fn bind(module: &mut Module, bindings: &Bindings) {
             bind_symbol(symbol, bindings);
         }
     });
-    state_code_object_version(module, bindings.code_object_version);
+    set_code_object_version(module, bindings.code_object_version);
 }
 
 /// For a module whose own parts may not state it: lld joins only objects of one version.
-pub fn state_code_object_version(module: &mut Module, version: Option<u64>) {
+pub fn set_code_object_version(module: &mut Module, version: Option<u64>) {
     for (flag, version) in super::version_flags().zip(version) {
         if module.flag(flag).is_none() {
             module.add_flag(flag, version);
@@ -80,7 +80,7 @@ pub fn state_code_object_version(module: &mut Module, version: Option<u64>) {
 
 fn bind_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
     let name = symbol.get().name();
-    give_role(symbol, bindings.roles.get(&name).copied());
+    give_role(symbol, bindings.linkages.get(&name).copied());
     if let Some(&alignment) = bindings.alignments.get(&name) {
         symbol.set_alignment(alignment);
     }

@@ -4,7 +4,7 @@
 //! that the definition reaches, since each module has its own. A global symbol counts by its name alone.
 
 use crate::llvm::{Context, Result, Value};
-use crate::model::{self, openmp};
+use crate::model;
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 
 /// Hashes `roots` and the local symbols that they reach. `None` if `may_include` refuses one of those local symbols,
 /// or if one of the definitions cannot be compared.
-pub fn of<'m>(roots: &[Value<'m>], mut may_include: impl FnMut(Value<'m>) -> bool) -> Option<Hash> {
+pub fn hash_definitions<'m>(roots: &[Value<'m>], mut may_include: impl FnMut(Value<'m>) -> bool) -> Option<Hash> {
     let mut hasher = blake3::Hasher::new();
     let mut reached = roots.to_vec();
     let mut places: HashMap<Value, usize> = reached.iter().copied().zip(0..).collect();
@@ -50,27 +50,27 @@ impl KernelDigest {
     }
 }
 
-/// The digests of the kernels that are [private to their file](model::is_private), by name.
-pub fn of_private_kernels(bitcode: &[u8]) -> Result<BTreeMap<String, KernelDigest>> {
+/// The digests of the kernels that are [private to their file](model::is_file_private), by name.
+pub fn hash_private_kernels(bitcode: &[u8]) -> Result<BTreeMap<String, KernelDigest>> {
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
     module.materialize_bodies(|_| true)?;
     let mut digests = BTreeMap::new();
     for kernel in module.symbols() {
         let name = kernel.name();
-        if !kernel.is_function() || kernel.is_local() || !model::is_private(&name) {
+        if !kernel.is_function() || kernel.is_local() || !model::is_file_private(&name) {
             continue;
         }
         let mut roots = vec![kernel];
         // An OpenMP kernel keeps its execution mode and its launch bounds in a global variable.
-        roots.extend(module.variable(&openmp::environment_of(&name)));
+        roots.extend(module.variable(&model::kernel_environment_name(&name)));
         let mut has_static_state = false;
         let note_state = |local: Value| {
             let outlives_a_launch = local.is_variable() && local.address_space() != GROUP_SHARED_ADDRESS_SPACE;
             has_static_state |= outlives_a_launch && !local.is_constant_variable();
             true
         };
-        if let Some(code) = of(&roots, note_state) {
+        if let Some(code) = hash_definitions(&roots, note_state) {
             digests.insert(name, KernelDigest { code, has_static_state });
         }
     }

@@ -6,7 +6,7 @@
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, rename};
 use crate::canonical::RenameMap;
 use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
-use crate::model::openmp;
+use crate::model;
 use crate::session::trace::{self, RENAMING};
 use crate::symbols::DebugDetail;
 use serde::{Deserialize, Serialize};
@@ -59,8 +59,8 @@ pub fn divide_debug_info<'s>(common: &mut Selection, others: impl IntoIterator<I
     common.debug_info = DebugInfo::Common { elsewhere };
 }
 
-/// With a `disguise`, the part is made canonical.
-pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&RenameMap>) -> Result<Vec<u8>> {
+/// With a `rename_map`, the part is made canonical.
+pub fn extract(bitcode: &[u8], selection: &Selection, rename_map: Option<&RenameMap>) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load_lazily(bitcode)?;
     // A body's metadata may refer to any symbol, so it is read while all are as its compiler left them.
@@ -76,8 +76,8 @@ pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&RenameMa
         module.add_sizes_to_type_identifiers();
     }
     trim_tables(&mut module, selection.module_level);
-    if let Some(disguise) = disguise {
-        trace::stage(RENAMING, || rename::make_canonical(&mut module, disguise));
+    if let Some(rename_map) = rename_map {
+        trace::stage(RENAMING, || rename::make_canonical(&mut module, rename_map));
     }
     module.forget_numbered_type_names();
     module.set_source_name("");
@@ -167,7 +167,7 @@ fn trim_tables(module: &mut Module, module_level: bool) {
         });
     }
     // These change with the rest of the file, and with its compiler.
-    module.retain_rows(openmp::REGION_TABLE, |_| false);
+    model::drop_front_end_metadata(module);
     module.retain_rows("llvm.ident", |_| false);
     if !module_level {
         module.retain_rows(PRINTF_FORMATS, |_| false);

@@ -11,7 +11,7 @@ use super::symbol::{binding, describe};
 use super::uses::{self, Usage};
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
 use crate::llvm::{Context, Module, Result, Value};
-use crate::model::{self, openmp, sycl};
+use crate::model::{self, sycl};
 use crate::symbols::{Binding, ImplicitDependency, Initializer, Kind, Reference, Summary, Symbol};
 use crate::target;
 use std::collections::{BTreeSet, HashMap};
@@ -53,7 +53,7 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
         library_calls: module.intrinsics().iter().filter_map(|name| library_function_for(name)).collect(),
         has_printf_formats: !module.table(PRINTF_FORMATS).is_empty(),
         debug_detail: module.debug_detail(),
-        is_openmp: openmp::is_device_module(&module),
+        is_openmp: model::is_openmp_device_module(&module),
         code_object_version: super::version_flags().find_map(|flag| module.flag(flag)),
     })
 }
@@ -101,7 +101,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
             let value = self.values[used];
             for (user, usage) in uses::users_of(value) {
                 let Some(user) = self.number(user) else { continue };
-                self.refer(user, used, usage != Usage::Blind);
+                self.refer(user, used, usage != Usage::NonEscaping);
                 // Code works a difference out as it runs. HIP's `printf` does so for the length of its format.
                 if usage == Usage::Distance && !self.values[user].is_function() {
                     self.bond(user, used, ImplicitDependency::Distance);
@@ -132,7 +132,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         for item in USED_LISTS.iter().flat_map(|list| self.module.list(list)) {
             if let Some(number) = self.number(item) {
                 // Such a list would keep all its kernels in one slice, in an order that changes with each compile.
-                let is_list = model::lists_what_the_host_uses(&self.symbols[number].name);
+                let is_list = model::is_host_use_list(&self.symbols[number].name);
                 let items = self.symbols[number].references.iter().map(|item| item.symbol as usize);
                 for kept in if is_list { items.collect() } else { vec![number] } {
                     self.symbols[kept].retained = true;
@@ -160,7 +160,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
             let instructions = function.instructions();
             symbol.size = instructions.len() as u64;
             symbol.structural_hash =
-                if openmp::is_kernel_name(&symbol.name) { structural_hash(&instructions) } else { 0 };
+                if model::is_kernel_name(&symbol.name) { structural_hash(&instructions) } else { 0 };
             for instruction in instructions {
                 note_call(instruction, symbol, triple);
             }
@@ -206,7 +206,7 @@ fn note_call(instruction: Value, caller: &mut Symbol, triple: &str) {
         assembly::add_inline(caller.assembly.get_or_insert_default(), &text, triple);
     } else if callee.without_casts().is_global() {
         let name = callee.name();
-        caller.calls_indirectly |= openmp::hands_over_unknown_callback(instruction, &name);
+        caller.calls_indirectly |= model::passes_unknown_callback(instruction, &name);
         // A type test asks the least, so it hides no other bond.
         caller.bond = caller
             .bond

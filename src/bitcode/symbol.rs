@@ -2,7 +2,7 @@
 
 use super::digest;
 use crate::llvm::{Linkage, Module, Value, Visibility};
-use crate::model::openmp;
+use crate::model;
 use crate::symbols::{self, Binding, ImplicitDependency, Kind, Symbol};
 use crate::target;
 use blake3::Hash;
@@ -40,7 +40,7 @@ fn kind(value: Value) -> Kind {
     if value.is_variable() {
         Kind::Variable
     } else if value.is_function() {
-        let is_named_as_kernel = openmp::is_kernel_name(&value.name()) && binding(value).is_global_definition();
+        let is_named_as_kernel = model::is_kernel_name(&value.name()) && binding(value).is_global_definition();
         if target::has_kernel_convention(value) || is_named_as_kernel { Kind::Kernel } else { Kind::Function }
     } else if value.is_alias() && value.has_function_type() {
         Kind::FunctionAlias
@@ -73,7 +73,11 @@ fn is_omittable(value: Value) -> bool {
 fn digest_of_copy(module: &Module, value: Value, kind: Kind) -> Option<Hash> {
     let is_small_constant =
         |value: Value| value.is_constant_variable() && module.size_of(value) <= LARGEST_COMPARED_CONSTANT;
-    if kind == Kind::Function || is_small_constant(value) { digest::of(&[value], is_small_constant) } else { None }
+    if kind == Kind::Function || is_small_constant(value) {
+        digest::hash_definitions(&[value], is_small_constant)
+    } else {
+        None
+    }
 }
 
 /// `#pragma clang section` gives a variable one of these in place of a section.

@@ -6,13 +6,13 @@
 //! two things, never duplicating one.
 
 use crate::llvm::{Opcode, Value};
-use crate::model::openmp;
+use crate::model;
 use crate::target;
 use std::collections::HashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Usage {
-    Blind,
+    NonEscaping,
     Escape,
     /// An escape into a constant difference of two addresses, which only one object file can hold.
     Distance,
@@ -21,7 +21,8 @@ pub enum Usage {
 /// The arguments that `function` only reads as text.
 fn text_arguments(function: &str) -> &'static [usize] {
     match function {
-        "printf" | "puts" | openmp::PRINTF => &[0],
+        "printf" | "puts" => &[0],
+        _ if model::is_runtime_printf(function) => &[0],
         "__assert_fail" => &[0, 1, 3],
         _ => {
             let mut of_targets = target::profiles().flat_map(|profile| profile.text_readers);
@@ -41,14 +42,14 @@ pub fn users_of(global: Value) -> Vec<(Value, Usage)> {
     let mut found = Vec::new();
     let mut seen = HashSet::new();
     // Each item is a pointer derived from `global`, or a constant into which it has escaped.
-    let mut pending = vec![(global, Usage::Blind)];
+    let mut pending = vec![(global, Usage::NonEscaping)];
     while let Some((pointer, so_far)) = pending.pop() {
         for user in pointer.users() {
             let derives = user.is_pointer_cast()
                 || !is_code && user.opcode() == Some(Opcode::LLVMGetElementPtr) && user.operands()[0] == pointer;
             let usage = match so_far {
                 _ if user.opcode() == Some(Opcode::LLVMSub) && !user.is_instruction() => Usage::Distance,
-                Usage::Blind if !derives && !is_blind(user, pointer, is_code) => Usage::Escape,
+                Usage::NonEscaping if !derives && !is_blind(user, pointer, is_code) => Usage::Escape,
                 unchanged => unchanged,
             };
             let holder = user.parent_function().or(user.is_global().then_some(user));
@@ -58,9 +59,9 @@ pub fn users_of(global: Value) -> Vec<(Value, Usage)> {
             }
         }
     }
-    let is_location = openmp::is_location(global);
-    for (_, usage) in found.iter_mut().filter(|(holder, _)| is_location || openmp::is_location(*holder)) {
-        *usage = Usage::Blind;
+    let is_location = model::is_source_location(global);
+    for (_, usage) in found.iter_mut().filter(|(holder, _)| is_location || model::is_source_location(*holder)) {
+        *usage = Usage::NonEscaping;
     }
     found
 }
@@ -72,7 +73,7 @@ fn is_blind(user: Value, pointer: Value, is_code: bool) -> bool {
     let is_blind_at = |place: usize| {
         if is_code {
             // The callee is a call's last operand.
-            place + 1 == operands.len() || openmp::callback_arguments(&name).contains(&place)
+            place + 1 == operands.len() || model::callback_arguments(&name).contains(&place)
         } else if copies_memory {
             let is_volatile = operands.get(3).and_then(|flag| flag.as_integer()) != Some(0);
             place == 1 && !is_volatile

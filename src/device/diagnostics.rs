@@ -51,7 +51,7 @@ pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
             remark.pass
         ));
     }
-    for object in compiled.iter().flat_map(|slice| &slice.objects) {
+    for object in compiled.iter().flat_map(|slice| slice.objects()) {
         session.print(&object.messages);
     }
 }

@@ -1,12 +1,13 @@
 //! Makes one output of a target's compiled slices.
 
-use super::{Compiled, Plan, TargetLink, budgets, check};
+use super::{Compiled, Plan, PlanKind, TargetLink, check, link_objects};
 use crate::bitcode::bind;
 use crate::error::{Error, Result};
 use crate::job::Object;
 use crate::llvm::{Context, FileType, Machine};
 use crate::options::Emit;
 use crate::session::{Session, Tool, cache, crash, trace};
+use crate::slice::ExpectedSymbols;
 use crate::symbols;
 use crate::target::{Generated, ImageLink, Linker, Scope};
 use bytes::Bytes;
@@ -23,10 +24,13 @@ pub struct Output {
 }
 
 pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Output> {
-    if plan.sycl.is_some() {
-        check::sycl_images(plan, compiled)?;
-        return Ok(Output::default());
-    }
+    let expected = match &plan.kind {
+        PlanKind::LinkedImage(image) => &image.expected_symbols,
+        PlanKind::SyclImages(_) => {
+            check::sycl_images(plan, compiled)?;
+            return Ok(Output::default());
+        }
+    };
     // No one has checked these before the device linker does.
     let compiled_inputs = match &Vec::from_iter(plan.compiled_inputs())[..] {
         [] => String::new(),
@@ -36,28 +40,34 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
     let what = format!("the device code for {}{compiled_inputs}", plan.link.target);
     let output = crash::while_busy(&format!("linking {what}"), || match plan.link.options.emit {
         Emit::Image if plan.link.target.is_portable() => {
-            let module = compiled.iter().flat_map(|slice| &slice.objects).next().map(|object| object.code.clone());
+            let module = compiled.iter().flat_map(|slice| slice.objects()).next().map(|object| object.code.clone());
             Ok(Output { bytes: module.map_or_else(|| empty_object(session, plan, &what), Ok)?, ..Output::default() })
         }
         Emit::Image => link(session, plan, compiled, &what),
-        _ => join(session, plan, compiled, &what),
+        _ => join(session, plan, expected, compiled, &what),
     });
     let output = output.map_err(|error| error.about(&what))?;
     plan.save("img", &output.bytes)?;
     if plan.link.options.emit == Emit::Image {
-        trace::stage("check image", || check::image(plan, compiled, &output.bytes))?;
+        trace::stage("check image", || check::image(plan, expected, compiled, &output.bytes))?;
     }
     Ok(output)
 }
 
 /// Joins optimized slices into one module, for the outputs that are a single file of code.
-fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
+fn join(
+    session: &Session,
+    plan: &Plan,
+    expected: &ExpectedSymbols,
+    compiled: &[Compiled],
+    what: &str,
+) -> Result<Output> {
     let failed = |cause| Error::compile(what, cause);
     let context = Context::default();
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
-    let slices: Vec<&[u8]> = compiled.iter().flat_map(|slice| &slice.objects).map(|object| &object.code[..]).collect();
+    let slices: Vec<&[u8]> = compiled.iter().flat_map(|slice| slice.objects()).map(|object| &object.code[..]).collect();
     let mut module = bind::join(&context, &machine, &slices).map_err(failed)?;
-    check::joined_module(plan, &module)?;
+    check::joined_module(plan, expected, &module)?;
     let code = match plan.link.options.emit {
         Emit::Ll => module.to_text(),
         Emit::Bc => module.to_bitcode(),
@@ -65,8 +75,8 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
             let target = &plan.link.target;
             let Generated { code, footprints, .. } =
                 target.family().generate_object(&machine, &mut module, None).map_err(failed)?;
-            let object = Object { code: code.into(), footprints, ..Object::default() };
-            budgets::covered_objects(target, &[object]).map_err(|cause| Error::compile(what, cause))?.concat()
+            let object = Object { code: code.into(), resource_usage: footprints, ..Object::default() };
+            link_objects::prepare(target, &[object]).map_err(|cause| Error::compile(what, cause))?.concat()
         }
         _ => plan.link.target.family().generate(&machine, &mut module, FileType::Assembly).map_err(failed)?,
     };
@@ -83,7 +93,7 @@ fn assemble(session: &Session, plan: &Plan, code: Vec<u8>, what: &str) -> Result
 
 pub fn linker(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Linker> {
     let TargetLink { target, options, host, .. } = plan.link;
-    let assembly = compiled.iter().flat_map(|slice| &slice.objects).map(|object| &object.assembly[..]).collect();
+    let assembly = compiled.iter().flat_map(|slice| slice.objects()).map(|object| &object.assembly[..]).collect();
     let undefined = if target.is_cpu() { plan.unresolved() } else { BTreeSet::new() };
     target.family().linker(&session.tools, &ImageLink { target, options, host, undefined, assembly })
 }
@@ -105,7 +115,7 @@ fn object_name(plan: &Plan, number: usize) -> String {
 fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
     let (mut objects, mut origins) = (Vec::new(), Vec::new());
     for (slice, compiled) in plan.slices.iter().zip(compiled) {
-        let covered = budgets::covered_objects(&plan.link.target, &compiled.objects);
+        let covered = link_objects::prepare(&plan.link.target, compiled.objects());
         objects.extend(covered.map_err(|cause| Error::compile(what, cause))?);
         origins.resize(objects.len(), slice.label.as_str());
     }
@@ -177,7 +187,7 @@ fn empty_object(session: &Session, plan: &Plan, what: &str) -> Result<Bytes> {
     let context = Context::default();
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
     let mut module = bind::join(&context, &machine, &[]).map_err(failed)?;
-    bind::state_code_object_version(&mut module, plan.program.code_object_version());
+    bind::set_code_object_version(&mut module, plan.program.code_object_version());
     let code = plan.link.target.family().generate(&machine, &mut module, FileType::Object).map_err(failed)?;
     Ok(assemble(session, plan, code, what)?.bytes)
 }

@@ -1,25 +1,26 @@
 //! The device link: from the inputs of each target to its image.
 
-mod budgets;
 mod build;
 mod check;
 mod compile;
 mod diagnostics;
 mod dry_run;
-mod experiments;
 mod image;
+mod link_objects;
 mod naming;
+mod original_names;
 mod parts;
+mod pass_names;
 mod plan;
 mod progress;
-mod real_names;
 mod restrictions;
 mod sycl;
+mod task;
 mod underway;
 
 pub use diagnostics::{select_remarks, write_records};
 pub use dry_run::print_commands;
-pub use plan::Plan;
+pub use plan::{Plan, PlanKind};
 
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
@@ -59,22 +60,40 @@ pub struct Linked<'j> {
     pub compiled: Vec<Compiled>,
     /// How long each took to compile, in whichever link that was.
     pub seconds: Vec<f64>,
-    /// The image, or what else `options.emit` asks for. Empty for SYCL.
-    pub output: Bytes,
+    pub output: LinkOutput,
+}
+
+/// What the link of one target gives.
+pub enum LinkOutput {
+    /// The image, or what else `options.emit` asks for.
+    File(Bytes),
+    /// The images of a SYCL target, each of which stands alone, and the settings that they were made with.
+    SyclImages { settings: model::sycl::Settings, images: Vec<model::sycl::Image> },
 }
 
 impl Linked<'_> {
-    /// A SYCL target has many images, and each of them stands alone.
-    pub fn sycl_images(&self) -> impl Iterator<Item = &model::sycl::Image> {
-        self.compiled.iter().flat_map(|slice| &slice.sycl_images)
+    /// Returns the file that was linked from the slices. It is empty for SYCL, whose images are not linked.
+    pub fn image(&self) -> &[u8] {
+        match &self.output {
+            LinkOutput::File(bytes) => bytes,
+            LinkOutput::SyclImages { .. } => &[],
+        }
     }
 
-    /// The output as one file, which a SYCL target has only if it was not split.
-    pub fn single_output(&self) -> Result<&Bytes> {
-        match self.sycl_images().collect::<Vec<_>>()[..] {
-            [] => Ok(&self.output),
+    /// Returns the images of a SYCL target, and none for any other.
+    pub fn sycl_images(&self) -> &[model::sycl::Image] {
+        match &self.output {
+            LinkOutput::File(_) => &[],
+            LinkOutput::SyclImages { images, .. } => images,
+        }
+    }
+
+    /// Returns the output as one file, which a SYCL target has only if it was not split.
+    pub fn single_output(&self) -> Result<&[u8]> {
+        match self.sycl_images() {
+            [] => Ok(self.image()),
             [only] => Ok(&only.code),
-            ref several => {
+            several => {
                 Err(Error::Usage(format!("the link gives {} SYCL images, which need --emit sycl-table", several.len())))
             }
         }
@@ -89,7 +108,7 @@ pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'
         sycl::llvm_option(links, options).into_iter().chain(options.llvm_options.clone()).collect();
     job::set_up_llvm(&options.pass_plugins, &llvm_options)?;
     let plans: Vec<Plan> = links.iter().map(|link| Plan::new(session, link, &llvm_options)).collect::<Result<_>>()?;
-    experiments::check_pass_names(options, &plans)?;
+    pass_names::check(options, &plans)?;
     Ok(plans)
 }
 
@@ -108,18 +127,18 @@ fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Re
             Ok(built) => break built,
             Err(RetryReason::FixedName(cause)) => {
                 session.runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
-                plan.may_rename = false;
+                plan.keep_original_names();
             }
             Err(RetryReason::Fault(fault)) => {
                 if let Some(limit) = plan.tighter_register_limit(&fault) {
                     session
                         .runner
                         .explain(|| format!("offlink: {target}: limiting callees to {limit} registers: {fault}"));
-                    plan.register_limit = Some(limit);
+                    plan.limit_callee_registers(limit);
                 } else {
                     session.runner.explain(|| format!("offlink: {target}: trying one module: {fault}"));
                     cause_of_fallback = Some(fault);
-                    plan.cut(session, SliceMode::None)?;
+                    plan.make_slices(session, SliceMode::None)?;
                 }
             }
         }
@@ -135,5 +154,12 @@ fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Re
     }
     diagnostics::print(session, &plan, &compiled);
     session.print(&output.messages);
-    Ok(Linked { plan, compiled, seconds, output: output.bytes })
+    let output = match &plan.kind {
+        PlanKind::LinkedImage(_) => LinkOutput::File(output.bytes),
+        PlanKind::SyclImages(settings) => LinkOutput::SyclImages {
+            settings: settings.clone(),
+            images: compiled.iter().flat_map(Compiled::sycl_images).cloned().collect(),
+        },
+    };
+    Ok(Linked { plan, compiled, seconds, output })
 }

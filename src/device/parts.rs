@@ -17,7 +17,7 @@ pub struct Part<'a> {
     pub digest: Hash,
     pub selection: &'a Selection,
     /// `None` if it keeps the names that it has.
-    pub disguise: Option<&'a RenameMap>,
+    pub rename_map: Option<&'a RenameMap>,
 }
 
 #[derive(Default)]
@@ -34,12 +34,12 @@ impl Parts {
             // The module has been verified, so a failure here is ours.
             let what = format!("cutting a part from {}", part.name);
             let extract =
-                || trace::stage("read bitcode", || part::extract(part.bitcode, part.selection, part.disguise));
+                || trace::stage("read bitcode", || part::extract(part.bitcode, part.selection, part.rename_map));
             crash::while_busy(&what, extract).map_err(|cause| Error::compile(&what, cause))
         })
     }
 }
 
 fn key(part: &Part) -> Hash {
-    cache::key(&("part", part.digest, part.selection, part.disguise))
+    cache::key(&("part", part.digest, part.selection, part.rename_map))
 }

@@ -24,21 +24,33 @@ pub struct Plan<'j> {
     pub link: &'j TargetLink,
     pub program: Program,
     pub slices: Vec<Slice>,
-    /// How a SYCL target is split and post-processed.
-    pub sycl: Option<sycl::Settings>,
-    pub(super) promises: ExpectedSymbols,
-    /// The user's choice, unless an option forbids slicing or that has failed.
-    pub(super) mode: SliceMode,
+    pub kind: PlanKind,
     pub(super) restrictions: Restrictions,
-    /// Nothing is known to keep its slices from having canonical names.
-    pub(super) may_rename: bool,
-    /// What the launch bounds of a kernel leave to the functions that it may call through a pointer, once a tool has
-    /// refused one of those for having more.
-    pub(super) register_limit: Option<u32>,
     pub(super) settings: Settings,
     pub(super) assembler: Option<Assembler>,
     pub(super) parts: Parts,
     pub(super) memo: Memo,
+}
+
+/// What becomes of a plan's slices.
+pub enum PlanKind {
+    /// The slices are compiled to objects or bitcode, which are linked into one image or file.
+    LinkedImage(LinkedImagePlan),
+    /// Each slice is a SYCL image of its own. The settings say how the program is split and post-processed.
+    SyclImages(sycl::Settings),
+}
+
+/// The choices for an image that is linked from slices. A retry changes one of them.
+pub struct LinkedImagePlan {
+    /// The symbols that the image must have.
+    pub(super) expected_symbols: ExpectedSymbols,
+    /// The user's choice, unless an option forbids slicing or slicing has failed.
+    mode: SliceMode,
+    /// Nothing is known to keep the slices from having canonical names.
+    may_rename: bool,
+    /// What the launch bounds of a kernel leave to the functions that it may call through a pointer, once a tool has
+    /// refused one of those for having more.
+    register_limit: Option<u32>,
 }
 
 impl<'j> Plan<'j> {
@@ -48,8 +60,6 @@ impl<'j> Plan<'j> {
         let makes_objects = matches!(options.emit, Emit::Obj | Emit::Image);
         let assembler = if makes_objects { Assembler::find(session, target, options)? } else { None };
         let program = resolve_program(session, link, assembler.as_ref())?;
-        let sycl = target.is_for_sycl().then(|| sycl::Settings::new(&target.triple, options));
-        let sycl = sycl.transpose().map_err(Error::usage)?;
         let settings = Settings {
             machine: machine_spec(link, &program, assembler.as_ref()),
             pipeline: options.passes.clone().unwrap_or_else(|| usual_pipeline(link)),
@@ -58,21 +68,27 @@ impl<'j> Plan<'j> {
             plugins: llvm::loaded_plugins(),
             stop_at_bitcode: options.emit != Emit::Image,
             assembler: assembler.as_ref().map(|assembler| assembler.settings.clone()),
-            sycl: sycl.as_ref().map(sycl::Settings::for_one_image),
         };
-        let restrictions = Restrictions::of(target.family(), &settings, options.slice);
-        // The user's own passes may print a name, or hash it into the code. A single file of code is not renamed.
-        let is_plain = restrictions.against_caching.is_none() && options.passes.is_none() && !settings.stop_at_bitcode;
+        let restrictions = Restrictions::new(target.family(), &settings, options.slice);
+        let kind = if target.is_for_sycl() {
+            PlanKind::SyclImages(sycl::Settings::new(&target.triple, options).map_err(Error::usage)?)
+        } else {
+            // The user's own passes may print a name, or hash it into the code. A single file of code is not renamed.
+            let is_plain =
+                restrictions.against_caching.is_none() && options.passes.is_none() && !settings.stop_at_bitcode;
+            PlanKind::LinkedImage(LinkedImagePlan {
+                expected_symbols: ExpectedSymbols::default(),
+                mode: options.slice,
+                may_rename: is_plain && naming::may_be_canonical(&program, &settings),
+                register_limit: None,
+            })
+        };
         let mut plan = Self {
-            may_rename: is_plain && naming::may_be_canonical(&program, &settings),
             link,
             program,
             slices: Vec::new(),
-            sycl,
-            promises: ExpectedSymbols::default(),
-            mode: options.slice,
+            kind,
             restrictions,
-            register_limit: None,
             settings,
             assembler,
             parts: Parts::default(),
@@ -84,32 +100,49 @@ impl<'j> Plan<'j> {
         }
         let is_one_module =
             crash::is_second_try() || target.is_for_any_gpu() || plan.restrictions.against_slicing.is_some();
-        plan.cut(session, if is_one_module { SliceMode::None } else { options.slice })?;
+        plan.make_slices(session, if is_one_module { SliceMode::None } else { options.slice })?;
         plan.save_inputs()?;
         Ok(plan)
     }
 
     /// Makes the slices, or makes them anew.
-    pub(super) fn cut(&mut self, session: &Session, mode: SliceMode) -> Result<()> {
+    pub(super) fn make_slices(&mut self, session: &Session, mode: SliceMode) -> Result<()> {
         let (program, TargetLink { options, wanted, .. }) = (&self.program, self.link);
-        (self.slices, self.promises) = trace::step("slice", || match &self.sycl {
-            Some(sycl) => {
-                slice::split(program, options, &sycl.post_link).map(|images| (images, ExpectedSymbols::default()))
+        match &mut self.kind {
+            PlanKind::LinkedImage(image) => {
+                (self.slices, image.expected_symbols) =
+                    trace::step("slice", || slice::cut(program, options, mode, wanted))?;
+                image.mode = mode;
             }
-            None => slice::cut(program, options, mode, wanted),
-        })?;
-        self.mode = mode;
+            PlanKind::SyclImages(sycl) => {
+                self.slices = trace::step("slice", || slice::split(program, options, &sycl.post_link))?;
+            }
+        }
         self.describe(session);
         Ok(())
     }
 
-    /// SYCL's images are what the user asked for, and each stands alone.
+    /// Makes the next build compile the slices under their original names.
+    pub(super) fn keep_original_names(&mut self) {
+        if let PlanKind::LinkedImage(image) = &mut self.kind {
+            image.may_rename = false;
+        }
+    }
+
+    /// Makes the next build use the `limit` that [`Self::tighter_register_limit`] gave.
+    pub(super) fn limit_callee_registers(&mut self, limit: u32) {
+        if let PlanKind::LinkedImage(image) = &mut self.kind {
+            image.register_limit = Some(limit);
+        }
+    }
+
+    /// Whether offlink has chosen to divide the program. SYCL's images do not count: the user asked for them.
     pub(super) fn is_sliced(&self) -> bool {
-        self.mode != SliceMode::None && self.sycl.is_none()
+        matches!(&self.kind, PlanKind::LinkedImage(image) if image.mode != SliceMode::None)
     }
 
     pub(super) fn has_canonical_names(&self) -> bool {
-        self.may_rename && self.is_sliced()
+        self.is_sliced() && matches!(&self.kind, PlanKind::LinkedImage(image) if image.may_rename)
     }
 
     /// Whether it is worth linking as one module if the slices fail.
@@ -138,20 +171,22 @@ impl<'j> Plan<'j> {
     ///
     /// The limit is set only on demand, because ptxas takes it as a target and gives lean functions more registers.
     pub(super) fn tighter_register_limit(&self, error: &Error) -> Option<u32> {
+        let PlanKind::LinkedImage(image) = &self.kind else { return None };
         let Error::Tool { output, .. } = error else { return None };
         let limit = self.link.target.family().exceeded_register_limit(output)?;
-        if self.register_limit.is_some_and(|in_force| in_force <= limit) {
+        if image.register_limit.is_some_and(|in_force| in_force <= limit) {
             return None;
         }
         Some(limit)
     }
 
     /// Only a slice that has tied kernels holds functions that a pointer, or compiled code, may call.
-    pub(super) fn register_limit_of(&self, slice: usize) -> Option<u32> {
+    pub(super) fn callee_register_limit(&self, slice: usize) -> Option<u32> {
+        let PlanKind::LinkedImage(image) = &self.kind else { return None };
         if self.is_sliced() && self.slices[slice].ties.is_empty() {
             return None;
         }
-        self.register_limit
+        image.register_limit
     }
 
     /// The inputs that go straight to the device linker.
@@ -177,7 +212,7 @@ impl<'j> Plan<'j> {
             if let Some(reason) = &self.restrictions.against_cutting {
                 session.runner.explain(|| format!("offlink: {target}: no slice is cut into pieces, since {reason}"));
             }
-        } else if self.sycl.is_none()
+        } else if let PlanKind::LinkedImage(_) = self.kind
             && let Some(reason) = &self.restrictions.against_slicing
         {
             session.runner.explain(|| format!("offlink: {target}: the program is not sliced, since {reason}"));

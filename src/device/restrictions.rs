@@ -15,7 +15,7 @@ pub struct Restrictions {
 
 impl Restrictions {
     /// `mode` is the one that the user chose.
-    pub fn of(family: &dyn Family, settings: &Settings, mode: SliceMode) -> Self {
+    pub fn new(family: &dyn Family, settings: &Settings, mode: SliceMode) -> Self {
         let mut restrictions = Self::default();
         for plugin in &settings.plugins {
             restrictions.add(&format!("the pass plugin {}", plugin.display()), Effect::Unknown, mode);

@@ -4,7 +4,7 @@
 //! lld, lld-link and mold remember what each archive offers, so a later reference takes a member too.
 
 use super::list::{Step, Taken};
-use super::{Form, Object};
+use super::{FileKind, Object};
 use crate::args::host::{Flavor, HostLine};
 use crate::error::Result;
 use crate::formats::host::HostSymbols;
@@ -150,7 +150,7 @@ impl<'a> Linker<'a> {
                 self.table.insert(name, State::Common(object));
             }
         }
-        let redirects = Some(self.redirects).filter(|_| self.objects[object].form != Form::SharedLibrary);
+        let redirects = Some(self.redirects).filter(|_| self.objects[object].kind != FileKind::SharedLibrary);
         let meant = |name: &'a String| redirects.and_then(|redirects| redirects.get(name)).unwrap_or(name).as_str();
         pending.extend(symbols.undefined.iter().rev().map(|name| (meant(name), object)));
     }

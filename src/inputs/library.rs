@@ -1,10 +1,10 @@
 //! Device libraries: bitcode files and archives that are linked only as far as they are needed.
 
-use super::{Bare, DeviceInput, Form, Need, read_objects};
+use super::{DeviceFiles, DeviceInput, FileKind, Need, read_objects};
 use crate::args::device::{DeviceWords, Library, Take};
 use crate::bitcode;
 use crate::error::{Error, Result};
-use crate::model::openmp;
+use crate::model;
 use crate::session::Session;
 use crate::target::Target;
 use bytes::Bytes;
@@ -50,7 +50,7 @@ pub fn read_all(
             }
             (None, Library::Named(name)) => {
                 let remedy = match name.as_str() {
-                    openmp::DEVICE_RUNTIME_LIBRARY => {
+                    model::DEVICE_RUNTIME_LIBRARY => {
                         "install OpenMP's device runtime for this clang (Debian ships it only for 19, in libomp-19-dev), or pass -nogpulib"
                     }
                     _ => "name its folder with -Xoffload-linker -L<folder>",
@@ -72,9 +72,9 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, take: Take) -> Result<Op
     if bytes.is_empty() && take != Take::AsLibrary {
         return Ok(Some(Vec::new()));
     }
-    let bare = if target.is_cpu() { Bare::DeviceAndCpu } else { Bare::Device };
+    let bare = if target.is_cpu() { DeviceFiles::DeviceAndCpu } else { DeviceFiles::Device };
     let (objects, is_archive) = read_objects(path, bytes, bare)?;
-    if !is_archive && objects.iter().all(|object| object.form == Form::Unknown) && target.is_gpu() {
+    if !is_archive && objects.iter().all(|object| object.kind == FileKind::Unknown) && target.is_gpu() {
         return Err(Error::input(path.display(), "it is not bitcode, an object or an archive"));
     }
     if objects.iter().all(|object| object.images.is_empty()) && !objects.is_empty() {

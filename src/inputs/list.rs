@@ -1,6 +1,6 @@
 //! The objects of a link, and which of them the host linker takes.
 
-use super::{Bare, DeviceInput, Form, Need, Object, follow, read_objects};
+use super::{DeviceFiles, DeviceInput, FileKind, Need, Object, follow, read_objects};
 use crate::args::host::{Flavor, HostLine};
 use crate::error::{Error, Result};
 use crate::formats::script;
@@ -31,13 +31,13 @@ pub(super) enum Taken {
 /// One place where the command line leads to a file.
 pub struct Origin {
     /// The file's path, or an option with its value.
-    pub words: Range<usize>,
+    pub arguments: Range<usize>,
     pub objects: Range<usize>,
-    pub reach: Reach,
+    pub kind: OriginKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum OriginKind {
     /// The words stand for just these objects, and all of them are linked.
     Named,
     /// The words name a linker script, and all objects of this file are linked through it.
@@ -60,11 +60,11 @@ pub struct Inputs {
 
 impl Inputs {
     /// For a device link alone. Members are taken as lld would take them. If that links no device code, all are.
-    pub fn of_files(files: &[(PathBuf, Bytes)]) -> Result<Self> {
+    pub fn from_files(files: &[(PathBuf, Bytes)]) -> Result<Self> {
         let (mut inputs, mut steps) = (Self::default(), Vec::new());
         for (path, bytes) in files {
-            let (objects, is_archive) = read_objects(path, bytes.clone(), Bare::Device)?;
-            if !is_archive && objects[0].form == Form::Unknown {
+            let (objects, is_archive) = read_objects(path, bytes.clone(), DeviceFiles::Device)?;
+            if !is_archive && objects[0].kind == FileKind::Unknown {
                 let cause = "it is not an object, an archive, a container, bitcode or a .ll file";
                 return Err(Error::input(path.display(), cause));
             }
@@ -74,26 +74,26 @@ impl Inputs {
         }
         let line = HostLine { flavor: Flavor::Lld, ..HostLine::default() };
         inputs.taken = follow::taken_by_host(&inputs.objects, &steps, &line, &[])?;
-        if inputs.taken().all(|object| object.images.is_empty()) {
+        if inputs.linked().all(|object| object.images.is_empty()) {
             inputs.taken.fill(Some(Taken::Named));
         }
         Ok(inputs)
     }
 
     /// The objects that the host linker takes. An archive member without device code may be missing.
-    pub fn taken(&self) -> impl Iterator<Item = &Object> + Clone {
+    pub fn linked(&self) -> impl Iterator<Item = &Object> + Clone {
         self.objects.iter().zip(&self.taken).filter(|(_, taken)| taken.is_some()).map(|(object, _)| object)
     }
 
     /// Those that it takes once more, since the line names them again.
-    pub fn taken_again(&self) -> impl Iterator<Item = &Object> {
+    pub fn linked_again(&self) -> impl Iterator<Item = &Object> {
         let for_a_symbol =
             (0..self.taken.len()).filter(|&object| matches!(self.taken[object], Some(Taken::For { .. })));
         let mut met: HashSet<usize> = for_a_symbol.collect();
         self.namings.iter().filter(move |&&object| !met.insert(object)).map(|&object| &self.objects[object])
     }
 
-    pub fn is_taken(&self, object: usize) -> bool {
+    pub fn is_linked(&self, object: usize) -> bool {
         self.taken[object].is_some()
     }
 
@@ -110,14 +110,14 @@ impl Inputs {
         }
         let mut objects = list.objects.end..list.objects.end;
         for origin in listed {
-            let is_object = |at: usize| matches!(self.objects[at].form, Form::Native | Form::Bitcode);
+            let is_object = |at: usize| matches!(self.objects[at].kind, FileKind::Native | FileKind::Bitcode);
             let follows = origin.objects.start == objects.end;
-            if origin.reach != Reach::ThroughScript || !follows || !origin.objects.clone().all(is_object) {
+            if origin.kind != OriginKind::ThroughScript || !follows || !origin.objects.clone().all(is_object) {
                 return;
             }
             objects.end = origin.objects.end;
         }
-        let merged = Origin { words: list.words.clone(), objects, reach: Reach::Named };
+        let merged = Origin { arguments: list.arguments.clone(), objects, kind: OriginKind::Named };
         self.origins.truncate(first + 1);
         self.origins.push(merged);
     }
@@ -127,9 +127,9 @@ impl Inputs {
     pub fn irreplaceable(&self) -> HashSet<usize> {
         let mut irreplaceable = HashSet::new();
         let mut first_reach = HashMap::new();
-        for Origin { objects, reach, .. } in &self.origins {
+        for Origin { objects, kind: reach, .. } in &self.origins {
             for object in objects.clone() {
-                if *reach == Reach::ThroughScript || *first_reach.entry(object).or_insert(reach) != reach {
+                if *reach == OriginKind::ThroughScript || *first_reach.entry(object).or_insert(reach) != reach {
                     irreplaceable.insert(object);
                 }
             }

@@ -8,8 +8,8 @@ mod search;
 mod vendor;
 mod walk;
 
-pub use list::{Inputs, Reach};
-pub use object::{Bare, Form, Object, read_objects};
+pub use list::{Inputs, OriginKind};
+pub use object::{DeviceFiles, FileKind, Object, read_objects};
 pub use walk::gather;
 
 use crate::formats::container::Model;

@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 
 /// Which files count as device code themselves, rather than as host files that may embed some.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Bare {
+pub enum DeviceFiles {
     /// The files are the host linker's.
     None,
     /// Bitcode, textual IR, and a GPU's objects or assembly.
@@ -29,7 +29,7 @@ pub enum Bare {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum FileKind {
     Native,
     Bitcode,
     SharedLibrary,
@@ -42,7 +42,7 @@ pub struct Object {
     /// `file` or `archive(member)`.
     pub name: String,
     pub bytes: Bytes,
-    pub form: Form,
+    pub kind: FileKind,
     pub images: Vec<DeviceInput>,
     /// Embeds as LLVM 14 did, so the host linker would copy the device code into its output.
     pub old_style: bool,
@@ -67,7 +67,7 @@ enum Unreadable {
 }
 
 /// The file that has this `path` and these `bytes`, or its members, with whether it is an archive.
-pub fn read_objects(path: &Path, bytes: Bytes, bare: Bare) -> Result<(Vec<Object>, bool)> {
+pub fn read_objects(path: &Path, bytes: Bytes, bare: DeviceFiles) -> Result<(Vec<Object>, bool)> {
     if !bytes.starts_with(&object::archive::MAGIC) && !bytes.starts_with(&object::archive::THIN_MAGIC) {
         return Ok((vec![Object::read(path.display().to_string(), bytes, bare)?], false));
     }
@@ -87,11 +87,11 @@ pub fn read_objects(path: &Path, bytes: Bytes, bare: Bare) -> Result<(Vec<Object
 }
 
 impl Object {
-    pub fn read(name: String, bytes: Bytes, bare: Bare) -> Result<Self> {
+    pub fn read(name: String, bytes: Bytes, bare: DeviceFiles) -> Result<Self> {
         let mut object = Self {
             name,
             bytes,
-            form: Form::Unknown,
+            kind: FileKind::Unknown,
             images: Vec::new(),
             old_style: false,
             is_edited: false,
@@ -100,7 +100,8 @@ impl Object {
             has_entry_section: false,
             symbols: OnceLock::new(),
         };
-        if bitcode::is_bitcode(&object.bytes) && (bare != Bare::None || bitcode::host::may_embed(&object.bytes)) {
+        if bitcode::is_bitcode(&object.bytes) && (bare != DeviceFiles::None || bitcode::host::may_embed(&object.bytes))
+        {
             version::check_readable(&object.name, &object.bytes)?;
         }
         let blame = format!("{}: damaged bitcode", object.name);
@@ -110,16 +111,16 @@ impl Object {
 
     /// The same host object after an edit.
     pub fn with_bytes(&self, bytes: Vec<u8>) -> Result<Self> {
-        Ok(Self { is_edited: true, ..Self::read(self.name.clone(), bytes.into(), Bare::None)? })
+        Ok(Self { is_edited: true, ..Self::read(self.name.clone(), bytes.into(), DeviceFiles::None)? })
     }
 
-    fn find_device_code(&mut self, bare: Bare) -> Result<(), Unreadable> {
+    fn find_device_code(&mut self, bare: DeviceFiles) -> Result<(), Unreadable> {
         let bytes = self.bytes.clone();
         let sections = if container::is_container(&bytes) {
-            self.form = Form::Device;
+            self.kind = FileKind::Device;
             vec![Embedded::Containers(bytes.clone())]
         } else if bitcode::is_bitcode(&bytes) {
-            self.form = Form::Bitcode;
+            self.kind = FileKind::Bitcode;
             if bitcode::host::may_embed(&bytes) {
                 bitcode::host::embedded(&bytes).map_err(Unreadable::Bitcode)?
             } else {
@@ -127,18 +128,18 @@ impl Object {
             }
         } else if host::is_native(&bytes) {
             let file = host::parse(&bytes)?;
-            self.form = if host::is_shared_library(&file) { Form::SharedLibrary } else { Form::Native };
-            self.has_entry_section = self.form == Form::Native && host::entry_bytes(&file) > 0;
+            self.kind = if host::is_shared_library(&file) { FileKind::SharedLibrary } else { FileKind::Native };
+            self.has_entry_section = self.kind == FileKind::Native && host::entry_bytes(&file) > 0;
             let sections =
                 target::profiles().filter_map(|profile| file.section_by_name(profile.unlinked_package_section?));
-            if let Some(section) = sections.last().filter(|_| self.form == Form::Native) {
+            if let Some(section) = sections.last().filter(|_| self.kind == FileKind::Native) {
                 self.vendor_package = Some(bytes.slice_ref(section.data().map_err(FormatError::from)?));
             }
-            if self.form == Form::Native { host::embedded(&file, &bytes)? } else { Vec::new() }
+            if self.kind == FileKind::Native { host::embedded(&file, &bytes)? } else { Vec::new() }
         } else {
             Vec::new()
         };
-        if sections.is_empty() && bare != Bare::None {
+        if sections.is_empty() && bare != DeviceFiles::None {
             return self.take_as_device_code(bare);
         }
         for section in sections {
@@ -154,18 +155,18 @@ impl Object {
         Ok(())
     }
 
-    fn take_as_device_code(&mut self, bare: Bare) -> Result<(), Unreadable> {
+    fn take_as_device_code(&mut self, bare: DeviceFiles) -> Result<(), Unreadable> {
         let gpu_triple = target::family_of_elf(&self.bytes).profile().triple;
         let assembly_triple = target::triple_of_assembly_file(&self.name);
-        let (triple, image) = match self.form {
-            Form::Bitcode => (summary::triple(&self.bytes).map_err(Unreadable::Bitcode)?, self.bytes.clone()),
-            Form::Native if gpu_triple.is_some() || bare == Bare::DeviceAndCpu => {
+        let (triple, image) = match self.kind {
+            FileKind::Bitcode => (summary::triple(&self.bytes).map_err(Unreadable::Bitcode)?, self.bytes.clone()),
+            FileKind::Native if gpu_triple.is_some() || bare == DeviceFiles::DeviceAndCpu => {
                 (gpu_triple.unwrap_or_default().to_owned(), self.bytes.clone())
             }
-            Form::Unknown if assembly_triple.is_some() => {
+            FileKind::Unknown if assembly_triple.is_some() => {
                 (assembly_triple.unwrap_or_default().to_owned(), self.bytes.clone())
             }
-            Form::Unknown if self.name.ends_with(".ll") => {
+            FileKind::Unknown if self.name.ends_with(".ll") => {
                 let context = Context::default();
                 let module =
                     context.parse(&self.name, self.bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&self.bytes))?;
@@ -174,7 +175,7 @@ impl Object {
             }
             _ => return Ok(()),
         };
-        self.form = Form::Device;
+        self.kind = FileKind::Device;
         self.add(Container::new(container::ImageKind::OBJECT, Model::None, &triple, "generic", image));
         Ok(())
     }
@@ -197,12 +198,12 @@ impl Object {
         if let Some(symbols) = self.symbols.get() {
             return Ok(symbols);
         }
-        let symbols = match self.form {
-            Form::Native | Form::SharedLibrary => {
+        let symbols = match self.kind {
+            FileKind::Native | FileKind::SharedLibrary => {
                 let read = host::parse(&self.bytes).and_then(|file| host::symbols(&file));
                 read.map_err(|cause| Error::input(&self.name, cause))?
             }
-            Form::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
+            FileKind::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
                 let read =
                     crash::during(&format!("{}: damaged bitcode", self.name), || bitcode::host::symbols(&self.bytes));
                 read.map_err(|cause| Error::input(&self.name, cause))?
@@ -220,7 +221,7 @@ impl Object {
     /// Whether it is worth reading for offload entries.
     pub fn may_have_entries(&self) -> bool {
         self.has_entry_section
-            || self.form == Form::Bitcode && memchr::memmem::find(&self.bytes, b"offloading.entry").is_some()
+            || self.kind == FileKind::Bitcode && memchr::memmem::find(&self.bytes, b"offloading.entry").is_some()
     }
 
     /// Its images that can be part of `target`'s.

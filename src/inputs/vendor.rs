@@ -13,10 +13,10 @@ impl Inputs {
     pub(super) fn vendor_code(&self, object: &Object, need: Need, target: &Target) -> Result<Vec<DeviceInput>> {
         let is_meant = target.profile().unlinked_package_section.is_some();
         let Some(package) = object.vendor_package.as_ref().filter(|_| is_meant) else { return Ok(Vec::new()) };
-        let awaited = object.symbols()?.undefined.iter().find_map(|name| Some((name, model::awaited_module(name)?)));
+        let awaited = object.symbols()?.undefined.iter().find_map(|name| Some((name, model::nvcc_module_id(name)?)));
         // The build may have a device link of its own for this object, such as `nvcc -dlink`.
         let is_served = |function: &String| {
-            self.taken().any(|other| other.symbols().is_ok_and(|symbols| symbols.defined.contains(function)))
+            self.linked().any(|other| other.symbols().is_ok_and(|symbols| symbols.defined.contains(function)))
         };
         let module_id = awaited.filter(|(function, _)| !is_served(function)).map(|(_, id)| id.to_owned());
         let need = if module_id.is_some() { need } else { Need::IfReferenced };

@@ -1,8 +1,8 @@
 //! Goes through the host linker's inputs in order, opening each file and following scripts.
 
-use super::list::{Inputs, Origin, Reach, Step};
+use super::list::{Inputs, Origin, OriginKind, Step};
 use super::search::Search;
-use super::{Bare, Form, follow, read_objects};
+use super::{DeviceFiles, FileKind, follow, read_objects};
 use crate::args::host::{Directive, Flavor, HostLine};
 use crate::error::{Error, Result};
 use crate::formats::script::{self, Command};
@@ -116,26 +116,26 @@ impl Walk<'_> {
         let real_path = path.canonicalize().map_err(Error::io(&path))?;
         let bytes = self.session.read_input(&path)?;
         if !self.opened.contains_key(&real_path) {
-            let (objects, is_archive) = read_objects(&path, bytes, Bare::None)?;
+            let (objects, is_archive) = read_objects(&path, bytes, DeviceFiles::None)?;
             let range = self.inputs.objects.len()..self.inputs.objects.len() + objects.len();
             self.inputs.objects.extend(objects);
             self.opened.insert(real_path.clone(), (range, is_archive));
         }
         let (objects, is_archive) = self.opened[&real_path].clone();
         let reach = if is_archive && !self.state.whole {
-            Reach::Searched
+            OriginKind::Searched
         } else if self.is_in_script {
-            Reach::ThroughScript
+            OriginKind::ThroughScript
         } else {
-            Reach::Named
+            OriginKind::Named
         };
-        self.inputs.origins.push(Origin { words: self.words.clone(), objects: objects.clone(), reach });
-        let form = self.inputs.objects[objects.clone()].first().filter(|_| !is_archive).map(|object| object.form);
-        if depth == 0 && matches!(form, None | Some(Form::SharedLibrary)) {
+        self.inputs.origins.push(Origin { arguments: self.words.clone(), objects: objects.clone(), kind: reach });
+        let form = self.inputs.objects[objects.clone()].first().filter(|_| !is_archive).map(|object| object.kind);
+        if depth == 0 && matches!(form, None | Some(FileKind::SharedLibrary)) {
             self.inputs.libraries.push(path.clone().into());
         }
         match form {
-            Some(Form::Unknown) => self.script(&path, objects.start, depth),
+            Some(FileKind::Unknown) => self.script(&path, objects.start, depth),
             _ => {
                 self.steps.push(if is_archive && !self.state.whole {
                     Step::Offer(objects)

@@ -45,6 +45,8 @@ pub enum Task {
     Slice(Box<SliceTask>),
     /// Generate the code of one such piece.
     Piece(PieceTask),
+    /// Make one SYCL image, which is never linked with another.
+    SyclImage(Box<SyclImageTask>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,9 +55,7 @@ pub struct SliceTask {
     pub parts: Vec<Hash>,
     pub bindings: Bindings,
     pub kernels: Vec<String>,
-    /// For a SYCL image: its kernels, and the functions that it offers to other images.
-    pub entry_points: Vec<String>,
-    pub parallel_entry: Option<ParallelEntry>,
+    pub runtime_entry: Option<RuntimeEntry>,
     /// The assembler is first asked to take it as a complete program.
     pub is_whole_program: bool,
     /// `None` if it must stay one object.
@@ -67,11 +67,21 @@ pub struct SliceTask {
 #[derive(Serialize, Deserialize)]
 pub struct PieceTask {
     pub bitcode: Hash,
-    pub crossings: PieceInterface,
+    pub interface: PieceInterface,
     /// What the cut added to the names that pieces share. Messages leave it out.
     pub tag: String,
     /// As for its slice.
     pub register_limit: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SyclImageTask {
+    /// The hashes of the image's bitcode, in link order.
+    pub parts: Vec<Hash>,
+    pub bindings: Bindings,
+    /// The image's kernels, and the functions that it offers to other images.
+    pub entry_points: Vec<String>,
+    pub settings: model::sycl::Settings,
 }
 
 /// What the jobs of one target have in common.
@@ -86,14 +96,13 @@ pub struct Settings {
     /// Slices stop after optimization, to be joined into one module.
     pub stop_at_bitcode: bool,
     pub assembler: Option<AssemblerSettings>,
-    pub sycl: Option<model::sycl::Settings>,
 }
 
-/// OpenMP's entry to parallel regions, where only this slice can call it.
+/// One of the [`model::SPECIALIZABLE_FUNCTIONS`] of a device runtime, where only this slice can call it.
 #[derive(Serialize, Deserialize)]
-pub struct ParallelEntry {
+pub struct RuntimeEntry {
     pub name: String,
-    /// The place of the part that defines it.
+    /// The index of the part that defines it.
     pub part: usize,
 }
 
@@ -114,9 +123,7 @@ pub type KeepStage<'a> = &'a dyn Fn(&str, &[u8]) -> Result<()>;
 /// All that a job gives. The same job always gives the same bytes.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Compiled {
-    /// One, or none if there is a `cut`. A link adds those of the pieces.
-    pub objects: Vec<Object>,
-    pub cut: Option<Cut>,
+    pub code: Code,
     /// The symbols that the optimized code needs from elsewhere.
     pub imports: Vec<String>,
     pub warnings: Vec<String>,
@@ -125,8 +132,23 @@ pub struct Compiled {
     /// From before optimizing, since remarks are about functions that inlining may remove.
     pub references: Option<References>,
     pub shared_variables: BTreeMap<String, llvm::Variable>,
-    /// In place of `objects`: a SYCL image, and perhaps its twin with default constants.
-    pub sycl_images: Vec<model::sycl::Image>,
+}
+
+/// The code that a job gives.
+#[derive(Serialize, Deserialize)]
+pub enum Code {
+    /// A job gives one object. For a slice that was cut, the link gathers the objects of all its pieces here.
+    Objects(Vec<Object>),
+    /// The slice was optimized and cut into pieces, each of which needs a job of its own.
+    Cut(Cut),
+    /// A SYCL image, and perhaps a second one in which each specialization constant has its default value.
+    SyclImages(Vec<model::sycl::Image>),
+}
+
+impl Default for Code {
+    fn default() -> Self {
+        Self::Objects(Vec::new())
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -138,7 +160,7 @@ pub struct Object {
     /// What the assembler printed.
     pub messages: String,
     pub spills: BTreeMap<String, Spills>,
-    pub footprints: ObjectUsage,
+    pub resource_usage: ObjectUsage,
     /// What the later pieces of its slice need to know of its functions. Only those read it.
     pub exports: CalleeUsage,
 }
@@ -179,6 +201,7 @@ impl Job {
         match &self.task {
             Task::Slice(slice) => &slice.parts,
             Task::Piece(piece) => std::slice::from_ref(&piece.bitcode),
+            Task::SyclImage(image) => &image.parts,
         }
     }
 
@@ -187,6 +210,7 @@ impl Job {
         match &mut self.task {
             Task::Slice(slice) => slice.parts = hashes,
             Task::Piece(piece) => piece.bitcode = hashes[0],
+            Task::SyclImage(image) => image.parts = hashes,
         }
         self
     }
@@ -201,26 +225,56 @@ impl Job {
         };
         let parts: Vec<&[u8]> = self.blobs().iter().map(part).collect::<Result<_>>()?;
         let settings = &self.settings;
-        match (&self.task, &settings.sycl) {
-            (Task::Slice(task), Some(sycl)) => sycl::compile(settings, task, sycl, &parts, job_context),
-            (Task::Slice(task), None) => slice::compile(settings, task, &parts, job_context),
-            (Task::Piece(task), _) => piece::compile(settings, task, parts[0], job_context),
+        match &self.task {
+            Task::Slice(task) => slice::compile(settings, task, &parts, job_context),
+            Task::Piece(task) => piece::compile(settings, task, parts[0], job_context),
+            Task::SyclImage(task) => sycl::compile(settings, task, &parts, job_context),
         }
     }
 }
 
 impl Settings {
     /// All that the user may have written freely.
-    pub fn users_words(&self) -> impl Iterator<Item = &str> {
+    pub fn user_arguments(&self) -> impl Iterator<Item = &str> {
         let for_assembler = self.assembler.iter().flat_map(|assembler| &assembler.extra_args);
         self.llvm_options.iter().chain([&self.pipeline]).chain(for_assembler).map(String::as_str)
     }
 }
 
 impl Compiled {
-    /// Adds what the job of one of its pieces gave.
+    /// Returns the objects for the device linker. A SYCL image has none, nor has a slice whose pieces are still to come.
+    pub fn objects(&self) -> &[Object] {
+        match &self.code {
+            Code::Objects(objects) => objects,
+            Code::Cut(_) | Code::SyclImages(_) => &[],
+        }
+    }
+
+    /// Returns the SYCL images. The job of a slice or a piece gives none.
+    pub fn sycl_images(&self) -> &[model::sycl::Image] {
+        match &self.code {
+            Code::SyclImages(images) => images,
+            Code::Objects(_) | Code::Cut(_) => &[],
+        }
+    }
+
+    /// Takes the cut out of a slice that was cut, and leaves an empty list for the objects of its pieces.
+    pub fn take_cut(&mut self) -> Option<Cut> {
+        match std::mem::take(&mut self.code) {
+            Code::Cut(cut) => Some(cut),
+            other => {
+                self.code = other;
+                None
+            }
+        }
+    }
+
+    /// Adds the result of a piece to that of its slice, after [`Self::take_cut`].
     pub fn add_piece(&mut self, piece: Self) {
-        self.objects.extend(piece.objects);
+        let (Code::Objects(objects), Code::Objects(added)) = (&mut self.code, piece.code) else {
+            unreachable!("a piece gives an object, and the cut has been taken from its slice");
+        };
+        objects.extend(added);
         self.warnings.extend(piece.warnings);
         self.remarks.extend(piece.remarks);
     }

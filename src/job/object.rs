@@ -1,6 +1,6 @@
 //! Makes an object of optimized code: that of a whole slice, or of a piece.
 
-use super::{Compiled, JobContext, Object, Settings};
+use super::{Code, Compiled, JobContext, Object, Settings};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Machine, Module, PieceInterface};
 use crate::session::trace;
@@ -30,11 +30,11 @@ pub fn generate(
     family: &dyn Family,
     machine: &Machine,
     module: &mut Module,
-    crossings: Option<&PieceInterface>,
+    interface: Option<&PieceInterface>,
 ) -> llvm::Result<Object> {
     let Generated { code, footprints, exports } =
-        trace::stage("generate code", || family.generate_object(machine, module, crossings))?;
-    Ok(Object { code: code.into(), footprints, exports, ..Object::default() })
+        trace::stage("generate code", || family.generate_object(machine, module, interface))?;
+    Ok(Object { code: code.into(), resource_usage: footprints, exports, ..Object::default() })
 }
 
 /// Finishes what [`generate`] gave. By now LLVM's memory has been freed.
@@ -44,7 +44,8 @@ pub fn assemble(
     scope: Scope,
     job_context: &JobContext,
 ) -> Result<Compiled> {
-    let Some(object) = compiled.objects.first_mut() else { return Ok(compiled) };
+    let Code::Objects(objects) = &mut compiled.code else { return Ok(compiled) };
+    let Some(object) = objects.first_mut() else { return Ok(compiled) };
     let Some(wanted) = &settings.assembler else {
         return job_context.keep("o", || object.code.to_vec()).map(|()| compiled);
     };

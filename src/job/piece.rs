@@ -1,6 +1,6 @@
 //! Runs the job of a piece: generate its code, and assemble that.
 
-use super::{Compiled, JobContext, PieceTask, Settings, object};
+use super::{Code, Compiled, JobContext, PieceTask, Settings, object};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine};
 use crate::names;
@@ -23,9 +23,11 @@ pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], job_contex
 /// All that is shown to the user, and must name functions as the uncut slice would.
 fn messages(result: &mut Result<Compiled>) -> Vec<&mut String> {
     match result {
-        Ok(Compiled { warnings, remarks, objects, .. }) => {
+        Ok(Compiled { warnings, remarks, code, .. }) => {
             let mut texts = Vec::from_iter(warnings);
-            texts.extend(objects.iter_mut().map(|object| &mut object.messages));
+            if let Code::Objects(objects) = code {
+                texts.extend(objects.iter_mut().map(|object| &mut object.messages));
+            }
             for remark in remarks {
                 texts.push(&mut remark.function);
                 texts.extend(remark.arguments.iter_mut().map(|argument| &mut argument.value));
@@ -40,7 +42,12 @@ fn messages(result: &mut Result<Compiled>) -> Vec<&mut String> {
 fn run_llvm(settings: &Settings, task: &PieceTask, machine: &Machine, bitcode: &[u8]) -> llvm::Result<Compiled> {
     let context = Context::with_remarks(&settings.remarks);
     let family = target::family_of(&settings.machine.triple);
-    let object = object::generate(family, machine, &mut context.load(bitcode)?, Some(&task.crossings))?;
+    let object = object::generate(family, machine, &mut context.load(bitcode)?, Some(&task.interface))?;
     let remarks = context.take_remarks();
-    Ok(Compiled { objects: vec![object], warnings: context.take_warnings(), remarks, ..Compiled::default() })
+    Ok(Compiled {
+        code: Code::Objects(vec![object]),
+        warnings: context.take_warnings(),
+        remarks,
+        ..Compiled::default()
+    })
 }

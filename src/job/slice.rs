@@ -1,10 +1,10 @@
 //! Runs the job of a slice: join its parts and optimize. Then cut it into pieces, or make its one object.
 
-use super::{Compiled, Cut, JobContext, Object, ParallelEntry, Settings, SliceTask, object};
+use super::{Code, Compiled, Cut, JobContext, Object, RuntimeEntry, Settings, SliceTask, object};
 use crate::bitcode::{bind, calls, pieces, rename};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
-use crate::model::openmp::{self, guards, partial_teams, specialize};
+use crate::model::{self, Specialization};
 use crate::session::{cache, trace};
 use crate::target::{self, Family, Scope};
 
@@ -35,21 +35,20 @@ fn run_llvm(
 
     let mut module =
         trace::stage("join parts", || join(task, &context, machine, parts, job_context)).map_err(failed)?;
-    partial_teams::mend(&context, machine, family.profile(), &mut module).map_err(failed)?;
+    model::after_joining(&context, machine, family.profile(), &mut module).map_err(failed)?;
     bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
     job_context.keep("preopt.bc", || module.to_bitcode())?;
     let (references, shared_variables) = (Some(References::of(&module)), calls::shared_variables(&module));
 
-    let guards_openmp = openmp::is_optimized_as_openmp(&module);
+    let needs_guards = model::needs_optimizer_guards(&module);
     if !settings.pipeline.is_empty() {
         family.before_optimizing(machine, &mut module).map_err(failed)?;
-        trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp))
-            .map_err(failed)?;
+        trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, needs_guards)).map_err(failed)?;
     }
-    if guards_openmp {
-        guards::drop_false_norecurse(&mut module);
+    if needs_guards {
+        model::after_guarded_optimization(&mut module);
         rename::drop_placeholders_from_locations(&mut module);
     }
     family.after_optimizing(machine, &mut module);
@@ -57,26 +56,18 @@ fn run_llvm(
     job_context.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
-    let (objects, cut) = match cut(task, family, machine, &mut module).map_err(failed)? {
-        Some(cut) => family.abandon(machine, &mut module).map(|()| (Vec::new(), Some(cut))),
-        None => generate(settings, family, machine, &mut module).map(|object| (vec![object], None)),
-    }
-    .map_err(failed)?;
+    let code = match cut(task, family, machine, &mut module).map_err(failed)? {
+        Some(cut) => {
+            family.abandon(machine, &mut module).map_err(failed)?;
+            Code::Cut(cut)
+        }
+        None => Code::Objects(vec![generate(settings, family, machine, &mut module).map_err(failed)?]),
+    };
     let (warnings, remarks) = (context.take_warnings(), context.take_remarks());
-    Ok(Compiled {
-        objects,
-        cut,
-        imports,
-        functions,
-        references,
-        shared_variables,
-        warnings,
-        remarks,
-        ..Compiled::default()
-    })
+    Ok(Compiled { code, imports, functions, references, shared_variables, warnings, remarks })
 }
 
-/// OpenMP's runtime comes last, when it is known what the rest needs of it.
+/// Joins the parts. A device runtime that can be specialized comes last, when it is known what the rest needs of it.
 fn join<'c>(
     task: &SliceTask,
     context: &'c Context,
@@ -84,15 +75,15 @@ fn join<'c>(
     parts: &[&[u8]],
     job_context: &JobContext,
 ) -> llvm::Result<Module<'c>> {
-    let Some(ParallelEntry { name, part }) = &task.parallel_entry else { return bind::join(context, machine, parts) };
+    let Some(RuntimeEntry { name, part }) = &task.runtime_entry else { return bind::join(context, machine, parts) };
     let mut others = parts.to_vec();
     let runtime = others.remove(*part);
     let mut module = bind::join(context, machine, &others)?;
-    match specialize::argument_counts(&module, name) {
-        Some(counts) => {
+    match Specialization::for_callers(&module, name) {
+        Some(specialization) => {
             // Most slices of a program want the same few.
-            let key = cache::key(&("narrowed", task.parts[*part], name, &counts));
-            let narrowed = job_context.memo.once(key, || specialize::narrow(runtime, name, &counts))?;
+            let key = cache::key(&("narrowed", task.parts[*part], &specialization));
+            let narrowed = job_context.memo.once(key, || specialization.apply(runtime))?;
             bind::add(context, machine, &mut module, &narrowed)?;
         }
         None => bind::add(context, machine, &mut module, runtime)?,

@@ -1,14 +1,16 @@
 //! Runs the job of a SYCL image: the post-link step, and then SPIR-V.
 
-use super::{Compiled, JobContext, SliceTask};
+use super::{Code, Compiled, JobContext, SyclImageTask};
 use crate::bitcode::uses::{self, Usage};
 use crate::bitcode::{bind, calls};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, FileType, Module};
-use crate::model::openmp;
+use crate::model;
 use crate::model::sycl::constants::{self, Constants};
 use crate::model::sycl::post_link::{Lowering, PostLink};
-use crate::model::sycl::{Fault, Form, Image, Settings, is_builtin, is_image_scoped, properties, property_sets};
+use crate::model::sycl::{
+    Image, ImageError, OutputFormat, Settings, is_builtin, is_image_scoped, properties, property_sets,
+};
 use crate::names::demangle;
 use crate::session::trace;
 use crate::symbols::{Binding, Kind};
@@ -17,55 +19,56 @@ use crate::target::spirv;
 /// All that decides an image, but its parts.
 struct Job<'a> {
     settings: &'a super::Settings,
-    task: &'a SliceTask,
+    task: &'a SyclImageTask,
 }
 
 pub fn compile(
     common: &super::Settings,
-    task: &SliceTask,
-    settings: &Settings,
+    task: &SyclImageTask,
     parts: &[&[u8]],
     job_context: &JobContext,
 ) -> Result<Compiled> {
+    let settings = &task.settings;
     let job = &Job { settings: common, task };
     let compiled = make_images(job, settings, parts).map_err(|fault| Error::compile(job_context.label, fault))?;
-    for (image, stage) in compiled.sycl_images.iter().zip(["", "default."]) {
+    for (image, stage) in compiled.sycl_images().iter().zip(["", "default."]) {
         job_context.keep(&format!("{stage}{}", settings.extension()), || image.code.to_vec())?;
         job_context.keep(&format!("{stage}prop"), || property_sets::to_text(&image.properties).into())?;
     }
     Ok(compiled)
 }
 
-fn make_images(job: &Job, settings: &Settings, parts: &[&[u8]]) -> Result<Compiled, Fault> {
-    let (options, is_spirv) = (&settings.post_link, settings.form == Form::Spirv);
+fn make_images(job: &Job, settings: &Settings, parts: &[&[u8]]) -> Result<Compiled, ImageError> {
+    let (options, is_spirv) = (&settings.post_link, settings.format == OutputFormat::Spirv);
     let context = Context::with_remarks(&job.settings.remarks);
     spirv::number_sync_scopes(&context)?;
     let mut module = trace::stage("join parts", || join(job, &context, parts))?;
     if is_spirv && options.spec_const != Some(Lowering::Native) && constants::are_read(&module) {
-        return Err(Fault::NeedsNativeConstants);
+        return Err(ImageError::NeedsNativeConstants);
     }
     let constants = match options.spec_const {
         Some(lowering) => constants::lower(&mut module, lowering)?,
         None => Constants::default(),
     };
-    let reads_constants = !constants.descriptors.is_empty();
+    let reads_constants = !constants.is_empty();
     let endangered = if reads_constants && is_spirv { warn_of_scoped_variables(&module) } else { Vec::new() };
 
     // The twin would be a second image with the variable, and the runtime would not know which the host means.
     let may_have_twin = !is_spirv || !module.symbols().into_iter().any(is_image_scoped);
 
     let mut compiled = Compiled::default();
-    add_image(&mut compiled, job, settings, module, Some(&constants))?;
+    let mut images = vec![make_image(&mut compiled, job, module, Some(&constants))?];
     if reads_constants && may_have_twin && options.generate_device_image_default_spec_consts {
         let mut twin = join(job, &context, parts)?;
         constants::fold_defaults(&mut twin)?;
-        add_image(&mut compiled, job, settings, twin, None)?;
+        images.push(make_image(&mut compiled, job, twin, None)?);
     }
     compiled.warnings = [context.take_warnings(), endangered].concat();
     compiled.remarks = context.take_remarks();
     if is_spirv {
-        check_imports(&mut compiled, options);
+        check_imports(&mut compiled, &images[0], options);
     }
+    compiled.code = Code::SyclImages(images);
     Ok(compiled)
 }
 
@@ -79,19 +82,19 @@ fn join<'c>(job: &Job, context: &'c Context, parts: &[&[u8]]) -> llvm::Result<Mo
     Ok(module)
 }
 
-fn add_image(
+/// Makes the image of `module`, and records its functions in `compiled`.
+fn make_image(
     compiled: &mut Compiled,
     job: &Job,
-    settings: &Settings,
     mut module: Module,
     constants: Option<&Constants>,
-) -> llvm::Result<()> {
+) -> llvm::Result<Image> {
+    let settings = &job.task.settings;
     module.verify()?;
-    let properties = properties::of(&module, &job.task.entry_points, constants, &settings.post_link);
+    let properties = properties::compute(&module, &job.task.entry_points, constants, &settings.post_link);
     compiled.functions = calls::functions(&module);
-    let code = trace::stage("generate code", || emit(job, settings.form, &mut module))?;
-    compiled.sycl_images.push(Image { code: code.into(), entry_points: job.task.entry_points.clone(), properties });
-    Ok(())
+    let code = trace::stage("generate code", || emit(job, settings.format, &mut module))?;
+    Ok(Image { code: code.into(), entry_points: job.task.entry_points.clone(), properties })
 }
 
 /// Each set of values of the constants is another device image to the runtime, with its own instance of these
@@ -100,7 +103,7 @@ fn warn_of_scoped_variables(module: &Module) -> Vec<String> {
     let mut warnings = Vec::new();
     for variable in module.symbols().into_iter().filter(|&value| is_image_scoped(value)) {
         let users = uses::users_of(variable);
-        if users.iter().any(|&(user, usage)| user.is_function() && usage != Usage::Blind) {
+        if users.iter().any(|&(user, usage)| user.is_function() && usage != Usage::NonEscaping) {
             warnings.push(format!(
                 "`{}` has device_image_scope, and its kernels read specialization constants, so it has one instance \
                  for each set of their values: drop device_image_scope if it must keep its contents when they change",
@@ -111,24 +114,24 @@ fn warn_of_scoped_variables(module: &Module) -> Vec<String> {
     warnings
 }
 
-fn emit(job: &Job, form: Form, module: &mut Module) -> llvm::Result<Vec<u8>> {
+fn emit(job: &Job, form: OutputFormat, module: &mut Module) -> llvm::Result<Vec<u8>> {
     let (machine, pipeline) = (&job.settings.machine, &job.settings.pipeline);
     if !pipeline.is_empty() {
-        let guards_openmp = openmp::is_optimized_as_openmp(module);
-        spirv::with_machine(machine, |machine| machine.optimize(module, pipeline, guards_openmp))?;
+        let needs_guards = model::needs_optimizer_guards(module);
+        spirv::with_machine(machine, |machine| machine.optimize(module, pipeline, needs_guards))?;
     }
     let file_type = match form {
-        Form::Text => return Ok(module.to_text()),
-        Form::Bitcode => return Ok(module.to_bitcode()),
-        Form::Assembly => FileType::Assembly,
-        Form::Spirv => FileType::Object,
+        OutputFormat::Text => return Ok(module.to_text()),
+        OutputFormat::Bitcode => return Ok(module.to_bitcode()),
+        OutputFormat::Assembly => FileType::Assembly,
+        OutputFormat::Spirv => FileType::Object,
     };
     spirv::emit(machine, module, file_type)
 }
 
 /// The backend makes an import of every call that it does not know, and the program would fail only when it runs.
-fn check_imports(compiled: &mut Compiled, options: &PostLink) {
-    let symbols = spirv::summarize(&compiled.sycl_images[0].code).symbols;
+fn check_imports(compiled: &mut Compiled, image: &Image, options: &PostLink) {
+    let symbols = spirv::summarize(&image.code).symbols;
     for symbol in symbols.into_iter().filter(|symbol| symbol.binding == Binding::Undefined) {
         let name = demangle(&symbol.name);
         if is_builtin(&symbol.name) && symbol.kind == Kind::Function {

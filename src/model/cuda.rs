@@ -1,14 +1,17 @@
-//! How CUDA's runtime is told of a fat binary.
+//! The details by which registration with CUDA's runtime differs from HIP's, and the protocol of `nvcc -dc` objects.
+//!
+//! An object from `nvcc -dc` has no offload entries. Its own constructor calls a function that the device link must
+//! define, and passes a callback that registers the object's kernels.
 
 use super::Model;
-use super::ir::{Ir, quote};
-use super::runtime_api::{RuntimeApi, VariableCall};
+use super::cuda_hip::{RuntimeApi, VariableCall};
+use super::ir::{IrWriter, quote};
 use std::collections::BTreeSet;
 
 pub const API: RuntimeApi = RuntimeApi {
     model: Model::Cuda,
-    package_section: ".nv_fatbin",
-    package_alignment: 16,
+    fat_binary_section: ".nv_fatbin",
+    fat_binary_alignment: 16,
     descriptor_section: ".nvFatBinSegment",
     descriptor_magic: 0x4662_43B1,
     managed_call: VariableCall {
@@ -19,37 +22,46 @@ pub const API: RuntimeApi = RuntimeApi {
     closing_call: Some("RegisterFatBinaryEnd"),
 };
 
-/// Each object of `nvcc -dc` calls the first of these with its ID added, and defines the second.
-const MODULE_ARRIVES: &str = "__cudaRegisterLinkedBinary";
-const MODULE_DESCRIPTOR: &str = "__fatbinwrap";
+/// Each `nvcc -dc` object calls the function whose name is this prefix and the object's module ID.
+const REGISTER_MODULE_PREFIX: &str = "__cudaRegisterLinkedBinary";
+/// Each `nvcc -dc` object defines the variable whose name is this prefix and the object's module ID.
+const MODULE_DESCRIPTOR_PREFIX: &str = "__fatbinwrap";
 
-/// The ID of such an object, if `symbol` is the function that it calls.
-pub fn awaited_module(symbol: &str) -> Option<&str> {
-    symbol.strip_prefix(MODULE_ARRIVES)
+/// The function that counts the constructors which have run, and registers the fat binary when the last one does.
+pub const COUNTDOWN_FUNCTION: &str = "@cuda.arrive";
+
+/// Returns the module ID of an `nvcc -dc` object, if `symbol` is the function that its constructor calls.
+pub fn nvcc_module_id(symbol: &str) -> Option<&str> {
+    symbol.strip_prefix(REGISTER_MODULE_PREFIX)
 }
 
-/// Each of `modules` hands over a function that registers its own kernels. As with `nvcc -dlink`, the image is
-/// registered when the last has come. Returns the calls of those functions, and the constructor that waits for them.
-pub fn await_modules(ir: &mut Ir, modules: &BTreeSet<String>) -> (String, &'static str) {
+/// Defines the function that each of the `nvcc -dc` objects `modules` calls, and the [`COUNTDOWN_FUNCTION`].
+///
+/// As with `nvcc -dlink`, the fat binary is registered once all the objects have passed their callbacks. The caller must
+/// make the countdown a constructor too. Returns the instructions that call each callback with `%handle`.
+pub fn define_nvcc_registration(ir: &mut IrWriter, modules: &BTreeSet<String>) -> String {
     let mut calls = String::new();
-    for (number, id) in modules.iter().enumerate() {
+    for (index, id) in modules.iter().enumerate() {
+        let function = quote(format!("{REGISTER_MODULE_PREFIX}{id}"));
         ir.add(&format!(
-            "@cuda.callback.{number} = internal global ptr null
-define hidden void @{}(ptr %callback, ptr, ptr, ptr) uwtable {{
-  store ptr %callback, ptr @cuda.callback.{number}
-  call void @cuda.arrive()
+            "@cuda.callback.{index} = internal global ptr null
+define hidden void @{function}(ptr %callback, ptr, ptr, ptr) uwtable {{
+  store ptr %callback, ptr @cuda.callback.{index}
+  call void {COUNTDOWN_FUNCTION}()
   ret void
-}}",
-            quote(format!("{MODULE_ARRIVES}{id}"))
+}}"
         ));
-        // Only device code may have needed the object.
-        ir.take_member_with(&format!("{MODULE_DESCRIPTOR}{id}"));
-        calls += &format!("\n  %callback.{number} = load ptr, ptr @cuda.callback.{number}");
-        calls += &format!("\n  call void %callback.{number}(ptr %handle)");
+        // The object may be an archive member that only device code needs.
+        ir.force_extraction(&format!("{MODULE_DESCRIPTOR_PREFIX}{id}"));
+
+        calls += &format!("\n  %callback.{index} = load ptr, ptr @cuda.callback.{index}");
+        calls += &format!("\n  call void %callback.{index}(ptr %handle)");
     }
+
+    let count = modules.len();
     ir.add(&format!(
-        "@cuda.awaited = internal global i32 {}
-define internal void @cuda.arrive() uwtable {{
+        "@cuda.awaited = internal global i32 {count}
+define internal void {COUNTDOWN_FUNCTION}() uwtable {{
   %others = load i32, ptr @cuda.awaited
   %fewer = sub i32 %others, 1
   store i32 %fewer, ptr @cuda.awaited
@@ -60,8 +72,7 @@ register:
   br label %done
 done:
   ret void
-}}",
-        modules.len()
+}}"
     ));
-    (calls, "@cuda.arrive")
+    calls
 }

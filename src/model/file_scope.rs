@@ -1,14 +1,15 @@
-//! The device symbols that are private to one source file, and yet global, because host code looks them up by name.
+//! Recognizes the device symbols that are private to one source file, and yet global because host code looks them up.
 //!
-//! Clang puts an ID of the file into such a name to keep it unique, but two objects can get one ID. CUDA's and HIP's
-//! is a hash of the command line, which recursive make repeats. OpenMP's is the inode of the source, whatever the macros.
+//! Clang puts an ID of the file into such a name to keep it unique, but two objects can get the same ID. For CUDA and
+//! HIP it is a hash of the command line, which recursive make repeats. For OpenMP it is the inode of the source, which
+//! is the same whatever macros the file is compiled with.
 
-use super::openmp::{self, Region};
-use super::runtime_api;
+use super::cuda_hip;
+use super::openmp::{self, RegionName};
 use crate::names::demangle;
 use std::ops::Range;
 
-/// The mangled name of a type's name starts with this. A SYCL kernel has such a name.
+/// Starts the mangled symbol of a type's name string. A SYCL kernel has such a symbol as its name.
 const TYPE_NAME_PREFIX: &str = "_ZTS";
 
 /// The part of a name that marks it as private to one file.
@@ -16,60 +17,64 @@ const TYPE_NAME_PREFIX: &str = "_ZTS";
 pub struct FileScope<'a> {
     /// Every symbol that holds this text is private to the file, in host code and in device code.
     pub text: &'a str,
-    /// The part of `text` whose hexadecimal digits tell the file from others, and may be changed.
+    /// The range of `text` whose hexadecimal digits tell the file from others, and may be changed.
     pub id: Range<usize>,
 }
 
-/// For a static CUDA or HIP kernel or variable, and for an OpenMP region in a function that may be static.
+/// Returns the file scope of a static CUDA or HIP symbol, or of an OpenMP region in a function that may be static.
 pub fn file_scope(symbol: &str) -> Option<FileScope<'_>> {
-    let Some(region) = Region::of(symbol) else { return runtime_api::file_scope(symbol) };
+    let Some(region) = RegionName::parse(symbol) else { return cuda_hip::names::file_scope(symbol) };
     if !may_have_internal_linkage(region.function) {
         return None;
     }
+
     let [device, inode, line] = &openmp::unstable_parts(symbol)[..] else { return None };
-    Some(FileScope { text: &symbol[..line.place.start], id: device.place.start..inode.place.end })
+    Some(FileScope { text: &symbol[..line.range.start], id: device.range.start..inode.range.end })
 }
 
-/// For the pointer to a static OpenMP `link` variable. That of a global variable named like `table_1` looks the same,
-/// so `is_global` must say whether the object defines or uses a global symbol of a given name.
+/// Returns the file scope of `symbol`, if it is the pointer to a static OpenMP `declare target link` variable.
+///
+/// The pointer to a global variable with a name like `table_1` looks the same. So `is_global` must say whether the
+/// object defines or uses a global symbol of a given name.
 pub fn file_scope_of_link_pointer(symbol: &str, is_global: impl Fn(&str) -> bool) -> Option<FileScope<'_>> {
     let [inode] = &openmp::unstable_parts(symbol)[..] else { return None };
-    if is_global(&symbol[..inode.place.end]) {
+    if is_global(&symbol[..inode.range.end]) {
         return None;
     }
-    Some(FileScope { text: symbol, id: inode.place.clone() })
+    Some(FileScope { text: symbol, id: inode.range.clone() })
 }
 
-/// Whether two files that each define this symbol mean two different things by it, unlike two copies of a template.
-pub fn is_private(symbol: &str) -> bool {
+/// Whether two files that each define `symbol` mean two different things by it, unlike two copies of a template.
+pub fn is_file_private(symbol: &str) -> bool {
     if symbol.starts_with(TYPE_NAME_PREFIX) {
         return may_have_internal_linkage(symbol);
     }
-    file_scope(symbol).is_some() || runtime_api::is_file_marker(symbol)
+    file_scope(symbol).is_some() || cuda_hip::names::is_file_marker(symbol)
 }
 
-/// Tells the user how to keep two files from defining the private `symbol`.
+/// Returns advice for the user on how to keep two files from defining the file-private `symbol`.
 pub fn how_to_make_unique(symbol: &str) -> &'static str {
-    if runtime_api::file_scope(symbol).is_some() || runtime_api::is_file_marker(symbol) {
+    if cuda_hip::names::file_scope(symbol).is_some() || cuda_hip::names::is_file_marker(symbol) {
         "these files have the same unit ID: compile each with a -cuid= of its own"
     } else {
         "give the function that holds the kernel another name in each file, for example with -D"
     }
 }
 
-/// False only if the mangled name shows that all files mean the same function by it.
+/// Whether `symbol` may have internal linkage. It is false only if the mangling shows that all files share the symbol.
 fn may_have_internal_linkage(symbol: &str) -> bool {
     // Clang calls a lambda or a type `$_0` if no other file can name it.
     if !symbol.starts_with("_Z") || symbol.contains("_GLOBAL__N_") || symbol.contains("$_") {
         return true;
     }
+
     // An `L` before a name marks it as static. Unlike any other `L`, it leaves no trace in the demangled name.
-    for (at, _) in symbol.match_indices('L') {
-        let after = &symbol[at + 1..];
+    for (offset, _) in symbol.match_indices('L') {
+        let after = &symbol[offset + 1..];
         if after.starts_with(|c: char| c.is_ascii_digit()) {
-            let readable = demangle(symbol);
-            let cannot_tell = readable == symbol;
-            if cannot_tell || demangle(&format!("{}{after}", &symbol[..at])) == readable {
+            let demangled = demangle(symbol);
+            let cannot_demangle = demangled == symbol;
+            if cannot_demangle || demangle(&format!("{}{after}", &symbol[..offset])) == demangled {
                 return true;
             }
         }
@@ -95,7 +100,7 @@ mod tests {
             ("_Z4stepIL4Kind2EEvv", false),
             ("_Z4eachIZ1fvEUlvE_EvT_", false),
         ] {
-            assert_eq!(is_private(&format!("__omp_offloading_fe00_99_{function}_l7")), expected, "{function}");
+            assert_eq!(is_file_private(&format!("__omp_offloading_fe00_99_{function}_l7")), expected, "{function}");
         }
     }
 

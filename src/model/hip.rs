@@ -1,13 +1,13 @@
-//! How HIP's runtime is told of a bundle.
+//! The details by which registration with HIP's runtime differs from CUDA's.
 
 use super::Model;
-use super::runtime_api::{RuntimeApi, VariableCall};
+use super::cuda_hip::{RuntimeApi, VariableCall};
 
 pub const API: RuntimeApi = RuntimeApi {
     model: Model::Hip,
-    package_section: ".hip_fatbin",
-    // As the code objects are aligned within it.
-    package_alignment: 4096,
+    fat_binary_section: ".hip_fatbin",
+    // The code objects have this alignment within the bundle.
+    fat_binary_alignment: 4096,
     descriptor_section: ".hipFatBinSegment",
     descriptor_magic: 0x4849_5046,
     managed_call: VariableCall {

@@ -1,35 +1,41 @@
-//! What registration must know of the host link.
+//! What the registration of device images must know about the host link.
+//!
+//! Clang gives each kernel and device variable an *offload entry* in the host object: a record that pairs its host
+//! address with its device name. The layout of the record depends on the version of clang.
 
 use super::Model;
 use crate::formats::entries::{Entry, Layout};
 use std::collections::BTreeSet;
 
-/// An offload entry, with the object that has it.
-pub struct Record<'a> {
+/// An offload entry, with the host object that holds it.
+pub struct HostEntry<'a> {
     pub entry: &'a Entry,
+    /// The name of the object, for messages.
     pub file: &'a str,
-    /// The global symbols that that object defines.
+    /// The global symbols that the object defines.
     pub defined: &'a [String],
 }
 
+/// The host link that the registration object becomes part of.
 pub struct Host<'a> {
     pub triple: &'a str,
-    /// The offload entries of the objects that the host linker takes.
-    pub records: &'a [Record<'a>],
-    /// For `-r`: what ends the names of this link's entry sections, so that a later link leaves them alone.
-    pub suffix: Option<&'a str>,
-    /// The linker may drop sections that nothing refers to.
-    pub collects_garbage: bool,
+    /// The offload entries of the objects that the host linker links.
+    pub entries: &'a [HostEntry<'a>],
+    /// With `-r`, the suffix on the names of this link's entry sections, which makes a later link leave them alone.
+    pub section_suffix: Option<&'a str>,
+    /// Whether a linker may drop the sections that nothing refers to.
+    pub gc_sections: bool,
 }
 
 impl Host<'_> {
-    pub(super) fn records_of(&self, model: Model) -> impl Iterator<Item = &Record<'_>> {
-        self.records.iter().filter(move |record| record.entry.model == model)
+    /// Returns the offload entries that belong to `model`.
+    pub(super) fn entries_of(&self, model: Model) -> impl Iterator<Item = &HostEntry<'_>> {
+        self.entries.iter().filter(move |host_entry| host_entry.entry.model == model)
     }
 
-    /// The layouts of `model`'s records. With no records, any will do.
+    /// Returns the layouts that the entries of `model` have. With no entries any layout will do, so it returns one.
     pub(super) fn layouts(&self, model: Model) -> BTreeSet<Layout> {
-        let found: BTreeSet<Layout> = self.records_of(model).map(|record| record.entry.layout).collect();
+        let found: BTreeSet<Layout> = self.entries_of(model).map(|host_entry| host_entry.entry.layout).collect();
         if found.is_empty() { BTreeSet::from([Layout::usual(model)]) } else { found }
     }
 }

@@ -1,15 +1,27 @@
-//! The text of the registration module, and the parts of it that all models share.
+//! Builds the textual IR of the registration module: the host code that hands device images to their runtimes.
+//!
+//! This file has the parts that all programming models share. A method that adds a global returns its name with the
+//! `@`, ready to be used as an operand.
 
 use super::Host;
+use super::package::WrappedImage;
 use crate::formats::entries::Section;
 use crate::formats::host::{OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-/// Before ordinary constructors, which may launch kernels.
+/// Runs before ordinary constructors, which may launch kernels.
 const CONSTRUCTOR_PRIORITY: u32 = 101;
+/// Runs before all other constructors, and after all other destructors.
+const OUTERMOST_PRIORITY: u32 = 1;
 
-/// Bytes that are too many to pass through text. The module declares `name`, to be replaced by them.
+/// A finished registration module.
+pub struct RegistrationModule<'a> {
+    pub text: String,
+    /// The images, which `text` only declares.
+    pub blobs: Vec<Blob<'a>>,
+}
+
+/// Bytes that are too many to pass through text. The module declares the global `name`, which they are to replace.
 pub struct Blob<'a> {
     pub name: String,
     pub bytes: &'a [u8],
@@ -17,31 +29,49 @@ pub struct Blob<'a> {
     pub alignment: u32,
 }
 
-pub struct Ir<'a> {
+/// Two constants of type `ptr` that delimit some memory. `end` points just past it.
+pub struct Bounds {
+    pub start: String,
+    pub end: String,
+}
+
+/// A registration module that is being written.
+pub struct IrWriter<'a> {
     text: String,
+    /// Lines that several callers may ask for, and that the module may have only once.
     declarations: BTreeSet<String>,
+    /// The elements of `llvm.global_ctors`.
     constructors: Vec<String>,
+    /// The elements of `llvm.global_dtors`.
     destructors: Vec<String>,
     constant_count: usize,
+    /// The globals in `llvm.used`.
     used: BTreeSet<String>,
     blobs: Vec<Blob<'a>>,
     is_coff: bool,
-    suffix: &'a str,
+    section_suffix: &'a str,
 }
 
-/// `text` as an IR string or name, whatever it holds.
+/// Returns `text` in quotes, escaped so that it is a valid IR string or name whatever it holds.
 pub fn quote(text: impl AsRef<[u8]>) -> String {
-    let escape = |byte: u8| {
-        if byte.is_ascii_graphic() && !b"\"\\".contains(&byte) {
-            char::from(byte).to_string()
+    let mut quoted = String::from('"');
+    for &byte in text.as_ref() {
+        if byte.is_ascii_graphic() && byte != b'"' && byte != b'\\' {
+            quoted.push(char::from(byte));
         } else {
-            format!("\\{byte:02X}")
+            quoted += &format!("\\{byte:02X}");
         }
-    };
-    format!("\"{}\"", text.as_ref().iter().copied().map(escape).collect::<String>())
+    }
+    quoted.push('"');
+    quoted
 }
 
-impl<'a> Ir<'a> {
+/// Returns an element of `llvm.global_ctors` or `llvm.global_dtors`.
+fn structor(priority: u32, function: &str) -> String {
+    format!("{{ i32, ptr, ptr }} {{ i32 {priority}, ptr {function}, ptr null }}")
+}
+
+impl<'a> IrWriter<'a> {
     pub fn new(host: &Host<'a>) -> Self {
         let mut ir = Self {
             text: format!("target triple = {}\n", quote(host.triple)),
@@ -52,146 +82,158 @@ impl<'a> Ir<'a> {
             used: BTreeSet::new(),
             blobs: Vec::new(),
             is_coff: host.triple.contains("windows"),
-            suffix: host.suffix.unwrap_or_default(),
+            section_suffix: host.section_suffix.unwrap_or_default(),
         };
-        if host.collects_garbage && !ir.is_coff {
-            ir.keep_entries(host);
+        if host.gc_sections && !ir.is_coff {
+            ir.retain_offload_entries(host);
         }
         ir
     }
 
-    /// lld does not count a section's bounds as a use of it, so refer to a record in each object.
-    fn keep_entries(&mut self, host: &Host) {
+    /// Keeps the offload entries from being garbage-collected, by referring to one in each object.
+    ///
+    /// lld does not count a reference to the bounds of a section as a use of that section.
+    fn retain_offload_entries(&mut self, host: &Host) {
         let symbols: BTreeSet<&String> =
-            host.records.iter().filter_map(|record| record.entry.symbol.as_ref()).collect();
-        let pointers: Vec<String> =
-            symbols.into_iter().map(|symbol| format!("ptr {}", self.external(symbol))).collect();
+            host.entries.iter().filter_map(|host_entry| host_entry.entry.symbol.as_ref()).collect();
+        let mut pointers = Vec::new();
+        for symbol in symbols {
+            pointers.push(format!("ptr {}", self.declare_host_variable(symbol)));
+        }
+
         self.add(&format!("@entries.kept = internal constant [{} x ptr] [{}]", pointers.len(), pointers.join(", ")));
         self.used.insert("@entries.kept".to_owned());
     }
 
+    /// Appends `lines` of IR to the module.
     pub fn add(&mut self, lines: &str) {
         self.text += lines;
         self.text.push('\n');
     }
 
-    pub fn declare(&mut self, declaration: &str) {
+    /// Declares a function, given as in `void @f(ptr)`. Declaring it again has no effect.
+    pub fn declare_function(&mut self, declaration: &str) {
         self.declarations.insert(format!("declare {declaration}"));
     }
 
-    /// Refers to a variable of the host program.
-    pub fn external(&mut self, symbol: &str) -> String {
+    /// Declares the variable `symbol` of the host program, and returns its name.
+    pub fn declare_host_variable(&mut self, symbol: &str) -> String {
         let name = format!("@{}", quote(symbol));
-        self.declarations
-            .insert(format!("{name} = {} global i8", if self.is_coff { "external" } else { "extern_weak" }));
+        let linkage = if self.is_coff { "external" } else { "extern_weak" };
+        self.declarations.insert(format!("{name} = {linkage} global i8"));
         name
     }
 
-    /// Makes the host linker take the archive member that defines `symbol`.
-    pub fn take_member_with(&mut self, symbol: &str) {
-        let pointer = self.constant(&format!("ptr @{}", quote(symbol)));
+    /// Makes the host linker extract the archive member that defines `symbol`.
+    pub fn force_extraction(&mut self, symbol: &str) {
+        let pointer = self.add_constant(&format!("ptr @{}", quote(symbol)));
         self.declarations.insert(format!("@{} = external global i8", quote(symbol)));
         self.used.insert(pointer);
     }
 
-    /// Adds a constant of the given type and value, and returns its name.
-    pub fn constant(&mut self, typed_value: &str) -> String {
+    /// Adds a private constant, given as in `i32 7`, and returns its name.
+    pub fn add_constant(&mut self, typed_value: &str) -> String {
         self.constant_count += 1;
         let name = format!("@constant.{}", self.constant_count);
         self.add(&format!("{name} = private constant {typed_value}, align 8"));
         name
     }
 
-    pub fn bytes(&mut self, bytes: &[u8]) -> String {
-        self.constant(&format!("[{} x i8] c{}", bytes.len(), quote(bytes)))
+    pub fn add_bytes(&mut self, bytes: &[u8]) -> String {
+        self.add_constant(&format!("[{} x i8] c{}", bytes.len(), quote(bytes)))
     }
 
-    pub fn c_string(&mut self, text: &str) -> String {
-        self.bytes(format!("{text}\0").as_bytes())
+    pub fn add_c_string(&mut self, text: &str) -> String {
+        self.add_bytes(format!("{text}\0").as_bytes())
     }
 
-    /// Adds a linked image in its container, and returns where the image starts and ends.
-    pub fn contained_image(&mut self, host: &Host, (container, image): &'a (Vec<u8>, Range<usize>)) -> [String; 2] {
-        let blob = self.blob(container, if host.suffix.is_some() { RELOCATABLE_SECTION } else { OFFLOAD_SECTION }, 8);
-        [image.start, image.end].map(|offset| format!("getelementptr (i8, ptr {blob}, i64 {offset})"))
+    /// Adds a container, and returns the bounds of the image inside it.
+    pub fn add_wrapped_image(&mut self, host: &Host, wrapped: &'a WrappedImage) -> Bounds {
+        let section = if host.section_suffix.is_some() { RELOCATABLE_SECTION } else { OFFLOAD_SECTION };
+        let blob = self.add_blob(&wrapped.container, section, 8);
+        Bounds {
+            start: format!("getelementptr (i8, ptr {blob}, i64 {})", wrapped.image.start),
+            end: format!("getelementptr (i8, ptr {blob}, i64 {})", wrapped.image.end),
+        }
     }
 
-    pub fn blob(&mut self, bytes: &'a [u8], section: &'static str, alignment: u32) -> String {
+    /// Adds `bytes` as a [`Blob`], and returns its name.
+    pub fn add_blob(&mut self, bytes: &'a [u8], section: &'static str, alignment: u32) -> String {
         let name = format!("image.{}", self.blobs.len());
         self.add(&format!("@{name} = external constant i8 ; {} bytes in section {section}", bytes.len()));
         self.blobs.push(Blob { name: name.clone(), bytes, section, alignment });
         format!("@{name}")
     }
 
-    /// The start and the end of all the records in `section`.
-    pub fn bounds(&mut self, section: Section) -> (String, String) {
-        let section = format!("{}{}", section.name(), self.suffix);
-        let (start, stop) = (format!("@__start_{section}"), format!("@__stop_{section}"));
+    /// Returns the bounds of all the offload entries that the host linker gathers in `section`.
+    pub fn section_bounds(&mut self, section: Section) -> Bounds {
+        let section = format!("{}{}", section.name(), self.section_suffix);
+        let start = format!("@__start_{section}");
+        let end = format!("@__stop_{section}");
+
         let lines = if self.is_coff {
-            // The linker sorts the records, in `$OE`, between these.
-            [(&start, "OA"), (&stop, "OZ")]
-                .map(|(name, order)| {
-                    format!(
-                        "{name} = internal constant [0 x i8] zeroinitializer, section \"{section}${order}\", align 8"
-                    )
-                })
-                .join("\n")
+            // The entries are in `$OE`, which the linker sorts between these two.
+            format!(
+                "{start} = internal constant [0 x i8] zeroinitializer, section \"{section}$OA\", align 8\n\
+                 {end} = internal constant [0 x i8] zeroinitializer, section \"{section}$OZ\", align 8"
+            )
         } else {
-            // The linker defines the bounds only of a section that exists.
+            // The linker defines the bounds only of a section that exists, so the module adds an empty variable to it.
             self.used.insert(format!("@{section}.first"));
             format!(
-                "{start} = external hidden global [0 x i8]\n{stop} = external hidden global [0 x i8]\n\
+                "{start} = external hidden global [0 x i8]\n{end} = external hidden global [0 x i8]\n\
                  @{section}.first = internal global [0 x i8] zeroinitializer, section \"{section}\", align 8"
             )
         };
         self.declarations.insert(lines);
-        (start, stop)
+        Bounds { start, end }
     }
 
-    /// `register` ends in a block with no terminator. The runtime's own exit handlers must run after
-    /// `unregister`, so it goes to `atexit` last, and is no destructor.
-    pub fn add_constructor(&mut self, model: &str, register: &str, unregister: &str) {
-        self.define_registration(model, register, unregister);
-        self.call_at_start(&format!("@{model}.register"));
-    }
-
-    /// The same, with nothing yet to call it.
-    pub fn define_registration(&mut self, model: &str, register: &str, unregister: &str) {
+    /// Defines `@<model>.register` and `@<model>.unregister` with the given bodies, and returns the name of the first.
+    ///
+    /// Each body ends in a block with no terminator. The runtime's own exit handlers must run after `unregister`, so
+    /// that is no destructor: `register` passes it to `atexit` as its last step. Nothing calls `register` yet.
+    pub fn define_registration(&mut self, model: &str, register: &str, unregister: &str) -> String {
         self.add(&format!(
             "define internal void @{model}.register() uwtable section \".text.startup\" {{\n{register}\n  \
              call i32 @atexit(ptr @{model}.unregister)\n  ret void\n}}\n\
              define internal void @{model}.unregister() uwtable section \".text.startup\" {{\n{unregister}\n  ret void\n}}"
         ));
+        format!("@{model}.register")
     }
 
-    pub fn call_at_start(&mut self, function: &str) {
-        self.constructors
-            .push(format!("{{ i32, ptr, ptr }} {{ i32 {CONSTRUCTOR_PRIORITY}, ptr {function}, ptr null }}"));
+    /// Makes `function` a constructor that runs before the program's own.
+    pub fn add_constructor(&mut self, function: &str) {
+        self.constructors.push(structor(CONSTRUCTOR_PRIORITY, function));
     }
 
-    /// Calls `register` before all other constructors, and `unregister` after all other destructors.
-    pub fn add_outermost_calls(&mut self, [register, unregister]: [&str; 2], descriptor: &str) {
-        let mut define = |callee: &str| {
-            let name = format!("{descriptor}.{callee}");
-            self.declare(&format!("void @{callee}(ptr)"));
-            self.add(&format!("define internal void {name}() uwtable section \".text.startup\" {{\n  call void @{callee}(ptr {descriptor})\n  ret void\n}}"));
-            format!("{{ i32, ptr, ptr }} {{ i32 1, ptr {name}, ptr null }}")
-        };
-        let (constructor, destructor) = (define(register), define(unregister));
-        self.constructors.push(constructor);
-        self.destructors.push(destructor);
+    /// Calls `register` before all other constructors and `unregister` after all other destructors, with `descriptor`.
+    pub fn add_outermost_calls(&mut self, register: &str, unregister: &str, descriptor: &str) {
+        let constructor = self.define_caller(register, descriptor);
+        self.constructors.push(structor(OUTERMOST_PRIORITY, &constructor));
+
+        let destructor = self.define_caller(unregister, descriptor);
+        self.destructors.push(structor(OUTERMOST_PRIORITY, &destructor));
     }
 
-    pub fn finish(mut self) -> (String, Vec<Blob<'a>>) {
-        for (list, items) in [("ctors", self.constructors.clone()), ("dtors", self.destructors.clone())] {
-            if !items.is_empty() {
-                self.add(&format!(
-                    "@llvm.global_{list} = appending global [{} x {{ i32, ptr, ptr }}] [{}]",
-                    items.len(),
-                    items.join(", ")
-                ));
-            }
-        }
+    /// Defines a function that only calls `callee(descriptor)`, and returns its name.
+    fn define_caller(&mut self, callee: &str, descriptor: &str) -> String {
+        let name = format!("{descriptor}.{callee}");
+        self.declare_function(&format!("void @{callee}(ptr)"));
+        self.add(&format!(
+            "define internal void {name}() uwtable section \".text.startup\" {{\n  \
+             call void @{callee}(ptr {descriptor})\n  ret void\n}}"
+        ));
+        name
+    }
+
+    /// Adds the lists and the declarations that have been gathered, and returns the module.
+    pub fn finish(mut self) -> RegistrationModule<'a> {
+        let constructors = std::mem::take(&mut self.constructors);
+        self.add_structor_list("llvm.global_ctors", &constructors);
+        let destructors = std::mem::take(&mut self.destructors);
+        self.add_structor_list("llvm.global_dtors", &destructors);
+
         if !self.used.is_empty() {
             let used: Vec<String> = self.used.iter().map(|name| format!("ptr {name}")).collect();
             self.add(&format!(
@@ -200,7 +242,18 @@ impl<'a> Ir<'a> {
                 used.join(", ")
             ));
         }
-        let declarations: String = self.declarations.iter().map(|declaration| format!("{declaration}\n")).collect();
-        (self.text + &declarations, self.blobs)
+
+        for declaration in std::mem::take(&mut self.declarations) {
+            self.add(&declaration);
+        }
+        RegistrationModule { text: self.text, blobs: self.blobs }
+    }
+
+    /// Adds `name`, which is the list of constructors or of destructors, unless it would be empty.
+    fn add_structor_list(&mut self, name: &str, elements: &[String]) {
+        if !elements.is_empty() {
+            let count = elements.len();
+            self.add(&format!("@{name} = appending global [{count} x {{ i32, ptr, ptr }}] [{}]", elements.join(", ")));
+        }
     }
 }

@@ -1,96 +1,54 @@
-//! The programming models: what each calls its symbols, and how its runtime is given images.
+//! The programming models: OpenMP, CUDA, HIP and SYCL.
+//!
+//! A model is a set of conventions between clang and a runtime library. The rest of the linker asks about those
+//! conventions through the functions below, and never names the module of one model. Most of them take no [`Model`],
+//! since one program may mix several models, and a symbol's name shows whose convention it follows.
+//!
+//! | File | What it answers |
+//! |---|---|
+//! | `names.rs` | What a name that clang made up means, and which parts of it change between builds |
+//! | `file_scope.rs` | Which global symbols are private to one source file |
+//! | `device_runtime.rs` | What a device runtime does with its arguments, which calls an optimizer adds, and its files |
+//! | `passes.rs` | Which steps a model needs on the IR, before and after optimization |
+//! | `reporting.rs` | What a report can learn from a model's variables and remarks |
+//! | `package.rs`, `registration.rs` | How linked images are handed to the host runtime |
+//!
+//! Only [`sycl`] is public, because a SYCL link is a different kind of link: it makes many images and joins none.
 
 mod cuda;
+mod cuda_hip;
+mod device_runtime;
 mod file_scope;
 mod hip;
 mod host;
 mod ir;
-pub mod openmp;
+mod names;
+mod openmp;
 mod package;
-mod runtime_api;
+mod passes;
+mod registration;
+mod reporting;
 pub mod sycl;
 
 pub use crate::formats::container::Model;
-pub use cuda::awaited_module;
-pub use file_scope::{FileScope, file_scope, file_scope_of_link_pointer, how_to_make_unique, is_private};
-pub use host::{Host, Record};
-pub use ir::Blob;
+pub use cuda::nvcc_module_id;
+pub use cuda_hip::names::{is_file_marker, is_host_use_list, may_define_statics};
+pub use device_runtime::{
+    DEVICE_RUNTIME_ARCHIVE, DEVICE_RUNTIME_LIBRARY, KERNEL_INIT_FUNCTION, LIBCALLS, OFFLOAD_RUNTIME,
+    allocates_declared_stack, callback_arguments, device_runtime_files, is_runtime_printf, is_source_location,
+    passes_unknown_callback, rewrite_source_location,
+};
+pub use file_scope::{FileScope, file_scope, file_scope_of_link_pointer, how_to_make_unique, is_file_private};
+pub use host::{Host, HostEntry};
+pub use ir::{Blob, RegistrationModule};
+pub use names::{
+    UnstablePart, enclosing_function, is_kernel_name, kernel_environment_name, kernel_of_companion, readable,
+    source_line_in_name, stable_name, unnumbered_helper_name, unstable_parts,
+};
 pub use package::Package;
-pub use runtime_api::{is_file_marker, lists_what_the_host_uses, may_define_statics};
-
-use crate::error::Result;
-use crate::names::{self, demangle};
-use openmp::Region;
-use runtime_api::without_file_hash;
-use std::ops::Range;
-
-/// The IR of a host module that registers `packages` at start-up, and the images that it leaves out.
-pub fn registration<'a>(host: &Host<'a>, packages: &'a [Package]) -> Result<(String, Vec<Blob<'a>>)> {
-    let mut ir = ir::Ir::new(host);
-    for package in packages {
-        match package.model {
-            Model::OpenMp => openmp::register(&mut ir, host, package)?,
-            Model::Cuda => cuda::API.register(&mut ir, host, package)?,
-            Model::Hip => hip::API.register(&mut ir, host, package)?,
-            Model::Sycl => sycl::register(&mut ir, host, package),
-            Model::None => unreachable!("no package is made without a model"),
-        }
-    }
-    Ok(ir.finish())
-}
-
-/// Like [`demangle`], and an OpenMP region goes by its function and line.
-pub fn readable(symbol: &str) -> String {
-    match Region::of(symbol) {
-        Some(Region { function, line, rest, .. }) => {
-            let rest = rest.replacen('_', ", ", 1);
-            format!("{} [line {line}{rest}]", demangle(function))
-        }
-        None => demangle(without_file_hash(symbol)),
-    }
-}
-
-/// Without the inode, line or hash that changes when a file is edited, copied or built elsewhere.
-pub fn stable(symbol: &str) -> String {
-    Region::of(symbol)
-        .map_or_else(|| without_file_hash(symbol).to_owned(), |region| [region.function, region.rest].concat())
-}
-
-/// A part of a name that changes when its file is edited elsewhere, copied, or built in another way.
-pub struct UnstablePart<'a> {
-    pub place: Range<usize>,
-    /// The same in all names that have this part for one reason, and in no other.
-    pub subject: &'a str,
-    /// What stays of that.
-    pub lasting: &'a str,
-}
-
-/// In order, and apart from one another.
-pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
-    let own = names::before_origin(symbol);
-    let mut parts = openmp::unstable_parts(own);
-    if parts.is_empty() {
-        parts = runtime_api::unstable_parts(own);
-    }
-    let lasting = &own[..parts.first().map_or(own.len(), |part| part.place.start)];
-    parts.extend(names::place_of_origin(symbol).map(|place| UnstablePart { subject: symbol, place, lasting }));
-    parts
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_lose_what_differs_between_builds() {
-        for (symbol, for_people, for_matching) in [
-            ("__omp_offloading_fd01_2a3b__Z4stepPf_l42", "step(float*) [line 42]", "_Z4stepPf"),
-            ("__omp_offloading_1_2_solve_l2_l7_1", "solve_l2 [line 7, 1]", "solve_l2_1"),
-            ("__omp_offloading_1_2_f_l7_omp_outlined_loop", "f [line 7, omp_outlined_loop]", "f_omp_outlined_loop"),
-            ("_ZL1kv__intern__b04fd23c98500190", "k()", "_ZL1kv"),
-            ("__omp_offloading_", "__omp_offloading_", "__omp_offloading_"),
-        ] {
-            assert_eq!((readable(symbol).as_str(), stable(symbol).as_str()), (for_people, for_matching));
-        }
-    }
-}
+pub use passes::{
+    SPECIALIZABLE_FUNCTIONS, Specialization, after_guarded_optimization, after_joining, drop_front_end_metadata,
+    is_openmp_device_module, needs_optimizer_guards,
+};
+pub use registration::registration_module;
+pub use reporting::{DATA_SHARING_REMARK, NOT_SPMD_REMARK, execution_mode, stack_limit_setting};

@@ -1,4 +1,4 @@
-//! Puts the linked images of one model in the form that its runtime loads.
+//! Puts the linked device images of one programming model into the form that its runtime loads.
 
 use super::{Model, sycl};
 use crate::error::{Error, Result};
@@ -9,51 +9,86 @@ use bytes::Bytes;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+/// The device code that is registered with one runtime in one call.
 pub struct Package {
     pub model: Model,
-    /// One fat binary or, for OpenMP and SYCL, a container for each image. The range is what the runtime is pointed at.
-    pub(super) pieces: Vec<(Vec<u8>, Range<usize>)>,
-    pub(super) sycl: Option<sycl::Details>,
-    /// The IDs of the objects of `nvcc -dc` whose code is in its images.
-    pub awaited_modules: BTreeSet<String>,
+    pub(super) contents: Contents,
+    /// The module IDs of the `nvcc -dc` objects whose code is in the images. Registration waits for each of them.
+    pub nvcc_modules: BTreeSet<String>,
+}
+
+pub(super) enum Contents {
+    /// CUDA's fat binary or HIP's bundle, which holds the images of all GPUs.
+    FatBinary(Vec<u8>),
+    /// One image for each target.
+    OpenMpImages(Vec<WrappedImage>),
+    /// The images of one target, with what the runtime is told about them.
+    SyclImages(sycl::DescribedImages),
+}
+
+/// A device image inside LLVM's offload container (`OffloadBinary`).
+pub(super) struct WrappedImage {
+    pub container: Vec<u8>,
+    /// Where the image is in `container`. The runtime is pointed at this range.
+    pub image: Range<usize>,
 }
 
 impl Package {
-    /// A HIP bundle is compressed at `zstd_level`, if there is one.
+    /// Packs `images` for the runtime of `model`. A HIP bundle is compressed at `zstd_level`, if one is given.
     pub fn new(model: Model, images: &[(Target, Bytes)], zstd_level: Option<i32>) -> Result<Self> {
         let what = format!("the {} fat binary", model.name());
         match (model, target::family_packing(model)) {
             (Model::OpenMp, _) => {
-                let pieces = images.iter().map(|(target, image)| contain(model, target, image)).collect();
-                Ok(Self { model, pieces, sycl: None, awaited_modules: BTreeSet::new() })
+                let wrapped = images.iter().map(|(target, image)| WrappedImage::new(model, target, image)).collect();
+                Ok(Self::with_contents(model, Contents::OpenMpImages(wrapped)))
             }
             (Model::Cuda | Model::Hip, Some(family)) => {
-                let member =
-                    |(target, image): &(Target, Bytes)| Member { arch: target.arch.clone(), image: image.clone() };
-                let packed = family.pack(&images.iter().map(member).collect::<Vec<_>>(), zstd_level);
-                Ok(Self::whole(model, packed.map_err(|cause| Error::compile(what, cause))?))
+                let members: Vec<Member> = images
+                    .iter()
+                    .map(|(target, image)| Member { arch: target.arch.clone(), image: image.clone() })
+                    .collect();
+                let fat_binary = family.pack(&members, zstd_level).map_err(|cause| Error::compile(what, cause))?;
+                Ok(Self::from_bytes(model, fat_binary))
             }
             _ => Err(Error::compile(what, "only OpenMP, CUDA and HIP images can be given ready-made")),
         }
     }
 
-    /// `bytes` are a fat binary already.
-    pub fn whole(model: Model, bytes: Vec<u8>) -> Self {
-        let all = 0..bytes.len();
-        Self { model, pieces: vec![(bytes, all)], sycl: None, awaited_modules: BTreeSet::new() }
+    /// Makes a package of `bytes`, which already have the form that the runtime of `model` loads.
+    pub fn from_bytes(model: Model, bytes: Vec<u8>) -> Self {
+        let contents = match model {
+            Model::OpenMp => Contents::OpenMpImages(vec![WrappedImage { image: 0..bytes.len(), container: bytes }]),
+            _ => Contents::FatBinary(bytes),
+        };
+        Self::with_contents(model, contents)
     }
 
+    pub(super) fn with_contents(model: Model, contents: Contents) -> Self {
+        Self { model, contents, nvcc_modules: BTreeSet::new() }
+    }
+
+    /// Returns the fat binary, or all the containers one after another.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.pieces.iter().flat_map(|(bytes, _)| bytes).copied().collect()
+        let images = match &self.contents {
+            Contents::FatBinary(bytes) => return bytes.clone(),
+            Contents::OpenMpImages(images) => images,
+            Contents::SyclImages(described) => &described.wrapped,
+        };
+        images.iter().flat_map(|image| &image.container).copied().collect()
     }
 }
 
-pub(super) fn contain(model: Model, target: &Target, image: &Bytes) -> (Vec<u8>, Range<usize>) {
-    let kind = match model {
-        Model::Sycl => ImageKind::SPIRV,
-        _ if llvm::is_bitcode(image) => ImageKind::BITCODE,
-        _ => ImageKind::OBJECT,
-    };
-    let (bytes, start) = Container::new(kind, model, &target.triple, &target.arch, image.clone()).write(versions::THIS);
-    (bytes, start..start + image.len())
+impl WrappedImage {
+    pub fn new(model: Model, target: &Target, image: &Bytes) -> Self {
+        let kind = if model == Model::Sycl {
+            ImageKind::SPIRV
+        } else if llvm::is_bitcode(image) {
+            ImageKind::BITCODE
+        } else {
+            ImageKind::OBJECT
+        };
+        let (container, start) =
+            Container::new(kind, model, &target.triple, &target.arch, image.clone()).write(versions::THIS);
+        Self { container, image: start..start + image.len() }
+    }
 }

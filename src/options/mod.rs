@@ -112,7 +112,7 @@ impl DeviceOptions {
 
     /// Whether only the device linker, or a later link, can tell that a symbol has no definition.
     pub fn defers_undefined(&self) -> bool {
-        self.allow_undefined || self.has_opaque_libraries || self.symbols.settles_undefined
+        self.allow_undefined || self.has_opaque_libraries || self.symbols.may_allow_undefined
     }
 }
 

@@ -19,9 +19,9 @@ pub struct SymbolOptions {
     /// The first of several strong definitions prevails.
     pub allows_duplicates: bool,
     /// The user has the linker remove or hide symbols, so the image need not offer them all.
-    pub hides: bool,
+    pub may_hide_symbols: bool,
     /// The linker may define symbols that no input does, or do without them.
-    pub settles_undefined: bool,
+    pub may_allow_undefined: bool,
 }
 
 impl SymbolOptions {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::formats::FormatError;
 use crate::llvm::Module;
 use crate::model::readable;
+use crate::slice::ExpectedSymbols;
 use crate::target::{ObjectUsage, ResourceError, spirv};
 use std::collections::BTreeSet;
 
@@ -54,11 +55,11 @@ impl From<ResourceError> for Fault {
     }
 }
 
-pub fn image(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<()> {
+pub fn image(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], image: &[u8]) -> Result<()> {
     let checked = if plan.link.target.is_portable() {
-        check_entry_points(image, &plan.promises.kernels)
+        check_entry_points(image, &expected.kernels)
     } else {
-        symbols::check(plan, compiled, image).and_then(|()| check_budgets(plan, compiled, image))
+        symbols::check(plan, expected, compiled, image).and_then(|()| check_budgets(plan, expected, compiled, image))
     };
     checked.map_err(|fault| failure(plan, &fault))
 }
@@ -66,7 +67,7 @@ pub fn image(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<()> {
 /// Each slice of a SYCL target is an image of its own. One that is still IR has been through LLVM's verifier.
 pub fn sycl_images(plan: &Plan, compiled: &[Compiled]) -> Result<()> {
     for (slice, compiled) in plan.slices.iter().zip(compiled) {
-        for image in compiled.sycl_images.iter().filter(|image| spirv::is_spirv(&image.code)) {
+        for image in compiled.sycl_images().iter().filter(|image| spirv::is_spirv(&image.code)) {
             check_entry_points(&image.code, &slice.kernels).map_err(|fault| failure(plan, &fault))?;
         }
     }
@@ -83,18 +84,18 @@ fn check_entry_points<'k>(module: &[u8], kernels: impl IntoIterator<Item = &'k S
     }
 }
 
-fn check_budgets(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
+fn check_budgets(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
     let target = &plan.link.target;
     let slices: Vec<Vec<&ObjectUsage>> =
-        compiled.iter().map(|slice| slice.objects.iter().map(|object| &object.footprints).collect()).collect();
+        compiled.iter().map(|slice| slice.objects().iter().map(|object| &object.resource_usage).collect()).collect();
     // The user's options for the device linker may hide any kernel.
-    let promised = if plan.link.options.symbols.hides { &BTreeSet::new() } else { &plan.promises.kernels };
+    let promised = if plan.link.options.symbols.may_hide_symbols { &BTreeSet::new() } else { &expected.kernels };
     Ok(target.family().check_budgets(target, image, &slices, promised)?)
 }
 
 /// For the outputs that are one file of code, which is generated from `module`.
-pub fn joined_module(plan: &Plan, module: &Module) -> Result<()> {
-    symbols::check_module(plan, module).map_err(|fault| failure(plan, &fault))
+pub fn joined_module(plan: &Plan, expected: &ExpectedSymbols, module: &Module) -> Result<()> {
+    symbols::check_module(expected, module).map_err(|fault| failure(plan, &fault))
 }
 
 fn failure(plan: &Plan, fault: &Fault) -> Error {

@@ -5,15 +5,16 @@ use crate::device::{Compiled, Plan};
 use crate::formats::device_elf::LinkSymbol;
 use crate::llvm::Module;
 use crate::resolve::Program;
+use crate::slice::ExpectedSymbols;
 use crate::symbols::{Kind, Symbol};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
+pub fn check(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
     let family = plan.link.target.family();
     let mut of_slices = Vec::new();
     for slice in compiled {
         let mut own = Vec::new();
-        for object in &slice.objects {
+        for object in slice.objects() {
             own.extend(family.object_symbols(&object.code)?);
         }
         // The pieces of one slice may call each other.
@@ -22,42 +23,41 @@ pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fau
         of_slices.extend(own.into_iter().filter(|symbol| symbol.is_defined || !offered.contains(symbol.name)));
     }
     let of_image = family.loader_symbols(image)?;
-    if !plan.link.options.symbols.hides {
-        check_look_ups(plan, &of_image)?;
+    if !plan.link.options.symbols.may_hide_symbols {
+        check_look_ups(plan, expected, &of_image)?;
     }
-    check_owners(plan, &of_slices)?;
+    check_owners(expected, &of_slices)?;
     check_references(plan, &of_slices, &of_image)
 }
 
-fn check_look_ups(plan: &Plan, of_image: &[LinkSymbol]) -> Result<(), Fault> {
+fn check_look_ups(plan: &Plan, expected: &ExpectedSymbols, of_image: &[LinkSymbol]) -> Result<(), Fault> {
     let offered = of_image.iter().filter(|symbol| symbol.is_defined && !symbol.is_local);
     let offered: HashMap<&str, &LinkSymbol> = offered.map(|symbol| (symbol.name, symbol)).collect();
     let can_launch = |kernel: &str| plan.link.target.family().can_launch(kernel, &offered);
-    check_promised(plan, can_launch, |variable| offered.contains_key(variable))
+    check_promised(expected, can_launch, |variable| offered.contains_key(variable))
 }
 
-pub fn check_module(plan: &Plan, module: &Module) -> Result<(), Fault> {
+pub fn check_module(expected: &ExpectedSymbols, module: &Module) -> Result<(), Fault> {
     let offered = module.symbols().into_iter().filter(|value| !value.is_declaration() && !value.is_local());
     let offered: HashSet<String> = offered.map(|value| value.name()).collect();
-    check_promised(plan, |kernel| offered.contains(kernel), |variable| offered.contains(variable))
+    check_promised(expected, |kernel| offered.contains(kernel), |variable| offered.contains(variable))
 }
 
 fn check_promised(
-    plan: &Plan,
+    expected: &ExpectedSymbols,
     has_kernel: impl Fn(&str) -> bool,
     has_variable: impl Fn(&str) -> bool,
 ) -> Result<(), Fault> {
-    let kernel = plan.promises.kernels.iter().find(|kernel| !has_kernel(kernel)).cloned().map(Fault::MissingKernel);
-    let variable =
-        || plan.promises.variables.iter().find(|name| !has_variable(name)).cloned().map(Fault::MissingVariable);
+    let kernel = expected.kernels.iter().find(|kernel| !has_kernel(kernel)).cloned().map(Fault::MissingKernel);
+    let variable = || expected.variables.iter().find(|name| !has_variable(name)).cloned().map(Fault::MissingVariable);
     kernel.or_else(variable).map_or(Ok(()), Err)
 }
 
 /// The objects show what the image cannot: its linker merges weak definitions, and minds no local ones.
-fn check_owners(plan: &Plan, of_slices: &[LinkSymbol]) -> Result<(), Fault> {
+fn check_owners(expected: &ExpectedSymbols, of_slices: &[LinkSymbol]) -> Result<(), Fault> {
     let mut counts: HashMap<&str, usize> = HashMap::new();
     for symbol in of_slices.iter().filter(|symbol| symbol.is_defined) {
-        let Some(&allowed) = plan.promises.owned.get(symbol.name) else { continue };
+        let Some(&allowed) = expected.owned.get(symbol.name) else { continue };
         let count = counts.entry(symbol.name).or_default();
         *count += 1;
         if *count > allowed {

@@ -1,12 +1,33 @@
-//! What OpenMP's runtime does with the addresses that it is given.
+//! The functions of OpenMP's device runtime: which are called, and what they do with the addresses that they are given.
 
 use crate::llvm::{Linkage, Value};
 use crate::symbols::is_made_up;
 
-/// The device runtime's `printf`, whose first argument is only read as text.
+/// Every OpenMP kernel calls this function, and only the device runtime defines it.
+pub const KERNEL_INIT_FUNCTION: &str = "__kmpc_target_init";
+
+/// The device runtime's `printf`, which only reads its first argument as text.
 pub const PRINTF: &str = "__llvm_omp_vprintf";
 
-/// The arguments of OpenMP's runtime that it only calls, and forgets when the kernel ends.
+/// The functions that a module may call after optimization, though its inputs did not.
+pub const LIBCALLS: &[&str] = &[
+    // `openmp-opt` adds calls to these, and gives up an optimization if they have no body.
+    "__kmpc_barrier_simple_generic",
+    "__kmpc_barrier_simple_spmd",
+    "__kmpc_get_hardware_num_threads_in_block",
+    "__kmpc_get_hardware_thread_id_in_block",
+    "__kmpc_get_warp_size",
+    "__kmpc_kernel_end_parallel",
+    "__kmpc_kernel_parallel",
+    // `partial_teams.ll` calls these.
+    "__kmpc_is_spmd_exec_mode",
+    "omp_get_num_threads",
+    "omp_get_team_size",
+    "omp_get_thread_limit",
+    "omp_in_parallel",
+];
+
+/// Returns the indices of the arguments that the runtime's `function` only calls, and forgets when the kernel ends.
 pub fn callback_arguments(function: &str) -> &'static [usize] {
     match function.strip_prefix("__kmpc_").unwrap_or_default() {
         "parallel_51" | "parallel_60" => &[5, 6],
@@ -21,23 +42,20 @@ pub fn callback_arguments(function: &str) -> &'static [usize] {
     }
 }
 
-/// Whether `global` is an `ident_t`: the nameless record of four numbers and a text by which the compiler tells
-/// OpenMP's runtime where a construct stands. The program cannot name it, or its text.
-pub fn is_location(global: Value) -> bool {
-    let is_nameless = || global.name().is_empty() || is_made_up(&global.name());
-    if !global.is_constant_variable() || global.linkage() != Linkage::Private || !is_nameless() {
+/// Whether `global` is an `ident_t`, by which the compiler tells the runtime where a construct is in the source.
+///
+/// An `ident_t` is an unnamed constant that holds four numbers and a text such as `;file;function;line;column;;`.
+pub fn is_ident(global: Value) -> bool {
+    if !global.is_constant_variable() || global.linkage() != Linkage::Private {
         return false;
     }
+    let name = global.name();
+    if !name.is_empty() && !is_made_up(&name) {
+        return false;
+    }
+
     let fields = global.initializer().map(Value::operands).unwrap_or_default();
     let [_, _, _, _, text] = fields[..] else { return false };
-    let text = text.without_casts().initializer().and_then(Value::as_bytes);
-    text.is_some_and(|text| text.starts_with(b";") && text.ends_with(b";;\0"))
-}
-
-/// Whether `call` has OpenMP's runtime call a pointer that could be any function.
-pub fn hands_over_unknown_callback(call: Value, callee: &str) -> bool {
-    callback_arguments(callee).iter().any(|&place| {
-        let callback = call.operands().get(place).map(|callback| callback.without_casts());
-        callback.is_some_and(|callback| !callback.is_constant())
-    })
+    let Some(text) = text.without_casts().initializer().and_then(Value::as_bytes) else { return false };
+    text.starts_with(b";") && text.ends_with(b";;\0")
 }

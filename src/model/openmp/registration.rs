@@ -1,82 +1,118 @@
-//! Registration with libomptarget, which reads the offload entries itself.
+//! Writes the IR that registers OpenMP's images with libomptarget.
+//!
+//! The runtime takes one descriptor, which points to the images and to the *offload entries*: the records by which host
+//! objects pair their kernels and variables with device names. It reads the entries itself.
 
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout};
-use crate::model::ir::Ir;
-use crate::model::{Host, Model, Package};
+use crate::model::ir::{Bounds, IrWriter};
+use crate::model::package::WrappedImage;
+use crate::model::{Host, Model};
 
-pub fn register<'a>(ir: &mut Ir<'a>, host: &Host, package: &'a Package) -> Result<()> {
-    let layout = only_layout(host)?;
-    let (start, stop) = ir.bounds(layout.section);
-    let mut images = Vec::new();
-    for piece in &package.pieces {
-        let [begin, end] = ir.contained_image(host, piece);
-        images.push(format!("[4 x ptr] [ptr {begin}, ptr {end}, ptr {start}, ptr {stop}]"));
+/// The record of an image is this many pointers: the bounds of the image, and then the bounds of the entries.
+const POINTERS_PER_IMAGE: usize = 4;
+/// The index of the entries' bounds, in pointers, both in the record of an image and in the descriptor.
+const ENTRY_BOUNDS_INDEX: usize = 2;
+
+/// Adds `images` to the module, with a constructor that registers them.
+pub fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, images: &'a [WrappedImage]) -> Result<()> {
+    let layout = common_layout(host)?;
+    let entries = ir.section_bounds(layout.section);
+    let Bounds { start, end } = &entries;
+
+    let mut records = Vec::new();
+    for image in images {
+        let image = ir.add_wrapped_image(host, image);
+        records.push(format!("[4 x ptr] [ptr {}, ptr {}, ptr {start}, ptr {end}]", image.start, image.end));
     }
-    let count = images.len();
-    let is_mixed =
-        host.records.iter().any(|record| record.entry.layout == layout && record.entry.model != Model::OpenMp);
-    let (storage, prepare) =
-        if is_mixed { ("global", select_own_entries(ir, count, &start, &stop)) } else { ("constant", String::new()) };
-    ir.add(&format!("@openmp.images = internal {storage} [{count} x [4 x ptr]] [{}]", images.join(", ")));
-    ir.add(&format!("@openmp.descriptor = internal {storage} {{ i32, ptr, ptr, ptr }} {{ i32 {count}, ptr @openmp.images, ptr {start}, ptr {stop} }}"));
-    ir.declare("void @__tgt_register_lib(ptr)");
-    ir.declare("void @__tgt_unregister_lib(ptr)");
-    ir.add_constructor(
+    let count = records.len();
+
+    let shares_section = host
+        .entries
+        .iter()
+        .any(|host_entry| host_entry.entry.layout == layout && host_entry.entry.model != Model::OpenMp);
+    let prologue = if shares_section { copy_openmp_entries(ir, count, &entries) } else { String::new() };
+    // The prologue writes to both tables.
+    let storage = if shares_section { "global" } else { "constant" };
+    ir.add(&format!("@openmp.images = internal {storage} [{count} x [4 x ptr]] [{}]", records.join(", ")));
+    ir.add(&format!(
+        "@openmp.descriptor = internal {storage} {{ i32, ptr, ptr, ptr }} \
+         {{ i32 {count}, ptr @openmp.images, ptr {start}, ptr {end} }}"
+    ));
+
+    ir.declare_function("void @__tgt_register_lib(ptr)");
+    ir.declare_function("void @__tgt_unregister_lib(ptr)");
+    let register_function = ir.define_registration(
         "openmp",
-        &format!("{prepare}  call void @__tgt_register_lib(ptr @openmp.descriptor)"),
+        &format!("{prologue}  call void @__tgt_register_lib(ptr @openmp.descriptor)"),
         "  call void @__tgt_unregister_lib(ptr @openmp.descriptor)",
     );
+    ir.add_constructor(&register_function);
     Ok(())
 }
 
-/// libomptarget walks the records as one array.
-fn only_layout(host: &Host) -> Result<Layout> {
+/// Returns the layout of OpenMP's offload entries. It fails if they differ, since libomptarget reads them as one array.
+fn common_layout(host: &Host) -> Result<Layout> {
     let layout = *host.layouts(Model::OpenMp).first().expect("there is always a layout");
-    let (alike, others): (Vec<_>, Vec<_>) =
-        host.records_of(Model::OpenMp).partition(|record| record.entry.layout == layout);
-    let Some((alike, other)) = alike.first().zip(others.first()) else { return Ok(layout) };
+    let matching = host.entries_of(Model::OpenMp).find(|host_entry| host_entry.entry.layout == layout);
+    let differing = host.entries_of(Model::OpenMp).find(|host_entry| host_entry.entry.layout != layout);
+    let (Some(matching), Some(differing)) = (matching, differing) else { return Ok(layout) };
+
     let cause = format!(
         "its offload entries have another layout than those of {}: compile both with one version of clang",
-        alike.file
+        matching.file
     );
-    Err(Error::input(other.file, cause))
+    Err(Error::input(differing.file, cause))
 }
 
-/// Code that points the descriptor and its images at a copy of OpenMP's own records. libomptarget 22 skips
-/// other models' records in one of its tables and not in another, and then launches the wrong kernel or crashes.
-fn select_own_entries(ir: &mut Ir, images: usize, start: &str, stop: &str) -> String {
-    ir.declare("ptr @malloc(i64)");
-    let ranges = (0..images).map(|image| ("@openmp.images", 4 * image + 2)).chain([("@openmp.descriptor", 2)]);
-    let stores: String = ranges
-        .flat_map(|(table, field)| [(table, field, "%copy"), (table, field + 1, "%to")])
-        .map(|(table, field, value)| {
-            format!("  store ptr {value}, ptr getelementptr (ptr, ptr {table}, i64 {field})\n")
-        })
-        .collect();
-    let (openmp, record_size) = (Model::OpenMp.number(), Layout::SHARED.record_size());
-    let model_offset = Layout::SHARED.offset(Field::Model).expect("a shared record states its model");
+/// Returns blocks that copy OpenMP's entries out of a section that other models share, and then point the descriptor
+/// and each image's record at the copy.
+///
+/// libomptarget 22 skips other models' entries in one of its tables and not in another, and then launches the wrong
+/// kernel or crashes.
+fn copy_openmp_entries(ir: &mut IrWriter, image_count: usize, entries: &Bounds) -> String {
+    ir.declare_function("ptr @malloc(i64)");
+
+    let mut stores = String::new();
+    for image in 0..image_count {
+        stores += &store_bounds_of_copy("@openmp.images", POINTERS_PER_IMAGE * image + ENTRY_BOUNDS_INDEX);
+    }
+    stores += &store_bounds_of_copy("@openmp.descriptor", ENTRY_BOUNDS_INDEX);
+
+    let Bounds { start, end } = entries;
+    let openmp = Model::OpenMp.number();
+    let entry_size = Layout::SHARED.record_size();
+    let model_offset = Layout::SHARED.offset(Field::Model).expect("an entry in the shared section names its model");
     format!(
         "entry:
-  %size = sub i64 ptrtoint (ptr {stop} to i64), ptrtoint (ptr {start} to i64)
+  %size = sub i64 ptrtoint (ptr {end} to i64), ptrtoint (ptr {start} to i64)
   %copy = call ptr @malloc(i64 %size)
   br label %test
 test:
   %from = phi ptr [ {start}, %entry ], [ %following, %read ]
   %to = phi ptr [ %copy, %entry ], [ %free, %read ]
-  %more = icmp ult ptr %from, {stop}
+  %more = icmp ult ptr %from, {end}
   br i1 %more, label %read, label %done
 read:
-  %record = load [{record_size} x i8], ptr %from
-  store [{record_size} x i8] %record, ptr %to
+  %record = load [{entry_size} x i8], ptr %from
+  store [{entry_size} x i8] %record, ptr %to
   %model.at = getelementptr i8, ptr %from, i64 {model_offset}
   %model = load i16, ptr %model.at, align 1
   %is.ours = icmp eq i16 %model, {openmp}
-  %kept = select i1 %is.ours, i64 {record_size}, i64 0
+  %kept = select i1 %is.ours, i64 {entry_size}, i64 0
   %free = getelementptr i8, ptr %to, i64 %kept
-  %following = getelementptr i8, ptr %from, i64 {record_size}
+  %following = getelementptr i8, ptr %from, i64 {entry_size}
   br label %test
 done:
 {stores}"
+    )
+}
+
+/// Returns the instructions that store the start and the end of the copied entries in `table`, from pointer `index` on.
+fn store_bounds_of_copy(table: &str, index: usize) -> String {
+    let next = index + 1;
+    format!(
+        "  store ptr %copy, ptr getelementptr (ptr, ptr {table}, i64 {index})\n  \
+         store ptr %to, ptr getelementptr (ptr, ptr {table}, i64 {next})\n"
     )
 }

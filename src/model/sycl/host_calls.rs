@@ -1,11 +1,12 @@
-//! What host code asks of DPC++'s runtime, as far as its undefined symbols show.
+//! Finds out what host code asks of the runtime of DPC++, Intel's SYCL compiler, as far as its undefined symbols show.
 
 use crate::options::sycl::HostCalls;
 
-/// The names are parts of mangled ones, since `queue` and `handler` each have such a member.
+/// Returns which of the runtime's calls on device globals and specialization constants are among `undefined`.
 pub fn host_calls<'n>(undefined: impl IntoIterator<Item = &'n String>) -> HostCalls {
     let mut calls = HostCalls::default();
     for name in undefined {
+        // Only part of the mangled name is matched, since `queue` and `handler` each have such a member.
         calls.writes_globals |= name.contains("memcpyToDeviceGlobal");
         calls.reads_globals |= name.contains("memcpyFromDeviceGlobal");
         calls.sets_constants |= name.contains("set_specialization_constant_impl");

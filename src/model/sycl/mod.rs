@@ -1,7 +1,8 @@
-//! SYCL: its post-link step on IR, and its registration.
+//! SYCL: its post-link step on IR, and the registration of its images.
 //!
-//! A SYCL program is many images, each of which stands alone. `slice/sycl.rs` decides what each holds, and
-//! `job/sycl.rs` makes one.
+//! A SYCL program becomes many device images, each of which stands alone. In Intel's compiler, DPC++, the tool
+//! `sycl-post-link` splits the linked module, lowers specialization constants and describes each image to the runtime.
+//! Here `slice/sycl.rs` decides what each image holds, and `job/sycl.rs` makes one image with the help of this module.
 
 mod annotations;
 pub mod constants;
@@ -14,7 +15,7 @@ mod registration;
 pub use annotations::{is_builtin, is_image_scoped, is_importable, traits};
 pub use host_calls::host_calls;
 pub use registration::package;
-pub(super) use registration::{Details, register};
+pub(super) use registration::{DescribedImages, register};
 
 use crate::llvm;
 use crate::names::demangle;
@@ -24,16 +25,18 @@ use post_link::{BadOption, PostLink};
 use property_sets::PropertySet;
 use serde::{Deserialize, Serialize};
 
+/// One device image, with what the runtime is told about it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Image {
     pub code: Bytes,
+    /// The image's kernels, and the functions that it offers to other images.
     pub entry_points: Vec<String>,
     pub properties: Vec<PropertySet>,
 }
 
 /// Why an image cannot be made.
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ImageError {
     #[error(transparent)]
     Llvm(#[from] llvm::Error),
     #[error("`{}` reads a specialization constant whose name or default is not known", demangle(.function))]
@@ -44,47 +47,55 @@ pub enum Fault {
     NeedsNativeConstants,
 }
 
+/// The format of an image's code.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Form {
+pub enum OutputFormat {
+    /// LLVM IR as text.
     Text,
     Bitcode,
+    /// SPIR-V as text.
     Assembly,
     Spirv,
 }
 
+/// How the images of one SYCL target are made.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
     pub post_link: PostLink,
-    pub form: Form,
+    pub format: OutputFormat,
 }
 
 impl Settings {
+    /// Works out the settings for the target `triple` from the user's `options`.
     pub fn new(triple: &str, options: &DeviceOptions) -> Result<Self, BadOption> {
         let post_link = match options.emit {
-            Emit::SyclTable => PostLink::as_given(&options.sycl)?,
-            _ => PostLink::completed(&options.sycl, triple, options.slice)?,
+            Emit::SyclTable => PostLink::for_standalone_tool(&options.sycl)?,
+            _ => PostLink::for_link(&options.sycl, triple, options.slice)?,
         };
-        let form = match options.emit {
-            Emit::SyclTable if post_link.as_text => Form::Text,
-            Emit::Ll => Form::Text,
-            Emit::Bc | Emit::SyclTable => Form::Bitcode,
-            Emit::Ptx | Emit::Asm => Form::Assembly,
-            Emit::Obj | Emit::Image => Form::Spirv,
+        let format = match options.emit {
+            Emit::SyclTable if post_link.as_text => OutputFormat::Text,
+            Emit::Ll => OutputFormat::Text,
+            Emit::Bc | Emit::SyclTable => OutputFormat::Bitcode,
+            Emit::Ptx | Emit::Asm => OutputFormat::Assembly,
+            Emit::Obj | Emit::Image => OutputFormat::Spirv,
         };
-        Ok(Self { post_link, form })
+        Ok(Self { post_link, format })
     }
 
-    /// An image that is cut already is the same however the program was split.
+    /// Returns the settings for the job of one image, which are part of its cache key.
+    ///
+    /// They leave out the split mode, since an image with given contents is the same however the program was split.
     pub fn for_one_image(&self) -> Self {
-        Self { post_link: PostLink { split: None, ..self.post_link.clone() }, form: self.form }
+        Self { post_link: PostLink { split: None, ..self.post_link.clone() }, format: self.format }
     }
 
+    /// Returns the extension of a file that holds an image's code.
     pub fn extension(&self) -> &'static str {
-        match self.form {
-            Form::Text => "ll",
-            Form::Bitcode => "bc",
-            Form::Assembly => "spvasm",
-            Form::Spirv => "spv",
+        match self.format {
+            OutputFormat::Text => "ll",
+            OutputFormat::Bitcode => "bc",
+            OutputFormat::Assembly => "spvasm",
+            OutputFormat::Spirv => "spv",
         }
     }
 }

@@ -1,4 +1,6 @@
-//! The options of SYCL's post-link step, as Intel's sycl-post-link takes them.
+//! Parses the options of SYCL's post-link step, which splits the linked module into images and describes each.
+//!
+//! The options are spelled as for `sycl-post-link`, the tool that does this step in Intel's compiler, DPC++.
 
 use crate::options::SliceMode;
 use crate::options::sycl::SyclOptions;
@@ -6,11 +8,12 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Parser, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-/// What Intel's wrapper puts before the driver's options, apart from the split.
-const FOR_DPCPP: &str = "-properties -symbols -emit-param-info -emit-exported-symbols -emit-imported-symbols \
+/// The options that DPC++'s linker wrapper puts before those of the driver, apart from `-split`.
+const DPCPP_DEFAULTS: &str = "-properties -symbols -emit-param-info -emit-exported-symbols -emit-imported-symbols \
     -spec-const=native -emit-only-kernels-as-entry-points";
-/// These concern only ESIMD code, which is refused, or the tool's own output.
-const WITHOUT_EFFECT: [&str; 11] = [
+
+/// The options that are accepted and ignored. They concern ESIMD code, which is refused, or the tool's own output.
+const IGNORED_OPTIONS: [&str; 11] = [
     "O0",
     "O1",
     "O2",
@@ -24,6 +27,7 @@ const WITHOUT_EFFECT: [&str; 11] = [
     "lower-esimd-force-stateless-mem",
 ];
 
+/// Whether each source file or each kernel gets an image of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 pub enum Split {
     #[value(alias = "auto")]
@@ -31,12 +35,14 @@ pub enum Split {
     Kernel,
 }
 
+/// Whether specialization constants become SPIR-V's own, or loads from a buffer that the runtime fills.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 pub enum Lowering {
     Native,
     Emulation,
 }
 
+/// The post-link options. Unless it says otherwise, each field is the `sycl-post-link` option of the same name.
 #[derive(Clone, Debug, Parser, Serialize, Deserialize)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true)]
 pub struct PostLink {
@@ -68,9 +74,10 @@ pub struct PostLink {
     pub device_globals: bool,
     #[arg(long)]
     pub ir_output_only: bool,
+    /// `-S`: write IR as text.
     #[arg(long = "S")]
     pub as_text: bool,
-    /// As upstream's link, which has no post-link step: every global definition stays.
+    /// Not an option: every global definition is kept, as in upstream clang's link, which has no post-link step.
     #[arg(skip)]
     pub keeps_all: bool,
 }
@@ -86,19 +93,11 @@ pub enum BadOption {
 }
 
 impl PostLink {
-    /// The options as they were given, which is how sycl-post-link takes them.
-    pub fn as_given(given: &SyclOptions) -> Result<Self, BadOption> {
+    /// Parses only the options that the user gave, as `sycl-post-link` does when it is run on its own.
+    pub fn for_standalone_tool(given: &SyclOptions) -> Result<Self, BadOption> {
         let mut options = parse(given.post_link.iter().map(String::as_str))?;
         if options.ir_output_only {
-            let needing_a_table = [
-                (options.split == Some(Split::Kernel), "-split=kernel"),
-                (options.symbols, "-symbols"),
-                (options.emit_param_info, "-emit-param-info"),
-                (options.emit_program_metadata, "-emit-program-metadata"),
-                (options.emit_exported_symbols, "-emit-exported-symbols"),
-                (options.generate_device_image_default_spec_consts, "-generate-device-image-default-spec-consts"),
-            ];
-            if let Some((_, option)) = needing_a_table.into_iter().find(|&(is_given, _)| is_given) {
+            if let Some(option) = options.first_option_needing_table() {
                 return Err(BadOption::NeedsTable(option));
             }
             options.split = None;
@@ -106,44 +105,88 @@ impl PostLink {
         Ok(options)
     }
 
-    /// The options with what the dialect of `triple` adds to them.
-    pub fn completed(given: &SyclOptions, triple: &str, slice: SliceMode) -> Result<Self, BadOption> {
+    /// Parses the user's options after those that DPC++'s wrapper would add, if the code for `triple` is DPC++'s.
+    ///
+    /// A `slice` mode other than `auto` overrides the split.
+    pub fn for_link(given: &SyclOptions, triple: &str, slice: SliceMode) -> Result<Self, BadOption> {
         let is_dpcpp = given.is_dpcpp(triple);
-        let added = [(is_dpcpp, FOR_DPCPP), (is_dpcpp && given.registered, "-split=auto")];
-        let added = added.into_iter().filter(|&(applies, _)| applies).flat_map(|(_, words)| words.split_whitespace());
-        let mut options = parse(added.chain(given.post_link.iter().map(String::as_str)))?;
-        options.emit_only_kernels_as_entry_points &= !options.allow_device_image_dependencies;
-        options.split = match slice {
-            SliceMode::Auto => options.split,
-            SliceMode::Kernel => Some(Split::Kernel),
-            SliceMode::None => None,
-        };
+        let mut arguments = Vec::new();
+        if is_dpcpp {
+            arguments.extend(DPCPP_DEFAULTS.split_whitespace());
+            if given.registered {
+                arguments.push("-split=auto");
+            }
+        }
+        arguments.extend(given.post_link.iter().map(String::as_str));
+
+        let mut options = parse(arguments)?;
+        if options.allow_device_image_dependencies {
+            options.emit_only_kernels_as_entry_points = false;
+        }
+        match slice {
+            SliceMode::Auto => {}
+            SliceMode::Kernel => options.split = Some(Split::Kernel),
+            SliceMode::None => options.split = None,
+        }
         options.keeps_all = !is_dpcpp && options.split.is_none() && !options.emit_only_kernels_as_entry_points;
         Ok(options)
     }
-}
 
-/// LLVM's tools take one dash or two, and `=true` or `=false` after a flag.
-fn parse<'w>(words: impl Iterator<Item = &'w str>) -> Result<PostLink, BadOption> {
-    let mut kept: Vec<String> = Vec::new();
-    for word in words {
-        let body = word.strip_prefix('-').ok_or_else(|| BadOption::Unknown(word.to_owned()))?.trim_start_matches('-');
-        match body.split_once('=').unwrap_or((body, "true")) {
-            (name, _) if WITHOUT_EFFECT.contains(&name) => {}
-            (name, "true" | "1") => kept.push(format!("--{name}")),
-            (name, "false" | "0") if PostLink::try_parse_from([format!("--{name}")]).is_ok() => {
-                kept.retain(|flag| flag[2..] != *name)
-            }
-            _ => kept.push(format!("--{body}")),
+    /// Returns the first option in effect that needs a table of output files, and so conflicts with `-ir-output-only`.
+    fn first_option_needing_table(&self) -> Option<&'static str> {
+        if self.split == Some(Split::Kernel) {
+            Some("-split=kernel")
+        } else if self.symbols {
+            Some("-symbols")
+        } else if self.emit_param_info {
+            Some("-emit-param-info")
+        } else if self.emit_program_metadata {
+            Some("-emit-program-metadata")
+        } else if self.emit_exported_symbols {
+            Some("-emit-exported-symbols")
+        } else if self.generate_device_image_default_spec_consts {
+            Some("-generate-device-image-default-spec-consts")
+        } else {
+            None
         }
     }
-    PostLink::try_parse_from(kept).map_err(|error| {
-        let said = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
-        let argument = said(ContextKind::InvalidArg).replacen("--", "-", 1);
-        let option = argument.split(' ').next().unwrap_or_default().to_owned();
-        match error.kind() {
-            ErrorKind::UnknownArgument => BadOption::Unknown(option),
-            _ => BadOption::Value { option, value: said(ContextKind::InvalidValue) },
+}
+
+/// Parses `arguments` as LLVM's tools do, which take one dash or two, and `=true` or `=false` after a flag.
+fn parse<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Result<PostLink, BadOption> {
+    let mut for_clap: Vec<String> = Vec::new();
+    for argument in arguments {
+        if !argument.starts_with('-') {
+            return Err(BadOption::Unknown(argument.to_owned()));
         }
-    })
+        let body = argument.trim_start_matches('-');
+        let (name, value) = body.split_once('=').unwrap_or((body, "true"));
+        if IGNORED_OPTIONS.contains(&name) {
+            continue;
+        }
+
+        let flag = format!("--{name}");
+        match value {
+            "true" | "1" => for_clap.push(flag),
+            "false" | "0" if is_known_flag(&flag) => for_clap.retain(|earlier| *earlier != flag),
+            _ => for_clap.push(format!("--{body}")),
+        }
+    }
+    PostLink::try_parse_from(for_clap).map_err(|error| translate_error(&error))
+}
+
+/// Whether `flag` is an option that takes no value.
+fn is_known_flag(flag: &str) -> bool {
+    PostLink::try_parse_from([flag]).is_ok()
+}
+
+/// Turns clap's `error` into one that spells the option with one dash, as LLVM's tools do.
+fn translate_error(error: &clap::Error) -> BadOption {
+    let detail = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let argument = detail(ContextKind::InvalidArg).replacen("--", "-", 1);
+    let option = argument.split(' ').next().unwrap_or_default().to_owned();
+    match error.kind() {
+        ErrorKind::UnknownArgument => BadOption::Unknown(option),
+        _ => BadOption::Value { option, value: detail(ContextKind::InvalidValue) },
+    }
 }

@@ -1,8 +1,9 @@
-//! The property sets that tell SYCL's runtime about an image, and their form in a `.prop` file.
+//! The property sets that tell SYCL's runtime about an image, and their text form in a `.prop` file.
 
 use data_encoding::{BASE64_NOPAD, BitOrder};
 use serde::{Deserialize, Serialize};
 
+/// The value of one property.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Property {
     Number(u32),
@@ -11,36 +12,55 @@ pub enum Property {
 }
 
 impl Property {
-    pub fn bytes(data: impl IntoIterator<Item = u8>) -> Self {
+    pub fn from_bytes(data: impl IntoIterator<Item = u8>) -> Self {
         let data = Vec::from_iter(data);
-        Self::Bytes([&(8 * data.len() as u64).to_le_bytes(), &data[..]].concat())
+        let bit_count = 8 * data.len() as u64;
+        Self::Bytes([&bit_count.to_le_bytes(), &data[..]].concat())
     }
 
-    pub fn words(words: impl IntoIterator<Item = u64>) -> Self {
-        Self::bytes(words.into_iter().flat_map(|word| (word as u32).to_le_bytes()))
+    /// Makes a property that holds the low 32 bits of each of `numbers`.
+    pub fn from_u32s(numbers: impl IntoIterator<Item = u64>) -> Self {
+        Self::from_bytes(numbers.into_iter().flat_map(|number| (number as u32).to_le_bytes()))
     }
 
-    pub fn bits(bits: &[bool]) -> Self {
-        let bytes = bits.chunks(8).map(|bits| bits.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit)));
-        Self::Bytes((bits.len() as u64).to_le_bytes().into_iter().chain(bytes).collect())
+    /// Makes a property that holds `bits`, packed into bytes from the least significant bit up.
+    pub fn from_bits(bits: &[bool]) -> Self {
+        let mut bytes = (bits.len() as u64).to_le_bytes().to_vec();
+        for chunk in bits.chunks(8) {
+            let mut byte = 0;
+            for (index, &bit) in chunk.iter().enumerate() {
+                byte |= u8::from(bit) << index;
+            }
+            bytes.push(byte);
+        }
+        Self::Bytes(bytes)
     }
 }
 
+/// A named list of properties, each with its key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PropertySet {
     pub name: String,
     pub properties: Vec<(String, Property)>,
 }
 
+/// Returns `sets` as `sycl-post-link` writes them to a `.prop` file.
 pub fn to_text(sets: &[PropertySet]) -> String {
     let mut base64 = BASE64_NOPAD.specification();
     base64.bit_order = BitOrder::LeastSignificantFirst;
     let base64 = base64.encoding().expect("either order of bits is valid");
-    let line = |(key, value): &(String, Property)| match value {
-        Property::Number(number) => format!("{key}=1|{number}\n"),
-        Property::Bytes(bytes) => format!("{key}=2|{}\n", base64.encode(bytes)),
-    };
-    sets.iter().map(|set| format!("[{}]\n{}", set.name, set.properties.iter().map(line).collect::<String>())).collect()
+
+    let mut text = String::new();
+    for set in sets {
+        text += &format!("[{}]\n", set.name);
+        for (key, value) in &set.properties {
+            text += &match value {
+                Property::Number(number) => format!("{key}=1|{number}\n"),
+                Property::Bytes(bytes) => format!("{key}=2|{}\n", base64.encode(bytes)),
+            };
+        }
+    }
+    text
 }
 
 #[cfg(test)]
@@ -49,7 +69,7 @@ mod tests {
 
     #[test]
     fn bytes_are_packed_from_the_lowest_bit() {
-        let set = PropertySet { name: "s".into(), properties: vec![("aspects".into(), Property::words([6]))] };
+        let set = PropertySet { name: "s".into(), properties: vec![("aspects".into(), Property::from_u32s([6]))] };
         assert_eq!(to_text(&[set]), "[s]\naspects=2|gAAAAAAAAAgBAAAA\n");
     }
 }

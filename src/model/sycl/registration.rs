@@ -1,111 +1,165 @@
-//! Registration with a SYCL runtime, in DPC++'s records or in upstream clang's.
+//! Writes the IR that registers SYCL images with their runtime.
+//!
+//! The runtime takes one descriptor, which points to an array with a record for each image. A record points to the
+//! image's code, the names of its entry points and its property sets. The runtimes of DPC++ (Intel's compiler) and of
+//! upstream clang lay that record out differently.
 
 use super::property_sets::{Property, PropertySet};
 use super::{Image, Settings};
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout, Scalar, WIDE_VERSION};
-use crate::model::ir::Ir;
-use crate::model::package::contain;
+use crate::model::ir::{Bounds, IrWriter};
+use crate::model::package::{Contents, WrappedImage};
 use crate::model::{Host, Model, Package};
 use crate::options::sycl::SyclOptions;
 use crate::target::Target;
 
-const NO_RANGE: &str = "ptr null, ptr null";
-const PROPERTY: &str = "{ ptr, ptr, i32, i64 }";
-const PROPERTY_SET: &str = "{ ptr, ptr, ptr }";
+/// The start and end pointers of an empty array.
+const EMPTY_RANGE: &str = "ptr null, ptr null";
+/// A property: its key, its bytes, the kind of its value, and its number or its count of bytes.
+const PROPERTY_TYPE: &str = "{ ptr, ptr, i32, i64 }";
+/// A property set: its name, and the start and end of its properties.
+const PROPERTY_SET_TYPE: &str = "{ ptr, ptr, ptr }";
 
-/// What a SYCL runtime is told beside the code.
-pub struct Details {
-    is_dpcpp: bool,
-    target: String,
-    compile_options: String,
-    link_options: String,
-    /// One for each piece.
-    images: Vec<Image>,
+/// How one runtime lays out the record of an image.
+struct RecordLayout {
+    version: u16,
+    /// The number by which the runtime knows SYCL among the programming models.
+    offload_kind: u8,
+    /// The fields for the start and end of a manifest, with a comma after them, if the record has such fields.
+    manifest_fields: &'static str,
+    /// How many pointers follow the record's three integers.
+    pointer_count: usize,
 }
 
+const DPCPP_RECORD: RecordLayout =
+    RecordLayout { version: 2, offload_kind: 4, manifest_fields: "ptr null, ptr null, ", pointer_count: 11 };
+const UPSTREAM_RECORD: RecordLayout =
+    RecordLayout { version: 3, offload_kind: 8, manifest_fields: "", pointer_count: 9 };
+
+/// The images of one target, with all that the runtime is told about them.
+pub(in crate::model) struct DescribedImages {
+    layout: RecordLayout,
+    target: String,
+    /// The options for the runtime's own compiler and linker.
+    compile_options: String,
+    link_options: String,
+    images: Vec<Image>,
+    /// The code of each of `images`, in its container.
+    pub wrapped: Vec<WrappedImage>,
+}
+
+/// Makes the package that registers `images`. It fails if they are more than a descriptor can count.
 pub fn package(target: &Target, options: &SyclOptions, settings: &Settings, mut images: Vec<Image>) -> Result<Package> {
-    let (count, most) = (images.len(), usize::from(u16::MAX));
-    if count > most {
-        return Err(Error::Usage(format!("the split gives {count} SYCL images, and a runtime takes at most {most}")));
+    let count = images.len();
+    let limit = usize::from(u16::MAX);
+    if count > limit {
+        return Err(Error::Usage(format!("the split gives {count} SYCL images, and a runtime takes at most {limit}")));
     }
+
     if !settings.post_link.properties {
-        images.iter_mut().for_each(|image| image.properties.clear());
+        for image in &mut images {
+            image.properties.clear();
+        }
     }
-    let pieces = images.iter().map(|image| contain(Model::Sycl, target, &image.code)).collect();
+
     let is_dpcpp = options.is_dpcpp(&target.triple);
-    let details = Details {
-        is_dpcpp,
+    let described = DescribedImages {
+        layout: if is_dpcpp { DPCPP_RECORD } else { UPSTREAM_RECORD },
         target: if is_dpcpp { "spir64".to_owned() } else { target.triple.clone() },
         compile_options: options.compile_options.join(" "),
         link_options: options.link_options.join(" "),
+        wrapped: images.iter().map(|image| WrappedImage::new(Model::Sycl, target, &image.code)).collect(),
         images,
     };
-    Ok(Package { model: Model::Sycl, pieces, sycl: Some(details), awaited_modules: Default::default() })
+    Ok(Package::with_contents(Model::Sycl, Contents::SyclImages(described)))
 }
 
-pub fn register<'a>(ir: &mut Ir<'a>, host: &Host, package: &'a Package) {
-    let Some(Details { is_dpcpp, target, compile_options, link_options, images }) = &package.sycl else { return };
-    // DPC++'s record has a range for a manifest, and its own number for SYCL.
-    let (version, model, manifest, pointers) =
-        if *is_dpcpp { (2, 4, "ptr null, ptr null, ", 11) } else { (3, 8, "", 9) };
-    let strings = [target, compile_options, link_options].map(|text| format!("ptr {}", ir.c_string(text))).join(", ");
+/// Adds the images to the module, with a constructor that registers them and a destructor that unregisters them.
+pub(in crate::model) fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, described: &'a DescribedImages) {
+    let RecordLayout { version, offload_kind, manifest_fields, pointer_count } = described.layout;
+    let target = ir.add_c_string(&described.target);
+    let compile_options = ir.add_c_string(&described.compile_options);
+    let link_options = ir.add_c_string(&described.link_options);
+
     let mut records = Vec::new();
-    for (piece, image) in package.pieces.iter().zip(images) {
-        let [begin, end] = ir.contained_image(host, piece);
-        let entries: Vec<String> = image.entry_points.iter().map(|name| entry(ir, name)).collect();
-        let sets: Vec<String> = image.properties.iter().map(|set| property_set(ir, set)).collect();
-        let (entries, sets) = (range(ir, &entry_type(), &entries), range(ir, PROPERTY_SET, &sets));
+    for (wrapped, image) in described.wrapped.iter().zip(&described.images) {
+        let Bounds { start, end } = ir.add_wrapped_image(host, wrapped);
+        let mut entries = Vec::new();
+        for name in &image.entry_points {
+            entries.push(offload_entry_fields(ir, name));
+        }
+        let mut sets = Vec::new();
+        for set in &image.properties {
+            sets.push(property_set_fields(ir, set));
+        }
+
+        let entries = add_range(ir, &offload_entry_type(), &entries);
+        let sets = add_range(ir, PROPERTY_SET_TYPE, &sets);
         records.push(format!(
-            "i16 {version}, i8 {model}, i8 0, {strings}, {manifest}ptr {begin}, ptr {end}, {entries}, {sets}"
+            "i16 {version}, i8 {offload_kind}, i8 0, ptr {target}, ptr {compile_options}, ptr {link_options}, \
+             {manifest_fields}ptr {start}, ptr {end}, {entries}, {sets}"
         ));
     }
-    let table = array(ir, &format!("{{ i16, i8, i8{} }}", ", ptr".repeat(pointers)), &records);
-    let descriptor = ir.constant(&format!(
-        "{{ i16, i16, ptr, ptr, ptr }} {{ i16 1, i16 {}, ptr {table}, {NO_RANGE} }}",
+
+    let record_type = format!("{{ i16, i8, i8{} }}", ", ptr".repeat(pointer_count));
+    let table = add_array(ir, &record_type, &records);
+    let descriptor = ir.add_constant(&format!(
+        "{{ i16, i16, ptr, ptr, ptr }} {{ i16 1, i16 {}, ptr {table}, {EMPTY_RANGE} }}",
         records.len()
     ));
-    ir.add_outermost_calls(["__sycl_register_lib", "__sycl_unregister_lib"], &descriptor);
+    ir.add_outermost_calls("__sycl_register_lib", "__sycl_unregister_lib", &descriptor);
 }
 
-fn entry_type() -> String {
+/// Returns the IR type of an offload entry, which is the record that names one entry point.
+fn offload_entry_type() -> String {
     let scalars: Vec<String> = Layout::SHARED.fields().iter().map(|(_, scalar)| scalar.to_string()).collect();
     format!("{{ {} }}", scalars.join(", "))
 }
 
-fn entry(ir: &mut Ir, name: &str) -> String {
-    let name = ir.c_string(name);
-    let fields = Layout::SHARED.fields().iter().map(|&(field, scalar)| match (field, scalar) {
-        (Field::Version, _) => format!("{scalar} {WIDE_VERSION}"),
-        (Field::Model, _) => format!("{scalar} {}", Model::Sycl.number()),
-        (Field::Name, _) => format!("{scalar} {name}"),
-        (_, Scalar::Pointer) => format!("{scalar} null"),
-        (_, Scalar::Integer { .. }) => format!("{scalar} 0"),
-    });
-    fields.collect::<Vec<_>>().join(", ")
-}
-
-fn property_set(ir: &mut Ir, set: &PropertySet) -> String {
-    let describe = |(key, value): &(String, Property)| match value {
-        Property::Number(number) => format!("ptr {}, ptr null, i32 1, i64 {number}", ir.c_string(key)),
-        Property::Bytes(bytes) => {
-            format!("ptr {}, ptr {}, i32 2, i64 {}", ir.c_string(key), ir.bytes(bytes), bytes.len())
-        }
-    };
-    let properties: Vec<String> = set.properties.iter().map(describe).collect();
-    format!("ptr {}, {}", ir.c_string(&set.name), range(ir, PROPERTY, &properties))
-}
-
-/// Each of `records` is the fields of a struct of type `kind`.
-fn array(ir: &mut Ir, kind: &str, records: &[String]) -> String {
-    let items: Vec<String> = records.iter().map(|fields| format!("{kind} {{ {fields} }}")).collect();
-    ir.constant(&format!("[{} x {kind}] [{}]", items.len(), items.join(", ")))
-}
-
-fn range(ir: &mut Ir, kind: &str, records: &[String]) -> String {
-    if records.is_empty() {
-        return NO_RANGE.to_owned();
+/// Returns the fields of the offload entry for the entry point `name`, and adds the name to the module.
+fn offload_entry_fields(ir: &mut IrWriter, name: &str) -> String {
+    let name = ir.add_c_string(name);
+    let mut fields = Vec::new();
+    for &(field, scalar) in Layout::SHARED.fields() {
+        fields.push(match (field, scalar) {
+            (Field::Version, _) => format!("{scalar} {WIDE_VERSION}"),
+            (Field::Model, _) => format!("{scalar} {}", Model::Sycl.number()),
+            (Field::Name, _) => format!("{scalar} {name}"),
+            (_, Scalar::Pointer) => format!("{scalar} null"),
+            (_, Scalar::Integer { .. }) => format!("{scalar} 0"),
+        });
     }
-    let start = array(ir, kind, records);
-    format!("ptr {start}, ptr getelementptr ({kind}, ptr {start}, i64 {})", records.len())
+    fields.join(", ")
+}
+
+/// Returns the fields of the record for `set`, and adds its name and its properties to the module.
+fn property_set_fields(ir: &mut IrWriter, set: &PropertySet) -> String {
+    let mut properties = Vec::new();
+    for (key, value) in &set.properties {
+        let key = ir.add_c_string(key);
+        properties.push(match value {
+            Property::Number(number) => format!("ptr {key}, ptr null, i32 1, i64 {number}"),
+            Property::Bytes(bytes) => format!("ptr {key}, ptr {}, i32 2, i64 {}", ir.add_bytes(bytes), bytes.len()),
+        });
+    }
+
+    let name = ir.add_c_string(&set.name);
+    let properties = add_range(ir, PROPERTY_TYPE, &properties);
+    format!("ptr {name}, {properties}")
+}
+
+/// Adds an array of structs of `element_type`, and returns its name. Each of `elements` is the fields of one struct.
+fn add_array(ir: &mut IrWriter, element_type: &str, elements: &[String]) -> String {
+    let structs: Vec<String> = elements.iter().map(|fields| format!("{element_type} {{ {fields} }}")).collect();
+    ir.add_constant(&format!("[{} x {element_type}] [{}]", structs.len(), structs.join(", ")))
+}
+
+/// Adds an array as [`add_array`] does, and returns two fields that point to its start and its end.
+fn add_range(ir: &mut IrWriter, element_type: &str, elements: &[String]) -> String {
+    if elements.is_empty() {
+        return EMPTY_RANGE.to_owned();
+    }
+    let start = add_array(ir, element_type, elements);
+    format!("ptr {start}, ptr getelementptr ({element_type}, ptr {start}, i64 {})", elements.len())
 }

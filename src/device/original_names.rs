@@ -1,4 +1,4 @@
-//! Puts the real names into all that the jobs of a slice give, whether they ran now or the cache had their results.
+//! Puts the original names into all that the jobs of a slice give, whether they ran now or the cache had their results.
 //!
 //! Each struct is taken apart whole, so that a new field cannot be forgotten.
 
@@ -8,33 +8,23 @@ use crate::canonical::{MARK, Placeholders};
 use crate::error::Error;
 use crate::formats::elf_texts::{self, Rewrite};
 use crate::formats::{self, device_elf};
-use crate::job::{Compiled, Object};
+use crate::job::{Code, Compiled, Object};
 use crate::remark::Remark;
 use crate::target::{Family, FunctionUsage, ObjectUsage};
 use std::collections::BTreeMap;
 
-pub struct RealNames<'a> {
+pub struct OriginalNames<'a> {
     pub placeholders: &'a Placeholders,
     pub family: &'a dyn Family,
 }
 
-impl RealNames<'_> {
+impl OriginalNames<'_> {
     /// Fails if an object holds a name where it cannot be changed.
-    pub fn put_into(&self, compiled: &mut Compiled) -> formats::Result<()> {
+    pub fn restore_in_result(&self, compiled: &mut Compiled) -> formats::Result<()> {
         if self.placeholders.is_empty() {
             return Ok(());
         }
-        let Compiled {
-            objects,
-            imports,
-            warnings,
-            remarks,
-            functions,
-            references,
-            shared_variables,
-            cut: _,
-            sycl_images: _,
-        } = compiled;
+        let Compiled { code, imports, warnings, remarks, functions, references, shared_variables } = compiled;
         let symbols = references.iter_mut().flat_map(|references| &mut references.names);
         imports.iter_mut().chain(warnings).chain(symbols).for_each(|text| self.in_text(text));
         for Remark { function, arguments, location: _, kind: _, pass: _, name: _ } in remarks {
@@ -46,10 +36,14 @@ impl RealNames<'_> {
         for Function { calls, location: _, grows_stack: _, arrays: _, is_pointed_at: _ } in functions.values_mut() {
             calls.iter_mut().flat_map(|Call { callee, .. }| callee).for_each(|callee| self.in_text(callee));
         }
-        objects.iter_mut().try_for_each(|object| self.in_object(object))
+        match code {
+            Code::Objects(objects) => objects.iter_mut().try_for_each(|object| self.in_object(object)),
+            // The pieces of a cut are compiled under canonical names, and a SYCL image never has any.
+            Code::Cut(_) | Code::SyclImages(_) => Ok(()),
+        }
     }
 
-    pub fn in_error(&self, mut error: Error) -> Error {
+    pub fn restore_in_error(&self, mut error: Error) -> Error {
         if let Error::Compile { cause: text, .. } | Error::Tool { output: text, .. } = &mut error {
             self.in_text(text);
         }
@@ -57,7 +51,7 @@ impl RealNames<'_> {
     }
 
     /// For a file that `--save-temps` keeps. `None` if it stays as it is.
-    pub fn in_stage(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+    pub fn restore_in_stage(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         match bytes {
             _ if self.placeholders.is_empty() => None,
             _ if bitcode::is_bitcode(bytes) => rename::restore(bytes, self.placeholders).ok().flatten(),
@@ -75,8 +69,14 @@ impl RealNames<'_> {
     }
 
     fn in_object(&self, object: &mut Object) -> formats::Result<()> {
-        let Object { code, assembly, messages, spills, footprints: ObjectUsage { functions, pointed_at }, exports: _ } =
-            object;
+        let Object {
+            code,
+            assembly,
+            messages,
+            spills,
+            resource_usage: ObjectUsage { functions, pointed_at },
+            exports: _,
+        } = object;
         if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
             *code = self.in_elf(code)?.into();
         }

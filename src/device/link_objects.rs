@@ -3,23 +3,22 @@
 
 use crate::formats;
 use crate::job::Object;
-use crate::model::openmp;
+use crate::model;
 use crate::target::{self, Target};
 use bytes::Bytes;
 use std::collections::BTreeMap;
 
 /// The `objects` of one slice, as the device linker is to have them.
-pub fn covered_objects(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes>> {
+pub fn prepare(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes>> {
     // There are no footprints for a family whose linker makes the sums.
-    let needs = target::needs_of_kernels(&Vec::from_iter(objects.iter().map(|object| &object.footprints)));
+    let needs = target::needs_of_kernels(&Vec::from_iter(objects.iter().map(|object| &object.resource_usage)));
     let mut covered = Vec::new();
     for object in objects {
         let mut callers = BTreeMap::new();
-        for (name, function) in &object.footprints.functions {
+        for (name, function) in &object.resource_usage.functions {
             if function.is_kernel && (function.own.calls_indirectly || !function.callees.is_empty()) {
                 let mut needs = needs[name.as_str()];
-                if openmp::is_kernel_name(name) {
-                    // Unlike HIP, OpenMP's runtime gives a stack of unknown size all the bytes that it declares.
+                if model::allocates_declared_stack(name) {
                     needs.likely_stack_bytes = 0;
                 }
                 callers.insert(name.as_str(), needs);
@@ -31,7 +30,7 @@ pub fn covered_objects(target: &Target, objects: &[Object]) -> formats::Result<V
             covered.push(target.family().cover_callees(target, &object.code, &callers)?.into());
         }
     }
-    let last_with_code = objects.iter().rposition(|object| !object.footprints.functions.is_empty());
+    let last_with_code = objects.iter().rposition(|object| !object.resource_usage.functions.is_empty());
     if let Some((rules, last)) = target.family().piece_rules().zip(last_with_code) {
         for object in &mut covered[..last] {
             *object = rules.without_end_padding(object)?;

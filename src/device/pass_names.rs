@@ -8,7 +8,7 @@ use crate::session::SessionOptions;
 /// Options whose value lists passes. LLVM takes any name there, and then prints nothing.
 const NAMING_PASSES: [&str; 3] = ["print-after", "print-before", "filter-passes"];
 
-pub fn check_pass_names(options: &SessionOptions, plans: &[Plan]) -> Result<()> {
+pub fn check(options: &SessionOptions, plans: &[Plan]) -> Result<()> {
     let is_known = |pass| {
         plans.iter().any(|plan| Machine::new(&plan.settings.machine).is_ok_and(|machine| machine.knows_pass(pass)))
     };

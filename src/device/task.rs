@@ -1,0 +1,45 @@
+//! Describes the job of one slice, for either kind of plan.
+//!
+//! A slice is a set of kernels that are compiled together, and a part is the bitcode that it takes from one input.
+
+use super::naming::Naming;
+use super::{Plan, PlanKind};
+use crate::job::{RuntimeEntry, SliceTask, SyclImageTask, Task};
+use crate::model;
+use crate::slice::Slice;
+use blake3::Hash;
+
+/// Returns the task that compiles the slice with index `number`, whose parts have the hashes `parts`.
+pub fn for_slice(plan: &Plan, number: usize, naming: &Naming, parts: Vec<Hash>) -> Task {
+    let slice = &plan.slices[number];
+    let bindings = naming.bindings.clone();
+    match &plan.kind {
+        PlanKind::LinkedImage(_) => Task::Slice(Box::new(SliceTask {
+            parts,
+            bindings,
+            kernels: naming.kernels.clone(),
+            runtime_entry: model::SPECIALIZABLE_FUNCTIONS.iter().find_map(|name| private_entry(plan, slice, name)),
+            is_whole_program: plan.is_whole_program(number),
+            cutting: naming.cutting.clone(),
+            register_limit: plan.callee_register_limit(number),
+        })),
+        PlanKind::SyclImages(settings) => Task::SyclImage(Box::new(SyclImageTask {
+            parts,
+            bindings,
+            entry_points: slice.entry_points.clone(),
+            settings: settings.for_one_image(),
+        })),
+    }
+}
+
+/// Finds the part of `slice` that defines the function `name`, provided that nothing outside the slice can call it.
+fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<RuntimeEntry> {
+    let id = plan.program.definition(name)?;
+    if slice.bindings.linkages.contains_key(name) {
+        return None;
+    }
+
+    let mut parts = slice.parts.iter();
+    let part = parts.position(|(&unit, part)| unit == id.unit && part.defined.contains(&(id.symbol as u32)))?;
+    Some(RuntimeEntry { name: name.to_owned(), part })
+}

@@ -1,0 +1,21 @@
+//! What a report on kernels can learn from their programming model.
+
+use super::openmp;
+use crate::formats::figures::{ExecutionMode, KernelResources};
+
+/// The name of the optimizer's remark that a variable stays on the device runtime's heap.
+pub const DATA_SHARING_REMARK: &str = openmp::DATA_SHARING_REMARK;
+
+/// The name of the optimizer's remark that a side effect keeps a kernel out of SPMD mode.
+pub const NOT_SPMD_REMARK: &str = openmp::NOT_SPMD_REMARK;
+
+/// Reads a kernel's execution mode from the bytes of its [environment](super::kernel_environment_name).
+pub fn execution_mode(environment: &[u8]) -> Option<ExecutionMode> {
+    openmp::execution_mode(environment)
+}
+
+/// Returns the setting by which the user gives `kernel` a larger stack, if its model has one of its own.
+pub fn stack_limit_setting(kernel: &KernelResources) -> Option<&'static str> {
+    // Only OpenMP's kernels have an execution mode.
+    if kernel.mode.is_some() { Some(openmp::STACK_SIZE_VARIABLE) } else { None }
+}
