@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::formats::container::{self, Model};
 use crate::formats::host::{self, OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use crate::formats::{self, device_elf};
-use crate::inputs::{Bare, Form, Object, read_objects};
+use crate::inputs::{DeviceFiles, FileKind, Object, read_objects};
 use crate::machine_code;
 use crate::session::{crash, read_file};
 use crate::symbols::Summary;
@@ -30,7 +30,7 @@ pub struct Image {
 }
 
 pub fn images(path: &Path) -> Result<Vec<Image>> {
-    let (objects, is_archive) = read_objects(path, read_file(path)?, Bare::None)?;
+    let (objects, is_archive) = read_objects(path, read_file(path)?, DeviceFiles::None)?;
     let mut images = Vec::new();
     for object in &objects {
         let unlinked = object
@@ -47,8 +47,8 @@ pub fn images(path: &Path) -> Result<Vec<Image>> {
 
 /// A file that is device code itself.
 fn bare_image(object: &Object) -> Result<Option<Image>> {
-    let device = Object::read(object.name.clone(), object.bytes.clone(), Bare::Device)?;
-    if device.form == Form::Unknown {
+    let device = Object::read(object.name.clone(), object.bytes.clone(), DeviceFiles::Device)?;
+    if device.kind == FileKind::Unknown {
         return Err(Error::input(
             &object.name,
             "it is not an object, an archive, a program, a container or a fat binary",
@@ -64,7 +64,7 @@ fn bare_image(object: &Object) -> Result<Option<Image>> {
 fn finished_images(object: &Object) -> formats::Result<Vec<Image>> {
     let mut images = Vec::new();
     for section in sections_of_images(object)? {
-        if container::is_container(&section) && object.form != Form::Device {
+        if container::is_container(&section) && object.kind != FileKind::Device {
             for found in container::read_all(&section)? {
                 let target = Target::new(found.get("triple"), found.get("arch"));
                 images.push(Image::new(object, target, found.model, found.image, true));
@@ -85,7 +85,7 @@ fn finished_images(object: &Object) -> formats::Result<Vec<Image>> {
 
 /// A file that has no sections counts as one.
 fn sections_of_images(object: &Object) -> formats::Result<Vec<Bytes>> {
-    if !matches!(object.form, Form::Native | Form::SharedLibrary) {
+    if !matches!(object.kind, FileKind::Native | FileKind::SharedLibrary) {
         return Ok(vec![object.bytes.clone()]);
     }
     let file = host::parse(&object.bytes)?;

@@ -13,7 +13,7 @@ use crate::standalone;
 pub fn run(link: &DirectLink, command: &str) -> Result<()> {
     let args = &link.args;
     let read = |session: &Session| trace::step("read inputs", || target_link(session, link));
-    standalone::run(args, (command, &args.words), read, |linked| write_atomically(&args.host.output, &linked.output))
+    standalone::run(args, (command, &args.words), read, |linked| write_atomically(&args.host.output, linked.image()))
 }
 
 fn target_link(session: &Session, DirectLink { args, target }: &DirectLink) -> Result<TargetLink> {

@@ -2,7 +2,7 @@
 
 use crate::formats::figures::{CompiledFunction, FunctionResources, KernelResources};
 use crate::formats::{Result, device_elf};
-use crate::model::openmp;
+use crate::model;
 use crate::symbols::{Kind, Summary, Symbol};
 use crate::target;
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ pub fn summarize(bytes: &[u8]) -> Result<Summary> {
     // A GPU's image says which are kernels. There, a function that was outlined from one may be global too.
     let goes_by_name = family.profile().kernel_convention.is_none();
     for symbol in &mut symbols {
-        if goes_by_name && symbol.kind == Kind::Function && openmp::is_kernel_name(&symbol.name) {
+        if goes_by_name && symbol.kind == Kind::Function && model::is_kernel_name(&symbol.name) {
             symbol.kind = Kind::Kernel;
         }
     }
@@ -26,8 +26,8 @@ pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, KernelResources>> {
     let contents = device_elf::contents(bytes)?;
     let mut kernels = BTreeMap::new();
     for kernel in summarize(bytes)?.symbols.into_iter().filter(Symbol::is_defined_kernel) {
-        let environment = contents.get(openmp::environment_of(&kernel.name).as_str());
-        let mode = environment.and_then(|environment| openmp::execution_mode(environment.bytes));
+        let environment = contents.get(model::kernel_environment_name(&kernel.name).as_str());
+        let mode = environment.and_then(|environment| model::execution_mode(environment.bytes));
         kernels.insert(
             kernel.name,
             KernelResources { code_bytes: kernel.size.try_into().ok(), mode, ..KernelResources::default() },

@@ -47,7 +47,7 @@ pub fn run(
 /// Each of `files` is a name and its contents.
 pub fn target_link(session: &Session, files: &[(PathBuf, Bytes)], request: Request) -> Result<TargetLink> {
     let (first, _) = files.first().ok_or_else(|| Error::Usage("there is no input to link".into()))?;
-    let inputs = Inputs::of_files(files)?;
+    let inputs = Inputs::from_files(files)?;
     let target = choose_target(&inputs, &request)?;
     let mut words = request.args.device_words(&target, &mut Default::default())?;
     let emit = words.options.emit;
@@ -57,7 +57,7 @@ pub fn target_link(session: &Session, files: &[(PathBuf, Bytes)], request: Reque
     if emit == Emit::Ptx && target.family().assembly_extension() != Some("ptx") {
         return Err(Error::Usage(format!("--emit ptx needs an NVIDIA architecture; for {target} use --emit asm")));
     }
-    let mut offloading = inputs.taken().filter(|object| !object.images.is_empty()).peekable();
+    let mut offloading = inputs.linked().filter(|object| !object.images.is_empty()).peekable();
     if offloading.peek().is_none() {
         return Err(Error::input(first.display(), "neither this nor any other input has device code to link"));
     }
@@ -82,7 +82,7 @@ fn machine_is_like(one: &Target, other: &Target) -> bool {
 }
 
 fn choose_target(inputs: &Inputs, request: &Request) -> Result<Target> {
-    let mut stated = inputs.taken().flat_map(|object| &object.images).map(|image| &image.target);
+    let mut stated = inputs.linked().flat_map(|object| &object.images).map(|image| &image.target);
     let arch = request.arch.unwrap_or("generic");
     let is_meant =
         |target: &&Target| request.triple.is_none_or(|triple| machine_of(triple) == machine_of(&target.triple));

@@ -19,29 +19,31 @@ pub fn read_option(options: &mut SymbolOptions, name: &str, value: &OsStr) {
         ("export-dynamic-symbol-list" | "dynamic-list", _) => options.files.push(value.into()),
         ("version-script" | "retain-symbols-file", _) => {
             options.files.push(value.into());
-            options.hides = true;
+            options.may_hide_symbols = true;
         }
         ("T" | "script" | "dT" | "default-script", _) => {
             options.files.push(value.into());
-            (options.hides, options.settles_undefined) = (true, true);
+            (options.may_hide_symbols, options.may_allow_undefined) = (true, true);
         }
         ("wrap", _) => {
             options.exported.extend(["", "__real_", "__wrap_"].map(|start| format!("{start}{word}")));
             options.wrapped.insert(word);
-            options.settles_undefined = true;
+            options.may_allow_undefined = true;
         }
         ("defsym", _) => {
             // The linker says what is wrong with any other form.
             let Some((symbol, expression)) = word.split_once('=') else { return };
             options.required.extend(words(expression).map(str::to_owned));
             options.defined.insert(symbol.trim().to_owned(), expression.trim().to_owned());
-            options.settles_undefined = true;
+            options.may_allow_undefined = true;
         }
         ("allow-multiple-definition", _) | ("z", "muldefs") => options.allows_duplicates = true,
         ("no-allow-multiple-definition", _) => options.allows_duplicates = false,
-        ("kernels-used" | "variables-used" | "options-file" | "optf" | "exclude-libs", _) => options.hides = true,
+        ("kernels-used" | "variables-used" | "options-file" | "optf" | "exclude-libs", _) => {
+            options.may_hide_symbols = true
+        }
         ("unresolved-symbols" | "warn-unresolved-symbols" | "noinhibit-exec" | "just-symbols", _) | ("z", "undefs") => {
-            options.settles_undefined = true;
+            options.may_allow_undefined = true;
         }
         _ => {}
     }

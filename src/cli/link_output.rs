@@ -1,23 +1,25 @@
 //! What `offlink link` writes: one file or, for SYCL, the files of sycl-post-link.
 
-use crate::device::Linked;
+use crate::device::{LinkOutput, Linked};
 use crate::error::Result;
-use crate::model::sycl::{Settings, property_sets};
+use crate::model::sycl::property_sets;
 use crate::options::{Emit, side_file_start};
 use crate::session::write_atomically;
 use std::path::{Path, PathBuf};
 
 pub fn write(linked: &Linked, output: &Path) -> Result<()> {
-    let is_table =
-        |settings: &&Settings| linked.plan.link.options.emit == Emit::SyclTable && !settings.post_link.ir_output_only;
-    let Some(settings) = linked.plan.sycl.as_ref().filter(is_table) else {
-        return write_atomically(output, linked.single_output()?);
+    let is_table = linked.plan.link.options.emit == Emit::SyclTable;
+    let (settings, images) = match &linked.output {
+        LinkOutput::SyclImages { settings, images } if is_table && !settings.post_link.ir_output_only => {
+            (settings, images)
+        }
+        _ => return write_atomically(output, linked.single_output()?),
     };
     let options = &settings.post_link;
     let wanted = [true, options.properties, options.symbols];
     let mut table = format!("[{}]\n", pick(["Code", "Properties", "Symbols"], wanted).join("|"));
     let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    for (number, image) in linked.sycl_images().enumerate() {
+    for (number, image) in images.iter().enumerate() {
         let symbols: String = image.entry_points.iter().map(|name| format!("{name}\n")).collect();
         let columns = [
             (settings.extension(), image.code.to_vec()),

@@ -1,17 +1,15 @@
 //! Describes a slice or a piece as a job, and finds its result in a cache, or has it run here or elsewhere.
 
-use super::Plan;
 use super::naming::Naming;
+use super::original_names::OriginalNames;
 use super::parts::Part;
-use super::real_names::RealNames;
-use crate::bitcode::part::Selection;
+use super::{Plan, task};
 use crate::bitcode::pieces::Piece;
 use crate::canonical::Placeholders;
 use crate::cluster::{Distributor, Parcel, Returned};
 use crate::error::{Error, Result};
-use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, ParallelEntry, PieceTask, SliceTask, Task};
+use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, PieceTask, Task};
 use crate::llvm::PieceInterface;
-use crate::model::openmp::specialize::PARALLEL_ENTRIES;
 use crate::model::readable;
 use crate::resolve::Unit;
 use crate::session::trace::{self, JobKind, JobSpan};
@@ -76,28 +74,16 @@ pub struct PieceOf<'a> {
 }
 
 pub async fn slice(means: CompileContext<'_>, plan: &Plan<'_>, number: usize, naming: &Naming) -> Result<Outcome> {
-    let (slice, Naming { placeholders, disguises, kernels, bindings, cutting }) = (&plan.slices[number], naming);
+    let (slice, Naming { placeholders, rename_maps, .. }) = (&plan.slices[number], naming);
     let what = &format!("{} for {}", slice.label, plan.link.target);
     let parts = slice.parts.iter().enumerate().map(|(at, (&unit, selection))| {
         let Unit { input, digest, .. } = &plan.program.units[unit];
-        Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, disguise: disguises.get(at) }
+        Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, rename_map: rename_maps.get(at) }
     });
     let (stem, &Slice { weight, may_read_files, .. }) = (format!("slice{number}"), slice);
     let (kind, parts) = (JobKind::Slice, parts.collect());
     let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files };
-    let describe = |parts| {
-        Task::Slice(Box::new(SliceTask {
-            parts,
-            bindings: bindings.clone(),
-            kernels: kernels.clone(),
-            entry_points: slice.entry_points.clone(),
-            parallel_entry: PARALLEL_ENTRIES.into_iter().find_map(|name| private_entry(plan, slice, name)),
-            is_whole_program: plan.is_whole_program(number),
-            cutting: cutting.clone(),
-            register_limit: plan.register_limit_of(number),
-        }))
-    };
-    order.fill(describe).await
+    order.fill(|parts| task::for_slice(plan, number, naming, parts)).await
 }
 
 pub async fn piece(
@@ -114,20 +100,12 @@ pub async fn piece(
         Some((first, more)) => format!("`{}` and {more} more", readable(&placeholders.restored(first.clone()))),
     };
     let what = &format!("piece {number} ({title}) of {name} for {}", plan.link.target);
-    let parts = vec![Part { name, bitcode, digest, selection: &piece.selection, disguise: None }];
+    let parts = vec![Part { name, bitcode, digest, selection: &piece.selection, rename_map: None }];
     let (kind, stem) = (JobKind::Piece, format!("slice{slice}.piece{number}"));
     let weight = piece.weight;
-    let register_limit = plan.register_limit_of(slice);
+    let register_limit = plan.callee_register_limit(slice);
     let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files: false };
-    order.fill(|parts| Task::Piece(PieceTask { bitcode: parts[0], crossings, tag, register_limit })).await
-}
-
-/// `None` unless `slice` defines the function `name`, and nothing outside it can call that.
-fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<ParallelEntry> {
-    let id = plan.program.definition(name).filter(|_| !slice.bindings.roles.contains_key(name))?;
-    let defines_it =
-        |(&unit, part): (&usize, &Selection)| unit == id.unit && part.defined.contains(&(id.symbol as u32));
-    Some(ParallelEntry { name: name.to_owned(), part: slice.parts.iter().position(defines_it)? })
+    order.fill(|parts| Task::Piece(PieceTask { bitcode: parts[0], interface: crossings, tag, register_limit })).await
 }
 
 impl Order<'_> {
@@ -211,9 +189,12 @@ impl Order<'_> {
 
     fn run(&self, job: &Job, blobs: &Blobs) -> Result<Timed> {
         let (session, plan, start) = (self.means.session, self.plan, Instant::now());
-        let real_names = RealNames { placeholders: self.placeholders, family: plan.link.target.family() };
+        let original_names = OriginalNames { placeholders: self.placeholders, family: plan.link.target.family() };
         let save_stage = |stage: &str, bytes: &[u8]| {
-            plan.save(&format!("{}.{stage}", self.stem), real_names.in_stage(bytes).as_deref().unwrap_or(bytes))
+            plan.save(
+                &format!("{}.{stage}", self.stem),
+                original_names.restore_in_stage(bytes).as_deref().unwrap_or(bytes),
+            )
         };
         let job_context = JobContext {
             label: self.what,
@@ -224,7 +205,8 @@ impl Order<'_> {
         };
         let restore = |text| self.placeholders.restored(text);
         let run = || {
-            crash::with_rewording(&restore, || job.run(blobs, &job_context)).map_err(|error| real_names.in_error(error))
+            crash::with_rewording(&restore, || job.run(blobs, &job_context))
+                .map_err(|error| original_names.restore_in_error(error))
         };
         let options = &session.options;
         let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::compile::{self, CompileContext, Outcome, PieceOf, Timed};
 use super::naming::Naming;
-use super::real_names::RealNames;
+use super::original_names::OriginalNames;
 use crate::bitcode::pieces::Reach;
 use crate::error::Result;
 use crate::formats;
@@ -42,12 +42,12 @@ impl<'p> SliceResults<'p> {
     }
 
     fn naming(&self) -> &Naming {
-        self.naming.get_or_init(|| trace::stage(RENAMING, || Naming::of(self.plan, self.number)))
+        self.naming.get_or_init(|| trace::stage(RENAMING, || Naming::new(self.plan, self.number)))
     }
 
     pub async fn compile(&self, means: CompileContext<'_>) -> Result<JobEnd> {
         let Outcome { mut timed, elsewhere } = compile::slice(means, self.plan, self.number, self.naming()).await?;
-        let cut = timed.compiled.cut.take();
+        let cut = timed.compiled.take_cut();
         self.own.get_or_init(|| timed);
         let Some(cut) = cut else { return Ok(JobEnd { pieces: Vec::new(), elsewhere }) };
         let (target, number, count) = (&self.plan.link.target, self.number, cut.pieces.len());
@@ -63,7 +63,7 @@ impl<'p> SliceResults<'p> {
         let PieceResults { cut, digest, results } = self.pieces.get().expect("the slice has been cut");
         let piece = &cut.pieces[number];
         // The pieces that this one has waited for have themselves waited for those of their callees.
-        let compiled = results.iter().filter_map(OnceLock::get).map(|timed| &timed.compiled.objects[0].exports);
+        let compiled = results.iter().filter_map(OnceLock::get).map(|timed| &timed.compiled.objects()[0].exports);
         let earlier: Vec<&CalleeUsage> = compiled.collect();
         let mut imports = CalleeUsage::of_direct_callees(&earlier, &piece.callees);
         match piece.reach {
@@ -88,8 +88,8 @@ impl<'p> SliceResults<'p> {
             whole.seconds += seconds;
         }
         let placeholders = &self.naming.get().expect("the slice has been compiled").placeholders;
-        let real_names = RealNames { placeholders, family: self.plan.link.target.family() };
-        trace::stage(RENAMING, || real_names.put_into(&mut whole.compiled))?;
+        let original_names = OriginalNames { placeholders, family: self.plan.link.target.family() };
+        trace::stage(RENAMING, || original_names.restore_in_result(&mut whole.compiled))?;
         Ok(whole)
     }
 }

@@ -10,7 +10,7 @@ use crate::formats::figures::KernelResources;
 use crate::formats::{FormatError, device_elf};
 use crate::job::Compiled;
 use crate::machine_code;
-use crate::model::openmp::Region;
+use crate::model;
 use crate::model::readable;
 use crate::remark::{self, Location, RemarkFilters};
 use crate::target::{Target, occupancy};
@@ -26,7 +26,8 @@ pub fn of_image(image: &Image) -> Result<TargetReport> {
 }
 
 pub fn of_link(linked: &Linked) -> Result<TargetReport> {
-    let Linked { plan, compiled, seconds, output } = linked;
+    let Linked { plan, compiled, seconds, .. } = linked;
+    let output = linked.image();
     let target = &plan.link.target;
     let figures = device_elf::is_elf(output).then(|| machine_code::figures(output)).transpose();
     let unreadable = |cause| Error::compile(format!("the report for {target}"), cause);
@@ -64,7 +65,7 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
 }
 
 fn kernel(symbol: String, figures: KernelResources) -> Kernel {
-    let place = Place { line: Region::of(&symbol).map(|region| region.line), ..Place::default() };
+    let place = Place { line: model::source_line_in_name(&symbol), ..Place::default() };
     Kernel { name: readable(&symbol), symbol, place, figures, ..Kernel::default() }
 }
 
@@ -112,7 +113,7 @@ fn still_holds(remark: &remark::Remark, callees: &HashSet<&str>) -> bool {
 
 /// Adds what the optimized code of its slice says of `kernel`.
 fn add_code(kernel: &mut Kernel, compiled: &Compiled) {
-    if let Some(spills) = compiled.objects.iter().find_map(|object| object.spills.get(&kernel.symbol)) {
+    if let Some(spills) = compiled.objects().iter().find_map(|object| object.spills.get(&kernel.symbol)) {
         kernel.figures.spill_bytes = Some(spills.store_bytes);
         kernel.figures.spill_load_bytes = Some(spills.load_bytes);
     }

@@ -52,7 +52,7 @@ impl CallGraph {
             graph.nodes[at].callees = code.calls.iter().filter_map(|call| graph.find(call.callee.as_ref()?)).collect();
             graph.nodes[at].calls_through_pointer = code.calls.iter().any(|call| call.callee.is_none());
         }
-        for object in compiled.objects.iter().filter(|object| device_elf::is_elf(&object.code)) {
+        for object in compiled.objects().iter().filter(|object| device_elf::is_elf(&object.code)) {
             graph.add_object(object, compiled.functions.len())?;
         }
         Ok(graph)
@@ -143,7 +143,7 @@ fn figures_of(function: &CompiledFunction, object: &Object) -> FunctionResources
     if let Some(spills) = object.spills.get(&function.symbol) {
         (figures.spill_bytes, figures.spill_load_bytes) = (Some(spills.store_bytes), Some(spills.load_bytes));
     }
-    if let Some(footprint) = object.footprints.functions.get(&function.symbol) {
+    if let Some(footprint) = object.resource_usage.functions.get(&function.symbol) {
         figures.registers = (footprint.own.vector_registers + footprint.own.accumulation_registers).try_into().ok();
         figures.frame_bytes = footprint.own.stack_bytes.try_into().ok();
         figures.spill_bytes = footprint.spill_bytes.try_into().ok();

@@ -14,7 +14,7 @@ pub fn of_link(session: &Session, linked: &Linked) -> Result<Listings> {
     let target = &linked.plan.link.target;
     session.workers.map(&linked.compiled, |slice| {
         let objects =
-            slice.objects.iter().map(|object| target.family().listings(target, &object.assembly, &object.code));
+            slice.objects().iter().map(|object| target.family().listings(target, &object.assembly, &object.code));
         Ok(objects.flatten().map(|(symbol, text)| (names::as_it_was(&symbol), text)).collect())
     })
 }

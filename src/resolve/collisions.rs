@@ -67,7 +67,7 @@ fn find(program: &Program) -> Vec<Collision<'_>> {
             if program.units[prevailing.unit].digest == unit.digest {
                 continue;
             }
-            if *is_private.entry(name).or_insert_with(|| model::is_private(name)) {
+            if *is_private.entry(name).or_insert_with(|| model::is_file_private(name)) {
                 collisions.push(Collision { name, kept: prevailing.unit, lost });
             }
         }

@@ -115,7 +115,7 @@ impl Program {
         let mut paragraphs = Vec::new();
         for (name, definers) in duplicates {
             let mut paragraph = self.paragraph("duplicate", name, "defined in", definers);
-            if model::is_private(name) {
+            if model::is_file_private(name) {
                 paragraph += &format!("\n>>> {}", model::how_to_make_unique(name));
             }
             paragraphs.push(paragraph);

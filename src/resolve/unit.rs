@@ -127,7 +127,7 @@ pub fn private_kernel_digests(session: &Session, input: &DeviceInput) -> Result<
     if !bitcode::is_bitcode(&input.image) {
         return Ok(BTreeMap::new());
     }
-    read_cached(session, input, "private kernels", digest::of_private_kernels)
+    read_cached(session, input, "private kernels", digest::hash_private_kernels)
 }
 
 /// What `read` finds in the bitcode of `input`. The cache keeps that under `topic`.

@@ -4,7 +4,7 @@
 //! The *meaning* of a node is the one whose definition prevails, and references lead there.
 
 use super::ties::AnchorReason;
-use crate::model::openmp;
+use crate::model;
 use crate::resolve::{Program, SymbolId, Unit};
 use crate::symbols::{Binding, Kind, Symbol};
 use std::collections::HashSet;
@@ -75,7 +75,7 @@ impl<'p> Graph<'p> {
                 .and_then(|symbol| graph.named(&symbol.name))
         };
         graph.meaning = graph.nodes().map(|node| meaning(node).unwrap_or(node)).collect();
-        graph.openmp_entry = graph.named(openmp::RUNTIME_ENTRY);
+        graph.openmp_entry = graph.named(model::KERNEL_INIT_FUNCTION);
         let has_kernel = |unit: &Unit| unit.summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel);
         graph.openmp_runtime =
             graph.openmp_entry.filter(|&entry| !has_kernel(graph.unit(entry))).map(|entry| graph.ids[entry].unit);
@@ -136,7 +136,7 @@ impl<'p> Graph<'p> {
             let own = first + reference.symbol as usize;
             (if is_alias { own } else { self.meaning[own] }, reference.observes)
         });
-        let implied = if self.openmp_entry == Some(node) { &openmp::OPTIMIZER_CALLS[..] } else { &[] };
+        let implied = if self.openmp_entry == Some(node) { model::LIBCALLS } else { &[] };
         stated.chain(implied.iter().filter_map(|name| Some((self.named(name)?, false))))
     }
 

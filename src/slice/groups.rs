@@ -5,7 +5,7 @@
 
 use super::graph::{Graph, Node};
 use super::ties::AnchorReason;
-use crate::model::openmp;
+use crate::model;
 use crate::options::SliceMode;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
@@ -28,7 +28,7 @@ pub fn form(graph: &Graph, heads: &[Node], mode: SliceMode) -> (Groups, Ties) {
         if mode == SliceMode::None || ties.contains_key(&head) || is_exported_function {
             groups.join(head, ANCHOR_GROUP);
         }
-        let companion_of = openmp::kernel_of_companion(&graph.symbol(head).name).and_then(|name| graph.named(name));
+        let companion_of = model::kernel_of_companion(&graph.symbol(head).name).and_then(|name| graph.named(name));
         if let Some(kernel) = companion_of.filter(|&kernel| graph.facts[kernel].owned && graph.is_kernel(kernel)) {
             groups.join(head, kernel);
         }

@@ -32,7 +32,7 @@ pub fn join_users(graph: &Graph, costs: &[Cost], heads: &[Node], groups: &mut Gr
         |heads: &[Node]| heads.iter().map(|&head| costs[head].apart).fold(0, u64::saturating_add) >= SMALLEST_LIBRARY;
     let describe = |(leader, heads): (Node, Vec<Node>)| Group {
         file: (leader != ANCHOR_GROUP).then(|| graph.id(heads[0]).unit),
-        name: model::stable(&graph.symbol(heads[0]).name),
+        name: model::stable_name(&graph.symbol(heads[0]).name),
         heads,
     };
     let mut users: Vec<Group> = members.into_iter().filter(|(_, heads)| has_library(heads)).map(describe).collect();

@@ -97,7 +97,7 @@ fn pack_kernels(
 
 /// Names that an edit elsewhere in the file does not change. The regions of one OpenMP function go by their code.
 fn lasting_names(graph: &Graph, costs: &[Cost], kernels: &[Node]) -> Vec<String> {
-    let names: Vec<String> = kernels.iter().map(|&kernel| model::stable(&graph.symbol(kernel).name)).collect();
+    let names: Vec<String> = kernels.iter().map(|&kernel| model::stable_name(&graph.symbol(kernel).name)).collect();
     let mut namesakes: HashMap<&str, usize> = HashMap::new();
     names.iter().for_each(|name| *namesakes.entry(name).or_default() += 1);
     let mut earlier_twins: HashMap<(&str, u64), usize> = HashMap::new();

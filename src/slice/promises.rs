@@ -1,7 +1,7 @@
 //! What an image must hold however it was sliced. This is read off the program, not the slices, so it can check them.
 
 use super::graph::{Graph, Node};
-use crate::model::openmp;
+use crate::model;
 use crate::symbols::Kind;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -40,5 +40,5 @@ impl ExpectedSymbols {
 /// LLVM adds a number to a name when it splits a variable, or joins two statics. OpenMP's helpers are numbered anew.
 fn may_be_made_up(name: &str) -> bool {
     let is_numbered = name.rsplit_once('.').is_some_and(|(_, end)| end.parse::<u32>().is_ok());
-    name.is_empty() || is_numbered || openmp::helper_without_numbers(name).is_some()
+    name.is_empty() || is_numbered || model::unnumbered_helper_name(name).is_some()
 }

@@ -16,7 +16,7 @@ use super::placement::{ANCHOR, DATA, Placement};
 use super::promises::ExpectedSymbols;
 use super::shared_names::Shared;
 use super::ties::AnchorReason;
-use crate::bitcode::bind::{Bindings, Shape, SliceLinkage};
+use crate::bitcode::bind::{Bindings, SliceLinkage, VariableLayout};
 use crate::bitcode::part::Selection;
 use crate::model::readable;
 use crate::names::{self, demangle};
@@ -176,7 +176,7 @@ impl Writer<'_> {
             _ if self.shared.contains(node) => SliceLinkage::Share,
             _ => return,
         };
-        self.slice.bindings.roles.insert(name, role);
+        self.slice.bindings.linkages.insert(name, role);
     }
 
     /// Arranges for a shared symbol's new name, and returns the name that it has once the parts are joined.
@@ -209,7 +209,7 @@ impl Writer<'_> {
     fn note_shape(&mut self, name: &str, imported: &Symbol) {
         if imported.kind == Kind::Variable && self.graph.program.target.is_gpu() {
             let Symbol { address_space, size, alignment, .. } = *imported;
-            self.slice.bindings.shapes.insert(name.to_owned(), Shape { address_space, size, alignment });
+            self.slice.bindings.layouts.insert(name.to_owned(), VariableLayout { address_space, size, alignment });
         }
     }
 
@@ -244,9 +244,9 @@ impl Writer<'_> {
         let may_get_defined =
             !target.is_gpu() || graph.open || target.supplies(&symbol.name) || symbol.is_group_shared();
         if !graph.is_undefined(node) {
-            self.slice.bindings.roles.insert(symbol.name.clone(), SliceLinkage::Import { hidden: false });
+            self.slice.bindings.linkages.insert(symbol.name.clone(), SliceLinkage::Import { hidden: false });
         } else if !may_get_defined {
-            self.slice.bindings.roles.insert(symbol.name.clone(), SliceLinkage::Null);
+            self.slice.bindings.linkages.insert(symbol.name.clone(), SliceLinkage::Null);
         }
     }
 
@@ -255,7 +255,7 @@ impl Writer<'_> {
         for &node in &self.contents.reached {
             let symbol = self.graph.symbol(node);
             if symbol.binding == Binding::Undefined {
-                self.slice.bindings.roles.remove(&symbol.name);
+                self.slice.bindings.linkages.remove(&symbol.name);
             }
         }
     }

@@ -161,7 +161,7 @@ impl<'p> Splitter<'p> {
             if is_entry.contains(&node) || keeps_name && symbol.binding != Binding::Local {
                 slice
                     .bindings
-                    .roles
+                    .linkages
                     .insert(symbol.name.clone(), SliceLinkage::Export { looked_up: symbol.kind == Kind::Kernel });
             }
         }

@@ -12,14 +12,14 @@ use std::collections::BTreeSet;
 const MOST_NAMES: usize = 3;
 
 pub fn refuse_old_driver_objects(inputs: &Inputs) -> Result<()> {
-    inputs.taken().find_map(|object| Some((object, object.old_driver_targets.first()?))).map_or(Ok(()), |(object, target)| {
+    inputs.linked().find_map(|object| Some((object, object.old_driver_targets.first()?))).map_or(Ok(()), |(object, target)| {
         Err(Error::input(&object.name, format!("its device code ({target}) is bundled for clang's old offload driver: compile it with --offload-new-driver")))
     })
 }
 
 /// Warns of each kernel or variable that host code names and an image of its model lacks.
 pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan]) -> Result<()> {
-    for object in inputs.taken().filter(|object| object.may_have_entries()) {
+    for object in inputs.linked().filter(|object| object.may_have_entries()) {
         let entries = || Ok::<_, Error>(object.symbols()?.entries.iter().filter(|entry| entry.names_device_symbol()));
         for plan in plans {
             let (target, models) = (&plan.link.target, plan.link.models());
@@ -56,7 +56,8 @@ fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'
 pub fn has_unseen_entries(output: &[u8], inputs: &Inputs) -> Result<bool> {
     let Ok(file) = host::parse(output) else { return Ok(false) };
     let (linked, mut seen) = (host::entry_bytes(&file), 0);
-    for object in inputs.taken().chain(inputs.taken_again()).filter(|object| linked > 0 && object.may_have_entries()) {
+    for object in inputs.linked().chain(inputs.linked_again()).filter(|object| linked > 0 && object.may_have_entries())
+    {
         seen += object.symbols()?.entries.iter().map(|entry| entry.layout.record_size()).sum::<u64>();
     }
     Ok(linked > seen)

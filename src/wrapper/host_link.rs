@@ -6,7 +6,7 @@ use crate::bitcode;
 use crate::error::{Error, Result};
 use crate::formats::elf_edit::Elf;
 use crate::formats::entries;
-use crate::inputs::{Form, Inputs, Object, Reach};
+use crate::inputs::{FileKind, Inputs, Object, OriginKind};
 use crate::session::{Session, Tool, crash, read_file, trace, write_atomically};
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -14,7 +14,7 @@ use std::ffi::OsString;
 /// Tells the entries of one `-r` link from those of any other.
 pub fn unique_suffix(inputs: &Inputs) -> String {
     let mut hasher = blake3::Hasher::new();
-    for object in inputs.taken() {
+    for object in inputs.linked() {
         hasher.update(&object.bytes);
     }
     format!("_{}", &hasher.finalize().to_hex()[..16])
@@ -84,24 +84,24 @@ fn substitute_copies(session: &Session, inputs: &Inputs, words: &mut [Vec<OsStri
     let mut copied = HashSet::new();
     for origin in &inputs.origins {
         let taken: Vec<&Object> =
-            origin.objects.clone().filter(|&at| inputs.is_taken(at)).map(|at| &inputs.objects[at]).collect();
+            origin.objects.clone().filter(|&at| inputs.is_linked(at)).map(|at| &inputs.objects[at]).collect();
         if !taken.iter().copied().any(needs_copy) {
             continue;
         }
         let is_first_time = copied.insert(&origin.objects);
-        if origin.reach == Reach::Named {
-            words[origin.words.clone()].fill(Vec::new());
+        if origin.kind == OriginKind::Named {
+            words[origin.arguments.clone()].fill(Vec::new());
         } else if !is_first_time {
             continue;
         }
         let mut copies: Vec<OsString> = Vec::new();
         for object in taken {
-            if needs_copy(object) || origin.reach == Reach::Named {
+            if needs_copy(object) || origin.kind == OriginKind::Named {
                 let name = object.name.rsplit('/').next().unwrap_or_default();
                 copies.push(session.runner.scratch.write(name, &stripped(object)?)?.into());
             }
         }
-        words[origin.words.start].splice(0..0, copies);
+        words[origin.arguments.start].splice(0..0, copies);
     }
     Ok(())
 }
@@ -110,7 +110,7 @@ fn stripped(object: &Object) -> Result<Vec<u8>> {
     if !object.old_style {
         return Ok(object.bytes.to_vec());
     }
-    if object.form == Form::Bitcode {
+    if object.kind == FileKind::Bitcode {
         return bitcode::host::strip_old_style(&object.bytes).map_err(|cause| Error::input(&object.name, cause));
     }
     let mut elf = Elf::read(&object.bytes).map_err(|cause| Error::input(&object.name, cause))?;

@@ -6,7 +6,7 @@ use crate::args::device::{Library, Take};
 use crate::device::TargetLink;
 use crate::error::Result;
 use crate::inputs::{DeviceInput, Inputs, library};
-use crate::model::{Record, openmp, sycl};
+use crate::model::{self, HostEntry, sycl};
 use crate::options::Emit;
 use crate::session::Session;
 use crate::target::Target;
@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-pub fn make(session: &Session, args: &CommandLine, inputs: &Inputs, records: &[Record]) -> Result<Vec<TargetLink>> {
+pub fn make(session: &Session, args: &CommandLine, inputs: &Inputs, records: &[HostEntry]) -> Result<Vec<TargetLink>> {
     let wanted: BTreeSet<String> = records.iter().map(|record| record.entry.name.clone()).collect();
     let targets = targets::choose(inputs, &args.should_extract);
     targets.into_iter().map(|target| for_target(session, args, inputs, target, wanted.clone())).collect()
@@ -46,7 +46,7 @@ fn for_target(
     options.allow_undefined = is_relocatable && target.is_cpu();
     options.sycl.registered = true;
     if target.is_for_sycl() {
-        let offloading = inputs.taken().filter(|object| object.offloads());
+        let offloading = inputs.linked().filter(|object| object.offloads());
         let symbols = offloading.map(|object| object.symbols()).collect::<Result<Vec<_>>>()?;
         options.sycl.host_calls = sycl::host_calls(symbols.iter().flat_map(|symbols| &symbols.undefined));
     }
@@ -55,7 +55,7 @@ fn for_target(
 
 fn find_device_runtime(session: &Session) -> Option<PathBuf> {
     let folders = session.tools.llvm_library_folders();
-    folders.into_iter().map(|folder| folder.join(openmp::DEVICE_RUNTIME_ARCHIVE)).find(|path| path.is_file())
+    folders.into_iter().map(|folder| folder.join(model::DEVICE_RUNTIME_ARCHIVE)).find(|path| path.is_file())
 }
 
 fn host_libraries(args: &CommandLine, inputs: &Inputs) -> HostLibraries {

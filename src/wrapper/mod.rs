@@ -13,7 +13,7 @@ use crate::args::host::Flavor;
 use crate::device::{self, Plan, TargetLink};
 use crate::error::{Error, Result};
 use crate::inputs::{self, Inputs};
-use crate::model::{Host, Package, Record};
+use crate::model::{Host, HostEntry, Package};
 use crate::register::{self, Registration};
 use crate::reproduce::{self, Replay};
 use crate::session::{Session, trace, write_atomically};
@@ -114,7 +114,7 @@ fn prepare(session: &Session, args: &CommandLine) -> Result<Work> {
     }
     let links =
         if is_overridden { Vec::new() } else { links::make(session, args, &inputs, &offload_records(&inputs)?)? };
-    let has_device_code = inputs.taken().any(|object| !object.images.is_empty());
+    let has_device_code = inputs.linked().any(|object| !object.images.is_empty());
     let offloads = has_device_code || is_overridden || args.fatbin_only || args.sycl.device_link_only;
     if offloads && args.host.relocatable && args.host.flavor == Flavor::Coff {
         return Err(Error::usage("-r is not possible for COFF"));
@@ -148,9 +148,9 @@ fn register(session: &Session, args: &CommandLine, inputs: &Inputs, packages: &[
     let suffix = line.relocatable.then(|| host_link::unique_suffix(inputs));
     let host = Host {
         triple: &args.host_triple.clone().unwrap_or_else(|| llvm::host_triple(line.flavor == Flavor::Coff)),
-        records: &offload_records(inputs)?,
-        suffix: suffix.as_deref(),
-        collects_garbage: line.gc_sections || line.relocatable,
+        entries: &offload_records(inputs)?,
+        section_suffix: suffix.as_deref(),
+        gc_sections: line.gc_sections || line.relocatable,
     };
     let registration = trace::step("register", || register::build(&host, packages))?;
     if args.print_registration {
@@ -169,11 +169,11 @@ fn save_registration(args: &CommandLine, packages: &[Package], registration: &Re
     save("registration.o", &registration.object)
 }
 
-fn offload_records(inputs: &Inputs) -> Result<Vec<Record<'_>>> {
+fn offload_records(inputs: &Inputs) -> Result<Vec<HostEntry<'_>>> {
     let mut records = Vec::new();
-    for object in inputs.taken().filter(|object| object.may_have_entries()) {
+    for object in inputs.linked().filter(|object| object.may_have_entries()) {
         let symbols = object.symbols()?;
-        records.extend(symbols.entries.iter().map(|entry| Record {
+        records.extend(symbols.entries.iter().map(|entry| HostEntry {
             entry,
             file: &object.name,
             defined: &symbols.defined,

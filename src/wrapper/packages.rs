@@ -1,7 +1,7 @@
 //! Sorts images by the model that registers them.
 
 use crate::args::CommandLine;
-use crate::device::{Linked, Plan};
+use crate::device::{LinkOutput, Linked, Plan, PlanKind};
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
 use crate::model::{Model, Package, sycl};
@@ -14,52 +14,62 @@ use std::path::Path;
 const DEFAULT_ZSTD_LEVEL: i32 = 3;
 
 pub fn of_linked(args: &CommandLine, inputs: &Inputs, linked: &[Linked]) -> Result<Vec<Package>> {
-    let outputs = linked.iter().map(|image| (&image.plan, image.output.clone()));
+    let mut outputs = Vec::new();
+    let mut sycl = Vec::new();
+    for Linked { plan, output, .. } in linked {
+        match output {
+            LinkOutput::File(bytes) => outputs.push((plan, bytes.clone())),
+            LinkOutput::SyclImages { settings, images } => sycl.push(sycl_package(plan, settings, images.clone())),
+        }
+    }
     let zstd_level = args.compress.then(|| args.compression_level.unwrap_or(DEFAULT_ZSTD_LEVEL));
     let plans = || linked.iter().map(|image| &image.plan);
     let package =
         |(model, images): (Model, Vec<_>)| Ok(with_modules(Package::new(model, &images, zstd_level)?, plans()));
     let joined = by_model(inputs, outputs).into_iter().map(package);
-    let sycl = linked.iter().filter_map(|image| of_sycl(&image.plan, image.sycl_images().cloned().collect()));
     joined.chain(sycl).collect()
 }
 
 /// The packages that `plans` would give, with no code in them.
 pub fn empty(inputs: &Inputs, plans: &[Plan]) -> Result<Vec<Package>> {
-    let models = by_model(inputs, plans.iter().map(|plan| (plan, Bytes::new()))).into_keys();
-    let joined = models.map(|model| Ok(with_modules(Package::whole(model, Vec::new()), plans.iter())));
-    joined.chain(plans.iter().filter_map(|plan| of_sycl(plan, Vec::new()))).collect()
+    let mut outputs = Vec::new();
+    let mut sycl = Vec::new();
+    for plan in plans {
+        match &plan.kind {
+            PlanKind::LinkedImage(_) => outputs.push((plan, Bytes::new())),
+            PlanKind::SyclImages(settings) => sycl.push(sycl_package(plan, settings, Vec::new())),
+        }
+    }
+    let models = by_model(inputs, outputs).into_keys();
+    let joined = models.map(|model| Ok(with_modules(Package::from_bytes(model, Vec::new()), plans.iter())));
+    joined.chain(sycl).collect()
 }
 
 fn with_modules<'a>(mut package: Package, plans: impl Iterator<Item = &'a Plan<'a>>) -> Package {
     let inputs = plans.flat_map(|plan| &plan.program.units).map(|unit| &unit.input);
     package
-        .awaited_modules
+        .nvcc_modules
         .extend(inputs.filter(|input| input.model == package.model).flat_map(|input| input.module_id.clone()));
     package
 }
 
-/// Leaves out SYCL, whose targets have many images each.
-fn by_model<'a>(
-    inputs: &Inputs,
-    outputs: impl Iterator<Item = (&'a Plan<'a>, Bytes)>,
-) -> BTreeMap<Model, Vec<(Target, Bytes)>> {
+fn by_model(inputs: &Inputs, outputs: Vec<(&Plan, Bytes)>) -> BTreeMap<Model, Vec<(Target, Bytes)>> {
     let mut images: BTreeMap<Model, Vec<(Target, Bytes)>> = BTreeMap::new();
-    for (plan, output) in outputs.filter(|(plan, _)| plan.sycl.is_none()) {
+    for (plan, output) in outputs {
         for model in plan.link.models() {
             images.entry(model).or_default().push((plan.link.target.clone(), output.clone()));
         }
     }
     // The CUDA driver compiles PTX for GPUs that came later.
-    let given = inputs.taken().flat_map(|object| &object.images);
+    let given = inputs.linked().flat_map(|object| &object.images);
     for ptx in given.filter(|image| image.model == Model::Cuda && image.is_assembly()) {
         images.entry(Model::Cuda).or_default().push((ptx.target.clone(), ptx.image.clone()));
     }
     images
 }
 
-fn of_sycl(plan: &Plan, images: Vec<sycl::Image>) -> Option<Result<Package>> {
-    Some(sycl::package(&plan.link.target, &plan.link.options.sycl, plan.sycl.as_ref()?, images))
+fn sycl_package(plan: &Plan, settings: &sycl::Settings, images: Vec<sycl::Image>) -> Result<Package> {
+    sycl::package(&plan.link.target, &plan.link.options.sycl, settings, images)
 }
 
 /// For CUDA and HIP, the file is the finished fat binary. For OpenMP each file is one image.
@@ -71,7 +81,7 @@ pub fn of_overrides(args: &CommandLine) -> Result<Vec<Package>> {
         images.entry(*model).or_default().push((Target::new(triple, ""), image));
     }
     let package = |(model, images): (Model, Vec<(Target, Bytes)>)| match (model, &images[..]) {
-        (Model::Cuda | Model::Hip, [.., (_, last)]) => Ok(Package::whole(model, last.to_vec())),
+        (Model::Cuda | Model::Hip, [.., (_, last)]) => Ok(Package::from_bytes(model, last.to_vec())),
         _ => Package::new(model, &images, None),
     };
     images.into_iter().map(package).collect()

@@ -12,7 +12,7 @@ type Targets = BTreeSet<Target>;
 
 /// `should_extract` are the architectures that the user wants of members, whatever the objects have.
 pub fn choose(inputs: &Inputs, should_extract: &[String]) -> Vec<Target> {
-    let offers: Vec<Targets> = inputs.taken().map(targets_of).filter(|offer| !offer.is_empty()).collect();
+    let offers: Vec<Targets> = inputs.linked().map(targets_of).filter(|offer| !offer.is_empty()).collect();
     let mut chosen: Targets = inputs.named().flat_map(targets_of).collect();
     chosen.extend(asked_for(&offers, should_extract));
     chosen.extend(for_those_left_out(&offers, &chosen));

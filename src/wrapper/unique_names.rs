@@ -12,7 +12,7 @@ use crate::args::CommandLine;
 use crate::bitcode::{self, digest::KernelDigest};
 use crate::error::{Error, Result};
 use crate::formats::elf_edit::Elf;
-use crate::inputs::{Form, Inputs, Object};
+use crate::inputs::{FileKind, Inputs, Object};
 use crate::model::{self, FileScope};
 use crate::resolve;
 use crate::session::{Session, crash};
@@ -34,7 +34,7 @@ pub fn make_unique(session: &Session, args: &CommandLine, inputs: &mut Inputs) -
     }
     // The first to have a name keeps it. That should be an object that cannot be edited, and not an unused member.
     let fixed = inputs.irreplaceable();
-    candidates.sort_by_key(|at| (!inputs.is_taken(*at), !fixed.contains(at)));
+    candidates.sort_by_key(|at| (!inputs.is_linked(*at), !fixed.contains(at)));
     let read = |&at: &usize| PrivateSymbols::of(session, &inputs.objects[at], &targets, at);
     let files = session.workers.map(&candidates, read)?;
     let digests = digests_of_colliding(session, args, inputs, &files, &targets)?;
@@ -50,7 +50,7 @@ pub fn make_unique(session: &Session, args: &CommandLine, inputs: &mut Inputs) -
                 Some((name, holder))
             }
         });
-        let is_editable = !inputs.is_taken(file.object) || !fixed.contains(&file.object);
+        let is_editable = !inputs.is_linked(file.object) || !fixed.contains(&file.object);
         if let Some((name, holder)) = conflict
             && is_editable
             && let Some(renaming) = ids.new_for(file)
@@ -140,11 +140,11 @@ fn digests_of_colliding(
         let object = &inputs.objects[at];
         // Entries of one name are one weak symbol, so LTO or `--gc-sections` may drop the later. In CUDA and HIP that
         // entry is still needed, since it registers its own file's stub.
-        let may_lose_entries = args.host.gc_sections || object.form == Form::Bitcode;
+        let may_lose_entries = args.host.gc_sections || object.kind == FileKind::Bitcode;
         let mut digests = Digests::new();
         for target in targets {
             digests.push(match object.images_for(target).find(|image| !image.is_assembly()) {
-                Some(image) if inputs.is_taken(at) && (image.is_openmp() || !may_lose_entries) => {
+                Some(image) if inputs.is_linked(at) && (image.is_openmp() || !may_lose_entries) => {
                     resolve::private_kernel_digests(session, image)?
                 }
                 _ => BTreeMap::new(),
@@ -205,7 +205,7 @@ impl Renaming<'_> {
     fn edit(&self, object: &Object) -> Result<Vec<u8>> {
         let mut bytes = object.bytes.to_vec();
         self.overwrite(&mut bytes);
-        if object.form == Form::Bitcode {
+        if object.kind == FileKind::Bitcode {
             // That has reached the symbol names. Constants, such as the device code, are not stored as plain bytes.
             let edit = || bitcode::host::edit_byte_arrays(&bytes, |array| self.overwrite(array));
             let edited = crash::during(&format!("{}: damaged bitcode", object.name), edit);

@@ -3,7 +3,7 @@
 use crate::cli::{build_beside, version};
 use crate::error::Error;
 use crate::llvm::{self, MAJOR};
-use crate::model::openmp;
+use crate::model;
 use crate::session::{Session, Tool};
 use crate::target::{self, Toolchain};
 use crate::versions::{RELEASES, THIS};
@@ -46,13 +46,13 @@ impl Survey {
                 .ok()
         };
         let gpus = target::families().filter_map(|family| family.toolchain(&session.tools)).collect();
-        let device_runtimes = openmp::device_runtime_files();
+        let device_runtimes = model::device_runtime_files();
         let device_runtimes: Vec<&str> = device_runtimes.iter().map(String::as_str).collect();
         let on_debian = |package| Missing(format!("on Debian, install {package}"));
         Self {
             gpus,
             host_runtime: library(&["libomp.so", "libomp.so.5"]).ok_or_else(|| on_debian("libomp-19-dev")),
-            offload_runtime: library(&[openmp::OFFLOAD_RUNTIME]).ok_or_else(|| on_debian(THIS.offload_runtime_package)),
+            offload_runtime: library(&[model::OFFLOAD_RUNTIME]).ok_or_else(|| on_debian(THIS.offload_runtime_package)),
             device_runtime: library(&device_runtimes).ok_or_else(|| Missing(THIS.device_runtime_remedy.into())),
             clang: clang.ok_or_else(|| Missing(format!("install clang-{MAJOR}, or name another with --clang"))),
         }

@@ -2,7 +2,7 @@
 
 use super::{Metric, Move};
 use crate::formats::figures::FunctionResources;
-use crate::model::{readable, stable};
+use crate::model::{readable, stable_name};
 use crate::names::{as_it_was, is_local};
 use crate::report::model::{Function, Kernel};
 use std::collections::BTreeMap;
@@ -35,7 +35,7 @@ pub fn changes(old: &Kernel, new: &Kernel) -> Vec<Change> {
             // Of the static functions of one name, those that are linked later get a number.
             let symbol = as_it_was(&callee.symbol);
             let is_added = |c: char| is_local(&symbol) && (c.is_ascii_digit() || c == '.');
-            namesakes.entry(stable(symbol.trim_end_matches(is_added))).or_default()[side].push(callee);
+            namesakes.entry(stable_name(symbol.trim_end_matches(is_added))).or_default()[side].push(callee);
         }
     }
     let mut pairs = Vec::new();

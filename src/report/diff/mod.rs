@@ -11,7 +11,7 @@ pub use render::{markdown, text};
 pub use threshold::Threshold;
 
 use super::model::{Finding, FindingKind, Kernel, Remark, Report, TargetReport};
-use crate::model::stable;
+use crate::model::stable_name;
 use clap::ValueEnum;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -231,7 +231,13 @@ fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Op
 /// Lines move and costs drift, so a remark goes by what it says of which functions.
 fn remarks_only_in<'r>(kernel: &'r Kernel, other: &'r Kernel) -> Vec<&'r Remark> {
     let identity = |remark: &'r Remark| {
-        (remark.kind, &remark.pass, &remark.name, stable(&remark.function), remark.argument("Callee").map(stable))
+        (
+            remark.kind,
+            &remark.pass,
+            &remark.name,
+            stable_name(&remark.function),
+            remark.argument("Callee").map(stable_name),
+        )
     };
     let mut unmatched: HashMap<_, usize> = HashMap::new();
     other.remarks.iter().flatten().for_each(|remark| *unmatched.entry(identity(remark)).or_default() += 1);

@@ -1,7 +1,7 @@
 //! Finds each kernel of one build in another, though its symbol holds an inode, a line or a hash.
 
-use crate::model::openmp::Region;
-use crate::model::stable;
+use crate::model;
+use crate::model::stable_name;
 use crate::report::model::Kernel;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -24,7 +24,7 @@ pub fn pair<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<Pair<'r>> {
         let mut namesakes: BTreeMap<_, [Vec<&Kernel>; 2]> = BTreeMap::new();
         for (side, kernels) in std::mem::take(&mut left).into_iter().enumerate() {
             kernels.into_iter().for_each(|kernel| {
-                namesakes.entry((stable(&kernel.symbol), scope(kernel))).or_default()[side].push(kernel)
+                namesakes.entry((stable_name(&kernel.symbol), scope(kernel))).or_default()[side].push(kernel)
             });
         }
         for pair in namesakes.into_values().flat_map(align) {
@@ -42,7 +42,7 @@ pub fn pair<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<Pair<'r>> {
 /// Pairs the regions of one function in the order of their lines. The longer side leaves out those least like any other.
 fn align(mut sides: [Vec<&Kernel>; 2]) -> Vec<Pair<'_>> {
     for kernels in &mut sides {
-        kernels.sort_by_key(|kernel| Region::of(&kernel.symbol).map(|region| region.line));
+        kernels.sort_by_key(|kernel| model::source_line_in_name(&kernel.symbol));
     }
     let is_swapped = sides[0].len() > sides[1].len();
     let (short, long) = (&sides[usize::from(is_swapped)], &sides[usize::from(!is_swapped)]);

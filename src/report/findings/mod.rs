@@ -5,7 +5,7 @@ mod problem;
 
 use super::model::{Call, Finding, FindingKind, Kernel};
 use crate::formats::figures::{ExecutionMode, KernelResources};
-use crate::model::openmp;
+use crate::model;
 use crate::target::{Target, occupancy};
 use problem::{Problem, within};
 use std::collections::{HashMap, HashSet};
@@ -70,8 +70,7 @@ fn unbounded_stack(target: &Target, kernel: &Kernel) -> Option<Problem> {
     } else {
         ("recursion or a call of unknown depth below", &kernel.symbol, &kernel.place, "bound the depth of the calls")
     };
-    let is_openmp = kernel.figures.mode.is_some();
-    let limit = if is_openmp { openmp::STACK_LIMIT_SETTING } else { target.profile().stack_limit_setting };
+    let limit = model::stack_limit_setting(&kernel.figures).unwrap_or(target.profile().stack_limit_setting);
     Some(
         Problem::new(
             FindingKind::UnboundedStack,
@@ -85,7 +84,7 @@ fn unbounded_stack(target: &Target, kernel: &Kernel) -> Option<Problem> {
 }
 
 fn globalized_variables(kernel: &Kernel) -> impl Iterator<Item = Problem> {
-    kernel.remarks.iter().flatten().filter(|remark| remark.name == openmp::DATA_SHARING_REMARK).map(|remark| {
+    kernel.remarks.iter().flatten().filter(|remark| remark.name == model::DATA_SHARING_REMARK).map(|remark| {
         Problem::new(
             FindingKind::GlobalizedVariable,
             0,
@@ -99,7 +98,7 @@ fn globalized_variables(kernel: &Kernel) -> impl Iterator<Item = Problem> {
 
 fn generic_mode(kernel: &Kernel) -> Option<Problem> {
     kernel.figures.mode.filter(|&mode| mode == ExecutionMode::Generic)?;
-    let blockers = kernel.remarks.iter().flatten().filter(|remark| remark.name == openmp::NOT_SPMD_REMARK);
+    let blockers = kernel.remarks.iter().flatten().filter(|remark| remark.name == model::NOT_SPMD_REMARK);
     // The most telling one has a line, and another than the kernel's own.
     let blocker = blockers.min_by_key(|remark| (remark.place.line.is_none(), remark.place.line == kernel.place.line));
     let (origin, advice) = match blocker {

@@ -1,6 +1,6 @@
 //! One finding in one kernel, and how those of one cause become one.
 
-use crate::model::{readable, stable};
+use crate::model::{readable, stable_name};
 use crate::names::{brief, is_local};
 use crate::report::model::{Finding, FindingKind, Function, Kernel, Place};
 use std::cmp::Reverse;
@@ -37,7 +37,8 @@ impl Problem {
     pub fn in_function(self, symbol: &str, place: &Place) -> Self {
         let line =
             place.line.zip(place.path()).map(|(line, path)| format!("{}:{line}:{:?}", path.display(), place.column));
-        let cause = line.unwrap_or_else(|| if symbol == stable(symbol) { symbol.to_owned() } else { readable(symbol) });
+        let cause =
+            line.unwrap_or_else(|| if symbol == stable_name(symbol) { symbol.to_owned() } else { readable(symbol) });
         Self { cause, function: Some(symbol.to_owned()), ..self }
     }
 
