@@ -1,23 +1,21 @@
-//! All that differs between the LLVM releases that offlink is built for.
+//! The interfaces and formats that differ between the LLVM releases that offlink is built for.
 //!
 //! No other Rust file compares a version with a number. A build for a release that has no row here does not compile,
-//! nor does a row that leaves a field out. `llvm/versions.h` is the same for C++.
+//! nor does a row that leaves a field out. `llvm/versions.h` is the same for C++, and `llvm/workarounds/mod.rs` lists
+//! the faults of each release.
 
+/// What sets one release of LLVM apart.
 pub struct Release {
     pub major: u32,
     /// The offload kind that stands for HIP in a container. It changed without a new version of the format.
     pub hip_offload_kind: u16,
     /// The host's entry in a bundle. Each bundler lists it only under its own spelling.
     pub bundle_host_id: &'static str,
-    /// The offload entries of all models share one section, and each states its model.
+    /// Whether the offload entries of all models share one section, and each names its model.
     pub shares_entry_section: bool,
     /// The newest PTX that it can write: 85 is 8.5.
     pub newest_ptx: u32,
-    /// It numbers the calls in PTX with one counter for all threads.
-    pub numbers_calls_across_threads: bool,
-    /// For AMD, it cannot compile a tail call through a pointer that is uniform but lies in vector registers.
-    pub fails_on_indirect_tail_calls: bool,
-    /// It has a SPIR-V backend that SYCL's runtimes take code from.
+    /// Whether it has a SPIR-V backend that SYCL's runtimes take code from.
     pub links_sycl: bool,
     /// The Debian package with libomptarget.
     pub offload_runtime_package: &'static str,
@@ -25,7 +23,7 @@ pub struct Release {
     pub device_runtime_remedy: &'static str,
 }
 
-/// Oldest first.
+/// The supported releases, oldest first.
 pub const RELEASES: &[Release] = &[
     Release {
         major: 19,
@@ -33,8 +31,6 @@ pub const RELEASES: &[Release] = &[
         bundle_host_id: "host-x86_64-unknown-linux--",
         shares_entry_section: false,
         newest_ptx: 85,
-        numbers_calls_across_threads: true,
-        fails_on_indirect_tail_calls: true,
         links_sycl: false,
         offload_runtime_package: "libomp-19-dev",
         device_runtime_remedy: "on Debian, install libomp-19-dev",
@@ -45,8 +41,6 @@ pub const RELEASES: &[Release] = &[
         bundle_host_id: "host-x86_64-unknown-linux-gnu-",
         shares_entry_section: false,
         newest_ptx: 87,
-        numbers_calls_across_threads: true,
-        fails_on_indirect_tail_calls: true,
         links_sycl: false,
         offload_runtime_package: "liboffload-20-dev",
         device_runtime_remedy: "install or build the offload runtimes of LLVM 20",
@@ -57,8 +51,6 @@ pub const RELEASES: &[Release] = &[
         bundle_host_id: "host-x86_64-unknown-linux-gnu-",
         shares_entry_section: true,
         newest_ptx: 88,
-        numbers_calls_across_threads: false,
-        fails_on_indirect_tail_calls: true,
         links_sycl: false,
         offload_runtime_package: "liboffload-21-dev",
         device_runtime_remedy: "install or build the offload runtimes of LLVM 21",
@@ -69,8 +61,6 @@ pub const RELEASES: &[Release] = &[
         bundle_host_id: "host-x86_64-unknown-linux-gnu-",
         shares_entry_section: true,
         newest_ptx: 90,
-        numbers_calls_across_threads: false,
-        fails_on_indirect_tail_calls: false,
         links_sycl: true,
         offload_runtime_package: "liboffload-22-dev",
         device_runtime_remedy: "Debian has it only for LLVM 19, so use clang-19, or build LLVM's offload runtimes",
@@ -86,6 +76,7 @@ pub const THIS: &Release = match u32::from_str_radix(env!("OFFLINK_LLVM_MAJOR"),
 /// DPC++ does not name its LLVM. This is that of release 2025.3.
 pub const DPCPP_MAJOR: u32 = 21;
 
+/// Returns the row of the release `major`, if offlink supports that.
 pub const fn of_major(major: u32) -> Option<&'static Release> {
     let mut row = 0;
     while row < RELEASES.len() {
@@ -97,7 +88,7 @@ pub const fn of_major(major: u32) -> Option<&'static Release> {
     None
 }
 
-/// The oldest release that links SYCL.
+/// Returns the oldest release that links SYCL.
 pub fn for_sycl() -> &'static Release {
     RELEASES.iter().find(|release| release.links_sycl).expect("some release links SYCL")
 }

@@ -1,5 +1,6 @@
 // Lets a piece show which of its functions have their address taken in other pieces.
 
+#include "indirect_calls.h"
 #include "shim.h"
 
 #include "llvm/IR/Constants.h"
@@ -11,15 +12,13 @@ namespace {
 constexpr StringLiteral addressTakenAttribute = "offlink-address-taken";
 constexpr unsigned globalAddressSpace = 1;
 
-bool hasAddressTaken(const Function &function) { return function.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true); }
-
 } // namespace
 
 extern "C" {
 
 void OfflinkMarkAddressTaken(LLVMModuleRef module) {
   for (Function &function : *unwrap(module))
-    if (!function.isDeclaration() && hasAddressTaken(function))
+    if (!function.isDeclaration() && isAddressTaken(function))
       function.addFnAttr(addressTakenAttribute);
 }
 
@@ -27,7 +26,7 @@ void OfflinkRetakeAddresses(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   SmallVector<Constant *> functions;
   for (Function &function : module)
-    if (!function.isDeclaration() && function.hasFnAttribute(addressTakenAttribute) && !hasAddressTaken(function))
+    if (!function.isDeclaration() && function.hasFnAttribute(addressTakenAttribute) && !isAddressTaken(function))
       functions.push_back(&function);
   if (functions.empty())
     return;

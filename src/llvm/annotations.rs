@@ -10,7 +10,7 @@ impl Value<'_> {
     }
 
     /// Whether this is a function with one of LLVM's own attributes, such as `noinline`.
-    pub fn is_marked(self, name: &str) -> bool {
+    pub fn has_enum_attribute(self, name: &str) -> bool {
         // SAFETY: this is a function, and the pointer and the length are those of `name`.
         self.is_function()
             && unsafe {

@@ -45,7 +45,7 @@ struct Call {
 /// In each method, `pieces` are in the order of their slice, in which callees come before their callers.
 impl CalleeUsage {
     /// What any caller of `callees` needs.
-    pub fn of_direct_callees(pieces: &[&Self], callees: &BTreeSet<String>) -> Self {
+    pub fn for_direct_callees(pieces: &[&Self], callees: &BTreeSet<String>) -> Self {
         let mut usage = Self::default();
         for piece in pieces {
             for (name, mask) in &piece.register_masks {

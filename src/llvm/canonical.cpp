@@ -86,7 +86,7 @@ void OfflinkRewriteMetadataTexts(LLVMModuleRef module, const void *rewriter) {
 }
 
 // Drops the checksums of files, the offsets of `asm` statements in them, and the titles of alias scopes.
-void OfflinkForgetPlaces(LLVMModuleRef module) {
+void OfflinkDropFileSpecificMetadata(LLVMModuleRef module) {
   LLVMContext &context = unwrap(module)->getContext();
   unsigned offsets = context.getMDKindID("srcloc");
   for (Function &function : *unwrap(module)) {

@@ -45,9 +45,9 @@ impl Module<'_> {
     }
 
     /// Drops the checksums of source files, the offsets of `asm` statements in them, and the titles of alias scopes.
-    pub fn forget_places(&mut self) {
+    pub fn drop_file_specific_metadata(&mut self) {
         // SAFETY: the module is live.
-        unsafe { shim::OfflinkForgetPlaces(self.raw()) }
+        unsafe { shim::OfflinkDropFileSpecificMetadata(self.raw()) }
     }
 
     /// A compiler orders declarations, inline functions and constants by their first use in the whole file.

@@ -190,14 +190,8 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Moves each variable after those that its initializer names.
-    pub fn order_variables(&mut self) {
-        // SAFETY: the module is live.
-        unsafe { shim::OfflinkOrderVariables(self.raw()) }
-    }
-
     /// Drops the names of struct types that carry a serial number, such as `class.anon.7`.
-    pub fn forget_numbered_type_names(&mut self) {
+    pub fn drop_numbered_type_names(&mut self) {
         // SAFETY: the module is live.
         unsafe { shim::OfflinkClearStructNames(self.raw()) }
     }

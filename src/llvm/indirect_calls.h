@@ -1,14 +1,12 @@
-// What a call through a pointer may reach. `indirect_calls.cpp` says why LDS lowering needs to be told.
+// Says which functions a call through a pointer may reach.
 
 #pragma once
 
 #include "llvm/IR/Module.h"
 
-// A hash of the sizes of the parameters. A call through a pointer is expected to reach only functions with its own
+// Returns whether the address of `function` escapes. A mention in `llvm.used` or in an assumption does not count.
+bool isAddressTaken(const llvm::Function &function);
+
+// Returns a hash of the sizes of the parameters. A call through a pointer is expected to reach only functions with its own
 // signature. The types themselves would be too strict: OpenMP's runtime passes pointers to functions that take integers.
 uint64_t signatureOf(const llvm::FunctionType &type, const llvm::Module &module);
-
-// Returns the stubs through which the added calls go.
-std::vector<llvm::Function *> addCallsBehindPointers(llvm::Module &module);
-
-void removeCallsBehindPointers(llvm::Function &stub);

@@ -2,7 +2,7 @@
 
 use super::module::Module;
 use super::shim::{self, Buffer, Text};
-use super::{Error, Result, process};
+use super::{Error, Result, process, workarounds};
 use inkwell::OptimizationLevel;
 pub use inkwell::targets::FileType;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
@@ -73,13 +73,14 @@ impl Machine {
     }
 
     /// Gives `module` this machine's triple and data layout.
-    pub fn adopt(&self, module: &mut Module) {
+    pub fn set_module_target(&self, module: &mut Module) {
         module.inner.set_triple(&self.inner.get_triple());
         module.inner.set_data_layout(&self.inner.get_target_data().get_data_layout());
     }
 
-    /// With `guards_openmp`, memory effects are widened before each run of `openmp-opt`. `passes.cpp` says why.
-    pub fn optimize(&self, module: &mut Module, pipeline: &str, guards_openmp: bool) -> Result<()> {
+    /// Runs the passes of `pipeline`, with the hooks of `workarounds/pass_hooks.h`. `is_openmp` asks for the hook before
+    /// `openmp-opt`.
+    pub fn optimize(&self, module: &mut Module, pipeline: &str, is_openmp: bool) -> Result<()> {
         let vectorize = self.opt_level > 1;
         let plugins = Some(process::PLUGINS.lock().expect("no holder panics")).filter(|plugins| !plugins.is_empty());
         let mut message = Buffer::default();
@@ -90,7 +91,8 @@ impl Machine {
                 &Text::new(pipeline),
                 self.inner.as_mut_ptr(),
                 vectorize,
-                guards_openmp,
+                is_openmp,
+                workarounds::HOOKS_LDS_LOWERING,
                 plugins.is_some(),
                 message.as_sink(),
             )
@@ -99,17 +101,6 @@ impl Machine {
             return Err(Error::Pipeline { pipeline: pipeline.to_owned(), cause: message.into_text() });
         }
         module.context.check()
-    }
-
-    /// Like [`Self::emit`], for a backend that remembers functions by their address. It leaks about a kilobyte for each.
-    pub fn emit_at_new_addresses(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
-        let (mut code, is_assembly) = (Buffer::default(), file_type == FileType::Assembly);
-        // SAFETY: the machine, the module and the buffer live through the call.
-        let ran = unsafe {
-            shim::OfflinkEmitAtNewAddresses(self.inner.as_mut_ptr(), module.raw(), is_assembly, code.as_sink())
-        };
-        module.context.check()?;
-        if ran { Ok(code.0) } else { Err(Error::FileType) }
     }
 
     pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {

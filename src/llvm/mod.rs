@@ -5,7 +5,7 @@
 //! through `&mut Module`, or through a [`SymbolMut`] or [`Builder`] that holds that borrow.
 //!
 //! inkwell's own values do not follow that rule, so none of them leaves this module. What inkwell lacks comes from
-//! llvm-sys, and what the C API lacks from the C++ files.
+//! llvm-sys, and what the C API lacks from the C++ files. The fixes for LLVM's own faults are in [`workarounds`].
 
 mod annotations;
 mod builder;
@@ -14,15 +14,16 @@ mod calls;
 mod canonical;
 mod context;
 mod debug_info;
+mod described_object;
 mod disassemble;
 mod edit;
 mod error;
-mod generated;
 mod global;
 mod machine;
 mod mangling;
 mod module;
 mod option_files;
+mod pieces;
 mod process;
 mod remark;
 mod shim;
@@ -32,6 +33,7 @@ mod types;
 mod users;
 mod value;
 mod variables;
+pub mod workarounds;
 
 use inkwell::llvm_sys as sys;
 
@@ -39,15 +41,16 @@ pub use builder::Builder;
 pub use callee_usage::CalleeUsage;
 pub use canonical::Rewriter;
 pub use context::Context;
+pub use described_object::{DescribedObject, GeneratedFunction};
 pub use disassemble::disassemble;
 pub use error::Error;
-pub use generated::{GeneratedFunction, ObservedObject, PieceInterface};
 pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use machine::{FileType, Machine, MachineSpec};
 pub use mangling::with_origin;
 pub use module::Module;
 pub use option_files::expand_option_file;
+pub use pieces::PieceInterface;
 pub use process::{
     asks_for_help, host_triple, is_option_of_tools, library_file, library_functions, load_plugin, loaded_plugins,
     normalize_triple, on_fatal_error, producer, regex_matches, set_options, trace_passes, version,
@@ -56,7 +59,7 @@ pub use remark::remark_to_yaml;
 pub use spare_machine::{keep_spare_machine, take_spare_machine};
 pub use symbol_mut::SymbolMut;
 pub use sys::{LLVMCallConv as CallingConvention, LLVMOpcode as Opcode};
-pub use types::{Shape, Type, Types};
+pub use types::{Type, TypeKind, Types};
 pub use users::References;
 pub use value::Value;
 pub use variables::Variable;

@@ -1,9 +1,8 @@
 // What LLVM's C API lacks for running the optimizer.
 
-#include "indirect_calls.h"
 #include "shim.h"
+#include "workarounds/pass_hooks.h"
 
-#include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/InitializePasses.h"
 #include "llvm/LTO/LTO.h"
@@ -23,49 +22,6 @@ void addPlugins(PassBuilder &builder) {
     plugin.registerPassBuilderCallbacks(builder);
 }
 
-// What a function may do through its arguments, it may now do to any memory.
-MemoryEffects widened(MemoryEffects effects) {
-  return effects | MemoryEffects(effects.getModRef(IRMemLocation::ArgMem));
-}
-
-void widenEffects(Function &function) {
-  if (function.isDeclaration())
-    return;
-  if (function.hasFnAttribute(Attribute::Memory))
-    function.setMemoryEffects(widened(function.getMemoryEffects()));
-  for (User *user : function.users())
-    if (auto *call = dyn_cast<CallBase>(user); call && call->getAttributes().hasFnAttr(Attribute::Memory))
-      call->setMemoryEffects(widened(call->getAttributes().getMemoryEffects()));
-}
-
-// Where all callers pass one global, openmp-opt puts that in the argument's place. It then trusts the old
-// `memory(argmem)`, finds the argument unused, and deletes the call. A slice has few callers, so that is common.
-void guardOpenMPOpt(StringRef pass, Any unit) {
-  if (!pass.starts_with("OpenMPOpt"))
-    return;
-  // Instrumentation is handed const pointers, to objects that are ours and not const.
-  if (const auto *module = any_cast<const Module *>(&unit))
-    for (const Function &function : **module)
-      widenEffects(const_cast<Function &>(function));
-  if (const auto *component = any_cast<const LazyCallGraph::SCC *>(&unit))
-    for (const LazyCallGraph::Node &node : **component)
-      widenEffects(node.getFunction());
-}
-
-// `indirect_calls.cpp` says why. `stubs` hold the added calls while the pass runs.
-void guardLDSLowering(PassInstrumentationCallbacks &callbacks, Module &module, std::vector<Function *> &stubs) {
-  auto lowersLDS = [](StringRef pass) { return pass.ends_with("LowerModuleLDSPass"); };
-  callbacks.registerBeforeNonSkippedPassCallback([=, &module, &stubs](StringRef pass, Any) {
-    if (lowersLDS(pass))
-      stubs = addCallsBehindPointers(module);
-  });
-  callbacks.registerAfterPassCallback([=, &stubs](StringRef pass, Any, const PreservedAnalyses &) {
-    if (lowersLDS(pass))
-      for (Function *stub : std::exchange(stubs, {}))
-        removeCallsBehindPointers(*stub);
-  });
-}
-
 } // namespace
 
 extern "C" {
@@ -78,23 +34,24 @@ bool OfflinkLoadPlugin(const Text *path, void *message) {
   return true;
 }
 
-// LLVMRunPasses, with a guard around LDS lowering. If asked, it also guards OpenMP's optimizer and adds the passes of
-// the loaded plugins.
+// LLVMRunPasses, with the hooks of `workarounds/pass_hooks.h` and the passes of the loaded plugins, as far as they
+// are asked for.
 bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
-                      bool guardsOpenMP, bool withPlugins, void *message) {
+                      bool hooksOpenMPOpt, bool hooksLDSLowering, bool withPlugins, void *message) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
   ModuleAnalysisManager modules;
   PassInstrumentationCallbacks callbacks;
   // First, so that options which print or verify the module after a pass do not see the added calls.
-  std::vector<Function *> stubs;
-  if (!LDSLoweringFollowsPointers)
-    guardLDSLowering(callbacks, *unwrap(module), stubs);
+  LDSLoweringHook ldsHook(*unwrap(module));
+  if (hooksLDSLowering)
+    ldsHook.install(callbacks);
   StandardInstrumentations instruments(unwrap(module)->getContext(), false);
   instruments.registerCallbacks(callbacks, &modules);
-  if (guardsOpenMP)
-    callbacks.registerBeforeNonSkippedPassCallback(guardOpenMPOpt);
+  OpenMPOptHook openMPHook(*unwrap(module));
+  if (hooksOpenMPOpt)
+    openMPHook.install(callbacks, pipeline->ref());
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.SLPVectorization = vectorize;
   PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), tuning, std::nullopt, &callbacks);
@@ -109,6 +66,8 @@ bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMach
   if (!succeeded(builder.parsePassPipeline(passes, pipeline->ref()), message))
     return false;
   passes.run(*unwrap(module), modules);
+  ldsHook.checkThatItRan();
+  openMPHook.checkThatItRan();
   return true;
 }
 

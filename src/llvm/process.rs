@@ -1,7 +1,7 @@
 //! What LLVM keeps for the whole process, and queries that need no context.
 
 use super::shim::{self, Buffer, Text};
-use super::{Error, Result, c_string, sys};
+use super::{Error, Result, c_string, sys, workarounds};
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -50,8 +50,8 @@ pub fn normalize_triple(triple: &str) -> String {
 }
 
 /// Sets LLVM's command-line options. They are process-wide, so later links must repeat the first one's.
-/// `usual_flags` come first, as far as this LLVM has them.
-pub fn set_options(usual_flags: impl Iterator<Item = &'static str>, options: &[String]) -> Result<()> {
+/// The flags of the workarounds come first, as far as this LLVM has them.
+pub fn set_options(options: &[String]) -> Result<()> {
     let mut in_force = IN_FORCE.lock().expect("no holder panics");
     match &*in_force {
         Some(earlier) if earlier == options => return Ok(()),
@@ -61,7 +61,7 @@ pub fn set_options(usual_flags: impl Iterator<Item = &'static str>, options: &[S
     let mut words = vec![c_string("offlink")];
     // SAFETY: the text lives through the call.
     let is_known = |flag: &&str| unsafe { shim::OfflinkHasOption(&Text::new(flag)) };
-    words.extend(usual_flags.filter(is_known).map(|flag| c_string(&format!("-{flag}"))));
+    words.extend(workarounds::FLAGS.into_iter().filter(is_known).map(|flag| c_string(&format!("-{flag}"))));
     words.extend(options.iter().map(|option| c_string(option)));
     let pointers: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).collect();
     let mut message = Buffer::default();

@@ -1,5 +1,6 @@
 // What LLVM's C API lacks for reading, editing and writing modules, and for its diagnostics.
 
+#include "indirect_calls.h"
 #include "shim.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -115,17 +116,6 @@ public:
     return true;
   }
 };
-
-void orderAfterDependencies(Constant *constant, SmallPtrSetImpl<Constant *> &seen, SmallVectorImpl<GlobalVariable *> &order) {
-  auto *variable = dyn_cast<GlobalVariable>(constant);
-  if (isa<Function>(constant) || !seen.insert(constant).second)
-    return;
-  for (Value *operand : constant->operands())
-    if (auto *inner = dyn_cast<Constant>(operand))
-      orderAfterDependencies(inner, seen, order);
-  if (variable)
-    order.push_back(variable);
-}
 
 GlobalValue *declareLike(GlobalValue &model, StringRef name) {
   Module &module = *model.getParent();
@@ -425,18 +415,6 @@ void OfflinkNarrowSwitches(LLVMValueRef function, unsigned argument, const uint6
   EliminateUnreachableBlocks(f);
 }
 
-// Moves each variable after those that its initializer names.
-void OfflinkOrderVariables(LLVMModuleRef module) {
-  SmallPtrSet<Constant *, 32> seen;
-  SmallVector<GlobalVariable *> order;
-  for (GlobalVariable &variable : unwrap(module)->globals())
-    orderAfterDependencies(&variable, seen, order);
-  for (GlobalVariable *variable : order) {
-    variable->removeFromParent();
-    unwrap(module)->insertGlobalVariable(variable);
-  }
-}
-
 // A string attribute of a variable or a function or, unless `parameter` is negative, of a function's parameter.
 bool OfflinkStringAttribute(LLVMValueRef global, int parameter, const Text *name, void *out) {
   Attribute found;
@@ -461,9 +439,7 @@ LLVMValueRef OfflinkConstantAt(LLVMModuleRef module, LLVMValueRef constant, LLVM
   return wrap(ConstantFoldLoadFromConst(unwrap<Constant>(constant), unwrap(type), APInt(64, offset), layout));
 }
 
-bool OfflinkHasAddressTaken(LLVMValueRef function) {
-  return unwrap<Function>(function)->hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
-}
+bool OfflinkHasAddressTaken(LLVMValueRef function) { return isAddressTaken(*unwrap<Function>(function)); }
 
 void OfflinkWriteRemarkYaml(const Diagnostic *given, void *out) {
   remarks::Remark remark;

@@ -130,12 +130,11 @@ unsafe extern "C" {
     pub fn OfflinkMarkUsed(module: LLVMModuleRef, globals: *const LLVMValueRef, count: c_uint);
     pub fn OfflinkClearStructNames(module: LLVMModuleRef);
     pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
-    pub fn OfflinkOrderVariables(module: LLVMModuleRef);
     pub fn OfflinkDebugDetail(module: LLVMModuleRef) -> c_uint;
     pub fn OfflinkReceiveText(out: *mut c_void, text: &Text);
     pub fn OfflinkRewriteMetadataTexts(module: LLVMModuleRef, rewriter: *const c_void);
     pub fn OfflinkSetTextOfRecord(record: LLVMValueRef, text: &Text);
-    pub fn OfflinkForgetPlaces(module: LLVMModuleRef);
+    pub fn OfflinkDropFileSpecificMetadata(module: LLVMModuleRef);
     pub fn OfflinkOrderByFirstUse(module: LLVMModuleRef);
     pub fn OfflinkStringAttribute(global: LLVMValueRef, parameter: c_int, name: &Text, out: *mut c_void) -> bool;
     pub fn OfflinkAttachment(global: LLVMValueRef, kind: &Text) -> LLVMValueRef;
@@ -155,12 +154,6 @@ unsafe extern "C" {
     ) -> bool;
     pub fn OfflinkResetOptions(machine: LLVMTargetMachineRef);
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
-    pub fn OfflinkEmitAtNewAddresses(
-        machine: LLVMTargetMachineRef,
-        module: LLVMModuleRef,
-        assembly: bool,
-        out: *mut c_void,
-    ) -> bool;
     pub fn OfflinkLibraryFunctions(triple: &Text, optimizer: bool, out: *mut c_void);
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
     pub fn OfflinkWriteRemarkYaml(remark: &Diagnostic, out: *mut c_void);
@@ -170,7 +163,8 @@ unsafe extern "C" {
         pipeline: &Text,
         machine: LLVMTargetMachineRef,
         vectorize: bool,
-        guards_openmp: bool,
+        hooks_openmp_opt: bool,
+        hooks_lds_lowering: bool,
         with_plugins: bool,
         message: *mut c_void,
     ) -> bool;

@@ -80,8 +80,8 @@ impl SymbolMut<'_> {
     }
 
     /// For an attribute that LLVM itself knows, such as `noinline`.
-    pub fn remove_mark(&mut self, name: &str) {
-        if self.get().is_marked(name) {
+    pub fn remove_enum_attribute(&mut self, name: &str) {
+        if self.get().has_enum_attribute(name) {
             // SAFETY: only a function is marked, and `name` lives through the call.
             unsafe {
                 let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());

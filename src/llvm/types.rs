@@ -20,7 +20,7 @@ pub struct Type<'m> {
     module: Types<'m>,
 }
 
-pub enum Shape<'m> {
+pub enum TypeKind<'m> {
     Integer {
         bits: u32,
     },
@@ -88,18 +88,18 @@ impl<'m> Type<'m> {
         }
     }
 
-    pub fn shape(self) -> Shape<'m> {
+    pub fn kind(self) -> TypeKind<'m> {
         // SAFETY: each getter is called on its own kind of type, with indexes in range.
         unsafe {
             let element = || self.module.with(LLVMGetElementType(self.raw));
             match LLVMGetTypeKind(self.raw) {
-                _ if LLVMTypeIsSized(self.raw) == 0 => Shape::Other,
-                Kind::LLVMIntegerTypeKind => Shape::Integer { bits: LLVMGetIntTypeWidth(self.raw) },
-                Kind::LLVMHalfTypeKind => Shape::Float { bits: 16 },
-                Kind::LLVMFloatTypeKind => Shape::Float { bits: 32 },
-                Kind::LLVMDoubleTypeKind => Shape::Float { bits: 64 },
-                Kind::LLVMArrayTypeKind => Shape::Array(element(), LLVMGetArrayLength2(self.raw)),
-                Kind::LLVMVectorTypeKind => Shape::Vector(element(), LLVMGetVectorSize(self.raw).into()),
+                _ if LLVMTypeIsSized(self.raw) == 0 => TypeKind::Other,
+                Kind::LLVMIntegerTypeKind => TypeKind::Integer { bits: LLVMGetIntTypeWidth(self.raw) },
+                Kind::LLVMHalfTypeKind => TypeKind::Float { bits: 16 },
+                Kind::LLVMFloatTypeKind => TypeKind::Float { bits: 32 },
+                Kind::LLVMDoubleTypeKind => TypeKind::Float { bits: 64 },
+                Kind::LLVMArrayTypeKind => TypeKind::Array(element(), LLVMGetArrayLength2(self.raw)),
+                Kind::LLVMVectorTypeKind => TypeKind::Vector(element(), LLVMGetVectorSize(self.raw).into()),
                 Kind::LLVMStructTypeKind => {
                     let field = |at| {
                         (
@@ -110,12 +110,12 @@ impl<'m> Type<'m> {
                     let name =
                         if LLVMIsLiteralStruct(self.raw) == 0 { LLVMGetStructName(self.raw) } else { std::ptr::null() };
                     let name = if name.is_null() { c"" } else { std::ffi::CStr::from_ptr(name) };
-                    Shape::Struct(
+                    TypeKind::Struct(
                         name.to_string_lossy().into_owned(),
                         (0..LLVMCountStructElementTypes(self.raw)).map(field).collect(),
                     )
                 }
-                _ => Shape::Other,
+                _ => TypeKind::Other,
             }
         }
     }
@@ -128,7 +128,7 @@ impl<'m> Type<'m> {
     }
 
     pub fn integer(self, value: u64) -> Value<'m> {
-        assert!(matches!(self.shape(), Shape::Integer { .. }));
+        assert!(matches!(self.kind(), TypeKind::Integer { .. }));
         // SAFETY: this is an integer type.
         unsafe { Value::new(LLVMConstInt(self.raw, value, 0)) }.expect("LLVM made the constant")
     }

@@ -6,25 +6,25 @@ use std::collections::{HashMap, HashSet};
 
 impl Value<'_> {
     /// The globals whose body or initializer refers to this one, directly or within constants. One may come twice.
-    pub fn holders(self) -> Vec<Self> {
-        let (mut holders, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![self]);
+    pub fn referrers(self) -> Vec<Self> {
+        let (mut referrers, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![self]);
         while let Some(value) = pending.pop() {
             for user in value.users() {
                 match user.parent_function() {
-                    Some(function) => holders.push(function),
-                    None if user.is_global() => holders.push(user),
+                    Some(function) => referrers.push(function),
+                    None if user.is_global() => referrers.push(user),
                     None => pending.extend(seen.insert(user).then_some(user)),
                 }
             }
         }
-        holders
+        referrers
     }
 
     /// This global, and those that lead to it. The way goes only through globals that `passes` accepts.
     pub fn reached_from(self, passes: impl Fn(Self) -> bool) -> HashSet<Self> {
         let (mut found, mut pending) = (HashSet::from([self]), vec![self]);
         while let Some(used) = pending.pop() {
-            pending.extend(used.holders().into_iter().filter(|&holder| passes(holder) && found.insert(holder)));
+            pending.extend(used.referrers().into_iter().filter(|&referrer| passes(referrer) && found.insert(referrer)));
         }
         found
     }
@@ -39,12 +39,12 @@ pub struct References {
 }
 
 impl References {
-    pub fn of(module: &Module) -> Self {
+    pub fn new(module: &Module) -> Self {
         let values = module.symbols();
         let numbers: HashMap<Value, usize> = values.iter().copied().zip(0..).collect();
         let mut uses = vec![Vec::new(); values.len()];
         for (used, value) in values.iter().enumerate() {
-            value.holders().iter().filter_map(|user| numbers.get(user)).for_each(|&user| uses[user].push(used));
+            value.referrers().iter().filter_map(|user| numbers.get(user)).for_each(|&user| uses[user].push(used));
         }
         uses.iter_mut().for_each(Vec::dedup);
         Self { names: values.iter().map(|value| value.name()).collect(), uses }

@@ -27,9 +27,6 @@ void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
     Serializer(out, decltype(Serializer::Mode)::Standalone).emit(remark);
 }
 
-// Whether a kernel is given the LDS of all that it reaches through a pointer (llvm-project pull request 124089).
-constexpr bool LDSLoweringFollowsPointers = LLVM_VERSION_MAJOR >= 20;
-
 #if LLVM_VERSION_MAJOR == 19
 
 using CodeGenMachine = llvm::LLVMTargetMachine;

@@ -26,8 +26,14 @@ inline constexpr llvm::StringLiteral loweredMarker = "offlink.lowered";
 // Marks a function that saves no callee-saved register, since its callers all know which registers it uses.
 inline constexpr llvm::StringLiteral noCalleeSavesAttribute = "offlink-no-callee-saves";
 
+// The pipeline starts with module passes that inline, expand variadic functions and lay out LDS. This is the last one.
+inline constexpr llvm::StringLiteral lastWholeModulePass = "amdgpu-lower-module-lds";
+inline constexpr llvm::StringLiteral endOfSelectionPass = "finalize-isel";
 inline constexpr llvm::StringLiteral perfHintPass = "amdgpu-perf-hint";
 inline constexpr llvm::StringLiteral resourceUsagePass = "amdgpu-resource-usage";
+
+// Returns whether LLVM has a pass of each of the names above. Otherwise it reports an error to `context`.
+bool checkPassNames(llvm::LLVMContext &context);
 
 // The passes of code generation in their order, before any pass manager has them.
 class Pipeline : public llvm::legacy::PassManagerBase {
@@ -42,6 +48,9 @@ public:
 
   // The AsmPrinter is followed only by the pass that frees each machine function.
   Passes::iterator printer() { return passes.end() - 2; }
+
+  // Returns whether the pipeline has the passes at which pieces hook in. Otherwise it reports an error to `context`.
+  bool checkHooksForPieces(const llvm::TargetMachine &machine, llvm::LLVMContext &context);
 
   // Removes the passes that `lower_module.cpp` runs on the whole module, and returns them.
   Passes takeWholeModulePasses();
@@ -73,7 +82,7 @@ llvm::Pass *restorePerfHintsAfterAnalysis();
 // Follows the AsmPrinter, and describes each function to `sink`.
 llvm::Pass *observeAfterPrinter(void *sink);
 
-// The passes to run in place of `copyPropagation`. `call_masks.cpp` says why.
+// The passes to run in place of `copyPropagation`. `../workarounds/amdgpu/call_masks.cpp` says why.
 std::array<llvm::Pass *, 3> withNarrowMasks(llvm::Pass *copyPropagation);
 
 // Two passes that share state, for two places in the pipeline.

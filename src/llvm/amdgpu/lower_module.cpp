@@ -19,9 +19,6 @@ using namespace llvm;
 
 namespace {
 
-// The pipeline starts with module passes that inline, expand variadic functions and lay out LDS. This is the last one.
-constexpr char lastWholeModulePass[] = "amdgpu-lower-module-lds";
-
 // The later passes that LLVM declares as module or call graph passes, and whose result for a function does not depend
 // on the bodies of other functions. A pipeline with any other such pass is not run on pieces.
 constexpr StringLiteral passesSafeForPieces[] = {
@@ -138,6 +135,8 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machine, LLVMModuleRef handle) {
   Pipeline pipeline;
   if (reinterpret_cast<TargetMachine *>(machine)->addPassesToEmitFile(pipeline, nowhere, nullptr, CodeGenFileType::Null))
     return false;
+  if (!checkPassNames(module.getContext()))
+    return false;
   Pipeline::Passes wholeModulePasses = pipeline.takeWholeModulePasses();
   if (wholeModulePasses.empty() || !all_of(make_pointee_range(pipeline.passes), isSafeForPieces))
     return false;
@@ -162,7 +161,7 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machine, LLVMModuleRef handle) {
 }
 
 // For a lowered module that has no dead function. Records what the backend would conclude from all of its calls.
-void OfflinkSettleCalls(LLVMModuleRef handle) {
+void OfflinkRecordCallGraphFacts(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   fixEntriesOfCycles(module);
   for (Function &function : module)

@@ -11,6 +11,10 @@ using namespace llvm;
 
 namespace {
 
+// The last two passes of the pipeline. They have no argument to be found by.
+constexpr StringLiteral printerName = "AMDGPU Assembly Printer";
+constexpr StringLiteral lastPassName = "Free MachineFunction";
+
 class MachineStep : public MachineFunctionPass {
   StringRef name;
   std::function<void(MachineFunction &)> run;
@@ -44,25 +48,50 @@ bool sumsResourcesInModulePass() {
   return analysis->getPassKind() == PT_Module;
 }
 
-void addPassesForCrossings(Pipeline &pipeline, PieceInterface &crossings) {
+void addPassesForPiece(Pipeline &pipeline, PieceInterface &interface) {
   auto &passes = pipeline.passes;
   auto *usage = new RegisterUsagePass();
   passes.emplace(passes.begin(), usage);
-  PassPair masks = carryRegisterMasks(crossings, *usage);
-  passes.emplace(pipeline.find("finalize-isel") + 1, masks.first);
+  PassPair masks = carryRegisterMasks(interface, *usage);
+  passes.emplace(pipeline.find(endOfSelectionPass) + 1, masks.first);
   passes.emplace(pipeline.printer(), masks.second);
   if (sumsResourcesInModulePass()) {
-    PassPair standIns = carryStandIns(crossings);
+    PassPair standIns = carryStandIns(interface);
     passes.emplace(pipeline.printer(), standIns.first);
     passes.emplace(pipeline.printer(), standIns.second);
   } else {
-    PassPair symbols = carryResourceSymbols(crossings);
+    PassPair symbols = carryResourceSymbols(interface);
     passes.emplace(pipeline.printer(), symbols.first);
     passes.emplace(pipeline.printer() + 1, symbols.second);
   }
 }
 
+// Reports that a hook has lost its pass, and returns false.
+bool reportMissingPass(StringRef name, LLVMContext &context) {
+  context.emitError("offlink did not find the pass `" + name + "` where it expects it in LLVM's code generator");
+  return false;
+}
+
 } // namespace
+
+bool checkPassNames(LLVMContext &context) {
+  for (StringRef name : {lastWholeModulePass, endOfSelectionPass, perfHintPass, resourceUsagePass})
+    if (!PassRegistry::getPassRegistry()->getPassInfo(name))
+      return reportMissingPass(name, context);
+  return true;
+}
+
+bool Pipeline::checkHooksForPieces(const TargetMachine &machine, LLVMContext &context) {
+  if (!checkPassNames(context))
+    return false;
+  if (find(endOfSelectionPass) == passes.end())
+    return reportMissingPass(endOfSelectionPass, context);
+  if (machine.getOptLevel() > CodeGenOptLevel::Less && find(perfHintPass) == passes.end())
+    return reportMissingPass(perfHintPass, context);
+  if ((*printer())->getPassName() != printerName)
+    return reportMissingPass(printerName, context);
+  return true;
+}
 
 Pass *createMachineStep(StringRef name, std::function<void(MachineFunction &)> run, std::function<void()> finish) {
   return new MachineStep(name, run, finish);
@@ -75,16 +104,21 @@ Pipeline::Passes::iterator Pipeline::find(StringRef argument) {
 
 // Writes an object as the C API does, and describes each of its functions to `sink`.
 // For a piece, `imports` and what is appended to `exports` are JSON. For a whole module `imports` is null.
-extern "C" bool OfflinkEmitObserved(LLVMTargetMachineRef machine, LLVMModuleRef handle, const Text *imports,
+extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machine, LLVMModuleRef handle, const Text *imports,
                                     const Text *entries, size_t entryCount, void *out, void *exports, void *sink) {
   Module &module = *unwrap(handle);
   SmallString<0> code;
   raw_svector_ostream stream(code);
-  PieceInterface crossings;
+  PieceInterface interface;
   legacy::PassManager manager;
   Pipeline pipeline;
   auto &passes = pipeline.passes;
   if (reinterpret_cast<TargetMachine *>(machine)->addPassesToEmitFile(pipeline, stream, nullptr, CodeGenFileType::ObjectFile))
+    return false;
+
+  if (passes.back()->getPassName() != lastPassName)
+    return reportMissingPass(lastPassName, module.getContext());
+  if (imports && !pipeline.checkHooksForPieces(*reinterpret_cast<TargetMachine *>(machine), module.getContext()))
     return false;
 
   if (module.getNamedMetadata(loweredMarker)) {
@@ -93,10 +127,10 @@ extern "C" bool OfflinkEmitObserved(LLVMTargetMachineRef machine, LLVMModuleRef 
       passes.emplace(hints + 1, restorePerfHintsAfterAnalysis());
   }
   if (imports) {
-    crossings.imports = std::move(*cantFail(json::parse(imports->ref())).getAsObject());
+    interface.imports = std::move(*cantFail(json::parse(imports->ref())).getAsObject());
     for (const Text &entry : ArrayRef(entries, entryCount))
-      crossings.entries.insert(entry.ref());
-    addPassesForCrossings(pipeline, crossings);
+      interface.entries.insert(entry.ref());
+    addPassesForPiece(pipeline, interface);
   }
   passes.emplace(passes.end() - 1, observeAfterPrinter(sink));
 
@@ -110,6 +144,6 @@ extern "C" bool OfflinkEmitObserved(LLVMTargetMachineRef machine, LLVMModuleRef 
   }
   manager.run(module);
   append(out, code);
-  append(exports, formatv("{0}", json::Value(std::move(crossings.exports))).str());
+  append(exports, formatv("{0}", json::Value(std::move(interface.exports))).str());
   return true;
 }

@@ -5,7 +5,7 @@
 // code generation. But the pass asks only about registers that overlap one in the function's instructions. So while it
 // runs each mask holds just those, and every answer, and with it the code, stays the same.
 
-#include "codegen.h"
+#include "../../amdgpu/codegen.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
@@ -22,7 +22,7 @@ using Mask = std::vector<uint32_t>;
 // The pass remembers a mask by its address, and in LLVM 20 for the whole module. So no narrow mask is freed or changed
 // before the passes are.
 struct Masks {
-  // Each after the whole mask that it stands for.
+  // Pairs of a whole mask and a narrow mask that stands for it.
   std::set<std::pair<const uint32_t *, Mask>> narrow;
   DenseMap<const uint32_t *, const uint32_t *> wholeOfNarrow;
 
@@ -40,8 +40,8 @@ template <class Visit> void forEachOperand(MachineFunction &function, Visit visi
       for_each(instruction.operands(), visit);
 }
 
-// A mask of the registers that overlap one in the instructions of `function`.
-Mask registersInPlay(MachineFunction &function) {
+// Returns a mask of the registers that overlap one in the instructions of `function`.
+Mask overlappingRegisters(MachineFunction &function) {
   const TargetRegisterInfo *info = function.getSubtarget().getRegisterInfo();
   BitVector named(info->getNumRegs());
   forEachOperand(function, [&](MachineOperand &operand) {
@@ -56,13 +56,13 @@ Mask registersInPlay(MachineFunction &function) {
 }
 
 void narrowMasks(MachineFunction &function, Masks &masks) {
-  Mask inPlay;
+  Mask overlapping;
   forEachOperand(function, [&](MachineOperand &operand) {
     if (!operand.isRegMask())
       return;
-    if (inPlay.empty())
-      inPlay = registersInPlay(function);
-    operand.setRegMask(masks.narrowed(operand.getRegMask(), inPlay));
+    if (overlapping.empty())
+      overlapping = overlappingRegisters(function);
+    operand.setRegMask(masks.narrowed(operand.getRegMask(), overlapping));
   });
 }
 

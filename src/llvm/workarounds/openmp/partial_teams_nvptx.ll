@@ -1,4 +1,4 @@
-; NVIDIA's half of `model/openmp/partial_teams.ll`.
+; NVIDIA's half of `partial_teams.ll`.
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare i32 @llvm.nvvm.shfl.sync.down.i32(i32, i32, i32, i32)

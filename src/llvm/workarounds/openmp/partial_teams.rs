@@ -1,4 +1,4 @@
-//! Corrects the device runtime for a parallel region whose team is only part of its block.
+//! Corrects OpenMP's device runtime for a parallel region whose team is only part of its block.
 //!
 //! In SPMD mode a region gets just the threads that it asks for, and the block's other threads wait at the barrier
 //! that ends the region. The runtime forgets them in two places:
@@ -9,21 +9,43 @@
 //!
 //! So the code that such a region reaches gets shuffles and barriers for the team alone, from `partial_teams.ll`.
 //! A region that is known to fill its block is left as it is.
+//!
+//! The loops with a dynamic schedule also lack a barrier: see [`after_reading_dispatch_state`].
 
-use super::environment_of;
-use super::specialize::PARALLEL_ENTRIES;
-use crate::llvm::{Context, Machine, Module, Opcode, References, Result, Value};
-use crate::target::Profile;
+use crate::llvm::{Machine, Module, Opcode, References, Result, Value};
 use std::collections::{HashMap, HashSet};
 
 const COMMON_CODE: &str = include_str!("partial_teams.ll");
 
-/// The positions among the arguments of a parallel entry.
+/// What the fix needs to know of a kind of GPU.
+struct Gpu {
+    /// The IR of its barrier and its shuffles, which is appended to [`COMMON_CODE`].
+    code: &'static str,
+    /// How the names of the intrinsics start that wait for a whole block.
+    block_barrier_prefix: &'static str,
+    /// The size of a warp, if a shuffle waits for each thread that its mask names.
+    blocking_shuffle_width: Option<i32>,
+}
+
+const AMDGPU: Gpu = Gpu {
+    code: include_str!("partial_teams_amdgpu.ll"),
+    block_barrier_prefix: "llvm.amdgcn.s.barrier",
+    blocking_shuffle_width: None,
+};
+const NVPTX: Gpu = Gpu {
+    code: include_str!("partial_teams_nvptx.ll"),
+    block_barrier_prefix: "llvm.nvvm.barrier",
+    blocking_shuffle_width: Some(32),
+};
+
+/// The indices among the arguments of a parallel entry, the runtime's function that starts a region.
 const THREAD_COUNT: usize = 3;
 const REGION: usize = 5;
 /// The thread count of a region that has no `num_threads` clause.
 const NO_CLAUSE: i32 = -1;
-/// The position of `MaxThreads` in the configuration that starts a kernel's environment.
+/// Ends the name of the variable that describes a kernel to the runtime.
+const ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
+/// The index of `MaxThreads` in the configuration that starts a kernel's environment.
 const MAX_THREADS: usize = 4;
 
 const RUNTIME_PREFIX: &str = "__kmpc_";
@@ -50,22 +72,30 @@ struct Changes {
     runtime_barriers: HashSet<usize>,
     /// Instructions that need a barrier before them.
     missing_barriers: HashSet<usize>,
-    /// For each of [`SHUFFLES`].
+    /// The calls of each of [`SHUFFLES`].
     shuffles: [HashSet<usize>; 2],
 }
 
+/// Gives barriers and shuffles for the team alone to each region that may leave threads of its block idle.
+/// `parallel_entries` names the runtime's functions that start a region.
+///
 /// The runtime's functions must still have external linkage, since the added code is linked to them by name.
-pub fn mend<'c>(context: &'c Context, machine: &Machine, profile: &Profile, module: &mut Module<'c>) -> Result<()> {
-    let Some(family_code) = profile.partial_team_code else { return Ok(()) };
-    let changes = find_changes(module, profile);
+pub fn fix_partial_teams(machine: &Machine, module: &mut Module, parallel_entries: &[&str]) -> Result<()> {
+    let gpu = match machine.inner.get_triple().as_str().to_string_lossy().split('-').next() {
+        Some("amdgcn") => &AMDGPU,
+        Some("nvptx" | "nvptx64") => &NVPTX,
+        _ => return Ok(()),
+    };
+    let changes = find_changes(module, gpu, parallel_entries);
     let has_barriers = !changes.program_barriers.is_empty() || !changes.runtime_barriers.is_empty();
     if !has_barriers && changes.shuffles.iter().all(HashSet::is_empty) {
         return Ok(());
     }
-    let mut code = context.parse("partial_teams.ll", [COMMON_CODE, family_code].concat().as_bytes())?;
-    machine.adopt(&mut code);
+
+    let mut code = module.context.parse("partial_teams.ll", [COMMON_CODE, gpu.code].concat().as_bytes())?;
+    machine.set_module_target(&mut code);
     module.link(code)?;
-    // With larger helpers the inliner would leave one copy of this for all reductions. The next run of `openmp-opt` then
+    // With larger helpers the inliner would leave one copy of the reduction for all reductions. The next run of `openmp-opt` then
     // loses track of which kernel's variable a load in it reads, and makes that load `undef`.
     module.always_inline(REDUCTION);
 
@@ -81,20 +111,23 @@ pub fn mend<'c>(context: &'c Context, machine: &Machine, profile: &Profile, modu
     Ok(())
 }
 
-fn find_changes(module: &Module, profile: &Profile) -> Changes {
-    let regions = regions_with_partial_teams(module);
+/// Finds the barriers and shuffles that a partial team may reach.
+fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Changes {
+    let regions = regions_with_partial_teams(module, parallel_entries);
     if regions.is_empty() {
         return Changes::default();
     }
     let mut changes = Changes { regions: regions.iter().map(|call| call.identity()).collect(), ..Changes::default() };
-    let graph = CallGraph::of(module);
+    let graph = CallGraph::new(module);
     for function in graph.reached_by(&regions) {
         let is_dispatch = function.name().starts_with(DISPATCH_PREFIX);
-        if DISPATCH_BOUNDARIES.iter().any(|prefix| function.name().starts_with(prefix)) {
-            changes.missing_barriers.extend(after_reading_dispatch_state(function).map(Value::identity));
+        if DISPATCH_BOUNDARIES.iter().any(|prefix| function.name().starts_with(prefix))
+            && let Some(instruction) = after_reading_dispatch_state(function)
+        {
+            changes.missing_barriers.insert(instruction.identity());
         }
         for (call, callee) in named_calls(function) {
-            let waits_for_block = profile.block_barrier_prefix.is_some_and(|prefix| callee.starts_with(prefix));
+            let waits_for_block = callee.starts_with(gpu.block_barrier_prefix);
             if BARRIERS.contains(&callee.as_str()) {
                 changes.program_barriers.insert(call.identity());
             } else if is_dispatch && (waits_for_block || callee == SPMD_BARRIER) {
@@ -102,9 +135,9 @@ fn find_changes(module: &Module, profile: &Profile) -> Changes {
             }
         }
     }
-    if let Some(warp_size) = profile.shuffles_wait_for_warp {
-        let fills_warps =
-            |call: Value| thread_count(call).is_some_and(|count| count > 0 && count % warp_size as i32 == 0);
+
+    if let Some(warp_size) = gpu.blocking_shuffle_width {
+        let fills_warps = |call: Value| thread_count(call).is_some_and(|count| count > 0 && count % warp_size == 0);
         let splitting_a_warp: Vec<Value> = regions.into_iter().filter(|&call| !fills_warps(call)).collect();
         for (call, callee) in graph.reached_by(&splitting_a_warp).into_iter().flat_map(named_calls) {
             if let Some(which) = SHUFFLES.iter().position(|(shuffle, _)| *shuffle == callee) {
@@ -115,7 +148,7 @@ fn find_changes(module: &Module, profile: &Profile) -> Changes {
     changes
 }
 
-/// The instruction after the entry block's last load of [`DISPATCH_STATE`]. Thread 0 goes on to set that variable or to
+/// Returns the instruction after the entry block's last load of [`DISPATCH_STATE`]. Thread 0 goes on to set that variable or to
 /// clear it, with no barrier between. A thread that loaded it late would skip a barrier, or follow a null pointer.
 fn after_reading_dispatch_state(function: Value) -> Option<Value> {
     let instructions = function.instructions();
@@ -125,16 +158,16 @@ fn after_reading_dispatch_state(function: Value) -> Option<Value> {
     Some(instructions[last_load + 1])
 }
 
-/// The calls in `function`, each with the name of its callee.
+/// Returns the calls in `function`, each with the name of its callee.
 fn named_calls(function: Value) -> Vec<(Value, String)> {
     function.instructions().into_iter().filter_map(|call| Some((call, call.callee()?.name()))).collect()
 }
 
-/// The calls that start a parallel region which may leave threads of the block idle.
-fn regions_with_partial_teams<'m>(module: &'m Module) -> Vec<Value<'m>> {
+/// Returns the calls that start a parallel region which may leave threads of the block idle.
+fn regions_with_partial_teams<'m>(module: &'m Module, parallel_entries: &[&str]) -> Vec<Value<'m>> {
     let sets_default = module.function("omp_set_num_threads").is_some_and(Value::is_used);
     let mut regions = Vec::new();
-    for entry in PARALLEL_ENTRIES.iter().filter_map(|name| module.function(name)) {
+    for entry in parallel_entries.iter().filter_map(|name| module.function(name)) {
         // Without a body, the runtime is in compiled code or is linked later.
         if entry.is_declaration() {
             continue;
@@ -154,11 +187,12 @@ fn regions_with_partial_teams<'m>(module: &'m Module) -> Vec<Value<'m>> {
     regions
 }
 
+/// Returns how many threads a call of a parallel entry asks for, if that is a constant.
 fn thread_count(call: Value) -> Option<i32> {
     Some(call.operands().get(THREAD_COUNT)?.as_integer()? as i32)
 }
 
-/// Whether no kernel that reaches `call` can be launched with more than `count` threads to a block. Clang sets that
+/// Returns whether no kernel that reaches `call` can be launched with more than `count` threads to a block. Clang sets that
 /// bound from the `num_threads` clause of a combined construct.
 fn fills_each_block(module: &Module, call: Value, count: i32) -> bool {
     let Some(caller) = call.parent_function() else { return false };
@@ -169,32 +203,33 @@ fn fills_each_block(module: &Module, call: Value, count: i32) -> bool {
     })
 }
 
-/// `None` for a function that is no kernel.
+/// Returns the most threads that a block of the kernel `function` may have, or `None` if the function is no kernel.
 fn max_threads(module: &Module, function: Value) -> Option<i32> {
-    let environment = module.variable(&environment_of(&function.name()))?.initializer()?;
+    let environment = module.variable(&format!("{}{ENVIRONMENT_SUFFIX}", function.name()))?.initializer()?;
     let configuration = *environment.operands().first()?;
     Some(configuration.operands().get(MAX_THREADS)?.as_integer()? as i32)
 }
 
+/// Which symbols of a module refer to which. Symbols go by their index in `symbols`.
 struct CallGraph<'m> {
     symbols: Vec<Value<'m>>,
-    positions: HashMap<Value<'m>, usize>,
+    indices: HashMap<Value<'m>, usize>,
     references: References,
 }
 
 impl<'m> CallGraph<'m> {
-    fn of(module: &'m Module) -> Self {
+    fn new(module: &'m Module) -> Self {
         let symbols = module.symbols();
-        let positions = symbols.iter().copied().zip(0..).collect();
-        Self { symbols, positions, references: References::of(module) }
+        let indices = symbols.iter().copied().zip(0..).collect();
+        Self { symbols, indices, references: References::new(module) }
     }
 
-    /// The functions that the regions started by `calls` may run, without the runtime's, except its dispatch functions.
+    /// Returns the functions that the regions started by `calls` may run, without the runtime's, except its dispatch functions.
     /// The program's callbacks, such as the helpers of a reduction, are among them.
     fn reached_by(&self, calls: &[Value<'m>]) -> Vec<Value<'m>> {
         let mut pending = Vec::new();
         for call in calls {
-            match call.operands().get(REGION).and_then(|region| self.positions.get(&region.without_casts())) {
+            match call.operands().get(REGION).and_then(|region| self.indices.get(&region.without_casts())) {
                 Some(&region) => pending.push(region),
                 None => pending.extend(self.pointer_targets()),
             }
@@ -202,14 +237,14 @@ impl<'m> CallGraph<'m> {
         let mut seen = HashSet::new();
         let mut reached = Vec::new();
         let mut follows_pointers = false;
-        while let Some(position) = pending.pop() {
-            let symbol = self.symbols[position];
+        while let Some(index) = pending.pop() {
+            let symbol = self.symbols[index];
             let name = symbol.name();
-            if !seen.insert(position) || name.starts_with(RUNTIME_PREFIX) && !name.starts_with(DISPATCH_PREFIX) {
+            if !seen.insert(index) || name.starts_with(RUNTIME_PREFIX) && !name.starts_with(DISPATCH_PREFIX) {
                 continue;
             }
             reached.push(symbol);
-            pending.extend(&self.references.uses[position]);
+            pending.extend(&self.references.uses[index]);
             if !follows_pointers && symbol.instructions().into_iter().any(Value::is_pointer_call) {
                 follows_pointers = true;
                 pending.extend(self.pointer_targets());
@@ -218,7 +253,8 @@ impl<'m> CallGraph<'m> {
         reached
     }
 
+    /// Returns the functions that a call through a pointer may reach.
     fn pointer_targets(&self) -> impl Iterator<Item = usize> {
-        (0..self.symbols.len()).filter(|&position| self.symbols[position].has_address_taken())
+        (0..self.symbols.len()).filter(|&index| self.symbols[index].has_address_taken())
     }
 }

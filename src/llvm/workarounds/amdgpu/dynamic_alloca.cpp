@@ -1,4 +1,4 @@
-// Gives a dynamic `alloca` its right address and size, which LLVM 19 to 22 get wrong in two ways.
+// Gives a dynamic `alloca` its right address and size, which the AMDGPU backend gets wrong in two ways.
 //
 // Where the stack is reached through buffer instructions, the stack pointer counts the bytes of a whole wave, and a private
 // pointer those of one lane. LLVM returns the stack pointer as the `alloca`'s address without dividing it by the size of
@@ -8,9 +8,9 @@
 // and `llvm.stacksave` still divides. So inline assembly reads and sets the stack pointer there.
 //
 // In both cases an `alloca` stays, so that the function gets a frame pointer and its kernel a dynamic stack. Neither way
-// depends on the mistake, so both are right in an LLVM that is mended.
+// depends on the mistake, so both are right in an LLVM that is fixed.
 
-#include "../shim.h"
+#include "../../shim.h"
 
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/IRBuilder.h"
@@ -87,7 +87,7 @@ void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
 
 } // namespace
 
-extern "C" void OfflinkMendDynamicAllocas(LLVMTargetMachineRef machine, LLVMModuleRef module) {
+extern "C" void OfflinkFixDynamicAllocas(LLVMTargetMachineRef machine, LLVMModuleRef module) {
   for (Function &function : *unwrap(module)) {
     SmallVector<AllocaInst *> dynamic;
     SmallVector<IntrinsicInst *> savesAndRestores;

@@ -1,4 +1,4 @@
-; AMD's half of `model/openmp/partial_teams.ll`. A wave runs in lockstep, so its shuffles wait for no lane.
+; AMD's half of `partial_teams.ll`. A wave runs in lockstep, so its shuffles wait for no lane.
 
 declare i32 @llvm.amdgcn.wavefrontsize()
 declare i32 @llvm.amdgcn.workitem.id.x()

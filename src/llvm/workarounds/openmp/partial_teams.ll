@@ -1,6 +1,6 @@
 ; The barrier of a team that is only part of its block. `partial_teams.rs` says where it is called.
-; The family's own `partial_teams.ll` is appended. It defines `__offlink_wait_for_threads` and `__offlink_pause`, and
-; the shuffles if its hardware needs them. A team is always the first threads of its block.
+; `partial_teams_amdgpu.ll` or `partial_teams_nvptx.ll` is appended. It defines `__offlink_wait_for_threads` and
+; `__offlink_pause`, and the shuffles if its hardware needs them. A team is always the first threads of its block.
 
 ; The low 16 bits count the warps that wait. The high bits count the barriers that the team has passed.
 @__offlink_team_arrivals = internal addrspace(3) global i32 undef, align 4

@@ -1,0 +1,123 @@
+// Shows LLVM's LDS lowering the variables that lie behind a call through a pointer.
+//
+// LDS is the memory that the threads of a workgroup share.
+// The pass gives each kernel the LDS of the functions that it reaches. In LLVM 19 it follows a pointer only if the
+// kernel or one of its own callees makes the call, and only to the target itself, not to what the target calls. A
+// function that it misses becomes a trap, or uses memory that its kernel does not have. The pass does follow direct
+// calls to any depth. So while it runs, each function that calls through a pointer also calls its targets by name.
+
+#include "../../indirect_calls.h"
+#include "../pass_hooks.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+#include <map>
+
+using namespace llvm;
+
+namespace {
+
+constexpr unsigned LDSAddressSpace = 3;
+
+// The calls of one signature for which LLVM's call graph has no callee, and the functions that they may reach.
+struct UnknownCalls {
+  SetVector<Function *> callers, targets;
+};
+
+bool hasLDS(const Module &module) {
+  return any_of(module.globals(), [](const GlobalVariable &variable) { return variable.getAddressSpace() == LDSAddressSpace; });
+}
+
+std::map<uint64_t, UnknownCalls> unknownCallsBySignature(Module &module) {
+  std::map<uint64_t, UnknownCalls> found;
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function)) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      if (!call || call->getCalledFunction() || call->isInlineAsm())
+        continue;
+      UnknownCalls &calls = found[signatureOf(*call->getFunctionType(), module)];
+      calls.callers.insert(&function);
+      // The graph also has no callee for a call through an alias, or with another type than the function's.
+      if (auto *named = dyn_cast<Function>(call->getCalledOperand()->stripPointerCastsAndAliases()))
+        calls.targets.insert(named);
+    }
+  for (Function &function : module) {
+    // Kernels, which have a calling convention of the target's own, can only be launched.
+    if (function.isDeclaration() || function.getCallingConv() >= CallingConv::FirstTargetCC ||
+        !isAddressTaken(function))
+      continue;
+    if (auto calls = found.find(signatureOf(*function.getFunctionType(), module)); calls != found.end())
+      calls->second.targets.insert(&function);
+  }
+  return found;
+}
+
+// Returns a new function that calls each of `targets`.
+Function *createCallerOf(ArrayRef<Function *> targets, Module &module) {
+  LLVMContext &context = module.getContext();
+  Function *stub =
+      Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::InternalLinkage, "", module);
+  IRBuilder<> builder(BasicBlock::Create(context, "", stub));
+  for (Function *target : targets) {
+    SmallVector<Value *> arguments;
+    for (Argument &parameter : target->args())
+      arguments.push_back(PoisonValue::get(parameter.getType()));
+    builder.CreateCall(target, arguments);
+  }
+  builder.CreateRetVoid();
+  return stub;
+}
+
+// Makes each function that calls through a pointer call its possible targets by name, through a stub. Returns the stubs.
+std::vector<Function *> addCallsBehindPointers(Module &module) {
+  std::vector<Function *> stubs;
+  if (!hasLDS(module))
+    return stubs;
+  for (auto &[signature, calls] : unknownCallsBySignature(module)) {
+    stubs.push_back(createCallerOf(calls.targets.getArrayRef(), module));
+    for (Function *caller : calls.callers)
+      IRBuilder<>(caller->getEntryBlock().getTerminator()).CreateCall(stubs.back());
+  }
+  return stubs;
+}
+
+void removeCallsBehindPointers(Function &stub) {
+  for (User *call : make_early_inc_range(stub.users()))
+    cast<CallInst>(call)->eraseFromParent();
+  stub.eraseFromParent();
+}
+
+bool isLoweringPass(StringRef className) { return className.ends_with("LowerModuleLDSPass"); }
+
+// Returns whether LDS has been lowered: the pass gives the variables that it lays out absolute addresses.
+bool hasLoweredLDS(const Module &module) {
+  return any_of(module.globals(), [](const GlobalVariable &variable) {
+    return variable.getAddressSpace() == LDSAddressSpace && variable.isAbsoluteSymbolRef();
+  });
+}
+
+} // namespace
+
+void LDSLoweringHook::install(PassInstrumentationCallbacks &callbacks) {
+  mustSeeLowering = !hasLoweredLDS(module);
+  callbacks.registerBeforeNonSkippedPassCallback([this](StringRef pass, Any) {
+    if (!isLoweringPass(pass))
+      return;
+    mustSeeLowering = false;
+    stubs = addCallsBehindPointers(module);
+  });
+  callbacks.registerAfterPassCallback([this](StringRef pass, Any, const PreservedAnalyses &) {
+    if (isLoweringPass(pass))
+      for (Function *stub : std::exchange(stubs, {}))
+        removeCallsBehindPointers(*stub);
+  });
+}
+
+// A pipeline or an option may leave the pass out, so its effect on the module tells whether it ran.
+void LDSLoweringHook::checkThatItRan() const {
+  if (mustSeeLowering && hasLoweredLDS(module))
+    module.getContext().emitError("LDS was lowered by a pass that offlink does not know, so a kernel may lack some of its LDS");
+}

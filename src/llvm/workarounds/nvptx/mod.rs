@@ -1,0 +1,53 @@
+//! Workarounds for the NVPTX backend, so that ptxas takes its PTX and that PTX is the same each time.
+//!
+//! The small ones are here. `call_numbers.rs` and `variable_order.cpp` have the others.
+
+mod call_numbers;
+
+use super::is_applied;
+use crate::llvm::sys::prelude::LLVMModuleRef;
+use crate::llvm::{FileType, Machine, Module, Result};
+
+/// Without this option, the backend aborts on a constructor outside OpenMP. A release that always lowers constructors
+/// no longer has the option.
+pub const LOWER_CONSTRUCTORS_FLAG: &str = "nvptx-lower-global-ctor-dtor";
+
+unsafe extern "C" {
+    fn OfflinkOrderVariables(module: LLVMModuleRef);
+}
+
+/// Returns PTX that depends on `module` alone. That matters also for a cubin, which holds the text of its PTX when there
+/// is line information.
+pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
+    // ptxas may stop with "Checked Data was Invalid" if one compile unit of the DWARF has code and another has none.
+    module.empty_units_without_code();
+    // SAFETY: the module is live.
+    unsafe { OfflinkOrderVariables(module.raw()) };
+
+    let ptx = machine.emit(module, FileType::Assembly)?;
+    if const { is_applied("nvptx/call_numbers") } { Ok(call_numbers::renumber(&ptx)) } else { Ok(ptx) }
+}
+
+/// Declares each external `i1` variable as a byte. The backend defines such a variable as a byte, but declares it as a
+/// predicate, which ptxas allows only in a register.
+pub fn declare_bits_as_bytes(module: &mut Module) {
+    let mut bits = Vec::new();
+    for value in module.symbols() {
+        if value.is_variable() && value.is_declaration() && module.holds_one_bit(value) {
+            bits.push((value.name(), value.address_space()));
+        }
+    }
+    for (name, address_space) in bits {
+        module.redeclare(&name, address_space, 1, 1);
+    }
+}
+
+/// Makes the backend forget the `nvvm.annotations` of a module that gets no PTX, and leaves that module empty.
+///
+/// The backend caches annotations by the module's address until it has printed the module. It would give them to the
+/// next module that is allocated there.
+pub fn clear_annotation_cache(machine: &Machine, module: &mut Module) -> Result<()> {
+    module.drop_definitions(|value| !value.is_declaration());
+    machine.emit(module, FileType::Assembly)?;
+    Ok(())
+}

@@ -1,0 +1,66 @@
+// Keeps `openmp-opt` from deleting a call that writes to a global variable.
+//
+// Where all callers of a function pass the same global, the pass puts that global in the argument's place. The function
+// then writes to the global directly, but keeps its `memory(argmem)` attribute. The pass trusts the attribute, finds the
+// argument unused, and deletes the call. offlink optimizes a program in slices of a few kernels each, in which a function
+// has few callers, so that is common. Before each run of the pass, the attributes are widened to all memory.
+
+#include "../pass_hooks.h"
+
+#include "llvm/Analysis/LazyCallGraph.h"
+#include "llvm/IR/InstrTypes.h"
+
+using namespace llvm;
+
+namespace {
+
+// Returns effects that allow on any memory what `effects` allow on the memory behind arguments.
+MemoryEffects widened(MemoryEffects effects) {
+  return effects | MemoryEffects(effects.getModRef(IRMemLocation::ArgMem));
+}
+
+void widenEffects(Function &function) {
+  if (function.isDeclaration())
+    return;
+  if (function.hasFnAttribute(Attribute::Memory))
+    function.setMemoryEffects(widened(function.getMemoryEffects()));
+  for (User *user : function.users())
+    if (auto *call = dyn_cast<CallBase>(user); call && call->getAttributes().hasFnAttr(Attribute::Memory))
+      call->setMemoryEffects(widened(call->getAttributes().getMemoryEffects()));
+}
+
+// Widens the effects of each function of `unit`, which is a module or a component of the call graph.
+void widenEffectsIn(Any unit) {
+  // Instrumentation is handed const pointers, to objects that are ours and not const.
+  if (const auto *module = any_cast<const Module *>(&unit))
+    for (const Function &function : **module)
+      widenEffects(const_cast<Function &>(function));
+  if (const auto *component = any_cast<const LazyCallGraph::SCC *>(&unit))
+    for (const LazyCallGraph::Node &node : **component)
+      widenEffects(node.getFunction());
+}
+
+bool isOpenMPOpt(StringRef className) { return className.starts_with("OpenMPOpt"); }
+
+} // namespace
+
+void OpenMPOptHook::install(PassInstrumentationCallbacks &callbacks, StringRef pipeline) {
+  // LTO's pipeline has the pass at each level but O0. A user's own pipeline need not have it.
+  mustSeePass = pipeline.starts_with("lto<") && !pipeline.starts_with("lto<O0>");
+  callbacks.registerBeforeNonSkippedPassCallback([this](StringRef pass, Any unit) {
+    if (!isOpenMPOpt(pass))
+      return;
+    mustSeePass = false;
+    widenEffectsIn(unit);
+  });
+  // An option such as `-opt-bisect-limit` may skip the pass.
+  callbacks.registerBeforeSkippedPassCallback([this](StringRef pass, Any) {
+    if (isOpenMPOpt(pass))
+      mustSeePass = false;
+  });
+}
+
+void OpenMPOptHook::checkThatItRan() const {
+  if (mustSeePass)
+    module.getContext().emitError("offlink did not find `openmp-opt` in LLVM's pipeline, and cannot keep it from deleting calls");
+}

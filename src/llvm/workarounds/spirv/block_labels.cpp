@@ -1,0 +1,42 @@
+// Keeps the SPIR-V backend from giving a function the block labels of a function of an earlier module.
+//
+// The backend files the labels of a function's blocks under the address of its machine function, and never forgets them.
+// A function of a later module that is allocated at the same address gets those labels. So the memory of each machine
+// function, about a kilobyte, is leaked, and no address comes twice.
+
+#include "../../shim.h"
+
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
+
+using namespace llvm;
+
+// Generates code as the C API does, but no later machine function gets the address of one of this module's.
+extern "C" bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
+  auto *machine = reinterpret_cast<CodeGenMachine *>(handle);
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager passes;
+  auto *functions = new MachineModuleInfoWrapperPass(machine);
+  TargetPassConfig *config = machine->createPassConfig(passes);
+  config->setDisableVerify(true);
+  passes.add(config);
+  passes.add(functions);
+  if (config->addISelPasses())
+    return false;
+  config->addMachinePasses();
+  config->setInitialized();
+  auto type = assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+  if (machine->addAsmPrinter(passes, stream, nullptr, type, functions->getMMI().getContext()))
+    return false;
+  passes.run(*unwrap(module));
+  // Each function gives back all that it holds, but its own bytes stay taken, since their new owner is never freed.
+  auto *owner = new MachineModuleInfo(std::move(functions->getMMI()));
+  for (Function &function : *unwrap(module))
+    if (MachineFunction *generated = owner->getMachineFunction(function))
+      generated->~MachineFunction();
+  append(out, code);
+  return true;
+}
