@@ -179,7 +179,7 @@ const WORKAROUNDS: &[Workaround] = &[
         name: "amdgpu/registers_of_cycles",
         fault: "A kernel may lack the registers of a function that a cycle calls through a pointer.",
         code: "src/target/amdgpu/cover.rs",
-        upstream: &[221625],
+        upstream: &[],
         faulty: 21..=UNFIXED,
         applied: Applied::AlsoWithoutFault("It raises only a figure that is too low, in the same step as the stack."),
         reproducer: Reproducer::Script,
@@ -232,11 +232,13 @@ const WORKAROUNDS: &[Workaround] = &[
     },
     Workaround {
         name: "nvptx/annotation_cache",
-        fault: "The annotations of a module that is never printed go to the next module at its address.",
+        fault: "The launch bounds of a module that is never printed go to the next module at its address.",
         code: "nvptx/mod.rs",
         upstream: &[],
-        faulty: 19..=UNFIXED,
-        applied: Applied::Always,
+        faulty: 19..=20,
+        applied: Applied::AlsoWithoutFault(
+            "Later releases keep launch bounds in attributes, but may still cache other annotations.",
+        ),
         reproducer: Reproducer::Script,
     },
     Workaround {
@@ -317,7 +319,7 @@ const WORKAROUNDS: &[Workaround] = &[
         fault: "`openmp-opt` crashes on a row of `nvvm.annotations` whose symbol was erased.",
         code: "src/bitcode/part.rs",
         upstream: &[],
-        faulty: 19..=19,
+        faulty: 19..=20,
         applied: Applied::AlsoWithoutFault(
             "Such rows would also make a slice's cache key depend on the rest of its file.",
         ),

@@ -1,0 +1,9 @@
+# The runtime for NVIDIA shuffles with the mask of a whole warp, whichever lanes are in the team.
+# FOR-EACH: PLATFORM openmp-nvidia
+
+# shellcheck source=llvm-tests/workarounds/support/faults.sh
+source "$SUPPORT/faults.sh"
+
+run llvm-extract -S --recursive --func=__kmpc_shuffle_int32 "$(llvm-config --libdir)/libomptarget-nvptx-sm_80.bc" -o -
+expect_has llvm.nvvm.shfl.sync.down
+fault_if grep -q 'call .*@llvm.nvvm.shfl.sync.down.i32(i32 [a-z ]*-1,' <<<"$OUTPUT"
