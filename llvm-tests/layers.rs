@@ -143,7 +143,7 @@ fn a_gpu_family_is_named_only_in_its_folder() {
         ["\"__kmpc_nvptx_", "mod amdgpu;", "mod nvptx;", "const FAMILIES", "sycl-nvptx-device-libraries", "\"nvptx_"];
     for (folder, names) in families {
         // The C++ passes for one backend have a folder of the same name beside the other calls into LLVM.
-        let homes = [format!("target/{folder}/"), format!("llvm/{folder}/")];
+        let homes = [format!("target/{folder}/"), format!("llvm/{folder}/"), "llvm/workarounds/".into()];
         for source in sources().iter().filter(|source| !homes.iter().any(|home| source.path.starts_with(home))) {
             for line in source.text.lines().filter(|line| !exceptions.iter().any(|text| line.contains(text))) {
                 assert!(!names.iter().any(|name| line.to_lowercase().contains(name)), "{}: {line}", source.path);
@@ -157,7 +157,7 @@ fn a_gpu_family_is_named_only_in_its_folder() {
 #[test]
 fn the_names_of_a_model_stay_in_its_module() {
     let openmp = ["__kmpc_", "__omp_offloading", "__tgt_", "__llvm_omp", "_kernel_environment", "omp_offload.info"];
-    assert_only_in(&["model/openmp/"], &openmp);
+    assert_only_in(&["model/openmp/", "llvm/workarounds/"], &openmp);
     assert_only_in(&["model/cuda.rs"], &[".nvFatBinSegment", "RegisterFatBinaryEnd"]);
     assert_only_in(&["model/hip.rs"], &[".hipFatBinSegment"]);
     assert_only_in(&["model/sycl/"], &["__sycl_", "sycl-module-id"]);

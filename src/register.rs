@@ -21,7 +21,7 @@ fn compile(triple: &str, text: &str, blobs: &[Blob]) -> llvm::Result<Vec<u8>> {
     let context = Context::default();
     let machine = Machine::new(&MachineSpec { triple: triple.to_owned(), opt_level: 0, ..MachineSpec::default() })?;
     let mut module = context.parse("offlink.registration", text.as_bytes())?;
-    machine.adopt(&mut module);
+    machine.set_module_target(&mut module);
     for blob in blobs {
         module.fill_placeholder(&blob.name, blob.bytes, blob.section, blob.alignment);
     }

@@ -1,9 +1,9 @@
 //! OpenMP for GPUs, with the real device runtime. Debian has that only for LLVM 19.
 
+use crate::differential::{generated, trial};
 use crate::report::figures::{assert_agrees_with_cuobjdump, assert_agrees_with_metadata};
 use crate::support::platform::Platform::{OpenMpAmd, OpenMpNvidia};
 use crate::support::{SLICE_MODES, Sandbox, assert_has, assert_lacks};
-use crate::{meaning, trial};
 
 const CLANG: &str =
     "clang++ -O2 -fopenmp -foffload-lto --rocm-device-lib-path=$ROCM_DEVICE_LIB_PATH -w -Wl,--allow-shlib-undefined";
@@ -301,6 +301,6 @@ fn a_target_region_gets_the_lds_that_it_reaches_through_a_pointer() {
 #[test]
 fn the_runtime_that_a_nested_region_enters_again_saves_its_registers() {
     for seed in [1708, 1783] {
-        trial::assert_right(seed, meaning::write_program);
+        trial::assert_right(seed, generated::write_program);
     }
 }

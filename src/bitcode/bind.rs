@@ -42,7 +42,7 @@ pub struct Bindings {
 /// Makes one module of `parts`, for `machine`.
 pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Result<Module<'c>> {
     let mut joined = context.parse("offlink", b"")?;
-    machine.adopt(&mut joined);
+    machine.set_module_target(&mut joined);
     parts.iter().try_for_each(|part| add(context, machine, &mut joined, part))?;
     Ok(joined)
 }
@@ -50,7 +50,7 @@ pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Res
 pub fn add<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<()> {
     let mut module = context.load(part)?;
     // Libraries such as libdevice spell the triple and the layout in their own way.
-    machine.adopt(&mut module);
+    machine.set_module_target(&mut module);
     joined.link(module)
 }
 

@@ -79,7 +79,7 @@ pub fn extract(bitcode: &[u8], selection: &Selection, disguise: Option<&RenameMa
     if let Some(disguise) = disguise {
         trace::stage(RENAMING, || rename::make_canonical(&mut module, disguise));
     }
-    module.forget_numbered_type_names();
+    module.drop_numbered_type_names();
     module.set_source_name("");
     Ok(module.to_bare_bitcode())
 }

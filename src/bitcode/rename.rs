@@ -10,7 +10,7 @@ use std::collections::HashMap;
 /// Also takes from `module` the rest of what an edit elsewhere in its file would change.
 /// What the program can read, such as `__func__`, stays.
 pub fn make_canonical(module: &mut Module, disguise: &RenameMap) {
-    module.forget_places();
+    module.drop_file_specific_metadata();
     module.rewrite_metadata_texts(&|text| disguise.of(text));
     // These are data, so they could not be changed back. Clang's other locations name the function too.
     rewrite_locations(module, |region| openmp::Region::of(region).map_or(region, |region| region.function));

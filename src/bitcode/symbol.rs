@@ -28,7 +28,7 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         constant,
         unnamed_address: value.has_unnamed_address(),
         externally_initialized: value.is_externally_initialized(),
-        never_inlined: value.is_marked("noinline"),
+        never_inlined: value.has_enum_attribute("noinline"),
         section: section(value),
         bond: bond(value),
         digest: if binding == Binding::Odr { digest_of_copy(module, value, kind) } else { None },

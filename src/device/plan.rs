@@ -276,8 +276,7 @@ fn usual_pipeline(TargetLink { target, options, .. }: &TargetLink) -> String {
     match options.level() {
         // The runtime optimizes what it compiles.
         _ if target.is_portable() => String::new(),
-        // LLVM 19's backend for AMD may crash on a local function that nothing calls.
-        0 => "lto<O0>,globaldce".to_owned(),
+        0 => crate::llvm::workarounds::O0_PIPELINE.to_owned(),
         level => format!("lto<O{level}>"),
     }
 }

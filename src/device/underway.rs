@@ -65,7 +65,7 @@ impl<'p> SliceResults<'p> {
         // The pieces that this one has waited for have themselves waited for those of their callees.
         let compiled = results.iter().filter_map(OnceLock::get).map(|timed| &timed.compiled.objects[0].exports);
         let earlier: Vec<&CalleeUsage> = compiled.collect();
-        let mut imports = CalleeUsage::of_direct_callees(&earlier, &piece.callees);
+        let mut imports = CalleeUsage::for_direct_callees(&earlier, &piece.callees);
         match piece.reach {
             Reach::DirectCallees => {}
             Reach::TransitiveCallees => imports.add_transitive_callees(&earlier, &piece.callees),

@@ -243,6 +243,5 @@ pub fn set_up_llvm(plugins: &[PathBuf], options: &[String]) -> Result<()> {
         let path = plugin.canonicalize().map_err(Error::io(plugin))?;
         llvm::load_plugin(&path).map_err(|cause| Error::input(plugin.display(), cause))?;
     }
-    let usual_flags = target::profiles().flat_map(|profile| profile.llvm_flags).copied();
-    llvm::set_options(usual_flags, options).map_err(Error::usage)
+    llvm::set_options(options).map_err(Error::usage)
 }

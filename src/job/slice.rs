@@ -3,8 +3,8 @@
 use super::{Compiled, Cut, JobContext, Object, ParallelEntry, Settings, SliceTask, object};
 use crate::bitcode::{bind, calls, pieces, rename};
 use crate::error::{Error, Result};
-use crate::llvm::{self, Context, Machine, Module, References};
-use crate::model::openmp::{self, guards, partial_teams, specialize};
+use crate::llvm::{self, Context, Machine, Module, References, workarounds};
+use crate::model::openmp::{self, specialize};
 use crate::session::{cache, trace};
 use crate::target::{self, Family, Scope};
 
@@ -35,12 +35,12 @@ fn run_llvm(
 
     let mut module =
         trace::stage("join parts", || join(task, &context, machine, parts, job_context)).map_err(failed)?;
-    partial_teams::mend(&context, machine, family.profile(), &mut module).map_err(failed)?;
+    workarounds::openmp::fix_partial_teams(machine, &mut module, &specialize::PARALLEL_ENTRIES).map_err(failed)?;
     bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
     job_context.keep("preopt.bc", || module.to_bitcode())?;
-    let (references, shared_variables) = (Some(References::of(&module)), calls::shared_variables(&module));
+    let (references, shared_variables) = (Some(References::new(&module)), calls::shared_variables(&module));
 
     let guards_openmp = openmp::is_optimized_as_openmp(&module);
     if !settings.pipeline.is_empty() {
@@ -49,7 +49,7 @@ fn run_llvm(
             .map_err(failed)?;
     }
     if guards_openmp {
-        guards::drop_false_norecurse(&mut module);
+        workarounds::openmp::drop_false_norecurse(&mut module);
         rename::drop_placeholders_from_locations(&mut module);
     }
     family.after_optimizing(machine, &mut module);

@@ -75,12 +75,6 @@ pub struct Profile {
     pub linker_judges_undefined: bool,
 
     // Generating code
-    /// The size of a warp, if a shuffle waits for each thread that its mask names.
-    pub shuffles_wait_for_warp: Option<u64>,
-    /// IR for the barrier and the shuffle of a team that is only part of its block: see `model/openmp/partial_teams.rs`.
-    pub partial_team_code: Option<&'static str>,
-    /// How the names of the intrinsics start that wait for a whole block.
-    pub block_barrier_prefix: Option<&'static str>,
     /// Its backend is slow to set up, and counts nothing from one module to the next.
     pub reuses_machines: bool,
     /// With this much debug information, an object holds names where they cannot be changed afterwards.
@@ -90,8 +84,6 @@ pub struct Profile {
     pub direct_linker: Option<DirectLinker>,
     /// Its linker takes `--wrap`, `--defsym` and the other options of GNU ld.
     pub linker_is_like_gnu: bool,
-    /// LLVM flags that every link sets.
-    pub llvm_flags: &'static [&'static str],
     /// What the options of its backend are known to do.
     pub llvm_options: EffectTable,
     /// LLVM options that clang passes to tune ThinLTO, which slices replace.
@@ -138,14 +130,10 @@ impl Profile {
         linker_drops_unreached_functions: false,
         linker_follows_pointers: false,
         linker_judges_undefined: false,
-        shuffles_wait_for_warp: None,
-        partial_team_code: None,
-        block_barrier_prefix: None,
         reuses_machines: false,
         fixes_names_from: DebugDetail::Full,
         direct_linker: None,
         linker_is_like_gnu: true,
-        llvm_flags: &[],
         llvm_options: &[],
         thin_lto_options: &[],
         linker_options_with_value: &[],

@@ -49,7 +49,7 @@ impl Outline {
         let kernels: HashSet<&String> = kernels.iter().collect();
         let numbers: HashMap<Value, usize> = values.iter().copied().zip(0..).collect();
         let entries: Vec<Entry> = values.iter().map(|&value| describe(value, rules, &kernels, &numbers)).collect();
-        let references = References::of(module);
+        let references = References::new(module);
         if references.uses.iter().flatten().any(|&used| entries[used].sort == Sort::Kernel) {
             return None;
         }

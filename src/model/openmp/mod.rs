@@ -1,9 +1,7 @@
 //! OpenMP: the names that clang, `openmp-opt` and libomptarget agree on.
 
 mod calls;
-pub mod guards;
 mod names;
-pub mod partial_teams;
 mod registration;
 pub mod specialize;
 
@@ -33,7 +31,7 @@ pub const OPTIMIZER_CALLS: [&str; 12] = [
     "__kmpc_get_warp_size",
     "__kmpc_kernel_end_parallel",
     "__kmpc_kernel_parallel",
-    // `partial_teams.ll` calls these.
+    // `llvm/workarounds/openmp/partial_teams.ll` calls these.
     "__kmpc_is_spmd_exec_mode",
     "omp_get_num_threads",
     "omp_get_team_size",

@@ -2,7 +2,7 @@
 
 use super::Fault;
 use super::post_link::Lowering;
-use crate::llvm::{Builder, Module, Opcode, Shape, Type, Types, Value};
+use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Types, Value};
 use crate::names::without_mangling_prefix;
 use std::collections::HashMap;
 
@@ -96,7 +96,7 @@ impl<'m> Read<'m> {
             let [name, variable, buffer, _callee] = operands.get(usize::from(indirect.is_some())..)?.try_into().ok()?;
             let name = origin(name).initializer()?.as_bytes()?;
             let kind = indirect.unwrap_or(types.type_of(call));
-            let is_bool = matches!(kind.shape(), Shape::Integer { bits: 1 });
+            let is_bool = matches!(kind.kind(), TypeKind::Integer { bits: 1 });
             let (size, alignment) = kind.size_and_alignment()?;
             Some(Self {
                 name: String::from_utf8_lossy(name).trim_end_matches('\0').to_owned(),
@@ -187,13 +187,13 @@ struct Leaves<'a, 'm> {
 impl<'m> Leaves<'_, 'm> {
     fn build(&mut self, kind: Type<'m>, offset: u64) -> Option<Value<'m>> {
         let (size, default) = (kind.size_and_alignment()?.0, kind.read(self.read.default, offset));
-        let members = match kind.shape() {
+        let members = match kind.kind() {
             // Padding that the compiler spelled out. It uses up an ID, as in sycl-post-link.
             _ if default.is_some_and(Value::is_undefined) => {
                 self.next_id += 1;
                 return default;
             }
-            Shape::Integer { .. } | Shape::Float { .. } => {
+            TypeKind::Integer { .. } | TypeKind::Float { .. } => {
                 let id = self.builder.types.integer_type(32).integer(self.next_id);
                 self.descriptors.push([self.next_id, offset, size]);
                 self.next_id += 1;
@@ -203,18 +203,18 @@ impl<'m> Leaves<'_, 'm> {
                     &[id, default?],
                 ));
             }
-            Shape::Array(element, count) | Shape::Vector(element, count) => {
+            TypeKind::Array(element, count) | TypeKind::Vector(element, count) => {
                 let stride = element.size_and_alignment()?.0;
                 (0..count).map(|at| (element, at * stride)).collect()
             }
-            Shape::Struct(_, fields) => fields,
-            Shape::Other => return None,
+            TypeKind::Struct(_, fields) => fields,
+            TypeKind::Other => return None,
         };
         let values: Vec<Value> =
             members.iter().map(|&(member, at)| self.build(member, offset + at)).collect::<Option<_>>()?;
         // The runtime adds up the descriptors to find the next constant's default.
         let described = self.descriptors.last().map_or(0, |[_, start, size]| start + size).max(offset);
-        let is_whole = matches!(kind.shape(), Shape::Struct(..)) || size == self.read.size;
+        let is_whole = matches!(kind.kind(), TypeKind::Struct(..)) || size == self.read.size;
         self.descriptors
             .extend((is_whole && described < offset + size).then(|| [PADDING, described, offset + size - described]));
         let types: String = members.iter().map(|&(member, _)| mangle(member)).collect();
@@ -227,17 +227,17 @@ impl<'m> Leaves<'_, 'm> {
 }
 
 fn mangle(kind: Type) -> String {
-    match kind.shape() {
-        Shape::Integer { bits: 8 } => "a".into(),
-        Shape::Integer { bits: 16 } => "s".into(),
-        Shape::Integer { bits: 32 } => "i".into(),
-        Shape::Integer { .. } => "x".into(),
-        Shape::Float { bits: 16 } => "Dh".into(),
-        Shape::Float { bits: 32 } => "f".into(),
-        Shape::Float { .. } => "d".into(),
-        Shape::Array(element, count) => format!("A{count}_{}", mangle(element)),
-        Shape::Vector(element, count) => format!("Dv{count}_{}", mangle(element)),
-        Shape::Struct(name, _) => name,
-        Shape::Other => String::new(),
+    match kind.kind() {
+        TypeKind::Integer { bits: 8 } => "a".into(),
+        TypeKind::Integer { bits: 16 } => "s".into(),
+        TypeKind::Integer { bits: 32 } => "i".into(),
+        TypeKind::Integer { .. } => "x".into(),
+        TypeKind::Float { bits: 16 } => "Dh".into(),
+        TypeKind::Float { bits: 32 } => "f".into(),
+        TypeKind::Float { .. } => "d".into(),
+        TypeKind::Array(element, count) => format!("A{count}_{}", mangle(element)),
+        TypeKind::Vector(element, count) => format!("Dv{count}_{}", mangle(element)),
+        TypeKind::Struct(name, _) => name,
+        TypeKind::Other => String::new(),
     }
 }

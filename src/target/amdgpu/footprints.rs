@@ -76,7 +76,7 @@ fn shared_bytes_by_function(module: &Module) -> HashMap<usize, u64> {
         // One of no size is sized at launch.
         let size @ 1.. = module.size_of(variable) else { continue };
         let Some(start @ ..FIRST_BARRIER_ADDRESS) = lds_address(variable) else { continue };
-        for user in variable.holders() {
+        for user in variable.referrers() {
             let end = ends.entry(user.identity()).or_default();
             *end = (start + size).max(*end);
         }

@@ -4,11 +4,9 @@ mod budgets;
 mod bundle;
 mod calls;
 mod code_object;
-mod constructors;
 mod cover;
 mod descriptor;
 mod footprints;
-mod inputs;
 mod llvm_options;
 mod occupancy;
 mod pieces;
@@ -21,20 +19,19 @@ use super::{
     Profile, ResourceError, ResourceUsage, Target, Toolchain, TripleParts, parts_differ, setting_name,
 };
 use crate::error::Result;
+use crate::formats;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
 use crate::formats::figures::{CompiledFunction, KernelResources};
-use crate::llvm::{self, CallingConvention, FileType, Machine, Module, ObservedObject, PieceInterface, Rewriter};
+use crate::llvm::workarounds::amdgpu as workarounds;
+use crate::llvm::{self, CallingConvention, DescribedObject, FileType, Machine, Module, PieceInterface, Rewriter};
 use crate::remark::Remark;
 use crate::session::Tools;
 use crate::symbols::{Kind, Symbol};
-use crate::{formats, versions};
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::Mutex;
 
 const KERNEL_CONVENTION: CallingConvention = CallingConvention::LLVMAMDGPUKERNELCallConv;
-const SCHEDULER_HINT: &str = "llvm.amdgcn.iglp.opt";
 /// A kernel is a function with a descriptor, whose symbol is the kernel's with this added.
 const DESCRIPTOR_SUFFIX: &str = ".kd";
 
@@ -48,12 +45,10 @@ const PROFILE: Profile = Profile {
     settings: &["xnack+", "xnack-", "sramecc+", "sramecc-"],
     kernel_convention: Some(KERNEL_CONVENTION),
     version_flag: Some("amdhsa_code_object_version"),
-    scheduler_hint: Some(SCHEDULER_HINT),
+    scheduler_hint: Some(workarounds::SCHEDULER_HINT),
     kernels_keep_their_processor: true,
     // With AddressSanitizer, the backend moves group-shared variables to memory that it gets from these.
     libcalls: &["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"],
-    partial_team_code: Some(include_str!("partial_teams.ll")),
-    block_barrier_prefix: Some("llvm.amdgcn.s.barrier"),
     reuses_machines: true,
     direct_linker: Some(DirectLinker {
         name: "lld",
@@ -100,19 +95,15 @@ impl Family for Amdgpu {
     }
 
     fn before_optimizing(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {
-        constructors::add_kernels_that_need_lds(machine, module)
+        workarounds::before_optimizing(machine, module)
     }
 
     fn after_optimizing(&self, machine: &Machine, module: &mut Module) {
-        machine.mend_dynamic_allocas(module);
-        inputs::drop_false_marks(module);
-        if versions::THIS.fails_on_indirect_tail_calls {
-            module.drop_tail_hints(|call| call.is_indirect_call());
-        }
+        workarounds::after_optimizing(machine, module);
     }
 
     fn generate(&self, machine: &Machine, module: &mut Module, file_type: FileType) -> llvm::Result<Vec<u8>> {
-        with_scheduler(module, |module| machine.emit(module, file_type))
+        workarounds::with_scheduler_lock(module, |module| machine.emit(module, file_type))
     }
 
     fn generate_object(
@@ -121,8 +112,8 @@ impl Family for Amdgpu {
         module: &mut Module,
         crossings: Option<&PieceInterface>,
     ) -> llvm::Result<Generated> {
-        let ObservedObject { code, functions, exports } =
-            with_scheduler(module, |module| machine.emit_observed(module, crossings))?;
+        let DescribedObject { code, functions, exports } =
+            workarounds::with_scheduler_lock(module, |module| machine.emit_described_object(module, crossings))?;
         Ok(Generated { code, footprints: footprints::of(module, functions), exports })
     }
 
@@ -233,11 +224,4 @@ fn noted_figures(image: &[u8]) -> formats::Result<BTreeMap<String, KernelResourc
 /// Whether `processor` is of the tenth generation or a later one.
 fn is_rdna(processor: &str) -> bool {
     processor.starts_with("gfx1")
-}
-
-/// Runs `generate` for a module. The scheduler behind `iglp_opt` keeps its state in variables of the whole process.
-fn with_scheduler<T>(module: &mut Module, generate: impl FnOnce(&mut Module) -> T) -> T {
-    static SCHEDULER: Mutex<()> = Mutex::new(());
-    let _turn = module.function(SCHEDULER_HINT).is_some().then(|| SCHEDULER.lock().expect("no holder panics"));
-    generate(module)
 }

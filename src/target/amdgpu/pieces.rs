@@ -68,5 +68,5 @@ pub fn lds_address(variable: Value) -> Option<u64> {
 /// The backend puts such a variable after the kernel's other LDS, whose size the kernel states.
 fn is_dynamic_lds_of_kernels(module: &Module, variable: Value) -> bool {
     let is_kernel = |holder: Value| holder.has_convention(super::KERNEL_CONVENTION);
-    module.size_of(variable) == 0 && variable.holders().into_iter().all(is_kernel)
+    module.size_of(variable) == 0 && variable.referrers().into_iter().all(is_kernel)
 }

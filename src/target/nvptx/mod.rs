@@ -3,7 +3,6 @@
 mod budgets;
 mod cubin;
 mod fatbin;
-mod generate;
 mod inline_assembly;
 mod llvm_options;
 mod occupancy;
@@ -25,6 +24,7 @@ use crate::error::Result;
 use crate::formats::container::Model;
 use crate::formats::device_elf::{LinkSymbol, Marks};
 use crate::formats::figures::{CompiledFunction, KernelResources};
+use crate::llvm::workarounds::nvptx as workarounds;
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
 use crate::session::Tools;
 use crate::symbols::{DebugDetail, Kind, Symbol};
@@ -56,12 +56,7 @@ const PROFILE: Profile = Profile {
     linker_drops_unreached_functions: true,
     linker_follows_pointers: true,
     linker_judges_undefined: true,
-    // Without this, LLVM 19 aborts on a constructor outside OpenMP.
-    llvm_flags: &["nvptx-lower-global-ctor-dtor"],
     llvm_options: llvm_options::TABLE,
-    shuffles_wait_for_warp: Some(WARP_SIZE as u64),
-    partial_team_code: Some(include_str!("partial_teams.ll")),
-    block_barrier_prefix: Some("llvm.nvvm.barrier"),
     fixes_names_from: DebugDetail::LineTables,
     direct_linker: Some(DirectLinker { name: "clang-nvlink-wrapper", opening: &[], implied: &[] }),
     linker_is_like_gnu: false,
@@ -138,7 +133,9 @@ impl Family for Nvptx {
     }
 
     fn generate(&self, machine: &Machine, module: &mut Module, _always_text: FileType) -> llvm::Result<Vec<u8>> {
-        generate::emit_ptx(machine, module)
+        workarounds::declare_bits_as_bytes(module);
+        module.retake_addresses();
+        workarounds::emit_ptx(machine, module)
     }
 
     fn piece_rules(&self) -> Option<&'static dyn PieceRules> {
@@ -151,7 +148,7 @@ impl Family for Nvptx {
     }
 
     fn abandon(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {
-        generate::forget_annotations(machine, module)
+        workarounds::clear_annotation_cache(machine, module)
     }
 
     fn assembler(&self) -> Option<&'static dyn AssemblerRules> {

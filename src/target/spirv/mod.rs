@@ -6,7 +6,8 @@ mod backend;
 mod llvm_options;
 mod module;
 
-pub use backend::{emit, extension_option, number_sync_scopes, with_machine};
+pub use crate::llvm::workarounds::spirv::{emit, number_sync_scopes, with_machine};
+pub use backend::extension_option;
 pub use module::{is_spirv, summarize};
 
 use super::{Device, Family, Format, Member, Profile, Target, machine_of};
@@ -53,7 +54,7 @@ impl Family for Spirv {
     }
 
     fn generate(&self, machine: &Machine, module: &mut Module, file_type: FileType) -> llvm::Result<Vec<u8>> {
-        backend::generate(machine, module, file_type)
+        llvm::workarounds::spirv::emit_with_machine(machine, module, file_type)
     }
 
     fn unpack(&self, section: &Bytes) -> Option<formats::Result<Vec<Member>>> {
