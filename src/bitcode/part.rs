@@ -79,7 +79,7 @@ pub fn extract(bitcode: &[u8], selection: &Selection, rename_map: Option<&Rename
     if let Some(rename_map) = rename_map {
         trace::stage(RENAMING, || rename::make_canonical(&mut module, rename_map));
     }
-    module.forget_numbered_type_names();
+    module.drop_numbered_type_names();
     module.set_source_name("");
     Ok(module.to_bare_bitcode())
 }

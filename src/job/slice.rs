@@ -35,12 +35,12 @@ fn run_llvm(
 
     let mut module =
         trace::stage("join parts", || join(task, &context, machine, parts, job_context)).map_err(failed)?;
-    model::after_joining(&context, machine, family.profile(), &mut module).map_err(failed)?;
+    model::after_joining(machine, &mut module).map_err(failed)?;
     bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
     job_context.keep("preopt.bc", || module.to_bitcode())?;
-    let (references, shared_variables) = (Some(References::of(&module)), calls::shared_variables(&module));
+    let (references, shared_variables) = (Some(References::new(&module)), calls::shared_variables(&module));
 
     let needs_guards = model::needs_optimizer_guards(&module);
     if !settings.pipeline.is_empty() {

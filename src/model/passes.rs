@@ -4,8 +4,7 @@
 //! Each step here does nothing to the code of a model that does not need it. Only OpenMP needs any.
 
 use super::openmp;
-use crate::llvm::{Context, Machine, Module, Result};
-use crate::target::Profile;
+use crate::llvm::{Machine, Module, Result, workarounds};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -45,13 +44,8 @@ impl<'a> Specialization<'a> {
 }
 
 /// Corrects the device runtime in `module`, which has just been joined and is not yet internalized or optimized.
-pub fn after_joining<'c>(
-    context: &'c Context,
-    machine: &Machine,
-    profile: &Profile,
-    module: &mut Module<'c>,
-) -> Result<()> {
-    openmp::partial_teams::mend(context, machine, profile, module)
+pub fn after_joining(machine: &Machine, module: &mut Module) -> Result<()> {
+    workarounds::openmp::fix_partial_teams(machine, module, &openmp::specialize::PARALLEL_ENTRIES)
 }
 
 /// Whether the pipeline runs a model's own optimizer on `module`, which is `openmp-opt`.
@@ -63,5 +57,5 @@ pub fn needs_optimizer_guards(module: &Module) -> bool {
 
 /// Corrects the optimized `module`, for which [`needs_optimizer_guards`] held before it was optimized.
 pub fn after_guarded_optimization(module: &mut Module) {
-    openmp::guards::drop_false_norecurse(module);
+    workarounds::openmp::drop_false_norecurse(module);
 }

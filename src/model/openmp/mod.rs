@@ -3,9 +3,7 @@
 //! The rest of the linker reaches this module only through the functions of [`crate::model`].
 
 mod calls;
-pub mod guards;
 mod names;
-pub mod partial_teams;
 mod registration;
 pub mod specialize;
 

@@ -10,7 +10,7 @@
 
 use super::ImageError;
 use super::post_link::Lowering;
-use crate::llvm::{Builder, Module, Opcode, Shape, Type, Types, Value};
+use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Types, Value};
 use crate::names::without_mangling_prefix;
 use std::collections::HashMap;
 
@@ -141,7 +141,7 @@ impl<'m> ConstantRead<'m> {
         let name = underlying_global(name).initializer()?.as_bytes()?;
         let variable = underlying_global(variable);
         let value_type = sret_type.unwrap_or(types.type_of(call));
-        let is_bool = matches!(value_type.shape(), Shape::Integer { bits: 1 });
+        let is_bool = matches!(value_type.kind(), TypeKind::Integer { bits: 1 });
         let (size, alignment) = value_type.size_and_alignment()?;
         Some(Self {
             name: String::from_utf8_lossy(name).trim_end_matches('\0').to_owned(),
@@ -260,27 +260,27 @@ impl<'m> NativeBuilder<'_, 'm> {
             return default;
         }
 
-        let members = match value_type.shape() {
-            Shape::Integer { .. } | Shape::Float { .. } => {
+        let members = match value_type.kind() {
+            TypeKind::Integer { .. } | TypeKind::Float { .. } => {
                 let id = self.builder.types.integer_type(32).integer(self.next_id);
                 self.descriptors.push(Descriptor { id: self.next_id, offset, size });
                 self.next_id += 1;
                 let function = format!("_Z20__spirv_SpecConstanti{}", mangle(value_type));
                 return Some(self.builder.call_spir(&function, value_type, &[id, default?]));
             }
-            Shape::Array(element, count) | Shape::Vector(element, count) => {
+            TypeKind::Array(element, count) | TypeKind::Vector(element, count) => {
                 let (stride, _) = element.size_and_alignment()?;
                 (0..count).map(|index| (element, index * stride)).collect()
             }
-            Shape::Struct(_, fields) => fields,
-            Shape::Other => return None,
+            TypeKind::Struct(_, fields) => fields,
+            TypeKind::Other => return None,
         };
 
         let mut values = Vec::new();
         for &(member_type, member_offset) in &members {
             values.push(self.build(member_type, offset + member_offset)?);
         }
-        if matches!(value_type.shape(), Shape::Struct(..)) || size == self.read.size {
+        if matches!(value_type.kind(), TypeKind::Struct(..)) || size == self.read.size {
             self.describe_tail_padding(offset, offset + size);
         }
 
@@ -305,17 +305,17 @@ impl<'m> NativeBuilder<'_, 'm> {
 
 /// Returns the code for `value_type` in the mangled name of a SPIR-V builtin.
 fn mangle(value_type: Type) -> String {
-    match value_type.shape() {
-        Shape::Integer { bits: 8 } => "a".into(),
-        Shape::Integer { bits: 16 } => "s".into(),
-        Shape::Integer { bits: 32 } => "i".into(),
-        Shape::Integer { .. } => "x".into(),
-        Shape::Float { bits: 16 } => "Dh".into(),
-        Shape::Float { bits: 32 } => "f".into(),
-        Shape::Float { .. } => "d".into(),
-        Shape::Array(element, count) => format!("A{count}_{}", mangle(element)),
-        Shape::Vector(element, count) => format!("Dv{count}_{}", mangle(element)),
-        Shape::Struct(name, _) => name,
-        Shape::Other => String::new(),
+    match value_type.kind() {
+        TypeKind::Integer { bits: 8 } => "a".into(),
+        TypeKind::Integer { bits: 16 } => "s".into(),
+        TypeKind::Integer { bits: 32 } => "i".into(),
+        TypeKind::Integer { .. } => "x".into(),
+        TypeKind::Float { bits: 16 } => "Dh".into(),
+        TypeKind::Float { bits: 32 } => "f".into(),
+        TypeKind::Float { .. } => "d".into(),
+        TypeKind::Array(element, count) => format!("A{count}_{}", mangle(element)),
+        TypeKind::Vector(element, count) => format!("Dv{count}_{}", mangle(element)),
+        TypeKind::Struct(name, _) => name,
+        TypeKind::Other => String::new(),
     }
 }
