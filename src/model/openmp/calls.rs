@@ -19,7 +19,7 @@ pub const LIBCALLS: &[&str] = &[
     "__kmpc_get_warp_size",
     "__kmpc_kernel_end_parallel",
     "__kmpc_kernel_parallel",
-    // `partial_teams.ll` calls these.
+    // `llvm/workarounds/openmp/partial_teams.ll` calls these.
     "__kmpc_is_spmd_exec_mode",
     "omp_get_num_threads",
     "omp_get_team_size",
