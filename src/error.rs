@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The one reason for which a newer LLVM will not do.
+/// The only `reason` of an [`Error::Version`] that a newer LLVM does not resolve.
 pub(crate) const NEEDS_ITS_OWN_LLVM: &str = "OpenMP code for a GPU must be linked by the LLVM that compiled it";
 
 /// Why a link failed. Its text is written for the user.
@@ -30,23 +30,24 @@ pub enum Error {
     /// Duplicate or undefined symbols, one paragraph each.
     #[error("{}", .0.join("\n"))]
     Symbols(Vec<String>),
-    /// A slice or an image could not be made.
+    /// Some device code could not be compiled or linked. `what` names it.
     #[error("{what}: {cause}")]
     Compile { what: String, cause: String },
     /// A program or a device library is not installed.
     #[error("{tool} was not found: {remedy}")]
     MissingTool { tool: String, remedy: String },
-    /// A program that we started failed. `output` is what it said, if that was captured.
+    /// A program that we started failed. `output` is what it printed, if that was captured.
     #[error("{tool} failed on {what} ({status}){}{output}", if output.is_empty() { "" } else { ":\n" })]
     Tool { tool: String, what: String, status: std::process::ExitStatus, output: String },
 }
 
 impl Error {
-    /// The majors of LLVM whose builds could take what this one cannot, the best first.
-    pub(crate) fn able_builds(&self) -> Vec<u32> {
+    /// Returns the LLVM majors whose builds of offlink could link what this one cannot, the best first.
+    pub(crate) fn suitable_llvm_majors(&self) -> Vec<u32> {
         let &Self::Version { needed_major, reason, .. } = self else { return Vec::new() };
+        let newer_will_do = reason != NEEDS_ITS_OWN_LLVM;
         let majors = crate::versions::RELEASES.iter().map(|release| release.major);
-        majors.filter(|&major| major == needed_major || major > needed_major && reason != NEEDS_ITS_OWN_LLVM).collect()
+        majors.filter(|&major| major == needed_major || (newer_will_do && major > needed_major)).collect()
     }
 
     pub(crate) fn input(name: impl ToString, cause: impl ToString) -> Self {
@@ -61,15 +62,15 @@ impl Error {
         Self::Compile { what: what.to_string(), cause: cause.to_string() }
     }
 
-    /// A temporary file's name means little to the user, so this adds what it was for.
-    pub(crate) fn about(self, what: &str) -> Self {
+    /// Adds to an I/O error what the file was for, since the name of a temporary file means little to the user.
+    pub(crate) fn with_subject(self, subject: &str) -> Self {
         match self {
-            Self::Io { .. } => Self::compile(what, self),
+            Self::Io { .. } => Self::compile(subject, self),
             other => other,
         }
     }
 
-    /// For `map_err`: names the file that an I/O error is about.
+    /// Returns a function for `map_err` that names `path` as the file that an I/O error is about.
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { path: path.to_owned(), source }
     }

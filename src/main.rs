@@ -1,7 +1,9 @@
+//! The `offlink` program. It sets up the allocator, and leaves all else to the library.
+
 use mimalloc::sys;
 use std::ffi::{c_int, c_long, c_void};
 
-// LLVM allocates through this too, which it does a great deal.
+// mimalloc also replaces `malloc`, so it serves LLVM, which allocates a great deal.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -14,16 +16,17 @@ const SMALLEST_ARENA_KIB: c_long = 32 << 10;
 #[unsafe(link_section = ".preinit_array")]
 static BEFORE_FIRST_ALLOCATION: extern "C" fn() = fit_arenas_to_limit;
 
+/// Keeps mimalloc from reserving much address space in advance under `ulimit -v` or `ulimit -d`.
 extern "C" fn fit_arenas_to_limit() {
     if offlink::cli::is_address_space_limited() {
         mimalloc::option_set(sys::mi_option_arena_reserve, SMALLEST_ARENA_KIB);
-        // Both reserve room for a large block to grow into, if there is any. A later block might have needed it.
+        // Both options reserve room for a large block to grow into, if there is any. A later block might have needed it.
         mimalloc::option_set(sys::mi_option_remap_threshold, 0);
         mimalloc::option_set(sys::mi_option_os_extend, 0);
     }
 }
 
-/// The allocator then maps each of its pages when it is needed, which is slower.
+/// Makes mimalloc map each of its pages only when it is needed. That is slower, and takes the least address space.
 fn reserve_no_arenas() {
     mimalloc::option_set(sys::mi_option_arena_reserve, 0);
 }
@@ -37,6 +40,6 @@ extern "C" fn on_allocator_error(code: c_int, _context: *mut c_void) {
 fn main() {
     // SAFETY: the handler has the signature that mimalloc expects, and does not allocate or use its context.
     unsafe { sys::mi_register_error(Some(on_allocator_error), std::ptr::null_mut()) };
-    // SAFETY: nothing has run yet.
+    // SAFETY: no thread has been started and no file has been opened yet.
     unsafe { offlink::cli::main(reserve_no_arenas) }
 }

@@ -1,12 +1,13 @@
-//! Hands jobs to a distributor that speaks the protocol of LLVM's DTLTO: `PROGRAM ARG... FILE.json`.
+//! Hands compile jobs to a distributor that speaks the protocol of LLVM's DTLTO: `PROGRAM ARG... FILE.json`.
 //!
-//! A distributor takes all its jobs at once, and a piece is known only when its slice has come back. So it is run once
+//! Such a distributor takes all its jobs at once. But the jobs for the pieces of a slice (the groups of functions into
+//! which a large module is cut) are known only when that slice has come back optimized. So the distributor is run once
 //! for each batch of jobs that become ready together.
 
-use super::helper::Helper;
-use super::parcel::{JobFolder, result_file};
+use super::job_files::{JobDirectory, result_path};
+use super::process::{ClusterProcess, Streams};
 use super::queue::{Event, Offer};
-use super::{Distributor, no_thread};
+use super::{Distributor, thread_spawn_error};
 use crate::error::{Error, Result};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -14,63 +15,85 @@ use std::process::Command;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-/// Lets the other threads add the jobs that they are describing.
+/// How long a batch waits for the jobs that other threads are still preparing.
 const TIME_TO_GATHER: Duration = Duration::from_millis(20);
 
-pub fn serve(distributor: &Distributor, folder: &JobFolder, events: &Receiver<Event>, program: &Path) -> Result<()> {
+/// Runs `program` on each batch of offered jobs, until the queue is closed. Batches run side by side.
+pub fn dispatch(
+    distributor: &Distributor,
+    directory: &JobDirectory,
+    events: &Receiver<Event>,
+    program: &Path,
+) -> Result<()> {
     let queue = &distributor.queue;
     std::thread::scope(|scope| {
-        while !queue.has_ended() {
-            if !queue.has_whole_batch() {
+        while !queue.is_closed() {
+            if !queue.has_complete_batch() {
                 drop(events.recv());
                 continue;
             }
+
             std::thread::sleep(TIME_TO_GATHER);
-            let offers: Vec<Offer> = std::iter::from_fn(|| queue.take_largest()).collect();
+            let mut offers = Vec::new();
+            while let Some(offer) = queue.take_largest() {
+                offers.push(offer);
+            }
             if offers.is_empty() {
                 continue;
             }
-            let folder = folder.path()?;
+
+            let directory = directory.get_or_create()?;
+            let batch_file = write_batch(distributor, directory, &offers)?;
             let mut command = Command::new(program);
-            command.args(&distributor.session.options.distributor_args).arg(describe(distributor, folder, &offers)?);
-            let run = move || run_batch(distributor, folder, command, offers);
-            std::thread::Builder::new().spawn_scoped(scope, run).map_err(no_thread)?;
+            command.args(&distributor.session.options.distributor_args).arg(batch_file);
+            let run = move || run_batch(distributor, directory, command, offers);
+            std::thread::Builder::new().spawn_scoped(scope, run).map_err(thread_spawn_error)?;
         }
         Ok(())
     })
 }
 
-/// Writes the jobs, and returns the file that lists them.
-fn describe(distributor: &Distributor, folder: &Path, offers: &[Offer]) -> Result<PathBuf> {
-    let text = |path: &Path| {
-        path.to_str().map(str::to_owned).ok_or_else(|| Error::input(path.display(), "JSON cannot hold this path"))
-    };
-    let job = |offer: &Offer| {
-        let inputs = offer.parcel.write(folder, offer.number)?;
-        let inputs: Vec<String> = inputs.iter().map(|input| text(input)).collect::<Result<_>>()?;
-        let output = text(&result_file(folder, offer.number))?;
-        Ok(json!({"args": [inputs[0], "-o", output], "inputs": inputs, "outputs": [output]}))
-    };
-    let jobs: Vec<_> = offers.iter().map(job).collect::<Result<_>>()?;
-    let words = distributor.worker_words("run-job")?.into_iter().chain(["--for-link".into()]);
-    let args: Vec<String> = words.map(|word| text(word.as_ref())).collect::<Result<_>>()?;
-    let linker_output = distributor.session.options.output.to_string_lossy();
-    let description = json!({"common": {"linker_output": linker_output, "args": args, "inputs": []}, "jobs": jobs});
+/// Writes the files of the jobs and the JSON file that lists them, and returns the path of that.
+fn write_batch(distributor: &Distributor, directory: &Path, offers: &[Offer]) -> Result<PathBuf> {
+    let mut jobs = Vec::new();
+    for offer in offers {
+        let inputs = offer.files.write(directory, offer.id)?;
+        let inputs: Vec<String> = inputs.iter().map(to_utf8).collect::<Result<_>>()?;
+        let output = to_utf8(result_path(directory, offer.id))?;
+        jobs.push(json!({"args": [inputs[0], "-o", output], "inputs": inputs, "outputs": [output]}));
+    }
 
-    let path = folder.join(format!("{}.json", offers[0].number));
-    std::fs::write(&path, description.to_string()).map_err(Error::io(&path))?;
+    let mut args: Vec<String> =
+        distributor.worker_command_line("run-job")?.iter().map(to_utf8).collect::<Result<_>>()?;
+    args.push("--for-link".into());
+    let linker_output = distributor.session.options.output.to_string_lossy();
+    let batch = json!({"common": {"linker_output": linker_output, "args": args, "inputs": []}, "jobs": jobs});
+
+    let path = directory.join(format!("{}.json", offers[0].id));
+    std::fs::write(&path, batch.to_string()).map_err(Error::io(&path))?;
     Ok(path)
 }
 
-/// The results that a failed run has left still count.
-fn run_batch(distributor: &Distributor, folder: &Path, command: Command, offers: Vec<Offer>) {
-    let run = |mut helper: Helper| match helper.wait_while(|| !distributor.queue.has_ended()) {
-        Some(status) if !status.success() => Err(helper.failure(status)),
-        _ => Ok(()),
-    };
-    Helper::start(command).and_then(run).unwrap_or_else(|error| distributor.give_up(&error));
+fn to_utf8(path: impl AsRef<Path>) -> Result<String> {
+    let path = path.as_ref();
+    path.to_str().map(str::to_owned).ok_or_else(|| Error::input(path.display(), "JSON cannot hold this path"))
+}
+
+/// Runs the distributor, and then has the link look for each result. Those that a failed run has left still count.
+fn run_batch(distributor: &Distributor, directory: &Path, command: Command, offers: Vec<Offer>) {
+    if let Err(error) = run_until_queue_closes(distributor, command) {
+        distributor.give_up(&error);
+    }
     for offer in offers {
-        let result = result_file(folder, offer.number);
-        offer.fulfil(result);
+        let result_file = result_path(directory, offer.id);
+        offer.complete(result_file);
+    }
+}
+
+fn run_until_queue_closes(distributor: &Distributor, command: Command) -> Result<()> {
+    let mut process = ClusterProcess::start(command, Streams::Logged)?;
+    match process.wait_while(|| !distributor.queue.is_closed()) {
+        Some(status) if !status.success() => Err(process.exit_error(status)),
+        _ => Ok(()),
     }
 }

@@ -1,124 +1,176 @@
 //! Has jobs compiled on other machines: by workers that Slurm starts, or through a distributor of LLVM's DTLTO.
 //!
-//! Both carry the same files, and run `offlink` on them. Whatever does not come back is compiled here, so a job that
-//! fails does so as in a local link.
+//! A *job* is the compiling of one group of kernels or functions, described as a value. The link's threads *offer* jobs
+//! to a queue, and a dispatcher thread sends them out. Slurm and DTLTO carry the same files, and run `offlink` on them.
+//! Whatever does not come back is compiled here, so a job that fails does so as in a local link.
 
 mod dtlto;
-mod helper;
-mod parcel;
+mod job_files;
+mod process;
 mod protocol;
 mod queue;
 mod slurm;
 mod srun;
 pub mod worker;
 
-pub use parcel::{Parcel, Returned};
+pub use job_files::RemoteResult;
 
 use crate::error::{Error, Result};
-use crate::session::{Engine, Session, limits, until_idle};
-use parcel::JobFolder;
-use queue::Queue;
+use crate::job::{Blobs, Job};
+use crate::limits;
+use crate::session::{DistributorKind, Session};
+use crate::threads::{Reply, ReplyStatus, TaskHandle};
+use blake3::Hash;
+use job_files::{JobDirectory, JobFiles};
+use queue::{Event, OfferQueue, QueueKey};
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::Receiver;
 
 pub struct Distributor<'s> {
     session: &'s Session,
-    queue: Queue,
+    queue: OfferQueue,
+    /// The link's assembler, which a worker looks for at the same path first.
     assembler: Option<&'s Path>,
-    /// A core here that has nothing else to do takes back a job that has not been sent.
+    /// Whether a thread here that has nothing else to do takes back a job that has not been sent.
     uses_local_cores: bool,
     has_warned: AtomicBool,
 }
 
-/// Runs `work` with the session's distributor, if it has one. Nothing of that is left when this returns.
+/// What the link keeps of a job that it has offered.
+pub struct PendingOffer {
+    queue_key: QueueKey,
+    /// The hash of the job, which the checksum of its result covers.
+    job_key: Hash,
+    result_file: Reply<PathBuf>,
+}
+
+pub enum OfferStatus {
+    /// The job is queued or on another machine. Its task is requeued when that changes.
+    Pending,
+    Compiled(Box<RemoteResult>),
+    /// The job is to be compiled here after all.
+    HandedBack,
+}
+
+/// Runs `work` with the session's distributor, if it has one. Its programs and files are gone when this returns.
 pub fn with_distributor<T>(
     session: &Session,
     assembler: Option<&Path>,
     work: impl FnOnce(Option<&Distributor>) -> T,
 ) -> T {
-    let Some(engine) = &session.options.distributor else { return work(None) };
-    let (queue, events) = Queue::new();
-    let uses_local_cores = *engine == Engine::Slurm && !session.options.distributes_all;
+    let Some(kind) = &session.options.distributor else { return work(None) };
+    let (queue, events) = OfferQueue::new();
+    let uses_local_cores = *kind == DistributorKind::Slurm && !session.options.distributes_all;
     let distributor = &Distributor { session, queue, assembler, uses_local_cores, has_warned: false.into() };
     if limits::spare_threads(1) == 0 {
-        // Its threads and programs would take the room that the tools of the link itself need.
+        // The distributor's threads and programs would take the room that the tools of the link itself need.
         distributor.warn("the limit on processes leaves no room for a distributor");
         return work(None);
     }
-    // It outlasts the engine, whose last results may still be unread.
-    let folder = &JobFolder::default();
+
+    // The directory outlasts the dispatcher, whose last results may still be unread.
+    let directory = &JobDirectory::default();
     std::thread::scope(|scope| {
-        let engine_thread = std::thread::Builder::new().spawn_scoped(scope, move || {
-            let served = match engine {
-                Engine::Slurm => slurm::serve(distributor, folder, &events),
-                Engine::Program(program) => dtlto::serve(distributor, folder, &events, program),
-            };
-            served.unwrap_or_else(|error| distributor.give_up(&error));
-        });
-        if let Err(cause) = engine_thread {
-            distributor.give_up(&no_thread(cause));
+        let dispatch = move || distributor.dispatch(kind, directory, &events);
+        if let Err(cause) = std::thread::Builder::new().spawn_scoped(scope, dispatch) {
+            distributor.give_up(&thread_spawn_error(cause));
         }
-        let _ends = Ending(&distributor.queue);
+        let _close_queue = CloseOnDrop(&distributor.queue);
         work(Some(distributor))
     })
 }
 
-fn no_thread(cause: std::io::Error) -> Error {
+fn thread_spawn_error(cause: std::io::Error) -> Error {
     Error::input("a thread cannot be started", cause)
 }
 
-/// Stops the engine also after a panic, which would otherwise wait for it forever.
-struct Ending<'q>(&'q Queue);
+/// Stops the dispatcher also after a panic, which would otherwise wait for it forever.
+struct CloseOnDrop<'q>(&'q OfferQueue);
 
-impl Drop for Ending<'_> {
+impl Drop for CloseOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.end();
+        self.0.close();
     }
 }
 
 impl Distributor<'_> {
-    /// `None` if the job is to be compiled here after all.
-    pub async fn offer(&self, parcel: Parcel) -> Option<Returned> {
-        let (key, weight) = (parcel.key(), parcel.weight);
-        let (ticket, mut reply) = self.queue.add(parcel)?;
-        let result_file = match until_idle(&mut reply).await {
-            Some(early) => early,
-            None if self.uses_local_cores && self.queue.withdraw(ticket) => return None,
-            None => {
-                self.queue.note_idle_core();
-                reply.await
+    /// Queues a job of `weight` instructions for another machine. Returns `None` if the distributor has been given up.
+    ///
+    /// `task` is requeued when the result has come, or when the job is handed back.
+    pub fn offer(&self, job: &Job, blobs: &Blobs, weight: u64, task: &TaskHandle) -> Option<PendingOffer> {
+        let files = JobFiles::new(job, blobs);
+        let job_key = files.job_key();
+        let (sender, result_file) = task.reply_channel();
+        let queue_key = self.queue.add(files, weight, sender)?;
+        Some(PendingOffer { queue_key, job_key, result_file })
+    }
+
+    /// Returns what has become of `offer`.
+    ///
+    /// Call this only when the reply has come, or when the calling thread has nothing else to do. In the second case
+    /// the offer is withdrawn if local cores take part and the job has not been sent.
+    pub fn collect_or_withdraw(&self, offer: &PendingOffer) -> OfferStatus {
+        match offer.result_file.try_take() {
+            ReplyStatus::Arrived(file) => self.read_result(&file, offer),
+            ReplyStatus::Declined => OfferStatus::HandedBack,
+            ReplyStatus::Pending => {
+                if self.uses_local_cores && self.queue.withdraw(offer.queue_key) {
+                    return OfferStatus::HandedBack;
+                }
+                self.queue.record_idle_core();
+                OfferStatus::Pending
             }
-        };
-        let returned = Returned::take(&result_file.ok()?, &key);
-        match &returned {
-            Some(returned) => self.queue.note_ended_job(weight, returned.seconds),
-            None => self.warn("a result from another machine is missing or damaged"),
         }
-        returned
     }
 
-    /// Tells how long a job took here, from which the rest is estimated.
-    pub fn note_local_job(&self, weight: u64, seconds: f64) {
-        self.queue.note_ended_job(weight, seconds);
+    fn read_result(&self, file: &Path, offer: &PendingOffer) -> OfferStatus {
+        let Some(result) = RemoteResult::read_and_remove(file, &offer.job_key) else {
+            self.warn("a result from another machine is missing or damaged");
+            return OfferStatus::HandedBack;
+        };
+        self.queue.record_compiled_job(offer.queue_key.weight(), result.seconds);
+        OfferStatus::Compiled(Box::new(result))
     }
 
-    /// Only the first cause is told, unless the user has asked for each step.
+    /// Records how long a job took on this machine, from which the time of the remaining jobs is estimated.
+    pub fn record_local_job(&self, weight: u64, seconds: f64) {
+        self.queue.record_compiled_job(weight, seconds);
+    }
+
+    /// Sends the queue's jobs out until the queue is closed. This is the dispatcher thread.
+    fn dispatch(&self, kind: &DistributorKind, directory: &JobDirectory, events: &Receiver<Event>) {
+        let dispatched = match kind {
+            DistributorKind::Slurm => slurm::dispatch(self, directory, events),
+            DistributorKind::Program(program) => dtlto::dispatch(self, directory, events, program),
+        };
+        if let Err(error) = dispatched {
+            self.give_up(&error);
+        }
+    }
+
+    /// Warns that a job is compiled here. Only the first cause is printed, unless the output is verbose.
     fn warn(&self, cause: &str) {
-        if !self.has_warned.swap(true, Relaxed) || self.session.options.verbose {
+        let is_first = !self.has_warned.swap(true, Relaxed);
+        if is_first || self.session.options.verbose {
             self.session.warn(&format!("compiling here instead: {cause}"));
         }
     }
 
+    /// Warns of `error`, and has all queued and later jobs compiled here.
     fn give_up(&self, error: &Error) {
         self.warn(&error.to_string());
         self.queue.refuse_all();
     }
 
-    /// The words that start this build's `command` on another machine.
-    fn worker_words(&self, command: &str) -> Result<Vec<OsString>> {
+    /// Returns the command line that starts `subcommand` of this build of offlink on another machine.
+    fn worker_command_line(&self, subcommand: &str) -> Result<Vec<OsString>> {
         let program = std::env::current_exe().map_err(Error::io(Path::new("offlink")))?;
-        let assembler = self.assembler.into_iter().flat_map(|path| ["--assembler".into(), path.into()]);
-        Ok([program.into(), command.into()].into_iter().chain(assembler).collect())
+        let mut command_line = vec![program.into(), subcommand.into()];
+        if let Some(assembler) = self.assembler {
+            command_line.extend(["--assembler".into(), assembler.into()]);
+        }
+        Ok(command_line)
     }
 }

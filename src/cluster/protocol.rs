@@ -1,43 +1,45 @@
 //! What a link and its Slurm workers say to each other, as lines of JSON through `srun`'s input and output.
 //!
-//! The jobs themselves are files in a shared folder. Each is named only once it is whole, and so is never looked for
-//! in vain, which NFS would remember.
+//! The jobs themselves are files in a shared directory. A file is named only once it is whole, and so is never looked
+//! for in vain, which NFS would remember.
 
+use super::job_files::JobId;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// How often a worker says that it is still at its job.
-pub const HEARTBEAT: Duration = Duration::from_secs(1);
-/// Slurm keeps a task's lines whole only up to 1,024 bytes.
-pub const LONGEST_REASON: usize = 400;
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+/// The limit on the text of a refusal. Slurm keeps a task's lines whole only up to 1,024 bytes.
+pub const MAX_REASON_LENGTH: usize = 400;
 
-/// All workers hear it, and one acts.
+/// Asks one worker to compile a job. All workers read the request, and only the one with this Slurm task number acts.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct Request {
     pub task: u32,
-    pub job: u64,
+    pub job: JobId,
 }
 
+/// A message from the worker with the Slurm task number `task`.
 #[derive(Serialize, Deserialize)]
-pub struct Report {
+pub struct WorkerReport {
     pub task: u32,
     pub machine: String,
-    pub state: State,
+    pub state: WorkerState,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum State {
+pub enum WorkerState {
     Started,
-    Working(u64),
-    Done(u64),
-    /// The job's own fault.
-    Failed(u64),
-    /// The same, and the worker has gone with it.
+    Working(JobId),
+    Done(JobId),
+    /// The job itself has an error. The worker can take another.
+    Failed(JobId),
+    /// The job has crashed, and the worker with it.
     Crashed,
-    /// The worker's fault, so it ends.
+    /// The worker cannot run this link's jobs, for the reason given, and exits.
     Refuses(String),
 }
 
-pub fn line(message: &impl Serialize) -> String {
+pub fn to_line(message: &impl Serialize) -> String {
     serde_json::to_string(message).expect("a message is plain data") + "\n"
 }

@@ -1,110 +1,135 @@
-//! The jobs that wait for a machine, largest first.
+//! The compile jobs that wait for another machine, largest first.
+//!
+//! The link's threads add and withdraw offers. The dispatcher thread takes them, and gets an [`Event`] for each change.
 
-use super::Parcel;
+use super::job_files::{JobFiles, JobId};
+use crate::threads::ReplySender;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, MutexGuard};
-use tokio::sync::oneshot;
 
-/// A job's weight, and a number that is its alone.
-pub type Ticket = (Reverse<u64>, u64);
-
-/// Dropping it hands the job back, to be compiled here.
-pub struct Offer {
-    pub number: u64,
-    pub parcel: Parcel,
-    reply: oneshot::Sender<PathBuf>,
+/// Orders the offers: the heaviest first, and among equals the oldest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct QueueKey {
+    weight: Reverse<u64>,
+    id: JobId,
 }
 
-impl Offer {
-    pub fn fulfil(self, result_file: PathBuf) {
-        drop(self.reply.send(result_file));
+impl QueueKey {
+    pub fn weight(self) -> u64 {
+        self.weight.0
     }
 }
 
-/// What wakes the thread that serves the queue.
+/// A job that another machine may compile. Dropping the offer hands the job back, to be compiled here.
+pub struct Offer {
+    pub id: JobId,
+    pub files: JobFiles,
+    /// The size of the job, in instructions.
+    pub weight: u64,
+    reply: ReplySender<PathBuf>,
+}
+
+impl Offer {
+    /// Tells the link which file has the job's result.
+    pub fn complete(self, result_file: PathBuf) {
+        self.reply.send(result_file);
+    }
+}
+
+/// What wakes the dispatcher thread.
 pub enum Event {
     QueueChanged,
-    /// A line from the workers.
-    Line(String),
-    EndOfLines,
+    /// A line that a Slurm worker has printed.
+    WorkerOutput(String),
+    WorkerOutputClosed,
 }
 
 #[derive(Default)]
-struct State {
-    waiting: BTreeMap<Ticket, Offer>,
-    offers_made: u64,
-    /// Since the last offer, a core has found no more jobs to describe.
+struct QueueState {
+    waiting: BTreeMap<QueueKey, Offer>,
+    last_id: JobId,
+    /// Since the last offer, a thread of the link has found no more jobs to offer.
     has_idle_core: bool,
-    refuses: bool,
-    has_ended: bool,
-    /// Of the jobs that have been compiled, anywhere.
-    ended_weight: u64,
-    ended_seconds: f64,
+    refuses_offers: bool,
+    is_closed: bool,
+    /// The total weight of the jobs that have been compiled, on any machine.
+    compiled_weight: u64,
+    /// The total time that those jobs took.
+    compiled_seconds: f64,
 }
 
-pub struct Queue {
-    state: Mutex<State>,
+pub struct OfferQueue {
+    state: Mutex<QueueState>,
     pub events: Sender<Event>,
 }
 
-impl Queue {
+impl OfferQueue {
     pub fn new() -> (Self, Receiver<Event>) {
         let (events, receiver) = mpsc::channel();
         (Self { state: Mutex::default(), events }, receiver)
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, QueueState> {
         self.state.lock().expect("no holder panics")
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    /// Applies `change` to the state, and wakes the dispatcher.
+    fn update<T>(&self, change: impl FnOnce(&mut QueueState) -> T) -> T {
         let result = change(&mut self.lock());
         drop(self.events.send(Event::QueueChanged));
         result
     }
 
-    /// The receiver gets the file of the result. `None` if no more jobs are taken.
-    pub fn add(&self, parcel: Parcel) -> Option<(Ticket, oneshot::Receiver<PathBuf>)> {
-        self.change(|state| {
-            (!state.refuses).then(|| {
-                state.offers_made += 1;
-                state.has_idle_core = false;
-                let (number, (reply, receiver)) = (state.offers_made, oneshot::channel());
-                let ticket = (Reverse(parcel.weight), number);
-                state.waiting.insert(ticket, Offer { number, parcel, reply });
-                (ticket, receiver)
-            })
+    /// Queues a job, whose result file will be sent to `reply`. Returns `None` if the queue takes no more jobs.
+    pub fn add(&self, files: JobFiles, weight: u64, reply: ReplySender<PathBuf>) -> Option<QueueKey> {
+        self.update(|state| {
+            if state.refuses_offers {
+                return None;
+            }
+            state.last_id += 1;
+            state.has_idle_core = false;
+
+            let key = QueueKey { weight: Reverse(weight), id: state.last_id };
+            state.waiting.insert(key, Offer { id: key.id, files, weight, reply });
+            Some(key)
         })
     }
 
-    /// `false` if it has been taken.
-    pub fn withdraw(&self, ticket: Ticket) -> bool {
-        let offer = self.lock().waiting.remove(&ticket);
+    /// Removes an offer from the queue. Returns `false` if the dispatcher has already taken it.
+    pub fn withdraw(&self, key: QueueKey) -> bool {
+        let offer = self.lock().waiting.remove(&key);
         offer.is_some()
     }
 
+    /// Takes the largest offer whose result the link still wants.
     pub fn take_largest(&self) -> Option<Offer> {
         let mut state = self.lock();
-        std::iter::from_fn(|| Some(state.waiting.pop_first()?.1)).find(|offer| !offer.reply.is_closed())
+        while let Some((_, offer)) = state.waiting.pop_first() {
+            if !offer.reply.is_abandoned() {
+                return Some(offer);
+            }
+        }
+        None
     }
 
-    pub fn note_idle_core(&self) {
-        self.change(|state| state.has_idle_core = true);
+    /// Records that a thread of the link has no more jobs to offer.
+    pub fn record_idle_core(&self) {
+        self.update(|state| state.has_idle_core = true);
     }
 
-    /// Whether jobs wait, and no more are about to come.
-    pub fn has_whole_batch(&self) -> bool {
+    /// Returns whether jobs wait, and no more are about to come.
+    pub fn has_complete_batch(&self) -> bool {
         let state = self.lock();
         state.has_idle_core && !state.waiting.is_empty()
     }
 
-    pub fn note_ended_job(&self, weight: u64, seconds: f64) {
-        self.change(|state| {
-            state.ended_weight += weight;
-            state.ended_seconds += seconds;
+    pub fn record_compiled_job(&self, weight: u64, seconds: f64) {
+        self.update(|state| {
+            state.compiled_weight += weight;
+            state.compiled_seconds += seconds;
         });
     }
 
@@ -112,32 +137,36 @@ impl Queue {
         self.lock().waiting.len()
     }
 
-    /// `None` until a job has been compiled.
+    /// Returns the average compile time for a unit of weight, or `None` until a job has been compiled.
     pub fn seconds_per_weight(&self) -> Option<f64> {
         let state = self.lock();
-        (state.ended_weight > 0).then(|| state.ended_seconds / state.ended_weight as f64)
+        if state.compiled_weight == 0 {
+            return None;
+        }
+        Some(state.compiled_seconds / state.compiled_weight as f64)
     }
 
-    /// How long the waiting jobs would take one core.
+    /// Estimates how long the waiting jobs would take one core. Returns `None` until a job has been compiled.
     pub fn waiting_seconds(&self) -> Option<f64> {
-        let weight: u64 = self.lock().waiting.keys().map(|(weight, _)| weight.0).sum();
+        let weight: u64 = self.lock().waiting.keys().map(|key| key.weight()).sum();
         Some(self.seconds_per_weight()? * weight as f64)
     }
 
-    /// Hands back those that wait, and all that come later.
+    /// Hands back the jobs that wait, and all that come later.
     pub fn refuse_all(&self) {
-        let _handed_back = self.change(|state| {
-            state.refuses = true;
+        let handed_back = self.update(|state| {
+            state.refuses_offers = true;
             std::mem::take(&mut state.waiting)
         });
+        drop(handed_back);
     }
 
-    /// The link wants no more results.
-    pub fn end(&self) {
-        self.change(|state| state.has_ended = true);
+    /// Tells the dispatcher that the link wants no more results.
+    pub fn close(&self) {
+        self.update(|state| state.is_closed = true);
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.lock().has_ended
+    pub fn is_closed(&self) -> bool {
+        self.lock().is_closed
     }
 }

@@ -1,156 +1,209 @@
-//! Feeds one Slurm step of long-lived workers.
+//! Starts one Slurm step of long-lived workers, and feeds them the compile jobs that the link offers.
 
-use super::helper::Helper;
-use super::parcel::{JobFolder, result_file};
-use super::protocol::{self, Order, Report, State};
+use super::job_files::{JobDirectory, result_path};
+use super::process::{ClusterProcess, Streams};
+use super::protocol::{self, Request, WorkerReport, WorkerState};
 use super::queue::{Event, Offer};
-use super::{Distributor, no_thread, srun};
+use super::{Distributor, srun, thread_spawn_error};
 use crate::error::{Error, Result};
-use crate::session::TIME_TO_STOP;
-use std::collections::HashMap;
+use crate::supervisor::TIME_TO_STOP;
+use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::ChildStdin;
-use std::sync::mpsc::Receiver;
+use std::process::{ChildStdin, ChildStdout};
+use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-/// A link that has less left to compile is done before a step would pay.
-const SHORTEST_DISTRIBUTED: Duration = Duration::from_secs(2);
+/// A link that has less than this left to compile is done before a step would pay.
+const MIN_TIME_TO_DISTRIBUTE: Duration = Duration::from_secs(2);
 /// A worker is worth starting for so much work.
 const SECONDS_PER_WORKER: f64 = 0.5;
-/// After so long with no word of a job, it is compiled here.
-const LONGEST_SILENCE: Duration = Duration::from_secs(5);
-/// The same for a job that takes so much longer than its weight suggests, as when its node's disk hangs.
+/// After so long with no heartbeat, a worker's job is compiled here.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A job is also compiled here if it takes this long, plus `STUCK_AFTER_ESTIMATES` times what its weight suggests. That
+/// happens when its node's disk hangs, for example.
 const STUCK_AFTER_SECONDS: f64 = 20.0;
 const STUCK_AFTER_ESTIMATES: f64 = 10.0;
-/// The estimate, until some job has ended.
+/// The estimate for any job, until some job has been compiled.
 const UNKNOWN_JOB_SECONDS: f64 = 30.0;
-const TICK: Duration = Duration::from_millis(100);
-/// srun ends by itself within this, once its workers have.
-const TIME_TO_LEAVE: Duration = Duration::from_millis(500);
+/// How often the dispatcher checks the time when no event wakes it.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// srun exits by itself within this time, once its workers have.
+const TIME_TO_EXIT: Duration = Duration::from_millis(500);
 
-pub fn serve(distributor: &Distributor, folder: &JobFolder, events: &Receiver<Event>) -> Result<()> {
-    let Some(wanted) = wait_for_enough_work(distributor, events) else { return Ok(()) };
-    let folder = folder.path()?;
-    let Some(command) = srun::command(distributor, folder, wanted)? else { return Ok(()) };
-    let mut srun = Helper::start_piped(command)?;
-    let (orders, reports) = srun.child.stdin.take().zip(srun.child.stdout.take()).expect("both are pipes");
-    let to_us = distributor.queue.events.clone();
-    let read_reports = move || {
-        for line in BufReader::new(reports).split(b'\n').map_while(Result::ok) {
-            drop(to_us.send(Event::Line(String::from_utf8_lossy(&line).into_owned())));
-        }
-        drop(to_us.send(Event::EndOfLines));
+/// Starts the workers once there is enough work for them, and feeds them until the queue is closed.
+pub fn dispatch(distributor: &Distributor, directory: &JobDirectory, events: &Receiver<Event>) -> Result<()> {
+    let Some(wanted_workers) = wait_for_enough_work(distributor, events) else { return Ok(()) };
+    let directory = directory.get_or_create()?;
+    let Some(command) = srun::command(distributor, directory, wanted_workers)? else { return Ok(()) };
+
+    let mut srun = ClusterProcess::start(command, Streams::Piped)?;
+    let requests = srun.child.stdin.take().expect("the input is a pipe");
+    let output = srun.child.stdout.take().expect("the output is a pipe");
+    let sender = distributor.queue.events.clone();
+    std::thread::Builder::new().spawn(move || forward_output(output, &sender)).map_err(thread_spawn_error)?;
+
+    let mut pool = WorkerPool {
+        distributor,
+        directory,
+        requests,
+        idle: VecDeque::new(),
+        busy: HashMap::new(),
+        has_started: false,
     };
-    std::thread::Builder::new().spawn(read_reports).map_err(no_thread)?;
-
-    let mut step = Step { distributor, folder, orders, idle: Vec::new(), busy: HashMap::new(), has_started: false };
-    while !distributor.queue.has_ended() {
-        match events.recv_timeout(TICK) {
-            Ok(Event::Line(line)) => {
-                // The user may have srun label each line.
-                let report = serde_json::from_str(line.trim_start_matches(|c| c != '{'));
-                report.map_or((), |report| step.hear(report))
+    while !distributor.queue.is_closed() {
+        match events.recv_timeout(POLL_INTERVAL) {
+            Ok(Event::WorkerOutput(line)) => {
+                // The user may have srun put a label before each line.
+                if let Ok(report) = serde_json::from_str(line.trim_start_matches(|c| c != '{')) {
+                    pool.handle_report(report);
+                }
             }
-            Ok(Event::EndOfLines) => {
-                let status = srun.wait_at_most(TIME_TO_STOP);
-                return Err(status.map_or(Error::input("srun", "it closed its output"), |status| srun.failure(status)));
+            Ok(Event::WorkerOutputClosed) => {
+                return Err(match srun.wait_at_most(TIME_TO_STOP) {
+                    Some(status) => srun.exit_error(status),
+                    None => Error::input("srun", "it closed its output"),
+                });
             }
             Ok(Event::QueueChanged) | Err(_) => {}
         }
-        step.take_back_lost_jobs();
-        step.feed()?;
+        pool.take_back_lost_jobs();
+        pool.assign_jobs()?;
     }
-    // The end of their input tells the workers to leave, and Slurm then records a success.
-    let may_leave = step.has_started && step.busy.is_empty();
-    drop(step);
-    if may_leave {
-        srun.wait_at_most(TIME_TO_LEAVE);
+
+    // The end of their input tells the workers to exit, and Slurm then records a success.
+    let will_exit_soon = pool.has_started && pool.busy.is_empty();
+    drop(pool);
+    if will_exit_soon {
+        srun.wait_at_most(TIME_TO_EXIT);
     }
     Ok(())
 }
 
-/// Returns how many workers that work could keep busy, or `None` if the link ends first.
+/// Turns each line of srun's output into an event.
+fn forward_output(output: ChildStdout, events: &Sender<Event>) {
+    for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+        drop(events.send(Event::WorkerOutput(String::from_utf8_lossy(&line).into_owned())));
+    }
+    drop(events.send(Event::WorkerOutputClosed));
+}
+
+/// Waits until the queue holds enough work to be worth a Slurm step. Returns how many workers that work could keep
+/// busy, or `None` if the link ends first.
 fn wait_for_enough_work(distributor: &Distributor, events: &Receiver<Event>) -> Option<usize> {
-    let (queue, cores) = (&distributor.queue, distributor.session.workers.threads() as f64);
-    let mut empty_until = Instant::now();
-    while !queue.has_ended() {
+    let queue = &distributor.queue;
+    let local_cores = distributor.session.workers.threads() as f64;
+    let mut last_seen_empty = Instant::now();
+    while !queue.is_closed() {
         let jobs = queue.waiting_jobs();
-        match queue.waiting_seconds() {
-            _ if jobs == 0 => empty_until = Instant::now(),
-            _ if !distributor.uses_local_cores => return Some(usize::MAX),
-            Some(seconds) if seconds / cores > SHORTEST_DISTRIBUTED.as_secs_f64() => {
+        if jobs == 0 {
+            last_seen_empty = Instant::now();
+        } else if !distributor.uses_local_cores {
+            return Some(usize::MAX);
+        } else if let Some(seconds) = queue.waiting_seconds() {
+            if seconds / local_cores > MIN_TIME_TO_DISTRIBUTE.as_secs_f64() {
                 return Some(jobs.min((seconds / SECONDS_PER_WORKER) as usize));
             }
-            // There is no estimate, since the first jobs are that slow.
-            None if empty_until.elapsed() > SHORTEST_DISTRIBUTED => return Some(jobs),
-            _ => {}
+        } else if last_seen_empty.elapsed() > MIN_TIME_TO_DISTRIBUTE {
+            // There is no estimate, because even the first jobs are that slow.
+            return Some(jobs);
         }
-        drop(events.recv_timeout(TICK));
-        events.try_iter().for_each(drop);
+
+        // One look at the queue serves for all the changes so far.
+        drop(events.recv_timeout(POLL_INTERVAL));
+        while events.try_recv().is_ok() {}
     }
     None
 }
 
-struct Step<'a> {
+/// The workers of the Slurm step, as their reports show them.
+struct WorkerPool<'a> {
     distributor: &'a Distributor<'a>,
-    folder: &'a Path,
-    orders: ChildStdin,
-    /// Each is a worker's task and its machine.
-    idle: Vec<(u32, String)>,
+    directory: &'a Path,
+    requests: ChildStdin,
+    idle: VecDeque<IdleWorker>,
+    /// The job of each busy worker, by the worker's Slurm task number.
     busy: HashMap<u32, Assignment>,
+    /// Whether any worker has reported.
     has_started: bool,
+}
+
+struct IdleWorker {
+    task: u32,
+    machine: String,
 }
 
 struct Assignment {
     offer: Offer,
     machine: String,
     start: Instant,
-    last_heard: Instant,
+    last_heartbeat: Instant,
 }
 
-impl Step<'_> {
-    fn hear(&mut self, Report { task, machine, state }: Report) {
+impl Assignment {
+    /// Returns whether the job has taken far longer than its weight suggests.
+    fn is_stuck(&self, seconds_per_weight: Option<f64>) -> bool {
+        let estimate = match seconds_per_weight {
+            Some(rate) => rate * self.offer.weight as f64,
+            None => UNKNOWN_JOB_SECONDS,
+        };
+        self.start.elapsed().as_secs_f64() > STUCK_AFTER_SECONDS + STUCK_AFTER_ESTIMATES * estimate
+    }
+}
+
+impl WorkerPool<'_> {
+    fn handle_report(&mut self, WorkerReport { task, machine, state }: WorkerReport) {
         self.has_started = true;
-        if let State::Working(job) = state {
-            let own = self.busy.get_mut(&task).filter(|assignment| assignment.offer.number == job);
-            return own.map_or((), |assignment| assignment.last_heard = Instant::now());
-        }
-        match (state, self.busy.remove(&task)) {
-            (State::Refuses(reason), _) => return self.distributor.warn(&format!("the worker on {machine}: {reason}")),
-            (State::Crashed, _) => return,
-            (State::Done(job), Some(Assignment { offer, .. })) if offer.number == job => {
-                offer.fulfil(result_file(self.folder, job))
+        if let WorkerState::Working(job) = state {
+            if let Some(assignment) = self.busy.get_mut(&task)
+                && assignment.offer.id == job
+            {
+                assignment.last_heartbeat = Instant::now();
             }
-            _ => {}
+            return;
         }
-        self.idle.push((task, machine));
+
+        // Any other report ends the worker's assignment. A job that is not completed here is handed back.
+        let assignment = self.busy.remove(&task);
+        match state {
+            WorkerState::Refuses(reason) => self.distributor.warn(&format!("the worker on {machine}: {reason}")),
+            WorkerState::Crashed => {}
+            WorkerState::Done(job) => {
+                if let Some(Assignment { offer, .. }) = assignment
+                    && offer.id == job
+                {
+                    offer.complete(result_path(self.directory, job));
+                }
+                self.idle.push_back(IdleWorker { task, machine });
+            }
+            _ => self.idle.push_back(IdleWorker { task, machine }),
+        }
     }
 
-    /// Such a worker gets no more, unless it does end its job.
+    /// Hands back the jobs of workers that are silent or stuck. Such a worker gets no more, unless it does end its job.
     fn take_back_lost_jobs(&mut self) {
-        for (_, lost) in self.busy.extract_if(|_, assignment| assignment.last_heard.elapsed() > LONGEST_SILENCE) {
+        for (_, lost) in self.busy.extract_if(|_, assignment| assignment.last_heartbeat.elapsed() > HEARTBEAT_TIMEOUT) {
             self.distributor.warn(&format!("a worker on {} has died, or does not answer", lost.machine));
         }
+
         let rate = self.distributor.queue.seconds_per_weight();
-        let is_stuck = |_: &u32, Assignment { offer, start, .. }: &mut Assignment| {
-            let estimate = rate.map_or(UNKNOWN_JOB_SECONDS, |rate| rate * offer.parcel.weight as f64);
-            start.elapsed().as_secs_f64() > STUCK_AFTER_SECONDS + STUCK_AFTER_ESTIMATES * estimate
-        };
-        for (_, stuck) in self.busy.extract_if(is_stuck) {
+        for (_, stuck) in self.busy.extract_if(|_, assignment| assignment.is_stuck(rate)) {
             self.distributor.warn(&format!("a job on {} seems to be stuck", stuck.machine));
         }
     }
 
-    fn feed(&mut self) -> Result<()> {
+    /// Gives the largest waiting jobs to the idle workers.
+    fn assign_jobs(&mut self) -> Result<()> {
         while !self.idle.is_empty()
             && let Some(offer) = self.distributor.queue.take_largest()
         {
-            let (task, machine) = self.idle.remove(0);
-            offer.parcel.write(self.folder, offer.number)?;
-            // If srun has ended, its output is about to, and says why.
-            drop(self.orders.write_all(protocol::line(&Order { task, job: offer.number }).as_bytes()));
-            self.busy.insert(task, Assignment { offer, machine, start: Instant::now(), last_heard: Instant::now() });
+            let IdleWorker { task, machine } = self.idle.pop_front().expect("a worker is idle");
+            offer.files.write(self.directory, offer.id)?;
+            // A failed write means that srun has ended. Its output is then about to close, which reports the cause.
+            drop(self.requests.write_all(protocol::to_line(&Request { task, job: offer.id }).as_bytes()));
+
+            let now = Instant::now();
+            self.busy.insert(task, Assignment { offer, machine, start: now, last_heartbeat: now });
         }
         Ok(())
     }

@@ -1,17 +1,18 @@
-//! The `srun` command that starts the workers, one for each CPU.
+//! Builds the `srun` command that starts the workers, one for each CPU.
 
 use super::Distributor;
-use super::helper::Helper;
+use super::process::{ClusterProcess, Streams};
 use crate::error::{Error, Result};
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-/// Without `--ntasks` of the user's own, no more CPUs are allocated.
-const MOST_ALLOCATED: usize = 256;
-/// An allocation or a step hands these down for the tasks of its own program. They would shape ours.
-const INHERITED_SHAPE: [&str; 10] = [
+/// The most CPUs that are allocated, unless the user passes `--ntasks`.
+const MAX_ALLOCATED_CPUS: usize = 256;
+/// The prefixes of the variables that an allocation or a step hands down for the tasks of its own program. They would
+/// change the layout of ours.
+const INHERITED_VARIABLES: [&str; 10] = [
     "SLURM_CPU_BIND",
     "SLURM_CPUS_PER_TASK",
     "SLURM_DISTRIBUTION",
@@ -23,7 +24,7 @@ const INHERITED_SHAPE: [&str; 10] = [
     "SLURM_TRES_PER_TASK",
     "SRUN_CPUS_PER_TASK",
 ];
-const OUR_OPTIONS: [&str; 10] = [
+const FIXED_OPTIONS: [&str; 10] = [
     "--job-name=offlink",
     "--cpus-per-task=1",
     "--cpu-bind=none",
@@ -31,77 +32,107 @@ const OUR_OPTIONS: [&str; 10] = [
     "--export=ALL",
     "--input=all",
     "--quiet",
-    // The others go on if a worker or a node dies.
+    // The other workers go on if a worker or a node dies.
     "--kill-on-bad-exit=0",
     "--no-kill",
     "--wait=0",
 ];
 
-/// `wanted` is how many workers the waiting jobs could keep busy. `None` if the link has ended meanwhile.
-pub fn command(distributor: &Distributor, folder: &Path, wanted: usize) -> Result<Option<Command>> {
-    let users_args = &distributor.session.options.distributor_args;
+/// Returns the command that starts the workers, or `None` if the link has ended meanwhile.
+///
+/// `wanted_workers` is how many workers the waiting jobs could keep busy. An existing allocation is used in full.
+pub fn command(distributor: &Distributor, directory: &Path, wanted_workers: usize) -> Result<Option<Command>> {
+    let user_args = &distributor.session.options.distributor_args;
     let mut srun = Command::new("srun");
-    srun.args(OUR_OPTIONS);
+    srun.args(FIXED_OPTIONS);
+
     if env::var_os("SLURM_JOB_ID").is_some() {
-        // The build itself, and its other links, may be steps that hold those CPUs.
+        // The build itself, and its other links, may be steps that hold the allocation's CPUs.
         srun.arg("--overlap");
-        let cpus = env::var("SLURM_JOB_CPUS_PER_NODE").ok().and_then(|list| total_cpus(&list));
-        srun.args(cpus.map(|cpus| format!("--ntasks={cpus}")));
+        if let Ok(list) = env::var("SLURM_JOB_CPUS_PER_NODE")
+            && let Some(cpus) = total_cpus(&list)
+        {
+            srun.arg(format!("--ntasks={cpus}"));
+        }
     } else {
         let Some(partitions) = list_partitions(distributor)? else { return Ok(None) };
-        let cpus = cpus_to_be_had(&partitions, partition_in(users_args).as_deref()).unwrap_or(1);
-        srun.arg(format!("--ntasks={}", wanted.min(cpus).clamp(1, MOST_ALLOCATED)));
+        let cpus = available_cpus(&partitions, chosen_partitions(user_args).as_deref()).unwrap_or(1);
+        srun.arg(format!("--ntasks={}", wanted_workers.min(cpus).clamp(1, MAX_ALLOCATED_CPUS)));
     }
+
     for (name, _) in env::vars_os() {
-        if INHERITED_SHAPE.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
+        if INHERITED_VARIABLES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes())) {
             srun.env_remove(name);
         }
     }
-    // A worker that Slurm kills then leaves nothing on its node.
-    let folder = std::path::absolute(folder).map_err(Error::io(folder))?;
-    srun.env("TMPDIR", &folder).args(users_args).args(distributor.worker_words("serve-jobs")?).arg(folder);
+    // With its temporary files in the shared directory, a worker that Slurm kills leaves nothing on its node.
+    let directory = std::path::absolute(directory).map_err(Error::io(directory))?;
+    srun.env("TMPDIR", &directory);
+
+    srun.args(user_args).args(distributor.worker_command_line("serve-jobs")?).arg(directory);
     Ok(Some(srun))
 }
 
-/// Of a list such as `72(x2),36`.
+/// Adds up a list of CPUs for each node, such as `72(x2),36`.
 fn total_cpus(list: &str) -> Option<usize> {
-    let of_nodes = |item: &str| {
+    let mut total = 0;
+    for item in list.split(',') {
         let (cpus, nodes) = item.trim_end_matches(')').split_once("(x").unwrap_or((item, "1"));
-        cpus.parse::<usize>().ok()?.checked_mul(nodes.parse().ok()?)
-    };
-    list.split(',').map(of_nodes).sum()
+        total += cpus.parse::<usize>().ok()?.checked_mul(nodes.parse().ok()?)?;
+    }
+    Some(total)
 }
 
-/// A line for each, such as `main* 2/4/0/6`: a star for the default, and the allocated, idle, other and all CPUs.
+/// Returns a line from `sinfo` for each partition, or `None` if the link has ended meanwhile.
+///
+/// A line such as `main* 2/4/0/6` has a star for the default partition, and the allocated, idle, other and total CPUs.
 fn list_partitions(distributor: &Distributor) -> Result<Option<String>> {
-    let mut sinfo = Command::new("sinfo");
-    sinfo.args(["--noheader", "--format=%P %C"]);
-    let mut sinfo = Helper::start(sinfo)?;
-    match sinfo.wait_while(|| !distributor.queue.has_ended()) {
-        Some(status) if !status.success() => Err(sinfo.failure(status)),
-        status => Ok(status.map(|_| sinfo.output())),
+    let mut command = Command::new("sinfo");
+    command.args(["--noheader", "--format=%P %C"]);
+    let mut sinfo = ClusterProcess::start(command, Streams::Logged)?;
+    match sinfo.wait_while(|| !distributor.queue.is_closed()) {
+        Some(status) if status.success() => Ok(Some(sinfo.read_log())),
+        Some(status) => Err(sinfo.exit_error(status)),
+        None => Ok(None),
     }
 }
 
-fn partition_in(args: &[OsString]) -> Option<String> {
-    let words: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
-    let value = |at: usize| match &*words[at] {
-        "-p" | "--partition" => words.get(at + 1).map(|next| &**next),
-        word => word.strip_prefix("--partition=").or_else(|| word.strip_prefix("-p")),
-    };
-    (0..words.len()).rev().find_map(value).map(str::to_owned).or_else(|| env::var("SLURM_PARTITION").ok())
+/// Returns the comma-separated partitions that the last such option in `args` names, or else `SLURM_PARTITION`.
+fn chosen_partitions(args: &[OsString]) -> Option<String> {
+    let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
+    for (index, arg) in args.iter().enumerate().rev() {
+        let value = match &**arg {
+            "-p" | "--partition" => args.get(index + 1).map(|next| &**next),
+            arg => arg.strip_prefix("--partition=").or_else(|| arg.strip_prefix("-p")),
+        };
+        if let Some(value) = value {
+            return Some(value.to_owned());
+        }
+    }
+    env::var("SLURM_PARTITION").ok()
 }
 
-/// Those that are idle, so that the workers start at once. With none idle, those that may become so.
-fn cpus_to_be_had(partitions: &str, chosen: Option<&str>) -> Option<usize> {
-    let cpus = |line: &str| {
-        let (name, counts) = line.split_once(' ')?;
-        let is_named = |list: &str| list.split(',').any(|wanted| wanted == name.trim_end_matches('*'));
-        let mut counts = counts.trim().split('/').map(|count| count.parse::<usize>().ok());
-        let (allocated, idle) = (counts.next()??, counts.next()??);
-        chosen.map_or(name.ends_with('*'), is_named).then_some(if idle > 0 { idle } else { allocated })
+/// Returns the most CPUs that can be had from one of the `chosen` partitions, or from the default one.
+fn available_cpus(sinfo_output: &str, chosen: Option<&str>) -> Option<usize> {
+    sinfo_output.lines().filter_map(|line| available_cpus_in_partition(line, chosen)).max()
+}
+
+/// Returns the idle CPUs in one line from `sinfo`, so that the workers start at once. With none idle, returns the
+/// allocated ones, which may become idle. Returns `None` for a partition that is not to be used.
+fn available_cpus_in_partition(line: &str, chosen: Option<&str>) -> Option<usize> {
+    let (name, counts) = line.split_once(' ')?;
+    let is_used = match chosen {
+        Some(list) => list.split(',').any(|wanted| wanted == name.trim_end_matches('*')),
+        None => name.ends_with('*'),
     };
-    partitions.lines().filter_map(cpus).max()
+    if !is_used {
+        return None;
+    }
+
+    let mut counts = counts.trim().split('/');
+    let allocated: usize = counts.next()?.parse().ok()?;
+    let idle: usize = counts.next()?.parse().ok()?;
+    Some(if idle > 0 { idle } else { allocated })
 }
 
 #[cfg(test)]
@@ -118,11 +149,11 @@ mod tests {
         let partitions = "main* 2/4/2/8\nfull 16/0/0/16\nsinfo: a warning\n";
         let cpus = |args: &[&str]| {
             let args: Vec<OsString> = args.iter().map(Into::into).collect();
-            cpus_to_be_had(partitions, partition_in(&args).as_deref())
+            available_cpus(partitions, chosen_partitions(&args).as_deref())
         };
         assert_eq!(cpus(&["--account=x", "-pmain"]), Some(4));
         assert_eq!(cpus(&["-p", "main", "--partition=full"]), Some(16));
         assert_eq!(cpus(&["--partition", "none"]), None);
-        assert_eq!(cpus_to_be_had(partitions, None), Some(4));
+        assert_eq!(available_cpus(partitions, None), Some(4));
     }
 }

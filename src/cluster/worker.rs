@@ -1,11 +1,14 @@
-//! Runs jobs from their files, with nothing of the link that wrote them.
+//! The worker on another machine, which runs compile jobs from their files with nothing of the link that wrote them.
 
-use super::parcel::{Returned, blob_file, job_file, result_file};
-use super::protocol::{self, HEARTBEAT, LONGEST_REASON, Order, Report, State};
+use super::job_files::{JobId, RemoteResult, blob_path, job_path, result_path};
+use super::protocol::{self, HEARTBEAT_INTERVAL, MAX_REASON_LENGTH, Request, WorkerReport, WorkerState};
 use crate::error::{Error, Result};
+use crate::files::{read_file, write_atomically};
 use crate::job::{Blobs, Compiled, Job, JobContext, Memo};
-use crate::session::{Session, SessionOptions, Tool, ToolIdentity, cache, crash, read_file, write_atomically};
-use crate::target;
+use crate::session::{Session, SessionOptions};
+use crate::supervisor::crash;
+use crate::tools::{Tool, ToolIdentity};
+use crate::{cache, target};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
@@ -13,134 +16,193 @@ use std::time::{Instant, SystemTime};
 
 pub struct Worker {
     session: Session,
-    /// Where the link had its assembler. If this machine has none there, it is looked for as usual.
-    links_assembler: Option<PathBuf>,
-    assembler: Option<(ToolIdentity, Tool)>,
+    /// Where the link had its assembler. If this machine has none there, the assembler is looked for as usual.
+    link_assembler_path: Option<PathBuf>,
+    assembler: Option<VerifiedAssembler>,
     memo: Memo,
 }
 
-/// A job that this machine has been found fit for.
-pub struct Accepted {
+/// An assembler on this machine that has been found to be the one that a job asks for.
+struct VerifiedAssembler {
+    identity: ToolIdentity,
+    tool: Tool,
+}
+
+/// A job with its inputs, which this machine has been found able to run.
+pub struct LoadedJob {
     label: String,
     job: Job,
     blobs: Blobs,
-    start: (SystemTime, Instant),
+    /// When loading began, for the link's trace.
+    start_time: SystemTime,
+    /// The same moment on the monotonic clock, for the job's duration.
+    start: Instant,
 }
 
 impl Worker {
-    pub fn new(links_assembler: Option<PathBuf>) -> Self {
+    pub fn new(link_assembler_path: Option<PathBuf>) -> Self {
         let options = SessionOptions { no_cache: true, jobs: Some(1), hashes_tools: true, ..SessionOptions::default() };
-        Self { session: Session::new(options), links_assembler, assembler: None, memo: Memo::default() }
+        Self { session: Session::new(options), link_assembler_path, assembler: None, memo: Memo::default() }
     }
 
-    /// Refuses a job for another offlink, LLVM or assembler.
-    pub fn accept(&mut self, file: &Path) -> Result<Accepted> {
-        let (label, start) = (file.display().to_string(), (SystemTime::now(), Instant::now()));
+    /// Reads the job in `file` and its inputs. Fails if the job is for another offlink, LLVM or assembler.
+    pub fn load_job(&mut self, file: &Path) -> Result<LoadedJob> {
+        let start_time = SystemTime::now();
+        let start = Instant::now();
+        let label = file.display().to_string();
+
         let job = Job::from_bytes(&read_file(file)?).map_err(|cause| Error::input(&label, cause))?;
         let mut blobs = Blobs::default();
         for hash in job.blobs() {
-            blobs.add(read_file(&blob_file(file, hash))?);
+            blobs.add(read_file(&blob_path(file, hash))?);
         }
         self.find_assembler(&job, &label)?;
-        Ok(Accepted { label, job, blobs, start })
+        Ok(LoadedJob { label, job, blobs, start_time, start })
     }
 
+    /// Finds the assembler that `job` needs, if it needs one, and checks that it is the same build as the link's.
     fn find_assembler(&mut self, job: &Job, label: &str) -> Result<()> {
-        let rules = target::family_of(&job.settings.machine.triple).assembler();
-        let Some((wanted, rules)) = job.settings.assembler.as_ref().zip(rules) else { return Ok(()) };
-        if self.assembler.as_ref().is_some_and(|(known, _)| *known == wanted.identity) {
+        let Some(rules) = target::family_of(&job.settings.machine.triple).assembler() else { return Ok(()) };
+        let Some(wanted) = &job.settings.assembler else { return Ok(()) };
+        if self.assembler.as_ref().is_some_and(|known| known.identity == wanted.identity) {
             return Ok(());
         }
-        let at_same_path = self.links_assembler.as_deref().filter(|path| path.is_file());
-        let tool = at_same_path.map_or_else(|| rules.find(&self.session.tools), |path| Ok(Tool::new(path)))?;
-        let identity = self.session.identity_of(&tool)?;
+
+        let tool = match &self.link_assembler_path {
+            Some(path) if path.is_file() => Tool::new(path),
+            _ => rules.find(&self.session.tools)?,
+        };
+        let identity = self.session.tool_identity(&tool)?;
         if identity != wanted.identity {
             let cause = format!("the job is for another {} than {}", tool.name(), tool.program().display());
             return Err(Error::input(label, cause));
         }
-        self.assembler = Some((identity, tool));
+        self.assembler = Some(VerifiedAssembler { identity, tool });
         Ok(())
     }
 
-    pub fn compile(&self, accepted: &Accepted) -> Result<Compiled> {
-        let (runner, assembler) = (&self.session.runner, self.assembler.as_ref().map(|(_, tool)| tool));
-        let run = |Accepted { label, job, blobs, .. }: &Accepted| {
-            job.run(blobs, &JobContext { label, runner, assembler, memo: &self.memo, keep_stage: None })
-        };
-        // The workers have the stack that LLVM needs.
-        Ok(self.session.workers.map(std::slice::from_ref(accepted), run)?.remove(0))
+    pub fn compile(&self, loaded: &LoadedJob) -> Result<Compiled> {
+        let runner = &self.session.runner;
+        let assembler = self.assembler.as_ref().map(|assembler| &assembler.tool);
+        // Going through the session's workers gives the job the large stack that LLVM needs.
+        let mut results = self.session.workers.map(std::slice::from_ref(loaded), |loaded| {
+            let context = JobContext { label: &loaded.label, runner, assembler, memo: &self.memo, keep_stage: None };
+            loaded.job.run(&loaded.blobs, &context)
+        })?;
+        Ok(results.remove(0))
     }
 
-    /// As one task of a Slurm step, runs the jobs in `folder` that the link gives it.
-    pub fn serve(&mut self, folder: &Path) -> Result<()> {
+    /// Runs as one task of a Slurm step: compiles the jobs in `directory` that the link requests, until its input ends.
+    pub fn serve(&mut self, directory: &Path) -> Result<()> {
         let task = std::env::var("SLURM_PROCID").ok().and_then(|number| number.parse().ok());
         let task = task.ok_or_else(|| Error::Usage("a link starts this command through srun".into()))?;
-        // Locked while reporting, so that no heartbeat follows the end of its job.
-        let current: Arc<Mutex<Option<u64>>> = Arc::default();
-        let beating = Arc::clone(&current);
-        std::thread::spawn(move || {
-            loop {
-                std::thread::sleep(HEARTBEAT);
-                beating.lock().expect("no holder panics").inspect(|&job| report(task, State::Working(job)));
-            }
-        });
+        let current_job = start_heartbeat(task);
+        crash::print_on_crash(report_line(task, WorkerState::Crashed));
+        report(task, WorkerState::Started);
 
-        crash::leave_last_words(protocol::line(&Report { task, machine: this_machine(), state: State::Crashed }));
-        report(task, State::Started);
-        for number in jobs_for(task) {
-            *current.lock().expect("no holder panics") = Some(number);
-            let state = self.run_in(folder, number).unwrap_or_else(|error| {
-                // The folder's own name is random, and would tell the user nothing.
-                let reason = error.to_string().replace(&format!("{}: ", job_file(folder, number).display()), "");
-                State::Refuses(reason[..reason.floor_char_boundary(LONGEST_REASON)].to_owned())
-            });
-            let refuses = matches!(state, State::Refuses(_));
-            *current.lock().expect("no holder panics") = None;
-            report(task, state);
-            if refuses {
-                break;
+        for id in requested_jobs(task) {
+            *current_job.lock().expect("no holder panics") = Some(id);
+            let outcome = self.run_requested_job(directory, id);
+            *current_job.lock().expect("no holder panics") = None;
+
+            match outcome {
+                Ok(state) => report(task, state),
+                Err(error) => {
+                    report(task, WorkerState::Refuses(refusal_reason(&error, &job_path(directory, id))));
+                    break;
+                }
             }
         }
         Ok(())
     }
 
-    fn run_in(&mut self, folder: &Path, number: u64) -> Result<State> {
-        if !folder.is_dir() {
+    /// Compiles one job and writes its result. An error means that the worker is at fault, and not the job.
+    fn run_requested_job(&mut self, directory: &Path, id: JobId) -> Result<WorkerState> {
+        if !directory.is_dir() {
             let cause = "it cannot see this folder; set OFFLINK_SHARED_DIR to one that all nodes share";
-            return Err(Error::input(folder.parent().unwrap_or(folder).display(), cause));
+            return Err(Error::input(directory.parent().unwrap_or(directory).display(), cause));
         }
-        let accepted = self.accept(&job_file(folder, number))?;
-        let Ok(compiled) = self.compile(&accepted) else { return Ok(State::Failed(number)) };
-        write_atomically(&result_file(folder, number), &accepted.for_link(compiled))?;
-        Ok(State::Done(number))
+
+        let loaded = self.load_job(&job_path(directory, id))?;
+        let Ok(compiled) = self.compile(&loaded) else { return Ok(WorkerState::Failed(id)) };
+        write_atomically(&result_path(directory, id), &loaded.result_file_contents(compiled))?;
+        Ok(WorkerState::Done(id))
     }
 }
 
-impl Accepted {
-    /// The file that takes `compiled` back to the link.
-    pub fn for_link(&self, compiled: Compiled) -> Vec<u8> {
-        let (start, seconds) = (self.start.0, self.start.1.elapsed().as_secs_f64());
-        let returned = Returned { compiled, start, seconds, machine: this_machine(), process: std::process::id() };
-        cache::seal(&self.job.key(), &returned)
+impl LoadedJob {
+    /// Returns the contents of the file that takes `compiled` back to the link, with a checksum, the time and the machine.
+    pub fn result_file_contents(&self, compiled: Compiled) -> Vec<u8> {
+        let result = RemoteResult {
+            compiled,
+            start: self.start_time,
+            seconds: self.start.elapsed().as_secs_f64(),
+            machine: machine_name(),
+            process: std::process::id(),
+        };
+        cache::encode_entry(&self.job.key(), &result)
     }
 }
 
-/// A thread of its own reads the orders, since srun would hold up all workers for one that does not.
-fn jobs_for(task: u32) -> mpsc::Receiver<u64> {
+/// Returns the text of `error`, short enough for a report. The job's path is left out, since its directory has a random
+/// name that would tell the user nothing.
+fn refusal_reason(error: &Error, job_path: &Path) -> String {
+    let mut reason = error.to_string().replace(&format!("{}: ", job_path.display()), "");
+    reason.truncate(reason.floor_char_boundary(MAX_REASON_LENGTH));
+    reason
+}
+
+/// Starts a thread that reports at intervals on the job in the returned slot, whenever there is one.
+fn start_heartbeat(task: u32) -> Arc<Mutex<Option<JobId>>> {
+    let slot: Arc<Mutex<Option<JobId>>> = Arc::default();
+    let shared_slot = Arc::clone(&slot);
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(HEARTBEAT_INTERVAL);
+            // The slot stays locked while reporting, so that no heartbeat follows the end of its job.
+            let current_job = shared_slot.lock().expect("no holder panics");
+            if let Some(id) = *current_job {
+                report(task, WorkerState::Working(id));
+            }
+        }
+    });
+    slot
+}
+
+/// Returns the jobs that the link requests of the Slurm task `task`, as they come.
+///
+/// A thread of its own reads the requests, since srun would hold up all workers for one that does not read.
+fn requested_jobs(task: u32) -> mpsc::Receiver<JobId> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
-        let orders =
-            std::io::stdin().lines().map_while(Result::ok).flat_map(|line| serde_json::from_str::<Order>(&line));
-        orders.filter(|order| order.task == task).try_for_each(|order| sender.send(order.job))
+        for line in std::io::stdin().lines().map_while(Result::ok) {
+            let Ok(request) = serde_json::from_str::<Request>(&line) else { continue };
+            if request.task != task {
+                continue;
+            }
+            if sender.send(request.job).is_err() {
+                return;
+            }
+        }
     });
     receiver
 }
 
-fn report(task: u32, state: State) {
-    drop(std::io::stdout().write_all(protocol::line(&Report { task, machine: this_machine(), state }).as_bytes()));
+fn report(task: u32, state: WorkerState) {
+    drop(std::io::stdout().write_all(report_line(task, state).as_bytes()));
 }
 
-fn this_machine() -> String {
-    let host_name = || std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or("another machine".into());
-    std::env::var("SLURMD_NODENAME").unwrap_or_else(|_| host_name().trim_end().to_owned())
+fn report_line(task: u32, state: WorkerState) -> String {
+    protocol::to_line(&WorkerReport { task, machine: machine_name(), state })
+}
+
+/// Returns Slurm's name for this node, or else its host name.
+fn machine_name() -> String {
+    if let Ok(name) = std::env::var("SLURMD_NODENAME") {
+        return name;
+    }
+    match std::fs::read_to_string("/proc/sys/kernel/hostname") {
+        Ok(name) => name.trim_end().to_owned(),
+        Err(_) => "another machine".to_owned(),
+    }
 }

@@ -1,150 +1,238 @@
-//! Compiles the slices of all targets on the session's threads, and makes each target's output of them.
+//! Compiles the slices of all targets on the session's threads, and links each target's output from them.
+//!
+//! A *plan* is one target's program, divided into *slices*: groups of kernels that are compiled on their own. A large
+//! slice is cut into *pieces* after optimization. The compiling of one slice or piece is a *job*.
+//!
+//! There are two kinds of failure. An [`Error`] ends the link. A [`RetryReason`] stops only its own plan, which the
+//! caller then changes and builds again.
 
-use super::compile::{CompileContext, Timed};
+use super::compile::{CompileContext, JobState, JobStep};
 use super::image::{self, Output};
 use super::progress::Progress;
-use super::underway::{JobEnd, SliceResults};
+use super::slice_results::{NewPiece, SliceResults};
 use super::{Compiled, Plan, diagnostics};
-use crate::cluster;
+use crate::cluster::{self, Distributor};
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
-use crate::session::{Ended, Follower, Session, crash, trace};
+use crate::session::Session;
+use crate::supervisor::crash;
+use crate::threads::{Follower, Step};
+use crate::trace;
 use std::cmp::Reverse;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::Mutex;
-use std::task::{Context, Poll};
 
 pub struct Built {
-    /// One for each of the plan's slices.
+    /// The code of each of the plan's slices.
     pub compiled: Vec<Compiled>,
+    /// How long each slice took to compile.
     pub seconds: Vec<f64>,
     pub output: Output,
 }
 
-/// Why one plan must be carried out in another way.
+/// Why a plan must be changed and built again.
 pub enum RetryReason {
-    /// Linking it as one module, or with a limit on the registers of callees, may mend this.
-    Fault(Error),
-    /// The real names cannot be put into one of its objects.
-    FixedName(FormatError),
+    /// An error that linking as one module, or with a limit on the registers of callees, may fix.
+    Failed(Error),
+    /// An object was compiled under canonical names, and the original names cannot be put back into it.
+    CannotRestoreNames(FormatError),
 }
 
-/// The outer error ends the link. One module that is the fallback for slices gains nothing from another machine.
-pub fn all(session: &Session, plans: &[&Plan], is_fallback: bool) -> Result<Vec<Result<Built, RetryReason>>> {
-    let assembler = plans.iter().find_map(|plan| Some(plan.assembler.as_ref()?.tool.program()));
-    let compiled = trace::step("compile slices", || {
-        let compile =
-            |distributor: Option<&cluster::Distributor>| compile_all(CompileContext { session, distributor }, plans);
-        if is_fallback { compile(None) } else { cluster::with_distributor(session, assembler, compile) }
+/// Builds each of `plans`, and returns a result for each.
+///
+/// `is_fallback` says that one module stands in for slices that failed. That gains nothing from another machine.
+pub fn build_plans(session: &Session, plans: &[&Plan], is_fallback: bool) -> Result<Vec<Result<Built, RetryReason>>> {
+    let mut results = trace::step("compile slices", || {
+        if is_fallback {
+            return compile_plans(session, None, plans);
+        }
+        let assembler = plans.iter().find_map(|plan| Some(plan.assembler.as_ref()?.tool.program()));
+        cluster::with_distributor(session, assembler, |distributor| compile_plans(session, distributor, plans))
     })?;
-    let targets: Vec<(&Plan, Result<Built, RetryReason>)> = plans.iter().copied().zip(compiled).collect();
-    let link = |(plan, built): &(&Plan, Result<Built, RetryReason>)| {
-        let Ok(Built { compiled, .. }) = built else { return Ok(Ok(Output::default())) };
-        let linked =
-            attempt(plan, || plan.check_imports(compiled).and_then(|()| image::finish(session, plan, compiled)));
-        // What compiling said may explain the error.
-        linked.inspect_err(|_| diagnostics::print(session, plan, compiled))
-    };
-    let outputs = trace::step("link images", || session.workers.map(&targets, link))?;
-    let complete =
-        |built: Built, output: Result<Output>| Ok(Built { output: output.map_err(RetryReason::Fault)?, ..built });
-    Ok(targets.into_iter().zip(outputs).map(|((_, built), output)| complete(built?, output)).collect())
-}
 
-/// Runs a step of `plan`. The outer error ends the link, and the inner one is a [`RetryReason::Fault`].
-fn attempt<T>(plan: &Plan, step: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
-    sort_error(plan, crash::with_second_try(plan.may_fall_back(), step))
-}
+    let indices: Vec<usize> = (0..plans.len()).collect();
+    let outputs = trace::step("link images", || {
+        session.workers.map(&indices, |&index| match &results[index] {
+            Ok(built) => link_output(session, plans[index], &built.compiled),
+            Err(_) => Ok(Ok(Output::default())),
+        })
+    })?;
 
-fn sort_error<T>(plan: &Plan, result: Result<T>) -> Result<Result<T>> {
-    let has_remedy = |error: &Error| {
-        plan.tighter_register_limit(error).is_some() || plan.may_fall_back() && may_come_from_slicing(plan, error)
-    };
-    match result {
-        Err(error) if !has_remedy(&error) => Err(error),
-        result => Ok(result),
+    for (result, output) in results.iter_mut().zip(outputs) {
+        let Ok(built) = result else { continue };
+        match output {
+            Ok(output) => built.output = output,
+            Err(reason) => *result = Err(reason),
+        }
     }
+    Ok(results)
+}
+
+/// Links the compiled slices of `plan` into its output.
+fn link_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Result<Output, RetryReason>> {
+    let linked = crash::with_one_module_retry(plan.may_fall_back(), || {
+        plan.check_imports(compiled)?;
+        image::finish(session, plan, compiled)
+    });
+    match linked {
+        Ok(output) => Ok(Ok(output)),
+        Err(error) if retry_may_fix(plan, &error) => Ok(Err(RetryReason::Failed(error))),
+        Err(error) => {
+            // The warnings from compiling may explain the error.
+            diagnostics::print(session, plan, compiled);
+            Err(error)
+        }
+    }
+}
+
+fn retry_may_fix(plan: &Plan, error: &Error) -> bool {
+    plan.tighter_register_limit(error).is_some() || (plan.may_fall_back() && may_come_from_slicing(plan, error))
 }
 
 fn may_come_from_slicing(plan: &Plan, error: &Error) -> bool {
     match error {
         Error::Compile { .. } => true,
         // A tool that was killed has most likely run out of memory, and one module would take more.
-        Error::Tool { status, .. } => status.signal() != Some(libc::SIGKILL),
+        Error::Tool { status, .. } => status.signal() != Some(signal_hook::consts::SIGKILL),
         // The only use of an undefined symbol may be in code that is dead.
         Error::Symbols(_) => plan.slices.iter().any(|slice| slice.misses_a_value),
         _ => false,
     }
 }
 
-/// The place of each plan with that of each of its slices. So no thread is left with a large one at the end.
-pub fn largest_first(plans: &[&Plan]) -> Vec<(usize, usize)> {
-    let mut order: Vec<(usize, usize)> =
-        plans.iter().enumerate().flat_map(|(at, plan)| (0..plan.slices.len()).map(move |slice| (at, slice))).collect();
-    order.sort_by_key(|&(plan, slice)| Reverse(plans[plan].slices[slice].weight));
+/// The index of a plan, and the index of one of its slices.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PlannedSlice {
+    pub plan: usize,
+    pub slice: usize,
+}
+
+/// Returns the slices of all plans in the order in which they start, so no thread is left with a large one at the end.
+pub fn largest_first(plans: &[&Plan]) -> Vec<PlannedSlice> {
+    let mut order = Vec::new();
+    for (plan_index, plan) in plans.iter().enumerate() {
+        order.extend((0..plan.slices.len()).map(|slice| PlannedSlice { plan: plan_index, slice }));
+    }
+    order.sort_by_key(|planned| Reverse(plans[planned.plan].slices[planned.slice].weight));
     order
 }
 
-/// A slice, or a piece of it, by their places.
+/// Identifies the job of a slice or of one of its pieces. IDs are ordered as one thread would start the jobs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Work {
-    /// The place of its slice in the order in which they start.
-    rank: usize,
-    plan: usize,
-    slice: usize,
+struct JobId {
+    /// The position of the slice in [`largest_first`].
+    start_position: usize,
+    planned: PlannedSlice,
     piece: Option<usize>,
 }
 
-/// Each result still lacks its output.
-fn compile_all(means: CompileContext, plans: &[&Plan]) -> Result<Vec<Result<Built, RetryReason>>> {
-    let order: Vec<Work> = largest_first(plans)
-        .into_iter()
-        .enumerate()
-        .map(|(rank, (plan, slice))| Work { rank, plan, slice, piece: None })
-        .collect();
-    let progress = Progress::new(means.session, order.len());
-    let underway: Vec<Vec<SliceResults>> =
-        plans.iter().map(|plan| (0..plan.slices.len()).map(|slice| SliceResults::new(plan, slice)).collect()).collect();
-    let faults: Vec<Mutex<Option<(Work, Error)>>> = plans.iter().map(|_| Mutex::default()).collect();
-    let run = async |work: Work| {
-        let (plan, slice) = (plans[work.plan], &underway[work.plan][work.slice]);
-        let fault = || faults[work.plan].lock().expect("no holder panics");
-        let mut job = std::pin::pin!(async {
-            match work.piece {
-                None => slice.compile(means).await,
-                Some(piece) => slice.compile_piece(means, piece).await,
-            }
-        });
-        // Each turn may be on another thread.
-        let turn = |context: &mut Context| {
-            // An earlier job still runs, so that which fault is told does not depend on who was quickest.
-            let is_in_vain = fault().as_ref().is_some_and(|&(failed, _)| failed < work);
-            if is_in_vain {
-                return Poll::Ready(Ok(JobEnd::default()));
-            }
-            crash::with_second_try(plan.may_fall_back(), || job.as_mut().poll(context))
-        };
-        let JobEnd { pieces, elsewhere } =
-            sort_error(plan, std::future::poll_fn(turn).await)?.unwrap_or_else(|error| {
-                let mut fault = fault();
-                *fault = fault.take().into_iter().chain([(work, error)]).min_by_key(|&(work, _)| work);
-                JobEnd::default()
-            });
-        progress.advance(pieces.len(), elsewhere.is_some());
-        let follower = |(piece, after)| Follower { task: Work { piece: Some(piece), ..work }, after };
-        let followers = pieces.into_iter().enumerate().map(follower).collect();
-        Ok(Ended { followers, elsewhere: elsewhere.unwrap_or_default() })
-    };
-    let outcome = means.session.workers.run(order, run);
-    drop(progress);
-    outcome?;
+/// A job as the scheduler holds it between steps.
+struct QueuedJob {
+    id: JobId,
+    state: JobState,
+}
 
-    let of_plan = |(slices, fault): (Vec<SliceResults>, Mutex<Option<(Work, Error)>>)| {
-        fault.into_inner().expect("no holder panics").map_or(Ok(()), |(_, error)| Err(RetryReason::Fault(error)))?;
-        let timed =
-            slices.into_iter().map(|slice| slice.finish().map(|Timed { compiled, seconds }| (compiled, seconds)));
-        let (compiled, seconds) = timed.collect::<Result<_, _>>().map_err(RetryReason::FixedName)?;
-        Ok(Built { compiled, seconds, output: Output::default() })
-    };
-    Ok(underway.into_iter().zip(faults).map(of_plan).collect())
+/// Compiles the slices of all plans. Each result still lacks its output.
+fn compile_plans(
+    session: &Session,
+    distributor: Option<&Distributor>,
+    plans: &[&Plan],
+) -> Result<Vec<Result<Built, RetryReason>>> {
+    let mut jobs = Vec::new();
+    for (start_position, planned) in largest_first(plans).into_iter().enumerate() {
+        jobs.push(QueuedJob { id: JobId { start_position, planned, piece: None }, state: JobState::NotStarted });
+    }
+    let progress = Progress::new(session, jobs.len());
+    let results: Vec<PlanResults> = plans.iter().map(|plan| PlanResults::new(plan)).collect();
+
+    session.workers.run(jobs, |QueuedJob { id, state }, task| {
+        let context = CompileContext { session, distributor, task };
+        match results[id.planned.plan].advance_job(context, id, state)? {
+            JobStep::Paused(pause, state) => Ok(Step::Paused(pause, QueuedJob { id, state })),
+            JobStep::Finished { result: pieces, remote_time } => {
+                progress.finish_job(pieces.len(), remote_time.is_some());
+                Ok(Step::Finished { followers: piece_jobs(id, pieces), remote_time: remote_time.unwrap_or_default() })
+            }
+        }
+    })?;
+    drop(progress);
+
+    Ok(results.into_iter().map(PlanResults::finish).collect())
+}
+
+/// Returns a job for each of the pieces that the job `slice_job` has left.
+fn piece_jobs(slice_job: JobId, pieces: Vec<NewPiece>) -> Vec<Follower<QueuedJob>> {
+    let mut followers = Vec::new();
+    for (index, piece) in pieces.into_iter().enumerate() {
+        let task = QueuedJob { id: JobId { piece: Some(index), ..slice_job }, state: JobState::NotStarted };
+        followers.push(Follower { task, dependencies: piece.dependencies });
+    }
+    followers
+}
+
+/// The results of one plan's jobs so far.
+struct PlanResults<'p> {
+    plan: &'p Plan<'p>,
+    slices: Vec<SliceResults<'p>>,
+    /// The failed job with the lowest ID, among those whose errors a retry may fix.
+    first_failure: Mutex<Option<FailedJob>>,
+}
+
+struct FailedJob {
+    id: JobId,
+    error: Error,
+}
+
+impl<'p> PlanResults<'p> {
+    fn new(plan: &'p Plan<'p>) -> Self {
+        let slices = (0..plan.slices.len()).map(|index| SliceResults::new(plan, index)).collect();
+        Self { plan, slices, first_failure: Mutex::default() }
+    }
+
+    /// Runs one step of a job. An error that a retry may fix is recorded, and the job then counts as finished.
+    fn advance_job(&self, context: CompileContext, id: JobId, state: JobState) -> Result<JobStep<Vec<NewPiece>>> {
+        // Jobs before the failed one still run, so the error that is reported does not depend on which was quickest.
+        if self.has_failure_before(id) {
+            return Ok(JobStep::finished(Vec::new()));
+        }
+
+        let slice = &self.slices[id.planned.slice];
+        let step = crash::with_one_module_retry(self.plan.may_fall_back(), || match id.piece {
+            None => slice.advance_slice(context, state),
+            Some(piece) => slice.advance_piece(context, piece, state),
+        });
+        match step {
+            Err(error) if retry_may_fix(self.plan, &error) => {
+                self.record_failure(FailedJob { id, error });
+                Ok(JobStep::finished(Vec::new()))
+            }
+            step => step,
+        }
+    }
+
+    fn has_failure_before(&self, id: JobId) -> bool {
+        self.first_failure.lock().expect("no holder panics").as_ref().is_some_and(|failed| failed.id < id)
+    }
+
+    fn record_failure(&self, failed: FailedJob) {
+        let mut first_failure = self.first_failure.lock().expect("no holder panics");
+        if first_failure.as_ref().is_none_or(|first| failed.id < first.id) {
+            *first_failure = Some(failed);
+        }
+    }
+
+    /// Collects the compiled slices, once all jobs have finished.
+    fn finish(self) -> Result<Built, RetryReason> {
+        if let Some(failed) = self.first_failure.into_inner().expect("no holder panics") {
+            return Err(RetryReason::Failed(failed.error));
+        }
+
+        let mut built = Built { compiled: Vec::new(), seconds: Vec::new(), output: Output::default() };
+        for slice in self.slices {
+            let result = slice.finish().map_err(RetryReason::CannotRestoreNames)?;
+            built.compiled.push(result.compiled);
+            built.seconds.push(result.seconds);
+        }
+        Ok(built)
+    }
 }

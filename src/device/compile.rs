@@ -1,22 +1,33 @@
-//! Describes a slice or a piece as a job, and finds its result in a cache, or has it run here or elsewhere.
+//! Gets the result of one job: from a cache, from another machine, or by compiling it on this thread.
+//!
+//! A *job* is the compiling of one slice (a few kernels with all that they reach) or of one piece (some functions of a
+//! large optimized slice). Its inputs are *parts*, the bitcode that it takes from each module. A job tries these
+//! sources in order, and [`JobState`] records where it has paused:
+//!
+//! 1. The local cache.
+//! 2. The remote cache. The job frees its thread until the lookup ends.
+//! 3. The distributor. The job is offered and then deferred, so all ready jobs are offered before any is compiled here.
+//! 4. This thread, if the job is handed back, or an idle thread withdraws the offer.
 
 use super::Plan;
 use super::naming::Naming;
 use super::parts::Part;
 use super::real_names::RealNames;
-use crate::bitcode::part::Selection;
 use crate::bitcode::pieces::Piece;
+use crate::cache;
 use crate::canonical::Placeholders;
-use crate::cluster::{Distributor, Parcel, Returned};
+use crate::cluster::{Distributor, OfferStatus, PendingOffer, RemoteResult};
 use crate::error::{Error, Result};
-use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, ParallelEntry, PieceTask, SliceTask, Task};
-use crate::llvm::PieceInterface;
+use crate::files::write_atomically;
+use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, ParallelEntry, SliceTask, Task};
 use crate::model::openmp::specialize::PARALLEL_ENTRIES;
 use crate::model::readable;
 use crate::resolve::Unit;
-use crate::session::trace::{self, JobKind, JobSpan};
-use crate::session::{Session, cache, crash, write_atomically};
+use crate::session::Session;
 use crate::slice::Slice;
+use crate::supervisor::crash;
+use crate::threads::{Pause, Reply, ReplyStatus, TaskHandle};
+use crate::trace::{self, JobKind, JobSpan};
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -28,160 +39,278 @@ const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
 
 const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
 
-/// An entry of the cache.
+/// The result of a job, as the caches hold it.
 #[derive(Serialize, Deserialize)]
-pub struct Timed {
+pub struct JobResult {
     pub compiled: Compiled,
+    /// How long compiling took, in whichever link that was.
     pub seconds: f64,
 }
 
-/// What the jobs of a link can draw on.
+/// What one step of a job can draw on.
 #[derive(Clone, Copy)]
 pub struct CompileContext<'a> {
     pub session: &'a Session,
     pub distributor: Option<&'a Distributor<'a>>,
+    /// The scheduler's task for the job, which a reply requeues.
+    pub task: &'a TaskHandle,
 }
 
-pub struct Outcome {
-    pub timed: Timed,
-    /// How long another machine worked on it in this link, if one did.
-    pub elsewhere: Option<Duration>,
+/// How far a job has come.
+pub enum JobState {
+    NotStarted,
+    /// The job has been looked up in the remote cache, which replies with the entry if it has one.
+    InRemoteLookup {
+        job: Box<Job>,
+        reply: Reply<Vec<u8>>,
+    },
+    /// The job has been offered to the distributor.
+    Offered {
+        job: Box<Job>,
+        blobs: Blobs,
+        offer: PendingOffer,
+    },
 }
 
-/// A job with all that a link knows about it.
-struct Order<'a> {
-    means: CompileContext<'a>,
+/// What one step of a job has led to.
+pub enum JobStep<T> {
+    Finished {
+        result: T,
+        /// How long another machine worked on the job in this link, if one did.
+        remote_time: Option<Duration>,
+    },
+    Paused(Pause, JobState),
+}
+
+impl<T> JobStep<T> {
+    /// Returns the last step of a job on which no other machine has worked in this link.
+    pub fn finished(result: T) -> Self {
+        Self::Finished { result, remote_time: None }
+    }
+
+    /// Converts the result, if the job has finished.
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> JobStep<U> {
+        match self {
+            Self::Finished { result, remote_time } => JobStep::Finished { result: convert(result), remote_time },
+            Self::Paused(pause, state) => JobStep::Paused(pause, state),
+        }
+    }
+}
+
+/// One piece of an optimized slice.
+pub struct PieceInput<'a> {
+    pub slice_index: usize,
+    pub piece_index: usize,
+    pub piece: &'a Piece,
+    /// The bitcode of the whole slice.
+    pub bitcode: &'a [u8],
+    /// The hash of that bitcode.
+    pub digest: Hash,
+}
+
+/// What the link knows about a job beyond the [`Job`] value, which holds only what decides the result.
+pub struct JobRequest<'a> {
+    context: CompileContext<'a>,
     kind: JobKind,
     plan: &'a Plan<'a>,
-    /// Names it in messages.
-    what: &'a str,
-    /// Starts the names of the stages that are kept.
-    stem: String,
+    /// The name of the job in messages.
+    label: String,
+    /// The start of the names of the job's files under `--save-temps`.
+    file_stem: String,
     parts: Vec<Part<'a>>,
+    /// The way back from the canonical names, under which the job is compiled and cached, to the original names.
     placeholders: &'a Placeholders,
+    /// The size of the job, in instructions.
     weight: u64,
     may_read_files: bool,
 }
 
-/// One piece of an optimized slice.
-pub struct PieceOf<'a> {
-    pub slice: usize,
-    pub number: usize,
-    pub piece: &'a Piece,
-    /// Of the whole slice.
-    pub bitcode: &'a [u8],
-    pub digest: Hash,
-    pub crossings: PieceInterface,
-    pub tag: String,
+/// Returns the task that compiles slice `index` of `plan` from the parts with these hashes.
+pub fn slice_task(plan: &Plan, index: usize, naming: &Naming, parts: Vec<Hash>) -> Task {
+    let slice = &plan.slices[index];
+    Task::Slice(Box::new(SliceTask {
+        parts,
+        bindings: naming.bindings.clone(),
+        kernels: naming.kernels.clone(),
+        entry_points: slice.entry_points.clone(),
+        parallel_entry: PARALLEL_ENTRIES.into_iter().find_map(|name| internal_parallel_entry(plan, slice, name)),
+        is_whole_program: plan.is_whole_program(index),
+        cutting: naming.cutting.clone(),
+        register_limit: plan.register_limit_of(index),
+    }))
 }
 
-pub async fn slice(means: CompileContext<'_>, plan: &Plan<'_>, number: usize, naming: &Naming) -> Result<Outcome> {
-    let (slice, Naming { placeholders, disguises, kernels, bindings, cutting }) = (&plan.slices[number], naming);
-    let what = &format!("{} for {}", slice.label, plan.link.target);
-    let parts = slice.parts.iter().enumerate().map(|(at, (&unit, selection))| {
-        let Unit { input, digest, .. } = &plan.program.units[unit];
-        Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, disguise: disguises.get(at) }
-    });
-    let (stem, &Slice { weight, may_read_files, .. }) = (format!("slice{number}"), slice);
-    let (kind, parts) = (JobKind::Slice, parts.collect());
-    let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files };
-    let describe = |parts| {
-        Task::Slice(Box::new(SliceTask {
+/// Finds the part of `slice` that defines the function `name`, provided that nothing outside the slice can call it.
+fn internal_parallel_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<ParallelEntry> {
+    let id = plan.program.definition(name)?;
+    if slice.bindings.roles.contains_key(name) {
+        return None;
+    }
+    let symbol = id.symbol as u32;
+    let part = slice.parts.iter().position(|(&unit, part)| unit == id.unit && part.defined.contains(&symbol))?;
+    Some(ParallelEntry { name: name.to_owned(), part })
+}
+
+impl<'a> JobRequest<'a> {
+    pub fn for_slice(context: CompileContext<'a>, plan: &'a Plan<'a>, index: usize, naming: &'a Naming) -> Self {
+        let slice = &plan.slices[index];
+        let mut parts = Vec::new();
+        for (part_index, (&unit, selection)) in slice.parts.iter().enumerate() {
+            let Unit { input, digest, .. } = &plan.program.units[unit];
+            let disguise = naming.disguises.get(part_index);
+            parts.push(Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, disguise });
+        }
+        Self {
+            context,
+            kind: JobKind::Slice,
+            plan,
+            label: format!("{} for {}", slice.label, plan.link.target),
+            file_stem: format!("slice{index}"),
             parts,
-            bindings: bindings.clone(),
-            kernels: kernels.clone(),
-            entry_points: slice.entry_points.clone(),
-            parallel_entry: PARALLEL_ENTRIES.into_iter().find_map(|name| private_entry(plan, slice, name)),
-            is_whole_program: plan.is_whole_program(number),
-            cutting: cutting.clone(),
-            register_limit: plan.register_limit_of(number),
-        }))
-    };
-    order.fill(describe).await
-}
-
-pub async fn piece(
-    means: CompileContext<'_>,
-    plan: &Plan<'_>,
-    of: PieceOf<'_>,
-    placeholders: &Placeholders,
-) -> Result<Outcome> {
-    let PieceOf { slice, number, piece, bitcode, digest, crossings, tag } = of;
-    let name = &plan.slices[slice].label;
-    let title = match &piece.title {
-        None => "variables".to_owned(),
-        Some((first, 0)) => format!("`{}`", readable(&placeholders.restored(first.clone()))),
-        Some((first, more)) => format!("`{}` and {more} more", readable(&placeholders.restored(first.clone()))),
-    };
-    let what = &format!("piece {number} ({title}) of {name} for {}", plan.link.target);
-    let parts = vec![Part { name, bitcode, digest, selection: &piece.selection, disguise: None }];
-    let (kind, stem) = (JobKind::Piece, format!("slice{slice}.piece{number}"));
-    let weight = piece.weight;
-    let register_limit = plan.register_limit_of(slice);
-    let order = Order { means, kind, plan, what, stem, parts, placeholders, weight, may_read_files: false };
-    order.fill(|parts| Task::Piece(PieceTask { bitcode: parts[0], crossings, tag, register_limit })).await
-}
-
-/// `None` unless `slice` defines the function `name`, and nothing outside it can call that.
-fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<ParallelEntry> {
-    let id = plan.program.definition(name).filter(|_| !slice.bindings.roles.contains_key(name))?;
-    let defines_it =
-        |(&unit, part): (&usize, &Selection)| unit == id.unit && part.defined.contains(&(id.symbol as u32));
-    Some(ParallelEntry { name: name.to_owned(), part: slice.parts.iter().position(defines_it)? })
-}
-
-impl Order<'_> {
-    /// `describe` is given the hashes of the parts.
-    async fn fill(&self, describe: impl FnOnce(Vec<Hash>) -> Task) -> Result<Outcome> {
-        let Self { means: CompileContext { session, distributor }, plan, what, .. } = *self;
-        let mut span = self.span();
-        let digests = self.parts.iter().map(|part| plan.parts.digest(session, part)).collect::<Result<_>>()?;
-        let job = Job { build: cache::build(), settings: plan.settings.clone(), task: describe(digests) };
-
-        let against_caching = self.reason_against_caching();
-        let is_cacheable = against_caching.is_none();
-        let leaves_files = plan.link.options.save_temps.is_some() || session.options.job_folder.is_some();
-        let is_only_its_result = is_cacheable && !leaves_files;
-        if is_only_its_result && let Some(timed) = session.cache.get(&job.key()) {
-            span.end_cached();
-            return Ok(Outcome { timed, elsewhere: None });
+            placeholders: &naming.placeholders,
+            weight: slice.weight,
+            may_read_files: slice.may_read_files,
         }
-        if is_only_its_result && session.has_remote_cache() {
-            if let Some(timed) = session.fetch(&job.key()).await {
-                self.span().end_fetched();
-                return Ok(Outcome { timed, elsewhere: None });
-            }
-            span = self.span();
-        }
-
-        session.runner.explain(|| format!("offlink: cache miss: {what}"));
-        if let Some(reason) = against_caching {
-            session.runner.explain(|| format!("offlink: not cached: {what}, since {reason}"));
-        } else if leaves_files {
-            session
-                .runner
-                .explain(|| format!("offlink: not looked up in the cache: {what}, since its stages are saved"));
-        }
-        let (job, blobs) = self.with_inputs(job).map_err(|error| error.about(what))?;
-        if let Some(distributor) = distributor.filter(|_| is_only_its_result) {
-            if let Some(returned) = distributor.offer(Parcel::new(&job, &blobs, self.weight)).await {
-                return Ok(self.receive(&job, returned));
-            }
-            span = self.span();
-        }
-
-        let compile = || crash::while_busy(&format!("compiling {what}"), || self.run(&job, &blobs));
-        let memory = MEMORY_PER_JOB + self.weight * MEMORY_PER_INSTRUCTION;
-        let timed = session.workers.with_memory(memory, compile).map_err(|error| error.about(what))?;
-        distributor.inspect(|distributor| distributor.note_local_job(self.weight, timed.seconds));
-        if is_cacheable {
-            session.keep(&job.key(), &timed);
-        }
-        span.end_compiled();
-        Ok(Outcome { timed, elsewhere: None })
     }
 
-    /// What a job prints, and what it reads from files that are not in its key, come only from a real run on this machine.
+    pub fn for_piece(
+        context: CompileContext<'a>,
+        plan: &'a Plan<'a>,
+        input: PieceInput<'a>,
+        placeholders: &'a Placeholders,
+    ) -> Self {
+        let PieceInput { slice_index, piece_index, piece, bitcode, digest } = input;
+        let name = &plan.slices[slice_index].label;
+        let title = match &piece.title {
+            None => "variables".to_owned(),
+            Some((first, 0)) => format!("`{}`", readable(&placeholders.restored(first.clone()))),
+            Some((first, more)) => format!("`{}` and {more} more", readable(&placeholders.restored(first.clone()))),
+        };
+        Self {
+            context,
+            kind: JobKind::Piece,
+            plan,
+            label: format!("piece {piece_index} ({title}) of {name} for {}", plan.link.target),
+            file_stem: format!("slice{slice_index}.piece{piece_index}"),
+            parts: vec![Part { name, bitcode, digest, selection: &piece.selection, disguise: None }],
+            placeholders,
+            weight: piece.weight,
+            may_read_files: false,
+        }
+    }
+
+    /// Takes the job from `state` as far as it can go without waiting.
+    ///
+    /// `make_task` is called when the job starts, with the hashes of its parts.
+    pub fn advance(&self, state: JobState, make_task: impl FnOnce(Vec<Hash>) -> Task) -> Result<JobStep<JobResult>> {
+        match state {
+            JobState::NotStarted => self.start(make_task),
+            JobState::InRemoteLookup { job, reply } => self.check_remote_lookup(job, reply),
+            JobState::Offered { job, blobs, offer } => self.check_offer(job, blobs, offer),
+        }
+    }
+
+    /// Describes the job, and looks it up in the caches.
+    fn start(&self, make_task: impl FnOnce(Vec<Hash>) -> Task) -> Result<JobStep<JobResult>> {
+        let session = self.context.session;
+        let span = self.begin_span();
+        let digests = self.parts.iter().map(|part| self.plan.parts.digest(session, part)).collect::<Result<_>>()?;
+        let job = Job { build: cache::build_hash(), settings: self.plan.settings.clone(), task: make_task(digests) };
+
+        if !self.must_run_here() {
+            let key = job.key();
+            if let Some(result) = session.cache.get(&key) {
+                span.end_cached();
+                return Ok(JobStep::finished(result));
+            }
+            if let Some(reply) = session.start_remote_lookup(&key, self.context.task) {
+                return self.check_remote_lookup(Box::new(job), reply);
+            }
+        }
+        self.handle_cache_miss(job, span)
+    }
+
+    fn check_remote_lookup(&self, job: Box<Job>, reply: Reply<Vec<u8>>) -> Result<JobStep<JobResult>> {
+        let entry = match reply.try_take() {
+            ReplyStatus::Pending => {
+                return Ok(JobStep::Paused(Pause::UntilReply, JobState::InRemoteLookup { job, reply }));
+            }
+            ReplyStatus::Arrived(entry) => Some(entry),
+            ReplyStatus::Declined => None,
+        };
+        if let Some(result) = self.context.session.finish_remote_lookup(&job.key(), entry) {
+            self.begin_span().end_fetched();
+            return Ok(JobStep::finished(result));
+        }
+        self.handle_cache_miss(*job, self.begin_span())
+    }
+
+    /// Extracts the job's inputs. Then offers the job to the distributor if that is possible, or compiles it here.
+    fn handle_cache_miss(&self, job: Job, span: JobSpan) -> Result<JobStep<JobResult>> {
+        self.explain_cache_miss();
+        let (job, blobs) = self.attach_inputs(job).map_err(|error| error.with_subject(&self.label))?;
+
+        if let Some(distributor) = self.context.distributor
+            && !self.must_run_here()
+        {
+            return match distributor.offer(&job, &blobs, self.weight, self.context.task) {
+                Some(offer) => {
+                    Ok(JobStep::Paused(Pause::UntilIdle, JobState::Offered { job: Box::new(job), blobs, offer }))
+                }
+                None => self.compile_here(&job, &blobs, self.begin_span()),
+            };
+        }
+        self.compile_here(&job, &blobs, span)
+    }
+
+    fn check_offer(&self, job: Box<Job>, blobs: Blobs, offer: PendingOffer) -> Result<JobStep<JobResult>> {
+        let distributor = self.context.distributor.expect("the job was offered to a distributor");
+        match distributor.collect_or_withdraw(&offer) {
+            OfferStatus::Pending => Ok(JobStep::Paused(Pause::UntilReply, JobState::Offered { job, blobs, offer })),
+            OfferStatus::Compiled(remote) => Ok(self.accept_remote_result(&job, *remote)),
+            OfferStatus::HandedBack => self.compile_here(&job, &blobs, self.begin_span()),
+        }
+    }
+
+    fn accept_remote_result(&self, job: &Job, remote: RemoteResult) -> JobStep<JobResult> {
+        let RemoteResult { compiled, start, seconds, machine, process } = remote;
+        let session = self.context.session;
+        session.runner.explain(|| format!("offlink: compiled on {machine}: {}", self.label));
+
+        let result = JobResult { compiled, seconds };
+        session.put_in_caches(&job.key(), &result);
+        self.begin_span().end_distributed(&machine, process, start, seconds);
+        JobStep::Finished { result, remote_time: Some(Duration::from_secs_f64(seconds)) }
+    }
+
+    /// Compiles the job on this thread once there is memory for it, and caches the result.
+    fn compile_here(&self, job: &Job, blobs: &Blobs, span: JobSpan) -> Result<JobStep<JobResult>> {
+        let session = self.context.session;
+        let memory = MEMORY_PER_JOB + self.weight * MEMORY_PER_INSTRUCTION;
+        let compile = || crash::with_activity(&format!("compiling {}", self.label), || self.run(job, blobs));
+        let result = session.workers.with_memory(memory, compile).map_err(|error| error.with_subject(&self.label))?;
+
+        if let Some(distributor) = self.context.distributor {
+            distributor.record_local_job(self.weight, result.seconds);
+        }
+        if self.reason_against_caching().is_none() {
+            session.put_in_caches(&job.key(), &result);
+        }
+        span.end_compiled();
+        Ok(JobStep::finished(result))
+    }
+
+    /// Returns whether the job does more than give its result, so that no cache or other machine can stand in for it.
+    fn must_run_here(&self) -> bool {
+        self.reason_against_caching().is_some() || self.saves_files()
+    }
+
+    fn saves_files(&self) -> bool {
+        self.plan.link.options.save_temps.is_some() || self.context.session.options.job_directory.is_some()
+    }
+
+    /// Returns why the result must not be cached, if so. What a job prints, and what it reads from files that are not
+    /// in its key, come only from a real run on this machine.
     fn reason_against_caching(&self) -> Option<&str> {
         if self.may_read_files {
             return Some("its assembly is more than instructions, and may include a file");
@@ -189,62 +318,79 @@ impl Order<'_> {
         self.plan.restrictions.against_caching.as_deref()
     }
 
-    /// A job's time starts anew after each wait.
-    fn span(&self) -> JobSpan {
-        JobSpan::begin(self.kind, self.what)
+    fn explain_cache_miss(&self) {
+        let runner = &self.context.session.runner;
+        let label = &self.label;
+        runner.explain(|| format!("offlink: cache miss: {label}"));
+        if let Some(reason) = self.reason_against_caching() {
+            runner.explain(|| format!("offlink: not cached: {label}, since {reason}"));
+        } else if self.saves_files() {
+            runner.explain(|| format!("offlink: not looked up in the cache: {label}, since its stages are saved"));
+        }
     }
 
-    /// The job as it will run: with the hashes of the parts as they are cut now, not as the cache remembered them.
-    fn with_inputs(&self, job: Job) -> Result<(Job, Blobs)> {
+    /// Starts to time the job. The time starts anew after each wait.
+    fn begin_span(&self) -> JobSpan {
+        JobSpan::begin(self.kind, &self.label)
+    }
+
+    /// Extracts the parts, and returns them with the job as it will run. That job has the hashes of these very bytes,
+    /// and not the hashes that the cache remembered.
+    fn attach_inputs(&self, job: Job) -> Result<(Job, Blobs)> {
         let mut blobs = Blobs::default();
-        let hashes = self.parts.iter().map(|part| Ok(blobs.add(self.plan.parts.bitcode(part)?)));
-        Ok((job.with_blobs(hashes.collect::<Result<_>>()?), blobs))
+        let mut hashes = Vec::new();
+        for part in &self.parts {
+            hashes.push(blobs.add(self.plan.parts.bitcode(part)?));
+        }
+        Ok((job.with_blobs(hashes), blobs))
     }
 
-    fn receive(&self, job: &Job, Returned { compiled, start, seconds, machine, process }: Returned) -> Outcome {
-        let (session, timed) = (self.means.session, Timed { compiled, seconds });
-        session.runner.explain(|| format!("offlink: compiled on {machine}: {}", self.what));
-        session.keep(&job.key(), &timed);
-        self.span().end_distributed(&machine, process, start, seconds);
-        Outcome { timed, elsewhere: Some(Duration::from_secs_f64(seconds)) }
+    /// Runs and times the job, under LLVM's profiler if a trace is wanted.
+    fn run(&self, job: &Job, blobs: &Blobs) -> Result<JobResult> {
+        let start = Instant::now();
+        let options = &self.context.session.options;
+        let compiled = if options.time_trace.is_some() {
+            let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);
+            let run = || self.run_with_original_names_in_messages(job, blobs);
+            trace::profile_passes(granularity, run, |json| self.placeholders.restored(json))?
+        } else {
+            self.run_with_original_names_in_messages(job, blobs)?
+        };
+
+        if let Some(directory) = &options.job_directory {
+            save_job(directory, job, blobs, &compiled)?;
+        }
+        Ok(JobResult { compiled, seconds: start.elapsed().as_secs_f64() })
     }
 
-    fn run(&self, job: &Job, blobs: &Blobs) -> Result<Timed> {
-        let (session, plan, start) = (self.means.session, self.plan, Instant::now());
-        let real_names = RealNames { placeholders: self.placeholders, family: plan.link.target.family() };
+    /// Runs the job, and puts the original names back into its errors, its crash message and its saved stages.
+    fn run_with_original_names_in_messages(&self, job: &Job, blobs: &Blobs) -> Result<Compiled> {
+        let plan = self.plan;
+        let original_names = RealNames { placeholders: self.placeholders, family: plan.link.target.family() };
         let save_stage = |stage: &str, bytes: &[u8]| {
-            plan.save(&format!("{}.{stage}", self.stem), real_names.in_stage(bytes).as_deref().unwrap_or(bytes))
+            let restored = original_names.in_stage(bytes);
+            plan.save(&format!("{}.{stage}", self.file_stem), restored.as_deref().unwrap_or(bytes))
         };
         let job_context = JobContext {
-            label: self.what,
-            runner: &session.runner,
+            label: &self.label,
+            runner: &self.context.session.runner,
             assembler: plan.assembler.as_ref().map(|assembler| &assembler.tool),
             memo: &plan.memo,
-            keep_stage: plan.link.options.save_temps.is_some().then_some(&save_stage as KeepStage),
+            keep_stage: if plan.link.options.save_temps.is_some() { Some(&save_stage as KeepStage) } else { None },
         };
-        let restore = |text| self.placeholders.restored(text);
-        let run = || {
-            crash::with_rewording(&restore, || job.run(blobs, &job_context)).map_err(|error| real_names.in_error(error))
-        };
-        let options = &session.options;
-        let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);
-        let compiled = match options.time_trace {
-            Some(_) => trace::passes(granularity, run, restore)?,
-            None => run()?,
-        };
-        if let Some(folder) = &options.job_folder {
-            save_job(folder, job, blobs, &compiled)?;
-        }
-        Ok(Timed { compiled, seconds: start.elapsed().as_secs_f64() })
+
+        let restore_names = |text| self.placeholders.restored(text);
+        let compiled = crash::with_error_rewriter(&restore_names, || job.run(blobs, &job_context));
+        compiled.map_err(|error| original_names.in_error(error))
     }
 }
 
-/// Writes what `offlink run-job` reads, and what it must give.
-fn save_job(folder: &Path, job: &Job, blobs: &Blobs, compiled: &Compiled) -> Result<()> {
-    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
+/// Writes the files that `offlink run-job` reads, and the result that it must give.
+fn save_job(directory: &Path, job: &Job, blobs: &Blobs, compiled: &Compiled) -> Result<()> {
+    std::fs::create_dir_all(directory).map_err(Error::io(directory))?;
     for (hash, bytes) in blobs.iter() {
-        write_atomically(&folder.join(format!("{hash}.blob")), bytes)?;
+        write_atomically(&directory.join(format!("{hash}.blob")), bytes)?;
     }
-    write_atomically(&folder.join(format!("{}.job", job.key())), &job.to_bytes())?;
-    write_atomically(&folder.join(format!("{}.result", job.key())), &compiled.to_bytes())
+    write_atomically(&directory.join(format!("{}.job", job.key())), &job.to_bytes())?;
+    write_atomically(&directory.join(format!("{}.result", job.key())), &compiled.to_bytes())
 }

@@ -1,18 +1,18 @@
-//! The bar that a terminal shows while jobs run.
+//! The progress bar that a terminal shows while compile jobs run.
 
 use crate::session::Session;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// A link that ends sooner shows none.
+/// A link that ends sooner than this shows no bar.
 const DELAY: Duration = Duration::from_secs(1);
 
 pub struct Progress {
     bar: ProgressBar,
     start: Instant,
-    distributed: AtomicUsize,
-    /// Nothing else is printing.
+    distributed_jobs: AtomicUsize,
+    /// Whether the bar may appear, which it may only if nothing else is printing.
     may_show: bool,
 }
 
@@ -24,19 +24,21 @@ impl Progress {
         Self {
             bar: ProgressBar::with_draw_target(Some(jobs as u64), ProgressDrawTarget::hidden()).with_style(style),
             start: Instant::now(),
-            distributed: AtomicUsize::new(0),
-            may_show: !options.verbose && !options.keeps_messages && !options.is_experiment(),
+            distributed_jobs: AtomicUsize::new(0),
+            may_show: !options.verbose && !options.keeps_messages && !options.has_plugin_or_printing_option(),
         }
     }
 
-    /// For a job that has ended, and has led to `more`.
-    pub fn advance(&self, more: usize, was_distributed: bool) {
+    /// Counts a job as finished, and adds the `new_jobs` that it has led to.
+    pub fn finish_job(&self, new_jobs: usize, was_distributed: bool) {
         if self.may_show && self.bar.is_hidden() && self.start.elapsed() > DELAY {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
-        self.bar.inc_length(more as u64);
+
+        self.bar.inc_length(new_jobs as u64);
         if was_distributed {
-            self.bar.set_message(format!(", {} on other machines", self.distributed.fetch_add(1, Relaxed) + 1));
+            let distributed = self.distributed_jobs.fetch_add(1, Relaxed) + 1;
+            self.bar.set_message(format!(", {distributed} on other machines"));
         }
         self.bar.inc(1);
     }

@@ -1,0 +1,100 @@
+//! Reads and writes one entry of a remote cache, in bounded time.
+
+use super::address::Address;
+use super::delay::{BYTES_PER_SECOND, DelayBudget, TIMEOUT};
+use super::error::RemoteError;
+use crate::supervisor::crash;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use object_store::{GetResult, ObjectStore, ObjectStoreExt};
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+
+/// Larger entries are neither uploaded nor downloaded.
+pub const MAX_ENTRY_SIZE: u64 = 256 << 20;
+/// Links that share a WebDAV server race to make its directory, and all but one are refused.
+const WRITE_ATTEMPTS: usize = 3;
+const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(50);
+const PROBE_TEXT: &str = "offlink\n";
+
+pub struct Requests {
+    address: Address,
+    client: OnceCell<Result<Box<dyn ObjectStore>, RemoteError>>,
+}
+
+impl Requests {
+    pub fn new(address: Address) -> Self {
+        Self { address, client: OnceCell::new() }
+    }
+
+    /// Returns the client, which the first request creates.
+    async fn client(&self) -> Result<&dyn ObjectStore, RemoteError> {
+        self.client.get_or_init(async || self.address.client()).await.as_deref().map_err(Clone::clone)
+    }
+
+    /// Downloads the entry `name`. Returns `None` if there is no such entry, or it is too large.
+    pub async fn read(&self, name: &str, delay: &DelayBudget) -> Result<Option<Vec<u8>>, RemoteError> {
+        let client = self.client().await?;
+        let path = self.address.entry_path(name);
+        match timeout(TIMEOUT, client.get(&path)).await? {
+            Ok(found) if found.meta.size > MAX_ENTRY_SIZE => Ok(None),
+            Ok(found) => receive(found, delay).await.map(Some),
+            Err(error) if error.to_string().contains("<Code>NoSuchBucket<") => {
+                Err(RemoteError::Configuration("there is no such bucket"))
+            }
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Uploads `entry` under `name`, and tries again if the server refuses it.
+    pub async fn write(&self, name: &str, entry: Bytes) -> Result<(), RemoteError> {
+        let client = self.client().await?;
+        let path = self.address.entry_path(name);
+        let put = || timeout(upload_timeout(entry.len() as u64), client.put(&path, entry.clone().into()));
+        for _ in 1..WRITE_ATTEMPTS {
+            if put().await?.is_ok() {
+                return Ok(());
+            }
+            tokio::time::sleep(PAUSE_BETWEEN_ATTEMPTS).await;
+        }
+        put().await??;
+        Ok(())
+    }
+
+    /// Tries whether the remote cache can be written. A server gets the entry `name`.
+    pub async fn write_probe(&self, name: &'static str) -> Result<(), RemoteError> {
+        let Some(directory) = self.address.local_directory() else { return self.write(name, PROBE_TEXT.into()).await };
+        let write = tokio::task::spawn_blocking(move || write_probe_file(&directory, name));
+        timeout(TIMEOUT, write).await??.map_err(|error| RemoteError::System(error.to_string()))
+    }
+}
+
+/// Writes a file in a new subdirectory and removes that again, since `directory` may hold the user's own files too.
+fn write_probe_file(directory: &Path, name: &str) -> std::io::Result<()> {
+    fs::create_dir_all(directory)?;
+    let subdirectory = crash::create_temporary(directory, &format!("{name}-"), |path| fs::create_dir(path))?;
+    let written = fs::write(subdirectory.path().join(name), PROBE_TEXT);
+    let removed = fs::remove_dir_all(subdirectory.path());
+    written.and(removed)
+}
+
+fn upload_timeout(size: u64) -> Duration {
+    TIMEOUT + Duration::from_secs_f64(size as f64 / BYTES_PER_SECOND)
+}
+
+/// Downloads the body of an entry. One that is cut short or too long is returned too, and then fails its checksum.
+async fn receive(found: GetResult, delay: &DelayBudget) -> Result<Vec<u8>, RemoteError> {
+    let mut chunks = found.into_stream();
+    let mut entry = Vec::new();
+    while entry.len() as u64 <= MAX_ENTRY_SIZE
+        && let Some(Ok(chunk)) = timeout(TIMEOUT, chunks.next()).await?
+    {
+        delay.record_received(chunk.len());
+        entry.extend_from_slice(&chunk);
+    }
+    Ok(entry)
+}

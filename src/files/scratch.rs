@@ -1,0 +1,61 @@
+//! The temporary files of a link, which are removed when it ends or crashes.
+
+use crate::error::{Error, Result};
+use crate::supervisor::crash;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use tempfile::TempDir;
+
+/// One temporary directory for the link, created when first needed and removed with this value.
+#[derive(Default)]
+pub struct Scratch {
+    root: Mutex<Option<PathBuf>>,
+}
+
+/// A private subdirectory of the link's temporary directory, which is removed with this value.
+pub struct ScratchDirectory(TempDir);
+
+impl Scratch {
+    pub fn create_directory(&self) -> Result<ScratchDirectory> {
+        let mut root = self.root.lock().expect("no holder panics");
+        let root = match &mut *root {
+            Some(root) => root,
+            missing => missing.insert(create_root().map_err(Error::io(&std::env::temp_dir()))?),
+        };
+        TempDir::with_prefix_in("", &root).map(ScratchDirectory).map_err(Error::io(root))
+    }
+
+    /// Writes a file that lasts until the link ends, and returns its path.
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        let mut directory = self.create_directory()?;
+        directory.0.disable_cleanup(true);
+        directory.write(name, bytes)
+    }
+}
+
+fn create_root() -> std::io::Result<PathBuf> {
+    let root = crash::create_temporary(&std::env::temp_dir(), "offlink-", |path| fs::create_dir(path))?;
+    Ok(root.into_temp_path().keep()?)
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let Ok(Some(root)) = self.root.get_mut() {
+            drop(fs::remove_dir_all(root));
+        }
+    }
+}
+
+impl ScratchDirectory {
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Writes a file in this directory, and returns its path.
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        let path = self.path().join(name);
+        fs::write(&path, bytes).map_err(Error::io(&path))?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,273 @@
+//! The worker threads of a link, within the limits of make's jobserver, of memory and of the number of processes.
+//!
+//! The caller's thread works too, and helper threads last for only one parallel phase. So a link on one thread starts
+//! no other, and the host linker has all the room that the link had.
+
+mod reply;
+mod schedule;
+
+pub use reply::{Reply, ReplySender, ReplyStatus, TaskHandle};
+pub use schedule::{Follower, Pause, Step};
+
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::supervisor::crash;
+use crate::supervisor::jobserver::Token;
+use crate::trace::{self, ParallelSpan};
+use schedule::Schedule;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::thread::{Scope, ScopedJoinHandle};
+use std::time::Duration;
+
+/// LLVM recurses deeply on large functions. Untouched stack costs no memory, though it counts under `ulimit -v`.
+const STACK_SIZE: usize = 64 << 20;
+/// Room for the guard pages of a stack.
+const STACK_MARGIN: u64 = 1 << 20;
+/// Under `ulimit -v`, a link has one thread for each so many free bytes. Stacks then take at most a quarter of them.
+const ADDRESS_SPACE_PER_THREAD: u64 = 4 * STACK_SIZE as u64;
+/// How long a helper sleeps before it asks the jobserver for a token again.
+const TOKEN_POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+pub struct Workers {
+    threads: usize,
+    /// How many helpers the limit on processes allows. Counted when the first is wanted.
+    spare_threads: OnceLock<usize>,
+    busy_threads: Arc<AtomicUsize>,
+    memory_budget: OnceLock<u64>,
+    memory_in_use: Mutex<u64>,
+    memory_freed: Condvar,
+}
+
+impl Workers {
+    /// Creates workers that use at most `threads` threads, or by default one for each core. Starts none yet.
+    pub fn new(threads: Option<usize>) -> Self {
+        Self {
+            threads: threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            spare_threads: OnceLock::new(),
+            busy_threads: Arc::default(),
+            memory_budget: OnceLock::new(),
+            memory_in_use: Mutex::new(0),
+            memory_freed: Condvar::new(),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Returns the live count of the threads that are running a task.
+    pub fn busy_threads(&self) -> Arc<AtomicUsize> {
+        Arc::clone(&self.busy_threads)
+    }
+
+    /// Applies `work` to the items in parallel, starting them in order. Fails with the error of the first that fails.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::default()).collect();
+        self.run((0..items.len()).collect(), |index: usize, _| {
+            let result = work(&items[index])?;
+            *results[index].lock().expect("no holder panics") = Some(result);
+            Ok(Step::finished())
+        })?;
+        Ok(results.into_iter().filter_map(|result| result.into_inner().expect("no holder panics")).collect())
+    }
+
+    /// Runs `tasks` like [`Self::map`], but a task may add more tasks, or pause to wait for another machine.
+    pub fn run<T: Send + 'static>(
+        &self,
+        tasks: Vec<T>,
+        run_step: impl Fn(T, &TaskHandle) -> Result<Step<T>> + Sync,
+    ) -> Result<()> {
+        if tasks.is_empty() {
+            return Ok(());
+        }
+        check_room_for_stack()?;
+
+        let span = ParallelSpan::begin();
+        let phase = Phase {
+            schedule: Arc::new(Schedule::new(tasks)),
+            run_step: &run_step,
+            max_helpers: self.max_helpers(),
+            busy_threads: &self.busy_threads,
+            subscriber: tracing::dispatcher::get_default(Clone::clone),
+        };
+        stacker::grow(STACK_SIZE, || phase.run_on_calling_thread());
+        span.end(phase.schedule.times());
+        phase.schedule.take_result()
+    }
+
+    /// Returns how many threads may work beside the caller's in the next phase.
+    fn max_helpers(&self) -> usize {
+        let helpers = *self.spare_threads.get_or_init(|| limits::spare_threads(self.threads.saturating_sub(1)));
+        let Some(free) = limits::free_address_space() else { return helpers };
+
+        // A job's memory use is only a guess, so helpers are safe only if the link can start again without them.
+        if !crash::may_retry_in_less_memory() {
+            return 0;
+        }
+        helpers.min((free / ADDRESS_SPACE_PER_THREAD).saturating_sub(1) as usize)
+    }
+
+    /// Runs `work` once `bytes` more fit in the memory budget, or once nothing else holds any of it.
+    pub fn with_memory<T>(&self, bytes: u64, work: impl FnOnce() -> T) -> T {
+        let budget = *self.memory_budget.get_or_init(memory_budget);
+        let mut in_use = self.memory_in_use.lock().expect("no holder panics");
+        while *in_use > 0 && in_use.saturating_add(bytes) > budget {
+            in_use = self.memory_freed.wait(in_use).expect("no holder panics");
+        }
+        *in_use += bytes;
+        drop(in_use);
+
+        let result = work();
+
+        *self.memory_in_use.lock().expect("no holder panics") -= bytes;
+        self.memory_freed.notify_all();
+        result
+    }
+}
+
+/// Returns half of the free memory, since other links may have seen the same room.
+fn memory_budget() -> u64 {
+    let free_memory = limits::free_memory().unwrap_or(u64::MAX);
+    let free_address_space = limits::free_address_space().unwrap_or(u64::MAX);
+    free_memory.min(free_address_space) / 2
+}
+
+fn check_room_for_stack() -> Result<()> {
+    if limits::free_address_space().is_some_and(|free| free < STACK_SIZE as u64 + STACK_MARGIN) {
+        crash::ran_out_of_memory();
+        return Err(Error::usage("out of memory: `ulimit -v` or `ulimit -d` leaves no room for LLVM's stack"));
+    }
+    Ok(())
+}
+
+type RunStep<'a, T> = &'a (dyn Fn(T, &TaskHandle) -> Result<Step<T>> + Sync);
+
+/// What the threads of one parallel phase share.
+struct Phase<'a, T> {
+    schedule: Arc<Schedule<T>>,
+    run_step: RunStep<'a, T>,
+    max_helpers: usize,
+    busy_threads: &'a AtomicUsize,
+    /// The caller's `tracing` subscriber, which gets the spans of the helpers too.
+    subscriber: tracing::Dispatch,
+}
+
+impl<T: Send + 'static> Phase<'_, T> {
+    /// Runs tasks until none is left. This thread works on the jobserver token that make gave the link.
+    fn run_on_calling_thread(&self) {
+        std::thread::scope(|scope| {
+            let first_helper = self.start_helper(scope, 1);
+            while self.schedule.wait_for_task() {
+                self.run_one_step();
+            }
+            join(first_helper);
+        });
+    }
+
+    /// Starts helper `number`, unless there are enough or the system refuses a thread. The others then do its share.
+    fn start_helper<'s>(&'s self, scope: &'s Scope<'s, '_>, number: usize) -> Option<ScopedJoinHandle<'s, ()>> {
+        if number > self.max_helpers {
+            return None;
+        }
+        let builder = std::thread::Builder::new().stack_size(STACK_SIZE);
+        builder.spawn_scoped(scope, move || self.run_on_helper(scope, number)).ok()
+    }
+
+    /// Runs tasks until none is left, with a jobserver token for each step.
+    ///
+    /// A helper starts the next helper when it first gets work, so a short phase starts few threads.
+    fn run_on_helper<'s>(&'s self, scope: &'s Scope<'s, '_>, number: usize) {
+        trace::set_thread_number(number as u32);
+        let mut next_helper = None;
+        while self.schedule.wait_for_task() {
+            let Some(_token) = Token::try_acquire() else {
+                std::thread::sleep(TOKEN_POLL_INTERVAL);
+                continue;
+            };
+            if next_helper.is_none() {
+                next_helper = self.start_helper(scope, number + 1);
+            }
+            self.run_one_step();
+        }
+        join(next_helper);
+    }
+
+    fn run_one_step(&self) {
+        let _subscriber = tracing::dispatcher::set_default(&self.subscriber);
+        self.schedule.run_next(|task, rank| {
+            self.busy_threads.fetch_add(1, Relaxed);
+            let step = (self.run_step)(task, &TaskHandle::new(&self.schedule, rank));
+            self.busy_threads.fetch_sub(1, Relaxed);
+            step
+        });
+    }
+}
+
+/// Waits until the helper's stack and its kernel task are free. The end of a scope would wait only for its closure.
+fn join(helper: Option<ScopedJoinHandle<()>>) {
+    if let Some(helper) = helper
+        && let Err(panic) = helper.join()
+    {
+        std::panic::resume_unwind(panic);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    #[test]
+    fn a_waiting_task_frees_its_thread_and_a_deferred_one_goes_last() {
+        let finished = Mutex::new(Vec::new());
+        let sender = Mutex::new(None);
+        let result = Workers::new(Some(1)).run(vec!["defers", "waits", "replies", "plain"], |task, handle| {
+            match task {
+                "defers" => return Ok(Step::Paused(Pause::UntilIdle, "deferred")),
+                "waits" => {
+                    *sender.lock().unwrap() = Some(handle.reply_channel().0);
+                    return Ok(Step::Paused(Pause::UntilReply, "waited"));
+                }
+                "replies" => sender.lock().unwrap().take().unwrap().send(()),
+                _ => {}
+            }
+            finished.lock().unwrap().push(task);
+            Ok(Step::finished())
+        });
+        assert!(result.is_ok());
+        assert_eq!(finished.into_inner().unwrap(), ["replies", "waited", "plain", "deferred"]);
+    }
+
+    #[test]
+    fn a_reply_that_arrives_before_the_task_pauses_is_not_lost() {
+        let result = Workers::new(Some(1)).run(vec![None], |task: Option<Reply<u32>>, handle| {
+            if let Some(reply) = task {
+                assert!(matches!(reply.try_take(), ReplyStatus::Arrived(7)));
+                return Ok(Step::finished());
+            }
+            let (sender, reply) = handle.reply_channel();
+            sender.send(7);
+            Ok(Step::Paused(Pause::UntilReply, Some(reply)))
+        });
+        assert!(result.is_ok());
+    }
+
+    #[test]
+    fn work_in_flight_stays_within_the_memory_budget() {
+        let workers = Workers { memory_budget: 10.into(), ..Workers::new(Some(4)) };
+        let running = AtomicUsize::new(0);
+        let most_running = AtomicUsize::new(0);
+        let sizes = [4, 4, 4, 4, 25, 4, 4];
+        let done = workers.map(&sizes, |&size| {
+            workers.with_memory(size, || {
+                most_running.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
+                std::thread::sleep(Duration::from_millis(5));
+                running.fetch_sub(1, SeqCst);
+                Ok(size)
+            })
+        });
+        assert_eq!(done.unwrap(), sizes);
+        assert!(most_running.into_inner() <= 2);
+    }
+}

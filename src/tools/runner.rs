@@ -1,0 +1,88 @@
+//! Starts the other programs of a link, and prints their messages and ours.
+//!
+//! The runner is all of a session that a compile job may use, because nothing in it changes what a tool produces.
+
+use super::Tool;
+use crate::error::{Error, Result};
+use crate::files::Scratch;
+use crate::formats::device_elf;
+use crate::trace;
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+#[derive(Default)]
+pub struct Runner {
+    pub scratch: Scratch,
+    is_verbose: bool,
+    /// The buffer that collects messages. If there is none, they go to standard error.
+    kept_messages: Option<Mutex<String>>,
+    /// The output of `--version`, for each program that has been asked.
+    versions: Mutex<HashMap<PathBuf, String>>,
+}
+
+impl Runner {
+    pub fn new(is_verbose: bool, keeps_messages: bool) -> Self {
+        let kept_messages = if keeps_messages { Some(Mutex::default()) } else { None };
+        Self { is_verbose, kept_messages, ..Self::default() }
+    }
+
+    /// Prints `text` as whole lines. Errors are ignored, since a closed pipe must not fail the link.
+    pub fn print(&self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        let lines = format!("{}\n", text.trim_end());
+        match &self.kept_messages {
+            Some(kept) => *kept.lock().expect("no holder panics") += &lines,
+            None => drop(std::io::stderr().write_all(lines.as_bytes())),
+        }
+    }
+
+    /// Returns the messages that have been kept since the last call.
+    pub fn take_messages(&self) -> String {
+        match &self.kept_messages {
+            Some(kept) => std::mem::take(&mut *kept.lock().expect("no holder panics")),
+            None => String::new(),
+        }
+    }
+
+    /// Prints the description of a step, if the user has asked for verbose output.
+    pub fn explain(&self, describe_step: impl FnOnce() -> String) {
+        if self.is_verbose {
+            self.print(&describe_step());
+        }
+    }
+
+    /// Runs `tool`, and returns all that it printed. An error names `subject` as what the tool was working on.
+    pub fn run(&self, tool: &Tool, subject: &str) -> Result<String> {
+        self.explain(|| tool.to_string());
+        trace::stage(&tool.name(), || tool.capture(&self.scratch, subject))
+    }
+
+    /// Runs `tool` like [`Self::run`], and returns the ELF file that it leaves at `path` with all that it printed.
+    pub fn run_for_elf(&self, tool: &Tool, path: &Path, subject: &str) -> Result<(Vec<u8>, String)> {
+        let messages = self.run(tool, subject)?;
+        // NVIDIA's tools report success on a full disk.
+        if let Ok(bytes) = std::fs::read(path)
+            && device_elf::is_whole(&bytes)
+        {
+            return Ok((bytes, messages));
+        }
+
+        let directory = std::env::temp_dir();
+        let cause = format!("{} left its output unfinished: is the disk of {} full?", tool.name(), directory.display());
+        Err(Error::compile(subject, cause))
+    }
+
+    /// Returns what `tool --version` prints. Each program is run for this only once.
+    pub fn tool_version(&self, tool: &Tool) -> Result<String> {
+        let mut versions = self.versions.lock().expect("no holder panics");
+        if !versions.contains_key(tool.program()) {
+            let version = Tool::new(tool.program()).args(["--version"]).capture(&self.scratch, "--version")?;
+            versions.insert(tool.program().to_owned(), version);
+        }
+        Ok(versions[tool.program()].clone())
+    }
+}

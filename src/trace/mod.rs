@@ -1,0 +1,144 @@
+//! Marks the parts of a link as `tracing` spans. A [`Timeline`] collects them, and so may the library's user.
+//!
+//! A *step* is a part of the whole link, such as resolution. A *job* is the compiling of one slice (a group of kernels)
+//! or of one piece of a large slice. A *stage* is a part of a job, or one run of a tool.
+
+mod timeline;
+
+pub use timeline::Timeline;
+
+use std::cell::Cell;
+use std::time::{Duration, SystemTime};
+use tracing::field::Empty;
+use tracing::info_span;
+
+// The categories of spans.
+const STEP: &str = "step";
+const STAGE: &str = "stage";
+const COMPILED_SLICE: &str = "slice";
+const CACHED_SLICE: &str = "cached slice";
+const COMPILED_PIECE: &str = "piece";
+const CACHED_PIECE: &str = "cached piece";
+
+/// The step that runs the host linker, which does not count as offlink's own work.
+pub const HOST_LINK: &str = "host link";
+/// The stage that replaces the unstable parts of symbol names for the sake of the cache, or puts them back.
+pub const RENAMING: &str = "rename";
+
+thread_local! {
+    static THREAD_NUMBER: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Sets the number under which a trace shows this thread. The thread that started the link keeps zero.
+pub fn set_thread_number(number: u32) {
+    THREAD_NUMBER.set(number);
+}
+
+/// Runs `work` as a step of the whole link.
+pub fn step<T>(name: &str, work: impl FnOnce() -> T) -> T {
+    info_span!("step", category = STEP, label = name).in_scope(work)
+}
+
+/// Runs `work` as a stage of a job, or as a run of a tool.
+pub fn stage<T>(name: &str, work: impl FnOnce() -> T) -> T {
+    info_span!("stage", category = STAGE, label = name).in_scope(work)
+}
+
+/// Runs `work` with LLVM's own profiler on, for the passes that take at least `granularity_micros`.
+/// The profiler's JSON goes through `rewrite` before it is recorded.
+pub fn profile_passes<T>(
+    granularity_micros: u32,
+    work: impl FnOnce() -> T,
+    rewrite: impl FnOnce(String) -> String,
+) -> T {
+    let span = info_span!("passes", chrome_json = Empty);
+    let (result, json) = crate::llvm::trace_passes(granularity_micros, work);
+    span.record("chrome_json", rewrite(String::from_utf8_lossy(&json).into_owned()));
+    result
+}
+
+#[derive(Clone, Copy)]
+pub enum JobKind {
+    Slice,
+    Piece,
+}
+
+/// The time spent on one job. The span counts only if one of the `end_` methods says where the result came from.
+pub struct JobSpan {
+    span: tracing::Span,
+    compiled_category: &'static str,
+    cached_category: &'static str,
+}
+
+impl JobSpan {
+    pub fn begin(kind: JobKind, label: &str) -> Self {
+        // `tracing` takes only a literal as a span's name.
+        macro_rules! named {
+            ($name:literal) => {
+                info_span!(
+                    $name,
+                    category = Empty,
+                    label,
+                    place = Empty,
+                    process = Empty,
+                    seconds_ago = Empty,
+                    seconds = Empty
+                )
+            };
+        }
+        match kind {
+            JobKind::Slice => {
+                Self { span: named!("slice"), compiled_category: COMPILED_SLICE, cached_category: CACHED_SLICE }
+            }
+            JobKind::Piece => {
+                Self { span: named!("piece"), compiled_category: COMPILED_PIECE, cached_category: CACHED_PIECE }
+            }
+        }
+    }
+
+    /// Ends the span of a job whose result was in the local cache.
+    pub fn end_cached(self) {
+        self.span.record("category", self.cached_category);
+    }
+
+    /// Ends the span of a job whose result was in the remote cache.
+    pub fn end_fetched(self) {
+        self.span.record("place", "remote cache");
+        self.end_cached();
+    }
+
+    /// Ends the span of a job that was compiled on this machine.
+    pub fn end_compiled(self) {
+        self.span.record("category", self.compiled_category);
+    }
+
+    /// Ends the span of a job that `process` on `machine` has compiled. `start` is by that machine's clock.
+    pub fn end_distributed(self, machine: &str, process: u32, start: SystemTime, seconds: f64) {
+        let seconds_ago = start.elapsed().unwrap_or_default().as_secs_f64().max(seconds);
+        self.span.record("place", machine).record("process", u64::from(process));
+        self.span.record("seconds_ago", seconds_ago).record("seconds", seconds);
+        self.end_compiled();
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ParallelTimes {
+    /// The sum of the times of all tasks.
+    pub work: Duration,
+    /// The longest chain of tasks that depend on each other, which is the time that unlimited threads would take.
+    pub critical_path: Duration,
+}
+
+/// The time of one parallel phase, in which the worker threads run some tasks.
+pub struct ParallelSpan(tracing::Span);
+
+impl ParallelSpan {
+    pub fn begin() -> Self {
+        Self(info_span!("parallel", work_seconds = Empty, longest_chain_seconds = Empty))
+    }
+
+    pub fn end(self, times: ParallelTimes) {
+        self.0.record("work_seconds", times.work.as_secs_f64());
+        self.0.record("longest_chain_seconds", times.critical_path.as_secs_f64());
+    }
+}

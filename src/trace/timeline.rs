@@ -1,0 +1,259 @@
+//! Collects the spans of one link, and formats them for `--offlink-stats` and `--wrapper-time-trace`.
+//!
+//! A *job* is the compiling of one slice (a group of kernels) or of one piece of a large slice.
+
+use super::{CACHED_PIECE, CACHED_SLICE, COMPILED_PIECE, COMPILED_SLICE, HOST_LINK, ParallelTimes, STAGE, STEP};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use tracing::field::{Field, Visit};
+use tracing::span::{Attributes, Id, Record};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::registry::Registry;
+
+const SLOWEST_JOBS_SHOWN: usize = 5;
+/// The process ID of this machine in the trace. Other machines get the following ones.
+const LOCAL_TRACE_PID: usize = 1;
+
+#[derive(Default)]
+struct RecordedSpan {
+    /// The kind of span. One that has none is not shown.
+    category: String,
+    label: String,
+    /// The events that LLVM's profiler recorded during the span.
+    chrome_json: String,
+    /// The other machine or the remote cache that a job's result came from. Empty for a local result.
+    source: String,
+    /// The process that compiled the job, if another machine did.
+    remote_process: Option<u64>,
+    thread: u32,
+    start: Duration,
+    duration: Duration,
+    /// The times of the tasks that the worker threads ran, if the span is a parallel phase.
+    parallel: Option<ParallelTimes>,
+}
+
+impl Visit for RecordedSpan {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        match field.name() {
+            "category" => self.category = value.to_owned(),
+            "label" => self.label = value.to_owned(),
+            "place" => self.source = value.to_owned(),
+            "chrome_json" => self.chrome_json = value.to_owned(),
+            _ => {}
+        }
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        if field.name() == "process" {
+            self.remote_process = Some(value);
+        }
+    }
+
+    fn record_f64(&mut self, field: &Field, seconds: f64) {
+        match field.name() {
+            "seconds_ago" => self.start = self.start.saturating_sub(Duration::from_secs_f64(seconds)),
+            "seconds" => self.duration = Duration::from_secs_f64(seconds),
+            "work_seconds" => self.parallel.get_or_insert_default().work = Duration::from_secs_f64(seconds),
+            "longest_chain_seconds" => {
+                self.parallel.get_or_insert_default().critical_path = Duration::from_secs_f64(seconds)
+            }
+            _ => {}
+        }
+    }
+
+    fn record_debug(&mut self, _field: &Field, _value: &dyn std::fmt::Debug) {}
+}
+
+#[derive(Clone)]
+pub struct Timeline {
+    origin: Instant,
+    /// The spans that have ended, in the order in which they did.
+    spans: Arc<Mutex<Vec<RecordedSpan>>>,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { origin: Instant::now(), spans: Arc::default() }
+    }
+}
+
+impl Layer<Registry> for Timeline {
+    fn on_new_span(&self, fields: &Attributes, id: &Id, context: Context<Registry>) {
+        let thread = super::THREAD_NUMBER.get();
+        let mut span = RecordedSpan { thread, start: self.origin.elapsed(), ..RecordedSpan::default() };
+        fields.record(&mut span);
+        context.span(id).expect("the span is open").extensions_mut().insert(span);
+    }
+
+    fn on_record(&self, id: &Id, fields: &Record, context: Context<Registry>) {
+        if let Some(span) = context.span(id).expect("the span is open").extensions_mut().get_mut::<RecordedSpan>() {
+            fields.record(span);
+        }
+    }
+
+    fn on_close(&self, id: Id, context: Context<Registry>) {
+        let recorded = context.span(&id).expect("the span is open").extensions_mut().remove::<RecordedSpan>();
+        let Some(mut span) = recorded else { return };
+        // A job on another machine has brought its own duration.
+        if span.remote_process.is_none() {
+            span.duration = self.origin.elapsed() - span.start;
+        }
+        self.spans.lock().expect("no holder panics").push(span);
+    }
+}
+
+impl Timeline {
+    /// Runs `work`, and collects the spans of this thread and of the worker threads that it uses.
+    pub fn record<T>(&self, work: impl FnOnce() -> T) -> T {
+        tracing::subscriber::with_default(Registry::default().with(self.clone()), work)
+    }
+
+    /// Returns the spans in Chrome's trace format. A viewer shows each other machine as a process, and each of its
+    /// workers as a thread.
+    pub fn to_chrome_json(&self) -> Vec<u8> {
+        let spans = self.spans.lock().expect("no holder panics");
+        let distributed = spans.iter().filter(|span| span.remote_process.is_some());
+        let machines: BTreeSet<&str> = distributed.map(|span| span.source.as_str()).collect();
+        let machines = Vec::from_iter(machines);
+
+        let mut events: Vec<Value> = spans.iter().flat_map(pass_events).collect();
+        for span in spans.iter().filter(|span| !span.category.is_empty()) {
+            events.push(span_event(span, trace_pid(&machines, &span.source)));
+        }
+        for machine in &machines {
+            let pid = trace_pid(&machines, machine);
+            events.push(json!({"name": "process_name", "ph": "M", "pid": pid, "args": {"name": machine}}));
+        }
+        json!({"traceEvents": events}).to_string().into_bytes()
+    }
+
+    /// Returns the text of `--offlink-stats`.
+    pub fn statistics(&self) -> String {
+        let spans = self.spans.lock().expect("no holder panics");
+        let elapsed = self.origin.elapsed();
+        let mut steps = sum_by_label(rows(&spans, STEP));
+        steps.push(Row { label: "in all", duration: elapsed });
+
+        let mut compiled_jobs = rows(&spans, COMPILED_SLICE);
+        let cached_slices = rows(&spans, CACHED_SLICE).len();
+        let slices = compiled_jobs.len() + cached_slices;
+        compiled_jobs.extend(rows(&spans, COMPILED_PIECE));
+        let misses = compiled_jobs.len();
+        let hits = cached_slices + rows(&spans, CACHED_PIECE).len();
+
+        let distributed = spans.iter().filter(|span| span.remote_process.is_some()).count();
+        let remote_hits = spans.iter().filter(|span| !span.source.is_empty()).count() - distributed;
+
+        compiled_jobs.sort_by_key(|row| std::cmp::Reverse(row.duration));
+        compiled_jobs.truncate(SLOWEST_JOBS_SHOWN);
+        let times = link_times(&spans, elapsed);
+        [
+            format_table("steps", &steps),
+            format_table("stages, summed over threads", &sum_by_label(rows(&spans, STAGE))),
+            format_table("slowest slices", &compiled_jobs),
+            format!("offlink: remote hits: {remote_hits}\nofflink: distributed: {distributed}\n"),
+            format!("offlink: work: {:.3} s\n", times.work.as_secs_f64()),
+            format!("offlink: critical path: {:.3} s\n", times.critical_path.as_secs_f64()),
+            format!("offlink: slices: {slices}, cache hits: {hits}, cache misses: {misses}"),
+        ]
+        .concat()
+    }
+}
+
+/// Returns the process ID under which the trace shows a result from `source`. `machines` is sorted.
+fn trace_pid(machines: &[&str], source: &str) -> usize {
+    match machines.binary_search(&source) {
+        Ok(index) => LOCAL_TRACE_PID + 1 + index,
+        Err(_) => LOCAL_TRACE_PID,
+    }
+}
+
+fn span_event(span: &RecordedSpan, pid: usize) -> Value {
+    let mut event = json!({
+        "name": span.label,
+        "cat": span.category,
+        "ph": "X",
+        "pid": pid,
+        "tid": span.remote_process.unwrap_or(span.thread.into()),
+        "ts": span.start.as_micros() as u64,
+        "dur": span.duration.as_micros() as u64,
+    });
+    let is_job = span.category != STEP && span.category != STAGE;
+    if is_job {
+        event["args"] = json!({"where": if span.source.is_empty() { "here" } else { &span.source }});
+    }
+    event
+}
+
+/// Returns the events of LLVM's profiler within `span`, moved to the span's thread and time.
+fn pass_events(span: &RecordedSpan) -> Vec<Value> {
+    let mut trace: Value = serde_json::from_str(&span.chrome_json).unwrap_or_default();
+    let Some(Value::Array(mut events)) = trace.get_mut("traceEvents").map(Value::take) else { return Vec::new() };
+
+    let is_total = |event: &Value| event["name"].as_str().is_some_and(|name| name.starts_with("Total "));
+    events.retain(|event| event["ph"] == "X" && !is_total(event));
+    for event in &mut events {
+        event["ts"] = json!(event["ts"].as_u64().unwrap_or_default() + span.start.as_micros() as u64);
+        event["pid"] = json!(LOCAL_TRACE_PID);
+        event["tid"] = json!(span.thread);
+        event["cat"] = json!("pass");
+    }
+    events
+}
+
+/// Returns the work and the critical path of a link that took `elapsed`, without its host link.
+///
+/// All time outside the parallel phases is serial, and so counts towards both.
+fn link_times(spans: &[RecordedSpan], elapsed: Duration) -> ParallelTimes {
+    let mut serial = elapsed;
+    let mut parallel = ParallelTimes::default();
+    for span in spans {
+        let is_host_link = span.category == STEP && span.label == HOST_LINK;
+        if is_host_link || span.parallel.is_some() {
+            serial = serial.saturating_sub(span.duration);
+        }
+        if let Some(phase) = span.parallel {
+            parallel.work += phase.work;
+            parallel.critical_path += phase.critical_path;
+        }
+    }
+    ParallelTimes { work: serial + parallel.work, critical_path: serial + parallel.critical_path }
+}
+
+/// One line of a table of times.
+struct Row<'a> {
+    label: &'a str,
+    duration: Duration,
+}
+
+/// Returns a row for each span of `category`.
+fn rows<'a>(spans: &'a [RecordedSpan], category: &str) -> Vec<Row<'a>> {
+    let chosen = spans.iter().filter(|span| span.category == category);
+    chosen.map(|span| Row { label: &span.label, duration: span.duration }).collect()
+}
+
+/// Merges the rows that have the same label, in the order in which each label first appears.
+fn sum_by_label(rows: Vec<Row>) -> Vec<Row> {
+    let mut totals: Vec<Row> = Vec::new();
+    for row in rows {
+        match totals.iter_mut().find(|total| total.label == row.label) {
+            Some(total) => total.duration += row.duration,
+            None => totals.push(row),
+        }
+    }
+    totals
+}
+
+/// Returns `rows` under `title`, or nothing if there are no rows.
+fn format_table(title: &str, rows: &[Row]) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let mut table = format!("offlink: {title}\n");
+    for row in rows {
+        table += &format!("  {:8.3} s  {}\n", row.duration.as_secs_f64(), row.label);
+    }
+    table
+}
