@@ -65,7 +65,7 @@ pub enum DistributorKind {
 }
 
 impl SessionOptions {
-    /// Returns whether compiling may do more than produce code. Jobs then run one at a time, and never come from a cache.
+    /// Returns whether compiling may do more than produce code. Jobs then run one at a time, and are never cached.
     pub fn has_plugin_or_printing_option(&self) -> bool {
         !self.pass_plugins.is_empty() || self.llvm_prints
     }
@@ -103,7 +103,7 @@ impl Session {
         }
     }
 
-    /// Runs `link`. Whether or not that fails, flushes and trims the caches, and writes the timings that were asked for.
+    /// Runs `link`. Whether or not that fails, flushes and trims the caches, and writes the requested timings.
     pub fn run<T>(&self, link: impl FnOnce() -> Result<T>) -> Result<T> {
         for option in &self.options.ignored_options {
             self.warn(&format!("{option} is ignored, since offlink does its own LTO: see `offlink wrap --help`"));
@@ -147,7 +147,7 @@ impl Session {
         Some(reply)
     }
 
-    /// Returns the value in the `entry` that a lookup has found, if the entry is intact, and adds it to the local cache.
+    /// Returns the value in the `entry` that a lookup has found, if that is intact, and adds it to the local cache.
     pub fn finish_remote_lookup<T: DeserializeOwned>(&self, key: &Hash, entry: Option<Vec<u8>>) -> Option<T> {
         self.warn_if_remote_cache_failed();
         let entry = entry?;

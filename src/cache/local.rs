@@ -236,7 +236,7 @@ impl Cache {
         file.write_all_at(&postcard::to_stdvec(&ledger).map_err(io::Error::other)?, 0)
     }
 
-    /// Counts the cache's size, removes the least recently used entries if it is over `limit`, and returns what is left.
+    /// Counts the cache's size. Over `limit`, removes the least recently used entries. Returns the size that is left.
     fn count_and_trim(&self, limit: u64) -> u64 {
         let shards = self.shards();
         let mut total = total_usage(&shards).bytes;

@@ -95,7 +95,7 @@ fn spawn(mut command: Command, streams: Streams, log: &File) -> io::Result<Child
 }
 
 impl Drop for ClusterProcess {
-    /// Stops the program's process group, unless the program has succeeded: what it then leaves running is meant to stay.
+    /// Stops the program's process group, unless it has succeeded: what it then leaves running is meant to stay.
     fn drop(&mut self) {
         if let Ok(Some(status)) = self.child.try_wait()
             && status.success()

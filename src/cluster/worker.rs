@@ -131,7 +131,7 @@ impl Worker {
 }
 
 impl LoadedJob {
-    /// Returns the contents of the file that takes `compiled` back to the link, with a checksum, the time and the machine.
+    /// Returns the bytes of the file that takes `compiled` back to the link, with a checksum, time and machine.
     pub fn result_file_contents(&self, compiled: Compiled) -> Vec<u8> {
         let result = RemoteResult {
             compiled,

@@ -1,8 +1,8 @@
 //! Turns a crash into a message, or into another attempt at the link.
 //!
-//! This file runs in the process that links. The [supervisor](super), which is its parent, cleans up after it and starts
-//! the next attempt. There are two kinds of retry: as one module, after a crash in a slice (a few kernels that are
-//! compiled on their own), and in less memory, after running into `ulimit -v` or `ulimit -d`.
+//! This file runs in the process that links. The [supervisor](super), which is its parent, cleans up after it and
+//! starts the next attempt. There are two kinds of retry: as one module, after a crash in a slice (a few kernels
+//! that are compiled on their own), and in less memory, after running into `ulimit -v` or `ulimit -d`.
 
 use super::pipe::{self, MessageKind};
 use crate::limits;
@@ -143,7 +143,7 @@ pub fn ran_out_of_memory() {
     ALLOCATION_FAILED.store(true, SeqCst);
 }
 
-/// Tells the supervisor that a program with work on other machines runs, which must be asked to stop before it is killed.
+/// Tells the supervisor of a program with work on other machines, which must be asked to stop before it is killed.
 pub fn note_distributor() {
     pipe::send(MessageKind::DistributorStarted, &[]);
 }

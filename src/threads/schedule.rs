@@ -10,7 +10,7 @@
 //! | ready | can run | running, in order of [`Rank`] |
 //! | running | has a thread | finished, waiting or deferred |
 //! | waiting | has paused [until a reply](Pause::UntilReply) | ready, when it is [requeued](Schedule::requeue) |
-//! | deferred | has paused [until a thread is idle](Pause::UntilIdle) | running if no task is ready; ready if requeued |
+//! | deferred | has paused [until a thread is idle](Pause::UntilIdle) | running if none is ready; ready if requeued |
 
 use crate::error::{Error, Result};
 use crate::trace::ParallelTimes;

@@ -95,7 +95,7 @@ impl Tool {
 
     /// Runs the tool, and returns all that it printed. An error names `subject` as what the tool was working on.
     pub fn capture(&self, scratch: &Scratch, subject: &str) -> Result<String> {
-        // NVIDIA's tools leave temporary files when they are killed. Within our own directory those are removed with it.
+        // NVIDIA's tools leave temporary files when they are killed. In our own directory those are removed with it.
         let temporaries = scratch.create_directory()?;
         let output =
             self.execute(scratch, |command| command.env("TMPDIR", temporaries.path()).stdin(Stdio::null()).output())?;
