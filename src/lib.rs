@@ -4,15 +4,22 @@
 //! `docs/architecture.md` describes the steps.
 
 // Foundations
+mod cache;
 mod error;
+mod files;
 mod formats;
 mod graphs;
+mod limits;
 mod llvm;
 mod names;
 mod options;
 mod remark;
 mod session;
+mod supervisor;
 mod symbols;
+mod threads;
+mod tools;
+mod trace;
 mod versions;
 
 // Steps
