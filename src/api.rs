@@ -116,7 +116,7 @@ impl DeviceLink {
     /// Links. An error names the input, symbol or kernel at fault.
     pub fn run(&self) -> Result<Linked> {
         let session = Session::new(self.session.clone());
-        let (bytes, kernels) = session.conduct(|| self.link(&session))?;
+        let (bytes, kernels) = session.run(|| self.link(&session))?;
         Ok(Linked { bytes, kernels, messages: session.runner.take_messages() })
     }
 

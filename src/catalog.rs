@@ -2,12 +2,13 @@
 
 use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
+use crate::files::read_file;
 use crate::formats::container::{self, Model};
 use crate::formats::host::{self, OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use crate::formats::{self, device_elf};
 use crate::inputs::{DeviceFiles, FileKind, Object, read_objects};
 use crate::machine_code;
-use crate::session::{crash, read_file};
+use crate::supervisor::crash;
 use crate::symbols::Summary;
 use crate::target::{self, Format, Target, spirv};
 use bytes::Bytes;
@@ -138,8 +139,9 @@ impl Image {
             Error::input(&self.file, format!("damaged device code for {}: {cause}", self.target))
         };
         if self.format == BITCODE && version::check_readable(&self.file, &self.bytes).is_ok() {
-            let read =
-                crash::during(&format!("{}: damaged device bitcode", self.file), || summary::summarize(&self.bytes));
+            let read = crash::with_message(&format!("{}: damaged device bitcode", self.file), || {
+                summary::summarize(&self.bytes)
+            });
             read.map(Some).map_err(|cause| damaged(&cause))
         } else if self.is_machine_code() {
             machine_code::summarize(&self.bytes).map(Some).map_err(|cause| damaged(&cause))

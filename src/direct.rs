@@ -5,9 +5,11 @@
 use crate::args::direct::DirectLink;
 use crate::device::TargetLink;
 use crate::error::{Error, Result};
+use crate::files::write_atomically;
 use crate::inputs::library;
-use crate::session::{Session, trace, write_atomically};
+use crate::session::Session;
 use crate::standalone;
+use crate::trace;
 
 /// `command` is the one of offlink's that does the same.
 pub fn run(link: &DirectLink, command: &str) -> Result<()> {

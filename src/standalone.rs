@@ -28,7 +28,7 @@ pub fn run(
     write: impl FnOnce(&Linked) -> Result<()>,
 ) -> Result<()> {
     let (session, output) = (&Session::new(args.session_options()?), &args.host.output);
-    session.conduct(|| {
+    session.run(|| {
         let link = read(session);
         if session.options.dry_run {
             return device::print_commands(session, &device::plan(session, &[link?])?);

@@ -19,8 +19,8 @@ pub mod wrapper;
 pub use command_line::CommandLine;
 
 use crate::error::{Error, Result};
+use crate::files::read_at_most;
 use crate::formats::response;
-use crate::session::read_at_most;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;

@@ -3,11 +3,11 @@
 use super::declaration::{Declaration, both, letter, link, ours, wrapper};
 use super::device::RECORD_OPTIONS;
 use super::{CommandLine, sycl, text};
+use crate::cache::remote::Address;
 use crate::error::Result;
 use crate::model::Model;
 use crate::options::{BadValue, ReportFile, parse_opt_level};
-use crate::session::Engine;
-use crate::session::store::Address;
+use crate::session::DistributorKind;
 use crate::target::Target;
 use std::ffi::{OsStr, OsString};
 use std::num::{NonZeroUsize, ParseIntError};
@@ -216,7 +216,7 @@ fn our_own() -> Vec<Declaration> {
             |to, size| to.common.options.piece_size = Some(size),
         ),
         ours("save-jobs").hidden().path("DIR", "Write each job there, for `offlink run-job`", |to, folder| {
-            to.session.job_folder = Some(folder)
+            to.session.job_directory = Some(folder)
         }),
     ]
 }
@@ -310,8 +310,9 @@ fn number<T: std::str::FromStr<Err = ParseIntError>>(word: &OsStr) -> Result<T, 
     Ok(text(word).parse()?)
 }
 
-fn engine(word: &OsStr) -> Result<Option<Engine>, BadValue> {
-    Ok((!word.is_empty()).then(|| if word == "slurm" { Engine::Slurm } else { Engine::Program(word.into()) }))
+fn engine(word: &OsStr) -> Result<Option<DistributorKind>, BadValue> {
+    Ok((!word.is_empty())
+        .then(|| if word == "slurm" { DistributorKind::Slurm } else { DistributorKind::Program(word.into()) }))
 }
 
 fn thread_count(word: &OsStr) -> Result<Option<usize>, BadValue> {

@@ -63,9 +63,9 @@ pub fn parse(words: &[OsString]) -> Result<CommandLine> {
 }
 
 /// clang 19 never hands the options for optimization records to the wrapper, and 22 not in every link.
-pub fn read_driver_words(args: &mut CommandLine, driver_words: &[OsString]) {
+pub fn read_driver_words(args: &mut CommandLine, driver_arguments: &[OsString]) {
     let is_for_records = |word: &OsString| RECORD_OPTIONS.contains(&text(word).split('=').next().unwrap_or_default());
-    let words = expand_response_files(driver_words).unwrap_or_default().into_iter().filter(is_for_records);
+    let words = expand_response_files(driver_arguments).unwrap_or_default().into_iter().filter(is_for_records);
     args.compiler_words.splice(0..0, words.map(|word| (None, word)));
 }
 

@@ -7,8 +7,8 @@ use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, rename};
 use crate::canonical::RenameMap;
 use crate::llvm::{Context, Linkage, Module, Result, SymbolMut, Value, Visibility};
 use crate::model;
-use crate::session::trace::{self, RENAMING};
 use crate::symbols::DebugDetail;
+use crate::trace::{self, RENAMING};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

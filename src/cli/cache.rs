@@ -1,9 +1,9 @@
 //! `offlink cache`.
 
 use crate::args::wrapper;
+use crate::cache::remote::{Address, RemoteCache};
+use crate::cache::{self, Cache, Usage};
 use crate::error::{Error, Result};
-use crate::session::cache::{self, Cache, Usage};
-use crate::session::store::{Address, Store};
 use indicatif::BinaryBytes;
 
 #[derive(clap::Subcommand)]
@@ -27,13 +27,13 @@ impl Remote {
         let usual = wrapper::parse(&wrapper::words_of_environment()?)?.session;
         let chosen = self.remote_cache.as_deref().map(Address::parse).transpose()?;
         let Some(address) = chosen.or(usual.remote_cache) else { return Ok(None) };
-        let store = Store::new(address, usual.remote_cache_mode, Default::default());
+        let store = RemoteCache::new(address, usual.remote_cache_mode, Default::default());
         let verdict = |verb, tried| match tried {
             Some(Ok(())) => format!("can be {verb}"),
             Some(Err(trouble)) => format!("cannot be {verb} ({trouble})"),
             None => format!("is not {verb} in read-only mode"),
         };
-        let (read, written) = store.probe();
+        let (read, written) = (store.probe_read(), store.probe_write());
         Ok(Some(format!("{} {}, and {}", store.address, verdict("read", Some(read)), verdict("written", written))))
     }
 }
@@ -42,7 +42,7 @@ impl Action {
     pub fn run(&self) -> Result<()> {
         let cache = Cache::open();
         let folder = cache
-            .folder()
+            .directory()
             .ok_or_else(|| Error::Usage("there is no cache folder: set HOME or OFFLINK_CACHE_DIR".into()))?;
         let Self::Stats(remote) = self else { return cache.clear() };
         let Usage { entries, bytes } = cache.usage();

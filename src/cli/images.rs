@@ -1,9 +1,10 @@
 //! `offlink extract`, `pack` and `embed`.
 
 use crate::error::{Error, Result};
+use crate::files::{read_file, write_atomically};
 use crate::formats::container::{self, Container, ImageKind, Model};
 use crate::formats::{coff_edit, device_elf, elf_edit::Elf, host};
-use crate::session::{crash, read_file, write_atomically};
+use crate::supervisor::crash;
 use crate::{bitcode, catalog, versions};
 use bytes::Bytes;
 use std::collections::HashSet;
@@ -135,7 +136,7 @@ impl Embed {
         let embedded = if bitcode::is_bitcode(&object) {
             bitcode::version::check_readable(&name, &object)?;
             let edited =
-                crash::during(&format!("{name}: damaged bitcode"), || bitcode::host::embed(&object, &packages));
+                crash::with_message(&format!("{name}: damaged bitcode"), || bitcode::host::embed(&object, &packages));
             edited.map_err(|cause| Error::input(&name, cause))?
         } else if device_elf::is_elf(&object) {
             let mut elf = Elf::read(&object).map_err(|cause| Error::input(&name, cause))?;

@@ -2,9 +2,9 @@
 
 use crate::device::{LinkOutput, Linked};
 use crate::error::Result;
+use crate::files::write_atomically;
 use crate::model::sycl::property_sets;
 use crate::options::{Emit, side_file_start};
-use crate::session::write_atomically;
 use std::path::{Path, PathBuf};
 
 pub fn write(linked: &Linked, output: &Path) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::args::wrapper;
 use crate::error::{Error, Result};
-use crate::session::{stream_atomically, write_atomically};
+use crate::files::{stream_atomically, write_atomically};
 use clap::{Arg, ArgAction, Command};
 use std::path::Path;
 

@@ -16,8 +16,11 @@ mod stand_in;
 use crate::args::expand_response_files;
 use crate::args::wrapper as wrapper_args;
 use crate::error::{Error, Result};
-use crate::session::supervisor::{self, Ending};
-use crate::session::{SessionOptions, crash, driver_words, jobserver, write_atomically};
+use crate::files::write_atomically;
+use crate::session::SessionOptions;
+use crate::supervisor::{self, CommandOutcome};
+use crate::supervisor::{crash, jobserver};
+use crate::tools::driver_arguments;
 use crate::{job, llvm, wrapper};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use run::Event;
@@ -27,8 +30,8 @@ use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
-pub use crate::session::crash::ran_out_of_memory;
-pub use crate::session::limits::is_address_space_limited;
+pub use crate::limits::is_address_space_limited;
+pub use crate::supervisor::crash::ran_out_of_memory;
 
 const WRAPPER_NAME: &str = "clang-linker-wrapper";
 /// Lists the builds that have handed a link over, so that none is handed it again.
@@ -118,23 +121,23 @@ pub unsafe fn main(shrink_allocator: fn()) -> ! {
     // SAFETY: the caller's promise.
     unsafe { jobserver::join() };
     let work = || {
-        if crash::saves_memory() {
+        if crash::is_low_memory_retry() {
             shrink_allocator();
         }
         execute_or_hand_over(&command, &args)
     };
     // SAFETY: nothing so far has started a thread.
     std::process::exit(match unsafe { supervisor::supervise(work) } {
-        Ending::Exit(status) => status,
-        Ending::HandOver(other) => fail(&command, hand_over(&other, &args)),
+        CommandOutcome::Exit(status) => status,
+        CommandOutcome::HandOver(other) => fail(&command, hand_over(&other, &args)),
     })
 }
 
-fn execute_or_hand_over(command: &Command, args: &[OsString]) -> Ending {
-    let Err(error) = execute(command, args) else { return Ending::Exit(0) };
+fn execute_or_hand_over(command: &Command, args: &[OsString]) -> CommandOutcome {
+    let Err(error) = execute(command, args) else { return CommandOutcome::Exit(0) };
     match able_build(&error) {
-        Some(other) => Ending::HandOver(other),
-        None => Ending::Exit(fail(command, error)),
+        Some(other) => CommandOutcome::HandOver(other),
+        None => CommandOutcome::Exit(fail(command, error)),
     }
 }
 
@@ -200,7 +203,7 @@ fn execute(command: &Command, args: &[OsString]) -> Result<()> {
 
 fn wrap(words: &[OsString]) -> Result<()> {
     let mut args = wrapper_args::parse(&[&wrapper_args::words_of_environment()?, words].concat())?;
-    wrapper_args::read_driver_words(&mut args, &driver_words());
+    wrapper_args::read_driver_words(&mut args, &driver_arguments());
     // With a host linker named, these are questions for it.
     let asks = |options: &[&str]| {
         args.host.linker.as_os_str().is_empty() && words.iter().any(|word| options.iter().any(|option| word == option))
@@ -227,7 +230,7 @@ fn tried_builds() -> String {
 fn able_build(error: &Error) -> Option<PathBuf> {
     let tried = tried_builds();
     let is_new = |major: &u32| !tried.split(' ').any(|earlier| earlier == major.to_string());
-    error.able_builds().into_iter().filter(is_new).find_map(build_beside)
+    error.suitable_llvm_majors().into_iter().filter(is_new).find_map(build_beside)
 }
 
 /// Becomes the `other` build, with the same command, or returns why it could not.

@@ -2,9 +2,10 @@
 
 use super::WRAPPER_NAME;
 use super::stand_in::StandIn;
+use crate::cache;
 use crate::error::{Error, Result};
+use crate::files::write_atomically;
 use crate::llvm;
-use crate::session::{cache, write_atomically};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -16,7 +17,7 @@ pub fn folder() -> Result<PathBuf> {
     let name = format!("llvm{}-{}", llvm::MAJOR, &blake3::hash(program.as_os_str().as_encoded_bytes()).to_hex()[..12]);
     // Build files keep this path, so it lives with the program where it can, not in a folder that gets cleaned.
     let beside = program.with_file_name(".offlink-prefix").join(&name);
-    let fallback = cache::user_folder().map(|folder| folder.join("prefix").join(&name));
+    let fallback = cache::user_directory().map(|folder| folder.join("prefix").join(&name));
     make(&beside, &program).map(|()| beside.clone()).or_else(|error| match fallback {
         Some(folder) => make(&folder, &program).map(|()| folder),
         None => Err(error),

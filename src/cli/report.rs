@@ -1,11 +1,11 @@
 //! `offlink report` and `offlink diff`.
 
 use crate::error::{Error, Result};
+use crate::files::write_atomically;
 use crate::names::printable;
 use crate::options::{ReportFile, ReportFormat};
 use crate::report::Opened;
 use crate::report::diff::{self, Threshold};
-use crate::session::write_atomically;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@
 
 use super::prefix;
 use crate::error::{Error, Result};
-use crate::session::relay;
+use crate::supervisor::forwarding;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
@@ -42,14 +42,14 @@ pub fn build(command: &[OsString]) -> Result<i32> {
     let log = tempfile::Builder::new().prefix("offlink-run-").tempfile().map_err(Error::io(&env::temp_dir()))?;
     let mut build = Command::new(&command[0]);
     build.args(&command[1..]).env("COMPILER_PATH", search_path).env(LOG, log.path());
-    let status = relay::run(&mut build).map_err(Error::io(Path::new(&command[0])))?;
+    let status = forwarding::run(&mut build).map_err(Error::io(Path::new(&command[0])))?;
 
     let events = fs::read(log.path()).unwrap_or_default();
     drop(log);
     // This may itself be part of a build that is being counted.
     append(&events);
     drop(writeln!(std::io::stderr(), "offlink: {}", summary(&events)));
-    Ok(relay::end_as(status))
+    Ok(forwarding::propagate_status(status))
 }
 
 fn summary(events: &[u8]) -> String {

@@ -2,7 +2,7 @@
 
 use crate::cluster::worker::Worker;
 use crate::error::Result;
-use crate::session::write_atomically;
+use crate::files::write_atomically;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -22,9 +22,12 @@ pub struct RunJob {
 impl RunJob {
     pub fn run(&self) -> Result<()> {
         let mut worker = Worker::new(self.assembler.clone());
-        let accepted = worker.accept(&self.job)?;
+        let accepted = worker.load_job(&self.job)?;
         let compiled = worker.compile(&accepted)?;
-        write_atomically(&self.output, &if self.for_link { accepted.for_link(compiled) } else { compiled.to_bytes() })
+        write_atomically(
+            &self.output,
+            &if self.for_link { accepted.result_file_contents(compiled) } else { compiled.to_bytes() },
+        )
     }
 }
 

@@ -5,8 +5,8 @@ use super::run::{self, Event};
 use crate::args::{direct, wrapper};
 use crate::error::{Error, Result};
 use crate::llvm;
-use crate::session::{SessionOptions, Tools, path_folders};
 use crate::target::{self, DirectLinker};
+use crate::tools::path_directories;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -66,8 +66,8 @@ impl StandIn {
     }
 
     fn candidates(self) -> impl Iterator<Item = PathBuf> {
-        let callers = Tools::new(&SessionOptions::default()).caller;
-        let folders = callers.into_iter().chain(path_folders()).chain([Path::new(llvm::PREFIX).join("bin")]);
+        let callers = crate::tools::driver_directory();
+        let folders = callers.into_iter().chain(path_directories()).chain([Path::new(llvm::PREFIX).join("bin")]);
         folders.filter_map(move |folder| which::which(std::path::absolute(folder.join(self.name())).ok()?).ok())
     }
 }

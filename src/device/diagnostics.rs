@@ -2,10 +2,11 @@
 
 use super::{Compiled, Linked, Plan};
 use crate::error::Result;
+use crate::files::write_atomically;
 use crate::llvm;
 use crate::model::readable;
 use crate::remark::{Remark, RemarkFilters};
-use crate::session::{Session, write_atomically};
+use crate::session::Session;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 

@@ -14,7 +14,7 @@ pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
             session.print(&assembler.command(&[], Scope { is_whole_program, ..Scope::default() }).to_string());
         }
     };
-    for (at, slice) in build::largest_first(&plans) {
+    for build::PlannedSlice { plan: at, slice } in build::largest_first(&plans) {
         print_assembler(plans[at], plans[at].is_whole_program(slice));
     }
     for plan in plans {
@@ -22,7 +22,7 @@ pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
         if objects == 0 {
             print_assembler(plan, false);
         }
-        let (linker, folder) = (image::linker(session, plan, &[])?, session.runner.scratch.folder()?);
+        let (linker, folder) = (image::linker(session, plan, &[])?, session.runner.scratch.create_directory()?);
         session.print(&image::command(plan, &linker, folder.path(), objects.max(1)).to_string());
     }
     Ok(())

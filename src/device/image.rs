@@ -6,10 +6,13 @@ use crate::error::{Error, Result};
 use crate::job::Object;
 use crate::llvm::{Context, FileType, Machine};
 use crate::options::Emit;
-use crate::session::{Session, Tool, cache, crash, trace};
+use crate::session::Session;
 use crate::slice::ExpectedSymbols;
+use crate::supervisor::crash;
 use crate::symbols;
 use crate::target::{Generated, ImageLink, Linker, Scope};
+use crate::tools::Tool;
+use crate::{cache, trace};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashSet};
@@ -38,7 +41,7 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
         [first, rest @ ..] => format!(", with the compiled code of {} and {} more", first.name, rest.len()),
     };
     let what = format!("the device code for {}{compiled_inputs}", plan.link.target);
-    let output = crash::while_busy(&format!("linking {what}"), || match plan.link.options.emit {
+    let output = crash::with_activity(&format!("linking {what}"), || match plan.link.options.emit {
         Emit::Image if plan.link.target.is_portable() => {
             let module = compiled.iter().flat_map(|slice| slice.objects()).next().map(|object| object.code.clone());
             Ok(Output { bytes: module.map_or_else(|| empty_object(session, plan, &what), Ok)?, ..Output::default() })
@@ -46,7 +49,7 @@ pub fn finish(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<O
         Emit::Image => link(session, plan, compiled, &what),
         _ => join(session, plan, expected, compiled, &what),
     });
-    let output = output.map_err(|error| error.about(&what))?;
+    let output = output.map_err(|error| error.with_subject(&what))?;
     plan.save("img", &output.bytes)?;
     if plan.link.options.emit == Emit::Image {
         trace::stage("check image", || check::image(plan, expected, compiled, &output.bytes))?;
@@ -134,10 +137,12 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
             .runner
             .explain(|| format!("offlink: not cached: the link of {what}, since the linker may read {unseen}"));
     }
-    let output = if is_cacheable && session.cache.folder().is_some() {
+    let output = if is_cacheable && session.cache.directory().is_some() {
         let digests: Vec<_> = objects.iter().map(|object| blake3::hash(object)).collect();
         let words = (linker.tool.arguments(), &linker.last_words);
-        session.cache.remember(&cache::key(&("image", digests, session.fingerprint_of(&linker.tool)?, words)), run)
+        session
+            .cache
+            .get_or_compute(&cache::key(&("image", digests, session.tool_fingerprint(&linker.tool)?, words)), run)
     } else {
         run()
     };
@@ -159,13 +164,13 @@ fn run_linker(
     origins: &[&str],
     what: &str,
 ) -> Result<Output> {
-    let folder = session.runner.scratch.folder()?;
+    let folder = session.runner.scratch.create_directory()?;
     for (number, object) in objects.iter().enumerate() {
         folder.write(&object_name(plan, number), object)?;
     }
     let command = command(plan, linker, folder.path(), objects.len());
     let without_folder = |said: &str| said.replace(&format!("{}/", folder.path().display()), "");
-    match session.runner.make(&command, &folder.path().join(IMAGE_FILE), what) {
+    match session.runner.run_for_elf(&command, &folder.path().join(IMAGE_FILE), what) {
         Ok((image, said)) => {
             let messages = plan.link.target.family().tidy_linker_messages(&without_folder(&said));
             Ok(Output { bytes: image.into(), messages })

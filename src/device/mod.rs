@@ -14,9 +14,9 @@ mod pass_names;
 mod plan;
 mod progress;
 mod restrictions;
+mod slice_results;
 mod sycl;
 mod task;
-mod underway;
 
 pub use diagnostics::{select_remarks, write_records};
 pub use dry_run::print_commands;
@@ -28,7 +28,8 @@ use crate::job::{self, Compiled};
 use crate::model::{self, Model};
 use crate::options::{DeviceOptions, Emit, SliceMode};
 use crate::remark::Remark;
-use crate::session::{Session, crash};
+use crate::session::Session;
+use crate::supervisor::crash;
 use crate::target::Target;
 use crate::target::cpu::HostLibraries;
 use build::{Built, RetryReason};
@@ -114,7 +115,7 @@ pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'
 
 /// Carries out `plans`. Their slices share the session's threads.
 pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j>>> {
-    let built = build::all(session, &plans.iter().collect::<Vec<_>>(), crash::is_second_try())?;
+    let built = build::build_plans(session, &plans.iter().collect::<Vec<_>>(), crash::is_one_module_retry())?;
     plans.into_iter().zip(built).map(|(plan, built)| finish(session, plan, built)).collect()
 }
 
@@ -125,11 +126,11 @@ fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Re
     let Built { mut compiled, seconds, output } = loop {
         match built {
             Ok(built) => break built,
-            Err(RetryReason::FixedName(cause)) => {
+            Err(RetryReason::CannotRestoreNames(cause)) => {
                 session.runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
                 plan.keep_original_names();
             }
-            Err(RetryReason::Fault(fault)) => {
+            Err(RetryReason::Failed(fault)) => {
                 if let Some(limit) = plan.tighter_register_limit(&fault) {
                     session
                         .runner
@@ -142,7 +143,7 @@ fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Re
                 }
             }
         }
-        built = build::all(session, &[&plan], cause_of_fallback.is_some())?.remove(0);
+        built = build::build_plans(session, &[&plan], cause_of_fallback.is_some())?.remove(0);
     };
     if let Some(fault) = cause_of_fallback {
         session.warn(&format!("{}: {fault}", crash::FALLBACK_WARNING));

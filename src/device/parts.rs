@@ -4,7 +4,9 @@ use crate::bitcode::part::{self, Selection};
 use crate::canonical::RenameMap;
 use crate::error::{Error, Result};
 use crate::job::Memo;
-use crate::session::{Session, cache, crash, trace};
+use crate::session::Session;
+use crate::supervisor::crash;
+use crate::{cache, trace};
 use blake3::Hash;
 use bytes::Bytes;
 
@@ -26,7 +28,7 @@ pub struct Parts(Memo);
 impl Parts {
     /// The hash of a part's bytes. The cache knows it for an unchanged module, which is then not read.
     pub fn digest(&self, session: &Session, part: &Part) -> Result<Hash> {
-        session.cache.remember(&key(part), || Ok(blake3::hash(&self.bitcode(part)?)))
+        session.cache.get_or_compute(&key(part), || Ok(blake3::hash(&self.bitcode(part)?)))
     }
 
     pub fn bitcode(&self, part: &Part) -> Result<Bytes> {
@@ -35,7 +37,7 @@ impl Parts {
             let what = format!("cutting a part from {}", part.name);
             let extract =
                 || trace::stage("read bitcode", || part::extract(part.bitcode, part.selection, part.rename_map));
-            crash::while_busy(&what, extract).map_err(|cause| Error::compile(&what, cause))
+            crash::with_activity(&what, extract).map_err(|cause| Error::compile(&what, cause))
         })
     }
 }

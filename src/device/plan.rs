@@ -5,6 +5,7 @@ use super::restrictions::Restrictions;
 use super::{Compiled, TargetLink, naming};
 use crate::bitcode::pieces::Cutting;
 use crate::error::{Error, Result};
+use crate::files::write_atomically;
 use crate::inputs::{DeviceInput, Need};
 use crate::job::{Memo, Settings};
 use crate::llvm::{self, MachineSpec};
@@ -12,9 +13,11 @@ use crate::model::sycl;
 use crate::options::{Emit, PtxasMode, SliceMode};
 use crate::remark::RemarkFilters;
 use crate::resolve::{self, Program};
-use crate::session::{Session, crash, trace, write_atomically};
+use crate::session::Session;
 use crate::slice::{self, ExpectedSymbols, Slice};
+use crate::supervisor::crash;
 use crate::target::{Assembler, Scope};
+use crate::trace;
 use std::collections::BTreeSet;
 
 /// Instructions before optimizing. Whether a larger slice is worth cutting is decided after that.
@@ -99,7 +102,7 @@ impl<'j> Plan<'j> {
             plan.program.report_undefined(plan.unresolved())?;
         }
         let is_one_module =
-            crash::is_second_try() || target.is_for_any_gpu() || plan.restrictions.against_slicing.is_some();
+            crash::is_one_module_retry() || target.is_for_any_gpu() || plan.restrictions.against_slicing.is_some();
         plan.make_slices(session, if is_one_module { SliceMode::None } else { options.slice })?;
         plan.save_inputs()?;
         Ok(plan)

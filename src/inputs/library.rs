@@ -18,7 +18,7 @@ pub fn read_all(
     host_folders: &[PathBuf],
 ) -> Result<Vec<DeviceInput>> {
     let llvm_folders =
-        session.tools.llvm_library_folders().into_iter().flat_map(|folder| [folder.join(&target.triple), folder]);
+        session.tools.llvm_library_directories().into_iter().flat_map(|folder| [folder.join(&target.triple), folder]);
     let folders: Vec<PathBuf> = words.search_dirs.iter().cloned().chain(llvm_folders).collect();
     let mut inputs = Vec::new();
     for (library, take) in &words.libraries {

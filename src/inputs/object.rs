@@ -3,11 +3,12 @@
 use super::{DeviceInput, Need};
 use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
+use crate::files::read_file;
 use crate::formats::FormatError;
 use crate::formats::container::{self, Container, Model};
 use crate::formats::host::{self, Embedded, HostSymbols};
 use crate::llvm::{self, Context};
-use crate::session::{crash, read_file};
+use crate::supervisor::crash;
 use crate::target::{self, Target};
 use bytes::Bytes;
 use object::read::archive::ArchiveFile;
@@ -105,7 +106,8 @@ impl Object {
             version::check_readable(&object.name, &object.bytes)?;
         }
         let blame = format!("{}: damaged bitcode", object.name);
-        crash::during(&blame, || object.find_device_code(bare)).map_err(|cause| Error::input(&object.name, cause))?;
+        crash::with_message(&blame, || object.find_device_code(bare))
+            .map_err(|cause| Error::input(&object.name, cause))?;
         Ok(object)
     }
 
@@ -204,8 +206,9 @@ impl Object {
                 read.map_err(|cause| Error::input(&self.name, cause))?
             }
             FileKind::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
-                let read =
-                    crash::during(&format!("{}: damaged bitcode", self.name), || bitcode::host::symbols(&self.bytes));
+                let read = crash::with_message(&format!("{}: damaged bitcode", self.name), || {
+                    bitcode::host::symbols(&self.bytes)
+                });
                 read.map_err(|cause| Error::input(&self.name, cause))?
             }
             _ => HostSymbols::default(),

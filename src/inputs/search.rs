@@ -2,7 +2,8 @@
 
 use crate::args::host::{Flavor, HostLine};
 use crate::formats::script::{self, Command};
-use crate::session::{Session, Tool};
+use crate::session::Session;
+use crate::tools::Tool;
 use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

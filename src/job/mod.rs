@@ -18,13 +18,14 @@ pub use memo::Memo;
 use crate::bitcode::bind::Bindings;
 use crate::bitcode::calls::Function;
 use crate::bitcode::pieces::{Cutting, Piece};
+use crate::cache;
 use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
 use crate::llvm::{self, CalleeUsage, MachineSpec, PieceInterface, References};
 use crate::model;
 use crate::remark::{Remark, RemarkFilters};
-use crate::session::{Runner, Tool, cache};
 use crate::target::{self, AssemblerSettings, ObjectUsage};
+use crate::tools::{Runner, Tool};
 use blake3::Hash;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -186,7 +187,7 @@ impl Job {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, UnreadableJob> {
-        if postcard::from_bytes::<Hash>(bytes)? != cache::build() {
+        if postcard::from_bytes::<Hash>(bytes)? != cache::build_hash() {
             return Err(UnreadableJob::OtherBuild);
         }
         Ok(postcard::from_bytes(bytes)?)

@@ -3,8 +3,8 @@
 use super::{Code, Compiled, JobContext, Object, Settings};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Machine, Module, PieceInterface};
-use crate::session::trace;
 use crate::target::{self, Assembled, Assembler, Family, Generated, Scope};
+use crate::trace;
 
 pub fn with_machine(
     settings: &Settings,

@@ -5,8 +5,8 @@ use crate::bitcode::{bind, calls, pieces, rename};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
 use crate::model::{self, Specialization};
-use crate::session::{cache, trace};
 use crate::target::{self, Family, Scope};
+use crate::{cache, trace};
 
 pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_context: &JobContext) -> Result<Compiled> {
     let run = |machine: &Machine| run_llvm(settings, task, machine, parts, job_context);

@@ -12,9 +12,9 @@ use crate::model::sycl::{
     Image, ImageError, OutputFormat, Settings, is_builtin, is_image_scoped, properties, property_sets,
 };
 use crate::names::demangle;
-use crate::session::trace;
 use crate::symbols::{Binding, Kind};
 use crate::target::spirv;
+use crate::trace;
 
 /// All that decides an image, but its parts.
 struct Job<'a> {

@@ -8,7 +8,8 @@ use crate::args::expand_response_files;
 use crate::device::Linked;
 use crate::error::{Error, Result};
 use crate::inputs::DeviceInput;
-use crate::session::{Session, driver_words};
+use crate::session::Session;
+use crate::tools::driver_arguments;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -26,7 +27,7 @@ pub fn for_link(session: &Session, pattern: &Path, output: &Path, linked: &[Link
     if memchr::memmem::find(pattern, PLACEHOLDER.as_bytes()).is_none() {
         return Ok(OsStr::from_bytes(pattern).into());
     }
-    let words = expand_response_files(&driver_words()).unwrap_or_default();
+    let words = expand_response_files(&driver_arguments()).unwrap_or_default();
     let mut name = output.as_os_str().to_owned();
     let mut product = output.to_owned();
     if is_temporary(output) {
@@ -129,10 +130,10 @@ fn is_temporary(path: &Path) -> bool {
     inside.iter().count() <= 2 && top.rsplit_once('-').is_some_and(|(_, end)| is_random(end))
 }
 
-fn source_and_arch(linked: &[Linked], driver_words: &[OsString]) -> Option<OsString> {
+fn source_and_arch(linked: &[Linked], driver_arguments: &[OsString]) -> Option<OsString> {
     let unit = linked.first()?.plan.program.units.first()?;
     let mut name = match unit.summary.source.as_str() {
-        "" => file_behind(&unit.input, driver_words)?,
+        "" => file_behind(&unit.input, driver_arguments)?,
         source => source.into(),
     };
     for image in linked {

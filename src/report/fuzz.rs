@@ -2,7 +2,7 @@
 
 use super::model::Report;
 use super::{diff, html, text};
-use crate::session::Workers;
+use crate::threads::Workers;
 use fastrand::Rng;
 use serde_json::{Value, json};
 

@@ -21,8 +21,10 @@ pub use model::Report;
 use crate::catalog;
 use crate::device::{self, Linked};
 use crate::error::{Error, Result};
+use crate::files::{read_file, write_atomically};
 use crate::options::{ReportFile, ReportFormat, side_file_start};
-use crate::session::{Session, SessionOptions, read_file, trace, write_atomically};
+use crate::session::{Session, SessionOptions};
+use crate::trace;
 use listings::Listings;
 use std::path::Path;
 

@@ -7,9 +7,11 @@ mod tree;
 mod words;
 
 use crate::error::{Error, Result};
+use crate::files::stream_atomically;
 use crate::formats::response;
 use crate::llvm;
-use crate::session::{Session, shell_word, stream_atomically};
+use crate::session::Session;
+use crate::tools::shell_quote;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
@@ -37,7 +39,7 @@ pub fn write(session: &Session, archive: &Path, replay: &Replay) -> Result<()> {
     // The folder goes in last, since its name may hold anything.
     let script = include_str!("replay.sh.in")
         .replace("@COMMAND@", replay.command)
-        .replace("@WORKING_FOLDER@", &shell_word(&tree.working_folder().to_string_lossy()));
+        .replace("@WORKING_FOLDER@", &shell_quote(&tree.working_folder().to_string_lossy()));
     let version = format!("offlink {} (LLVM {})\n", env!("CARGO_PKG_VERSION"), llvm::version());
     stream_atomically(archive, |out| {
         let mut tar = tar::Builder::new(out);

@@ -1,9 +1,9 @@
 //! The files and folders of a reproducer.
 
 use crate::error::Result;
+use crate::files::read_file;
 use crate::formats::{response, script, thin_archive};
 use crate::llvm;
-use crate::session::read_file;
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;

@@ -6,9 +6,11 @@ use crate::error::{Error, Result};
 use crate::formats::device_elf;
 use crate::inputs::DeviceInput;
 use crate::options::symbols::SymbolOptions;
-use crate::session::{Session, cache, crash, trace};
+use crate::session::Session;
+use crate::supervisor::crash;
 use crate::symbols::{Binding, Summary, Symbol};
 use crate::target::{self, Target};
+use crate::{cache, trace};
 use crate::{llvm, machine_code};
 use blake3::Hash;
 use bytes::Bytes;
@@ -64,7 +66,7 @@ impl Unit {
         edit: impl FnOnce(&[u8]) -> llvm::Result<Vec<u8>>,
     ) -> Result<Self> {
         let what = format!("{doing} {}", self.input.name);
-        let image = crash::while_busy(&what, || edit(&self.input.image));
+        let image = crash::with_activity(&what, || edit(&self.input.image));
         let image = image.map_err(|cause| Error::compile(what, cause))?;
         Self::summarize(session, target, DeviceInput { image: image.into(), ..self.input })
     }
@@ -82,7 +84,7 @@ impl Unit {
                 version::check_gpu_openmp(&input.name, &input.image)?;
             }
             let key = cache::key(&("summary", digest));
-            session.cache.remember(&key, || read_bitcode(&input, summary::summarize))?
+            session.cache.get_or_compute(&key, || read_bitcode(&input, summary::summarize))?
         };
         if target.is_gpu() && summary.is_openmp {
             version::check_gpu_openmp(&input.name, &input.image)?;
@@ -142,7 +144,7 @@ fn read_cached<T: Serialize + DeserializeOwned>(
         return Ok(known);
     }
     let input = snapshot(input);
-    session.cache.remember(&key(&input), || read_bitcode(&input, read))
+    session.cache.get_or_compute(&key(&input), || read_bitcode(&input, read))
 }
 
 /// A mapped file changes when it is rewritten. A cache entry must be made from the very bytes that were hashed.
@@ -158,5 +160,5 @@ fn read_bitcode<T>(input: &DeviceInput, read: impl FnOnce(&[u8]) -> llvm::Result
         result.map_err(|cause| Error::input(&input.name, format!("damaged device bitcode: {cause}")))
     };
     let blame = format!("{}: damaged device bitcode", input.name);
-    crash::while_busy(&format!("reading {}", input.name), || crash::during(&blame, read))
+    crash::with_activity(&format!("reading {}", input.name), || crash::with_message(&blame, read))
 }

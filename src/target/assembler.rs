@@ -5,7 +5,8 @@ use super::{Format, Target};
 use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
 use crate::options::DeviceOptions;
-use crate::session::{Runner, Session, Tool, ToolIdentity, Tools};
+use crate::session::Session;
+use crate::tools::{Runner, Tool, ToolIdentity, Tools};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -77,7 +78,7 @@ impl Assembler {
             session.options.assembler_path.as_deref().map(|path| std::path::absolute(path).map_err(Error::io(path)));
         let tool = chosen.map_or_else(|| rules.find(&session.tools), |path| Ok(Tool::new(&path?)))?;
         let settings = AssemblerSettings {
-            identity: session.identity_of(&tool)?,
+            identity: session.tool_identity(&tool)?,
             arch: target.arch.clone(),
             level: options.opt_level,
             line_info: options.debug,
@@ -107,10 +108,10 @@ impl Assembler {
     }
 
     pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], scope: Scope) -> Result<Assembled> {
-        let ([input, output], folder) = (self.file_names(), runner.scratch.folder()?);
+        let ([input, output], folder) = (self.file_names(), runner.scratch.create_directory()?);
         folder.write(&input, &self.rules.seal(text))?;
-        let command = self.command(text, scope).in_folder(folder.path()).with_large_heap();
-        let (object, said) = runner.make(&command, &folder.path().join(output), what)?;
+        let command = self.command(text, scope).in_directory(folder.path()).with_large_heap();
+        let (object, said) = runner.run_for_elf(&command, &folder.path().join(output), what)?;
         Ok(self.rules.digest(&self.settings, object, said))
     }
 }

@@ -1,7 +1,7 @@
 //! What must be installed to link for a GPU, as `offlink doctor` shows and tries it.
 
 use crate::error::Result;
-use crate::session::Tool;
+use crate::tools::Tool;
 use std::path::PathBuf;
 
 pub struct Toolchain {

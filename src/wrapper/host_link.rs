@@ -4,10 +4,14 @@ use super::coverage;
 use crate::args::host::{Flavor, HostLine};
 use crate::bitcode;
 use crate::error::{Error, Result};
+use crate::files::{read_file, write_atomically};
 use crate::formats::elf_edit::Elf;
 use crate::formats::entries;
 use crate::inputs::{FileKind, Inputs, Object, OriginKind};
-use crate::session::{Session, Tool, crash, read_file, trace, write_atomically};
+use crate::session::Session;
+use crate::supervisor::crash;
+use crate::tools::Tool;
+use crate::trace;
 use std::collections::HashSet;
 use std::ffi::OsString;
 
@@ -26,7 +30,7 @@ pub fn command(session: &Session, line: &HostLine, inputs: &Inputs, registration
     substitute_copies(session, inputs, &mut words)?;
     if let Some(object) = registration {
         let written = session.runner.scratch.write("offlink-registration.o", object);
-        let path = written.map_err(|error| error.about(&line.output.display().to_string()))?;
+        let path = written.map_err(|error| error.with_subject(&line.output.display().to_string()))?;
         words[line.place_for_objects()].insert(0, path.into());
     }
     Ok(Tool::new(&line.linker).args(words.concat()).with_windows_quoting(line.flavor == Flavor::Coff))
@@ -43,7 +47,7 @@ pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Op
     }
     let output = line.output.display().to_string();
     let link = || trace::step(trace::HOST_LINK, || linker.run(&session.runner.scratch, &output));
-    let finished = match crash::while_busy(&format!("linking {output}"), link) {
+    let finished = match crash::with_activity(&format!("linking {output}"), link) {
         Ok(()) if line.output.is_file() && !inputs.objects.is_empty() => {
             finish(session, line, inputs, registration.is_some())
         }

@@ -54,7 +54,7 @@ fn for_target(
 }
 
 fn find_device_runtime(session: &Session) -> Option<PathBuf> {
-    let folders = session.tools.llvm_library_folders();
+    let folders = session.tools.llvm_library_directories();
     folders.into_iter().map(|folder| folder.join(model::DEVICE_RUNTIME_ARCHIVE)).find(|path| path.is_file())
 }
 

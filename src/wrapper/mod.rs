@@ -12,11 +12,13 @@ use crate::args::CommandLine;
 use crate::args::host::Flavor;
 use crate::device::{self, Plan, TargetLink};
 use crate::error::{Error, Result};
+use crate::files::write_atomically;
 use crate::inputs::{self, Inputs};
 use crate::model::{Host, HostEntry, Package};
 use crate::register::{self, Registration};
 use crate::reproduce::{self, Replay};
-use crate::session::{Session, trace, write_atomically};
+use crate::session::Session;
+use crate::trace;
 use crate::{llvm, report};
 
 /// Returns whether there was device code to link.
@@ -25,7 +27,7 @@ pub fn run(args: &CommandLine) -> Result<bool> {
         return Err(Error::usage("--linker-path is missing: it names the host linker"));
     }
     let session = Session::new(args.session_options()?);
-    session.conduct(|| {
+    session.run(|| {
         if session.options.dry_run { print_steps(&session, args).map(|()| false) } else { link(&session, args) }
     })
 }

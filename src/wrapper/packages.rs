@@ -3,9 +3,9 @@
 use crate::args::CommandLine;
 use crate::device::{LinkOutput, Linked, Plan, PlanKind};
 use crate::error::{Error, Result};
+use crate::files::{read_file, write_atomically};
 use crate::inputs::Inputs;
 use crate::model::{Model, Package, sycl};
-use crate::session::{read_file, write_atomically};
 use crate::target::{self, Target};
 use bytes::Bytes;
 use std::collections::BTreeMap;

@@ -15,7 +15,8 @@ use crate::formats::elf_edit::Elf;
 use crate::inputs::{FileKind, Inputs, Object};
 use crate::model::{self, FileScope};
 use crate::resolve;
-use crate::session::{Session, crash};
+use crate::session::Session;
+use crate::supervisor::crash;
 use crate::target::Target;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -208,7 +209,7 @@ impl Renaming<'_> {
         if object.kind == FileKind::Bitcode {
             // That has reached the symbol names. Constants, such as the device code, are not stored as plain bytes.
             let edit = || bitcode::host::edit_byte_arrays(&bytes, |array| self.overwrite(array));
-            let edited = crash::during(&format!("{}: damaged bitcode", object.name), edit);
+            let edited = crash::with_message(&format!("{}: damaged bitcode", object.name), edit);
             return edited.map_err(|cause| Error::input(&object.name, cause));
         }
         if let Ok(mut elf) = Elf::read(&bytes)

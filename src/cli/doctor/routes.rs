@@ -2,8 +2,9 @@
 
 use crate::cli::{WRAPPER_NAME, build_beside, prefix};
 use crate::error::Result;
-use crate::session::{Session, Tool, path_folders};
+use crate::session::Session;
 use crate::target::Toolchain;
+use crate::tools::{Tool, path_directories};
 use crate::versions::{self, RELEASES};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 /// `named` comes first. Then those on `PATH` and in ROCm, each once.
 pub fn compilers(named: Option<&Tool>) -> Vec<Tool> {
     let rocm = std::env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain(["/opt/rocm".into()]);
-    let folders = path_folders().chain(rocm.map(|root| root.join("llvm/bin")));
+    let folders = path_directories().chain(rocm.map(|root| root.join("llvm/bin")));
     let mut found: Vec<PathBuf> = named.iter().map(|clang| clang.program().to_owned()).collect();
     for folder in folders {
         let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());

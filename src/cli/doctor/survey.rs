@@ -4,8 +4,9 @@ use crate::cli::{build_beside, version};
 use crate::error::Error;
 use crate::llvm::{self, MAJOR};
 use crate::model;
-use crate::session::{Session, Tool};
+use crate::session::Session;
 use crate::target::{self, Toolchain};
+use crate::tools::Tool;
 use crate::versions::{RELEASES, THIS};
 use std::path::{Path, PathBuf};
 
@@ -87,14 +88,14 @@ fn remedy(error: &Error) -> Missing {
 }
 
 fn describe(session: &Session, tool: &Tool) -> String {
-    let said = session.runner.version_of(tool).unwrap_or_else(|error| error.to_string());
+    let said = session.runner.tool_version(tool).unwrap_or_else(|error| error.to_string());
     // ptxas opens with its name and a copyright.
     let line = said.lines().find(|line| line.contains("release")).or(said.lines().next());
     format!("{} ({})", tool.program().display(), line.unwrap_or_default())
 }
 
 fn cache(session: &Session) -> Found<String> {
-    let folder = session.cache.folder().ok_or_else(|| Missing("set HOME or OFFLINK_CACHE_DIR".into()))?;
+    let folder = session.cache.directory().ok_or_else(|| Missing("set HOME or OFFLINK_CACHE_DIR".into()))?;
     std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).map_err(|error| {
         Missing(format!("{}: {error}; set OFFLINK_CACHE_DIR to a folder that you can write", folder.display()))
     })?;

@@ -4,9 +4,10 @@ use super::survey::{Found, Missing, Survey};
 use crate::catalog;
 use crate::cli::prefix;
 use crate::error::{Error, Result};
-use crate::session::{Session, Tool};
+use crate::session::Session;
 use crate::symbols::Kind;
 use crate::target::Toolchain;
+use crate::tools::Tool;
 use crate::{llvm, versions};
 use std::path::Path;
 
@@ -85,14 +86,14 @@ impl Trial {
         words: &[String],
         host_runtime: Option<&Path>,
     ) -> Result<String> {
-        let folder = session.runner.scratch.folder()?;
+        let folder = session.runner.scratch.create_directory()?;
         let (name, text) = self.source;
         folder.write(name, text.as_bytes())?;
         if let Some(library) = host_runtime {
             // Debian's LLVM 22 has no libomp.so of its own.
             std::os::unix::fs::symlink(library, folder.path().join("libomp.so")).map_err(Error::io(folder.path()))?;
         }
-        let link = clang.clone().in_folder(folder.path()).args(["-B".as_ref(), prefix::folder()?.as_os_str()]);
+        let link = clang.clone().in_directory(folder.path()).args(["-B".as_ref(), prefix::folder()?.as_os_str()]);
         let link =
             link.args(["-O2", "-fPIC", "-w", "-Wl,--offlink-cache=off", "-o", "program"]).args(words).args([name]);
         session.runner.run(&link, name)?;

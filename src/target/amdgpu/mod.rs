@@ -26,8 +26,8 @@ use crate::formats::figures::{CompiledFunction, KernelResources};
 use crate::llvm::workarounds::amdgpu as workarounds;
 use crate::llvm::{self, CallingConvention, DescribedObject, FileType, Machine, Module, PieceInterface, Rewriter};
 use crate::remark::Remark;
-use crate::session::Tools;
 use crate::symbols::{Kind, Symbol};
+use crate::tools::Tools;
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 

@@ -2,17 +2,17 @@
 
 use crate::error::Result;
 use crate::llvm;
-use crate::session::{Tool, Tools, path_folders};
 use crate::target::toolchain::{Libraries, Toolchain};
+use crate::tools::{Tool, Tools, path_directories};
 use std::env;
 use std::path::{Path, PathBuf};
 
 pub fn lld(tools: &Tools) -> Result<Tool> {
     let rocm = tools.rocm_path.iter().cloned().chain(env::var_os("ROCM_PATH").map(PathBuf::from));
-    let folders = (tools.caller.iter().cloned())
+    let folders = (tools.driver_directory.iter().cloned())
         .chain([Path::new(llvm::PREFIX).join("bin")])
         .chain(rocm.map(|root| root.join("llvm/bin")))
-        .chain(path_folders());
+        .chain(path_directories());
     let versioned = format!("ld.lld-{}", llvm::MAJOR);
     tools.find(&[&versioned, "ld.lld"], folders, &format!("install lld (on Debian, lld-{})", llvm::MAJOR))
 }

@@ -1,7 +1,7 @@
 //! The host linker's command for a CPU image.
 
-use crate::session::Tool;
 use crate::target::{ImageLink, Linker};
+use crate::tools::Tool;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 

@@ -6,7 +6,7 @@ pub use link::HostLibraries;
 
 use super::{AssemblerSettings, Device, Family, ImageLink, Linker, Profile, Target, TripleParts, parts_differ};
 use crate::error::Result;
-use crate::session::Tools;
+use crate::tools::Tools;
 
 const MACHINES: [&str; 9] =
     ["x86_64", "i386", "i686", "aarch64", "aarch64_be", "powerpc64", "powerpc64le", "s390x", "loongarch64"];

@@ -5,10 +5,11 @@ use crate::error::{Error, Result};
 use crate::formats::figures::Spills;
 use crate::formats::response;
 use crate::options::DeviceOptions;
-use crate::session::{Session, Tool, Tools};
+use crate::session::Session;
 use crate::target::assembler::AssemblerRules;
 use crate::target::effects::Effect;
 use crate::target::{Assembled, AssemblerSettings, Format, Scope};
+use crate::tools::{Tool, Tools};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 

@@ -1,17 +1,17 @@
 //! Where the CUDA toolkit is.
 
 use crate::error::Result;
-use crate::session::{Tool, Tools, path_folders};
 use crate::target::Toolchain;
+use crate::tools::{Tool, Tools, path_directories};
 use std::env;
 use std::path::Path;
 
 pub fn find(tools: &Tools, name: &str) -> Result<Tool> {
     let variables = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
     let folders = (tools.cuda_path.iter().map(|root| root.join("bin")))
-        .chain(tools.caller.clone())
+        .chain(tools.driver_directory.clone())
         .chain(variables.map(|root| Path::new(&root).join("bin")))
-        .chain(path_folders())
+        .chain(path_directories())
         .chain(["/usr/local/cuda/bin".into()]);
     tools.find(
         &[name],
