@@ -1,51 +1,53 @@
-//! The kernels of compiled device code, as its target and its model together tell them.
+//! Reads the symbols, kernels and functions of compiled device code.
+//!
+//! The target family knows what its ELF files record, and OpenMP adds conventions of its own: how kernels are named,
+//! and where their execution mode is kept. This module combines the two.
 
-use crate::formats::figures::{CompiledFunction, FunctionResources, KernelResources};
+use crate::formats::resources::{CompiledFunction, KernelResources};
 use crate::formats::{Result, device_elf};
 use crate::model::openmp;
 use crate::symbols::{Kind, Summary, Symbol};
 use crate::target;
 use std::collections::BTreeMap;
 
-/// The global symbols of the ELF file `bytes`.
+/// Returns the triple and the global symbols of the ELF file `bytes`, with its kernels marked.
 pub fn summarize(bytes: &[u8]) -> Result<Summary> {
     let family = target::family_of_elf(bytes);
-    let mut symbols = family.find_kernels(device_elf::global_symbols(bytes)?);
-    // A GPU's image says which are kernels. There, a function that was outlined from one may be global too.
-    let goes_by_name = family.profile().kernel_convention.is_none();
-    for symbol in &mut symbols {
-        if goes_by_name && symbol.kind == Kind::Function && openmp::is_kernel_name(&symbol.name) {
-            symbol.kind = Kind::Kernel;
+    let mut symbols = family.images.mark_kernels(device_elf::global_symbols(bytes)?);
+
+    // Only a CPU's kernels go by their names. A GPU's image says which functions are kernels, and there a function that
+    // was outlined from a kernel may be global too.
+    if family.ir.kernel_convention().is_none() {
+        for symbol in &mut symbols {
+            if symbol.kind == Kind::Function && openmp::is_kernel_name(&symbol.name) {
+                symbol.kind = Kind::Kernel;
+            }
         }
     }
-    Ok(Summary { symbols, triple: family.profile().triple.unwrap_or_default().to_owned(), ..Summary::default() })
+
+    let triple = family.naming.default_triple().unwrap_or_default().to_owned();
+    Ok(Summary { symbols, triple, ..Summary::default() })
 }
 
-/// The kernels of `bytes`, by symbol.
-pub fn figures(bytes: &[u8]) -> Result<BTreeMap<String, KernelResources>> {
+/// Returns the resource usage of each kernel that the ELF file `bytes` defines, by symbol.
+pub fn kernel_resources(bytes: &[u8]) -> Result<BTreeMap<String, KernelResources>> {
     let contents = device_elf::contents(bytes)?;
     let mut kernels = BTreeMap::new();
     for kernel in summarize(bytes)?.symbols.into_iter().filter(Symbol::is_defined_kernel) {
         let environment = contents.get(openmp::environment_of(&kernel.name).as_str());
         let mode = environment.and_then(|environment| openmp::execution_mode(environment.bytes));
-        kernels.insert(
-            kernel.name,
-            KernelResources { code_bytes: kernel.size.try_into().ok(), mode, ..KernelResources::default() },
-        );
+        let code_bytes = kernel.size.try_into().ok();
+        kernels.insert(kernel.name, KernelResources { code_bytes, mode, ..KernelResources::default() });
     }
-    target::family_of_elf(bytes).add_figures(bytes, &mut kernels)?;
+
+    target::family_of_elf(bytes).images.read_kernel_resources(bytes, &mut kernels)?;
     Ok(kernels)
 }
 
-/// The functions of `bytes`, kernels too.
+/// Returns the functions of the ELF file `bytes`, kernels too, with their resource usage and their direct callees.
 pub fn functions(bytes: &[u8]) -> Result<Vec<CompiledFunction>> {
-    let found = device_elf::functions(bytes)?;
-    let sized = |function: &device_elf::Function| CompiledFunction {
-        symbol: function.name.to_owned(),
-        figures: FunctionResources { code_bytes: function.code.len().try_into().ok(), ..FunctionResources::default() },
-        callees: Vec::new(),
-    };
-    let mut functions: Vec<CompiledFunction> = found.iter().map(sized).collect();
-    target::family_of_elf(bytes).describe_functions(bytes, &found, &mut functions)?;
+    let elf_functions = device_elf::functions(bytes)?;
+    let mut functions: Vec<CompiledFunction> = elf_functions.iter().map(CompiledFunction::new).collect();
+    target::family_of_elf(bytes).images.describe_functions(bytes, &elf_functions, &mut functions)?;
     Ok(functions)
 }

@@ -1,4 +1,5 @@
-//! The symbols of compiled device code, as far as ELF tells them. What a target adds is in its own folder.
+//! Reads the symbols of compiled device code, as far as plain ELF describes them. What a target family adds to ELF is
+//! read in that family's directory under `target/`.
 
 use super::host::parse;
 use super::{Result, integer_at};
@@ -13,56 +14,75 @@ pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(&object::elf::ELFMAG)
 }
 
-/// Whether `bytes` are an ELF file that was written to its end, where linkers and ptxas put the tables of headers.
-pub fn is_whole(bytes: &[u8]) -> bool {
+/// Returns whether `bytes` are an ELF file that was written to its end, where linkers and ptxas put the header tables.
+pub fn is_complete(bytes: &[u8]) -> bool {
     is_elf(bytes) && parse(bytes).is_ok()
 }
 
+/// Returns the file header of `bytes`, if they are an ELF file.
 pub fn header(bytes: &[u8]) -> Option<&Header> {
-    object::pod::from_bytes(bytes).ok().filter(|_| is_elf(bytes)).map(|(header, _)| header)
+    if !is_elf(bytes) {
+        return None;
+    }
+    let (header, _rest) = object::pod::from_bytes(bytes).ok()?;
+    Some(header)
 }
 
-/// A file that is cut short may still say this.
+/// Returns the `e_machine` of an ELF file, even if the file is cut short within its header.
 pub fn machine(bytes: &[u8]) -> Option<Machine> {
-    let number = integer_at::<2>(bytes, std::mem::offset_of!(Header, e_machine) as u64).filter(|_| is_elf(bytes))?;
+    if !is_elf(bytes) {
+        return None;
+    }
+    let number = integer_at::<2>(bytes, std::mem::offset_of!(Header, e_machine) as u64)?;
     Some(Machine(number as u16))
 }
 
-/// The bits of a symbol that each target gives its own meaning.
+/// The fields of an ELF symbol in which a target may define values of its own.
 #[derive(Clone, Copy, Default)]
-pub struct Marks {
+pub struct ElfSymbolFlags {
     pub st_type: u8,
     pub st_other: u8,
 }
 
-impl Marks {
-    fn of(symbol: &object::Symbol) -> Option<Self> {
+impl ElfSymbolFlags {
+    fn read(symbol: &object::Symbol) -> Option<Self> {
         let SymbolFlags::Elf { st_info, st_other } = symbol.flags() else { return None };
         Some(Self { st_type: st_info.st_type().0, st_other: st_other.0 })
     }
 }
 
-/// Each is a function or a variable. Only its target can tell a kernel.
-pub fn global_symbols(bytes: &[u8]) -> Result<Vec<(Symbol, Marks)>> {
+/// Returns the global symbols of `bytes`, each as a function or a variable. Only the target family can tell which of
+/// the functions are kernels.
+pub fn global_symbols(bytes: &[u8]) -> Result<Vec<(Symbol, ElfSymbolFlags)>> {
     let file = parse(bytes)?;
     let mut symbols = Vec::new();
     for symbol in symbol_table(&file).filter(|symbol| symbol.is_global()) {
-        let name = String::from_utf8_lossy(symbol.name_bytes()?).into_owned();
-        let kind = if symbol.kind() == SymbolKind::Text { Kind::Function } else { Kind::Variable };
-        let binding = match (symbol.is_undefined(), symbol.is_weak()) {
-            _ if symbol.is_common() => Binding::Common,
-            (true, true) => Binding::WeakUndefined,
-            (true, false) => Binding::Undefined,
-            (false, true) => Binding::Weak,
-            (false, false) => Binding::Strong,
+        let described = Symbol {
+            name: String::from_utf8_lossy(symbol.name_bytes()?).into_owned(),
+            kind: if symbol.kind() == SymbolKind::Text { Kind::Function } else { Kind::Variable },
+            binding: binding_of(&symbol),
+            visible: symbol.scope() == object::SymbolScope::Dynamic,
+            size: symbol.size(),
+            ..Symbol::default()
         };
-        let visible = symbol.scope() == object::SymbolScope::Dynamic;
-        let described = Symbol { name, kind, binding, visible, size: symbol.size(), ..Symbol::default() };
-        symbols.push((described, Marks::of(&symbol).unwrap_or_default()));
+        symbols.push((described, ElfSymbolFlags::read(&symbol).unwrap_or_default()));
     }
     Ok(symbols)
 }
 
+fn binding_of(symbol: &object::Symbol) -> Binding {
+    if symbol.is_common() {
+        Binding::Common
+    } else if symbol.is_undefined() {
+        if symbol.is_weak() { Binding::WeakUndefined } else { Binding::Undefined }
+    } else if symbol.is_weak() {
+        Binding::Weak
+    } else {
+        Binding::Strong
+    }
+}
+
+/// Returns the full symbol table, or the dynamic one if the file is stripped.
 fn symbol_table<'data, 'file>(file: &'file object::File<'data>) -> object::SymbolIterator<'data, 'file> {
     if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() }
 }
@@ -73,69 +93,97 @@ pub struct LinkSymbol<'a> {
     pub is_defined: bool,
     pub is_local: bool,
     pub is_weak: bool,
-    pub marks: Marks,
+    pub flags: ElfSymbolFlags,
 }
 
-/// All the symbols of an object, local ones too.
+/// Returns all the symbols of an object, local ones too.
 pub fn object_symbols(bytes: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
-    Ok(link_symbols(parse(bytes)?.symbols()))
+    Ok(parse(bytes)?.symbols().filter_map(link_symbol).collect())
 }
 
-/// The symbols that the loader of a shared object sees.
+/// Returns the symbols that the loader of a shared object sees.
 pub fn dynamic_symbols(bytes: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
-    Ok(link_symbols(parse(bytes)?.dynamic_symbols()))
+    Ok(parse(bytes)?.dynamic_symbols().filter_map(link_symbol).collect())
 }
 
-fn link_symbols<'data>(symbols: object::SymbolIterator<'data, '_>) -> Vec<LinkSymbol<'data>> {
-    let named = symbols.filter(|symbol| !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File));
-    let described = named.filter_map(|symbol| {
-        Some(LinkSymbol {
-            name: symbol.name().ok().filter(|name| !name.is_empty())?,
-            is_defined: !symbol.is_undefined(),
-            is_local: symbol.is_local(),
-            is_weak: symbol.is_weak(),
-            marks: Marks::of(&symbol)?,
-        })
-    });
-    described.collect()
+/// Converts `symbol`, unless it has no name or stands for a section or a file.
+fn link_symbol<'data>(symbol: object::Symbol<'data, '_>) -> Option<LinkSymbol<'data>> {
+    let name = symbol.name().ok()?;
+    if name.is_empty() || matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File) {
+        return None;
+    }
+    Some(LinkSymbol {
+        name,
+        is_defined: !symbol.is_undefined(),
+        is_local: symbol.is_local(),
+        is_weak: symbol.is_weak(),
+        flags: ElfSymbolFlags::read(&symbol)?,
+    })
 }
 
-pub struct Content<'a> {
+/// The bytes that a symbol defines, and where they are.
+pub struct SymbolContent<'a> {
     pub bytes: &'a [u8],
     pub is_code: bool,
+    /// The index of the symbol's section.
     pub section: usize,
-    /// In a relocatable file, from the start of the section.
+    /// In a relocatable file, the address is an offset from the start of the section.
     pub address: u64,
 }
 
-/// The bytes of each function and initialized variable.
-pub fn contents(bytes: &[u8]) -> Result<HashMap<&str, Content<'_>>> {
+/// Returns the content of each function and each initialized variable, by name.
+pub fn contents(bytes: &[u8]) -> Result<HashMap<&str, SymbolContent<'_>>> {
     let file = parse(bytes)?;
-    let found = symbol_table(&file).filter(|symbol| symbol.size() > 0).filter_map(|symbol| {
-        let section = file.section_by_index(symbol.section_index()?).ok()?;
-        let bytes = section.data_range(symbol.address(), symbol.size()).ok()??;
-        let is_code = symbol.kind() == SymbolKind::Text;
-        Some((symbol.name().ok()?, Content { bytes, is_code, section: section.index().0, address: symbol.address() }))
-    });
-    Ok(found.collect())
+    let mut contents = HashMap::new();
+    for symbol in symbol_table(&file) {
+        if let Some(content) = content_of(&file, &symbol)
+            && let Ok(name) = symbol.name()
+        {
+            contents.insert(name, content);
+        }
+    }
+    Ok(contents)
 }
 
-pub struct Function<'a> {
+/// Returns the content of `symbol`, if it has a size and the file holds its bytes.
+fn content_of<'data>(file: &object::File<'data>, symbol: &object::Symbol<'data, '_>) -> Option<SymbolContent<'data>> {
+    if symbol.size() == 0 {
+        return None;
+    }
+    let section = file.section_by_index(symbol.section_index()?).ok()?;
+    Some(SymbolContent {
+        bytes: section.data_range(symbol.address(), symbol.size()).ok()??,
+        is_code: symbol.kind() == SymbolKind::Text,
+        section: section.index().0,
+        address: symbol.address(),
+    })
+}
+
+/// A function that an ELF file defines.
+pub struct ElfFunction<'a> {
     pub name: &'a str,
-    /// In the symbol table.
+    /// The function's index in the symbol table.
     pub index: usize,
     pub address: u64,
     pub code: &'a [u8],
 }
 
-/// In the order of the symbol table, local ones too.
-pub fn functions(bytes: &[u8]) -> Result<Vec<Function<'_>>> {
+/// Returns the defined functions, local ones too, in the order of the symbol table.
+pub fn functions(bytes: &[u8]) -> Result<Vec<ElfFunction<'_>>> {
     let file = parse(bytes)?;
-    let defined = symbol_table(&file).filter(|symbol| symbol.size() > 0 && symbol.kind() == SymbolKind::Text);
-    let found = defined.filter_map(|symbol| {
-        let section = file.section_by_index(symbol.section_index()?).ok()?;
-        let code = section.data_range(symbol.address(), symbol.size()).ok()??;
-        Some(Function { name: symbol.name().ok()?, index: symbol.index().0, address: symbol.address(), code })
-    });
-    Ok(found.collect())
+    let mut functions = Vec::new();
+    for symbol in symbol_table(&file) {
+        if symbol.kind() == SymbolKind::Text
+            && let Some(content) = content_of(&file, &symbol)
+            && let Ok(name) = symbol.name()
+        {
+            functions.push(ElfFunction {
+                name,
+                index: symbol.index().0,
+                address: content.address,
+                code: content.bytes,
+            });
+        }
+    }
+    Ok(functions)
 }

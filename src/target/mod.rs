@@ -1,31 +1,24 @@
 //! Targets, and the families that they belong to.
 //!
-//! All that is particular to a family is in its folder, behind [`Family`]. Other code asks the trait, and never which
-//! family it has.
+//! A [`Target`] is a triple and an architecture. A [`Family`] is all the targets that share one LLVM backend, one linker
+//! and one image format. All that is particular to a family is in its directory. Other code asks the family's concerns,
+//! and never which family it has.
 
-mod assembler;
-mod budget;
+mod call_graph;
 pub mod effects;
 mod family;
 mod join;
 pub mod occupancy;
-mod pieces;
-mod profile;
-mod recount;
-mod toolchain;
+mod resource_usage;
 
 mod amdgpu;
 pub mod cpu;
 mod nvptx;
 pub mod spirv;
 
-pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings, Scope};
-pub use budget::{FunctionUsage, ObjectUsage, ResourceError, ResourceUsage, needs_of_kernels};
-pub use family::{Family, Generated, ImageLink, Linker, Member};
+pub use family::*;
 pub use join::join;
-pub use pieces::PieceRules;
-pub use profile::{Device, DirectLinker, Format, Profile};
-pub use toolchain::Toolchain;
+pub use resource_usage::{FunctionUsage, ObjectUsage, ResourceError, ResourceUsage, usage_of_kernels};
 
 use crate::formats::container::Model;
 use crate::formats::device_elf;
@@ -33,57 +26,80 @@ use crate::llvm::{self, Machine, MachineSpec, Value};
 use std::collections::{BTreeMap, HashSet};
 
 /// A new family is added here.
-const FAMILIES: &[&dyn Family] = &[&nvptx::Nvptx, &amdgpu::Amdgpu, &cpu::Cpu, &spirv::Spirv];
+const FAMILIES: &[&Family] = &[&nvptx::FAMILY, &amdgpu::FAMILY, &cpu::FAMILY, &spirv::FAMILY];
 
-pub fn families() -> impl DoubleEndedIterator<Item = &'static dyn Family> + Clone {
+/// Returns all families, for what must be recognized in an input whose target is not known yet.
+pub fn families() -> impl DoubleEndedIterator<Item = &'static Family> + Clone {
     FAMILIES.iter().copied()
 }
 
-/// For what must be recognized in an input whose target is not known yet.
-pub fn profiles() -> impl Iterator<Item = &'static Profile> {
-    families().map(|family| family.profile())
+/// Returns the package formats of all families.
+pub fn packagings() -> impl Iterator<Item = &'static dyn Packaging> {
+    families().filter_map(|family| family.packaging)
 }
 
-pub fn family_of(triple: &str) -> &'static dyn Family {
-    families().find(|family| family.has_machine(machine_of(triple))).unwrap_or(&family::Unsupported)
+fn all_gpu_names() -> impl Iterator<Item = &'static GpuNames> {
+    families().filter_map(|family| family.naming.gpu_names())
 }
 
-/// An ELF file that is for no GPU counts as the CPU's.
-pub fn family_of_elf(bytes: &[u8]) -> &'static dyn Family {
-    let machine = device_elf::machine(bytes);
-    families().find(|family| machine.is_some() && family.profile().elf_machine == machine).unwrap_or(&cpu::Cpu)
+/// Returns the family of `triple`. An unknown triple gets a family whose device is [`DeviceKind::Unsupported`].
+pub fn family_of(triple: &str) -> &'static Family {
+    families().find(|family| family.naming.has_machine(machine_of(triple))).unwrap_or(&Family::DEFAULT)
 }
 
-/// The family whose fat binaries the runtime of `model` loads.
-pub fn family_packing(model: Model) -> Option<&'static dyn Family> {
-    families().find(|family| family.profile().native_model == Some(model))
+/// Returns the family of the ELF file `bytes`. A file that is for no GPU counts as the CPU's.
+pub fn family_of_elf(bytes: &[u8]) -> &'static Family {
+    let Some(machine) = device_elf::machine(bytes) else { return &cpu::FAMILY };
+    families().find(|family| family.images.elf_machine() == Some(machine)).unwrap_or(&cpu::FAMILY)
 }
 
-/// Whether `bytes` are text for a family's own assembler, such as PTX.
+/// Returns the package format that the runtime of `model` loads, if it has one of its own.
+pub fn packaging_for(model: Model) -> Option<&'static dyn Packaging> {
+    packagings().find(|packaging| packaging.model() == model)
+}
+
+/// Returns the format of `bytes` if they are text for a family's own assembler, such as PTX.
 pub fn format_of_assembly(bytes: &[u8]) -> Option<Format> {
-    families().filter_map(|family| family.assembler()).find(|rules| rules.reads(bytes)).map(|rules| rules.format())
+    let assembler = families().filter_map(|family| family.assembler).find(|rules| rules.recognizes(bytes))?;
+    Some(assembler.input_format())
 }
 
-/// The triple of a file of such text, by its name.
+/// Returns the triple that the file `name` is for, if its extension is that of a family's assembly text.
 pub fn triple_of_assembly_file(name: &str) -> Option<&'static str> {
-    let extension = name.rsplit_once('.')?.1;
-    families().find(|family| family.assembly_extension() == Some(extension))?.profile().triple
+    let (_, extension) = name.rsplit_once('.')?;
+    families().find(|family| family.assembly_extension() == Some(extension))?.naming.default_triple()
 }
 
+/// Returns whether `function` has the kernel calling convention of any family.
 pub fn has_kernel_convention(function: Value) -> bool {
-    profiles().filter_map(|profile| profile.kernel_convention).any(|convention| function.has_convention(convention))
+    families().filter_map(|family| family.ir.kernel_convention()).any(|convention| function.has_convention(convention))
 }
 
-/// The end of `TRIPLE-ARCH`, if it names a GPU.
+/// Returns the `ARCH` of an `id` of the form `TRIPLE-ARCH`, if it names a GPU.
 pub fn gpu_at_end_of(id: &str) -> Option<&str> {
-    let mut prefixes = profiles().filter_map(|profile| profile.processor_prefix);
-    prefixes.find_map(|prefix| Some(&id[id.find(&format!("-{prefix}"))? + 1..]))
+    for names in all_gpu_names() {
+        if let Some(dash) = id.find(&format!("-{}", names.processor_prefix)) {
+            return Some(&id[dash + 1..]);
+        }
+    }
+    None
 }
 
+/// Returns the first part of `triple`. The rest is spelled in too many ways to tell targets apart.
+pub fn machine_of(triple: &str) -> &str {
+    triple.split('-').next().unwrap_or_default()
+}
+
+/// Returns whether the triple in an offload header is at odds with that of its code, and not just another spelling.
+pub fn triples_conflict(header: &str, code: &str) -> bool {
+    family_of(header).naming.triples_conflict(&TripleParts::parse(header), &TripleParts::parse(code))
+}
+
+/// What one image is compiled for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
     pub triple: String,
-    /// A processor, with AMD's `:feature+` suffixes if any. `generic` or empty fits every processor.
+    /// A processor, or an AMD target ID such as `gfx90a:xnack+`. `generic` or empty fits every processor.
     pub arch: String,
 }
 
@@ -91,37 +107,6 @@ impl std::fmt::Display for Target {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(if self.is_generic() { &self.triple } else { &self.arch })
     }
-}
-
-/// The first part of a triple. The rest is spelled in too many ways to tell targets apart.
-pub fn machine_of(triple: &str) -> &str {
-    triple.split('-').next().unwrap_or_default()
-}
-
-/// Whether the triple of an offload header is at odds with that of its code, and not just another spelling of it.
-pub fn contradicts(header: &str, code: &str) -> bool {
-    family_of(header).contradicts(&TripleParts::of(header), &TripleParts::of(code))
-}
-
-/// A part is `None` if the triple leaves it open.
-pub struct TripleParts {
-    vendor: Option<String>,
-    system: Option<String>,
-    environment: Option<String>,
-}
-
-impl TripleParts {
-    fn of(triple: &str) -> Self {
-        let normal = llvm::normalize_triple(triple);
-        // Vendors' libraries call a part `gpulibs`.
-        let is_stated = |part: &&str| !["", "unknown", "gpulibs"].contains(part);
-        let part = |place| normal.split('-').nth(place).filter(is_stated).map(str::to_owned);
-        Self { vendor: part(1), system: part(2), environment: part(3) }
-    }
-}
-
-fn parts_differ(a: &Option<String>, b: &Option<String>) -> bool {
-    a.is_some() && b.is_some() && a != b
 }
 
 /// Why nothing can be compiled for a target.
@@ -142,125 +127,153 @@ impl Target {
         Self { triple: triple.to_owned(), arch: arch.to_owned() }
     }
 
-    /// The target that a GPU's name implies.
+    /// Returns the target that a GPU's name, such as `sm_80`, implies.
     pub fn for_gpu(arch: &str) -> Option<Self> {
-        let names_it = |profile: &&Profile| profile.processor_prefix.is_some_and(|prefix| arch.starts_with(prefix));
-        Some(Self::new(profiles().find(names_it)?.triple?, arch))
+        for family in families() {
+            if family.naming.gpu_names().is_some_and(|names| arch.starts_with(names.processor_prefix)) {
+                return Some(Self::new(family.naming.default_triple()?, arch));
+            }
+        }
+        None
     }
 
-    /// With those of `features`, such as `+xnack`, that are part of a target ID.
-    pub fn with_settings(mut self, features: &[String]) -> Self {
-        let mut settings = BTreeMap::new();
-        for setting in features.iter().filter_map(|feature| Some(format!("{}{}", feature.get(1..)?, feature.get(..1)?)))
-        {
-            let known = self.profile().settings.iter().find(|&&known| known == setting);
-            settings.extend(known.map(|&setting| (setting_name(setting), setting)));
+    /// Appends to the architecture those of LLVM's `features`, such as `+xnack`, that are part of a target ID. They
+    /// are sorted by name, and the last value of each wins.
+    pub fn with_id_features(mut self, features: &[String]) -> Self {
+        let Some(names) = self.family().naming.gpu_names() else { return self };
+
+        let mut by_name = BTreeMap::new();
+        for feature in features {
+            let Some((sign, name)) = feature.split_at_checked(1) else { continue };
+            let spelled = format!("{name}{sign}");
+            if let Some(&known) = names.target_id_features.iter().find(|&&known| known == spelled) {
+                by_name.insert(feature_name(known), known);
+            }
         }
-        self.arch.extend(settings.into_values().flat_map(|setting| [":", setting]));
+
+        for feature in by_name.into_values() {
+            self.arch.push(':');
+            self.arch.push_str(feature);
+        }
         self
     }
 
-    /// The target of an ELF file for a GPU.
-    pub fn of_gpu_code(bytes: &[u8]) -> Option<Self> {
+    /// Returns the target of the ELF file `bytes`, if it is for a GPU.
+    pub fn from_gpu_elf(bytes: &[u8]) -> Option<Self> {
         let family = family_of_elf(bytes);
-        Some(Self::new(family.profile().triple?, &family.arch_of(bytes).unwrap_or_default()))
+        Some(Self::new(family.naming.default_triple()?, &family.images.read_arch(bytes).unwrap_or_default()))
     }
 
-    pub fn family(&self) -> &'static dyn Family {
+    pub fn family(&self) -> &'static Family {
         family_of(&self.triple)
     }
 
-    pub fn profile(&self) -> &'static Profile {
-        self.family().profile()
-    }
-
     pub fn is_supported(&self) -> bool {
-        self.profile().device != Device::Unsupported
+        self.family().device != DeviceKind::Unsupported
     }
 
     pub fn is_gpu(&self) -> bool {
-        self.profile().device == Device::Gpu
+        self.family().device == DeviceKind::Gpu
     }
 
     pub fn is_cpu(&self) -> bool {
-        self.profile().device == Device::Cpu
+        self.family().device == DeviceKind::Cpu
     }
 
+    /// Returns whether this is a SPIR-V target, whose code a runtime compiles further.
     pub fn is_portable(&self) -> bool {
-        self.profile().device == Device::Portable
+        self.family().device == DeviceKind::Portable
     }
 
-    /// SPIR-V is for SYCL, but for the one target that HIP's runtime takes.
+    /// Returns whether this is SPIR-V for SYCL. All SPIR-V is, except the one target that HIP's runtime takes.
     pub fn is_for_sycl(&self) -> bool {
-        let is_named = |(_, arch): (&str, &str)| arch == self.arch;
-        self.is_portable() && !profiles().filter_map(|profile| profile.portable_target).any(is_named)
+        let mut of_gpu_runtimes = all_gpu_names().filter_map(|names| names.portable_target);
+        self.is_portable() && !of_gpu_runtimes.any(|portable| portable.arch == self.arch)
     }
 
-    /// SPIR-V that HIP's runtime compiles further, for whichever GPU it finds.
+    /// Returns whether this is SPIR-V that HIP's runtime compiles for whichever GPU it finds.
     pub(crate) fn is_for_any_gpu(&self) -> bool {
         self.is_portable() && !self.is_for_sycl()
     }
 
-    /// Whether it stands for all GPUs from some generation on. Such code is carried along for the driver, not linked.
+    /// Returns whether this target stands for all GPUs from some generation on. Such code is carried along for the
+    /// driver, not linked.
     pub fn is_virtual(&self) -> bool {
-        profiles().filter_map(|profile| profile.virtual_processor_prefix).any(|prefix| self.arch.starts_with(prefix))
+        all_gpu_names().filter_map(|names| names.virtual_processor_prefix).any(|prefix| self.arch.starts_with(prefix))
     }
 
+    /// Returns whether this target names no processor.
     pub fn is_generic(&self) -> bool {
         matches!(self.arch.as_str(), "" | "generic")
     }
 
-    /// Empty for a generic target.
+    /// Returns the architecture without the features of a target ID. A generic target's processor is empty.
     pub fn processor(&self) -> &str {
         if self.is_generic() { "" } else { self.arch.split(':').next().unwrap_or_default() }
     }
 
-    /// The settings of a target ID, such as `xnack+`.
-    fn settings(&self) -> impl Iterator<Item = &str> {
+    /// Returns the features of the target ID, such as `xnack+`.
+    fn id_features(&self) -> impl Iterator<Item = &str> {
         self.arch.split(':').skip(1)
     }
 
-    /// Whether code for `other` can be part of this target's image.
-    pub fn accepts(&self, other: &Self) -> bool {
-        let clashes =
-            |setting: &str| self.settings().any(|own| own != setting && setting_name(own) == setting_name(setting));
-        machine_of(&self.triple) == machine_of(&other.triple)
-            && (other.is_generic() || self.processor() == other.processor() && !other.settings().any(clashes))
+    /// Returns whether the target ID has the opposite value of `feature`.
+    fn rules_out(&self, feature: &str) -> bool {
+        self.id_features().any(|ours| ours != feature && feature_name(ours) == feature_name(feature))
     }
 
-    pub fn check(&self) -> Result<(), BadTarget> {
-        match self.profile().device {
-            Device::Unsupported => return Err(BadTarget::Unsupported(self.triple.clone())),
-            // What can be done with such code depends on what is asked for.
-            Device::Portable => return Ok(()),
-            Device::Gpu if self.is_generic() => return Err(BadTarget::Generic),
-            Device::Cpu if self.is_generic() => return Ok(()),
-            Device::Gpu | Device::Cpu => {}
+    /// Returns whether code for `other` can be part of this target's image.
+    pub fn accepts(&self, other: &Self) -> bool {
+        if machine_of(&self.triple) != machine_of(&other.triple) {
+            return false;
         }
+        if other.is_generic() {
+            return true;
+        }
+        self.processor() == other.processor() && !other.id_features().any(|feature| self.rules_out(feature))
+    }
+
+    /// Checks that offlink and its LLVM can compile for this target.
+    pub fn check(&self) -> Result<(), BadTarget> {
+        match self.family().device {
+            DeviceKind::Unsupported => return Err(BadTarget::Unsupported(self.triple.clone())),
+            // What can be done with portable code depends on the output that is asked for.
+            DeviceKind::Portable => return Ok(()),
+            DeviceKind::Gpu if self.is_generic() => return Err(BadTarget::Generic),
+            DeviceKind::Cpu if self.is_generic() => return Ok(()),
+            DeviceKind::Gpu | DeviceKind::Cpu => {}
+        }
+
         let machine = Machine::new(&MachineSpec { triple: self.triple.clone(), ..MachineSpec::default() })?;
-        let is_known = |setting: &str| profiles().any(|profile| profile.settings.contains(&setting));
-        if machine.knows_processor(self.processor()) && self.settings().all(is_known) {
+        if machine.knows_processor(self.processor()) && self.id_features().all(is_target_id_feature) {
             return Ok(());
         }
         Err(BadTarget::UnknownArchitecture(self.clone()))
     }
 
-    /// The functions that compiling may add calls to, though no bitcode calls them.
+    /// Returns the functions that compiling may add calls to, though no bitcode calls them.
     pub fn libcalls(&self) -> HashSet<String> {
         if !self.is_gpu() && !self.is_cpu() {
             return HashSet::new();
         }
+
         // The optimizer assumes no C library on a GPU.
         let known_to_llvm = llvm::library_functions(&self.triple, self.is_cpu());
-        known_to_llvm.into_iter().chain(self.profile().libcalls.iter().map(|&name| name.to_owned())).collect()
+        let of_family = self.family().slicing.libcalls().iter().map(|&name| name.to_owned());
+        known_to_llvm.into_iter().chain(of_family).collect()
     }
 
-    /// Whether the driver or the device linker defines `symbol`.
-    pub fn supplies(&self, symbol: &str) -> bool {
-        self.family().supplies(symbol)
+    /// Returns whether the driver or the device linker defines `symbol`.
+    pub fn provides(&self, symbol: &str) -> bool {
+        self.family().linking.provides(symbol)
     }
 }
 
-fn setting_name(setting: &str) -> &str {
-    setting.trim_end_matches(['+', '-'])
+fn is_target_id_feature(feature: &str) -> bool {
+    all_gpu_names().any(|names| names.target_id_features.contains(&feature))
+}
+
+/// Returns `xnack` for the target ID feature `xnack+` or `xnack-`.
+fn feature_name(feature: &str) -> &str {
+    feature.trim_end_matches(['+', '-'])
 }

@@ -1,12 +1,14 @@
-//! How many warps of a kernel fit on one multiprocessor. Each family has its own rules for that.
+//! Occupancy: how many warps of a kernel fit on one multiprocessor, and which resource keeps more from fitting. Each GPU
+//! family has its own rules for that.
 
 use super::Target;
-use crate::formats::figures::KernelResources;
+use crate::formats::resources::KernelResources;
 use serde::{Deserialize, Serialize};
 
 pub(super) const LARGEST_BLOCK: u32 = 1024;
 pub(super) const KIB: u32 = 1024;
 
+/// What limits a kernel's occupancy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Limit {
@@ -35,27 +37,36 @@ impl Limit {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Occupancy {
     pub percent: f64,
-    /// Warps on a multiprocessor for NVIDIA, wavefronts on a SIMD for AMD.
+    /// The warps on one multiprocessor of an NVIDIA GPU, or the wavefronts on one SIMD of an AMD GPU.
     pub warps: u32,
     pub max_warps: u32,
-    /// The launch bound, or else the size that gives the most warps.
+    /// The block size that is assumed: the kernel's launch bound, or else the size that gives the most warps.
     pub block_size: u32,
     pub limited_by: Limit,
 }
 
-/// `None` for a processor that is not in the tables, or without the figures.
-pub fn of(target: &Target, figures: &KernelResources) -> Option<Occupancy> {
-    let is_possible = |figure: Option<u32>, most| figure.is_none_or(|figure| figure <= most);
-    if !is_possible(figures.registers, 1024) || !is_possible(figures.shared_bytes, 1024 * KIB) {
+/// Returns the occupancy on `target` of a kernel that uses `resources`. There is none if the processor is not in the
+/// family's tables, or if the usage is unknown or impossibly large.
+pub fn compute(target: &Target, resources: &KernelResources) -> Option<Occupancy> {
+    if resources.registers.unwrap_or(0) > 1024 || resources.shared_bytes.unwrap_or(0) > 1024 * KIB {
         return None;
     }
-    target.family().occupancy(target, figures, figures.max_threads.map(|threads| threads.clamp(1, LARGEST_BLOCK)))
+    let launch_bound = resources.max_threads.map(|threads| threads.clamp(1, LARGEST_BLOCK));
+    target.family().advice.occupancy(target, resources, launch_bound)
 }
 
-/// Of equal limits, the first counts.
-pub(super) fn tightest(limits: &[(Limit, u32)], max_warps: u32, block_size: u32) -> Option<Occupancy> {
-    let (limited_by, warps) =
-        [(Limit::None, max_warps)].iter().chain(limits).copied().min_by_key(|&(_, warps)| warps)?;
+/// Returns the occupancy under the tightest of `limits`, each of which comes with the number of warps that it allows.
+/// Of equal limits the first counts, and the hardware's `max_warps` counts before all.
+pub(super) fn tightest(limits: &[(Limit, u32)], max_warps: u32, block_size: u32) -> Occupancy {
+    let mut limited_by = Limit::None;
+    let mut warps = max_warps;
+    for &(limit, allowed) in limits {
+        if allowed < warps {
+            limited_by = limit;
+            warps = allowed;
+        }
+    }
+
     let percent = (f64::from(warps) * 1000.0 / f64::from(max_warps)).round() / 10.0;
-    Some(Occupancy { percent, warps, max_warps, block_size, limited_by })
+    Occupancy { percent, warps, max_warps, block_size, limited_by }
 }

@@ -1,30 +1,56 @@
 //! Finds the direct calls in a linked code object, which records none.
+//!
+//! A call reads the program counter and adds its callee's distance as a literal. This file scans the code for that pair
+//! of instructions without decoding it. Other words may match too, but seldom lead exactly to a function's start.
 
-use crate::formats::device_elf;
-use crate::formats::figures::CompiledFunction;
+use crate::formats::device_elf::ElfFunction;
 use crate::formats::integer_at;
+use crate::formats::resources::CompiledFunction;
 use std::collections::HashMap;
 
-/// A mask and a value: a scalar instruction of one operand that reads none, as `s_getpc_b64` is in each generation.
-const READS_PROGRAM_COUNTER: (u64, u64) = (0xFF80_00FF, 0xBE80_0000);
-/// `s_add_u32` of the next word.
-const ADDS_LITERAL: (u64, u64) = (0xFF80_FF00, 0x8000_FF00);
-/// From gfx12 on, an extension of the sign and a wait may stand between the two.
-const MOST_WORDS_BETWEEN: u64 = 3;
-const WORD: u64 = 4;
+/// The bits by which an instruction is recognized.
+struct Encoding {
+    mask: u64,
+    value: u64,
+}
 
-/// A call adds its callee's distance to the program counter. Other words seldom lead exactly to a function's start.
-pub fn add_callees(found: &[device_elf::Function], functions: &mut [CompiledFunction]) {
-    let starts: HashMap<u64, usize> = found.iter().map(|function| function.address).zip(0..).collect();
-    for (caller, function) in found.iter().zip(functions) {
-        let word = |index: u64| integer_at::<4>(caller.code, index * WORD);
-        let is = |index: u64, (mask, value): (u64, u64)| word(index).is_some_and(|word| word & mask == value);
-        let callee = |at: u64| {
-            let addition = (at + 1..=at + 1 + MOST_WORDS_BETWEEN).find(|&next| is(next, ADDS_LITERAL))?;
-            let distance = i64::from(word(addition + 1)? as i32);
-            starts.get(&caller.address.wrapping_add((at + 1) * WORD).wrapping_add_signed(distance))
-        };
-        let readers = (0..caller.code.len() as u64 / WORD).filter(|&at| is(at, READS_PROGRAM_COUNTER));
-        function.callees.extend(readers.filter_map(callee));
+/// A scalar instruction of one operand that reads none, as `s_getpc_b64` is in each generation.
+const READS_PROGRAM_COUNTER: Encoding = Encoding { mask: 0xFF80_00FF, value: 0xBE80_0000 };
+/// `s_add_u32` of the literal in the next word.
+const ADDS_LITERAL: Encoding = Encoding { mask: 0xFF80_FF00, value: 0x8000_FF00 };
+/// From gfx12 on, a sign extension and a wait may stand between the two instructions.
+const MAX_WORDS_BETWEEN: u64 = 3;
+const WORD_BYTES: u64 = 4;
+
+/// Adds its direct callees to each of `functions`. `elf_functions` has the same functions in the same order.
+pub fn add_callees(elf_functions: &[ElfFunction], functions: &mut [CompiledFunction]) {
+    let by_address: HashMap<u64, usize> = elf_functions.iter().map(|function| function.address).zip(0..).collect();
+    for (caller, function) in elf_functions.iter().zip(functions) {
+        for index in 0..caller.code.len() as u64 / WORD_BYTES {
+            if let Some(address) = computed_address(caller, index)
+                && let Some(&callee) = by_address.get(&address)
+            {
+                function.callees.push(callee);
+            }
+        }
     }
+}
+
+/// Returns the address that `function` computes from the program counter, if it reads that in the word at `index`.
+fn computed_address(function: &ElfFunction, index: u64) -> Option<u64> {
+    if !has_instruction(function, index, &READS_PROGRAM_COUNTER) {
+        return None;
+    }
+    let next = index + 1;
+    let addition = (next..=next + MAX_WORDS_BETWEEN).find(|&later| has_instruction(function, later, &ADDS_LITERAL))?;
+    let distance = i64::from(word_at(function, addition + 1)? as i32);
+    Some(function.address.wrapping_add(next * WORD_BYTES).wrapping_add_signed(distance))
+}
+
+fn has_instruction(function: &ElfFunction, index: u64, encoding: &Encoding) -> bool {
+    word_at(function, index).is_some_and(|word| word & encoding.mask == encoding.value)
+}
+
+fn word_at(function: &ElfFunction, index: u64) -> Option<u64> {
+    integer_at::<4>(function.code, index * WORD_BYTES)
 }

@@ -1,8 +1,11 @@
-//! The metadata notes of an AMDGPU code object. Each object brings one.
+//! Reads and rewrites the metadata notes of an AMDGPU code object.
+//!
+//! A note is a MessagePack map with a record for each kernel, which the runtime reads. Each object has one note, and a
+//! linked code object has those of all its objects.
 
 use crate::formats::elf_edit::Elf;
-use crate::formats::figures::KernelResources;
 use crate::formats::host::parse;
+use crate::formats::resources::KernelResources;
 use crate::formats::{Result, pad_to};
 use crate::llvm::Rewriter;
 use object::read::elf::SectionHeader;
@@ -16,15 +19,15 @@ const NT_AMDGPU_METADATA: u32 = 32;
 
 #[derive(Deserialize)]
 struct Note {
-    /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.
+    /// The triple and the target ID, such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.
     #[serde(rename = "amdhsa.target")]
     target: Option<String>,
     #[serde(rename = "amdhsa.kernels", default)]
-    kernels: Vec<Kernel>,
+    kernels: Vec<KernelRecord>,
 }
 
 #[derive(Deserialize)]
-struct Kernel {
+struct KernelRecord {
     #[serde(rename = ".name")]
     name: String,
     #[serde(rename = ".vgpr_count")]
@@ -51,7 +54,7 @@ struct Kernel {
     workgroup_processor_mode: Option<Flag>,
 }
 
-/// LLVM writes some flags as numbers.
+/// A boolean field. LLVM writes some of those as numbers.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Flag {
@@ -59,51 +62,67 @@ enum Flag {
     Number(u32),
 }
 
-/// What a note gives one kernel.
+impl Flag {
+    fn is_set(self) -> bool {
+        matches!(self, Self::Bool(true) | Self::Number(1..))
+    }
+}
+
+/// The registers and the stack that a note gives one kernel.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Budget {
-    /// With the accumulation registers, where one file holds both.
+pub struct Allocation {
+    /// The count includes the accumulation registers, where one file holds both.
     pub all_vector_registers: u64,
     pub accumulation_registers: u64,
     pub scalar_registers: u64,
     pub stack_bytes: u64,
-    /// `None` before version 5 of the code object.
+    /// Whether the stack has no known size. Code objects before version 5 have no such flag.
     pub dynamic_stack: Option<bool>,
 }
 
-fn write_note(contents: &[u8], out: &mut Vec<u8>) {
-    let header = [OWNER.len() as u32 + 1, contents.len() as u32, NT_AMDGPU_METADATA];
-    out.extend(header.into_iter().flat_map(u32::to_le_bytes).chain(OWNER.iter().copied()).chain([0]));
-    pad_to(out, 4);
-    out.extend(contents);
-    pad_to(out, 4);
+/// Appends to `section` an ELF note of AMDGPU metadata with these `contents`.
+fn write_note(contents: &[u8], section: &mut Vec<u8>) {
+    for word in [OWNER.len() as u32 + 1, contents.len() as u32, NT_AMDGPU_METADATA] {
+        section.extend(word.to_le_bytes());
+    }
+    section.extend(OWNER);
+    section.push(0);
+    pad_to(section, 4);
+
+    section.extend(contents);
+    pad_to(section, 4);
 }
 
-fn metadata_notes(bytes: &[u8]) -> Result<Vec<&[u8]>> {
+/// Returns the MessagePack contents of each metadata note in the ELF file `bytes`.
+fn raw_notes(bytes: &[u8]) -> Result<Vec<&[u8]>> {
     let object::File::Elf64(file) = parse(bytes)? else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     for section in file.elf_section_table().iter() {
         for note in section.notes(file.endian(), bytes)?.into_iter().flatten() {
             let note = note?;
-            let is_metadata = (note.name(), note.n_type(file.endian()).0) == (OWNER, NT_AMDGPU_METADATA);
-            found.extend(is_metadata.then(|| note.desc()));
+            if note.name() == OWNER && note.n_type(file.endian()).0 == NT_AMDGPU_METADATA {
+                found.push(note.desc());
+            }
         }
     }
     Ok(found)
 }
 
-fn notes(bytes: &[u8]) -> Result<Vec<Note>> {
-    metadata_notes(bytes)?.into_iter().map(|note| Ok(rmp_serde::from_slice(note)?)).collect()
+fn parse_notes(bytes: &[u8]) -> Result<Vec<Note>> {
+    raw_notes(bytes)?.into_iter().map(|note| Ok(rmp_serde::from_slice(note)?)).collect()
 }
 
-/// The metadata note of `object`, with each kernel's record as `change` leaves it.
-fn with_kernels(object: &[u8], mut change: impl FnMut(&mut Value) -> Result<()>) -> Result<Vec<u8>> {
+/// Returns new contents for the note section of `object`, in which `edit` has been applied to each kernel's record.
+fn rewrite_kernels(object: &[u8], mut edit: impl FnMut(&mut Value) -> Result<()>) -> Result<Vec<u8>> {
     let mut section = Vec::new();
-    for note in metadata_notes(object)? {
+    for note in raw_notes(object)? {
         let mut metadata = rmpv::decode::read_value(&mut &*note).map_err(std::io::Error::from)?;
         if let Some(Value::Array(kernels)) = field_mut(&mut metadata, "amdhsa.kernels") {
-            kernels.iter_mut().try_for_each(&mut change)?;
+            for kernel in kernels {
+                edit(kernel)?;
+            }
         }
+
         let mut contents = Vec::new();
         rmpv::encode::write_value(&mut contents, &metadata).expect("a vector has room");
         write_note(&contents, &mut section);
@@ -111,14 +130,22 @@ fn with_kernels(object: &[u8], mut change: impl FnMut(&mut Value) -> Result<()>)
     Ok(section)
 }
 
-/// The metadata note of `object`, with each kernel's budget as `change` returns it.
-pub fn with_budgets(object: &[u8], mut change: impl FnMut(&str, Budget) -> Result<Budget>) -> Result<Vec<u8>> {
-    with_kernels(object, |kernel| change_budget(kernel, &mut change))
+/// Returns new contents for the note section of `object`, in which each kernel has the allocation that `change` returns
+/// for its name and its present allocation.
+pub fn rewrite_allocations(
+    object: &[u8],
+    mut change: impl FnMut(&str, Allocation) -> Result<Allocation>,
+) -> Result<Vec<u8>> {
+    rewrite_kernels(object, |kernel| {
+        let changed = change(kernel[".name"].as_str().unwrap_or_default(), Allocation::read(kernel))?;
+        changed.write(kernel);
+        Ok(())
+    })
 }
 
-/// `object`, with other names for the kernels in its metadata note.
-pub fn with_names(object: &[u8], rename: Rewriter) -> Result<Vec<u8>> {
-    let note = with_kernels(object, |kernel| {
+/// Returns `object` with `rename` applied to the names of the kernels in its metadata note.
+pub fn rename_kernels(object: &[u8], rename: Rewriter) -> Result<Vec<u8>> {
+    let note = rewrite_kernels(object, |kernel| {
         for key in [".name", ".symbol", ".device_enqueue_symbol"] {
             let Some(field) = field_mut(kernel, key) else { continue };
             if let Some(name) = field.as_str().and_then(rename) {
@@ -127,29 +154,40 @@ pub fn with_names(object: &[u8], rename: Rewriter) -> Result<Vec<u8>> {
         }
         Ok(())
     })?;
+
     let mut elf = Elf::read(object)?;
     elf.replace_contents(NOTE_SECTION, note);
     Ok(elf.write())
 }
 
-fn change_budget(kernel: &mut Value, change: impl FnOnce(&str, Budget) -> Result<Budget>) -> Result<()> {
-    const NUMBERS: [&str; 4] = [".vgpr_count", ".agpr_count", ".sgpr_count", ".private_segment_fixed_size"];
-    const DYNAMIC_STACK: &str = ".uses_dynamic_stack";
-    let [all_vector_registers, accumulation_registers, scalar_registers, stack_bytes] =
-        NUMBERS.map(|name| kernel[name].as_u64().unwrap_or_default());
-    let dynamic_stack = kernel[DYNAMIC_STACK].as_bool();
-    let stated = Budget { all_vector_registers, accumulation_registers, scalar_registers, stack_bytes, dynamic_stack };
-    let new = change(kernel[".name"].as_str().unwrap_or_default(), stated)?;
-
-    let numbers = [new.all_vector_registers, new.accumulation_registers, new.scalar_registers, new.stack_bytes];
-    let flag = new.dynamic_stack.map(|flag| (DYNAMIC_STACK, Value::from(flag)));
-    for (name, value) in NUMBERS.into_iter().zip(numbers.map(Value::from)).chain(flag) {
-        // A processor with no accumulation registers has no such field.
-        if let Some(field) = field_mut(kernel, name) {
-            *field = value;
+impl Allocation {
+    fn read(kernel: &Value) -> Self {
+        let number = |name: &str| kernel[name].as_u64().unwrap_or_default();
+        Self {
+            all_vector_registers: number(".vgpr_count"),
+            accumulation_registers: number(".agpr_count"),
+            scalar_registers: number(".sgpr_count"),
+            stack_bytes: number(".private_segment_fixed_size"),
+            dynamic_stack: kernel[".uses_dynamic_stack"].as_bool(),
         }
     }
-    Ok(())
+
+    fn write(&self, kernel: &mut Value) {
+        replace_field(kernel, ".vgpr_count", self.all_vector_registers.into());
+        replace_field(kernel, ".agpr_count", self.accumulation_registers.into());
+        replace_field(kernel, ".sgpr_count", self.scalar_registers.into());
+        replace_field(kernel, ".private_segment_fixed_size", self.stack_bytes.into());
+        if let Some(is_dynamic) = self.dynamic_stack {
+            replace_field(kernel, ".uses_dynamic_stack", is_dynamic.into());
+        }
+    }
+}
+
+/// Sets the field `name` of `map`, but never adds it: a processor with no accumulation registers has no field for them.
+fn replace_field(map: &mut Value, name: &str, value: Value) {
+    if let Some(field) = field_mut(map, name) {
+        *field = value;
+    }
 }
 
 fn field_mut<'v>(map: &'v mut Value, name: &str) -> Option<&'v mut Value> {
@@ -157,27 +195,28 @@ fn field_mut<'v>(map: &'v mut Value, name: &str) -> Option<&'v mut Value> {
     fields.iter_mut().find(|(key, _)| key.as_str() == Some(name)).map(|(_, value)| value)
 }
 
-pub fn arch(bytes: &[u8]) -> Option<String> {
-    notes(bytes).ok()?.into_iter().find_map(|note| Some(note.target?.split_once("--")?.1.to_owned()))
+/// Returns the target ID, such as `gfx90a:xnack+`, in the first note of `bytes` that has one.
+pub fn read_arch(bytes: &[u8]) -> Option<String> {
+    parse_notes(bytes).ok()?.into_iter().find_map(|note| Some(note.target?.split_once("--")?.1.to_owned()))
 }
 
-pub fn add_figures(bytes: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> Result<()> {
-    for stated in notes(bytes)?.into_iter().flat_map(|note| note.kernels) {
-        let Some(kernel) = kernels.get_mut(&stated.name) else { continue };
+/// Fills in the resource usage that the notes of `bytes` record for each of `kernels`.
+pub fn read_kernel_resources(bytes: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> Result<()> {
+    for record in parse_notes(bytes)?.into_iter().flat_map(|note| note.kernels) {
+        let Some(kernel) = kernels.get_mut(&record.name) else { continue };
         *kernel = KernelResources {
-            registers: stated.vector_registers,
-            scalar_registers: stated.scalar_registers,
-            accumulation_registers: stated.accumulation_registers,
-            spill_bytes: stated.vector_spills.and_then(|registers| registers.checked_mul(4)),
-            vector_spills: stated.vector_spills,
-            scalar_spills: stated.scalar_spills,
-            stack_bytes: stated.stack_bytes,
-            stack_unbounded: stated.stack_unbounded,
-            shared_bytes: stated.shared_bytes,
-            max_threads: stated.max_threads,
-            wavefront_size: stated.wavefront_size,
-            workgroup_processor_mode: (stated.workgroup_processor_mode)
-                .map(|flag| matches!(flag, Flag::Bool(true) | Flag::Number(1..))),
+            registers: record.vector_registers,
+            scalar_registers: record.scalar_registers,
+            accumulation_registers: record.accumulation_registers,
+            spill_bytes: record.vector_spills.and_then(|registers| registers.checked_mul(4)),
+            vector_spills: record.vector_spills,
+            scalar_spills: record.scalar_spills,
+            stack_bytes: record.stack_bytes,
+            stack_unbounded: record.stack_unbounded,
+            shared_bytes: record.shared_bytes,
+            max_threads: record.max_threads,
+            wavefront_size: record.wavefront_size,
+            workgroup_processor_mode: record.workgroup_processor_mode.map(Flag::is_set),
             ..kernel.clone()
         };
     }

@@ -1,9 +1,21 @@
-//! The 64 bytes, at the symbol `<kernel>.kd`, from which an AMD GPU sets up a kernel's launch.
+//! Reads and patches a kernel descriptor: the 64 bytes, at the symbol `<kernel>.kd`, from which an AMD GPU sets up the
+//! kernel's launch.
 
-use super::code_object::Budget;
+use super::code_object::Allocation;
+use crate::formats::device_elf::SymbolContent;
 use crate::formats::integer_at;
+use std::collections::HashMap;
+
+pub const SYMBOL_SUFFIX: &str = ".kd";
+
+/// Returns the symbol of the descriptor of `kernel`.
+pub fn symbol_of(kernel: &str) -> String {
+    format!("{kernel}{SYMBOL_SUFFIX}")
+}
 
 const SIZE: usize = 64;
+
+// The offsets of the descriptor's words. `RESOURCES_n` is `COMPUTE_PGM_RSRCn` in AMD's documents.
 const SHARED_BYTES: usize = 0;
 const STACK_BYTES: usize = 4;
 const RESOURCES_3: usize = 44;
@@ -11,7 +23,7 @@ const RESOURCES_1: usize = 48;
 const RESOURCES_2: usize = 52;
 const PROPERTIES: usize = 56;
 
-/// Some bits of the 32 at an offset.
+/// A bit field of the 32-bit word at `offset`.
 #[derive(Clone, Copy)]
 struct Field {
     offset: usize,
@@ -21,7 +33,7 @@ struct Field {
 
 const SHARED: Field = Field { offset: SHARED_BYTES, first_bit: 0, bits: 32 };
 const STACK: Field = Field { offset: STACK_BYTES, first_bit: 0, bits: 32 };
-/// Counts of registers are in blocks, less one.
+// The next three fields hold a number of blocks of registers, less one.
 const ACCUMULATION_START: Field = Field { offset: RESOURCES_3, first_bit: 0, bits: 6 };
 const VECTOR_BLOCKS: Field = Field { offset: RESOURCES_1, first_bit: 0, bits: 6 };
 const SCALAR_BLOCKS: Field = Field { offset: RESOURCES_1, first_bit: 6, bits: 4 };
@@ -33,7 +45,7 @@ const ACCUMULATION_BLOCK: u64 = 4;
 const SCALAR_BLOCK: u64 = 8;
 
 impl Field {
-    fn most(self) -> u64 {
+    fn max_value(self) -> u64 {
         (1 << self.bits) - 1
     }
 
@@ -42,92 +54,120 @@ impl Field {
     }
 
     fn get(self, bytes: &[u8]) -> u64 {
-        self.word(bytes) >> self.first_bit & self.most()
+        self.word(bytes) >> self.first_bit & self.max_value()
     }
 
-    /// A value that does not fit is cut down, and the image then fails its check.
+    /// Stores `value` in the field. A value that does not fit is clamped, and the image then fails its check.
     fn set(self, bytes: &mut [u8], value: u64) {
-        let word = self.word(bytes) & !(self.most() << self.first_bit) | value.min(self.most()) << self.first_bit;
+        let word =
+            self.word(bytes) & !(self.max_value() << self.first_bit) | value.min(self.max_value()) << self.first_bit;
         bytes[self.offset..][..4].copy_from_slice(&word.to_le_bytes()[..4]);
     }
 
+    /// Returns the number of registers that the field stands for, if it counts blocks of `block` registers.
     fn count(self, bytes: &[u8], block: u64) -> u64 {
         (self.get(bytes) + 1) * block
     }
 
-    /// LLVM may have given more than is used, to hold the occupancy down.
+    /// Raises the field to hold `count` registers. It is never lowered, since LLVM may have given more than is used, to
+    /// hold the occupancy down.
     fn raise_count(self, bytes: &mut [u8], count: u64, block: u64) {
         self.set(bytes, self.get(bytes).max(count.div_ceil(block).saturating_sub(1)));
     }
 }
 
+/// The resources that a kernel descriptor gives its kernel.
 pub struct Descriptor {
     pub shared_bytes: u64,
     pub stack_bytes: u64,
     pub stack_unbounded: bool,
     pub vector_registers: u64,
     pub accumulation_registers: u64,
-    /// `None` where each wave has them all.
+    /// The count is `None` on processors where each wave has all scalar registers.
     pub scalar_registers: Option<u64>,
-    /// The most that follow the numbered scalar registers: VCC, flat scratch and XNACK's mask, as far as those exist.
+    /// The most registers that follow the numbered scalar ones: VCC, flat scratch and XNACK's mask, where those exist.
     pub special_registers: u64,
-    /// The accumulation registers follow the others. Otherwise there are as many of each kind.
+    /// Whether the accumulation registers follow the vector registers. Otherwise there are as many of each kind.
     pub has_one_register_file: bool,
     /// The most stack that the hardware can give a lane.
     pub stack_limit: u64,
+    /// The number of vector registers in a block.
     vector_block: u64,
 }
 
 impl Descriptor {
+    /// Reads the descriptor of `kernel` from the symbol `contents` of a file for `processor`.
+    pub fn find(contents: &HashMap<&str, SymbolContent>, kernel: &str, processor: &str) -> Option<Self> {
+        Self::read(contents.get(symbol_of(kernel).as_str())?.bytes, processor)
+    }
+
+    /// Decodes `bytes` as `processor` does. Returns `None` if they are too few.
     pub fn read(bytes: &[u8], processor: &str) -> Option<Self> {
         let bytes = bytes.get(..SIZE)?;
-        let has_one_file = ["gfx90a", "gfx94", "gfx95", "gfx9-4"].iter().any(|start| processor.starts_with(start));
-        let vector_block = match WAVE_32.get(bytes) == 1 {
-            true if processor.starts_with("gfx125") => 16,
-            is_wave_32 if is_wave_32 || has_one_file => 8,
-            _ => 4,
+        let is_wave_32 = WAVE_32.get(bytes) == 1;
+        let has_one_register_file =
+            ["gfx90a", "gfx94", "gfx95", "gfx9-4"].iter().any(|prefix| processor.starts_with(prefix));
+
+        let vector_block = if is_wave_32 && processor.starts_with("gfx125") {
+            16
+        } else if is_wave_32 || has_one_register_file {
+            8
+        } else {
+            4
         };
-        let all = VECTOR_BLOCKS.count(bytes, vector_block);
-        let vector_registers =
-            if has_one_file { all.min(ACCUMULATION_START.count(bytes, ACCUMULATION_BLOCK)) } else { all };
+        let allocated = VECTOR_BLOCKS.count(bytes, vector_block);
+        let mut vector_registers = allocated;
+        let mut accumulation_registers = allocated;
+        if has_one_register_file {
+            vector_registers = allocated.min(ACCUMULATION_START.count(bytes, ACCUMULATION_BLOCK));
+            accumulation_registers = allocated - vector_registers;
+        }
+
+        let scalar_registers =
+            if super::is_rdna(processor) { None } else { Some(SCALAR_BLOCKS.count(bytes, SCALAR_BLOCK)) };
+        let special_registers = match processor.get(..4) {
+            Some("gfx6") => 2,
+            Some("gfx7") => 4,
+            _ => 6,
+        };
+
+        let lanes = if is_wave_32 { 32 } else { 64 };
         Some(Self {
             shared_bytes: SHARED.get(bytes),
             stack_bytes: STACK.get(bytes) * HAS_STACK.get(bytes),
             stack_unbounded: DYNAMIC_STACK.get(bytes) == 1,
             vector_registers,
-            accumulation_registers: if has_one_file { all - vector_registers } else { all },
-            scalar_registers: (!super::is_rdna(processor)).then(|| SCALAR_BLOCKS.count(bytes, SCALAR_BLOCK)),
-            special_registers: match processor.get(..4) {
-                Some("gfx6") => 2,
-                Some("gfx7") => 4,
-                _ => 6,
-            },
-            has_one_register_file: has_one_file,
-            stack_limit: scratch_of_wave(processor) / if WAVE_32.get(bytes) == 1 { 32 } else { 64 },
+            accumulation_registers,
+            scalar_registers,
+            special_registers,
+            has_one_register_file,
+            stack_limit: max_scratch_of_wave(processor) / lanes,
             vector_block,
         })
     }
 
-    /// `bytes` are those that this was read from.
-    pub fn write(&self, bytes: &mut [u8], budget: &Budget, accumulation_start: u64) {
-        VECTOR_BLOCKS.raise_count(bytes, budget.all_vector_registers, self.vector_block);
+    /// Writes `allocation` into `bytes`, which must be those that this descriptor was read from. `accumulation_start` is
+    /// the number of the first accumulation register, where those share a file with the vector registers.
+    pub fn write(&self, bytes: &mut [u8], allocation: &Allocation, accumulation_start: u64) {
+        VECTOR_BLOCKS.raise_count(bytes, allocation.all_vector_registers, self.vector_block);
         if self.has_one_register_file {
             ACCUMULATION_START.raise_count(bytes, accumulation_start, ACCUMULATION_BLOCK);
         }
         if self.scalar_registers.is_some() {
-            SCALAR_BLOCKS.raise_count(bytes, budget.scalar_registers, SCALAR_BLOCK);
+            SCALAR_BLOCKS.raise_count(bytes, allocation.scalar_registers, SCALAR_BLOCK);
         }
-        let is_dynamic = budget.dynamic_stack == Some(true);
-        STACK.set(bytes, budget.stack_bytes);
+
+        let is_dynamic = allocation.dynamic_stack == Some(true);
+        STACK.set(bytes, allocation.stack_bytes);
         DYNAMIC_STACK.set(bytes, is_dynamic.into());
-        if is_dynamic || budget.stack_bytes > 0 {
+        if is_dynamic || allocation.stack_bytes > 0 {
             HAS_STACK.set(bytes, 1);
         }
     }
 }
 
-/// The most that `COMPUTE_TMPRING_SIZE.WAVESIZE` can express, in bytes.
-fn scratch_of_wave(processor: &str) -> u64 {
+/// Returns the most bytes of scratch for one wave that `COMPUTE_TMPRING_SIZE.WAVESIZE` can express.
+fn max_scratch_of_wave(processor: &str) -> u64 {
     if processor.starts_with("gfx11") {
         256 * ((1 << 15) - 1)
     } else if super::is_rdna(processor) && !processor.starts_with("gfx10") {

@@ -4,7 +4,7 @@ use crate::target::effects::Effect::{Local, ModuleWide, Prints, WholeProgram};
 use crate::target::effects::EffectTable;
 
 pub const TABLE: EffectTable = &[
-    // The optimizer reads these.
+    // Options that the optimizer reads.
     (
         Local,
         "amdgpu-early-inline-all amdgpu-enable-promote-kernel-arguments amdgpu-indirect-call-specialization-threshold
@@ -18,7 +18,7 @@ pub const TABLE: EffectTable = &[
         "amdgpu-ir-lower-kernel-arguments amdgpu-kernarg-preload amdgpu-kernarg-preload-count
          amdhsa-code-object-version",
     ),
-    // These count in the sum of a kernel's stack.
+    // Options that count in the sum of a kernel's stack.
     (Local, "amdgpu-assume-dynamic-stack-object-size amdgpu-assume-external-call-stack-size"),
     // The backend's passes on the IR of one function.
     (
@@ -53,9 +53,9 @@ pub const TABLE: EffectTable = &[
          amdgpu-spill-sgpr-to-vgpr amdgpu-spill-vgpr-to-agpr amdgpu-use-divergent-register-indexing
          amdgpu-vgpr-index-mode amdgpu-waitcnt-forcezero amdgpu-waitcnt-load-forcezero",
     ),
-    // With these the backend itself inlines functions, or removes them, and needs to see their callers.
+    // Options with which the backend itself inlines or removes functions, and needs to see their callers.
     (ModuleWide, "amdgpu-enable-remove-incompatible-functions amdgpu-function-calls amdgpu-stress-function-calls"),
-    // These change module passes: those that lay out LDS and lower constructors, and the one that tells callees their
+    // Options of module passes: those that lay out LDS and lower constructors, and the one that tells callees their
     // callers' bounds.
     (
         ModuleWide,
@@ -68,7 +68,7 @@ pub const TABLE: EffectTable = &[
         "amdgpu-indirect-access-weight amdgpu-large-stride-threshold amdgpu-large-stride-weight
          amdgpu-limit-wave-threshold amdgpu-membound-threshold amdgpu-schedule-relaxed-occupancy",
     ),
-    // These choose other register allocators, or tune `iglp_opt`, whose state outlives a function.
+    // Options that choose other register allocators, or tune `iglp_opt`, whose state outlives a function.
     (
         ModuleWide,
         "amdgpu-igrouplp-exact-solver amdgpu-igrouplp-exact-solver-cost-heur amdgpu-igrouplp-exact-solver-cutoff

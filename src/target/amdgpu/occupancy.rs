@@ -1,49 +1,95 @@
-//! How many wavefronts of a kernel fit on one SIMD, by the rules of LLVM's backend.
+//! Computes how many wavefronts of a kernel fit on one SIMD, by the rules of LLVM's backend, and says how to ask for more.
 
-use crate::formats::figures::KernelResources;
+use super::Amdgpu;
+use crate::formats::resources::KernelResources;
 use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
+use crate::target::{ReportAdvice, Target};
 
-pub fn means_to_reach(wanted: &Occupancy, is_openmp: bool) -> String {
-    let attribute = format!("amdgpu_waves_per_eu({})", wanted.warps);
-    if is_openmp { format!("ompx_attribute(__attribute__(({attribute})))") } else { attribute }
+impl ReportAdvice for Amdgpu {
+    fn stack_limit_setting(&self) -> &'static str {
+        "hipLimitStackSize"
+    }
+
+    fn occupancy(&self, target: &Target, resources: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
+        compute(target.processor(), resources, launch_bound)
+    }
+
+    fn setting_for_occupancy(&self, wanted: &Occupancy, is_openmp: bool) -> Option<String> {
+        let attribute = format!("amdgpu_waves_per_eu({})", wanted.warps);
+        Some(if is_openmp { format!("ompx_attribute(__attribute__(({attribute})))") } else { attribute })
+    }
 }
 
-pub fn of(processor: &str, figures: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
-    let block_size = launch_bound.unwrap_or(LARGEST_BLOCK);
+/// The capacity of one SIMD. Registers are counted for wavefronts of 64.
+struct Simd {
+    max_waves: u32,
+    registers: u32,
+    /// Registers are allocated in multiples of this.
+    granule: u32,
+}
+
+/// The capacity of the unit that runs a workgroup: a compute unit, or on RDNA a pair of them.
+struct ComputeUnit {
+    simds: u32,
+    barriers: u32,
+    lds_bytes: u32,
+}
+
+/// Returns the occupancy of a kernel that uses `resources`, if `processor` is in the tables and the usage is known.
+pub fn compute(processor: &str, resources: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
+    // In `gfx90a` the generation is 9, and the last two characters tell its processors apart.
     let number = processor.strip_prefix("gfx").filter(|number| number.is_ascii())?;
     let generation: u32 = number.get(..number.len().checked_sub(2)?)?.parse().ok()?;
-    // With the registers of a SIMD and their granule, for wavefronts of 64.
-    let (max_waves, registers, granule) = match (generation, number) {
-        (9, "90a" | "940" | "941" | "942" | "950") => (8, 512, 8),
-        (8 | 9, _) => (10, 256, 4),
-        (10, "1010" | "1011" | "1012" | "1013") => (20, 512, 4),
-        (_, "1100" | "1101" | "1151" | "1200" | "1201") => (16, 768, 12),
-        (10 | 11, _) => (16, 512, 8),
-        _ => return None,
-    };
-    let wave_size = figures.wavefront_size.unwrap_or(if generation < 10 { 64 } else { 32 }).clamp(32, 64);
+    let simd = simd_of(generation, number)?;
+    let unit = compute_unit_of(generation, number, resources);
+
+    let wave_size = resources.wavefront_size.unwrap_or(if generation < 10 { 64 } else { 32 }).clamp(32, 64);
     let scale = 64 / wave_size;
-    let by_registers = (registers * scale / figures.registers?.max(1).next_multiple_of(granule * scale)).max(1);
-    let by_scalar_registers = match figures.scalar_registers.filter(|_| generation < 10).unwrap_or(0) {
-        0..=80 => max_waves,
+    let allocated_registers = resources.registers?.max(1).next_multiple_of(simd.granule * scale);
+    let by_registers = (simd.registers * scale / allocated_registers).max(1);
+
+    let limiting_scalar_registers = if generation < 10 { resources.scalar_registers.unwrap_or(0) } else { 0 };
+    let by_scalar_registers = match limiting_scalar_registers {
+        0..=80 => simd.max_waves,
         81..=88 => 9,
         89..=100 => 8,
         _ => 7,
     };
-    let (simds, barriers, lds) = match figures.workgroup_processor_mode {
-        _ if number == "950" => (4, 16, 160 * KIB),
-        _ if generation < 10 => (4, 16, 64 * KIB),
-        Some(false) => (2, 16, 64 * KIB),
-        _ => (4, 32, 128 * KIB),
-    };
-    let waves = block_size.div_ceil(wave_size);
-    let groups = if waves == 1 { max_waves * simds } else { (max_waves * simds / waves).min(barriers) };
-    let per_simd = |groups: u32| (groups * waves).div_ceil(simds).max(1);
+
+    let block_size = launch_bound.unwrap_or(LARGEST_BLOCK);
+    let waves_per_group = block_size.div_ceil(wave_size);
+    let wave_slots = simd.max_waves * unit.simds;
+    let max_groups = if waves_per_group == 1 { wave_slots } else { (wave_slots / waves_per_group).min(unit.barriers) };
+    let waves_per_simd = |groups: u32| (groups * waves_per_group).div_ceil(unit.simds).max(1);
+
     let limits = [
         (Limit::Registers, by_registers),
         (Limit::ScalarRegisters, by_scalar_registers),
-        (Limit::SharedMemory, per_simd(lds / figures.shared_bytes?.max(1))),
-        (Limit::BlockSize, per_simd(groups)),
+        (Limit::SharedMemory, waves_per_simd(unit.lds_bytes / resources.shared_bytes?.max(1))),
+        (Limit::BlockSize, waves_per_simd(max_groups)),
     ];
-    tightest(&limits, max_waves, block_size)
+    Some(tightest(&limits, simd.max_waves, block_size))
+}
+
+fn simd_of(generation: u32, number: &str) -> Option<Simd> {
+    Some(match (generation, number) {
+        (9, "90a" | "940" | "941" | "942" | "950") => Simd { max_waves: 8, registers: 512, granule: 8 },
+        (8 | 9, _) => Simd { max_waves: 10, registers: 256, granule: 4 },
+        (10, "1010" | "1011" | "1012" | "1013") => Simd { max_waves: 20, registers: 512, granule: 4 },
+        (_, "1100" | "1101" | "1151" | "1200" | "1201") => Simd { max_waves: 16, registers: 768, granule: 12 },
+        (10 | 11, _) => Simd { max_waves: 16, registers: 512, granule: 8 },
+        _ => return None,
+    })
+}
+
+fn compute_unit_of(generation: u32, number: &str, resources: &KernelResources) -> ComputeUnit {
+    if number == "950" {
+        ComputeUnit { simds: 4, barriers: 16, lds_bytes: 160 * KIB }
+    } else if generation < 10 {
+        ComputeUnit { simds: 4, barriers: 16, lds_bytes: 64 * KIB }
+    } else if resources.workgroup_processor_mode == Some(false) {
+        ComputeUnit { simds: 2, barriers: 16, lds_bytes: 64 * KIB }
+    } else {
+        ComputeUnit { simds: 4, barriers: 32, lds_bytes: 128 * KIB }
+    }
 }

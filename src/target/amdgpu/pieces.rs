@@ -1,5 +1,9 @@
-//! When the functions of an AMDGPU module may be compiled apart.
+//! When an AMDGPU module may be cut into *pieces*: groups of functions that are compiled to separate objects.
+//!
+//! The hard part is LDS, which the backend lays out and the linker never sees. It is laid out for the whole module before
+//! the cut, so that all pieces agree on its addresses.
 
+use super::Amdgpu;
 use crate::formats;
 use crate::formats::elf_edit::Elf;
 use crate::llvm::{self, Machine, Module, Value};
@@ -8,16 +12,14 @@ use crate::target::PieceRules;
 use bytes::Bytes;
 
 const CODE_SECTION: &str = ".text";
-/// `s_nop 0` and `s_code_end`.
+/// The instructions that pad the end of the code: `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 2] = [0xBF80_0000, 0xBF9F_0000];
 /// Generic, global and constant memory, whose variables the linker places. OpenMP's source locations are generic.
 const LINKED_ADDRESS_SPACES: [u32; 3] = [0, 1, 4];
-/// By this a function finds the dynamic LDS of whichever kernel called it.
+/// The table by which a function finds the dynamic LDS of whichever kernel called it.
 const DYNAMIC_LDS_TABLE: &str = "llvm.amdgcn.dynlds.offset.table";
 
-pub struct Rules;
-
-impl PieceRules for Rules {
+impl PieceRules for Amdgpu {
     fn usual_size(&self) -> u64 {
         1024
     }
@@ -26,16 +28,10 @@ impl PieceRules for Rules {
         machine.lower_module(module)
     }
 
-    fn allow(&self, module: &Module) -> bool {
-        let has_known_place = |variable: Value| match variable.address_space() {
-            GROUP_SHARED_ADDRESS_SPACE => {
-                lds_address(variable).is_some() || is_dynamic_lds_of_kernels(module, variable)
-            }
-            space => LINKED_ADDRESS_SPACES.contains(&space),
-        };
+    fn can_cut(&self, module: &Module) -> bool {
         let mut used_variables = module.symbols().into_iter().filter(|value| value.is_variable() && value.is_used());
         module.variable(DYNAMIC_LDS_TABLE).is_none()
-            && used_variables.all(has_known_place)
+            && used_variables.all(|variable| has_same_address_in_all_pieces(module, variable))
             && module.calls_only_definitions()
     }
 
@@ -51,22 +47,33 @@ impl PieceRules for Rules {
         true
     }
 
-    /// The hardware fetches up to a kilobyte past the last instruction, so LLVM ends each object with as much.
+    /// The hardware fetches up to a kilobyte past the last instruction, so LLVM ends each object with that much
+    /// padding.
     fn without_end_padding(&self, object: &Bytes) -> formats::Result<Bytes> {
         let mut elf = Elf::read(object)?;
-        // Symbols would not do, since a private function has none. Code that is reached never ends in one of these.
+        // Symbols cannot tell where the code ends, since a private function has none. Code that is reached never ends in
+        // one of the padding instructions.
         elf.trim_end(CODE_SECTION, |word| PADDING.contains(&word));
         Ok(elf.write().into())
     }
 }
 
-/// LLVM's lowering of LDS gives an address to each variable that a function other than a kernel uses.
+fn has_same_address_in_all_pieces(module: &Module, variable: Value) -> bool {
+    match variable.address_space() {
+        GROUP_SHARED_ADDRESS_SPACE => lds_address(variable).is_some() || is_dynamic_lds_of_kernels(module, variable),
+        space => LINKED_ADDRESS_SPACES.contains(&space),
+    }
+}
+
+/// Returns the address that LLVM's lowering of LDS gave `variable`. It gives one to each variable that a function other
+/// than a kernel uses.
 pub fn lds_address(variable: Value) -> Option<u64> {
     variable.attachment("absolute_symbol")?.first()?.as_integer()
 }
 
-/// The backend puts such a variable after the kernel's other LDS, whose size the kernel states.
+/// Returns whether `variable` is dynamic LDS that only kernels use. The backend puts such a variable after the kernel's
+/// other LDS, whose size the kernel declares.
 fn is_dynamic_lds_of_kernels(module: &Module, variable: Value) -> bool {
-    let is_kernel = |holder: Value| holder.has_convention(super::KERNEL_CONVENTION);
+    let is_kernel = |user: Value| user.has_convention(super::KERNEL_CONVENTION);
     module.size_of(variable) == 0 && variable.holders().into_iter().all(is_kernel)
 }

@@ -1,44 +1,45 @@
-//! Gives the remarks of `kernel-resource-usage` the figures that the kernels have in their image.
+//! Updates the `kernel-resource-usage` remarks with the values that the kernels have in the linked image.
 //!
-//! LLVM makes those remarks as it prints each kernel. By then it knows no figure that depends on a call through a
-//! pointer, and prints an assembler expression in its place. offlink may also raise a kernel's stack afterwards.
+//! LLVM makes those remarks as it prints each kernel. By then it knows no value that depends on an indirect call, and
+//! prints an assembler expression instead. offlink may also raise a kernel's stack afterwards.
 
 use super::descriptor::Descriptor;
-use super::{DESCRIPTOR_SUFFIX, occupancy};
-use crate::formats::figures::KernelResources;
+use super::{images, occupancy};
+use crate::formats::resources::KernelResources;
 use crate::formats::{Result, device_elf};
 use crate::remark::Remark;
 
 const PASS: &str = "kernel-resource-usage";
 
+/// Replaces the value in each of `remarks` that is about a kernel's resource usage by the one in `image`.
 pub fn update(processor: &str, image: &[u8], remarks: &mut [&mut Remark]) -> Result<()> {
     if !remarks.iter().any(|remark| remark.pass == PASS) {
         return Ok(());
     }
-    let notes = super::noted_figures(image)?;
+
+    let notes = images::resources_in_notes(image)?;
     let contents = device_elf::contents(image)?;
     for remark in remarks.iter_mut().filter(|remark| remark.pass == PASS) {
-        let descriptor = contents.get(format!("{}{DESCRIPTOR_SUFFIX}", remark.function).as_str());
-        if let Some(descriptor) = descriptor.and_then(|content| Descriptor::read(content.bytes, processor))
+        if let Some(descriptor) = Descriptor::find(&contents, &remark.function, processor)
             && let Some(note) = notes.get(&remark.function)
             && let Some(argument) = remark.arguments.last_mut()
-            && let Some(figure) = final_figure(processor, &remark.name, &argument.value, note, &descriptor)
+            && let Some(value) = final_value(processor, &remark.name, &argument.value, note, &descriptor)
         {
-            argument.value = figure;
+            argument.value = value;
         }
     }
     Ok(())
 }
 
-/// `None` if what LLVM `stated` in the remark `name` stands.
-fn final_figure(
+/// Returns the value that the remark `name` should have, or `None` to keep the one that LLVM `printed`.
+fn final_value(
     processor: &str,
     name: &str,
-    stated: &str,
+    printed: &str,
     note: &KernelResources,
     descriptor: &Descriptor,
 ) -> Option<String> {
-    let is_expression = stated.parse::<u32>().is_err();
+    let is_expression = printed.parse::<u32>().is_err();
     let number = match name {
         "NumSGPR" => note.scalar_registers?,
         "NumAGPR" => note.accumulation_registers?,
@@ -47,7 +48,7 @@ fn final_figure(
         "NumVGPR" if is_expression => note.registers?.min(descriptor.vector_registers.try_into().ok()?),
         "ScratchSize" => note.stack_bytes?,
         "DynamicStack" => return Some(if note.stack_unbounded? { "True" } else { "False" }.to_owned()),
-        "Occupancy" if is_expression => occupancy::of(processor, note, note.max_threads)?.warps,
+        "Occupancy" if is_expression => occupancy::compute(processor, note, note.max_threads)?.warps,
         _ => return None,
     };
     Some(number.to_string())

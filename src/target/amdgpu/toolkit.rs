@@ -1,34 +1,48 @@
-//! Where lld and ROCm's device libraries are.
+//! Finds lld and ROCm's device libraries.
 
+use super::Amdgpu;
 use crate::error::Result;
 use crate::llvm;
 use crate::session::{Tool, Tools, path_folders};
-use crate::target::toolchain::{Libraries, Toolchain};
+use crate::target::{DeviceLibraries, Toolchain, ToolchainFinder};
 use std::env;
 use std::path::{Path, PathBuf};
 
-pub fn lld(tools: &Tools) -> Result<Tool> {
-    let rocm = tools.rocm_path.iter().cloned().chain(env::var_os("ROCM_PATH").map(PathBuf::from));
-    let folders = (tools.caller.iter().cloned())
-        .chain([Path::new(llvm::PREFIX).join("bin")])
-        .chain(rocm.map(|root| root.join("llvm/bin")))
-        .chain(path_folders());
-    let versioned = format!("ld.lld-{}", llvm::MAJOR);
-    tools.find(&[&versioned, "ld.lld"], folders, &format!("install lld (on Debian, lld-{})", llvm::MAJOR))
+impl ToolchainFinder for Amdgpu {
+    fn find_toolchain(&self, tools: &Tools) -> Toolchain {
+        let libraries = DeviceLibraries {
+            name: "ROCm libraries",
+            directory: find_rocm_libraries(),
+            remedy: "install rocm-device-libs, and set ROCM_PATH or ROCM_DEVICE_LIB_PATH",
+            option: "--rocm-device-lib-path=",
+        };
+        Toolchain {
+            arch: "gfx90a",
+            language: "HIP",
+            tool_name: "lld",
+            tool: find_lld(tools),
+            tool_option: None,
+            libraries: Some(libraries),
+        }
+    }
 }
 
-fn rocm_libraries() -> Option<PathBuf> {
+/// Searches for lld beside the program that called offlink, in offlink's own LLVM, in ROCm, and then on `PATH`.
+pub fn find_lld(tools: &Tools) -> Result<Tool> {
+    let rocm_roots = tools.rocm_path.iter().cloned().chain(env::var_os("ROCM_PATH").map(PathBuf::from));
+    let directories = (tools.caller.iter().cloned())
+        .chain([Path::new(llvm::PREFIX).join("bin")])
+        .chain(rocm_roots.map(|root| root.join("llvm/bin")))
+        .chain(path_folders());
+
+    let versioned = format!("ld.lld-{}", llvm::MAJOR);
+    tools.find(&[&versioned, "ld.lld"], directories, &format!("install lld (on Debian, lld-{})", llvm::MAJOR))
+}
+
+/// Returns the first directory with ROCm's bitcode libraries among those that the environment names, and `/opt/rocm`.
+fn find_rocm_libraries() -> Option<PathBuf> {
     let named = ["ROCM_DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
     let roots = env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain(["/opt/rocm".into()]);
-    named.chain(roots.map(|root| root.join("amdgcn/bitcode"))).find(|folder| folder.join("ocml.bc").is_file())
-}
-
-pub fn toolchain(tools: &Tools) -> Toolchain {
-    let libraries = Some(Libraries {
-        name: "ROCm libraries",
-        folder: rocm_libraries(),
-        remedy: "install rocm-device-libs, and set ROCM_PATH or ROCM_DEVICE_LIB_PATH",
-        option: "--rocm-device-lib-path=",
-    });
-    Toolchain { arch: "gfx90a", language: "HIP", tool_name: "lld", tool: lld(tools), tool_option: None, libraries }
+    let mut directories = named.chain(roots.map(|root| root.join("amdgcn/bitcode")));
+    directories.find(|directory| directory.join("ocml.bc").is_file())
 }

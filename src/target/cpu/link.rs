@@ -1,70 +1,92 @@
-//! The host linker's command for a CPU image.
+//! Builds the host linker's command that makes a CPU image, which is a shared library.
 
-use crate::session::Tool;
-use crate::target::{ImageLink, Linker};
+use super::Cpu;
+use crate::error::Result;
+use crate::session::{Tool, Tools};
+use crate::target::{ImageLink, LinkerCommand, Linking};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// What a CPU image may take from the host's side.
+/// The linker and the libraries that a CPU image takes over from the host's link.
 #[derive(Clone, Debug, Default)]
 pub struct HostLibraries {
     pub linker: PathBuf,
     pub search_dirs: Vec<PathBuf>,
-    /// Linker words that name libraries, in order.
+    /// The linker arguments that name libraries, in order.
     pub libraries: Vec<OsString>,
     /// Options that say where libraries are and how to read them: `--sysroot`, `-rpath`, `-m` and the LTO plugin.
     pub options: Vec<OsString>,
 }
 
 impl HostLibraries {
-    /// The C, C++ and OpenMP runtimes, for a link that has no host line.
-    pub fn usual(linker: PathBuf) -> Self {
-        let children =
-            |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut search_dirs: Vec<PathBuf> =
-            children(Path::new("/usr/lib/gcc")).flat_map(|triple| children(&triple)).collect();
+    /// Finds the system's C, C++ and OpenMP runtimes, for a link that has no host command line to take them from.
+    pub fn with_system_runtimes(linker: PathBuf) -> Self {
+        let gcc_triples = entries_of(Path::new("/usr/lib/gcc"));
+        let mut search_dirs: Vec<PathBuf> = gcc_triples.iter().flat_map(|triple| entries_of(triple)).collect();
         search_dirs.sort();
-        search_dirs.extend([
-            Path::new(crate::llvm::PREFIX).join("lib"),
-            format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into(),
-        ]);
-        let found = ["libomp.so.5", "libstdc++.so", "libgcc.a", "libgcc_s.so"]
-            .into_iter()
-            .filter_map(|name| find(&search_dirs, name));
-        let libraries = found.map(OsString::from).chain(["-lm".into(), "-lc".into()]).collect();
+        search_dirs.push(Path::new(crate::llvm::PREFIX).join("lib"));
+        search_dirs.push(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into());
+
+        let mut libraries = find_files(&search_dirs, &["libomp.so.5", "libstdc++.so", "libgcc.a", "libgcc_s.so"]);
+        libraries.extend(["-lm".into(), "-lc".into()]);
         Self { linker, search_dirs, libraries, options: Vec::new() }
     }
 }
 
-fn find(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
-    folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+impl Linking for Cpu {
+    fn linker_command(&self, _tools: &Tools, link: &ImageLink) -> Result<LinkerCommand> {
+        let host = link.host;
+        // The start and end files run the image's destructors when the runtime unloads it.
+        let start_files = find_files(&host.search_dirs, &["crti.o", "crtbeginS.o"]);
+        let end_files = find_files(&host.search_dirs, &["crtendS.o", "crtn.o"]);
+
+        let mut args =
+            vec!["-shared", "-Bsymbolic", "--eh-frame-hdr", "--hash-style=gnu", "--build-id", "--no-demangle"];
+        if !link.options.allow_undefined && !link.undefined.iter().any(|symbol| is_sanitizer_symbol(symbol)) {
+            args.push("--no-undefined");
+        }
+        let tool = Tool::new(&host.linker)
+            .args(args)
+            .args(&host.options)
+            .args(host.search_dirs.iter().flat_map(|directory| [Path::new("-L"), directory]))
+            .args(start_files);
+
+        let mut trailing_args: Vec<OsString> = vec!["--as-needed".into(), "--start-group".into()];
+        trailing_args.extend(host.libraries.iter().filter(|library| !is_sanitizer_runtime(library)).cloned());
+        trailing_args.push("--end-group".into());
+        trailing_args.extend(end_files);
+        Ok(LinkerCommand { tool, trailing_args })
+    }
 }
 
-/// The program holds the one copy of a sanitizer's runtime, and the image finds it there when it is loaded.
-fn is_sanitizer_runtime(word: &OsString) -> bool {
-    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
-    // This one has the few functions of which each shared library wants its own.
+/// Returns the paths of the entries of `directory` that can be read.
+fn entries_of(directory: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = std::fs::read_dir(directory) else { return Vec::new() };
+    entries.flatten().map(|entry| entry.path()).collect()
+}
+
+/// Returns the path of each of `names` in the first of `directories` that has it. A name that none has is left out.
+fn find_files(directories: &[PathBuf], names: &[&str]) -> Vec<OsString> {
+    let mut found = Vec::new();
+    for name in names {
+        if let Some(path) = directories.iter().map(|directory| directory.join(name)).find(|path| path.is_file()) {
+            found.push(path.into());
+        }
+    }
+    found
+}
+
+/// Returns whether `library` is a sanitizer's runtime, which the image must not link. The program holds the one copy,
+/// and the image finds it there when it is loaded.
+fn is_sanitizer_runtime(library: &OsString) -> bool {
+    let name = Path::new(library).file_name().unwrap_or_default().to_string_lossy();
+    // `asan_static` has the few functions of which each shared library needs its own copy.
     name.starts_with("libclang_rt.") && name.contains("san") && name.ends_with(".a") && !name.contains("asan_static")
 }
 
-fn is_of_sanitizer(symbol: &str) -> bool {
-    let owner = symbol.strip_prefix("__").and_then(|name| name.split_once('_')).map_or("", |(owner, _)| owner);
-    ["asan", "dfsan", "hwasan", "lsan", "msan", "nsan", "rtsan", "sanitizer", "tsan", "tysan", "ubsan"].contains(&owner)
-}
-
-pub fn linker(ImageLink { host, options, undefined, .. }: &ImageLink) -> Linker {
-    let allow_undefined = options.allow_undefined || undefined.iter().any(|symbol| is_of_sanitizer(symbol));
-    // These run the image's destructors when the runtime unloads it.
-    let start_files = |names: [&str; 2]| names.map(|name| find(&host.search_dirs, name)).into_iter().flatten();
-    let tool = Tool::new(&host.linker)
-        .args(["-shared", "-Bsymbolic", "--eh-frame-hdr", "--hash-style=gnu", "--build-id", "--no-demangle"])
-        .args((!allow_undefined).then_some("--no-undefined"))
-        .args(&host.options)
-        .args(host.search_dirs.iter().flat_map(|folder| [Path::new("-L"), folder]))
-        .args(start_files(["crti.o", "crtbeginS.o"]));
-    let mut after: Vec<OsString> = vec!["--as-needed".into(), "--start-group".into()];
-    after.extend(host.libraries.iter().filter(|word| !is_sanitizer_runtime(word)).cloned());
-    after.push("--end-group".into());
-    after.extend(start_files(["crtendS.o", "crtn.o"]).map(OsString::from));
-    Linker { tool, last_words: after }
+/// Returns whether a sanitizer's runtime defines `symbol`, as it does `__asan_init`.
+fn is_sanitizer_symbol(symbol: &str) -> bool {
+    let Some((prefix, _)) = symbol.strip_prefix("__").and_then(|name| name.split_once('_')) else { return false };
+    ["asan", "dfsan", "hwasan", "lsan", "msan", "nsan", "rtsan", "sanitizer", "tsan", "tysan", "ubsan"]
+        .contains(&prefix)
 }

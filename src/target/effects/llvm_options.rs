@@ -1,6 +1,6 @@
-//! The LLVM options that are not particular to a family.
+//! What the LLVM options that are not particular to a family are [known to do](super).
 //!
-//! Before you add one, read each use of it in LLVM. One that reads a file, such as a profile or a replay of the
+//! Before you add an option, read each use of it in LLVM. One that reads a file, such as a profile or a replay of the
 //! inliner's decisions, must stay out. So must one that makes LLVM add calls, since a slice may lack the callee.
 
 use super::Effect::{Local, ModuleWide, Prints, WholeProgram};
@@ -17,7 +17,7 @@ pub(super) const TABLE: EffectTable = &[
          inlinedefault-threshold inlinehint-threshold intra-scc-cost-multiplier locally-hot-callsite-threshold
          mandatory-inlining-first recursive-inline-max-stacksize",
     ),
-    // Other interprocedural passes of the optimizer. They go by linkage, which a slice states truly.
+    // Other interprocedural passes of the optimizer. They go by linkage, and a slice's linkages are accurate.
     (
         Local,
         "attributor-enable attributor-max-iterations attributor-max-potential-values
@@ -82,25 +82,25 @@ pub(super) const TABLE: EffectTable = &[
          misched-postra-direction misched-prera-direction misched-regpressure misched-topdown post-RA-scheduler
          pre-RA-sched sink-insts-to-avoid-spills split-spill-mode tail-dup-size",
     ),
-    // These say nothing unless LLVM fails. Clang passes the first for -fcrash-diagnostics-dir.
+    // Options that print nothing unless LLVM fails. Clang passes the first for -fcrash-diagnostics-dir.
     (Local, "crash-diagnostics-dir verify-machineinstrs"),
-    // Only ThinLTO reads these. They come with -Wl,-mllvm for the host.
+    // Options that only ThinLTO reads. They come with -Wl,-mllvm for the host.
     (Local, "import-hot-multiplier import-instr-limit"),
-    // These make new functions and variables, or merge them, or let one function's code depend on another's.
+    // Options that make new functions and variables, or merge them, or let one function's code depend on another's.
     (
         ModuleWide,
         "enable-global-merge enable-ipra enable-machine-outliner enable-merge-functions enable-partial-inlining
          expand-variadics-override hot-cold-split ir-outliner",
     ),
-    // These replace passes of the backend, among which offlink puts its own to compile pieces.
+    // Options that replace passes of the backend, among which offlink puts its own to compile pieces.
     (ModuleWide, "disable-copyprop fast-isel global-isel global-isel-abort optimize-regalloc regalloc"),
-    // These shape tables that an object has once. Clang passes the first for -gdwarf-aranges.
+    // Options that shape tables that an object has once. Clang passes the first for -gdwarf-aranges.
     (
         ModuleWide,
         "accel-tables align-all-functions dwarf-inlined-strings dwarf-linkage-names generate-arange-section
          use-unknown-locations",
     ),
-    // With these LLVM takes the functions or classes of a module for all that there are.
+    // Options with which LLVM takes the functions or classes of a module for all that there are.
     (WholeProgram, "attributor-assume-closed-world whole-program-visibility"),
     // Dumps, timers and counters, and the options that narrow them.
     (

@@ -1,7 +1,8 @@
-//! The passes of a user's own pipeline.
+//! What the passes in a user's own pipeline are [known to do](super).
 //!
-//! A pipeline runs on a whole slice, and the rules for cutting then judge what it has left. So a pass is safe if it goes
-//! by linkage, adds no call but those that any optimizer may, and touches no file.
+//! A pipeline runs on a whole slice, which is one of the modules that offlink divides a program into. Only afterwards is
+//! it decided whether the slice can be cut further. So a pass is safe if it goes by linkage, adds no call but those that
+//! any optimizer may, and touches no file.
 
 use super::Effect::{Local, ModuleWide, WholeProgram};
 use super::EffectTable;
@@ -39,8 +40,8 @@ pub(super) const TABLE: EffectTable = &[
          loop-interchange loop-load-elim loop-reduce loop-rotate loop-simplify loop-simplifycfg loop-sink loop-unroll
          loop-unroll-and-jam loop-unroll-full loop-vectorize loop-versioning simple-loop-unswitch",
     ),
-    // These make new functions, or merge them.
+    // Passes that make new functions, or merge them.
     (ModuleWide, "hotcoldsplit iroutliner mergefunc partial-inliner"),
-    // These would hide or delete what one slice defines for the others.
+    // Passes that would internalize or delete what one slice defines for the others.
     (WholeProgram, "hipstdpar-select-accelerator-code internalize"),
 ];

@@ -1,128 +1,207 @@
-//! What NVIDIA's tools record in a cubin.
+//! Reads what NVIDIA's tools record in a cubin.
+//!
+//! A cubin is an ELF file. Its section `.nv.info` holds a list of attributes for all functions, and each kernel has
+//! another list in `.nv.info.<kernel>`. An attribute is a format byte, a kind byte and a 16-bit field, which is either
+//! its value or the size of the value that follows.
 
-use crate::formats::device_elf::{self, LinkSymbol, Marks};
-use crate::formats::figures::{CompiledFunction, KernelResources};
+use super::{Nvptx, ptx};
+use crate::formats::device_elf::{self, ElfFunction, ElfSymbolFlags, LinkSymbol};
 use crate::formats::host::parse;
+use crate::formats::resources::{CompiledFunction, KernelResources};
 use crate::formats::{Result, integer_at, span};
-use object::{Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolIndex};
+use crate::symbols::{Kind, Symbol};
+use crate::target::{Format, ImageReader, Target};
+use object::{Object, ObjectSection, ObjectSymbol, Section, SectionFlags, SymbolIndex};
 use std::collections::{BTreeMap, HashMap};
 
-/// Attributes in `.nv.info`, each a symbol's index and a value.
+// The kinds of attribute in `.nv.info`. The value of each is a symbol's index and a number.
 const FRAME_SIZE: u8 = 0x11;
 const MIN_STACK_SIZE: u8 = 0x12;
 const REGISTER_COUNT: u8 = 0x2F;
-/// Attributes in `.nv.info.<kernel>`.
+
+// The kinds of attribute in `.nv.info.<kernel>`.
 const MAX_THREADS: u8 = 0x05;
 const REQUIRED_THREADS: u8 = 0x10;
 const BARRIER_COUNT: u8 = 0x4C;
+
 /// The format of an attribute whose 16-bit field is the size of its value, not the value itself.
 const SIZED: u8 = 4;
 
-/// `.nv.callgraph` holds pairs of symbols' indices, in lists that each start with a mark. This one's are direct calls.
+/// The mark of the list of direct calls in `.nv.callgraph`. That section holds pairs of symbol indices, in lists that
+/// each start with a zero and a mark.
 const DIRECT_CALLS: u32 = u32::MAX;
 
-/// In `st_other` of a kernel.
+/// The bit in `st_other` that marks a kernel.
 const STO_CUDA_ENTRY: u8 = 0x10;
-/// The types of textures, samplers and surfaces, which are in no section.
+/// The symbol types of textures, samplers and surfaces, which are defined but in no section.
 const STT_CUDA_HANDLES: [u8; 3] = [10, 11, 12];
 
-pub fn arch(bytes: &[u8]) -> Option<String> {
-    let header = device_elf::header(bytes)?;
-    let flags = header.e_flags.get(object::LittleEndian).0;
-    Some(format!("sm_{}", (if header.e_ident.abi_version < 8 { flags } else { flags >> 8 }) & 0xFF))
+impl ImageReader for Nvptx {
+    fn elf_machine(&self) -> Option<object::elf::Machine> {
+        Some(object::elf::EM_CUDA)
+    }
+
+    fn object_format(&self) -> Format {
+        Format { name: "cubin", extension: "cubin" }
+    }
+
+    fn producer_sections(&self) -> &'static [&'static str] {
+        &[".note.nv.tkinfo"]
+    }
+
+    fn read_arch(&self, image: &[u8]) -> Option<String> {
+        let header = device_elf::header(image)?;
+        let flags = header.e_flags.get(object::LittleEndian).0;
+        let shift = if header.e_ident.abi_version < 8 { 0 } else { 8 };
+        Some(format!("sm_{}", (flags >> shift) & 0xFF))
+    }
+
+    fn mark_kernels(&self, symbols: Vec<(Symbol, ElfSymbolFlags)>) -> Vec<Symbol> {
+        let mut marked = Vec::with_capacity(symbols.len());
+        for (mut symbol, flags) in symbols {
+            if symbol.kind == Kind::Function && is_kernel(flags) {
+                symbol.kind = Kind::Kernel;
+            }
+            marked.push(symbol);
+        }
+        marked
+    }
+
+    /// The values are those that `cuobjdump -res-usage` prints.
+    fn read_kernel_resources(&self, image: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> Result<()> {
+        let file = parse(image)?;
+        let sections: HashMap<&str, Section> =
+            file.sections().filter_map(|section| Some((section.name().ok()?, section))).collect();
+
+        for Attribute { kind, value } in attributes(data_or_empty(sections.get(".nv.info"))?) {
+            let symbol = word(value, 0).and_then(|index| file.symbol_by_index(SymbolIndex(index as usize)).ok());
+            let Some(kernel) = symbol.and_then(|symbol| kernels.get_mut(symbol.name().ok()?)) else { continue };
+            match kind {
+                REGISTER_COUNT => kernel.registers = word(value, 1),
+                MIN_STACK_SIZE => {
+                    kernel.stack_bytes = word(value, 1).filter(|&size| size != u32::MAX);
+                    kernel.stack_unbounded = Some(kernel.stack_bytes.is_none());
+                }
+                _ => {}
+            }
+        }
+
+        for (name, kernel) in kernels {
+            read_kernel_sections(&sections, name, kernel)?;
+        }
+        Ok(())
+    }
+
+    fn describe_functions(
+        &self,
+        code: &[u8],
+        elf_functions: &[ElfFunction],
+        functions: &mut [CompiledFunction],
+    ) -> Result<()> {
+        let file = parse(code)?;
+        let by_symbol_index: HashMap<usize, usize> =
+            elf_functions.iter().map(|function| function.index).zip(0..).collect();
+        let function_in_word = |record: &[u8], index| by_symbol_index.get(&(word(record, index)? as usize)).copied();
+
+        for Attribute { kind, value } in attributes(data_or_empty(file.section_by_name(".nv.info").as_ref())?) {
+            let Some(function) = function_in_word(value, 0) else { continue };
+            match kind {
+                REGISTER_COUNT => functions[function].resources.registers = word(value, 1),
+                FRAME_SIZE => functions[function].resources.frame_bytes = word(value, 1),
+                _ => {}
+            }
+        }
+
+        let mut list_mark = None;
+        for pair in data_or_empty(file.section_by_name(".nv.callgraph").as_ref())?.chunks_exact(8) {
+            if word(pair, 0) == Some(0) {
+                list_mark = word(pair, 1);
+            } else if list_mark == Some(DIRECT_CALLS)
+                && let Some(caller) = function_in_word(pair, 0)
+                && let Some(callee) = function_in_word(pair, 1)
+            {
+                functions[caller].callees.push(callee);
+            }
+        }
+        Ok(())
+    }
+
+    /// The listings are PTX, since LLVM has no disassembler for NVIDIA's machine code.
+    fn listings(&self, _target: &Target, assembly: &[u8], _object: &[u8]) -> HashMap<String, String> {
+        let text = String::from_utf8_lossy(assembly);
+        ptx::functions(&text).into_iter().map(|(symbol, text)| (symbol.to_owned(), text.to_owned())).collect()
+    }
 }
 
-pub fn is_entry(marks: Marks) -> bool {
-    marks.st_other & STO_CUDA_ENTRY != 0
+pub fn is_kernel(flags: ElfSymbolFlags) -> bool {
+    flags.st_other & STO_CUDA_ENTRY != 0
 }
 
-/// The driver reads the same table as nvlink does.
-pub fn symbols(bytes: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
-    let mut symbols = device_elf::object_symbols(bytes)?;
+/// Returns all the symbols of `cubin`, with textures, samplers and surfaces counted as defined.
+pub fn symbols(cubin: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
+    let mut symbols = device_elf::object_symbols(cubin)?;
     for symbol in &mut symbols {
-        symbol.is_defined |= STT_CUDA_HANDLES.contains(&symbol.marks.st_type);
+        symbol.is_defined |= STT_CUDA_HANDLES.contains(&symbol.flags.st_type);
     }
     Ok(symbols)
 }
 
-fn attributes(mut rest: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+/// Fills in the shared memory, the barriers and the launch bound of the kernel `name`, from the sections named after it.
+fn read_kernel_sections(sections: &HashMap<&str, Section>, name: &str, kernel: &mut KernelResources) -> Result<()> {
+    let section = |prefix: &str| sections.get(format!("{prefix}.{name}").as_str());
+
+    kernel.shared_bytes = match section(".nv.shared") {
+        Some(shared) => shared.size().try_into().ok(),
+        None => Some(0),
+    };
+    if let Some(SectionFlags::Elf { sh_flags, .. }) = section(".text").map(ObjectSection::flags) {
+        kernel.barriers = Some((sh_flags.0 >> 20) as u32 & 0x1F);
+    }
+
+    for Attribute { kind, value } in attributes(data_or_empty(section(".nv.info"))?) {
+        match kind {
+            MAX_THREADS | REQUIRED_THREADS => kernel.max_threads = thread_count(value),
+            BARRIER_COUNT => kernel.barriers = value.first().copied().map(u32::from),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Returns the product of the three dimensions of a block that `value` holds.
+fn thread_count(value: &[u8]) -> Option<u32> {
+    word(value, 0)?.checked_mul(word(value, 1)?)?.checked_mul(word(value, 2)?)
+}
+
+fn data_or_empty<'data>(section: Option<&Section<'data, '_>>) -> Result<&'data [u8]> {
+    match section {
+        Some(section) => Ok(section.data()?),
+        None => Ok(&[]),
+    }
+}
+
+struct Attribute<'a> {
+    kind: u8,
+    value: &'a [u8],
+}
+
+/// Iterates over the attributes in a section's data, up to the first that is cut short.
+fn attributes(mut rest: &[u8]) -> impl Iterator<Item = Attribute<'_>> {
     std::iter::from_fn(move || {
-        let (&[format, attribute, low, high], after) = rest.split_first_chunk()?;
-        let size = if format == SIZED { u16::from_le_bytes([low, high]).into() } else { 0 };
-        let value = if format == SIZED { span(after, 0, size)? } else { &rest[2..4] };
-        rest = &after[size as usize..];
-        Some((attribute, value))
+        let (&[format, kind, low, high], after_header) = rest.split_first_chunk()?;
+        let value;
+        if format == SIZED {
+            value = span(after_header, 0, u16::from_le_bytes([low, high]).into())?;
+            rest = &after_header[value.len()..];
+        } else {
+            value = &rest[2..4];
+            rest = after_header;
+        }
+        Some(Attribute { kind, value })
     })
 }
 
-fn word(value: &[u8], index: u64) -> Option<u32> {
-    integer_at::<4>(value, 4 * index).map(|word| word as u32)
-}
-
-pub fn describe_functions(
-    bytes: &[u8],
-    found: &[device_elf::Function],
-    functions: &mut [CompiledFunction],
-) -> Result<()> {
-    let file = parse(bytes)?;
-    let data = |name: &str| file.section_by_name(name).map_or(Ok(&[][..]), |section| section.data());
-    let places: HashMap<usize, usize> = found.iter().map(|function| function.index).zip(0..).collect();
-    let function_at = |value: &[u8], index| places.get(&(word(value, index)? as usize)).copied();
-    for (attribute, value) in attributes(data(".nv.info")?) {
-        let Some(function) = function_at(value, 0).map(|place| &mut functions[place]) else { continue };
-        match attribute {
-            REGISTER_COUNT => function.figures.registers = word(value, 1),
-            FRAME_SIZE => function.figures.frame_bytes = word(value, 1),
-            _ => {}
-        }
-    }
-    let mut list = None;
-    for pair in data(".nv.callgraph")?.chunks_exact(8) {
-        if word(pair, 0) == Some(0) {
-            list = word(pair, 1);
-        } else if list == Some(DIRECT_CALLS)
-            && let Some(caller) = function_at(pair, 0)
-        {
-            functions[caller].callees.extend(function_at(pair, 1));
-        }
-    }
-    Ok(())
-}
-
-/// Fills in the figures of `kernels`, as `cuobjdump -res-usage` gives them.
-pub fn add_figures(bytes: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> Result<()> {
-    let file = parse(bytes)?;
-    let sections: HashMap<&str, _> =
-        file.sections().filter_map(|section| Some((section.name().ok()?, section))).collect();
-    let data = |name: &str| sections.get(name).map_or(Ok(&[][..]), |section| section.data());
-
-    for (attribute, value) in attributes(data(".nv.info")?) {
-        let symbol = word(value, 0).and_then(|index| file.symbol_by_index(SymbolIndex(index as usize)).ok());
-        let Some(kernel) = symbol.and_then(|symbol| kernels.get_mut(symbol.name().ok()?)) else { continue };
-        match attribute {
-            REGISTER_COUNT => kernel.registers = word(value, 1),
-            MIN_STACK_SIZE => {
-                kernel.stack_bytes = word(value, 1).filter(|&size| size != u32::MAX);
-                kernel.stack_unbounded = Some(kernel.stack_bytes.is_none());
-            }
-            _ => {}
-        }
-    }
-    for (name, kernel) in kernels {
-        let section = |kind: &str| sections.get(format!("{kind}.{name}").as_str());
-        kernel.shared_bytes = section(".nv.shared").map_or(Some(0), |shared| shared.size().try_into().ok());
-        if let Some(SectionFlags::Elf { sh_flags, .. }) = section(".text").map(ObjectSection::flags) {
-            kernel.barriers = Some((sh_flags.0 >> 20) as u32 & 0x1F);
-        }
-        for (attribute, value) in attributes(data(&format!(".nv.info.{name}"))?) {
-            match attribute {
-                MAX_THREADS | REQUIRED_THREADS => {
-                    kernel.max_threads = (0..3).try_fold(1, |threads, axis| word(value, axis)?.checked_mul(threads));
-                }
-                BARRIER_COUNT => kernel.barriers = value.first().copied().map(u32::from),
-                _ => {}
-            }
-        }
-    }
-    Ok(())
+/// Returns the 32-bit word of `bytes` at `index`.
+fn word(bytes: &[u8], index: u64) -> Option<u32> {
+    integer_at::<4>(bytes, 4 * index).map(|word| word as u32)
 }

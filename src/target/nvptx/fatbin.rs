@@ -1,14 +1,23 @@
-//! NVIDIA's fat binary, as `fatbinary` writes it. Its members are cubins and PTX. offlink compresses none.
+//! Writes and reads NVIDIA's fat binary, in the form that `fatbinary` writes.
+//!
+//! A fat binary is a file header and a list of entries, each a header and a cubin or PTX. offlink reads compressed
+//! entries, but writes none.
 
-use super::{ptx, sm_number};
+use super::ptx::{self, CodeVersion};
+use super::{Nvptx, sm_number};
+use crate::formats::container::Model;
 use crate::formats::{FormatError, Result, UnpackingRoom, after_padding, device_elf, host, pad_to, record_at, span};
-use crate::target::Member;
+use crate::target::{PackageMember, Packaging, Target};
 use bytes::Bytes;
 use object::{Object, ObjectSection};
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
+const UNLINKED_SECTION: &str = "__nv_relfatbin";
+
 const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
+
+// The kinds of entry.
 const PTX: u16 = 1;
 const CUBIN: u16 = 2;
 
@@ -16,7 +25,7 @@ const FLAGS_64_BIT_LINUX: u64 = 0x11;
 const FLAG_LZ4: u64 = 0x2000;
 const FLAG_ZSTD: u64 = 0x8000;
 const FLAG_SM_100_CUBIN: u64 = 0x100_0000;
-/// The letters that may end an arch, as in `sm_90a`.
+/// The letters that may end an architecture, as in `sm_90a`, each with its flag.
 const SUFFIX_FLAGS: [(&str, u64); 2] = [("a", 0x10_0000), ("f", 0x20_0000)];
 
 #[derive(FromBytes, IntoBytes, Immutable)]
@@ -33,7 +42,7 @@ struct FileHeader {
 struct EntryHeader {
     kind: U16,
     version: U16,
-    /// With the extension.
+    /// The size of this header, with the extension that follows it.
     header_size: U32,
     payload_size: U64,
     compressed_size: U32,
@@ -49,8 +58,48 @@ struct EntryHeader {
 
 const ENTRY_HEADER_SIZE: u32 = size_of::<EntryHeader>() as u32;
 
-pub fn write(members: &[Member]) -> Result<Vec<u8>> {
-    let entries = members.iter().map(write_entry).collect::<Result<Vec<_>>>()?.concat();
+impl Packaging for Nvptx {
+    fn model(&self) -> Model {
+        Model::Cuda
+    }
+
+    fn sections(&self) -> &'static [&'static str] {
+        &[".nv_fatbin", UNLINKED_SECTION]
+    }
+
+    fn unlinked_section(&self) -> Option<&'static str> {
+        Some(UNLINKED_SECTION)
+    }
+
+    fn pack(&self, members: &[PackageMember], _zstd_level: Option<i32>) -> Result<Vec<u8>> {
+        write(members)
+    }
+
+    fn unpack(&self, section: &Bytes) -> Option<Result<Vec<PackageMember>>> {
+        if section.starts_with(&MAGIC) { Some(read_all(section)) } else { None }
+    }
+
+    /// Returns the member of each fat binary that serves `target` best: the newest cubin that runs there, or else the
+    /// newest PTX.
+    fn linkable_code(&self, target: &Target, section: &Bytes) -> Result<Vec<Bytes>> {
+        let mut room = UnpackingRoom::for_section(section);
+        let mut images = Vec::new();
+        for entries in parse_fat_binaries(section)? {
+            let usable = entries.into_iter().filter(|entry| entry.runs_on(&target.arch));
+            if let Some(best) = usable.max_by_key(FatbinEntry::preference) {
+                images.push(best.unpack(&mut room)?);
+            }
+        }
+        Ok(images)
+    }
+}
+
+fn write(members: &[PackageMember]) -> Result<Vec<u8>> {
+    let mut entries = Vec::new();
+    for member in members {
+        entries.extend(write_entry(member)?);
+    }
+
     let header = FileHeader {
         magic: MAGIC,
         version: U16::new(1),
@@ -60,29 +109,44 @@ pub fn write(members: &[Member]) -> Result<Vec<u8>> {
     Ok([header.as_bytes(), &entries].concat())
 }
 
-fn write_entry(Member { arch, image }: &Member) -> Result<Vec<u8>> {
+/// Returns the header, the extension and the payload of one member, which is a cubin or PTX.
+fn write_entry(PackageMember { arch, image }: &PackageMember) -> Result<Vec<u8>> {
     let sm = sm_number(arch).ok_or_else(|| FormatError::UnknownArchitecture(arch.clone()))?;
-    let suffix_flag = SUFFIX_FLAGS.into_iter().find(|(suffix, _)| arch.ends_with(suffix)).map_or(0, |(_, flag)| flag);
-    let mut flags = FLAGS_64_BIT_LINUX | suffix_flag;
+    let mut flags = FLAGS_64_BIT_LINUX;
+    if let Some((_, flag)) = SUFFIX_FLAGS.into_iter().find(|(suffix, _)| arch.ends_with(suffix)) {
+        flags |= flag;
+    }
+
     let mut payload = image.to_vec();
-    let (kind, (major, minor), extension) = if let Some(elf) = device_elf::header(image) {
-        let file = host::parse(image)?;
-        let compatibility = file.section_by_name(".nv.compat").map(|section| section.data()).transpose()?;
-        flags |= if sm >= 100 { FLAG_SM_100_CUBIN } else { 0 };
-        (CUBIN, (1, elf.e_ident.abi_version.into()), compatibility.map(extension).unwrap_or_default())
+    let kind;
+    let version;
+    let extension;
+    if let Some(elf) = device_elf::header(image) {
+        kind = CUBIN;
+        version = CodeVersion { major: 1, minor: elf.e_ident.abi_version.into() };
+        extension = match host::parse(image)?.section_by_name(".nv.compat") {
+            Some(compatibility) => write_extension(compatibility.data()?),
+            None => Vec::new(),
+        };
+        if sm >= 100 {
+            flags |= FLAG_SM_100_CUBIN;
+        }
     } else {
+        kind = PTX;
+        version = ptx::version(image).ok_or(FormatError::UnknownImage)?;
+        extension = write_extension(&[]);
         payload.push(0);
-        (PTX, ptx::version(image).ok_or(FormatError::UnknownImage)?, extension(&[]))
-    };
+    }
     pad_to(&mut payload, 8);
+
     let header = EntryHeader {
         kind: kind.into(),
         version: U16::new(0x0101),
         header_size: U32::new(ENTRY_HEADER_SIZE + extension.len() as u32),
         payload_size: U64::new(payload.len() as u64),
         extension_offset: U32::new(if extension.is_empty() { 0 } else { ENTRY_HEADER_SIZE }),
-        code_minor: minor.into(),
-        code_major: major.into(),
+        code_minor: version.minor.into(),
+        code_major: version.major.into(),
         sm: sm.into(),
         flags: flags.into(),
         ..EntryHeader::new_zeroed()
@@ -90,101 +154,132 @@ fn write_entry(Member { arch, image }: &Member) -> Result<Vec<u8>> {
     Ok([header.as_bytes(), &extension, &payload].concat())
 }
 
-/// An offset and a size, an empty text, and then `bytes`.
-fn extension(bytes: &[u8]) -> Vec<u8> {
-    let place = [U32::new(ENTRY_HEADER_SIZE + 8), U32::new(bytes.len() as u32)];
-    let mut extension = [place.as_bytes(), &[0], bytes].concat();
+/// Returns the extension of an entry's header that holds `bytes`: an offset and a size, an empty string, and the bytes.
+fn write_extension(bytes: &[u8]) -> Vec<u8> {
+    let offset_and_size = [U32::new(ENTRY_HEADER_SIZE + 8), U32::new(bytes.len() as u32)];
+    let mut extension = [offset_and_size.as_bytes(), &[0], bytes].concat();
     pad_to(&mut extension, 8);
     extension
 }
 
-pub fn is_fatbin(bytes: &[u8]) -> bool {
-    bytes.starts_with(&MAGIC)
-}
-
-/// Reads the fat binaries that follow each other in `section`.
-pub fn read_all(section: &Bytes) -> Result<Vec<Member>> {
-    let (entries, mut room) = (fat_binaries(section)?.into_iter().flatten(), UnpackingRoom::for_section(section));
-    entries.map(|entry| Ok(Member { image: entry.unpack(&mut room)?, arch: entry.arch() })).collect()
-}
-
-/// The member of each fat binary that serves `arch` best: the newest cubin that runs there, or else the newest PTX.
-pub fn code_for(arch: &str, section: &Bytes) -> Result<Vec<Bytes>> {
+/// Reads the members of the fat binaries that follow each other in `section`.
+fn read_all(section: &Bytes) -> Result<Vec<PackageMember>> {
     let mut room = UnpackingRoom::for_section(section);
-    let best = |entries: Vec<Entry>| {
-        let fitting = entries.into_iter().filter(|entry| entry.serves(arch));
-        fitting.max_by_key(|entry| (entry.header.kind == CUBIN, entry.header.sm.get(), entry.suffix()))
-    };
-    fat_binaries(section)?.into_iter().filter_map(best).map(|entry| entry.unpack(&mut room)).collect()
+    let mut members = Vec::new();
+    for entry in parse_fat_binaries(section)?.into_iter().flatten() {
+        members.push(PackageMember { image: entry.unpack(&mut room)?, arch: entry.arch() });
+    }
+    Ok(members)
 }
 
-struct Entry {
+/// Returns the entries of each of the fat binaries that follow each other in `section`.
+fn parse_fat_binaries(section: &Bytes) -> Result<Vec<Vec<FatbinEntry>>> {
+    let mut fat_binaries = Vec::new();
+    let mut rest = &section[..];
+    while let Some(next) = after_padding(rest) {
+        let mut unread = bytes_of_entries(next).ok_or(FormatError::FatBinary)?;
+        rest = &next[size_of::<FileHeader>() + unread.len()..];
+
+        let mut entries = Vec::new();
+        while !unread.is_empty() {
+            let entry = FatbinEntry::read(section, unread).ok_or(FormatError::FatBinary)?;
+            unread = &unread[entry.header.header_size.get() as usize + entry.payload.len()..];
+            entries.push(entry);
+        }
+        fat_binaries.push(entries);
+    }
+    Ok(fat_binaries)
+}
+
+/// Returns what follows the file header of the fat binary that starts `bytes`, or `None` if that is damaged.
+fn bytes_of_entries(bytes: &[u8]) -> Option<&[u8]> {
+    let header = record_at::<FileHeader>(bytes, 0).filter(|header| header.magic == MAGIC)?;
+    span(bytes, size_of::<FileHeader>() as u64, header.entries_size.get())
+}
+
+/// One member as it is stored, which may be compressed.
+struct FatbinEntry {
     header: EntryHeader,
     payload: Bytes,
 }
 
-fn fat_binaries(section: &Bytes) -> Result<Vec<Vec<Entry>>> {
-    let (mut found, mut rest) = (Vec::new(), &section[..]);
-    while let Some(next) = after_padding(rest) {
-        let (mut bytes, mut entries) = (entries_of(next).ok_or(FormatError::FatBinary)?, Vec::new());
-        rest = &next[size_of::<FileHeader>() + bytes.len()..];
-        while !bytes.is_empty() {
-            let entry = Entry::read(section, bytes).ok_or(FormatError::FatBinary)?;
-            bytes = &bytes[entry.header.header_size.get() as usize + entry.payload.len()..];
-            entries.push(entry);
-        }
-        found.push(entries);
-    }
-    Ok(found)
+/// How well an entry serves a GPU that it runs on. Greater is better, and earlier fields count first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Preference {
+    is_cubin: bool,
+    sm: u32,
+    suffix: &'static str,
 }
 
-fn entries_of(fat_binary: &[u8]) -> Option<&[u8]> {
-    let header = record_at::<FileHeader>(fat_binary, 0).filter(|header| header.magic == MAGIC)?;
-    span(fat_binary, size_of::<FileHeader>() as u64, header.entries_size.get())
-}
-
-impl Entry {
+impl FatbinEntry {
+    /// Reads the entry that starts `bytes`, which lie within `section`.
     fn read(section: &Bytes, bytes: &[u8]) -> Option<Self> {
         let header = record_at::<EntryHeader>(bytes, 0).filter(|header| header.header_size >= ENTRY_HEADER_SIZE)?;
         let payload = section.slice_ref(span(bytes, header.header_size.get().into(), header.payload_size.get())?);
         Some(Self { header, payload })
     }
 
+    /// Returns the letter that ends the entry's architecture, or an empty string.
     fn suffix(&self) -> &'static str {
-        SUFFIX_FLAGS.into_iter().find(|(_, flag)| self.header.flags.get() & flag != 0).map_or("", |(suffix, _)| suffix)
+        for (suffix, flag) in SUFFIX_FLAGS {
+            if self.header.flags.get() & flag != 0 {
+                return suffix;
+            }
+        }
+        ""
     }
 
     fn arch(&self) -> String {
         format!("sm_{}{}", self.header.sm, self.suffix())
     }
 
-    /// A cubin runs on the later GPUs of its own generation, and PTX on all later ones.
-    fn serves(&self, arch: &str) -> bool {
-        let (own, wanted, kind) = (self.header.sm.get(), sm_number(arch).unwrap_or_default(), self.header.kind.get());
-        let fits = match self.suffix() {
-            "a" => self.arch() == arch,
-            "" if kind == PTX => own <= wanted,
-            _ => own <= wanted && own / 10 == wanted / 10,
-        };
-        fits && [CUBIN, PTX].contains(&kind)
+    fn is_cubin_or_ptx(&self) -> bool {
+        [CUBIN, PTX].contains(&self.header.kind.get())
     }
 
-    /// Other kinds of member are left as they are.
+    fn preference(&self) -> Preference {
+        Preference { is_cubin: self.header.kind == CUBIN, sm: self.header.sm.get(), suffix: self.suffix() }
+    }
+
+    /// Returns whether the entry's code can run on `arch`. A cubin runs on the later GPUs of its own generation, and PTX
+    /// on all later ones. The suffix `f` holds PTX to its generation too, and `a` holds any code to its own GPU.
+    fn runs_on(&self, arch: &str) -> bool {
+        if !self.is_cubin_or_ptx() {
+            return false;
+        }
+
+        let built_for = self.header.sm.get();
+        let wanted = sm_number(arch).unwrap_or_default();
+        match self.suffix() {
+            "a" => self.arch() == arch,
+            "" if self.header.kind == PTX => built_for <= wanted,
+            _ => built_for <= wanted && built_for / 10 == wanted / 10,
+        }
+    }
+
+    /// Returns the entry's cubin or PTX, decompressed within `room`. Other kinds of member are returned as they are.
     fn unpack(&self, room: &mut UnpackingRoom) -> Result<Bytes> {
-        let EntryHeader { kind, flags, compressed_size, unpacked_size, .. } = self.header;
-        let image = if flags.get() & (FLAG_LZ4 | FLAG_ZSTD) == 0 || ![CUBIN, PTX].contains(&kind.get()) {
-            self.payload.clone()
+        let is_compressed = self.header.flags.get() & (FLAG_LZ4 | FLAG_ZSTD) != 0;
+        let mut image =
+            if is_compressed && self.is_cubin_or_ptx() { self.decompress(room)? } else { self.payload.clone() };
+
+        if self.header.kind == PTX
+            && let Some(end_of_text) = memchr::memchr(0, &image)
+        {
+            image.truncate(end_of_text);
+        }
+        Ok(image)
+    }
+
+    fn decompress(&self, room: &mut UnpackingRoom) -> Result<Bytes> {
+        let size = room.take(self.header.unpacked_size.get())?;
+        let packed = span(&self.payload, 0, self.header.compressed_size.get().into()).ok_or(FormatError::FatBinary)?;
+        let unpacked = if self.header.flags.get() & FLAG_LZ4 != 0 {
+            lz4_flex::block::decompress(packed, size).ok()
         } else {
-            let size = room.take(unpacked_size.get())?;
-            let packed = span(&self.payload, 0, compressed_size.get().into()).ok_or(FormatError::FatBinary)?;
-            let unpacked = match flags.get() & FLAG_LZ4 {
-                0 => zstd::bulk::decompress(packed, size).ok(),
-                _ => lz4_flex::block::decompress(packed, size).ok(),
-            };
-            unpacked.ok_or(FormatError::FatBinary)?.into()
+            zstd::bulk::decompress(packed, size).ok()
         };
-        let end_of_text = memchr::memchr(0, &image).filter(|_| kind == PTX);
-        Ok(image.slice(..end_of_text.unwrap_or(image.len())))
+        Ok(unpacked.ok_or(FormatError::FatBinary)?.into())
     }
 }
 
@@ -195,7 +290,7 @@ mod tests {
 
     #[test]
     fn images_of_a_damaged_fat_binary_do_not_overlap() {
-        let member = || Member { arch: "sm_90a".into(), image: ".version 8.0\n".into() };
+        let member = || PackageMember { arch: "sm_90a".into(), image: ".version 8.0\n".into() };
         fuzz(&write(&[member(), member()]).unwrap(), |bytes| {
             let members = read_all(bytes).unwrap_or_default();
             assert!(members.iter().map(|member| member.image.len()).sum::<usize>() <= bytes.len());

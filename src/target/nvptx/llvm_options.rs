@@ -4,7 +4,7 @@ use crate::target::effects::Effect::{Local, ModuleWide};
 use crate::target::effects::EffectTable;
 
 pub const TABLE: EffectTable = &[
-    // These choose the instructions of one function.
+    // Options that choose the instructions of one function.
     (
         Local,
         "disable-nvptx-ir-peephole disable-nvptx-load-store-vectorizer disable-nvptx-require-structured-cfg
@@ -12,8 +12,8 @@ pub const TABLE: EffectTable = &[
          nvptx-no-f32x2 nvptx-prec-divf32 nvptx-prec-sqrtf32 nvptx-rsqrt-approx-opt nvptx-sched4reg nvptx-short-ptr
          nvptx-traverse-address-aliasing-limit nvvm-reflect-add nvvm-reflect-enable",
     ),
-    // Clang 20 passes this for a direct link, and offlink sets it in every link.
+    // Clang 20 passes this option for a direct link, and offlink sets it in every link.
     (Local, "nvptx-lower-global-ctor-dtor"),
-    // These change the module pass for constructors, or how a callee's arguments are aligned.
+    // Options that change the module pass for constructors, or how a callee's arguments are aligned.
     (ModuleWide, "nvptx-emit-init-fini-kernel nvptx-force-min-byval-param-align nvptx-lower-global-ctor-dtor-id"),
 ];

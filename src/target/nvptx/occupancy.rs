@@ -1,57 +1,91 @@
-//! How many warps of a kernel fit on one multiprocessor, by the rules of `cuda_occupancy.h`.
+//! Computes how many warps of a kernel fit on one multiprocessor, by the rules of `cuda_occupancy.h`, and says how to
+//! ask for more.
 
-use super::WARP_SIZE;
-use crate::formats::figures::KernelResources;
+use super::{Nvptx, WARP_SIZE, sm_number};
+use crate::formats::resources::KernelResources;
 use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
+use crate::target::{ReportAdvice, Target};
 
-/// With no launch bound, it is that of the best block size.
-pub fn of(sm: u32, figures: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
-    if let Some(bound) = launch_bound {
-        return for_block_size(sm, figures, bound);
+const REGISTERS_PER_MULTIPROCESSOR: u32 = 64 * KIB;
+
+impl ReportAdvice for Nvptx {
+    fn stack_limit_setting(&self) -> &'static str {
+        "cudaLimitStackSize"
     }
-    let sizes = (1..=LARGEST_BLOCK / WARP_SIZE).map(|warps| warps * WARP_SIZE);
-    sizes.filter_map(|size| for_block_size(sm, figures, size)).max_by_key(|fit| fit.warps)
+
+    fn rounds_registers_up(&self) -> bool {
+        true
+    }
+
+    /// A kernel with no launch bound gets the occupancy of its best block size, and of equally good ones the largest.
+    fn occupancy(&self, target: &Target, resources: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
+        let sm = sm_number(&target.arch)?;
+        if let Some(bound) = launch_bound {
+            return occupancy_at_block_size(sm, resources, bound);
+        }
+        let sizes = (1..=LARGEST_BLOCK / WARP_SIZE).map(|warps| warps * WARP_SIZE);
+        sizes.filter_map(|size| occupancy_at_block_size(sm, resources, size)).max_by_key(|occupancy| occupancy.warps)
+    }
+
+    fn setting_for_occupancy(&self, wanted: &Occupancy, is_openmp: bool) -> Option<String> {
+        let blocks = wanted.warps / wanted.block_size.div_ceil(WARP_SIZE);
+        if is_openmp {
+            // clang drops the count of blocks from an OpenMP kernel's own launch bounds.
+            Some(format!("-Xcuda-ptxas --minnctapersm={blocks} for all kernels"))
+        } else {
+            Some(format!("__launch_bounds__({}, {blocks})", wanted.block_size))
+        }
+    }
 }
 
-pub fn means_to_reach(wanted: &Occupancy, is_openmp: bool) -> String {
-    let blocks = wanted.warps / wanted.block_size.div_ceil(WARP_SIZE);
-    if is_openmp {
-        // clang drops the count of blocks from an OpenMP kernel's own launch bounds.
-        format!("-Xcuda-ptxas --minnctapersm={blocks} for all kernels")
-    } else {
-        format!("__launch_bounds__({}, {blocks})", wanted.block_size)
-    }
+/// The capacity of one multiprocessor.
+struct Multiprocessor {
+    max_warps: u32,
+    max_blocks: u32,
+    shared_kib: u32,
+    /// The number of barriers for each of the `max_blocks`.
+    barriers: u32,
 }
 
-fn for_block_size(sm: u32, figures: &KernelResources, block_size: u32) -> Option<Occupancy> {
-    let (max_warps, max_blocks, shared_memory, barriers_per_block) = match sm {
-        50 | 53 | 60 | 62 => (64, 32, 64 * KIB, 2),
-        52 | 61 | 70 | 72 => (64, 32, 96 * KIB, 2),
-        75 => (32, 16, 64 * KIB, 2),
-        80 => (64, 32, 164 * KIB, 2),
-        86 => (48, 16, 100 * KIB, 1),
-        87 => (48, 16, 164 * KIB, 1),
-        89 | 120 | 121 => (48, 24, 100 * KIB, 1),
-        90 | 100 | 103 => (64, 32, 228 * KIB, 2),
-        101 | 110 => (48, 24, 228 * KIB, 1),
+fn multiprocessor_of(sm: u32) -> Option<Multiprocessor> {
+    Some(match sm {
+        50 | 53 | 60 | 62 => Multiprocessor { max_warps: 64, max_blocks: 32, shared_kib: 64, barriers: 2 },
+        52 | 61 | 70 | 72 => Multiprocessor { max_warps: 64, max_blocks: 32, shared_kib: 96, barriers: 2 },
+        75 => Multiprocessor { max_warps: 32, max_blocks: 16, shared_kib: 64, barriers: 2 },
+        80 => Multiprocessor { max_warps: 64, max_blocks: 32, shared_kib: 164, barriers: 2 },
+        86 => Multiprocessor { max_warps: 48, max_blocks: 16, shared_kib: 100, barriers: 1 },
+        87 => Multiprocessor { max_warps: 48, max_blocks: 16, shared_kib: 164, barriers: 1 },
+        89 | 120 | 121 => Multiprocessor { max_warps: 48, max_blocks: 24, shared_kib: 100, barriers: 1 },
+        90 | 100 | 103 => Multiprocessor { max_warps: 64, max_blocks: 32, shared_kib: 228, barriers: 2 },
+        101 | 110 => Multiprocessor { max_warps: 48, max_blocks: 24, shared_kib: 228, barriers: 1 },
         _ => return None,
-    };
-    let warps = block_size.div_ceil(WARP_SIZE);
+    })
+}
+
+/// Returns the occupancy with blocks of `block_size` threads, if `sm` is in the table and the usage is known.
+fn occupancy_at_block_size(sm: u32, resources: &KernelResources, block_size: u32) -> Option<Occupancy> {
+    let Multiprocessor { max_warps, max_blocks, shared_kib, barriers } = multiprocessor_of(sm)?;
+    let warps_per_block = block_size.div_ceil(WARP_SIZE);
+
+    // The register file is divided among the partitions, and a warp's registers must all be in one.
     let partitions = if sm == 60 { 2 } else { 4 };
-    let registers_per_warp = (figures.registers?.max(1) * WARP_SIZE).next_multiple_of(256);
-    let by_registers = 64 * KIB / partitions / registers_per_warp * partitions / warps;
-    // The driver keeps 1 KiB of each block's. From sm_90 on, a cubin that uses shared memory counts it in.
-    let shared = match figures.shared_bytes? {
+    let registers_per_warp = (resources.registers?.max(1) * WARP_SIZE).next_multiple_of(256);
+    let warps_per_partition = REGISTERS_PER_MULTIPROCESSOR / partitions / registers_per_warp;
+
+    // The driver keeps 1 KiB of each block's shared memory. From sm_90 on, a cubin that uses any counts that in.
+    let shared_per_block = match resources.shared_bytes? {
         bytes if sm >= 90 => bytes.max(KIB).next_multiple_of(128),
         bytes if sm >= 80 => (bytes + KIB).next_multiple_of(128),
         bytes => bytes.next_multiple_of(256),
     };
-    let barriers = figures.barriers.filter(|_| sm >= 90).unwrap_or(0);
-    let blocks = [
-        (Limit::Registers, by_registers),
-        (Limit::SharedMemory, shared_memory.checked_div(shared).unwrap_or(max_blocks)),
-        (Limit::Barriers, (max_blocks * barriers_per_block).checked_div(barriers).unwrap_or(max_blocks)),
-        (Limit::BlockSize, max_blocks.min(max_warps / warps)),
+    let barriers_per_block = if sm >= 90 { resources.barriers.unwrap_or(0) } else { 0 };
+
+    let block_limits = [
+        (Limit::Registers, warps_per_partition * partitions / warps_per_block),
+        (Limit::SharedMemory, (shared_kib * KIB).checked_div(shared_per_block).unwrap_or(max_blocks)),
+        (Limit::Barriers, (max_blocks * barriers).checked_div(barriers_per_block).unwrap_or(max_blocks)),
+        (Limit::BlockSize, max_blocks.min(max_warps / warps_per_block)),
     ];
-    tightest(&blocks.map(|(limit, blocks)| (limit, blocks * warps)), max_warps, block_size)
+    let warp_limits = block_limits.map(|(limit, blocks)| (limit, blocks * warps_per_block));
+    Some(tightest(&warp_limits, max_warps, block_size))
 }

@@ -1,17 +1,17 @@
-//! When the functions of an NVPTX module may be compiled apart.
+//! When an NVPTX module may be cut into *pieces*: groups of functions that are compiled to separate cubins.
 
-use super::ANNOTATIONS;
+use super::Nvptx;
+use super::ir::ANNOTATIONS;
 use crate::llvm::{self, Machine, Module, Value};
 use crate::target::PieceRules;
 
 /// Generic, global, shared and constant memory, whose variables nvlink places.
 const LINKED_ADDRESS_SPACES: [u32; 4] = [0, 1, 3, 4];
 
+/// The names of the attributes and annotations that bound a launch.
 const LAUNCH_BOUNDS: [&str; 4] = ["maxntid", "reqntid", "minctasm", "maxnreg"];
 
-pub struct Rules;
-
-impl PieceRules for Rules {
+impl PieceRules for Nvptx {
     fn usual_size(&self) -> u64 {
         2048
     }
@@ -23,7 +23,7 @@ impl PieceRules for Rules {
         Ok(true)
     }
 
-    fn allow(&self, module: &Module) -> bool {
+    fn can_cut(&self, module: &Module) -> bool {
         let is_linked = |variable: Value| LINKED_ADDRESS_SPACES.contains(&variable.address_space());
         module.symbols().into_iter().filter(|value| value.is_variable()).all(is_linked)
     }
@@ -33,23 +33,26 @@ impl PieceRules for Rules {
         let has_attribute =
             |kernel: &Value| LAUNCH_BOUNDS.iter().any(|name| kernel.attribute(&format!("nvvm.{name}")).is_some());
         let mut bounded: Vec<Value> = module.symbols().into_iter().filter(has_attribute).collect();
-        // Older releases have a row of annotations in place of each attribute: a symbol, then names and numbers.
+
+        // Older releases of LLVM have a row of annotations in place of each attribute: a symbol, then names and numbers.
         for row in module.table(ANNOTATIONS) {
             let mut names = row.iter().flatten().filter_map(|field| field.metadata_text());
-            if names.any(|name| LAUNCH_BOUNDS.iter().any(|bound| name.starts_with(bound))) {
-                bounded.extend(row[0]);
+            if names.any(|name| LAUNCH_BOUNDS.iter().any(|bound| name.starts_with(bound)))
+                && let Some(kernel) = row[0]
+            {
+                bounded.push(kernel);
             }
         }
         bounded
     }
 
-    /// The backend prints such a variable as a weak definition.
+    /// The backend prints an `available_externally` variable as a weak definition.
     fn can_import_values(&self) -> bool {
         false
     }
 
     /// Within one object, ptxas lets a caller use the registers that its callees leave alone, and gives a callee the
-    /// launch bounds of its callers. Nothing can tell it either for another object.
+    /// launch bounds of its callers. There is no way to tell it either of those about another object.
     fn calls_may_cross(&self) -> bool {
         false
     }

@@ -1,28 +1,44 @@
-//! The text of PTX.
+//! Reads the text of PTX.
 
 use std::collections::HashMap;
 
-/// The text of each function with a body, as LLVM lays it out.
+/// Returns the text of each function that has a body, by symbol. `ptx` must be laid out as LLVM writes it.
 pub fn functions(ptx: &str) -> HashMap<&str, &str> {
-    let bodies = ptx.split_inclusive("\n}\n").filter_map(|piece| {
-        let body = piece.find("\n{\n")?;
-        let keyword = [".entry ", ".func "].iter().filter_map(|keyword| piece[..body].rfind(keyword)).max()?;
-        let header = piece[keyword..].split_once(' ')?.1.trim_start();
-        let after_result = if header.starts_with('(') { header.split_once(')')?.1 } else { header };
-        let start = piece[..keyword].rfind('\n').map_or(0, |at| at + 1);
-        Some((crate::symbols::words(after_result).next()?, &piece[start..]))
-    });
-    bodies.collect()
+    ptx.split_inclusive("\n}\n").filter_map(last_function).collect()
 }
 
-/// The major and minor of the `.version` line, which all PTX has.
-pub fn version(text: &[u8]) -> Option<(u16, u16)> {
-    let line =
-        text.split(|&byte| byte == b'\n').take(1000).find_map(|line| line.trim_ascii().strip_prefix(b".version"))?;
-    let (major, minor) = str::from_utf8(line).ok()?.trim().split_once('.')?;
-    Some((major.parse().ok()?, minor.parse().ok()?))
+/// Returns the symbol and the text of the function whose body ends `text`. Declarations may precede that function.
+fn last_function(text: &str) -> Option<(&str, &str)> {
+    let body = text.find("\n{\n")?;
+    let keyword = [".entry ", ".func "].iter().filter_map(|keyword| text[..body].rfind(keyword)).max()?;
+
+    // The result of a function, in parentheses, precedes its name.
+    let header = text[keyword..].split_once(' ')?.1.trim_start();
+    let after_result = if header.starts_with('(') { header.split_once(')')?.1 } else { header };
+    let symbol = crate::symbols::words(after_result).next()?;
+
+    let line_start = match text[..keyword].rfind('\n') {
+        Some(line_break) => line_break + 1,
+        None => 0,
+    };
+    Some((symbol, &text[line_start..]))
 }
 
+/// A version of the PTX language, or of the cubin format.
+pub struct CodeVersion {
+    pub major: u16,
+    pub minor: u16,
+}
+
+/// Returns the version in the `.version` line, which all PTX has near its start.
+pub fn version(text: &[u8]) -> Option<CodeVersion> {
+    let mut first_lines = text.split(|&byte| byte == b'\n').take(1000);
+    let operand = first_lines.find_map(|line| line.trim_ascii().strip_prefix(b".version"))?;
+    let (major, minor) = str::from_utf8(operand).ok()?.trim().split_once('.')?;
+    Some(CodeVersion { major: major.parse().ok()?, minor: minor.parse().ok()? })
+}
+
+/// Returns whether `ptx` has full debug information, and not only line tables.
 pub fn has_debug_info(ptx: &[u8]) -> bool {
     let target = ptx.split(|&byte| byte == b'\n').find(|line| line.starts_with(b".target"));
     target.is_some_and(|line| line.trim_ascii_end().ends_with(b"debug"))

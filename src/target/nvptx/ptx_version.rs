@@ -1,9 +1,11 @@
-//! Chooses the version of PTX to write: one that the processor, ptxas and our LLVM all know. 85 stands for 8.5.
+//! Chooses the version of PTX to write: one that the processor, ptxas and offlink's LLVM all know.
+//!
+//! Versions are written as in LLVM's features, where 85 stands for 8.5.
 
 use super::sm_number;
 use crate::versions;
 
-/// The oldest PTX that knows `arch`.
+/// Returns the oldest PTX that knows `arch`.
 fn oldest_ptx(arch: &str) -> u32 {
     match sm_number(arch).unwrap_or_default() {
         _ if arch.ends_with('f') => 88,
@@ -21,7 +23,7 @@ fn oldest_ptx(arch: &str) -> u32 {
     }
 }
 
-/// The newest PTX that ptxas takes, from the `release 12.9` in its version text.
+/// Returns the newest PTX that ptxas takes, from the `release 12.9` in its version text.
 fn newest_ptx_for(ptxas_version: &str) -> Option<u32> {
     let (major, minor) = ptxas_version.split_once("release ")?.1.split_once(',')?.0.split_once('.')?;
     Some(match (major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?) {
@@ -31,12 +33,13 @@ fn newest_ptx_for(ptxas_version: &str) -> Option<u32> {
     })
 }
 
-/// Replaces the `+ptxNN` among `features` by one: the highest, within what ptxas and the processor allow.
+/// Replaces the `+ptxNN` among `features` by a single one: the highest, within what ptxas and the processor allow.
 pub fn choose(features: &mut Vec<String>, arch: &str, ptxas_version: Option<&str>) {
     let version = |feature: &String| feature.strip_prefix("+ptx")?.parse::<u32>().ok();
     let installed = ptxas_version.and_then(newest_ptx_for);
     let newest = installed.unwrap_or(u32::MAX).min(versions::THIS.newest_ptx);
     let wanted = features.iter().filter_map(version).max().or(installed).unwrap_or_default();
+
     features.retain(|feature| version(feature).is_none());
     features.push(format!("+ptx{}", wanted.min(newest).max(oldest_ptx(arch))));
 }

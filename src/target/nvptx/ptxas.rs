@@ -1,33 +1,34 @@
-//! ptxas: its command, and what it prints.
+//! Builds the command line of ptxas, and reads what it prints.
+//!
+//! ptxas always runs with `-v`, since a cubin does not record spills. The user sees that output only on asking for it.
 
-use super::{ptx, source_files};
+use super::{ptx, ptxas_options, source_files, toolkit};
 use crate::error::{Error, Result};
-use crate::formats::figures::Spills;
+use crate::formats::resources::Spills;
 use crate::formats::response;
 use crate::options::DeviceOptions;
 use crate::session::{Session, Tool, Tools};
-use crate::target::assembler::AssemblerRules;
 use crate::target::effects::Effect;
-use crate::target::{Assembled, AssemblerSettings, Format, Scope};
+use crate::target::{Assembled, AssemblerRules, AssemblerSettings, AssemblyScope, Format};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 const DEFAULT_LEVEL: u8 = 3;
-const DEEPEST_OPTIONS_FILE: usize = 8;
+const MAX_OPTIONS_FILE_DEPTH: usize = 8;
 
 pub struct Ptxas;
 
 impl AssemblerRules for Ptxas {
-    fn format(&self) -> Format {
+    fn input_format(&self) -> Format {
         Format { name: "ptx", extension: "ptx" }
     }
 
-    fn reads(&self, text: &[u8]) -> bool {
+    fn recognizes(&self, text: &[u8]) -> bool {
         ptx::version(text).is_some()
     }
 
     fn find(&self, tools: &Tools) -> Result<Tool> {
-        super::toolkit::find(tools, "ptxas")
+        toolkit::find(tools, "ptxas")
     }
 
     fn extra_args(&self, session: &Session, options: &DeviceOptions) -> Result<Vec<String>> {
@@ -35,89 +36,110 @@ impl AssemblerRules for Ptxas {
     }
 
     fn effects(&self, extra_args: &[String]) -> Vec<(String, Effect)> {
-        super::ptxas_options::effects(extra_args)
+        ptxas_options::effects(extra_args)
     }
 
-    fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: Scope) -> Vec<String> {
-        let level = format!("-O{}", settings.level.unwrap_or(DEFAULT_LEVEL));
-        let mut args = vec!["-m64", "-arch", &settings.arch];
+    fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: AssemblyScope) -> Vec<String> {
+        let mut args: Vec<String> = vec!["-m64".into(), "-arch".into(), settings.arch.clone()];
         if ptx::has_debug_info(text) {
             // ptxas refuses to optimize code with full debug information.
-            args.extend(["-g", "--dont-merge-basicblocks", "--return-at-end"]);
+            args.extend(["-g", "--dont-merge-basicblocks", "--return-at-end"].map(String::from));
         } else {
-            args.push(&level);
-            args.extend(settings.line_info.then_some("-lineinfo"));
+            args.push(format!("-O{}", settings.level.unwrap_or(DEFAULT_LEVEL)));
+            if settings.line_info {
+                args.push("-lineinfo".into());
+            }
         }
-        args.extend(settings.extra_args.iter().map(String::as_str));
-        args.extend((!user_wants_figures(settings)).then_some("-v"));
-        args.push(if scope.is_whole_program { "-ewp" } else { "-c" });
-        // The user's own limit may be lower still.
-        let limit = scope.register_limit.map(|limit| users_register_limits(settings).fold(limit, u32::min));
-        let limit = limit.map(|limit| format!("--device-function-maxrregcount={limit}"));
-        args.into_iter().map(str::to_owned).chain(limit).collect()
+
+        args.extend_from_slice(&settings.extra_args);
+        if !user_wants_verbose_output(settings) {
+            args.push("-v".into());
+        }
+
+        args.push(if scope.is_whole_program { "-ewp" } else { "-c" }.into());
+        if let Some(limit) = scope.register_limit {
+            args.push(format!("--device-function-maxrregcount={}", lower_to_users_limit(settings, limit)));
+        }
+        args
     }
 
-    fn seal<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
-        source_files::hide(text)
+    fn isolate_input<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        source_files::hide_paths(text)
     }
 
-    fn digest(&self, settings: &AssemblerSettings, mut object: Vec<u8>, said: String) -> Assembled {
-        source_files::reveal(&mut object);
-        let spills = spills(&said);
-        let messages = if user_wants_figures(settings) { said } else { without_information(&said) };
+    fn finish(&self, settings: &AssemblerSettings, mut object: Vec<u8>, printed: String) -> Assembled {
+        source_files::restore_paths(&mut object);
+        let spills = printed.split("Function properties for ").skip(1).filter_map(parse_spills);
+        let spills: BTreeMap<String, Spills> = spills.collect();
+        let messages = if user_wants_verbose_output(settings) { printed } else { without_verbose_lines(&printed) };
         Assembled { object, messages, spills }
     }
 }
 
-fn users_register_limits(settings: &AssemblerSettings) -> impl Iterator<Item = u32> {
-    let words: Vec<&str> = settings.extra_args.iter().flat_map(|word| word.split('=')).collect();
-    let values = words.windows(2).filter(|pair| pair[0].ends_with("maxrregcount")).map(|pair| pair[1].parse());
-    values.flatten().collect::<Vec<_>>().into_iter()
+/// Returns the lowest of `limit` and the register limits among the user's own arguments.
+fn lower_to_users_limit(settings: &AssemblerSettings, mut limit: u32) -> u32 {
+    let tokens: Vec<&str> = settings.extra_args.iter().flat_map(|arg| arg.split('=')).collect();
+    for pair in tokens.windows(2) {
+        if pair[0].ends_with("maxrregcount")
+            && let Ok(users_limit) = pair[1].parse()
+        {
+            limit = limit.min(users_limit);
+        }
+    }
+    limit
 }
 
-fn user_wants_figures(settings: &AssemblerSettings) -> bool {
+fn user_wants_verbose_output(settings: &AssemblerSettings) -> bool {
     settings.extra_args.iter().any(|arg| arg == "-v" || arg == "--verbose")
 }
 
-/// Puts the words of each `--options-file` in its place. So they are in the cache's key, and the file need not be
-/// found from the folder that ptxas runs in.
-fn expand_options_files(session: &Session, words: &[String], depth: usize) -> Result<Vec<String>> {
-    let (mut expanded, mut words) = (Vec::new(), words.iter());
-    while let Some(word) = words.next() {
-        let (name, joined) = word.split_once('=').map_or((word.as_str(), None), |(name, files)| (name, Some(files)));
-        let names_files = ["--options-file", "-optf"].contains(&name);
-        let Some(files) = names_files.then(|| joined.or_else(|| words.next().map(String::as_str))).flatten() else {
-            expanded.push(word.clone());
+/// Returns `args` with each `--options-file` replaced by the arguments in that file. So they are in the cache's key,
+/// and the file need not be found from the directory that ptxas runs in.
+fn expand_options_files(session: &Session, args: &[String], depth: usize) -> Result<Vec<String>> {
+    let mut expanded = Vec::new();
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        let files = match arg.split_once('=') {
+            Some((name, files)) if is_options_file_option(name) => Some(files),
+            None if is_options_file_option(arg) => args.next().map(String::as_str),
+            _ => None,
+        };
+        let Some(files) = files else {
+            expanded.push(arg.clone());
             continue;
         };
+
         for file in files.split(',') {
-            if depth == DEEPEST_OPTIONS_FILE {
+            if depth == MAX_OPTIONS_FILE_DEPTH {
                 return Err(Error::input(file, "ptxas's options files nest too deeply: does this one name itself?"));
             }
-            let inner = response::split(&session.read_input(file.as_ref())?);
-            let inner: Vec<String> = inner.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-            expanded.extend(expand_options_files(session, &inner, depth + 1)?);
+            let in_file = response::split(&session.read_input(file.as_ref())?);
+            let in_file: Vec<String> = in_file.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+            expanded.extend(expand_options_files(session, &in_file, depth + 1)?);
         }
     }
     Ok(expanded)
 }
 
-/// By function. A cubin does not record them.
-fn spills(verbose_output: &str) -> BTreeMap<String, Spills> {
-    let found = verbose_output.split("Function properties for ").skip(1).filter_map(|rest| {
-        let mut lines = rest.lines();
-        let (name, figures) = (lines.next()?, lines.next()?);
-        let bytes = |what| figures.split(',').find_map(|figure| figure.trim().strip_suffix(what)?.parse().ok());
-        Some((
-            name.to_owned(),
-            Spills { store_bytes: bytes(" bytes spill stores")?, load_bytes: bytes(" bytes spill loads")? },
-        ))
-    });
-    found.collect()
+fn is_options_file_option(name: &str) -> bool {
+    matches!(name, "--options-file" | "-optf")
 }
 
-/// Leaves what ptxas would have printed without `-v`.
-fn without_information(verbose_output: &str) -> String {
-    let is_information = |line: &&str| line.starts_with("ptxas info") || line.contains(" bytes stack frame, ");
-    verbose_output.lines().filter(|line| !is_information(line)).collect::<Vec<_>>().join("\n")
+/// Parses what follows "Function properties for ": a function's symbol, and a line such as "8 bytes stack frame, 4 bytes
+/// spill stores, 4 bytes spill loads".
+fn parse_spills(properties: &str) -> Option<(String, Spills)> {
+    let mut lines = properties.lines();
+    let symbol = lines.next()?;
+    let sizes = lines.next()?;
+
+    let number_before = |suffix| sizes.split(',').find_map(|size| size.trim().strip_suffix(suffix)?.parse().ok());
+    let store_bytes = number_before(" bytes spill stores")?;
+    let load_bytes = number_before(" bytes spill loads")?;
+    Some((symbol.to_owned(), Spills { store_bytes, load_bytes }))
+}
+
+/// Returns what ptxas would have printed without `-v`.
+fn without_verbose_lines(printed: &str) -> String {
+    let is_verbose = |line: &&str| line.starts_with("ptxas info") || line.contains(" bytes stack frame, ");
+    printed.lines().filter(|line| !is_verbose(line)).collect::<Vec<_>>().join("\n")
 }

@@ -1,8 +1,11 @@
 //! What the options of ptxas are [known to do](crate::target::effects). Each has a long name and a short one.
+//!
+//! offlink may assemble one module as several objects, called *pieces*, and gives each piece a register limit of its own.
 
 use crate::target::effects::Effect::{self, Local, ModuleWide, Unknown, WholeProgram};
 use crate::target::effects::{EffectTable, look_up, option_name};
 
+/// The options that take no value.
 const FLAGS: EffectTable = &[
     (
         Local,
@@ -12,18 +15,18 @@ const FLAGS: EffectTable = &[
          opt-fp-atomics optimize-float-atomics preserve-relocs ret-end return-at-end sp-bounds-check
          suppress-debug-info",
     ),
-    // What ptxas says is kept with the object. With -c, it says it of each function without its callees.
+    // Diagnostics, which are cached with the object. With -c, ptxas reports each function without its callees.
     (
         Local,
         "Werror disable-warnings suppress-async-bulk-multicast-advisory-warning suppress-double-demote-warning
          suppress-stack-size-warning v verbose w warn-double-usage warn-lmem-usage warn-on-double-precision-use
          warn-on-local-memory-usage warn-on-spills warn-spills warning-as-error",
     ),
-    // These change the registers that a kernel may have, which its callees in other pieces would not be told.
+    // Options that change the registers that a kernel may have, which its callees in other pieces would not be told.
     (ModuleWide, "astoolspatch compile-as-tools-patch override-directive-values"),
 ];
 
-/// The value follows `=`, or is the next word.
+/// The options that take a value, after `=` or in the next argument.
 const WITH_VALUE: EffectTable = &[
     (
         Local,
@@ -31,29 +34,29 @@ const WITH_VALUE: EffectTable = &[
          dscm flcm fmad force-load-cache force-store-cache fscm opt-level regUsageLevel register-usage-level
          split-compile",
     ),
-    // The limit of a piece takes account of these.
+    // Limits that a piece's register limit takes account of.
     (Local, "device-function-maxrregcount maxrregcount"),
-    // These are limits that the limit of a piece does not take account of.
+    // Limits that a piece's register limit does not take account of.
     (ModuleWide, "func-maxrregcount maxntid minnctapersm"),
     // ptxas fails on a module that lacks the kernel.
     (WholeProgram, "e entry"),
 ];
 
-/// Each option among `words`, with its value, and its effect.
-pub fn effects(words: &[String]) -> Vec<(String, Effect)> {
+/// Returns each option among `args`, joined with its value, and its effect.
+pub fn effects(args: &[String]) -> Vec<(String, Effect)> {
     let mut effects = Vec::new();
-    let mut words = words.iter();
-    while let Some(word) = words.next() {
-        let mut option = word.clone();
-        let name = option_name(word);
-        let effect = if !word.starts_with('-') {
-            // ptxas takes it for another input.
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        let mut option = arg.clone();
+        let name = option_name(arg);
+        let effect = if !arg.starts_with('-') {
+            // ptxas takes such an argument for another input.
             Unknown
         } else if let Some(effect) = look_up(WITH_VALUE, name) {
-            if !word.contains('=') {
-                option = format!("{word}={}", words.next().map_or("", String::as_str));
+            if !arg.contains('=') {
+                option = format!("{arg}={}", args.next().map(String::as_str).unwrap_or_default());
             }
-            if is_limit_by_name(&option) { ModuleWide } else { effect }
+            if is_symbolic_limit(&option) { ModuleWide } else { effect }
         } else {
             look_up(FLAGS, name).unwrap_or(Unknown)
         };
@@ -62,7 +65,7 @@ pub fn effects(words: &[String]) -> Vec<(String, Effect)> {
     effects
 }
 
-/// Only ptxas knows how many registers these stand for.
-fn is_limit_by_name(option: &str) -> bool {
+/// Returns whether the value of `option` is a name for a number of registers that only ptxas knows.
+fn is_symbolic_limit(option: &str) -> bool {
     option.ends_with("=archmin") || option.ends_with("=archmax")
 }

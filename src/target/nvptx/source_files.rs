@@ -1,58 +1,75 @@
 //! Keeps ptxas from reading the source files that line information names.
 //!
-//! It would write each one's time and size into the cubin, whatever the PTX says of them. No key covers those, so a
-//! cached cubin would hold old ones. ptxas is given paths at which it finds nothing, and then writes zeros, which in
-//! DWARF mean "unknown". Afterwards the paths are mended.
+//! ptxas would write each file's time and size into the cubin, whatever the PTX says of them. No cache key includes
+//! those, so a cached cubin would hold old ones. So ptxas is given paths at which it finds nothing, and then writes
+//! zeros, which in DWARF mean "unknown". Afterwards the paths are restored in the cubin's line tables.
 
 use crate::formats::integer_at;
 use object::{Object, ObjectSection};
 use std::borrow::Cow;
 
-/// What may start a path that leads out of ptxas's empty folder, each with what stands for it.
-const HIDDEN_STARTS: [(u8, u8); 2] = [(b'/', 0x7F), (b'.', 0x1F)];
-/// In the header of a DWARF 2 line table: the count of opcodes, which the directories follow.
-const OPCODE_BASE: usize = 14;
-
-pub fn hide(ptx: &[u8]) -> Cow<'_, [u8]> {
-    let mut hidden = Cow::Borrowed(ptx);
-    for directive in memchr::memmem::find_iter(ptx, "\n\t.file\t") {
-        let quote = memchr::memchr(b'"', &ptx[directive..]).map(|length| directive + length);
-        let Some(path) = quote.map(|quote| quote + 1) else { continue };
-        if let Some((_, stand_in)) = HIDDEN_STARTS.into_iter().find(|(start, _)| ptx.get(path) == Some(start)) {
-            hidden.to_mut()[path] = stand_in;
-        }
-    }
-    hidden
+/// A byte that may start a path which leads out of ptxas's empty directory, and the byte that replaces it.
+struct Substitution {
+    original: u8,
+    hidden: u8,
 }
 
-pub fn reveal(cubin: &mut [u8]) {
+const SUBSTITUTIONS: [Substitution; 2] =
+    [Substitution { original: b'/', hidden: 0x7F }, Substitution { original: b'.', hidden: 0x1F }];
+
+/// The offset of `opcode_base` in the header of a DWARF 2 line table. The lengths of the opcodes follow it, and then the
+/// directories.
+const OPCODE_BASE_OFFSET: usize = 14;
+
+/// Returns `ptx` with the first byte of the path in each `.file` directive replaced, where that path could be found.
+pub fn hide_paths(ptx: &[u8]) -> Cow<'_, [u8]> {
+    let mut changed = Cow::Borrowed(ptx);
+    for directive in memchr::memmem::find_iter(ptx, "\n\t.file\t") {
+        let Some(quote) = memchr::memchr(b'"', &ptx[directive..]) else { continue };
+        let path = directive + quote + 1;
+        if let Some(substitution) = SUBSTITUTIONS.iter().find(|known| ptx.get(path) == Some(&known.original)) {
+            changed.to_mut()[path] = substitution.hidden;
+        }
+    }
+    changed
+}
+
+/// Undoes [`hide_paths`] in each line table of `cubin`.
+pub fn restore_paths(cubin: &mut [u8]) {
     let Ok(file) = object::File::parse(&*cubin) else { return };
-    let tables = file.sections().filter(|section| section.name().is_ok_and(|name| name.ends_with("debug_line")));
-    for (start, size) in tables.filter_map(|section| section.file_range()).collect::<Vec<_>>() {
+    let sections = file.sections().filter(|section| section.name().is_ok_and(|name| name.ends_with("debug_line")));
+    let ranges: Vec<(u64, u64)> = sections.filter_map(|section| section.file_range()).collect();
+
+    for (start, size) in ranges {
         let mut rest = cubin.get_mut(start as usize..(start + size) as usize).unwrap_or_default();
-        while let Some((table, after)) =
-            integer_at::<4>(rest, 0).and_then(|length| rest.split_at_mut_checked(length as usize + size_of::<u32>()))
+        while let Some(length) = integer_at::<4>(rest, 0)
+            && let Some((table, after)) = rest.split_at_mut_checked(length as usize + size_of::<u32>())
         {
-            reveal_in_header(table);
+            restore_in_header(table);
             rest = after;
         }
     }
 }
 
-fn reveal_in_header(table: &mut [u8]) -> Option<()> {
-    let mut at = OPCODE_BASE + usize::from(*table.get(OPCODE_BASE)?);
-    // Each list ends with an empty name. A directory has no numbers after its name, and a file has three.
-    for numbers in [0, 3] {
-        while let length @ 1.. = memchr::memchr(0, table.get(at..)?)? {
-            if let Some((start, _)) = HIDDEN_STARTS.into_iter().find(|&(_, stand_in)| table[at] == stand_in) {
-                table[at] = start;
+/// Restores the paths in the header of one line `table`. Stops with `None` where the header is cut short.
+fn restore_in_header(table: &mut [u8]) -> Option<()> {
+    let mut offset = OPCODE_BASE_OFFSET + usize::from(*table.get(OPCODE_BASE_OFFSET)?);
+
+    // The list of directories precedes that of files, and each ends with an empty name. A directory has no numbers after
+    // its name, and a file has three.
+    for numbers_after_name in [0, 3] {
+        while let name_length @ 1.. = memchr::memchr(0, table.get(offset..)?)? {
+            if let Some(substitution) = SUBSTITUTIONS.iter().find(|known| table[offset] == known.hidden) {
+                table[offset] = substitution.original;
             }
-            at += length + 1;
-            for _ in 0..numbers {
-                at += table.get(at..)?.iter().position(u8::is_ascii)? + 1;
+            offset += name_length + 1;
+
+            for _ in 0..numbers_after_name {
+                // The last byte of a LEB128 number is the first whose top bit is clear.
+                offset += table.get(offset..)?.iter().position(u8::is_ascii)? + 1;
             }
         }
-        at += 1;
+        offset += 1;
     }
     Some(())
 }

@@ -1,28 +1,36 @@
-//! Where the CUDA toolkit is.
+//! Finds the programs of the CUDA toolkit.
 
+use super::Nvptx;
 use crate::error::Result;
 use crate::session::{Tool, Tools, path_folders};
-use crate::target::Toolchain;
+use crate::target::{Toolchain, ToolchainFinder};
 use std::env;
 use std::path::Path;
 
-pub fn find(tools: &Tools, name: &str) -> Result<Tool> {
-    let variables = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
-    let folders = (tools.cuda_path.iter().map(|root| root.join("bin")))
-        .chain(tools.caller.clone())
-        .chain(variables.map(|root| Path::new(&root).join("bin")))
-        .chain(path_folders())
-        .chain(["/usr/local/cuda/bin".into()]);
-    tools.find(
-        &[name],
-        folders,
-        "install the CUDA toolkit, and name it with --cuda-path or CUDA_PATH or put its bin folder on PATH",
-    )
+impl ToolchainFinder for Nvptx {
+    fn find_toolchain(&self, tools: &Tools) -> Toolchain {
+        let tool = find(tools, "nvlink").and_then(|_| find(tools, "ptxas"));
+        let tool_option = tool.as_ref().ok().map(cuda_path_option);
+        Toolchain { arch: "sm_80", language: "CUDA", tool_name: "CUDA", tool, tool_option, libraries: None }
+    }
 }
 
-pub fn toolchain(tools: &Tools) -> Toolchain {
-    let tool = find(tools, "nvlink").and_then(|_| find(tools, "ptxas"));
-    let root = tool.as_ref().ok().map(|ptxas| ptxas.program().ancestors().nth(2).unwrap_or(Path::new("/")));
-    let tool_option = root.map(|root| format!("--cuda-path={}", root.display()));
-    Toolchain { arch: "sm_80", language: "CUDA", tool_name: "CUDA", tool, tool_option, libraries: None }
+/// Returns the argument that points clang at the toolkit whose `bin` directory holds `ptxas`.
+fn cuda_path_option(ptxas: &Tool) -> String {
+    let root = ptxas.program().ancestors().nth(2).unwrap_or(Path::new("/"));
+    format!("--cuda-path={}", root.display())
+}
+
+/// Searches for the program `name` under `--cuda-path`, beside the program that called offlink, in the toolkits that the
+/// environment names, on `PATH`, and then in `/usr/local/cuda`.
+pub fn find(tools: &Tools, name: &str) -> Result<Tool> {
+    let named_roots = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
+    let directories = (tools.cuda_path.iter().map(|root| root.join("bin")))
+        .chain(tools.caller.clone())
+        .chain(named_roots.map(|root| Path::new(&root).join("bin")))
+        .chain(path_folders())
+        .chain(["/usr/local/cuda/bin".into()]);
+
+    let remedy = "install the CUDA toolkit, and name it with --cuda-path or CUDA_PATH or put its bin folder on PATH";
+    tools.find(&[name], directories, remedy)
 }

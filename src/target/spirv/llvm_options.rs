@@ -4,7 +4,7 @@ use crate::target::effects::Effect::{ModuleWide, Prints};
 use crate::target::effects::EffectTable;
 
 pub const TABLE: EffectTable = &[
-    // These decide what a module declares. offlink itself passes `spirv-ext` for DPC++.
+    // Options that decide what a module declares. offlink itself passes `spirv-ext` for DPC++.
     (
         ModuleWide,
         "avoid-spirv-capabilities spirv-emit-op-names spirv-ext spv-allow-unknown-intrinsics

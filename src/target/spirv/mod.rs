@@ -1,6 +1,7 @@
 //! SPIR-V, from LLVM's own backend. SYCL and HIP are linked for it, and their runtimes compile it further.
 //!
-//! A machine is good for one module here, so SYCL's job, which may make two, calls the backend itself.
+//! A SPIR-V target machine is good for one module only. So SYCL's job, which may make two modules, calls the backend
+//! through the functions that this module exports, and not through the family.
 
 mod backend;
 mod llvm_options;
@@ -9,7 +10,10 @@ mod module;
 pub use backend::{emit, extension_option, number_sync_scopes, with_machine};
 pub use module::{is_spirv, summarize};
 
-use super::{Device, Family, Format, Member, Profile, Target, machine_of};
+use super::{
+    CodeGenerator, DeviceKind, Family, Format, IrConventions, Linking, Naming, OptionRules, PackageMember, Packaging,
+    Target, machine_of,
+};
 use crate::formats::container::Model;
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
 use crate::options::DeviceOptions;
@@ -18,36 +22,41 @@ use bytes::Bytes;
 
 pub const FORMAT: Format = Format { name: "spirv", extension: "spv" };
 
-const PROFILE: Profile = Profile {
-    device: Device::Portable,
-    triple: Some("spirv64-unknown-unknown"),
-    kernel_convention: Some(CallingConvention::LLVMSPIRKERNELCallConv),
-    llvm_options: llvm_options::TABLE,
-    native_model: Some(Model::Sycl),
-    ..Profile::PLAIN
+pub(super) const FAMILY: Family = Family {
+    device: DeviceKind::Portable,
+    naming: &Spirv,
+    options: OptionRules { llvm_options: llvm_options::TABLE, ..OptionRules::DEFAULT },
+    ir: &Spirv,
+    codegen: &Spirv,
+    linking: &Spirv,
+    packaging: Some(&Spirv),
+    ..Family::DEFAULT
 };
 
-/// Whether `target` is one whose code a vendor's compiler would finish at the link.
+/// Returns whether `target` names a device, so that a vendor's compiler would finish its code at link time.
 pub fn is_ahead_of_time(target: &Target) -> bool {
     machine_of(&target.triple).contains('_') || !target.is_generic()
 }
 
-pub(super) struct Spirv;
+struct Spirv;
 
-impl Family for Spirv {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
-    }
-
+impl Naming for Spirv {
     fn has_machine(&self, machine: &str) -> bool {
         machine.starts_with("spir64") || machine.starts_with("spirv64")
     }
 
-    /// Reserved names are those of the runtime's fallback libraries, and of the driver.
-    fn supplies(&self, symbol: &str) -> bool {
-        names::is_reserved(symbol)
+    fn default_triple(&self) -> Option<&'static str> {
+        Some("spirv64-unknown-unknown")
     }
+}
 
+impl IrConventions for Spirv {
+    fn kernel_convention(&self) -> Option<CallingConvention> {
+        Some(CallingConvention::LLVMSPIRKERNELCallConv)
+    }
+}
+
+impl CodeGenerator for Spirv {
     fn backend_triple(&self, target: &Target, options: &DeviceOptions) -> String {
         backend::triple(target, &options.sycl)
     }
@@ -55,9 +64,26 @@ impl Family for Spirv {
     fn generate(&self, machine: &Machine, module: &mut Module, file_type: FileType) -> llvm::Result<Vec<u8>> {
         backend::generate(machine, module, file_type)
     }
+}
 
-    fn unpack(&self, section: &Bytes) -> Option<formats::Result<Vec<Member>>> {
-        let member = |image| Member { arch: "generic".into(), image };
-        is_spirv(section).then(|| Ok(module::read_all(section).into_iter().map(member).collect()))
+impl Linking for Spirv {
+    /// The runtime's fallback libraries and the driver define the reserved names.
+    fn provides(&self, symbol: &str) -> bool {
+        names::is_reserved(symbol)
+    }
+}
+
+/// SYCL has no container. Its modules simply follow each other in a section.
+impl Packaging for Spirv {
+    fn model(&self) -> Model {
+        Model::Sycl
+    }
+
+    fn unpack(&self, section: &Bytes) -> Option<formats::Result<Vec<PackageMember>>> {
+        if !is_spirv(section) {
+            return None;
+        }
+        let modules = module::read_all(section).into_iter();
+        Some(Ok(modules.map(|image| PackageMember { arch: "generic".into(), image }).collect()))
     }
 }

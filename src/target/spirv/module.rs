@@ -1,4 +1,7 @@
-//! The kernels, imports and exports of a SPIR-V module.
+//! Reads the kernels, imports and exports of a SPIR-V module.
+//!
+//! A module is a header and a list of instructions. The first 32-bit word of each holds its opcode in the low half, and
+//! its length in words in the high half.
 
 use crate::formats::{c_string_at, integer_at, span};
 use crate::symbols::{Binding, Kind, Summary, Symbol};
@@ -17,48 +20,71 @@ pub fn is_spirv(bytes: &[u8]) -> bool {
     bytes.len() >= HEADER_SIZE && word(bytes, 0) == Some(MAGIC)
 }
 
+/// Returns the 32-bit word of `bytes` at `index`.
 fn word(bytes: &[u8], index: usize) -> Option<u64> {
     integer_at::<4>(bytes, 4 * index as u64)
 }
 
-/// Up to the end, the padding or the next module.
+/// Iterates over the instructions of `module`, up to its end, its padding or the next module.
 fn instructions(module: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = module.get(HEADER_SIZE..).unwrap_or_default();
     std::iter::from_fn(move || {
-        let words = word(rest, 0).filter(|&first| first != MAGIC && first >> 16 > 0)? >> 16;
-        let instruction = span(rest, 0, 4 * words)?;
+        let first = word(rest, 0)?;
+        let word_count = first >> 16;
+        if first == MAGIC || word_count == 0 {
+            return None;
+        }
+
+        let instruction = span(rest, 0, 4 * word_count)?;
         rest = &rest[instruction.len()..];
         Some(instruction)
     })
 }
 
-/// The modules that follow each other in `section`.
+fn instructions_with_opcode(module: &[u8], opcode: u64) -> impl Iterator<Item = &[u8]> {
+    instructions(module).filter(move |instruction| integer_at::<2>(instruction, 0) == Some(opcode))
+}
+
+/// Returns the modules that follow each other in `section`, without the zeros between them.
 pub fn read_all(section: &Bytes) -> Vec<Bytes> {
-    let (mut modules, mut rest) = (Vec::new(), section.clone());
+    let mut modules = Vec::new();
+    let mut rest = section.clone();
     while is_spirv(&rest) {
-        modules.push(rest.split_to(HEADER_SIZE + instructions(&rest).map(<[u8]>::len).sum::<usize>()));
-        rest = rest.slice(rest.iter().take_while(|&&byte| byte == 0).count()..);
+        let size = HEADER_SIZE + instructions(&rest).map(<[u8]>::len).sum::<usize>();
+        modules.push(rest.split_to(size));
+
+        let padding = rest.iter().take_while(|&&byte| byte == 0).count();
+        rest = rest.slice(padding..);
     }
     modules
 }
 
+/// Returns the symbols of `module`: its kernels, and then what it imports and exports.
 pub fn summarize(module: &[u8]) -> Summary {
-    let with_opcode = |opcode| instructions(module).filter(move |found| integer_at::<2>(found, 0) == Some(opcode));
-    let variables: HashSet<u64> = with_opcode(OP_VARIABLE).filter_map(|variable| word(variable, 2)).collect();
-    let symbol = |instruction, kind, binding| {
-        Some(Symbol { name: c_string_at(instruction, 12)?, kind, binding, visible: true, ..Symbol::default() })
-    };
-    let kernels = with_opcode(OP_ENTRY_POINT).filter_map(|entry| symbol(entry, Kind::Kernel, Binding::Strong));
+    let variable_ids: HashSet<u64> =
+        instructions_with_opcode(module, OP_VARIABLE).filter_map(|variable| word(variable, 2)).collect();
+
+    let kernels = instructions_with_opcode(module, OP_ENTRY_POINT)
+        .filter_map(|entry_point| named_symbol(entry_point, Kind::Kernel, Binding::Strong));
     let linked =
-        with_opcode(OP_DECORATE).filter(|found| word(found, 2) == Some(LINKAGE_ATTRIBUTES)).filter_map(|found| {
-            let kind = if variables.contains(&word(found, 1)?) { Kind::Variable } else { Kind::Function };
-            symbol(
-                found,
-                kind,
-                if word(found, found.len() / 4 - 1)? == IMPORT { Binding::Undefined } else { Binding::Strong },
-            )
-        });
+        instructions_with_opcode(module, OP_DECORATE).filter_map(|decoration| linked_symbol(decoration, &variable_ids));
     Summary { symbols: kernels.chain(linked).collect(), ..Summary::default() }
+}
+
+/// Returns the symbol that an `OpDecorate` imports or exports, if that `decoration` gives linkage attributes.
+fn linked_symbol(decoration: &[u8], variable_ids: &HashSet<u64>) -> Option<Symbol> {
+    if word(decoration, 2)? != LINKAGE_ATTRIBUTES {
+        return None;
+    }
+
+    let kind = if variable_ids.contains(&word(decoration, 1)?) { Kind::Variable } else { Kind::Function };
+    let linkage_type = word(decoration, decoration.len() / 4 - 1)?;
+    named_symbol(decoration, kind, if linkage_type == IMPORT { Binding::Undefined } else { Binding::Strong })
+}
+
+/// Returns a symbol with the name in `instruction`. Entry points and linkage attributes both have it after three words.
+fn named_symbol(instruction: &[u8], kind: Kind, binding: Binding) -> Option<Symbol> {
+    Some(Symbol { name: c_string_at(instruction, 12)?, kind, binding, visible: true, ..Symbol::default() })
 }
 
 #[cfg(test)]

@@ -1,12 +1,16 @@
-//! What an image says of the resources of a kernel. These are fields of the saved report.
+//! The resource usage that an image records for its kernels and functions: registers, stack, shared memory and code.
+//!
+//! The names of the serialized fields are part of the saved report, and must not change.
 
+use super::device_elf::ElfFunction;
 use serde::{Deserialize, Serialize};
 
-/// A figure that is not known is `None`. Bytes are for one thread, and shared memory is for one block.
+/// The resource usage of one kernel. A value that is not known is `None`. Stack and spills are for one thread, and
+/// shared memory is for one block.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KernelResources {
-    /// For AMD, vector registers.
+    /// The number of registers, which on AMD GPUs means vector registers.
     pub registers: Option<u32>,
     pub scalar_registers: Option<u32>,
     pub accumulation_registers: Option<u32>,
@@ -19,15 +23,15 @@ pub struct KernelResources {
     pub shared_bytes: Option<u32>,
     pub code_bytes: Option<u32>,
     pub barriers: Option<u32>,
-    /// The launch bound.
+    /// The launch bound: the most threads that a block may have.
     pub max_threads: Option<u32>,
     pub wavefront_size: Option<u32>,
-    /// On RDNA, whether a group may spread over two compute units.
+    /// Whether a workgroup may spread over two compute units, on RDNA.
     pub workgroup_processor_mode: Option<bool>,
     pub mode: Option<ExecutionMode>,
 }
 
-/// The same of one function, without those that it calls.
+/// The resource usage of one function, without its callees.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct FunctionResources {
@@ -38,15 +42,28 @@ pub struct FunctionResources {
     pub code_bytes: Option<u32>,
 }
 
-/// Local functions may share a name, so these go by their place in a list.
+/// One entry in the list of the functions of an object or an image. Local functions may share a name, so entries refer
+/// to each other by index.
 pub struct CompiledFunction {
     pub symbol: String,
-    pub figures: FunctionResources,
-    /// Those that it is seen to call directly.
+    pub resources: FunctionResources,
+    /// The indices of the functions that it is seen to call directly.
     pub callees: Vec<usize>,
 }
 
-/// What a function keeps on its stack for want of registers.
+impl CompiledFunction {
+    /// Returns what plain ELF says of `function`: its symbol and the size of its code.
+    pub fn new(function: &ElfFunction) -> Self {
+        let code_bytes = function.code.len().try_into().ok();
+        Self {
+            symbol: function.name.to_owned(),
+            resources: FunctionResources { code_bytes, ..FunctionResources::default() },
+            callees: Vec::new(),
+        }
+    }
+}
+
+/// The bytes that a function stores to its stack and loads from it, for want of registers.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Spills {
     pub store_bytes: u32,

@@ -1,13 +1,14 @@
-//! The least that each function needs with its callees, for the check of an image.
+//! Computes lower bounds for what each function uses with its callees, for the check of a linked image.
 //!
-//! This shares no code with [`needs_of_kernels`](super::needs_of_kernels), whose sums it checks, and goes another way.
-//! It finds no cycles and guesses no sums. Each figure is that of one function, or of one chain of different functions,
+//! This shares no code with [`usage_of_kernels`](super::usage_of_kernels), whose sums it checks, and goes another way.
+//! It finds no cycles and estimates no sums. Each value is that of one function, or of one chain of different functions,
 //! that a run could reach.
 
 use std::cmp::Reverse;
 
+/// A call graph whose functions are numbered from zero.
 pub struct CallGraph {
-    /// By function.
+    /// The callees of each function.
     pub callees: Vec<Vec<usize>>,
 }
 
@@ -15,60 +16,73 @@ pub struct CallGraph {
 #[derive(Clone, Copy, Default)]
 pub struct Chain {
     pub stack_bytes: u64,
-    /// The function reaches a cycle, so a run may go deeper.
+    /// Whether the function reaches a cycle, so that a run may go deeper.
     pub may_recurse: bool,
 }
 
 impl CallGraph {
-    /// For each function, the largest `own` figure among the functions that it reaches, itself included.
-    pub fn most(&self, own: impl Fn(usize) -> u64) -> Vec<u64> {
+    /// Returns, for each function, the largest `value` among the functions that it reaches, itself included.
+    pub fn max_reachable(&self, value: impl Fn(usize) -> u64) -> Vec<u64> {
         let mut callers = vec![Vec::new(); self.callees.len()];
         for (caller, callees) in self.callees.iter().enumerate() {
             for &callee in callees {
                 callers[callee].push(caller);
             }
         }
+
+        // Each value spreads to the callers that no larger value has reached.
         let mut largest_first: Vec<usize> = (0..callers.len()).collect();
-        largest_first.sort_by_key(|&function| Reverse(own(function)));
-        let mut most = vec![None; callers.len()];
+        largest_first.sort_by_key(|&function| Reverse(value(function)));
+        let mut maxima = vec![None; callers.len()];
         for source in largest_first {
             let mut pending = vec![source];
             while let Some(function) = pending.pop() {
-                if most[function].is_none() {
-                    most[function] = Some(own(source));
+                if maxima[function].is_none() {
+                    maxima[function] = Some(value(source));
                     pending.extend(&callers[function]);
                 }
             }
         }
-        most.into_iter().flatten().collect()
+        maxima.into_iter().flatten().collect()
     }
 
-    /// By function. The search is depth first, and skips a call to a function that is already on its path.
+    /// Returns the deepest chain from each function. The search is depth first, and skips a call to a function that is
+    /// already on its path.
     pub fn deepest_chains(&self, frame_bytes: impl Fn(usize) -> u64) -> Vec<Chain> {
         let mut is_entered = vec![false; self.callees.len()];
         let mut chains: Vec<Option<Chain>> = vec![None; self.callees.len()];
         for start in 0..self.callees.len() {
-            if std::mem::replace(&mut is_entered[start], true) {
+            if is_entered[start] {
                 continue;
             }
+            is_entered[start] = true;
+
             let mut path = vec![(start, self.callees[start].iter())];
             while let Some((function, untried)) = path.last_mut() {
                 if let Some(&callee) = untried.find(|&&callee| !is_entered[callee]) {
                     is_entered[callee] = true;
                     path.push((callee, self.callees[callee].iter()));
-                    continue;
+                } else {
+                    let mut chain = self.deepest_chain_of_callees(*function, &chains);
+                    chain.stack_bytes += frame_bytes(*function);
+                    chains[*function] = Some(chain);
+                    path.pop();
                 }
-                let mut below = Chain::default();
-                for &callee in &self.callees[*function] {
-                    let chain = chains[callee].unwrap_or(Chain { stack_bytes: 0, may_recurse: true });
-                    below.stack_bytes = below.stack_bytes.max(chain.stack_bytes);
-                    below.may_recurse |= chain.may_recurse;
-                }
-                chains[*function] = Some(Chain { stack_bytes: frame_bytes(*function) + below.stack_bytes, ..below });
-                path.pop();
             }
         }
         chains.into_iter().flatten().collect()
+    }
+
+    /// Combines the `chains` of the callees of `function`. A callee with none yet is on the search's path, so calling it
+    /// is recursion.
+    fn deepest_chain_of_callees(&self, function: usize, chains: &[Option<Chain>]) -> Chain {
+        let mut deepest = Chain::default();
+        for &callee in &self.callees[function] {
+            let chain = chains[callee].unwrap_or(Chain { stack_bytes: 0, may_recurse: true });
+            deepest.stack_bytes = deepest.stack_bytes.max(chain.stack_bytes);
+            deepest.may_recurse |= chain.may_recurse;
+        }
+        deepest
     }
 }
 
@@ -83,7 +97,7 @@ mod tests {
 
     #[test]
     fn a_function_needs_the_most_of_all_that_it_reaches() {
-        assert_eq!(graph().most(|function| [4, 90, 6, 20, 8][function]), [90, 90, 90, 20, 20]);
+        assert_eq!(graph().max_reachable(|function| [4, 90, 6, 20, 8][function]), [90, 90, 90, 20, 20]);
     }
 
     #[test]

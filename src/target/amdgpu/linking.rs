@@ -1,0 +1,36 @@
+//! Patches AMDGPU objects, and links them with lld.
+
+use super::{Amdgpu, code_object, raise_usage, remarks, toolkit};
+use crate::error::Result;
+use crate::formats;
+use crate::llvm::Rewriter;
+use crate::remark::Remark;
+use crate::session::Tools;
+use crate::target::{ImageLink, LinkerCommand, Linking, ObjectRenaming, ResourceUsage, Target};
+use std::collections::BTreeMap;
+
+impl ObjectRenaming for Amdgpu {
+    fn rename_in_records(&self, object: &[u8], rename: Rewriter) -> formats::Result<Option<Vec<u8>>> {
+        code_object::rename_kernels(object, rename).map(Some)
+    }
+}
+
+impl Linking for Amdgpu {
+    fn raise_resource_usage(
+        &self,
+        target: &Target,
+        object: &[u8],
+        kernels: &BTreeMap<&str, ResourceUsage>,
+    ) -> formats::Result<Vec<u8>> {
+        raise_usage::include_callees(target.processor(), object, kernels)
+    }
+
+    fn linker_command(&self, tools: &Tools, _link: &ImageLink) -> Result<LinkerCommand> {
+        let tool = toolkit::find_lld(tools)?.args(["--no-undefined", "--no-demangle", "-shared"]);
+        Ok(LinkerCommand { tool, trailing_args: Vec::new() })
+    }
+
+    fn update_remarks(&self, target: &Target, image: &[u8], remarks: &mut [&mut Remark]) -> formats::Result<()> {
+        remarks::update(target.processor(), image, remarks)
+    }
+}

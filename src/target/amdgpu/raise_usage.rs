@@ -1,0 +1,85 @@
+//! Raises the resource usage of an object's kernels to include what their callees use and LLVM leaves out of its sums.
+//!
+//! LLVM adds no stack for the target of a function pointer, and for a cycle only the frames on the one path by which it
+//! happened to enter. From LLVM 21 on, a cycle that holds an indirect call may also lose that call's registers. offlink
+//! raises the values both in the kernel descriptor, which the hardware reads, and in the metadata note, which the
+//! runtime reads. It does so alike whether a module was compiled to one object or to several.
+
+use super::code_object::{self, Allocation};
+use super::descriptor::{self, Descriptor};
+use crate::formats::elf_edit::Elf;
+use crate::formats::{FormatError, Result, device_elf};
+use crate::target::ResourceUsage;
+use std::collections::BTreeMap;
+
+/// HIP 6 gives no more stack than this to a kernel that says that its stack has no known size.
+const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
+/// The most stack that every generation can give a lane.
+pub const LARGEST_STACK: u64 = (128 << 10) - 16;
+
+/// Returns `object` with each of its kernels that is in `kernels` given at least the usage listed there.
+pub fn include_callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, ResourceUsage>) -> Result<Vec<u8>> {
+    let mut elf = Elf::read(object)?;
+    let contents = device_elf::contents(object)?;
+
+    let note = code_object::rewrite_allocations(object, |kernel, original| {
+        let Some(needed) = kernels.get(kernel) else { return Ok(original) };
+        let missing = || FormatError::NoDescriptor(kernel.to_owned());
+        let content = contents.get(descriptor::symbol_of(kernel).as_str()).ok_or_else(missing)?;
+        let descriptor = Descriptor::read(content.bytes, processor).ok_or_else(missing)?;
+
+        let mut raised = original;
+        raise_stack(&mut raised, needed, descriptor.stack_limit);
+        let accumulation_start = raise_registers(&mut raised, needed, &descriptor);
+
+        if raised != original || accumulation_start != descriptor.vector_registers {
+            let bytes = elf.bytes_mut(content.section, content.address, content.bytes.len()).ok_or_else(missing)?;
+            descriptor.write(bytes, &raised, accumulation_start);
+        }
+        Ok(raised)
+    })?;
+
+    elf.replace_contents(code_object::NOTE_SECTION, note);
+    Ok(elf.write())
+}
+
+/// Raises the stack of `allocation` to what is `needed`, and decides whether it is dynamic. The size is capped at the
+/// hardware's `limit`, so a kernel that does need more fails the check of its image.
+fn raise_stack(allocation: &mut Allocation, needed: &ResourceUsage, limit: u64) {
+    allocation.stack_bytes = allocation.stack_bytes.max(needed.stack_bytes.min(limit));
+
+    let Some(is_dynamic) = &mut allocation.dynamic_stack else { return };
+    if needed.stack_unbounded && needed.likely_stack_bytes > LARGEST_DYNAMIC_STACK {
+        // With the flag the kernel would not get even its known frames. Without it no limit at run time can add to them.
+        *is_dynamic = false;
+        allocation.stack_bytes = allocation.stack_bytes.max(LARGEST_STACK);
+    } else if needed.stack_unbounded {
+        *is_dynamic = true;
+    } else if needed.stack_bytes > LARGEST_DYNAMIC_STACK {
+        // LLVM sets the flag for any indirect call. Here it would cost a part of a stack whose size is known.
+        *is_dynamic = false;
+    }
+}
+
+/// Raises the register counts of `allocation` to what is `needed`. Returns the number of the first accumulation
+/// register, which matters where those follow the vector registers in one file.
+fn raise_registers(allocation: &mut Allocation, needed: &ResourceUsage, descriptor: &Descriptor) -> u64 {
+    allocation.accumulation_registers = allocation.accumulation_registers.max(needed.accumulation_registers);
+
+    let accumulation_start = descriptor.vector_registers.max(needed.vector_registers.next_multiple_of(4));
+    let all_vector_registers = if descriptor.has_one_register_file && allocation.accumulation_registers > 0 {
+        accumulation_start + allocation.accumulation_registers
+    } else {
+        needed.vector_registers.max(allocation.accumulation_registers)
+    };
+    allocation.all_vector_registers = allocation.all_vector_registers.max(all_vector_registers);
+
+    if descriptor.scalar_registers.is_none() {
+        allocation.scalar_registers = allocation.scalar_registers.max(needed.scalar_registers);
+    } else if needed.calls_indirectly && needed.stack_unbounded {
+        // The note does not say how many of its scalar registers are special ones, so all of those get room.
+        let with_special = needed.scalar_registers + descriptor.special_registers;
+        allocation.scalar_registers = allocation.scalar_registers.max(with_special);
+    }
+    accumulation_start
+}

@@ -1,0 +1,91 @@
+//! How to read a family's compiled code, whether an object or a linked image.
+//!
+//! ELF gives the symbols and their bytes. Which functions are kernels, what resources they use and what they call is
+//! recorded differently by each vendor. The report and the `images` command are built from these answers.
+
+use crate::formats::device_elf::{self, ElfFunction, ElfSymbolFlags};
+use crate::formats::resources::{CompiledFunction, KernelResources};
+use crate::symbols::Symbol;
+use crate::target::Target;
+use crate::{formats, llvm};
+use std::collections::{BTreeMap, HashMap};
+
+/// A kind of file that holds device code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Format {
+    pub name: &'static str,
+    pub extension: &'static str,
+}
+
+impl Format {
+    pub const OBJECT: Self = Self { name: "object", extension: "o" };
+}
+
+pub trait ImageReader: Sync {
+    /// Returns the `e_machine` by which the ELF files of a GPU family are recognized.
+    fn elf_machine(&self) -> Option<object::elf::Machine> {
+        None
+    }
+
+    fn object_format(&self) -> Format {
+        Format::OBJECT
+    }
+
+    /// Returns the sections, beside `.comment`, that name the tools which made an image.
+    fn producer_sections(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Returns the architecture that `image` was compiled for, if it records one.
+    fn read_arch(&self, _image: &[u8]) -> Option<String> {
+        None
+    }
+
+    /// Returns an image's global `symbols`, with the functions that are kernels marked as such.
+    fn mark_kernels(&self, symbols: Vec<(Symbol, ElfSymbolFlags)>) -> Vec<Symbol> {
+        symbols.into_iter().map(|(symbol, _)| symbol).collect()
+    }
+
+    /// Fills in the resource usage that `image` records for each of `kernels`.
+    fn read_kernel_resources(
+        &self,
+        _image: &[u8],
+        _kernels: &mut BTreeMap<String, KernelResources>,
+    ) -> formats::Result<()> {
+        Ok(())
+    }
+
+    /// Fills in the resource usage and the callees that `code` records for each of `functions`. `elf_functions` has
+    /// the same functions in the same order.
+    fn describe_functions(
+        &self,
+        _code: &[u8],
+        _elf_functions: &[ElfFunction],
+        _functions: &mut [CompiledFunction],
+    ) -> formats::Result<()> {
+        Ok(())
+    }
+
+    /// Returns the assembly text of each function in `object`, by symbol. `assembly` is the text that `object` was
+    /// assembled from, and is empty if there is none.
+    fn listings(&self, target: &Target, _assembly: &[u8], object: &[u8]) -> HashMap<String, String> {
+        disassemble(target, object)
+    }
+}
+
+fn disassemble(target: &Target, object: &[u8]) -> HashMap<String, String> {
+    let mut listings = HashMap::new();
+    // LLVM ends the process if it is asked for the disassembler of an unknown GPU.
+    if target.check().is_err() {
+        return listings;
+    }
+
+    for (symbol, content) in device_elf::contents(object).unwrap_or_default() {
+        if content.is_code
+            && let Some(listing) = llvm::disassemble(&target.triple, target.processor(), content.bytes)
+        {
+            listings.insert(symbol.to_owned(), listing);
+        }
+    }
+    listings
+}

@@ -1,0 +1,79 @@
+//! How a family's objects become one image.
+//!
+//! offlink generates the objects in its own process, and then runs the family's linker on them. A kernel must reserve
+//! the registers and the stack of all that it calls. Some linkers add those up. For the others, offlink does so and
+//! patches the objects before the link.
+
+use crate::error::{Error, Result};
+use crate::formats;
+use crate::options::DeviceOptions;
+use crate::remark::Remark;
+use crate::session::{Tool, Tools};
+use crate::target::cpu::HostLibraries;
+use crate::target::{BadTarget, ResourceUsage, Target};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+
+/// All that decides the linker's command for one image.
+pub struct ImageLink<'a> {
+    pub target: &'a Target,
+    pub options: &'a DeviceOptions,
+    pub host: &'a HostLibraries,
+    /// The symbols that the inputs refer to and do not define. Only a CPU image needs them.
+    pub undefined: BTreeSet<&'a str>,
+    /// The text that each object was assembled from.
+    pub assembly: Vec<&'a [u8]>,
+}
+
+/// A linker's command line, without the objects.
+pub struct LinkerCommand {
+    /// The program, with the arguments that precede the objects.
+    pub tool: Tool,
+    /// The arguments that follow the objects and the user's own arguments.
+    pub trailing_args: Vec<OsString>,
+}
+
+pub trait Linking: Sync {
+    /// Returns whether the driver or the linker defines `symbol`, so that no input has to.
+    fn provides(&self, symbol: &str) -> bool {
+        ["__start_", "__stop_", "__init_array_", "__fini_array_"].iter().any(|prefix| symbol.starts_with(prefix))
+    }
+
+    /// Returns whether undefined symbols are left for the linker to report, since only it knows all that the driver
+    /// provides.
+    fn linker_reports_undefined(&self) -> bool {
+        false
+    }
+
+    /// Returns `object` with the resource usage of its kernels raised to that in `kernels`, which includes their
+    /// callees. Only a family whose code generator fills in [`Generated::usage`](super::Generated::usage) is asked.
+    fn raise_resource_usage(
+        &self,
+        _target: &Target,
+        object: &[u8],
+        _kernels: &BTreeMap<&str, ResourceUsage>,
+    ) -> formats::Result<Vec<u8>> {
+        Ok(object.to_vec())
+    }
+
+    /// Finds the linker, and returns its command for `link`.
+    fn linker_command(&self, _tools: &Tools, link: &ImageLink) -> Result<LinkerCommand> {
+        Err(Error::usage(BadTarget::Unsupported(link.target.triple.clone())))
+    }
+
+    /// Returns what the linker printed, in the form that the user should see.
+    fn format_linker_messages(&self, messages: &str) -> String {
+        messages.to_owned()
+    }
+
+    /// Returns the number of registers that a kernel's launch bounds allow, if a tool's `message` says that a callee
+    /// uses more.
+    fn exceeded_register_limit(&self, _message: &str) -> Option<u32> {
+        None
+    }
+
+    /// Updates LLVM's remarks about the resource usage of kernels with the final values in the linked `image`.
+    fn update_remarks(&self, _target: &Target, _image: &[u8], _remarks: &mut [&mut Remark]) -> formats::Result<()> {
+        Ok(())
+    }
+}

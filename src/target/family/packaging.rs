@@ -1,0 +1,43 @@
+//! A vendor's own container for device images, which this code calls a *package*.
+//!
+//! The runtimes of CUDA and HIP do not load bare images. Each loads a package with one image for each architecture: a
+//! fat binary or an offload bundle. offlink writes packages into the program, and reads them from inputs and programs.
+
+use crate::formats::container::Model;
+use crate::formats::{self, FormatError};
+use crate::target::Target;
+use bytes::Bytes;
+
+/// One image in a package.
+pub struct PackageMember {
+    pub arch: String,
+    pub image: Bytes,
+}
+
+pub trait Packaging: Sync {
+    /// Returns the programming model whose runtime loads these packages.
+    fn model(&self) -> Model;
+
+    /// Returns the names of the sections that hold packages in a host file.
+    fn sections(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Returns the section of a host object in which the vendor's compiler puts code that is still to be linked.
+    fn unlinked_section(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Returns a package of `members`, compressed at `zstd_level` if offlink can compress this format.
+    fn pack(&self, _members: &[PackageMember], _zstd_level: Option<i32>) -> formats::Result<Vec<u8>> {
+        Err(FormatError::UnknownImage)
+    }
+
+    /// Returns the images of all packages in `section`, or `None` if the section holds something else.
+    fn unpack(&self, section: &Bytes) -> Option<formats::Result<Vec<PackageMember>>>;
+
+    /// Returns the code that can be linked for `target` from the contents of an [`Self::unlinked_section`].
+    fn linkable_code(&self, _target: &Target, _section: &Bytes) -> formats::Result<Vec<Bytes>> {
+        Ok(Vec::new())
+    }
+}
