@@ -1,8 +1,8 @@
 //! Computes lower bounds for what each function uses with its callees, for the check of a linked image.
 //!
 //! This shares no code with [`usage_of_kernels`](super::usage_of_kernels), whose sums it checks, and goes another way.
-//! It finds no cycles and estimates no sums. Each value is that of one function, or of one chain of different functions,
-//! that a run could reach.
+//! It finds no cycles and estimates no sums. Each value is that of one function, or of one chain of different
+//! functions, that a run could reach.
 
 use std::cmp::Reverse;
 
@@ -73,8 +73,8 @@ impl CallGraph {
         chains.into_iter().flatten().collect()
     }
 
-    /// Combines the `chains` of the callees of `function`. A callee with none yet is on the search's path, so calling it
-    /// is recursion.
+    /// Combines the `chains` of the callees of `function`. A callee with none yet is on the search's path, so calling
+    /// it is recursion.
     fn deepest_chain_of_callees(&self, function: usize, chains: &[Option<Chain>]) -> Chain {
         let mut deepest = Chain::default();
         for &callee in &self.callees[function] {

@@ -1,8 +1,8 @@
 //! Targets, and the families that they belong to.
 //!
-//! A [`Target`] is a triple and an architecture. A [`Family`] is all the targets that share one LLVM backend, one linker
-//! and one image format. All that is particular to a family is in its directory. Other code asks the family's concerns,
-//! and never which family it has.
+//! A [`Target`] is a triple and an architecture. A [`Family`] is all the targets that share one LLVM backend, one
+//! linker and one image format. All that is particular to a family is in its directory. Other code asks the family's
+//! concerns, and never which family it has.
 
 mod call_graph;
 pub mod effects;

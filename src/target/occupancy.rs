@@ -1,5 +1,5 @@
-//! Occupancy: how many warps of a kernel fit on one multiprocessor, and which resource keeps more from fitting. Each GPU
-//! family has its own rules for that.
+//! Occupancy: how many warps of a kernel fit on one multiprocessor, and which resource keeps more from fitting. Each
+//! GPU family has its own rules for that.
 
 use super::Target;
 use crate::formats::resources::KernelResources;

@@ -191,8 +191,8 @@ impl From<FormatError> for ResourceError {
 mod tests {
     use super::*;
 
-    /// Makes an object from the name, registers, frame and callees of each function. The callee `*` is an indirect call,
-    /// and the names of kernels start with `k`.
+    /// Makes an object from the name, registers, frame and callees of each function. The callee `*` is an indirect
+    /// call, and the names of kernels start with `k`.
     fn object(functions: &[(&str, u64, u64, &[&str])], address_taken: &[&str]) -> ObjectUsage {
         let usage = |&(name, vector_registers, stack_bytes, callees): &(&str, u64, u64, &[&str])| {
             let without_callees = ResourceUsage {

@@ -1,7 +1,7 @@
 //! Writes and reads clang's offload bundle, in which HIP's runtime gets its code objects.
 //!
-//! A plain bundle is a header, a table of entries and then the images. A compressed bundle is another header, and a plain
-//! bundle compressed with zstd.
+//! A plain bundle is a header, a table of entries and then the images. A compressed bundle is another header, and a
+//! plain bundle compressed with zstd.
 
 use super::{Amdgpu, PORTABLE_TARGET, TRIPLE};
 use crate::formats::container::Model;
@@ -159,8 +159,8 @@ fn read_all(section: &Bytes) -> Result<Vec<PackageMember>> {
     Ok(members)
 }
 
-/// Appends the device images of the plain bundle that starts `bundle` to `members`. Returns the bundle's size, or `None`
-/// if it is damaged.
+/// Appends the device images of the plain bundle that starts `bundle` to `members`. Returns the bundle's size, or
+/// `None` if it is damaged.
 fn read_plain(bundle: &Bytes, members: &mut Vec<PackageMember>) -> Option<usize> {
     let header: BundleHeader = record_at(bundle, 0)?;
     if header.magic != MAGIC || header.count > MAX_MEMBERS {

@@ -58,8 +58,8 @@ impl CodeGenerator for Amdgpu {
     }
 }
 
-/// Runs `generate` on `module`. Modules that use `iglp_opt` take turns, since the scheduler behind it keeps its state in
-/// variables of the whole process.
+/// Runs `generate` on `module`. Modules that use `iglp_opt` take turns, since the scheduler behind it keeps its state
+/// in variables of the whole process.
 fn with_scheduler<T>(module: &mut Module, generate: impl FnOnce(&mut Module) -> T) -> T {
     static SCHEDULER: Mutex<()> = Mutex::new(());
     if module.function(SCHEDULER_HINT).is_none() {

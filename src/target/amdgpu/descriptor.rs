@@ -146,8 +146,8 @@ impl Descriptor {
         })
     }
 
-    /// Writes `allocation` into `bytes`, which must be those that this descriptor was read from. `accumulation_start` is
-    /// the number of the first accumulation register, where those share a file with the vector registers.
+    /// Writes `allocation` into `bytes`, which must be those that this descriptor was read from. `accumulation_start`
+    /// is the number of the first accumulation register, where those share a file with the vector registers.
     pub fn write(&self, bytes: &mut [u8], allocation: &Allocation, accumulation_start: u64) {
         VECTOR_BLOCKS.raise_count(bytes, allocation.all_vector_registers, self.vector_block);
         if self.has_one_register_file {

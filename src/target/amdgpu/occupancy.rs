@@ -1,4 +1,5 @@
-//! Computes how many wavefronts of a kernel fit on one SIMD, by the rules of LLVM's backend, and says how to ask for more.
+//! Computes how many wavefronts of a kernel fit on one SIMD, by the rules of LLVM's backend, and says how to ask for
+//! more.
 
 use super::Amdgpu;
 use crate::formats::resources::KernelResources;

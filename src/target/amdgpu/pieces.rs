@@ -1,7 +1,7 @@
 //! When an AMDGPU module may be cut into *pieces*: groups of functions that are compiled to separate objects.
 //!
-//! The hard part is LDS, which the backend lays out and the linker never sees. It is laid out for the whole module before
-//! the cut, so that all pieces agree on its addresses.
+//! The hard part is LDS, which the backend lays out and the linker never sees. It is laid out for the whole module
+//! before the cut, so that all pieces agree on its addresses.
 
 use super::Amdgpu;
 use crate::formats;
@@ -51,8 +51,8 @@ impl PieceRules for Amdgpu {
     /// padding.
     fn without_end_padding(&self, object: &Bytes) -> formats::Result<Bytes> {
         let mut elf = Elf::read(object)?;
-        // Symbols cannot tell where the code ends, since a private function has none. Code that is reached never ends in
-        // one of the padding instructions.
+        // Symbols cannot tell where the code ends, since a private function has none. Code that is reached never ends
+        // in one of the padding instructions.
         elf.trim_end(CODE_SECTION, |word| PADDING.contains(&word));
         Ok(elf.write().into())
     }

@@ -50,7 +50,8 @@ fn raise_stack(allocation: &mut Allocation, needed: &ResourceUsage, limit: u64) 
 
     let Some(is_dynamic) = &mut allocation.dynamic_stack else { return };
     if needed.stack_unbounded && needed.likely_stack_bytes > LARGEST_DYNAMIC_STACK {
-        // With the flag the kernel would not get even its known frames. Without it no limit at run time can add to them.
+        // With the flag the kernel would not get even its known frames. Without it no limit at run time can add to
+        // them.
         *is_dynamic = false;
         allocation.stack_bytes = allocation.stack_bytes.max(LARGEST_STACK);
     } else if needed.stack_unbounded {

@@ -2,8 +2,8 @@
 //!
 //! offlink divides a program into *slices*, which are optimized independently. It may cut an optimized slice into
 //! *pieces*, whose code is generated independently, and it caches the results of both. Each of the three assumes
-//! something of the compiler that an option can make false. Nothing in LLVM says which options do, so they are looked up
-//! by their exact names. The tables here are for all targets, and each family has one of its own. A name that is in
+//! something of the compiler that an option can make false. Nothing in LLVM says which options do, so they are looked
+//! up by their exact names. The tables here are for all targets, and each family has one of its own. A name that is in
 //! none of them has an [`Effect::Unknown`].
 
 mod llvm_options;

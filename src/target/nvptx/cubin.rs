@@ -146,7 +146,8 @@ pub fn symbols(cubin: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
     Ok(symbols)
 }
 
-/// Fills in the shared memory, the barriers and the launch bound of the kernel `name`, from the sections named after it.
+/// Fills in the shared memory, the barriers and the launch bound of the kernel `name`, from the sections named after
+/// it.
 fn read_kernel_sections(sections: &HashMap<&str, Section>, name: &str, kernel: &mut KernelResources) -> Result<()> {
     let section = |prefix: &str| sections.get(format!("{prefix}.{name}").as_str());
 

@@ -241,8 +241,8 @@ impl FatbinEntry {
         Preference { is_cubin: self.header.kind == CUBIN, sm: self.header.sm.get(), suffix: self.suffix() }
     }
 
-    /// Returns whether the entry's code can run on `arch`. A cubin runs on the later GPUs of its own generation, and PTX
-    /// on all later ones. The suffix `f` holds PTX to its generation too, and `a` holds any code to its own GPU.
+    /// Returns whether the entry's code can run on `arch`. A cubin runs on the later GPUs of its own generation, and
+    /// PTX on all later ones. The suffix `f` holds PTX to its generation too, and `a` holds any code to its own GPU.
     fn runs_on(&self, arch: &str) -> bool {
         if !self.is_cubin_or_ptx() {
             return false;

@@ -34,7 +34,8 @@ impl PieceRules for Nvptx {
             |kernel: &Value| LAUNCH_BOUNDS.iter().any(|name| kernel.attribute(&format!("nvvm.{name}")).is_some());
         let mut bounded: Vec<Value> = module.symbols().into_iter().filter(has_attribute).collect();
 
-        // Older releases of LLVM have a row of annotations in place of each attribute: a symbol, then names and numbers.
+        // Older releases of LLVM have a row of annotations in place of each attribute: a symbol, then names and
+        // numbers.
         for row in module.table(ANNOTATIONS) {
             let mut names = row.iter().flatten().filter_map(|field| field.metadata_text());
             if names.any(|name| LAUNCH_BOUNDS.iter().any(|bound| name.starts_with(bound)))

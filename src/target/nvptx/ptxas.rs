@@ -125,8 +125,8 @@ fn is_options_file_option(name: &str) -> bool {
     matches!(name, "--options-file" | "-optf")
 }
 
-/// Parses what follows "Function properties for ": a function's symbol, and a line such as "8 bytes stack frame, 4 bytes
-/// spill stores, 4 bytes spill loads".
+/// Parses what follows "Function properties for ": a function's symbol, and a line such as "8 bytes stack frame, 4
+/// bytes spill stores, 4 bytes spill loads".
 fn parse_spills(properties: &str) -> Option<(String, Spills)> {
     let mut lines = properties.lines();
     let symbol = lines.next()?;

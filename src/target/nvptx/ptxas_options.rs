@@ -1,6 +1,7 @@
 //! What the options of ptxas are [known to do](crate::target::effects). Each has a long name and a short one.
 //!
-//! offlink may assemble one module as several objects, called *pieces*, and gives each piece a register limit of its own.
+//! offlink may assemble one module as several objects, called *pieces*, and gives each piece a register limit of its
+//! own.
 
 use crate::target::effects::Effect::{self, Local, ModuleWide, Unknown, WholeProgram};
 use crate::target::effects::{EffectTable, look_up, option_name};

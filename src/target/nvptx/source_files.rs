@@ -17,8 +17,8 @@ struct Substitution {
 const SUBSTITUTIONS: [Substitution; 2] =
     [Substitution { original: b'/', hidden: 0x7F }, Substitution { original: b'.', hidden: 0x1F }];
 
-/// The offset of `opcode_base` in the header of a DWARF 2 line table. The lengths of the opcodes follow it, and then the
-/// directories.
+/// The offset of `opcode_base` in the header of a DWARF 2 line table. The lengths of the opcodes follow it, and then
+/// the directories.
 const OPCODE_BASE_OFFSET: usize = 14;
 
 /// Returns `ptx` with the first byte of the path in each `.file` directive replaced, where that path could be found.
@@ -55,8 +55,8 @@ pub fn restore_paths(cubin: &mut [u8]) {
 fn restore_in_header(table: &mut [u8]) -> Option<()> {
     let mut offset = OPCODE_BASE_OFFSET + usize::from(*table.get(OPCODE_BASE_OFFSET)?);
 
-    // The list of directories precedes that of files, and each ends with an empty name. A directory has no numbers after
-    // its name, and a file has three.
+    // The list of directories precedes that of files, and each ends with an empty name. A directory has no numbers
+    // after its name, and a file has three.
     for numbers_after_name in [0, 3] {
         while let name_length @ 1.. = memchr::memchr(0, table.get(offset..)?)? {
             if let Some(substitution) = SUBSTITUTIONS.iter().find(|known| table[offset] == known.hidden) {

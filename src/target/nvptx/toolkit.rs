@@ -21,8 +21,8 @@ fn cuda_path_option(ptxas: &Tool) -> String {
     format!("--cuda-path={}", root.display())
 }
 
-/// Searches for the program `name` under `--cuda-path`, beside the program that called offlink, in the toolkits that the
-/// environment names, on `PATH`, and then in `/usr/local/cuda`.
+/// Searches for the program `name` under `--cuda-path`, beside the program that called offlink, in the toolkits that
+/// the environment names, on `PATH`, and then in `/usr/local/cuda`.
 pub fn find(tools: &Tools, name: &str) -> Result<Tool> {
     let named_roots = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
     let directories = (tools.cuda_path.iter().map(|root| root.join("bin")))
