@@ -63,7 +63,7 @@ enum Flag {
 }
 
 impl Flag {
-    fn is_set(self) -> bool {
+    fn into_bool(self) -> bool {
         matches!(self, Self::Bool(true) | Self::Number(1..))
     }
 }
@@ -216,7 +216,7 @@ pub fn read_kernel_resources(bytes: &[u8], kernels: &mut BTreeMap<String, Kernel
             shared_bytes: record.shared_bytes,
             max_threads: record.max_threads,
             wavefront_size: record.wavefront_size,
-            workgroup_processor_mode: record.workgroup_processor_mode.map(Flag::is_set),
+            workgroup_processor_mode: record.workgroup_processor_mode.map(Flag::into_bool),
             ..kernel.clone()
         };
     }
