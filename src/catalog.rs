@@ -54,7 +54,8 @@ fn bare_image(object: &Object) -> Result<Option<Image>> {
             "it is not an object, an archive, a program, a container or a fat binary",
         ));
     }
-    let target = Target::of_gpu_code(&object.bytes).or_else(|| device.images.first().map(|image| image.target.clone()));
+    let target =
+        Target::from_gpu_elf(&object.bytes).or_else(|| device.images.first().map(|image| image.target.clone()));
     let bytes = device.images.first().map_or(&object.bytes, |image| &image.image);
     Ok(target
         .filter(|target| target.is_gpu() || target.is_portable())
@@ -70,12 +71,17 @@ fn finished_images(object: &Object) -> formats::Result<Vec<Image>> {
                 images.push(Image::new(object, target, found.model, found.image, true));
             }
         } else if let Some((family, members)) =
-            target::families().find_map(|family| Some((family, family.unpack(&section)?)))
+            target::families().find_map(|family| Some((family, family.packaging?.unpack(&section)?)))
         {
-            let (triple, model) = (family.profile().triple.unwrap_or_default(), family.profile().native_model);
+            let triple = family.naming.default_triple().unwrap_or_default();
+            let model = family.packaging.map(|packaging| packaging.model());
             for member in members? {
-                let portable = family.profile().portable_target.filter(|&(_, arch)| arch == member.arch);
-                let target = Target::new(portable.map_or(triple, |(triple, _)| triple), &member.arch);
+                let portable = family
+                    .naming
+                    .gpu_names()
+                    .and_then(|names| names.portable_target)
+                    .filter(|portable| portable.arch == member.arch);
+                let target = Target::new(portable.map_or(triple, |portable| portable.triple), &member.arch);
                 images.push(Image::new(object, target, model.unwrap_or(Model::None), member.image, true));
             }
         }
@@ -90,7 +96,7 @@ fn sections_of_images(object: &Object) -> formats::Result<Vec<Bytes>> {
     }
     let file = host::parse(&object.bytes)?;
     let holds_images = |name: &str| {
-        let mut known = target::profiles().flat_map(|profile| profile.package_sections).chain([&RELOCATABLE_SECTION]);
+        let mut known = target::packagings().flat_map(|packaging| packaging.sections()).chain([&RELOCATABLE_SECTION]);
         // A Windows program keeps only the first 8 letters of a name.
         known.any(|&known| name == known || Some(name) == known.get(..8))
     };
@@ -104,7 +110,7 @@ fn sections_of_images(object: &Object) -> formats::Result<Vec<Bytes>> {
 impl Image {
     fn new(object: &Object, target: Target, model: Model, bytes: Bytes, linked: bool) -> Self {
         let format = if device_elf::is_elf(&bytes) {
-            target::family_of_elf(&bytes).profile().object_format
+            target::family_of_elf(&bytes).images.object_format()
         } else if bitcode::is_bitcode(&bytes) {
             BITCODE
         } else if spirv::is_spirv(&bytes) {
@@ -125,7 +131,7 @@ impl Image {
             return crate::llvm::producer(&self.bytes).ok();
         }
         let file = host::parse(&self.bytes).ok()?;
-        let of_family = target::family_of_elf(&self.bytes).profile().producer_sections;
+        let of_family = target::family_of_elf(&self.bytes).images.producer_sections();
         let texts = [".comment"].iter().chain(of_family).filter_map(|name| file.section_by_name(name)?.data().ok());
         let mut strings =
             texts.flat_map(|text| text.split(|&byte| byte == 0)).filter_map(|text| str::from_utf8(text).ok());

@@ -69,7 +69,7 @@ pub fn target_link(session: &Session, files: &[(PathBuf, Bytes)], request: Reque
     let mut device_inputs = inputs.device_inputs(&target)?;
     device_inputs.extend(library::read_all(session, &target, &mut words, &[])?);
     let host = if target.is_cpu() && emit == Emit::Image {
-        HostLibraries::usual(session.tools.host_linker()?.program().to_owned())
+        HostLibraries::with_system_runtimes(session.tools.host_linker()?.program().to_owned())
     } else {
         HostLibraries::default()
     };
@@ -78,7 +78,7 @@ pub fn target_link(session: &Session, files: &[(PathBuf, Bytes)], request: Reque
 }
 
 fn machine_is_like(one: &Target, other: &Target) -> bool {
-    one.family().has_machine(machine_of(&other.triple))
+    one.family().naming.has_machine(machine_of(&other.triple))
 }
 
 fn choose_target(inputs: &Inputs, request: &Request) -> Result<Target> {

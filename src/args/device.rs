@@ -143,7 +143,7 @@ impl DeviceWords {
     pub fn add_symbol_option(&mut self, target: &Target, name: &str, value: Option<&str>) {
         symbols::read_option(&mut self.options.symbols, name, value.unwrap_or_default().as_ref());
         let word = value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}"));
-        self.options.linker_args.extend(target.profile().linker_is_like_gnu.then(|| word.into()));
+        self.options.linker_args.extend(target.family().options.linker_is_like_gnu.then(|| word.into()));
     }
 
     /// Remark filters, features and pipelines are kept for the target. Other options are process-wide.
@@ -186,7 +186,8 @@ impl DeviceWords {
 }
 
 fn tunes_thin_lto(option: &str) -> bool {
-    THIN_LTO_OPTIONS.contains(&option) || target::profiles().any(|profile| profile.thin_lto_options.contains(&option))
+    THIN_LTO_OPTIONS.contains(&option)
+        || target::families().any(|family| family.options.thin_lto_options.contains(&option))
 }
 
 fn remark_pattern(given: &str) -> Result<String> {

@@ -33,9 +33,10 @@ pub fn parse(
     settings: impl FnOnce() -> Result<Vec<OsString>>,
 ) -> Result<Option<DirectLink>> {
     let given = expand_response_files(words)?;
-    let Some((opening, rest)) = given.split_at_checked(linker.opening.len()) else { return Ok(None) };
+    let Some((opening, rest)) = given.split_at_checked(linker.leading_args.len()) else { return Ok(None) };
     let has = |wanted: &&str| rest.iter().any(|word| name_of(word) == *wanted);
-    if opening != linker.opening || FOR_THE_REAL_PROGRAM.iter().any(has) || !linker.implied.iter().all(has) {
+    if opening != linker.leading_args || FOR_THE_REAL_PROGRAM.iter().any(has) || !linker.implied_options.iter().all(has)
+    {
         return Ok(None);
     }
 
@@ -45,7 +46,7 @@ pub fn parse(
     let Some(processor) = take_linker_words(&mut args, linker) else { return Ok(None) };
     let target = Target::new(triple, &processor);
     let features = args.device_words(&target, &mut Default::default())?.options.features;
-    Ok(Some(DirectLink { target: target.with_settings(&features), args }))
+    Ok(Some(DirectLink { target: target.with_id_features(&features), args }))
 }
 
 /// The name of an option, also of one that is handed to the LTO plugin.
@@ -74,7 +75,7 @@ fn take_linker_words(args: &mut CommandLine, linker: &DirectLinker) -> Option<St
             "ptxas-path" | "pxtas-path" => args.session.assembler_path = Some(value().into()),
             "g" | "debug" => args.common.options.debug = true,
             "v" | "verbose" => args.session.verbose = true,
-            _ if linker.implied.contains(&name) => {}
+            _ if linker.implied_options.contains(&name) => {}
             _ => {
                 let separate = (joined.is_none() && gnu::takes_value(name)).then(|| words.next()).flatten();
                 args.linker_words.extend([word].into_iter().chain(separate).map(|word| (None, word)));

@@ -7,7 +7,8 @@ use crate::target;
 use std::ffi::OsStr;
 
 pub fn takes_value(name: &str) -> bool {
-    super::gnu::takes_value(name) || target::profiles().any(|profile| profile.linker_options_with_value.contains(&name))
+    super::gnu::takes_value(name)
+        || target::families().any(|family| family.options.linker_options_with_value.contains(&name))
 }
 
 /// `value` is empty for an option that takes none.

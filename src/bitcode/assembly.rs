@@ -14,8 +14,8 @@ pub fn of_module(text: &str) -> Option<Assembly> {
 /// Adds the text of one `asm` statement to what its function has.
 pub fn add_inline(all: &mut Assembly, text: &str, triple: &str) {
     let family = target::family_of(triple);
-    all.is_opaque |= !family.is_harmless_assembly(text);
-    let private = family.names_private_to(text);
+    all.is_opaque |= !family.ir.is_copyable_assembly(text);
+    let private = family.ir.names_declared_in_assembly(text);
     all.words.extend(names(text).filter(|word| !private.contains(word)).map(str::to_owned));
 }
 

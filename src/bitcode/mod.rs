@@ -26,9 +26,9 @@ const INITIALIZER_LISTS: [&str; 2] = ["llvm.global_ctors", "llvm.global_dtors"];
 const PRINTF_FORMATS: &str = "llvm.printf.fmts";
 
 fn annotation_tables() -> impl Iterator<Item = &'static str> {
-    target::profiles().filter_map(|profile| profile.annotation_table)
+    target::families().filter_map(|family| family.ir.annotation_table())
 }
 
 fn version_flags() -> impl Iterator<Item = &'static str> {
-    target::profiles().filter_map(|profile| profile.version_flag)
+    target::families().filter_map(|family| family.ir.version_flag())
 }

@@ -222,7 +222,7 @@ fn bond_of_calling(callee: &str) -> Option<ImplicitDependency> {
     if callee.starts_with("llvm.type.") || callee.starts_with("llvm.public.type.") {
         return Some(ImplicitDependency::TypeTest);
     }
-    target::profiles().any(|profile| profile.scheduler_hint == Some(callee)).then_some(ImplicitDependency::Scheduler)
+    target::families().any(|family| family.ir.scheduler_hint() == Some(callee)).then_some(ImplicitDependency::Scheduler)
 }
 
 /// The name that C gives to what `intrinsic` does, if it has one.

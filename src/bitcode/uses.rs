@@ -24,8 +24,8 @@ fn text_arguments(function: &str) -> &'static [usize] {
         "printf" | "puts" | openmp::PRINTF => &[0],
         "__assert_fail" => &[0, 1, 3],
         _ => {
-            let mut of_targets = target::profiles().flat_map(|profile| profile.text_readers);
-            of_targets.find(|&&(name, _)| name == function).map_or(&[], |&(_, places)| places)
+            let mut of_targets = target::families().flat_map(|family| family.ir.string_readers());
+            of_targets.find(|reader| reader.function == function).map_or(&[], |reader| reader.arguments)
         }
     }
 }

@@ -22,8 +22,9 @@ pub struct StandIn {
 
 impl StandIn {
     pub fn all() -> impl Iterator<Item = Self> {
-        target::profiles()
-            .filter_map(|profile| Some(Self { linker: profile.direct_linker.as_ref()?, triple: profile.triple? }))
+        target::families().filter_map(|family| {
+            Some(Self { linker: family.options.direct_linker.as_ref()?, triple: family.naming.default_triple()? })
+        })
     }
 
     pub fn name(self) -> &'static str {

@@ -46,7 +46,7 @@ impl Worker {
     }
 
     fn find_assembler(&mut self, job: &Job, label: &str) -> Result<()> {
-        let rules = target::family_of(&job.settings.machine.triple).assembler();
+        let rules = target::family_of(&job.settings.machine.triple).assembler;
         let Some((wanted, rules)) = job.settings.assembler.as_ref().zip(rules) else { return Ok(()) };
         if self.assembler.as_ref().is_some_and(|(known, _)| *known == wanted.identity) {
             return Ok(());

@@ -11,12 +11,12 @@ use std::collections::BTreeMap;
 /// The `objects` of one slice, as the device linker is to have them.
 pub fn covered_objects(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes>> {
     // There are no footprints for a family whose linker makes the sums.
-    let needs = target::needs_of_kernels(&Vec::from_iter(objects.iter().map(|object| &object.footprints)));
+    let needs = target::usage_of_kernels(&Vec::from_iter(objects.iter().map(|object| &object.footprints)));
     let mut covered = Vec::new();
     for object in objects {
         let mut callers = BTreeMap::new();
         for (name, function) in &object.footprints.functions {
-            if function.is_kernel && (function.own.calls_indirectly || !function.callees.is_empty()) {
+            if function.is_kernel && (function.without_callees.calls_indirectly || !function.callees.is_empty()) {
                 let mut needs = needs[name.as_str()];
                 if openmp::is_kernel_name(name) {
                     // Unlike HIP, OpenMP's runtime gives a stack of unknown size all the bytes that it declares.
@@ -28,11 +28,11 @@ pub fn covered_objects(target: &Target, objects: &[Object]) -> formats::Result<V
         if callers.is_empty() {
             covered.push(object.code.clone());
         } else {
-            covered.push(target.family().cover_callees(target, &object.code, &callers)?.into());
+            covered.push(target.family().linking.raise_resource_usage(target, &object.code, &callers)?.into());
         }
     }
     let last_with_code = objects.iter().rposition(|object| !object.footprints.functions.is_empty());
-    if let Some((rules, last)) = target.family().piece_rules().zip(last_with_code) {
+    if let Some((rules, last)) = target.family().pieces.zip(last_with_code) {
         for object in &mut covered[..last] {
             *object = rules.without_end_padding(object)?;
         }

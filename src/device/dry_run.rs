@@ -4,14 +4,16 @@ use super::{Plan, build, image};
 use crate::error::Result;
 use crate::options::Emit;
 use crate::session::Session;
-use crate::target::Scope;
+use crate::target::AssemblyScope;
 
 pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
     let makes_image = |plan: &&Plan| plan.link.options.emit == Emit::Image && !plan.link.target.is_portable();
     let plans: Vec<&Plan> = plans.iter().filter(makes_image).collect();
     let print_assembler = |plan: &Plan, is_whole_program| {
         if let Some(assembler) = &plan.assembler {
-            session.print(&assembler.command(&[], Scope { is_whole_program, ..Scope::default() }).to_string());
+            session.print(
+                &assembler.command(&[], AssemblyScope { is_whole_program, ..AssemblyScope::default() }).to_string(),
+            );
         }
     };
     for (at, slice) in build::largest_first(&plans) {

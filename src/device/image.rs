@@ -8,7 +8,7 @@ use crate::llvm::{Context, FileType, Machine};
 use crate::options::Emit;
 use crate::session::{Session, Tool, cache, crash, trace};
 use crate::symbols;
-use crate::target::{Generated, ImageLink, Linker, Scope};
+use crate::target::{AssemblyScope, Generated, ImageLink, LinkerCommand};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashSet};
@@ -63,12 +63,12 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
         Emit::Bc => module.to_bitcode(),
         Emit::Obj => {
             let target = &plan.link.target;
-            let Generated { code, footprints, .. } =
-                target.family().generate_object(&machine, &mut module, None).map_err(failed)?;
+            let Generated { code, usage: footprints, .. } =
+                target.family().codegen.generate_object(&machine, &mut module, None).map_err(failed)?;
             let object = Object { code: code.into(), footprints, ..Object::default() };
             budgets::covered_objects(target, &[object]).map_err(|cause| Error::compile(what, cause))?.concat()
         }
-        _ => plan.link.target.family().generate(&machine, &mut module, FileType::Assembly).map_err(failed)?,
+        _ => plan.link.target.family().codegen.generate(&machine, &mut module, FileType::Assembly).map_err(failed)?,
     };
     context.take_warnings().iter().for_each(|warning| session.warn(warning));
     assemble(session, plan, code, what)
@@ -77,29 +77,29 @@ fn join(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
 /// Makes an object of `code`, if that is text for the plan's assembler.
 fn assemble(session: &Session, plan: &Plan, code: Vec<u8>, what: &str) -> Result<Output> {
     let Some(assembler) = &plan.assembler else { return Ok(Output { bytes: code.into(), ..Output::default() }) };
-    let assembled = assembler.assemble(&session.runner, what, &code, Scope::default())?;
+    let assembled = assembler.assemble(&session.runner, what, &code, AssemblyScope::default())?;
     Ok(Output { bytes: assembled.object.into(), messages: assembled.messages })
 }
 
-pub fn linker(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Linker> {
+pub fn linker(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<LinkerCommand> {
     let TargetLink { target, options, host, .. } = plan.link;
     let assembly = compiled.iter().flat_map(|slice| &slice.objects).map(|object| &object.assembly[..]).collect();
     let undefined = if target.is_cpu() { plan.unresolved() } else { BTreeSet::new() };
-    target.family().linker(&session.tools, &ImageLink { target, options, host, undefined, assembly })
+    target.family().linking.linker_command(&session.tools, &ImageLink { target, options, host, undefined, assembly })
 }
 
 /// The whole command, for this many `objects` in `folder`.
-pub fn command(plan: &Plan, linker: &Linker, folder: &Path, objects: usize) -> Tool {
+pub fn command(plan: &Plan, linker: &LinkerCommand, folder: &Path, objects: usize) -> Tool {
     (linker.tool.clone())
         .args((0..objects).map(|number| folder.join(object_name(plan, number))))
         .args(&plan.link.options.linker_args)
-        .args(&linker.last_words)
+        .args(&linker.trailing_args)
         .args(["-o"])
         .args([folder.join(IMAGE_FILE)])
 }
 
 fn object_name(plan: &Plan, number: usize) -> String {
-    format!("object{number}.{}", plan.link.target.profile().object_format.extension)
+    format!("object{number}.{}", plan.link.target.family().images.object_format().extension)
 }
 
 fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
@@ -126,7 +126,7 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
     }
     let output = if is_cacheable && session.cache.folder().is_some() {
         let digests: Vec<_> = objects.iter().map(|object| blake3::hash(object)).collect();
-        let words = (linker.tool.arguments(), &linker.last_words);
+        let words = (linker.tool.arguments(), &linker.trailing_args);
         session.cache.remember(&cache::key(&("image", digests, session.fingerprint_of(&linker.tool)?, words)), run)
     } else {
         run()
@@ -144,7 +144,7 @@ fn link(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Re
 fn run_linker(
     session: &Session,
     plan: &Plan,
-    linker: &Linker,
+    linker: &LinkerCommand,
     objects: &[Bytes],
     origins: &[&str],
     what: &str,
@@ -157,7 +157,7 @@ fn run_linker(
     let without_folder = |said: &str| said.replace(&format!("{}/", folder.path().display()), "");
     match session.runner.make(&command, &folder.path().join(IMAGE_FILE), what) {
         Ok((image, said)) => {
-            let messages = plan.link.target.family().tidy_linker_messages(&without_folder(&said));
+            let messages = plan.link.target.family().linking.format_linker_messages(&without_folder(&said));
             Ok(Output { bytes: image.into(), messages })
         }
         Err(mut error) => {
@@ -178,6 +178,6 @@ fn empty_object(session: &Session, plan: &Plan, what: &str) -> Result<Bytes> {
     let machine = Machine::new(&plan.settings.machine).map_err(failed)?;
     let mut module = bind::join(&context, &machine, &[]).map_err(failed)?;
     bind::state_code_object_version(&mut module, plan.program.code_object_version());
-    let code = plan.link.target.family().generate(&machine, &mut module, FileType::Object).map_err(failed)?;
+    let code = plan.link.target.family().codegen.generate(&machine, &mut module, FileType::Object).map_err(failed)?;
     Ok(assemble(session, plan, code, what)?.bytes)
 }

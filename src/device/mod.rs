@@ -130,7 +130,7 @@ fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Re
     }
     if plan.link.options.emit == Emit::Image {
         let mut remarks: Vec<&mut Remark> = compiled.iter_mut().flat_map(|slice| &mut slice.remarks).collect();
-        let updated = target.family().update_remarks(target, &output.bytes, &mut remarks);
+        let updated = target.family().linking.update_remarks(target, &output.bytes, &mut remarks);
         updated.map_err(|cause| Error::compile(format!("the image for {target}"), cause))?;
     }
     diagnostics::print(session, &plan, &compiled);

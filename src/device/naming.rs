@@ -38,7 +38,9 @@ impl Naming {
         let (slice, mut placeholders) = (&plan.slices[number], Placeholders::default());
         let (kernels, bindings, cutting) = (slice.kernels.clone(), slice.bindings.clone(), plan.cutting(number));
         let parts = || slice.parts.iter().map(|(&unit, selection)| (&plan.program.units[unit].summary, selection));
-        let fixes_names = |summary: &Summary| summary.debug_detail >= plan.link.target.profile().fixes_names_from;
+        let fixes_names = |summary: &Summary| {
+            summary.debug_detail >= plan.link.target.family().renaming.debug_detail_that_prevents_renaming()
+        };
         if !plan.has_canonical_names() || parts().any(|(summary, _)| fixes_names(summary)) {
             return Self { placeholders, disguises: Vec::new(), kernels, bindings, cutting };
         }

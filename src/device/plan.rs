@@ -14,7 +14,7 @@ use crate::remark::RemarkFilters;
 use crate::resolve::{self, Program};
 use crate::session::{Session, crash, trace, write_atomically};
 use crate::slice::{self, ExpectedSymbols, Slice};
-use crate::target::{Assembler, Scope};
+use crate::target::{Assembler, AssemblyScope};
 use std::collections::BTreeSet;
 
 /// Instructions before optimizing. Whether a larger slice is worth cutting is decided after that.
@@ -139,7 +139,7 @@ impl<'j> Plan<'j> {
     /// The limit is set only on demand, because ptxas takes it as a target and gives lean functions more registers.
     pub(super) fn tighter_register_limit(&self, error: &Error) -> Option<u32> {
         let Error::Tool { output, .. } = error else { return None };
-        let limit = self.link.target.family().exceeded_register_limit(output)?;
+        let limit = self.link.target.family().linking.exceeded_register_limit(output)?;
         if self.register_limit.is_some_and(|in_force| in_force <= limit) {
             return None;
         }
@@ -211,7 +211,8 @@ impl<'j> Plan<'j> {
     pub(super) fn check_imports(&self, compiled: &[Compiled]) -> Result<()> {
         let TargetLink { target, options, .. } = self.link;
         // Only the linker knows what the host's libraries hold, and some linkers alone know all that the driver supplies.
-        let linker_decides = target.is_cpu() || target.profile().linker_judges_undefined && options.emit == Emit::Image;
+        let linker_decides =
+            target.is_cpu() || target.family().linking.linker_reports_undefined() && options.emit == Emit::Image;
         if linker_decides || options.defers_undefined() {
             return Ok(());
         }
@@ -231,7 +232,7 @@ impl<'j> Plan<'j> {
         let wanted = symbols.filter(|symbol| symbol.binding.needs_definition() && !symbol.is_group_shared());
         wanted
             .map(|symbol| symbol.name.as_str())
-            .filter(|name| self.program.definition(name).is_none() && !self.link.target.supplies(name))
+            .filter(|name| self.program.definition(name).is_none() && !self.link.target.provides(name))
             .collect()
     }
 }
@@ -267,7 +268,7 @@ fn assemble_if_text(session: &Session, assembler: Option<&Assembler>, input: &De
     let Some(assembler) = assembler.filter(|_| input.is_assembly() && !session.options.dry_run) else {
         return Ok(input.clone());
     };
-    let assembled = assembler.assemble(&session.runner, &input.name, &input.image, Scope::default())?;
+    let assembled = assembler.assemble(&session.runner, &input.name, &input.image, AssemblyScope::default())?;
     session.print(&assembled.messages);
     Ok(DeviceInput { image: assembled.object.into(), ..input.clone() })
 }
@@ -286,13 +287,14 @@ fn machine_spec(link: &TargetLink, program: &Program, assembler: Option<&Assembl
     let (TargetLink { target, options, .. }, family) = (link, link.target.family());
     let stated: BTreeSet<&str> = program.units.iter().flat_map(|unit| unit.input.features.split(',')).collect();
     let stated = stated.into_iter().filter(|feature| !feature.is_empty()).map(str::to_owned).collect();
-    let features = family.features(target, stated, &options.features, assembler.map(|assembler| &assembler.settings));
+    let features =
+        family.codegen.features(target, stated, &options.features, assembler.map(|assembler| &assembler.settings));
     // Code that a runtime compiles further names GPUs and features that this backend does not know.
     if target.is_for_any_gpu() {
         return MachineSpec { triple: target.triple.clone(), ..MachineSpec::default() };
     }
     MachineSpec {
-        triple: family.backend_triple(target, options),
+        triple: family.codegen.backend_triple(target, options),
         processor: target.processor().to_owned(),
         features: features.join(","),
         opt_level: options.level(),

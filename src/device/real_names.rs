@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 pub struct RealNames<'a> {
     pub placeholders: &'a Placeholders,
-    pub family: &'a dyn Family,
+    pub family: &'a Family,
 }
 
 impl RealNames<'_> {
@@ -75,19 +75,31 @@ impl RealNames<'_> {
     }
 
     fn in_object(&self, object: &mut Object) -> formats::Result<()> {
-        let Object { code, assembly, messages, spills, footprints: ObjectUsage { functions, pointed_at }, exports: _ } =
-            object;
+        let Object {
+            code,
+            assembly,
+            messages,
+            spills,
+            footprints: ObjectUsage { functions, address_taken },
+            exports: _,
+        } = object;
         if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
             *code = self.in_elf(code)?.into();
         }
         if let Some(restored) = self.placeholders.restore_bytes(assembly) {
             *assembly = restored.into();
         }
-        pointed_at.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
+        address_taken.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
         self.in_keys(spills);
         self.in_keys(functions);
-        for FunctionUsage { callees, is_kernel: _, own: _, spill_bytes: _, signature: _, called_signatures: _ } in
-            functions.values_mut()
+        for FunctionUsage {
+            callees,
+            is_kernel: _,
+            without_callees: _,
+            spill_bytes: _,
+            signature: _,
+            called_signatures: _,
+        } in functions.values_mut()
         {
             *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();
         }
@@ -95,8 +107,8 @@ impl RealNames<'_> {
     }
 
     fn in_elf(&self, object: &[u8]) -> formats::Result<Vec<u8>> {
-        let with_records = self.family.rename_in_records(object, &|name| self.placeholders.restore(name))?;
-        let filler = |section: &str| self.family.filler_in(section);
+        let with_records = self.family.renaming.rename_in_records(object, &|name| self.placeholders.restore(name))?;
+        let filler = |section: &str| self.family.renaming.padding_byte(section);
         let new_text = |text: &[u8]| self.placeholders.restore_bytes(text);
         let rewrite = Rewrite { mark: MARK, new_text: &new_text, filler: &filler };
         elf_texts::rewrite(with_records.as_deref().unwrap_or(object), &rewrite)

@@ -15,18 +15,18 @@ pub struct Restrictions {
 
 impl Restrictions {
     /// `mode` is the one that the user chose.
-    pub fn of(family: &dyn Family, settings: &Settings, mode: SliceMode) -> Self {
+    pub fn of(family: &Family, settings: &Settings, mode: SliceMode) -> Self {
         let mut restrictions = Self::default();
         for plugin in &settings.plugins {
             restrictions.add(&format!("the pass plugin {}", plugin.display()), Effect::Unknown, mode);
         }
         for option in &settings.llvm_options {
-            restrictions.add(&format!("the LLVM option {option}"), effects::of_llvm_option(family, option), mode);
+            restrictions.add(&format!("the LLVM option {option}"), effects::llvm_option_effect(family, option), mode);
         }
-        for (pass, effect) in effects::of_pipeline(&settings.pipeline) {
+        for (pass, effect) in effects::pipeline_effects(&settings.pipeline) {
             restrictions.add(&format!("the pass `{pass}`"), effect, mode);
         }
-        if let Some(rules) = family.assembler()
+        if let Some(rules) = family.assembler
             && let Some(assembler) = &settings.assembler
         {
             for (option, effect) in rules.effects(&assembler.extra_args) {

@@ -7,10 +7,10 @@ pub mod elf_edit;
 pub mod elf_texts;
 pub mod entries;
 mod error;
-pub mod figures;
 #[cfg(test)]
 pub mod fuzz;
 pub mod host;
+pub mod resources;
 pub mod response;
 pub mod script;
 pub mod thin_archive;

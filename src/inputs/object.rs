@@ -130,7 +130,7 @@ impl Object {
             self.form = if host::is_shared_library(&file) { Form::SharedLibrary } else { Form::Native };
             self.has_entry_section = self.form == Form::Native && host::entry_bytes(&file) > 0;
             let sections =
-                target::profiles().filter_map(|profile| file.section_by_name(profile.unlinked_package_section?));
+                target::packagings().filter_map(|packaging| file.section_by_name(packaging.unlinked_section()?));
             if let Some(section) = sections.last().filter(|_| self.form == Form::Native) {
                 self.vendor_package = Some(bytes.slice_ref(section.data().map_err(FormatError::from)?));
             }
@@ -155,7 +155,7 @@ impl Object {
     }
 
     fn take_as_device_code(&mut self, bare: Bare) -> Result<(), Unreadable> {
-        let gpu_triple = target::family_of_elf(&self.bytes).profile().triple;
+        let gpu_triple = target::family_of_elf(&self.bytes).naming.default_triple();
         let assembly_triple = target::triple_of_assembly_file(&self.name);
         let (triple, image) = match self.form {
             Form::Bitcode => (summary::triple(&self.bytes).map_err(Unreadable::Bitcode)?, self.bytes.clone()),

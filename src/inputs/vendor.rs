@@ -11,8 +11,11 @@ use crate::target::Target;
 impl Inputs {
     /// `need` is that of the object's host code. The reason is left empty.
     pub(super) fn vendor_code(&self, object: &Object, need: Need, target: &Target) -> Result<Vec<DeviceInput>> {
-        let is_meant = target.profile().unlinked_package_section.is_some();
-        let Some(package) = object.vendor_package.as_ref().filter(|_| is_meant) else { return Ok(Vec::new()) };
+        let Some(packaging) = target.family().packaging.filter(|packaging| packaging.unlinked_section().is_some())
+        else {
+            return Ok(Vec::new());
+        };
+        let Some(package) = &object.vendor_package else { return Ok(Vec::new()) };
         let awaited = object.symbols()?.undefined.iter().find_map(|name| Some((name, model::awaited_module(name)?)));
         // The build may have a device link of its own for this object, such as `nvcc -dlink`.
         let is_served = |function: &String| {
@@ -21,7 +24,7 @@ impl Inputs {
         let module_id = awaited.filter(|(function, _)| !is_served(function)).map(|(_, id)| id.to_owned());
         let need = if module_id.is_some() { need } else { Need::IfReferenced };
 
-        let images = target.family().code_for(target, package).map_err(|cause| Error::input(&object.name, cause))?;
+        let images = packaging.linkable_code(target, package).map_err(|cause| Error::input(&object.name, cause))?;
         if images.is_empty() && need == Need::Always {
             return Err(Error::input(&object.name, format!("it has relocatable device code, and none for {target}")));
         }

@@ -19,7 +19,7 @@ use crate::bitcode::bind::Bindings;
 use crate::bitcode::calls::Function;
 use crate::bitcode::pieces::{Cutting, Piece};
 use crate::error::{Error, Result};
-use crate::formats::figures::Spills;
+use crate::formats::resources::Spills;
 use crate::llvm::{self, CalleeUsage, MachineSpec, PieceInterface, References};
 use crate::model;
 use crate::remark::{Remark, RemarkFilters};
@@ -243,6 +243,6 @@ pub fn set_up_llvm(plugins: &[PathBuf], options: &[String]) -> Result<()> {
         let path = plugin.canonicalize().map_err(Error::io(plugin))?;
         llvm::load_plugin(&path).map_err(|cause| Error::input(plugin.display(), cause))?;
     }
-    let usual_flags = target::profiles().flat_map(|profile| profile.llvm_flags).copied();
+    let usual_flags = target::families().flat_map(|family| family.codegen.forced_llvm_flags()).copied();
     llvm::set_options(usual_flags, options).map_err(Error::usage)
 }

@@ -4,7 +4,7 @@ use super::{Compiled, JobContext, Object, Settings};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Machine, Module, PieceInterface};
 use crate::session::trace;
-use crate::target::{self, Assembled, Assembler, Family, Generated, Scope};
+use crate::target::{self, Assembled, Assembler, AssemblyScope, Family, Generated};
 
 pub fn with_machine(
     settings: &Settings,
@@ -13,7 +13,7 @@ pub fn with_machine(
 ) -> Result<Compiled> {
     // The user's own options and passes may leave anything in a machine.
     let is_plain = settings.llvm_options.is_empty() && settings.plugins.is_empty();
-    let may_reuse = is_plain && target::family_of(&settings.machine.triple).profile().reuses_machines;
+    let may_reuse = is_plain && target::family_of(&settings.machine.triple).codegen.reuses_machines();
     let machine = may_reuse.then(|| llvm::take_spare_machine(&settings.machine)).flatten();
     let machine = machine
         .map_or_else(|| Machine::new(&settings.machine), Ok)
@@ -27,13 +27,13 @@ pub fn with_machine(
 
 /// Its code is still text, if the family has an assembler.
 pub fn generate(
-    family: &dyn Family,
+    family: &Family,
     machine: &Machine,
     module: &mut Module,
     crossings: Option<&PieceInterface>,
 ) -> llvm::Result<Object> {
-    let Generated { code, footprints, exports } =
-        trace::stage("generate code", || family.generate_object(machine, module, crossings))?;
+    let Generated { code, usage: footprints, exports } =
+        trace::stage("generate code", || family.codegen.generate_object(machine, module, crossings))?;
     Ok(Object { code: code.into(), footprints, exports, ..Object::default() })
 }
 
@@ -41,7 +41,7 @@ pub fn generate(
 pub fn assemble(
     settings: &Settings,
     mut compiled: Compiled,
-    scope: Scope,
+    scope: AssemblyScope,
     job_context: &JobContext,
 ) -> Result<Compiled> {
     let Some(object) = compiled.objects.first_mut() else { return Ok(compiled) };
@@ -56,7 +56,7 @@ pub fn assemble(
     job_context.keep(text_format.extension, || object.code.to_vec())?;
     let run = |scope| assembler.assemble(job_context.runner, job_context.label, &object.code, scope);
     let Assembled { object: code, messages, spills } = match run(scope) {
-        Err(_) if scope.is_whole_program => run(Scope { is_whole_program: false, ..scope }),
+        Err(_) if scope.is_whole_program => run(AssemblyScope { is_whole_program: false, ..scope }),
         assembled => assembled,
     }?;
     job_context.keep(object_format.extension, || code.clone())?;

@@ -4,11 +4,11 @@ use super::{Compiled, JobContext, PieceTask, Settings, object};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine};
 use crate::names;
-use crate::target::{self, Scope};
+use crate::target::{self, AssemblyScope};
 
 pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], job_context: &JobContext) -> Result<Compiled> {
     job_context.keep("bc", || bitcode.to_vec())?;
-    let scope = Scope { register_limit: task.register_limit, ..Scope::default() };
+    let scope = AssemblyScope { register_limit: task.register_limit, ..AssemblyScope::default() };
     let generate = |machine: &Machine| {
         run_llvm(settings, task, machine, bitcode).map_err(|cause| Error::compile(job_context.label, cause))
     };

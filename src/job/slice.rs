@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
 use crate::model::openmp::{self, guards, partial_teams, specialize};
 use crate::session::{cache, trace};
-use crate::target::{self, Family, Scope};
+use crate::target::{self, AssemblyScope, Family};
 
 pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_context: &JobContext) -> Result<Compiled> {
     let run = |machine: &Machine| run_llvm(settings, task, machine, parts, job_context);
@@ -17,7 +17,7 @@ pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_conte
     object::assemble(
         settings,
         compiled,
-        Scope { is_whole_program: task.is_whole_program, register_limit: task.register_limit },
+        AssemblyScope { is_whole_program: task.is_whole_program, register_limit: task.register_limit },
         job_context,
     )
 }
@@ -35,7 +35,7 @@ fn run_llvm(
 
     let mut module =
         trace::stage("join parts", || join(task, &context, machine, parts, job_context)).map_err(failed)?;
-    partial_teams::mend(&context, machine, family.profile(), &mut module).map_err(failed)?;
+    partial_teams::mend(&context, machine, family, &mut module).map_err(failed)?;
     bind::bind(&mut module, &task.bindings);
     // A fault in slicing must be an error, not a wrong kernel.
     module.verify().map_err(failed)?;
@@ -44,7 +44,7 @@ fn run_llvm(
 
     let guards_openmp = openmp::is_optimized_as_openmp(&module);
     if !settings.pipeline.is_empty() {
-        family.before_optimizing(machine, &mut module).map_err(failed)?;
+        family.codegen.before_optimizing(machine, &mut module).map_err(failed)?;
         trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, guards_openmp))
             .map_err(failed)?;
     }
@@ -52,13 +52,13 @@ fn run_llvm(
         guards::drop_false_norecurse(&mut module);
         rename::drop_placeholders_from_locations(&mut module);
     }
-    family.after_optimizing(machine, &mut module);
+    family.codegen.after_optimizing(machine, &mut module);
     bind::drop_folded_variables(&mut module);
     job_context.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
     let (objects, cut) = match cut(task, family, machine, &mut module).map_err(failed)? {
-        Some(cut) => family.abandon(machine, &mut module).map(|()| (Vec::new(), Some(cut))),
+        Some(cut) => family.codegen.abandon(machine, &mut module).map(|()| (Vec::new(), Some(cut))),
         None => generate(settings, family, machine, &mut module).map(|object| (vec![object], None)),
     }
     .map_err(failed)?;
@@ -100,7 +100,7 @@ fn join<'c>(
     Ok(module)
 }
 
-fn cut(task: &SliceTask, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Option<Cut>> {
+fn cut(task: &SliceTask, family: &Family, machine: &Machine, module: &mut Module) -> llvm::Result<Option<Cut>> {
     let Some(cutting) = &task.cutting else { return Ok(None) };
     trace::stage("cut into pieces", || {
         let pieces = pieces::cut(module, family, cutting, &task.kernels, machine)?;
@@ -108,11 +108,11 @@ fn cut(task: &SliceTask, family: &dyn Family, machine: &Machine, module: &mut Mo
     })
 }
 
-fn generate(settings: &Settings, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Object> {
+fn generate(settings: &Settings, family: &Family, machine: &Machine, module: &mut Module) -> llvm::Result<Object> {
     if !settings.stop_at_bitcode {
         return object::generate(family, machine, module, None);
     }
     let code = module.to_bare_bitcode().into();
-    family.abandon(machine, module)?;
+    family.codegen.abandon(machine, module)?;
     Ok(Object { code, ..Object::default() })
 }

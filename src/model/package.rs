@@ -3,7 +3,7 @@
 use super::{Model, sycl};
 use crate::error::{Error, Result};
 use crate::formats::container::{Container, ImageKind};
-use crate::target::{self, Member, Target};
+use crate::target::{self, PackageMember, Target};
 use crate::{llvm, versions};
 use bytes::Bytes;
 use std::collections::BTreeSet;
@@ -22,15 +22,17 @@ impl Package {
     /// A HIP bundle is compressed at `zstd_level`, if there is one.
     pub fn new(model: Model, images: &[(Target, Bytes)], zstd_level: Option<i32>) -> Result<Self> {
         let what = format!("the {} fat binary", model.name());
-        match (model, target::family_packing(model)) {
+        match (model, target::packaging_for(model)) {
             (Model::OpenMp, _) => {
                 let pieces = images.iter().map(|(target, image)| contain(model, target, image)).collect();
                 Ok(Self { model, pieces, sycl: None, awaited_modules: BTreeSet::new() })
             }
-            (Model::Cuda | Model::Hip, Some(family)) => {
-                let member =
-                    |(target, image): &(Target, Bytes)| Member { arch: target.arch.clone(), image: image.clone() };
-                let packed = family.pack(&images.iter().map(member).collect::<Vec<_>>(), zstd_level);
+            (Model::Cuda | Model::Hip, Some(packaging)) => {
+                let member = |(target, image): &(Target, Bytes)| PackageMember {
+                    arch: target.arch.clone(),
+                    image: image.clone(),
+                };
+                let packed = packaging.pack(&images.iter().map(member).collect::<Vec<_>>(), zstd_level);
                 Ok(Self::whole(model, packed.map_err(|cause| Error::compile(what, cause))?))
             }
             _ => Err(Error::compile(what, "only OpenMP, CUDA and HIP images can be given ready-made")),

@@ -6,7 +6,7 @@ use super::model::{Argument, Call, Kernel, Place, Remark, Slice, TargetReport};
 use crate::catalog::Image;
 use crate::device::{Linked, select_remarks};
 use crate::error::{Error, Result};
-use crate::formats::figures::KernelResources;
+use crate::formats::resources::KernelResources;
 use crate::formats::{FormatError, device_elf};
 use crate::job::Compiled;
 use crate::machine_code;
@@ -17,7 +17,7 @@ use crate::target::{Target, occupancy};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub fn of_image(image: &Image) -> Result<TargetReport> {
-    let read = || Ok((machine_code::figures(&image.bytes)?, CallGraph::of_image(&image.bytes)?));
+    let read = || Ok((machine_code::kernel_resources(&image.bytes)?, CallGraph::of_image(&image.bytes)?));
     let (figures, graph) = read().map_err(|cause: FormatError| Error::input(&image.file, cause))?;
     let mut kernels: Vec<Kernel> = figures.into_iter().map(|(symbol, figures)| kernel(symbol, figures)).collect();
     // The calls of a CPU's image are not read, so its sums would be too low.
@@ -28,7 +28,7 @@ pub fn of_image(image: &Image) -> Result<TargetReport> {
 pub fn of_link(linked: &Linked) -> Result<TargetReport> {
     let Linked { plan, compiled, seconds, output } = linked;
     let target = &plan.link.target;
-    let figures = device_elf::is_elf(output).then(|| machine_code::figures(output)).transpose();
+    let figures = device_elf::is_elf(output).then(|| machine_code::kernel_resources(output)).transpose();
     let unreadable = |cause| Error::compile(format!("the report for {target}"), cause);
     let figures = figures.map_err(unreadable)?;
     let mut kernels: BTreeMap<String, Kernel> =
@@ -70,7 +70,7 @@ fn kernel(symbol: String, figures: KernelResources) -> Kernel {
 
 fn finish(target: &Target, kernels: impl Iterator<Item = Kernel>) -> TargetReport {
     let mut kernels: Vec<_> =
-        kernels.map(|kernel| Kernel { occupancy: occupancy::of(target, &kernel.figures), ..kernel }).collect();
+        kernels.map(|kernel| Kernel { occupancy: occupancy::compute(target, &kernel.figures), ..kernel }).collect();
     super::declarations::name_arrays(&mut kernels);
     kernels.sort_by(|a, b| (&a.place, &a.name).cmp(&(&b.place, &b.name)));
     TargetReport {

@@ -2,7 +2,7 @@
 
 use super::build::place;
 use super::model::{Function, Kernel, Variable};
-use crate::formats::figures::{CompiledFunction, FunctionResources};
+use crate::formats::resources::{CompiledFunction, FunctionResources};
 use crate::formats::{self, device_elf};
 use crate::job::{Compiled, Object};
 use crate::model::readable;
@@ -28,7 +28,7 @@ pub struct CallGraph {
 impl CallGraph {
     pub fn of_image(image: &[u8]) -> formats::Result<Self> {
         let mut graph = Self::default();
-        for CompiledFunction { symbol, figures, callees } in machine_code::functions(image)? {
+        for CompiledFunction { symbol, resources: figures, callees } in machine_code::functions(image)? {
             let place = graph.add(Function { symbol, figures, ..Function::default() });
             graph.nodes[place].callees = callees;
         }
@@ -138,14 +138,17 @@ fn common_spelling(symbol: &str) -> String {
 }
 
 fn figures_of(function: &CompiledFunction, object: &Object) -> FunctionResources {
-    let mut figures = function.figures;
+    let mut figures = function.resources;
     figures.spill_bytes = figures.frame_bytes.filter(|&bytes| bytes == 0);
     if let Some(spills) = object.spills.get(&function.symbol) {
         (figures.spill_bytes, figures.spill_load_bytes) = (Some(spills.store_bytes), Some(spills.load_bytes));
     }
     if let Some(footprint) = object.footprints.functions.get(&function.symbol) {
-        figures.registers = (footprint.own.vector_registers + footprint.own.accumulation_registers).try_into().ok();
-        figures.frame_bytes = footprint.own.stack_bytes.try_into().ok();
+        figures.registers = (footprint.without_callees.vector_registers
+            + footprint.without_callees.accumulation_registers)
+            .try_into()
+            .ok();
+        figures.frame_bytes = footprint.without_callees.stack_bytes.try_into().ok();
         figures.spill_bytes = footprint.spill_bytes.try_into().ok();
     }
     figures

@@ -4,7 +4,7 @@ use super::listings::Listings;
 use super::model::{Function, Kernel, Place, Report, TargetReport};
 use super::{labels, unknowns};
 use crate::error::Result;
-use crate::formats::figures::KernelResources;
+use crate::formats::resources::KernelResources;
 use crate::model::readable;
 use crate::names;
 use crate::session::Workers;
@@ -104,8 +104,9 @@ fn occupancy_curve(target: &TargetReport) -> Value {
     }
     let (max_threads, wavefront_size) = counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or_default().0;
     let usual = KernelResources { max_threads, wavefront_size, shared_bytes: Some(0), ..KernelResources::default() };
-    let at =
-        |registers| occupancy::of(&target.target(), &KernelResources { registers: Some(registers), ..usual.clone() });
+    let at = |registers| {
+        occupancy::compute(&target.target(), &KernelResources { registers: Some(registers), ..usual.clone() })
+    };
     (1..=MOST_REGISTERS).map_while(at).map(|fit| fit.percent).collect()
 }
 

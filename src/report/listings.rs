@@ -14,11 +14,11 @@ pub fn of_link(session: &Session, linked: &Linked) -> Result<Listings> {
     let target = &linked.plan.link.target;
     session.workers.map(&linked.compiled, |slice| {
         let objects =
-            slice.objects.iter().map(|object| target.family().listings(target, &object.assembly, &object.code));
+            slice.objects.iter().map(|object| target.family().images.listings(target, &object.assembly, &object.code));
         Ok(objects.flatten().map(|(symbol, text)| (names::as_it_was(&symbol), text)).collect())
     })
 }
 
 pub fn of_image(image: &Image) -> Listings {
-    vec![image.target.family().listings(&image.target, &[], &image.bytes)]
+    vec![image.target.family().images.listings(&image.target, &[], &image.bytes)]
 }

@@ -1,6 +1,6 @@
 //! The saved report. Users keep these files: add fields, and never change or remove one.
 
-use crate::formats::figures::{FunctionResources, KernelResources};
+use crate::formats::resources::{FunctionResources, KernelResources};
 use crate::remark::RemarkKind;
 use crate::target::Target;
 use crate::target::occupancy::Occupancy;

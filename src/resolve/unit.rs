@@ -97,11 +97,16 @@ impl Unit {
         if !own.is_empty() && !target.accepts(&Target::new(own, "")) {
             return refuse(format!("its device code is for {own}, not for {}", target.triple));
         }
-        if !self.native && target::contradicts(stated, own) {
+        if !self.native && target::triples_conflict(stated, own) {
             return refuse(format!("its offload header says {stated}, and its device code is for {own}"));
         }
         let is_foreign = |processor: &&String| *processor != target.processor() && !processor.contains("generic");
-        match self.summary.processors.iter().find(is_foreign).filter(|_| target.profile().kernels_keep_their_processor)
+        match self
+            .summary
+            .processors
+            .iter()
+            .find(is_foreign)
+            .filter(|_| target.family().ir.kernels_keep_their_processor())
         {
             Some(processor) => refuse(format!("its kernels are compiled for {processor}, not for {target}")),
             None => Ok(()),

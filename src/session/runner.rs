@@ -59,7 +59,7 @@ impl Runner {
         let said = self.run(tool, what)?;
         // NVIDIA's tools report success on a full disk.
         match std::fs::read(path) {
-            Ok(bytes) if device_elf::is_whole(&bytes) => Ok((bytes, said)),
+            Ok(bytes) if device_elf::is_complete(&bytes) => Ok((bytes, said)),
             _ => {
                 let (name, disk) = (tool.name(), std::env::temp_dir());
                 let cause = format!("{name} left its output unfinished: is the disk of {} full?", disk.display());

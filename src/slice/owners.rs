@@ -57,7 +57,7 @@ fn is_plain_value(graph: &Graph, node: Node) -> bool {
     let is_runtime_text = graph.in_openmp_runtime(node) && symbol.constant && symbol.unnamed_address;
     let is_only_read = !facts.observed || is_runtime_text;
     let is_known_outside = facts.root || facts.settable || facts.tie.is_some() || symbol.section.is_some();
-    let is_scarce = graph.program.target.profile().scarce_address_space == Some(symbol.address_space);
+    let is_scarce = graph.program.target.family().slicing.scarce_address_space() == Some(symbol.address_space);
     let is_data = symbol.references.is_empty() && !is_runtime_text;
     let largest = if is_data { LARGEST_COPIED_DATA } else { LARGEST_COPIED_VARIABLE };
     is_only_read && !is_known_outside && !is_scarce && symbol.size <= largest

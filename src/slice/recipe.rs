@@ -242,7 +242,7 @@ impl Writer<'_> {
     fn add_foreign(&mut self, node: Node) {
         let (graph, symbol, target) = (self.graph, self.graph.symbol(node), &self.graph.program.target);
         let may_get_defined =
-            !target.is_gpu() || graph.open || target.supplies(&symbol.name) || symbol.is_group_shared();
+            !target.is_gpu() || graph.open || target.provides(&symbol.name) || symbol.is_group_shared();
         if !graph.is_undefined(node) {
             self.slice.bindings.roles.insert(symbol.name.clone(), SliceLinkage::Import { hidden: false });
         } else if !may_get_defined {

@@ -35,7 +35,7 @@ pub fn find(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<St
 fn merge_copies(graph: &mut Graph, options: &DeviceOptions, registered: &BTreeSet<String>) {
     let has_kernels = graph.nodes().any(|node| graph.is_kernel(node));
     let is_library = options.emit != Emit::Image && !has_kernels;
-    let linker_drops_them = graph.program.target.profile().linker_drops_unreached_functions;
+    let linker_drops_them = graph.program.target.family().slicing.linker_drops_unreached_functions();
     let keeps_functions = !linker_drops_them || options.relocatable || is_library;
 
     for node in graph.nodes() {

@@ -31,7 +31,7 @@ impl<'a> Shared<'a> {
         }
         let (graph, symbol) = (self.graph, self.graph.symbol(node));
         let may_be_renamed = !graph.facts[node].exported;
-        let is_unspellable = !graph.program.target.family().can_spell(&symbol.name);
+        let is_unspellable = !graph.program.target.family().slicing.is_valid_global_name(&symbol.name);
         (symbol.binding == Binding::Local || is_unspellable && may_be_renamed).then(|| self.unique_name(node))
     }
 
@@ -42,7 +42,9 @@ impl<'a> Shared<'a> {
         let is_nameless_data = symbol.unnamed_address && (symbol.name.starts_with('.') || is_made_up(&symbol.name));
         let own = if is_nameless_data {
             "data".to_owned()
-        } else if names::is_mangled(&symbol.name) && self.graph.program.target.family().can_spell(&symbol.name) {
+        } else if names::is_mangled(&symbol.name)
+            && self.graph.program.target.family().slicing.is_valid_global_name(&symbol.name)
+        {
             symbol.name.clone()
         } else {
             names::plainly(&symbol.name)

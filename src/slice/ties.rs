@@ -126,7 +126,7 @@ impl<'a> Surroundings<'a> {
             kernels_may_call_late: program.target.is_gpu()
                 && libcalls.iter().any(|name| program.definition(name).is_some()),
             is_linked_further: options.emit != Emit::Image,
-            counts_runtime_pointers: options.level() == 0 && program.target.profile().linker_follows_pointers,
+            counts_runtime_pointers: options.level() == 0 && program.target.family().slicing.linker_follows_pointers(),
         }
     }
 
@@ -175,7 +175,7 @@ fn ties_by_references(graph: &Graph, node: Node) -> impl Iterator<Item = AnchorR
         let used = graph.symbol(target);
         let is_code = matches!(used.kind, Kind::Function | Kind::FunctionAlias);
         if graph.is_undefined(target) {
-            (is_code && graph.open && !graph.program.target.supplies(&used.name)).then_some(AnchorReason::ForeignCall)
+            (is_code && graph.open && !graph.program.target.provides(&used.name)).then_some(AnchorReason::ForeignCall)
         } else if graph.unit(target).native {
             (used.kind != Kind::Variable).then_some(AnchorReason::ForeignCall)
         } else {

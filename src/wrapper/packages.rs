@@ -67,7 +67,8 @@ pub fn of_overrides(args: &CommandLine) -> Result<Vec<Package>> {
     let mut images: BTreeMap<Model, Vec<(Target, Bytes)>> = BTreeMap::new();
     for (model, path) in &args.override_images {
         let image = read_file(path)?;
-        let triple = target::family_of_elf(&image).profile().triple.or(args.host_triple.as_deref()).unwrap_or_default();
+        let triple =
+            target::family_of_elf(&image).naming.default_triple().or(args.host_triple.as_deref()).unwrap_or_default();
         images.entry(*model).or_default().push((Target::new(triple, ""), image));
     }
     let package = |(model, images): (Model, Vec<(Target, Bytes)>)| match (model, &images[..]) {

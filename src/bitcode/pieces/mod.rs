@@ -59,18 +59,18 @@ pub enum Reach {
 /// `None` if `module` is too small or is not known to be safe to cut. It may then still have been lowered.
 pub fn cut(
     module: &mut Module,
-    family: &dyn Family,
+    family: &Family,
     cutting: &Cutting,
     kernels: &[String],
     machine: &Machine,
 ) -> llvm::Result<Option<Vec<Piece>>> {
-    let Some(rules) = family.piece_rules() else { return Ok(None) };
+    let Some(rules) = family.pieces else { return Ok(None) };
     let functions = module.symbols().into_iter().filter(|value| value.is_function() && !value.is_declaration());
     let sizes = functions.map(|function: Value| function.instructions().len() as u64);
     let Some(piece_size) = cutting.piece_size.or_else(|| code::piece_size(sizes, rules.usual_size())) else {
         return Ok(None);
     };
-    if !rules.lower(machine, module)? || !rules.allow(module) {
+    if !rules.lower(machine, module)? || !rules.can_cut(module) {
         return Ok(None);
     }
     let Some(outline) = Outline::of(module, rules, kernels) else { return Ok(None) };
@@ -185,13 +185,7 @@ impl<'o> Layout<'o> {
 }
 
 /// Makes the local symbols among `shared` global. Returns the name that each symbol then has.
-fn share(
-    module: &mut Module,
-    family: &dyn Family,
-    tag: &str,
-    outline: &Outline,
-    shared: &BTreeSet<usize>,
-) -> Vec<String> {
+fn share(module: &mut Module, family: &Family, tag: &str, outline: &Outline, shared: &BTreeSet<usize>) -> Vec<String> {
     let (mut names, mut nameless) = (Vec::new(), 0);
     module.edit_symbols(|symbol, number| {
         let (entry, name) = (&outline.entries[number as usize], symbol.get().name());
@@ -200,7 +194,7 @@ fn share(
         if entry.is_local && (needs_name || shared.contains(&(number as usize))) {
             nameless += usize::from(name.is_empty());
             // LLVM would take such a name for one of its own.
-            let own = if family.can_spell(&name) && !name.starts_with("llvm.") && !name.is_empty() {
+            let own = if family.slicing.is_valid_global_name(&name) && !name.starts_with("llvm.") && !name.is_empty() {
                 name
             } else {
                 let origin = format!("{name}\0{}", if name.is_empty() { nameless } else { 0 });

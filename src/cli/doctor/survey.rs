@@ -45,7 +45,8 @@ impl Survey {
                 .canonicalize()
                 .ok()
         };
-        let gpus = target::families().filter_map(|family| family.toolchain(&session.tools)).collect();
+        let gpus =
+            target::families().filter_map(|family| Some(family.toolchain?.find_toolchain(&session.tools))).collect();
         let device_runtimes = openmp::device_runtime_files();
         let device_runtimes: Vec<&str> = device_runtimes.iter().map(String::as_str).collect();
         let on_debian = |package| Missing(format!("on Debian, install {package}"));
@@ -70,7 +71,10 @@ impl Survey {
         rows.push(("host linker", tool(session.tools.host_linker().as_ref())));
         rows.extend(self.gpus.iter().rev().map(|gpu| (gpu.tool_name, tool(gpu.tool.as_ref()))));
         for libraries in self.gpus.iter().filter_map(|gpu| gpu.libraries.as_ref()) {
-            rows.push((libraries.name, path(libraries.folder.clone().ok_or_else(|| Missing(libraries.remedy.into())))));
+            rows.push((
+                libraries.name,
+                path(libraries.directory.clone().ok_or_else(|| Missing(libraries.remedy.into()))),
+            ));
         }
         rows.extend([
             ("OpenMP runtime", path(self.host_runtime.clone())),

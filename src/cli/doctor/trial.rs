@@ -60,7 +60,7 @@ fn gpu_words(gpu: &Toolchain) -> Found<Vec<String>> {
 
 fn library_words(gpu: &Toolchain) -> Found<Vec<String>> {
     let Some(libraries) = &gpu.libraries else { return Ok(Vec::new()) };
-    let folder = needs(libraries.folder.as_ref(), &format!("the {}", libraries.name))?;
+    let folder = needs(libraries.directory.as_ref(), &format!("the {}", libraries.name))?;
     Ok(vec![format!("{}{}", libraries.option, folder.display())])
 }
 

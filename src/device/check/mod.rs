@@ -44,8 +44,8 @@ impl From<ResourceError> for Fault {
     fn from(fault: ResourceError) -> Self {
         match fault {
             ResourceError::Unreadable(cause) => Self::Unreadable(cause),
-            ResourceError::NoFigures(kernel) => Self::NoFigures(kernel),
-            ResourceError::OverBudget { kernel, resource, given, needed } => {
+            ResourceError::NotRecorded(kernel) => Self::NoFigures(kernel),
+            ResourceError::Shortfall { kernel, resource, given, needed } => {
                 Self::OverBudget { kernel, resource, given, needed }
             }
             ResourceError::UnboundedStack(kernel) => Self::UnboundedStack(kernel),
@@ -89,7 +89,7 @@ fn check_budgets(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(),
         compiled.iter().map(|slice| slice.objects.iter().map(|object| &object.footprints).collect()).collect();
     // The user's options for the device linker may hide any kernel.
     let promised = if plan.link.options.symbols.hides { &BTreeSet::new() } else { &plan.promises.kernels };
-    Ok(target.family().check_budgets(target, image, &slices, promised)?)
+    Ok(target.family().checks.check_resource_usage(target, image, &slices, promised)?)
 }
 
 /// For the outputs that are one file of code, which is generated from `module`.

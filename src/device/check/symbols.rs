@@ -14,14 +14,14 @@ pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fau
     for slice in compiled {
         let mut own = Vec::new();
         for object in &slice.objects {
-            own.extend(family.object_symbols(&object.code)?);
+            own.extend(family.checks.object_symbols(&object.code)?);
         }
         // The pieces of one slice may call each other.
         let offered: HashSet<&str> =
             own.iter().filter(|symbol| symbol.is_defined && !symbol.is_local).map(|symbol| symbol.name).collect();
         of_slices.extend(own.into_iter().filter(|symbol| symbol.is_defined || !offered.contains(symbol.name)));
     }
-    let of_image = family.loader_symbols(image)?;
+    let of_image = family.checks.loader_symbols(image)?;
     if !plan.link.options.symbols.hides {
         check_look_ups(plan, &of_image)?;
     }
@@ -32,7 +32,7 @@ pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fau
 fn check_look_ups(plan: &Plan, of_image: &[LinkSymbol]) -> Result<(), Fault> {
     let offered = of_image.iter().filter(|symbol| symbol.is_defined && !symbol.is_local);
     let offered: HashMap<&str, &LinkSymbol> = offered.map(|symbol| (symbol.name, symbol)).collect();
-    let can_launch = |kernel: &str| plan.link.target.family().can_launch(kernel, &offered);
+    let can_launch = |kernel: &str| plan.link.target.family().checks.can_launch(kernel, &offered);
     check_promised(plan, can_launch, |variable| offered.contains_key(variable))
 }
 
@@ -90,7 +90,7 @@ fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbo
     let must_be_closed = target.is_gpu() && !plan.link.options.defers_undefined();
     let is_declared = |name: &str| namesakes(program, name).next().is_some();
     let is_left_to_driver =
-        |name: &str| target.supplies(name) || target.family().leaves_to_driver(name, &|| is_declared(name));
+        |name: &str| target.provides(name) || target.family().checks.leaves_to_driver(name, &|| is_declared(name));
     // Such a variable gets no address if no kernel reaches it. Debug information still names it, and code cannot.
     let is_group_shared = |name: &str| namesakes(program, name).any(Symbol::is_group_shared);
     let is_lost = |symbol: &&LinkSymbol| match symbol.name {

@@ -12,7 +12,7 @@ pub(super) use names::unstable_parts;
 pub use names::{Region, helper_without_numbers, location_without_regions};
 pub(super) use registration::register;
 
-use crate::formats::figures::ExecutionMode;
+use crate::formats::resources::ExecutionMode;
 use crate::llvm::Module;
 use crate::target;
 
@@ -57,8 +57,9 @@ pub const DEVICE_RUNTIME_LIBRARY: &str = "ompdevice";
 
 /// The files that may be the runtime for GPUs, from LLVM's `lib` folder.
 pub fn device_runtime_files() -> Vec<String> {
-    let gpus = target::profiles().filter(|profile| profile.device == target::Device::Gpu);
-    let by_triple = gpus.filter_map(|gpu| Some(format!("{}/lib{DEVICE_RUNTIME_LIBRARY}.a", gpu.triple?)));
+    let gpus = target::families().filter(|family| family.device == target::DeviceKind::Gpu);
+    let by_triple =
+        gpus.filter_map(|gpu| Some(format!("{}/lib{DEVICE_RUNTIME_LIBRARY}.a", gpu.naming.default_triple()?)));
     std::iter::once(DEVICE_RUNTIME_ARCHIVE.to_owned()).chain(by_triple).collect()
 }
 

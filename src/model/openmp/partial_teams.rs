@@ -13,7 +13,7 @@
 use super::environment_of;
 use super::specialize::PARALLEL_ENTRIES;
 use crate::llvm::{Context, Machine, Module, Opcode, References, Result, Value};
-use crate::target::Profile;
+use crate::target::{Family, PartialTeamSupport};
 use std::collections::{HashMap, HashSet};
 
 const COMMON_CODE: &str = include_str!("partial_teams.ll");
@@ -55,14 +55,14 @@ struct Changes {
 }
 
 /// The runtime's functions must still have external linkage, since the added code is linked to them by name.
-pub fn mend<'c>(context: &'c Context, machine: &Machine, profile: &Profile, module: &mut Module<'c>) -> Result<()> {
-    let Some(family_code) = profile.partial_team_code else { return Ok(()) };
-    let changes = find_changes(module, profile);
+pub fn mend<'c>(context: &'c Context, machine: &Machine, family: &Family, module: &mut Module<'c>) -> Result<()> {
+    let Some(support) = &family.partial_teams else { return Ok(()) };
+    let changes = find_changes(module, support);
     let has_barriers = !changes.program_barriers.is_empty() || !changes.runtime_barriers.is_empty();
     if !has_barriers && changes.shuffles.iter().all(HashSet::is_empty) {
         return Ok(());
     }
-    let mut code = context.parse("partial_teams.ll", [COMMON_CODE, family_code].concat().as_bytes())?;
+    let mut code = context.parse("partial_teams.ll", [COMMON_CODE, support.code].concat().as_bytes())?;
     machine.adopt(&mut code);
     module.link(code)?;
     // With larger helpers the inliner would leave one copy of this for all reductions. The next run of `openmp-opt` then
@@ -81,7 +81,7 @@ pub fn mend<'c>(context: &'c Context, machine: &Machine, profile: &Profile, modu
     Ok(())
 }
 
-fn find_changes(module: &Module, profile: &Profile) -> Changes {
+fn find_changes(module: &Module, support: &PartialTeamSupport) -> Changes {
     let regions = regions_with_partial_teams(module);
     if regions.is_empty() {
         return Changes::default();
@@ -94,7 +94,7 @@ fn find_changes(module: &Module, profile: &Profile) -> Changes {
             changes.missing_barriers.extend(after_reading_dispatch_state(function).map(Value::identity));
         }
         for (call, callee) in named_calls(function) {
-            let waits_for_block = profile.block_barrier_prefix.is_some_and(|prefix| callee.starts_with(prefix));
+            let waits_for_block = callee.starts_with(support.block_barrier_prefix);
             if BARRIERS.contains(&callee.as_str()) {
                 changes.program_barriers.insert(call.identity());
             } else if is_dispatch && (waits_for_block || callee == SPMD_BARRIER) {
@@ -102,7 +102,7 @@ fn find_changes(module: &Module, profile: &Profile) -> Changes {
             }
         }
     }
-    if let Some(warp_size) = profile.shuffles_wait_for_warp {
+    if let Some(warp_size) = support.shuffles_wait_for_warp {
         let fills_warps =
             |call: Value| thread_count(call).is_some_and(|count| count > 0 && count % warp_size as i32 == 0);
         let splitting_a_warp: Vec<Value> = regions.into_iter().filter(|&call| !fills_warps(call)).collect();

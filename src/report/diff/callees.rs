@@ -1,7 +1,7 @@
 //! Which of a kernel's callees have changed.
 
 use super::{Metric, Move};
-use crate::formats::figures::FunctionResources;
+use crate::formats::resources::FunctionResources;
 use crate::model::{readable, stable};
 use crate::names::{as_it_was, is_local};
 use crate::report::model::{Function, Kernel};

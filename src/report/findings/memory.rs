@@ -1,7 +1,7 @@
 //! Findings about where a kernel's values lie: spills, its stack and its shared memory.
 
 use super::problem::{Problem, within};
-use crate::formats::figures::KernelResources;
+use crate::formats::resources::KernelResources;
 use crate::report::model::{FindingKind, Function, Kernel, Place, Variable};
 use crate::target::Target;
 use crate::target::occupancy::{self, Limit};
@@ -126,7 +126,8 @@ pub fn shared_memory(target: &Target, kernel: &Kernel) -> Option<Problem> {
         return None;
     }
     let (fewer, then) = (0..bytes).step_by(SHARED_MEMORY_STEP).rev().find_map(|fewer| {
-        let then = occupancy::of(target, &KernelResources { shared_bytes: Some(fewer), ..kernel.figures.clone() })?;
+        let then =
+            occupancy::compute(target, &KernelResources { shared_bytes: Some(fewer), ..kernel.figures.clone() })?;
         (then.percent >= now.percent * WORTHWHILE_GAIN).then_some((fewer, then))
     })?;
     let largest = kernel.shared_variables.first();

@@ -4,7 +4,7 @@ mod memory;
 mod problem;
 
 use super::model::{Call, Finding, FindingKind, Kernel};
-use crate::formats::figures::{ExecutionMode, KernelResources};
+use crate::formats::resources::{ExecutionMode, KernelResources};
 use crate::model::openmp;
 use crate::target::{Target, occupancy};
 use problem::{Problem, within};
@@ -71,7 +71,7 @@ fn unbounded_stack(target: &Target, kernel: &Kernel) -> Option<Problem> {
         ("recursion or a call of unknown depth below", &kernel.symbol, &kernel.place, "bound the depth of the calls")
     };
     let is_openmp = kernel.figures.mode.is_some();
-    let limit = if is_openmp { openmp::STACK_LIMIT_SETTING } else { target.profile().stack_limit_setting };
+    let limit = if is_openmp { openmp::STACK_LIMIT_SETTING } else { target.family().advice.stack_limit_setting() };
     Some(
         Problem::new(
             FindingKind::UnboundedStack,
@@ -132,14 +132,14 @@ fn indirect_calls(kernel: &Kernel) -> impl Iterator<Item = Problem> {
 fn occupancy_step(target: &Target, kernel: &Kernel) -> Option<Problem> {
     let (registers, now) = (kernel.figures.registers?, kernel.occupancy?);
     let (fewer, then) = (registers.saturating_sub(2 * NEAR_REGISTERS)..registers).rev().find_map(|fewer| {
-        let then = occupancy::of(target, &KernelResources { registers: Some(fewer), ..kernel.figures.clone() })?;
+        let then = occupancy::compute(target, &KernelResources { registers: Some(fewer), ..kernel.figures.clone() })?;
         (then.warps > now.warps).then_some((fewer, then))
     })?;
-    let is_worth_more = target.profile().rounds_registers_up && then.percent >= now.percent * LARGE_GAIN;
+    let is_worth_more = target.family().advice.rounds_registers_up() && then.percent >= now.percent * LARGE_GAIN;
     if registers - fewer > NEAR_REGISTERS && !is_worth_more {
         return None;
     }
-    let means = target.family().means_to_reach(&then, kernel.figures.mode.is_some())?;
+    let means = target.family().advice.setting_for_occupancy(&then, kernel.figures.mode.is_some())?;
     let setter = kernel.callees().iter().find(|callee| Some(&callee.symbol) == kernel.registers_set_by.as_ref());
     let (symbol, place) = setter.map_or((&kernel.symbol, &kernel.place), |callee| (&callee.symbol, &callee.place));
     let role = if setter.is_some() { ", set by the callee" } else { " in" };
