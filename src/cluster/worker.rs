@@ -62,7 +62,7 @@ impl Worker {
 
     /// Finds the assembler that `job` needs, if it needs one, and checks that it is the same build as the link's.
     fn find_assembler(&mut self, job: &Job, label: &str) -> Result<()> {
-        let Some(rules) = target::family_of(&job.settings.machine.triple).assembler() else { return Ok(()) };
+        let Some(rules) = target::family_of(&job.settings.machine.triple).assembler else { return Ok(()) };
         let Some(wanted) = &job.settings.assembler else { return Ok(()) };
         if self.assembler.as_ref().is_some_and(|known| known.identity == wanted.identity) {
             return Ok(());

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 pub struct OriginalNames<'a> {
     pub placeholders: &'a Placeholders,
-    pub family: &'a dyn Family,
+    pub family: &'a Family,
 }
 
 impl OriginalNames<'_> {
@@ -74,7 +74,7 @@ impl OriginalNames<'_> {
             assembly,
             messages,
             spills,
-            resource_usage: ObjectUsage { functions, pointed_at },
+            resource_usage: ObjectUsage { functions, address_taken },
             exports: _,
         } = object;
         if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
@@ -83,11 +83,17 @@ impl OriginalNames<'_> {
         if let Some(restored) = self.placeholders.restore_bytes(assembly) {
             *assembly = restored.into();
         }
-        pointed_at.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
+        address_taken.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
         self.in_keys(spills);
         self.in_keys(functions);
-        for FunctionUsage { callees, is_kernel: _, own: _, spill_bytes: _, signature: _, called_signatures: _ } in
-            functions.values_mut()
+        for FunctionUsage {
+            callees,
+            is_kernel: _,
+            without_callees: _,
+            spill_bytes: _,
+            signature: _,
+            called_signatures: _,
+        } in functions.values_mut()
         {
             *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();
         }
@@ -95,8 +101,8 @@ impl OriginalNames<'_> {
     }
 
     fn in_elf(&self, object: &[u8]) -> formats::Result<Vec<u8>> {
-        let with_records = self.family.rename_in_records(object, &|name| self.placeholders.restore(name))?;
-        let filler = |section: &str| self.family.filler_in(section);
+        let with_records = self.family.renaming.rename_in_records(object, &|name| self.placeholders.restore(name))?;
+        let filler = |section: &str| self.family.renaming.padding_byte(section);
         let new_text = |text: &[u8]| self.placeholders.restore_bytes(text);
         let rewrite = Rewrite { mark: MARK, new_text: &new_text, filler: &filler };
         elf_texts::rewrite(with_records.as_deref().unwrap_or(object), &rewrite)

@@ -133,7 +133,7 @@ impl Object {
             self.kind = if host::is_shared_library(&file) { FileKind::SharedLibrary } else { FileKind::Native };
             self.has_entry_section = self.kind == FileKind::Native && host::entry_bytes(&file) > 0;
             let sections =
-                target::profiles().filter_map(|profile| file.section_by_name(profile.unlinked_package_section?));
+                target::packagings().filter_map(|packaging| file.section_by_name(packaging.unlinked_section()?));
             if let Some(section) = sections.last().filter(|_| self.kind == FileKind::Native) {
                 self.vendor_package = Some(bytes.slice_ref(section.data().map_err(FormatError::from)?));
             }
@@ -158,7 +158,7 @@ impl Object {
     }
 
     fn take_as_device_code(&mut self, bare: DeviceFiles) -> Result<(), Unreadable> {
-        let gpu_triple = target::family_of_elf(&self.bytes).profile().triple;
+        let gpu_triple = target::family_of_elf(&self.bytes).naming.default_triple();
         let assembly_triple = target::triple_of_assembly_file(&self.name);
         let (triple, image) = match self.kind {
             FileKind::Bitcode => (summary::triple(&self.bytes).map_err(Unreadable::Bitcode)?, self.bytes.clone()),

@@ -20,7 +20,7 @@ use crate::bitcode::calls::Function;
 use crate::bitcode::pieces::{Cutting, Piece};
 use crate::cache;
 use crate::error::{Error, Result};
-use crate::formats::figures::Spills;
+use crate::formats::resources::Spills;
 use crate::llvm::{self, CalleeUsage, MachineSpec, PieceInterface, References};
 use crate::model;
 use crate::remark::{Remark, RemarkFilters};

@@ -5,7 +5,7 @@ use crate::bitcode::{bind, calls, pieces, rename};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
 use crate::model::{self, Specialization};
-use crate::target::{self, Family, Scope};
+use crate::target::{self, AssemblyScope, Family};
 use crate::{cache, trace};
 
 pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_context: &JobContext) -> Result<Compiled> {
@@ -17,7 +17,7 @@ pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_conte
     object::assemble(
         settings,
         compiled,
-        Scope { is_whole_program: task.is_whole_program, register_limit: task.register_limit },
+        AssemblyScope { is_whole_program: task.is_whole_program, register_limit: task.register_limit },
         job_context,
     )
 }
@@ -44,21 +44,21 @@ fn run_llvm(
 
     let needs_guards = model::needs_optimizer_guards(&module);
     if !settings.pipeline.is_empty() {
-        family.before_optimizing(machine, &mut module).map_err(failed)?;
+        family.codegen.before_optimizing(machine, &mut module).map_err(failed)?;
         trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, needs_guards)).map_err(failed)?;
     }
     if needs_guards {
         model::after_guarded_optimization(&mut module);
         rename::drop_placeholders_from_locations(&mut module);
     }
-    family.after_optimizing(machine, &mut module);
+    family.codegen.after_optimizing(machine, &mut module);
     bind::drop_folded_variables(&mut module);
     job_context.keep("postopt.bc", || module.to_bitcode())?;
     let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
     let code = match cut(task, family, machine, &mut module).map_err(failed)? {
         Some(cut) => {
-            family.abandon(machine, &mut module).map_err(failed)?;
+            family.codegen.abandon(machine, &mut module).map_err(failed)?;
             Code::Cut(cut)
         }
         None => Code::Objects(vec![generate(settings, family, machine, &mut module).map_err(failed)?]),
@@ -91,7 +91,7 @@ fn join<'c>(
     Ok(module)
 }
 
-fn cut(task: &SliceTask, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Option<Cut>> {
+fn cut(task: &SliceTask, family: &Family, machine: &Machine, module: &mut Module) -> llvm::Result<Option<Cut>> {
     let Some(cutting) = &task.cutting else { return Ok(None) };
     trace::stage("cut into pieces", || {
         let pieces = pieces::cut(module, family, cutting, &task.kernels, machine)?;
@@ -99,11 +99,11 @@ fn cut(task: &SliceTask, family: &dyn Family, machine: &Machine, module: &mut Mo
     })
 }
 
-fn generate(settings: &Settings, family: &dyn Family, machine: &Machine, module: &mut Module) -> llvm::Result<Object> {
+fn generate(settings: &Settings, family: &Family, machine: &Machine, module: &mut Module) -> llvm::Result<Object> {
     if !settings.stop_at_bitcode {
         return object::generate(family, machine, module, None);
     }
     let code = module.to_bare_bitcode().into();
-    family.abandon(machine, module)?;
+    family.codegen.abandon(machine, module)?;
     Ok(Object { code, ..Object::default() })
 }

@@ -25,8 +25,8 @@ pub const DEVICE_RUNTIME_LIBRARY: &str = openmp::DEVICE_RUNTIME_LIBRARY;
 /// Returns the files that may be the device runtime for GPUs, relative to LLVM's `lib` directory.
 pub fn device_runtime_files() -> Vec<String> {
     let mut files = vec![DEVICE_RUNTIME_ARCHIVE.to_owned()];
-    for gpu in target::profiles().filter(|profile| profile.device == target::Device::Gpu) {
-        if let Some(triple) = gpu.triple {
+    for gpu in target::families().filter(|family| family.device == target::DeviceKind::Gpu) {
+        if let Some(triple) = gpu.naming.default_triple() {
             files.push(format!("{triple}/lib{DEVICE_RUNTIME_LIBRARY}.a"));
         }
     }

@@ -3,7 +3,7 @@
 use super::{Model, sycl};
 use crate::error::{Error, Result};
 use crate::formats::container::{Container, ImageKind};
-use crate::target::{self, Member, Target};
+use crate::target::{self, PackageMember, Target};
 use crate::{llvm, versions};
 use bytes::Bytes;
 use std::collections::BTreeSet;
@@ -37,17 +37,17 @@ impl Package {
     /// Packs `images` for the runtime of `model`. A HIP bundle is compressed at `zstd_level`, if one is given.
     pub fn new(model: Model, images: &[(Target, Bytes)], zstd_level: Option<i32>) -> Result<Self> {
         let what = format!("the {} fat binary", model.name());
-        match (model, target::family_packing(model)) {
+        match (model, target::packaging_for(model)) {
             (Model::OpenMp, _) => {
                 let wrapped = images.iter().map(|(target, image)| WrappedImage::new(model, target, image)).collect();
                 Ok(Self::with_contents(model, Contents::OpenMpImages(wrapped)))
             }
-            (Model::Cuda | Model::Hip, Some(family)) => {
-                let members: Vec<Member> = images
+            (Model::Cuda | Model::Hip, Some(packaging)) => {
+                let members: Vec<PackageMember> = images
                     .iter()
-                    .map(|(target, image)| Member { arch: target.arch.clone(), image: image.clone() })
+                    .map(|(target, image)| PackageMember { arch: target.arch.clone(), image: image.clone() })
                     .collect();
-                let fat_binary = family.pack(&members, zstd_level).map_err(|cause| Error::compile(what, cause))?;
+                let fat_binary = packaging.pack(&members, zstd_level).map_err(|cause| Error::compile(what, cause))?;
                 Ok(Self::from_bytes(model, fat_binary))
             }
             _ => Err(Error::compile(what, "only OpenMP, CUDA and HIP images can be given ready-made")),

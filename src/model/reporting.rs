@@ -1,7 +1,7 @@
 //! What a report on kernels can learn from their programming model.
 
 use super::openmp;
-use crate::formats::figures::{ExecutionMode, KernelResources};
+use crate::formats::resources::{ExecutionMode, KernelResources};
 
 /// The name of the optimizer's remark that a variable stays on the device runtime's heap.
 pub const DATA_SHARING_REMARK: &str = openmp::DATA_SHARING_REMARK;

@@ -66,7 +66,7 @@ impl Runner {
         let messages = self.run(tool, subject)?;
         // NVIDIA's tools report success on a full disk.
         if let Ok(bytes) = std::fs::read(path)
-            && device_elf::is_whole(&bytes)
+            && device_elf::is_complete(&bytes)
         {
             return Ok((bytes, messages));
         }

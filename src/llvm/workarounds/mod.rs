@@ -160,7 +160,7 @@ const WORKAROUNDS: &[Workaround] = &[
     Workaround {
         name: "amdgpu/stack_behind_pointers",
         fault: "A kernel's stack leaves out the frames of the functions that it calls through pointers.",
-        code: "src/target/amdgpu/cover.rs",
+        code: "src/target/amdgpu/raise_usage.rs",
         upstream: &[],
         faulty: 19..=UNFIXED,
         applied: Applied::Always,
@@ -169,7 +169,7 @@ const WORKAROUNDS: &[Workaround] = &[
     Workaround {
         name: "amdgpu/stack_of_cycles",
         fault: "A kernel's stack has only the frames on one path into a cycle of calls.",
-        code: "src/target/amdgpu/cover.rs",
+        code: "src/target/amdgpu/raise_usage.rs",
         upstream: &[],
         faulty: 19..=UNFIXED,
         applied: Applied::Always,
@@ -178,7 +178,7 @@ const WORKAROUNDS: &[Workaround] = &[
     Workaround {
         name: "amdgpu/registers_of_cycles",
         fault: "A kernel may lack the registers of a function that a cycle calls through a pointer.",
-        code: "src/target/amdgpu/cover.rs",
+        code: "src/target/amdgpu/raise_usage.rs",
         upstream: &[],
         faulty: 21..=UNFIXED,
         applied: Applied::AlsoWithoutFault("It raises only a figure that is too low, in the same step as the stack."),

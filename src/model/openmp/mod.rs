@@ -14,7 +14,7 @@ pub use names::{
 };
 pub(super) use registration::register;
 
-use crate::formats::figures::ExecutionMode;
+use crate::formats::resources::ExecutionMode;
 
 /// The module flag without which `openmp-opt` does nothing.
 pub const MODULE_FLAG: &str = "openmp";

@@ -1,0 +1,30 @@
+//! Drives LLVM's NVPTX backend, which writes only PTX text.
+
+use super::{Nvptx, ptx_version};
+use crate::llvm::workarounds::nvptx as workarounds;
+use crate::llvm::{self, FileType, Machine, Module};
+use crate::target::{AssemblerSettings, CodeGenerator, Target};
+
+impl CodeGenerator for Nvptx {
+    fn features(
+        &self,
+        target: &Target,
+        declared: Vec<String>,
+        chosen: &[String],
+        assembler: Option<&AssemblerSettings>,
+    ) -> Vec<String> {
+        let mut features = [&declared, chosen].concat();
+        ptx_version::choose(&mut features, &target.arch, assembler.map(|ptxas| ptxas.identity.version.as_str()));
+        features
+    }
+
+    fn generate(&self, machine: &Machine, module: &mut Module, _always_text: FileType) -> llvm::Result<Vec<u8>> {
+        workarounds::declare_bits_as_bytes(module);
+        module.retake_addresses();
+        workarounds::emit_ptx(machine, module)
+    }
+
+    fn abandon(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {
+        workarounds::clear_annotation_cache(machine, module)
+    }
+}
