@@ -1,131 +1,163 @@
-//! Symbol names as people read them. What a programming model adds to them is in `model`.
+//! Demangles symbol names for people to read, and handles the suffix that makes a promoted local symbol unique.
+//!
+//! When several objects of one image must share a local symbol, offlink makes it global and adds an *origin suffix*:
+//! `_offlink_` and a hash of where the symbol came from. A C++ name gets the suffix as an ABI tag, so that it still
+//! demangles, and any other name gets it at its end. What a programming model adds to names is handled in `model`.
 
 use std::ops::Range;
 
-const LONGEST_BRIEF_PARAMETERS: usize = 24;
-const LONGEST_DEMANGLED: usize = 64 << 10;
-const MADE_GLOBAL: &str = "_offlink_";
-const ORIGIN_DIGITS: usize = 16;
-/// Makes an ABI tag of an [`origin_suffix`]: `B`, and the length of the suffix.
-pub const START_OF_ORIGIN_TAG: &str = "B25";
+/// The length in bytes from which a parameter list is elided.
+const MIN_ELIDED_PARAMETERS_LENGTH: usize = 24;
+const MAX_DEMANGLED_LENGTH: usize = 64 << 10;
+const ORIGIN_MARKER: &str = "_offlink_";
+const ORIGIN_HASH_DIGITS: usize = 16;
+/// The mangling that turns an [`origin_suffix`] after it into an ABI tag: `B`, and the length of the suffix.
+pub const ORIGIN_TAG_PREFIX: &str = "B25";
 
-/// The name as its source spells it.
+/// Returns `name` as its source spells it, or unchanged if it is not a C++ name that can be demangled.
 pub fn demangle(name: &str) -> String {
-    // The demangler also reads plain names such as `f` as types.
+    // The demangler would read a plain name such as `f` as a type.
     if !is_mangled(name) {
         return name.to_owned();
     }
-    let untagged = as_it_was(name);
-    let Ok(symbol) = cpp_demangle::Symbol::new(&untagged) else { return name.to_owned() };
-    let mut text = Bounded::default();
-    if symbol.structured_demangle(&mut text, &Default::default()).is_err() {
+
+    let untagged = strip_origin_suffix(name);
+    let Ok(symbol) = cpp_demangle::Symbol::new(&untagged) else {
+        return name.to_owned();
+    };
+    let mut demangled = BoundedString::default();
+    if symbol.structured_demangle(&mut demangled, &Default::default()).is_err() {
         return name.to_owned();
     }
-    let demangled = text.0;
+
     // A SYCL kernel has the symbol of its type's name.
-    demangled.strip_prefix("typeinfo name for ").map_or_else(|| demangled.clone(), str::to_owned)
+    match demangled.0.strip_prefix("typeinfo name for ") {
+        Some(type_name) => type_name.to_owned(),
+        None => demangled.0,
+    }
 }
 
-/// Whether `name` starts as the names of C++ do.
+/// A string that refuses to grow past a limit. Substitutions let a short symbol demangle to a name of any length.
+#[derive(Default)]
+struct BoundedString(String);
+
+impl std::fmt::Write for BoundedString {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0 += text;
+        if self.0.len() > MAX_DEMANGLED_LENGTH { Err(std::fmt::Error) } else { Ok(()) }
+    }
+}
+
+/// Returns whether `name` starts as an Itanium C++ name does.
 pub fn is_mangled(name: &str) -> bool {
     name.starts_with("_Z")
 }
 
-/// A mangled name without its `_Z` and length. Empty for any other name.
+/// Returns a mangled `name` without its `_Z` and the length that follows, or an empty string for any other name.
 pub fn without_mangling_prefix(name: &str) -> &str {
     name.strip_prefix("_Z").unwrap_or_default().trim_start_matches(|c: char| c.is_ascii_digit())
 }
 
-/// Whether the name starts with two underscores, mangled or not, and so belongs to the implementation.
+/// Returns whether `name`, mangled or not, starts with two underscores and so belongs to the implementation.
 pub fn is_reserved(name: &str) -> bool {
     name.starts_with("__") || without_mangling_prefix(name).starts_with("__")
 }
 
-/// Whether its mangling says that it is static, or in an unnamed namespace.
+/// Returns whether the mangling of `name` says that the symbol is static, or in an anonymous namespace.
 pub fn is_local(name: &str) -> bool {
     name.starts_with("_ZL") || name.contains("_GLOBAL__N_")
 }
 
-/// What makes the name of a local symbol unique, when objects of one image are to share it.
-/// `llvm::with_origin` adds it to a name.
+/// Returns the suffix for a symbol that the string `origin` identifies. `llvm::with_origin` adds it to a name.
 pub fn origin_suffix(origin: &str) -> String {
-    format!("{MADE_GLOBAL}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_DIGITS])
+    format!("{ORIGIN_MARKER}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_HASH_DIGITS])
 }
 
-/// `name` with only the characters that every target can spell. Other names may give the same.
-pub fn plainly(name: &str) -> String {
+/// Returns `name` with only the characters that every target's assembly allows. Two names may give the same result.
+pub fn sanitize(name: &str) -> String {
     // A mangled name stays valid: it loses a suffix such as `.1`, and each identifier in it keeps its length.
     let name = match name.split_once('.') {
         Some((mangled, _)) if is_mangled(name) => mangled,
         _ => name,
     };
-    let start = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
-    let plain = name.bytes().map(|byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' });
-    start.chars().chain(plain).collect()
+
+    let mut sanitized = String::new();
+    if name.starts_with(|c: char| c.is_ascii_digit()) {
+        sanitized.push('_');
+    }
+    for byte in name.bytes() {
+        sanitized.push(if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' });
+    }
+    sanitized
 }
 
-/// Without its last [`origin_suffix`], if it has one.
-pub fn as_it_was(name: &str) -> String {
-    match find_origin(name) {
-        Some(added) => [&name[..added.start], &name[added.end..]].concat(),
+/// Returns `name` without its last [`origin_suffix`], if it has one.
+pub fn strip_origin_suffix(name: &str) -> String {
+    match find_origin_suffix(name) {
+        Some(suffix) => [&name[..suffix.start], &name[suffix.end..]].concat(),
         None => name.to_owned(),
     }
 }
 
-/// `text`, with the names in it as they were before `suffix`, an [`origin_suffix`], was added to them.
-pub fn without_origin(text: &str, suffix: &str) -> String {
-    text.replace(&format!("{START_OF_ORIGIN_TAG}{suffix}"), "").replace(suffix, "")
+/// Returns `text` with the [`origin_suffix`] `suffix` removed from every name in it.
+pub fn remove_suffix_from_text(text: &str, suffix: &str) -> String {
+    text.replace(&format!("{ORIGIN_TAG_PREFIX}{suffix}"), "").replace(suffix, "")
 }
 
-/// What comes before its last [`origin_suffix`], or all of a name that has none.
+/// Returns the part of `name` before its last [`origin_suffix`], or all of a name that has none.
 pub fn before_origin(name: &str) -> &str {
-    &name[..find_origin(name).map_or(name.len(), |added| added.start)]
+    match find_origin_suffix(name) {
+        Some(suffix) => &name[..suffix.start],
+        None => name,
+    }
 }
 
-/// Where the hash in that suffix is.
-pub fn place_of_origin(name: &str) -> Option<Range<usize>> {
-    find_origin(name).map(|added| added.end - ORIGIN_DIGITS..added.end)
+/// Returns the range of `name` that holds the hash of its last [`origin_suffix`], if it has one.
+pub fn origin_hash_range(name: &str) -> Option<Range<usize>> {
+    let suffix = find_origin_suffix(name)?;
+    Some(suffix.end - ORIGIN_HASH_DIGITS..suffix.end)
 }
 
-/// All that was added to `name` for its last [`origin_suffix`]: an ABI tag, or an ending.
-fn find_origin(name: &str) -> Option<Range<usize>> {
-    let start = name.rfind(MADE_GLOBAL)?;
-    let end = start + MADE_GLOBAL.len() + ORIGIN_DIGITS;
+/// Returns the range of all that was added to `name` for its last [`origin_suffix`]: a whole ABI tag, or an ending.
+fn find_origin_suffix(name: &str) -> Option<Range<usize>> {
+    let start = name.rfind(ORIGIN_MARKER)?;
+    let end = start + ORIGIN_MARKER.len() + ORIGIN_HASH_DIGITS;
     if !name.is_char_boundary(end) {
         return None;
     }
-    match name[..start].strip_suffix(START_OF_ORIGIN_TAG) {
-        Some(before) if is_mangled(name) => Some(before.len()..end),
+    match name[..start].strip_suffix(ORIGIN_TAG_PREFIX) {
+        Some(before_tag) if is_mangled(name) => Some(before_tag.len()..end),
         _ if end == name.len() => Some(start..end),
         _ => None,
     }
 }
 
-/// Back-references let a short symbol stand for a name of any length.
-#[derive(Default)]
-struct Bounded(String);
-
-impl std::fmt::Write for Bounded {
-    fn write_str(&mut self, text: &str) -> std::fmt::Result {
-        self.0 += text;
-        if self.0.len() > LONGEST_DEMANGLED { Err(std::fmt::Error) } else { Ok(()) }
+/// Replaces the parameters of a demangled `name` with an ellipsis, if they would crowd out the rest of a line.
+pub fn elide_long_parameters(name: &str) -> String {
+    match find_parameters(name) {
+        Some(parameters) if parameters.len() >= MIN_ELIDED_PARAMETERS_LENGTH => {
+            format!("{}…{}", &name[..parameters.start], &name[parameters.end..])
+        }
+        _ => name.to_owned(),
     }
 }
 
-/// A readable name without its parameters, if they are so long that they would crowd out its line and its file.
-pub fn brief(name: &str) -> String {
-    let (close, mut depth) = (name.rfind(')').unwrap_or(0), 0);
-    let open = name[..close].rfind(|c| {
-        depth += i32::from(c == ')') - i32::from(c == '(');
-        depth < 0
-    });
-    match open.filter(|open| close - open > LONGEST_BRIEF_PARAMETERS) {
-        Some(open) => format!("{}…{}", &name[..=open], &name[close..]),
-        None => name.to_owned(),
+/// Returns the range between the last closing parenthesis of `name` and the one that opens it.
+fn find_parameters(name: &str) -> Option<Range<usize>> {
+    let close = name.rfind(')')?;
+    let mut depth = 0;
+    for (offset, character) in name[..close].char_indices().rev() {
+        match character {
+            '(' if depth == 0 => return Some(offset + 1..close),
+            '(' => depth -= 1,
+            ')' => depth += 1,
+            _ => {}
+        }
     }
+    None
 }
 
-/// Names come from the input, and must not steer a terminal.
+/// Replaces the control characters in `text`. Names come from the input, and must not be able to control a terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{FFFD}")
 }
@@ -144,9 +176,9 @@ mod tests {
 
     #[test]
     fn only_long_parameters_are_left_out() {
-        assert_eq!(brief("f(int, void (*)(double), Buffer<double>&) [line 7]"), "f(…) [line 7]");
+        assert_eq!(elide_long_parameters("f(int, void (*)(double), Buffer<double>&) [line 7]"), "f(…) [line 7]");
         for short in ["f(int) [line 7]", "plain", "odd)", ""] {
-            assert_eq!(brief(short), short);
+            assert_eq!(elide_long_parameters(short), short);
         }
     }
 }

@@ -1,89 +1,106 @@
-//! What a link needs to know of a device input without looking at its code again.
+//! The summary of a device module: all that resolution and slicing need to know of it, so that they never read its
+//! code. It plays the part of ThinLTO's module summary, and is cached.
+//!
+//! Slicing cuts a program into *slices*, modules that are compiled separately and that each have their own copy of the
+//! code which they use. So a summary also records whatever would make it unsafe to copy a symbol, or to separate two.
 
+use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-/// Variables here live for one launch of one thread group: `__shared__` memory, or LDS.
+/// The address space of `__shared__` memory, or LDS. A variable there lives for one launch of one thread group.
 pub const GROUP_SHARED_ADDRESS_SPACE: u32 = 3;
-/// A backend spends about as long on any function as on this many instructions.
+/// The fixed cost of a function: a backend spends about as long on it as on this many instructions.
 pub const INSTRUCTIONS_PER_FUNCTION: u64 = 48;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+index_vec::define_index_type! {
+    /// The position of a symbol in [`Summary::symbols`], and in the module that was summarized.
+    pub struct SymbolIndex = u32;
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
+    /// The module's `source_filename`.
     pub source: String,
     pub triple: String,
-    pub symbols: Vec<Symbol>,
-    /// Constructors and destructors.
+    pub symbols: IndexVec<SymbolIndex, Symbol>,
+    /// The module's constructors and destructors.
     pub initializers: Vec<Initializer>,
-    /// The assembly outside its functions.
+    /// The module-level assembly.
     pub assembly: Option<Assembly>,
-    /// The library functions that its intrinsics may become, such as `sinf` for `llvm.sin.f32`.
+    /// The libcalls that the module's intrinsics may become, such as `sinf` for `llvm.sin.f32`.
     pub library_calls: Vec<String>,
-    /// The processors that its kernels were compiled for.
+    /// The processors that the module's kernels were compiled for.
     pub processors: BTreeSet<String>,
-    /// Has a table of formats for AMD's buffered `printf`.
+    /// The module has a table of formats for AMD's buffered `printf`.
     pub has_printf_formats: bool,
     pub is_openmp: bool,
+    /// AMD's code object version, as its module flag gives it: 500 for version 5.
     pub code_object_version: Option<u64>,
     pub debug_detail: DebugDetail,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum DebugDetail {
-    #[default]
-    None,
-    /// Only the line of each instruction, for an assembler.
-    Directives,
-    /// With the names of functions.
-    LineTables,
-    /// With variables and types, or with an index of names.
-    Full,
-}
-
 impl Summary {
-    pub fn source_without_folders(&self) -> &str {
+    /// Returns the name of the source file without its directories.
+    pub fn source_file_name(&self) -> &str {
         self.source.rsplit(['/', '\\']).next().unwrap_or_default()
     }
 
-    /// The module's own assembly, and that of each function.
+    /// Returns the module-level assembly, and the inline assembly of each function.
     pub fn all_assembly(&self) -> impl Iterator<Item = &Assembly> {
         self.assembly.iter().chain(self.symbols.iter().filter_map(|symbol| symbol.assembly.as_ref()))
     }
 }
 
-/// Text that LLVM cannot see into.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+/// How much debug information a module has. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum DebugDetail {
+    #[default]
+    None,
+    /// The line of each instruction, as directives for an assembler.
+    Directives,
+    /// Line tables, with the names of functions.
+    LineTables,
+    /// Variables and types, or an index of names.
+    Full,
+}
+
+/// What can be known of assembly text without parsing it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Assembly {
-    /// Any of these may name a symbol.
+    /// The words of the text, any of which may name a symbol.
     pub words: BTreeSet<String>,
-    /// It is more than instructions, so it may define data, symbols or macros, or read a file.
+    /// The text is more than instructions, so it may define data, symbols or macros, or read a file.
     pub is_opaque: bool,
 }
 
-/// What holds a symbol to others of its module, other than a reference.
+/// A way in which a symbol depends on being in one module with others, beyond referring to them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ImplicitDependency {
-    /// Something holds the address of one of its labels.
+    /// A `blockaddress` refers to one of the function's labels.
     LabelAddress,
-    /// Metadata says what it is, such as a texture, or joins it to another symbol.
+    /// Metadata says what the symbol is, such as a texture, or associates it with another symbol.
     Metadata,
-    /// A constant holds its distance from another symbol.
+    /// A constant holds the difference between the symbol's address and that of another.
     Distance,
-    /// A virtual table that type tests consult, or a function that makes one. The answer depends on all tables.
+    /// The symbol is a virtual table that type tests consult, or a function that makes such a test. The result of a
+    /// test depends on all virtual tables.
     TypeTest,
-    /// It asks for one of a backend's scheduling strategies that carry state from one function to the next.
+    /// The function asks for one of a backend's scheduling strategies that carry state from one function to the next.
     Scheduler,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// An element of `llvm.global_ctors` or `llvm.global_dtors`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Initializer {
-    pub function: u32,
-    /// It runs only if this input's definition of that symbol prevails.
-    pub key: Option<u32>,
+    pub function: SymbolIndex,
+    /// If there is a key, the function runs only if this module's definition of the key prevails.
+    pub key: Option<SymbolIndex>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum SymbolKind {
+    /// A function that is not a kernel.
     #[default]
     Function,
     Kernel,
@@ -93,45 +110,52 @@ pub enum Kind {
     OtherAlias,
 }
 
+/// A symbol's linkage, reduced to what resolution distinguishes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Binding {
     #[default]
     Undefined,
+    /// `extern_weak`.
     WeakUndefined,
-    /// `available_externally`: undefined, with a body to inline.
-    Inlinable,
+    /// Undefined for the linker, with a body that may be inlined.
+    AvailableExternally,
+    /// `internal` or `private`.
     Local,
+    /// `weak` or `linkonce`.
     Weak,
-    /// Weak, and all definitions mean the same.
+    /// `weak_odr` or `linkonce_odr`: weak, and all definitions are equivalent.
     Odr,
     Common,
     Strong,
 }
 
 impl Binding {
-    /// Whether this reference takes an archive member, and is an error if it is live and finds none.
+    /// Returns whether this is a reference that extracts an archive member, and is an error if it is live and nothing
+    /// defines it.
     pub fn needs_definition(self) -> bool {
-        matches!(self, Self::Undefined | Self::Inlinable)
+        matches!(self, Self::Undefined | Self::AvailableExternally)
     }
 
-    /// Whether other inputs can refer to this definition.
+    /// Returns whether this is a definition that other modules can refer to.
     pub fn is_global_definition(self) -> bool {
         matches!(self, Self::Weak | Self::Odr | Self::Common | Self::Strong)
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// A function, variable, alias or ifunc that a module defines or declares.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Symbol {
     pub name: String,
-    pub kind: Kind,
+    pub kind: SymbolKind,
     pub binding: Binding,
-    /// A runtime may look it up by name: it is neither hidden nor omittable.
+    /// A runtime may look the symbol up by name: it is not hidden, and may not be omitted from the symbol table.
     pub visible: bool,
+    /// The symbol has protected visibility.
     pub protected: bool,
-    /// In `llvm.used` or `llvm.compiler.used`, or in a section that the linker gives bounds.
+    /// The symbol is in `llvm.used` or `llvm.compiler.used`, or in a section that has `__start_` and `__stop_` symbols.
     pub retained: bool,
     pub comdat: Option<String>,
-    /// Instructions of a function, bytes of a variable.
+    /// The number of instructions of a function, or of bytes of a variable.
     pub size: u64,
     pub alignment: u32,
     pub address_space: u32,
@@ -140,62 +164,78 @@ pub struct Symbol {
     pub externally_initialized: bool,
     pub calls_indirectly: bool,
     pub never_inlined: bool,
-    /// The section that the program chose for it.
+    /// The section that the program chose for the symbol.
     pub section: Option<String>,
     /// All the inline assembly of a function.
     pub assembly: Option<Assembly>,
-    pub bond: Option<ImplicitDependency>,
-    /// For an ODR definition: a hash of all that it means, with the local constants that it reaches. Copies with one
-    /// digest are equal. `None` if it cannot be compared.
+    pub implicit_dependency: Option<ImplicitDependency>,
+    /// A hash of the whole of an ODR definition, with the local constants that it reaches. Copies with the same digest
+    /// are equal. Other symbols, and definitions that cannot be compared, have none.
     pub digest: Option<blake3::Hash>,
-    /// For a part of an OpenMP region: a hash of its operations and numbers, which no edit elsewhere changes.
+    /// A hash of the opcodes and integer constants of an OpenMP target region, or of a function that was outlined from
+    /// one. No edit elsewhere changes it. It is zero for other symbols.
     pub structural_hash: u64,
+    /// The symbols of the same module that this symbol's body, initializer or aliasee uses.
     pub references: Vec<Reference>,
-    /// For a definition in a SPIR module.
+    /// The SYCL properties of a definition in a SPIR module.
     pub sycl: Option<Box<SyclTraits>>,
-}
-
-/// What decides which SYCL images hold a symbol.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct SyclTraits {
-    /// A kernel or a `SYCL_EXTERNAL` function.
-    pub is_external: bool,
-    /// Equal for entry points that may share an image.
-    pub category: String,
-    /// A variable that is linked though nothing uses it.
-    pub is_kept: bool,
-    /// A device global that lives in its image, so that there must be only one.
-    pub is_image_scoped: bool,
-    /// The type of a function that indirect calls may reach from any image.
-    pub indirect_type: Option<String>,
-    /// The types that it calls indirectly.
-    pub called_types: Vec<String>,
-    /// What it uses that only Intel's tools can link.
-    pub unsupported: Option<String>,
 }
 
 impl Symbol {
     pub fn is_defined_kernel(&self) -> bool {
-        self.kind == Kind::Kernel && self.binding.is_global_definition()
+        self.kind == SymbolKind::Kernel && self.binding.is_global_definition()
     }
 
+    /// Returns whether the symbol is a function or an alias of one, and not a kernel.
+    pub fn is_function(&self) -> bool {
+        matches!(self.kind, SymbolKind::Function | SymbolKind::FunctionAlias)
+    }
+
+    /// Returns whether the symbol is a kernel, a function, or an alias of a function.
+    pub fn is_code(&self) -> bool {
+        self.is_function() || self.kind == SymbolKind::Kernel
+    }
+
+    /// Returns whether the symbol is an alias or an ifunc.
     pub fn is_alias(&self) -> bool {
-        matches!(self.kind, Kind::FunctionAlias | Kind::OtherAlias)
+        matches!(self.kind, SymbolKind::FunctionAlias | SymbolKind::OtherAlias)
     }
 
+    /// Returns whether the symbol is a variable in `__shared__` memory, or LDS.
     pub fn is_group_shared(&self) -> bool {
-        self.kind == Kind::Variable && self.address_space == GROUP_SHARED_ADDRESS_SPACE
+        self.kind == SymbolKind::Variable && self.address_space == GROUP_SHARED_ADDRESS_SPACE
     }
 }
 
+/// A use of one symbol by another of the same module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reference {
-    pub symbol: u32,
-    /// Not known to be blind to the address, so it could tell one copy from another.
-    pub observes: bool,
+    pub symbol: SymbolIndex,
+    /// The use may let the symbol's address escape, unlike a direct call or a plain load. So the user could write to
+    /// the symbol, or tell one copy of it from another.
+    pub escapes: bool,
 }
 
-/// The words of `text` that could be symbol names.
+/// The properties that decide which SYCL device images hold a symbol.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SyclTraits {
+    /// The symbol is a kernel or a `SYCL_EXTERNAL` function.
+    pub is_external: bool,
+    /// A key that is equal for the entry points that may share an image.
+    pub category: String,
+    /// The symbol is a variable that is linked even if nothing uses it.
+    pub is_kept: bool,
+    /// The symbol is a device global with `device_image_scope`. It lives in its image, so it must not be copied.
+    pub is_image_scoped: bool,
+    /// The type of the function, if indirect calls may reach it from any image.
+    pub indirect_type: Option<String>,
+    /// The types of the function's indirect calls.
+    pub called_types: Vec<String>,
+    /// A feature that the symbol uses and that only Intel's tools can link.
+    pub unsupported: Option<String>,
+}
+
+/// Returns the words of `text` that could be symbol names.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !(c.is_alphanumeric() || "_.$".contains(c))).filter(|word| !word.is_empty())
 }
@@ -204,7 +244,7 @@ pub fn is_c_identifier(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// Bitcode for LTO has such a name, with a hash of its file, for each global that had none.
-pub fn is_made_up(name: &str) -> bool {
+/// Returns whether `name` is one that LLVM gives an unnamed global in bitcode for LTO. It has a hash of the module.
+pub fn is_anonymous_global_name(name: &str) -> bool {
     name.starts_with("anon.")
 }

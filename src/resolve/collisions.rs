@@ -1,81 +1,121 @@
-//! Finds different kernels of different files that have one name. They are weak, so the first would run for both.
+//! Finds different kernels of different files that have the same name.
 //!
-//! Where it can edit the host objects, the wrapper has renamed such kernels before. What is left
-//! comes from a link with no host code in sight, such as that of the old HIP driver, or from SYCL.
+//! A kernel that is private to its source file still has a weak global symbol, so if two files give theirs one name,
+//! the first would silently run for both. Where it can edit the host objects, the wrapper has renamed such kernels
+//! before resolution. What is left comes from a link with no host code in sight, such as that of the old HIP driver, or
+//! from SYCL.
 
-use super::{Program, Unit, symbol_errors, unit};
-use crate::bitcode::digest::KernelDigest;
+use super::context::Context;
+use super::unit::KernelDigests;
+use super::{Program, Unit, UnitIndex, diagnostics};
 use crate::error::Result;
+use crate::inputs::DeviceInput;
 use crate::model;
-use crate::session::Session;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
-/// Fails if one source file name gave different kernels. For other kernels that are not proven equal it only warns:
-/// they may be copies of one kernel in a header, and the program may run right.
-pub fn check(session: &Session, program: &Program) -> Result<()> {
-    let collisions = find(program);
+/// A name that two units (input modules) each give to a kernel that is private to their file.
+struct Collision<'p> {
+    name: &'p str,
+    /// The unit whose kernel will run.
+    prevailing: UnitIndex,
+    /// The unit whose kernel is dropped.
+    discarded: UnitIndex,
+}
+
+/// What the digests of two kernels prove.
+#[derive(PartialEq)]
+enum Comparison {
+    Interchangeable,
+    DifferentCode,
+    /// One of the kernels has no digest, or their code is equal and each uses its own file's static variables.
+    Unproven,
+}
+
+/// Fails if two source files of one name have different kernels of one name.
+///
+/// Other kernels that are not proven interchangeable get only a warning, once for each file: they may be copies of one
+/// kernel in a header, and the program may run correctly.
+pub fn check(context: &dyn Context, program: &Program) -> Result<()> {
+    let collisions = find_collisions(program);
     if collisions.is_empty() {
         return Ok(());
     }
-    let involved: BTreeSet<usize> = collisions.iter().flat_map(|collision| [collision.kept, collision.lost]).collect();
-    let involved = Vec::from_iter(involved);
-    let read = |&at: &usize| unit::private_kernel_digests(session, &program.units[at].input);
-    let digests: HashMap<usize, BTreeMap<String, KernelDigest>> =
-        involved.iter().copied().zip(session.workers.map(&involved, read)?).collect();
+    let digests = read_digests(context, program, &collisions)?;
 
+    let target = &program.target;
     let mut errors = Vec::new();
-    let mut warned = BTreeSet::new();
-    for Collision { name, kept, lost } in collisions {
-        let (kept_unit, lost_unit) = (&program.units[kept], &program.units[lost]);
-        let mut differ = false;
-        if let (Some(&first), Some(&second)) = (digests[&kept].get(name), digests[&lost].get(name)) {
-            if first.is_interchangeable_with(second) {
-                continue;
-            }
-            differ = first.code != second.code;
+    let mut warned_units = BTreeSet::new();
+    for Collision { name, prevailing, discarded } in collisions {
+        let comparison = compare(name, &digests[&prevailing], &digests[&discarded]);
+        if comparison == Comparison::Interchangeable {
+            continue;
         }
-        let (kernel, target, remedy) = (model::readable(name), &program.target, model::how_to_make_unique(name));
-        let files = format!(">>> defined in {}\n>>> defined in {}", describe(kept_unit), describe(lost_unit));
-        if differ && kept_unit.summary.source_without_folders() == lost_unit.summary.source_without_folders() {
-            errors.push(format!("two different kernels for {target} have the name `{kernel}`\n{files}\n>>> {remedy}"));
-        } else if warned.insert(lost) {
-            session.warn(&format!(
+
+        let first = &program.units[prevailing];
+        let second = &program.units[discarded];
+        let kernel = model::readable(name);
+        let details = format!(
+            ">>> defined in {}\n>>> defined in {}\n>>> {}",
+            describe(first),
+            describe(second),
+            model::how_to_make_unique(name)
+        );
+        let same_file_name = first.summary.source_file_name() == second.summary.source_file_name();
+        if comparison == Comparison::DifferentCode && same_file_name {
+            errors.push(format!("two different kernels for {target} have the name `{kernel}`\n{details}"));
+        } else if warned_units.insert(discarded) {
+            context.warn(&format!(
                 "two kernels for {target} that may differ have the name `{kernel}`, and both files will run the first\n\
-                 {files}\n>>> {remedy}"
+                 {details}"
             ));
         }
     }
-    symbol_errors(errors)
+    diagnostics::fail_if_any(errors)
 }
 
-/// A private kernel of the unit `lost`, whose name means the kernel of the unit `kept`.
-struct Collision<'p> {
-    name: &'p str,
-    kept: usize,
-    lost: usize,
-}
-
-fn find(program: &Program) -> Vec<Collision<'_>> {
+/// Returns a collision for each private kernel whose name resolves to another input's kernel.
+fn find_collisions(program: &Program) -> Vec<Collision<'_>> {
     let mut collisions = Vec::new();
-    // A template kernel has a copy in many units, and its name is demangled only once.
+    // A template kernel has a copy in many units, and this cache has its name demangled only once.
     let mut is_private = HashMap::new();
-    for (lost, unit) in program.units.iter().enumerate() {
+    for (index, unit) in program.units.iter_enumerated() {
         for kernel in unit.summary.symbols.iter().filter(|symbol| symbol.is_defined_kernel()) {
             let name = kernel.name.as_str();
-            let Some(prevailing) = program.definition(name) else { continue };
-            // That is this very unit, or the same object given twice.
+            let Some(prevailing) = program.prevailing_definition(name) else { continue };
+            // The prevailing kernel is in this very unit, or the same object was given twice.
             if program.units[prevailing.unit].digest == unit.digest {
                 continue;
             }
             if *is_private.entry(name).or_insert_with(|| model::is_private(name)) {
-                collisions.push(Collision { name, kept: prevailing.unit, lost });
+                collisions.push(Collision { name, prevailing: prevailing.unit, discarded: index });
             }
         }
     }
     collisions
 }
 
-/// The old HIP driver hands over temporary files, so the source says more than the object does.
+/// Returns the digests of the private kernels of each unit that has a part in `collisions`.
+fn read_digests(
+    context: &dyn Context,
+    program: &Program,
+    collisions: &[Collision],
+) -> Result<HashMap<UnitIndex, KernelDigests>> {
+    let units: BTreeSet<UnitIndex> =
+        collisions.iter().flat_map(|collision| [collision.prevailing, collision.discarded]).collect();
+    let inputs: Vec<&DeviceInput> = units.iter().map(|&unit| &program.units[unit].input).collect();
+    Ok(units.into_iter().zip(context.private_kernel_digests(&inputs)?).collect())
+}
+
+/// Compares the kernels that two units call `name`.
+fn compare(name: &str, first: &KernelDigests, second: &KernelDigests) -> Comparison {
+    match (first.get(name), second.get(name)) {
+        (Some(&first), Some(&second)) if first.is_interchangeable_with(second) => Comparison::Interchangeable,
+        (Some(first), Some(second)) if first.code != second.code => Comparison::DifferentCode,
+        _ => Comparison::Unproven,
+    }
+}
+
+/// Names `unit` in a message, with its source file: the old HIP driver passes temporary files, whose names say little.
 fn describe(unit: &Unit) -> String {
     if unit.summary.source.is_empty() {
         return unit.input.name.clone();

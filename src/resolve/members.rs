@@ -1,103 +1,134 @@
-//! Takes the inputs that are always needed, then the first to define each symbol that is still undefined.
+//! Decides which archive members and device libraries are extracted into the link.
+//!
+//! The inputs that are always needed come first. Then each symbol that is still undefined extracts the first lazy input
+//! that defines it, wherever that input is on the command line, as in lld. A weak reference extracts nothing.
 
+use super::context::Context;
 use super::patterns::Patterns;
-use super::unit::{self, Unit};
+use super::unit::Unit;
 use crate::error::Result;
 use crate::inputs::{DeviceInput, Need};
 use crate::names::demangle;
 use crate::options::symbols::SymbolOptions;
-use crate::session::Session;
 use crate::target::Target;
+use index_vec::IndexSlice;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-pub fn take_units(
-    session: &Session,
+index_vec::define_index_type! {
+    /// The position of an input among all the inputs of a target, whether or not it is linked.
+    struct InputIndex = u32;
+}
+
+/// Returns a unit (a device module with its summary) for each input that is linked, in the order of `inputs`.
+pub fn extract(
+    context: &dyn Context,
     target: &Target,
     inputs: &[DeviceInput],
     options: &SymbolOptions,
 ) -> Result<Vec<Unit>> {
-    let (eager, lazy): (Vec<usize>, Vec<usize>) = (0..inputs.len()).partition(|&at| inputs[at].need == Need::Always);
-    let mut search = Search {
-        session,
-        target,
-        inputs,
-        options,
-        lazy,
-        offers: None,
+    let mut extractor = Extractor {
+        context,
+        inputs: IndexSlice::new(inputs),
+        lazy_symbols: None,
         defined: options.defined.keys().cloned().collect(),
-        pending: VecDeque::new(),
+        worklist: VecDeque::new(),
     };
-    let read = session.workers.map(&eager, |&at| Unit::read(session, target, &inputs[at], options))?;
-    eager.into_iter().zip(read).for_each(|(at, unit)| search.add(at, unit));
-    search.take_what_options_require()?;
+    extractor.add_eager_inputs()?;
+    extractor.extract_required_symbols(&options.required)?;
 
     let libcalls = target.libcalls();
-    let mut taken = BTreeMap::new();
-    while let Some((at, unit)) = search.pending.pop_front() {
-        let stated = unit.summary.symbols.iter().filter(|symbol| symbol.binding.needs_definition());
-        let late = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
+    let mut linked = BTreeMap::new();
+    while let Some((index, unit)) = extractor.worklist.pop_front() {
+        let undefined = unit.summary.symbols.iter().filter(|symbol| symbol.binding.needs_definition());
+        let possible_libcalls = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
         let user = format!("the device code of {}", unit.input.name);
-        for name in stated.map(|symbol| &symbol.name).chain(late) {
-            search.take_definition_of(options.needed_for(name), &user)?;
+        for name in undefined.map(|symbol| &symbol.name).chain(possible_libcalls) {
+            extractor.extract_definition(options.needed_for(name), &user)?;
         }
-        taken.insert(at, unit);
+        linked.insert(index, unit);
     }
-    Ok(taken.into_values().collect())
+    Ok(linked.into_values().collect())
 }
 
-struct Search<'a> {
-    session: &'a Session,
-    target: &'a Target,
-    inputs: &'a [DeviceInput],
-    options: &'a SymbolOptions,
-    /// The inputs that are linked only if they are needed.
-    lazy: Vec<usize>,
-    /// For each symbol, the first of those that defines it. Made when first asked for.
-    offers: Option<HashMap<String, usize>>,
+struct Extractor<'a> {
+    context: &'a dyn Context,
+    inputs: &'a IndexSlice<InputIndex, [DeviceInput]>,
+    /// Maps each name to the first lazy input that defines it. Not built until a symbol is found to be undefined.
+    lazy_symbols: Option<HashMap<String, InputIndex>>,
+    /// The names that need no further definition.
     defined: HashSet<String>,
-    /// Units that are taken, and whose own needs have not been looked at.
-    pending: VecDeque<(usize, Unit)>,
+    /// The units that are linked, and whose own undefined symbols have not been looked at.
+    worklist: VecDeque<(InputIndex, Unit)>,
 }
 
-impl Search<'_> {
-    fn add(&mut self, at: usize, unit: Unit) {
+impl Extractor<'_> {
+    fn add_unit(&mut self, index: InputIndex, unit: Unit) {
         let definitions = unit.summary.symbols.iter().filter(|symbol| symbol.binding.is_global_definition());
         self.defined.extend(definitions.map(|symbol| symbol.name.clone()));
-        self.pending.push_back((at, unit));
+        self.worklist.push_back((index, unit));
     }
 
-    fn take_what_options_require(&mut self) -> Result<()> {
-        if self.options.required.is_empty() {
-            return Ok(());
+    /// Adds the inputs that are linked whether or not anything refers to them.
+    fn add_eager_inputs(&mut self) -> Result<()> {
+        let (indices, inputs): (Vec<InputIndex>, Vec<&DeviceInput>) =
+            self.inputs.iter_enumerated().filter(|(_, input)| input.need == Need::Always).unzip();
+        for (index, unit) in indices.into_iter().zip(self.context.read_units(&inputs)?) {
+            self.add_unit(index, unit);
         }
-        let required = Patterns::new(&self.options.required);
-        let mut names: Vec<String> = self.offers()?.keys().filter(|name| required.matches(name)).cloned().collect();
-        names.sort_unstable();
-        names.iter().try_for_each(|name| self.take_definition_of(name, "an option of the device linker"))
-    }
-
-    fn take_definition_of(&mut self, name: &str, user: &str) -> Result<()> {
-        if self.defined.contains(name) {
-            return Ok(());
-        }
-        let Some(&member) = self.offers()?.get(name) else { return Ok(()) };
-        let mut unit = Unit::read(self.session, self.target, &self.inputs[member], self.options)?;
-        unit.input.reason = format!("{user} needs `{}`", demangle(name));
-        self.defined.insert(name.to_owned());
-        self.add(member, unit);
         Ok(())
     }
 
-    fn offers(&mut self) -> Result<&HashMap<String, usize>> {
-        let offers = match self.offers.take() {
-            Some(known) => known,
-            None => {
-                let Self { session, inputs, lazy, .. } = &*self;
-                let lists = session.workers.map(lazy, |&at| unit::defined_names(session, &inputs[at]))?;
-                let last_first = lists.into_iter().zip(lazy).rev();
-                last_first.flat_map(|(names, &at)| names.into_iter().map(move |name| (name, at))).collect()
-            }
+    /// Extracts the definitions of the names that match the `required` patterns, which options such as `-u` give.
+    fn extract_required_symbols(&mut self, required: &[String]) -> Result<()> {
+        if required.is_empty() {
+            return Ok(());
+        }
+        let patterns = Patterns::new(required);
+        let mut names: Vec<String> =
+            self.lazy_symbols()?.keys().filter(|name| patterns.matches(name)).cloned().collect();
+        names.sort_unstable();
+
+        for name in names {
+            self.extract_definition(&name, "an option of the device linker")?;
+        }
+        Ok(())
+    }
+
+    /// Extracts the first lazy input that defines `name`, if `name` is undefined and there is one. `user` says what
+    /// needs the symbol, for messages.
+    fn extract_definition(&mut self, name: &str, user: &str) -> Result<()> {
+        if self.defined.contains(name) {
+            return Ok(());
+        }
+        let Some(&member) = self.lazy_symbols()?.get(name) else {
+            return Ok(());
         };
-        Ok(self.offers.insert(offers))
+
+        let mut unit = self.context.read_unit(&self.inputs[member])?;
+        unit.input.reason = format!("{user} needs `{}`", demangle(name));
+        self.defined.insert(name.to_owned());
+        self.add_unit(member, unit);
+        Ok(())
+    }
+
+    /// Returns the first lazy input that defines each name, reading their symbol tables on the first call.
+    fn lazy_symbols(&mut self) -> Result<&HashMap<String, InputIndex>> {
+        let symbols = match self.lazy_symbols.take() {
+            Some(symbols) => symbols,
+            None => self.read_lazy_symbols()?,
+        };
+        Ok(self.lazy_symbols.insert(symbols))
+    }
+
+    fn read_lazy_symbols(&self) -> Result<HashMap<String, InputIndex>> {
+        let (indices, inputs): (Vec<InputIndex>, Vec<&DeviceInput>) =
+            self.inputs.iter_enumerated().filter(|(_, input)| input.need != Need::Always).unzip();
+        let mut symbols = HashMap::new();
+        for (index, names) in indices.into_iter().zip(self.context.defined_names(&inputs)?) {
+            for name in names {
+                symbols.entry(name).or_insert(index);
+            }
+        }
+        Ok(symbols)
     }
 }

@@ -1,65 +1,88 @@
-//! Decides which device inputs a target's image takes, and which definition of each symbol prevails.
+//! Symbol resolution for one target: decides which device inputs are linked, and which definition of each global
+//! symbol prevails.
+//!
+//! Resolution reads no code. It works on *units*: a unit is one input's device module, with a summary of the symbols
+//! that it defines and uses. All reading goes through a [`Context`], so the rest is a pure function of summaries.
 
 mod collisions;
+mod context;
+mod diagnostics;
 mod members;
 mod patterns;
+mod prevailing;
+#[cfg(test)]
+pub mod testing;
 mod unit;
 
 pub use unit::{Unit, defined_names, private_kernel_digests};
 
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
-use crate::model;
-use crate::names::demangle;
 use crate::options::symbols::SymbolOptions;
 use crate::session::Session;
-use crate::symbols::{Binding, Symbol};
+use crate::symbols::{Symbol, SymbolIndex};
 use crate::target::Target;
+use context::{Context, SessionContext};
+use index_vec::IndexVec;
 use patterns::Patterns;
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
-const MOST_SYMBOL_ERRORS: usize = 20;
-const MOST_REFERRERS: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SymbolId {
-    pub unit: usize,
-    pub symbol: usize,
+index_vec::define_index_type! {
+    /// The position of a unit in [`Program::units`].
+    pub struct UnitIndex = u32;
 }
 
-/// All the device code of one target, in link order.
+/// Identifies one symbol of one unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SymbolId {
+    pub unit: UnitIndex,
+    pub symbol: SymbolIndex,
+}
+
+/// All the device code that is linked for one target, with its symbols resolved.
 pub struct Program {
     pub target: Target,
-    pub units: Vec<Unit>,
+    /// The units in link order, with the device libraries after all of the user's code.
+    pub units: IndexVec<UnitIndex, Unit>,
     prevailing: HashMap<String, SymbolId>,
     /// The symbols that the device linker's options name.
     named_by_options: Patterns,
 }
 
-/// `inputs` are in link order, and all fit `target`.
+/// Reads the `inputs` that are needed, and resolves their symbols. The inputs are in link order, and all fit `target`.
+///
+/// An undefined symbol is no error here, since the optimizer may yet remove its uses.
 pub fn resolve(session: &Session, target: &Target, inputs: &[DeviceInput], options: &SymbolOptions) -> Result<Program> {
-    let mut program = Program {
-        target: target.clone(),
-        units: members::take_units(session, target, inputs, options)?,
-        prevailing: HashMap::new(),
-        named_by_options: Patterns::of_options(session, options),
-    };
-    // Device libraries come after all of the user's code.
-    program.units.sort_by_key(|unit| unit.input.need == Need::Library);
-    let mut comdats = HashSet::new();
-    for unit in &mut program.units {
-        let own: HashSet<&String> = unit.summary.symbols.iter().filter_map(|symbol| symbol.comdat.as_ref()).collect();
-        unit.lost_comdats = own.into_iter().filter(|&comdat| !comdats.insert(comdat.clone())).cloned().collect();
+    resolve_in(&SessionContext { session, target, options }, target, inputs, options)
+}
+
+fn resolve_in(
+    context: &dyn Context,
+    target: &Target,
+    inputs: &[DeviceInput],
+    options: &SymbolOptions,
+) -> Result<Program> {
+    let mut units = members::extract(context, target, inputs, options)?;
+    let named_by_options = Patterns::from_options(context, options);
+
+    // The sort is stable, so it only moves the device libraries to the end.
+    units.sort_by_key(|unit| unit.input.need == Need::Library);
+    let mut units = IndexVec::from_vec(units);
+    prevailing::select_comdats(&mut units);
+    let resolution = prevailing::choose_definitions(&units);
+
+    let program = Program { target: target.clone(), units, prevailing: resolution.prevailing, named_by_options };
+    if !options.allows_duplicates {
+        program.report_duplicates(&resolution.duplicates)?;
     }
-    program.choose_definitions(options.allows_duplicates)?;
-    collisions::check(session, &program)?;
+    collisions::check(context, &program)?;
     program.check_code_object_versions()?;
     Ok(program)
 }
 
 impl Program {
-    pub fn definition(&self, name: &str) -> Option<SymbolId> {
+    /// Returns the definition that all references to the global `name` resolve to, if any unit defines it.
+    pub fn prevailing_definition(&self, name: &str) -> Option<SymbolId> {
         self.prevailing.get(name).copied()
     }
 
@@ -67,134 +90,45 @@ impl Program {
         &self.units[id.unit].summary.symbols[id.symbol]
     }
 
-    /// The prevailing definition of `name`, unless that is compiled already.
+    /// Returns the prevailing definition of `name`, unless there is none or it is in a native object.
     pub fn bitcode_definition(&self, name: &str) -> Option<&Symbol> {
-        self.definition(name).filter(|id| !self.units[id.unit].native).map(|id| self.symbol(id))
+        let id = self.prevailing_definition(name)?;
+        if self.units[id.unit].native {
+            return None;
+        }
+        Some(self.symbol(id))
     }
 
+    /// Returns whether an option of the device linker, or a script that one refers to, names the symbol `name`.
     pub fn is_named_by_options(&self, name: &str) -> bool {
         self.named_by_options.matches(name)
     }
 
+    /// Returns the code object version that the units were compiled for, if any of them declares one.
     pub fn code_object_version(&self) -> Option<u64> {
         self.units.iter().find_map(|unit| unit.summary.code_object_version)
     }
 
-    fn choose_definitions(&mut self, allows_duplicates: bool) -> Result<()> {
-        let units = &self.units;
-        let rank = |id: SymbolId| {
-            let (unit, symbol) = (&units[id.unit], &units[id.unit].summary.symbols[id.symbol]);
-            let strength = match symbol.binding {
-                _ if unit.has_lost_comdat(symbol) => (0, 0),
-                Binding::Strong => (3, 0),
-                Binding::Common => (2, symbol.size),
-                _ => (1, 0),
-            };
-            (unit.input.need != Need::Library, strength)
-        };
-        let mut duplicates: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for (unit, owner) in units.iter().enumerate() {
-            for (at, symbol) in
-                owner.summary.symbols.iter().enumerate().filter(|(_, symbol)| symbol.binding.is_global_definition())
-            {
-                let new = SymbolId { unit, symbol: at };
-                let Entry::Occupied(mut best) = self.prevailing.entry(symbol.name.clone()) else {
-                    self.prevailing.insert(symbol.name.clone(), new);
-                    continue;
-                };
-                let old = *best.get();
-                // ODR definitions are all the same, and only one in bitcode can be inlined.
-                let is_better_form = units[old.unit].native && symbol.binding == Binding::Odr;
-                if rank(new) > rank(old) || rank(new) == rank(old) && is_better_form {
-                    best.insert(new);
-                } else if rank(new) == (true, (3, 0)) && !allows_duplicates {
-                    duplicates.entry(&symbol.name).or_insert_with(|| vec![old.unit]).push(unit);
-                }
-            }
-        }
-        let mut paragraphs = Vec::new();
-        for (name, definers) in duplicates {
-            let mut paragraph = self.paragraph("duplicate", name, "defined in", definers);
-            if model::is_private(name) {
-                paragraph += &format!("\n>>> {}", model::how_to_make_unique(name));
-            }
-            paragraphs.push(paragraph);
-        }
-        symbol_errors(paragraphs)
-    }
-
+    /// Fails if two units were compiled for different code object versions.
     fn check_code_object_versions(&self) -> Result<()> {
-        let mut versions =
-            self.units.iter().filter_map(|unit| Some((&unit.input.name, unit.summary.code_object_version?)));
-        let Some((first, expected)) = versions.next() else { return Ok(()) };
-        versions.find(|&(_, version)| version != expected).map_or(Ok(()), |(name, version)| {
-            let [version, expected] = [version / 100, expected / 100];
-            let cause = format!("it is for code object version {version}, and {first} for {expected}: compile both with one -mcode-object-version");
-            Err(Error::input(name, cause))
-        })
-    }
-
-    /// Fails if there are any `names`, saying which of the user's files refer to each.
-    pub fn report_undefined<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
-        let paragraphs = names
-            .into_iter()
-            .map(|name| self.paragraph("undefined", name, "referenced by", self.mentions(name).collect()));
-        symbol_errors(paragraphs.collect())
-    }
-
-    fn mentions(&self, name: &str) -> impl Iterator<Item = usize> {
-        let names_it = move |symbol: &Symbol| symbol.name == name && symbol.binding != Binding::Local;
-        (0..self.units.len()).filter(move |&unit| self.units[unit].summary.symbols.iter().any(names_it))
-    }
-
-    fn paragraph(&self, fault: &str, name: &str, verb: &str, units: Vec<usize>) -> String {
-        let mut text = format!("{fault} device symbol `{}` for {}", demangle(name), self.target);
-        for unit in units.iter().take(MOST_REFERRERS).map(|&unit| &self.units[unit]) {
-            text += &format!("\n>>> {verb} {}", unit.input.name);
-            let symbols = &unit.summary.symbols;
-            let uses_it =
-                |user: &&Symbol| user.references.iter().any(|used| symbols[used.symbol as usize].name == name);
-            if let Some(user) = symbols.iter().find(uses_it).filter(|_| fault == "undefined") {
-                text += &format!(", in `{}`", demangle(&user.name));
+        let mut first: Option<(&str, u64)> = None;
+        for unit in &self.units {
+            let Some(version) = unit.summary.code_object_version else { continue };
+            let (first_name, first_version) = *first.get_or_insert((&unit.input.name, version));
+            if version != first_version {
+                // The module flag holds 500 for version 5.
+                let cause = format!(
+                    "it is for code object version {}, and {first_name} for {}: compile both with one \
+                     -mcode-object-version",
+                    version / 100,
+                    first_version / 100
+                );
+                return Err(Error::input(&unit.input.name, cause));
             }
         }
-        if units.len() > MOST_REFERRERS {
-            text += &format!("\n>>> and {} more", units.len() - MOST_REFERRERS);
-        }
-        text
-    }
-
-    /// Says which input gave `symbol`, mangled or not, and why that input is in the link.
-    pub fn explain(&self, symbol: &str) -> String {
-        let is_meant = |name: &str| {
-            let readable = demangle(name);
-            name == symbol || readable == symbol || readable.split('(').next() == Some(symbol)
-        };
-        let mut found: Vec<_> = self.prevailing.iter().filter(|(name, _)| is_meant(name)).collect();
-        found.sort_by_key(|&(name, _)| name);
-        let lines = found.into_iter().map(|(name, id)| {
-            let input = &self.units[id.unit].input;
-            format!(
-                "offlink: {}: `{}` comes from {}, which is linked because {}",
-                self.target,
-                demangle(name),
-                input.name,
-                input.reason
-            )
-        });
-        let lines: Vec<String> = lines.collect();
-        if lines.is_empty() {
-            format!("offlink: {}: no linked input defines `{symbol}`", self.target)
-        } else {
-            lines.join("\n")
-        }
+        Ok(())
     }
 }
 
-fn symbol_errors(mut paragraphs: Vec<String>) -> Result<()> {
-    if paragraphs.len() > MOST_SYMBOL_ERRORS {
-        let more = paragraphs.split_off(MOST_SYMBOL_ERRORS).len();
-        paragraphs.push(format!("and {more} more symbols"));
-    }
-    if paragraphs.is_empty() { Ok(()) } else { Err(Error::Symbols(paragraphs)) }
-}
+#[cfg(test)]
+mod tests;

@@ -1,37 +1,59 @@
-//! Symbol names as a linker's options give them: plain, or with wildcards.
+//! Matches symbols against the names and glob patterns that a linker's options give.
 
+use super::context::Context;
 use crate::options::symbols::SymbolOptions;
-use crate::session::Session;
 use crate::symbols::words;
 use std::collections::HashSet;
 
 #[derive(Default)]
 pub struct Patterns {
+    /// Every pattern, taken literally.
     names: HashSet<String>,
+    /// The patterns that have wildcards and are valid globs.
     globs: Vec<glob::Pattern>,
 }
 
 impl Patterns {
-    pub fn new(given: &[String]) -> Self {
-        let mut patterns = Self::default();
-        given.iter().for_each(|pattern| patterns.add(pattern));
-        patterns
+    pub fn new(patterns: &[String]) -> Self {
+        let mut set = Self::default();
+        for pattern in patterns {
+            set.add(pattern);
+        }
+        set
     }
 
-    /// All that the options name, themselves or in a script. The linker reports a file that cannot be read.
-    pub fn of_options(session: &Session, options: &SymbolOptions) -> Self {
-        let mut patterns = Self::new(&[&options.required[..], &options.exported].concat());
-        for script in options.files.iter().filter_map(|path| session.read_input(path).ok()) {
-            let script = String::from_utf8_lossy(&script);
-            let tokens = script.split(|c: char| c.is_whitespace() || ";:,=(){}\"".contains(c));
-            // A lone star stands for input files, or for all that is not named.
-            tokens.chain(words(&script)).filter(|&token| token != "*").for_each(|token| patterns.add(token));
+    /// Returns all that the `options` name, directly or in a script.
+    pub fn from_options(context: &dyn Context, options: &SymbolOptions) -> Self {
+        let mut set = Self::new(&options.required);
+        for pattern in &options.exported {
+            set.add(pattern);
         }
-        patterns
+        for path in &options.files {
+            // The device linker will report a file that cannot be read.
+            if let Some(script) = context.read_script(path) {
+                set.add_script(&script);
+            }
+        }
+        set
+    }
+
+    /// Adds every token of a linker script or a list of symbols. The script is not parsed, so this may add too much.
+    fn add_script(&mut self, script: &str) {
+        let tokens = script.split(|c: char| c.is_whitespace() || ";:,=(){}\"".contains(c));
+        for token in tokens.chain(words(script)) {
+            // A lone star stands for input files, or for all the symbols that are not named.
+            if token != "*" {
+                self.add(token);
+            }
+        }
     }
 
     fn add(&mut self, pattern: &str) {
-        self.globs.extend(pattern.contains(['*', '?', '[']).then(|| glob::Pattern::new(pattern).ok()).flatten());
+        if pattern.contains(['*', '?', '['])
+            && let Ok(glob) = glob::Pattern::new(pattern)
+        {
+            self.globs.push(glob);
+        }
         self.names.insert(pattern.to_owned());
     }
 

@@ -1,4 +1,6 @@
-//! One device input of an image: its bytes, and the summary of what they hold.
+//! Reads a device input into a *unit*: its bytes, with a summary of the symbols that it defines and uses.
+//!
+//! What is read from bitcode is cached by the hash of the bytes, so an unchanged input is not parsed again.
 
 use crate::bitcode::digest::{self, KernelDigest};
 use crate::bitcode::{self, kernel_alias, redirect, summary, version};
@@ -16,17 +18,23 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, HashSet};
 
+/// The digests of some kernels of one input, by symbol name.
+pub type KernelDigests = BTreeMap<String, KernelDigest>;
+
+/// The device module of one input, for one target.
 pub struct Unit {
     pub input: DeviceInput,
-    /// Already compiled, so it goes straight to the device linker.
+    /// The input is a native object rather than bitcode, so it goes straight to the device linker.
     pub native: bool,
+    /// The hash of `input.image`.
     pub digest: Hash,
     pub summary: Summary,
-    /// The comdat groups that an earlier unit provides instead.
-    pub(super) lost_comdats: HashSet<String>,
+    /// The comdats that an earlier unit provides instead of this one.
+    pub(super) discarded_comdats: HashSet<String>,
 }
 
 impl Unit {
+    /// Summarizes `input`, checks that it is for `target`, and makes the edits that must precede resolution.
     pub(super) fn read(
         session: &Session,
         target: &Target,
@@ -35,10 +43,16 @@ impl Unit {
     ) -> Result<Self> {
         let unit = Self::summarize(session, target, snapshot(input))?;
         unit.check_target(target)?;
-        unit.with_redirects(session, target, options)?.without_kernel_aliases(session, target)
+        unit.apply_redirects(session, target, options)?.replace_kernel_aliases(session, target)
     }
 
-    fn with_redirects(self, session: &Session, target: &Target, options: &SymbolOptions) -> Result<Self> {
+    /// Returns whether `symbol`, which is one of this unit's, is in a comdat that an earlier unit provides.
+    pub fn is_in_discarded_comdat(&self, symbol: &Symbol) -> bool {
+        symbol.comdat.as_ref().is_some_and(|comdat| self.discarded_comdats.contains(comdat))
+    }
+
+    /// Applies `--wrap` and `--defsym` to the unit's bitcode.
+    fn apply_redirects(self, session: &Session, target: &Target, options: &SymbolOptions) -> Result<Self> {
         let is_redirected = |symbol: &Symbol| symbol.binding != Binding::Local && options.redirects(&symbol.name);
         if self.native || !self.summary.symbols.iter().any(is_redirected) {
             return Ok(self);
@@ -46,7 +60,8 @@ impl Unit {
         self.rewrite(session, target, "applying --wrap and --defsym to", |image| redirect::apply(image, options))
     }
 
-    fn without_kernel_aliases(self, session: &Session, target: &Target) -> Result<Self> {
+    /// Replaces each alias of a kernel with a copy of the kernel, since a GPU's runtime cannot launch an alias.
+    fn replace_kernel_aliases(self, session: &Session, target: &Target) -> Result<Self> {
         let aliases = kernel_alias::find(&self.summary);
         // On a CPU a kernel is an ordinary function, and its alias works as it is.
         if aliases.is_empty() || target.is_cpu() {
@@ -55,28 +70,30 @@ impl Unit {
         self.rewrite(session, target, "replacing the kernel aliases of", |image| kernel_alias::replace(image, &aliases))
     }
 
-    /// The unit with the bitcode that `edit` makes of its own. `doing` is followed by the input's name in messages.
+    /// Replaces the unit's bitcode with the result of `edit`, and summarizes it again. Messages describe the step as
+    /// `action` followed by the input's name.
     fn rewrite(
         self,
         session: &Session,
         target: &Target,
-        doing: &str,
+        action: &str,
         edit: impl FnOnce(&[u8]) -> llvm::Result<Vec<u8>>,
     ) -> Result<Self> {
-        let what = format!("{doing} {}", self.input.name);
-        let image = crash::while_busy(&what, || edit(&self.input.image));
-        let image = image.map_err(|cause| Error::compile(what, cause))?;
+        let step = format!("{action} {}", self.input.name);
+        let image = crash::while_busy(&step, || edit(&self.input.image));
+        let image = image.map_err(|cause| Error::compile(step, cause))?;
         Self::summarize(session, target, DeviceInput { image: image.into(), ..self.input })
     }
 
     fn summarize(session: &Session, target: &Target, input: DeviceInput) -> Result<Self> {
-        let (native, digest) = (!bitcode::is_bitcode(&input.image), blake3::hash(&input.image));
+        let native = !bitcode::is_bitcode(&input.image);
+        let digest = blake3::hash(&input.image);
         let summary = if native {
             if !device_elf::is_elf(&input.image) {
                 let cause = format!("its device code for {target} is neither bitcode nor an ELF object");
                 return Err(Error::input(&input.name, cause));
             }
-            machine_code::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?
+            summarize_native(&input)?
         } else {
             if target.is_gpu() && input.is_openmp() {
                 version::check_gpu_openmp(&input.name, &input.image)?;
@@ -84,53 +101,63 @@ impl Unit {
             let key = cache::key(&("summary", digest));
             session.cache.remember(&key, || read_bitcode(&input, summary::summarize))?
         };
+
+        // An input with no offload header shows that it is OpenMP only once it has been read.
         if target.is_gpu() && summary.is_openmp {
             version::check_gpu_openmp(&input.name, &input.image)?;
         }
-        Ok(Self { input, native, digest, summary, lost_comdats: HashSet::new() })
+        Ok(Self { input, native, digest, summary, discarded_comdats: HashSet::new() })
     }
 
-    /// The target comes from the inputs' offload headers, which nothing but this compares with their code.
+    /// Fails if the unit's code is not for `target`. The target comes from the inputs' offload headers, and nothing
+    /// else compares those with the code.
     fn check_target(&self, target: &Target) -> Result<()> {
-        let (own, stated) = (&self.summary.triple, &self.input.target.triple);
-        let refuse = |cause: String| Err(Error::input(&self.input.name, cause));
-        if !own.is_empty() && !target.accepts(&Target::new(own, "")) {
-            return refuse(format!("its device code is for {own}, not for {}", target.triple));
+        let code_triple = &self.summary.triple;
+        if !code_triple.is_empty() && !target.accepts(&Target::new(code_triple, "")) {
+            let cause = format!("its device code is for {code_triple}, not for {}", target.triple);
+            return Err(Error::input(&self.input.name, cause));
         }
-        if !self.native && target::contradicts(stated, own) {
-            return refuse(format!("its offload header says {stated}, and its device code is for {own}"));
-        }
-        let is_foreign = |processor: &&String| *processor != target.processor() && !processor.contains("generic");
-        match self.summary.processors.iter().find(is_foreign).filter(|_| target.profile().kernels_keep_their_processor)
-        {
-            Some(processor) => refuse(format!("its kernels are compiled for {processor}, not for {target}")),
-            None => Ok(()),
-        }
-    }
 
-    pub fn has_lost_comdat(&self, symbol: &Symbol) -> bool {
-        symbol.comdat.as_ref().is_some_and(|comdat| self.lost_comdats.contains(comdat))
+        let header_triple = &self.input.target.triple;
+        if !self.native && target::contradicts(header_triple, code_triple) {
+            let cause = format!("its offload header says {header_triple}, and its device code is for {code_triple}");
+            return Err(Error::input(&self.input.name, cause));
+        }
+
+        if target.profile().kernels_keep_their_processor {
+            for processor in &self.summary.processors {
+                if processor != target.processor() && !processor.contains("generic") {
+                    let cause = format!("its kernels are compiled for {processor}, not for {target}");
+                    return Err(Error::input(&self.input.name, cause));
+                }
+            }
+        }
+        Ok(())
     }
 }
 
-/// The global names that `input` defines, without reading its code.
+/// Returns the global names that `input` defines, without reading its code.
 pub fn defined_names(session: &Session, input: &DeviceInput) -> Result<Vec<String>> {
     if bitcode::is_bitcode(&input.image) {
         return read_cached(session, input, "index", summary::index);
     }
-    let symbols = machine_code::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))?.symbols;
+    let symbols = summarize_native(input)?.symbols;
     Ok(symbols.into_iter().filter(|symbol| symbol.binding.is_global_definition()).map(|symbol| symbol.name).collect())
 }
 
-/// The digests of the kernels of `input` that are private to its file. Compiled code has none.
-pub fn private_kernel_digests(session: &Session, input: &DeviceInput) -> Result<BTreeMap<String, KernelDigest>> {
+/// Returns the digests of the kernels of `input` that are private to its source file. A native object has none.
+pub fn private_kernel_digests(session: &Session, input: &DeviceInput) -> Result<KernelDigests> {
     if !bitcode::is_bitcode(&input.image) {
-        return Ok(BTreeMap::new());
+        return Ok(KernelDigests::new());
     }
     read_cached(session, input, "private kernels", digest::of_private_kernels)
 }
 
-/// What `read` finds in the bitcode of `input`. The cache keeps that under `topic`.
+fn summarize_native(input: &DeviceInput) -> Result<Summary> {
+    machine_code::summarize(&input.image).map_err(|cause| Error::input(&input.name, cause))
+}
+
+/// Returns what `read` finds in the bitcode of `input`. The result is cached under `topic` and the bitcode's hash.
 fn read_cached<T: Serialize + DeserializeOwned>(
     session: &Session,
     input: &DeviceInput,
@@ -138,25 +165,27 @@ fn read_cached<T: Serialize + DeserializeOwned>(
     read: impl FnOnce(&[u8]) -> llvm::Result<T>,
 ) -> Result<T> {
     let key = |input: &DeviceInput| cache::key(&(topic, blake3::hash(&input.image)));
-    if let Some(known) = session.cache.get(&key(input)) {
-        return Ok(known);
+    if let Some(cached) = session.cache.get(&key(input)) {
+        return Ok(cached);
     }
     let input = snapshot(input);
     session.cache.remember(&key(&input), || read_bitcode(&input, read))
 }
 
-/// A mapped file changes when it is rewritten. A cache entry must be made from the very bytes that were hashed.
+/// Returns `input` with a private copy of its bytes. A mapped file changes when it is rewritten, and a cache entry must
+/// be made from the very bytes that were hashed.
 fn snapshot(input: &DeviceInput) -> DeviceInput {
     DeviceInput { image: Bytes::copy_from_slice(&input.image), ..input.clone() }
 }
 
-/// Runs `read` on bitcode that has not been verified yet, so its input is to blame for whatever goes wrong.
+/// Runs `read` on the bitcode of `input`. The bitcode has not been verified yet, so any failure, even a crash in LLVM,
+/// is reported as damage to the input.
 fn read_bitcode<T>(input: &DeviceInput, read: impl FnOnce(&[u8]) -> llvm::Result<T>) -> Result<T> {
-    let read = || {
+    let checked_read = || {
         version::check_readable(&input.name, &input.image)?;
         let result = trace::stage("read bitcode", || read(&input.image));
         result.map_err(|cause| Error::input(&input.name, format!("damaged device bitcode: {cause}")))
     };
-    let blame = format!("{}: damaged device bitcode", input.name);
-    crash::while_busy(&format!("reading {}", input.name), || crash::during(&blame, read))
+    let crash_message = format!("{}: damaged device bitcode", input.name);
+    crash::while_busy(&format!("reading {}", input.name), || crash::during(&crash_message, checked_read))
 }

@@ -1,56 +1,98 @@
-//! Guesses, from the summaries alone, what each function costs to compile. The unit is one instruction.
+//! Estimates, from the summaries alone, what each function costs to compile. Costs are counted in instructions.
 //!
-//! A function that is inlined costs as much again for each caller, however the program is sliced. One that *stays
-//! apart* costs once for each slice that reaches it, so only such functions make slicing dear.
+//! A function that is inlined is compiled again for each caller, however the program is cut into slices (separately
+//! compiled modules). A function that is not inlined is compiled once for each slice that reaches it. So only such
+//! out-of-line functions make slicing expensive.
 
-use super::graph::{Graph, Node};
+use super::Analysis;
+use super::graph::Node;
 use crate::graphs;
-use crate::symbols::{INSTRUCTIONS_PER_FUNCTION, Kind};
+use crate::symbols::INSTRUCTIONS_PER_FUNCTION;
+use index_vec::IndexVec;
 
-/// About where the inliner gives up. On GPUs it goes eleven times as far as on a CPU.
-const LARGEST_INLINED: u64 = 600;
+/// The size at which the inliner is taken to give up. On GPUs its threshold is eleven times that of a CPU.
+const MAX_INLINED_SIZE: u64 = 600;
 
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
-    pub stays_apart: bool,
-    /// With all that is inlined into it.
-    pub own: u64,
-    /// Of the functions that stay apart among it and all that it calls. One that is reached in two ways counts twice.
-    pub apart: u64,
+    /// The function is no kernel, and is not expected to be inlined.
+    pub is_out_of_line: bool,
+    /// The cost of the function with all that is inlined into it.
+    pub body: u64,
+    /// The total cost of the out-of-line functions among this function and all that it calls, directly or not. One
+    /// that is reached along two paths counts twice.
+    pub out_of_line_total: u64,
 }
 
-/// One for each node. Without `optimizes` nothing is inlined.
-pub fn of(graph: &Graph, optimizes: bool) -> Vec<Cost> {
-    // OpenMP's runtime melts into each kernel, so it says nothing of that kernel's share.
-    let counts = |node: Node| {
-        let is_code = !matches!(graph.symbol(node).kind, Kind::Variable | Kind::OtherAlias);
-        is_code
-            && graph.facts[node].live
-            && graph.is_bitcode_definition(node)
-            && !(optimizes && graph.in_openmp_runtime(node))
-    };
-    let callees = |caller: Node| {
-        let targets = counts(caller).then(|| graph.edges(caller)).into_iter().flatten();
-        let mut callees: Vec<Node> =
-            targets.map(|(target, _)| target).filter(|&target| !graph.facts[target].owned).collect();
-        callees.dedup();
-        callees
-    };
-    let mut costs = vec![Cost::default(); graph.nodes().len()];
-    for cycle in graphs::cycles_bottom_up(costs.len(), callees) {
-        for &node in cycle.iter().filter(|&&node| counts(node)) {
-            let (symbol, callees) = (graph.symbol(node), callees(node));
-            let inlined = callees.iter().map(|&callee| costs[callee]).filter(|callee| !callee.stays_apart);
-            let size = inlined.fold(symbol.size, |size, callee| size.saturating_add(callee.own));
-            let is_recursive = cycle.len() > 1 || callees.contains(&node);
-            let is_kernel = graph.is_kernel(node);
-            let stays_apart =
-                !is_kernel && (!optimizes || symbol.never_inlined || is_recursive || size > LARGEST_INLINED);
-            let own = size + if stays_apart || is_kernel { INSTRUCTIONS_PER_FUNCTION } else { 0 };
-            let below = callees.iter().map(|&callee| costs[callee].apart);
-            costs[node] =
-                Cost { stays_apart, own, apart: below.fold(if stays_apart { own } else { 0 }, u64::saturating_add) };
+pub type Costs = IndexVec<Node, Cost>;
+
+/// Estimates the cost of each node, callees first. At `opt_level` 0 nothing is inlined.
+pub fn estimate(analysis: &Analysis, opt_level: u8) -> Costs {
+    let estimator = Estimator { analysis, optimizes: opt_level > 0 };
+    let mut costs: Costs = index_vec::index_vec![Cost::default(); analysis.graph.node_count()];
+    let successors = |caller| estimator.callees(Node::new(caller)).into_iter().map(Node::index);
+    for scc in graphs::sccs_bottom_up(costs.len(), successors) {
+        for node in scc.iter().copied().map(Node::new) {
+            if estimator.has_cost(node) {
+                costs[node] = estimator.function_cost(node, scc.len(), &costs);
+            }
         }
     }
     costs
+}
+
+struct Estimator<'a> {
+    analysis: &'a Analysis<'a>,
+    optimizes: bool,
+}
+
+impl Estimator<'_> {
+    /// Returns whether `node` is code whose cost is counted.
+    fn has_cost(&self, node: Node) -> bool {
+        let Analysis { graph, liveness, .. } = self.analysis;
+        // OpenMP's runtime is inlined into each kernel, so its size says nothing of that kernel's share.
+        let is_inlined_runtime = self.optimizes && graph.is_in_openmp_runtime(node);
+        graph.symbol(node).is_code()
+            && liveness.live.contains(node)
+            && graph.is_bitcode_definition(node)
+            && !is_inlined_runtime
+    }
+
+    /// Returns the copyable symbols that `caller` refers to, or none if `caller` has no cost.
+    fn callees(&self, caller: Node) -> Vec<Node> {
+        if !self.has_cost(caller) {
+            return Vec::new();
+        }
+        let Analysis { graph, copyability, .. } = self.analysis;
+        let mut callees: Vec<Node> = graph.successors(caller).filter(|&used| copyability.is_copyable(used)).collect();
+        callees.dedup();
+        callees
+    }
+
+    /// Returns the cost of `function`, which is one of `scc_size` functions that call one another.
+    fn function_cost(&self, function: Node, scc_size: usize, costs: &Costs) -> Cost {
+        let symbol = self.analysis.graph.symbol(function);
+        let callees = self.callees(function);
+
+        let mut body = symbol.size;
+        let mut out_of_line_total = 0u64;
+        for &callee in &callees {
+            if !costs[callee].is_out_of_line {
+                body = body.saturating_add(costs[callee].body);
+            }
+            out_of_line_total = out_of_line_total.saturating_add(costs[callee].out_of_line_total);
+        }
+
+        let is_kernel = self.analysis.graph.is_kernel(function);
+        let is_recursive = scc_size > 1 || callees.contains(&function);
+        let is_inlinable = self.optimizes && !symbol.never_inlined && !is_recursive && body <= MAX_INLINED_SIZE;
+        let is_out_of_line = !is_kernel && !is_inlinable;
+        if is_kernel || is_out_of_line {
+            body += INSTRUCTIONS_PER_FUNCTION;
+        }
+        if is_out_of_line {
+            out_of_line_total = out_of_line_total.saturating_add(body);
+        }
+        Cost { is_out_of_line, body, out_of_line_total }
+    }
 }

@@ -1,27 +1,34 @@
-//! Chooses, for each input with full debug information, the one slice that describes its types and constants.
+//! Keeps the types and constants of an input from being described by every slice (separately compiled module) that
+//! takes a part of the input's bitcode.
 
-use super::recipe::Slice;
+use super::Slice;
 use crate::bitcode::part::{self, Selection};
-use crate::resolve::Program;
-use crate::symbols::{DebugDetail, Kind};
+use crate::resolve::{Program, UnitIndex};
+use crate::symbols::{DebugDetail, Summary, SymbolIndex, SymbolKind};
 use std::collections::BTreeMap;
 
+/// Chooses, for each input with full debug information, the one part that keeps what is common to all its parts.
 pub fn divide(program: &Program, slices: &mut [Slice]) {
-    let mut parts_by_unit: BTreeMap<usize, Vec<&mut Selection>> = BTreeMap::new();
+    let mut parts_by_unit: BTreeMap<UnitIndex, Vec<&mut Selection>> = BTreeMap::new();
     for slice in slices {
         for (&unit, part) in &mut slice.parts {
             parts_by_unit.entry(unit).or_default().push(part);
         }
     }
+
     for (unit, mut parts) in parts_by_unit {
         let summary = &program.units[unit].summary;
         if summary.debug_detail < DebugDetail::Full || parts.len() == 1 {
             continue;
         }
-        // A slice with the file's code is compiled again after an edit in any case. The data slice serves all files.
-        let is_code = |&number: &u32| summary.symbols[number as usize].kind != Kind::Variable;
-        let first_with_code = parts.iter().position(|part| part.defined.iter().any(is_code));
+        // A slice with the file's code is compiled again after an edit in any case. A slice of variables may serve
+        // all files.
+        let first_with_code = parts.iter().position(|part| !has_only_variables(summary, part));
         let common = parts.remove(first_with_code.unwrap_or(0));
         part::divide_debug_info(common, parts);
     }
+}
+
+fn has_only_variables(summary: &Summary, part: &Selection) -> bool {
+    part.defined.iter().all(|&index| summary.symbols[SymbolIndex::from_raw(index)].kind == SymbolKind::Variable)
 }

@@ -1,89 +1,80 @@
-//! The symbols of a whole program as one graph, with what may be done to each.
+//! The reference graph of a whole program.
 //!
-//! Each input has its own entry for a global name, whether it defines that or only declares it. All of those are nodes.
-//! The *meaning* of a node is the one whose definition prevails, and references lead there.
+//! Each unit (one input's device module) has its own symbol for a global name, whether it defines the name or only
+//! declares it. Every such symbol is a node. An edge leads to the prevailing definition of the name that is used, so
+//! the declarations and the definitions that did not prevail are normally unreachable.
 
-use super::ties::AnchorReason;
 use crate::model::openmp;
-use crate::resolve::{Program, SymbolId, Unit};
-use crate::symbols::{Binding, Kind, Symbol};
+use crate::resolve::{Program, SymbolId, Unit, UnitIndex};
+use crate::symbols::{Binding, Symbol, SymbolIndex, SymbolKind};
+use index_vec::IndexVec;
 use std::collections::HashSet;
 
-/// A symbol of one unit, numbered through the whole program.
-pub type Node = usize;
+index_vec::define_index_type! {
+    /// A symbol of one unit. Nodes are numbered across the whole program, in link order.
+    pub struct Node = u32;
+}
 
-#[derive(Clone, Copy, Default)]
-pub struct Facts {
-    /// Stays though nothing refers to it.
-    pub root: bool,
-    /// Keeps its name in the image.
-    pub exported: bool,
-    /// A runtime must be able to find it by that name.
-    pub looked_up: bool,
-    /// Some input's copy of this variable says that the host may set it.
-    pub settable: bool,
-    pub retained: bool,
-    pub initializer: bool,
-    pub live: bool,
-    /// Something may see its address, or write to it.
-    pub observed: bool,
-    /// An alias names this very body.
-    pub aliased: bool,
-    /// Has one definition in the image. All else is copied into each slice that reaches it.
-    pub owned: bool,
-    pub tie: Option<AnchorReason>,
-    /// Kernels that were left out of this link use it.
-    pub used_elsewhere: bool,
+/// A reference from one symbol to another.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub target: Node,
+    /// The use lets the address of `target` escape: it is not, for example, a direct call or a plain load.
+    pub escapes: bool,
 }
 
 pub struct Graph<'p> {
     pub program: &'p Program,
-    pub facts: Vec<Facts>,
-    /// Undefined symbols may yet be defined by something that we cannot read.
-    pub open: bool,
-    ids: Vec<SymbolId>,
-    first_node: Vec<Node>,
-    /// What each symbol's name means: the prevailing definition, or the symbol itself.
-    meaning: Vec<Node>,
+    ids: IndexVec<Node, SymbolId>,
+    first_node: IndexVec<UnitIndex, Node>,
+    prevailing: IndexVec<Node, Node>,
+    /// The function of OpenMP's device runtime that every OpenMP kernel calls first.
     openmp_entry: Option<Node>,
-    /// The unit that is OpenMP's device runtime.
-    openmp_runtime: Option<usize>,
+    /// The unit that holds OpenMP's device runtime and no kernel.
+    openmp_runtime: Option<UnitIndex>,
 }
 
 impl<'p> Graph<'p> {
-    /// Only who refers to whom. Until facts are added nothing is owned, so every walk goes to the end.
     pub fn new(program: &'p Program) -> Self {
-        let mut first_node = Vec::new();
-        let mut ids = Vec::new();
-        for (unit, owner) in program.units.iter().enumerate() {
-            first_node.push(ids.len());
-            ids.extend((0..owner.summary.symbols.len()).map(|symbol| SymbolId { unit, symbol }));
+        let mut ids = IndexVec::new();
+        let mut first_node = IndexVec::new();
+        for (index, unit) in program.units.iter_enumerated() {
+            first_node.push(ids.next_idx());
+            ids.extend(unit.summary.symbols.indices().map(|symbol| SymbolId { unit: index, symbol }));
         }
-        let mut graph = Self {
-            program,
-            facts: vec![Facts::default(); ids.len()],
-            open: false,
-            ids,
-            first_node,
-            meaning: Vec::new(),
-            openmp_entry: None,
-            openmp_runtime: None,
-        };
-        let meaning = |node| {
-            Some(graph.symbol(node))
-                .filter(|symbol| symbol.binding != Binding::Local)
-                .and_then(|symbol| graph.named(&symbol.name))
-        };
-        graph.meaning = graph.nodes().map(|node| meaning(node).unwrap_or(node)).collect();
-        graph.openmp_entry = graph.named(openmp::RUNTIME_ENTRY);
-        let has_kernel = |unit: &Unit| unit.summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel);
-        graph.openmp_runtime =
-            graph.openmp_entry.filter(|&entry| !has_kernel(graph.unit(entry))).map(|entry| graph.ids[entry].unit);
-        graph
+        let node_with_id = |id: SymbolId| -> Node { first_node[id.unit] + id.symbol.index() };
+
+        let mut prevailing = IndexVec::with_capacity(ids.len());
+        for &id in &ids {
+            let symbol = program.symbol(id);
+            let definition = match symbol.binding {
+                Binding::Local => id,
+                _ => program.prevailing_definition(&symbol.name).unwrap_or(id),
+            };
+            prevailing.push(node_with_id(definition));
+        }
+
+        let entry = program.prevailing_definition(openmp::RUNTIME_ENTRY);
+        let openmp_entry = entry.map(node_with_id);
+        let openmp_runtime = entry.map(|id| id.unit).filter(|&unit| !has_kernel(&program.units[unit]));
+        Self { program, ids, first_node, prevailing, openmp_entry, openmp_runtime }
     }
 
-    pub fn nodes(&self) -> std::ops::Range<Node> {
-        0..self.ids.len()
+    pub fn node_count(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// Returns all nodes, in link order.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
+        (0..self.node_count()).map(Node::new)
+    }
+
+    pub fn nodes_in_unit(&self, unit: UnitIndex) -> impl Iterator<Item = Node> {
+        self.program.units[unit].summary.symbols.indices().map(move |symbol| self.node(unit, symbol))
+    }
+
+    pub fn node(&self, unit: UnitIndex, symbol: SymbolIndex) -> Node {
+        self.first_node[unit] + symbol.index()
     }
 
     pub fn id(&self, node: Node) -> SymbolId {
@@ -98,77 +89,118 @@ impl<'p> Graph<'p> {
         &self.program.units[self.ids[node].unit]
     }
 
-    pub fn nodes_of(&self, unit: usize) -> std::ops::Range<Node> {
-        self.first_node[unit]..self.first_node[unit] + self.program.units[unit].summary.symbols.len()
+    /// Returns the prevailing definition of the global `name`, if any unit defines it.
+    pub fn lookup(&self, name: &str) -> Option<Node> {
+        self.program.prevailing_definition(name).map(|id| self.node(id.unit, id.symbol))
     }
 
-    pub fn named(&self, name: &str) -> Option<Node> {
-        self.program.definition(name).map(|id| self.first_node[id.unit] + id.symbol)
+    /// Returns the prevailing definition of the name of `node`, or `node` itself if it is local or nothing defines it.
+    pub fn prevailing(&self, node: Node) -> Node {
+        self.prevailing[node]
     }
 
-    pub fn meaning(&self, node: Node) -> Node {
-        self.meaning[node]
-    }
-
-    pub fn in_openmp_runtime(&self, node: Node) -> bool {
+    pub fn is_in_openmp_runtime(&self, node: Node) -> bool {
         self.openmp_runtime == Some(self.ids[node].unit)
     }
 
     pub fn is_kernel(&self, node: Node) -> bool {
-        self.symbol(node).kind == Kind::Kernel
+        self.symbol(node).kind == SymbolKind::Kernel
+    }
+
+    pub fn is_variable(&self, node: Node) -> bool {
+        self.symbol(node).kind == SymbolKind::Variable
     }
 
     pub fn is_undefined(&self, node: Node) -> bool {
         matches!(self.symbol(node).binding, Binding::Undefined | Binding::WeakUndefined)
     }
 
-    /// Whether `node` has a body that a slice can hold.
+    /// Returns whether `node` has a definition that a slice can hold, unlike a declaration or native code.
     pub fn is_bitcode_definition(&self, node: Node) -> bool {
         !self.is_undefined(node) && !self.unit(node).native
     }
 
-    /// What `node` refers to, and whether it observes each.
-    pub fn edges(&self, node: Node) -> impl Iterator<Item = (Node, bool)> {
-        let (symbol, first) = (self.symbol(node), self.first_node[self.ids[node].unit]);
-        // An alias is another name for the very body beside it, whether or not that body's own name prevails.
-        let is_alias = symbol.is_alias();
-        let stated = symbol.references.iter().map(move |reference| {
-            let own = first + reference.symbol as usize;
-            (if is_alias { own } else { self.meaning[own] }, reference.observes)
-        });
-        let implied = if self.openmp_entry == Some(node) { &openmp::OPTIMIZER_CALLS[..] } else { &[] };
-        stated.chain(implied.iter().filter_map(|name| Some((self.named(name)?, false))))
+    /// Returns whether `node` is a bitcode definition that has not lost to another unit's.
+    pub fn is_prevailing_bitcode_definition(&self, node: Node) -> bool {
+        self.is_bitcode_definition(node) && self.prevailing(node) == node
     }
 
-    /// For each node, whether any of `starts` leads to it.
-    pub fn closure(&self, starts: impl IntoIterator<Item = Node>) -> Vec<bool> {
-        let (mut reached, mut pending) = (vec![false; self.ids.len()], Vec::from_iter(starts));
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut reached[node], true) {
-                pending.extend(self.edges(node).map(|(target, _)| target));
+    /// Returns the references that `node` makes, and those that OpenMP's optimizer may add.
+    pub fn edges(&self, node: Node) -> impl Iterator<Item = Edge> {
+        let symbol = self.symbol(node);
+        let unit = self.ids[node].unit;
+        let declared = symbol.references.iter().map(move |reference| {
+            let in_unit = self.node(unit, reference.symbol);
+            // An alias names the aliasee in its own module, even if another definition of that name prevails.
+            let target = if symbol.is_alias() { in_unit } else { self.prevailing(in_unit) };
+            Edge { target, escapes: reference.escapes }
+        });
+
+        let added_calls = if self.openmp_entry == Some(node) { &openmp::OPTIMIZER_CALLS[..] } else { &[] };
+        let added = added_calls.iter().filter_map(|name| self.lookup(name));
+        declared.chain(added.map(|target| Edge { target, escapes: false }))
+    }
+
+    /// Returns the targets of the edges of `node`. A target may occur more than once.
+    pub fn successors(&self, node: Node) -> impl Iterator<Item = Node> {
+        self.edges(node).map(|edge| edge.target)
+    }
+
+    /// Returns `starts` and all that they refer to, directly or not.
+    pub fn reachable_from(&self, starts: impl IntoIterator<Item = Node>) -> NodeSet {
+        let mut reached = NodeSet::new(self);
+        let mut worklist = Vec::from_iter(starts);
+        while let Some(node) = worklist.pop() {
+            if reached.insert(node) {
+                worklist.extend(self.successors(node));
             }
         }
         reached
     }
+}
 
-    /// Walks from `starts` through all that is copied. The result also holds the nodes at which the walk stops.
-    pub fn reach(&self, starts: &[Node], substitute: impl Fn(Node) -> Node) -> Vec<Node> {
-        let heads: HashSet<&Node> = starts.iter().collect();
-        self.walk(starts, |node| {
-            let goes_on = !self.facts[node].owned || heads.contains(&node);
-            goes_on.then(|| self.edges(node)).into_iter().flatten().map(|(target, _)| substitute(target))
-        })
+fn has_kernel(unit: &Unit) -> bool {
+    unit.summary.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Kernel)
+}
+
+/// Returns `starts`, followed by all the nodes that `successors` leads to from them, in breadth-first order.
+///
+/// The time taken depends only on the number of nodes reached, so a caller may walk once for each slice.
+pub fn breadth_first<I: IntoIterator<Item = Node>>(starts: &[Node], successors: impl Fn(Node) -> I) -> Vec<Node> {
+    let mut seen: HashSet<Node> = starts.iter().copied().collect();
+    let mut reached = starts.to_vec();
+    let mut next = 0;
+    while let Some(&node) = reached.get(next) {
+        for target in successors(node) {
+            if seen.insert(target) {
+                reached.push(target);
+            }
+        }
+        next += 1;
+    }
+    reached
+}
+
+/// A set of the nodes of one graph. It takes a byte for each node of the graph, however few it holds.
+pub struct NodeSet(IndexVec<Node, bool>);
+
+impl NodeSet {
+    /// Returns an empty set.
+    pub fn new(graph: &Graph) -> Self {
+        Self(index_vec::index_vec![false; graph.node_count()])
     }
 
-    /// `starts`, and then all that `successors` lead to, breadth first.
-    pub fn walk<I: Iterator<Item = Node>>(&self, starts: &[Node], successors: impl Fn(Node) -> I) -> Vec<Node> {
-        let mut seen: HashSet<Node> = starts.iter().copied().collect();
-        let mut reached = starts.to_vec();
-        let mut next = 0;
-        while let Some(&node) = reached.get(next) {
-            reached.extend(successors(node).filter(|&target| seen.insert(target)));
-            next += 1;
-        }
-        reached
+    pub fn contains(&self, node: Node) -> bool {
+        self.0[node]
+    }
+
+    /// Adds `node`, and returns whether it is new to the set.
+    pub fn insert(&mut self, node: Node) -> bool {
+        !std::mem::replace(&mut self.0[node], true)
+    }
+
+    /// Returns the members, in link order.
+    pub fn iter(&self) -> impl Iterator<Item = Node> {
+        self.0.indices().filter(|&node| self.0[node])
     }
 }

@@ -1,96 +1,159 @@
-//! Joins the heads that cannot be parted.
+//! Joins the slice roots that must be in the same slice (separately compiled module) into groups.
 //!
-//! A head that reaches something tied must be in the anchor, and one that refers to a kernel must be beside it. Both
-//! are found by walking back from the cause, so each node is met once however many heads reach it.
+//! A *slice root* is a live definition that is non-copyable or a GC root, such as a kernel or a mutable variable. One
+//! that reaches anchored code must be in the anchor, the slice for all that has to be compiled together. One that
+//! refers to a kernel must be in that kernel's slice. Both cases are found by walking backwards from the cause, so
+//! each node is visited once however many slice roots reach it.
 
-use super::graph::{Graph, Node};
-use super::ties::AnchorReason;
+use super::Analysis;
+use super::anchor::AnchorReason;
+use super::graph::{Graph, Node, NodeSet};
 use crate::model::openmp;
 use crate::options::SliceMode;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use index_vec::IndexVec;
+use petgraph::unionfind::UnionFind;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 
-pub const ANCHOR_GROUP: Node = Node::MAX;
-
-/// Groups of nodes that share a slice, as a union-find. A group goes by its leader.
-#[derive(Default)]
-pub struct Groups(HashMap<Node, Node>);
-
-/// For each head that is forced into the anchor, the nearest node that does so, and why.
-pub type Ties = BTreeMap<Node, (Node, AnchorReason)>;
-
-pub fn form(graph: &Graph, heads: &[Node], mode: SliceMode) -> (Groups, Ties) {
-    let (mut groups, users) = (Groups::default(), users(graph));
-    let nearest = nearest_ties(graph, &users);
-    let ties: Ties = heads.iter().filter_map(|head| Some((*head, *nearest.get(head)?))).collect();
-    for &head in heads {
-        // A root with no owner is an exported function. Others copy it, and the anchor has the one with its name.
-        let is_exported_function = !graph.facts[head].owned;
-        if mode == SliceMode::None || ties.contains_key(&head) || is_exported_function {
-            groups.join(head, ANCHOR_GROUP);
-        }
-        let companion_of = openmp::kernel_of_companion(&graph.symbol(head).name).and_then(|name| graph.named(name));
-        if let Some(kernel) = companion_of.filter(|&kernel| graph.facts[kernel].owned && graph.is_kernel(kernel)) {
-            groups.join(head, kernel);
-        }
-    }
-    // HIP's constructors are kernels, and the anchor has the lists that name them.
-    let initializers = graph.nodes().filter(|&node| graph.facts[node].initializer).map(|node| graph.meaning(node));
-    initializers.filter(|&node| graph.is_kernel(node)).for_each(|kernel| groups.join(kernel, ANCHOR_GROUP));
-    join_users_of_kernels(graph, heads, &users, &mut groups);
-    (groups, ties)
+index_vec::define_index_type! {
+    /// Identifies a group until the next join. Its value means nothing, so no output may depend on the order of two.
+    pub struct GroupIndex = usize;
 }
 
-/// For each node, the live ones that refer to it.
-fn users(graph: &Graph) -> Vec<Vec<Node>> {
-    let mut users = vec![Vec::new(); graph.nodes().len()];
-    for user in graph.nodes().filter(|&node| graph.facts[node].live) {
-        graph.edges(user).for_each(|(used, _)| users[used].push(user));
+/// A partition of the nodes into groups that each go to one slice.
+pub struct Groups {
+    /// Has an element for each node, and then `anchor_element`.
+    sets: UnionFind<usize>,
+    /// Stands for the anchor slice, so that the anchor has a group even if no node is in it.
+    anchor_element: usize,
+}
+
+impl Groups {
+    /// Returns a partition in which each node is alone.
+    fn new(graph: &Graph) -> Self {
+        Self { sets: UnionFind::new(graph.node_count() + 1), anchor_element: graph.node_count() }
+    }
+
+    /// Returns the group that `node` is in.
+    pub fn find(&self, node: Node) -> GroupIndex {
+        GroupIndex::new(self.sets.find(node.index()))
+    }
+
+    /// Returns the group that goes to the anchor slice.
+    pub fn anchor(&self) -> GroupIndex {
+        GroupIndex::new(self.sets.find(self.anchor_element))
+    }
+
+    pub fn join(&mut self, a: Node, b: Node) {
+        self.sets.union(a.index(), b.index());
+    }
+
+    fn join_anchor(&mut self, node: Node) {
+        self.sets.union(node.index(), self.anchor_element);
+    }
+}
+
+/// Why a node must be in the anchor slice: it is `origin`, or reaches it, and `origin` is anchored for `reason`.
+#[derive(Clone, Copy)]
+pub struct AnchorCause {
+    pub origin: Node,
+    pub reason: AnchorReason,
+}
+
+/// The grouping that correctness requires.
+pub struct RequiredGroups {
+    pub groups: Groups,
+    /// The nearest cause for each node that is forced into the anchor slice.
+    pub anchor_causes: HashMap<Node, AnchorCause>,
+}
+
+/// Groups the `slice_roots` as finely as is correct. With [`SliceMode::None`], all of them join the anchor's group.
+pub fn form(analysis: &Analysis, slice_roots: &[Node], mode: SliceMode) -> RequiredGroups {
+    let Analysis { graph, external, copyability, .. } = analysis;
+    let users = live_users(analysis);
+    let anchor_causes = propagate_anchor_reasons(analysis, &users);
+
+    let mut groups = Groups::new(graph);
+    for &root in slice_roots {
+        // A copyable slice root is an exported function. The anchor exports it, and other slices internalize a copy.
+        let is_exported_function = copyability.is_copyable(root);
+        if mode == SliceMode::None || anchor_causes.contains_key(&root) || is_exported_function {
+            groups.join_anchor(root);
+        }
+
+        // OpenMP describes a kernel in variables that are named after it.
+        if let Some(name) = openmp::kernel_of_companion(&graph.symbol(root).name)
+            && let Some(kernel) = graph.lookup(name)
+            && copyability.is_non_copyable(kernel)
+            && graph.is_kernel(kernel)
+        {
+            groups.join(root, kernel);
+        }
+    }
+
+    // HIP's constructors are kernels, and the anchor has the lists that name them.
+    for initializer in external.initializers.iter() {
+        let function = graph.prevailing(initializer);
+        if graph.is_kernel(function) {
+            groups.join_anchor(function);
+        }
+    }
+
+    join_kernels_with_users(analysis, slice_roots, &users, &mut groups);
+    RequiredGroups { groups, anchor_causes }
+}
+
+/// The reversed graph: for each node, the live nodes that refer to it.
+type Users = IndexVec<Node, Vec<Node>>;
+
+fn live_users(analysis: &Analysis) -> Users {
+    let mut users: Users = index_vec::index_vec![Vec::new(); analysis.graph.node_count()];
+    for user in analysis.liveness.live.iter() {
+        for used in analysis.graph.successors(user) {
+            users[used].push(user);
+        }
     }
     users
 }
 
-fn nearest_ties(graph: &Graph, users: &[Vec<Node>]) -> HashMap<Node, (Node, AnchorReason)> {
-    let tied = graph.nodes().filter_map(|node| Some((node, (node, graph.facts[node].tie?))));
-    let mut pending: VecDeque<_> = tied.collect();
-    let mut nearest: HashMap<_, _> = pending.iter().copied().collect();
-    while let Some((node, cause @ (culprit, tie))) = pending.pop_front() {
-        // What has an owner binds its users only if they could not refer to it from another slice.
-        if graph.facts[node].owned && !(culprit == node && tie.binds_users()) {
+/// Spreads anchoring from each anchored node to its users. The walk is breadth first, so each gets its nearest cause.
+fn propagate_anchor_reasons(analysis: &Analysis, users: &Users) -> HashMap<Node, AnchorCause> {
+    let mut causes = HashMap::new();
+    let mut worklist = VecDeque::new();
+    for node in analysis.graph.nodes() {
+        if let Some(reason) = analysis.anchoring.reason(node) {
+            causes.insert(node, AnchorCause { origin: node, reason });
+            worklist.push_back(node);
+        }
+    }
+
+    while let Some(node) = worklist.pop_front() {
+        let cause = causes[&node];
+        // A non-copyable symbol anchors its users only if they could not import it from another slice.
+        let cannot_be_imported = cause.origin == node && cause.reason.anchors_users();
+        if analysis.copyability.is_non_copyable(node) && !cannot_be_imported {
             continue;
         }
         for &user in &users[node] {
-            nearest.entry(user).or_insert_with(|| {
-                pending.push_back((user, cause));
-                cause
-            });
+            if let Entry::Vacant(entry) = causes.entry(user) {
+                entry.insert(cause);
+                worklist.push_back(user);
+            }
         }
     }
-    nearest
+    causes
 }
 
-fn join_users_of_kernels(graph: &Graph, heads: &[Node], users: &[Vec<Node>], groups: &mut Groups) {
-    let mut pending: Vec<Node> = heads.iter().copied().filter(|&head| graph.is_kernel(head)).collect();
-    let mut seen = HashSet::new();
-    while let Some(node) = pending.pop() {
+/// Joins each kernel with all that refers to it, directly or through copyable symbols.
+fn join_kernels_with_users(analysis: &Analysis, slice_roots: &[Node], users: &Users, groups: &mut Groups) {
+    let mut worklist: Vec<Node> = slice_roots.iter().copied().filter(|&root| analysis.graph.is_kernel(root)).collect();
+    let mut seen = NodeSet::new(&analysis.graph);
+    while let Some(node) = worklist.pop() {
         for &user in &users[node] {
             groups.join(user, node);
-            pending.extend((!graph.facts[user].owned && seen.insert(user)).then_some(user));
-        }
-    }
-}
-
-impl Groups {
-    pub fn find(&mut self, node: Node) -> Node {
-        let path: Vec<Node> = std::iter::successors(Some(node), |member| self.0.get(member).copied()).collect();
-        let (&leader, members) = path.split_last().expect("it starts with the node");
-        self.0.extend(members.iter().map(|&member| (member, leader)));
-        leader
-    }
-
-    pub fn join(&mut self, a: Node, b: Node) {
-        let (a, b) = (self.find(a), self.find(b));
-        if a != b {
-            self.0.insert(a.min(b), a.max(b));
+            if analysis.copyability.is_copyable(user) && seen.insert(user) {
+                worklist.push(user);
+            }
         }
     }
 }

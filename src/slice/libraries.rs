@@ -1,88 +1,122 @@
-//! Joins the kernels that share a library: much code that will not be inlined.
+//! Keeps the kernels that share a library in one slice (separately compiled module). A *library* here is a large
+//! amount of code that will not be inlined.
 //!
-//! Each slice would compile such code again, and the image would hold each copy. So the groups that reach any start
-//! as one slice. That is halved, by files and then by kernels, for as long as the code that both halves would compile
-//! is small beside the rest. At worst that leaves the peer's one module, whose code is then generated in pieces.
+//! Each slice would compile such code again, and the image would hold each copy. So all the groups of kernels that
+//! reach a library start as one slice. That slice is halved, by files and then by kernels, for as long as the code that
+//! both halves would compile is small beside the rest. At worst this leaves one module, as `clang-linker-wrapper`
+//! has, whose machine code is then generated in parallel pieces.
 
-use super::costs::Cost;
-use super::graph::{Graph, Node};
-use super::groups::{ANCHOR_GROUP, Groups};
+use super::Analysis;
+use super::costs::Costs;
+use super::graph::{Node, breadth_first};
+use super::groups::{GroupIndex, Groups};
+use crate::resolve::UnitIndex;
 use crate::{graphs, model};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-/// To compile less than this again costs no more than a slice does anyway.
-const SMALLEST_LIBRARY: u64 = 512;
+/// Compiling less code than this again costs no more than the fixed cost of a slice.
+const MIN_LIBRARY_COST: u64 = 512;
 /// A slice is halved if it has this many times as much code as the halves share. About a tenth is then compiled again.
 const CODE_PER_SHARED: u64 = 16;
 /// OpenMP's optimizer spends about as long on each pair of a module's kernels as on this many instructions.
 const INSTRUCTIONS_PER_OPENMP_PAIR: u64 = 24;
 
-/// The heads of one group.
-struct Group {
-    heads: Vec<Node>,
-    /// That of its first head. The anchor belongs to none.
-    file: Option<usize>,
+/// Returns `groups`, with those joined that share too much code to be compiled separately.
+///
+/// `slice_roots` are the kernels and other symbols that the groups consist of, in link order.
+pub fn join_users(analysis: &Analysis, costs: &Costs, slice_roots: &[Node], mut groups: Groups) -> Groups {
+    let users = find_library_users(analysis, costs, slice_roots, &groups);
+    split_or_join(analysis, costs, &users, &mut groups);
+    groups
+}
+
+/// A group that reaches a library.
+struct LibraryUser {
+    /// The members of the group, in link order. Never empty.
+    roots: Vec<Node>,
+    /// The input file of the first member, or `None` for the group of the anchor slice, which belongs to no file.
+    unit: Option<UnitIndex>,
+    /// The name of the first member, without the parts that an edit elsewhere changes.
     name: String,
 }
 
-pub fn join_users(graph: &Graph, costs: &[Cost], heads: &[Node], groups: &mut Groups) {
-    let mut members: BTreeMap<Node, Vec<Node>> = BTreeMap::new();
-    heads.iter().for_each(|&head| members.entry(groups.find(head)).or_default().push(head));
-    let has_library =
-        |heads: &[Node]| heads.iter().map(|&head| costs[head].apart).fold(0, u64::saturating_add) >= SMALLEST_LIBRARY;
-    let describe = |(leader, heads): (Node, Vec<Node>)| Group {
-        file: (leader != ANCHOR_GROUP).then(|| graph.id(heads[0]).unit),
-        name: model::stable(&graph.symbol(heads[0]).name),
-        heads,
-    };
-    let mut users: Vec<Group> = members.into_iter().filter(|(_, heads)| has_library(heads)).map(describe).collect();
-    users.sort_by_key(|group| (group.file, group.heads[0]));
-    halve(graph, costs, &users, groups);
+/// Returns the groups that reach a library: the anchor's first, and the others in link order.
+fn find_library_users(analysis: &Analysis, costs: &Costs, slice_roots: &[Node], groups: &Groups) -> Vec<LibraryUser> {
+    let graph = &analysis.graph;
+    let mut members: HashMap<GroupIndex, Vec<Node>> = HashMap::new();
+    for &root in slice_roots {
+        members.entry(groups.find(root)).or_default().push(root);
+    }
+
+    let mut users = Vec::new();
+    for (group, roots) in members {
+        let library_cost = roots.iter().map(|&root| costs[root].out_of_line_total).fold(0, u64::saturating_add);
+        if library_cost >= MIN_LIBRARY_COST {
+            let unit = if group == groups.anchor() { None } else { Some(graph.id(roots[0]).unit) };
+            users.push(LibraryUser { unit, name: model::stable(&graph.symbol(roots[0]).name), roots });
+        }
+    }
+    users.sort_by_key(|user| (user.unit, user.roots[0]));
+    users
 }
 
-fn halve(graph: &Graph, costs: &[Cost], users: &[Group], groups: &mut Groups) {
+/// Halves `users` recursively while that is worthwhile, and joins each set that is left into one group.
+fn split_or_join(analysis: &Analysis, costs: &Costs, users: &[LibraryUser], groups: &mut Groups) {
     if users.len() < 2 {
         return;
     }
-    let files: Vec<&[Group]> = users.chunk_by(|a, b| a.file == b.file).collect();
-    let (first, second) = match files.len() {
-        1 => graphs::halves(users, |group| group.name.clone()),
-        _ => {
-            let file_name = |file: &&[Group]| graph.unit(file[0].heads[0]).summary.source_without_folders();
-            users.split_at(graphs::halves(&files, file_name).0.iter().map(|file| file.len()).sum())
-        }
-    };
-    if is_worth_parting(&Code::of(graph, costs, first), &Code::of(graph, costs, second), costs) {
-        [first, second].into_iter().for_each(|half| halve(graph, costs, half, groups));
+
+    let (first, second) = halve(analysis, users);
+    let first_code = SliceCode::collect(analysis, costs, first);
+    let second_code = SliceCode::collect(analysis, costs, second);
+    if is_worth_splitting(&first_code, &second_code, costs) {
+        split_or_join(analysis, costs, first, groups);
+        split_or_join(analysis, costs, second, groups);
     } else {
-        users.iter().for_each(|group| groups.join(group.heads[0], users[0].heads[0]));
-    }
-}
-
-/// What a slice of some groups would compile.
-struct Code {
-    /// Its kernels and the functions that stay apart.
-    functions: HashSet<Node>,
-    openmp_kernels: u64,
-}
-
-impl Code {
-    fn of(graph: &Graph, costs: &[Cost], users: &[Group]) -> Self {
-        let heads: Vec<Node> = users.iter().flat_map(|group| &group.heads).copied().collect();
-        let leads_to_code = |&node: &Node| costs[node].apart > 0 && !graph.facts[node].owned;
-        let reached = graph.walk(&heads, |node| graph.edges(node).map(|(target, _)| target).filter(leads_to_code));
-        let is_openmp_kernel = |&&head: &&Node| graph.is_kernel(head) && graph.unit(head).summary.is_openmp;
-        Self {
-            functions: reached.into_iter().filter(|&node| costs[node].stays_apart || graph.is_kernel(node)).collect(),
-            openmp_kernels: heads.iter().filter(is_openmp_kernel).count() as u64,
+        for user in users {
+            groups.join(user.roots[0], users[0].roots[0]);
         }
     }
 }
 
-fn is_worth_parting(first: &Code, second: &Code, costs: &[Cost]) -> bool {
-    let cost = |function: &Node| costs[*function].own;
+/// Splits two or more `users` near their middle: between two files, unless all are of one file.
+fn halve<'u>(analysis: &Analysis, users: &'u [LibraryUser]) -> (&'u [LibraryUser], &'u [LibraryUser]) {
+    let files: Vec<&[LibraryUser]> = users.chunk_by(|a, b| a.unit == b.unit).collect();
+    if files.len() == 1 {
+        return graphs::split_in_half(users, |user| user.name.clone());
+    }
+
+    let file_name = |file: &&[LibraryUser]| analysis.graph.unit(file[0].roots[0]).summary.source_file_name();
+    let (first_files, _) = graphs::split_in_half(&files, file_name);
+    users.split_at(first_files.iter().map(|file| file.len()).sum())
+}
+
+/// The code that a slice made of some groups would compile.
+struct SliceCode {
+    /// The kernels, and the functions that are not inlined.
+    functions: HashSet<Node>,
+    openmp_kernel_count: u64,
+}
+
+impl SliceCode {
+    fn collect(analysis: &Analysis, costs: &Costs, users: &[LibraryUser]) -> Self {
+        let Analysis { graph, copyability, .. } = analysis;
+        let roots: Vec<Node> = users.iter().flat_map(|user| &user.roots).copied().collect();
+
+        let leads_to_library = |&node: &Node| costs[node].out_of_line_total > 0 && copyability.is_copyable(node);
+        let reached = breadth_first(&roots, |node| graph.successors(node).filter(leads_to_library));
+        let functions = reached.into_iter().filter(|&node| costs[node].is_out_of_line || graph.is_kernel(node));
+
+        let openmp_kernels = roots.iter().filter(|&&root| graph.is_kernel(root) && graph.unit(root).summary.is_openmp);
+        Self { functions: functions.collect(), openmp_kernel_count: openmp_kernels.count() as u64 }
+    }
+}
+
+/// Returns whether the code that two slices would both compile is little enough to keep them separate.
+fn is_worth_splitting(first: &SliceCode, second: &SliceCode, costs: &Costs) -> bool {
+    let cost = |&function: &Node| costs[function].body;
     let shared: u64 = first.functions.intersection(&second.functions).map(cost).sum();
-    let all: u64 = first.functions.union(&second.functions).map(cost).sum();
-    let spared_by_openmp = first.openmp_kernels * second.openmp_kernels * INSTRUCTIONS_PER_OPENMP_PAIR;
-    shared < SMALLEST_LIBRARY || shared <= all / CODE_PER_SHARED + spared_by_openmp
+    let total: u64 = first.functions.union(&second.functions).map(cost).sum();
+    let saved_in_openmp_opt = first.openmp_kernel_count * second.openmp_kernel_count * INSTRUCTIONS_PER_OPENMP_PAIR;
+    shared < MIN_LIBRARY_COST || shared <= total / CODE_PER_SHARED + saved_in_openmp_opt
 }

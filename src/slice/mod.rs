@@ -1,51 +1,96 @@
-//! Cuts a program into slices that can be optimized and compiled apart.
+//! Cuts a resolved program into slices, which can be optimized and compiled independently.
 //!
-//! A slice is a few kernels with a private copy of all the code that they reach. A thing is copied only if it is
-//! proven that the program cannot tell two copies apart. All else exists once, in one of two ways:
+//! A *slice* is a few kernels with a private, internalized copy of all the code that they reach. No call crosses from
+//! one slice to another, so each is a whole program for the optimizer. A symbol is copied only if it is proven that
+//! the program cannot tell two copies apart. Every other symbol exists once, in one of two ways:
 //!
-//! - A variable gets one **owner**, and other slices refer to it.
-//! - A function is **tied** to the *anchor*, with all that reaches it. That is the one slice which also holds
-//!   constructors, assembly, named sections, and all that compiled objects call or are called by.
+//! - A *non-copyable* variable is defined by one slice, and the other slices import it.
+//! - A function that must exist once, such as an address-taken one, is *anchored*: it goes into the *anchor* slice,
+//!   with every kernel that reaches it. The anchor also holds constructors, assembly, named sections, and the code
+//!   that calls native objects or is called by them.
 //!
-//! No call crosses from one slice to another, so each is a closed program for the optimizer.
+//! The slicer reads no bitcode. It sees only the summary of each *unit*, which is one input's device module. [`cut`]
+//! runs these phases, and each returns a value that the later ones borrow:
 //!
-//! The steps, each in a file of its own. `docs/architecture.md` has a glossary.
-//!
-//! 1. `graph`: who refers to whom, through the whole program.
-//! 2. `roots`: what must stay though no bitcode refers to it.
-//! 3. `owners`: what is live, and whose address something may see.
-//! 4. `ties`: what must be in the anchor.
-//! 5. `owners`, again: what has one owner. All else is copied.
-//! 6. `groups`: which things that have an owner cannot be parted.
-//! 7. `costs` and `libraries`: which should not be, since they share much code.
-//! 8. `placement`: which slice holds each of them.
-//! 9. `recipe`: what each slice takes from each input, and how it binds the symbols.
+//! | Module | Finds |
+//! |---|---|
+//! | `graph` | Which symbol refers to which prevailing definition, across the whole program |
+//! | `gc_roots` | What is used from outside the bitcode, and so must be kept |
+//! | `liveness` | What the GC roots reach |
+//! | `escapes` | Whose address escapes |
+//! | `anchor` | What must be in the anchor slice, and why |
+//! | `copyability` | What must have one definition in the image |
+//! | `kernel_filter` | What stays live if the user asks for only some kernels |
+//! | `groups`, `libraries` | Which kernels and variables must share a slice, and which should |
+//! | `placement` | Which slice defines each of them |
+//! | `contents` | What else each slice copies or imports |
+//! | `builder`, `debug_info` | What each slice takes from each unit, and the linkage of its symbols |
 
+mod anchor;
+mod builder;
+mod contents;
+mod copyability;
 mod costs;
 mod debug_info;
-mod focus;
+mod escapes;
+mod expected_symbols;
+mod gc_roots;
 mod graph;
 mod groups;
+mod kernel_filter;
 mod libraries;
-mod own_copies;
-mod owners;
+mod liveness;
+mod odr_copies;
 mod placement;
-mod promises;
-mod recipe;
-mod roots;
 mod shared_names;
 mod sycl;
-mod ties;
 
-pub use promises::ExpectedSymbols;
-pub use recipe::Slice;
-pub use sycl::split;
+pub use expected_symbols::ExpectedSymbols;
+pub use sycl::split_sycl;
 
+use crate::bitcode::bind::Bindings;
+use crate::bitcode::part::Selection;
 use crate::error::Result;
 use crate::options::{DeviceOptions, SliceMode};
-use crate::resolve::Program;
-use std::collections::BTreeSet;
+use crate::resolve::{Program, UnitIndex};
+use anchor::Anchoring;
+use copyability::Copyability;
+use escapes::Escapes;
+use gc_roots::ExternalUses;
+use graph::Graph;
+use liveness::Liveness;
+use shared_names::SharedNames;
+use std::collections::{BTreeMap, BTreeSet};
 
+/// The description of one slice: the definitions that make it up, and the linkage that they get.
+#[derive(Default)]
+pub struct Slice {
+    /// Names the slice in messages, by what it holds.
+    pub label: String,
+    pub kernels: Vec<String>,
+    /// The kernels of a SYCL image, and the functions that it offers to other images. Empty for other slices.
+    pub entry_points: Vec<String>,
+    /// The bitcode that the slice takes from each unit, in link order.
+    pub parts: BTreeMap<UnitIndex, Selection>,
+    pub bindings: Bindings,
+    /// An estimate of the cost of compiling the slice, from its instructions and data before optimization.
+    pub weight: u64,
+    /// The slice calls nothing outside itself, and nothing outside calls into it.
+    pub is_closed: bool,
+    /// The slice has assembly that may read a file, so no cache key can tell when its code is out of date.
+    pub may_read_files: bool,
+    /// The slice imports a variable whose value the optimizer might know if the program were one module. So it may
+    /// keep code, and undefined references in that code, that one module would drop.
+    pub imports_unknown_value: bool,
+    /// The suffix that makes the symbols which the slice's pieces (separately generated objects) share differ from
+    /// those of other slices. `None` if the slice must stay one object.
+    pub piece_tag: Option<String>,
+    /// For each kernel that must be in the anchor slice, the reason in words.
+    pub anchor_reasons: BTreeMap<String, String>,
+}
+
+/// Cuts `program` into slices, and lists the symbols that the linked image must then have.
+///
 /// `registered` are the names that host code will look up. The result depends on nothing but the arguments.
 pub fn cut(
     program: &Program,
@@ -53,16 +98,49 @@ pub fn cut(
     mode: SliceMode,
     registered: &BTreeSet<String>,
 ) -> Result<(Vec<Slice>, ExpectedSymbols)> {
-    let (mut graph, libcalls) = (graph::Graph::new(program), program.target.libcalls());
-    roots::find(&mut graph, options, registered, &libcalls);
-    owners::mark_live(&mut graph);
-    ties::find(&mut graph, options, &libcalls);
-    owners::assign(&mut graph);
-    if !options.kernels.is_empty() {
-        focus::keep_only(&mut graph, &options.kernels)?;
+    let analysis = Analysis::run(program, options, registered)?;
+    let placement = placement::place(&analysis, mode, options.level());
+    let contents = contents::collect(&analysis, &placement);
+    let shared_names = SharedNames::new(&analysis, &contents);
+
+    let mut slices = Vec::new();
+    for contents in &contents {
+        let slice = builder::build(&analysis, &placement, &shared_names, contents);
+        if !slice.parts.is_empty() {
+            slices.push(slice);
+        }
     }
-    let placement = placement::place(&graph, mode, options.level() > 0);
-    let (mut slices, promises) = recipe::write(&graph, &placement);
     debug_info::divide(program, &mut slices);
-    Ok((slices, promises))
+
+    Ok((slices, ExpectedSymbols::collect(&analysis, &shared_names)))
 }
+
+/// Everything that is known of a program's symbols before any of them is given a slice.
+struct Analysis<'p> {
+    graph: Graph<'p>,
+    external: ExternalUses,
+    /// Covers only the kernels that the user asked for. The other results hold for the whole program.
+    liveness: Liveness,
+    escapes: Escapes,
+    anchoring: Anchoring,
+    copyability: Copyability,
+}
+
+impl<'p> Analysis<'p> {
+    fn run(program: &'p Program, options: &DeviceOptions, registered: &BTreeSet<String>) -> Result<Self> {
+        let libcalls = program.target.libcalls();
+        let graph = Graph::new(program);
+        let external = ExternalUses::find(&graph, options, registered, &libcalls);
+        let liveness = Liveness::mark(&graph, external.gc_roots(&graph));
+        let escapes = Escapes::find(&graph, &liveness);
+        let anchoring = Anchoring::find(&graph, &external, &liveness, &escapes, options, &libcalls);
+        let copyability = Copyability::decide(&graph, &external, &liveness, &escapes, &anchoring);
+
+        // The filter comes last, so that the chosen kernels compile as they would in the whole program.
+        let liveness = kernel_filter::apply(&graph, &external, liveness, &options.kernels)?;
+        Ok(Self { graph, external, liveness, escapes, anchoring, copyability })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,145 +1,212 @@
-//! Decides which slice holds each kernel, each owned variable and each other root.
+//! Decides which slice (separately compiled module) defines each kernel, non-copyable variable and other GC root.
 //!
-//! Those are the *heads*: the things that exist once. A slice is some heads, with copies of all the rest that they
-//! reach. The heads are first joined into *groups*: those that cannot be parted, and those that share a library.
+//! Those symbols are the *slice roots*: a slice is some slice roots, with copies of all else that they reach. The
+//! slice roots are first joined into *groups*: those that must share a slice, and those that share much code.
 //!
-//! The groups with each file's kernels are then parted into slices, at places that an edit seldom moves. A variable goes
-//! last, to the only slice that uses it, where the optimizer sees all its uses. If several use it, or the host does, it
-//! goes to the data slice.
+//! The groups that hold each file's kernels are then packed into slices, with boundaries that an edit seldom moves.
+//! Variables are placed last. A variable goes to the only slice that uses it, where the optimizer sees all its uses.
+//! If several slices use it, or the host does, it goes to the data slice.
 //!
-//! Nothing here looks at the count of threads or at the cache, so a program always gets the same slices.
+//! Nothing here looks at the number of threads or at the cache, so a program always gets the same slices.
 
-use super::costs::{self, Cost};
-use super::graph::{Graph, Node};
-use super::groups::{self, ANCHOR_GROUP, Groups, Ties};
-use super::libraries;
+use super::costs::{self, Costs};
+use super::graph::{Graph, Node, breadth_first};
+use super::groups::{self, AnchorCause, GroupIndex, Groups, RequiredGroups};
+use super::{Analysis, libraries};
+use crate::graphs::{self, WeightedItem};
+use crate::model;
 use crate::options::SliceMode;
-use crate::{graphs, model};
+use index_vec::IndexVec;
 use std::collections::{HashMap, HashSet};
 
 /// More kernels in a slice share its fixed cost; fewer make a relink quicker, and keep OpenMP's optimizer linear.
-const USUAL_KERNELS: u64 = 4;
-/// A kernel counts once more for each of these that it costs. Coarse, so that an edit rarely moves a boundary.
+const USUAL_KERNELS_PER_SLICE: u64 = 4;
+/// A kernel counts as one more for each time it has this many instructions. The step is coarse, so that an edit rarely
+/// moves a boundary.
 const INSTRUCTIONS_PER_KERNEL: u64 = 8192;
-/// A program with very many kernels gets larger slices: of up to this cost, while it keeps so many slices.
+/// A program with very many kernels gets larger slices, of up to this cost.
 const COST_OF_FULL_SLICE: u64 = 4096;
-const SLICES_OF_LARGE_PROGRAM: u64 = 16;
+/// Slices grow towards [`COST_OF_FULL_SLICE`] only while the program keeps this many of them.
+const MIN_SLICES_OF_LARGE_PROGRAM: u64 = 16;
 /// Each slice reads the symbols of its whole file, so more would make the link quadratic in a file's kernels.
-const MOST_SLICES_OF_FILE: u64 = 64;
+const MAX_SLICES_PER_FILE: u64 = 64;
 
-pub const ANCHOR: usize = 0;
-/// Holds the variables that are exported, or that several slices use.
-pub const DATA: usize = 1;
+index_vec::define_index_type! {
+    /// A slice of a [`Placement`]. Empty slices are dropped later, so this is not the number that messages show.
+    pub struct SliceIndex = u32;
+}
+
+/// The slice for all that has to be compiled together, such as constructors and address-taken functions.
+pub const ANCHOR_SLICE: SliceIndex = SliceIndex::from_raw_unchecked(0);
+/// The slice for the variables that are exported, or that several slices use.
+pub const DATA_SLICE: SliceIndex = SliceIndex::from_raw_unchecked(1);
 
 pub struct Placement {
-    /// The nodes that each slice holds for the whole program. A slice may be empty.
-    pub slices: Vec<Vec<Node>>,
-    pub ties: Ties,
+    /// The slice roots that each slice defines for the whole program, in link order. A slice may have none.
+    pub roots: IndexVec<SliceIndex, Vec<Node>>,
+    /// The cause for each node that is forced into the anchor slice.
+    pub anchor_causes: HashMap<Node, AnchorCause>,
 }
 
-pub fn place(graph: &Graph, mode: SliceMode, optimizes: bool) -> Placement {
-    let heads: Vec<Node> = graph.nodes().filter(|&node| is_head(graph, node)).collect();
-    let ((mut groups, ties), costs) = (groups::form(graph, &heads, mode), costs::of(graph, optimizes));
+/// Gives each slice root of the program a slice.
+pub fn place(analysis: &Analysis, mode: SliceMode, opt_level: u8) -> Placement {
+    let slice_roots = find_slice_roots(analysis);
+    let costs = costs::estimate(analysis, opt_level);
+    let RequiredGroups { mut groups, anchor_causes } = groups::form(analysis, &slice_roots, mode);
     if mode == SliceMode::Auto {
-        libraries::join_users(graph, &costs, &heads, &mut groups);
+        groups = libraries::join_users(analysis, &costs, &slice_roots, groups);
     }
-    let slice_of_group = pack_kernels(graph, &costs, &heads, &mut groups, mode);
+    let Packing { slice_of_group, last_slice } = pack_kernels(&analysis.graph, &costs, &slice_roots, &groups, mode);
 
-    let mut homes: HashMap<Node, usize> = HashMap::new();
-    for &head in &heads {
-        let home = slice_of_group.get(&groups.find(head)).copied().or(graph.facts[head].root.then_some(DATA));
-        homes.extend(home.map(|home| (head, home)));
-    }
-    let users = slices_using(graph, &homes);
-    let mut slices = vec![Vec::new(); slice_of_group.values().fold(DATA, |last, &slice| last.max(slice)) + 1];
-    for head in heads {
-        slices[homes.get(&head).copied().or(users[head]).unwrap_or(DATA)].push(head);
-    }
-    Placement { slices, ties }
-}
-
-fn is_head(graph: &Graph, node: Node) -> bool {
-    let facts = graph.facts[node];
-    facts.live && (facts.owned || facts.root) && graph.is_bitcode_definition(node)
-}
-
-/// Parts the groups of each file's kernels into slices. Returns the slice of each such group.
-fn pack_kernels(
-    graph: &Graph,
-    costs: &[Cost],
-    heads: &[Node],
-    groups: &mut Groups,
-    mode: SliceMode,
-) -> HashMap<Node, usize> {
-    let kernels: Vec<Node> = heads.iter().copied().filter(|&head| graph.is_kernel(head)).collect();
-    let mut weight_of_group: HashMap<Node, u64> = HashMap::new();
-    for &kernel in &kernels {
-        let Cost { own, apart, .. } = costs[kernel];
-        let weight = weight_of_group.entry(groups.find(kernel)).or_default();
-        *weight = weight.saturating_add(1 + own.saturating_add(apart) / INSTRUCTIONS_PER_KERNEL);
-    }
-
-    let (mut slice_of_group, mut slice) = (HashMap::from([(ANCHOR_GROUP, ANCHOR)]), DATA);
-    let mut met = HashSet::from([ANCHOR_GROUP]);
-    for of_one_file in kernels.chunk_by(|&a, &b| graph.id(a).unit == graph.id(b).unit) {
-        let capacity = if mode == SliceMode::Kernel { 0 } else { capacity(graph, costs, of_one_file, kernels.len()) };
-        // A group goes with the first of its kernels.
-        let firsts: Vec<Node> = of_one_file.iter().copied().filter(|&kernel| met.insert(groups.find(kernel))).collect();
-        let weights = firsts.iter().map(|&kernel| weight_of_group[&groups.find(kernel)]);
-        let items: Vec<(String, u64)> = lasting_names(graph, costs, &firsts).into_iter().zip(weights).collect();
-        for run in graphs::runs(&items, capacity) {
-            slice += 1;
-            slice_of_group.extend(firsts[run].iter().map(|&kernel| (groups.find(kernel), slice)));
+    let mut placed = HashMap::new();
+    for &root in &slice_roots {
+        if let Some(&slice) = slice_of_group.get(&groups.find(root)) {
+            placed.insert(root, slice);
+        } else if analysis.liveness.gc_roots.contains(root) {
+            placed.insert(root, DATA_SLICE);
         }
     }
-    slice_of_group
+
+    let using_slices = find_using_slices(analysis, &placed);
+    let mut roots: IndexVec<SliceIndex, _> = index_vec::index_vec![Vec::new(); last_slice.index() + 1];
+    for root in slice_roots {
+        let slice = match placed.get(&root) {
+            Some(&slice) => slice,
+            None => using_slices[root].unwrap_or(DATA_SLICE),
+        };
+        roots[slice].push(root);
+    }
+    Placement { roots, anchor_causes }
 }
 
-/// Names that an edit elsewhere in the file does not change. The regions of one OpenMP function go by their code.
-fn lasting_names(graph: &Graph, costs: &[Cost], kernels: &[Node]) -> Vec<String> {
-    let names: Vec<String> = kernels.iter().map(|&kernel| model::stable(&graph.symbol(kernel).name)).collect();
-    let mut namesakes: HashMap<&str, usize> = HashMap::new();
-    names.iter().for_each(|name| *namesakes.entry(name).or_default() += 1);
-    let mut earlier_twins: HashMap<(&str, u64), usize> = HashMap::new();
-    let tell_apart = |(name, &kernel): (&String, &Node)| {
-        let (&name, &count) = namesakes.get_key_value(name.as_str()).expect("it has been counted");
-        let code = if count > 1 { structural_hash(graph, kernel).wrapping_add(costs[kernel].own) } else { 0 };
-        let twins = earlier_twins.entry((name, code)).and_modify(|twins| *twins += 1).or_default();
-        format!("{name} {code} {twins}")
-    };
-    names.iter().zip(kernels).map(tell_apart).collect()
+/// Returns the live bitcode definitions that are non-copyable or GC roots, in link order.
+fn find_slice_roots(analysis: &Analysis) -> Vec<Node> {
+    let Analysis { graph, liveness, copyability, .. } = analysis;
+    let definitions = liveness.live.iter().filter(|&node| graph.is_bitcode_definition(node));
+    definitions.filter(|&node| copyability.is_non_copyable(node) || liveness.gc_roots.contains(node)).collect()
 }
 
-/// Of a region, with the functions that were outlined from it.
-fn structural_hash(graph: &Graph, region: Node) -> u64 {
-    let is_outlined = |&node: &Node| graph.symbol(node).structural_hash != 0;
-    let parts = graph.walk(&[region], |node| graph.edges(node).map(|(target, _)| target).filter(is_outlined));
-    parts.into_iter().fold(0, |sum, part| sum.wrapping_add(graph.symbol(part).structural_hash))
+struct Packing {
+    /// The slice of the anchor's group, and of each group that has a kernel.
+    slice_of_group: HashMap<GroupIndex, SliceIndex>,
+    last_slice: SliceIndex,
 }
 
-/// The most of one file's `kernels` that a slice holds. It grows in steps, so that an edit rarely changes it.
-fn capacity(graph: &Graph, costs: &[Cost], kernels: &[Node], in_program: usize) -> u64 {
-    let (count, cost) = (kernels.len() as u64, kernels.iter().map(|&kernel| costs[kernel].own).sum::<u64>());
-    let when_full = (COST_OF_FULL_SLICE * count / cost.max(1)).min(in_program as u64 / SLICES_OF_LARGE_PROGRAM);
-    let worthwhile = if graph.unit(kernels[0]).summary.is_openmp { 0 } else { when_full };
-    let on_average = 1 << worthwhile.max(count / MOST_SLICES_OF_FILE).max(USUAL_KERNELS).ilog2();
-    on_average * 4 / 3
-}
+/// Packs the groups that have kernels into slices, file by file. A group goes with the first of its kernels.
+fn pack_kernels(graph: &Graph, costs: &Costs, slice_roots: &[Node], groups: &Groups, mode: SliceMode) -> Packing {
+    let kernels: Vec<Node> = slice_roots.iter().copied().filter(|&root| graph.is_kernel(root)).collect();
+    let weights = group_weights(costs, &kernels, groups);
 
-/// For each node that `homes` lead to, the one slice that uses it, or the data slice if several do.
-///
-/// A variable with no home yet will go there, and then that slice uses what the variable points at.
-fn slices_using(graph: &Graph, homes: &HashMap<Node, usize>) -> Vec<Option<usize>> {
-    let mut users = vec![None; graph.nodes().len()];
-    let mut pending: Vec<(Node, usize)> = homes.iter().map(|(&head, &home)| (head, home)).collect();
-    while let Some((node, slice)) = pending.pop() {
-        let has_own_home = |target: &Node| graph.facts[*target].owned && homes.contains_key(target);
-        for target in graph.edges(node).map(|(target, _)| target).filter(|target| !has_own_home(target)) {
-            let user = if users[target].is_some_and(|other| other != slice) { DATA } else { slice };
-            if users[target].replace(user) != Some(user) {
-                pending.push((target, user));
+    let mut slice_of_group = HashMap::from([(groups.anchor(), ANCHOR_SLICE)]);
+    let mut last_slice = DATA_SLICE;
+    let mut seen_groups = HashSet::from([groups.anchor()]);
+    for file_kernels in kernels.chunk_by(|&a, &b| graph.id(a).unit == graph.id(b).unit) {
+        let mut first_kernels = Vec::new();
+        for &kernel in file_kernels {
+            if seen_groups.insert(groups.find(kernel)) {
+                first_kernels.push(kernel);
+            }
+        }
+
+        let mut items = Vec::new();
+        for (name, &kernel) in stable_names(graph, costs, &first_kernels).into_iter().zip(&first_kernels) {
+            items.push(WeightedItem { name, weight: weights[&groups.find(kernel)] });
+        }
+
+        let capacity = match mode {
+            SliceMode::Kernel => 0,
+            SliceMode::Auto | SliceMode::None => slice_capacity(graph, costs, file_kernels, kernels.len()),
+        };
+        for run in graphs::split_into_runs(&items, capacity) {
+            last_slice += 1;
+            for &kernel in &first_kernels[run] {
+                slice_of_group.insert(groups.find(kernel), last_slice);
             }
         }
     }
-    users
+    Packing { slice_of_group, last_slice }
+}
+
+/// Returns the weight of each group of `kernels`: its number of kernels, where a large kernel counts as several.
+fn group_weights(costs: &Costs, kernels: &[Node], groups: &Groups) -> HashMap<GroupIndex, u64> {
+    let mut weights: HashMap<GroupIndex, u64> = HashMap::new();
+    for &kernel in kernels {
+        let cost = costs[kernel].body.saturating_add(costs[kernel].out_of_line_total);
+        let weight = weights.entry(groups.find(kernel)).or_default();
+        *weight = weight.saturating_add(1 + cost / INSTRUCTIONS_PER_KERNEL);
+    }
+    weights
+}
+
+/// Returns a distinct name for each of `kernels` that an edit elsewhere in their file does not change.
+///
+/// The target regions of one OpenMP function differ only in their line numbers, so they are told apart by a hash of
+/// their code, and by their order if that is equal too.
+fn stable_names(graph: &Graph, costs: &Costs, kernels: &[Node]) -> Vec<String> {
+    let names: Vec<String> = kernels.iter().map(|&kernel| model::stable(&graph.symbol(kernel).name)).collect();
+    let mut name_counts: HashMap<&str, usize> = HashMap::new();
+    for name in &names {
+        *name_counts.entry(name).or_default() += 1;
+    }
+
+    let mut distinct_names = Vec::new();
+    let mut earlier_counts: HashMap<(&str, u64), usize> = HashMap::new();
+    for (name, &kernel) in names.iter().zip(kernels) {
+        let is_ambiguous = name_counts[name.as_str()] > 1;
+        let hash = if is_ambiguous { region_hash(graph, kernel).wrapping_add(costs[kernel].body) } else { 0 };
+        let earlier = earlier_counts.entry((name, hash)).or_default();
+        distinct_names.push(format!("{name} {hash} {earlier}"));
+        *earlier += 1;
+    }
+    distinct_names
+}
+
+/// Returns the structural hash of an OpenMP target `region` together with the functions that were outlined from it.
+fn region_hash(graph: &Graph, region: Node) -> u64 {
+    let is_outlined = |&node: &Node| graph.symbol(node).structural_hash != 0;
+    let functions = breadth_first(&[region], |node| graph.successors(node).filter(is_outlined));
+    functions.into_iter().map(|function| graph.symbol(function).structural_hash).fold(0, u64::wrapping_add)
+}
+
+/// Returns how many of one file's kernels a slice may hold. The number grows in steps, so an edit rarely changes it.
+fn slice_capacity(graph: &Graph, costs: &Costs, file_kernels: &[Node], program_kernel_count: usize) -> u64 {
+    let count = file_kernels.len() as u64;
+    let mut average = USUAL_KERNELS_PER_SLICE.max(count / MAX_SLICES_PER_FILE);
+
+    // OpenMP's slices do not grow to share their fixed cost, since its optimizer is not linear in their kernels.
+    if !graph.unit(file_kernels[0]).summary.is_openmp {
+        let cost: u64 = file_kernels.iter().map(|&kernel| costs[kernel].body).sum();
+        let in_full_slice = COST_OF_FULL_SLICE * count / cost.max(1);
+        average = average.max(in_full_slice.min(program_kernel_count as u64 / MIN_SLICES_OF_LARGE_PROGRAM));
+    }
+
+    // `split_into_runs` fills three quarters of the capacity on average.
+    let rounded_average: u64 = 1 << average.ilog2();
+    rounded_average * 4 / 3
+}
+
+/// Returns, for each node that the `placed` slice roots reach, the one slice that uses it, or the data slice if several
+/// do.
+///
+/// The walk goes on through the variables that are not placed yet. Each will go to the slice that is returned for it,
+/// and that slice then uses what the variable points at. The result does not depend on the order of the walk.
+fn find_using_slices(analysis: &Analysis, placed: &HashMap<Node, SliceIndex>) -> IndexVec<Node, Option<SliceIndex>> {
+    let mut using_slices: IndexVec<Node, _> = index_vec::index_vec![None; analysis.graph.node_count()];
+    let mut worklist: Vec<(Node, SliceIndex)> = placed.iter().map(|(&root, &slice)| (root, slice)).collect();
+    while let Some((node, slice)) = worklist.pop() {
+        for used in analysis.graph.successors(node) {
+            if analysis.copyability.is_non_copyable(used) && placed.contains_key(&used) {
+                continue;
+            }
+            let merged = match using_slices[used] {
+                Some(other) if other != slice => DATA_SLICE,
+                _ => slice,
+            };
+            if using_slices[used] != Some(merged) {
+                using_slices[used] = Some(merged);
+                worklist.push((used, merged));
+            }
+        }
+    }
+    using_slices
 }

@@ -1,62 +1,78 @@
-//! Names the symbols that one slice owns and others use.
+//! Names the symbols that one slice (separately compiled module) defines and other slices import.
 //!
-//! The device linker joins them by name. A static has no name that the linker sees, and two files may each have one of
-//! the same. Other names are fine in bitcode, and cannot be written in the target's assembly.
+//! The device linker connects the slices by symbol name. A local symbol has no name that the linker sees, and two files
+//! may each have a local of the same name, so it is promoted to a unique global name, as in ThinLTO. A global symbol
+//! is renamed too if its name is valid in bitcode and cannot be written in the target's assembly.
 
+use super::Analysis;
+use super::contents::SliceContents;
 use super::graph::{Graph, Node};
-use crate::symbols::{Binding, is_made_up};
+use crate::symbols::{Binding, is_anonymous_global_name};
 use crate::{llvm, names};
 use std::collections::HashSet;
 
-pub struct Shared<'a> {
-    graph: &'a Graph<'a>,
-    nodes: HashSet<Node>,
+pub struct SharedNames<'a> {
+    analysis: &'a Analysis<'a>,
+    shared: HashSet<Node>,
 }
 
-impl<'a> Shared<'a> {
-    /// `guests` are all that some slice reaches beyond its own heads.
-    pub fn among(graph: &'a Graph<'a>, guests: impl Iterator<Item = Node>) -> Self {
-        let of_other_kernels = graph.nodes().filter(|&node| graph.facts[node].used_elsewhere);
-        Self { graph, nodes: guests.chain(of_other_kernels).filter(|&node| graph.facts[node].owned).collect() }
+impl<'a> SharedNames<'a> {
+    /// Finds the non-copyable symbols that one of the `slices` imports, or that an omitted kernel would import.
+    pub fn new(analysis: &'a Analysis<'a>, slices: &[SliceContents]) -> Self {
+        let dependencies = slices.iter().flat_map(SliceContents::dependencies).copied();
+        let used = dependencies.chain(analysis.liveness.used_by_omitted_code.iter());
+        Self { analysis, shared: used.filter(|&node| analysis.copyability.is_non_copyable(node)).collect() }
     }
 
-    pub fn contains(&self, node: Node) -> bool {
-        self.nodes.contains(&node)
+    /// Returns whether `node` is used outside its defining slice, and so cannot be internalized.
+    pub fn is_shared(&self, node: Node) -> bool {
+        self.shared.contains(&node)
     }
 
-    /// The name by which slices share `node`, if its own will not do.
+    /// Returns the name by which slices share `node`, or `None` if the symbol keeps the name that it has.
     pub fn new_name(&self, node: Node) -> Option<String> {
-        if !self.contains(node) {
+        if !self.is_shared(node) {
             return None;
         }
-        let (graph, symbol) = (self.graph, self.graph.symbol(node));
-        let may_be_renamed = !graph.facts[node].exported;
-        let is_unspellable = !graph.program.target.family().can_spell(&symbol.name);
-        (symbol.binding == Binding::Local || is_unspellable && may_be_renamed).then(|| self.unique_name(node))
+        let Analysis { graph, external, .. } = self.analysis;
+        let symbol = graph.symbol(node);
+        let may_keep_name = external.exported.contains(node) || can_spell(graph, &symbol.name);
+        if symbol.binding != Binding::Local && may_keep_name {
+            return None;
+        }
+        Some(unique_name(graph, node))
     }
+}
 
-    /// A global name for a symbol that several slices share.
-    fn unique_name(&self, node: Node) -> String {
-        let symbol = self.graph.symbol(node);
-        // Names such as `.str.7` count through the whole file.
-        let is_nameless_data = symbol.unnamed_address && (symbol.name.starts_with('.') || is_made_up(&symbol.name));
-        let own = if is_nameless_data {
-            "data".to_owned()
-        } else if names::is_mangled(&symbol.name) && self.graph.program.target.family().can_spell(&symbol.name) {
-            symbol.name.clone()
-        } else {
-            names::plainly(&symbol.name)
-        };
-        llvm::with_origin(&own, &names::origin_suffix(&self.origin(node)))
-    }
+/// Returns a global name for `node` that no other symbol has, and that the target's assembly can spell.
+fn unique_name(graph: &Graph, node: Node) -> String {
+    let symbol = graph.symbol(node);
+    // Names such as `.str.7` are numbered through the whole file, so an edit elsewhere changes them.
+    let is_anonymous_data =
+        symbol.unnamed_address && (symbol.name.starts_with('.') || is_anonymous_global_name(&symbol.name));
+    let stem = if is_anonymous_data {
+        "data".to_owned()
+    } else if names::is_mangled(&symbol.name) && can_spell(graph, &symbol.name) {
+        symbol.name.clone()
+    } else {
+        names::sanitize(&symbol.name)
+    };
+    llvm::with_origin(&stem, &names::origin_suffix(&origin(graph, node)))
+}
 
-    /// Differs for each symbol of the program.
-    pub fn origin(&self, node: Node) -> String {
-        let (graph, id) = (self.graph, self.graph.id(node));
-        let (name, source) = (&graph.symbol(node).name, &graph.unit(node).summary.source);
-        // One source may be compiled twice, and a symbol may have no name.
-        let twin_units = graph.program.units[..id.unit].iter().filter(|unit| unit.summary.source == *source).count();
-        let twin_symbols = if name.is_empty() { id.symbol } else { 0 };
-        format!("{source}\0{twin_units}\0{name}\0{twin_symbols}")
-    }
+fn can_spell(graph: &Graph, name: &str) -> bool {
+    graph.program.target.family().can_spell(name)
+}
+
+/// Returns a string that identifies `node` by its source file and its name. It differs for each symbol of the program.
+pub fn origin(graph: &Graph, node: Node) -> String {
+    let id = graph.id(node);
+    let name = &graph.symbol(node).name;
+    let source = &graph.unit(node).summary.source;
+
+    // One source may be compiled twice, and a symbol may have no name.
+    let earlier_units = graph.program.units[..id.unit].iter();
+    let earlier_compilations = earlier_units.filter(|unit| unit.summary.source == *source).count();
+    let index_if_unnamed = if name.is_empty() { id.symbol.index() } else { 0 };
+    format!("{source}\0{earlier_compilations}\0{name}\0{index_if_unnamed}")
 }

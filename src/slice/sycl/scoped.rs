@@ -1,4 +1,4 @@
-//! Keeps one instance of each device global that has `device_image_scope`.
+//! Keeps one instance of each SYCL device global that has `device_image_scope`, called a *scoped variable* here.
 //!
 //! Such a variable lives in the program that the runtime builds from its image. The runtime builds several programs
 //! from one image if that has specialization constants: one for the host's copies and the default values, one for
@@ -6,157 +6,166 @@
 //! links an image with those that it imports from. So the entry points that use the variable get an image of their own,
 //! which imports nothing from the others, wherever their image would otherwise be built twice.
 
-use super::Splitter;
+use super::{ImageIndex, Splitter};
 use crate::error::{Error, Result};
 use crate::model::sycl::constants;
 use crate::names::demangle;
 use crate::options::sycl::HostCalls;
 use crate::slice::graph::Node;
+use index_vec::IndexVec;
 use std::collections::{BTreeSet, HashMap};
 
-pub const IN_TWO_IMAGES: &str =
+/// The rest of an error message that starts with a variable's name.
+pub const USED_IN_TWO_IMAGES: &str =
     "is a device_global with device_image_scope, and more than one device image uses it: split less finely";
 
-/// What an entry point reaches, in any image.
-struct Usage {
-    entry: Node,
-    /// The index of its group.
-    group: usize,
+/// What one entry point uses, in its own code and in all that it calls in any image.
+struct EntryPointUses {
+    entry_point: Node,
+    /// The image that the split mode gave the entry point.
+    image: ImageIndex,
+    /// The scoped variables that the entry point uses.
     variables: BTreeSet<Node>,
-    /// Those of the variables that it may write to.
+    /// The scoped variables that the entry point may write to, since their address escapes.
     written: BTreeSet<Node>,
-    reads_constants: bool,
+    reads_spec_constants: bool,
 }
 
 impl Splitter<'_> {
-    /// Takes the entry points that need an image of their own out of `groups`, and returns them by image.
+    /// Removes the entry points that need an image of their own from `groups`, and returns them grouped by new image.
+    /// Fails if no split can give a scoped variable one instance, and the program could notice.
     pub(super) fn isolate_scoped_variables(
         &self,
-        groups: &mut Vec<Vec<Node>>,
+        groups: &mut IndexVec<ImageIndex, Vec<Node>>,
         host: HostCalls,
     ) -> Result<Vec<Vec<Node>>> {
         if !self.definitions().any(|node| self.traits(node).is_image_scoped) {
             return Ok(Vec::new());
         }
-        let mut usages = Vec::new();
-        for (group, entries) in groups.iter().enumerate() {
-            usages.extend(entries.iter().map(|&entry| self.usage(entry, group)));
+        let mut all_uses = Vec::new();
+        for (image, entry_points) in groups.iter_enumerated() {
+            all_uses.extend(entry_points.iter().map(|&entry_point| self.find_uses(entry_point, image)));
         }
 
         let mut isolated = Vec::new();
-        for sharers in sharing_variables(&usages) {
-            let kernels: Vec<&Usage> =
-                sharers.iter().copied().filter(|usage| self.graph.is_kernel(usage.entry)).collect();
-            if kernels.iter().any(|kernel| kernel.group != kernels[0].group) {
-                // They may need different devices, so they cannot be joined.
-                self.refuse_writes_in_two_images(&kernels)?;
+        for sharers in group_by_shared_variables(&all_uses) {
+            let kernels: Vec<&EntryPointUses> =
+                sharers.iter().copied().filter(|uses| self.graph.is_kernel(uses.entry_point)).collect();
+            if kernels.iter().any(|kernel| kernel.image != kernels[0].image) {
+                // Kernels of different images may need different devices, so they cannot be put together.
+                self.reject_writes_across_images(&kernels)?;
                 continue;
             }
-            self.refuse_visible_instances(&kernels, host)?;
+            self.reject_visible_instances(&kernels, host)?;
 
-            let entries: Vec<Node> = sharers.iter().map(|usage| usage.entry).collect();
-            let group = sharers[0].group;
-            let spans_groups = sharers.iter().any(|usage| usage.group != group);
-            let others_read_constants = usages
-                .iter()
-                .any(|other| other.group == group && other.reads_constants && !entries.contains(&other.entry));
-            if spans_groups || others_read_constants || self.options.allow_device_image_dependencies {
-                isolated.push(entries);
+            let entry_points: Vec<Node> = sharers.iter().map(|uses| uses.entry_point).collect();
+            let image = sharers[0].image;
+            let spans_images = sharers.iter().any(|uses| uses.image != image);
+            let others_read_spec_constants = all_uses.iter().any(|other| {
+                other.image == image && other.reads_spec_constants && !entry_points.contains(&other.entry_point)
+            });
+            if spans_images || others_read_spec_constants || self.post_link.allow_device_image_dependencies {
+                isolated.push(entry_points);
             }
         }
 
-        let moved: BTreeSet<Node> = isolated.iter().flatten().copied().collect();
-        for entries in groups.iter_mut() {
-            entries.retain(|entry| !moved.contains(entry));
-        }
         if !isolated.is_empty() {
-            groups.retain(|entries| !entries.is_empty());
+            let moved: BTreeSet<Node> = isolated.iter().flatten().copied().collect();
+            for entry_points in groups.iter_mut() {
+                entry_points.retain(|entry_point| !moved.contains(entry_point));
+            }
+            groups.retain(|entry_points| !entry_points.is_empty());
         }
         Ok(isolated)
     }
 
-    fn usage(&self, entry: Node, group: usize) -> Usage {
-        let mut usage =
-            Usage { entry, group, variables: BTreeSet::new(), written: BTreeSet::new(), reads_constants: false };
-        for node in self.reach_without_imports(&[entry]) {
-            usage.reads_constants |= constants::is_reader(&self.graph.symbol(node).name);
-            for (target, may_write) in self.graph.edges(node) {
-                if self.traits(target).is_image_scoped {
-                    usage.variables.insert(target);
-                    if may_write {
-                        usage.written.insert(target);
-                    }
+    fn find_uses(&self, entry_point: Node, image: ImageIndex) -> EntryPointUses {
+        let mut variables = BTreeSet::new();
+        let mut written = BTreeSet::new();
+        let mut reads_spec_constants = false;
+        for node in self.reach_without_imports(&[entry_point]) {
+            reads_spec_constants |= constants::is_reader(&self.graph.symbol(node).name);
+            for edge in self.graph.edges(node).filter(|edge| self.traits(edge.target).is_image_scoped) {
+                variables.insert(edge.target);
+                if edge.escapes {
+                    written.insert(edge.target);
                 }
             }
         }
-        usage
+        EntryPointUses { entry_point, image, variables, written, reads_spec_constants }
     }
 
-    fn refuse_writes_in_two_images(&self, kernels: &[&Usage]) -> Result<()> {
+    /// Fails if one of `kernels` may write to a scoped variable that a kernel of another image uses.
+    fn reject_writes_across_images(&self, kernels: &[&EntryPointUses]) -> Result<()> {
         for writer in kernels {
             for &variable in &writer.written {
-                if kernels.iter().any(|other| other.group != writer.group && other.variables.contains(&variable)) {
-                    return Err(self.blame(variable, IN_TWO_IMAGES));
+                if kernels.iter().any(|other| other.image != writer.image && other.variables.contains(&variable)) {
+                    return Err(self.symbol_error(variable, USED_IN_TWO_IMAGES));
                 }
             }
         }
         Ok(())
     }
 
-    /// No split helps if one of the `kernels` that share variables itself reads a specialization constant. That is an
-    /// error if the host or another kernel could miss a write.
-    fn refuse_visible_instances(&self, kernels: &[&Usage], host: HostCalls) -> Result<()> {
-        let Some(reader) = kernels.iter().find(|kernel| kernel.reads_constants) else { return Ok(()) };
+    /// Fails if the image of `kernels`, which share scoped variables, is built several times, and the host or a kernel
+    /// could then miss a write. That happens if one of them reads a specialization constant, and no split helps.
+    fn reject_visible_instances(&self, kernels: &[&EntryPointUses], host: HostCalls) -> Result<()> {
+        let Some(specialized) = kernels.iter().find(|kernel| kernel.reads_spec_constants) else {
+            return Ok(());
+        };
+
         let variables: BTreeSet<Node> = kernels.iter().flat_map(|kernel| &kernel.variables).copied().collect();
         for variable in variables {
-            let users = || kernels.iter().filter(|kernel| kernel.variables.contains(&variable));
-            let has_reader = users().any(|kernel| kernel.reads_constants);
-            let has_other = users().any(|kernel| !kernel.reads_constants);
-            let device_writes = users().any(|kernel| kernel.written.contains(&variable));
+            let users: Vec<_> = kernels.iter().filter(|kernel| kernel.variables.contains(&variable)).collect();
+            let has_specialized_user = users.iter().any(|kernel| kernel.reads_spec_constants);
+            let has_plain_user = users.iter().any(|kernel| !kernel.reads_spec_constants);
+            let device_writes = users.iter().any(|kernel| kernel.written.contains(&variable));
 
-            let host_takes_part = host.writes_globals || host.reads_globals && device_writes;
-            let differs_from_host = has_other || host.sets_constants;
-            let kernels_differ = has_reader && has_other && device_writes;
-            if host_takes_part && differs_from_host || kernels_differ {
-                return Err(self.cannot_have_one_instance(variable, reader.entry));
+            let host_shares_value = host.writes_globals || (host.reads_globals && device_writes);
+            let host_has_other_instance = has_plain_user || host.sets_constants;
+            let kernels_miss_writes = has_specialized_user && has_plain_user && device_writes;
+            if (host_shares_value && host_has_other_instance) || kernels_miss_writes {
+                return Err(self.several_instances_error(variable, specialized.entry_point));
             }
         }
         Ok(())
     }
 
-    fn cannot_have_one_instance(&self, variable: Node, kernel: Node) -> Error {
+    fn several_instances_error(&self, variable: Node, kernel: Node) -> Error {
         let name = demangle(&self.graph.symbol(kernel).name);
         let file = &self.graph.unit(kernel).input.name;
-        let fault = format!(
+        let problem = format!(
             "is a device_global with device_image_scope, and must share a device image with the kernel `{name}` of \
              {file}, which reads a specialization constant. The runtime would build that image more than once, each \
              time with another instance of the variable: drop device_image_scope, or pass the constant as an argument"
         );
-        self.blame(variable, &fault)
+        self.symbol_error(variable, &problem)
     }
 }
 
-/// The entry points that use scoped variables, in sets that are connected by the variables which they share.
-fn sharing_variables(usages: &[Usage]) -> Vec<Vec<&Usage>> {
-    let mut users: HashMap<Node, Vec<usize>> = HashMap::new();
-    for (index, usage) in usages.iter().enumerate() {
-        for &variable in &usage.variables {
-            users.entry(variable).or_default().push(index);
+/// Returns the entry points that use scoped variables, in sets that are connected by the variables which they share.
+/// The sets, and the members of each, keep the order of `all_uses`.
+fn group_by_shared_variables(all_uses: &[EntryPointUses]) -> Vec<Vec<&EntryPointUses>> {
+    let mut unvisited_users: HashMap<Node, Vec<usize>> = HashMap::new();
+    for (index, uses) in all_uses.iter().enumerate() {
+        for &variable in &uses.variables {
+            unvisited_users.entry(variable).or_default().push(index);
         }
     }
+
     let mut sets = Vec::new();
-    for usage in usages {
+    for uses in all_uses {
         let mut members = BTreeSet::new();
-        let mut pending = Vec::from_iter(&usage.variables);
-        while let Some(variable) = pending.pop() {
-            for index in users.remove(variable).unwrap_or_default() {
+        let mut worklist = Vec::from_iter(&uses.variables);
+        while let Some(variable) = worklist.pop() {
+            for index in unvisited_users.remove(variable).unwrap_or_default() {
                 if members.insert(index) {
-                    pending.extend(&usages[index].variables);
+                    worklist.extend(&all_uses[index].variables);
                 }
             }
         }
         if !members.is_empty() {
-            sets.push(members.into_iter().map(|index| &usages[index]).collect());
+            sets.push(members.into_iter().map(|index| &all_uses[index]).collect());
         }
     }
     sets

@@ -1,0 +1,64 @@
+//! The input and output of symbol resolution, behind a trait so that tests can provide summaries made by hand.
+
+use super::unit::{self, KernelDigests, Unit};
+use crate::error::Result;
+use crate::inputs::DeviceInput;
+use crate::options::symbols::SymbolOptions;
+use crate::session::Session;
+use crate::target::Target;
+use std::path::Path;
+
+/// All that resolution needs besides its arguments. A method that takes several inputs may read them in parallel,
+/// and returns one result for each, in order.
+pub trait Context {
+    /// Summarizes the symbols of `input`.
+    fn read_unit(&self, input: &DeviceInput) -> Result<Unit>;
+
+    /// Summarizes the symbols of each of `inputs`.
+    fn read_units(&self, inputs: &[&DeviceInput]) -> Result<Vec<Unit>>;
+
+    /// Returns the global names that each of `inputs` defines, which is much cheaper than summarizing them.
+    fn defined_names(&self, inputs: &[&DeviceInput]) -> Result<Vec<Vec<String>>>;
+
+    /// Returns, for each of `inputs`, the digests of the kernels that are private to its source file.
+    fn private_kernel_digests(&self, inputs: &[&DeviceInput]) -> Result<Vec<KernelDigests>>;
+
+    /// Returns the text of a linker script or a list of symbols, or `None` if the file cannot be read.
+    fn read_script(&self, path: &Path) -> Option<String>;
+
+    fn warn(&self, message: &str);
+}
+
+/// The context of a real link, which uses the session's threads and cache.
+pub struct SessionContext<'a> {
+    pub session: &'a Session,
+    pub target: &'a Target,
+    pub options: &'a SymbolOptions,
+}
+
+impl Context for SessionContext<'_> {
+    fn read_unit(&self, input: &DeviceInput) -> Result<Unit> {
+        Unit::read(self.session, self.target, input, self.options)
+    }
+
+    fn read_units(&self, inputs: &[&DeviceInput]) -> Result<Vec<Unit>> {
+        self.session.workers.map(inputs, |input| self.read_unit(input))
+    }
+
+    fn defined_names(&self, inputs: &[&DeviceInput]) -> Result<Vec<Vec<String>>> {
+        self.session.workers.map(inputs, |input| unit::defined_names(self.session, input))
+    }
+
+    fn private_kernel_digests(&self, inputs: &[&DeviceInput]) -> Result<Vec<KernelDigests>> {
+        self.session.workers.map(inputs, |input| unit::private_kernel_digests(self.session, input))
+    }
+
+    fn read_script(&self, path: &Path) -> Option<String> {
+        let bytes = self.session.read_input(path).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    fn warn(&self, message: &str) {
+        self.session.warn(message);
+    }
+}

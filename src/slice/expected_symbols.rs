@@ -1,0 +1,57 @@
+//! Lists the symbols that an image must have, however the program was cut into slices (separately compiled modules).
+//!
+//! The list is made from the program rather than from its slices, so that it can be used to check them.
+
+use super::Analysis;
+use super::shared_names::SharedNames;
+use crate::model::openmp;
+use crate::symbols::SymbolKind;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+#[derive(Default)]
+pub struct ExpectedSymbols {
+    /// The kernels that a runtime looks up.
+    pub kernels: BTreeSet<String>,
+    /// The variables that a runtime looks up.
+    pub variables: BTreeSet<String>,
+    /// For the name of each symbol that must not be duplicated, how many definitions of it the slices may have in all.
+    /// The number is more than one if several files have a local symbol of that name.
+    pub max_definitions: BTreeMap<String, usize>,
+}
+
+impl ExpectedSymbols {
+    pub(super) fn collect(analysis: &Analysis, shared_names: &SharedNames) -> Self {
+        let Analysis { graph, external, liveness, anchoring, copyability, .. } = analysis;
+        let mut expected = Self::default();
+        let mut copied_names = HashSet::new();
+        for node in liveness.live.iter().filter(|&node| graph.is_bitcode_definition(node)) {
+            let symbol = graph.symbol(node);
+            if copyability.is_non_copyable(node) || anchoring.reason(node).is_some() {
+                let name = shared_names.new_name(node).unwrap_or_else(|| symbol.name.clone());
+                *expected.max_definitions.entry(name).or_default() += 1;
+            } else {
+                copied_names.insert(symbol.name.as_str());
+            }
+
+            if liveness.gc_roots.contains(node) && external.looked_up.contains(node) {
+                if symbol.kind == SymbolKind::Kernel {
+                    expected.kernels.insert(symbol.name.clone());
+                } else if symbol.kind == SymbolKind::Variable {
+                    expected.variables.insert(symbol.name.clone());
+                }
+            }
+        }
+
+        expected.max_definitions.retain(|name, _| !copied_names.contains(name.as_str()) && !may_be_generated(name));
+        expected
+    }
+}
+
+/// Returns whether compiling may give `name` to some other symbol, so that counting its definitions proves nothing.
+///
+/// LLVM adds a number to a name when it splits a variable, or links two locals of one name. OpenMP's helper functions
+/// are renumbered.
+fn may_be_generated(name: &str) -> bool {
+    let is_numbered = name.rsplit_once('.').is_some_and(|(_, suffix)| suffix.parse::<u32>().is_ok());
+    name.is_empty() || is_numbered || openmp::helper_without_numbers(name).is_some()
+}

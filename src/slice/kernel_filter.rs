@@ -1,0 +1,58 @@
+//! Implements `--offlink-kernel`, which links only some of a program's kernels.
+
+use super::gc_roots::ExternalUses;
+use super::graph::{Graph, Node, NodeSet};
+use super::liveness::Liveness;
+use crate::error::{Error, Result};
+use crate::{llvm, model};
+use std::collections::HashSet;
+
+/// Narrows the liveness of the `whole` program to the kernels that match `patterns`. With no patterns, all stay.
+///
+/// Constructors, destructors and the GC roots of OpenMP's runtime stay too, and so do the variables that are still
+/// used.
+pub fn apply(graph: &Graph, external: &ExternalUses, whole: Liveness, patterns: &[String]) -> Result<Liveness> {
+    if patterns.is_empty() {
+        return Ok(whole);
+    }
+
+    let all_roots: Vec<Node> = whole.gc_roots.iter().collect();
+    let mut kept = matching_kernels(graph, &all_roots, patterns)?;
+    kept.extend(external.initializers.iter().map(|node| graph.prevailing(node)));
+    kept.extend(all_roots.iter().filter(|&&root| graph.is_in_openmp_runtime(root)));
+    let live = graph.reachable_from(kept.iter().copied());
+
+    let mut gc_roots = NodeSet::new(graph);
+    let mut omitted_code = Vec::new();
+    for root in all_roots {
+        if kept.contains(&root) || (graph.is_variable(root) && live.contains(root)) {
+            gc_roots.insert(root);
+        } else if !graph.is_variable(root) {
+            omitted_code.push(root);
+        }
+    }
+    Ok(Liveness { gc_roots, live, used_by_omitted_code: graph.reachable_from(omitted_code) })
+}
+
+/// Returns the kernels among `candidates` that match any of `patterns`. Fails if some pattern matches none.
+pub fn matching_kernels(graph: &Graph, candidates: &[Node], patterns: &[String]) -> Result<HashSet<Node>> {
+    let mut kernels = HashSet::new();
+    for pattern in patterns {
+        let is_match = |&node: &Node| graph.is_kernel(node) && matches(pattern, &graph.symbol(node).name);
+        let matched: Vec<Node> = candidates.iter().copied().filter(is_match).collect();
+        if matched.is_empty() {
+            let target = &graph.program.target;
+            return Err(Error::Usage(format!(
+                "no kernel for {target} matches `{pattern}`: `offlink inspect` lists them"
+            )));
+        }
+        kernels.extend(matched);
+    }
+    Ok(kernels)
+}
+
+/// Returns whether `pattern`, as a substring or as a regular expression, matches `symbol` or its readable name.
+fn matches(pattern: &str, symbol: &str) -> bool {
+    let matches_name = |name: &str| name.contains(pattern) || llvm::regex_matches(pattern, name) == Ok(true);
+    matches_name(symbol) || matches_name(&model::readable(symbol))
+}
