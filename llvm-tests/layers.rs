@@ -66,7 +66,7 @@ fn sources() -> Vec<Source> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let is_product = |path: &PathBuf| {
         path.extension().is_some_and(|extension| ["rs", "cpp", "h"].iter().any(|known| extension == *known))
-            && !path.ends_with("fuzz.rs")
+            && !["fuzz.rs", "tests.rs", "testing.rs"].iter().any(|name| path.ends_with(name))
     };
     let read = |path: PathBuf| Source {
         text: fs::read_to_string(&path).unwrap().split("#[cfg(test)]\nmod tests").next().unwrap().to_owned(),

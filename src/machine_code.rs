@@ -3,7 +3,7 @@
 use crate::formats::figures::{CompiledFunction, FunctionResources, KernelResources};
 use crate::formats::{Result, device_elf};
 use crate::model::openmp;
-use crate::symbols::{Kind, Summary, Symbol};
+use crate::symbols::{Summary, Symbol, SymbolKind};
 use crate::target;
 use std::collections::BTreeMap;
 
@@ -14,11 +14,15 @@ pub fn summarize(bytes: &[u8]) -> Result<Summary> {
     // A GPU's image says which are kernels. There, a function that was outlined from one may be global too.
     let goes_by_name = family.profile().kernel_convention.is_none();
     for symbol in &mut symbols {
-        if goes_by_name && symbol.kind == Kind::Function && openmp::is_kernel_name(&symbol.name) {
-            symbol.kind = Kind::Kernel;
+        if goes_by_name && symbol.kind == SymbolKind::Function && openmp::is_kernel_name(&symbol.name) {
+            symbol.kind = SymbolKind::Kernel;
         }
     }
-    Ok(Summary { symbols, triple: family.profile().triple.unwrap_or_default().to_owned(), ..Summary::default() })
+    Ok(Summary {
+        symbols: symbols.into(),
+        triple: family.profile().triple.unwrap_or_default().to_owned(),
+        ..Summary::default()
+    })
 }
 
 /// The kernels of `bytes`, by symbol.

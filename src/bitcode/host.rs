@@ -33,7 +33,7 @@ pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
         let name = value.name().trim_start_matches('\x01').to_owned();
         match binding(value) {
             Binding::Local | Binding::WeakUndefined => {}
-            Binding::Undefined | Binding::Inlinable => found.undefined.push(name),
+            Binding::Undefined | Binding::AvailableExternally => found.undefined.push(name),
             Binding::Common => found.common.push(name),
             Binding::Weak | Binding::Odr | Binding::Strong => found.defined.push(name),
         }

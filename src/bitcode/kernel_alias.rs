@@ -4,7 +4,7 @@
 //! PTX `.entry`. An alias gets none, so it becomes a copy of its kernel. Zig exports its kernels through aliases.
 
 use crate::llvm::{Context, Result};
-use crate::symbols::{Kind, Summary};
+use crate::symbols::{Summary, SymbolKind};
 
 /// The places of the aliases in `summary` that lead to a kernel, directly or through other aliases.
 pub fn find(summary: &Summary) -> Vec<u32> {
@@ -17,9 +17,9 @@ pub fn find(summary: &Summary) -> Vec<u32> {
         // The verifier has refused any cycle of aliases.
         let mut aliasee = alias;
         while let (true, [reference]) = (aliasee.is_alias(), &aliasee.references[..]) {
-            aliasee = &symbols[reference.symbol as usize];
+            aliasee = &symbols[reference.symbol];
         }
-        if aliasee.kind == Kind::Kernel {
+        if aliasee.kind == SymbolKind::Kernel {
             found.push(place);
         }
     }

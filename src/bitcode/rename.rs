@@ -4,7 +4,7 @@ use super::USED_LISTS;
 use crate::canonical::{MARK, Placeholders, RenameMap};
 use crate::llvm::{Context, Module, Result};
 use crate::model::openmp;
-use crate::symbols::is_made_up;
+use crate::symbols::is_anonymous_global_name;
 use std::collections::HashMap;
 
 /// Also takes from `module` the rest of what an edit elsewhere in its file would change.
@@ -48,7 +48,7 @@ fn renumber_locals(module: &mut Module) {
         let (value, name) = (symbol.get(), symbol.get().name());
         let new_name = match value.is_local() {
             true if value.is_function() && is_openmp => openmp::helper_without_numbers(&name),
-            true if value.is_variable() && is_made_up(&name) => Some(String::new()),
+            true if value.is_variable() && is_anonymous_global_name(&name) => Some(String::new()),
             _ => None,
         };
         if let Some(new_name) = new_name {

@@ -12,7 +12,7 @@ use super::uses::{self, Usage};
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
 use crate::llvm::{Context, Module, Result, Value};
 use crate::model::{self, openmp, sycl};
-use crate::symbols::{Binding, ImplicitDependency, Initializer, Kind, Reference, Summary, Symbol};
+use crate::symbols::{Binding, ImplicitDependency, Initializer, Reference, Summary, Symbol, SymbolKind};
 use crate::target;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -48,7 +48,7 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
         triple,
         initializers: table.initializers(),
         processors: table.processors_of_kernels(),
-        symbols: table.symbols,
+        symbols: table.symbols.into(),
         assembly: assembly::of_module(&module.assembly()),
         library_calls: module.intrinsics().iter().filter_map(|name| library_function_for(name)).collect(),
         has_printf_formats: !module.table(PRINTF_FORMATS).is_empty(),
@@ -119,13 +119,13 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         }
     }
 
-    fn refer(&mut self, user: usize, used: usize, observes: bool) {
-        self.symbols[user].references.push(Reference { symbol: used as u32, observes });
+    fn refer(&mut self, user: usize, used: usize, escapes: bool) {
+        self.symbols[user].references.push(Reference { symbol: used.into(), escapes });
     }
 
     fn bond(&mut self, one: usize, other: usize, bond: ImplicitDependency) {
-        self.symbols[one].bond = Some(bond);
-        self.symbols[other].bond = Some(bond);
+        self.symbols[one].implicit_dependency = Some(bond);
+        self.symbols[other].implicit_dependency = Some(bond);
     }
 
     fn mark_retained(&mut self) {
@@ -133,7 +133,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
             if let Some(number) = self.number(item) {
                 // Such a list would keep all its kernels in one slice, in an order that changes with each compile.
                 let is_list = model::lists_what_the_host_uses(&self.symbols[number].name);
-                let items = self.symbols[number].references.iter().map(|item| item.symbol as usize);
+                let items = self.symbols[number].references.iter().map(|item| item.symbol.index());
                 for kept in if is_list { items.collect() } else { vec![number] } {
                     self.symbols[kept].retained = true;
                 }
@@ -146,10 +146,10 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         for row in super::annotation_tables().flat_map(|table| self.module.table(table)) {
             let Some(subject) = row.first().copied().flatten().and_then(|value| self.number(value)) else { continue };
             let subject = &mut self.symbols[subject];
-            if subject.kind == Kind::Variable {
-                subject.bond = Some(ImplicitDependency::Metadata);
+            if subject.kind == SymbolKind::Variable {
+                subject.implicit_dependency = Some(ImplicitDependency::Metadata);
             } else if row.iter().flatten().any(|field| field.metadata_text().is_some_and(|text| text == "kernel")) {
-                subject.kind = Kind::Kernel;
+                subject.kind = SymbolKind::Kernel;
             }
         }
     }
@@ -178,7 +178,7 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         let items = INITIALIZER_LISTS.iter().flat_map(|list| self.module.list(list));
         let described = items.filter_map(|item| {
             let fields = item.operands();
-            let symbol_in = |field: usize| Some(self.number(*fields.get(field)?)? as u32);
+            let symbol_in = |field: usize| Some(self.number(*fields.get(field)?)?.into());
             Some(Initializer { function: symbol_in(1)?, key: symbol_in(2) })
         });
         described.collect()
@@ -208,8 +208,8 @@ fn note_call(instruction: Value, caller: &mut Symbol, triple: &str) {
         let name = callee.name();
         caller.calls_indirectly |= openmp::hands_over_unknown_callback(instruction, &name);
         // A type test asks the least, so it hides no other bond.
-        caller.bond = caller
-            .bond
+        caller.implicit_dependency = caller
+            .implicit_dependency
             .into_iter()
             .chain(bond_of_calling(&name))
             .min_by_key(|&bond| bond == ImplicitDependency::TypeTest);

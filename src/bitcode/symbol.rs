@@ -3,7 +3,7 @@
 use super::digest;
 use crate::llvm::{Linkage, Module, Value, Visibility};
 use crate::model::openmp;
-use crate::symbols::{self, Binding, ImplicitDependency, Kind, Symbol};
+use crate::symbols::{self, Binding, ImplicitDependency, Symbol, SymbolKind};
 use crate::target;
 use blake3::Hash;
 
@@ -12,7 +12,7 @@ const LARGEST_COMPARED_CONSTANT: u64 = 1024;
 
 pub fn describe(module: &Module, value: Value) -> Symbol {
     let (kind, binding) = (kind(value), binding(value));
-    let size = if kind == Kind::Variable { module.size_of(value) } else { 0 };
+    let size = if kind == SymbolKind::Variable { module.size_of(value) } else { 0 };
     let constant = value.is_constant_variable();
     Symbol {
         name: value.name(),
@@ -20,7 +20,7 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         binding,
         visible: !value.is_local() && value.visibility() != Visibility::Hidden && !is_omittable(value),
         protected: value.visibility() == Visibility::Protected,
-        retained: kind == Kind::Variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
+        retained: kind == SymbolKind::Variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
         comdat: value.comdat(),
         size,
         alignment: value.alignment(),
@@ -30,22 +30,26 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         externally_initialized: value.is_externally_initialized(),
         never_inlined: value.is_marked("noinline"),
         section: section(value),
-        bond: bond(value),
+        implicit_dependency: bond(value),
         digest: if binding == Binding::Odr { digest_of_copy(module, value, kind) } else { None },
         ..Symbol::default()
     }
 }
 
-fn kind(value: Value) -> Kind {
+fn kind(value: Value) -> SymbolKind {
     if value.is_variable() {
-        Kind::Variable
+        SymbolKind::Variable
     } else if value.is_function() {
         let is_named_as_kernel = openmp::is_kernel_name(&value.name()) && binding(value).is_global_definition();
-        if target::has_kernel_convention(value) || is_named_as_kernel { Kind::Kernel } else { Kind::Function }
+        if target::has_kernel_convention(value) || is_named_as_kernel {
+            SymbolKind::Kernel
+        } else {
+            SymbolKind::Function
+        }
     } else if value.is_alias() && value.has_function_type() {
-        Kind::FunctionAlias
+        SymbolKind::FunctionAlias
     } else {
-        Kind::OtherAlias
+        SymbolKind::OtherAlias
     }
 }
 
@@ -53,7 +57,7 @@ pub fn binding(value: Value) -> Binding {
     match value.linkage() {
         Linkage::ExternalWeak => Binding::WeakUndefined,
         _ if value.is_declaration() => Binding::Undefined,
-        Linkage::AvailableExternally => Binding::Inlinable,
+        Linkage::AvailableExternally => Binding::AvailableExternally,
         Linkage::Internal | Linkage::Private => Binding::Local,
         Linkage::LinkOnceODR | Linkage::WeakODR => Binding::Odr,
         Linkage::LinkOnceAny | Linkage::WeakAny => Binding::Weak,
@@ -70,10 +74,14 @@ fn is_omittable(value: Value) -> bool {
 }
 
 /// For an inline function or a small constant, if the only local symbols that it reaches are small constants too.
-fn digest_of_copy(module: &Module, value: Value, kind: Kind) -> Option<Hash> {
+fn digest_of_copy(module: &Module, value: Value, kind: SymbolKind) -> Option<Hash> {
     let is_small_constant =
         |value: Value| value.is_constant_variable() && module.size_of(value) <= LARGEST_COMPARED_CONSTANT;
-    if kind == Kind::Function || is_small_constant(value) { digest::of(&[value], is_small_constant) } else { None }
+    if kind == SymbolKind::Function || is_small_constant(value) {
+        digest::of(&[value], is_small_constant)
+    } else {
+        None
+    }
 }
 
 /// `#pragma clang section` gives a variable one of these in place of a section.

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::formats::container::Model;
 use crate::model::readable;
 use crate::names::{demangle, printable};
-use crate::symbols::Kind;
+use crate::symbols::SymbolKind;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -69,14 +69,14 @@ impl Listing {
                 .symbols
                 .iter()
                 .filter(|symbol| symbol.kind == kind && symbol.binding.is_global_definition());
-            let listed = symbols.filter(|symbol| symbol.visible || kind == Kind::Kernel);
-            let name = if kind == Kind::Kernel { readable } else { demangle };
+            let listed = symbols.filter(|symbol| symbol.visible || kind == SymbolKind::Kernel);
+            let name = if kind == SymbolKind::Kernel { readable } else { demangle };
             Some(listed.map(|symbol| Named { symbol: symbol.name.clone(), name: name(&symbol.name) }).collect())
         };
         Ok(Self {
             producer: image.producer(),
-            kernels: named(Kind::Kernel),
-            variables: named(Kind::Variable),
+            kernels: named(SymbolKind::Kernel),
+            variables: named(SymbolKind::Variable),
             size: image.bytes.len(),
             file: image.file,
             triple: image.target.triple,

@@ -72,7 +72,7 @@ fn may_come_from_slicing(plan: &Plan, error: &Error) -> bool {
         // A tool that was killed has most likely run out of memory, and one module would take more.
         Error::Tool { status, .. } => status.signal() != Some(libc::SIGKILL),
         // The only use of an undefined symbol may be in code that is dead.
-        Error::Symbols(_) => plan.slices.iter().any(|slice| slice.misses_a_value),
+        Error::Symbols(_) => plan.slices.iter().any(|slice| slice.imports_unknown_value),
         _ => false,
     }
 }

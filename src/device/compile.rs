@@ -13,7 +13,7 @@ use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, ParallelEntry, Pie
 use crate::llvm::PieceInterface;
 use crate::model::openmp::specialize::PARALLEL_ENTRIES;
 use crate::model::readable;
-use crate::resolve::Unit;
+use crate::resolve::{Unit, UnitIndex};
 use crate::session::trace::{self, JobKind, JobSpan};
 use crate::session::{Session, cache, crash, write_atomically};
 use crate::slice::Slice;
@@ -124,9 +124,9 @@ pub async fn piece(
 
 /// `None` unless `slice` defines the function `name`, and nothing outside it can call that.
 fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<ParallelEntry> {
-    let id = plan.program.definition(name).filter(|_| !slice.bindings.roles.contains_key(name))?;
+    let id = plan.program.prevailing_definition(name).filter(|_| !slice.bindings.roles.contains_key(name))?;
     let defines_it =
-        |(&unit, part): (&usize, &Selection)| unit == id.unit && part.defined.contains(&(id.symbol as u32));
+        |(&unit, part): (&UnitIndex, &Selection)| unit == id.unit && part.defined.contains(&id.symbol.raw());
     Some(ParallelEntry { name: name.to_owned(), part: slice.parts.iter().position(defines_it)? })
 }
 

@@ -53,7 +53,7 @@ impl Naming {
 /// Those that the part defines or refers to.
 fn names_in<'a>(summary: &'a Summary, selection: &'a Selection) -> impl Iterator<Item = &'a str> {
     let taken = selection.defined.iter().chain(&selection.aliased).copied();
-    let used = taken.clone().flat_map(|user| &summary.symbols[user as usize].references).map(|used| used.symbol);
+    let used = taken.clone().flat_map(|user| &summary.symbols[user as usize].references).map(|used| used.symbol.raw());
     let name = |number: u32| selection.promoted.get(&number).unwrap_or(&summary.symbols[number as usize].name);
     taken.chain(used).map(name).map(String::as_str)
 }

@@ -94,7 +94,7 @@ impl<'j> Plan<'j> {
         let (program, TargetLink { options, wanted, .. }) = (&self.program, self.link);
         (self.slices, self.promises) = trace::step("slice", || match &self.sycl {
             Some(sycl) => {
-                slice::split(program, options, &sycl.post_link).map(|images| (images, ExpectedSymbols::default()))
+                slice::split_sycl(program, options, &sycl.post_link).map(|images| (images, ExpectedSymbols::default()))
             }
             None => slice::cut(program, options, mode, wanted),
         })?;
@@ -120,7 +120,7 @@ impl<'j> Plan<'j> {
 
     /// Whether the assembler is asked to take this slice as a complete program.
     pub(super) fn is_whole_program(&self, slice: usize) -> bool {
-        self.link.options.ptxas == PtxasMode::Whole && self.slices[slice].closed
+        self.link.options.ptxas == PtxasMode::Whole && self.slices[slice].is_closed
     }
 
     /// `None` for a slice whose code is generated in one go, however large it is.
@@ -129,9 +129,9 @@ impl<'j> Plan<'j> {
             return None;
         }
         let makes_free_objects = self.is_sliced() && !self.settings.stop_at_bitcode && !self.is_whole_program(slice);
-        let (Slice { tag_of_pieces, weight, .. }, piece_size) = (&self.slices[slice], self.link.options.piece_size);
+        let (Slice { piece_tag, weight, .. }, piece_size) = (&self.slices[slice], self.link.options.piece_size);
         let may_be_large = piece_size.is_some() || *weight >= SMALLEST_CUT_SLICE;
-        Some(Cutting { tag: tag_of_pieces.clone().filter(|_| makes_free_objects && may_be_large)?, piece_size })
+        Some(Cutting { tag: piece_tag.clone().filter(|_| makes_free_objects && may_be_large)?, piece_size })
     }
 
     /// The limit on the registers of callees that would mend `error`, if that is below the limit in force.
@@ -148,7 +148,7 @@ impl<'j> Plan<'j> {
 
     /// Only a slice that has tied kernels holds functions that a pointer, or compiled code, may call.
     pub(super) fn register_limit_of(&self, slice: usize) -> Option<u32> {
-        if self.is_sliced() && self.slices[slice].ties.is_empty() {
+        if self.is_sliced() && self.slices[slice].anchor_reasons.is_empty() {
             return None;
         }
         self.register_limit
@@ -183,8 +183,12 @@ impl<'j> Plan<'j> {
             session.runner.explain(|| format!("offlink: {target}: the program is not sliced, since {reason}"));
         }
         for (number, slice) in self.slices.iter().enumerate() {
-            let tie =
-                slice.ties.values().next().map(|reason| format!(" (together, since {reason})")).unwrap_or_default();
+            let tie = slice
+                .anchor_reasons
+                .values()
+                .next()
+                .map(|reason| format!(" (together, since {reason})"))
+                .unwrap_or_default();
             session.runner.explain(|| format!("offlink: {target}: slice {number}: {}{tie}", slice.label));
         }
     }
@@ -231,7 +235,7 @@ impl<'j> Plan<'j> {
         let wanted = symbols.filter(|symbol| symbol.binding.needs_definition() && !symbol.is_group_shared());
         wanted
             .map(|symbol| symbol.name.as_str())
-            .filter(|name| self.program.definition(name).is_none() && !self.link.target.supplies(name))
+            .filter(|name| self.program.prevailing_definition(name).is_none() && !self.link.target.supplies(name))
             .collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use super::host::parse;
 use super::{Result, integer_at};
-use crate::symbols::{Binding, Kind, Symbol};
+use crate::symbols::{Binding, Symbol, SymbolKind};
 use object::elf::Machine;
-use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags};
 use std::collections::HashMap;
 
 pub type Header = object::elf::FileHeader64<object::LittleEndian>;
@@ -48,7 +48,7 @@ pub fn global_symbols(bytes: &[u8]) -> Result<Vec<(Symbol, Marks)>> {
     let mut symbols = Vec::new();
     for symbol in symbol_table(&file).filter(|symbol| symbol.is_global()) {
         let name = String::from_utf8_lossy(symbol.name_bytes()?).into_owned();
-        let kind = if symbol.kind() == SymbolKind::Text { Kind::Function } else { Kind::Variable };
+        let kind = if symbol.kind() == object::SymbolKind::Text { SymbolKind::Function } else { SymbolKind::Variable };
         let binding = match (symbol.is_undefined(), symbol.is_weak()) {
             _ if symbol.is_common() => Binding::Common,
             (true, true) => Binding::WeakUndefined,
@@ -87,7 +87,8 @@ pub fn dynamic_symbols(bytes: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
 }
 
 fn link_symbols<'data>(symbols: object::SymbolIterator<'data, '_>) -> Vec<LinkSymbol<'data>> {
-    let named = symbols.filter(|symbol| !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File));
+    let named =
+        symbols.filter(|symbol| !matches!(symbol.kind(), object::SymbolKind::Section | object::SymbolKind::File));
     let described = named.filter_map(|symbol| {
         Some(LinkSymbol {
             name: symbol.name().ok().filter(|name| !name.is_empty())?,
@@ -114,7 +115,7 @@ pub fn contents(bytes: &[u8]) -> Result<HashMap<&str, Content<'_>>> {
     let found = symbol_table(&file).filter(|symbol| symbol.size() > 0).filter_map(|symbol| {
         let section = file.section_by_index(symbol.section_index()?).ok()?;
         let bytes = section.data_range(symbol.address(), symbol.size()).ok()??;
-        let is_code = symbol.kind() == SymbolKind::Text;
+        let is_code = symbol.kind() == object::SymbolKind::Text;
         Some((symbol.name().ok()?, Content { bytes, is_code, section: section.index().0, address: symbol.address() }))
     });
     Ok(found.collect())
@@ -131,7 +132,7 @@ pub struct Function<'a> {
 /// In the order of the symbol table, local ones too.
 pub fn functions(bytes: &[u8]) -> Result<Vec<Function<'_>>> {
     let file = parse(bytes)?;
-    let defined = symbol_table(&file).filter(|symbol| symbol.size() > 0 && symbol.kind() == SymbolKind::Text);
+    let defined = symbol_table(&file).filter(|symbol| symbol.size() > 0 && symbol.kind() == object::SymbolKind::Text);
     let found = defined.filter_map(|symbol| {
         let section = file.section_by_index(symbol.section_index()?).ok()?;
         let code = section.data_range(symbol.address(), symbol.size()).ok()??;

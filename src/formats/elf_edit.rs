@@ -167,7 +167,8 @@ impl<'a> Elf<'a> {
         }
         pad_to(&mut out, 8);
         let count = self.sections.len();
-        let (in_header, in_first_section) = if count < elf::SHN_LORESERVE.into() { (count, 0) } else { (0, count) };
+        let (in_header, in_first_section) =
+            if count < usize::from(elf::SHN_LORESERVE) { (count, 0) } else { (0, count) };
         self.header.e_shoff.set(LE, out.len() as u64);
         self.header.e_shnum.set(LE, in_header as u16);
         self.sections[0].header.sh_size.set(LE, in_first_section as u64);

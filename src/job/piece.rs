@@ -15,7 +15,7 @@ pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], job_contex
     let mut result = object::with_machine(settings, job_context, generate)
         .and_then(|compiled| object::assemble(settings, compiled, scope, job_context));
     for text in messages(&mut result) {
-        *text = names::without_origin(text, &task.tag);
+        *text = names::remove_suffix_from_text(text, &task.tag);
     }
     result
 }

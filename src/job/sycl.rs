@@ -11,7 +11,7 @@ use crate::model::sycl::post_link::{Lowering, PostLink};
 use crate::model::sycl::{Fault, Form, Image, Settings, is_builtin, is_image_scoped, properties, property_sets};
 use crate::names::demangle;
 use crate::session::trace;
-use crate::symbols::{Binding, Kind};
+use crate::symbols::{Binding, SymbolKind};
 use crate::target::spirv;
 
 /// All that decides an image, but its parts.
@@ -131,7 +131,7 @@ fn check_imports(compiled: &mut Compiled, options: &PostLink) {
     let symbols = spirv::summarize(&compiled.sycl_images[0].code).symbols;
     for symbol in symbols.into_iter().filter(|symbol| symbol.binding == Binding::Undefined) {
         let name = demangle(&symbol.name);
-        if is_builtin(&symbol.name) && symbol.kind == Kind::Function {
+        if is_builtin(&symbol.name) && symbol.kind == SymbolKind::Function {
             compiled
                 .warnings
                 .push(format!("LLVM's SPIR-V backend does not know `{name}`, so the runtime has to supply it"));

@@ -15,7 +15,7 @@ pub fn with_origin(name: &str, suffix: &str) -> String {
     // SAFETY: the text is live through the call.
     let offset = unsafe { OfflinkOffsetForAbiTag(&Text::new(name)) };
     match name.split_at_checked(offset) {
-        Some((start, rest)) if offset > 0 => format!("{start}{}{suffix}{rest}", names::START_OF_ORIGIN_TAG),
+        Some((start, rest)) if offset > 0 => format!("{start}{}{suffix}{rest}", names::ORIGIN_TAG_PREFIX),
         _ => format!("{name}{suffix}"),
     }
 }
@@ -49,7 +49,7 @@ mod tests {
             let name = marked.replace(['@', '#'], "");
             let expected = marked.replace('@', "B25#").replace('#', &suffix);
             assert_eq!(with_origin(&name, &suffix), expected);
-            assert_eq!(names::as_it_was(&expected), name);
+            assert_eq!(names::strip_origin_suffix(&expected), name);
         }
     }
 }

@@ -73,7 +73,7 @@ pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
         parts = runtime_api::unstable_parts(own);
     }
     let lasting = &own[..parts.first().map_or(own.len(), |part| part.place.start)];
-    parts.extend(names::place_of_origin(symbol).map(|place| UnstablePart { subject: symbol, place, lasting }));
+    parts.extend(names::origin_hash_range(symbol).map(|place| UnstablePart { subject: symbol, place, lasting }));
     parts
 }
 

@@ -42,7 +42,8 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
         for symbol in &slice.kernels {
             let kernel =
                 kernels.entry(symbol.clone()).or_insert_with(|| kernel(symbol.clone(), KernelResources::default()));
-            let source = plan.program.definition(symbol).map(|id| &plan.program.units[id.unit].summary.source);
+            let source =
+                plan.program.prevailing_definition(symbol).map(|id| &plan.program.units[id.unit].summary.source);
             kernel.place.file = source.filter(|source| !source.is_empty()).cloned();
             add_code(kernel, compiled);
             let callees: HashSet<&str> =
@@ -53,7 +54,8 @@ pub fn of_link(linked: &Linked) -> Result<TargetReport> {
                 Some(copy_remark(remark, *count))
             });
             kernel.remarks = Some(shown.collect());
-            let (seconds, tied_by) = ((seconds[number] * 1000.0).round() / 1000.0, slice.ties.get(symbol).cloned());
+            let (seconds, tied_by) =
+                ((seconds[number] * 1000.0).round() / 1000.0, slice.anchor_reasons.get(symbol).cloned());
             kernel.slice = Some(Slice { number, kernels: slice.kernels.len(), seconds, tied_by });
             graph.add_to(kernel);
             add_dynamic_frames(kernel, compiled);

@@ -134,7 +134,7 @@ fn add_totals(kernel: &mut Kernel) {
 
 /// Pieces and backends each change the names of local functions a little.
 fn common_spelling(symbol: &str) -> String {
-    names::as_it_was(symbol).replace("_$_", "_").replace(|c: char| c.is_ascii_punctuation() && c != '$', "_")
+    names::strip_origin_suffix(symbol).replace("_$_", "_").replace(|c: char| c.is_ascii_punctuation() && c != '$', "_")
 }
 
 fn figures_of(function: &CompiledFunction, object: &Object) -> FunctionResources {

@@ -78,7 +78,7 @@ fn details(kernels: &[Kernel], listings: &[HashMap<String, String>]) -> String {
         let callees: BTreeSet<&String> = called.chain(named).collect();
         let function = |function: &Function| {
             let mut shown = json!(function);
-            shown["name"] = readable(&names::as_it_was(&function.symbol)).into();
+            shown["name"] = readable(&names::strip_origin_suffix(&function.symbol)).into();
             shown
         };
         let code = [&kernel.symbol]

@@ -1,6 +1,6 @@
 //! Short labels that tell long names apart, such as the instances of one template.
 
-use crate::names::brief;
+use crate::names::elide_long_parameters;
 use std::collections::BTreeMap;
 
 /// A name up to this long is its own label.
@@ -25,10 +25,10 @@ pub fn of(names: &[&str]) -> Vec<String> {
     let label = |at: usize| match names[at].len() {
         0..=LONGEST_WHOLE => names[at].to_owned(),
         _ if !names[at].contains('<')
-            && brief(names[at]).len() <= LONGEST_WHOLE
+            && elide_long_parameters(names[at]).len() <= LONGEST_WHOLE
             && telling[at].iter().all(|&place| is_before_parameters(&words[at], place)) =>
         {
-            brief(names[at])
+            elide_long_parameters(names[at])
         }
         _ => abridge(&words[at], &telling[at]),
     };

@@ -15,7 +15,7 @@ pub fn of_link(session: &Session, linked: &Linked) -> Result<Listings> {
     session.workers.map(&linked.compiled, |slice| {
         let objects =
             slice.objects.iter().map(|object| target.family().listings(target, &object.assembly, &object.code));
-        Ok(objects.flatten().map(|(symbol, text)| (names::as_it_was(&symbol), text)).collect())
+        Ok(objects.flatten().map(|(symbol, text)| (names::strip_origin_suffix(&symbol), text)).collect())
     })
 }
 

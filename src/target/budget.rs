@@ -92,7 +92,7 @@ pub fn needs_of_kernels<'a>(objects: &[&'a ObjectUsage]) -> BTreeMap<&'a str, Re
     needs.push(ResourceUsage::default());
     callees.push(pointed_at.filter(|&function| !functions[function].1.is_kernel).collect());
 
-    for cycle in graphs::cycles_bottom_up(needs.len(), |caller| callees[caller].iter().copied()) {
+    for cycle in graphs::sccs_bottom_up(needs.len(), |caller| callees[caller].iter().copied()) {
         let called = cycle.iter().flat_map(|&caller| &callees[caller]);
         let (inner, outer): (Vec<usize>, Vec<usize>) = called.partition(|callee| cycle.binary_search(callee).is_ok());
         let most = |group: &[usize]| {

@@ -23,8 +23,9 @@ pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan])
         let entries = || Ok::<_, Error>(object.symbols()?.entries.iter().filter(|entry| entry.names_device_symbol()));
         for plan in plans {
             let (target, models) = (&plan.link.target, plan.link.models());
-            let missing = entries()?
-                .filter(|entry| models.contains(&entry.model) && plan.program.definition(&entry.name).is_none());
+            let missing = entries()?.filter(|entry| {
+                models.contains(&entry.model) && plan.program.prevailing_definition(&entry.name).is_none()
+            });
             warn(session, object, missing, &format!("the image for {target} lacks"));
         }
         let has_image = |entry: &Entry| {

@@ -32,14 +32,15 @@ pub fn piece_size(sizes: impl Iterator<Item = u64>, usual: u64) -> Option<u64> {
 
 /// No group calls a function of a later one.
 pub fn divide(outline: &Outline, rules: &dyn PieceRules, piece_size: u64) -> Vec<Group> {
-    let inseparable = if rules.calls_may_cross() { cycles_bottom_up(outline) } else { connected_functions(outline) };
+    let inseparable = if rules.calls_may_cross() { sccs_bottom_up(outline) } else { connected_functions(outline) };
     let mut groups = Vec::new();
     // A kernel's piece is compiled after those of the functions that it may call, so it must hold none of them.
     let has_kernel = |group: &Group| group.reach != Reach::DirectCallees;
     for alike in inseparable.chunk_by(|a, b| has_kernel(a) == has_kernel(b)) {
         let name = |group: &Group| &outline.references.names[group.functions[0]];
-        let items: Vec<_> = alike.iter().map(|group| (name(group), group.weight)).collect();
-        groups.extend(graphs::runs(&items, piece_size).into_iter().map(|run| Group::joined(&alike[run])));
+        let items: Vec<_> =
+            alike.iter().map(|group| graphs::WeightedItem { name: name(group), weight: group.weight }).collect();
+        groups.extend(graphs::split_into_runs(&items, piece_size).into_iter().map(|run| Group::joined(&alike[run])));
     }
     groups
 }
@@ -60,13 +61,13 @@ impl Group {
 }
 
 /// The cycles of direct calls, most of which are one function. Callees come before their callers, and kernels last.
-fn cycles_bottom_up(outline: &Outline) -> Vec<Group> {
+fn sccs_bottom_up(outline: &Outline) -> Vec<Group> {
     let entries = &outline.entries;
     // For each function, the longest chain of calls that starts there.
     let mut heights = vec![0; entries.len()];
     let mut reaches_cycle_or_pointer = vec![false; entries.len()];
     let mut cycles = Vec::new();
-    for functions in graphs::cycles_bottom_up(entries.len(), |caller| entries[caller].callees.iter().copied()) {
+    for functions in graphs::sccs_bottom_up(entries.len(), |caller| entries[caller].callees.iter().copied()) {
         let mut height = 1;
         let mut is_open_ended = false;
         for &caller in &functions {

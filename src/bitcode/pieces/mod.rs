@@ -204,7 +204,7 @@ fn share(
                 name
             } else {
                 let origin = format!("{name}\0{}", if name.is_empty() { nameless } else { 0 });
-                llvm::with_origin(&names::plainly(&name), &names::origin_suffix(&origin))
+                llvm::with_origin(&names::sanitize(&name), &names::origin_suffix(&origin))
             };
             symbol.set_name(&llvm::with_origin(&own, tag));
             symbol.set_linkage(Linkage::External);

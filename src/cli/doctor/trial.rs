@@ -5,7 +5,7 @@ use crate::catalog;
 use crate::cli::prefix;
 use crate::error::{Error, Result};
 use crate::session::{Session, Tool};
-use crate::symbols::Kind;
+use crate::symbols::SymbolKind;
 use crate::target::Toolchain;
 use crate::{llvm, versions};
 use std::path::Path;
@@ -101,7 +101,9 @@ impl Trial {
             return session.runner.run(&Tool::new(&program), name).map(|_| "linked, and ran".into());
         }
         for image in catalog::images(&program)?.iter().filter(|image| image.linked) {
-            if image.summary()?.is_some_and(|summary| summary.symbols.iter().any(|symbol| symbol.kind == Kind::Kernel))
+            if image
+                .summary()?
+                .is_some_and(|summary| summary.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Kernel))
             {
                 return Ok("linked, with its kernel".into());
             }

@@ -5,7 +5,7 @@ use crate::device::{Compiled, Plan};
 use crate::formats::device_elf::LinkSymbol;
 use crate::llvm::Module;
 use crate::resolve::Program;
-use crate::symbols::{Kind, Symbol};
+use crate::symbols::{Symbol, SymbolKind};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub fn check(plan: &Plan, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
@@ -57,7 +57,7 @@ fn check_promised(
 fn check_owners(plan: &Plan, of_slices: &[LinkSymbol]) -> Result<(), Fault> {
     let mut counts: HashMap<&str, usize> = HashMap::new();
     for symbol in of_slices.iter().filter(|symbol| symbol.is_defined) {
-        let Some(&allowed) = plan.promises.owned.get(symbol.name) else { continue };
+        let Some(&allowed) = plan.promises.max_definitions.get(symbol.name) else { continue };
         let count = counts.entry(symbol.name).or_default();
         *count += 1;
         if *count > allowed {
@@ -81,7 +81,7 @@ fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbo
         if !shared.contains(name) {
             return Err(Fault::Undefined(name.to_owned()));
         }
-        if target.is_gpu() && matches!(definition.kind, Kind::Function | Kind::FunctionAlias) {
+        if target.is_gpu() && matches!(definition.kind, SymbolKind::Function | SymbolKind::FunctionAlias) {
             return Err(Fault::CrossingCall(name.to_owned()));
         }
     }

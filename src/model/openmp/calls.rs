@@ -1,7 +1,7 @@
 //! What OpenMP's runtime does with the addresses that it is given.
 
 use crate::llvm::{Linkage, Value};
-use crate::symbols::is_made_up;
+use crate::symbols::is_anonymous_global_name;
 
 /// The device runtime's `printf`, whose first argument is only read as text.
 pub const PRINTF: &str = "__llvm_omp_vprintf";
@@ -24,7 +24,7 @@ pub fn callback_arguments(function: &str) -> &'static [usize] {
 /// Whether `global` is an `ident_t`: the nameless record of four numbers and a text by which the compiler tells
 /// OpenMP's runtime where a construct stands. The program cannot name it, or its text.
 pub fn is_location(global: Value) -> bool {
-    let is_nameless = || global.name().is_empty() || is_made_up(&global.name());
+    let is_nameless = || global.name().is_empty() || is_anonymous_global_name(&global.name());
     if !global.is_constant_variable() || global.linkage() != Linkage::Private || !is_nameless() {
         return false;
     }

@@ -19,7 +19,7 @@ pub fn drop_false_norecurse(module: &mut Module) {
         Some(function) => function.instructions().into_iter().filter_map(callee).collect(),
         None => Vec::from_iter((0..any_pointer).filter(|&function| functions[function].has_address_taken())),
     };
-    let cycles = graphs::cycles_bottom_up(any_pointer + 1, callees).into_iter();
+    let cycles = graphs::sccs_bottom_up(any_pointer + 1, callees).into_iter();
     let is_recursive = |cycle: &Vec<usize>| cycle.len() > 1 || callees(cycle[0]).contains(&cycle[0]);
     let recursive: HashSet<usize> =
         cycles.filter(is_recursive).flatten().filter_map(|at| Some(functions.get(at)?.identity())).collect();

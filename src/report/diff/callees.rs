@@ -3,7 +3,7 @@
 use super::{Metric, Move};
 use crate::formats::figures::FunctionResources;
 use crate::model::{readable, stable};
-use crate::names::{as_it_was, is_local};
+use crate::names::{is_local, strip_origin_suffix};
 use crate::report::model::{Function, Kernel};
 use std::collections::BTreeMap;
 
@@ -33,7 +33,7 @@ pub fn changes(old: &Kernel, new: &Kernel) -> Vec<Change> {
     for (side, kernel) in [old, new].into_iter().enumerate() {
         for callee in kernel.callees() {
             // Of the static functions of one name, those that are linked later get a number.
-            let symbol = as_it_was(&callee.symbol);
+            let symbol = strip_origin_suffix(&callee.symbol);
             let is_added = |c: char| is_local(&symbol) && (c.is_ascii_digit() || c == '.');
             namesakes.entry(stable(symbol.trim_end_matches(is_added))).or_default()[side].push(callee);
         }
@@ -60,5 +60,5 @@ fn change(pair @ [old, new]: [Option<&Function>; 2]) -> Option<Change> {
         return None;
     }
     let symbols = pair.map(|side| side.map(|callee| callee.symbol.clone()));
-    Some(Change { name: readable(&as_it_was(&new.or(old)?.symbol)), symbols, moves })
+    Some(Change { name: readable(&strip_origin_suffix(&new.or(old)?.symbol)), symbols, moves })
 }

@@ -1,7 +1,7 @@
 //! One finding in one kernel, and how those of one cause become one.
 
 use crate::model::{readable, stable};
-use crate::names::{brief, is_local};
+use crate::names::{elide_long_parameters, is_local};
 use crate::report::model::{Finding, FindingKind, Function, Kernel, Place};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -57,7 +57,7 @@ impl Problem {
 /// Names a function, and the place in it if that is known.
 pub fn within(function: &str, place: &Place) -> String {
     let at = place.describe().map(|place| format!(" at {place}")).unwrap_or_default();
-    format!("`{}`{at}", brief(&readable(function)))
+    format!("`{}`{at}", elide_long_parameters(&readable(function)))
 }
 
 /// Worst first. Each has the words of its worst kernel, which comes first among its kernels.
@@ -108,7 +108,7 @@ fn chain_to<'k>(kernel: &'k Kernel, symbol: &str) -> Vec<&'k Function> {
 fn describe(chain: &[&Function]) -> String {
     let link = |function: &&Function| {
         let pointer = if function.through_pointer { "a pointer → " } else { "" };
-        format!("{pointer}`{}`", brief(&readable(&function.symbol)))
+        format!("{pointer}`{}`", elide_long_parameters(&readable(&function.symbol)))
     };
     let mut links: Vec<String> = chain.iter().map(link).collect();
     if let left_out @ 2.. = links.len().saturating_sub(LONGEST_CHAIN) {

@@ -27,7 +27,7 @@ use crate::formats::figures::{CompiledFunction, KernelResources};
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module, ObservedObject, PieceInterface, Rewriter};
 use crate::remark::Remark;
 use crate::session::Tools;
-use crate::symbols::{Kind, Symbol};
+use crate::symbols::{Symbol, SymbolKind};
 use crate::{formats, versions};
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -189,7 +189,7 @@ impl Family for Amdgpu {
         let kernels: HashSet<&str> =
             descriptors.iter().filter_map(|descriptor| descriptor.name.strip_suffix(DESCRIPTOR_SUFFIX)).collect();
         for symbol in others.iter_mut().filter(|symbol| kernels.contains(symbol.name.as_str())) {
-            symbol.kind = Kind::Kernel;
+            symbol.kind = SymbolKind::Kernel;
         }
         others
     }

@@ -27,7 +27,7 @@ use crate::formats::device_elf::{LinkSymbol, Marks};
 use crate::formats::figures::{CompiledFunction, KernelResources};
 use crate::llvm::{self, CallingConvention, FileType, Machine, Module};
 use crate::session::Tools;
-use crate::symbols::{DebugDetail, Kind, Symbol};
+use crate::symbols::{DebugDetail, Symbol, SymbolKind};
 use crate::{formats, symbols};
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -223,7 +223,7 @@ impl Family for Nvptx {
 
     fn find_kernels(&self, symbols: Vec<(Symbol, Marks)>) -> Vec<Symbol> {
         let marked = symbols.into_iter().map(|(symbol, marks)| match symbol.kind {
-            Kind::Function if cubin::is_entry(marks) => Symbol { kind: Kind::Kernel, ..symbol },
+            SymbolKind::Function if cubin::is_entry(marks) => Symbol { kind: SymbolKind::Kernel, ..symbol },
             _ => symbol,
         });
         marked.collect()

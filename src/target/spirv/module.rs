@@ -1,7 +1,7 @@
 //! The kernels, imports and exports of a SPIR-V module.
 
 use crate::formats::{c_string_at, integer_at, span};
-use crate::symbols::{Binding, Kind, Summary, Symbol};
+use crate::symbols::{Binding, Summary, Symbol, SymbolKind};
 use bytes::Bytes;
 use std::collections::HashSet;
 
@@ -48,10 +48,10 @@ pub fn summarize(module: &[u8]) -> Summary {
     let symbol = |instruction, kind, binding| {
         Some(Symbol { name: c_string_at(instruction, 12)?, kind, binding, visible: true, ..Symbol::default() })
     };
-    let kernels = with_opcode(OP_ENTRY_POINT).filter_map(|entry| symbol(entry, Kind::Kernel, Binding::Strong));
+    let kernels = with_opcode(OP_ENTRY_POINT).filter_map(|entry| symbol(entry, SymbolKind::Kernel, Binding::Strong));
     let linked =
         with_opcode(OP_DECORATE).filter(|found| word(found, 2) == Some(LINKAGE_ATTRIBUTES)).filter_map(|found| {
-            let kind = if variables.contains(&word(found, 1)?) { Kind::Variable } else { Kind::Function };
+            let kind = if variables.contains(&word(found, 1)?) { SymbolKind::Variable } else { SymbolKind::Function };
             symbol(
                 found,
                 kind,
