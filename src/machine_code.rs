@@ -6,7 +6,7 @@
 use crate::formats::resources::{CompiledFunction, KernelResources};
 use crate::formats::{Result, device_elf};
 use crate::model;
-use crate::symbols::{Kind, Summary, Symbol};
+use crate::symbols::{Summary, Symbol, SymbolKind};
 use crate::target;
 use std::collections::BTreeMap;
 
@@ -19,14 +19,14 @@ pub fn summarize(bytes: &[u8]) -> Result<Summary> {
     // was outlined from a kernel may be global too.
     if family.ir.kernel_convention().is_none() {
         for symbol in &mut symbols {
-            if symbol.kind == Kind::Function && model::is_kernel_name(&symbol.name) {
-                symbol.kind = Kind::Kernel;
+            if symbol.kind == SymbolKind::Function && model::is_kernel_name(&symbol.name) {
+                symbol.kind = SymbolKind::Kernel;
             }
         }
     }
 
     let triple = family.naming.default_triple().unwrap_or_default().to_owned();
-    Ok(Summary { symbols, triple, ..Summary::default() })
+    Ok(Summary { symbols: symbols.into(), triple, ..Summary::default() })
 }
 
 /// Returns the resource usage of each kernel that the ELF file `bytes` defines, by symbol.

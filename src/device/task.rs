@@ -34,12 +34,12 @@ pub fn for_slice(plan: &Plan, number: usize, naming: &Naming, parts: Vec<Hash>) 
 
 /// Finds the part of `slice` that defines the function `name`, provided that nothing outside the slice can call it.
 fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<RuntimeEntry> {
-    let id = plan.program.definition(name)?;
+    let id = plan.program.prevailing_definition(name)?;
     if slice.bindings.linkages.contains_key(name) {
         return None;
     }
 
     let mut parts = slice.parts.iter();
-    let part = parts.position(|(&unit, part)| unit == id.unit && part.defined.contains(&(id.symbol as u32)))?;
+    let part = parts.position(|(&unit, part)| unit == id.unit && part.defined.contains(&id.symbol.raw()))?;
     Some(RuntimeEntry { name: name.to_owned(), part })
 }

@@ -3,9 +3,9 @@
 
 use super::host::parse;
 use super::{Result, integer_at};
-use crate::symbols::{Binding, Kind, Symbol};
+use crate::symbols::{Binding, Symbol, SymbolKind};
 use object::elf::Machine;
-use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags};
 use std::collections::HashMap;
 
 pub type Header = object::elf::FileHeader64<object::LittleEndian>;
@@ -59,7 +59,7 @@ pub fn global_symbols(bytes: &[u8]) -> Result<Vec<(Symbol, ElfSymbolFlags)>> {
     for symbol in symbol_table(&file).filter(|symbol| symbol.is_global()) {
         let described = Symbol {
             name: String::from_utf8_lossy(symbol.name_bytes()?).into_owned(),
-            kind: if symbol.kind() == SymbolKind::Text { Kind::Function } else { Kind::Variable },
+            kind: if symbol.kind() == object::SymbolKind::Text { SymbolKind::Function } else { SymbolKind::Variable },
             binding: binding_of(&symbol),
             visible: symbol.scope() == object::SymbolScope::Dynamic,
             size: symbol.size(),
@@ -109,7 +109,7 @@ pub fn dynamic_symbols(bytes: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
 /// Converts `symbol`, unless it has no name or stands for a section or a file.
 fn link_symbol<'data>(symbol: object::Symbol<'data, '_>) -> Option<LinkSymbol<'data>> {
     let name = symbol.name().ok()?;
-    if name.is_empty() || matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File) {
+    if name.is_empty() || matches!(symbol.kind(), object::SymbolKind::Section | object::SymbolKind::File) {
         return None;
     }
     Some(LinkSymbol {
@@ -153,7 +153,7 @@ fn content_of<'data>(file: &object::File<'data>, symbol: &object::Symbol<'data, 
     let section = file.section_by_index(symbol.section_index()?).ok()?;
     Some(SymbolContent {
         bytes: section.data_range(symbol.address(), symbol.size()).ok()??,
-        is_code: symbol.kind() == SymbolKind::Text,
+        is_code: symbol.kind() == object::SymbolKind::Text,
         section: section.index().0,
         address: symbol.address(),
     })
@@ -173,7 +173,7 @@ pub fn functions(bytes: &[u8]) -> Result<Vec<ElfFunction<'_>>> {
     let file = parse(bytes)?;
     let mut functions = Vec::new();
     for symbol in symbol_table(&file) {
-        if symbol.kind() == SymbolKind::Text
+        if symbol.kind() == object::SymbolKind::Text
             && let Some(content) = content_of(&file, &symbol)
             && let Ok(name) = symbol.name()
         {

@@ -12,7 +12,7 @@ use crate::model::sycl::{
     Image, ImageError, OutputFormat, Settings, is_builtin, is_image_scoped, properties, property_sets,
 };
 use crate::names::demangle;
-use crate::symbols::{Binding, Kind};
+use crate::symbols::{Binding, SymbolKind};
 use crate::target::spirv;
 use crate::trace;
 
@@ -134,7 +134,7 @@ fn check_imports(compiled: &mut Compiled, image: &Image, options: &PostLink) {
     let symbols = spirv::summarize(&image.code).symbols;
     for symbol in symbols.into_iter().filter(|symbol| symbol.binding == Binding::Undefined) {
         let name = demangle(&symbol.name);
-        if is_builtin(&symbol.name) && symbol.kind == Kind::Function {
+        if is_builtin(&symbol.name) && symbol.kind == SymbolKind::Function {
             compiled
                 .warnings
                 .push(format!("LLVM's SPIR-V backend does not know `{name}`, so the runtime has to supply it"));

@@ -47,7 +47,7 @@ pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
         parts = cuda_hip::names::unstable_parts(untagged);
     }
 
-    if let Some(range) = names::place_of_origin(symbol) {
+    if let Some(range) = names::origin_hash_range(symbol) {
         let stable_length = match parts.first() {
             Some(first) => first.range.start,
             None => untagged.len(),

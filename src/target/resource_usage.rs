@@ -103,7 +103,7 @@ pub fn usage_of_kernels<'a>(objects: &[&'a ObjectUsage]) -> BTreeMap<&'a str, Re
     usage.push(ResourceUsage::default());
     callees.push(address_taken.filter(|&index| !functions[index].1.is_kernel).collect());
 
-    for component in graphs::cycles_bottom_up(usage.len(), |caller| callees[caller].iter().copied()) {
+    for component in graphs::sccs_bottom_up(usage.len(), |caller| callees[caller].iter().copied()) {
         let total = usage_of_component(&component, &callees, &usage);
         for &node in &component {
             usage[node] = total;

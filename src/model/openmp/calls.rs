@@ -1,7 +1,7 @@
 //! The functions of OpenMP's device runtime: which are called, and what they do with the addresses that they are given.
 
 use crate::llvm::{Linkage, Value};
-use crate::symbols::is_made_up;
+use crate::symbols::is_anonymous_global_name;
 
 /// Every OpenMP kernel calls this function, and only the device runtime defines it.
 pub const KERNEL_INIT_FUNCTION: &str = "__kmpc_target_init";
@@ -50,7 +50,7 @@ pub fn is_ident(global: Value) -> bool {
         return false;
     }
     let name = global.name();
-    if !name.is_empty() && !is_made_up(&name) {
+    if !name.is_empty() && !is_anonymous_global_name(&name) {
         return false;
     }
 

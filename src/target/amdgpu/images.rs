@@ -4,7 +4,7 @@ use super::{Amdgpu, calls, code_object, descriptor};
 use crate::formats::Result;
 use crate::formats::device_elf::{self, ElfFunction, ElfSymbolFlags};
 use crate::formats::resources::{CompiledFunction, KernelResources};
-use crate::symbols::{Kind, Symbol};
+use crate::symbols::{Symbol, SymbolKind};
 use crate::target::ImageReader;
 use std::collections::{BTreeMap, HashSet};
 
@@ -31,7 +31,7 @@ impl ImageReader for Amdgpu {
 
         for symbol in &mut others {
             if kernels.contains(&symbol.name) {
-                symbol.kind = Kind::Kernel;
+                symbol.kind = SymbolKind::Kernel;
             }
         }
         others

@@ -9,7 +9,7 @@ use crate::formats::device_elf::{self, ElfFunction, ElfSymbolFlags, LinkSymbol};
 use crate::formats::host::parse;
 use crate::formats::resources::{CompiledFunction, KernelResources};
 use crate::formats::{Result, integer_at, span};
-use crate::symbols::{Kind, Symbol};
+use crate::symbols::{Symbol, SymbolKind};
 use crate::target::{Format, ImageReader, Target};
 use object::{Object, ObjectSection, ObjectSymbol, Section, SectionFlags, SymbolIndex};
 use std::collections::{BTreeMap, HashMap};
@@ -59,8 +59,8 @@ impl ImageReader for Nvptx {
     fn mark_kernels(&self, symbols: Vec<(Symbol, ElfSymbolFlags)>) -> Vec<Symbol> {
         let mut marked = Vec::with_capacity(symbols.len());
         for (mut symbol, flags) in symbols {
-            if symbol.kind == Kind::Function && is_kernel(flags) {
-                symbol.kind = Kind::Kernel;
+            if symbol.kind == SymbolKind::Function && is_kernel(flags) {
+                symbol.kind = SymbolKind::Kernel;
             }
             marked.push(symbol);
         }

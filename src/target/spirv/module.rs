@@ -4,7 +4,7 @@
 //! its length in words in the high half.
 
 use crate::formats::{c_string_at, integer_at, span};
-use crate::symbols::{Binding, Kind, Summary, Symbol};
+use crate::symbols::{Binding, Summary, Symbol, SymbolKind};
 use bytes::Bytes;
 use std::collections::HashSet;
 
@@ -65,7 +65,7 @@ pub fn summarize(module: &[u8]) -> Summary {
         instructions_with_opcode(module, OP_VARIABLE).filter_map(|variable| word(variable, 2)).collect();
 
     let kernels = instructions_with_opcode(module, OP_ENTRY_POINT)
-        .filter_map(|entry_point| named_symbol(entry_point, Kind::Kernel, Binding::Strong));
+        .filter_map(|entry_point| named_symbol(entry_point, SymbolKind::Kernel, Binding::Strong));
     let linked =
         instructions_with_opcode(module, OP_DECORATE).filter_map(|decoration| linked_symbol(decoration, &variable_ids));
     Summary { symbols: kernels.chain(linked).collect(), ..Summary::default() }
@@ -77,13 +77,13 @@ fn linked_symbol(decoration: &[u8], variable_ids: &HashSet<u64>) -> Option<Symbo
         return None;
     }
 
-    let kind = if variable_ids.contains(&word(decoration, 1)?) { Kind::Variable } else { Kind::Function };
+    let kind = if variable_ids.contains(&word(decoration, 1)?) { SymbolKind::Variable } else { SymbolKind::Function };
     let linkage_type = word(decoration, decoration.len() / 4 - 1)?;
     named_symbol(decoration, kind, if linkage_type == IMPORT { Binding::Undefined } else { Binding::Strong })
 }
 
 /// Returns a symbol with the name in `instruction`. Entry points and linkage attributes both have it after three words.
-fn named_symbol(instruction: &[u8], kind: Kind, binding: Binding) -> Option<Symbol> {
+fn named_symbol(instruction: &[u8], kind: SymbolKind, binding: Binding) -> Option<Symbol> {
     Some(Symbol { name: c_string_at(instruction, 12)?, kind, binding, visible: true, ..Symbol::default() })
 }
 

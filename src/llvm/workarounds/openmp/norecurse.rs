@@ -25,7 +25,7 @@ fn recursive_functions(module: &Module) -> HashSet<usize> {
     let callees = call_graph(&functions);
 
     let mut recursive = HashSet::new();
-    for component in graphs::cycles_bottom_up(callees.len(), |caller| callees[caller].iter().copied()) {
+    for component in graphs::sccs_bottom_up(callees.len(), |caller| callees[caller].iter().copied()) {
         if component.len() > 1 || callees[component[0]].contains(&component[0]) {
             let members = component.into_iter().filter_map(|node| functions.get(node));
             recursive.extend(members.map(|function| function.identity()));
