@@ -1,4 +1,0 @@
-//! Threads, resource limits, signals and crashes.
-
-pub mod crashes;
-pub mod scheduling;
