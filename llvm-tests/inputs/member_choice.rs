@@ -1,43 +1,68 @@
-//! On random graphs of objects and archives, offlink takes the members that GNU ld and lld take.
+//! On random graphs of objects and archives, offlink extracts the same members as GNU ld and lld.
+//!
+//! Object N has the host symbol `objectN` and the kernel `kernelN`. So an output's host symbols show which members the
+//! host linker extracted, and its kernels show which offlink did.
 
 use crate::support::Sandbox;
+use fastrand::Rng;
 use std::collections::BTreeSet;
 
 const OBJECTS: usize = 10;
+const ARCHIVES: usize = 3;
 const SYMBOLS: usize = 7;
 
-fn random_object(random: &mut fastrand::Rng, number: usize) -> String {
+/// Returns the assembly of an object that defines or refers to each symbol at random, either strongly or weakly.
+fn random_object(random: &mut Rng, number: usize) -> String {
     let mut text = format!(".data\nobject{number}:\n");
-    for symbol in (0..SYMBOLS).map(|symbol| format!("s{symbol}")) {
-        text += &match random.u8(..14) {
-            0 | 1 => format!(".globl {symbol}\n{symbol}: .quad 0\n"),
-            2 => format!(".weak {symbol}\n{symbol}: .quad 0\n"),
-            3..=5 => format!(".quad {symbol}\n"),
-            6 => format!(".weak {symbol}\n.quad {symbol}\n"),
-            _ => String::new(),
-        };
+    for index in 0..SYMBOLS {
+        let symbol = format!("s{index}");
+        match random.u8(..14) {
+            0 | 1 => text += &format!(".globl {symbol}\n{symbol}: .quad 0\n"),
+            2 => text += &format!(".weak {symbol}\n{symbol}: .quad 0\n"),
+            3..=5 => text += &format!(".quad {symbol}\n"),
+            6 => text += &format!(".weak {symbol}\n.quad {symbol}\n"),
+            _ => {}
+        }
     }
-    text
+
+    // The section's type is SHT_LLVM_OFFLOADING.
+    text + &format!(".section .llvm.offloading,\"e\",@0x6fff4c0b\n.incbin \"{number}.package\"\n")
 }
 
-fn random_line(random: &mut fastrand::Rng) -> String {
-    let archive = |random: &mut fastrand::Rng| format!("lib{}.a", random.usize(..3));
-    let mut words: Vec<String> = (0..4)
-        .map(|_| match random.u8(..8) {
-            0 | 1 => format!("--start-group {} {} --end-group", archive(random), archive(random)),
+fn random_archive(random: &mut Rng) -> String {
+    format!("lib{}.a", random.usize(..ARCHIVES))
+}
+
+/// Returns linker arguments: `0.o` among four archives, groups of archives or `-u` options.
+fn random_arguments(random: &mut Rng) -> String {
+    let mut arguments = Vec::new();
+    for _ in 0..4 {
+        arguments.push(match random.u8(..8) {
+            0 | 1 => format!("--start-group {} {} --end-group", random_archive(random), random_archive(random)),
             2 => format!("-u s{}", random.usize(..SYMBOLS)),
-            _ => archive(random),
-        })
-        .collect();
-    words.insert(random.usize(..3), "0.o".into());
-    words.join(" ")
+            _ => random_archive(random),
+        });
+    }
+    arguments.insert(random.usize(..3), "0.o".into());
+    arguments.join(" ")
 }
 
+/// Returns each number that directly follows `prefix` in `text`.
 fn numbers_after(text: &str, prefix: &str) -> BTreeSet<usize> {
-    text.split(prefix)
-        .skip(1)
-        .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
-        .collect()
+    let mut numbers = BTreeSet::new();
+    for rest in text.split(prefix).skip(1) {
+        let digits: String = rest.chars().take_while(char::is_ascii_digit).collect();
+        if let Ok(number) = digits.parse() {
+            numbers.insert(number);
+        }
+    }
+    numbers
+}
+
+/// Runs a function of `support/member_choice.sh`, and returns what it prints.
+#[track_caller]
+fn run(sandbox: &Sandbox, command: &str) -> String {
+    sandbox.sh(&format!("source $ROOT/llvm-tests/inputs/support/member_choice.sh; {command}"))
 }
 
 #[test]
@@ -46,26 +71,27 @@ fn members_match_the_host_linkers() {
     for number in 0..OBJECTS {
         sandbox.write(&format!("{number}.ll"), format!("define amdgpu_kernel void @kernel{number}() {{ ret void }}"));
     }
-    sandbox.sh("for f in *.ll; do llvm-as $f; offlink pack --image=file=${f%.ll}.bc,triple=amdgcn-amd-amdhsa,arch=gfx90a,kind=hip -o ${f%.ll}.package; done");
-    let mut members_taken = 0;
+    run(&sandbox, "pack_device_code");
+
+    let mut members_extracted = 0;
     for seed in 0..12 {
-        let mut random = fastrand::Rng::with_seed(seed);
+        let mut random = Rng::with_seed(seed);
         for number in 0..OBJECTS {
-            let device_code = format!(".section .llvm.offloading,\"e\",@0x6fff4c0b\n.incbin \"{number}.package\"\n");
-            sandbox.write(&format!("{number}.s"), random_object(&mut random, number) + &device_code);
+            sandbox.write(&format!("{number}.s"), random_object(&mut random, number));
         }
-        sandbox.sh("for f in *.s; do as $f -o ${f%.s}.o; done; rm -f *.a; ar rcs lib0.a [123].o; ar rcs lib1.a [456].o; ar rcs lib2.a [789].o");
+        run(&sandbox, "build_archives");
+
         for _ in 0..2 {
-            let line = random_line(&mut random);
+            let arguments = random_arguments(&mut random);
             for linker in ["ld", "ld.lld"] {
-                let symbols = sandbox.sh(&format!(
-                    "offlink wrap --linker-path=$(command -v {linker}) -shared --allow-multiple-definition {line} -o out; nm out; offlink inspect out"
-                ));
-                let (by_host, by_offlink) = (numbers_after(&symbols, " object"), numbers_after(&symbols, " kernel"));
-                assert_eq!(by_host, by_offlink, "seed {seed}: {linker} {line}");
-                members_taken += by_host.len() - 1;
+                let listing = run(&sandbox, &format!("link_and_list {linker} {arguments}"));
+                let by_host_linker = numbers_after(&listing, " object");
+                let by_offlink = numbers_after(&listing, " kernel");
+                assert_eq!(by_host_linker, by_offlink, "seed {seed}: {linker} {arguments}");
+                // `0.o` is no member.
+                members_extracted += by_host_linker.len() - 1;
             }
         }
     }
-    assert!(members_taken > 50, "the graphs took only {members_taken} members");
+    assert!(members_extracted > 50, "the links extracted only {members_extracted} members");
 }

@@ -1,8 +1,5 @@
 //! Which files and definitions a link takes, and what it says of bad ones.
 
 pub mod bad_input;
-pub mod equal_names;
-pub mod host_link;
 pub mod limits;
 pub mod member_choice;
-pub mod resolution;
