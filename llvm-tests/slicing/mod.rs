@@ -1,7 +1,3 @@
-//! What slicing may copy, and the checks that catch a wrong image.
+//! The tests of slicing that edit binary files. The shell tests beside them show what a slice may copy.
 
-pub mod checks;
-pub mod copy_rules;
-pub mod fallback;
-pub mod libcalls;
-pub mod outside_names;
+mod checks;

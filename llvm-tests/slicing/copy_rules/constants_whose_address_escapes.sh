@@ -1,0 +1,7 @@
+# A constant whose address escapes is not copyable: it has the same address in every slice.
+# FOR-EACH: PLATFORM cpu hip cuda openmp-amd openmp-nvidia
+
+# shellcheck source=llvm-tests/slicing/support/fixtures.sh
+source "$SUPPORT/fixtures.sh"
+
+check_fixture constants
