@@ -1,6 +1,3 @@
-//! The local cache, and the jobs whose results it holds.
+//! The test of the cache that generates its programs. The shell tests beside it cover the rest.
 
-pub mod edit_series;
-pub mod edits;
-pub mod jobs;
-pub mod local;
+mod edit_series;
