@@ -7,22 +7,24 @@ use std::fmt;
 
 /// Processors that count their registers in the same way.
 struct Generation {
-    /// A seed picks one of these.
+    /// The processors from which a seed picks one.
     processors: &'static [&'static str],
-    /// The first LLVM that can compile for all of them.
+    /// The first LLVM that can compile for all of these processors.
     first_llvm: u32,
     is_emulated: bool,
 }
 
+/// Returns a generation that has no emulator, and that LLVM supports from version `first_llvm` on.
 const fn since(first_llvm: u32, processors: &'static [&'static str]) -> Generation {
     Generation { processors, first_llvm, is_emulated: false }
 }
 
+/// Returns a generation whose programs also run on an emulator.
 const fn emulated(processors: &'static [&'static str]) -> Generation {
     Generation { processors, first_llvm: 19, is_emulated: true }
 }
 
-/// Seeds take these in turn. `gfx802` and `gfx805` have a bug that fixes their count of SGPRs.
+/// The generations, which seeds take in turn. `gfx802` and `gfx805` have a bug that fixes their count of SGPRs.
 const GENERATIONS: &[Generation] = &[
     since(19, &["gfx600", "gfx601", "gfx602"]),
     since(19, &["gfx700", "gfx701", "gfx704"]),
@@ -52,9 +54,10 @@ const GENERATIONS: &[Generation] = &[
     since(20, &["sm_120"]),
 ];
 
+/// How one seed's program is compiled and linked.
 pub struct Build {
     pub platform: Platform,
-    /// With its target features, if any.
+    /// The processor's name, with its target features if it has any.
     pub processor: &'static str,
     /// Whether the program also runs on an emulator.
     pub runs: bool,
@@ -64,12 +67,15 @@ pub struct Build {
     pub llvm_options: Vec<String>,
     /// Whether the link keeps debug information.
     pub has_debug_info: bool,
+    /// Whether the link asks for the `kernel-resource-usage` remarks.
     pub has_remarks: bool,
     pub slice_mode: &'static str,
+    /// The value of `--piece-size` for the link that cuts its slices into pieces.
     pub piece_size: u32,
 }
 
 impl Build {
+    /// Picks a random processor of the seed's generation, and random options that suit it.
     pub fn choose(seed: u64, random: &mut Rng) -> Self {
         let known: Vec<&Generation> = GENERATIONS.iter().filter(|known| known.first_llvm <= MAJOR).collect();
         let generation = known[seed as usize % known.len()];
@@ -151,7 +157,7 @@ impl Build {
         self.processor != "sm_50"
     }
 
-    /// LLVM 19 for AMD takes an `alloca` outside the entry block only if its size is constant.
+    /// Returns whether an `alloca` may have a variable size. LLVM 19 for AMD takes an `alloca` outside the entry block only if its size is constant.
     pub fn has_alloca_of_any_size(&self) -> bool {
         !self.is_amd() || MAJOR > 19
     }

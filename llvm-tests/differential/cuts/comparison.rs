@@ -1,10 +1,12 @@
-//! Finds each way in which a cut link differs from the uncut one.
+//! Finds each way in which a link whose slices are cut into pieces differs from the uncut link. A slice is a closed
+//! program of a few kernels, and its pieces go through code generation separately.
 
-use super::figures::Figures;
-use std::collections::BTreeSet;
+use super::kernel_fields::KernelFields;
+use std::collections::{BTreeMap, BTreeSet};
 
+/// One thing that is wrong with a seed's links.
 pub struct Finding {
-    /// The tally counts seeds by this.
+    /// A description without the seed's details, by which the tally groups seeds.
     pub kind: String,
     pub detail: String,
 }
@@ -15,16 +17,16 @@ impl Finding {
     }
 }
 
-/// What one link gave.
+/// The result of one link.
 pub struct Link {
-    /// What it printed with `-v`.
+    /// What the link printed with `-v`.
     pub log: String,
-    /// `None` if it failed.
+    /// The linked image, unless the link failed.
     pub image: Option<Image>,
 }
 
 pub struct Image {
-    pub figures: Figures,
+    pub kernels: KernelFields,
     /// The symbols that start as mangled names do, and that a demangler leaves as they are.
     pub unreadable_names: BTreeSet<String>,
 }
@@ -42,7 +44,7 @@ impl Link {
         self.log.lines().filter(|line| line.contains("remark: ")).collect()
     }
 
-    /// Without their order, since pieces are compiled side by side.
+    /// Returns the warnings as a set. Their order varies, since pieces are compiled side by side.
     fn warnings(&self) -> BTreeSet<String> {
         self.log.lines().filter(|line| line.to_lowercase().contains("warning")).map(cause).collect()
     }
@@ -53,7 +55,7 @@ impl Link {
     }
 }
 
-/// A message without the label of its piece or slice, which ends in ` for gfx90a: ` or the like. Addresses,
+/// Returns a message without the label of its piece or slice, which ends in ` for gfx90a: ` or the like. Addresses,
 /// temporary files and the numbers of PTX lines differ from link to link, so they go too.
 fn cause(message: &str) -> String {
     let mut cause = message;
@@ -69,30 +71,32 @@ fn cause(message: &str) -> String {
     words.join(" ")
 }
 
-/// The words with which each cause starts, before it gives a figure or a name.
-fn sorts_of(causes: &BTreeSet<String>) -> BTreeSet<&str> {
+/// Returns the words with which each cause starts, before it gives a number or a name.
+fn error_kinds(causes: &BTreeSet<String>) -> BTreeSet<&str> {
     causes.iter().map(|cause| cause.split(['(', '\'', '`']).next().unwrap()).collect()
 }
 
-/// A link may stop at its first piece that fails, so it need not give each error of the uncut slice.
+/// Returns whether two failed links failed for the same reasons. A link may stop at its first piece that fails, so it
+/// need not give each error of the uncut slice.
 fn fail_alike(cut: &Link, uncut: &Link) -> bool {
-    let of_cut = cut.errors();
-    let of_uncut = uncut.errors();
-    if of_cut.is_empty() {
+    let cut_errors = cut.errors();
+    let uncut_errors = uncut.errors();
+    if cut_errors.is_empty() {
         return false;
     }
     // Of several slices that fail, either link may reach any one first.
     if uncut.slices_with_kernels() > 1 {
-        return sorts_of(&of_cut).is_subset(&sorts_of(&of_uncut));
+        return error_kinds(&cut_errors).is_subset(&error_kinds(&uncut_errors));
     }
-    of_cut.is_subset(&of_uncut)
+    cut_errors.is_subset(&uncut_errors)
 }
 
+/// Returns each difference in the two links' kernels, symbols, remarks, warnings and errors.
 pub fn compare(cut: &Link, uncut: &Link) -> Vec<Finding> {
     let mut findings = Vec::new();
     match (&cut.image, &uncut.image) {
         (Some(cut_image), Some(uncut_image)) => {
-            compare_figures(&cut_image.figures, &uncut_image.figures, &mut findings);
+            compare_kernels(&cut_image.kernels, &uncut_image.kernels, &mut findings);
             compare_names(&cut_image.unreadable_names, &uncut_image.unreadable_names, &mut findings);
             compare_remarks(&cut.remarks(), &uncut.remarks(), &mut findings);
             if cut.warnings() != uncut.warnings() {
@@ -111,17 +115,25 @@ pub fn compare(cut: &Link, uncut: &Link) -> Vec<Finding> {
     findings
 }
 
-fn compare_figures(cut: &Figures, uncut: &Figures, findings: &mut Vec<Finding>) {
+fn field_or_none<'a>(fields: &'a BTreeMap<String, String>, name: &str) -> &'a str {
+    match fields.get(name) {
+        Some(value) => value,
+        None => "none",
+    }
+}
+
+/// Reports each field of a kernel that has another value in the cut link.
+fn compare_kernels(cut: &KernelFields, uncut: &KernelFields, findings: &mut Vec<Finding>) {
     if !cut.keys().eq(uncut.keys()) {
         findings.push(Finding::new("kernels", format!("cut {:?}, uncut {:?}", cut.keys(), uncut.keys())));
         return;
     }
-    for (kernel, of_cut) in cut {
-        let of_uncut = &uncut[kernel];
-        let names: BTreeSet<&String> = of_cut.keys().chain(of_uncut.keys()).collect();
+    for (kernel, cut_fields) in cut {
+        let uncut_fields = &uncut[kernel];
+        let names: BTreeSet<&String> = cut_fields.keys().chain(uncut_fields.keys()).collect();
         for name in names {
-            let cut_value = of_cut.get(name).map_or("none", String::as_str);
-            let uncut_value = of_uncut.get(name).map_or("none", String::as_str);
+            let cut_value = field_or_none(cut_fields, name);
+            let uncut_value = field_or_none(uncut_fields, name);
             if cut_value == uncut_value {
                 continue;
             }
@@ -137,6 +149,8 @@ fn compare_figures(cut: &Figures, uncut: &Figures, findings: &mut Vec<Finding>) 
     }
 }
 
+/// Reports the names that do not demangle only in the cut link.
+///
 /// LLVM itself makes some names that do not demangle, such as those in which NVPTX has `_$_` for a dot.
 fn compare_names(cut: &BTreeSet<String>, uncut: &BTreeSet<String>, findings: &mut Vec<Finding>) {
     let new_names: Vec<&String> = cut.iter().filter(|name| !uncut.iter().any(|old| name.starts_with(old))).collect();
@@ -145,10 +159,15 @@ fn compare_names(cut: &BTreeSet<String>, uncut: &BTreeSet<String>, findings: &mu
     }
 }
 
+/// Reports the first remark that differs.
 fn compare_remarks(cut: &[&str], uncut: &[&str], findings: &mut Vec<Finding>) {
-    if let Some(at) = (0..cut.len().max(uncut.len())).find(|&at| cut.get(at) != uncut.get(at)) {
-        let of_cut = cut.get(at).unwrap_or(&"none");
-        let of_uncut = uncut.get(at).unwrap_or(&"none");
-        findings.push(Finding::new("remarks", format!("number {at}: cut `{of_cut}`, uncut `{of_uncut}`")));
+    for index in 0..cut.len().max(uncut.len()) {
+        let cut_remark = cut.get(index).unwrap_or(&"none");
+        let uncut_remark = uncut.get(index).unwrap_or(&"none");
+        if cut_remark != uncut_remark {
+            findings
+                .push(Finding::new("remarks", format!("number {index}: cut `{cut_remark}`, uncut `{uncut_remark}`")));
+            return;
+        }
     }
 }

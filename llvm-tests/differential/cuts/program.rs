@@ -1,13 +1,16 @@
-//! Generates a small CUDA or HIP program from the parts in `fixtures/cuts/parts.h`.
+//! Generates a small CUDA or HIP program from the building blocks in `fixtures/cuts/parts.h`.
 //!
 //! A program is a few call trees, each in a namespace with its own kernels, functions and variables. A function calls
 //! later ones freely. It calls itself or an earlier one only while its argument `depth` is positive, so each run ends,
 //! and a run with a depth of zero goes once through each cycle.
+//!
+//! Tests name seeds that once found a bug. Any change to the order of the random choices gives those seeds other programs.
 
 use super::build::Build;
 use fastrand::Rng;
 
-/// Each program has only some of these, since one feature often hides what another does to a kernel's figures.
+/// Something that a program may do. Each program has only some features, since one often hides what another does to a
+/// kernel's resource usage.
 #[derive(Clone, Copy, PartialEq)]
 enum Feature {
     Frames,
@@ -64,6 +67,7 @@ const FEATURES: &[(Feature, u32)] = &[
 ];
 
 impl Feature {
+    /// Returns whether a program for `build` can have this feature.
     fn suits(self, build: &Build) -> bool {
         match self {
             StackOverLimit => !build.runs,
@@ -80,10 +84,11 @@ impl Feature {
 pub struct Program {
     /// The text of each source file. The first has `main`, which prints the result of each kernel.
     pub sources: Vec<String>,
-    /// Each has `kernel` in its name, and no other function does.
+    /// The number of kernels. Each kernel has `kernel` in its name, and no other function does.
     pub kernel_count: usize,
 }
 
+/// Returns a random program that suits `build`.
 pub fn generate(random: &mut Rng, build: &Build) -> Program {
     let mut features = Vec::new();
     for &(feature, percentage) in FEATURES {
@@ -91,7 +96,8 @@ pub fn generate(random: &mut Rng, build: &Build) -> Program {
             features.push(feature);
         }
     }
-    // ptxas and nvlink see each direct call, so NVIDIA's pieces need trees that do not call each other.
+
+    // ptxas and nvlink see each direct call, so offlink can cut NVIDIA's code only between trees that do not call each other.
     let tree_count = if build.is_amd() { random.usize(1..=2) } else { random.usize(2..=3) };
     let file_count = if tree_count > 1 && random.u32(..4) == 0 { 2 } else { 1 };
 
@@ -119,10 +125,11 @@ pub fn generate(random: &mut Rng, build: &Build) -> Program {
     Program { sources: definitions.iter().map(|text| format!("{start}{text}")).collect(), kernel_count: kernels.len() }
 }
 
+/// Returns the text of `main`, which launches each kernel twice and prints the results.
 fn main_function(random: &mut Rng, build: &Build, features: &[Feature], kernels: &[String]) -> String {
     let depth = u32::from(features.contains(&Cycles) && random.u32(..3) == 0);
     let mut text = "\nint main() {\n".to_owned();
-    // Where no linker can know the stack, the program asks for it. All others must do with what their kernels declare.
+    // Where no linker can know the stack, the program asks for it. All other programs must do with what their kernels declare.
     let has_unknown_callees = [Cycles, TableCalls, VirtualCalls].iter().any(|feature| features.contains(feature));
     if depth > 0 || features.contains(&Alloca) || (has_unknown_callees && !build.is_amd()) {
         text += "  ON_GPU(RUNTIME(DeviceSetLimit)(STACK_SIZE_LIMIT, 65536));\n";
@@ -136,6 +143,7 @@ fn main_function(random: &mut Rng, build: &Build, features: &[Feature], kernels:
     text + "}\n"
 }
 
+/// The generator of one call tree.
 struct Tree<'a> {
     random: &'a mut Rng,
     build: &'a Build,
@@ -157,21 +165,23 @@ impl Tree<'_> {
         choices[self.random.usize(..choices.len())]
     }
 
+    /// Adds a definition of a variable or class, unless the tree has it already.
     fn define(&mut self, definition: String) {
         if !self.data.contains(&definition) {
             self.data.push(definition);
         }
     }
 
+    /// Returns the text of the tree's namespace.
     fn write(mut self, kernel_count: usize) -> String {
         let mut declarations = String::new();
         let mut code = String::new();
         for function in 0..self.function_count {
             // Another file may call the first function.
             let linkage = if function == 0 { "" } else { self.pick(&["", "static ", "static ", "inline "]) };
-            let head = format!("{linkage}APART Number f{function}(Number x, int depth)");
-            declarations += &format!("{head};\n");
-            code += &format!("{head} {{\n{}}}\n", self.function_body(function));
+            let signature = format!("{linkage}APART Number f{function}(Number x, int depth)");
+            declarations += &format!("{signature};\n");
+            code += &format!("{signature} {{\n{}}}\n", self.function_body(function));
         }
         for kernel in 0..kernel_count {
             code += &self.kernel(kernel);
@@ -179,6 +189,7 @@ impl Tree<'_> {
         format!("\nnamespace tree{} {{\n{declarations}{}\n{code}}}\n", self.number, self.data.join("\n"))
     }
 
+    /// Returns the body of the function with the index `function`, which calls at least the next function if there is one.
     fn function_body(&mut self, function: usize) -> String {
         let next = function + 1;
         let is_last = next == self.function_count;
@@ -187,7 +198,7 @@ impl Tree<'_> {
             return format!("  return x ^ {};\n", self.random.u32(1..64));
         }
         let frame = self.frame();
-        let mut statements = self.work();
+        let mut statements = self.local_statements();
         if self.uses(Cycles, if is_last { 1 } else { 3 }) {
             let earlier = self.random.usize(..=function);
             statements.push(format!("if (depth > 0) x ^= 3 * {};", self.call(earlier, "depth - 1")));
@@ -206,16 +217,17 @@ impl Tree<'_> {
             statements.push(format!("x ^= {};", self.call(next, "depth")));
         }
         self.random.shuffle(&mut statements);
-        format!("{}  return {result};\n", lines(frame, &statements))
+        format!("{}  return {result};\n", format_body(frame, &statements))
     }
 
+    /// Returns the definition of the kernel with the index `kernel`.
     fn kernel(&mut self, kernel: usize) -> String {
         let attributes = self.kernel_attributes();
         let mut frame = None;
         let mut statements = Vec::new();
         if self.random.u32(..3) == 0 {
             frame = self.frame();
-            statements = self.work();
+            statements = self.local_statements();
         }
         // The first kernel reaches all functions. Another enters the tree anywhere, or calls nothing.
         if kernel == 0 {
@@ -224,13 +236,14 @@ impl Tree<'_> {
             let callee = self.random.usize(..self.function_count);
             statements.push(format!("x ^= {};", self.call(callee, "depth")));
         }
-        let body = lines(frame, &statements);
+        let body = format_body(frame, &statements);
         format!(
             "__global__ void {attributes}kernel{kernel}(long *cell) {{\n  Number x = *cell;\n  int depth = x >> 16;\n\
              {body}  *cell = x;\n}}\n"
         )
     }
 
+    /// Returns a kernel's launch bounds and similar attributes, if it gets any.
     fn kernel_attributes(&mut self) -> String {
         let mut attributes = Vec::new();
         if self.uses(LaunchBounds, 2) {
@@ -250,7 +263,7 @@ impl Tree<'_> {
         attributes.iter().map(|attribute| format!("ON_GPU(__attribute__(({attribute}))) ")).collect()
     }
 
-    /// An expression that calls `callee`: by name, through a table or through a virtual function.
+    /// Returns an expression that calls `callee`: by name, through a table or through a virtual function.
     fn call(&mut self, callee: usize, depth: &str) -> String {
         // The other target is never an earlier function, so that the run still ends.
         let other = self.random.usize(callee..self.function_count);
@@ -272,6 +285,7 @@ impl Tree<'_> {
         format!("f{callee}(x, {depth})")
     }
 
+    /// Decides whether a function gets an array on its stack, and how large and how aligned that is.
     fn frame(&mut self) -> Option<Frame> {
         let most_alignment = if self.build.runs { 128 } else { 1024 };
         let alignment = if self.uses(AlignedFrames, 2) { self.pick(&[32, 64, 256, most_alignment]) } else { 4 };
@@ -287,8 +301,8 @@ impl Tree<'_> {
         None
     }
 
-    /// Statements that call none of the tree's functions.
-    fn work(&mut self) -> Vec<String> {
+    /// Returns random statements that call none of the tree's functions.
+    fn local_statements(&mut self) -> Vec<String> {
         let mut statements = Vec::new();
         self.use_registers(&mut statements);
         self.use_stack(&mut statements);
@@ -405,7 +419,8 @@ struct Frame {
     alignment: u32,
 }
 
-fn lines(frame: Option<Frame>, statements: &[String]) -> String {
+/// Returns `statements` as indented lines, between the definition of `frame` and a last read of it.
+fn format_body(frame: Option<Frame>, statements: &[String]) -> String {
     let body: String = statements.iter().map(|statement| format!("  {statement}\n")).collect();
     match frame {
         Some(Frame { words, alignment }) => format!("  FRAME({words}, {alignment});\n{body}  READ_FRAME({words});\n"),

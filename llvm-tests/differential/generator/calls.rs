@@ -1,14 +1,18 @@
-//! Calls whose callee is not plain to see.
+//! Features with calls whose callee is not obvious from the call.
 
-use super::writer::{NAMED_FILES, Writer, strings};
+use super::writer::{LINKED_FILES, Writer, strings};
 use crate::support::platform::Platform;
 
+/// Adds a function that is called both by its name and through an alias.
 pub fn aliases(writer: &mut Writer) -> Vec<String> {
     // nvlink fails on an exported alias once the optimizer has sent its calls straight to the function.
     if writer.platform == Platform::Cuda {
         return Vec::new();
     }
-    let (file, inlining, body) = (writer.any_file(), writer.inlining(), writer.leaf_body());
+
+    let file = writer.any_file();
+    let inlining = writer.inlining();
+    let body = writer.leaf_body();
     writer.declare("extern \"C\" D unsigned aliased(unsigned x);");
     writer.add(file, &format!("extern \"C\" {inlining} D unsigned aliased(unsigned x) {body}"));
     writer.define_in(file, "unsigned alias(unsigned x)", "ALIAS(aliased);");
@@ -16,13 +20,14 @@ pub fn aliases(writer: &mut Writer) -> Vec<String> {
     strings(["x += alias(x);", "x += aliased(x);"])
 }
 
-/// The strong definition wins, or else the first.
+/// Defines a function and a variable in each linked file. The strong definition prevails, or else the first weak one.
 pub fn weak_definitions(writer: &mut Writer) -> Vec<String> {
     writer.declare("D unsigned weak_function(unsigned x);\nextern D unsigned weak_variable;");
-    let strong = writer.random.usize(..=NAMED_FILES);
-    for file in 0..NAMED_FILES {
+    let strong = writer.random.usize(..=LINKED_FILES);
+    for file in 0..LINKED_FILES {
         let binding = if file == strong { "" } else { "WEAK" };
-        let (body, start) = (writer.leaf_body(), writer.number());
+        let body = writer.leaf_body();
+        let start = writer.number();
         writer.add(file, &format!("{binding} D unsigned weak_function(unsigned x) {body}"));
         writer.add(file, &format!("{binding} D unsigned weak_variable = {start};"));
     }
@@ -31,6 +36,7 @@ pub fn weak_definitions(writer: &mut Writer) -> Vec<String> {
     strings(["x += weak_function(x);", "x += weak_variable += x;"])
 }
 
+/// Adds two functions that call each other.
 pub fn recursion(writer: &mut Writer) -> Vec<String> {
     for (name, other) in [("ping", "pong"), ("pong", "ping")] {
         let variable = writer.variable();
@@ -42,12 +48,14 @@ pub fn recursion(writer: &mut Writer) -> Vec<String> {
     strings(["x += ping(x, x & 3);"])
 }
 
-/// Only code generation turns the remainder into a call. The program's own definition counts that it ran.
-pub fn late_library_calls(writer: &mut Writer) -> Vec<String> {
-    // The GPUs' backends expand it in place.
+/// Adds a 128-bit remainder, which only code generation turns into a call. The program defines the libcall itself, and
+/// counts how often it ran.
+pub fn libcalls(writer: &mut Writer) -> Vec<String> {
+    // The GPUs' backends expand the remainder in place.
     if writer.platform != Platform::Cpu {
         return Vec::new();
     }
+
     writer.define("volatile __uint128_t dividend", "= 10;");
     writer.define("volatile __uint128_t divisor", "= 7;");
     writer.define("volatile __uint128_t rest", ";");
@@ -58,6 +66,7 @@ pub fn late_library_calls(writer: &mut Writer) -> Vec<String> {
     strings(["rest = dividend % divisor; x += remainders;"])
 }
 
+/// Adds calls through a function pointer that kernels change, and through a constant table.
 pub fn indirect_calls(writer: &mut Writer) -> Vec<String> {
     for name in ["first_callee", "second_callee"] {
         let body = writer.leaf_body();
@@ -65,7 +74,8 @@ pub fn indirect_calls(writer: &mut Writer) -> Vec<String> {
         writer.function_addresses.push(name.into());
     }
     let functions = writer.function_addresses.clone();
-    let [first, second] = [(); 2].map(|()| writer.pick(&functions));
+    let first = writer.pick(&functions);
+    let second = writer.pick(&functions);
     writer.define("Function *callback", "= first_callee;");
     writer.define("Function *const jumps[2]", "= {first_callee, second_callee};");
     vec![

@@ -1,8 +1,8 @@
-//! What C++ classes add to a link.
+//! Features with what C++ classes add to a link: constructors, destructors and virtual tables.
 
 use super::writer::{Writer, strings};
 
-/// Defined out of line, each has two symbols, and one is an alias of the other.
+/// Defines constructors and a destructor out of line. Each then has two symbols, and one is an alias of the other.
 pub fn constructors_and_destructors(writer: &mut Writer) -> Vec<String> {
     writer.declare(
         "struct Guard { unsigned value; D Guard(unsigned); D ~Guard(); };
@@ -19,12 +19,14 @@ pub fn constructors_and_destructors(writer: &mut Writer) -> Vec<String> {
     strings(["{ Guard guard(x); x += guard.value; }", "x += Nested(x).value;"])
 }
 
-/// Order counts within a file. Between files it is not defined, so they only add.
+/// Adds global constructors to each file. Their order matters within a file. Between files it is not defined, so there
+/// they only add to a sum.
 pub fn global_constructors(writer: &mut Writer) -> Vec<String> {
     // CUDA and HIP allow no dynamic initialization.
     if !writer.is_openmp() {
         return Vec::new();
     }
+
     writer.define("unsigned started", ";");
     writer.declare("struct Start { unsigned digits; Start(unsigned, const Start *); };");
     let inlining = writer.inlining();
@@ -38,7 +40,7 @@ pub fn global_constructors(writer: &mut Writer) -> Vec<String> {
     strings(["x += started++;", "x += late.digits++;"])
 }
 
-/// One kernel makes an object, and another calls it.
+/// Adds an object that one kernel constructs, and whose virtual function another kernel calls.
 pub fn virtual_calls(writer: &mut Writer) -> Vec<String> {
     let variable = writer.variable();
     writer.declare(&format!(

@@ -1,11 +1,11 @@
-//! Variables, constants and pointers to them.
+//! Features with variables, constants and pointers to them.
 
 use super::writer::{Writer, strings};
 use crate::support::platform::Platform;
 
 pub const VARIABLES: usize = 4;
 
-/// Every program has these. Each file has one, so device code needs the archive's member.
+/// Defines the variables that every program has. Each file gets at least one, so the archive's member must be extracted.
 pub fn variables(writer: &mut Writer) -> Vec<String> {
     let mut uses = Vec::new();
     for number in 0..VARIABLES {
@@ -17,10 +17,11 @@ pub fn variables(writer: &mut Writer) -> Vec<String> {
     uses
 }
 
-/// Every file has its own, under the same names.
+/// Gives every file its own static variable, table and function, under the same names.
 pub fn file_statics(writer: &mut Writer) -> Vec<String> {
     for file in 0..writer.files.len() {
-        let (start, inlining) = (writer.number(), writer.inlining());
+        let start = writer.number();
+        let inlining = writer.inlining();
         writer.add(
             file,
             &format!(
@@ -35,6 +36,7 @@ pub fn file_statics(writer: &mut Writer) -> Vec<String> {
     strings(["x += file_count += x;", "x += file_step(x);", "x += file_table[x & 3];"])
 }
 
+/// Adds a global constant table of a random size, and one that is a function's static.
 pub fn constant_tables(writer: &mut Writer) -> Vec<String> {
     let length = writer.pick(&[4, 64, 1024]);
     let values: Vec<String> = (0..length).map(|_| writer.number().to_string()).collect();
@@ -47,8 +49,11 @@ pub fn constant_tables(writer: &mut Writer) -> Vec<String> {
     vec![format!("x += table[x % {length}] + table[1];"), "x += local_table()[x & 3];".into()]
 }
 
+/// Adds variables whose initializers point to other variables.
 pub fn pointers(writer: &mut Writer) -> Vec<String> {
-    let [first, second, third] = [(); 3].map(|()| writer.variable());
+    let first = writer.variable();
+    let second = writer.variable();
+    let third = writer.variable();
     writer.define("unsigned *pointer", &format!("= &{first};"));
     writer.define("unsigned *const choices[2]", &format!("= {{&{second}, &{third}}};"));
     writer.declare("struct Link { Link *next; unsigned value; };");
@@ -63,18 +68,21 @@ pub fn pointers(writer: &mut Writer) -> Vec<String> {
     ])
 }
 
-/// A slice may see only the callers that pass one of the arrays, and specialize the callee for it.
+/// Passes either of two arrays to one function. A slice may see only the callers that pass one of the arrays, and
+/// specialize the callee for it.
 pub fn pointer_arguments(writer: &mut Writer) -> Vec<String> {
-    // There, the peer's `openmp-opt` deletes a call even when it sees both arrays.
+    // For AMD, `openmp-opt` deletes a call even in `clang-linker-wrapper`, where it sees both arrays.
     if writer.platform == Platform::OpenMpAmd {
         return Vec::new();
     }
+
     let body = writer.pick(&[
         "{ cells[1] = x; cells[0] += x; }",
         "{ cells[x & 3] += x; cells[0] ^= cells[2] + 1; }",
         "{ for (unsigned i = 0; i <= (x & 3); i++) cells[i] += x; }",
     ]);
-    // Clang and the peer go wrong too where they see only one array's callers. So all of those are in another file.
+    // Clang and `clang-linker-wrapper` go wrong too where they see only one array's callers. So no caller is in the
+    // callee's file.
     let files = writer.random.choose_multiple(0..writer.files.len(), 2);
     let (callee_file, caller_file) = (files[0], files[1]);
     writer.define_in(callee_file, "NOINLINE void update(unsigned *cells, unsigned x)", body);
@@ -90,7 +98,7 @@ pub fn pointer_arguments(writer: &mut Writer) -> Vec<String> {
     uses
 }
 
-/// One function holds the literal, so all of its callers get one address.
+/// Adds string literals whose addresses escape. One function holds a literal, so all of its callers get one address.
 pub fn string_literals(writer: &mut Writer) -> Vec<String> {
     writer.define_function("const char *colours()", r#"{ return "red\0green\0blue"; }"#);
     writer.define("const char *cursor", ";");

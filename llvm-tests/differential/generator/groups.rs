@@ -1,10 +1,10 @@
-//! What the threads of one launch share.
+//! Features with what the threads of one launch share: shared memory and OpenMP's parallel regions.
 
 use super::writer::{Writer, strings};
 use crate::support::MAJOR;
 use crate::support::platform::Platform;
 
-/// Arrays of a caller and its callees are live together, so a layout in which they overlap shows.
+/// Adds shared arrays to a caller and its callees. They are live together, so any overlap in their layout changes the result.
 pub fn shared_memory(writer: &mut Writer) -> Vec<String> {
     let fill = |array: &str| format!("for (unsigned i = 0; i < 4; i++) {array}[i] = x + i;");
     // LLVM 19 may not pass a kernel's number to the function that looks up its dynamic array.
@@ -22,11 +22,12 @@ pub fn shared_memory(writer: &mut Writer) -> Vec<String> {
     ]
 }
 
-/// OpenMP's runtime keeps its state in shared memory, and is handed each region as a function.
+/// Adds a nested parallel region. OpenMP's runtime keeps its state in shared memory, and is handed each region as a function.
 pub fn parallel_regions(writer: &mut Writer) -> Vec<String> {
     if !writer.is_openmp() {
         return Vec::new();
     }
+
     let variable = writer.variable();
     let body = writer.pick(&[
         format!("reduction(+ : sum)) for (unsigned i = 0; i < 5; i++) sum += x * i + {variable};"),

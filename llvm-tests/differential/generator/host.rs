@@ -1,7 +1,8 @@
-//! Variables that the host reads and writes, by names that no device code shows.
+//! Features whose device variables the host reads and writes by name, which no device code shows.
 
 use super::writer::{Writer, strings};
 
+/// Has the host set and read variables, of which the device only writes one and never uses another.
 pub fn variables_of_both_sides(writer: &mut Writer) -> Vec<String> {
     writer.define("unsigned only_written", ";");
     writer.define("unsigned unused_on_device", "= 3;");
@@ -12,12 +13,13 @@ pub fn variables_of_both_sides(writer: &mut Writer) -> Vec<String> {
     strings(["only_written = x;"])
 }
 
-/// The host's use gives a static variable an exported name.
+/// Adds a static variable that the host uses too, which gives it an exported name.
 pub fn statics_of_both_sides(writer: &mut Writer) -> Vec<String> {
-    // OpenMP allows none.
+    // OpenMP allows no such variable.
     if writer.is_openmp() {
         return Vec::new();
     }
+
     let file = writer.any_file();
     writer.add(file, "static D unsigned private_total = 1;");
     // If device code uses it first, clang leaves that use with the old name.
@@ -28,7 +30,7 @@ pub fn statics_of_both_sides(writer: &mut Writer) -> Vec<String> {
     strings(["x += add_to_private(x);"])
 }
 
-/// No device code writes them, yet their values must not be folded.
+/// Adds constants that the host sets. No device code writes them, yet their values must not be folded.
 pub fn constants_that_the_host_sets(writer: &mut Writer) -> Vec<String> {
     writer.declare("extern CONSTANT unsigned setting;");
     writer.add_anywhere("CONSTANT unsigned setting = 1;");

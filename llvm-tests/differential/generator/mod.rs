@@ -1,10 +1,14 @@
-//! Writes seeded programs of several files, full of what is hard to slice.
+//! Writes seeded programs of several files, full of what is hard to slice. A slice is a closed program of a few kernels
+//! that offlink compiles on its own, with copies of what those kernels use.
 //!
 //! A program has about half of the features that its platform allows, so that no feature always hides another. A
-//! feature defines some things and gives its *uses*: statements that add to the kernel's number `x`. `kernels` deals
-//! each use to two kernels. They then differ from a plain build if a slice has its own copy of what they share.
+//! feature defines some things and returns its *uses*: statements that add to the kernel's number `x`. `kernels` gives
+//! each use to two kernels. Their results differ from a host build's if a slice has its own copy of what they must share.
 //!
-//! All arithmetic is unsigned, and all that is printed is defined by the language or by ELF.
+//! All arithmetic is unsigned, and all that is printed is defined by the language or by ELF. The macros in the generated
+//! text, such as `D` for device code, are those of `fixtures/generated/generated.h`.
+//!
+//! Tests name seeds that once found a bug. Any change to the order of the random choices gives those seeds other programs.
 
 mod addresses;
 mod assembly;
@@ -20,12 +24,13 @@ mod writer;
 use crate::differential::trial::Program;
 use crate::support::platform::Platform;
 use fastrand::Rng;
-use kernels::{Audience, Kernels};
+use kernels::{Candidates, Kernels};
 use writer::Writer;
 
+/// A function that adds a feature's definitions to the program, and returns its uses.
 type Feature = fn(&mut Writer) -> Vec<String>;
 
-/// Those that leave a kernel free to have a slice of its own.
+/// The features that leave a kernel free to have a slice of its own.
 const FREE_FEATURES: &[Feature] = &[
     data::file_statics,
     data::constant_tables,
@@ -35,7 +40,7 @@ const FREE_FEATURES: &[Feature] = &[
     calls::aliases,
     calls::weak_definitions,
     calls::recursion,
-    calls::late_library_calls,
+    calls::libcalls,
     classes::constructors_and_destructors,
     classes::global_constructors,
     templates::templates,
@@ -48,8 +53,9 @@ const FREE_FEATURES: &[Feature] = &[
     addresses::compared_variables,
 ];
 
-/// Those that may tie their kernels to one slice. If all kernels had them, little would be sliced.
-const TYING_FEATURES: &[Feature] = &[
+/// The features that may force their kernels into the anchor slice, which holds what must stay together.
+/// If all kernels had them, little would be sliced.
+const ANCHORING_FEATURES: &[Feature] = &[
     calls::indirect_calls,
     classes::virtual_calls,
     assembly::computation,
@@ -60,17 +66,21 @@ const TYING_FEATURES: &[Feature] = &[
     addresses::captured_functions,
 ];
 
+/// Returns a random program for `platform`.
 pub fn program(random: &mut Rng, platform: Platform) -> Program {
     let mut writer = Writer::new(random.fork(), platform);
     let mut kernels = Kernels::default();
     let uses = data::variables(&mut writer);
-    kernels.deal(&mut writer, uses, Audience::Any);
-    for (features, audience) in [(FREE_FEATURES, Audience::Any), (TYING_FEATURES, Audience::Few)] {
-        for feature in features.iter().filter(|_| random.bool()) {
-            let uses = feature(&mut writer);
-            kernels.deal(&mut writer, uses, audience);
+    kernels.distribute(&mut writer, uses, Candidates::Any);
+    for (features, candidates) in [(FREE_FEATURES, Candidates::Any), (ANCHORING_FEATURES, Candidates::Few)] {
+        for feature in features {
+            if random.bool() {
+                let uses = feature(&mut writer);
+                kernels.distribute(&mut writer, uses, candidates);
+            }
         }
     }
+
     let symbols = kernels.write(&mut writer);
     writer.finish(symbols)
 }

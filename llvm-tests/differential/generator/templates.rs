@@ -1,9 +1,11 @@
-//! What every file defines again, and the link must make one.
+//! Features with definitions that every file repeats, and of which the link must keep one.
 
 use super::writer::{Writer, strings};
 
+/// Adds function templates with a static local, and a variable for each instance of a template.
 pub fn templates(writer: &mut Writer) -> Vec<String> {
-    let (inlining, start) = (writer.inlining(), writer.number());
+    let inlining = writer.inlining();
+    let start = writer.number();
     writer.declare(&format!(
         "template <int N> HIDDEN {inlining} D unsigned &counter() {{ static unsigned count = N; return count; }}
         template <int N> HIDDEN {inlining} D unsigned scaled(unsigned x) {{ return x * N + counter<N>()++; }}"
@@ -22,8 +24,10 @@ pub fn templates(writer: &mut Writer) -> Vec<String> {
     strings(["x += counter<3>() += x;", "x += scaled<3>(x);", &format!("x += {tally} += x;")])
 }
 
+/// Adds an inline variable, an inline table, and an inline function with a static local.
 pub fn inline_definitions(writer: &mut Writer) -> Vec<String> {
-    let (inlining, start) = (writer.inlining(), writer.number());
+    let inlining = writer.inlining();
+    let start = writer.number();
     writer.declare(&format!(
         "HIDDEN inline D unsigned inline_variable = {start};
         HIDDEN inline D const unsigned inline_table[] = {{{start}, 1, 4, 9}};

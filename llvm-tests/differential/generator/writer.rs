@@ -1,34 +1,42 @@
 //! The text of a program while it grows, and the choices that every feature makes.
 
-use crate::differential::trial::{Program, UNWANTED_KERNEL};
+use crate::differential::trial::{Program, Source, UNWANTED_KERNEL};
 use crate::support::platform::Platform;
 use fastrand::Rng;
 
-/// `main.cpp` and `file1.cpp` are named on the link line. Any other file is in the archive.
-pub const NAMED_FILES: usize = 2;
+/// `main.cpp` and `file1.cpp` are on the link's command line. Any other file is in the archive.
+pub const LINKED_FILES: usize = 2;
 
+/// The device code and the host code of one source file or header.
 #[derive(Default)]
 pub struct File {
     pub device: String,
     pub host: String,
 }
 
+impl File {
+    fn text(&self, included_header: &str) -> String {
+        format!("#include \"{included_header}\"\nBEGIN_DEVICE\n{}END_DEVICE\n{}", self.device, self.host)
+    }
+}
+
 pub struct Writer {
     pub random: Rng,
     pub platform: Platform,
-    /// What every file includes.
+    /// The header that every file includes.
     pub header: File,
     pub files: Vec<File>,
     /// Statements that the host runs, in any order and from any file.
     pub host_steps: Vec<String>,
-    /// Expressions for what has one address in the whole program, or one in each file.
+    /// Expressions for the addresses of variables that exist once in the whole program, or once in each file.
     pub variable_addresses: Vec<String>,
+    /// Expressions for the addresses of such functions.
     pub function_addresses: Vec<String>,
 }
 
 impl Writer {
     pub fn new(mut random: Rng, platform: Platform) -> Self {
-        let files = (0..NAMED_FILES + random.usize(..=1)).map(|_| File::default()).collect();
+        let files = (0..LINKED_FILES + random.usize(..=1)).map(|_| File::default()).collect();
         Self {
             random,
             platform,
@@ -48,10 +56,12 @@ impl Writer {
         matches!(self.platform, Platform::Cuda | Platform::OpenMpNvidia)
     }
 
+    /// Returns the index of a random file.
     pub fn any_file(&mut self) -> usize {
         self.random.usize(..self.files.len())
     }
 
+    /// Returns a small random number that is not zero.
     pub fn number(&mut self) -> u32 {
         self.random.u32(1..999)
     }
@@ -60,6 +70,7 @@ impl Writer {
         choices[self.random.usize(..choices.len())].clone()
     }
 
+    /// Returns, at random, the attribute that forbids inlining or an empty text.
     pub fn inlining(&mut self) -> &'static str {
         self.pick(&["", "NOINLINE"])
     }
@@ -74,6 +85,7 @@ impl Writer {
         self.files[file].device += &format!("{text}\n");
     }
 
+    /// Adds device code to a random file.
     pub fn add_anywhere(&mut self, text: &str) {
         let file = self.any_file();
         self.add(file, text);
@@ -85,6 +97,7 @@ impl Writer {
         self.add(file, &format!("D {declaration} {rest}"));
     }
 
+    /// Defines, in a random file, a variable or function that every file can use.
     pub fn define(&mut self, declaration: &str, rest: &str) {
         let file = self.any_file();
         self.define_in(file, declaration, rest);
@@ -103,14 +116,15 @@ impl Writer {
         self.add_anywhere(&format!("{binding} D {declaration} {body}"));
     }
 
-    /// The body of a `Function` that calls nothing, and that differs from all others.
+    /// Returns the body of a `Function` that calls nothing, and that differs from all others.
     pub fn leaf_body(&mut self) -> String {
-        let (variable, number) = (self.variable(), self.number());
+        let variable = self.variable();
+        let number = self.number();
         let operator = self.pick(&["+=", "^=", "*"]);
         format!("{{ return ({variable} {operator} x) + {number}; }}")
     }
 
-    /// One of the variables that every program has.
+    /// Returns the name of one of the variables that every program has.
     pub fn variable(&mut self) -> String {
         format!("variable{}", self.random.usize(..super::data::VARIABLES))
     }
@@ -128,6 +142,7 @@ impl Writer {
         self.files[0].host += &format!("int main() {{ {calls}}}\n");
     }
 
+    /// Writes `main` and returns the finished program. Some programs get an archive member that must not be extracted.
     pub fn finish(mut self, kernels: Vec<String>) -> Program {
         self.write_main();
         if self.random.u32(..5) == 0 {
@@ -136,19 +151,18 @@ impl Writer {
                 host: format!("KERNEL_HEAD({UNWANTED_KERNEL}) SINGLE(spoil)\n"),
             });
         }
-        let text = |include: &str, File { device, host }: &File| {
-            format!("#include \"{include}\"\nBEGIN_DEVICE\n{device}END_DEVICE\n{host}")
-        };
-        let mut named: Vec<(String, String)> = (self.files.iter().enumerate())
-            .map(|(number, file)| {
-                (if number == 0 { "main".into() } else { format!("file{number}") }, text("program.h", file))
-            })
-            .collect();
-        let archived = named.split_off(NAMED_FILES);
-        Program { header: text("generated.h", &self.header), named, archived, kernels }
+
+        let mut linked = Vec::new();
+        for (number, file) in self.files.iter().enumerate() {
+            let name = if number == 0 { "main".into() } else { format!("file{number}") };
+            linked.push(Source { name, text: file.text("program.h") });
+        }
+        let archived = linked.split_off(LINKED_FILES);
+        Program { header: self.header.text("generated.h"), linked, archived, kernels }
     }
 }
 
+/// Converts string literals to owned strings.
 pub fn strings<const N: usize>(uses: [&str; N]) -> Vec<String> {
     uses.map(String::from).into()
 }

@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2154
-# The steps of one seed. They build on prelude.sh and platforms.sh, and trial.rs puts the seed's settings before them.
-# To repeat a seed's links in its folder:
+# The steps of one seed. They build on prelude.sh and platforms.sh, and cuts/trial.rs puts the seed's settings
+# before them. To repeat a seed's links in its directory:
 #
-#   OFFLINK=offlink-22 bash -c 'source commands.sh; source $ROOT/llvm-tests/prelude.sh
-#     source $ROOT/llvm-tests/platforms.sh; compile_all; link_both_ways *.o'
+#   OFFLINK=offlink-22 bash -c 'source commands.sh; source $ROOT/llvm-tests/support/prelude.sh
+#     compile_all; link_both_ways *.o'
 
+# compile SUFFIX FLAG...: compiles each source to a file with that suffix.
 compile() {
   local source
   for source in source*.cpp; do
@@ -25,6 +26,7 @@ link_image() {
   if [[ $PLATFORM == cuda ]]; then cuobjdump -res-usage "$1" >"$1.usage"; fi
 }
 
+# Links the images `cut` and `uncut` from the given inputs.
 link_both_ways() {
   link_image cut --piece-size "$PIECE_SIZE" "$@"
   # By default offlink cuts only large slices, and few of these programs have one.
@@ -32,23 +34,27 @@ link_both_ways() {
   if grep -q ' pieces$' uncut.log; then link_image uncut --piece-size 1000000000 "$@"; fi
 }
 
+# link_objects NAME OPTION...: links the host program NAME.app, if it can.
 link_objects() {
   local option options=()
   for option in "${LLVM_OPTIONS[@]}"; do options+=(-Xoffload-linker "-plugin-opt=$option"); done
   link_for "${LINK_FLAGS[@]}" "${options[@]}" source*.o "${@:2}" -o "$1.app" &>"$1.app.log" || true
 }
 
-# $1 is `cut` or `uncut`.
+# Links the host program with offlink. $1 is `cut` or `uncut`.
 link_program() {
   local settings=-Wl,--offlink-cache=off,--offlink-slice=$SLICE_MODE
   if [[ $1 == cut ]]; then settings+=,--offlink-piece-size=$PIECE_SIZE; fi
   link_objects "$1" "$settings"
 }
-link_program_with_peer() { peer link_objects peer; }
 
-# A wrong kernel may never end.
+# Links the host program with clang-linker-wrapper.
+link_control() { peer link_objects control; }
+
+# Runs $1.app, and leaves its output in $1.printed. A wrong kernel may never end.
 run_program() { run_on timeout 300 "./$1.app" &>"$1.printed" || echo "exit status $?" >>"$1.printed"; }
 
+# Builds the program for the host alone, and leaves its output in `expected`.
 run_reference() {
   clang++ -w -DREFERENCE -I"$FIXTURES/cuts" -fuse-ld=lld source*.cpp -o reference
   ./reference >expected

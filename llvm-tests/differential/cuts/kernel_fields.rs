@@ -1,11 +1,12 @@
-//! Reads what an image declares about each kernel. None of this is offlink's code, which is what is being tested.
+//! Reads what an image declares about each kernel, such as its resource usage. The readers are independent of offlink's
+//! own, since those are being tested.
 
 use object::{Object, ObjectSection, ObjectSymbol, SectionFlags};
 use rmpv::Value;
 use std::collections::BTreeMap;
 
-/// For each kernel's symbol, the name and the value of each figure.
-pub type Figures = BTreeMap<String, BTreeMap<String, String>>;
+/// For each kernel's symbol, the name and the value of each field.
+pub type KernelFields = BTreeMap<String, BTreeMap<String, String>>;
 
 /// The fields of AMD's kernel descriptor and where each starts, as in LLVM's AMDHSAKernelDescriptor.h.
 const DESCRIPTOR_FIELDS: [(&str, usize); 12] = [
@@ -36,24 +37,25 @@ fn little_endian(bytes: &[u8]) -> usize {
     bytes.iter().rev().fold(0, |number, &byte| number << 8 | usize::from(byte))
 }
 
-/// Each kernel's descriptor, and its record in the metadata note.
-pub fn of_code_object(image: &[u8]) -> Figures {
+/// Reads each kernel's descriptor, and its record in the metadata notes, from an AMD code object.
+pub fn read_code_object(image: &[u8]) -> KernelFields {
     let file = object::File::parse(image).unwrap();
-    let mut figures = Figures::new();
+    let mut kernels = KernelFields::new();
     for record in kernel_records(&file) {
         let symbol = file.symbol_by_name(record[".symbol"].as_str().unwrap()).unwrap();
         let section = file.section_by_index(symbol.section_index().unwrap()).unwrap();
         let descriptor = section.data_range(symbol.address(), DESCRIPTOR_SIZE as u64).unwrap().unwrap();
-        let mut own = descriptor_fields(descriptor);
+        let mut fields = descriptor_fields(descriptor);
         for (key, value) in record.as_map().unwrap() {
-            own.insert(format!("note {}", key.as_str().unwrap()), value.to_string());
+            fields.insert(format!("note {}", key.as_str().unwrap()), value.to_string());
         }
-        let earlier = figures.insert(record[".name"].as_str().unwrap().to_owned(), own);
+        let earlier = kernels.insert(record[".name"].as_str().unwrap().to_owned(), fields);
         assert!(earlier.is_none(), "the notes have two records of {}", record[".name"]);
     }
-    figures
+    kernels
 }
 
+/// Returns the fields of a kernel descriptor, without the code's offset, which may differ between links.
 fn descriptor_fields(descriptor: &[u8]) -> BTreeMap<String, String> {
     let mut fields = BTreeMap::new();
     let mut end = DESCRIPTOR_SIZE;
@@ -70,7 +72,7 @@ fn descriptor_fields(descriptor: &[u8]) -> BTreeMap<String, String> {
     fields
 }
 
-/// An image has a note from each of its objects.
+/// Returns the kernel records of all metadata notes. An image has a note from each of its objects.
 fn kernel_records(file: &object::File) -> Vec<Value> {
     let mut records = Vec::new();
     let mut notes = file.section_by_name(".note").unwrap().data().unwrap();
@@ -86,28 +88,29 @@ fn kernel_records(file: &object::File) -> Vec<Value> {
     records
 }
 
-/// `usage` is what `cuobjdump -res-usage` prints for `image`.
-pub fn of_cubin(image: &[u8], usage: &str) -> Figures {
+/// Reads each kernel's resource usage and attributes from a cubin. `usage` is what `cuobjdump -res-usage` prints for it.
+pub fn read_cubin(image: &[u8], usage: &str) -> KernelFields {
     let file = object::File::parse(image).unwrap();
-    let mut figures = Figures::new();
+    let mut kernels = KernelFields::new();
     for entry in usage.split(" Function ").skip(1) {
         let (symbol, counts) = entry.split_once(":\n").unwrap();
         // Only a kernel has a bank of constants for its parameters.
         if !counts.contains("CONSTANT[0]") {
             continue;
         }
-        let mut own = cubin_attributes(&file, symbol);
+        let mut fields = cubin_attributes(&file, symbol);
         for (name, value) in counts.split_whitespace().filter_map(|count| count.split_once(':')) {
             // The other banks hold literals of the code, which does differ.
             if name == "CONSTANT[0]" || !name.starts_with("CONSTANT") {
-                own.insert(format!("cubin {name}"), value.to_owned());
+                fields.insert(format!("cubin {name}"), value.to_owned());
             }
         }
-        figures.insert(symbol.to_owned(), own);
+        kernels.insert(symbol.to_owned(), fields);
     }
-    figures
+    kernels
 }
 
+/// Returns the attributes of `kernel` that a launch depends on.
 fn cubin_attributes(file: &object::File, kernel: &str) -> BTreeMap<String, String> {
     let mut attributes = BTreeMap::new();
     // Some processors have the count of barriers here, and others in an attribute.
