@@ -5,15 +5,6 @@ use crate::support::platform::Platform;
 use crate::support::{Sandbox, assert_has};
 use object::{Object, ObjectSection, ObjectSymbol};
 
-impl Sandbox {
-    /// Makes `app` with the command `link`, and checks that it prints `expected` and nothing else, on either stream.
-    #[track_caller]
-    pub fn assert_prints(&self, platform: Platform, link: &str, expected: &str) {
-        self.on(platform, &format!("{link} -o app"));
-        assert_eq!(self.on(platform, "run_on ./app"), expected, "{platform:?}: {link}");
-    }
-}
-
 /// The emulators' exit status after a fault.
 const GPU_FAULT_STATUS: i32 = 96;
 
