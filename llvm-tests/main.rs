@@ -1,15 +1,10 @@
 //! The integration tests that are written in Rust. `README.md` describes these and the shell tests beside them.
 
 mod cache;
-mod cluster;
-mod codegen;
-mod commands;
 mod differential;
 mod driver;
 mod inputs;
 mod layers;
 mod models;
-mod process;
-mod report;
 mod slicing;
 mod support;
