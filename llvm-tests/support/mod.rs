@@ -8,19 +8,6 @@ pub use sandbox::{FALLBACK_WARNING, MAJOR, Sandbox};
 use platform::Platform;
 use serde_json::Value;
 use std::fs;
-use std::path::Path;
-
-pub const SLICE_MODES: [&str; 3] = ["auto", "kernel", "none"];
-
-/// The GPU platforms that every LLVM version can link for.
-pub const GPUS: [Platform; 2] = [Platform::Hip, Platform::Cuda];
-
-impl Platform {
-    /// The GPU platforms that the LLVM under test can link for.
-    pub fn gpus() -> impl Iterator<Item = Self> {
-        Self::ALL.iter().copied().filter(|&platform| platform != Self::Cpu)
-    }
-}
 
 impl Sandbox {
     /// Starts with these files, each a name and a text.
@@ -95,20 +82,6 @@ impl Sandbox {
     pub fn on(&self, platform: Platform, script: &str) -> String {
         self.sh(&format!("PLATFORM={}\n{script}", platform.name()))
     }
-
-    /// What the program prints that `arguments` link. The peer's link, which is the control, must print the same.
-    #[track_caller]
-    pub fn run_beside_peer(&self, platform: Platform, arguments: &str) -> String {
-        let control =
-            self.on(platform, &format!("peer link_for {arguments} -o control >control.log 2>&1; run_on ./control"));
-        let printed = self.on(platform, &format!("link_for {arguments} -o app && run_on ./app"));
-        assert_eq!(printed, control, "{platform:?}: offlink's program and the peer's differ");
-        printed
-    }
-}
-
-pub fn fixture(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)).unwrap()
 }
 
 #[track_caller]
