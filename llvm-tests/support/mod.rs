@@ -13,7 +13,9 @@ impl Sandbox {
     /// Starts with these files, each a name and a text.
     pub fn with(files: &[(&str, &str)]) -> Self {
         let sandbox = Self::new();
-        files.iter().for_each(|(name, text)| sandbox.write(name, text));
+        for (name, text) in files {
+            sandbox.write(name, text);
+        }
         sandbox
     }
 
@@ -26,12 +28,13 @@ impl Sandbox {
         fs::read(self.path(name)).unwrap()
     }
 
-    /// The exit status, and both output streams as one.
+    /// Runs `script`. Returns its exit status, and both output streams as one.
     pub fn try_sh(&self, script: &str) -> (Option<i32>, String) {
         let output = self.shell(script).output().unwrap();
         (output.status.code(), String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
+    /// Runs `script`, which must succeed without the fallback to one module. Returns its output.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let (status, output) = self.try_sh(script);
@@ -40,7 +43,7 @@ impl Sandbox {
         output
     }
 
-    /// Checks that `script` fails as bad input should: status 1, one error that says each of `parts`, and no litter.
+    /// Checks that `script` fails as bad input should: status 1, one error that says each of `parts`, and no files left.
     #[track_caller]
     pub fn fails(&self, script: &str, parts: &[&str]) -> String {
         drop(fs::remove_file(self.path("out")));

@@ -1,6 +1,5 @@
-# shellcheck shell=bash
 # Builds and runs one C++ program on the platform that PLATFORM names. platform.rs lists them.
-# These build on prelude.sh, so `peer link_for ...` links with the peer.
+# These build on prelude.sh, so `peer link_for ...` links with clang-linker-wrapper.
 
 EMULATED=(-O2 -w -nogpuinc -nogpulib -fgpu-rdc --offload-new-driver -foffload-lto -include "$FIXTURES/runtime/launch.h")
 OPENMP_GPU=(-O2 -w -fopenmp -foffload-lto --rocm-device-lib-path="$ROCM_DEVICE_LIB_PATH" --cuda-path="$CUDA_PATH")

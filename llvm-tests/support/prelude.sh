@@ -1,5 +1,4 @@
-# shellcheck shell=bash
-# What every test's shell starts with. OFFLINK, ROOT, V (the LLVM major) and OFFLINK_LLVM_PREFIX come from the harness.
+# Every test's shell starts with this file. sandbox.rs sets OFFLINK, ROOT, V (the LLVM major) and OFFLINK_LLVM_PREFIX.
 exec 2>&1
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
@@ -8,12 +7,15 @@ LLVM=$OFFLINK_LLVM_PREFIX
 export PATH=$LLVM/bin:$CUDA_PATH/bin:$PATH OMP_TARGET_OFFLOAD=mandatory OMP_NUM_THREADS=2
 # The fallback to one module is for users. Here it would hide a fault.
 export OFFLINK_FLAGS=--offlink-fallback=off
+# The flag that selects offlink. `peer` empties it.
 B=-B$("$OFFLINK" prefix)
 FIXTURES=$ROOT/fixtures
 
 offlink() { if [[ ${1:-} == link ]]; then "$OFFLINK" link --fallback off "${@:2}"; else "$OFFLINK" "$@"; fi; }
+# Runs a link command with clang-linker-wrapper in place of offlink.
 peer() { B='' "$@"; }
 
+# Compile and link OpenMP for the CPU offload target.
 CPU=(-O2 -fPIC -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -foffload-lto)
 ompcc() { clang "${CPU[@]}" -c "$@"; }
 omplink() {
@@ -22,6 +24,7 @@ omplink() {
   clang++ "${CPU[@]}" ${B:+"$B"} "$@" -Lrt -Wl,-rpath,"$LLVM/lib" -Wl,--allow-shlib-undefined
 }
 
+# Compile HIP or CUDA for ARCH, without the vendors' headers.
 RDC=(-O2 -fPIC -nogpuinc -nogpulib -fgpu-rdc --offload-new-driver -include "$FIXTURES/runtime/gpu.h")
 hipcc() { clang -x hip "${RDC[@]}" --offload-arch="${ARCH:-gfx90a}" -c "$@"; }
 cudacc() {
@@ -32,9 +35,10 @@ gpulink() {
   [[ -e recorder.o ]] || clang -fPIC -c "$FIXTURES/runtime/recorder.c"
   clang --offload-link ${B:+"$B"} "$@" recorder.o
 }
-# The wrapper with no compiler driver around it.
+# Runs offlink as clang-linker-wrapper, with no compiler driver around it.
 wrap() { offlink wrap --linker-path="$(command -v ld)" "$@"; }
 
+# Writes a generated program into the working directory.
 workload() { "$ROOT/scripts/make-workload" . "$@"; }
 
 # shellcheck source=llvm-tests/support/platforms.sh
