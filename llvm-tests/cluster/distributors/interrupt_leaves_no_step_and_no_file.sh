@@ -19,8 +19,12 @@ link=("$OFFLINK" link ./*.o --arch sm_80 --cuda-path toolkit --distributor slurm
 
 interrupt_link() {
   kill -INT "$LINK_PID"
-  expect_interrupted 130
+  finish_link
+  expect_equal "$STATUS" 130
   expect_output 'offlink: interrupted'
+  expect ! -e out
+
+  # A worker may outlive the link, and keeps its temporary files until Slurm has stopped it.
   expect_nothing_left
 }
 
