@@ -25,12 +25,13 @@ wait_during_link() {
   wait_until succeeds_during_link "$@"
 }
 
-# Waits for the link to end, and sets STATUS and OUTPUT as `try` does.
+# Waits for the link to end, and sets STATUS and OUTPUT as `try` does. The link must not have fallen back to one module.
 finish_link() {
   wait_until link_has_ended
   STATUS=0
   wait "$LINK_PID" || STATUS=$?
   OUTPUT=$(<link.log)
+  expect_lacks 'offlink: warning: linking as one module: '
 }
 
 # expect_interrupted STATUS: the link ends with that status, says first that it was interrupted, and leaves no file.
