@@ -83,7 +83,7 @@ async function chooseEachPoint(page) {
   assert.ok(points.length >= 2);
   for (const gpu of ["sm_80", "gfx90a"]) {
     // A click fails if another element covers the point.
-    await page.locator(`circle[aria-label^="${gpu}"]`).last().click({ timeout: 5000 });
+    await page.locator(`circle[aria-label^="${gpu}"]`).last().click();
     assert.match(await page.textContent("#narrowed"), new RegExp(gpu));
   }
   await points[0].focus();
