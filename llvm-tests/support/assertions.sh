@@ -24,19 +24,25 @@ fail() {
 
 # Runs a command that may fail. Sets STATUS, and OUTPUT to both of its streams.
 try() {
-  # `||` would turn `set -e` off inside a function that is the command, so the subshell prints the status instead.
+  local status_file=$TEST_FAILURES.status.$BASHPID
+  # `||` would turn `set -e` off inside a function that is the command, so the subshell writes the status down instead.
   OUTPUT=$(
-    trap - ERR
-    set +e
     (
-      set -e
-      "$@" 2>&1
-    )
-    printf '\n%s' "$?"
+      trap - ERR
+      set +e
+      (
+        set -e
+        "$@" 2>&1
+      )
+      echo "$?" >"$status_file"
+    ) | cat
+    # The dot keeps `$(...)` from removing blank lines at the end.
+    echo .
   )
-  STATUS=${OUTPUT##*$'\n'}
-  OUTPUT=${OUTPUT%$'\n'*}
+  OUTPUT=${OUTPUT%.}
   OUTPUT=${OUTPUT%$'\n'}
+  STATUS=$(<"$status_file")
+  rm "$status_file"
 }
 
 # expect_status STATUS COMMAND...
