@@ -15,6 +15,6 @@ for page in "$ROOT"/{README.md,CHANGELOG.md,docs/*.md,llvm-tests/README.md}; do
       grep -qx -e "$anchor" <(anchors_of "$target") || fail "$page links to $file#$anchor, which has no such heading"
     fi
     checked=$((checked + 1))
-  done < <(grep -oP '(?<!>)\]\(\K(?!https?:)[^)]+' "$page" || true)
+  done < <(grep -oP '(?<!>)\]\(\K(?!https?:)[^) ]+(?=\))' "$page" || true)
 done
 expect "$checked" -gt 50
