@@ -1,25 +1,35 @@
-//! Reads as much of assembly as slicing needs: which symbols it may name, and whether it is only instructions.
+//! Scans assembly text for the symbols that it may name, and for anything other than instructions.
 //!
-//! Instructions may be copied with their function. Anything else may define what must exist once, so each target
-//! says what is known to be harmless, and all other text is opaque.
+//! offlink copies a function into each separately compiled module that calls it. Instructions may be copied with their
+//! function, but other assembly may define something that must exist once. So each target says which text is known to
+//! be harmless, and all other text is *opaque*.
 
 use crate::symbols::{Assembly, words};
 use crate::target;
 
-pub fn of_module(text: &str) -> Option<Assembly> {
-    let words = Some(names(text).map(str::to_owned).collect()).filter(|_| !text.trim().is_empty())?;
-    Some(Assembly { words, is_opaque: true })
+/// Describes module-level assembly, which is always opaque. Returns `None` if `text` is blank.
+pub fn scan_module_level(text: &str) -> Option<Assembly> {
+    if text.trim().is_empty() {
+        return None;
+    }
+    Some(Assembly { words: possible_symbol_names(text).map(str::to_owned).collect(), is_opaque: true })
 }
 
-/// Adds the text of one `asm` statement to what its function has.
-pub fn add_inline(all: &mut Assembly, text: &str, triple: &str) {
+/// Adds the `text` of one `asm` statement to `assembly`, which describes all the inline assembly of a function.
+pub fn add_inline_statement(assembly: &mut Assembly, text: &str, triple: &str) {
     let family = target::family_of(triple);
-    all.is_opaque |= !family.ir.is_copyable_assembly(text);
-    let private = family.ir.names_declared_in_assembly(text);
-    all.words.extend(names(text).filter(|word| !private.contains(word)).map(str::to_owned));
+    assembly.is_opaque |= !family.ir.is_copyable_assembly(text);
+
+    let declared_names = family.ir.names_declared_in_assembly(text);
+    for word in possible_symbol_names(text) {
+        if !declared_names.contains(&word) {
+            assembly.words.insert(word.to_owned());
+        }
+    }
 }
 
-fn names(text: &str) -> impl Iterator<Item = &str> {
+/// Returns the words of `text` that could name a symbol.
+fn possible_symbol_names(text: &str) -> impl Iterator<Item = &str> {
     // In AT&T syntax, `$name` is the address of `name`.
     let both_forms = words(text).flat_map(|word| [word, word.trim_start_matches('$')]);
     both_forms.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
@@ -31,7 +41,7 @@ mod tests {
 
     fn read(text: &str, triple: &str) -> Assembly {
         let mut assembly = Assembly::default();
-        add_inline(&mut assembly, text, triple);
+        add_inline_statement(&mut assembly, text, triple);
         assembly
     }
 
@@ -58,7 +68,7 @@ mod tests {
     }
 
     #[test]
-    fn symbols_are_found_and_own_registers_are_not() {
+    fn symbols_are_found_and_declared_registers_are_not() {
         let ptx = read("{ .reg .u32 low; ld.global.u32 low, [counter+4]; }", "nvptx64").words;
         assert!(ptx.contains("counter") && !ptx.contains("low"));
         let x86 = read("movq $$table, $0; call helper@PLT", "x86_64").words;

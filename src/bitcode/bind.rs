@@ -1,19 +1,24 @@
-//! Joins the parts of a slice, and gives each symbol the linkage that resolution chose.
+//! Links the parts of a slice into one module, and gives each symbol the linkage that was chosen for it.
+//!
+//! A *slice* is a few kernels with all that they reach, which are optimized as one module. A *part* is the bitcode that
+//! a slice takes from one input. The objects of all slices are later linked into one image, so a slice internalizes
+//! every definition that is not needed outside it.
 
 use crate::llvm::{Context, Linkage, Machine, Module, Result, SymbolMut, Value, Visibility};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// What becomes of a global symbol in one slice. A definition with no role becomes internal.
+/// The linkage of a global symbol in one slice. A definition that is given none is internalized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SliceLinkage {
-    /// Defined here, and keeps its name in the image. If it is `looked_up`, a runtime must find it there.
+    /// The slice defines the symbol, which keeps its name in the image. If `looked_up` is set, a runtime must be able
+    /// to find it there.
     Export { looked_up: bool },
-    /// Defined here for other slices alone.
+    /// The slice defines the symbol, and only other slices may refer to it.
     Share,
-    /// Defined elsewhere. A definition that is here too is only for folding.
+    /// The symbol is defined outside the slice. If the slice has its initializer too, that is only for constant folding.
     Import { hidden: bool },
-    /// A weak reference that nothing defines.
+    /// The symbol is a weak reference that nothing defines.
     Null,
 }
 
@@ -25,62 +30,79 @@ pub struct VariableLayout {
     pub alignment: u32,
 }
 
+/// What symbol resolution and slicing have decided for the global symbols of one slice, by their names.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bindings {
     pub linkages: BTreeMap<String, SliceLinkage>,
-    /// For imported GPU variables. A declaration may say otherwise: clang moves a `const` definition to constant memory.
+    /// The layouts of imported GPU variables. A declaration may differ from its definition, since clang moves a `const`
+    /// definition to constant memory.
     pub layouts: BTreeMap<String, VariableLayout>,
-    /// New names for shared symbols whose own the target cannot spell.
+    /// New names for the symbols that slices share, where the target does not allow the original name.
     pub renames: BTreeMap<String, String>,
-    /// Common symbols that another input wants aligned more strictly.
+    /// The alignments of common symbols, which another input may want aligned more strictly.
     pub alignments: BTreeMap<String, u32>,
-    /// Variables that the host may set, though the prevailing definition does not say so.
+    /// The variables that the host may write, although the prevailing definition is not `externally_initialized`.
     pub settable: BTreeSet<String>,
+    /// AMD's code object version for the whole image.
     pub code_object_version: Option<u64>,
 }
 
-/// Makes one module of `parts`, for `machine`.
+/// Links the bitcode of `parts` into one new module for `machine`.
 pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Result<Module<'c>> {
     let mut joined = context.parse("offlink", b"")?;
     machine.set_module_target(&mut joined);
-    parts.iter().try_for_each(|part| add(context, machine, &mut joined, part))?;
+    for part in parts {
+        link_part(context, machine, &mut joined, part)?;
+    }
     Ok(joined)
 }
 
-pub fn add<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<()> {
+/// Links the bitcode of one more `part` into `joined`.
+pub fn link_part<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<()> {
     let mut module = context.load(part)?;
-    // Libraries such as libdevice spell the triple and the layout in their own way.
+    // Libraries such as libdevice spell the triple and the data layout in their own way.
     machine.set_module_target(&mut module);
     joined.link(module)
 }
 
-pub fn bind(module: &mut Module, bindings: &Bindings) {
-    for (name, &VariableLayout { address_space, size, alignment }) in &bindings.layouts {
-        let differs = |declared: Value| (declared.address_space(), module.size_of(declared)) != (address_space, size);
-        if module.variable(name).is_some_and(differs) {
-            module.redeclare(name, address_space, size, alignment);
+/// Applies `bindings` to the `module` of a slice, and internalizes the definitions that they give no linkage.
+pub fn apply(module: &mut Module, bindings: &Bindings) {
+    for (name, layout) in &bindings.layouts {
+        if let Some(declared) = module.variable(name)
+            && (declared.address_space() != layout.address_space || module.size_of(declared) != layout.size)
+        {
+            module.redeclare(name, layout.address_space, layout.size, layout.alignment);
         }
     }
+
     module.edit_symbols(|symbol, _| {
         if !symbol.get().is_local() {
-            bind_symbol(symbol, bindings);
+            apply_to_symbol(symbol, bindings);
         }
     });
+
     set_code_object_version(module, bindings.code_object_version);
 }
 
-/// For a module whose own parts may not state it: lld joins only objects of one version.
+/// Records `version` in a flag of `module`, unless it has that flag. The parts of a slice may all lack the flag, and
+/// lld links only objects of one version.
 pub fn set_code_object_version(module: &mut Module, version: Option<u64>) {
-    for (flag, version) in super::version_flags().zip(version) {
-        if module.flag(flag).is_none() {
-            module.add_flag(flag, version);
-        }
+    if let Some(version) = version
+        && let Some(flag) = super::version_flags().next()
+        && module.flag(flag).is_none()
+    {
+        module.add_flag(flag, version);
     }
 }
 
-fn bind_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
+fn apply_to_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
     let name = symbol.get().name();
-    give_role(symbol, bindings.linkages.get(&name).copied());
+    match bindings.linkages.get(&name) {
+        Some(&linkage) => set_slice_linkage(symbol, linkage),
+        None if is_defined_elsewhere(symbol.get()) => {}
+        None => symbol.set_linkage(Linkage::Internal),
+    }
+
     if let Some(&alignment) = bindings.alignments.get(&name) {
         symbol.set_alignment(alignment);
     }
@@ -92,46 +114,54 @@ fn bind_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
     }
 }
 
-fn give_role(symbol: &mut SymbolMut, role: Option<SliceLinkage>) {
-    let is_declaration = symbol.get().is_declaration();
-    match role {
-        None if is_declaration || symbol.get().linkage() == Linkage::AvailableExternally => {}
-        None => symbol.set_linkage(Linkage::Internal),
-        Some(SliceLinkage::Export { looked_up }) => {
+/// Gives `symbol` the LLVM linkage and visibility that express `linkage`.
+fn set_slice_linkage(symbol: &mut SymbolMut, linkage: SliceLinkage) {
+    match linkage {
+        SliceLinkage::Export { looked_up } => {
             if looked_up && symbol.get().visibility() == Visibility::Hidden {
                 symbol.set_visibility(Visibility::Protected);
             }
         }
-        Some(SliceLinkage::Share) => {
+        SliceLinkage::Share => {
             symbol.set_linkage(Linkage::External);
             symbol.set_visibility(Visibility::Hidden);
         }
-        Some(SliceLinkage::Import { hidden }) => {
-            if is_declaration {
+        SliceLinkage::Import { hidden } => {
+            if symbol.get().is_declaration() {
                 symbol.set_linkage(Linkage::External);
             } else {
                 symbol.mark_constant();
-                // An equal constant of this slice would take its address, and expect its own alignment there.
+                // Otherwise an equal constant of this slice could be merged into this one, and would expect its own
+                // alignment at that address.
                 symbol.forbid_merging();
                 symbol.set_linkage(Linkage::AvailableExternally);
             }
-            // The linker gives a symbol the strictest visibility among its uses, so an export must not be hidden here.
+            // The linker gives a symbol the strictest visibility among its uses, so a symbol that another slice exports
+            // must not be hidden here.
             symbol.set_visibility(if hidden { Visibility::Hidden } else { Visibility::Protected });
         }
-        Some(SliceLinkage::Null) => symbol.replace_uses_with_null(),
+        SliceLinkage::Null => symbol.replace_uses_with_null(),
     }
 }
 
-/// Makes declarations of the variables that were here only to be folded. In PTX they would be weak copies.
+/// Turns `available_externally` variables, which were only there for constant folding, into declarations. In PTX they
+/// would be weak copies.
 pub fn drop_folded_variables(module: &mut Module) {
     module.drop_definitions(|value| value.is_variable() && value.linkage() == Linkage::AvailableExternally);
 }
 
-/// The names that `module` still needs from elsewhere.
+/// Returns the names of the symbols that `module` uses and that another object must define.
 pub fn imports(module: &Module) -> Vec<String> {
-    let needed = |value: &Value| {
-        let declared = value.is_declaration() || value.linkage() == Linkage::AvailableExternally;
-        declared && value.is_used() && value.linkage() != Linkage::ExternalWeak
-    };
-    module.symbols().into_iter().filter(needed).map(Value::name).collect()
+    let mut names = Vec::new();
+    for value in module.symbols() {
+        if is_defined_elsewhere(value) && value.is_used() && value.linkage() != Linkage::ExternalWeak {
+            names.push(value.name());
+        }
+    }
+    names
+}
+
+/// Returns whether `value` is undefined in the module's object, like LLVM's `isDeclarationForLinker`.
+pub(super) fn is_defined_elsewhere(value: Value) -> bool {
+    value.is_declaration() || value.linkage() == Linkage::AvailableExternally
 }

@@ -1,4 +1,4 @@
-//! Who calls whom in a slice, and which variables take room, for reports.
+//! Collects what kernel reports need from a module's IR: its call graph, and the variables that take stack or LDS.
 
 use crate::llvm::{Module, Opcode, Value, Variable};
 use crate::remark::Location;
@@ -6,58 +6,91 @@ use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// A smaller variable on the stack is not worth a mention.
-const SMALLEST_ARRAY: u64 = 64;
+/// The size of the smallest stack variable that a report mentions.
+const MIN_REPORTED_STACK_BYTES: u64 = 64;
 
-/// What is left of a function after optimization.
+/// The calls and the stack variables that a function has after optimization.
 #[derive(Serialize, Deserialize)]
 pub struct Function {
     pub location: Option<Location>,
-    /// One for each callee.
+    /// The function's calls, with one element for each callee. Intrinsics and inline assembly are left out.
     pub calls: Vec<Call>,
-    /// It has an array of variable length, or calls `alloca`.
+    /// The function has a variable-length array, or calls `alloca`.
     pub grows_stack: bool,
-    /// The large variables of its frame.
+    /// The large variables in the function's stack frame.
     pub arrays: Vec<Variable>,
+    /// The function's address is taken, so an indirect call may reach it.
     pub is_pointed_at: bool,
 }
 
+/// All the calls from one function to one callee.
 #[derive(Serialize, Deserialize)]
 pub struct Call {
-    /// `None` for calls through a pointer.
+    /// The callee's symbol, or `None` for indirect calls.
     pub callee: Option<String>,
     pub count: u32,
-    /// Of the first such call.
+    /// The source location of the first of the calls.
     pub location: Option<Location>,
 }
 
-pub fn functions(module: &Module) -> BTreeMap<String, Function> {
+/// Describes each function that `module` defines, by its symbol.
+pub fn describe_functions(module: &Module) -> BTreeMap<String, Function> {
     let defined = module.symbols().into_iter().filter(|value| value.is_function() && !value.is_declaration());
-    defined.map(|function| (function.name(), describe(function))).collect()
+    defined.map(|function| (function.name(), describe_function(function))).collect()
 }
 
-/// By symbol. Ask before optimizing, which for some GPUs merges them.
-pub fn shared_variables(module: &Module) -> BTreeMap<String, Variable> {
-    let is_shared = |value: &Value| value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE;
-    module.symbols().into_iter().filter(is_shared).map(|variable| (variable.name(), variable.declaration())).collect()
-}
-
-fn describe(function: Value) -> Function {
-    let (mut calls, mut grows_stack, mut arrays) = (BTreeMap::new(), false, Vec::new());
-    for instruction in function.instructions() {
-        if instruction.opcode() == Some(Opcode::LLVMAlloca) {
-            grows_stack |= instruction.operands()[0].as_integer().is_none();
-            arrays.extend(Some(instruction.declaration()).filter(|variable| variable.bytes >= SMALLEST_ARRAY));
-        }
-        let Some(callee) = instruction.callee().filter(|callee| !callee.is_inline_assembly()) else { continue };
-        let callee = Some(callee.without_casts()).filter(|callee| callee.is_global()).map(Value::name);
-        if callee.as_ref().is_none_or(|name| !name.starts_with("llvm.")) {
-            calls
-                .entry(callee.clone())
-                .or_insert_with(|| Call { callee, count: 0, location: instruction.location() })
-                .count += 1;
+/// Describes each variable of `module` that is in `__shared__` memory or LDS, by its symbol. Call this before
+/// optimizing, which for some GPUs merges those variables.
+pub fn describe_shared_variables(module: &Module) -> BTreeMap<String, Variable> {
+    let mut variables = BTreeMap::new();
+    for value in module.symbols() {
+        if value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE {
+            variables.insert(value.name(), value.declaration());
         }
     }
-    let (location, is_pointed_at) = (function.location(), function.has_address_taken());
-    Function { location, calls: calls.into_values().collect(), grows_stack, arrays, is_pointed_at }
+    variables
+}
+
+fn describe_function(function: Value) -> Function {
+    let mut calls_by_callee = BTreeMap::new();
+    let mut grows_stack = false;
+    let mut arrays = Vec::new();
+    for instruction in function.instructions() {
+        if instruction.opcode() == Some(Opcode::LLVMAlloca) {
+            let element_count = instruction.operands()[0];
+            grows_stack |= element_count.as_integer().is_none();
+
+            let variable = instruction.declaration();
+            if variable.bytes >= MIN_REPORTED_STACK_BYTES {
+                arrays.push(variable);
+            }
+        }
+        count_call(instruction, &mut calls_by_callee);
+    }
+
+    Function {
+        location: function.location(),
+        calls: calls_by_callee.into_values().collect(),
+        grows_stack,
+        arrays,
+        is_pointed_at: function.has_address_taken(),
+    }
+}
+
+/// Adds `instruction` to `calls_by_callee` if it calls anything but an intrinsic or inline assembly.
+fn count_call(instruction: Value, calls_by_callee: &mut BTreeMap<Option<String>, Call>) {
+    let Some(called) = instruction.callee() else { return };
+    if called.is_inline_assembly() {
+        return;
+    }
+
+    let called = called.without_casts();
+    let callee = if called.is_global() { Some(called.name()) } else { None };
+    if callee.as_ref().is_some_and(|name| name.starts_with("llvm.")) {
+        return;
+    }
+
+    let entry = calls_by_callee.entry(callee.clone());
+    let call = entry.or_insert_with(|| Call { callee, count: 0, location: instruction.location() });
+    call.count += 1;
 }

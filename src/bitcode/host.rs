@@ -1,4 +1,5 @@
-//! Host bitcode, as `-flto` writes it: the device code that it embeds, and its symbols.
+//! Reads and edits host bitcode, as `-flto` writes it: the device code that it embeds, its symbols, and its offload
+//! entries, which are the records by which host code names a kernel or a device variable.
 
 use super::symbol::binding;
 use crate::formats::entries::{self, Entry, Field, Layout};
@@ -7,29 +8,38 @@ use crate::llvm::{Context, Module, Result, Value};
 use crate::symbols::Binding;
 use bytes::Bytes;
 
-/// Whether `bitcode` is worth opening for device code. Names are plain bytes in every version's string table.
+/// Returns whether `bitcode` may embed device code, without parsing it. Names are plain bytes in the string table of
+/// every LLVM version.
 pub fn may_embed(bitcode: &[u8]) -> bool {
     memchr::memmem::find(bitcode, b"llvm.embedded.object").is_some()
 }
 
+/// Returns the device code that `bitcode` embeds.
 pub fn embedded(bitcode: &[u8]) -> Result<Vec<Embedded>> {
     let context = Context::default();
     let module = context.load_lazily(bitcode)?;
-    let found = module.symbols().into_iter().filter_map(|variable| {
+
+    let mut found = Vec::new();
+    for variable in module.symbols() {
         let section = variable.section();
-        let data = Bytes::copy_from_slice(
-            variable.initializer()?.as_bytes().filter(|_| section.starts_with(OFFLOAD_SECTION))?,
-        );
-        Embedded::named(&section, data)
-    });
-    Ok(found.collect())
+        if section.starts_with(OFFLOAD_SECTION)
+            && let Some(bytes) = variable.initializer().and_then(Value::as_bytes)
+            && let Some(device_code) = Embedded::named(&section, Bytes::copy_from_slice(bytes))
+        {
+            found.push(device_code);
+        }
+    }
+    Ok(found)
 }
 
+/// Returns the global symbols that `bitcode` defines and needs, and its offload entries.
 pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
     let context = Context::default();
     let module = context.load_lazily(bitcode)?;
+
     let mut found = HostSymbols::default();
     for value in module.symbols() {
+        // The prefix tells LLVM not to mangle the name, and is not part of the symbol.
         let name = value.name().trim_start_matches('\x01').to_owned();
         match binding(value) {
             Binding::Local | Binding::WeakUndefined => {}
@@ -37,28 +47,34 @@ pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
             Binding::Common => found.common.push(name),
             Binding::Weak | Binding::Odr | Binding::Strong => found.defined.push(name),
         }
-        found.entries.extend(entry(&module, value));
+        if let Some(entry) = read_offload_entry(&module, value) {
+            found.entries.push(entry);
+        }
     }
     Ok(found)
 }
 
-fn entry(module: &Module, variable: Value) -> Option<Entry> {
+/// Reads the offload entry that `variable` holds. Returns `None` if it holds none.
+fn read_offload_entry(module: &Module, variable: Value) -> Option<Entry> {
     let section = entries::Section::named(&variable.section())?;
     let fields = variable.initializer()?.operands();
     let layout = Layout { section, wide: module.size_of(variable) == Layout::SHARED.record_size() };
     let field = |field| fields.get(layout.index(field)?).copied();
-    let name = field(Field::Name)?.without_casts().initializer().and_then(Value::as_bytes).unwrap_or_default();
+
+    let name_variable = field(Field::Name)?.without_casts();
+    let name = name_variable.initializer().and_then(Value::as_bytes).unwrap_or_default();
+    let offload_kind = field(Field::Model).and_then(Value::as_integer).unwrap_or_default();
     Some(Entry {
         layout,
-        model: layout.model(field(Field::Model).and_then(Value::as_integer).unwrap_or_default() as u16),
+        model: layout.model(offload_kind as u16),
         name: String::from_utf8_lossy(name).trim_end_matches('\0').to_owned(),
         size: field(Field::Size)?.as_integer()?,
         flags: field(Field::Flags)?.as_integer()? as u32,
-        symbol: (!variable.is_local()).then(|| variable.name()),
+        symbol: if variable.is_local() { None } else { Some(variable.name()) },
     })
 }
 
-/// `bitcode` with `package` added, as `-fembed-offload-object` adds it.
+/// Returns `bitcode` with each of `packages` added, as `-fembed-offload-object` adds a file.
 pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;
@@ -68,7 +84,7 @@ pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>> {
     Ok(module.to_bitcode())
 }
 
-/// `bitcode` after `edit` has overwritten its strings and its embedded device code.
+/// Returns `bitcode` after `edit` has overwritten its byte arrays, which hold its strings and its embedded device code.
 pub fn edit_byte_arrays(bitcode: &[u8], edit: impl Fn(&mut [u8])) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;
@@ -76,14 +92,17 @@ pub fn edit_byte_arrays(bitcode: &[u8], edit: impl Fn(&mut [u8])) -> Result<Vec<
     Ok(module.to_bitcode())
 }
 
-/// `bitcode` without the device code that LLVM 14 embedded.
+/// Returns `bitcode` without the device code that is embedded as LLVM 14 did it, in a section for each target.
 pub fn strip_old_style(bitcode: &[u8]) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;
-    let is_device_code = |value: Value| value.is_variable() && old_style_target(&value.section()).is_some();
     for list in super::USED_LISTS {
-        module.retain_in_list(list, |item| !is_device_code(item.without_casts()));
+        module.retain_in_list(list, |element| !is_old_style_device_code(element.without_casts()));
     }
-    module.drop_definitions(is_device_code);
+    module.drop_definitions(is_old_style_device_code);
     Ok(module.to_bitcode())
+}
+
+fn is_old_style_device_code(value: Value) -> bool {
+    value.is_variable() && old_style_target(&value.section()).is_some()
 }

@@ -4,29 +4,33 @@
 //! PTX `.entry`. An alias gets none, so it becomes a copy of its kernel. Zig exports its kernels through aliases.
 
 use crate::llvm::{Context, Result};
-use crate::symbols::{Summary, SymbolKind};
+use crate::symbols::{Summary, Symbol, SymbolKind};
 
-/// The places of the aliases in `summary` that lead to a kernel, directly or through other aliases.
+/// Returns the indices of the aliases that lead to a kernel, directly or through other aliases. `summary` lists the
+/// symbols of a module.
 pub fn find(summary: &Summary) -> Vec<u32> {
-    let symbols = &summary.symbols;
-    let mut found = Vec::new();
-    for (alias, place) in symbols.iter().zip(0..) {
-        if !alias.is_alias() {
-            continue;
-        }
-        // The verifier has refused any cycle of aliases.
-        let mut aliasee = alias;
-        while let (true, [reference]) = (aliasee.is_alias(), &aliasee.references[..]) {
-            aliasee = &symbols[reference.symbol];
-        }
-        if aliasee.kind == SymbolKind::Kernel {
-            found.push(place);
+    let mut aliases = Vec::new();
+    for (index, symbol) in summary.symbols.iter_enumerated() {
+        if symbol.is_alias() && final_aliasee(summary, symbol).kind == SymbolKind::Kernel {
+            aliases.push(index.raw());
         }
     }
-    found
+    aliases
 }
 
-/// `bitcode` with a kernel in the place of each of the `aliases` that [`find`] gave.
+/// Follows a chain of aliases from `alias`, as long as each refers to exactly one symbol.
+fn final_aliasee<'s>(summary: &'s Summary, alias: &'s Symbol) -> &'s Symbol {
+    // The verifier has refused any cycle of aliases.
+    let mut aliasee = alias;
+    while aliasee.is_alias()
+        && let [reference] = &aliasee.references[..]
+    {
+        aliasee = &summary.symbols[reference.symbol];
+    }
+    aliasee
+}
+
+/// Returns `bitcode` with a copy of its kernel in place of each of the `aliases` that [`find`] gave.
 pub fn replace(bitcode: &[u8], aliases: &[u32]) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;

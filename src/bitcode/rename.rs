@@ -1,23 +1,32 @@
-//! Gives a part its [canonical names](crate::canonical), and a saved stage its real ones again.
+//! Gives a module its [canonical names](crate::canonical), and puts the original names back into saved bitcode.
+//!
+//! Some symbol names hold a line number, an inode or a hash of a path, which change without any change to the code. A
+//! *canonical name* has a *placeholder* instead, so that the module's cache key stays the same.
 
 use super::USED_LISTS;
 use crate::canonical::{MARK, Placeholders, RenameMap};
-use crate::llvm::{Context, Module, Result};
+use crate::llvm::{Context, Module, Result, Value};
 use crate::model;
 use crate::symbols::is_anonymous_global_name;
 use std::collections::HashMap;
 
-/// Also takes from `module` the rest of what an edit elsewhere in its file would change.
-/// What the program can read, such as `__func__`, stays.
+/// Renames the symbols of `module` by `rename_map`, and removes all else that an edit elsewhere in its source file
+/// would change. Text that the program can read, such as `__func__`, stays.
 pub fn make_canonical(module: &mut Module, rename_map: &RenameMap) {
     module.drop_file_specific_metadata();
     module.rewrite_metadata_texts(&|text| rename_map.canonical_name(text));
-    // These are data, so they could not be changed back. Clang's other locations name the function too.
-    rewrite_locations(module, model::enclosing_function);
-    // Clang writes these in an order that changes with each compile.
-    USED_LISTS.iter().for_each(|list| module.sort_list(list));
+
+    // OpenMP's source locations are data, so a placeholder in one could not be changed back. They get the name of the
+    // function around the target region, which is what clang's other locations have.
+    rewrite_source_locations(module, model::enclosing_function);
+
+    // Clang writes these lists in an order that changes with each compile.
+    for list in USED_LISTS {
+        module.sort_list(list);
+    }
     module.order_by_first_use();
-    renumber_locals(module);
+
+    renumber_local_symbols(module);
     module.edit_symbols(|symbol, _| {
         if let Some(name) = rename_map.canonical_name(&symbol.get().name()) {
             symbol.set_name(&name);
@@ -25,36 +34,56 @@ pub fn make_canonical(module: &mut Module, rename_map: &RenameMap) {
     });
 }
 
-/// OpenMP's optimizer makes locations of its own, from the line tables.
+/// Replaces canonical names in OpenMP's source locations with `unknown`. OpenMP's optimizer makes such locations from
+/// the line tables.
 pub fn drop_placeholders_from_locations(module: &mut Module) {
-    rewrite_locations(module, |region| if region.contains(MARK) { "unknown" } else { region });
+    rewrite_source_locations(module, |function| if function.contains(MARK) { "unknown" } else { function });
 }
 
-fn rewrite_locations(module: &mut Module, name_for: impl Fn(&str) -> &str) {
-    module.rewrite_texts_of_records(model::is_source_location, &|text| model::rewrite_source_location(text, &name_for));
+/// Replaces the function's name in each of OpenMP's source locations with what `new_name` gives for it.
+fn rewrite_source_locations(module: &mut Module, new_name: impl Fn(&str) -> &str) {
+    module.rewrite_texts_of_records(model::is_source_location, &|text| model::rewrite_source_location(text, &new_name));
 }
 
-/// Passes put names into those of blocks and types too, so this goes by the module's text.
+/// Returns `bitcode` with the original names, or `None` if it holds no placeholder.
 pub fn restore(bitcode: &[u8], placeholders: &Placeholders) -> Result<Option<Vec<u8>>> {
-    let Some(text) = placeholders.restore_bytes(&Context::default().load(bitcode)?.to_text()) else { return Ok(None) };
-    Ok(Some(Context::default().parse("offlink", &text)?.to_bitcode()))
+    // Passes put the names of symbols into those of blocks and types too, so this edits the module's text.
+    let canonical_text = Context::default().load(bitcode)?.to_text();
+    let Some(original_text) = placeholders.restore_bytes(&canonical_text) else { return Ok(None) };
+    Ok(Some(Context::default().parse("offlink", &original_text)?.to_bitcode()))
 }
 
-/// Nothing looks these names up, and joining may number them anew in any case.
-fn renumber_locals(module: &mut Module) {
-    let (is_openmp, mut new_names) = (model::is_openmp_device_module(module), HashMap::new());
-    // All of them first give up their names, so that LLVM adds a number only where two of this part are alike.
-    module.edit_symbols(|symbol, number| {
-        let (value, name) = (symbol.get(), symbol.get().name());
-        let new_name = match value.is_local() {
-            true if value.is_function() && is_openmp => model::unnumbered_helper_name(&name),
-            true if value.is_variable() && is_anonymous_global_name(&name) => Some(String::new()),
-            _ => None,
-        };
-        if let Some(new_name) = new_name {
+/// Drops from the names of local symbols the numbers that count through the whole source file. They are never put back:
+/// nothing looks these names up, and linking modules may number them anew in any case.
+fn renumber_local_symbols(module: &mut Module) {
+    let is_openmp = model::is_openmp_device_module(module);
+
+    // All of them first give up their names, so that LLVM adds a number only where two new names are equal.
+    let mut new_names = HashMap::new();
+    module.edit_symbols(|symbol, index| {
+        if let Some(new_name) = unnumbered_name(symbol.get(), is_openmp) {
             symbol.set_name("");
-            new_names.insert(number, new_name);
+            new_names.insert(index, new_name);
         }
     });
-    module.edit_symbols(|symbol, number| new_names.get(&number).into_iter().for_each(|name| symbol.set_name(name)));
+
+    module.edit_symbols(|symbol, index| {
+        if let Some(new_name) = new_names.get(&index) {
+            symbol.set_name(new_name);
+        }
+    });
+}
+
+/// Returns the name, perhaps empty, that a numbered local symbol has without its number. Returns `None` for any other
+/// symbol.
+fn unnumbered_name(value: Value, is_openmp: bool) -> Option<String> {
+    if !value.is_local() {
+        None
+    } else if value.is_function() && is_openmp {
+        model::unnumbered_helper_name(&value.name())
+    } else if value.is_variable() && is_anonymous_global_name(&value.name()) {
+        Some(String::new())
+    } else {
+        None
+    }
 }

@@ -1,27 +1,30 @@
 //! Makes the [`Summary`] of a bitcode module.
 //!
-//! A large program does not fit in one module in good time, yet resolution and slicing must see all of it. So each
-//! input is read once, alone, and what those steps need is written down: its symbols, which of them refers to which,
-//! and anything else that would make it unsafe to part or copy them. Later steps see only that. What is not noted here
-//! does not exist for the slicer.
+//! A large program does not fit in one module in good time, yet symbol resolution must see all of it. So must
+//! *slicing*, which divides it into modules that are compiled separately, each with copies of the code that it uses.
+//! So each input is read once, alone, and what those steps need is written down: its symbols, which of them refers to
+//! which, and anything else that would make it unsafe to separate or copy them. Later steps see only the summary. What
+//! is not recorded here does not exist for the slicer.
 //!
-//! Symbols go by their place in [`Module::symbols`]. A part is later cut by the same numbers.
+//! A symbol's index is its position in [`Module::symbols`]. Definitions are later extracted by the same indices.
 
-use super::symbol::{binding, describe};
-use super::uses::{self, Usage};
+use super::symbol::{self, binding};
+use super::uses::{self, SymbolUse, UseKind};
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
 use crate::llvm::{Context, Module, Result, Value};
 use crate::model::{self, sycl};
-use crate::symbols::{Binding, ImplicitDependency, Initializer, Reference, Summary, Symbol, SymbolKind};
+use crate::symbols::{Binding, ImplicitDependency, Initializer, Reference, Summary, Symbol, SymbolIndex, SymbolKind};
 use crate::target;
+use index_vec::IndexVec;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+/// Returns the target triple of `bitcode`, without reading its code.
 pub fn triple(bitcode: &[u8]) -> Result<String> {
     Ok(Context::default().load_lazily(bitcode)?.triple())
 }
 
-/// The names that `bitcode` defines, without reading its code.
+/// Returns the names of the global symbols that `bitcode` defines, without reading its code.
 pub fn index(bitcode: &[u8]) -> Result<Vec<String>> {
     let context = Context::default();
     let module = context.load_lazily(bitcode)?;
@@ -29,13 +32,16 @@ pub fn index(bitcode: &[u8]) -> Result<Vec<String>> {
     Ok(defined.map(Value::name).collect())
 }
 
+/// Reads and verifies all of `bitcode`, and returns its summary.
 pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
     let context = Context::default();
-    let module = load_bodies(&context, bitcode)?;
-    module.verify_code().or_else(|_| verify_what_is_used(bitcode))?;
+    let module = load_with_bodies(&context, bitcode)?;
+    if module.verify_code().is_err() {
+        verify_without_unused_odr_functions(bitcode)?;
+    }
     let triple = module.triple();
 
-    let mut table = Table::of(&module);
+    let mut table = SymbolTable::new(&module);
     table.add_references();
     table.mark_retained();
     table.read_annotations();
@@ -43,14 +49,15 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
     if triple.starts_with("spir") {
         table.add_sycl_traits();
     }
+
     Ok(Summary {
         source: module.source_name(),
         triple,
         initializers: table.initializers(),
         processors: table.processors_of_kernels(),
-        symbols: table.symbols.into(),
-        assembly: assembly::of_module(&module.assembly()),
-        library_calls: module.intrinsics().iter().filter_map(|name| library_function_for(name)).collect(),
+        symbols: table.symbols,
+        assembly: assembly::scan_module_level(&module.assembly()),
+        library_calls: module.intrinsics().iter().filter_map(|name| libcall_for_intrinsic(name)).collect(),
         has_printf_formats: !module.table(PRINTF_FORMATS).is_empty(),
         debug_detail: module.debug_detail(),
         is_openmp: model::is_openmp_device_module(&module),
@@ -58,60 +65,50 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
     })
 }
 
-fn load_bodies<'a>(context: &'a Context, bitcode: &'a [u8]) -> Result<Module<'a>> {
+fn load_with_bodies<'a>(context: &'a Context, bitcode: &'a [u8]) -> Result<Module<'a>> {
     let mut module = context.load_lazily(bitcode)?;
     module.materialize_bodies(|_| true)?;
     Ok(module)
 }
 
-/// clang 19 writes an invalid wrapper for each thread-local variable for AMD. It does no harm unless a slice takes
-/// it, and each slice is verified again.
-fn verify_what_is_used(bitcode: &[u8]) -> Result<()> {
+/// Verifies `bitcode`, apart from the ODR functions that nothing in it uses.
+///
+/// clang 19 writes an invalid wrapper for each thread-local variable for AMD. The wrapper does no harm unless it is
+/// compiled, and each module is verified again before that.
+fn verify_without_unused_odr_functions(bitcode: &[u8]) -> Result<()> {
     let context = Context::default();
-    let mut module = load_bodies(&context, bitcode)?;
+    let mut module = load_with_bodies(&context, bitcode)?;
     module.drop_definitions(|value| value.is_function() && binding(value) == Binding::Odr && !value.is_used());
     module.verify_code()
 }
 
 /// The symbols of a module, while their descriptions are filled in.
-struct Table<'m, 'ctx> {
+struct SymbolTable<'m, 'ctx> {
     module: &'m Module<'ctx>,
-    values: Vec<Value<'m>>,
-    numbers: HashMap<Value<'m>, usize>,
-    /// One for each value.
-    symbols: Vec<Symbol>,
+    values: IndexVec<SymbolIndex, Value<'m>>,
+    indices: HashMap<Value<'m>, SymbolIndex>,
+    symbols: IndexVec<SymbolIndex, Symbol>,
 }
 
-impl<'m, 'ctx> Table<'m, 'ctx> {
-    fn of(module: &'m Module<'ctx>) -> Self {
-        let values = module.symbols();
-        let numbers = values.iter().copied().zip(0..).collect();
-        let symbols = values.iter().map(|&value| describe(module, value)).collect();
-        Self { module, values, numbers, symbols }
+impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
+    fn new(module: &'m Module<'ctx>) -> Self {
+        let values: IndexVec<SymbolIndex, Value> = module.symbols().into();
+        let indices = values.iter_enumerated().map(|(index, &value)| (value, index)).collect();
+        let symbols = values.iter().map(|&value| symbol::describe(module, value)).collect();
+        Self { module, values, indices, symbols }
     }
 
-    /// `None` for what is no symbol, such as one of LLVM's own lists.
-    fn number(&self, value: Value<'m>) -> Option<usize> {
-        self.numbers.get(&value.without_casts()).copied()
+    /// Returns the index of the symbol that `value` is, or is a cast of. Returns `None` for any other value, and for
+    /// LLVM's own arrays such as `llvm.used`.
+    fn index_of(&self, value: Value<'m>) -> Option<SymbolIndex> {
+        self.indices.get(&value.without_casts()).copied()
     }
 
-    /// LLVM keeps the users of each value, and the slicer wants what each symbol uses. This turns the one into the other.
+    /// Records which symbols each symbol uses. LLVM has only the reverse, which is the users of each value.
     fn add_references(&mut self) {
-        for used in 0..self.values.len() {
-            let value = self.values[used];
-            for (user, usage) in uses::users_of(value) {
-                let Some(user) = self.number(user) else { continue };
-                self.refer(user, used, usage != Usage::NonEscaping);
-                // Code works a difference out as it runs. HIP's `printf` does so for the length of its format.
-                if usage == Usage::Distance && !self.values[user].is_function() {
-                    self.bond(user, used, ImplicitDependency::Distance);
-                }
-            }
-            let partner = value.attachment("associated").and_then(|operands| self.number(*operands.first()?));
-            if let Some(partner) = partner {
-                self.refer(used, partner, true);
-                self.bond(used, partner, ImplicitDependency::Metadata);
-            }
+        for used in self.values.indices() {
+            self.add_references_to(used);
+            self.add_associated_symbol(used);
         }
         for symbol in &mut self.symbols {
             symbol.references.sort_unstable();
@@ -119,116 +116,174 @@ impl<'m, 'ctx> Table<'m, 'ctx> {
         }
     }
 
-    fn refer(&mut self, user: usize, used: usize, escapes: bool) {
-        self.symbols[user].references.push(Reference { symbol: used.into(), escapes });
-    }
+    /// Adds a reference to `used` to each symbol that uses it.
+    fn add_references_to(&mut self, used: SymbolIndex) {
+        for SymbolUse { user, kind } in uses::find_uses(self.values[used]) {
+            let Some(user) = self.index_of(user) else { continue };
+            self.symbols[user].references.push(Reference { symbol: used, escapes: kind != UseKind::NonEscaping });
 
-    fn bond(&mut self, one: usize, other: usize, bond: ImplicitDependency) {
-        self.symbols[one].implicit_dependency = Some(bond);
-        self.symbols[other].implicit_dependency = Some(bond);
-    }
-
-    fn mark_retained(&mut self) {
-        for item in USED_LISTS.iter().flat_map(|list| self.module.list(list)) {
-            if let Some(number) = self.number(item) {
-                // Such a list would keep all its kernels in one slice, in an order that changes with each compile.
-                let is_list = model::is_host_use_list(&self.symbols[number].name);
-                let items = self.symbols[number].references.iter().map(|item| item.symbol.index());
-                for kept in if is_list { items.collect() } else { vec![number] } {
-                    self.symbols[kept].retained = true;
-                }
+            // A function can compute a difference at run time. HIP's `printf` does so for the length of its format.
+            if kind == UseKind::Distance && !self.values[user].is_function() {
+                self.add_mutual_dependency(user, used, ImplicitDependency::Distance);
             }
         }
     }
 
-    /// An annotation makes a function a kernel, and a variable a texture, a surface or a managed one.
+    /// Records the symbol that the `!associated` metadata of the symbol at `index` names, if it has any.
+    fn add_associated_symbol(&mut self, index: SymbolIndex) {
+        if let Some(operands) = self.values[index].attachment("associated")
+            && let Some(&operand) = operands.first()
+            && let Some(associated) = self.index_of(operand)
+        {
+            self.symbols[index].references.push(Reference { symbol: associated, escapes: true });
+            self.add_mutual_dependency(index, associated, ImplicitDependency::Metadata);
+        }
+    }
+
+    fn add_mutual_dependency(&mut self, one: SymbolIndex, other: SymbolIndex, dependency: ImplicitDependency) {
+        self.symbols[one].implicit_dependency = Some(dependency);
+        self.symbols[other].implicit_dependency = Some(dependency);
+    }
+
+    /// Marks the symbols in `llvm.used` and `llvm.compiler.used`. The references must have been added.
+    fn mark_retained(&mut self) {
+        for element in USED_LISTS.iter().flat_map(|list| self.module.list(list)) {
+            let Some(index) = self.index_of(element) else { continue };
+            if model::is_host_use_list(&self.symbols[index].name) {
+                // This is clang's list of what only the host uses. Its elements are retained instead, since the list
+                // would keep all its kernels in one module, in an order that changes with each compile.
+                for reference in self.symbols[index].references.clone() {
+                    self.symbols[reference.symbol].retained = true;
+                }
+            } else {
+                self.symbols[index].retained = true;
+            }
+        }
+    }
+
+    /// Reads the target's annotations, which make a function a kernel, and a variable a texture, a surface or managed.
     fn read_annotations(&mut self) {
         for row in super::annotation_tables().flat_map(|table| self.module.table(table)) {
-            let Some(subject) = row.first().copied().flatten().and_then(|value| self.number(value)) else { continue };
-            let subject = &mut self.symbols[subject];
-            if subject.kind == SymbolKind::Variable {
-                subject.implicit_dependency = Some(ImplicitDependency::Metadata);
-            } else if row.iter().flatten().any(|field| field.metadata_text().is_some_and(|text| text == "kernel")) {
-                subject.kind = SymbolKind::Kernel;
+            let Some(value) = super::annotated_symbol(&row) else { continue };
+            let Some(index) = self.index_of(value) else { continue };
+
+            let symbol = &mut self.symbols[index];
+            if symbol.kind == SymbolKind::Variable {
+                symbol.implicit_dependency = Some(ImplicitDependency::Metadata);
+            } else if row.iter().flatten().any(|field| field.metadata_text().as_deref() == Some("kernel")) {
+                symbol.kind = SymbolKind::Kernel;
             }
         }
     }
 
-    /// Counts each function's instructions, and notes the calls that bear on slicing.
+    /// Counts each function's instructions, and records the calls that restrict slicing.
     fn scan_bodies(&mut self, triple: &str) {
-        for (function, symbol) in self.values.iter().zip(&mut self.symbols).filter(|(value, _)| value.is_function()) {
-            let instructions = function.instructions();
+        for (value, symbol) in self.values.iter().zip(&mut self.symbols) {
+            if !value.is_function() {
+                continue;
+            }
+
+            let instructions = value.instructions();
             symbol.size = instructions.len() as u64;
-            symbol.structural_hash =
-                if model::is_kernel_name(&symbol.name) { structural_hash(&instructions) } else { 0 };
+            if model::is_kernel_name(&symbol.name) {
+                symbol.structural_hash = structural_hash(&instructions);
+            }
             for instruction in instructions {
-                note_call(instruction, symbol, triple);
+                record_call(instruction, symbol, triple);
             }
         }
     }
 
     fn add_sycl_traits(&mut self) {
-        for (&value, symbol) in self.values.iter().zip(&mut self.symbols).filter(|(value, _)| !value.is_declaration()) {
-            symbol.sycl = Some(sycl::traits(value).into());
+        for (&value, symbol) in self.values.iter().zip(&mut self.symbols) {
+            if !value.is_declaration() {
+                symbol.sycl = Some(sycl::traits(value).into());
+            }
         }
     }
 
-    /// Each item of the lists is a priority, a function and a key.
+    /// Returns the module's constructors, and then its destructors.
     fn initializers(&self) -> Vec<Initializer> {
-        let items = INITIALIZER_LISTS.iter().flat_map(|list| self.module.list(list));
-        let described = items.filter_map(|item| {
-            let fields = item.operands();
-            let symbol_in = |field: usize| Some(self.number(*fields.get(field)?)?.into());
-            Some(Initializer { function: symbol_in(1)?, key: symbol_in(2) })
-        });
-        described.collect()
+        let mut initializers = Vec::new();
+        for element in INITIALIZER_LISTS.iter().flat_map(|list| self.module.list(list)) {
+            let Some(function) = super::initializer_function(element) else { continue };
+            let Some(function) = self.index_of(function) else { continue };
+            let key = super::initializer_key(element).and_then(|key| self.index_of(key));
+            initializers.push(Initializer { function, key });
+        }
+        initializers
     }
 
+    /// Returns the processors that the module's kernels were compiled for.
     fn processors_of_kernels(&self) -> BTreeSet<String> {
-        let kernels = self.values.iter().zip(&self.symbols).filter(|(_, symbol)| symbol.is_defined_kernel());
-        kernels.filter_map(|(kernel, _)| kernel.attribute("target-cpu")).collect()
+        let mut processors = BTreeSet::new();
+        for (value, symbol) in self.values.iter().zip(&self.symbols) {
+            if symbol.is_defined_kernel()
+                && let Some(processor) = value.attribute("target-cpu")
+            {
+                processors.insert(processor);
+            }
+        }
+        processors
     }
 }
 
+/// Hashes the opcodes and the integer constants of `instructions`.
 fn structural_hash(instructions: &[Value]) -> u64 {
     let mut hasher = DefaultHasher::new();
     for instruction in instructions {
         instruction.opcode().map(|opcode| opcode as u32).hash(&mut hasher);
-        instruction.operands().into_iter().filter_map(Value::as_integer).for_each(|number| number.hash(&mut hasher));
+        for integer in instruction.operands().into_iter().filter_map(Value::as_integer) {
+            integer.hash(&mut hasher);
+        }
     }
     hasher.finish()
 }
 
-/// If `instruction` is a call, notes what it means for its `caller`.
-fn note_call(instruction: Value, caller: &mut Symbol, triple: &str) {
+/// If `instruction` is a call, records in `caller` its inline assembly, that it is indirect, or the implicit dependency
+/// that its callee brings.
+fn record_call(instruction: Value, caller: &mut Symbol, triple: &str) {
     let Some(callee) = instruction.callee() else { return };
     if let Some(text) = callee.assembly_text() {
-        assembly::add_inline(caller.assembly.get_or_insert_default(), &text, triple);
-    } else if callee.without_casts().is_global() {
-        let name = callee.name();
-        caller.calls_indirectly |= model::passes_unknown_callback(instruction, &name);
-        // A type test asks the least, so it hides no other bond.
-        caller.implicit_dependency = caller
-            .implicit_dependency
-            .into_iter()
-            .chain(bond_of_calling(&name))
-            .min_by_key(|&bond| bond == ImplicitDependency::TypeTest);
-    } else {
+        assembly::add_inline_statement(caller.assembly.get_or_insert_default(), &text, triple);
+        return;
+    }
+    if !callee.without_casts().is_global() {
         caller.calls_indirectly = true;
+        return;
+    }
+
+    let name = callee.name();
+    caller.calls_indirectly |= model::passes_unknown_callback(instruction, &name);
+
+    // A symbol records one dependency. A type test restricts slicing the least, so any other takes its place.
+    if let Some(dependency) = dependency_of_calling(&name)
+        && matches!(caller.implicit_dependency, None | Some(ImplicitDependency::TypeTest))
+    {
+        caller.implicit_dependency = Some(dependency);
     }
 }
 
-fn bond_of_calling(callee: &str) -> Option<ImplicitDependency> {
+/// Returns the implicit dependency that a function gets by calling `callee`, if that is one of a few intrinsics.
+fn dependency_of_calling(callee: &str) -> Option<ImplicitDependency> {
     if callee.starts_with("llvm.type.") || callee.starts_with("llvm.public.type.") {
-        return Some(ImplicitDependency::TypeTest);
+        Some(ImplicitDependency::TypeTest)
+    } else if target::families().any(|family| family.ir.scheduler_hint() == Some(callee)) {
+        Some(ImplicitDependency::Scheduler)
+    } else {
+        None
     }
-    target::families().any(|family| family.ir.scheduler_hint() == Some(callee)).then_some(ImplicitDependency::Scheduler)
 }
 
-/// The name that C gives to what `intrinsic` does, if it has one.
-fn library_function_for(intrinsic: &str) -> Option<String> {
-    let mut words = intrinsic.split('.').skip(1);
-    let (operation, operand) = (words.next()?, words.next()?);
-    let suffixes = [("f32", "f"), ("f64", ""), ("f80", "l"), ("f128", "l"), ("p0", "")];
-    suffixes.iter().find(|(kind, _)| operand.ends_with(kind)).map(|(_, suffix)| format!("{operation}{suffix}"))
+/// Returns the name that a libcall for `intrinsic` would have, such as `sinf` for `llvm.sin.f32`. Returns `None` if C
+/// has no functions for the intrinsic's type.
+fn libcall_for_intrinsic(intrinsic: &str) -> Option<String> {
+    /// The types in the names of intrinsics, each with the suffix of C's functions for that type.
+    const SUFFIXES: [(&str, &str); 5] = [("f32", "f"), ("f64", ""), ("f80", "l"), ("f128", "l"), ("p0", "")];
+
+    let mut components = intrinsic.split('.').skip(1);
+    let operation = components.next()?;
+    let operand_type = components.next()?;
+    let (_, suffix) = SUFFIXES.iter().find(|(scalar_type, _)| operand_type.ends_with(scalar_type))?;
+    Some(format!("{operation}{suffix}"))
 }

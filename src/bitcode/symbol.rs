@@ -1,4 +1,5 @@
-//! What one symbol of a module says of itself. `summary.rs` adds how it bears on the others.
+//! Describes one symbol of a module by itself, for the module's summary: the record of its symbols that the rest of the
+//! link reads instead of its code. `summary.rs` adds the symbol's references to others.
 
 use super::digest;
 use crate::llvm::{Linkage, Module, Value, Visibility};
@@ -7,36 +8,42 @@ use crate::symbols::{self, Binding, ImplicitDependency, Symbol, SymbolKind};
 use crate::target;
 use blake3::Hash;
 
-/// Hashing a larger constant again for each of its users would cost more than it saves.
-const LARGEST_COMPARED_CONSTANT: u64 = 1024;
+/// The size of the largest constant that is hashed. Hashing a larger one again for each of its users would cost more
+/// than it saves.
+const MAX_HASHED_CONSTANT_BYTES: u64 = 1024;
 
+/// The attributes that `#pragma clang section` gives a variable in place of a section.
+const SECTION_ATTRIBUTES: [&str; 4] = ["bss-section", "data-section", "rodata-section", "relro-section"];
+
+/// Describes the global `value`. The fields that depend on its instructions or its references keep their defaults.
 pub fn describe(module: &Module, value: Value) -> Symbol {
-    let (kind, binding) = (kind(value), binding(value));
-    let size = if kind == SymbolKind::Variable { module.size_of(value) } else { 0 };
-    let constant = value.is_constant_variable();
+    let kind = symbol_kind(value);
+    let binding = binding(value);
+    let is_variable = kind == SymbolKind::Variable;
     Symbol {
         name: value.name(),
         kind,
         binding,
         visible: !value.is_local() && value.visibility() != Visibility::Hidden && !is_omittable(value),
         protected: value.visibility() == Visibility::Protected,
-        retained: kind == SymbolKind::Variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
+        // Code can reach such a section through its `__start_` and `__stop_` symbols.
+        retained: is_variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
         comdat: value.comdat(),
-        size,
+        size: if is_variable { module.size_of(value) } else { 0 },
         alignment: value.alignment(),
         address_space: value.address_space(),
-        constant,
+        constant: value.is_constant_variable(),
         unnamed_address: value.has_unnamed_address(),
         externally_initialized: value.is_externally_initialized(),
         never_inlined: value.has_enum_attribute("noinline"),
-        section: section(value),
-        implicit_dependency: bond(value),
-        digest: if binding == Binding::Odr { digest_of_copy(module, value, kind) } else { None },
+        section: explicit_section(value),
+        implicit_dependency: implicit_dependency(value),
+        digest: if binding == Binding::Odr { hash_odr_definition(module, value, kind) } else { None },
         ..Symbol::default()
     }
 }
 
-fn kind(value: Value) -> SymbolKind {
+fn symbol_kind(value: Value) -> SymbolKind {
     if value.is_variable() {
         SymbolKind::Variable
     } else if value.is_function() {
@@ -53,6 +60,7 @@ fn kind(value: Value) -> SymbolKind {
     }
 }
 
+/// Returns the linkage of `value`, reduced to what symbol resolution distinguishes.
 pub fn binding(value: Value) -> Binding {
     match value.linkage() {
         Linkage::ExternalWeak => Binding::WeakUndefined,
@@ -66,40 +74,50 @@ pub fn binding(value: Value) -> Binding {
     }
 }
 
-/// Whether a linker may leave it out of the image's symbols: whoever uses it has a copy, and cannot tell them apart.
+/// Returns whether a linker may leave `value` out of the symbol table, like LLVM's `canBeOmittedFromSymbolTable`: each
+/// user has a copy, and cannot tell the copies apart.
 fn is_omittable(value: Value) -> bool {
     let never_changes = !value.is_variable() || value.is_constant_variable();
-    let has_no_identity = value.has_unnamed_address() || value.has_locally_unnamed_address() && never_changes;
-    value.linkage() == Linkage::LinkOnceODR && has_no_identity
+    let is_address_insignificant =
+        value.has_unnamed_address() || (value.has_locally_unnamed_address() && never_changes);
+    value.linkage() == Linkage::LinkOnceODR && is_address_insignificant
 }
 
-/// For an inline function or a small constant, if the only local symbols that it reaches are small constants too.
-fn digest_of_copy(module: &Module, value: Value, kind: SymbolKind) -> Option<Hash> {
-    let is_small_constant =
-        |value: Value| value.is_constant_variable() && module.size_of(value) <= LARGEST_COMPARED_CONSTANT;
-    if kind == SymbolKind::Function || is_small_constant(value) {
-        digest::hash_definitions(&[value], is_small_constant)
-    } else {
-        None
+/// Returns a hash that is equal for equal copies of an inline function or a small constant. Returns `None` for other
+/// definitions, and for one that reaches a local symbol which is not a small constant.
+fn hash_odr_definition(module: &Module, value: Value, kind: SymbolKind) -> Option<Hash> {
+    if kind != SymbolKind::Function && !is_small_constant(module, value) {
+        return None;
     }
+    let digest = digest::hash_definitions(&[value], |local| is_small_constant(module, local))?;
+    Some(digest.hash)
 }
 
-/// `#pragma clang section` gives a variable one of these in place of a section.
-const SECTION_ATTRIBUTES: [&str; 4] = ["bss-section", "data-section", "rodata-section", "relro-section"];
+fn is_small_constant(module: &Module, value: Value) -> bool {
+    value.is_constant_variable() && module.size_of(value) <= MAX_HASHED_CONSTANT_BYTES
+}
 
-fn section(value: Value) -> Option<String> {
+/// Returns the section that the program chose for the definition `value`, if it chose one.
+fn explicit_section(value: Value) -> Option<String> {
     if value.is_declaration() || value.is_alias() {
         return None;
     }
-    // What stands in `llvm.metadata` is never written out.
-    let stated = Some(value.section()).filter(|name| !name.is_empty() && name != "llvm.metadata");
-    stated.or_else(|| SECTION_ATTRIBUTES.iter().find_map(|name| value.attribute(name)))
+
+    let section = value.section();
+    // The contents of `llvm.metadata` are never written to an object.
+    if !section.is_empty() && section != "llvm.metadata" {
+        return Some(section);
+    }
+    SECTION_ATTRIBUTES.iter().find_map(|name| value.attribute(name))
 }
 
-fn bond(value: Value) -> Option<ImplicitDependency> {
+/// Returns why `value` must share a module with other symbols, as far as that shows without reading any instruction.
+fn implicit_dependency(value: Value) -> Option<ImplicitDependency> {
     if value.is_function() && value.users().into_iter().any(Value::is_block_address) {
         Some(ImplicitDependency::LabelAddress)
+    } else if value.is_variable() && value.attachment("type").is_some() {
+        Some(ImplicitDependency::TypeTest)
     } else {
-        (value.is_variable() && value.attachment("type").is_some()).then_some(ImplicitDependency::TypeTest)
+        None
     }
 }

@@ -1,85 +1,134 @@
-//! Tells the uses of a symbol that could see its address from those that cannot.
+//! Escape analysis for global symbols: finds the uses of a symbol, and which of them let its address escape.
 //!
-//! Two copies of a function or a constant differ only in their addresses. So a symbol may be copied if every use of
-//! it is *blind*. This file is the whole list of blind uses: a direct call, a plain load, and a known argument of a
-//! known function. Any other use lets the address escape, whatever LLVM's `unnamed_addr` says: that allows merging
-//! two things, never duplicating one.
+//! Two copies of a function or a constant differ only in their addresses. So a symbol may be copied into several
+//! modules if no use lets its address escape. This file is the whole list of non-escaping uses: a direct call, a plain
+//! load, and a known argument of a known function. Any other use lets the address escape, whatever LLVM's
+//! `unnamed_addr` says: that allows merging two things, never duplicating one.
 
 use crate::llvm::{Opcode, Value};
 use crate::model;
 use crate::target;
 use std::collections::HashSet;
 
+/// The index of the source among the arguments of `llvm.memcpy` and `llvm.memmove`.
+const COPY_SOURCE_ARGUMENT: usize = 1;
+/// The index of their `isvolatile` argument.
+const COPY_IS_VOLATILE_ARGUMENT: usize = 3;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Usage {
+pub enum UseKind {
     NonEscaping,
     Escape,
-    /// An escape into a constant difference of two addresses, which only one object file can hold.
+    /// The address escapes into a constant difference of two addresses, which must then be in one object file.
     Distance,
 }
 
-/// The arguments that `function` only reads as text.
-fn text_arguments(function: &str) -> &'static [usize] {
-    match function {
-        "printf" | "puts" => &[0],
-        _ if model::is_runtime_printf(function) => &[0],
-        "__assert_fail" => &[0, 1, 3],
-        _ => {
-            let mut of_targets = target::families().flat_map(|family| family.ir.string_readers());
-            of_targets.find(|reader| reader.function == function).map_or(&[], |reader| reader.arguments)
+/// One use of a global symbol.
+pub struct SymbolUse<'m> {
+    /// The global whose body, initializer or aliasee has the use.
+    pub user: Value<'m>,
+    pub kind: UseKind,
+}
+
+/// Returns the indices of the arguments that `function` is known to read only as strings.
+fn string_arguments(function: &str) -> &'static [usize] {
+    if function == "printf" || function == "puts" || model::is_runtime_printf(function) {
+        return &[0];
+    }
+    if function == "__assert_fail" {
+        return &[0, 1, 3];
+    }
+
+    for reader in target::families().flat_map(|family| family.ir.string_readers()) {
+        if reader.function == function {
+            return reader.arguments;
         }
     }
+    &[]
 }
 
-/// Whether some argument of `function` counts as blind, on the word of its name alone.
+/// Returns whether some argument of `function` counts as a non-escaping use, because of the function's name alone.
 pub fn is_trusted_with_text(function: &str) -> bool {
-    !text_arguments(function).is_empty()
+    !string_arguments(function).is_empty()
 }
 
-/// The globals that use `global`, each with how.
-pub fn users_of(global: Value) -> Vec<(Value, Usage)> {
+/// Returns the uses of `global`, both direct ones and those through derived pointers and constants.
+pub fn find_uses(global: Value) -> Vec<SymbolUse> {
     let is_code = global.has_function_type();
-    let mut found = Vec::new();
+    let mut uses = Vec::new();
     let mut seen = HashSet::new();
-    // Each item is a pointer derived from `global`, or a constant into which it has escaped.
-    let mut pending = vec![(global, Usage::NonEscaping)];
-    while let Some((pointer, so_far)) = pending.pop() {
+
+    // The worklist holds pointers that are derived from `global`, and constants into which it has escaped.
+    let mut worklist = vec![(global, UseKind::NonEscaping)];
+    while let Some((pointer, kind_so_far)) = worklist.pop() {
         for user in pointer.users() {
-            let derives = user.is_pointer_cast()
-                || !is_code && user.opcode() == Some(Opcode::LLVMGetElementPtr) && user.operands()[0] == pointer;
-            let usage = match so_far {
-                _ if user.opcode() == Some(Opcode::LLVMSub) && !user.is_instruction() => Usage::Distance,
-                Usage::NonEscaping if !derives && !is_blind(user, pointer, is_code) => Usage::Escape,
-                unchanged => unchanged,
+            let is_derived = is_derived_pointer(user, pointer, is_code);
+            let kind = if user.opcode() == Some(Opcode::LLVMSub) && !user.is_instruction() {
+                UseKind::Distance
+            } else if kind_so_far == UseKind::NonEscaping && !is_derived && !is_non_escaping(user, pointer, is_code) {
+                UseKind::Escape
+            } else {
+                kind_so_far
             };
-            let holder = user.parent_function().or(user.is_global().then_some(user));
-            found.extend(holder.map(|holder| (holder, usage)));
-            if (derives || holder.is_none()) && seen.insert((user, usage)) {
-                pending.push((user, usage));
+
+            let enclosing = enclosing_global(user);
+            if let Some(enclosing) = enclosing {
+                uses.push(SymbolUse { user: enclosing, kind });
+            }
+            if (is_derived || enclosing.is_none()) && seen.insert((user, kind)) {
+                worklist.push((user, kind));
             }
         }
     }
-    let is_location = model::is_source_location(global);
-    for (_, usage) in found.iter_mut().filter(|(holder, _)| is_location || model::is_source_location(*holder)) {
-        *usage = Usage::NonEscaping;
+
+    // The program cannot name one of OpenMP's source locations or its text, so it cannot depend on their addresses.
+    let is_source_location = model::is_source_location(global);
+    for symbol_use in &mut uses {
+        if is_source_location || model::is_source_location(symbol_use.user) {
+            symbol_use.kind = UseKind::NonEscaping;
+        }
     }
-    found
+    uses
 }
 
-fn is_blind(user: Value, pointer: Value, is_code: bool) -> bool {
-    let Some(callee) = user.callee() else { return if is_code { user.is_alias() } else { user.is_plain_load() } };
-    let (name, operands) = (if callee.is_function() { callee.name() } else { String::new() }, user.operands());
-    let copies_memory = name.starts_with("llvm.memcpy.") || name.starts_with("llvm.memmove.");
-    let is_blind_at = |place: usize| {
-        if is_code {
-            // The callee is a call's last operand.
-            place + 1 == operands.len() || model::callback_arguments(&name).contains(&place)
-        } else if copies_memory {
-            let is_volatile = operands.get(3).and_then(|flag| flag.as_integer()) != Some(0);
-            place == 1 && !is_volatile
-        } else {
-            text_arguments(&name).contains(&place)
-        }
+/// Returns whether `user` is a cast of `pointer` or, unless that points to code, an offset from it.
+fn is_derived_pointer(user: Value, pointer: Value, is_code: bool) -> bool {
+    if user.is_pointer_cast() {
+        return true;
+    }
+    !is_code && user.opcode() == Some(Opcode::LLVMGetElementPtr) && user.operands()[0] == pointer
+}
+
+/// Returns the function of an instruction, or `user` itself if it is a global. Returns `None` for any other constant.
+fn enclosing_global(user: Value) -> Option<Value> {
+    if user.is_global() { Some(user) } else { user.parent_function() }
+}
+
+/// Returns whether `user` is known not to let `pointer` escape. `is_code` says whether that points to a function.
+fn is_non_escaping(user: Value, pointer: Value, is_code: bool) -> bool {
+    let Some(callee) = user.callee() else {
+        return if is_code { user.is_alias() } else { user.is_plain_load() };
     };
-    (0..operands.len()).filter(|&place| operands[place] == pointer).all(is_blind_at)
+
+    let callee_name = if callee.is_function() { callee.name() } else { String::new() };
+    let operands = user.operands();
+    for (index, &operand) in operands.iter().enumerate() {
+        if operand == pointer && !is_non_escaping_call_operand(&callee_name, &operands, index, is_code) {
+            return false;
+        }
+    }
+    true
+}
+
+/// Returns whether a call of `callee` only calls or reads the pointer at `index` among its `operands`.
+fn is_non_escaping_call_operand(callee: &str, operands: &[Value], index: usize, is_code: bool) -> bool {
+    if is_code {
+        // The callee is a call's last operand.
+        index + 1 == operands.len() || model::callback_arguments(callee).contains(&index)
+    } else if callee.starts_with("llvm.memcpy.") || callee.starts_with("llvm.memmove.") {
+        let is_volatile = operands.get(COPY_IS_VOLATILE_ARGUMENT).and_then(|flag| flag.as_integer()) != Some(0);
+        index == COPY_SOURCE_ARGUMENT && !is_volatile
+    } else {
+        string_arguments(callee).contains(&index)
+    }
 }

@@ -1,4 +1,7 @@
-//! Which bitcode this build may link.
+//! Checks that this build of offlink can link bitcode, given the version of LLVM that wrote it.
+//!
+//! There is one build of offlink for each supported LLVM. Each check takes the `name` of the input for its error, which
+//! also says which build is needed.
 
 use crate::error::{Error, NEEDS_ITS_OWN_LLVM, Result};
 use crate::llvm;
@@ -8,44 +11,66 @@ use std::sync::LazyLock;
 static NEEDS_SYCL_BUILD: LazyLock<String> =
     LazyLock::new(|| format!("SYCL needs offlink's llvm{} build", versions::for_sycl().major));
 
-/// The version and major of the LLVM that wrote `bitcode`, if it names one.
-fn made_by(bitcode: &[u8]) -> Option<(String, u32)> {
-    let producer = llvm::producer(bitcode).ok()?;
-    if let Some(release) = producer.strip_prefix("Intel.oneAPI.DPCPP.Compiler_") {
-        return Some((format!("{DPCPP_MAJOR} (DPC++ {release})"), DPCPP_MAJOR));
-    }
-    let version = producer.strip_prefix("LLVM")?.to_owned();
-    let major = version.split('.').next()?.parse().ok()?;
-    Some((version, major))
+/// The LLVM that wrote some bitcode.
+struct Producer {
+    /// The whole version, as messages show it.
+    version: String,
+    major: u32,
 }
 
-/// LLVM reads older bitcode, never newer.
+/// Reads which LLVM wrote `bitcode`. Returns `None` if its identification block names no known compiler.
+fn read_producer(bitcode: &[u8]) -> Option<Producer> {
+    let identification = llvm::producer(bitcode).ok()?;
+    if let Some(release) = identification.strip_prefix("Intel.oneAPI.DPCPP.Compiler_") {
+        return Some(Producer { version: format!("{DPCPP_MAJOR} (DPC++ {release})"), major: DPCPP_MAJOR });
+    }
+
+    let version = identification.strip_prefix("LLVM")?.to_owned();
+    let major = version.split('.').next()?.parse().ok()?;
+    Some(Producer { version, major })
+}
+
+/// Fails if `bitcode` is from a newer LLVM than this build's. LLVM reads older bitcode, never newer.
 pub fn check_readable(name: &str, bitcode: &[u8]) -> Result<()> {
-    match made_by(bitcode) {
-        Some((version, major)) if major > llvm::MAJOR => {
-            let build = RELEASES.iter().find(|release| release.major >= major);
-            let holds = |text: &[u8]| memchr::memmem::find(bitcode, text).is_some();
-            let is_sycl = (holds(b"spir64-") || holds(b"spirv64-unknown")) && major <= versions::for_sycl().major;
-            let build = if is_sycl { Some(versions::for_sycl()) } else { build };
-            let reason = if is_sycl { &NEEDS_SYCL_BUILD } else { "the bitcode is too new" };
-            Err(mismatch(name, version, build.map_or(major, |release| release.major), reason))
+    let Some(Producer { version, major }) = read_producer(bitcode) else { return Ok(()) };
+    if major <= llvm::MAJOR {
+        return Ok(());
+    }
+
+    let sycl_major = versions::for_sycl().major;
+    if has_sycl_triple(bitcode) && major <= sycl_major {
+        return Err(version_error(name, version, sycl_major, &NEEDS_SYCL_BUILD));
+    }
+
+    let needed_major = match RELEASES.iter().find(|release| release.major >= major) {
+        Some(release) => release.major,
+        None => major,
+    };
+    Err(version_error(name, version, needed_major, "the bitcode is too new"))
+}
+
+/// Returns whether the bytes of `bitcode`, which this build cannot parse, hold one of SYCL's target triples.
+fn has_sycl_triple(bitcode: &[u8]) -> bool {
+    memchr::memmem::find(bitcode, b"spir64-").is_some() || memchr::memmem::find(bitcode, b"spirv64-unknown").is_some()
+}
+
+/// Fails if OpenMP `bitcode` for a GPU is from any other LLVM than this build's. OpenMP's optimizer knows the private
+/// ABI of its own device runtime, and of no other.
+pub fn check_gpu_openmp(name: &str, bitcode: &[u8]) -> Result<()> {
+    match read_producer(bitcode) {
+        Some(Producer { version, major }) if major != llvm::MAJOR => {
+            Err(version_error(name, version, major, NEEDS_ITS_OWN_LLVM))
         }
         _ => Ok(()),
     }
 }
 
-/// OpenMP's optimizer knows the private ABI of its own device runtime, and of no other.
-pub fn check_gpu_openmp(name: &str, bitcode: &[u8]) -> Result<()> {
-    match made_by(bitcode) {
-        Some((version, major)) if major != llvm::MAJOR => Err(mismatch(name, version, major, NEEDS_ITS_OWN_LLVM)),
-        _ => Ok(()),
-    }
-}
-
+/// Fails if this build's SPIR-V backend is too old for SYCL.
 pub fn check_sycl(name: &str, bitcode: &[u8]) -> Result<()> {
     check_spirv_backend(name, bitcode, &NEEDS_SYCL_BUILD)
 }
 
+/// Fails if this build's SPIR-V backend is too old for HIP.
 pub fn check_hip_for_spirv(name: &str, bitcode: &[u8]) -> Result<()> {
     check_spirv_backend(name, bitcode, "HIP for SPIR-V needs a newer SPIR-V backend")
 }
@@ -54,11 +79,16 @@ fn check_spirv_backend(name: &str, bitcode: &[u8], reason: &'static str) -> Resu
     if versions::THIS.links_sycl {
         return Ok(());
     }
-    let version = made_by(bitcode).map_or_else(|| "of an unknown version".to_owned(), |(version, _)| version);
-    Err(mismatch(name, version, versions::for_sycl().major, reason))
+
+    let version = match read_producer(bitcode) {
+        Some(producer) => producer.version,
+        None => "of an unknown version".to_owned(),
+    };
+    Err(version_error(name, version, versions::for_sycl().major, reason))
 }
 
-fn mismatch(name: &str, made_by: String, needed_major: u32, reason: &'static str) -> Error {
+/// Returns the error for an input that LLVM `made_by` wrote, and that needs the build for LLVM `needed_major`.
+fn version_error(name: &str, made_by: String, needed_major: u32, reason: &'static str) -> Error {
     let remedy = if versions::of_major(needed_major).is_some() {
         format!(
             "install offlink-{needed_major} beside this program: run `scripts/install` in offlink's source, or \
