@@ -1,11 +1,12 @@
-//! Canonical names, under which a slice is compiled and cached.
+//! Canonical names: symbol names without the parts that change when the code does not.
 //!
-//! OpenMP's names hold a device, an inode and a line. Those of CUDA's and HIP's statics hold a hash of the path and the
-//! command line. So nearly any edit, and any fresh checkout, would change each job's key and none of its code.
+//! offlink compiles a program as *slices*, modules of a few kernels each, and caches the result of each by a hash of its
+//! bitcode. But OpenMP's names hold a device, an inode and a line. Those of CUDA's and HIP's statics hold a hash of the
+//! path and the command line. So nearly any edit, and any fresh checkout, would change each cache key and no code.
 //!
-//! Each such part of a name is therefore replaced by a *placeholder* before the job is described, and put back into
-//! what the job gives. A placeholder is as long as the longest part, so a real name fits where the canonical one stood.
-//! A part that has no placeholder stays as it is, which costs a miss and nothing else.
+//! Each such *unstable part* of a name is therefore replaced by a *placeholder* before the slice is hashed, and put back
+//! into the compiled object. A placeholder is as long as the longest unstable part, so the original name fits where the
+//! canonical one stood. A part that has no placeholder stays as it is, which costs a cache miss and nothing else.
 
 use crate::model::{self, UnstablePart};
 use memchr::memmem::Finder;
@@ -13,27 +14,31 @@ use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
-/// Starts each placeholder. Eight hexadecimal digits follow.
+/// The prefix of each placeholder. Eight hexadecimal digits follow.
 pub const MARK: &str = "OfflinkN";
 const PLACEHOLDER_LENGTH: usize = 16;
 
-/// From real names to canonical ones: the placeholder for each [key](UnstablePart::key).
+/// Maps original names to canonical ones. It holds the placeholder for the [key](UnstablePart::key) of each unstable
+/// part.
 #[derive(Default, Serialize)]
 pub struct RenameMap(BTreeMap<String, String>);
 
-/// All the placeholders of one slice.
+/// All the placeholders of one slice, with the text that each stands for.
 #[derive(Default)]
 pub struct Placeholders {
-    all: RenameMap,
-    real: HashMap<Vec<u8>, String>,
-    /// How many have been made from each [stable text](UnstablePart::stable_text).
+    /// The placeholder for each [key](UnstablePart::key).
+    by_key: BTreeMap<String, String>,
+    /// The original text for each placeholder.
+    originals: HashMap<Vec<u8>, String>,
+    /// How many placeholders have been derived from each [stable text](UnstablePart::stable_text).
     counts: HashMap<String, u32>,
 }
 
 impl RenameMap {
-    /// `None` if the name stays as it is.
+    /// Returns the canonical name of `symbol`, or `None` if this map does not change the name.
     pub fn canonical_name(&self, symbol: &str) -> Option<String> {
         let mut name: Option<String> = None;
+        // Going backwards keeps the ranges of the remaining parts valid.
         for UnstablePart { range, key, .. } in model::unstable_parts(symbol).into_iter().rev() {
             if let Some(placeholder) = self.0.get(key) {
                 name.get_or_insert_with(|| symbol.to_owned()).replace_range(range, placeholder);
@@ -45,62 +50,84 @@ impl RenameMap {
 
 impl Placeholders {
     pub fn is_empty(&self) -> bool {
-        self.real.is_empty()
+        self.originals.is_empty()
     }
 
-    /// Makes those that `symbols` still lack, and returns all that they need.
+    /// Returns a map with just the placeholders that `symbols` need, and makes those that do not exist yet.
     pub fn rename_map_for<'s>(&mut self, symbols: impl IntoIterator<Item = &'s str>) -> RenameMap {
-        let mut needed = RenameMap::default();
+        let mut rename_map = RenameMap::default();
         for symbol in symbols {
-            for part in model::unstable_parts(symbol).iter().filter(|part| part.range.len() <= PLACEHOLDER_LENGTH) {
-                let placeholder = self.placeholder_for(part, &symbol[part.range.clone()]);
-                needed.0.insert(part.key.to_owned(), placeholder);
+            for part in model::unstable_parts(symbol) {
+                if part.range.len() <= PLACEHOLDER_LENGTH {
+                    let placeholder = self.placeholder_for(&part, &symbol[part.range.clone()]);
+                    rename_map.0.insert(part.key.to_owned(), placeholder);
+                }
             }
         }
-        needed
+        rename_map
     }
 
+    /// Returns the canonical name of `symbol`, and makes the placeholders that it needs.
     pub fn canonical(&mut self, symbol: &str) -> String {
         self.rename_map_for([symbol]).canonical_name(symbol).unwrap_or_else(|| symbol.to_owned())
     }
 
-    /// It goes by a hash of what lasts, not by its number, so that one more kernel leaves the others theirs.
-    fn placeholder_for(&mut self, part: &UnstablePart, real: &str) -> String {
-        if let Some(known) = self.all.0.get(part.key) {
+    /// Returns the placeholder for `part`, whose text is `original`, and makes it on first use.
+    fn placeholder_for(&mut self, part: &UnstablePart, original: &str) -> String {
+        if let Some(known) = self.by_key.get(part.key) {
             return known.clone();
         }
-        let count = self.counts.entry(part.stable_text.to_owned()).or_default();
-        let placeholder = loop {
-            *count += 1;
-            let hash = blake3::hash(format!("{} {count}", part.stable_text).as_bytes()).to_hex();
-            let candidate = format!("{MARK}{}", &hash[..PLACEHOLDER_LENGTH - MARK.len()]);
-            if !self.real.contains_key(candidate.as_bytes()) {
-                break candidate;
-            }
-        };
-        self.real.insert(placeholder.clone().into_bytes(), real.to_owned());
-        self.all.0.insert(part.key.to_owned(), placeholder.clone());
+
+        let placeholder = self.unused_placeholder(part.stable_text);
+        self.originals.insert(placeholder.clone().into_bytes(), original.to_owned());
+        self.by_key.insert(part.key.to_owned(), placeholder.clone());
         placeholder
     }
 
-    /// `text` with real names. `None` if it holds no placeholder.
-    pub fn restore_bytes(&self, text: &[u8]) -> Option<Vec<u8>> {
-        static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(MARK));
-        let (mut restored, mut copied) = (Vec::new(), 0);
-        for start in FINDER.find_iter(text) {
-            if let Some(real) = text.get(start..start + PLACEHOLDER_LENGTH).and_then(|found| self.real.get(found)) {
-                restored.extend_from_slice(&text[copied..start]);
-                restored.extend_from_slice(real.as_bytes());
-                copied = start + PLACEHOLDER_LENGTH;
+    /// Derives a new placeholder from a hash of `stable_text`. If placeholders were simply numbered, one more kernel
+    /// would change those of the others.
+    fn unused_placeholder(&mut self, stable_text: &str) -> String {
+        let count = self.counts.entry(stable_text.to_owned()).or_default();
+        loop {
+            *count += 1;
+            let hash = blake3::hash(format!("{stable_text} {count}").as_bytes()).to_hex();
+            let candidate = format!("{MARK}{}", &hash[..PLACEHOLDER_LENGTH - MARK.len()]);
+            if !self.originals.contains_key(candidate.as_bytes()) {
+                return candidate;
             }
         }
-        (copied > 0).then(|| [&restored, &text[copied..]].concat())
     }
 
+    /// Returns `text` with the original names, or `None` if it holds none of these placeholders.
+    pub fn restore_bytes(&self, text: &[u8]) -> Option<Vec<u8>> {
+        static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(MARK));
+
+        let mut restored = Vec::new();
+        let mut copied_up_to = 0;
+        for start in FINDER.find_iter(text) {
+            let end = start + PLACEHOLDER_LENGTH;
+            if let Some(candidate) = text.get(start..end)
+                && let Some(original) = self.originals.get(candidate)
+            {
+                restored.extend_from_slice(&text[copied_up_to..start]);
+                restored.extend_from_slice(original.as_bytes());
+                copied_up_to = end;
+            }
+        }
+
+        if copied_up_to == 0 {
+            return None;
+        }
+        Some([&restored, &text[copied_up_to..]].concat())
+    }
+
+    /// Returns `text` with the original names, or `None` if it holds none of these placeholders.
     pub fn restore(&self, text: &str) -> Option<String> {
-        Some(String::from_utf8(self.restore_bytes(text.as_bytes())?).expect("whole characters were replaced"))
+        let restored = self.restore_bytes(text.as_bytes())?;
+        Some(String::from_utf8(restored).expect("whole characters were replaced"))
     }
 
+    /// Returns `text` with the original names, or unchanged if it holds none of these placeholders.
     pub fn restored(&self, text: String) -> String {
         self.restore(&text).unwrap_or(text)
     }
@@ -121,7 +148,7 @@ mod tests {
     }
 
     #[test]
-    fn names_that_differ_only_in_what_is_volatile_become_the_same() {
+    fn names_that_differ_only_in_an_unstable_part_become_the_same() {
         for [before, after] in [
             [
                 "__omp_offloading_fd01_2a3b__Z1fv_l99_kernel_environment",
@@ -141,7 +168,7 @@ mod tests {
     }
 
     #[test]
-    fn names_that_differ_stay_apart_and_a_new_one_moves_no_other() {
+    fn distinct_names_stay_distinct_and_a_new_one_changes_no_other() {
         let regions = ["__omp_offloading_1_2_f_l7", "__omp_offloading_1_2_f_l70", "__omp_offloading_1_3_f_l7"];
         let names = canonical(&regions);
         assert!(names[0] != names[1] && names[0] != names[2] && names[1] != names[2]);
@@ -149,8 +176,23 @@ mod tests {
     }
 
     #[test]
-    fn a_part_that_would_not_fit_again_stays() {
+    fn a_name_with_an_overlong_or_no_unstable_part_is_kept() {
         let long = ["k.intern.0123456789abcdef0", "k.intern.x", "plain"];
         assert_eq!(canonical(&long), long);
+    }
+
+    #[test]
+    fn only_known_placeholders_are_restored() {
+        let mut placeholders = Placeholders::default();
+        let name = placeholders.canonical("k.intern.12ab");
+        for (text, expected) in [
+            (format!("`{name}` calls `{name}`"), Some("`k.intern.12ab` calls `k.intern.12ab`")),
+            (format!("{MARK}{name}"), Some("OfflinkNk.intern.12ab")),
+            (name[..name.len() - 1].to_owned(), None),
+            (format!("{MARK}zzzzzzzz"), None),
+            (String::new(), None),
+        ] {
+            assert_eq!(placeholders.restore(&text).as_deref(), expected, "{text}");
+        }
     }
 }

@@ -1,15 +1,17 @@
-//! The host object that holds the linked images, and registers them with their runtime at start-up.
+//! Builds the host object that holds the linked device images, and registers them with their runtime at start-up.
 
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, FileType, Machine, MachineSpec};
 use crate::model::{self, Blob, Host, Package, RegistrationModule};
 
 pub struct Registration {
+    /// The object file for the host linker.
     pub object: Vec<u8>,
-    /// Its IR, without the images.
+    /// The IR that the object was compiled from, without the bytes of the images.
     pub text: String,
 }
 
+/// Builds the registration object for `packages`, each of which holds the images for one runtime.
 pub fn build(host: &Host, packages: &[Package]) -> Result<Registration> {
     let RegistrationModule { text, blobs } = model::registration_module(host, packages)?;
     let object =
@@ -17,15 +19,18 @@ pub fn build(host: &Host, packages: &[Package]) -> Result<Registration> {
     Ok(Registration { object, text })
 }
 
+/// Compiles the IR `text` to an object, with each of `blobs` in place of the variable that stands for it there.
 fn compile(triple: &str, text: &str, blobs: &[Blob]) -> llvm::Result<Vec<u8>> {
     let context = Context::default();
     let machine = Machine::new(&MachineSpec { triple: triple.to_owned(), opt_level: 0, ..MachineSpec::default() })?;
     let mut module = context.parse("offlink.registration", text.as_bytes())?;
     machine.set_module_target(&mut module);
+
     for blob in blobs {
         module.fill_placeholder(&blob.name, blob.bytes, blob.section, blob.alignment);
     }
     module.erase_unused();
+
     module.verify()?;
     machine.emit(&mut module, FileType::Object)
 }

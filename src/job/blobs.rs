@@ -1,14 +1,15 @@
-//! The inputs of jobs, by their hashes.
+//! Holds the inputs of compile jobs, called *blobs*, by the hashes of their contents.
 
 use blake3::Hash;
 use bytes::Bytes;
 use std::collections::HashMap;
 
-/// Bytes get their name only by being hashed, so a job cannot be given other bytes than it names.
+/// A set of blobs. A blob gets its name only by being hashed, so a job cannot be given other bytes than it names.
 #[derive(Clone, Default)]
 pub struct Blobs(HashMap<Hash, Bytes>);
 
 impl Blobs {
+    /// Adds a blob, and returns the hash that names it.
     pub fn add(&mut self, bytes: Bytes) -> Hash {
         let hash = blake3::hash(&bytes);
         self.0.insert(hash, bytes);
@@ -19,6 +20,7 @@ impl Blobs {
         self.0.get(hash).map(|bytes| &bytes[..])
     }
 
+    /// Returns each blob with its hash, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&Hash, &Bytes)> {
         self.0.iter()
     }

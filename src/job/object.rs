@@ -1,67 +1,104 @@
-//! Makes an object of optimized code: that of a whole slice, or of a piece.
+//! Turns an optimized module into an object: runs LLVM's backend, and then the target's external assembler if it has
+//! one, such as ptxas.
 
 use super::{Code, Compiled, JobContext, Object, Settings};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Machine, Module, PieceInterface};
-use crate::target::{self, Assembled, Assembler, AssemblyScope, Family, Generated};
+use crate::target::{self, Assembled, Assembler, AssemblerSettings, AssemblyScope, Family, Generated};
 use crate::trace;
 
+/// Calls `compile` with a target machine for `settings`. Where that is safe, the machine comes from this thread's last
+/// job, and is kept for the next.
 pub fn with_machine(
     settings: &Settings,
     job_context: &JobContext,
-    work: impl FnOnce(&Machine) -> Result<Compiled>,
+    compile: impl FnOnce(&Machine) -> Result<Compiled>,
 ) -> Result<Compiled> {
-    // The user's own options and passes may leave anything in a machine.
-    let is_plain = settings.llvm_options.is_empty() && settings.plugins.is_empty();
-    let may_reuse = is_plain && target::family_of(&settings.machine.triple).codegen.reuses_machines();
-    let machine = may_reuse.then(|| llvm::take_spare_machine(&settings.machine)).flatten();
-    let machine = machine
-        .map_or_else(|| Machine::new(&settings.machine), Ok)
-        .map_err(|cause| Error::compile(job_context.label, cause))?;
-    let compiled = work(&machine)?;
+    // The user's own options and passes may leave any state in a machine.
+    let may_reuse = settings.llvm_options.is_empty()
+        && settings.plugins.is_empty()
+        && target::family_of(&settings.machine.triple).codegen.reuses_machines();
+
+    let machine = if may_reuse && let Some(spare) = llvm::take_spare_machine(&settings.machine) {
+        spare
+    } else {
+        Machine::new(&settings.machine).map_err(|cause| Error::compile(job_context.label, cause))?
+    };
+
+    let compiled = compile(&machine)?;
     if may_reuse {
         llvm::keep_spare_machine(&settings.machine, machine);
     }
     Ok(compiled)
 }
 
-/// Its code is still text, if the family has an assembler.
+/// Runs LLVM's backend on `module`. If the target has an external assembler, the object's code is still text.
+///
+/// `interface` is given if `module` was cut from a larger one, and describes its calls to and from the rest of that.
 pub fn generate(
     family: &Family,
     machine: &Machine,
     module: &mut Module,
     interface: Option<&PieceInterface>,
 ) -> llvm::Result<Object> {
-    let Generated { code, usage: footprints, exports } =
+    let Generated { code, usage, exports } =
         trace::stage("generate code", || family.codegen.generate_object(machine, module, interface))?;
-    Ok(Object { code: code.into(), resource_usage: footprints, exports, ..Object::default() })
+    Ok(Object { code: code.into(), resource_usage: usage, exports, ..Object::default() })
 }
 
-/// Finishes what [`generate`] gave. By now LLVM's memory has been freed.
+/// Finishes the object that [`generate`] made for `compiled`, if there is one. This is a separate step so that LLVM's
+/// memory is freed before an assembler runs.
 pub fn assemble(
     settings: &Settings,
     mut compiled: Compiled,
     scope: AssemblyScope,
     job_context: &JobContext,
 ) -> Result<Compiled> {
-    let Code::Objects(objects) = &mut compiled.code else { return Ok(compiled) };
-    let Some(object) = objects.first_mut() else { return Ok(compiled) };
-    let Some(wanted) = &settings.assembler else {
-        return job_context.keep("o", || object.code.to_vec()).map(|()| compiled);
-    };
-    let assembler =
-        job_context.assembler.and_then(|tool| Assembler::new(&settings.machine.triple, tool.clone(), wanted.clone()));
-    let assembler = assembler.ok_or_else(|| Error::compile(job_context.label, "there is no assembler for it"))?;
-
-    let [text_format, object_format] = assembler.formats();
-    job_context.keep(text_format.extension, || object.code.to_vec())?;
-    let run = |scope| assembler.assemble(job_context.runner, job_context.label, &object.code, scope);
-    let Assembled { object: code, messages, spills } = match run(scope) {
-        Err(_) if scope.is_whole_program => run(AssemblyScope { is_whole_program: false, ..scope }),
-        assembled => assembled,
-    }?;
-    job_context.keep(object_format.extension, || code.clone())?;
-    object.assembly = std::mem::replace(&mut object.code, code.into());
-    (object.messages, object.spills) = (messages, spills);
+    if let Code::Objects(objects) = &mut compiled.code
+        && let Some(object) = objects.first_mut()
+    {
+        match &settings.assembler {
+            Some(assembler_settings) => {
+                let assembler = set_up_assembler(&settings.machine.triple, assembler_settings, job_context)?;
+                run_assembler(&assembler, object, scope, job_context)?;
+            }
+            None => job_context.save_temp("o", || object.code.to_vec())?,
+        }
+    }
     Ok(compiled)
+}
+
+/// Combines the `settings` of a job with the assembler that is installed where the job runs.
+fn set_up_assembler(triple: &str, settings: &AssemblerSettings, job_context: &JobContext) -> Result<Assembler> {
+    if let Some(tool) = job_context.assembler
+        && let Some(assembler) = Assembler::new(triple, tool.clone(), settings.clone())
+    {
+        return Ok(assembler);
+    }
+    Err(Error::compile(job_context.label, "there is no assembler for it"))
+}
+
+/// Replaces the text in `object` with machine code. If the assembler refuses the text as a whole program, it is run
+/// again without that assumption.
+fn run_assembler(
+    assembler: &Assembler,
+    object: &mut Object,
+    scope: AssemblyScope,
+    job_context: &JobContext,
+) -> Result<()> {
+    let [text_format, object_format] = assembler.formats();
+    job_context.save_temp(text_format.extension, || object.code.to_vec())?;
+
+    let mut result = assembler.assemble(job_context.runner, job_context.label, &object.code, scope);
+    if result.is_err() && scope.is_whole_program {
+        let scope = AssemblyScope { is_whole_program: false, ..scope };
+        result = assembler.assemble(job_context.runner, job_context.label, &object.code, scope);
+    }
+    let Assembled { object: machine_code, messages, spills } = result?;
+    job_context.save_temp(object_format.extension, || machine_code.clone())?;
+
+    object.assembly = std::mem::replace(&mut object.code, machine_code.into());
+    object.messages = messages;
+    object.spills = spills;
+    Ok(())
 }

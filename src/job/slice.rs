@@ -1,4 +1,7 @@
-//! Runs the job of a slice: join its parts and optimize. Then cut it into pieces, or make its one object.
+//! Compiles a *slice*: a few kernels with all that they reach, which are optimized as one module.
+//!
+//! The slice is linked from its *parts*, which are the bitcode that it takes from each input, and optimized. Then it
+//! becomes one object or, if it is large, is cut into *pieces*, whose code other jobs generate.
 
 use super::{Code, Compiled, Cut, JobContext, Object, RuntimeEntry, Settings, SliceTask, object};
 use crate::bitcode::{bind, calls, pieces, rename};
@@ -8,102 +11,119 @@ use crate::model::{self, Specialization};
 use crate::target::{self, AssemblyScope, Family};
 use crate::{cache, trace};
 
+/// Compiles the slice that `task` describes. `parts` is the bitcode that the task names by its hashes.
 pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_context: &JobContext) -> Result<Compiled> {
-    let run = |machine: &Machine| run_llvm(settings, task, machine, parts, job_context);
-    let compiled = object::with_machine(settings, job_context, run)?;
+    let compiled = object::with_machine(settings, job_context, |machine| {
+        let family = target::family_of(&settings.machine.triple);
+        SliceCompiler { settings, task, family, machine, job_context }.run_llvm(parts)
+    })?;
     if settings.stop_at_bitcode {
         return Ok(compiled);
     }
-    object::assemble(
-        settings,
-        compiled,
-        AssemblyScope { is_whole_program: task.is_whole_program, register_limit: task.register_limit },
-        job_context,
-    )
+
+    let scope = AssemblyScope { is_whole_program: task.is_whole_program, register_limit: task.register_limit };
+    object::assemble(settings, compiled, scope, job_context)
 }
 
-fn run_llvm(
-    settings: &Settings,
-    task: &SliceTask,
-    machine: &Machine,
-    parts: &[&[u8]],
-    job_context: &JobContext,
-) -> Result<Compiled> {
-    let family = target::family_of(&settings.machine.triple);
-    let failed = |cause| Error::compile(job_context.label, cause);
-    let context = Context::with_remarks(&settings.remarks);
+/// What the steps that run in LLVM have in common.
+struct SliceCompiler<'a> {
+    settings: &'a Settings,
+    task: &'a SliceTask,
+    family: &'a Family,
+    machine: &'a Machine,
+    job_context: &'a JobContext<'a>,
+}
 
-    let mut module =
-        trace::stage("join parts", || join(task, &context, machine, parts, job_context)).map_err(failed)?;
-    model::after_joining(machine, &mut module).map_err(failed)?;
-    bind::bind(&mut module, &task.bindings);
-    // A fault in slicing must be an error, not a wrong kernel.
-    module.verify().map_err(failed)?;
-    job_context.keep("preopt.bc", || module.to_bitcode())?;
-    let (references, shared_variables) = (Some(References::new(&module)), calls::shared_variables(&module));
+impl SliceCompiler<'_> {
+    /// Runs all steps but the external assembler, in an LLVM context of their own.
+    fn run_llvm(&self, parts: &[&[u8]]) -> Result<Compiled> {
+        let to_error = |cause| Error::compile(self.job_context.label, cause);
+        let context = Context::with_remarks(&self.settings.remarks);
 
-    let needs_guards = model::needs_optimizer_guards(&module);
-    if !settings.pipeline.is_empty() {
-        family.codegen.before_optimizing(machine, &mut module).map_err(failed)?;
-        trace::stage("optimize", || machine.optimize(&mut module, &settings.pipeline, needs_guards)).map_err(failed)?;
+        let mut module = trace::stage("join parts", || self.link_parts(&context, parts)).map_err(to_error)?;
+        model::after_joining(self.machine, &mut module).map_err(to_error)?;
+        bind::apply(&mut module, &self.task.bindings);
+        // A bug in slicing must give an error, not a wrong kernel.
+        module.verify().map_err(to_error)?;
+        self.job_context.save_temp("preopt.bc", || module.to_bitcode())?;
+        let references = Some(References::new(&module));
+        let shared_variables = calls::describe_shared_variables(&module);
+
+        self.optimize(&mut module).map_err(to_error)?;
+        self.job_context.save_temp("postopt.bc", || module.to_bitcode())?;
+        let imports = bind::imports(&module);
+        let functions = calls::describe_functions(&module);
+
+        let code = self.cut_or_generate(&mut module).map_err(to_error)?;
+        let warnings = context.take_warnings();
+        let remarks = context.take_remarks();
+        Ok(Compiled { code, imports, functions, references, shared_variables, warnings, remarks })
     }
-    if needs_guards {
-        model::after_guarded_optimization(&mut module);
-        rename::drop_placeholders_from_locations(&mut module);
-    }
-    family.codegen.after_optimizing(machine, &mut module);
-    bind::drop_folded_variables(&mut module);
-    job_context.keep("postopt.bc", || module.to_bitcode())?;
-    let (imports, functions) = (bind::imports(&module), calls::functions(&module));
 
-    let code = match cut(task, family, machine, &mut module).map_err(failed)? {
-        Some(cut) => {
-            family.codegen.abandon(machine, &mut module).map_err(failed)?;
-            Code::Cut(cut)
+    /// Links `parts` into one module. A device runtime that can be specialized comes last, when it is known what the
+    /// other parts need of it.
+    fn link_parts<'c>(&self, context: &'c Context, parts: &[&[u8]]) -> llvm::Result<Module<'c>> {
+        let Some(RuntimeEntry { name, part: runtime_index }) = &self.task.runtime_entry else {
+            return bind::join(context, self.machine, parts);
+        };
+
+        let mut other_parts = parts.to_vec();
+        let runtime = other_parts.remove(*runtime_index);
+        let mut module = bind::join(context, self.machine, &other_parts)?;
+
+        match Specialization::for_callers(&module, name) {
+            Some(specialization) => {
+                // Most slices of a program need the same few specializations.
+                let key = cache::key(&("narrowed", self.task.parts[*runtime_index], &specialization));
+                let specialized = self.job_context.memo.once(key, || specialization.apply(runtime))?;
+                bind::link_part(context, self.machine, &mut module, &specialized)?;
+            }
+            None => bind::link_part(context, self.machine, &mut module, runtime)?,
         }
-        None => Code::Objects(vec![generate(settings, family, machine, &mut module).map_err(failed)?]),
-    };
-    let (warnings, remarks) = (context.take_warnings(), context.take_remarks());
-    Ok(Compiled { code, imports, functions, references, shared_variables, warnings, remarks })
-}
+        Ok(module)
+    }
 
-/// Joins the parts. A device runtime that can be specialized comes last, when it is known what the rest needs of it.
-fn join<'c>(
-    task: &SliceTask,
-    context: &'c Context,
-    machine: &Machine,
-    parts: &[&[u8]],
-    job_context: &JobContext,
-) -> llvm::Result<Module<'c>> {
-    let Some(RuntimeEntry { name, part }) = &task.runtime_entry else { return bind::join(context, machine, parts) };
-    let mut others = parts.to_vec();
-    let runtime = others.remove(*part);
-    let mut module = bind::join(context, machine, &others)?;
-    match Specialization::for_callers(&module, name) {
-        Some(specialization) => {
-            // Most slices of a program want the same few.
-            let key = cache::key(&("narrowed", task.parts[*part], &specialization));
-            let narrowed = job_context.memo.once(key, || specialization.apply(runtime))?;
-            bind::add(context, machine, &mut module, &narrowed)?;
+    /// Runs the optimization pipeline, with the fixes that the target and OpenMP's optimizer need around it.
+    fn optimize(&self, module: &mut Module) -> llvm::Result<()> {
+        let pipeline = &self.settings.pipeline;
+        let needs_guards = model::needs_optimizer_guards(module);
+        if !pipeline.is_empty() {
+            self.family.codegen.before_optimizing(self.machine, module)?;
+            trace::stage("optimize", || self.machine.optimize(module, pipeline, needs_guards))?;
         }
-        None => bind::add(context, machine, &mut module, runtime)?,
-    }
-    Ok(module)
-}
 
-fn cut(task: &SliceTask, family: &Family, machine: &Machine, module: &mut Module) -> llvm::Result<Option<Cut>> {
-    let Some(cutting) = &task.cutting else { return Ok(None) };
-    trace::stage("cut into pieces", || {
-        let pieces = pieces::cut(module, family, cutting, &task.kernels, machine)?;
-        Ok(pieces.map(|pieces| Cut { bitcode: module.to_bare_bitcode().into(), pieces }))
-    })
-}
-
-fn generate(settings: &Settings, family: &Family, machine: &Machine, module: &mut Module) -> llvm::Result<Object> {
-    if !settings.stop_at_bitcode {
-        return object::generate(family, machine, module, None);
+        if needs_guards {
+            model::after_guarded_optimization(module);
+            rename::drop_placeholders_from_locations(module);
+        }
+        self.family.codegen.after_optimizing(self.machine, module);
+        bind::drop_folded_variables(module);
+        Ok(())
     }
-    let code = module.to_bare_bitcode().into();
-    family.codegen.abandon(machine, module)?;
-    Ok(Object { code, ..Object::default() })
+
+    /// Turns the optimized `module` into the job's code: a plan for its pieces, its bitcode, or the backend's output.
+    fn cut_or_generate(&self, module: &mut Module) -> llvm::Result<Code> {
+        if let Some(cut) = self.cut_into_pieces(module)? {
+            self.family.codegen.abandon(self.machine, module)?;
+            return Ok(Code::Cut(cut));
+        }
+
+        let object = if self.settings.stop_at_bitcode {
+            let code = module.to_bare_bitcode().into();
+            self.family.codegen.abandon(self.machine, module)?;
+            Object { code, ..Object::default() }
+        } else {
+            object::generate(self.family, self.machine, module, None)?
+        };
+        Ok(Code::Objects(vec![object]))
+    }
+
+    /// Plans the pieces of `module`. Returns `None` if it stays one object.
+    fn cut_into_pieces(&self, module: &mut Module) -> llvm::Result<Option<Cut>> {
+        let Some(cutting) = &self.task.cutting else { return Ok(None) };
+        trace::stage("cut into pieces", || {
+            let pieces = pieces::cut(module, self.family, cutting, &self.task.kernels, self.machine)?;
+            Ok(pieces.map(|pieces| Cut { bitcode: module.to_bare_bitcode().into(), pieces }))
+        })
+    }
 }

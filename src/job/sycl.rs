@@ -1,109 +1,149 @@
-//! Runs the job of a SYCL image: the post-link step, and then SPIR-V.
+//! Compiles one SYCL device image: links its bitcode, does the work of `sycl-post-link`, and emits SPIR-V.
+//!
+//! The image is linked from *parts*, which are the bitcode that it takes from each input. If its kernels read
+//! specialization constants, the job may also make a *default image*, in which each constant has its default value.
 
-use super::{Code, Compiled, JobContext, SyclImageTask};
-use crate::bitcode::uses::{self, Usage};
-use crate::bitcode::{bind, calls};
+use super::{Code, Compiled, JobContext, Settings, SyclImageTask};
+use crate::bitcode::bind;
+use crate::bitcode::calls::{self, Function};
+use crate::bitcode::uses::{self, UseKind};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, FileType, Module};
 use crate::model;
 use crate::model::sycl::constants::{self, Constants};
 use crate::model::sycl::post_link::{Lowering, PostLink};
-use crate::model::sycl::{
-    Image, ImageError, OutputFormat, Settings, is_builtin, is_image_scoped, properties, property_sets,
-};
+use crate::model::sycl::{Image, ImageError, OutputFormat, is_builtin, is_image_scoped, properties, property_sets};
 use crate::names::demangle;
 use crate::symbols::{Binding, SymbolKind};
 use crate::target::spirv;
 use crate::trace;
+use std::collections::BTreeMap;
 
-/// All that decides an image, but its parts.
-struct Job<'a> {
-    settings: &'a super::Settings,
-    task: &'a SyclImageTask,
-}
-
+/// Compiles the image that `task` describes. `parts` is the bitcode that the task names by its hashes.
 pub fn compile(
-    common: &super::Settings,
+    settings: &Settings,
     task: &SyclImageTask,
     parts: &[&[u8]],
     job_context: &JobContext,
 ) -> Result<Compiled> {
-    let settings = &task.settings;
-    let job = &Job { settings: common, task };
-    let compiled = make_images(job, settings, parts).map_err(|fault| Error::compile(job_context.label, fault))?;
-    for (image, stage) in compiled.sycl_images().iter().zip(["", "default."]) {
-        job_context.keep(&format!("{stage}{}", settings.extension()), || image.code.to_vec())?;
-        job_context.keep(&format!("{stage}prop"), || property_sets::to_text(&image.properties).into())?;
+    let compiler = ImageCompiler { settings, task, parts };
+    let compiled = compiler.make_images().map_err(|cause| Error::compile(job_context.label, cause))?;
+
+    for (image, prefix) in compiled.sycl_images().iter().zip(["", "default."]) {
+        job_context.save_temp(&format!("{prefix}{}", task.settings.extension()), || image.code.to_vec())?;
+        job_context.save_temp(&format!("{prefix}prop"), || property_sets::to_text(&image.properties).into())?;
     }
     Ok(compiled)
 }
 
-fn make_images(job: &Job, settings: &Settings, parts: &[&[u8]]) -> Result<Compiled, ImageError> {
-    let (options, is_spirv) = (&settings.post_link, settings.format == OutputFormat::Spirv);
-    let context = Context::with_remarks(&job.settings.remarks);
-    spirv::number_sync_scopes(&context)?;
-    let mut module = trace::stage("join parts", || join(job, &context, parts))?;
-    if is_spirv && options.spec_const != Some(Lowering::Native) && constants::are_read(&module) {
-        return Err(ImageError::NeedsNativeConstants);
-    }
-    let constants = match options.spec_const {
-        Some(lowering) => constants::lower(&mut module, lowering)?,
-        None => Constants::default(),
-    };
-    let reads_constants = !constants.is_empty();
-    let endangered = if reads_constants && is_spirv { warn_of_scoped_variables(&module) } else { Vec::new() };
-
-    // The twin would be a second image with the variable, and the runtime would not know which the host means.
-    let may_have_twin = !is_spirv || !module.symbols().into_iter().any(is_image_scoped);
-
-    let mut compiled = Compiled::default();
-    let mut images = vec![make_image(&mut compiled, job, module, Some(&constants))?];
-    if reads_constants && may_have_twin && options.generate_device_image_default_spec_consts {
-        let mut twin = join(job, &context, parts)?;
-        constants::fold_defaults(&mut twin)?;
-        images.push(make_image(&mut compiled, job, twin, None)?);
-    }
-    compiled.warnings = [context.take_warnings(), endangered].concat();
-    compiled.remarks = context.take_remarks();
-    if is_spirv {
-        check_imports(&mut compiled, &images[0], options);
-    }
-    compiled.code = Code::SyclImages(images);
-    Ok(compiled)
+/// All that decides an image.
+struct ImageCompiler<'a> {
+    settings: &'a Settings,
+    task: &'a SyclImageTask,
+    parts: &'a [&'a [u8]],
 }
 
-/// Linking into the first part keeps its order, by which constants are numbered.
-fn join<'c>(job: &Job, context: &'c Context, parts: &[&[u8]]) -> llvm::Result<Module<'c>> {
-    let mut module = context.load(parts[0])?;
-    for part in &parts[1..] {
-        module.link(context.load(part)?)?;
+/// An image, with the descriptions of its functions for reports.
+struct DescribedImage {
+    image: Image,
+    functions: BTreeMap<String, Function>,
+}
+
+impl ImageCompiler<'_> {
+    /// Makes the image and, if the options ask for it, the default image.
+    fn make_images(&self) -> Result<Compiled, ImageError> {
+        let options = &self.task.settings.post_link;
+        let is_spirv = self.task.settings.format == OutputFormat::Spirv;
+        let context = Context::with_remarks(&self.settings.remarks);
+        spirv::number_sync_scopes(&context)?;
+
+        let mut module = trace::stage("join parts", || self.link_parts(&context))?;
+        if is_spirv && options.spec_const != Some(Lowering::Native) && constants::are_read(&module) {
+            return Err(ImageError::NeedsNativeConstants);
+        }
+        let constants = match options.spec_const {
+            Some(lowering) => constants::lower(&mut module, lowering)?,
+            None => Constants::default(),
+        };
+        let reads_constants = !constants.is_empty();
+
+        let scope_warnings = if reads_constants && is_spirv { image_scope_warnings(&module) } else { Vec::new() };
+        // A default image would have its own copy of a variable with `device_image_scope`, and the runtime would not
+        // know which the host means.
+        let allows_default_image = !is_spirv || !module.symbols().into_iter().any(is_image_scoped);
+
+        let DescribedImage { image, mut functions } = self.make_image(module, Some(&constants))?;
+        let mut images = vec![image];
+        if reads_constants && allows_default_image && options.generate_device_image_default_spec_consts {
+            let mut module = self.link_parts(&context)?;
+            constants::fold_defaults(&mut module)?;
+            let default_image = self.make_image(module, None)?;
+            images.push(default_image.image);
+            functions = default_image.functions;
+        }
+
+        let mut compiled = Compiled {
+            functions,
+            warnings: [context.take_warnings(), scope_warnings].concat(),
+            remarks: context.take_remarks(),
+            ..Compiled::default()
+        };
+        if is_spirv {
+            record_undefined_symbols(&mut compiled, &images[0], options);
+        }
+        compiled.code = Code::SyclImages(images);
+        Ok(compiled)
     }
-    bind::bind(&mut module, &job.task.bindings);
-    Ok(module)
+
+    /// Links the parts into one module, and sets the linkage of its symbols.
+    fn link_parts<'c>(&self, context: &'c Context) -> llvm::Result<Module<'c>> {
+        // Linking into the first part keeps its order, by which specialization constants are numbered.
+        let mut module = context.load(self.parts[0])?;
+        for part in &self.parts[1..] {
+            module.link(context.load(part)?)?;
+        }
+        bind::apply(&mut module, &self.task.bindings);
+        Ok(module)
+    }
+
+    /// Makes an image of `module`. `constants` are its specialization constants, or `None` for the default image.
+    fn make_image(&self, mut module: Module, constants: Option<&Constants>) -> llvm::Result<DescribedImage> {
+        module.verify()?;
+        let entry_points = self.task.entry_points.clone();
+        let properties = properties::compute(&module, &entry_points, constants, &self.task.settings.post_link);
+        let functions = calls::describe_functions(&module);
+
+        let code = trace::stage("generate code", || self.optimize_and_emit(&mut module))?;
+        Ok(DescribedImage { image: Image { code: code.into(), entry_points, properties }, functions })
+    }
+
+    /// Runs the optimization pipeline, if there is one, and returns `module` in the job's output format.
+    fn optimize_and_emit(&self, module: &mut Module) -> llvm::Result<Vec<u8>> {
+        let Settings { machine, pipeline, .. } = self.settings;
+        if !pipeline.is_empty() {
+            let needs_guards = model::needs_optimizer_guards(module);
+            spirv::with_machine(machine, |machine| machine.optimize(module, pipeline, needs_guards))?;
+        }
+
+        match self.task.settings.format {
+            OutputFormat::Text => Ok(module.to_text()),
+            OutputFormat::Bitcode => Ok(module.to_bitcode()),
+            OutputFormat::Assembly => spirv::emit(machine, module, FileType::Assembly),
+            OutputFormat::Spirv => spirv::emit(machine, module, FileType::Object),
+        }
+    }
 }
 
-/// Makes the image of `module`, and records its functions in `compiled`.
-fn make_image(
-    compiled: &mut Compiled,
-    job: &Job,
-    mut module: Module,
-    constants: Option<&Constants>,
-) -> llvm::Result<Image> {
-    let settings = &job.task.settings;
-    module.verify()?;
-    let properties = properties::compute(&module, &job.task.entry_points, constants, &settings.post_link);
-    compiled.functions = calls::functions(&module);
-    let code = trace::stage("generate code", || emit(job, settings.format, &mut module))?;
-    Ok(Image { code: code.into(), entry_points: job.task.entry_points.clone(), properties })
-}
-
-/// Each set of values of the constants is another device image to the runtime, with its own instance of these
-/// variables. Splitting has already refused the programs in which the host or another kernel could miss a write.
-fn warn_of_scoped_variables(module: &Module) -> Vec<String> {
+/// Returns a warning for each variable with `device_image_scope` that a function of `module` may write.
+///
+/// To the runtime, each set of values of the specialization constants is another device image, with its own instance of
+/// these variables. The split into images has already refused the programs in which the host or another kernel could
+/// miss a write.
+fn image_scope_warnings(module: &Module) -> Vec<String> {
     let mut warnings = Vec::new();
     for variable in module.symbols().into_iter().filter(|&value| is_image_scoped(value)) {
-        let users = uses::users_of(variable);
-        if users.iter().any(|&(user, usage)| user.is_function() && usage != Usage::NonEscaping) {
+        let uses = uses::find_uses(variable);
+        if uses.iter().any(|found| found.user.is_function() && found.kind != UseKind::NonEscaping) {
             warnings.push(format!(
                 "`{}` has device_image_scope, and its kernels read specialization constants, so it has one instance \
                  for each set of their values: drop device_image_scope if it must keep its contents when they change",
@@ -114,30 +154,20 @@ fn warn_of_scoped_variables(module: &Module) -> Vec<String> {
     warnings
 }
 
-fn emit(job: &Job, form: OutputFormat, module: &mut Module) -> llvm::Result<Vec<u8>> {
-    let (machine, pipeline) = (&job.settings.machine, &job.settings.pipeline);
-    if !pipeline.is_empty() {
-        let needs_guards = model::needs_optimizer_guards(module);
-        spirv::with_machine(machine, |machine| machine.optimize(module, pipeline, needs_guards))?;
-    }
-    let file_type = match form {
-        OutputFormat::Text => return Ok(module.to_text()),
-        OutputFormat::Bitcode => return Ok(module.to_bitcode()),
-        OutputFormat::Assembly => FileType::Assembly,
-        OutputFormat::Spirv => FileType::Object,
-    };
-    spirv::emit(machine, module, file_type)
-}
-
+/// Adds each undefined symbol of the SPIR-V `image` to `compiled`: as a warning if it is a builtin function, and
+/// otherwise as an import that the link must check, unless images may depend on each other.
+///
 /// The backend makes an import of every call that it does not know, and the program would fail only when it runs.
-fn check_imports(compiled: &mut Compiled, image: &Image, options: &PostLink) {
-    let symbols = spirv::summarize(&image.code).symbols;
-    for symbol in symbols.into_iter().filter(|symbol| symbol.binding == Binding::Undefined) {
-        let name = demangle(&symbol.name);
+fn record_undefined_symbols(compiled: &mut Compiled, image: &Image, options: &PostLink) {
+    for symbol in spirv::summarize(&image.code).symbols {
+        if symbol.binding != Binding::Undefined {
+            continue;
+        }
+
         if is_builtin(&symbol.name) && symbol.kind == SymbolKind::Function {
-            compiled
-                .warnings
-                .push(format!("LLVM's SPIR-V backend does not know `{name}`, so the runtime has to supply it"));
+            let name = demangle(&symbol.name);
+            let warning = format!("LLVM's SPIR-V backend does not know `{name}`, so the runtime has to supply it");
+            compiled.warnings.push(warning);
         } else if !options.allow_device_image_dependencies {
             compiled.imports.push(symbol.name);
         }

@@ -1,0 +1,115 @@
+//! The result of a job, which is what the cache stores.
+//!
+//! A *job* compiles a slice or a piece. A *slice* is a few kernels with all that they reach, optimized as one module. A
+//! large one is then cut into *pieces*, each of which becomes an object.
+
+use crate::bitcode::calls::Function;
+use crate::bitcode::pieces::Piece;
+use crate::formats::resources::Spills;
+use crate::llvm::{self, CalleeUsage, References};
+use crate::model;
+use crate::remark::Remark;
+use crate::target::ObjectUsage;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Everything that a job produces. The same job always gives the same bytes.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Compiled {
+    pub code: Code,
+    /// The symbols that the optimized code needs from elsewhere.
+    pub imports: Vec<String>,
+    pub warnings: Vec<String>,
+    pub remarks: Vec<Remark>,
+    /// The calls and the stack variables of each function after optimization, by symbol.
+    pub functions: BTreeMap<String, Function>,
+    /// Which symbols refer to which before optimization, since remarks are about functions that inlining may remove.
+    pub references: Option<References>,
+    /// The variables in `__shared__` memory or LDS before optimization, by symbol.
+    pub shared_variables: BTreeMap<String, llvm::Variable>,
+}
+
+/// The code that a job gives.
+#[derive(Serialize, Deserialize)]
+pub enum Code {
+    /// A job gives one object. For a slice that was cut, the link gathers the objects of all its pieces here.
+    Objects(Vec<Object>),
+    /// The slice was optimized and cut into pieces, each of which needs a job of its own.
+    Cut(Cut),
+    /// A SYCL image, and perhaps a second one in which each specialization constant has its default value.
+    SyclImages(Vec<model::sycl::Image>),
+}
+
+impl Default for Code {
+    fn default() -> Self {
+        Self::Objects(Vec::new())
+    }
+}
+
+/// The code of a slice or a piece, with what the backend and the assembler said about it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Object {
+    /// An object file for the device linker, or bitcode if the slices are to be linked into one module.
+    pub code: Bytes,
+    /// The text that `code` was assembled from. It is empty if the target has no external assembler.
+    pub assembly: Bytes,
+    /// What the assembler printed.
+    pub messages: String,
+    /// The spills that the assembler reported for each function, by symbol.
+    pub spills: BTreeMap<String, Spills>,
+    pub resource_usage: ObjectUsage,
+    /// What the later pieces of the same slice need to know of this object's functions. Nothing else reads it.
+    pub exports: CalleeUsage,
+}
+
+/// An optimized slice whose code is still to be generated.
+#[derive(Serialize, Deserialize)]
+pub struct Cut {
+    pub bitcode: Bytes,
+    pub pieces: Vec<Piece>,
+}
+
+impl Compiled {
+    /// Returns the objects for the device linker. A SYCL image has none, nor has a slice whose pieces are still to come.
+    pub fn objects(&self) -> &[Object] {
+        match &self.code {
+            Code::Objects(objects) => objects,
+            Code::Cut(_) | Code::SyclImages(_) => &[],
+        }
+    }
+
+    /// Returns the SYCL images. The job of a slice or a piece gives none.
+    pub fn sycl_images(&self) -> &[model::sycl::Image] {
+        match &self.code {
+            Code::SyclImages(images) => images,
+            Code::Objects(_) | Code::Cut(_) => &[],
+        }
+    }
+
+    /// Takes the cut out of a slice that was cut, and leaves an empty list for the objects of its pieces.
+    pub fn take_cut(&mut self) -> Option<Cut> {
+        match std::mem::take(&mut self.code) {
+            Code::Cut(cut) => Some(cut),
+            other => {
+                self.code = other;
+                None
+            }
+        }
+    }
+
+    /// Adds the result of a piece to that of its slice, after [`Self::take_cut`].
+    pub fn add_piece(&mut self, piece: Self) {
+        let (Code::Objects(objects), Code::Objects(added)) = (&mut self.code, piece.code) else {
+            unreachable!("a piece gives an object, and the cut has been taken from its slice");
+        };
+        objects.extend(added);
+        self.warnings.extend(piece.warnings);
+        self.remarks.extend(piece.remarks);
+    }
+
+    /// Serializes the result.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).expect("a result is plain data")
+    }
+}
