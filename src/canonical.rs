@@ -1,12 +1,13 @@
 //! Canonical names: symbol names without the parts that change when the code does not.
 //!
-//! offlink compiles a program as *slices*, modules of a few kernels each, and caches the result of each by a hash of its
-//! bitcode. But OpenMP's names hold a device, an inode and a line. Those of CUDA's and HIP's statics hold a hash of the
-//! path and the command line. So nearly any edit, and any fresh checkout, would change each cache key and no code.
+//! offlink compiles a program as *slices*, modules of a few kernels each, and caches the result of each by a hash of
+//! its bitcode. But OpenMP's names hold a device, an inode and a line. Those of CUDA's and HIP's statics hold a hash of
+//! the path and the command line. So nearly any edit, and any fresh checkout, would change each cache key and no code.
 //!
-//! Each such *unstable part* of a name is therefore replaced by a *placeholder* before the slice is hashed, and put back
-//! into the compiled object. A placeholder is as long as the longest unstable part, so the original name fits where the
-//! canonical one stood. A part that has no placeholder stays as it is, which costs a cache miss and nothing else.
+//! Each such *unstable part* of a name is therefore replaced by a *placeholder* before the slice is hashed, and put
+//! back into the compiled object. A placeholder is as long as the longest unstable part, so the original name fits
+//! where the canonical one stood. A part that has no placeholder stays as it is, which costs a cache miss and nothing
+//! else.
 
 use crate::model::{self, UnstablePart};
 use memchr::memmem::Finder;

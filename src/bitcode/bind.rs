@@ -16,7 +16,7 @@ pub enum SliceLinkage {
     Export { looked_up: bool },
     /// The slice defines the symbol, and only other slices may refer to it.
     Share,
-    /// The symbol is defined outside the slice. If the slice has its initializer too, that is only for constant folding.
+    /// The symbol is defined outside the slice. If the slice has its initializer too, that is only for folding.
     Import { hidden: bool },
     /// The symbol is a weak reference that nothing defines.
     Null,

@@ -71,7 +71,7 @@ pub struct Cut {
 }
 
 impl Compiled {
-    /// Returns the objects for the device linker. A SYCL image has none, nor has a slice whose pieces are still to come.
+    /// Returns the objects for the device linker. A SYCL image has none, nor has a slice whose pieces are to come.
     pub fn objects(&self) -> &[Object] {
         match &self.code {
             Code::Objects(objects) => objects,

@@ -63,7 +63,8 @@ pub enum Reach {
     DirectCallees,
     /// All the functions that the piece's kernels reach through direct calls.
     TransitiveCallees,
-    /// All functions. A kernel reaches a cycle or an indirect call, for which LLVM takes the most that any function uses.
+    /// All functions. A kernel reaches a cycle or an indirect call, for which LLVM takes the most that any function
+    /// uses.
     AllFunctions,
 }
 
