@@ -1,6 +1,9 @@
-//! LLVM's OffloadBinary: one device image with the strings that describe it.
+//! Reads and writes LLVM's `OffloadBinary`, which this code calls an offload *container*.
+//!
+//! A container holds one device image, and key-value strings that describe it, such as `triple` and `arch`. In order,
+//! it has a [`ContainerHeader`], an [`ImageRecord`], a [`StringPair`] for each key, a string table and the image.
 
-use super::{FormatError, Result, after_padding, c_string_at, integer_at, pad_to, record_at, span};
+use super::{FormatError, Result, after_padding, append_c_string, c_string_at, integer_at, pad_to, record_at, span};
 use crate::versions::Release;
 use bytes::Bytes;
 use serde::Serialize;
@@ -9,26 +12,29 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 const MAGIC: [u8; 4] = [0x10, 0xFF, 0x10, 0xAD];
 const VERSION: u32 = 1;
-/// Far above the handful that compilers write; keeps a damaged count from taking all memory.
-const MOST_STRINGS: u64 = 1024;
-/// Strings may overlap, so a small container could name a great deal of text.
-const MOST_TEXT_PER_BYTE: usize = 4;
-const LONGEST_TARGET: usize = 256;
+/// This limit keeps a damaged count from using up all memory. Compilers write only a handful of strings.
+const MAX_STRING_PAIRS: u64 = 1024;
+/// The limit on the total length of the strings, for each byte of the container. Strings may overlap, so a small
+/// container could otherwise name a great deal of text.
+const MAX_STRING_BYTES_PER_BYTE: usize = 4;
+/// The limit on the length of the triple and of the arch.
+const MAX_TARGET_LENGTH: usize = 256;
 
-/// All offsets count from the start of this header.
+/// LLVM's `OffloadBinary::Header`. All offsets in a container count from the start of this header.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
-struct Header {
+struct ContainerHeader {
     magic: [u8; 4],
     version: U32,
     size: U64,
-    entry_offset: U64,
-    entry_size: U64,
+    record_offset: U64,
+    record_size: U64,
 }
 
+/// LLVM's `OffloadBinary::Entry`, which says what the image is and where its strings are.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
-struct Entry {
+struct ImageRecord {
     image_kind: U16,
     offload_kind: U16,
     flags: U32,
@@ -39,26 +45,27 @@ struct Entry {
 }
 
 /// The offsets of a key and of its value.
-type Pair = [U64; 2];
+type StringPair = [U64; 2];
 
+/// What is wrong with a container. Each message follows "damaged offload container at byte N: ".
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ContainerError {
     #[error("it does not start with the magic number")]
-    Magic,
+    BadMagic,
     #[error("it is cut short")]
-    CutShort,
+    Truncated,
     #[error("its version is {0}, and only {VERSION} is known")]
-    Version(u64),
+    UnknownVersion(u64),
     #[error("its entry lies outside it")]
-    EntryOutside,
+    RecordOutside,
     #[error("its offload kind, {0}, is unknown")]
-    OffloadKind(u16),
+    UnknownOffloadKind(u16),
     #[error("its strings lie outside it, or are too many")]
-    Strings,
+    BadStrings,
     #[error("its image lies outside it")]
     ImageOutside,
-    #[error("the name of its target is longer than {LONGEST_TARGET} bytes")]
-    LongTarget,
+    #[error("the name of its target is longer than {MAX_TARGET_LENGTH} bytes")]
+    TargetTooLong,
 }
 
 /// The programming model that an image belongs to. LLVM calls it the offload kind.
@@ -83,10 +90,12 @@ impl Model {
         }
     }
 
+    /// Returns the model whose [`Self::name`] is `name`.
     pub fn named(name: &str) -> Option<Self> {
         [Self::None, Self::OpenMp, Self::Cuda, Self::Hip, Self::Sycl].into_iter().find(|model| model.name() == name)
     }
 
+    /// Returns the model with the offload kind `number`, in the numbering of any LLVM version.
     pub fn from_number(number: u16) -> Option<Self> {
         Some(match number {
             0 => Self::None,
@@ -98,7 +107,7 @@ impl Model {
         })
     }
 
-    /// Its number in an offload entry.
+    /// Returns the offload kind that stands for this model in an offload entry of a host object.
     pub fn number(self) -> u16 {
         match self {
             Self::None => 0,
@@ -109,12 +118,14 @@ impl Model {
         }
     }
 
+    /// Returns the offload kind that stands for this model in a container. HIP's depends on the LLVM version.
     fn number_in_container(self, release: &Release) -> u16 {
         if self == Self::Hip { release.hip_offload_kind } else { self.number() }
     }
 }
 
-/// The label on an image. Compilers call every ELF file an object, so the link goes by the content.
+/// The format that a container declares for its image. Compilers call every ELF file an object, so a link goes by the
+/// image's contents instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageKind(pub u16);
 
@@ -123,13 +134,17 @@ impl ImageKind {
     pub const BITCODE: Self = Self(2);
     pub const SPIRV: Self = Self(6);
 
+    /// Returns the kind that LLVM gives to a file with this `extension`, which is 0 if it is not known.
     pub fn for_extension(extension: &str) -> Self {
-        Self(
-            ["o", "bc", "cubin", "fatbin", "s", "spv"]
-                .iter()
-                .position(|&known| known == extension)
-                .map_or(0, |at| at as u16 + 1),
-        )
+        match extension {
+            "o" => Self::OBJECT,
+            "bc" => Self::BITCODE,
+            "cubin" => Self(3),
+            "fatbin" => Self(4),
+            "s" => Self(5),
+            "spv" => Self::SPIRV,
+            _ => Self(0),
+        }
     }
 }
 
@@ -137,6 +152,7 @@ impl ImageKind {
 pub struct Container {
     pub kind: ImageKind,
     pub model: Model,
+    /// The keys and values that describe the image.
     pub strings: Vec<(String, String)>,
     pub image: Bytes,
 }
@@ -150,46 +166,54 @@ impl Container {
         Self { kind, model, strings: vec![("triple".into(), triple.into()), ("arch".into(), arch.into())], image }
     }
 
-    /// The string under `key`; empty if there is none.
+    /// Returns the value of `key`, or an empty string if there is none.
     pub fn get(&self, key: &str) -> &str {
-        self.strings.iter().find(|(name, _)| name == key).map_or("", |(_, value)| value)
+        match self.strings.iter().find(|(name, _)| name == key) {
+            Some((_, value)) => value,
+            None => "",
+        }
     }
 
-    /// The container's bytes, and where the image starts in them.
+    /// Serializes the container as LLVM's `release` would. Returns the bytes, and the offset of the image in them.
     pub fn write(&self, release: &Release) -> (Vec<u8>, usize) {
-        let pairs_offset = size_of::<Header>() + size_of::<Entry>();
-        let texts_offset = pairs_offset + size_of::<Pair>() * self.strings.len();
-        let mut texts = vec![0];
-        let mut add_text = |text: &String| {
-            let offset = U64::new((texts_offset + texts.len()) as u64);
-            texts.extend(text.bytes().chain([0]));
-            offset
-        };
-        let pairs: Vec<Pair> = self.strings.iter().map(|(key, value)| [add_text(key), add_text(value)]).collect();
-        pad_to(&mut texts, 8);
-        let image_offset = texts_offset + texts.len();
+        let pairs_offset = size_of::<ContainerHeader>() + size_of::<ImageRecord>();
+        let string_table_offset = pairs_offset + size_of::<StringPair>() * self.strings.len();
 
-        let wide = |number: usize| U64::new(number as u64);
-        let header = Header {
+        let mut string_table = vec![0];
+        let mut pairs: Vec<StringPair> = Vec::new();
+        for (key, value) in &self.strings {
+            let key_offset = string_table_offset + append_c_string(&mut string_table, key.as_bytes());
+            let value_offset = string_table_offset + append_c_string(&mut string_table, value.as_bytes());
+            pairs.push([to_u64(key_offset), to_u64(value_offset)]);
+        }
+        pad_to(&mut string_table, 8);
+        let image_offset = string_table_offset + string_table.len();
+
+        let header = ContainerHeader {
             magic: MAGIC,
             version: VERSION.into(),
-            size: wide((image_offset + self.image.len()).next_multiple_of(8)),
-            entry_offset: wide(size_of::<Header>()),
-            entry_size: wide(size_of::<Entry>()),
+            size: to_u64((image_offset + self.image.len()).next_multiple_of(8)),
+            record_offset: to_u64(size_of::<ContainerHeader>()),
+            record_size: to_u64(size_of::<ImageRecord>()),
         };
-        let entry = Entry {
+        let record = ImageRecord {
             image_kind: self.kind.0.into(),
             offload_kind: self.model.number_in_container(release).into(),
             flags: U32::ZERO,
-            pairs_offset: wide(pairs_offset),
-            pair_count: wide(pairs.len()),
-            image_offset: wide(image_offset),
-            image_size: wide(self.image.len()),
+            pairs_offset: to_u64(pairs_offset),
+            pair_count: to_u64(pairs.len()),
+            image_offset: to_u64(image_offset),
+            image_size: to_u64(self.image.len()),
         };
-        let mut out = [header.as_bytes(), entry.as_bytes(), pairs.as_bytes(), &texts, &self.image].concat();
+
+        let mut out = [header.as_bytes(), record.as_bytes(), pairs.as_bytes(), &string_table, &self.image].concat();
         pad_to(&mut out, 8);
         (out, image_offset)
     }
+}
+
+fn to_u64(number: usize) -> U64 {
+    U64::new(number as u64)
 }
 
 /// Reads the containers that follow each other in `section`.
@@ -198,51 +222,65 @@ pub fn read_all(section: &Bytes) -> Result<Vec<Container>> {
     let mut rest = &section[..];
     while let Some(next) = after_padding(rest) {
         let offset = section.len() - next.len();
-        let (container, size) = read(section, next).map_err(|fault| FormatError::Container { offset, fault })?;
+        let (container, size) = read_one(section, next).map_err(|cause| FormatError::Container { offset, cause })?;
         containers.push(container);
         rest = &next[size..];
     }
     Ok(containers)
 }
 
-/// The container at the start of `rest`, and its size.
-fn read(section: &Bytes, rest: &[u8]) -> Result<(Container, usize), Fault> {
-    if !is_container(rest) {
-        return Err(Fault::Magic);
+/// Returns the container at the start of `rest`, which is the end of `section`, and its size in bytes.
+fn read_one(section: &Bytes, rest: &[u8]) -> Result<(Container, usize), ContainerError> {
+    let header = read_header(rest)?;
+    let bytes = span(rest, 0, header.size.get()).ok_or(ContainerError::Truncated)?;
+    if bytes.len() < size_of::<ContainerHeader>() {
+        return Err(ContainerError::RecordOutside);
     }
-    // Another version may have another header.
-    let version = integer_at::<4>(rest, MAGIC.len() as u64).ok_or(Fault::CutShort)?;
-    if version != u64::from(VERSION) {
-        return Err(Fault::Version(version));
-    }
-    let header: Header = record_at(rest, 0).ok_or(Fault::CutShort)?;
-    let bytes = span(rest, 0, header.size.get()).ok_or(Fault::CutShort)?;
-    if bytes.len() < size_of::<Header>() {
-        return Err(Fault::EntryOutside);
-    }
-    let entry: Entry = record_at(bytes, header.entry_offset.get()).ok_or(Fault::EntryOutside)?;
-    let model = Model::from_number(entry.offload_kind.get()).ok_or(Fault::OffloadKind(entry.offload_kind.get()))?;
-    let strings = read_strings(bytes, &entry).ok_or(Fault::Strings)?;
-    let image = span(bytes, entry.image_offset.get(), entry.image_size.get()).ok_or(Fault::ImageOutside)?;
-    let container =
-        Container { kind: ImageKind(entry.image_kind.get()), model, strings, image: section.slice_ref(image) };
-    if container.get("triple").len().max(container.get("arch").len()) > LONGEST_TARGET {
-        return Err(Fault::LongTarget);
+
+    let record: ImageRecord = record_at(bytes, header.record_offset.get()).ok_or(ContainerError::RecordOutside)?;
+    let offload_kind = record.offload_kind.get();
+    let model = Model::from_number(offload_kind).ok_or(ContainerError::UnknownOffloadKind(offload_kind))?;
+    let strings = read_strings(bytes, &record).ok_or(ContainerError::BadStrings)?;
+    let image = span(bytes, record.image_offset.get(), record.image_size.get()).ok_or(ContainerError::ImageOutside)?;
+
+    let kind = ImageKind(record.image_kind.get());
+    let container = Container { kind, model, strings, image: section.slice_ref(image) };
+    if container.get("triple").len() > MAX_TARGET_LENGTH || container.get("arch").len() > MAX_TARGET_LENGTH {
+        return Err(ContainerError::TargetTooLong);
     }
     Ok((container, bytes.len()))
 }
 
-fn read_strings(bytes: &[u8], entry: &Entry) -> Option<Vec<(String, String)>> {
-    let count = Some(entry.pair_count.get()).filter(|&count| count <= MOST_STRINGS)?;
-    let pairs = span(bytes, entry.pairs_offset.get(), count * size_of::<Pair>() as u64)?;
-    let mut room = MOST_TEXT_PER_BYTE * bytes.len();
-    let mut read_text = |offset: U64| {
-        let text = c_string_at(bytes, offset.get())?;
-        room = room.checked_sub(text.len())?;
-        Some(text)
-    };
-    let pairs = <[Pair]>::ref_from_bytes(pairs).ok()?;
-    pairs.iter().map(|&[key, value]| Some((read_text(key)?, read_text(value)?))).collect()
+fn read_header(bytes: &[u8]) -> Result<ContainerHeader, ContainerError> {
+    if !is_container(bytes) {
+        return Err(ContainerError::BadMagic);
+    }
+
+    // The version is checked first, because another version may have another header.
+    let version = integer_at::<4>(bytes, MAGIC.len() as u64).ok_or(ContainerError::Truncated)?;
+    if version != u64::from(VERSION) {
+        return Err(ContainerError::UnknownVersion(version));
+    }
+    record_at(bytes, 0).ok_or(ContainerError::Truncated)
+}
+
+/// Returns the keys and values of the container `bytes`, unless they are out of bounds or exceed the limits.
+fn read_strings(bytes: &[u8], record: &ImageRecord) -> Option<Vec<(String, String)>> {
+    let count = record.pair_count.get();
+    if count > MAX_STRING_PAIRS {
+        return None;
+    }
+    let pairs = span(bytes, record.pairs_offset.get(), count * size_of::<StringPair>() as u64)?;
+
+    let mut strings = Vec::new();
+    let mut allowed_bytes = MAX_STRING_BYTES_PER_BYTE * bytes.len();
+    for [key_offset, value_offset] in <[StringPair]>::ref_from_bytes(pairs).ok()? {
+        let key = c_string_at(bytes, key_offset.get())?;
+        let value = c_string_at(bytes, value_offset.get())?;
+        allowed_bytes = allowed_bytes.checked_sub(key.len() + value.len())?;
+        strings.push((key, value));
+    }
+    Some(strings)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use object::elf::Machine;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags};
 use std::collections::HashMap;
 
-pub type Header = object::elf::FileHeader64<object::LittleEndian>;
+pub type ElfHeader = object::elf::FileHeader64<object::LittleEndian>;
 
 pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(&object::elf::ELFMAG)
@@ -20,7 +20,7 @@ pub fn is_complete(bytes: &[u8]) -> bool {
 }
 
 /// Returns the file header of `bytes`, if they are an ELF file.
-pub fn header(bytes: &[u8]) -> Option<&Header> {
+pub fn header(bytes: &[u8]) -> Option<&ElfHeader> {
     if !is_elf(bytes) {
         return None;
     }
@@ -33,7 +33,7 @@ pub fn machine(bytes: &[u8]) -> Option<Machine> {
     if !is_elf(bytes) {
         return None;
     }
-    let number = integer_at::<2>(bytes, std::mem::offset_of!(Header, e_machine) as u64)?;
+    let number = integer_at::<2>(bytes, std::mem::offset_of!(ElfHeader, e_machine) as u64)?;
     Some(Machine(number as u16))
 }
 

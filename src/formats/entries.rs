@@ -1,26 +1,33 @@
-//! The records by which host code names its kernels and device variables.
+//! Offload entries: the records by which host code names its kernels and device variables.
 //!
-//! They are read from objects and from bitcode, and the registration object walks and writes them. All of that goes by
-//! the two tables here.
+//! clang emits one entry for each of them into a special section of the host object. At start-up, the program walks
+//! that section to register them with the runtime. An entry is *narrow* before LLVM 20, and *wide* from then on.
+//!
+//! offlink reads entries from objects and from bitcode, and generates the code that walks and writes them. All of that
+//! goes by the two tables of fields here.
 
 use super::container::Model;
 use super::{little_endian, span};
 use crate::versions;
 
+/// A field of an offload entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
     Reserved,
     Version,
+    /// The programming model, which LLVM calls the offload kind.
     Model,
     Flags,
+    /// The address by which host code identifies the kernel or variable.
     Address,
+    /// A pointer to the name of the device symbol.
     Name,
     Size,
     Data,
     Auxiliary,
 }
 
-/// The type of a field. It displays as in IR.
+/// The type of a field. It is displayed as in LLVM IR.
 #[derive(Clone, Copy)]
 pub enum Scalar {
     Integer { bits: u64 },
@@ -31,7 +38,7 @@ const I16: Scalar = Scalar::Integer { bits: 16 };
 const I32: Scalar = Scalar::Integer { bits: 32 };
 const I64: Scalar = Scalar::Integer { bits: 64 };
 
-const NARROW: &[(Field, Scalar)] = &[
+const NARROW_FIELDS: &[(Field, Scalar)] = &[
     (Field::Address, Scalar::Pointer),
     (Field::Name, Scalar::Pointer),
     (Field::Size, I64),
@@ -39,7 +46,7 @@ const NARROW: &[(Field, Scalar)] = &[
     (Field::Data, I32),
 ];
 
-const WIDE: &[(Field, Scalar)] = &[
+const WIDE_FIELDS: &[(Field, Scalar)] = &[
     (Field::Reserved, I64),
     (Field::Version, I16),
     (Field::Model, I16),
@@ -51,7 +58,7 @@ const WIDE: &[(Field, Scalar)] = &[
     (Field::Auxiliary, Scalar::Pointer),
 ];
 
-/// What a wide record has in [`Field::Version`].
+/// The value that a wide entry has in [`Field::Version`].
 pub const WIDE_VERSION: u64 = 1;
 
 impl Scalar {
@@ -72,49 +79,62 @@ impl std::fmt::Display for Scalar {
     }
 }
 
-/// Values of `flags & 7` in a CUDA or HIP record that has a size.
+/// The flag of an OpenMP entry that stands for a `requires` directive.
+const OPENMP_REQUIRES_FLAG: u32 = 0x10;
+/// The flags that give the class of a CUDA or HIP variable, such as one of the three below.
+const VARIABLE_CLASS_MASK: u32 = 7;
 pub const MANAGED: u32 = 1;
 pub const SURFACE: u32 = 2;
 pub const TEXTURE: u32 = 3;
 
+/// A section that holds offload entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Section {
-    /// Up to LLVM 20, each model has its own.
+    /// Up to LLVM 20, each programming model has a section of its own.
     Own(Model),
+    /// Later versions put the entries of all models in one section.
     Shared,
 }
 
-const SECTIONS: [(Section, &str); 4] = [
+const SHARED_SECTION_NAME: &str = "llvm_offload_entries";
+const SECTION_NAMES: [(Section, &str); 4] = [
     (Section::Own(Model::OpenMp), "omp_offloading_entries"),
     (Section::Own(Model::Cuda), "cuda_offloading_entries"),
     (Section::Own(Model::Hip), "hip_offloading_entries"),
-    (Section::Shared, "llvm_offload_entries"),
+    (Section::Shared, SHARED_SECTION_NAME),
 ];
 
 impl Section {
+    /// Returns the section called `name`, if that is one of offload entries. In COFF, the name has the suffix `$OE`.
     pub fn named(name: &str) -> Option<Self> {
         let name = name.strip_suffix("$OE").unwrap_or(name);
-        SECTIONS.into_iter().find(|&(_, known)| known == name).map(|(section, _)| section)
+        let (section, _) = SECTION_NAMES.into_iter().find(|&(_, known)| known == name)?;
+        Some(section)
     }
 
+    /// Returns the section's name in ELF. A model that never had a section of its own gets the shared one.
     pub fn name(self) -> &'static str {
-        SECTIONS.into_iter().find(|&(section, _)| section == self).map_or(SECTIONS[3].1, |(_, name)| name)
+        match SECTION_NAMES.into_iter().find(|&(section, _)| section == self) {
+            Some((_, name)) => name,
+            None => SHARED_SECTION_NAME,
+        }
     }
 }
 
+/// Where offload entries are, and which fields they have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Layout {
     pub section: Section,
-    /// The larger record of LLVM 20 and later, which states its model.
+    /// Whether the entries are the larger ones of LLVM 20 and later, which have a field for their model.
     pub wide: bool,
 }
 
 impl Layout {
     pub const SHARED: Self = Self { section: Section::Shared, wide: true };
-    /// Gives the fields of any narrow record.
+    /// A layout for looking up the fields of a narrow entry, whatever its model is.
     pub const NARROW: Self = Self { section: Section::Own(Model::None), wide: false };
 
-    /// The layout in which this build's own clang writes `model`'s records.
+    /// Returns the layout in which the clang of this build's LLVM version writes the entries of `model`.
     pub fn usual(model: Model) -> Self {
         if versions::THIS.shares_entry_section {
             Self::SHARED
@@ -123,29 +143,34 @@ impl Layout {
         }
     }
 
-    /// In order, with no padding between them.
+    /// Returns the fields in order. There is no padding between them.
     pub fn fields(self) -> &'static [(Field, Scalar)] {
-        if self.wide { WIDE } else { NARROW }
+        if self.wide { WIDE_FIELDS } else { NARROW_FIELDS }
     }
 
+    /// Returns the size of one entry in bytes.
     pub fn record_size(self) -> u64 {
         self.fields().iter().map(|(_, scalar)| scalar.size()).sum()
     }
 
+    /// Returns the position of `field` among the fields, if this layout has it.
     pub fn index(self, field: Field) -> Option<usize> {
         self.fields().iter().position(|&(known, _)| known == field)
     }
 
+    /// Returns the byte offset of `field` in an entry, if this layout has it.
     pub fn offset(self, field: Field) -> Option<u64> {
-        Some(self.fields()[..self.index(field)?].iter().map(|(_, scalar)| scalar.size()).sum())
+        let earlier_fields = &self.fields()[..self.index(field)?];
+        Some(earlier_fields.iter().map(|(_, scalar)| scalar.size()).sum())
     }
 
+    /// Returns the value of `field` in the entry at the start of `record`, without any relocation applied.
     pub fn read(self, record: &[u8], field: Field) -> Option<u64> {
         let (_, scalar) = self.fields()[self.index(field)?];
         span(record, self.offset(field)?, scalar.size()).map(little_endian)
     }
 
-    /// The model of a record whose kind field, if it has one, holds `kind`.
+    /// Returns the model of an entry whose [`Field::Model`], if it has that field, holds `kind`.
     pub fn model(self, kind: u16) -> Model {
         match self.section {
             Section::Own(model) => model,
@@ -154,27 +179,29 @@ impl Layout {
     }
 }
 
+/// One offload entry of a host object.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub layout: Layout,
     pub model: Model,
-    /// The device symbol.
+    /// The name of the device symbol.
     pub name: String,
-    /// 0 for a kernel.
+    /// The size of a variable, or 0 for a kernel.
     pub size: u64,
     pub flags: u32,
-    /// The record's own host symbol, if another object can refer to it.
+    /// The host symbol of the entry itself, if another object can refer to it.
     pub symbol: Option<String>,
 }
 
 impl Entry {
-    /// Whether this is a CUDA or HIP variable of the given class, such as [`MANAGED`].
+    /// Returns whether this is a CUDA or HIP variable of the given class, such as [`MANAGED`].
     pub fn is(&self, class: u32) -> bool {
-        matches!(self.model, Model::Cuda | Model::Hip) && self.size != 0 && self.flags & 7 == class
+        matches!(self.model, Model::Cuda | Model::Hip) && self.size != 0 && self.flags & VARIABLE_CLASS_MASK == class
     }
 
-    /// Whether the runtime will look for `name` in the image. A record for OpenMP's `requires` names nothing.
+    /// Returns whether the runtime will look for `name` in the device image.
     pub fn names_device_symbol(&self) -> bool {
-        !self.name.is_empty() && (self.model != Model::OpenMp || self.flags & 0x10 == 0)
+        let is_requires_directive = self.model == Model::OpenMp && self.flags & OPENMP_REQUIRES_FLAG != 0;
+        !self.name.is_empty() && !is_requires_directive
     }
 }

@@ -1,6 +1,8 @@
-//! Why some bytes are not what their format says.
+//! The error for a file that is damaged, or that cannot be edited as asked.
 
-/// The caller adds the file's name.
+use super::container::ContainerError;
+
+/// The messages do not name the file, so the caller must add that.
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
     #[error("damaged object file: {0}")]
@@ -10,9 +12,9 @@ pub enum FormatError {
     #[error("only a 64-bit little-endian relocatable ELF file can be edited")]
     NotEditable,
     #[error("section `{0}` holds a name that cannot be changed")]
-    FixedText(String),
-    #[error("damaged offload container at byte {offset}: {fault}")]
-    Container { offset: usize, fault: super::container::Fault },
+    UnchangeableString(String),
+    #[error("damaged offload container at byte {offset}: {cause}")]
+    Container { offset: usize, cause: ContainerError },
     #[error("damaged metadata: {0}")]
     Metadata(#[from] rmp_serde::decode::Error),
     #[error("kernel `{0}` has no descriptor")]

@@ -1,4 +1,5 @@
-//! Seeded damage to a sample of each format. A parser may refuse it, and must not panic.
+//! A small deterministic fuzzer, which damages a valid sample of a format at random. A parser may reject the result,
+//! but must not panic.
 
 use super::container::{self, Container, ImageKind, Model};
 use super::{response, script, thin_archive};
@@ -7,27 +8,41 @@ use bytes::Bytes;
 use fastrand::Rng;
 
 const ROUNDS: u64 = 20_000;
-const EDGES: [u64; 8] = [0, 1, 0xFF, 0x7FFF_FFFF, 0xFFFF_FFFF, 1 << 32, u64::MAX - 23, u64::MAX];
+/// Values that are likely to overflow when they are used as an offset or a size.
+const EDGE_VALUES: [u64; 8] = [0, 1, 0xFF, 0x7FFF_FFFF, 0xFFFF_FFFF, 1 << 32, u64::MAX - 23, u64::MAX];
 
+/// Makes one random change to `bytes`.
 fn damage(random: &mut Rng, bytes: &mut Vec<u8>) {
     // Headers come first, and padding may be most of a file.
     let reach = if random.bool() { bytes.len().min(256) } else { bytes.len() };
     let at = random.usize(..=reach);
     let end = bytes.len().min(at + random.usize(1..=8));
+
     match random.u8(..5) {
         0 => bytes.truncate(at),
-        1 => drop(bytes.drain(at..end)),
+        1 => {
+            bytes.drain(at..end);
+        }
         2 => bytes.extend_from_within(at..),
         3 => random.fill(&mut bytes[at..end]),
-        _ => bytes[at & !3..].iter_mut().zip(EDGES[random.usize(..8)].to_le_bytes()).for_each(|(old, new)| *old = new),
+        _ => {
+            let value = EDGE_VALUES[random.usize(..8)];
+            let aligned = at & !3;
+            for (old, new) in bytes[aligned..].iter_mut().zip(value.to_le_bytes()) {
+                *old = new;
+            }
+        }
     }
 }
 
+/// Calls `parse` on many damaged copies of `sample`, which are the same in each run.
 pub fn fuzz<T>(sample: &[u8], parse: impl Fn(&Bytes) -> T) {
     let mut random = Rng::with_seed(sample.len() as u64);
     for _ in 0..ROUNDS {
         let mut bytes = sample.to_vec();
-        (0..random.usize(1..4)).for_each(|_| damage(&mut random, &mut bytes));
+        for _ in 0..random.usize(1..4) {
+            damage(&mut random, &mut bytes);
+        }
         parse(&bytes.into());
     }
 }
@@ -53,10 +68,10 @@ fn scripts_keep_their_text_when_nothing_is_renamed() {
 }
 
 #[test]
-fn words_of_response_files_survive_quoting() {
+fn arguments_of_response_files_survive_quoting() {
     fuzz(b"a.o\r\n'b c.o' \"d\\\"e\" f\\ g @more", |bytes| {
-        let words = response::split(bytes);
-        assert_eq!(response::split(&response::join(&words, false)), words);
+        let arguments = response::split(bytes);
+        assert_eq!(response::split(&response::join(&arguments, false)), arguments);
     });
 }
 

@@ -1,90 +1,117 @@
-//! The commands of a GNU linker script that decide which files are linked.
+//! Reads those commands of a GNU linker script that decide which files are linked. Whatever else a script holds is
+//! left for the host linker to understand or reject.
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
-    /// `INPUT`, `STARTUP` or, if `group`, `GROUP`. A name is a path or `-lname`.
+    /// `INPUT`, `STARTUP` or, if `group` is set, `GROUP`. Each name is a path or `-lname`.
     Files {
         names: Vec<String>,
         group: bool,
     },
     SearchDir(String),
     Include(String),
-    /// `EXTERN` or `ENTRY`.
+    /// `EXTERN` or `ENTRY`, which make symbols undefined and so may extract archive members.
     Undefined(Vec<String>),
 }
 
-/// Whatever else `text` holds is left for the host linker to understand or refuse.
+/// The commands that take a list of names in parentheses.
+const LIST_COMMANDS: [&str; 6] = ["INPUT", "STARTUP", "GROUP", "SEARCH_DIR", "EXTERN", "ENTRY"];
+
+/// Returns the commands in the script `text`, in order.
 pub fn commands(text: &str) -> Vec<Command> {
-    let mut tokens = tokens(text).into_iter().peekable();
+    let mut tokens = tokenize(text).into_iter().peekable();
     let mut commands = Vec::new();
     while let Some(keyword) = tokens.next() {
         if keyword == "INCLUDE" {
-            commands.extend(tokens.next().map(|name| Command::Include(name.to_owned())));
-        }
-        if !["INPUT", "STARTUP", "GROUP", "SEARCH_DIR", "EXTERN", "ENTRY"].contains(&keyword)
-            || tokens.next_if_eq(&"(").is_none()
-        {
-            continue;
-        }
-        let (mut names, mut depth) = (Vec::new(), 1);
-        for token in tokens.by_ref() {
-            match token {
-                "(" => depth += 1,
-                ")" if depth == 1 => break,
-                ")" => depth -= 1,
-                "AS_NEEDED" => {}
-                name => names.push(name.to_owned()),
+            if let Some(name) = tokens.next() {
+                commands.push(Command::Include(name.to_owned()));
             }
-        }
-        match keyword {
-            "SEARCH_DIR" => commands.extend(names.into_iter().map(Command::SearchDir)),
-            "EXTERN" | "ENTRY" => commands.push(Command::Undefined(names)),
-            _ => commands.push(Command::Files { names, group: keyword == "GROUP" }),
+        } else if LIST_COMMANDS.contains(&keyword) && tokens.peek() == Some(&"(") {
+            let names = read_list(&mut tokens);
+            match keyword {
+                "SEARCH_DIR" => commands.extend(names.into_iter().map(Command::SearchDir)),
+                "EXTERN" | "ENTRY" => commands.push(Command::Undefined(names)),
+                _ => commands.push(Command::Files { names, group: keyword == "GROUP" }),
+            }
         }
     }
     commands
 }
 
-/// How many files `text` names, if it is one `INPUT` command and nothing else.
+/// Consumes a list from its opening parenthesis to the matching one. Returns its names, with those in `AS_NEEDED`.
+fn read_list<'a>(tokens: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut names = Vec::new();
+    let mut depth = 0;
+    for token in tokens {
+        match token {
+            "(" => depth += 1,
+            ")" if depth == 1 => break,
+            ")" => depth -= 1,
+            "AS_NEEDED" => {}
+            name => names.push(name.to_owned()),
+        }
+    }
+    names
+}
+
+/// Returns how many files `text` names, if it is one `INPUT` command and nothing else.
 pub fn length_of_input_list(text: &str) -> Option<usize> {
-    match &tokens(text)[..] {
+    match &tokenize(text)[..] {
         ["INPUT", "(", names @ .., ")"] if !names.contains(&"(") => Some(names.len()),
         _ => None,
     }
 }
 
-/// `text` with the names replaced for which `new_name` has another.
+/// Returns `text` with each token replaced for which `new_name` returns a name. Comments and spacing are kept.
 pub fn rename(text: &str, new_name: impl Fn(&str) -> Option<String>) -> String {
-    let (mut renamed, mut copied) = (String::new(), 0);
-    for (token, name) in tokens(text).into_iter().filter_map(|token| Some((token, new_name(token)?))) {
+    let mut renamed = String::new();
+    let mut copied_up_to = 0;
+    for token in tokenize(text) {
+        let Some(name) = new_name(token) else { continue };
         let start = token.as_ptr().addr() - text.as_ptr().addr();
-        renamed.extend([&text[copied..start], &name]);
-        copied = start + token.len();
+        renamed.push_str(&text[copied_up_to..start]);
+        renamed.push_str(&name);
+        copied_up_to = start + token.len();
     }
-    renamed + &text[copied..]
+    renamed.push_str(&text[copied_up_to..]);
+    renamed
 }
 
-/// Each is a slice of `text`.
-fn tokens(mut text: &str) -> Vec<&str> {
-    let is_separator = |c: char| c.is_whitespace() || ",;{}\u{FEFF}".contains(c);
+/// Splits `text` into names and parentheses, without comments and quotes. Each token is a substring of `text`, so its
+/// address gives its offset.
+fn tokenize(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
-    loop {
-        text = text.trim_start_matches(is_separator);
-        let until = |rest, end| str::split_once(rest, end).unwrap_or((rest, ""));
-        let (token, rest) = if text.is_empty() {
-            return tokens;
-        } else if let Some(comment) = text.strip_prefix("/*") {
-            ("", until(comment, "*/").1)
-        } else if let Some(comment) = text.strip_prefix('#') {
-            ("", until(comment, "\n").1)
-        } else if let Some(quoted) = text.strip_prefix('"') {
-            until(quoted, "\"")
+    let mut rest = text.trim_start_matches(is_separator);
+    while !rest.is_empty() {
+        if let Some(comment) = rest.strip_prefix("/*") {
+            (_, rest) = split_at_terminator(comment, "*/");
+        } else if let Some(comment) = rest.strip_prefix('#') {
+            (_, rest) = split_at_terminator(comment, "\n");
+        } else if let Some(quoted) = rest.strip_prefix('"') {
+            let (token, after) = split_at_terminator(quoted, "\"");
+            if !token.is_empty() {
+                tokens.push(token);
+            }
+            rest = after;
         } else {
-            text.split_at(text.find(|c| is_separator(c) || "()".contains(c)).unwrap_or(text.len()).max(1))
-        };
-        tokens.extend(Some(token).filter(|token| !token.is_empty()));
-        text = rest;
+            let name_length = rest.find(|c| is_separator(c) || c == '(' || c == ')').unwrap_or(rest.len());
+            // A parenthesis ends a name, and is a token by itself.
+            let (token, after) = rest.split_at(name_length.max(1));
+            tokens.push(token);
+            rest = after;
+        }
+        rest = rest.trim_start_matches(is_separator);
     }
+    tokens
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || ",;{}\u{FEFF}".contains(c)
+}
+
+/// Returns the text before and after the first `terminator`. If there is none, all of `text` is before it.
+fn split_at_terminator<'a>(text: &'a str, terminator: &str) -> (&'a str, &'a str) {
+    text.split_once(terminator).unwrap_or((text, ""))
 }
 
 #[cfg(test)]
