@@ -1,4 +1,8 @@
-//! Every device image in a file: those still to be linked, and the finished ones of a program.
+//! Lists every device image in a file, for `offlink inspect`, reports and the like.
+//!
+//! An image is either *unlinked*, as a compiler embeds it in an object, or *linked*, as a runtime loads it from a
+//! program. Linked images are in offload containers (LLVM's `OffloadBinary`) or in a vendor's *package*, which is a fat
+//! binary or an offload bundle. A target *family*, such as all of one vendor's GPUs, knows its own package format.
 
 use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
@@ -6,153 +10,225 @@ use crate::files::read_file;
 use crate::formats::container::{self, Model};
 use crate::formats::host::{self, OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use crate::formats::{self, device_elf};
-use crate::inputs::{DeviceFiles, FileKind, Object, read_objects};
+use crate::inputs::{BareDeviceCode, FileKind, InputFile, Object};
 use crate::machine_code;
 use crate::supervisor::crash;
 use crate::symbols::Summary;
-use crate::target::{self, Format, Target, spirv};
+use crate::target::{self, Family, Format, Target, spirv};
 use bytes::Bytes;
 use object::{Object as _, ObjectSection};
 use std::path::Path;
 
 const BITCODE: Format = Format { name: "bitcode", extension: "bc" };
-/// Such as NVIDIA's own IR.
+/// The format of anything that offlink does not recognize, such as NVIDIA's own IR.
 const UNKNOWN: Format = Format { name: "unknown", extension: "bin" };
+/// A Windows program keeps only this many letters of a section's name.
+const PE_SECTION_NAME_LENGTH: usize = 8;
 
 pub struct Image {
-    /// `file` or `archive(member)`.
+    /// The file that holds the image: `file` or `archive(member)`.
     pub file: String,
     pub target: Target,
     pub model: Model,
     pub format: Format,
-    /// It is ready for its runtime, not an input to a link.
+    /// Whether the image is ready for its runtime, rather than an input to a link.
     pub linked: bool,
     pub bytes: Bytes,
 }
 
+/// Returns all the device images in the file at `path`.
 pub fn images(path: &Path) -> Result<Vec<Image>> {
-    let (objects, is_archive) = read_objects(path, read_file(path)?, DeviceFiles::None)?;
+    let file = InputFile::read(path, read_file(path)?, BareDeviceCode::Never)?;
+
     let mut images = Vec::new();
-    for object in &objects {
-        let unlinked = object
-            .images
-            .iter()
-            .map(|image| Image::new(object, image.target.clone(), image.model, image.image.clone(), false));
-        images.extend(unlinked.chain(finished_images(object).map_err(|cause| Error::input(&object.name, cause))?));
+    for object in &file.objects {
+        for input in &object.images {
+            images.push(Image::unlinked(object, input.target.clone(), input.model, input.image.clone()));
+        }
+        images.extend(linked_images(object).map_err(|cause| Error::input(&object.name, cause))?);
     }
-    match &objects[..] {
-        [object] if images.is_empty() && !is_archive => bare_image(object).map(Vec::from_iter),
-        _ => Ok(images),
+
+    if images.is_empty()
+        && !file.is_archive
+        && let Some(image) = bare_image(&file.objects[0])?
+    {
+        images.push(image);
     }
+    Ok(images)
 }
 
-/// A file that is device code itself.
+/// Returns the whole of `object` as one image, if it is code for a GPU or SPIR-V. Fails if it has no known format.
 fn bare_image(object: &Object) -> Result<Option<Image>> {
-    let device = Object::read(object.name.clone(), object.bytes.clone(), DeviceFiles::Device)?;
-    if device.kind == FileKind::Unknown {
-        return Err(Error::input(
-            &object.name,
-            "it is not an object, an archive, a program, a container or a fat binary",
-        ));
+    let reread = Object::read(object.name.clone(), object.bytes.clone(), BareDeviceCode::ForGpu)?;
+    if reread.kind == FileKind::Unknown {
+        let cause = "it is not an object, an archive, a program, a container or a fat binary";
+        return Err(Error::input(&object.name, cause));
     }
-    let target =
-        Target::from_gpu_elf(&object.bytes).or_else(|| device.images.first().map(|image| image.target.clone()));
-    let bytes = device.images.first().map_or(&object.bytes, |image| &image.image);
-    Ok(target
-        .filter(|target| target.is_gpu() || target.is_portable())
-        .map(|target| Image::new(object, target, Model::None, bytes.clone(), device.images.is_empty())))
+
+    // The file is a linked image unless a device link would accept it as an input.
+    let input = reread.images.first();
+    let target = match (Target::from_gpu_elf(&object.bytes), input) {
+        (Some(target), _) => target,
+        (None, Some(input)) => input.target.clone(),
+        (None, None) => return Ok(None),
+    };
+    if !target.is_gpu() && !target.is_portable() {
+        return Ok(None);
+    }
+    Ok(Some(match input {
+        Some(input) => Image::unlinked(object, target, Model::None, input.image.clone()),
+        None => Image::linked(object, target, Model::None, object.bytes.clone()),
+    }))
 }
 
-fn finished_images(object: &Object) -> formats::Result<Vec<Image>> {
+/// Returns the images in `object` that are ready for their runtime.
+fn linked_images(object: &Object) -> formats::Result<Vec<Image>> {
     let mut images = Vec::new();
-    for section in sections_of_images(object)? {
+    for section in linked_image_sections(object)? {
+        // A file of nothing but containers is an input, whose images are listed as unlinked.
         if container::is_container(&section) && object.kind != FileKind::Device {
-            for found in container::read_all(&section)? {
-                let target = Target::new(found.get("triple"), found.get("arch"));
-                images.push(Image::new(object, target, found.model, found.image, true));
+            for container in container::read_all(&section)? {
+                let target = Target::new(container.get("triple"), container.get("arch"));
+                images.push(Image::linked(object, target, container.model, container.image));
             }
-        } else if let Some((family, members)) =
-            target::families().find_map(|family| Some((family, family.packaging?.unpack(&section)?)))
-        {
-            let triple = family.naming.default_triple().unwrap_or_default();
-            let model = family.packaging.map(|packaging| packaging.model());
-            for member in members? {
-                let portable = family
-                    .naming
-                    .gpu_names()
-                    .and_then(|names| names.portable_target)
-                    .filter(|portable| portable.arch == member.arch);
-                let target = Target::new(portable.map_or(triple, |portable| portable.triple), &member.arch);
-                images.push(Image::new(object, target, model.unwrap_or(Model::None), member.image, true));
-            }
+        } else {
+            images.extend(packaged_images(object, &section)?);
         }
     }
     Ok(images)
 }
 
-/// A file that has no sections counts as one.
-fn sections_of_images(object: &Object) -> formats::Result<Vec<Bytes>> {
+/// Returns the images in the packages of `section`, as the first family that recognizes them unpacks them.
+fn packaged_images(object: &Object, section: &Bytes) -> formats::Result<Vec<Image>> {
+    for family in target::families() {
+        let Some(packaging) = family.packaging else { continue };
+        let Some(members) = packaging.unpack(section) else { continue };
+
+        let mut images = Vec::new();
+        for member in members? {
+            images.push(Image::linked(object, member_target(family, &member.arch), packaging.model(), member.image));
+        }
+        return Ok(images);
+    }
+    Ok(Vec::new())
+}
+
+/// Returns the target of the member for `arch` in a package of `family`. A member of SPIR-V has a triple of its own.
+fn member_target(family: &Family, arch: &str) -> Target {
+    if let Some(names) = family.naming.gpu_names()
+        && let Some(portable) = names.portable_target
+        && portable.arch == arch
+    {
+        return Target::new(portable.triple, arch);
+    }
+    Target::new(family.naming.default_triple().unwrap_or_default(), arch)
+}
+
+/// Returns the contents of the sections that may hold linked images. A file without sections counts as one section.
+fn linked_image_sections(object: &Object) -> formats::Result<Vec<Bytes>> {
     if !matches!(object.kind, FileKind::Native | FileKind::SharedLibrary) {
         return Ok(vec![object.bytes.clone()]);
     }
+
     let file = host::parse(&object.bytes)?;
-    let holds_images = |name: &str| {
-        let mut known = target::packagings().flat_map(|packaging| packaging.sections()).chain([&RELOCATABLE_SECTION]);
-        // A Windows program keeps only the first 8 letters of a name.
-        known.any(|&known| name == known || Some(name) == known.get(..8))
-    };
-    let is_registered =
-        |section: &object::Section| section.name() == Ok(OFFLOAD_SECTION) && host::is_allocated(section);
-    let found = file.sections().filter(|section| section.name().is_ok_and(holds_images) || is_registered(section));
-    let found = found.filter_map(|section| section.data().ok()).chain(host::dpcpp_images(&file));
-    Ok(found.map(|data| object.bytes.slice_ref(data)).collect())
+    let mut sections = Vec::new();
+    for section in file.sections() {
+        if holds_linked_images(&section)
+            && let Ok(data) = section.data()
+        {
+            sections.push(object.bytes.slice_ref(data));
+        }
+    }
+    for image in host::dpcpp_images(&file) {
+        sections.push(object.bytes.slice_ref(image));
+    }
+    Ok(sections)
+}
+
+fn holds_linked_images(section: &object::Section) -> bool {
+    let Ok(name) = section.name() else { return false };
+    // Unlinked images have a section of this name too, but that one is not loaded at run time.
+    if name == OFFLOAD_SECTION && host::is_allocated(section) {
+        return true;
+    }
+
+    let mut known_names = target::packagings().flat_map(|packaging| packaging.sections()).chain([&RELOCATABLE_SECTION]);
+    known_names.any(|&known| name == known || Some(name) == known.get(..PE_SECTION_NAME_LENGTH))
+}
+
+/// Identifies the format of an image by its contents.
+fn detect_format(bytes: &[u8]) -> Format {
+    if device_elf::is_elf(bytes) {
+        target::family_of_elf(bytes).images.object_format()
+    } else if bitcode::is_bitcode(bytes) {
+        BITCODE
+    } else if spirv::is_spirv(bytes) {
+        spirv::FORMAT
+    } else if str::from_utf8(bytes).is_ok() {
+        target::format_of_assembly(bytes).unwrap_or(UNKNOWN)
+    } else {
+        UNKNOWN
+    }
+}
+
+/// Returns whether `text` could be the name of a tool with its version.
+fn looks_like_producer(text: &str) -> bool {
+    text.len() > 8 && text.contains(|c: char| c.is_ascii_digit())
 }
 
 impl Image {
-    fn new(object: &Object, target: Target, model: Model, bytes: Bytes, linked: bool) -> Self {
-        let format = if device_elf::is_elf(&bytes) {
-            target::family_of_elf(&bytes).images.object_format()
-        } else if bitcode::is_bitcode(&bytes) {
-            BITCODE
-        } else if spirv::is_spirv(&bytes) {
-            spirv::FORMAT
-        } else {
-            str::from_utf8(&bytes).ok().and_then(|_| target::format_of_assembly(&bytes)).unwrap_or(UNKNOWN)
-        };
-        Self { file: object.name.clone(), target, model, format, linked, bytes }
+    fn unlinked(object: &Object, target: Target, model: Model, bytes: Bytes) -> Self {
+        Self { file: object.name.clone(), target, model, format: detect_format(&bytes), linked: false, bytes }
+    }
+
+    fn linked(object: &Object, target: Target, model: Model, bytes: Bytes) -> Self {
+        Self { linked: true, ..Self::unlinked(object, target, model, bytes) }
     }
 
     pub fn is_machine_code(&self) -> bool {
         device_elf::is_elf(&self.bytes)
     }
 
-    /// The tool that made it, where the image says.
+    /// Returns the name and version of the tool that made the image, if the image records them.
     pub fn producer(&self) -> Option<String> {
         if self.format == BITCODE {
             return crate::llvm::producer(&self.bytes).ok();
         }
+
         let file = host::parse(&self.bytes).ok()?;
-        let of_family = target::family_of_elf(&self.bytes).images.producer_sections();
-        let texts = [".comment"].iter().chain(of_family).filter_map(|name| file.section_by_name(name)?.data().ok());
-        let mut strings =
-            texts.flat_map(|text| text.split(|&byte| byte == 0)).filter_map(|text| str::from_utf8(text).ok());
-        strings.find(|text| text.contains(|c: char| c.is_ascii_digit()) && text.len() > 8).map(str::to_owned)
+        let family_sections = target::family_of_elf(&self.bytes).images.producer_sections();
+        for name in [".comment"].iter().chain(family_sections) {
+            let Some(section) = file.section_by_name(name) else { continue };
+            let Ok(data) = section.data() else { continue };
+            for string in data.split(|&byte| byte == 0) {
+                if let Ok(text) = str::from_utf8(string)
+                    && looks_like_producer(text)
+                {
+                    return Some(text.to_owned());
+                }
+            }
+        }
+        None
     }
 
-    /// `None` where the format, or the version of the bitcode, keeps its symbols from us.
+    /// Returns the symbols that the image defines and uses. Returns `None` if offlink cannot read the image's format,
+    /// or its version of bitcode.
     pub fn summary(&self) -> Result<Option<Summary>> {
-        let damaged = |cause: &dyn std::error::Error| {
-            Error::input(&self.file, format!("damaged device code for {}: {cause}", self.target))
-        };
-        if self.format == BITCODE && version::check_readable(&self.file, &self.bytes).is_ok() {
-            let read = crash::with_message(&format!("{}: damaged device bitcode", self.file), || {
-                summary::summarize(&self.bytes)
-            });
-            read.map(Some).map_err(|cause| damaged(&cause))
+        let summary = if self.format == BITCODE && version::check_readable(&self.file, &self.bytes).is_ok() {
+            let crash_message = format!("{}: damaged device bitcode", self.file);
+            let result = crash::with_message(&crash_message, || summary::summarize(&self.bytes));
+            result.map_err(|cause| self.damage_error(&cause))?
         } else if self.is_machine_code() {
-            machine_code::summarize(&self.bytes).map(Some).map_err(|cause| damaged(&cause))
+            machine_code::summarize(&self.bytes).map_err(|cause| self.damage_error(&cause))?
+        } else if self.format == spirv::FORMAT {
+            spirv::summarize(&self.bytes)
         } else {
-            Ok((self.format == spirv::FORMAT).then(|| spirv::summarize(&self.bytes)))
-        }
+            return Ok(None);
+        };
+        Ok(Some(summary))
+    }
+
+    fn damage_error(&self, cause: &dyn std::error::Error) -> Error {
+        Error::input(&self.file, format!("damaged device code for {}: {cause}", self.target))
     }
 }

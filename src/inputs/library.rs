@@ -1,6 +1,8 @@
-//! Device libraries: bitcode files and archives that are linked only as far as they are needed.
+//! Finds and reads the files that are passed to the device linker itself, as with `-Xoffload-linker -lfoo`.
+//!
+//! Most of them are device libraries: bitcode files and archives that are linked only as far as they are needed.
 
-use super::{DeviceFiles, DeviceInput, FileKind, Need, read_objects};
+use super::{BareDeviceCode, DeviceInput, FileKind, InputFile, Need};
 use crate::args::device::{DeviceWords, Library, Take};
 use crate::bitcode;
 use crate::error::{Error, Result};
@@ -10,88 +12,121 @@ use crate::target::Target;
 use bytes::Bytes;
 use std::path::{Path, PathBuf};
 
-/// Finds and reads the libraries that `words` name. Those that we cannot read are added to the device linker's words.
+/// Returns the code for `target` in the libraries that the device linker's arguments name. A library that offlink
+/// cannot read itself is added to the arguments for the external device linker instead.
 pub fn read_all(
     session: &Session,
     target: &Target,
     words: &mut DeviceWords,
-    host_folders: &[PathBuf],
+    host_search_path: &[PathBuf],
 ) -> Result<Vec<DeviceInput>> {
-    let llvm_folders =
-        session.tools.llvm_library_directories().into_iter().flat_map(|folder| [folder.join(&target.triple), folder]);
-    let folders: Vec<PathBuf> = words.search_dirs.iter().cloned().chain(llvm_folders).collect();
+    let mut device_search_path = words.search_dirs.clone();
+    for directory in session.tools.llvm_library_directories() {
+        device_search_path.push(directory.join(&target.triple));
+        device_search_path.push(directory);
+    }
+
     let mut inputs = Vec::new();
     for (library, take) in &words.libraries {
         let path = match library {
-            Library::File(path) => Some(path.clone()),
-            Library::Named(name) => {
-                let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), str::to_owned);
-                // The host's libm.a is not the device's.
-                let also = host_folders
-                    .iter()
-                    .filter(|folder| !folder.join(format!("lib{name}.so")).exists() && target.is_gpu());
-                folders.iter().chain(also).map(|folder| folder.join(&file)).find(|path| path.is_file())
-            }
-        };
-        match (path, library) {
-            (Some(path), _) => match read(&path, session.read_input(&path)?, target, *take)? {
-                Some(found) => inputs.extend(found),
-                None => {
-                    words.options.linker_args.push(path.into());
-                    words.options.has_opaque_libraries = true;
-                }
-            },
-            (None, Library::Named(name)) if target.is_cpu() => {
-                words
-                    .options
-                    .linker_args
-                    .extend(words.search_dirs.iter().flat_map(|folder| ["-L".into(), folder.into()]));
-                words.options.linker_args.push(format!("-l{name}").into());
-            }
-            (None, Library::Named(name)) => {
-                let remedy = match name.as_str() {
-                    model::DEVICE_RUNTIME_LIBRARY => {
-                        "install OpenMP's device runtime for this clang (Debian ships it only for 19, in libomp-19-dev), or pass -nogpulib"
+            Library::File(path) => path.clone(),
+            Library::Named(name) => match find_archive(name, target, &device_search_path, host_search_path) {
+                Some(path) => path,
+                // The linker of a CPU image may still find the library, for example as a shared one.
+                None if target.is_cpu() => {
+                    for directory in &words.search_dirs {
+                        words.options.linker_args.extend(["-L".into(), directory.into()]);
                     }
-                    _ => "name its folder with -Xoffload-linker -L<folder>",
-                };
-                return Err(Error::MissingTool {
-                    tool: format!("the device library -l{name} for {target}"),
-                    remedy: remedy.into(),
-                });
+                    words.options.linker_args.push(format!("-l{name}").into());
+                    continue;
+                }
+                None => return Err(missing_library_error(name, target)),
+            },
+        };
+
+        match read(&path, session.read_input(&path)?, target, *take)? {
+            Some(found) => inputs.extend(found),
+            None => {
+                words.options.linker_args.push(path.into());
+                words.options.has_opaque_libraries = true;
             }
-            (None, Library::File(_)) => {}
         }
     }
     Ok(inputs)
 }
 
-/// What `path` offers to `target`. `None` if it is a library that only the device linker can read.
+/// Returns the file that `-l<name>` stands for in a device link. Only a GPU link also tries the host's search path.
+fn find_archive(
+    name: &str,
+    target: &Target,
+    device_search_path: &[PathBuf],
+    host_search_path: &[PathBuf],
+) -> Option<PathBuf> {
+    let file_name = match name.strip_prefix(':') {
+        Some(exact) => exact.to_owned(),
+        None => format!("lib{name}.a"),
+    };
+
+    for directory in device_search_path {
+        let path = directory.join(&file_name);
+        if path.is_file() {
+            return Some(path);
+        }
+    }
+
+    if !target.is_gpu() {
+        return None;
+    }
+    for directory in host_search_path {
+        // An archive with a shared library beside it is for the host: the host's libm.a is not the device's.
+        let is_host_library = directory.join(format!("lib{name}.so")).exists();
+        let path = directory.join(&file_name);
+        if !is_host_library && path.is_file() {
+            return Some(path);
+        }
+    }
+    None
+}
+
+fn missing_library_error(name: &str, target: &Target) -> Error {
+    let remedy = if name == model::DEVICE_RUNTIME_LIBRARY {
+        "install OpenMP's device runtime for this clang (Debian ships it only for 19, in libomp-19-dev), or pass -nogpulib"
+    } else {
+        "name its directory with -Xoffload-linker -L<directory>"
+    };
+    Error::MissingTool { tool: format!("the device library -l{name} for {target}"), remedy: remedy.into() }
+}
+
+/// Returns the code for `target` in the file at `path`, whose contents are `bytes`. Returns `None` if the file is a
+/// library that only the external device linker can read.
 pub fn read(path: &Path, bytes: Bytes, target: &Target, take: Take) -> Result<Option<Vec<DeviceInput>>> {
-    // clang's bundler gives such a file for an object that has only host code.
+    // clang-offload-bundler writes an empty file for an object that has only host code.
     if bytes.is_empty() && take != Take::AsLibrary {
         return Ok(Some(Vec::new()));
     }
-    let bare = if target.is_cpu() { DeviceFiles::DeviceAndCpu } else { DeviceFiles::Device };
-    let (objects, is_archive) = read_objects(path, bytes, bare)?;
-    if !is_archive && objects.iter().all(|object| object.kind == FileKind::Unknown) && target.is_gpu() {
+
+    let bare_code = if target.is_cpu() { BareDeviceCode::ForGpuOrCpu } else { BareDeviceCode::ForGpu };
+    let InputFile { objects, is_archive } = InputFile::read(path, bytes, bare_code)?;
+    if !is_archive && objects[0].kind == FileKind::Unknown && target.is_gpu() {
         return Err(Error::input(path.display(), "it is not bitcode, an object or an archive"));
     }
-    if objects.iter().all(|object| object.images.is_empty()) && !objects.is_empty() {
+    if !objects.is_empty() && objects.iter().all(|object| object.images.is_empty()) {
         return Ok(None);
     }
     if take != Take::AsLibrary && !is_archive && objects[0].images_for(target).next().is_none() {
         let cause = format!("it has device code for {}, and none for {target}", objects[0].images[0].target);
         return Err(Error::input(path.display(), cause));
     }
-    let inputs = objects.iter().flat_map(|object| object.images_for(target)).map(|image| {
+
+    let mut inputs = Vec::new();
+    for image in objects.iter().flat_map(|object| object.images_for(target)) {
         let need = match take {
             Take::AsInput if is_archive => Need::IfReferenced,
-            // A compiled object that is named by itself is linked whole, as any linker would.
             Take::AsLibrary if is_archive || bitcode::is_bitcode(&image.image) => Need::Library,
+            // A compiled object that is named by itself is linked whole even as a library, as with any linker.
             _ => Need::Always,
         };
-        DeviceInput { need, reason: "it was given to the device linker".into(), ..image.clone() }
-    });
-    Ok(Some(inputs.collect()))
+        inputs.push(DeviceInput { need, reason: "it was given to the device linker".into(), ..image.clone() });
+    }
+    Ok(Some(inputs))
 }

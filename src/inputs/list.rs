@@ -1,104 +1,123 @@
-//! The objects of a link, and which of them the host linker takes.
+//! The result of reading a link's inputs: all objects and archive members, which of them the host linker links, and
+//! which arguments of its command line they come from.
 
-use super::{DeviceFiles, DeviceInput, FileKind, Need, Object, follow, read_objects};
+use super::extraction::{self, LinkReason, LinkReasons, LinkStep, Referrer};
+use super::{BareDeviceCode, DeviceInput, FileKind, InputFile, Need, Object, ObjectIndex, ObjectRange};
 use crate::args::host::{Flavor, HostLine};
 use crate::error::{Error, Result};
 use crate::formats::script;
+use crate::names::demangle;
 use crate::target::Target;
 use bytes::Bytes;
+use index_vec::IndexVec;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
 
-/// One thing that the host linker does, in its order.
-pub(super) enum Step {
-    /// Takes these objects, unless it has already.
-    Take(Range<usize>),
-    /// Takes those of these that define a symbol that it needs.
-    Offer(Range<usize>),
-    GroupStart,
-    GroupEnd,
-}
-
-/// Why the host linker takes an object.
-#[derive(Clone, PartialEq)]
-pub(super) enum Taken {
-    Named,
-    For { symbol: String, needed_by: Option<usize> },
-}
-
-/// One place where the command line leads to a file.
+/// One mention of a file on the host linker's command line, directly or through a linker script.
 pub struct Origin {
-    /// The file's path, or an option with its value.
+    /// The indices of the arguments: the file's path, or an option with its value.
     pub arguments: Range<usize>,
+    /// The positions of the file, or of its members, in [`Inputs::objects`].
     pub objects: Range<usize>,
     pub kind: OriginKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OriginKind {
-    /// The words stand for just these objects, and all of them are linked.
+    /// The arguments stand for just these objects, and all of them are linked.
     Named,
-    /// The words name a linker script, and all objects of this file are linked through it.
+    /// The arguments name a linker script, and all objects of this file are linked through it.
     ThroughScript,
-    /// The file is an archive, whose members are linked as needed.
+    /// The file is an archive, whose members are extracted as needed.
     Searched,
 }
 
 #[derive(Default)]
 pub struct Inputs {
-    pub objects: Vec<Object>,
+    /// Every file and archive member, linked or not, in the order in which they were first opened.
+    pub objects: IndexVec<ObjectIndex, Object>,
     pub origins: Vec<Origin>,
+    /// The library search path, without the directories that are built into the host linker.
     pub search_dirs: Vec<PathBuf>,
-    /// The libraries on the line, as words for another link.
+    /// The libraries on the command line, as arguments for another link.
     pub libraries: Vec<OsString>,
-    pub(super) taken: Vec<Option<Taken>>,
-    /// The objects that the line names outright, once for each time that it does.
-    pub(super) namings: Vec<usize>,
+    pub(super) link_reasons: LinkReasons,
+    /// The objects that are linked unconditionally, once for each time that they are named.
+    pub(super) named_objects: Vec<ObjectIndex>,
 }
 
 impl Inputs {
-    /// For a device link alone. Members are taken as lld would take them. If that links no device code, all are.
+    /// Reads the `files` of a device link that has no host link. Archive members are extracted as lld would extract
+    /// them. If that leaves the link without any device code, all members are linked.
     pub fn from_files(files: &[(PathBuf, Bytes)]) -> Result<Self> {
-        let (mut inputs, mut steps) = (Self::default(), Vec::new());
+        let mut inputs = Self::default();
+        let mut steps = Vec::new();
         for (path, bytes) in files {
-            let (objects, is_archive) = read_objects(path, bytes.clone(), DeviceFiles::Device)?;
-            if !is_archive && objects[0].kind == FileKind::Unknown {
+            let file = InputFile::read(path, bytes.clone(), BareDeviceCode::ForGpu)?;
+            if !file.is_archive && file.objects[0].kind == FileKind::Unknown {
                 let cause = "it is not an object, an archive, a container, bitcode or a .ll file";
                 return Err(Error::input(path.display(), cause));
             }
-            let range = inputs.objects.len()..inputs.objects.len() + objects.len();
-            steps.push(if is_archive { Step::Offer(range) } else { Step::Take(range) });
-            inputs.objects.extend(objects);
+            let objects = inputs.add_objects(file.objects);
+            steps.push(if file.is_archive { LinkStep::AddLazy(objects) } else { LinkStep::Add(objects) });
         }
+
         let line = HostLine { flavor: Flavor::Lld, ..HostLine::default() };
-        inputs.taken = follow::taken_by_host(&inputs.objects, &steps, &line, &[])?;
+        inputs.link_reasons = extraction::predict(&inputs.objects, &steps, &line, &[])?;
         if inputs.linked().all(|object| object.images.is_empty()) {
-            inputs.taken.fill(Some(Taken::Named));
+            inputs.link_reasons.raw.fill(Some(LinkReason::Named));
         }
         Ok(inputs)
     }
 
-    /// The objects that the host linker takes. An archive member without device code may be missing.
+    /// Appends the `objects` of one file, and returns their indices.
+    pub(super) fn add_objects(&mut self, objects: Vec<Object>) -> ObjectRange {
+        let start = self.objects.next_idx();
+        self.objects.extend(objects);
+        start..self.objects.next_idx()
+    }
+
+    /// Returns the objects that the host linker links. An archive member without device code may be missing.
     pub fn linked(&self) -> impl Iterator<Item = &Object> + Clone {
-        self.objects.iter().zip(&self.taken).filter(|(_, taken)| taken.is_some()).map(|(object, _)| object)
+        let with_reasons = self.objects.iter().zip(&self.link_reasons);
+        with_reasons.filter(|(_, reason)| reason.is_some()).map(|(object, _)| object)
     }
 
-    /// Those that it takes once more, since the line names them again.
+    /// Returns the objects that the host linker links whatever their symbols are.
+    pub fn named(&self) -> impl Iterator<Item = &Object> {
+        let with_reasons = self.objects.iter().zip(&self.link_reasons);
+        with_reasons.filter(|(_, reason)| **reason == Some(LinkReason::Named)).map(|(object, _)| object)
+    }
+
+    /// Returns an object for each further time that the host linker links it, because it is named again.
     pub fn linked_again(&self) -> impl Iterator<Item = &Object> {
-        let for_a_symbol =
-            (0..self.taken.len()).filter(|&object| matches!(self.taken[object], Some(Taken::For { .. })));
-        let mut met: HashSet<usize> = for_a_symbol.collect();
-        self.namings.iter().filter(move |&&object| !met.insert(object)).map(|&object| &self.objects[object])
+        let mut seen = HashSet::new();
+        for (object, reason) in self.link_reasons.iter_enumerated() {
+            if matches!(reason, Some(LinkReason::Extracted { .. })) {
+                seen.insert(object);
+            }
+        }
+
+        let mut repeated = Vec::new();
+        for &object in &self.named_objects {
+            if !seen.insert(object) {
+                repeated.push(&self.objects[object]);
+            }
+        }
+        repeated.into_iter()
     }
 
+    /// Returns whether the host linker links the object at position `object` of [`Self::objects`].
     pub fn is_linked(&self, object: usize) -> bool {
-        self.taken[object].is_some()
+        self.link_reasons[object].is_some()
     }
 
-    /// libtool passes a long list of objects as a linker script. If the origins from `first` on are such a script and its
-    /// objects, they become one origin, so that the objects can take the script's place on the command line.
+    /// Merges the origins of a list of objects into one, so that the objects can replace the list on the command line.
+    ///
+    /// libtool passes a long list of objects as a linker script with one `INPUT` command. Nothing changes unless the
+    /// origins from index `first` on are such a script and its objects.
     pub(super) fn merge_origins_of_list(&mut self, first: usize) {
         let [list, listed @ ..] = &self.origins[first..] else { return };
         if listed.is_empty() {
@@ -108,28 +127,36 @@ impl Inputs {
         if script::length_of_input_list(text) != Some(listed.len()) {
             return;
         }
+
         let mut objects = list.objects.end..list.objects.end;
         for origin in listed {
-            let is_object = |at: usize| matches!(self.objects[at].kind, FileKind::Native | FileKind::Bitcode);
-            let follows = origin.objects.start == objects.end;
-            if origin.kind != OriginKind::ThroughScript || !follows || !origin.objects.clone().all(is_object) {
+            let is_adjacent = origin.objects.start == objects.end;
+            if origin.kind != OriginKind::ThroughScript || !is_adjacent || !self.has_only_object_files(origin) {
                 return;
             }
             objects.end = origin.objects.end;
         }
+
         let merged = Origin { arguments: list.arguments.clone(), objects, kind: OriginKind::Named };
         self.origins.truncate(first + 1);
         self.origins.push(merged);
     }
 
-    /// The objects in whose place the host linker cannot be given a copy: those that a linker script names, unless it
-    /// is a plain list, and the members of an archive that is both searched and linked whole.
+    fn has_only_object_files(&self, origin: &Origin) -> bool {
+        let objects = &self.objects.raw[origin.objects.clone()];
+        objects.iter().all(|object| matches!(object.kind, FileKind::Native | FileKind::Bitcode))
+    }
+
+    /// Returns the positions of the objects that cannot be replaced by a copy on the host linker's command line: those
+    /// that a linker script names, unless it is a plain list, and the members of an archive that is both searched and
+    /// linked whole.
     pub fn irreplaceable(&self) -> HashSet<usize> {
         let mut irreplaceable = HashSet::new();
-        let mut first_reach = HashMap::new();
-        for Origin { objects, kind: reach, .. } in &self.origins {
-            for object in objects.clone() {
-                if *reach == OriginKind::ThroughScript || *first_reach.entry(object).or_insert(reach) != reach {
+        let mut first_kinds = HashMap::new();
+        for origin in &self.origins {
+            for object in origin.objects.clone() {
+                let first_kind = *first_kinds.entry(object).or_insert(origin.kind);
+                if origin.kind == OriginKind::ThroughScript || origin.kind != first_kind {
                     irreplaceable.insert(object);
                 }
             }
@@ -137,37 +164,41 @@ impl Inputs {
         irreplaceable
     }
 
-    /// The objects that the host linker takes whatever their symbols are.
-    pub fn named(&self) -> impl Iterator<Item = &Object> {
-        self.objects
-            .iter()
-            .zip(&self.taken)
-            .filter(|(_, taken)| **taken == Some(Taken::Named))
-            .map(|(object, _)| object)
-    }
-
-    /// All the device code that could go into `target`'s image, in link order.
+    /// Returns all the device code that could go into `target`'s image, in link order.
     pub fn device_inputs(&self, target: &Target) -> Result<Vec<DeviceInput>> {
         let mut inputs = Vec::new();
-        for (object, taken) in self.objects.iter().zip(&self.taken) {
-            let reason = match taken {
-                None => String::new(),
-                Some(Taken::Named) => "it is on the command line".to_owned(),
-                Some(Taken::For { symbol, needed_by }) => {
-                    let user = needed_by.map_or("the command line".to_owned(), |user| {
-                        format!("the host code of {}", self.objects[user].name)
-                    });
-                    format!("{user} needs `{}`", crate::names::demangle(symbol))
-                }
+        for (object, link_reason) in self.objects.iter().zip(&self.link_reasons) {
+            let (need, reason) = match link_reason {
+                Some(link_reason) => (Need::Always, self.describe(link_reason)),
+                None => (Need::IfReferenced, String::new()),
             };
-            let need = if taken.is_some() { Need::Always } else { Need::IfReferenced };
+
             // PTX beside other code for the same GPU is that code again, for the driver to compile.
             let has_binary = object.images_for(target).any(|image| !image.is_assembly());
-            let images = object.images_for(target).filter(|image| !(has_binary && image.is_assembly()));
-            inputs.extend(images.map(|image| DeviceInput { need, reason: reason.clone(), ..image.clone() }));
-            let of_vendor = self.vendor_code(object, need, target)?.into_iter();
-            inputs.extend(of_vendor.map(|input| DeviceInput { reason: reason.clone(), ..input }));
+            for image in object.images_for(target) {
+                if has_binary && image.is_assembly() {
+                    continue;
+                }
+                inputs.push(DeviceInput { need, reason: reason.clone(), ..image.clone() });
+            }
+
+            for input in self.vendor_code(object, need, target)? {
+                inputs.push(DeviceInput { reason: reason.clone(), ..input });
+            }
         }
         Ok(inputs)
+    }
+
+    /// Returns `reason` as the end of the sentence "It is linked because ...".
+    fn describe(&self, reason: &LinkReason) -> String {
+        match reason {
+            LinkReason::Named => "it is on the command line".to_owned(),
+            LinkReason::Extracted { symbol, referrer: Referrer::CommandLine } => {
+                format!("the command line needs `{}`", demangle(symbol))
+            }
+            LinkReason::Extracted { symbol, referrer: Referrer::Object(object) } => {
+                format!("the host code of {} needs `{}`", self.objects[*object].name, demangle(symbol))
+            }
+        }
     }
 }

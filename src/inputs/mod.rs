@@ -1,6 +1,10 @@
-//! Finds the files of a link and the device code in them, and works out which the host linker takes.
+//! Finds the input files of a link and the device code in them, and works out which of them the host linker links.
+//!
+//! Device code is linked before the host linker runs. The device image must hold the kernels of every host object that
+//! ends up in the program, so offlink has to predict the host link: [`walk`] opens the files that the command line
+//! names, [`search`] finds libraries on the search path, and [`extraction`] decides which members are extracted.
 
-mod follow;
+mod extraction;
 pub mod library;
 mod list;
 mod object;
@@ -9,36 +13,55 @@ mod vendor;
 mod walk;
 
 pub use list::{Inputs, OriginKind};
-pub use object::{DeviceFiles, FileKind, Object, read_objects};
+pub use object::{BareDeviceCode, FileKind, InputFile, Object};
 pub use walk::gather;
 
 use crate::formats::container::Model;
 use crate::formats::device_elf;
 use crate::target::{self, Target};
 use bytes::Bytes;
+use std::ops::Range;
 
+index_vec::define_index_type! {
+    /// The position of an object file or an archive member in [`Inputs::objects`].
+    pub struct ObjectIndex = u32;
+}
+
+/// Consecutive objects: one file, or all the members of one archive.
+type ObjectRange = Range<ObjectIndex>;
+
+/// Returns each index in `range`. A `Range` of a newtype is not an iterator itself.
+fn indices_in(range: &ObjectRange) -> impl Iterator<Item = ObjectIndex> + use<> {
+    (range.start.index()..range.end.index()).map(ObjectIndex::new)
+}
+
+/// The condition under which a [`DeviceInput`] is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     Always,
-    /// An archive member that the host does not take. It is linked, whole, if device code needs a symbol of it.
+    /// The input is lazy, as is an archive member that the host linker does not extract. It is linked, whole, if device
+    /// code refers to a symbol that it defines.
     IfReferenced,
-    /// Part of a device library: linked like such a member, but it exports nothing and yields to the user's code.
+    /// The input is part of a device library. It is lazy too, but exports nothing, and the user's definitions prevail
+    /// over its own.
     Library,
 }
 
-/// One image of device code.
+/// One image of device code that may go into a device link.
 #[derive(Clone, Debug)]
 pub struct DeviceInput {
     /// The user's file, as `file` or `archive(member)`.
     pub name: String,
     pub target: Target,
     pub model: Model,
+    /// The target features, from the `feature` string of the image's offload container.
     pub features: String,
     pub image: Bytes,
     pub need: Need,
-    /// Ends the sentence "It is linked because ...".
+    /// The end of the sentence "It is linked because ...".
     pub reason: String,
-    /// For the vendor's own code: the ID under which its host code waits to be registered, if only this link can do that.
+    /// The module ID under which the host code of an `nvcc -dc` object waits to be registered. It is set only if no
+    /// other device link has provided that registration.
     pub module_id: Option<String>,
 }
 
@@ -47,7 +70,7 @@ impl DeviceInput {
         self.model == Model::OpenMp
     }
 
-    /// Whether it is text for a target's own assembler, such as PTX.
+    /// Returns whether the image is text for a target's own assembler, such as PTX.
     pub fn is_assembly(&self) -> bool {
         !crate::bitcode::is_bitcode(&self.image)
             && !device_elf::is_elf(&self.image)

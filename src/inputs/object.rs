@@ -1,11 +1,15 @@
-//! Opens one file, or the members of an archive, and finds the device code in each.
+//! Reads one input file, or the members of an archive, and finds the device code in each.
+//!
+//! Device code is usually *embedded*: clang wraps each image in an offload container (LLVM's `OffloadBinary`) and puts
+//! that in a section of a host object or of host bitcode. A device link also accepts *bare* device code, where the
+//! whole file is one image.
 
 use super::{DeviceInput, Need};
 use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
 use crate::files::read_file;
 use crate::formats::FormatError;
-use crate::formats::container::{self, Container, Model};
+use crate::formats::container::{self, Container, ImageKind, Model};
 use crate::formats::host::{self, Embedded, HostSymbols};
 use crate::llvm::{self, Context};
 use crate::supervisor::crash;
@@ -18,77 +22,109 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-/// Which files count as device code themselves, rather than as host files that may embed some.
+const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
+
+/// Which files count as device code themselves, if they embed none.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum DeviceFiles {
-    /// The files are the host linker's.
-    None,
-    /// Bitcode, textual IR, and a GPU's objects or assembly.
-    Device,
-    /// Those, and objects for a CPU.
-    DeviceAndCpu,
+pub enum BareDeviceCode {
+    /// No file does, because the files are the host linker's.
+    Never,
+    /// Bitcode and textual IR do, and so do objects and assembly for a GPU.
+    ForGpu,
+    /// Objects for a CPU do as well.
+    ForGpuOrCpu,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
+    /// An ELF or COFF file other than a shared library.
     Native,
     Bitcode,
     SharedLibrary,
-    /// Containers or device code, with no host code around them.
+    /// Offload containers or bare device code, with no host code around them.
     Device,
+    /// Anything else, such as a linker script.
     Unknown,
 }
 
+/// The contents of one file on disk.
+pub struct InputFile {
+    /// The members of an archive. For any other file, exactly one object.
+    pub objects: Vec<Object>,
+    pub is_archive: bool,
+}
+
+impl InputFile {
+    /// Parses `bytes`, the contents of the file at `path`. The members of a thin archive are read from disk.
+    pub fn read(path: &Path, bytes: Bytes, bare_code: BareDeviceCode) -> Result<Self> {
+        let is_archive = bytes.starts_with(&object::archive::MAGIC) || bytes.starts_with(&object::archive::THIN_MAGIC);
+        let objects = if is_archive {
+            read_members(path, &bytes, bare_code)?
+        } else {
+            vec![Object::read(path.display().to_string(), bytes, bare_code)?]
+        };
+        Ok(Self { objects, is_archive })
+    }
+}
+
+fn read_members(path: &Path, archive: &Bytes, bare_code: BareDeviceCode) -> Result<Vec<Object>> {
+    let damaged = |error| Error::input(path.display(), format!("damaged archive: {error}"));
+
+    let mut objects = Vec::new();
+    for member in ArchiveFile::parse(&archive[..]).map_err(damaged)?.members() {
+        let member = member.map_err(damaged)?;
+        let member_path = Path::new(OsStr::from_bytes(member.name()));
+        let name = format!("{}({})", path.display(), member_path.display());
+        let bytes = if member.is_thin() {
+            read_file(&path.with_file_name("").join(member_path)).map_err(|error| Error::input(&name, error))?
+        } else {
+            archive.slice_ref(member.data(&archive[..]).map_err(damaged)?)
+        };
+        objects.push(Object::read(name, bytes, bare_code)?);
+    }
+    Ok(objects)
+}
+
+/// One archive member, or one input file that is not an archive.
 pub struct Object {
-    /// `file` or `archive(member)`.
+    /// The name for messages: `file` or `archive(member)`.
     pub name: String,
     pub bytes: Bytes,
     pub kind: FileKind,
+    /// The device code, for all targets.
     pub images: Vec<DeviceInput>,
-    /// Embeds as LLVM 14 did, so the host linker would copy the device code into its output.
+    /// Whether device code is embedded as LLVM 14 did it. The host linker would copy such sections into its output.
     pub old_style: bool,
-    /// `bytes` are no longer those of the file, so the host linker must be given a copy.
+    /// Whether `bytes` differ from those of the file, so that the host linker must be given a copy.
     pub is_edited: bool,
     /// The targets of device code that only clang's old offload driver can link.
     pub old_driver_targets: Vec<String>,
-    /// Device code that `nvcc -dc` has left to be linked, or clang's old driver for CUDA.
+    /// The fat binary that `nvcc -dc`, or clang's old driver for CUDA, has left to be linked.
     pub(super) vendor_package: Option<Bytes>,
+    /// Whether this is a native object with offload entries, the records that name its kernels and device variables.
     has_entry_section: bool,
     symbols: OnceLock<HostSymbols>,
 }
 
+/// Why the device code of an object cannot be read. The caller adds the object's name.
 #[derive(Debug, thiserror::Error)]
-enum Unreadable {
+enum ReadError {
     #[error(transparent)]
     Format(#[from] FormatError),
     #[error("damaged bitcode: {0}")]
     Bitcode(llvm::Error),
     #[error(transparent)]
-    Text(#[from] llvm::Error),
-}
-
-/// The file that has this `path` and these `bytes`, or its members, with whether it is an archive.
-pub fn read_objects(path: &Path, bytes: Bytes, bare: DeviceFiles) -> Result<(Vec<Object>, bool)> {
-    if !bytes.starts_with(&object::archive::MAGIC) && !bytes.starts_with(&object::archive::THIN_MAGIC) {
-        return Ok((vec![Object::read(path.display().to_string(), bytes, bare)?], false));
-    }
-    let damaged = |error| Error::input(path.display(), format!("damaged archive: {error}"));
-    let members = ArchiveFile::parse(&bytes[..]).map_err(damaged)?.members().map(|member| {
-        let member = member.map_err(damaged)?;
-        let member_path = Path::new(OsStr::from_bytes(member.name()));
-        let name = format!("{}({})", path.display(), member_path.display());
-        let data = if member.is_thin() {
-            read_file(&path.with_file_name("").join(member_path)).map_err(|error| Error::input(&name, error))?
-        } else {
-            bytes.slice_ref(member.data(&bytes[..]).map_err(damaged)?)
-        };
-        Object::read(name, data, bare)
-    });
-    Ok((members.collect::<Result<_>>()?, true))
+    TextualIr(#[from] llvm::Error),
 }
 
 impl Object {
-    pub fn read(name: String, bytes: Bytes, bare: DeviceFiles) -> Result<Self> {
+    /// Identifies the kind of `bytes`, and finds the device code in them.
+    pub fn read(name: String, bytes: Bytes, bare_code: BareDeviceCode) -> Result<Self> {
+        // Host bitcode that embeds no device code is not opened here, so any version of LLVM may have written it.
+        if bitcode::is_bitcode(&bytes) && (bare_code != BareDeviceCode::Never || bitcode::host::may_embed(&bytes)) {
+            version::check_readable(&name, &bytes)?;
+        }
+
         let mut object = Self {
             name,
             bytes,
@@ -101,55 +137,39 @@ impl Object {
             has_entry_section: false,
             symbols: OnceLock::new(),
         };
-        if bitcode::is_bitcode(&object.bytes) && (bare != DeviceFiles::None || bitcode::host::may_embed(&object.bytes))
-        {
-            version::check_readable(&object.name, &object.bytes)?;
-        }
-        let blame = format!("{}: damaged bitcode", object.name);
-        crash::with_message(&blame, || object.find_device_code(bare))
-            .map_err(|cause| Error::input(&object.name, cause))?;
+        let result = crash::with_message(&object.crash_message(), || object.find_device_code(bare_code));
+        result.map_err(|cause| Error::input(&object.name, cause))?;
         Ok(object)
     }
 
-    /// The same host object after an edit.
+    /// Returns a copy of this host object with the edited contents `bytes`.
     pub fn with_bytes(&self, bytes: Vec<u8>) -> Result<Self> {
-        Ok(Self { is_edited: true, ..Self::read(self.name.clone(), bytes.into(), DeviceFiles::None)? })
+        let edited = Self::read(self.name.clone(), bytes.into(), BareDeviceCode::Never)?;
+        Ok(Self { is_edited: true, ..edited })
     }
 
-    fn find_device_code(&mut self, bare: DeviceFiles) -> Result<(), Unreadable> {
-        let bytes = self.bytes.clone();
-        let sections = if container::is_container(&bytes) {
-            self.kind = FileKind::Device;
-            vec![Embedded::Containers(bytes.clone())]
-        } else if bitcode::is_bitcode(&bytes) {
-            self.kind = FileKind::Bitcode;
-            if bitcode::host::may_embed(&bytes) {
-                bitcode::host::embedded(&bytes).map_err(Unreadable::Bitcode)?
-            } else {
-                Vec::new()
-            }
-        } else if host::is_native(&bytes) {
-            let file = host::parse(&bytes)?;
-            self.kind = if host::is_shared_library(&file) { FileKind::SharedLibrary } else { FileKind::Native };
-            self.has_entry_section = self.kind == FileKind::Native && host::entry_bytes(&file) > 0;
-            let sections =
-                target::packagings().filter_map(|packaging| file.section_by_name(packaging.unlinked_section()?));
-            if let Some(section) = sections.last().filter(|_| self.kind == FileKind::Native) {
-                self.vendor_package = Some(bytes.slice_ref(section.data().map_err(FormatError::from)?));
-            }
-            if self.kind == FileKind::Native { host::embedded(&file, &bytes)? } else { Vec::new() }
-        } else {
-            Vec::new()
-        };
-        if sections.is_empty() && bare != DeviceFiles::None {
-            return self.take_as_device_code(bare);
+    /// Returns what to tell the user if LLVM crashes while it reads this object.
+    fn crash_message(&self) -> String {
+        format!("{}: damaged bitcode", self.name)
+    }
+
+    /// Sets `kind`, and all the fields that describe device code.
+    fn find_device_code(&mut self, bare_code: BareDeviceCode) -> Result<(), ReadError> {
+        let sections = self.identify()?;
+        if sections.is_empty() && bare_code != BareDeviceCode::Never {
+            return self.add_bare_device_code(bare_code);
         }
+
         for section in sections {
             match section {
-                Embedded::Containers(data) => container::read_all(&data)?.into_iter().for_each(|found| self.add(found)),
-                Embedded::OldStyle(found) => {
+                Embedded::Containers(data) => {
+                    for container in container::read_all(&data)? {
+                        self.add_image(container);
+                    }
+                }
+                Embedded::OldStyle(container) => {
                     self.old_style = true;
-                    self.add(found);
+                    self.add_image(container);
                 }
                 Embedded::OldDriver(target) => self.old_driver_targets.push(target),
             }
@@ -157,32 +177,68 @@ impl Object {
         Ok(())
     }
 
-    fn take_as_device_code(&mut self, bare: DeviceFiles) -> Result<(), Unreadable> {
-        let gpu_triple = target::family_of_elf(&self.bytes).naming.default_triple();
-        let assembly_triple = target::triple_of_assembly_file(&self.name);
-        let (triple, image) = match self.kind {
-            FileKind::Bitcode => (summary::triple(&self.bytes).map_err(Unreadable::Bitcode)?, self.bytes.clone()),
-            FileKind::Native if gpu_triple.is_some() || bare == DeviceFiles::DeviceAndCpu => {
-                (gpu_triple.unwrap_or_default().to_owned(), self.bytes.clone())
+    /// Sets `kind` by the file's contents, and returns the sections that embed device code.
+    fn identify(&mut self) -> Result<Vec<Embedded>, ReadError> {
+        if container::is_container(&self.bytes) {
+            self.kind = FileKind::Device;
+            return Ok(vec![Embedded::Containers(self.bytes.clone())]);
+        }
+        if bitcode::is_bitcode(&self.bytes) {
+            self.kind = FileKind::Bitcode;
+            if !bitcode::host::may_embed(&self.bytes) {
+                return Ok(Vec::new());
             }
-            FileKind::Unknown if assembly_triple.is_some() => {
-                (assembly_triple.unwrap_or_default().to_owned(), self.bytes.clone())
-            }
-            FileKind::Unknown if self.name.ends_with(".ll") => {
-                let context = Context::default();
-                let module =
-                    context.parse(&self.name, self.bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&self.bytes))?;
-                module.verify()?;
-                (module.triple(), module.to_bare_bitcode().into())
-            }
-            _ => return Ok(()),
+            return bitcode::host::embedded(&self.bytes).map_err(ReadError::Bitcode);
+        }
+        if !host::is_native(&self.bytes) {
+            return Ok(Vec::new());
+        }
+
+        let file = host::parse(&self.bytes)?;
+        if host::is_shared_library(&file) {
+            self.kind = FileKind::SharedLibrary;
+            return Ok(Vec::new());
+        }
+        self.kind = FileKind::Native;
+        self.has_entry_section = host::entry_bytes(&file) > 0;
+        if let Some(section) = find_vendor_section(&file) {
+            self.vendor_package = Some(self.bytes.slice_ref(section.data().map_err(FormatError::from)?));
+        }
+        Ok(host::embedded(&file, &self.bytes)?)
+    }
+
+    /// Adds the whole file as one image, if `bare_code` allows that for a file of its kind.
+    fn add_bare_device_code(&mut self, bare_code: BareDeviceCode) -> Result<(), ReadError> {
+        let mut image = self.bytes.clone();
+        let triple = match self.kind {
+            FileKind::Bitcode => summary::triple(&self.bytes).map_err(ReadError::Bitcode)?,
+            FileKind::Native => match target::family_of_elf(&self.bytes).naming.default_triple() {
+                Some(gpu_triple) => gpu_triple.to_owned(),
+                // `images_for` lets an image without a triple fit any target.
+                None if bare_code == BareDeviceCode::ForGpuOrCpu => String::new(),
+                None => return Ok(()),
+            },
+            FileKind::Unknown => match target::triple_of_assembly_file(&self.name) {
+                Some(triple) => triple.to_owned(),
+                None if self.name.ends_with(".ll") => {
+                    let context = Context::default();
+                    let text = self.bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.bytes);
+                    let module = context.parse(&self.name, text)?;
+                    module.verify()?;
+                    image = module.to_bare_bitcode().into();
+                    module.triple()
+                }
+                None => return Ok(()),
+            },
+            FileKind::SharedLibrary | FileKind::Device => return Ok(()),
         };
+
         self.kind = FileKind::Device;
-        self.add(Container::new(container::ImageKind::OBJECT, Model::None, &triple, "generic", image));
+        self.add_image(Container::new(ImageKind::OBJECT, Model::None, &triple, "generic", image));
         Ok(())
     }
 
-    fn add(&mut self, container: Container) {
+    fn add_image(&mut self, container: Container) {
         self.images.push(DeviceInput {
             name: self.name.clone(),
             target: Target::new(container.get("triple"), container.get("arch")),
@@ -195,42 +251,54 @@ impl Object {
         });
     }
 
-    /// Read when first asked for. Host bitcode that this LLVM cannot read has none: it is the host linker's to judge.
+    /// Returns the symbols and offload entries of the host code, which are read on the first call. Host bitcode that
+    /// this LLVM cannot read has none: whether that is an error is for the host linker to say.
     pub fn symbols(&self) -> Result<&HostSymbols> {
         if let Some(symbols) = self.symbols.get() {
             return Ok(symbols);
         }
+
         let symbols = match self.kind {
             FileKind::Native | FileKind::SharedLibrary => {
-                let read = host::parse(&self.bytes).and_then(|file| host::symbols(&file));
-                read.map_err(|cause| Error::input(&self.name, cause))?
+                let result = host::parse(&self.bytes).and_then(|file| host::symbols(&file));
+                result.map_err(|cause| Error::input(&self.name, cause))?
             }
             FileKind::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
-                let read = crash::with_message(&format!("{}: damaged bitcode", self.name), || {
-                    bitcode::host::symbols(&self.bytes)
-                });
-                read.map_err(|cause| Error::input(&self.name, cause))?
+                let result = crash::with_message(&self.crash_message(), || bitcode::host::symbols(&self.bytes));
+                result.map_err(|cause| Error::input(&self.name, cause))?
             }
             _ => HostSymbols::default(),
         };
         Ok(self.symbols.get_or_init(|| symbols))
     }
 
+    /// Returns whether the object has device code of any kind, or may have offload entries.
     pub fn offloads(&self) -> bool {
-        let has_other_code = !self.old_driver_targets.is_empty() || self.vendor_package.is_some();
-        !self.images.is_empty() || has_other_code || self.may_have_entries()
+        !self.images.is_empty()
+            || !self.old_driver_targets.is_empty()
+            || self.vendor_package.is_some()
+            || self.may_have_entries()
     }
 
-    /// Whether it is worth reading for offload entries.
+    /// Returns whether the object may have offload entries. This is much cheaper than reading its symbols.
     pub fn may_have_entries(&self) -> bool {
+        if self.kind == FileKind::Bitcode {
+            return memchr::memmem::find(&self.bytes, b"offloading.entry").is_some();
+        }
         self.has_entry_section
-            || self.kind == FileKind::Bitcode && memchr::memmem::find(&self.bytes, b"offloading.entry").is_some()
     }
 
-    /// Its images that can be part of `target`'s.
+    /// Returns the images that can be linked for `target`.
     pub fn images_for(&self, target: &Target) -> impl Iterator<Item = &DeviceInput> {
         self.images.iter().filter(|image| {
-            image.target.triple.is_empty() && image.model == Model::None || target.accepts(&image.target)
+            let fits_any_target = image.target.triple.is_empty() && image.model == Model::None;
+            fits_any_target || target.accepts(&image.target)
         })
     }
+}
+
+/// Returns the section in which a GPU vendor's compiler has left device code to be linked.
+fn find_vendor_section<'data, 'file>(file: &'file object::File<'data>) -> Option<object::Section<'data, 'file>> {
+    let names = target::packagings().filter_map(|packaging| packaging.unlinked_section());
+    names.filter_map(|name| file.section_by_name(name)).last()
 }

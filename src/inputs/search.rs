@@ -1,4 +1,4 @@
-//! Finds libraries, and the files that scripts name, where the host linker would.
+//! The host linker's search path: finds libraries, and the files that linker scripts name, where that linker would.
 
 use crate::args::host::{Flavor, HostLine};
 use crate::formats::script::{self, Command};
@@ -8,94 +8,137 @@ use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub struct Search<'a> {
+pub struct SearchPath<'a> {
     session: &'a Session,
     line: &'a HostLine,
-    folders: Vec<PathBuf>,
-    built_in: OnceCell<Vec<PathBuf>>,
+    /// The directories from the command line, from `LIB` in a COFF link, and from `SEARCH_DIR` in linker scripts.
+    directories: Vec<PathBuf>,
+    /// The directories that are built into the linker. Finding them out runs the linker, so it is done only when a
+    /// file is in none of the others.
+    default_directories: OnceCell<Vec<PathBuf>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> SearchPath<'a> {
     pub fn new(session: &'a Session, line: &'a HostLine) -> Self {
-        let mut search = Self { session, line, folders: Vec::new(), built_in: OnceCell::new() };
-        line.search_dirs.iter().for_each(|folder| search.add_folder(folder));
+        let mut search_path = Self { session, line, directories: Vec::new(), default_directories: OnceCell::new() };
+        for directory in &line.search_dirs {
+            search_path.add_directory(directory);
+        }
         if line.flavor == Flavor::Coff {
-            search.folders.extend(std::env::var("LIB").unwrap_or_default().split(';').map(PathBuf::from));
+            let from_environment = std::env::var("LIB").unwrap_or_default();
+            search_path.directories.extend(from_environment.split(';').map(PathBuf::from));
         }
-        search
+        search_path
     }
 
-    pub fn add_folder(&mut self, folder: &Path) {
-        self.folders.push(self.in_sysroot(folder));
+    pub fn add_directory(&mut self, directory: &Path) {
+        self.directories.push(self.expand_sysroot(directory));
     }
 
-    pub fn into_folders(self) -> Vec<PathBuf> {
-        self.folders
+    /// Returns the directories, without those that are built into the linker.
+    pub fn into_directories(self) -> Vec<PathBuf> {
+        self.directories
     }
 
-    /// Expands a leading `=` or `$SYSROOT`.
-    fn in_sysroot(&self, path: &Path) -> PathBuf {
-        let inner = path.to_str().and_then(|text| text.strip_prefix('=').or(text.strip_prefix("$SYSROOT")));
-        inner.map_or_else(|| path.to_owned(), |inner| self.under_sysroot(Path::new(inner)))
-    }
-
-    fn under_sysroot(&self, path: &Path) -> PathBuf {
-        self.line
-            .sysroot
-            .as_ref()
-            .map_or_else(|| path.to_owned(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
-    }
-
-    /// The folders in GNU ld's own script. Asked for only when a file is in none of the others.
-    fn built_in(&self) -> &[PathBuf] {
-        self.built_in.get_or_init(|| {
-            if self.line.flavor != Flavor::Gnu || self.line.no_built_in_folders {
-                return Vec::new();
-            }
-            let emulation = self.line.emulation.iter().flat_map(|name| [OsStr::new("-m"), name]);
-            let script = Tool::new(&self.line.linker)
-                .args(emulation)
-                .args(["--verbose"])
-                .capture(&self.session.runner.scratch, "--verbose");
-            let folders =
-                script::commands(&script.unwrap_or_default()).into_iter().filter_map(|command| match command {
-                    Command::SearchDir(folder) => Some(self.in_sysroot(Path::new(&folder))),
-                    _ => None,
-                });
-            folders.collect()
-        })
-    }
-
-    fn first_of(&self, names: &[PathBuf]) -> Option<PathBuf> {
-        let look_in = |folders: &[PathBuf]| {
-            folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file())
-        };
-        look_in(&self.folders).or_else(|| look_in(self.built_in()))
-    }
-
-    /// The file that `-l<name>` means.
-    pub fn library(&self, name: &str, static_only: bool) -> Option<PathBuf> {
+    /// Returns the file that `-l<name>` stands for.
+    pub fn find_library(&self, name: &str, static_only: bool) -> Option<PathBuf> {
         match name.strip_prefix(':') {
-            Some(exact) => self.first_of(&[exact.into()]),
-            None if static_only => self.first_of(&[format!("lib{name}.a").into()]),
-            None => self.first_of(&[format!("lib{name}.so").into(), format!("lib{name}.a").into()]),
+            Some(exact) => self.search(&[exact.into()]),
+            None if static_only => self.search(&[format!("lib{name}.a").into()]),
+            None => self.search(&[format!("lib{name}.so").into(), format!("lib{name}.a").into()]),
         }
     }
 
-    /// A file as it is named, or else in the search folders.
-    pub fn file(&self, name: &Path) -> Option<PathBuf> {
-        let name = self.in_sysroot(name);
-        if name.is_file() { Some(name) } else { name.is_relative().then(|| self.first_of(&[name]))? }
+    /// Returns the file `name` if it exists, and otherwise looks for it on the search path.
+    pub fn find_file(&self, name: &Path) -> Option<PathBuf> {
+        let name = self.expand_sysroot(name);
+        if name.is_file() {
+            Some(name)
+        } else if name.is_relative() {
+            self.search(&[name])
+        } else {
+            None
+        }
     }
 
-    /// The file that `name` means in the linker script at `script`.
-    pub fn file_in_script(&self, name: &str, script: &Path) -> Option<PathBuf> {
+    /// Returns the file that `name` stands for in the linker script at `script`.
+    pub fn find_file_for_script(&self, name: &str, script: &Path) -> Option<PathBuf> {
         let name = Path::new(name);
-        let real = |path: &Path| path.canonicalize().ok();
-        let script_is_in_sysroot = || Some(real(script)?.starts_with(real(self.line.sysroot.as_ref()?)?));
-        if name.is_absolute() && script_is_in_sysroot() == Some(true) {
-            return self.file(&self.under_sysroot(name));
+        if name.is_absolute() && self.is_in_sysroot(script) {
+            return self.find_file(&self.prepend_sysroot(name));
         }
-        Some(script.with_file_name("").join(name)).filter(|beside| beside.is_file()).or_else(|| self.file(name))
+
+        let beside_script = script.with_file_name("").join(name);
+        if beside_script.is_file() {
+            return Some(beside_script);
+        }
+        self.find_file(name)
     }
+
+    /// Returns the first file on the search path that has one of `names`.
+    fn search(&self, names: &[PathBuf]) -> Option<PathBuf> {
+        if let Some(path) = find_in(&self.directories, names) {
+            return Some(path);
+        }
+        find_in(self.default_directories.get_or_init(|| self.query_default_directories()), names)
+    }
+
+    /// Returns the `SEARCH_DIR`s of GNU ld's default linker script, which it prints for `--verbose`.
+    fn query_default_directories(&self) -> Vec<PathBuf> {
+        let line = self.line;
+        if line.flavor != Flavor::Gnu || line.no_built_in_folders {
+            return Vec::new();
+        }
+
+        let mut linker = Tool::new(&line.linker);
+        if let Some(emulation) = &line.emulation {
+            linker = linker.args([OsStr::new("-m"), emulation]);
+        }
+        let output = linker.args(["--verbose"]).capture(&self.session.runner.scratch, "--verbose").unwrap_or_default();
+
+        let mut directories = Vec::new();
+        for command in script::commands(&output) {
+            if let Command::SearchDir(directory) = command {
+                directories.push(self.expand_sysroot(Path::new(&directory)));
+            }
+        }
+        directories
+    }
+
+    /// Replaces a leading `=` or `$SYSROOT` in `path` with the sysroot.
+    fn expand_sysroot(&self, path: &Path) -> PathBuf {
+        if let Some(text) = path.to_str()
+            && let Some(rest) = text.strip_prefix('=').or(text.strip_prefix("$SYSROOT"))
+        {
+            return self.prepend_sysroot(Path::new(rest));
+        }
+        path.to_owned()
+    }
+
+    fn prepend_sysroot(&self, path: &Path) -> PathBuf {
+        match &self.line.sysroot {
+            Some(sysroot) => sysroot.join(path.strip_prefix("/").unwrap_or(path)),
+            None => path.to_owned(),
+        }
+    }
+
+    /// Returns whether there is a sysroot and `path` is inside it, once symbolic links are resolved.
+    fn is_in_sysroot(&self, path: &Path) -> bool {
+        let Some(sysroot) = &self.line.sysroot else { return false };
+        let Ok(sysroot) = sysroot.canonicalize() else { return false };
+        path.canonicalize().is_ok_and(|path| path.starts_with(sysroot))
+    }
+}
+
+/// Returns the first file that exists, trying all `names` in one directory before going on to the next.
+fn find_in(directories: &[PathBuf], names: &[PathBuf]) -> Option<PathBuf> {
+    for directory in directories {
+        for name in names {
+            let path = directory.join(name);
+            if path.is_file() {
+                return Some(path);
+            }
+        }
+    }
+    None
 }

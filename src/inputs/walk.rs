@@ -1,8 +1,10 @@
-//! Goes through the host linker's inputs in order, opening each file and following scripts.
+//! Goes through the host linker's command line in order, as that linker will. Opens each file that the command line
+//! names, follows linker scripts, and tracks the options that depend on position, such as `--whole-archive`.
 
-use super::list::{Inputs, Origin, OriginKind, Step};
-use super::search::Search;
-use super::{DeviceFiles, FileKind, follow, read_objects};
+use super::extraction::{self, LinkStep};
+use super::list::{Inputs, Origin, OriginKind};
+use super::search::SearchPath;
+use super::{BareDeviceCode, FileKind, InputFile, ObjectIndex, ObjectRange};
 use crate::args::host::{Directive, Flavor, HostLine};
 use crate::error::{Error, Result};
 use crate::formats::script::{self, Command};
@@ -11,186 +13,273 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-const DEEPEST_SCRIPT: usize = 32;
-/// Scripts that each name the next twice are shallow, and would take for ever. So each reading of one counts.
-const MOST_SCRIPT_MEBIBYTES: usize = 64;
-const LEAST_SCRIPT_SIZE: usize = 4 << 10;
-/// The spellings of `-l` whose value is the next word.
+const MAX_SCRIPT_DEPTH: usize = 32;
+/// The limit on the total size of linker scripts, which counts a script each time that it is read. The limit on depth
+/// is not enough: scripts that each name the next one twice are shallow, and would still take for ever.
+const MAX_SCRIPT_MEBIBYTES: usize = 64;
+/// A smaller script counts as this many bytes, which limits the number of scripts too.
+const MIN_COUNTED_SCRIPT_SIZE: usize = 4 << 10;
+/// The spellings of `-l` whose value is the next argument.
 const SEPARATE_LIBRARY_OPTIONS: [&str; 3] = ["-l", "-library", "--library"];
 
+/// Reads all the inputs of the host link, and works out which of them the host linker links.
 pub fn gather(session: &Session, line: &HostLine) -> Result<Inputs> {
-    let mut walk = Walk {
-        session,
-        line,
-        script_bytes: 0,
-        search: Search::new(session, line),
-        state: State { static_only: line.relocatable, whole: line.all_archives_whole, raw_data: false },
-        words: 0..0,
-        is_in_script: false,
-        lib_start: None,
-        opened: HashMap::new(),
-        inputs: Inputs::default(),
-        steps: Vec::new(),
-        undefined: line.undefined.clone(),
-    };
-    let mut saved_states = Vec::new();
-    for (word, directive) in &line.directives {
-        let has_separate_value = SEPARATE_LIBRARY_OPTIONS.iter().any(|option| line.words[*word] == *option);
-        walk.words = *word..*word + 1 + usize::from(has_separate_value);
-        walk.is_in_script = false;
-        match directive {
-            Directive::File(_) if walk.state.raw_data => {}
-            Directive::File(path) if line.flavor != Flavor::Coff => {
-                let first_origin = walk.inputs.origins.len();
-                walk.open_if_there(Some(path.clone()), 0)?;
-                walk.inputs.merge_origins_of_list(first_origin);
-            }
-            Directive::File(path) | Directive::Script(path) => walk.open_if_there(walk.search.file(path), 0)?,
-            Directive::WholeFile(path) => {
-                let before = std::mem::replace(&mut walk.state.whole, true);
-                walk.open_if_there(walk.search.file(path), 0)?;
-                walk.state.whole = before;
-            }
-            Directive::Library(name) => walk.library(name, 0)?,
-            Directive::Whole(whole) => walk.state.whole = *whole,
-            Directive::StaticOnly(static_only) => walk.state.static_only = *static_only || line.relocatable,
-            Directive::RawData(raw_data) => walk.state.raw_data = *raw_data,
-            Directive::PushState => saved_states.push(walk.state),
-            Directive::PopState => walk.state = saved_states.pop().unwrap_or(walk.state),
-            Directive::GroupStart => walk.steps.push(Step::GroupStart),
-            Directive::GroupEnd => walk.steps.push(Step::GroupEnd),
-            Directive::LibStart => walk.lib_start = Some(walk.steps.len()),
-            Directive::LibEnd => walk.end_lib(),
-        }
+    let mut walker = Walker::new(session, line);
+    for (argument, directive) in &line.directives {
+        walker.visit(*argument, directive)?;
     }
-    walk.end_lib();
-    let Walk { mut inputs, steps, undefined, search, .. } = walk;
-    inputs.search_dirs = search.into_folders();
-    let named =
-        steps.iter().filter_map(|step| if let Step::Take(objects) = step { Some(objects.clone()) } else { None });
-    inputs.namings = named.flatten().collect();
-    inputs.taken = follow::taken_by_host(&inputs.objects, &steps, line, &undefined)?;
-    Ok(inputs)
+    walker.finish()
 }
 
-/// What `--push-state` saves.
+/// The options that apply to the files after them, and that `--push-state` saves.
 #[derive(Clone, Copy)]
-struct State {
+struct PositionalOptions {
+    /// `-Bstatic`: `-l` finds no shared libraries.
     static_only: bool,
-    whole: bool,
+    whole_archive: bool,
+    /// `--format=binary`: the files are data, not objects.
     raw_data: bool,
 }
 
-struct Walk<'a> {
+/// A file whose objects are in [`Inputs::objects`].
+#[derive(Clone)]
+struct OpenedFile {
+    objects: ObjectRange,
+    is_archive: bool,
+}
+
+/// The state of the walk. Its methods take a `depth`, which is 0 for a file or library on the command line itself, and
+/// grows with each library search and each linker script on the way to a file.
+struct Walker<'a> {
     session: &'a Session,
     line: &'a HostLine,
-    script_bytes: usize,
-    search: Search<'a>,
-    state: State,
-    /// The words of the command line that are being followed.
-    words: Range<usize>,
-    /// Those words have led to a linker script.
+    search_path: SearchPath<'a>,
+    options: PositionalOptions,
+    /// The stack of `--push-state`.
+    saved_options: Vec<PositionalOptions>,
+    /// The indices of the arguments that are being visited.
+    current_arguments: Range<usize>,
+    /// Whether the current arguments have led to a linker script.
     is_in_script: bool,
-    /// The first step after `--start-lib`.
+    /// The size of all linker scripts so far, as it counts towards [`MAX_SCRIPT_MEBIBYTES`].
+    script_bytes: usize,
+    /// The index of the first step after `--start-lib`, until `--end-lib`.
     lib_start: Option<usize>,
-    /// Each file is read once: its objects, and whether it is an archive.
-    opened: HashMap<PathBuf, (Range<usize>, bool)>,
+    /// The files by their canonical paths, so that each is parsed once.
+    opened: HashMap<PathBuf, OpenedFile>,
     inputs: Inputs,
-    steps: Vec<Step>,
+    steps: Vec<LinkStep>,
+    /// The symbols that options and linker scripts declare as undefined.
     undefined: Vec<String>,
 }
 
-impl Walk<'_> {
-    fn library(&mut self, name: &str, depth: usize) -> Result<()> {
-        let found = self.search.library(name, self.state.static_only);
-        // A CPU image is a shared library, so it takes the shared form of a library where there is one.
-        if depth == 0 && found.is_some() {
-            self.inputs.libraries.push(format!("-l{name}").into());
+impl<'a> Walker<'a> {
+    fn new(session: &'a Session, line: &'a HostLine) -> Self {
+        Self {
+            session,
+            line,
+            search_path: SearchPath::new(session, line),
+            options: PositionalOptions {
+                static_only: line.relocatable,
+                whole_archive: line.all_archives_whole,
+                raw_data: false,
+            },
+            saved_options: Vec::new(),
+            current_arguments: 0..0,
+            is_in_script: false,
+            script_bytes: 0,
+            lib_start: None,
+            opened: HashMap::new(),
+            inputs: Inputs::default(),
+            steps: Vec::new(),
+            undefined: line.undefined.clone(),
         }
-        self.open_if_there(found, depth + 1)
     }
 
-    /// A file that is not there is the host linker's to report.
-    fn open_if_there(&mut self, path: Option<PathBuf>, depth: usize) -> Result<()> {
-        let Some(path) = path.filter(|path| path.is_file()) else { return Ok(()) };
-        let real_path = path.canonicalize().map_err(Error::io(&path))?;
-        let bytes = self.session.read_input(&path)?;
-        if !self.opened.contains_key(&real_path) {
-            let (objects, is_archive) = read_objects(&path, bytes, DeviceFiles::None)?;
-            let range = self.inputs.objects.len()..self.inputs.objects.len() + objects.len();
-            self.inputs.objects.extend(objects);
-            self.opened.insert(real_path.clone(), (range, is_archive));
+    /// Acts on `directive`, which starts at index `argument` of the command line.
+    fn visit(&mut self, argument: usize, directive: &Directive) -> Result<()> {
+        let line = self.line;
+        let has_separate_value = SEPARATE_LIBRARY_OPTIONS.iter().any(|option| line.words[argument] == *option);
+        let argument_count = if has_separate_value { 2 } else { 1 };
+        self.current_arguments = argument..argument + argument_count;
+        self.is_in_script = false;
+
+        match directive {
+            Directive::File(_) if self.options.raw_data => {}
+            // An ELF linker does not look for a plain input file on the search path.
+            Directive::File(path) if line.flavor != Flavor::Coff => {
+                let first_origin = self.inputs.origins.len();
+                self.add_file(path, 0)?;
+                self.inputs.merge_origins_of_list(first_origin);
+            }
+            Directive::File(path) | Directive::Script(path) => self.search_and_add_file(path)?,
+            Directive::WholeFile(path) => {
+                let was_whole = std::mem::replace(&mut self.options.whole_archive, true);
+                self.search_and_add_file(path)?;
+                self.options.whole_archive = was_whole;
+            }
+            Directive::Library(name) => self.add_library(name, 0)?,
+            Directive::Whole(whole) => self.options.whole_archive = *whole,
+            Directive::StaticOnly(static_only) => self.options.static_only = *static_only || line.relocatable,
+            Directive::RawData(raw_data) => self.options.raw_data = *raw_data,
+            Directive::PushState => self.saved_options.push(self.options),
+            Directive::PopState => {
+                if let Some(saved) = self.saved_options.pop() {
+                    self.options = saved;
+                }
+            }
+            Directive::GroupStart => self.steps.push(LinkStep::GroupStart),
+            Directive::GroupEnd => self.steps.push(LinkStep::GroupEnd),
+            Directive::LibStart => self.lib_start = Some(self.steps.len()),
+            Directive::LibEnd => self.end_lib(),
         }
-        let (objects, is_archive) = self.opened[&real_path].clone();
-        let reach = if is_archive && !self.state.whole {
+        Ok(())
+    }
+
+    /// Ends the walk, and decides which archive members are extracted.
+    fn finish(mut self) -> Result<Inputs> {
+        self.end_lib();
+
+        let mut inputs = self.inputs;
+        inputs.search_dirs = self.search_path.into_directories();
+        inputs.named_objects = extraction::named_objects(&self.steps);
+        inputs.link_reasons = extraction::predict(&inputs.objects, &self.steps, self.line, &self.undefined)?;
+        Ok(inputs)
+    }
+
+    /// Adds the file that the command line calls `name`, which may be on the search path.
+    fn search_and_add_file(&mut self, name: &Path) -> Result<()> {
+        let Some(path) = self.search_path.find_file(name) else { return Ok(()) };
+        self.add_file(&path, 0)
+    }
+
+    /// Adds the library `-l<name>`, if it is on the search path.
+    fn add_library(&mut self, name: &str, depth: usize) -> Result<()> {
+        let Some(path) = self.search_path.find_library(name, self.options.static_only) else { return Ok(()) };
+
+        // A CPU device image is a shared library, so its link should find the shared form of a library where there is
+        // one. That is why the option is kept, and not the path.
+        if depth == 0 {
+            self.inputs.libraries.push(format!("-l{name}").into());
+        }
+        self.add_file(&path, depth + 1)
+    }
+
+    /// Adds the object, library or linker script at `path`. A missing file is left for the host linker to report.
+    fn add_file(&mut self, path: &Path, depth: usize) -> Result<()> {
+        if !path.is_file() {
+            return Ok(());
+        }
+        let OpenedFile { objects, is_archive } = self.open(path)?;
+
+        let is_lazy = is_archive && !self.options.whole_archive;
+        let origin_kind = if is_lazy {
             OriginKind::Searched
         } else if self.is_in_script {
             OriginKind::ThroughScript
         } else {
             OriginKind::Named
         };
-        self.inputs.origins.push(Origin { arguments: self.words.clone(), objects: objects.clone(), kind: reach });
-        let form = self.inputs.objects[objects.clone()].first().filter(|_| !is_archive).map(|object| object.kind);
-        if depth == 0 && matches!(form, None | Some(FileKind::SharedLibrary)) {
-            self.inputs.libraries.push(path.clone().into());
+        self.inputs.origins.push(Origin {
+            arguments: self.current_arguments.clone(),
+            objects: objects.start.index()..objects.end.index(),
+            kind: origin_kind,
+        });
+
+        let is_library = is_archive || self.inputs.objects[objects.start].kind == FileKind::SharedLibrary;
+        if depth == 0 && is_library {
+            self.inputs.libraries.push(path.into());
         }
-        match form {
-            Some(FileKind::Unknown) => self.script(&path, objects.start, depth),
-            _ => {
-                self.steps.push(if is_archive && !self.state.whole {
-                    Step::Offer(objects)
-                } else {
-                    Step::Take(objects)
-                });
-                Ok(())
-            }
+
+        // Linkers read a file of no known format as a script.
+        if !is_archive && self.inputs.objects[objects.start].kind == FileKind::Unknown {
+            return self.add_script(path, objects.start, depth);
         }
+        self.steps.push(if is_lazy { LinkStep::AddLazy(objects) } else { LinkStep::Add(objects) });
+        Ok(())
     }
 
-    fn script(&mut self, path: &Path, object: usize, depth: usize) -> Result<()> {
+    /// Parses the file at `path`, unless it has been opened before under any name.
+    fn open(&mut self, path: &Path) -> Result<OpenedFile> {
+        let canonical_path = path.canonicalize().map_err(Error::io(path))?;
+        // The session must learn of each name of the file, for a reproducer.
+        let bytes = self.session.read_input(path)?;
+        if let Some(opened) = self.opened.get(&canonical_path) {
+            return Ok(opened.clone());
+        }
+
+        let file = InputFile::read(path, bytes, BareDeviceCode::Never)?;
+        let opened = OpenedFile { objects: self.inputs.add_objects(file.objects), is_archive: file.is_archive };
+        self.opened.insert(canonical_path, opened.clone());
+        Ok(opened)
+    }
+
+    /// Runs the commands of the linker script at `path`, whose contents are those of `object`.
+    fn add_script(&mut self, path: &Path, object: ObjectIndex, depth: usize) -> Result<()> {
         self.is_in_script = true;
-        if depth > DEEPEST_SCRIPT {
-            return Err(Error::input(
-                path.display(),
-                format!("linker scripts name each other more than {DEEPEST_SCRIPT} deep"),
-            ));
-        }
-        let text = str::from_utf8(&self.inputs.objects[object].bytes).ok().filter(|_| self.line.flavor != Flavor::Coff);
-        self.script_bytes += text.map_or(0, |text| text.len().max(LEAST_SCRIPT_SIZE));
-        if self.script_bytes > MOST_SCRIPT_MEBIBYTES << 20 {
-            let cause =
-                format!("the linker scripts are too many, or hold more than {MOST_SCRIPT_MEBIBYTES} MiB in all");
-            return Err(Error::input(path.display(), cause));
-        }
-        for command in script::commands(text.unwrap_or_default()) {
+        for command in self.parse_script(path, object, depth)? {
             match command {
-                Command::SearchDir(folder) => self.search.add_folder(Path::new(&folder)),
+                Command::SearchDir(directory) => self.search_path.add_directory(Path::new(&directory)),
                 Command::Undefined(names) => self.undefined.extend(names),
-                Command::Include(name) => self.open_if_there(self.search.file_in_script(&name, path), depth + 1)?,
+                Command::Include(name) => self.add_file_from_script(&name, path, depth + 1)?,
                 Command::Files { names, group } => {
-                    self.steps.extend(group.then_some(Step::GroupStart));
+                    if group {
+                        self.steps.push(LinkStep::GroupStart);
+                    }
                     for name in names {
                         match name.strip_prefix("-l") {
-                            Some(library) => self.library(library, depth + 1)?,
-                            None => self.open_if_there(self.search.file_in_script(&name, path), depth + 1)?,
+                            Some(library) => self.add_library(library, depth + 1)?,
+                            None => self.add_file_from_script(&name, path, depth + 1)?,
                         }
                     }
-                    self.steps.extend(group.then_some(Step::GroupEnd));
+                    if group {
+                        self.steps.push(LinkStep::GroupEnd);
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    /// The objects since `--start-lib` act as one archive.
+    /// Returns the commands of a linker script, or fails if it exceeds the limits on scripts. A file that is not text
+    /// has no commands, and neither has any file in a COFF link.
+    fn parse_script(&mut self, path: &Path, object: ObjectIndex, depth: usize) -> Result<Vec<Command>> {
+        if depth > MAX_SCRIPT_DEPTH {
+            let cause = format!("linker scripts name each other more than {MAX_SCRIPT_DEPTH} deep");
+            return Err(Error::input(path.display(), cause));
+        }
+        if self.line.flavor == Flavor::Coff {
+            return Ok(Vec::new());
+        }
+        let Ok(text) = str::from_utf8(&self.inputs.objects[object].bytes) else { return Ok(Vec::new()) };
+
+        self.script_bytes += text.len().max(MIN_COUNTED_SCRIPT_SIZE);
+        if self.script_bytes > MAX_SCRIPT_MEBIBYTES << 20 {
+            let cause = format!("the linker scripts are too many, or hold more than {MAX_SCRIPT_MEBIBYTES} MiB in all");
+            return Err(Error::input(path.display(), cause));
+        }
+        Ok(script::commands(text))
+    }
+
+    /// Adds the file that the linker script at `script` calls `name`.
+    fn add_file_from_script(&mut self, name: &str, script: &Path, depth: usize) -> Result<()> {
+        let Some(path) = self.search_path.find_file_for_script(name, script) else { return Ok(()) };
+        self.add_file(&path, depth)
+    }
+
+    /// Makes the objects since `--start-lib` lazy and puts them in a group, so that they act as one archive.
     fn end_lib(&mut self) {
-        let Some(start) = self.lib_start.take().filter(|_| !self.state.whole) else { return };
+        let Some(start) = self.lib_start.take() else { return };
+        if self.options.whole_archive {
+            return;
+        }
+
         for step in &mut self.steps[start..] {
-            if let Step::Take(objects) = step {
-                *step = Step::Offer(objects.clone());
+            if let LinkStep::Add(objects) = step {
+                *step = LinkStep::AddLazy(objects.clone());
             }
         }
-        self.steps.insert(start, Step::GroupStart);
-        self.steps.push(Step::GroupEnd);
+        self.steps.insert(start, LinkStep::GroupStart);
+        self.steps.push(LinkStep::GroupEnd);
     }
 }
