@@ -17,38 +17,38 @@ use std::path::{Path, PathBuf};
 pub fn read_all(
     session: &Session,
     target: &Target,
-    words: &mut DeviceWords,
+    device_args: &mut DeviceWords,
     host_search_path: &[PathBuf],
 ) -> Result<Vec<DeviceInput>> {
-    let mut device_search_path = words.search_dirs.clone();
+    let mut device_search_path = device_args.search_dirs.clone();
     for directory in session.tools.llvm_library_directories() {
         device_search_path.push(directory.join(&target.triple));
         device_search_path.push(directory);
     }
 
     let mut inputs = Vec::new();
-    for (library, take) in &words.libraries {
+    for (library, link_mode) in &device_args.libraries {
         let path = match library {
             Library::File(path) => path.clone(),
             Library::Named(name) => match find_archive(name, target, &device_search_path, host_search_path) {
                 Some(path) => path,
                 // The linker of a CPU image may still find the library, for example as a shared one.
                 None if target.is_cpu() => {
-                    for directory in &words.search_dirs {
-                        words.options.linker_args.extend(["-L".into(), directory.into()]);
+                    for directory in &device_args.search_dirs {
+                        device_args.options.linker_args.extend(["-L".into(), directory.into()]);
                     }
-                    words.options.linker_args.push(format!("-l{name}").into());
+                    device_args.options.linker_args.push(format!("-l{name}").into());
                     continue;
                 }
                 None => return Err(missing_library_error(name, target)),
             },
         };
 
-        match read(&path, session.read_input(&path)?, target, *take)? {
+        match read(&path, session.read_input(&path)?, target, *link_mode)? {
             Some(found) => inputs.extend(found),
             None => {
-                words.options.linker_args.push(path.into());
-                words.options.has_opaque_libraries = true;
+                device_args.options.linker_args.push(path.into());
+                device_args.options.has_opaque_libraries = true;
             }
         }
     }
@@ -99,9 +99,9 @@ fn missing_library_error(name: &str, target: &Target) -> Error {
 
 /// Returns the code for `target` in the file at `path`, whose contents are `bytes`. Returns `None` if the file is a
 /// library that only the external device linker can read.
-pub fn read(path: &Path, bytes: Bytes, target: &Target, take: Take) -> Result<Option<Vec<DeviceInput>>> {
+pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: Take) -> Result<Option<Vec<DeviceInput>>> {
     // clang-offload-bundler writes an empty file for an object that has only host code.
-    if bytes.is_empty() && take != Take::AsLibrary {
+    if bytes.is_empty() && link_mode != Take::AsLibrary {
         return Ok(Some(Vec::new()));
     }
 
@@ -113,14 +113,14 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, take: Take) -> Result<Op
     if !objects.is_empty() && objects.iter().all(|object| object.images.is_empty()) {
         return Ok(None);
     }
-    if take != Take::AsLibrary && !is_archive && objects[0].images_for(target).next().is_none() {
+    if link_mode != Take::AsLibrary && !is_archive && objects[0].images_for(target).next().is_none() {
         let cause = format!("it has device code for {}, and none for {target}", objects[0].images[0].target);
         return Err(Error::input(path.display(), cause));
     }
 
     let mut inputs = Vec::new();
     for image in objects.iter().flat_map(|object| object.images_for(target)) {
-        let need = match take {
+        let need = match link_mode {
             Take::AsInput if is_archive => Need::IfReferenced,
             Take::AsLibrary if is_archive || bitcode::is_bitcode(&image.image) => Need::Library,
             // A compiled object that is named by itself is linked whole even as a library, as with any linker.
