@@ -1,4 +1,7 @@
-//! All that a command line says, whether it is the wrapper's or that of `offlink link`.
+//! The parsed command line of a link, whether it is that of `clang-linker-wrapper` or of `offlink link`.
+//!
+//! The device targets are not known until the inputs have been read. So the arguments of `--device-compiler` and
+//! `--device-linker` are kept as text, and are parsed once for each target that the link turns out to have.
 
 use super::device::{DeviceWords, Library, Take};
 use super::host::HostLine;
@@ -8,83 +11,122 @@ use crate::model::Model;
 use crate::options::{ReportFile, side_file_start};
 use crate::session::SessionOptions;
 use crate::target::{self, Target, machine_of};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-/// Words for the targets of one triple, or for all.
-type Scoped = Vec<(Option<String>, OsString)>;
+/// An option's value of the form `[TRIPLE=]ARG`: an argument for the targets of one triple, or for all targets.
+#[derive(Debug)]
+pub(super) struct ScopedArgument {
+    pub triple: Option<String>,
+    pub argument: OsString,
+}
+
+impl ScopedArgument {
+    pub fn for_all_targets(argument: impl Into<OsString>) -> Self {
+        Self { triple: None, argument: argument.into() }
+    }
+
+    fn applies_to(&self, target: &Target) -> bool {
+        self.triple.as_deref().is_none_or(|triple| machine_of(triple) == machine_of(&target.triple))
+    }
+}
+
+/// A device library that may be meant for only some targets.
+#[derive(Debug)]
+pub(super) struct ScopedLibrary {
+    /// `TRIPLE` or `TRIPLE-ARCH`, or empty if the library is for all targets.
+    pub target_id: String,
+    pub path: PathBuf,
+}
+
+impl ScopedLibrary {
+    fn applies_to(&self, target: &Target) -> bool {
+        let id = &self.target_id;
+        id.is_empty() || target.accepts(&Target::new(id, target::gpu_at_end_of(id).unwrap_or_default()))
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct CommandLine {
-    /// `offlink link` has only its output.
+    /// The host linker's command line. `offlink link` runs no host linker, and sets only the output in here.
     pub host: HostLine,
     pub host_triple: Option<String>,
+    /// The process-wide settings, without those that [`Self::session_options`] adds.
     pub session: SessionOptions,
+    /// The architectures for which archive members are linked even if no object file has code for them.
     pub should_extract: Vec<String>,
     pub embed_bitcode: bool,
     pub fatbin_only: bool,
     pub save_temps: bool,
+    /// Whether to print the IR of the host object that registers the images.
     pub print_registration: bool,
+    /// The files to register in place of linked images, each with its programming model.
     pub override_images: Vec<(Model, PathBuf)>,
     pub reports: Vec<ReportFile>,
     pub compress: bool,
     pub compression_level: Option<i32>,
     pub sycl: SyclArgs,
+    /// The tar file to pack the link into.
     pub reproduce: Option<PathBuf>,
-    /// All the words, with response files expanded.
+    /// All arguments, with response files expanded.
     pub words: Vec<OsString>,
-    /// What holds for every target.
+    /// The device settings that hold for every target.
     pub common: DeviceWords,
-    pub(super) compiler_words: Scoped,
-    pub(super) linker_words: Scoped,
-    /// Libraries for the target that a `KIND-TRIPLE-ARCH` names.
-    pub(super) libraries_by_arch: Vec<(String, PathBuf)>,
+    /// The values of `--device-compiler`.
+    pub(super) compiler_args: Vec<ScopedArgument>,
+    /// The values of `--device-linker`.
+    pub(super) linker_args: Vec<ScopedArgument>,
+    /// The values of `--bitcode-library`, `--builtin-bitcode` and `--offlink-device-lib`.
+    pub(super) device_libraries: Vec<ScopedLibrary>,
 }
 
 impl CommandLine {
-    /// The process-wide settings, with those that only one triple's words give.
+    /// Returns all process-wide settings, including those among the device arguments of any triple, such as `-mllvm`.
     pub fn session_options(&self) -> Result<SessionOptions> {
         let mut session = SessionOptions { output: self.host.output.clone(), ..self.session.clone() };
-        let triples = self
-            .compiler_words
-            .iter()
-            .chain(&self.linker_words)
-            .map(|(triple, _)| triple.as_deref().unwrap_or_default());
-        for triple in triples.collect::<std::collections::BTreeSet<_>>() {
+
+        let device_arguments = self.compiler_args.iter().chain(&self.linker_args);
+        let triples: BTreeSet<&str> =
+            device_arguments.map(|scoped| scoped.triple.as_deref().unwrap_or_default()).collect();
+        for triple in triples {
             self.device_words(&Target::new(triple, ""), &mut session)?;
         }
+
         session.llvm_prints = target::effects::any_prints(&session.llvm_options);
         Ok(session)
     }
 
+    /// Returns the prefix of the paths that `--save-temps` writes, or `None` if it writes nothing.
     pub fn save_temps_start(&self) -> Option<PathBuf> {
-        (self.save_temps && !self.session.dry_run).then(|| side_file_start(&self.host.output))
+        if self.save_temps && !self.session.dry_run { Some(side_file_start(&self.host.output)) } else { None }
     }
 
-    /// All that the command line says about `target`. Process-wide settings among it go to `session`.
+    /// Returns the settings and libraries of `target`. Process-wide settings among its arguments go to `session`.
     pub fn device_words(&self, target: &Target, session: &mut SessionOptions) -> Result<DeviceWords> {
-        let applies = |triple: &str| machine_of(triple) == machine_of(&target.triple);
-        let select = |words: &Scoped| -> Vec<OsString> {
-            words
-                .iter()
-                .filter(|(triple, _)| triple.as_deref().is_none_or(applies))
-                .map(|(_, word)| word.clone())
-                .collect()
-        };
-        let mut words = self.common.clone();
-        words.read_compiler_words(&select(&self.compiler_words), session)?;
-        words.read_linker_words(&select(&self.linker_words), session)?;
+        let mut device = self.common.clone();
+        device.parse_compiler_args(&arguments_for(target, &self.compiler_args), session)?;
+        device.parse_linker_args(&arguments_for(target, &self.linker_args), session)?;
+
         if target.is_for_sycl() {
-            words.options.sycl = self.sycl.options.clone();
-            words.libraries.extend(self.sycl.libraries().map(|path| (Library::File(path), Take::AsLibrary)));
-        }
-        for (id, path) in &self.libraries_by_arch {
-            if id.is_empty() || target.accepts(&Target::new(id, target::gpu_at_end_of(id).unwrap_or_default())) {
-                words.libraries.push((Library::File(path.clone()), Take::AsLibrary));
+            device.options.sycl = self.sycl.options.clone();
+            for path in self.sycl.libraries() {
+                device.libraries.push((Library::File(path), Take::AsLibrary));
             }
         }
-        let saves_temps = (self.save_temps || words.saves_temps) && !self.session.dry_run;
-        words.options.save_temps = saves_temps.then(|| side_file_start(&self.host.output));
-        Ok(words)
+        for library in &self.device_libraries {
+            if library.applies_to(target) {
+                device.libraries.push((Library::File(library.path.clone()), Take::AsLibrary));
+            }
+        }
+
+        let saves_temps = (self.save_temps || device.saves_temps) && !self.session.dry_run;
+        device.options.save_temps = if saves_temps { Some(side_file_start(&self.host.output)) } else { None };
+        Ok(device)
     }
+}
+
+/// Returns those of `arguments` that apply to `target`, in order.
+fn arguments_for(target: &Target, arguments: &[ScopedArgument]) -> Vec<OsString> {
+    arguments.iter().filter(|scoped| scoped.applies_to(target)).map(|scoped| scoped.argument.clone()).collect()
 }

@@ -1,9 +1,14 @@
-//! How an option is declared. One declaration gives the wrapper's form, `offlink link`'s form and the help of both.
+//! A builder with which each option is declared once, for both of offlink's command lines and for their help.
 //!
-//! It starts with who has the option, such as [`ours`], may add to `offlink link`'s form, and ends with the kind of
-//! value, the help and what to set.
+//! The two command lines are the *wrapper's*, which offlink reads in place of `clang-linker-wrapper`, and that of
+//! `offlink link`. A declaration has three steps:
+//!
+//! 1. A function such as [`offlink_option`] says which of the two has the option, and under which name.
+//! 2. Methods such as [`OptionSyntax::short`] may add to that.
+//! 3. A method such as [`OptionSyntax::flag`] or [`OptionSyntax::path`] gives the kind of value, the help text, and a
+//!    function that stores the value in the [`CommandLine`].
 
-use super::{CommandLine, text};
+use super::{CommandLine, to_string};
 use crate::error::{Error, Result};
 use crate::options::BadValue;
 use clap::ValueEnum;
@@ -11,159 +16,192 @@ use clap::builder::PossibleValue;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-/// What an option is called.
+/// How an option is spelled. All names are without their leading dashes.
 #[derive(Default)]
-pub struct Names {
-    pub in_wrapper: Option<String>,
-    /// Where the wrapper's value has a form of its own.
-    pub value_in_wrapper: Option<&'static str>,
-    // For `offlink link`:
+pub struct OptionSyntax {
+    /// The name on the wrapper's command line, if that has the option.
+    pub wrapper_name: Option<String>,
+    /// The placeholder for the value in the wrapper's help, if it differs from that of `offlink link`.
+    pub wrapper_value_name: Option<&'static str>,
+    /// The long name in `offlink link`.
     pub long: Option<&'static str>,
+    /// The one-letter name in `offlink link`.
     pub short: Option<char>,
+    /// A second long name in `offlink link`.
     pub alias: Option<&'static str>,
-    pub repeats: bool,
-    pub takes_dashes: bool,
-    /// It is for offlink's own tests, and left out of the help.
+    pub is_repeatable: bool,
+    pub allows_hyphen_values: bool,
     pub is_hidden: bool,
-    /// A value that is refused may hold a password, so no error repeats it.
     pub is_secret: bool,
 }
 
-/// `--offlink-NAME` in the wrapper, and `--NAME` in `offlink link`.
-pub fn ours(name: &'static str) -> Names {
-    Names { in_wrapper: Some(format!("offlink-{name}")), ..link(name) }
+/// Starts an option that is `--offlink-NAME` for the wrapper, and `--NAME` for `offlink link`.
+pub fn offlink_option(name: &'static str) -> OptionSyntax {
+    OptionSyntax { wrapper_name: Some(format!("offlink-{name}")), ..link_option(name) }
 }
 
-pub fn both(name: &'static str) -> Names {
-    wrapper(name).link(name)
+/// Starts an option that is `--NAME` on both command lines.
+pub fn shared_option(name: &'static str) -> OptionSyntax {
+    wrapper_option(name).long(name)
 }
 
-pub fn wrapper(name: &'static str) -> Names {
-    Names { in_wrapper: Some(name.to_owned()), ..Names::default() }
+/// Starts an option of the wrapper. `offlink link` has it only if it is given a long or short name too.
+pub fn wrapper_option(name: &'static str) -> OptionSyntax {
+    OptionSyntax { wrapper_name: Some(name.to_owned()), ..OptionSyntax::default() }
 }
 
-pub fn link(name: &'static str) -> Names {
-    Names::default().link(name)
+/// Starts an option that only `offlink link` has.
+pub fn link_option(name: &'static str) -> OptionSyntax {
+    OptionSyntax::default().long(name)
 }
 
-/// A letter of `offlink link` alone.
-pub fn letter(short: char) -> Names {
-    Names::default().short(short)
+/// Starts an option that only `offlink link` has, and whose only name is one letter.
+pub fn link_short_option(letter: char) -> OptionSyntax {
+    OptionSyntax::default().short(letter)
 }
 
-type Check = Box<dyn Fn(&OsStr) -> Result<(), BadValue> + Send + Sync>;
+/// Rejects a bad value without storing it, so that clap can report the error.
+type Validator = Box<dyn Fn(&OsStr) -> Result<(), BadValue> + Send + Sync>;
 type Apply = Box<dyn Fn(&mut CommandLine, &OsStr) -> Result<()> + Send + Sync>;
 
-pub enum Takes {
-    Nothing,
-    Path(&'static str),
-    /// The name of the value, and what refuses a bad one.
-    Word(&'static str, Check),
-    Choice {
-        values: Vec<PossibleValue>,
-        default: PossibleValue,
-    },
+/// The value that an option takes. `value_name` is its placeholder in the help, such as `FILE`.
+pub enum ValueKind {
+    None,
+    Path { value_name: &'static str },
+    Text { value_name: &'static str, validate: Validator },
+    Choice { values: Vec<PossibleValue>, default: PossibleValue },
+}
+
+impl ValueKind {
+    fn any_text(value_name: &'static str) -> Self {
+        Self::Text { value_name, validate: Box::new(|_| Ok(())) }
+    }
 }
 
 pub struct Declaration {
-    pub names: Names,
-    pub takes: Takes,
+    pub syntax: OptionSyntax,
+    pub value: ValueKind,
     pub help: &'static str,
-    /// The value is empty for an option that takes none.
+    /// Parses one value and stores it in the command line. An option that takes no value is given an empty one.
     pub apply: Apply,
 }
 
-impl Names {
-    pub fn link(self, long: &'static str) -> Self {
+impl OptionSyntax {
+    /// Sets the long name in `offlink link`.
+    pub fn long(self, long: &'static str) -> Self {
         Self { long: Some(long), ..self }
     }
 
+    /// Sets the one-letter name in `offlink link`.
     pub fn short(self, short: char) -> Self {
         Self { short: Some(short), ..self }
     }
 
+    /// Sets a second long name in `offlink link`.
     pub fn alias(self, alias: &'static str) -> Self {
         Self { alias: Some(alias), ..self }
     }
 
-    /// The wrapper takes any option many times. `offlink link` does only if this says so.
-    pub fn repeats(self) -> Self {
-        Self { repeats: true, ..self }
+    /// Lets `offlink link` take the option more than once. The wrapper does so for every option.
+    pub fn repeatable(self) -> Self {
+        Self { is_repeatable: true, ..self }
     }
 
-    /// Its value may look like an option.
-    pub fn takes_dashes(self) -> Self {
-        Self { takes_dashes: true, ..self }
+    /// Lets `offlink link` take a value that looks like an option.
+    pub fn allow_hyphen_values(self) -> Self {
+        Self { allows_hyphen_values: true, ..self }
     }
 
-    pub fn value_in_wrapper(self, form: &'static str) -> Self {
-        Self { value_in_wrapper: Some(form), ..self }
+    /// Sets the placeholder for the value in the wrapper's help.
+    pub fn wrapper_value_name(self, value_name: &'static str) -> Self {
+        Self { wrapper_value_name: Some(value_name), ..self }
     }
 
+    /// Leaves the option out of the help, because it is for offlink's own tests.
     pub fn hidden(self) -> Self {
         Self { is_hidden: true, ..self }
     }
 
+    /// Keeps a rejected value out of the error message, because it may hold a password.
     pub fn secret(self) -> Self {
         Self { is_secret: true, ..self }
     }
 
-    pub fn flag(self, help: &'static str, set: fn(&mut CommandLine)) -> Declaration {
-        self.declare(Takes::Nothing, help, |_| Ok(()), move |to, ()| set(to))
+    /// Declares an option that takes no value.
+    pub fn flag(self, help: &'static str, store: fn(&mut CommandLine)) -> Declaration {
+        self.declare(ValueKind::None, help, |_| Ok(()), move |args, ()| store(args))
     }
 
-    pub fn without_effect(self) -> Declaration {
-        self.flag("Accepted, with no effect", |_| {})
+    /// Declares an option that takes no value and does nothing.
+    pub fn ignored_flag(self) -> Declaration {
+        self.flag("Accepted and ignored", |_| {})
     }
 
-    pub fn text(self, value: &'static str, help: &'static str, set: fn(&mut CommandLine, String)) -> Declaration {
-        self.declare(Takes::Word(value, Box::new(|_| Ok(()))), help, |word| Ok(text(word)), set)
+    /// Declares an option whose value is any text.
+    pub fn text(
+        self,
+        value_name: &'static str,
+        help: &'static str,
+        store: fn(&mut CommandLine, String),
+    ) -> Declaration {
+        self.declare(ValueKind::any_text(value_name), help, |value| Ok(to_string(value)), store)
     }
 
-    pub fn path(self, value: &'static str, help: &'static str, set: fn(&mut CommandLine, PathBuf)) -> Declaration {
-        self.declare(Takes::Path(value), help, |word| Ok(word.into()), set)
+    /// Declares an option whose value is a path.
+    pub fn path(
+        self,
+        value_name: &'static str,
+        help: &'static str,
+        store: fn(&mut CommandLine, PathBuf),
+    ) -> Declaration {
+        self.declare(ValueKind::Path { value_name }, help, |value| Ok(value.into()), store)
     }
 
+    /// Declares an option whose value is converted by `parse`.
     pub fn parsed<T: 'static>(
         self,
-        value: &'static str,
+        value_name: &'static str,
         help: &'static str,
         parse: fn(&OsStr) -> Result<T, BadValue>,
-        set: fn(&mut CommandLine, T),
+        store: fn(&mut CommandLine, T),
     ) -> Declaration {
-        self.declare(Takes::Word(value, Box::new(move |word| parse(word).map(drop))), help, parse, set)
+        let validate: Validator = Box::new(move |value| parse(value).map(drop));
+        self.declare(ValueKind::Text { value_name, validate }, help, parse, store)
     }
 
+    /// Declares an option whose value is one of the variants of `T`.
     pub fn choice<T: ValueEnum + Default + 'static>(
         self,
         help: &'static str,
-        set: fn(&mut CommandLine, T),
+        store: fn(&mut CommandLine, T),
     ) -> Declaration {
         let default = T::default().to_possible_value().expect("the default can be chosen");
-        self.declare(Takes::Choice { values: choices::<T>(), default }, help, parse_choice, set)
+        self.declare(ValueKind::Choice { values: choices::<T>(), default }, help, parse_choice, store)
     }
 
-    /// For a value that is judged only as it is applied.
-    pub fn checked(
+    /// Declares an option whose value is not checked until `store` runs, which may fail.
+    pub fn fallible(
         self,
-        value: &'static str,
+        value_name: &'static str,
         help: &'static str,
-        set: fn(&mut CommandLine, &str) -> Result<()>,
+        store: fn(&mut CommandLine, &str) -> Result<()>,
     ) -> Declaration {
-        let takes = Takes::Word(value, Box::new(|_| Ok(())));
-        Declaration { names: self, takes, help, apply: Box::new(move |to, word| set(to, &text(word))) }
+        let apply: Apply = Box::new(move |args, value| store(args, &to_string(value)));
+        Declaration { syntax: self, value: ValueKind::any_text(value_name), help, apply }
     }
 
     fn declare<T: 'static>(
         self,
-        takes: Takes,
+        value: ValueKind,
         help: &'static str,
         parse: fn(&OsStr) -> Result<T, BadValue>,
-        set: impl Fn(&mut CommandLine, T) + Send + Sync + 'static,
+        store: impl Fn(&mut CommandLine, T) + Send + Sync + 'static,
     ) -> Declaration {
-        let apply =
-            move |to: &mut CommandLine, word: &OsStr| parse(word).map(|value| set(to, value)).map_err(Error::usage);
-        Declaration { names: self, takes, help, apply: Box::new(apply) }
+        let apply: Apply = Box::new(move |args, value| {
+            store(args, parse(value).map_err(Error::usage)?);
+            Ok(())
+        });
+        Declaration { syntax: self, value, help, apply }
     }
 }
 
@@ -171,32 +209,34 @@ fn choices<T: ValueEnum>() -> Vec<PossibleValue> {
     T::value_variants().iter().filter_map(T::to_possible_value).collect()
 }
 
-fn parse_choice<T: ValueEnum>(word: &OsStr) -> Result<T, BadValue> {
-    T::from_str(&text(word), false).map_err(|_| BadValue::Expected(format!("one of {}", list(&choices::<T>(), ", "))))
+fn parse_choice<T: ValueEnum>(value: &OsStr) -> Result<T, BadValue> {
+    let ignore_case = false;
+    T::from_str(&to_string(value), ignore_case)
+        .map_err(|_| BadValue::Expected(format!("one of {}", join_names(&choices::<T>(), ", "))))
 }
 
-fn list(values: &[PossibleValue], separator: &str) -> String {
+fn join_names(values: &[PossibleValue], separator: &str) -> String {
     values.iter().map(PossibleValue::get_name).collect::<Vec<_>>().join(separator)
 }
 
 impl Declaration {
-    /// Has `offlink link` refuse at once the values that `check` does.
-    pub fn only_if(mut self, check: fn(&OsStr) -> Result<(), BadValue>) -> Self {
-        if let Takes::Word(_, own) = &mut self.takes {
-            *own = Box::new(check);
+    /// Has `offlink link` reject the values for which `validator` fails, while clap is still parsing.
+    pub fn validated_by(mut self, validator: fn(&OsStr) -> Result<(), BadValue>) -> Self {
+        if let ValueKind::Text { validate, .. } = &mut self.value {
+            *validate = Box::new(validator);
         }
         self
     }
 
-    /// As the wrapper's help shows it, without dashes: `name` or `name=VALUE`.
-    pub fn usage_in_wrapper(&self) -> Option<String> {
-        let name = self.names.in_wrapper.as_ref()?;
-        Some(match &self.takes {
-            Takes::Nothing => name.clone(),
-            Takes::Path(value) | Takes::Word(value, _) => {
-                format!("{name}={}", self.names.value_in_wrapper.unwrap_or(value))
+    /// Returns the option as the wrapper's help shows it, `name` or `name=VALUE`, or `None` if the wrapper lacks it.
+    pub fn wrapper_usage(&self) -> Option<String> {
+        let name = self.syntax.wrapper_name.as_ref()?;
+        Some(match &self.value {
+            ValueKind::None => name.clone(),
+            ValueKind::Path { value_name } | ValueKind::Text { value_name, .. } => {
+                format!("{name}={}", self.syntax.wrapper_value_name.unwrap_or(value_name))
             }
-            Takes::Choice { values, .. } => format!("{name}={}", list(values, "|")),
+            ValueKind::Choice { values, .. } => format!("{name}={}", join_names(values, "|")),
         })
     }
 }

@@ -1,20 +1,23 @@
-//! Reads the words meant for a device's compiler or linker, as `--device-compiler` and `--device-linker` pass them.
+//! Parses the arguments that `--device-compiler` and `--device-linker` pass for one device target.
+//!
+//! `clang-linker-wrapper` hands these to clang and to the device linker, which is nvlink or lld. offlink does LTO
+//! itself, so it has to apply those that concern LTO and libraries. Only the rest reach the device linker.
 
 use super::llvm_options::{self, OptionFiles};
-use super::{gnu, lto, split_option, symbols, text};
+use super::{gnu, lto, split_option, symbols, to_string};
 use crate::error::{Error, Result};
 use crate::llvm;
 use crate::options::{DeviceOptions, parse_opt_level};
-use crate::remark::RemarkFilters;
 use crate::session::SessionOptions;
 use crate::target::{self, Target};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-/// LLVM options that clang passes to tune ThinLTO, which slices replace.
+/// LLVM options that clang passes to tune ThinLTO. offlink divides the program in its own way, and has no use for them.
 const THIN_LTO_OPTIONS: [&str; 3] =
     ["force-import-all", "avail-extern-to-local", "avail-extern-gv-in-addrspace-to-local"];
 
+/// Clang's options for optimization records, which are remarks saved as YAML.
 pub const RECORD_OPTIONS: [&str; 4] = [
     "-fsave-optimization-record",
     "-fno-save-optimization-record",
@@ -22,59 +25,69 @@ pub const RECORD_OPTIONS: [&str; 4] = [
     "-foptimization-record-passes",
 ];
 
-/// A library that the words name.
+/// A library or object that the device arguments name.
 #[derive(Clone, Debug)]
 pub enum Library {
     File(PathBuf),
+    /// The `NAME` of `-lNAME`, which has yet to be searched for.
     Named(String),
 }
 
 /// How much of a file is linked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Take {
-    /// What is needed, after all of the user's code. Nothing of it is exported.
+    /// Only what is referenced, after all of the user's code. Nothing from the file is exported.
     #[default]
     AsLibrary,
-    /// As any linker does: all of an object, and the members of an archive that are needed.
+    /// What any linker would link: all of an object, and the referenced members of an archive.
     AsInput,
+    /// Every member, as under `--whole-archive`.
     Whole,
 }
 
-/// What the words say about one target.
+/// The settings and libraries that the command line gives for one target.
 #[derive(Clone, Debug, Default)]
 pub struct DeviceWords {
     pub options: DeviceOptions,
     pub search_dirs: Vec<PathBuf>,
     pub libraries: Vec<(Library, Take)>,
-    /// For the files outside `--whole-archive`.
-    pub usual_take: Take,
+    /// How the files outside `--whole-archive` are linked.
+    pub default_link_mode: Take,
+    /// Whether the device linker was given `--save-temps`.
     pub(super) saves_temps: bool,
     option_files: OptionFiles,
 }
 
 impl DeviceWords {
-    /// Words that only matter before the link, such as warnings and language options, have no effect.
-    pub fn read_compiler_words(&mut self, words: &[OsString], session: &mut SessionOptions) -> Result<()> {
-        let mut words = words.iter().map(|word| text(word));
-        while let Some(word) = words.next() {
-            let (name, value) = word.split_once('=').unwrap_or((&word, ""));
+    /// Applies clang's arguments. Those that matter only before the link, such as warning options, are ignored.
+    pub fn parse_compiler_args(&mut self, arguments: &[OsString], session: &mut SessionOptions) -> Result<()> {
+        let mut arguments = arguments.iter().map(|argument| to_string(argument));
+        while let Some(argument) = arguments.next() {
+            let (name, value) = argument.split_once('=').unwrap_or((&argument, ""));
             match name {
-                "-Xcuda-ptxas" => self.options.ptxas_args.extend(words.next()),
-                "-mllvm" => words.next().map_or(Ok(()), |option| self.read_llvm_option(&option, session))?,
-                "-Rpass" => self.read_llvm_option(&format!("-pass-remarks={value}"), session)?,
-                "-Rpass-missed" | "-Rpass-analysis" => {
-                    self.read_llvm_option(&format!("-pass-remarks{}={value}", &name[6..]), session)?
+                "-Xcuda-ptxas" => {
+                    if let Some(ptxas_argument) = arguments.next() {
+                        self.options.ptxas_args.push(ptxas_argument);
+                    }
                 }
-                _ if RECORD_OPTIONS.contains(&name) => self.read_record_option(name, value)?,
+                "-mllvm" => {
+                    if let Some(option) = arguments.next() {
+                        self.apply_llvm_option(&option, session)?;
+                    }
+                }
+                "-Rpass" => self.options.remarks.passed = parse_remark_pattern(value)?,
+                "-Rpass-missed" => self.options.remarks.missed = parse_remark_pattern(value)?,
+                "-Rpass-analysis" => self.options.remarks.analysis = parse_remark_pattern(value)?,
+                _ if RECORD_OPTIONS.contains(&name) => self.apply_record_option(name, value)?,
                 "-fpass-plugin" => session.pass_plugins.push(value.into()),
                 "--cuda-feature" => self.options.features.push(value.to_owned()),
-                "--cuda-path" => drop(session.cuda_path.get_or_insert(value.into())),
-                "--rocm-path" => drop(session.rocm_path.get_or_insert(value.into())),
+                "--cuda-path" if session.cuda_path.is_none() => session.cuda_path = Some(value.into()),
+                "--rocm-path" if session.rocm_path.is_none() => session.rocm_path = Some(value.into()),
                 "-g0" => self.options.debug = false,
                 "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => self.options.debug = true,
                 _ if name.starts_with("-gdwarf") => self.options.debug = true,
                 _ if name.starts_with("-O") => {
-                    self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::usage)?)
+                    self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::usage)?);
                 }
                 _ => {}
             }
@@ -82,107 +95,144 @@ impl DeviceWords {
         Ok(())
     }
 
-    pub(super) fn read_record_option(&mut self, name: &str, value: &str) -> Result<()> {
+    /// Applies the option `name`, which is one of [`RECORD_OPTIONS`].
+    pub(super) fn apply_record_option(&mut self, name: &str, value: &str) -> Result<()> {
         let record = &mut self.options.record;
         record.wanted = !name.starts_with("-fno-");
         match name {
             "-foptimization-record-file" => record.file = Some(value.into()),
-            "-foptimization-record-passes" => record.passes = Some(remark_pattern(value)?),
-            // Compilers take other formats. The link's record is YAML all the same, as its name says.
+            "-foptimization-record-passes" => record.passes = Some(parse_remark_pattern(value)?),
+            // `-fsave-optimization-record=FORMAT` may ask the compiler for another format. The link's record is
+            // still YAML, as its file name says.
             _ => {}
         }
         Ok(())
     }
 
-    /// What we do not act on ourselves goes to the device linker.
-    pub fn read_linker_words(&mut self, words: &[OsString], session: &mut SessionOptions) -> Result<()> {
-        // clang 19's wrapper gives these words to a compiler driver, so its users wrap them as for one.
-        let unwrap = |word: &OsString| match word.to_str().and_then(|word| word.strip_prefix("-Wl,")) {
-            Some(list) => list.split(',').map(OsString::from).collect(),
-            None => vec![word.clone()],
-        };
-        let mut words = words.iter().filter(|&word| word != "-Xlinker").flat_map(unwrap);
-        let mut take = self.usual_take;
-        while let Some(word) = words.next() {
-            match split_option(&word).map(|(name, value)| (name, value.map(text).unwrap_or_default())) {
-                None if Path::new(&word).is_file() || is_library_name(&word) => {
-                    self.libraries.push((Library::File(word.into()), take))
+    /// Applies the device linker's arguments, and keeps for that linker those that offlink does not handle itself.
+    pub fn parse_linker_args(&mut self, arguments: &[OsString], session: &mut SessionOptions) -> Result<()> {
+        let mut arguments = unwrap_driver_syntax(arguments).into_iter();
+        let mut link_mode = self.default_link_mode;
+        while let Some(argument) = arguments.next() {
+            let Some((name, joined_value)) = split_option(&argument) else {
+                if Path::new(&argument).is_file() || has_device_input_extension(&argument) {
+                    self.libraries.push((Library::File(argument.into()), link_mode));
+                } else {
+                    self.options.linker_args.push(argument);
                 }
-                Some(("whole-archive", _)) => take = Take::Whole,
-                Some(("no-whole-archive", _)) => take = self.usual_take,
-                Some(("mllvm", joined)) => {
-                    let option = if joined.is_empty() { words.next().as_deref().map(text) } else { Some(joined) };
-                    option.map_or(Ok(()), |option| self.read_llvm_option(&option, session))?;
+                continue;
+            };
+            let value = to_string(joined_value.unwrap_or_default());
+            match name {
+                "whole-archive" => link_mode = Take::Whole,
+                "no-whole-archive" => link_mode = self.default_link_mode,
+                "mllvm" if value.is_empty() => {
+                    if let Some(option) = arguments.next() {
+                        self.apply_llvm_option(&to_string(&option), session)?;
+                    }
                 }
-                Some(("load-pass-plugin", path)) => session.pass_plugins.push(path.into()),
-                Some((name, value)) if lto::is_option(name) => {
-                    let separate = (value.is_empty() && gnu::takes_value(name)).then(|| words.next()).flatten();
-                    self.read_lto_option(&word, name, &separate.as_deref().map_or(value, text), session)?
+                "mllvm" => self.apply_llvm_option(&value, session)?,
+                "load-pass-plugin" => session.pass_plugins.push(value.into()),
+                _ if lto::is_lto_option(name) => {
+                    let is_value_separate = value.is_empty() && gnu::takes_value(name);
+                    let value =
+                        if is_value_separate { to_string(&arguments.next().unwrap_or_default()) } else { value };
+                    self.apply_lto_option(&argument, name, &value, session)?;
                 }
-                _ => self.read_other_word(&word, &mut words, take),
+                _ => self.apply_other_linker_option(&argument, &mut arguments, link_mode),
             }
         }
         Ok(())
     }
 
-    /// Takes an option's value from `rest`, so that it is not mistaken for an input.
-    fn read_other_word(&mut self, word: &OsStr, rest: &mut impl Iterator<Item = OsString>, take: Take) {
-        let (name, joined) = gnu::split_joined(word).or_else(|| split_option(word)).unwrap_or_default();
-        let separate = (joined.is_none() && symbols::takes_value(name)).then(|| rest.next()).flatten();
-        match (name, joined.or(separate.as_deref())) {
-            ("L" | "library-path", Some(folder)) => self.search_dirs.push(folder.into()),
-            ("l" | "library", Some(library)) => self.libraries.push((Library::Named(text(library)), take)),
+    /// Applies `-L` or `-l`. Any other option is kept for the device linker, after noting its effect on symbols.
+    ///
+    /// A separate value is consumed from `rest`, so that it is not mistaken for an input file.
+    fn apply_other_linker_option(
+        &mut self,
+        argument: &OsStr,
+        rest: &mut impl Iterator<Item = OsString>,
+        link_mode: Take,
+    ) {
+        let (name, joined_value) = gnu::split_linker_option(argument).unwrap_or_default();
+        let separate_value = if joined_value.is_none() && symbols::takes_value(name) { rest.next() } else { None };
+
+        match (name, joined_value.or(separate_value.as_deref())) {
+            ("L" | "library-path", Some(directory)) => self.search_dirs.push(directory.into()),
+            ("l" | "library", Some(library)) => self.libraries.push((Library::Named(to_string(library)), link_mode)),
             (_, value) => {
-                symbols::read_option(&mut self.options.symbols, name, value.unwrap_or_default());
-                self.options.linker_args.extend([word.to_owned()].into_iter().chain(separate));
+                symbols::apply_option(&mut self.options.symbols, name, value.unwrap_or_default());
+                self.options.linker_args.push(argument.to_owned());
+                if let Some(value) = separate_value {
+                    self.options.linker_args.push(value);
+                }
             }
         }
     }
 
-    /// For an option of GNU ld that offlink applies to bitcode. A linker of that kind applies it to compiled code.
+    /// Adds an option of GNU ld that affects symbols, such as `--wrap`.
+    ///
+    /// offlink applies the option to bitcode. A GNU-like device linker is given it too, for compiled code.
     pub fn add_symbol_option(&mut self, target: &Target, name: &str, value: Option<&str>) {
-        symbols::read_option(&mut self.options.symbols, name, value.unwrap_or_default().as_ref());
-        let word = value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}"));
-        self.options.linker_args.extend(target.family().options.linker_is_like_gnu.then(|| word.into()));
+        symbols::apply_option(&mut self.options.symbols, name, value.unwrap_or_default().as_ref());
+        if target.family().options.linker_is_like_gnu {
+            let argument = match value {
+                Some(value) => format!("--{name}={value}"),
+                None => format!("--{name}"),
+            };
+            self.options.linker_args.push(argument.into());
+        }
     }
 
-    /// Remark filters, features and pipelines are kept for the target. Other options are process-wide.
-    pub fn read_llvm_option(&mut self, option: &str, session: &mut SessionOptions) -> Result<()> {
+    /// Applies the value of one `-mllvm`, which is an LLVM option or `@FILE`.
+    ///
+    /// Remark filters, features and pipelines become settings of this target. Other options are process-wide in
+    /// LLVM, so they go to `session`.
+    pub fn apply_llvm_option(&mut self, option: &str, session: &mut SessionOptions) -> Result<()> {
         if let Some(path) = option.strip_prefix('@') {
-            for option in self.option_files.options_in(path)? {
-                self.read_llvm_option(&option, session)?;
+            for option in self.option_files.read(path)? {
+                self.apply_llvm_option(&option, session)?;
             }
             return Ok(());
         }
-        let (name, value) = split_option(OsStr::new(option))
-            .map_or(("", String::new()), |(name, value)| (name, value.map(text).unwrap_or_default()));
-        let RemarkFilters { passed, missed, analysis } = &mut self.options.remarks;
-        let filter = match name {
-            "pass-remarks" => passed,
-            "pass-remarks-missed" => missed,
-            "pass-remarks-analysis" => analysis,
-            _ => {
-                match name {
-                    "mattr" => self.options.features.extend(value.split(',').map(str::to_owned)),
-                    "passes" => self.options.passes = Some(value),
-                    "load-pass-plugin" => session.pass_plugins.push(value.into()),
-                    "pass-remarks-output" => self.read_record_option("-foptimization-record-file", &value)?,
-                    "pass-remarks-filter" => self.read_record_option("-foptimization-record-passes", &value)?,
-                    // Clang passes these unasked. lld heeds neither of the first two, and the last is the default.
-                    "function-sections" | "data-sections" => {}
-                    "debugger-tune" if value == "gdb" => {}
-                    _ if lto::is_read_only_by_lto(name) || llvm::is_option_of_tools(name) => {
-                        lto::ignore(option, session)
-                    }
-                    _ if tunes_thin_lto(name) => {}
-                    _ => llvm_options::add(&mut session.llvm_options, option),
-                }
-                return Ok(());
+
+        let (name, value) = split_option(OsStr::new(option)).unwrap_or_default();
+        let value = to_string(value.unwrap_or_default());
+        match name {
+            "pass-remarks" => self.options.remarks.passed = parse_remark_pattern(&value)?,
+            "pass-remarks-missed" => self.options.remarks.missed = parse_remark_pattern(&value)?,
+            "pass-remarks-analysis" => self.options.remarks.analysis = parse_remark_pattern(&value)?,
+            "mattr" => self.options.features.extend(value.split(',').map(str::to_owned)),
+            "passes" => self.options.passes = Some(value),
+            "load-pass-plugin" => session.pass_plugins.push(value.into()),
+            "pass-remarks-output" => self.apply_record_option("-foptimization-record-file", &value)?,
+            "pass-remarks-filter" => self.apply_record_option("-foptimization-record-passes", &value)?,
+            // Clang passes these three by default. lld ignores the first two, and the last is LLVM's default.
+            "function-sections" | "data-sections" => {}
+            "debugger-tune" if value == "gdb" => {}
+            _ if lto::is_lto_library_option(name) || llvm::is_option_of_tools(name) => {
+                lto::record_as_ignored(option, session);
             }
-        };
-        *filter = remark_pattern(&value)?;
+            _ if tunes_thin_lto(name) => {}
+            _ => llvm_options::add(&mut session.llvm_options, option),
+        }
         Ok(())
     }
+}
+
+/// Drops each `-Xlinker`, and splits each `-Wl,A,B` into `A` and `B`.
+///
+/// clang 19's wrapper gives the device linker's arguments to a compiler driver, so its users write them that way.
+fn unwrap_driver_syntax(arguments: &[OsString]) -> Vec<OsString> {
+    let mut unwrapped = Vec::new();
+    for argument in arguments {
+        if let Some(list) = argument.to_str().and_then(|argument| argument.strip_prefix("-Wl,")) {
+            unwrapped.extend(list.split(',').map(OsString::from));
+        } else if argument != "-Xlinker" {
+            unwrapped.push(argument.clone());
+        }
+    }
+    unwrapped
 }
 
 fn tunes_thin_lto(option: &str) -> bool {
@@ -190,14 +240,14 @@ fn tunes_thin_lto(option: &str) -> bool {
         || target::families().any(|family| family.options.thin_lto_options.contains(&option))
 }
 
-fn remark_pattern(given: &str) -> Result<String> {
-    let pattern = if given.is_empty() { ".*" } else { given };
+/// Checks that `pattern` is a valid regular expression, and returns it. An empty one matches every pass.
+fn parse_remark_pattern(pattern: &str) -> Result<String> {
+    let pattern = if pattern.is_empty() { ".*" } else { pattern };
     llvm::regex_matches(pattern, "").map_err(Error::usage)?;
     Ok(pattern.to_owned())
 }
 
-fn is_library_name(word: &OsStr) -> bool {
-    Path::new(word)
-        .extension()
-        .is_some_and(|extension| ["a", "bc", "o", "cubin"].iter().any(|known| extension == *known))
+fn has_device_input_extension(argument: &OsStr) -> bool {
+    let extension = Path::new(argument).extension().and_then(OsStr::to_str);
+    matches!(extension, Some("a" | "bc" | "o" | "cubin"))
 }

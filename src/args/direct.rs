@@ -1,14 +1,17 @@
-//! The command line of a device link that clang runs with no wrapper around it: that of `lld` for its old HIP driver,
-//! and that of `clang-nvlink-wrapper`. Both may hold any of the wrapper's options too.
+//! Parses the command line of a *direct* device link: one that clang runs without `clang-linker-wrapper`.
+//!
+//! Clang's old HIP driver calls `lld` for such a link, and for NVIDIA clang calls `clang-nvlink-wrapper`. offlink can
+//! stand in for both, and then also takes any option of `offlink wrap`.
 
+use super::command_line::ScopedArgument;
 use super::device::Take;
-use super::{CommandLine, expand_response_files, gnu, split_option, text, wrapper};
+use super::{CommandLine, expand_response_files, gnu, split_option, to_string, wrapper};
 use crate::error::Result;
 use crate::target::{DirectLinker, Target};
 use std::ffi::{OsStr, OsString};
 
-/// These ask for an answer, or for another output than an image.
-const FOR_THE_REAL_PROGRAM: [&str; 10] = [
+/// Options that ask for information, or for an output other than an image. The real program handles such calls.
+const OPTIONS_FOR_THE_REAL_PROGRAM: [&str; 10] = [
     "help",
     "help-hidden",
     "version",
@@ -26,59 +29,78 @@ pub struct DirectLink {
     pub target: Target,
 }
 
-/// `None` for a call that is not one of clang's device links. `settings` gives the words that go before its own.
+/// Parses a call of `linker`, which links for `triple`. Returns `None` if it is not one of clang's device links.
+///
+/// `default_args` gives the arguments to put before those of the call. It runs only if the call may be such a link.
 pub fn parse(
-    (linker, triple): (&DirectLinker, &str),
-    words: &[OsString],
-    settings: impl FnOnce() -> Result<Vec<OsString>>,
+    linker: &DirectLinker,
+    triple: &str,
+    arguments: &[OsString],
+    default_args: impl FnOnce() -> Result<Vec<OsString>>,
 ) -> Result<Option<DirectLink>> {
-    let given = expand_response_files(words)?;
-    let Some((opening, rest)) = given.split_at_checked(linker.leading_args.len()) else { return Ok(None) };
-    let has = |wanted: &&str| rest.iter().any(|word| name_of(word) == *wanted);
-    if opening != linker.leading_args || FOR_THE_REAL_PROGRAM.iter().any(has) || !linker.implied_options.iter().all(has)
-    {
+    let arguments = expand_response_files(arguments)?;
+    let Some((leading, rest)) = arguments.split_at_checked(linker.leading_args.len()) else { return Ok(None) };
+    if leading != linker.leading_args || !asks_for_image(linker, rest) {
         return Ok(None);
     }
 
-    let mut args = wrapper::parse(&[&settings()?, rest].concat())?;
-    args.words.splice(0..0, opening.to_vec());
-    args.common.usual_take = Take::AsInput;
-    let Some(processor) = take_linker_words(&mut args, linker) else { return Ok(None) };
+    let mut args = wrapper::parse(&[&default_args()?, rest].concat())?;
+    args.words.splice(0..0, leading.to_vec());
+    args.common.default_link_mode = Take::AsInput;
+    let Some(processor) = move_host_args_to_device(&mut args, linker) else { return Ok(None) };
+
     let target = Target::new(triple, &processor);
     let features = args.device_words(&target, &mut Default::default())?.options.features;
     Ok(Some(DirectLink { target: target.with_id_features(&features), args }))
 }
 
-/// The name of an option, also of one that is handed to the LTO plugin.
-fn name_of(word: &OsStr) -> &str {
-    match split_option(word).unwrap_or_default() {
-        ("plugin-opt", Some(value)) => value.to_str().and_then(|value| value.split('=').next()).unwrap_or_default(),
+/// Returns whether `arguments` have all options of clang's device links, and none that needs the real program.
+fn asks_for_image(linker: &DirectLinker, arguments: &[OsString]) -> bool {
+    let has_option = |name: &&str| arguments.iter().any(|argument| option_name(argument) == *name);
+    !OPTIONS_FOR_THE_REAL_PROGRAM.iter().any(has_option) && linker.implied_options.iter().all(has_option)
+}
+
+/// Returns the `NAME` of `--NAME[=VALUE]` or of `-plugin-opt=NAME[=VALUE]`. It is empty for any other argument.
+fn option_name(argument: &OsStr) -> &str {
+    match split_option(argument).unwrap_or_default() {
+        ("plugin-opt", Some(value)) => value.to_str().unwrap_or_default().split('=').next().unwrap_or_default(),
         (name, _) => name,
     }
 }
 
-/// Makes the device linker's own of the words that are not the wrapper's. Returns the processor, if they name one.
-fn take_linker_words(args: &mut CommandLine, linker: &DirectLinker) -> Option<String> {
-    let (mut words, mut processor) = (std::mem::take(&mut args.host.words).into_iter(), None);
-    while let Some(word) = words.next() {
-        let (name, joined) = gnu::split_joined(&word).or_else(|| split_option(&word)).unwrap_or_default();
-        let mut value = || joined.map(OsStr::to_owned).or_else(|| words.next()).unwrap_or_default();
+/// Treats as the device linker's all arguments that [`wrapper::parse`] has left for a host linker.
+///
+/// Returns the processor to link for, if the arguments name one.
+fn move_host_args_to_device(args: &mut CommandLine, linker: &DirectLinker) -> Option<String> {
+    let mut arguments = std::mem::take(&mut args.host.words).into_iter();
+    let mut processor = None;
+    while let Some(argument) = arguments.next() {
+        let (name, joined_value) = gnu::split_linker_option(&argument).unwrap_or_default();
+        let mut take_value = || match joined_value {
+            Some(value) => value.to_owned(),
+            None => arguments.next().unwrap_or_default(),
+        };
         match name {
-            // The output has been noted, and offlink is its own plugin.
-            "o" | "output" | "plugin" => drop(value()),
-            "arch" => processor = Some(text(&value())),
-            "plugin-opt" if name_of(&word) == "mcpu" => {
-                processor = text(&value()).strip_prefix("mcpu=").map(Into::into)
+            // The output is already in `args.host`, and offlink does the LTO plugin's work itself.
+            "o" | "output" | "plugin" => {
+                take_value();
             }
-            "feature" => args.common.options.features.push(text(&value())),
-            // The second is how clang 22 spells it.
-            "ptxas-path" | "pxtas-path" => args.session.assembler_path = Some(value().into()),
+            "arch" => processor = Some(to_string(&take_value())),
+            "plugin-opt" if option_name(&argument) == "mcpu" => {
+                processor = to_string(&take_value()).strip_prefix("mcpu=").map(str::to_owned);
+            }
+            "feature" => args.common.options.features.push(to_string(&take_value())),
+            // clang 22 spells the option `pxtas-path`.
+            "ptxas-path" | "pxtas-path" => args.session.assembler_path = Some(take_value().into()),
             "g" | "debug" => args.common.options.debug = true,
             "v" | "verbose" => args.session.verbose = true,
             _ if linker.implied_options.contains(&name) => {}
             _ => {
-                let separate = (joined.is_none() && gnu::takes_value(name)).then(|| words.next()).flatten();
-                args.linker_words.extend([word].into_iter().chain(separate).map(|word| (None, word)));
+                let is_value_separate = joined_value.is_none() && gnu::takes_value(name);
+                args.linker_args.push(ScopedArgument::for_all_targets(argument));
+                if is_value_separate && let Some(value) = arguments.next() {
+                    args.linker_args.push(ScopedArgument::for_all_targets(value));
+                }
             }
         }
     }

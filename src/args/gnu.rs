@@ -1,11 +1,11 @@
-//! Reads the command line of GNU ld, gold, lld and their kin.
+//! Parses the command line of GNU ld, and of the linkers that are compatible with it, such as gold and lld.
 
 use super::host::{Directive, HostLine};
-use super::{split_option, strip_prefix, text};
+use super::{split_option, strip_prefix, to_string};
 use std::ffi::{OsStr, OsString};
 
-/// Options that take the next word, which is therefore no input.
-const WITH_VALUE: &str = "A F G I L O P R T Y a b c e f h l m o u y z \
+/// The options that take a value. Unless that is joined to the option, it is the next argument, and not an input.
+const OPTIONS_WITH_VALUE: &str = "A F G I L O P R T Y a b c e f h l m o u y z \
     Map Tbss Tdata Tldata-segment Trodata-segment Ttext Ttext-segment architecture assert audit auxiliary \
     call-graph-ordering-file dT default-script defsym depaudit dependency-file dynamic-linker dynamic-list entry \
     error-handling-script error-limit exclude-libs export-dynamic-symbol export-dynamic-symbol-list filter fini format \
@@ -15,71 +15,88 @@ const WITH_VALUE: &str = "A F G I L O P R T Y a b c e f h l m o u y z \
     script section-ordering-file section-start soname sort-section symbol-ordering-file sysroot trace-symbol undefined \
     undefined-glob unresolved-symbols version-script wrap";
 
-/// Single-dash long options that would otherwise read as `-o`, `-l`, `-u`, `-e` or `-b` with a joined value.
-const NOT_JOINED: &str = "omagic oformat opt-remarks optimize orphan-handling out-implib lto- load-pass-plugin ld-generated \
+/// Prefixes of long options. With one dash they would look like `-o`, `-l`, `-u`, `-e` or `-b` with a joined value.
+const LONG_OPTION_PREFIXES: &str = "\
+    omagic oformat opt-remarks optimize orphan-handling out-implib lto- load-pass-plugin ld-generated \
     undefined unique unresolved use-android eh-frame emit- enable- end- error- exclude- execute- export- build-id";
 
+/// Returns whether the option `name`, given without dashes, takes a value.
 pub(super) fn takes_value(name: &str) -> bool {
-    WITH_VALUE.split(' ').any(|known| known == name)
+    OPTIONS_WITH_VALUE.split(' ').any(|known| known == name)
 }
 
-pub(super) fn read(line: &mut HostLine, words: &[OsString]) {
-    line.output = "a.out".into();
-    let mut next = 0;
-    while let Some(word) = words.get(next) {
-        let at = next;
-        next += 1;
-        let Some((name, value)) = split_joined(word).or_else(|| split_option(word)) else {
-            line.directives.push((at, Directive::File(word.into())));
-            continue;
+/// Records in `host` what `arguments` say about the inputs, the output and the symbols of the link.
+pub(super) fn parse(host: &mut HostLine, arguments: &[OsString]) {
+    host.output = "a.out".into();
+    let mut arguments = arguments.iter().enumerate();
+    while let Some((index, argument)) = arguments.next() {
+        let directive = match split_linker_option(argument) {
+            None => Some(Directive::File(argument.into())),
+            Some((name, _)) if !takes_value(name) => parse_flag(host, name),
+            Some((name, Some(value))) => parse_option_with_value(host, name, value, index + 1),
+            Some((name, None)) => {
+                let Some((value_index, value)) = arguments.next() else { break };
+                parse_option_with_value(host, name, value, value_index + 1)
+            }
         };
-        let directive = if takes_value(name) {
-            next += usize::from(value.is_none());
-            value.or(words.get(at + 1).map(OsString::as_os_str)).and_then(|value| read_option(line, name, value, next))
-        } else {
-            read_flag(line, name)
-        };
-        line.directives.extend(directive.map(|directive| (at, directive)));
+        if let Some(directive) = directive {
+            host.directives.push((index, directive));
+        }
     }
 }
 
-/// Splits `-lfoo` and its kin.
-pub(super) fn split_joined(word: &OsStr) -> Option<(&str, Option<&OsStr>)> {
-    let (name, _) = split_option(word)?;
-    if takes_value(name) && name.len() > 1 || NOT_JOINED.split(' ').any(|start| name.starts_with(start)) {
-        return None;
+/// Splits `--name=value`, `--name` or a short option such as `-lfoo` into its name and its joined value.
+///
+/// Returns `None` if `argument` is not an option.
+pub(super) fn split_linker_option(argument: &OsStr) -> Option<(&str, Option<&OsStr>)> {
+    let (name, value) = split_option(argument)?;
+    let is_long_option =
+        (name.len() > 1 && takes_value(name)) || LONG_OPTION_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix));
+    if is_long_option {
+        return Some((name, value));
     }
-    let short = ["-L", "-l", "-o", "-u", "-e", "-T", "-b"]
-        .into_iter()
-        .find_map(|short| Some((&short[1..], strip_prefix(word, short)?)));
-    short.map(|(letter, value)| (letter, Some(value).filter(|value| !value.is_empty())))
+
+    for short in ["-L", "-l", "-o", "-u", "-e", "-T", "-b"] {
+        if let Some(rest) = strip_prefix(argument, short) {
+            let joined_value = if rest.is_empty() { None } else { Some(rest) };
+            return Some((&short[1..], joined_value));
+        }
+    }
+    Some((name, value))
 }
 
-fn read_option(line: &mut HostLine, name: &str, value: &OsStr, next_word: usize) -> Option<Directive> {
+/// Returns the directive for an option whose position matters, or else records the option in `host`.
+///
+/// `next_index` is the index of the argument that follows the option and its value.
+fn parse_option_with_value(host: &mut HostLine, name: &str, value: &OsStr, next_index: usize) -> Option<Directive> {
     match name {
-        "l" | "library" => return Some(Directive::Library(text(value))),
+        "l" | "library" => return Some(Directive::Library(to_string(value))),
         "T" | "script" => return Some(Directive::Script(value.into())),
         "b" | "format" => return Some(Directive::RawData(value == "binary")),
-        "o" | "output" => (line.output, line.after_output) = (value.into(), Some(next_word)),
-        "L" | "library-path" => line.search_dirs.push(value.into()),
-        "sysroot" => line.sysroot = Some(value.into()),
-        "m" => line.emulation = Some(value.into()),
-        "rpath" => line.run_paths.push(value.into()),
-        "u" | "undefined" | "require-defined" | "e" | "entry" => line.undefined.push(text(value)),
-        "z" if value == "muldefs" => line.allows_duplicates = true,
-        "plugin" | "plugin-opt" => line.plugin_words.push(OsString::from_iter([format!("-{name}=").as_ref(), value])),
-        "wrap" => line.wrapped.push(text(value)),
+        "o" | "output" => {
+            host.output = value.into();
+            host.after_output = Some(next_index);
+        }
+        "L" | "library-path" => host.search_dirs.push(value.into()),
+        "sysroot" => host.sysroot = Some(value.into()),
+        "m" => host.emulation = Some(value.into()),
+        "rpath" => host.run_paths.push(value.into()),
+        "u" | "undefined" | "require-defined" | "e" | "entry" => host.undefined.push(to_string(value)),
+        "z" if value == "muldefs" => host.allows_duplicates = true,
+        "plugin" | "plugin-opt" => host.plugin_words.push(OsString::from_iter([format!("-{name}=").as_ref(), value])),
+        "wrap" => host.wrapped.push(to_string(value)),
         "defsym" => {
             let (symbol, expression) = value.to_str()?.split_once('=')?;
-            line.defined.push((symbol.trim().to_owned(), expression.trim().to_owned()));
-            line.undefined.extend(crate::symbols::words(expression).map(str::to_owned));
+            host.defined.push((symbol.trim().to_owned(), expression.trim().to_owned()));
+            host.undefined.extend(crate::symbols::words(expression).map(str::to_owned));
         }
         _ => {}
     }
     None
 }
 
-fn read_flag(line: &mut HostLine, name: &str) -> Option<Directive> {
+/// Returns the directive for a flag whose position matters, or else records the flag in `host`.
+fn parse_flag(host: &mut HostLine, name: &str) -> Option<Directive> {
     match name {
         "whole-archive" => return Some(Directive::Whole(true)),
         "no-whole-archive" => return Some(Directive::Whole(false)),
@@ -93,12 +110,12 @@ fn read_flag(line: &mut HostLine, name: &str) -> Option<Directive> {
         "end-group" | ")" => return Some(Directive::GroupEnd),
         "start-lib" => return Some(Directive::LibStart),
         "end-lib" => return Some(Directive::LibEnd),
-        "r" | "i" | "relocatable" => line.relocatable = true,
-        "allow-multiple-definition" => line.allows_duplicates = true,
-        "no-allow-multiple-definition" => line.allows_duplicates = false,
-        "gc-sections" => line.gc_sections = true,
-        "nostdlib" => line.no_built_in_folders = true,
-        "version" | "help" => line.is_probe = true,
+        "r" | "i" | "relocatable" => host.relocatable = true,
+        "allow-multiple-definition" => host.allows_duplicates = true,
+        "no-allow-multiple-definition" => host.allows_duplicates = false,
+        "gc-sections" => host.gc_sections = true,
+        "nostdlib" => host.no_built_in_folders = true,
+        "version" | "help" => host.is_probe = true,
         _ => {}
     }
     None
@@ -111,15 +128,15 @@ mod tests {
 
     #[test]
     fn values_and_lookalikes_are_not_inputs() {
-        let words = "--exclude-libs x.a -lto-O2 -omagic -soname y.so --library=k -L=/d -l m -export-dynamic -oapp z.o";
-        let line = HostLine::parse("ld".as_ref(), Flavor::Gnu, words.split(' ').map(OsString::from).collect());
-        let directives: Vec<_> = line.directives.into_iter().map(|(_, directive)| directive).collect();
+        let text = "--exclude-libs x.a -lto-O2 -omagic -soname y.so --library=k -L=/d -l m -export-dynamic -oapp z.o";
+        let host = HostLine::parse("ld".as_ref(), Flavor::Gnu, text.split(' ').map(OsString::from).collect());
+        let directives: Vec<_> = host.directives.into_iter().map(|(_, directive)| directive).collect();
         let library = |name: &str| Directive::Library(name.into());
         assert_eq!(
             directives,
             [Directive::StaticOnly(true), library("k"), library("m"), Directive::File("z.o".into())]
         );
-        assert_eq!((line.output.to_str(), line.search_dirs[0].to_str()), (Some("app"), Some("=/d")));
-        assert!(line.undefined.is_empty());
+        assert_eq!((host.output.to_str(), host.search_dirs[0].to_str()), (Some("app"), Some("=/d")));
+        assert!(host.undefined.is_empty());
     }
 }

@@ -1,9 +1,10 @@
-//! What the host linker's command line says about its inputs and its output.
+//! The host linker's command line, parsed as far as is needed to tell which inputs it will link, and into what.
 
 use super::{coff, gnu};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+/// The kind of host linker, which decides its option syntax and how it searches archives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Flavor {
     /// GNU ld or gold.
@@ -11,19 +12,21 @@ pub enum Flavor {
     Gnu,
     /// An ELF linker for which the position of an archive does not matter: lld, mold or wild.
     Lld,
+    /// lld-link or link.exe.
     Coff,
 }
 
 impl Flavor {
-    /// Goes by the linker's name, or the name behind its symbolic link.
-    pub fn of(linker: &Path, host_triple: &str) -> Self {
-        let real = which::which(linker).ok().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
-        let names = [linker, &real].map(|path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase());
-        let has = |part: &str| names.iter().any(|name| name.contains(part));
-        if has("lld-link") || ["link", "link.exe"].contains(&names[0].as_str()) || host_triple.contains("windows-msvc")
-        {
+    /// Guesses the flavor from the linker's name, the name behind its symbolic link, and the host triple.
+    pub fn detect(linker: &Path, host_triple: &str) -> Self {
+        let real_path = which::which(linker).ok().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+        let name = lowercase_file_name(linker);
+        let real_name = lowercase_file_name(&real_path);
+        let name_contains = |text: &str| name.contains(text) || real_name.contains(text);
+
+        if name_contains("lld-link") || name == "link" || name == "link.exe" || host_triple.contains("windows-msvc") {
             Self::Coff
-        } else if has("lld") || has("mold") || has("wild") {
+        } else if name_contains("lld") || name_contains("mold") || name_contains("wild") {
             Self::Lld
         } else {
             Self::Gnu
@@ -31,22 +34,31 @@ impl Flavor {
     }
 }
 
-/// A word whose meaning depends on where it stands.
+fn lowercase_file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// An input, or an option whose effect depends on its position among the inputs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Directive {
     File(PathBuf),
-    /// lld-link's `/wholearchive:file`.
+    /// lld-link's `/wholearchive:FILE`.
     WholeFile(PathBuf),
+    /// `-lNAME`.
     Library(String),
+    /// `-T FILE`.
     Script(PathBuf),
+    /// `--whole-archive` if true, or else `--no-whole-archive`.
     Whole(bool),
+    /// `-Bstatic` if true, or else `-Bdynamic`.
     StaticOnly(bool),
-    /// `--format=binary`: the files that follow are not objects.
+    /// `--format=binary` if true: the files that follow are not objects.
     RawData(bool),
     PushState,
     PopState,
     GroupStart,
     GroupEnd,
+    /// `--start-lib`: the objects up to `--end-lib` are treated as members of an archive.
     LibStart,
     LibEnd,
 }
@@ -55,46 +67,56 @@ pub enum Directive {
 pub struct HostLine {
     pub linker: PathBuf,
     pub flavor: Flavor,
-    /// As they were given.
+    /// The linker's arguments, as they were given.
     pub words: Vec<OsString>,
-    /// Each with the index of its first word.
+    /// The directives in the order that the linker handles them, each with the index of its first argument.
     pub directives: Vec<(usize, Directive)>,
     pub output: PathBuf,
-    /// The index of the word after the output option.
+    /// The index of the argument that follows the output option and its value.
     pub after_output: Option<usize>,
     pub search_dirs: Vec<PathBuf>,
+    /// `-nostdlib`: the linker does not search its built-in library directories.
     pub no_built_in_folders: bool,
     pub sysroot: Option<PathBuf>,
+    /// The value of `-m`.
     pub emulation: Option<OsString>,
+    /// The values of `-rpath`.
     pub run_paths: Vec<OsString>,
+    /// The symbols that options such as `-u` and `--entry` refer to, and that can extract archive members.
     pub undefined: Vec<String>,
-    /// `--defsym`: each symbol with its expression.
+    /// Each symbol of `--defsym`, with its expression.
     pub defined: Vec<(String, String)>,
+    /// The symbols of `--wrap`.
     pub wrapped: Vec<String>,
+    /// `--allow-multiple-definition` or `-z muldefs`.
     pub allows_duplicates: bool,
-    /// The words that have the linker read bitcode: `-plugin` and its options.
+    /// The arguments that let the linker read bitcode: `-plugin` and `-plugin-opt`.
     pub plugin_words: Vec<OsString>,
+    /// lld-link's `/wholearchive` without a file.
     pub all_archives_whole: bool,
     pub relocatable: bool,
     pub gc_sections: bool,
-    /// `--version` or `--help`: the linker answers and links nothing.
+    /// `--version` or `--help`: the linker prints its answer and links nothing.
     pub is_probe: bool,
 }
 
 impl HostLine {
-    pub fn parse(linker: &Path, flavor: Flavor, words: Vec<OsString>) -> Self {
-        let mut line = Self { linker: linker.to_owned(), flavor, ..Self::default() };
-        if flavor == Flavor::Coff {
-            coff::read(&mut line, &words)
-        } else {
-            gnu::read(&mut line, &words)
+    pub fn parse(linker: &Path, flavor: Flavor, arguments: Vec<OsString>) -> Self {
+        let mut host = Self { linker: linker.to_owned(), flavor, ..Self::default() };
+        match flavor {
+            Flavor::Coff => coff::parse(&mut host, &arguments),
+            Flavor::Gnu | Flavor::Lld => gnu::parse(&mut host, &arguments),
         }
-        Self { words, ..line }
+        host.words = arguments;
+        host
     }
 
-    /// Where our own objects go: before the libraries that they call.
+    /// Returns the index at which offlink inserts its own objects, so that they precede the libraries that they call.
     pub fn place_for_objects(&self) -> usize {
-        let first_input = self.directives.first().map_or(self.words.len(), |&(word, _)| word);
+        let first_input = match self.directives.first() {
+            Some(&(index, _)) => index,
+            None => self.words.len(),
+        };
         self.after_output.unwrap_or(first_input).min(first_input)
     }
 }

@@ -1,59 +1,66 @@
-//! Gives clap the options of `offlink link`, from their declarations.
+//! Turns the option declarations into clap's arguments for `offlink link`, and reads back what clap has matched.
 
-use super::declaration::{Declaration, Takes};
+use super::declaration::{Declaration, ValueKind};
 use super::{CommandLine, options};
 use crate::error::Result;
-use crate::options::BadValue;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-/// Each option that was given, with its value, in the order of the declarations.
+/// Each option that clap has matched, with its value, in the order of the declarations.
 pub struct LinkOptions(Vec<(&'static Declaration, OsString)>);
 
 impl LinkOptions {
-    pub fn apply(&self, to: &mut CommandLine) -> Result<()> {
-        self.0.iter().try_for_each(|(option, value)| (option.apply)(to, value))
+    /// Stores the options in `args`.
+    pub fn apply(&self, args: &mut CommandLine) -> Result<()> {
+        for (option, value) in &self.0 {
+            (option.apply)(args, value)?;
+        }
+        Ok(())
     }
 }
 
-/// Each with its ID for clap.
-fn declarations() -> impl Iterator<Item = (&'static str, &'static Declaration)> {
-    let of_link = options::all().iter().filter(|option| option.names.long.is_some() || option.names.short.is_some());
-    of_link.map(|option| (option.names.long.unwrap_or(option.help), option))
+/// Returns the declarations of the options that `offlink link` has.
+fn declarations() -> impl Iterator<Item = &'static Declaration> {
+    options::all().iter().filter(|option| option.syntax.long.is_some() || option.syntax.short.is_some())
 }
 
-fn argument((id, option): (&'static str, &'static Declaration)) -> Arg {
-    let names = &option.names;
-    let argument = Arg::new(id).long(names.long).short(names.short).visible_alias(names.alias);
-    let argument = argument.help(option.help).hide(names.is_hidden);
-    let valued = |argument: Arg| {
-        let action = if names.repeats { ArgAction::Append } else { ArgAction::Set };
-        argument.action(action).allow_hyphen_values(names.takes_dashes)
+/// Returns the ID by which clap knows `option`. The help text serves for an option that has no long name.
+fn clap_id(option: &Declaration) -> &'static str {
+    option.syntax.long.unwrap_or(option.help)
+}
+
+fn to_clap_arg(option: &'static Declaration) -> Arg {
+    let syntax = &option.syntax;
+    let id = clap_id(option);
+    let arg = Arg::new(id)
+        .long(syntax.long)
+        .short(syntax.short)
+        .visible_alias(syntax.alias)
+        .help(option.help)
+        .hide(syntax.is_hidden);
+
+    let arg = match &option.value {
+        ValueKind::None => return arg.action(ArgAction::SetTrue),
+        ValueKind::Path { value_name } => {
+            arg.value_name(value_name).value_parser(clap::value_parser!(PathBuf)).value_hint(ValueHint::AnyPath)
+        }
+        ValueKind::Text { value_name, validate } => {
+            arg.value_name(value_name).value_parser(OsStringValueParser::new().try_map(move |value| validate(&value)))
+        }
+        ValueKind::Choice { values, default } => arg
+            .value_name(&*id.to_uppercase().leak())
+            .value_parser(PossibleValuesParser::new(values.clone()))
+            .default_value(default.get_name()),
     };
-    match &option.takes {
-        Takes::Nothing => argument.action(ArgAction::SetTrue),
-        Takes::Path(value) => valued(argument)
-            .value_name(value)
-            .value_parser(clap::value_parser!(std::path::PathBuf))
-            .value_hint(ValueHint::AnyPath),
-        Takes::Word(value, check) => {
-            let parser = OsStringValueParser::new().try_map(move |word| -> Result<(), BadValue> { check(&word) });
-            valued(argument).value_name(value).value_parser(parser)
-        }
-        Takes::Choice { values, default } => {
-            let parser = PossibleValuesParser::new(values.clone());
-            valued(argument)
-                .value_name(&*id.to_uppercase().leak())
-                .value_parser(parser)
-                .default_value(default.get_name())
-        }
-    }
+    let action = if syntax.is_repeatable { ArgAction::Append } else { ArgAction::Set };
+    arg.action(action).allow_hyphen_values(syntax.allows_hyphen_values)
 }
 
 impl clap::Args for LinkOptions {
     fn augment_args(command: Command) -> Command {
-        command.args(declarations().map(argument))
+        command.args(declarations().map(to_clap_arg))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -63,17 +70,22 @@ impl clap::Args for LinkOptions {
 
 impl clap::FromArgMatches for LinkOptions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let mut given = Vec::new();
-        for (id, option) in declarations() {
-            match option.takes {
-                Takes::Nothing => given.extend(matches.get_flag(id).then(|| (option, OsString::new()))),
-                _ => given.extend(matches.get_raw(id).into_iter().flatten().map(|value| (option, value.to_owned()))),
+        let mut matched = Vec::new();
+        for option in declarations() {
+            let id = clap_id(option);
+            if matches!(option.value, ValueKind::None) {
+                if matches.get_flag(id) {
+                    matched.push((option, OsString::new()));
+                }
+            } else if let Some(values) = matches.get_raw(id) {
+                matched.extend(values.map(|value| (option, value.to_owned())));
             }
         }
-        Ok(Self(given))
+        Ok(Self(matched))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|given| *self = given)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }

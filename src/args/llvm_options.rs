@@ -1,85 +1,97 @@
-//! Brings the user's LLVM options into one form: `-name` or `-name=value`, and no `@file`.
+//! Normalizes the user's LLVM options: each becomes `-name` or `-name=value`, and each `@file` is expanded.
 //!
-//! LLVM would read a file of options itself. Then neither the cache's key nor a job for another machine would have its
-//! words, and offlink could not tell what they do.
+//! LLVM could read a file of options itself. But then the options would be neither in the cache key nor in the work
+//! that is sent to another machine, and offlink could not tell what they do.
 
 use crate::error::{Error, Result};
 use crate::llvm;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-/// The files of options that a command line names. Its words are read again for each target, and a file only once,
-/// since it may be a pipe.
+/// The options in each `@file` that has been read, by path. Clones share the same contents.
+///
+/// The device arguments are parsed again for each target, but a file must be read only once, since it may be a pipe.
 #[derive(Clone, Debug, Default)]
 pub struct OptionFiles(Arc<Mutex<BTreeMap<String, Vec<String>>>>);
 
 impl OptionFiles {
-    pub fn options_in(&self, path: &str) -> Result<Vec<String>> {
+    /// Returns the options in the file at `path`, which is read unless it has been before.
+    pub fn read(&self, path: &str) -> Result<Vec<String>> {
         let mut files = self.0.lock().expect("no holder panics");
         if let Some(options) = files.get(path) {
             return Ok(options.clone());
         }
-        let words = llvm::expand_option_file(&format!("@{path}")).map_err(|cause| Error::input(path, cause))?;
-        let mut options = Vec::new();
-        for word in words {
-            if let Some(missing) = word.strip_prefix('@') {
-                return Err(Error::input(missing, "there is no such file of LLVM options"));
-            }
-            if join_to_last(&mut options, &word) {
-                continue;
-            }
-            if is_value(&word) {
-                return Err(Error::input(path, format!("`{word}` is neither an LLVM option nor the value of one")));
-            }
-            options.push(word);
-        }
+        let options = read_option_file(path)?;
         files.insert(path.to_owned(), options.clone());
         Ok(options)
     }
 }
 
-/// Adds `word` to the options of a link, unless it would change nothing. As in LLVM, the last setting of a name wins.
-pub fn add(options: &mut Vec<String>, word: &str) {
-    if !join_to_last(options, word) {
-        options.push(word.to_owned());
+fn read_option_file(path: &str) -> Result<Vec<String>> {
+    let arguments = llvm::expand_option_file(&format!("@{path}")).map_err(|cause| Error::input(path, cause))?;
+    let mut options = Vec::new();
+    for argument in arguments {
+        // LLVM leaves an `@file` unexpanded if the file does not exist.
+        if let Some(missing) = argument.strip_prefix('@') {
+            return Err(Error::input(missing, "there is no such file of LLVM options"));
+        }
+        if is_value_of_last(&options, &argument) {
+            join_to_last(&mut options, &argument);
+        } else if is_value(&argument) {
+            return Err(Error::input(path, format!("`{argument}` is neither an LLVM option nor the value of one")));
+        } else {
+            options.push(argument);
+        }
     }
-    let (added, earlier) = options.split_last().expect("a word was just added");
-    if earlier.iter().rfind(|option| name_of(option) == name_of(added)) == Some(added) {
+    Ok(options)
+}
+
+/// Adds `argument` to `options`, unless it would change nothing. As in LLVM, the last setting of a name wins.
+pub fn add(options: &mut Vec<String>, argument: &str) {
+    if is_value_of_last(options, argument) {
+        join_to_last(options, argument);
+    } else {
+        options.push(argument.to_owned());
+    }
+
+    let (added, earlier) = options.split_last().expect("an option was just added");
+    let previous_setting = earlier.iter().rfind(|option| option_name(option) == option_name(added));
+    if previous_setting == Some(added) {
         options.pop();
     }
 }
 
-/// LLVM also takes `-name value`. Returns whether `word` is such a value, and is now part of the last option.
-fn join_to_last(options: &mut [String], word: &str) -> bool {
-    match options.last_mut() {
-        Some(last) if is_value(word) && !last.contains('=') => {
-            *last = format!("{last}={word}");
-            true
-        }
-        _ => false,
+/// Returns whether `argument` is the value of the last of `options`. LLVM takes `-name value` as well as `-name=value`.
+fn is_value_of_last(options: &[String], argument: &str) -> bool {
+    is_value(argument) && options.last().is_some_and(|last| !last.contains('='))
+}
+
+fn join_to_last(options: &mut [String], value: &str) {
+    if let Some(last) = options.last_mut() {
+        *last = format!("{last}={value}");
     }
 }
 
-/// No option is positional, and no name starts with a digit.
-fn is_value(word: &str) -> bool {
-    match word.strip_prefix('-') {
+/// Returns whether `argument` can only be a value. No LLVM option is positional, and no name starts with a digit.
+fn is_value(argument: &str) -> bool {
+    match argument.strip_prefix('-') {
         Some(rest) => rest.starts_with(|first: char| first.is_ascii_digit()),
         None => true,
     }
 }
 
-fn name_of(option: &str) -> &str {
-    option.split_once('=').map_or(option, |(name, _)| name).trim_start_matches('-')
+fn option_name(option: &str) -> &str {
+    option.split('=').next().unwrap_or_default().trim_start_matches('-')
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn added(words: &str) -> String {
+    fn added(arguments: &str) -> String {
         let mut options = Vec::new();
-        for word in words.split(' ') {
-            add(&mut options, word);
+        for argument in arguments.split(' ') {
+            add(&mut options, argument);
         }
         options.join(" ")
     }

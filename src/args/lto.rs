@@ -1,5 +1,7 @@
-//! The options of lld's and the gold plugin's LTO. offlink does that work itself, so the device linker would take each
-//! of them and do nothing. Here each one takes effect, or is named as ignored.
+//! Applies the LTO options of lld and of the gold plugin.
+//!
+//! offlink does LTO itself, so the device linker would accept each of these options and do nothing. Here each one
+//! either takes effect, or is recorded so that a warning can say that it is ignored.
 
 use super::device::DeviceWords;
 use crate::error::{Error, Result};
@@ -7,8 +9,10 @@ use crate::options::parse_opt_level;
 use crate::session::SessionOptions;
 use std::ffi::OsStr;
 
-/// These say how to divide the work and where to cache it. Slices do both, and clang passes some of these unasked.
-const DONE_BY_SLICES: [&str; 9] = [
+/// Options that say how to divide the work of LTO and where to cache it.
+///
+/// They are ignored without a warning: offlink does both in its own way, and clang passes some of them by default.
+const PARALLELISM_AND_CACHE_OPTIONS: [&str; 9] = [
     "cache-dir",
     "flto",
     "flto-partitions",
@@ -20,47 +24,56 @@ const DONE_BY_SLICES: [&str; 9] = [
     "thinlto-jobs",
 ];
 
-pub fn is_option(name: &str) -> bool {
-    let starts = ["lto-", "thinlto-", "flto", "opt-remarks-", "O"];
-    ["plugin-opt", "save-temps", "lto"].contains(&name) || starts.iter().any(|start| name.starts_with(start))
+/// Returns whether the linker option `name`, given without dashes, concerns LTO.
+pub fn is_lto_option(name: &str) -> bool {
+    let prefixes = ["lto-", "thinlto-", "flto", "opt-remarks-", "O"];
+    matches!(name, "plugin-opt" | "save-temps" | "lto") || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether `name` is one of LLVM's own options that only its LTO library reads.
-pub fn is_read_only_by_lto(name: &str) -> bool {
+/// Returns whether `name` is an `-mllvm` option that only LLVM's LTO library reads.
+pub fn is_lto_library_option(name: &str) -> bool {
     name.starts_with("lto-") || name.starts_with("thinlto-")
 }
 
-pub fn ignore(option: &str, session: &mut SessionOptions) {
+/// Records `option` for the warning about options that have no effect.
+pub fn record_as_ignored(option: &str, session: &mut SessionOptions) {
     session.ignored_options.insert(option.to_owned());
 }
 
 impl DeviceWords {
-    /// `word` is the option as it was given.
-    pub(super) fn read_lto_option(
+    /// Applies the linker's LTO option `name` with its `value`. `argument` is the option as the user wrote it.
+    pub(super) fn apply_lto_option(
         &mut self,
-        word: &OsStr,
+        argument: &OsStr,
         name: &str,
         value: &str,
         session: &mut SessionOptions,
     ) -> Result<()> {
         let (name, value) = match name {
-            "plugin-opt" if value.starts_with('-') => return self.read_llvm_option(value, session),
+            "plugin-opt" if value.starts_with('-') => return self.apply_llvm_option(value, session),
             "plugin-opt" => value.split_once('=').unwrap_or((value, "")),
             _ => (name, value),
         };
-        let level = |digits: &str| parse_opt_level(digits).map_err(Error::usage);
+
         match name.trim_start_matches("lto-") {
             "newpm-passes" => self.options.passes = Some(value.to_owned()),
-            "opt-remarks-filename" => self.read_record_option("-foptimization-record-file", value)?,
-            "opt-remarks-passes" => self.read_record_option("-foptimization-record-passes", value)?,
+            "opt-remarks-filename" => self.apply_record_option("-foptimization-record-file", value)?,
+            "opt-remarks-passes" => self.apply_record_option("-foptimization-record-passes", value)?,
             "opt-remarks-format" if value == "yaml" => {}
             "save-temps" => self.saves_temps = true,
-            name if DONE_BY_SLICES.contains(&name) => {}
-            name if name.starts_with('O') => self.options.opt_level = Some(level(&name[1..])?),
-            // One level holds for the optimizer and for code generation.
-            name if name.strip_prefix("CGO").is_some_and(|own| level(own).ok() == Some(self.options.level())) => {}
-            _ => ignore(&word.to_string_lossy(), session),
+            name if PARALLELISM_AND_CACHE_OPTIONS.contains(&name) => {}
+            name if name.starts_with('O') => {
+                self.options.opt_level = Some(parse_opt_level(&name[1..]).map_err(Error::usage)?);
+            }
+            // The optimizer and code generation share one level, so `CGO<n>` can be honored only if it agrees.
+            name if codegen_level(name) == Some(self.options.level()) => {}
+            _ => record_as_ignored(&argument.to_string_lossy(), session),
         }
         Ok(())
     }
+}
+
+/// Returns the level of an option named `CGO<n>`.
+fn codegen_level(name: &str) -> Option<u8> {
+    parse_opt_level(name.strip_prefix("CGO")?).ok()
 }

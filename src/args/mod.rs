@@ -1,5 +1,8 @@
-//! The command lines of a link. The wrapper's words depend on position and take one dash or two, so clap reads only
-//! those of `offlink link`.
+//! Parses the command lines of a link.
+//!
+//! `wrapper` parses the command line of `clang-linker-wrapper`, `direct` those of `lld` and `clang-nvlink-wrapper`,
+//! and `link` that of `offlink link`. Each gives a [`CommandLine`]. Only the last uses clap, because the arguments of
+//! the others depend on their position and take one dash or two.
 
 mod coff;
 mod command_line;
@@ -25,53 +28,62 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 
-const DEEPEST_RESPONSE_FILE: usize = 32;
-const MOST_RESPONSE_FILES: usize = 10_000;
-/// For all the response files of a link together.
-const MOST_RESPONSE_MEBIBYTES: u64 = 32;
+const MAX_RESPONSE_FILE_DEPTH: usize = 32;
+const MAX_RESPONSE_FILES: usize = 10_000;
+/// The limit on the total size of a link's response files.
+const MAX_RESPONSE_MEBIBYTES: u64 = 32;
 
-/// Replaces each `@file` by the words in it. One that cannot be read stays a word, as for GNU tools.
-pub fn expand_response_files(words: &[OsString]) -> Result<Vec<OsString>> {
+/// Replaces each `@file` with the arguments in it. As in GNU tools, one that cannot be read stays an argument.
+pub fn expand_response_files(arguments: &[OsString]) -> Result<Vec<OsString>> {
     let mut expanded = Vec::new();
-    let mut pending: Vec<(OsString, usize)> = words.iter().rev().map(|word| (word.clone(), 0)).collect();
-    let (mut files_read, mut room) = (0, MOST_RESPONSE_MEBIBYTES << 20);
-    while let Some((word, depth)) = pending.pop() {
-        let read = |path| Some((path, read_at_most(File::open(path).ok()?, room + 1).ok()?));
-        let Some((path, text)) = strip_prefix(&word, "@").and_then(read) else {
-            expanded.push(word);
-            continue;
-        };
-        files_read += 1;
-        let refuse = |cause: &str| Err(Error::input(path.display(), cause));
-        if depth == DEEPEST_RESPONSE_FILE || files_read > MOST_RESPONSE_FILES {
-            return refuse("response files nest too deeply: does this one name itself?");
+    // A stack of the arguments still to look at, each with the number of response files that it is nested in.
+    let mut pending: Vec<(OsString, usize)> = arguments.iter().rev().map(|argument| (argument.clone(), 0)).collect();
+    let mut files_read = 0;
+    let mut bytes_left = MAX_RESPONSE_MEBIBYTES << 20;
+
+    while let Some((argument, depth)) = pending.pop() {
+        if let Some(path) = strip_prefix(&argument, "@")
+            && let Ok(file) = File::open(path)
+            && let Ok(contents) = read_at_most(file, bytes_left + 1)
+        {
+            files_read += 1;
+            let error = |cause: &str| Err(Error::input(path.display(), cause));
+            if depth == MAX_RESPONSE_FILE_DEPTH || files_read > MAX_RESPONSE_FILES {
+                return error("response files nest too deeply: does this one name itself?");
+            }
+            if contents.contains(&0) {
+                return error("the response file holds NUL bytes: save it as UTF-8, not UTF-16");
+            }
+            if contents.len() as u64 > bytes_left {
+                return error(&format!("the response files hold more than {MAX_RESPONSE_MEBIBYTES} MiB in all"));
+            }
+
+            bytes_left -= contents.len() as u64;
+            pending.extend(response::split(&contents).into_iter().rev().map(|nested| (nested, depth + 1)));
+        } else {
+            expanded.push(argument);
         }
-        if text.contains(&0) {
-            return refuse("the response file holds NUL bytes: save it as UTF-8, not UTF-16");
-        }
-        if text.len() as u64 > room {
-            return refuse(&format!("the response files hold more than {MOST_RESPONSE_MEBIBYTES} MiB in all"));
-        }
-        room -= text.len() as u64;
-        pending.extend(response::split(&text).into_iter().rev().map(|word| (word, depth + 1)));
     }
     Ok(expanded)
 }
 
-fn strip_prefix<'a>(word: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
-    word.as_bytes().strip_prefix(prefix.as_bytes()).map(OsStr::from_bytes)
+fn strip_prefix<'a>(argument: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
+    argument.as_bytes().strip_prefix(prefix.as_bytes()).map(OsStr::from_bytes)
 }
 
-/// Splits `--name=value`, `-name=value` or `--name` into the name and the value. `None` if `word` is no option.
-fn split_option(word: &OsStr) -> Option<(&str, Option<&OsStr>)> {
-    let body = strip_prefix(word, "--").or(strip_prefix(word, "-"))?.as_bytes();
+/// Splits `--name=value` or `--name`, with one dash or two, into the name and the value.
+///
+/// Returns `None` if `argument` is not an option. A name that is not UTF-8 is returned as empty.
+fn split_option(argument: &OsStr) -> Option<(&str, Option<&OsStr>)> {
+    let body = strip_prefix(argument, "--").or(strip_prefix(argument, "-"))?.as_bytes();
     let (name, value) = match body.iter().position(|&byte| byte == b'=') {
-        Some(at) => (&body[..at], Some(OsStr::from_bytes(&body[at + 1..]))),
+        Some(equals) => (&body[..equals], Some(OsStr::from_bytes(&body[equals + 1..]))),
         None => (body, None),
     };
     Some((str::from_utf8(name).unwrap_or_default(), value))
 }
 
-fn text(word: &OsStr) -> String {
-    word.to_string_lossy().into_owned()
+/// Converts `argument` to a string, replacing any bytes that are not UTF-8.
+fn to_string(argument: &OsStr) -> String {
+    argument.to_string_lossy().into_owned()
 }

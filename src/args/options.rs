@@ -1,30 +1,36 @@
-//! Every option of the wrapper and of `offlink link`, in the order of their help. SYCL's are in `sycl.rs`.
+//! Declares the options of `offlink wrap`, which replaces `clang-linker-wrapper`, and of `offlink link`.
+//!
+//! They are in the order of their help. SYCL's options are in `sycl.rs`, and `declaration.rs` explains the builder.
+//! A *slice* is a group of kernels that is optimized as one module, and a *piece* is a part of a large slice that is
+//! compiled separately. A *job* compiles one slice or piece.
 
-use super::declaration::{Declaration, both, letter, link, ours, wrapper};
+use super::command_line::{ScopedArgument, ScopedLibrary};
+use super::declaration::{Declaration, link_option, link_short_option, offlink_option, shared_option, wrapper_option};
 use super::device::RECORD_OPTIONS;
-use super::{CommandLine, sycl, text};
+use super::{CommandLine, sycl, to_string};
 use crate::cache::remote::Address;
 use crate::error::Result;
 use crate::model::Model;
 use crate::options::{BadValue, ReportFile, parse_opt_level};
 use crate::session::DistributorKind;
 use crate::target::Target;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+/// Returns the declarations of all options of both commands.
 pub fn all() -> &'static [Declaration] {
     static ALL: LazyLock<Vec<Declaration>> = LazyLock::new(|| {
         let groups = [
-            of_link_alone(),
-            of_compiling(),
-            of_remarks(),
-            of_outputs(),
-            of_running(),
-            our_own(),
-            of_other_machines(),
-            of_llvm(),
+            link_only_options(),
+            compilation_options(),
+            remark_options(),
+            output_options(),
+            execution_options(),
+            offlink_specific_options(),
+            cluster_options(),
+            llvm_options(),
             sycl::declarations(),
         ];
         groups.into_iter().flatten().collect()
@@ -32,233 +38,303 @@ pub fn all() -> &'static [Declaration] {
     &ALL
 }
 
-fn of_link_alone() -> Vec<Declaration> {
+fn link_only_options() -> Vec<Declaration> {
     vec![
-        link("emit").choice("What to make", |to, emit| to.common.options.emit = emit),
-        link("kernel").repeats().text(
+        link_option("emit").choice("The kind of output to write", |args, emit| args.common.options.emit = emit),
+        link_option("kernel").repeatable().text(
             "PATTERN",
-            "Link only the kernels whose symbol or name holds or matches this",
-            |to, pattern| to.common.options.kernels.push(pattern),
+            "Link only the kernels whose symbol or demangled name contains or matches PATTERN",
+            |args, pattern| args.common.options.kernels.push(pattern),
         ),
-        link("feature").repeats().takes_dashes().text("FEATURE", "A target feature, such as +ptx85", |to, feature| {
-            to.common.options.features.push(feature)
-        }),
-        // Unlike the wrapper's, this has one target, so its file cannot start with a triple.
-        link("device-lib")
-            .repeats()
-            .path("FILE", "A device library, linked as far as needed", |to, file| add_library(to, (None, file.into()))),
-        link("allow-undefined")
-            .flag("Leave undefined symbols for a later link", |to| to.common.options.allow_undefined = true),
-        letter('R').repeats().checked(
+        link_option("feature").repeatable().allow_hyphen_values().text(
+            "FEATURE",
+            "Set a target feature, such as +ptx85",
+            |args, feature| args.common.options.features.push(feature),
+        ),
+        // `offlink link` has only one target, so unlike the wrapper's option this one takes no `TRIPLE=`.
+        link_option("device-lib").repeatable().path(
+            "FILE",
+            "Link the needed parts of a device library",
+            |args, path| add_library(args, ScopedLibrary { target_id: String::new(), path }),
+        ),
+        link_option("allow-undefined")
+            .flag("Leave undefined symbols for a later link", |args| args.common.options.allow_undefined = true),
+        link_short_option('R').repeatable().fallible(
             "pass=REGEX",
-            "Print remarks: -Rpass=REGEX, -Rpass-missed=REGEX or -Rpass-analysis=REGEX",
-            |to, rest| to.common.read_compiler_words(&[format!("-R{rest}").into()], &mut to.session),
+            "Print optimization remarks: -Rpass=REGEX, -Rpass-missed=REGEX or -Rpass-analysis=REGEX",
+            |args, rest| args.common.parse_compiler_args(&[format!("-R{rest}").into()], &mut args.session),
         ),
-        letter('f')
-            .repeats()
-            .checked(
+        link_short_option('f')
+            .repeatable()
+            .fallible(
                 "save-optimization-record",
-                "Record remarks as YAML: -fsave-optimization-record, -foptimization-record-file=FILE, \
-             -foptimization-record-passes=REGEX",
-                |to, rest| to.common.read_compiler_words(&[format!("-f{rest}").into()], &mut to.session),
+                "Save optimization remarks as YAML: -fsave-optimization-record, -foptimization-record-file=FILE, \
+                 -foptimization-record-passes=REGEX",
+                |args, rest| args.common.parse_compiler_args(&[format!("-f{rest}").into()], &mut args.session),
             )
-            .only_if(is_record_option),
+            .validated_by(validate_record_option),
     ]
 }
 
-fn of_compiling() -> Vec<Declaration> {
+fn compilation_options() -> Vec<Declaration> {
     vec![
-        wrapper("linker-path").path("PATH", "The host linker", |to, linker| to.host.linker = linker),
-        wrapper("host-triple")
-            .text("TRIPLE", "The target of the registration object", |to, triple| to.host_triple = Some(triple)),
-        both("cuda-path").path("DIR", "The CUDA toolkit", |to, folder| to.session.cuda_path = Some(folder)),
-        both("opt-level").short('O').value_in_wrapper("O<n>").parsed(
+        wrapper_option("linker-path")
+            .path("PATH", "Run this program as the host linker", |args, linker| args.host.linker = linker),
+        wrapper_option("host-triple").text(
+            "TRIPLE",
+            "Compile the host object that registers the images for this triple",
+            |args, triple| args.host_triple = Some(triple),
+        ),
+        shared_option("cuda-path").path("DIR", "Look in this CUDA toolkit first for ptxas and nvlink", |args, path| {
+            args.session.cuda_path = Some(path)
+        }),
+        shared_option("opt-level").short('O').wrapper_value_name("O<n>").parsed(
             "LEVEL",
-            "The level of LTO, code generation and ptxas [default: 2, and 3 for ptxas]",
-            |word| parse_opt_level(text(word).trim_start_matches('O')),
-            |to, level| to.common.options.opt_level = Some(level),
+            "Set the optimization level of LTO, code generation and ptxas [default: 2, and 3 for ptxas]",
+            |value| parse_opt_level(to_string(value).trim_start_matches('O')),
+            |args, level| args.common.options.opt_level = Some(level),
         ),
-        wrapper("device-debug")
+        wrapper_option("device-debug")
             .short('g')
-            .flag("Keep line or debug information through ptxas", |to| to.common.options.debug = true),
-        both("ptxas-arg")
-            .repeats()
-            .takes_dashes()
-            .text("ARG", "An argument for ptxas", |to, word| to.common.options.ptxas_args.push(word)),
-        wrapper("device-compiler").parsed("[TRIPLE=]ARG", "A clang option for the device link", scoped, |to, word| {
-            to.compiler_words.push(word)
-        }),
-        wrapper("device-linker").parsed(
-            "[TRIPLE=]ARG",
-            "A device library, or an argument for the device linker",
-            scoped,
-            |to, word| to.linker_words.push(word),
-        ),
-        wrapper("builtin-bitcode").parsed(
-            "[TRIPLE=]FILE",
-            "A bitcode library, linked as far as needed",
-            scoped,
-            add_library,
-        ),
-        wrapper("bitcode-library").parsed(
-            "KIND-TRIPLE-ARCH=FILE",
-            "The same, for one architecture",
-            library_for_arch,
-            add_library,
-        ),
-        wrapper("should-extract").text("ARCH", "Link archive members for ARCH though no object has it", |to, arch| {
-            to.should_extract.push(arch)
-        }),
-    ]
-}
-
-fn of_remarks() -> Vec<Declaration> {
-    vec![
-        wrapper("pass-remarks").checked("REGEX", "Print remarks of passes that did something", |to, pattern| {
-            set_llvm_option(to, &format!("-pass-remarks={pattern}"))
-        }),
-        wrapper("pass-remarks-missed").checked("REGEX", "Print remarks of passes that could not", |to, pattern| {
-            set_llvm_option(to, &format!("-pass-remarks-missed={pattern}"))
-        }),
-        wrapper("pass-remarks-analysis").checked("REGEX", "Print remarks that explain why", |to, pattern| {
-            set_llvm_option(to, &format!("-pass-remarks-analysis={pattern}"))
-        }),
-        wrapper("fsave-optimization-record").flag("Write the remarks as YAML, to <output>.opt.yaml", |to| {
-            to.compiler_words.push((None, "-fsave-optimization-record".into()))
-        }),
-        wrapper("foptimization-record-file").text("FILE", "Write them to FILE", |to, file| {
-            to.compiler_words.push((None, format!("-foptimization-record-file={file}").into()))
-        }),
-        wrapper("foptimization-record-passes").text("REGEX", "Write only those of these passes", |to, pattern| {
-            to.compiler_words.push((None, format!("-foptimization-record-passes={pattern}").into()))
-        }),
-    ]
-}
-
-fn of_outputs() -> Vec<Declaration> {
-    vec![
-        wrapper("embed-bitcode").flag("Embed optimized bitcode, for OpenMP's JIT", |to| to.embed_bitcode = true),
-        wrapper("emit-fatbin-only").flag("Write the fat binary and run no host linker", |to| to.fatbin_only = true),
-        wrapper("override-image").parsed(
-            "KIND=FILE",
-            "Register FILE and link no device code",
-            image_of_model,
-            |to, image| to.override_images.push(image),
-        ),
-        wrapper("compress").flag("Compress the HIP bundle", |to| to.compress = true),
-        wrapper("compression-level")
-            .parsed("N", "The zstd level for that", number, |to, level| to.compression_level = Some(level)),
-        both("save-temps").flag("Keep every stage, beside the output", |to| to.save_temps = true),
-    ]
-}
-
-fn of_running() -> Vec<Declaration> {
-    vec![
-        wrapper("wrapper-verbose").link("verbose").short('v').flag("Print the steps", |to| to.session.verbose = true),
-        both("dry-run").flag("Print the steps and run none", |to| to.session.dry_run = true),
-        wrapper("print-wrapped-module")
-            .flag("Print the IR of the registration object", |to| to.print_registration = true),
-        wrapper("wrapper-jobs").link("jobs").short('j').alias("wrapper-jobs").parsed(
-            "N",
-            "At most N threads; the default is make's jobserver or all cores",
-            thread_count,
-            |to, count| to.session.jobs = count,
-        ),
-        wrapper("wrapper-time-trace").link("time-trace").alias("wrapper-time-trace").path(
-            "FILE",
-            "Write a Chrome trace",
-            |to, file| to.session.time_trace = Some(file),
-        ),
-        wrapper("wrapper-time-trace-granularity").parsed(
-            "N",
-            "The shortest pass to trace, in microseconds",
-            number,
-            |to, micros| to.session.time_trace_granularity = Some(micros),
-        ),
-        wrapper("clang-backend").without_effect(),
-    ]
-}
-
-fn our_own() -> Vec<Declaration> {
-    vec![
-        ours("slice").choice("How finely to cut the program", |to, mode| to.common.options.slice = mode),
-        ours("fallback").choice("Whether to link as one module if slicing fails, or to stop", |to, switch: Switch| {
-            to.common.options.no_fallback = switch == Switch::Off
-        }),
-        ours("report").repeats().parsed(
-            "FILE",
-            "Write a kernel report: .json, .html or .txt, or - for the terminal. {output} differs for each link",
-            |word| ReportFile::named(word.as_ref()),
-            |to, report| to.reports.push(report),
-        ),
-        ours("pass-plugin")
-            .alias("load-pass-plugin")
-            .repeats()
-            .path("FILE", "Load a pass plugin", |to, file| to.session.pass_plugins.push(file)),
-        ours("passes").text("PIPELINE", "Replaces lto<On>", |to, pipeline| to.common.options.passes = Some(pipeline)),
-        ours("cache").choice("Whether to use the caches, local and remote", |to, switch: Switch| {
-            to.session.no_cache = switch == Switch::Off
-        }),
-        ours("ptxas").choice("`ptxas -c`, or `-ewp` for closed slices", |to, mode| to.common.options.ptxas = mode),
-        wrapper("offlink-device-lib").parsed("FILE", "A device library, linked as far as needed", scoped, add_library),
-        ours("why").repeats().text("SYMBOL", "Say which input gave SYMBOL, and what pulled it in", |to, symbol| {
-            to.common.options.why.push(symbol)
-        }),
-        ours("reproduce").path("FILE", "Pack the link into a tar file, to replay it elsewhere", |to, file| {
-            to.reproduce = Some(file)
-        }),
-        ours("stats")
-            .flag("Print the time of each step, cache hits and the slowest slices", |to| to.session.stats = true),
-        ours("piece-size").hidden().parsed(
-            "N",
-            "Cut even small slices, into pieces of N instructions",
-            number,
-            |to, size| to.common.options.piece_size = Some(size),
-        ),
-        ours("save-jobs").hidden().path("DIR", "Write each job there, for `offlink run-job`", |to, folder| {
-            to.session.job_directory = Some(folder)
-        }),
-    ]
-}
-
-/// An empty URL or distributor takes back an earlier one, such as that of `OFFLINK_FLAGS`.
-fn of_other_machines() -> Vec<Declaration> {
-    vec![
-        ours("remote-cache").secret().checked(
-            "URL",
-            "A cache behind the local one: file://, s3://, or http(s):// for WebDAV",
-            |to, url| {
-                to.session.remote_cache = (!url.is_empty()).then(|| Address::parse(url)).transpose()?;
-                Ok(())
-            },
-        ),
-        ours("remote-cache-mode").choice("Whether to add to it", |to, mode| to.session.remote_cache_mode = mode),
-        ours("distributor").parsed(
-            "slurm|PROGRAM",
-            "Compile on Slurm, or through a distributor of LLVM's DTLTO",
-            engine,
-            |to, engine| to.session.distributor = engine,
-        ),
-        ours("distributor-arg").repeats().takes_dashes().text(
+            .flag("Keep line information through ptxas, or all debug information at -O0", |args| {
+                args.common.options.debug = true
+            }),
+        shared_option("ptxas-arg").repeatable().allow_hyphen_values().text(
             "ARG",
-            "An argument for srun, or for that program",
-            |to, word| to.session.distributor_args.push(word.into()),
+            "Pass an argument to ptxas",
+            |args, argument| args.common.options.ptxas_args.push(argument),
         ),
-        ours("distribute-all")
-            .hidden()
-            .flag("Give Slurm every job, however short the link", |to| to.session.distributes_all = true),
+        wrapper_option("device-compiler").parsed(
+            "[TRIPLE=]ARG",
+            "Apply a clang option, such as -O, -g or -mllvm, to the device link",
+            parse_scoped_argument,
+            |args, argument| args.compiler_args.push(argument),
+        ),
+        wrapper_option("device-linker").parsed(
+            "[TRIPLE=]ARG",
+            "Add a device library, or pass an argument to the device linker",
+            parse_scoped_argument,
+            |args, argument| args.linker_args.push(argument),
+        ),
+        wrapper_option("builtin-bitcode").parsed(
+            "[TRIPLE=]FILE",
+            "Link the needed parts of a bitcode library",
+            parse_library_for_triple,
+            add_library,
+        ),
+        wrapper_option("bitcode-library").parsed(
+            "KIND-TRIPLE-ARCH=FILE",
+            "Link the needed parts of a bitcode library, for one architecture",
+            parse_library_for_arch,
+            add_library,
+        ),
+        wrapper_option("should-extract").text(
+            "ARCH",
+            "Link archive members for ARCH even if no object file has code for it",
+            |args, arch| args.should_extract.push(arch),
+        ),
     ]
 }
 
-/// These come late, since `offlink link` applies options in this order, and LLVM's win over our own.
-fn of_llvm() -> Vec<Declaration> {
+fn remark_options() -> Vec<Declaration> {
     vec![
-        both("mllvm").alias("offload-opt").repeats().takes_dashes().checked(
-            "OPTION",
-            "An LLVM option; the wrapper also takes `-mllvm OPTION`",
-            set_llvm_option,
+        wrapper_option("pass-remarks").fallible(
+            "REGEX",
+            "Print remarks on the optimizations that matching passes made",
+            |args, pattern| add_llvm_option(args, &format!("-pass-remarks={pattern}")),
         ),
-        wrapper("offload-opt").checked("OPTION", "An LLVM option", set_llvm_option),
+        wrapper_option("pass-remarks-missed").fallible(
+            "REGEX",
+            "Print remarks on the optimizations that matching passes missed",
+            |args, pattern| add_llvm_option(args, &format!("-pass-remarks-missed={pattern}")),
+        ),
+        wrapper_option("pass-remarks-analysis").fallible(
+            "REGEX",
+            "Print the analysis remarks of matching passes",
+            |args, pattern| add_llvm_option(args, &format!("-pass-remarks-analysis={pattern}")),
+        ),
+        wrapper_option("fsave-optimization-record")
+            .flag("Save optimization remarks as YAML, in <output>.opt.yaml", |args| {
+                add_compiler_argument(args, "-fsave-optimization-record")
+            }),
+        wrapper_option("foptimization-record-file").text(
+            "FILE",
+            "Save optimization remarks as YAML, in FILE",
+            |args, file| add_compiler_argument(args, &format!("-foptimization-record-file={file}")),
+        ),
+        wrapper_option("foptimization-record-passes").text(
+            "REGEX",
+            "Save only the optimization remarks of matching passes",
+            |args, pattern| add_compiler_argument(args, &format!("-foptimization-record-passes={pattern}")),
+        ),
+    ]
+}
+
+fn output_options() -> Vec<Declaration> {
+    vec![
+        wrapper_option("embed-bitcode")
+            .flag("Embed optimized bitcode in place of machine code, for OpenMP's JIT", |args| {
+                args.embed_bitcode = true
+            }),
+        wrapper_option("emit-fatbin-only")
+            .flag("Write the fat binary or offload bundle, and run no host linker", |args| args.fatbin_only = true),
+        wrapper_option("override-image").parsed(
+            "KIND=FILE",
+            "Register FILE as the image, and link no device code",
+            parse_override_image,
+            |args, image| args.override_images.push(image),
+        ),
+        wrapper_option("compress").flag("Compress the HIP offload bundle with zstd", |args| args.compress = true),
+        wrapper_option("compression-level").parsed(
+            "N",
+            "Set the zstd level of --compress",
+            parse_number,
+            |args, level| args.compression_level = Some(level),
+        ),
+        shared_option("save-temps")
+            .flag("Keep the intermediate files, beside the output", |args| args.save_temps = true),
+    ]
+}
+
+fn execution_options() -> Vec<Declaration> {
+    vec![
+        wrapper_option("wrapper-verbose")
+            .long("verbose")
+            .short('v')
+            .flag("Print the slices and the commands", |args| args.session.verbose = true),
+        shared_option("dry-run")
+            .flag("Print the slices and the commands, and run nothing", |args| args.session.dry_run = true),
+        wrapper_option("print-wrapped-module")
+            .flag("Print the IR of the host object that registers the images", |args| args.print_registration = true),
+        wrapper_option("wrapper-jobs").long("jobs").short('j').alias("wrapper-jobs").parsed(
+            "N",
+            "Use at most N threads [default: follow make's jobserver, or else use all cores]",
+            parse_thread_count,
+            |args, count| args.session.jobs = count,
+        ),
+        wrapper_option("wrapper-time-trace").long("time-trace").alias("wrapper-time-trace").path(
+            "FILE",
+            "Write a Chrome trace, with each slice and pass",
+            |args, file| args.session.time_trace = Some(file),
+        ),
+        wrapper_option("wrapper-time-trace-granularity").parsed(
+            "N",
+            "Leave passes that take less than N microseconds out of the trace",
+            parse_number,
+            |args, microseconds| args.session.time_trace_granularity = Some(microseconds),
+        ),
+        wrapper_option("clang-backend").ignored_flag(),
+    ]
+}
+
+fn offlink_specific_options() -> Vec<Declaration> {
+    vec![
+        offlink_option("slice").choice(
+            "How to group the kernels into slices, which are optimized in parallel and cached",
+            |args, mode| args.common.options.slice = mode,
+        ),
+        offlink_option("fallback").choice(
+            "Whether to link again as one module if a sliced link fails; if off, that is an error",
+            |args, switch: Switch| args.common.options.no_fallback = switch == Switch::Off,
+        ),
+        offlink_option("report").repeatable().parsed(
+            "FILE",
+            "Write a kernel report to a .json, .html or .txt file, or - for the terminal. \
+             With {output} in FILE, each link gets its own",
+            |value| ReportFile::from_path(value.as_ref()),
+            |args, report| args.reports.push(report),
+        ),
+        offlink_option("pass-plugin").alias("load-pass-plugin").repeatable().path(
+            "FILE",
+            "Load a pass plugin",
+            |args, file| args.session.pass_plugins.push(file),
+        ),
+        offlink_option("passes").text("PIPELINE", "Run this pass pipeline in place of lto<On>", |args, pipeline| {
+            args.common.options.passes = Some(pipeline)
+        }),
+        offlink_option("cache").choice("Whether to use the cache, both local and remote", |args, switch: Switch| {
+            args.session.no_cache = switch == Switch::Off
+        }),
+        offlink_option("ptxas").choice(
+            "Whether to assemble with `ptxas -c`, or with `ptxas -ewp` where a slice calls nothing outside itself",
+            |args, mode| args.common.options.ptxas = mode,
+        ),
+        wrapper_option("offlink-device-lib").parsed(
+            "FILE",
+            "Link the needed parts of a device library",
+            parse_library_for_triple,
+            add_library,
+        ),
+        offlink_option("why").repeatable().text(
+            "SYMBOL",
+            "Print which input defines SYMBOL, and which reference pulled that input into the link",
+            |args, symbol| args.common.options.why.push(symbol),
+        ),
+        offlink_option("reproduce").path(
+            "FILE",
+            "Pack the link into a tar file, to replay it elsewhere",
+            |args, file| args.reproduce = Some(file),
+        ),
+        offlink_option("stats")
+            .flag("Print the time of each step, the slowest slices, and the cache's hits and misses", |args| {
+                args.session.stats = true
+            }),
+        offlink_option("piece-size").hidden().parsed(
+            "N",
+            "Cut even small slices into pieces of N instructions",
+            parse_number,
+            |args, size| args.common.options.piece_size = Some(size),
+        ),
+        offlink_option("save-jobs").hidden().path(
+            "DIR",
+            "Write each job to DIR, for `offlink run-job`",
+            |args, directory| args.session.job_directory = Some(directory),
+        ),
+    ]
+}
+
+/// Declares the options that involve other machines.
+///
+/// An empty URL or distributor cancels an earlier one, such as one from `OFFLINK_FLAGS`.
+fn cluster_options() -> Vec<Declaration> {
+    vec![
+        offlink_option("remote-cache").secret().fallible(
+            "URL",
+            "Ask a shared cache when the local one misses: file://, s3://, or http(s):// for WebDAV",
+            set_remote_cache,
+        ),
+        offlink_option("remote-cache-mode").choice("Whether to upload results to the remote cache", |args, mode| {
+            args.session.remote_cache_mode = mode
+        }),
+        offlink_option("distributor").parsed(
+            "slurm|PROGRAM",
+            "Compile on other machines, with Slurm or through a distributor program for LLVM's DTLTO",
+            parse_distributor,
+            |args, distributor| args.session.distributor = distributor,
+        ),
+        offlink_option("distributor-arg").repeatable().allow_hyphen_values().text(
+            "ARG",
+            "Pass an argument to srun, or to the distributor program",
+            |args, argument| args.session.distributor_args.push(argument.into()),
+        ),
+        offlink_option("distribute-all")
+            .hidden()
+            .flag("Give every job to Slurm, however short the link is", |args| args.session.distributes_all = true),
+    ]
+}
+
+/// Declares the options that pass an option to LLVM.
+///
+/// They come late because `offlink link` applies options in the order of their declarations, and an LLVM option such
+/// as `-passes` must win over offlink's own.
+fn llvm_options() -> Vec<Declaration> {
+    vec![
+        shared_option("mllvm").alias("offload-opt").repeatable().allow_hyphen_values().fallible(
+            "OPTION",
+            "Set an LLVM option. `offlink wrap` also takes `-mllvm OPTION`",
+            add_llvm_option,
+        ),
+        wrapper_option("offload-opt").fallible("OPTION", "Set an LLVM option", add_llvm_option),
     ]
 }
 
@@ -269,52 +345,87 @@ enum Switch {
     Off,
 }
 
-fn set_llvm_option(to: &mut CommandLine, option: &str) -> Result<()> {
-    to.common.read_llvm_option(option, &mut to.session)
+fn add_llvm_option(args: &mut CommandLine, option: &str) -> Result<()> {
+    args.common.apply_llvm_option(option, &mut args.session)
 }
 
-fn add_library(to: &mut CommandLine, (id, path): (Option<String>, OsString)) {
-    to.libraries_by_arch.push((id.unwrap_or_default(), path.into()));
+fn add_compiler_argument(args: &mut CommandLine, argument: &str) {
+    args.compiler_args.push(ScopedArgument::for_all_targets(argument));
 }
 
-/// Splits `TRIPLE=WORD`. Any other `=` is part of the word.
-fn scoped(value: &OsStr) -> Result<(Option<String>, OsString), BadValue> {
-    let is_triple = |start: &str| Target::new(start, "").is_supported() || start.starts_with("spir");
-    Ok(match value.to_str().and_then(|value| value.split_once('=')).filter(|(start, _)| is_triple(start)) {
-        Some((triple, word)) => (Some(triple.to_owned()), word.into()),
-        None => (None, value.to_owned()),
+fn add_library(args: &mut CommandLine, library: ScopedLibrary) {
+    args.device_libraries.push(library);
+}
+
+fn set_remote_cache(args: &mut CommandLine, url: &str) -> Result<()> {
+    args.session.remote_cache = if url.is_empty() { None } else { Some(Address::parse(url)?) };
+    Ok(())
+}
+
+/// Parses `[TRIPLE=]ARG`. An `=` that does not follow a device triple is part of the argument.
+fn parse_scoped_argument(value: &OsStr) -> Result<ScopedArgument, BadValue> {
+    if let Some((triple, argument)) = value.to_str().and_then(|value| value.split_once('='))
+        && (Target::new(triple, "").is_supported() || triple.starts_with("spir"))
+    {
+        return Ok(ScopedArgument { triple: Some(triple.to_owned()), argument: argument.into() });
+    }
+    Ok(ScopedArgument::for_all_targets(value))
+}
+
+/// Parses `[TRIPLE=]FILE`.
+fn parse_library_for_triple(value: &OsStr) -> Result<ScopedLibrary, BadValue> {
+    let ScopedArgument { triple, argument } = parse_scoped_argument(value)?;
+    Ok(ScopedLibrary { target_id: triple.unwrap_or_default(), path: argument.into() })
+}
+
+/// Parses `KIND-TRIPLE-ARCH=FILE`, and ignores the kind.
+fn parse_library_for_arch(value: &OsStr) -> Result<ScopedLibrary, BadValue> {
+    if let Some((id, path)) = to_string(value).split_once('=')
+        && let Some((_kind, triple_and_arch)) = id.split_once('-')
+    {
+        return Ok(ScopedLibrary { target_id: triple_and_arch.to_owned(), path: path.into() });
+    }
+    Err(BadValue::Expected("KIND-TRIPLE-ARCH=FILE".into()))
+}
+
+/// Parses `KIND=FILE`, where the kind is a programming model.
+fn parse_override_image(value: &OsStr) -> Result<(Model, PathBuf), BadValue> {
+    if let Some((kind, path)) = to_string(value).split_once('=')
+        && let Some(model) = Model::named(kind)
+        && model != Model::None
+    {
+        return Ok((model, path.into()));
+    }
+    Err(BadValue::Expected("openmp=FILE, cuda=FILE or hip=FILE".into()))
+}
+
+/// Checks that `-f` followed by `rest` is one of clang's options for optimization records.
+fn validate_record_option(rest: &OsStr) -> Result<(), BadValue> {
+    let option = format!("-f{}", to_string(rest));
+    let name = option.split('=').next().unwrap_or_default();
+    if !RECORD_OPTIONS.contains(&name) {
+        return Err(BadValue::Expected(format!("one of {}", RECORD_OPTIONS.join(", "))));
+    }
+    Ok(())
+}
+
+fn parse_number<T: std::str::FromStr<Err = ParseIntError>>(value: &OsStr) -> Result<T, BadValue> {
+    Ok(to_string(value).parse()?)
+}
+
+/// Parses `slurm` or the path of a program. An empty value means no distributor.
+fn parse_distributor(value: &OsStr) -> Result<Option<DistributorKind>, BadValue> {
+    Ok(match value.to_str() {
+        Some("") => None,
+        Some("slurm") => Some(DistributorKind::Slurm),
+        _ => Some(DistributorKind::Program(value.into())),
     })
 }
 
-fn library_for_arch(value: &OsStr) -> Result<(Option<String>, OsString), BadValue> {
-    let value = text(value);
-    let parts = value.split_once('=').and_then(|(id, path)| Some((id.split_once('-')?.1, path)));
-    let (triple_and_arch, path) = parts.ok_or_else(|| BadValue::Expected("KIND-TRIPLE-ARCH=FILE".into()))?;
-    Ok((Some(triple_and_arch.to_owned()), path.into()))
-}
-
-fn image_of_model(value: &OsStr) -> Result<(Model, PathBuf), BadValue> {
-    match text(value).split_once('=').map(|(kind, path)| (Model::named(kind), path)) {
-        Some((Some(model), path)) if model != Model::None => Ok((model, path.into())),
-        _ => Err(BadValue::Expected("openmp=FILE, cuda=FILE or hip=FILE".into())),
+/// Parses a positive number, or `jobserver`, which asks for the default.
+fn parse_thread_count(value: &OsStr) -> Result<Option<usize>, BadValue> {
+    if value == "jobserver" {
+        return Ok(None);
     }
-}
-
-fn is_record_option(rest: &OsStr) -> Result<(), BadValue> {
-    let word = format!("-f{}", text(rest));
-    let is_known = RECORD_OPTIONS.contains(&word.split('=').next().unwrap_or_default());
-    if is_known { Ok(()) } else { Err(BadValue::Expected(format!("one of {}", RECORD_OPTIONS.join(", ")))) }
-}
-
-fn number<T: std::str::FromStr<Err = ParseIntError>>(word: &OsStr) -> Result<T, BadValue> {
-    Ok(text(word).parse()?)
-}
-
-fn engine(word: &OsStr) -> Result<Option<DistributorKind>, BadValue> {
-    Ok((!word.is_empty())
-        .then(|| if word == "slurm" { DistributorKind::Slurm } else { DistributorKind::Program(word.into()) }))
-}
-
-fn thread_count(word: &OsStr) -> Result<Option<usize>, BadValue> {
-    if word == "jobserver" { Ok(None) } else { Ok(Some(number::<NonZeroUsize>(word)?.get())) }
+    Ok(Some(parse_number::<NonZeroUsize>(value)?.get()))
 }

@@ -1,93 +1,122 @@
-//! The options that DPC++'s driver passes to its wrapper.
+//! Declares the options that the driver of DPC++, Intel's SYCL compiler, passes to its `clang-linker-wrapper`.
 
-use super::declaration::{Declaration, both, wrapper};
-use crate::error::Error;
+use super::CommandLine;
+use super::declaration::{Declaration, shared_option, wrapper_option};
+use crate::error::{Error, Result};
 use crate::options::BadValue;
 use crate::options::sycl::SyclOptions;
 use std::path::PathBuf;
 
-/// The driver leaves this one out, and Intel's wrapper adds images of its own instead.
+/// A device library that the driver does not list, because Intel's wrapper adds it as images of its own.
 const BFLOAT16_LIBRARY: &str = "libsycl-fallback-bfloat16.bc";
 
 #[derive(Debug, Default)]
 pub struct SyclArgs {
     pub options: SyclOptions,
+    /// Whether to write the host object that registers the images, and run no host linker.
     pub device_link_only: bool,
+    /// The directory that gets a copy of each image.
     pub dump_folder: Option<PathBuf>,
     library_names: Vec<String>,
-    library_folder: PathBuf,
+    library_directory: PathBuf,
 }
 
 impl SyclArgs {
-    pub fn libraries(&self) -> impl Iterator<Item = PathBuf> {
-        let bfloat16 =
-            Some(self.library_folder.join(BFLOAT16_LIBRARY)).filter(|path| self.options.from_dpcpp && path.is_file());
-        self.library_names.iter().map(|name| self.library_folder.join(name)).chain(bfloat16)
+    /// Returns the paths of the device libraries to link.
+    pub fn libraries(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<PathBuf> = self.library_names.iter().map(|name| self.library_directory.join(name)).collect();
+        let bfloat16 = self.library_directory.join(BFLOAT16_LIBRARY);
+        if self.options.from_dpcpp && bfloat16.is_file() {
+            paths.push(bfloat16);
+        }
+        paths
     }
 }
 
 pub(super) fn declarations() -> Vec<Declaration> {
-    const REFUSED_LATER: &str = "Accepted; code for that target is refused";
+    const UNSUPPORTED_TARGET: &str = "Accepted and ignored. SYCL code for this option's target is an error";
     vec![
-        both("sycl-post-link-options").alias("post-link-options").repeats().takes_dashes().text(
-            "WORDS",
-            "The options of SYCL's post-link step, as for sycl-post-link",
-            |to, words| to.sycl.options.post_link.extend(words.split_whitespace().map(str::to_owned)),
+        shared_option("sycl-post-link-options").alias("post-link-options").repeatable().allow_hyphen_values().text(
+            "OPTIONS",
+            "Apply these options of sycl-post-link",
+            |args, options| args.sycl.options.post_link.extend(options.split_whitespace().map(str::to_owned)),
         ),
-        wrapper("sycl-module-split-mode").text("MODE", "The same as the post-link option -split=MODE", |to, mode| {
-            to.sycl.options.post_link.push(format!("-split={mode}"))
-        }),
-        wrapper("sycl-allow-device-image-dependencies").flag("Let SYCL images call the functions of others", |to| {
-            to.sycl.options.post_link.push("-allow-device-image-dependencies".into())
-        }),
-        wrapper("sycl-device-libraries").text(
+        wrapper_option("sycl-module-split-mode").text(
+            "MODE",
+            "Split SYCL images as sycl-post-link does with -split=MODE",
+            |args, mode| args.sycl.options.post_link.push(format!("-split={mode}")),
+        ),
+        wrapper_option("sycl-allow-device-image-dependencies")
+            .flag("Let SYCL images call the functions of other images", |args| {
+                args.sycl.options.post_link.push("-allow-device-image-dependencies".into())
+            }),
+        wrapper_option("sycl-device-libraries").text(
             "FILE,...",
-            "SYCL's device libraries, linked as far as needed",
-            |to, list| {
-                to.sycl.options.from_dpcpp = true;
-                to.sycl.library_names.extend(list.split(',').filter(|name| !name.is_empty()).map(str::to_owned));
-            },
+            "Link the needed parts of these SYCL device libraries",
+            add_device_libraries,
         ),
-        wrapper("sycl-device-library-location")
-            .path("DIR", "Their folder", |to, folder| to.sycl.library_folder = folder),
-        wrapper("llvm-spirv-options").checked(
-            "WORDS",
-            "-spirv-max-version and -spirv-ext limit the SPIR-V that is written",
-            |to, words| {
-                words
-                    .split_whitespace()
-                    .try_for_each(|word| read_translator_word(&mut to.sycl.options, word))
-                    .map_err(Error::usage)
-            },
+        wrapper_option("sycl-device-library-location").path(
+            "DIR",
+            "Look for the SYCL device libraries in DIR",
+            |args, directory| args.sycl.library_directory = directory,
         ),
-        wrapper("sycl-backend-compile-options")
-            .text("WORDS", "For the SYCL runtime's compiler", |to, words| to.sycl.options.compile_options.push(words)),
-        wrapper("sycl-target-link-options")
-            .text("WORDS", "For the SYCL runtime's linker", |to, words| to.sycl.options.link_options.push(words)),
-        wrapper("sycl-device-link")
-            .flag("Write the registration object and run no host linker", |to| to.sycl.device_link_only = true),
-        wrapper("sycl-dump-device-code")
-            .path("DIR", "Also write each SPIR-V image there", |to, folder| to.sycl.dump_folder = Some(folder)),
-        wrapper("sycl-embed-ir").without_effect(),
-        wrapper("sycl-thin-lto").without_effect(),
-        wrapper("use-sycl-post-link-tool").without_effect(),
-        wrapper("no-use-sycl-post-link-tool").without_effect(),
-        wrapper("sycl-nvptx-device-libraries").text("FILE,...", REFUSED_LATER, |_, _| {}),
-        wrapper("cpu-tool-arg").text("ARG", REFUSED_LATER, |_, _| {}),
-        wrapper("gpu-tool-arg").text("ARG", REFUSED_LATER, |_, _| {}),
-        wrapper("syclbin").checked("STATE", "Refused", |_, _| Err(Error::usage(BadValue::NotWritten("SYCLBIN")))),
+        wrapper_option("llvm-spirv-options").fallible(
+            "OPTIONS",
+            "Limit the SPIR-V version and extensions, with -spirv-max-version and -spirv-ext",
+            apply_llvm_spirv_options,
+        ),
+        wrapper_option("sycl-backend-compile-options").text(
+            "OPTIONS",
+            "Store these options in the image, for the SYCL runtime's compiler",
+            |args, options| args.sycl.options.compile_options.push(options),
+        ),
+        wrapper_option("sycl-target-link-options").text(
+            "OPTIONS",
+            "Store these options in the image, for the SYCL runtime's linker",
+            |args, options| args.sycl.options.link_options.push(options),
+        ),
+        wrapper_option("sycl-device-link")
+            .flag("Write the host object that registers the images, and run no host linker", |args| {
+                args.sycl.device_link_only = true
+            }),
+        wrapper_option("sycl-dump-device-code").path(
+            "DIR",
+            "Also write each SPIR-V image to DIR",
+            |args, directory| args.sycl.dump_folder = Some(directory),
+        ),
+        wrapper_option("sycl-embed-ir").ignored_flag(),
+        wrapper_option("sycl-thin-lto").ignored_flag(),
+        wrapper_option("use-sycl-post-link-tool").ignored_flag(),
+        wrapper_option("no-use-sycl-post-link-tool").ignored_flag(),
+        wrapper_option("sycl-nvptx-device-libraries").text("FILE,...", UNSUPPORTED_TARGET, |_, _| {}),
+        wrapper_option("cpu-tool-arg").text("ARG", UNSUPPORTED_TARGET, |_, _| {}),
+        wrapper_option("gpu-tool-arg").text("ARG", UNSUPPORTED_TARGET, |_, _| {}),
+        wrapper_option("syclbin").fallible("STATE", "Not supported: offlink does not write SYCLBIN files", |_, _| {
+            Err(Error::usage(BadValue::UnsupportedOutput("SYCLBIN")))
+        }),
     ]
 }
 
-/// The other options of llvm-spirv mean nothing to LLVM's own backend.
-fn read_translator_word(options: &mut SyclOptions, word: &str) -> Result<(), BadValue> {
-    match word.trim_start_matches('-').split_once('=') {
-        Some(("spirv-ext", list)) => options.extensions.extend(list.split(',').map(str::to_owned)),
-        Some(("spirv-max-version", version)) => {
-            let minor = version.strip_prefix("1.").and_then(|minor| minor.parse().ok());
-            options.newest_spirv = Some(minor.ok_or_else(|| BadValue::SpirvVersion(version.to_owned()))?);
+/// Adds the libraries in the comma-separated `list`. Only the driver of DPC++ passes one.
+fn add_device_libraries(args: &mut CommandLine, list: String) {
+    args.sycl.options.from_dpcpp = true;
+    args.sycl.library_names.extend(list.split(',').filter(|name| !name.is_empty()).map(str::to_owned));
+}
+
+/// Applies `-spirv-ext` and `-spirv-max-version`. The other options of llvm-spirv mean nothing to LLVM's own backend.
+fn apply_llvm_spirv_options(args: &mut CommandLine, arguments: &str) -> Result<()> {
+    let options = &mut args.sycl.options;
+    for argument in arguments.split_whitespace() {
+        match argument.trim_start_matches('-').split_once('=') {
+            Some(("spirv-ext", list)) => options.extensions.extend(list.split(',').map(str::to_owned)),
+            Some(("spirv-max-version", version)) => {
+                let Some(minor) = version.strip_prefix("1.").and_then(|minor| minor.parse().ok()) else {
+                    return Err(Error::usage(BadValue::SpirvVersion(version.to_owned())));
+                };
+                options.newest_spirv = Some(minor);
+            }
+            _ => {}
         }
-        _ => {}
     }
     Ok(())
 }

@@ -1,93 +1,131 @@
-//! Separates the wrapper's own options, in the spellings of each clang, from the host linker's words.
+//! Parses the command line of `clang-linker-wrapper`, in the spellings of every supported clang.
+//!
+//! The wrapper's own options are mixed with the host linker's arguments. Whatever is not a declared option belongs to
+//! the host linker.
 
-use super::declaration::{Declaration, Takes};
+use super::command_line::ScopedArgument;
+use super::declaration::{Declaration, ValueKind};
 use super::device::RECORD_OPTIONS;
 use super::host::{Flavor, HostLine};
-use super::{CommandLine, expand_response_files, options, split_option, text};
+use super::{CommandLine, expand_response_files, options, split_option, to_string};
 use crate::error::{Error, Result};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-/// The usage and the meaning of each option.
-pub fn options() -> impl Iterator<Item = (String, &'static str)> {
-    let shown = options::all().iter().filter(|option| !option.names.is_hidden);
-    shown.filter_map(|option| Some((option.usage_in_wrapper()?, option.help)))
+/// One option as the help shows it.
+pub struct OptionHelp {
+    /// `name` or `name=VALUE`, without dashes.
+    pub usage: String,
+    pub description: &'static str,
 }
 
+/// Returns the help of each of the wrapper's options that is not hidden.
+pub fn visible_options() -> impl Iterator<Item = OptionHelp> {
+    let visible = options::all().iter().filter(|option| !option.syntax.is_hidden);
+    visible.filter_map(|option| Some(OptionHelp { usage: option.wrapper_usage()?, description: option.help }))
+}
+
+/// Returns the text of `offlink wrap --help`.
 pub fn help() -> String {
-    let rows: String = options().map(|(usage, meaning)| format!("  --{usage:<40}{meaning}\n")).collect();
-    format!(
-        "Links device code, registers it and runs the host linker.\n\nUsage: offlink wrap --linker-path=PATH [OPTIONS] HOST-LINKER-WORDS...\n\n{rows}"
-    )
-}
-
-/// The options in `OFFLINK_FLAGS`. They go before the command line, which therefore wins.
-pub fn words_of_environment() -> Result<Vec<OsString>> {
-    let refuse = |cause: String| Error::Usage(format!("OFFLINK_FLAGS: {cause}"));
-    let flags = std::env::var_os("OFFLINK_FLAGS").unwrap_or_default();
-    let words = shlex::bytes::split(flags.as_bytes()).ok_or_else(|| refuse("a quote is not closed".into()))?;
-    let words: Vec<OsString> = words.into_iter().map(OsString::from_vec).collect();
-    let parsed = parse(&words).map_err(|error| refuse(error.to_string()))?;
-    match parsed.host.words.first() {
-        Some(stray) => Err(refuse(format!("{} is not an option of `offlink wrap`", stray.display()))),
-        None => Ok(words),
+    let mut text = "Links device code, registers it and runs the host linker.\n\n".to_owned();
+    text += "Usage: offlink wrap --linker-path=PATH [OPTIONS] HOST-LINKER-ARGS...\n\n";
+    for OptionHelp { usage, description } in visible_options() {
+        text += &format!("  --{usage:<39} {description}\n");
     }
+    text
 }
 
-pub fn parse(words: &[OsString]) -> Result<CommandLine> {
-    let mut args = CommandLine { words: expand_response_files(words)?, ..CommandLine::default() };
-    let mut host_words = Vec::new();
-    let mut words = args.words.clone().into_iter();
-    while let Some(word) = words.next() {
-        let (name, value) = split_option(&word).unwrap_or_default();
-        let Some(option) = own_option(&word, name, value)? else {
-            host_words.push(word);
+/// Returns the arguments in `OFFLINK_FLAGS`, after checking that they are valid options of the wrapper.
+///
+/// Callers put them before the command line, which therefore overrides them.
+pub fn args_from_environment() -> Result<Vec<OsString>> {
+    let error = |cause: String| Error::Usage(format!("OFFLINK_FLAGS: {cause}"));
+    let flags = std::env::var_os("OFFLINK_FLAGS").unwrap_or_default();
+    let arguments = shlex::bytes::split(flags.as_bytes()).ok_or_else(|| error("a quote is not closed".into()))?;
+    let arguments: Vec<OsString> = arguments.into_iter().map(OsString::from_vec).collect();
+
+    let parsed = parse(&arguments).map_err(|cause| error(cause.to_string()))?;
+    if let Some(unknown) = parsed.host.words.first() {
+        return Err(error(format!("{} is not an option of `offlink wrap`", unknown.display())));
+    }
+    Ok(arguments)
+}
+
+/// Parses the wrapper's `arguments`, which do not include the program's name.
+pub fn parse(arguments: &[OsString]) -> Result<CommandLine> {
+    let expanded = expand_response_files(arguments)?;
+    let mut args = CommandLine::default();
+    let mut host_arguments = Vec::new();
+
+    let mut arguments = expanded.iter();
+    while let Some(argument) = arguments.next() {
+        let (name, joined_value) = split_option(argument).unwrap_or_default();
+        let Some(option) = find_option(argument, name, joined_value.is_some())? else {
+            host_arguments.push(argument.clone());
             continue;
         };
-        let separate = (name == "mllvm" && value.is_none()).then(|| words.next()).flatten();
-        // The driver's own come before the linker's path. Later ones are from -Wl, and lld has them too.
-        if matches!(name, "mllvm" | "save-temps") && Flavor::of(&args.host.linker, "") == Flavor::Lld {
-            host_words.extend([word.clone()].into_iter().chain(separate.clone()));
+        let separate_value = if name == "mllvm" && joined_value.is_none() { arguments.next() } else { None };
+
+        // The driver puts its own `-mllvm` and `--save-temps` before `--linker-path`, when no linker is known yet.
+        // Later ones come from `-Wl,`, and are meant for lld as well.
+        if matches!(name, "mllvm" | "save-temps") && Flavor::detect(&args.host.linker, "") == Flavor::Lld {
+            host_arguments.push(argument.clone());
+            if let Some(value) = separate_value {
+                host_arguments.push(value.clone());
+            }
         }
-        let applied = (option.apply)(&mut args, value.or(separate.as_deref()).unwrap_or_default());
-        let shown = || if option.names.is_secret { format!("--{name}") } else { text(&word) };
-        applied.map_err(|cause| Error::Usage(format!("{}: {cause}", shown())))?;
+
+        let value = joined_value.or(separate_value.map(OsString::as_os_str)).unwrap_or_default();
+        if let Err(cause) = (option.apply)(&mut args, value) {
+            let shown = if option.syntax.is_secret { format!("--{name}") } else { to_string(argument) };
+            return Err(Error::Usage(format!("{shown}: {cause}")));
+        }
     }
-    // With -v the driver adds this for the peer's bundler, not for the host linker.
-    if args.session.verbose && host_words.last().is_some_and(|word| word == "-verbose" || word == "--verbose") {
-        host_words.pop();
+
+    // With `-v` the driver appends `--verbose` for the bundler of `clang-linker-wrapper`, not for the host linker.
+    if args.session.verbose && host_arguments.last().is_some_and(|last| last == "-verbose" || last == "--verbose") {
+        host_arguments.pop();
     }
-    let flavor = Flavor::of(&args.host.linker, args.host_triple.as_deref().unwrap_or_default());
-    args.host = HostLine::parse(&args.host.linker, flavor, host_words);
+
+    let flavor = Flavor::detect(&args.host.linker, args.host_triple.as_deref().unwrap_or_default());
+    args.host = HostLine::parse(&args.host.linker, flavor, host_arguments);
+    args.words = expanded;
     Ok(args)
 }
 
-/// clang 19 never hands the options for optimization records to the wrapper, and 22 not in every link.
-pub fn read_driver_words(args: &mut CommandLine, driver_arguments: &[OsString]) {
-    let is_for_records = |word: &OsString| RECORD_OPTIONS.contains(&text(word).split('=').next().unwrap_or_default());
-    let words = expand_response_files(driver_arguments).unwrap_or_default().into_iter().filter(is_for_records);
-    args.compiler_words.splice(0..0, words.map(|word| (None, word)));
+/// Copies the options for optimization records from the command line of the clang that started offlink.
+///
+/// clang 19 never passes these on to the wrapper, and clang 22 does not in every link.
+pub fn add_record_options_from_driver(args: &mut CommandLine, driver_arguments: &[OsString]) {
+    let driver_arguments = expand_response_files(driver_arguments).unwrap_or_default();
+    let record_options = driver_arguments.into_iter().filter(|argument| is_record_option(argument));
+    args.compiler_args.splice(0..0, record_options.map(ScopedArgument::for_all_targets));
 }
 
-/// `None` if `word`, which has this `name` and `value`, is the host linker's.
-fn own_option(word: &OsStr, name: &str, value: Option<&OsStr>) -> Result<Option<&'static Declaration>> {
-    let Some(option) = options::all().iter().find(|option| option.names.in_wrapper.as_deref() == Some(name)) else {
+fn is_record_option(argument: &OsStr) -> bool {
+    RECORD_OPTIONS.contains(&to_string(argument).split('=').next().unwrap_or_default())
+}
+
+/// Returns the wrapper's option called `name`, or `None` if `argument` belongs to the host linker.
+///
+/// Fails for an unknown `--offlink-` option, and if the option lacks its value or should have none.
+fn find_option(argument: &OsStr, name: &str, has_value: bool) -> Result<Option<&'static Declaration>> {
+    let Some(option) = options::all().iter().find(|option| option.syntax.wrapper_name.as_deref() == Some(name)) else {
         if name.starts_with("offlink-") {
-            return Err(Error::Usage(format!("unknown option {}: see `offlink wrap --help`", word.display())));
+            return Err(Error::Usage(format!("unknown option {}: see `offlink wrap --help`", argument.display())));
         }
         return Ok(None);
     };
-    let takes_value = !matches!(option.takes, Takes::Nothing);
-    match name {
-        _ if takes_value == value.is_some() => Ok(Some(option)),
-        // Its value may be the next word.
-        "mllvm" => Ok(Some(option)),
-        // lld's `--save-temps=STAGE`.
-        "save-temps" => Ok(None),
-        _ => Err(Error::Usage(format!(
-            "{}: expected --{}",
-            word.display(),
-            option.usage_in_wrapper().unwrap_or_default()
-        ))),
+
+    let takes_value = !matches!(option.value, ValueKind::None);
+    // The value of `-mllvm` may be the next argument.
+    if takes_value == has_value || name == "mllvm" {
+        return Ok(Some(option));
     }
+    // `--save-temps=STAGE` is an option of lld.
+    if name == "save-temps" {
+        return Ok(None);
+    }
+    let usage = option.wrapper_usage().unwrap_or_default();
+    Err(Error::Usage(format!("{}: expected --{usage}", argument.display())))
 }

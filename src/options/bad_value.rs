@@ -1,9 +1,9 @@
-//! Why an option cannot take the value that it was given.
+//! The error for an option whose value is not valid.
 
-/// The caller adds the option's name.
+/// What is wrong with a value. The message does not name the option, so the caller adds that.
 #[derive(Debug, thiserror::Error)]
 pub enum BadValue {
-    /// The form, or the choices.
+    /// The value does not have the form, or is not one of the choices, that the text describes.
     #[error("expected {0}")]
     Expected(String),
     #[error(transparent)]
@@ -14,7 +14,7 @@ pub enum BadValue {
     ReportName,
     #[error("`{0}` is not a version of SPIR-V")]
     SpirvVersion(String),
-    /// The files that it asks for.
+    /// The option asks for an output in the named format.
     #[error("offlink does not write {0} files")]
-    NotWritten(&'static str),
+    UnsupportedOutput(&'static str),
 }

@@ -1,4 +1,7 @@
 //! The settings of a link, whichever command line they came from.
+//!
+//! A *slice* is a group of kernels, with copies of the code that they reach, that is optimized as one module. A large
+//! slice is then cut into *pieces*, which are compiled separately.
 
 mod bad_value;
 pub mod sycl;
@@ -11,29 +14,30 @@ use clap::ValueEnum;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// How finely a program is cut into slices, which are compiled in parallel and cached.
+/// How the kernels of a program are grouped into slices, which are compiled in parallel and cached.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum SliceMode {
-    /// A few kernels of one source file in each slice, or all that share a library
+    /// About four kernels per slice. Kernels that call the same large, non-inlined functions share one
     #[default]
     Auto,
-    /// As fine as is correct
+    /// One slice per kernel, except for kernels that must be together to be correct
     Kernel,
-    /// One module, as clang-linker-wrapper links
+    /// The whole program is one module, as with clang-linker-wrapper
     None,
 }
 
+/// How ptxas assembles a slice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum PtxasMode {
-    /// `ptxas -c`, as clang-linker-wrapper runs it
+    /// Assemble each slice with `ptxas -c`, as clang-linker-wrapper does
     #[default]
     Relocatable,
-    /// `ptxas -ewp` for closed slices: fewer registers
+    /// Use `ptxas -ewp` for slices that call nothing outside themselves, which takes fewer registers
     Whole,
 }
 
-/// What a device link makes.
+/// The kind of output that a device link writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum Emit {
@@ -54,69 +58,79 @@ pub enum Emit {
     SyclTable,
 }
 
-/// What decides the device link of one target.
+/// The settings of the device link for one target.
 #[derive(Clone, Debug, Default)]
 pub struct DeviceOptions {
     pub emit: Emit,
+    /// The level that the user asked for, if any. [`Self::level`] applies the default.
     pub opt_level: Option<u8>,
+    /// Whether ptxas keeps line or debug information.
     pub debug: bool,
     pub slice: SliceMode,
-    /// A fault of slicing is an error, and the program is not linked again as one module.
+    /// Whether a sliced link that fails is an error, and is not retried as one module.
     pub no_fallback: bool,
-    /// For the tests: each slice that may be is cut into pieces of this size.
+    /// A piece size, in instructions, that applies even to small slices. Only the tests set it.
     pub piece_size: Option<u64>,
+    /// The pass pipeline to run in place of `lto<On>`.
     pub passes: Option<String>,
     /// Target features, such as `+ptx85`.
     pub features: Vec<String>,
     pub ptxas: PtxasMode,
     pub ptxas_args: Vec<String>,
-    /// For nvlink, lld, or the linker of a CPU image.
+    /// The arguments for the device linker: nvlink, lld, or the linker of a CPU image.
     pub linker_args: Vec<OsString>,
-    /// `linker_args` name libraries that we cannot read, so only that linker knows what is undefined.
+    /// Whether `linker_args` name libraries that offlink cannot read. Only the linker then knows what is undefined.
     pub has_opaque_libraries: bool,
     /// What `linker_args` say about symbols.
     pub symbols: symbols::SymbolOptions,
     /// The remarks to print.
     pub remarks: RemarkFilters,
     pub record: RecordOptions,
-    /// Patterns for the only kernels to link. With none, all are.
+    /// Patterns that select the kernels to link. If there are none, all kernels are linked.
     pub kernels: Vec<String>,
-    /// The output may be linked further, so exported functions stay though no kernel reaches them.
+    /// Whether the output may be linked again, so that exported functions are kept even if no kernel reaches them.
     pub relocatable: bool,
+    /// Whether undefined symbols are left for a later link.
     pub allow_undefined: bool,
-    /// Symbols whose origin is to be explained.
+    /// The symbols for which to print the defining input, and why that input is linked.
     pub why: Vec<String>,
-    /// The start of each kept file's path.
+    /// The path prefix of the intermediate files, if they are to be kept.
     pub save_temps: Option<PathBuf>,
     pub sycl: sycl::SyclOptions,
 }
 
-/// `-fsave-optimization-record` and its kin.
+/// The settings of the optimization record, in which remarks are saved as YAML.
 #[derive(Clone, Debug, Default)]
 pub struct RecordOptions {
+    /// Whether to write a record.
     pub wanted: bool,
+    /// The record's path, if it is not the default.
     pub file: Option<PathBuf>,
+    /// A regular expression for the passes whose remarks are recorded. The default is all passes.
     pub passes: Option<String>,
 }
 
 impl RecordOptions {
+    /// Returns the filters for the remarks to record. They match nothing if no record is written.
     pub fn filters(&self) -> RemarkFilters {
-        RemarkFilters::every_kind(if self.wanted { self.passes.as_deref().unwrap_or(".*") } else { "" })
+        let pattern = if self.wanted { self.passes.as_deref().unwrap_or(".*") } else { "" };
+        RemarkFilters::every_kind(pattern)
     }
 }
 
 impl DeviceOptions {
+    /// Returns the optimization level of LTO and code generation.
     pub fn level(&self) -> u8 {
         self.opt_level.unwrap_or(2)
     }
 
-    /// Whether only the device linker, or a later link, can tell that a symbol has no definition.
+    /// Returns whether only the device linker, or a later link, can tell that a symbol has no definition.
     pub fn defers_undefined(&self) -> bool {
         self.allow_undefined || self.has_opaque_libraries || self.symbols.may_allow_undefined
     }
 }
 
-/// The number of a level as clang spells it after `-O`.
+/// Converts what follows `-O` on clang's command line to a level from 0 to 3.
 pub fn parse_opt_level(level: &str) -> Result<u8, BadValue> {
     match level {
         "" | "g" => Ok(1),
@@ -126,7 +140,9 @@ pub fn parse_opt_level(level: &str) -> Result<u8, BadValue> {
     }
 }
 
-/// Kept stages and records are named after the output's whole path, so that no two links share one.
+/// Returns the path prefix of the files that a link writes beside `output`: saved temporaries and optimization records.
+///
+/// The prefix is the output's whole path, so that no two links share a file. If the output is a stream, it is `a.out`.
 pub fn side_file_start(output: &Path) -> PathBuf {
     let is_stream = output == Path::new("-") || output.metadata().is_ok_and(|metadata| !metadata.is_file());
     if is_stream { "a.out".into() } else { output.to_owned() }
@@ -143,6 +159,7 @@ pub enum ReportFormat {
     Html,
 }
 
+/// Where to write a kernel report, and in which format.
 #[derive(Clone, Debug)]
 pub struct ReportFile {
     pub path: PathBuf,
@@ -150,7 +167,8 @@ pub struct ReportFile {
 }
 
 impl ReportFile {
-    pub fn named(path: &Path) -> Result<Self, BadValue> {
+    /// Chooses the format from the extension of `path`. The path `-` means a summary on the terminal.
+    pub fn from_path(path: &Path) -> Result<Self, BadValue> {
         let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             _ if path == Path::new("-") => ReportFormat::Summary,
             Some("txt") => ReportFormat::Text,

@@ -1,20 +1,21 @@
-//! What the command line says of a SYCL link.
+//! The settings of a SYCL link, for upstream clang or for DPC++, which is Intel's SYCL compiler.
 
 #[derive(Clone, Debug, Default)]
 pub struct SyclOptions {
-    /// The words of each `--sycl-post-link-options`.
+    /// The options of `sycl-post-link`, as `--sycl-post-link-options` gives them.
     pub post_link: Vec<String>,
-    /// DPC++'s driver made the command line, whatever the triple.
+    /// Whether the command line shows that it comes from DPC++'s driver, whatever the triple is.
     pub from_dpcpp: bool,
-    /// The images go to a runtime, which takes any number of them.
+    /// Whether the images are registered with a runtime, which takes any number of them.
     pub registered: bool,
     pub host_calls: HostCalls,
-    /// `-spirv-max-version=`, as its minor.
+    /// The minor version of `-spirv-max-version=1.N`.
     pub newest_spirv: Option<u32>,
     /// The items of `-spirv-ext=`, such as `-all` or `+SPV_KHR_expect_assume`.
     pub extensions: Vec<String>,
-    /// For the runtime's compiler and linker.
+    /// The options to store in each image for the runtime's compiler.
     pub compile_options: Vec<String>,
+    /// The options to store in each image for the runtime's linker.
     pub link_options: Vec<String>,
 }
 
@@ -27,7 +28,7 @@ pub struct HostCalls {
 }
 
 impl SyclOptions {
-    /// Whether code for `triple` goes to DPC++'s runtime, not to one for upstream clang.
+    /// Returns whether code for `triple` goes to DPC++'s runtime, not to one for upstream clang.
     pub fn is_dpcpp(&self, triple: &str) -> bool {
         self.from_dpcpp || !triple.starts_with("spirv")
     }

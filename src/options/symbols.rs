@@ -1,4 +1,4 @@
-//! What the device linker's options say about symbols. They hold for bitcode as they do for compiled code.
+//! What the device linker's options say about symbols. offlink applies them to bitcode, as that linker does to objects.
 
 use crate::symbols::words;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,39 +6,42 @@ use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default)]
 pub struct SymbolOptions {
-    /// Names and glob patterns, as of `-u`, that take archive members and stay in the image.
+    /// Names and glob patterns, as from `-u`, whose symbols extract archive members and are kept in the image.
     pub required: Vec<String>,
-    /// Names and glob patterns that stay in the image if a linked input defines them.
+    /// Names and glob patterns whose symbols are kept in the image if a linked input defines them.
     pub exported: Vec<String>,
-    /// Scripts and lists. Any word of these is such a name or pattern.
+    /// Linker scripts, version scripts and symbol lists. Every word in them counts as a name or pattern to keep.
     pub files: Vec<PathBuf>,
-    /// `--wrap`.
+    /// The symbols of `--wrap`.
     pub wrapped: BTreeSet<String>,
-    /// `--defsym`: each symbol with its expression.
+    /// Each symbol of `--defsym`, with its expression.
     pub defined: BTreeMap<String, String>,
-    /// The first of several strong definitions prevails.
+    /// Whether a symbol may have several strong definitions, of which the first prevails.
     pub allows_duplicates: bool,
-    /// The user has the linker remove or hide symbols, so the image need not offer them all.
+    /// Whether the user has the linker remove or hide symbols, so that the image need not export them all.
     pub may_hide_symbols: bool,
-    /// The linker may define symbols that no input does, or do without them.
+    /// Whether the linker may define symbols that no input defines, or leave them undefined.
     pub may_allow_undefined: bool,
 }
 
 impl SymbolOptions {
-    /// The symbol that `--defsym` makes `name` stand for, unless its expression is more than a symbol.
+    /// Returns the symbol for which `--defsym` makes `name` an alias, if the expression is just one symbol.
     pub fn other_name_for(&self, name: &str) -> Option<&str> {
         let expression = self.defined.get(name)?.as_str();
         let is_symbol = words(expression).eq([expression]) && !expression.starts_with(|c: char| c.is_ascii_digit());
-        is_symbol.then_some(expression)
+        if is_symbol { Some(expression) } else { None }
     }
 
-    /// Whether bitcode that has the symbol `name` must be rewritten.
+    /// Returns whether `--wrap` or `--defsym` applies to `name`, so that bitcode with that symbol must be rewritten.
     pub fn redirects(&self, name: &str) -> bool {
         self.wrapped.contains(name) || self.defined.contains_key(name)
     }
 
-    /// The symbol whose definition a reference to `name` needs.
+    /// Returns the symbol that a reference to `name` resolves to: `X` for `__real_X` under `--wrap=X`, or else `name`.
     pub fn needed_for<'a>(&self, name: &'a str) -> &'a str {
-        name.strip_prefix("__real_").filter(|&wrapped| self.wrapped.contains(wrapped)).unwrap_or(name)
+        match name.strip_prefix("__real_") {
+            Some(wrapped) if self.wrapped.contains(wrapped) => wrapped,
+            _ => name,
+        }
     }
 }
