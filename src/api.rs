@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::inputs::library;
 use crate::options::{DeviceOptions, Emit, SliceMode};
 use crate::session::{Session, SessionOptions};
-use crate::standalone::{self, Request};
+use crate::standalone::{self, LinkRequest};
 use bytes::Bytes;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -39,7 +39,7 @@ pub struct DeviceLink {
     session: SessionOptions,
 }
 
-/// What a [`DeviceLink`] gives.
+/// The result of a [`DeviceLink`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Linked {
@@ -52,7 +52,7 @@ pub struct Linked {
 }
 
 impl DeviceLink {
-    /// `arch` is a GPU, such as `sm_90` or `gfx90a:xnack+`, or `generic` for the CPU and for SYCL.
+    /// Starts a link for `arch`: a GPU such as `sm_90` or `gfx90a:xnack+`, or `generic` for the CPU and for SYCL.
     pub fn new(arch: &str) -> Self {
         Self {
             arch: arch.to_owned(),
@@ -65,74 +65,82 @@ impl DeviceLink {
 
     /// Adds a host object, an archive, an offload container, a device object or bitcode.
     ///
-    /// Errors go by `name`. If that ends in `.ll` or `.ptx`, the bytes are text of that kind.
+    /// Errors refer to the input by `name`. If the name ends in `.ll` or `.ptx`, the bytes are read as IR or PTX text.
     pub fn input(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         self.inputs.push((name.into(), bytes.into().into()));
         self
     }
 
-    /// Adds a device library, such as libdevice. It comes after all inputs, and only as far as they need it.
+    /// Adds a device library, such as libdevice. Only the parts that the inputs need are linked, after all inputs.
     pub fn library(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         self.libraries.push((name.into(), bytes.into().into()));
         self
     }
 
-    /// What to make. The default is [`Emit::Image`].
+    /// Sets the kind of output. The default is [`Emit::Image`].
     pub fn emit(mut self, emit: Emit) -> Self {
         self.options.emit = emit;
         self
     }
 
-    /// The level of LTO, code generation and ptxas, from 0 to 3. The default is 2, and 3 for ptxas.
+    /// Sets the level of LTO, code generation and ptxas, from 0 to 3. The default is 2, and 3 for ptxas.
     pub fn opt_level(mut self, level: u8) -> Self {
         self.options.opt_level = Some(level.min(3));
         self
     }
 
-    /// How finely to cut the program. The default is [`SliceMode::Auto`].
+    /// Sets how the kernels are grouped into slices, which are optimized in parallel.
+    ///
+    /// The default is [`SliceMode::Auto`].
     pub fn slice(mut self, mode: SliceMode) -> Self {
         self.options.slice = mode;
         self
     }
 
-    /// Whether to link as one module, with a warning, if slicing fails. The default is to; otherwise that is an error.
+    /// Sets whether a sliced link that fails is retried as one module, with a warning.
+    ///
+    /// The default is on. If it is off, such a failure is an error.
     pub fn fallback(mut self, is_on: bool) -> Self {
         self.options.no_fallback = !is_on;
         self
     }
 
-    /// The most threads to use. The default is one for each core.
+    /// Sets the maximum number of threads. The default is one for each core.
     pub fn jobs(mut self, jobs: NonZeroUsize) -> Self {
         self.session.jobs = Some(jobs.get());
         self
     }
 
-    /// Whether to share the command's slice cache. The default is not to.
+    /// Sets whether to use the `offlink` command's cache of compiled code. The default is off.
     pub fn cache(mut self, is_on: bool) -> Self {
         self.session.no_cache = !is_on;
         self
     }
 
-    /// Links. An error names the input, symbol or kernel at fault.
+    /// Runs the link. An error names the input, symbol or kernel at fault.
     pub fn run(&self) -> Result<Linked> {
         let session = Session::new(self.session.clone());
-        let (bytes, kernels) = session.run(|| self.link(&session))?;
-        Ok(Linked { bytes, kernels, messages: session.runner.take_messages() })
+        let mut linked = session.run(|| self.link(&session))?;
+        linked.messages = session.runner.take_messages();
+        Ok(linked)
     }
 
-    fn link(&self, session: &Session) -> Result<(Vec<u8>, Vec<String>)> {
+    /// Links within `session`. The result has no messages yet, since the session may add more as it ends.
+    fn link(&self, session: &Session) -> Result<Linked> {
         let mut args = CommandLine::default();
         args.common.options = self.options.clone();
-        let request = Request { arch: Some(&self.arch), triple: None, args: &args };
-        let mut link = standalone::target_link(session, &self.inputs, request)?;
+        let request = LinkRequest { arch: Some(&self.arch), triple: None, args: &args };
+        let mut link = standalone::prepare_link(session, &self.inputs, request)?;
         for (name, bytes) in &self.libraries {
             let found = library::read(name, bytes.clone(), &link.target, Take::AsLibrary)?;
             link.inputs.extend(found.ok_or_else(|| Error::input(name.display(), "it holds no device code"))?);
         }
+
         let links = [link];
         let linked = &device::link(session, device::plan(session, &links)?)?[0];
+
         let mut kernels: Vec<String> = linked.plan.slices.iter().flat_map(|slice| slice.kernels.clone()).collect();
         kernels.sort_unstable();
-        Ok((linked.single_output()?.to_vec(), kernels))
+        Ok(Linked { bytes: linked.single_output()?.to_vec(), kernels, messages: String::new() })
     }
 }

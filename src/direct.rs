@@ -1,9 +1,10 @@
-//! The whole job of `lld` for clang's old HIP driver, and of `clang-nvlink-wrapper`: one image from device objects.
+//! Runs a *direct* device link, which clang starts without `clang-linker-wrapper`: one image from device objects.
 //!
-//! No host object is in sight, so the image keeps each kernel and each visible variable for a loader to look up.
+//! This is the job of `lld` for clang's old HIP driver, and of `clang-nvlink-wrapper`. Such a link sees no host
+//! object, so the image keeps every kernel and every visible variable for a loader to look up.
 
 use crate::args::direct::DirectLink;
-use crate::device::TargetLink;
+use crate::device::{Linked, TargetLink};
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::inputs::library;
@@ -11,17 +12,23 @@ use crate::session::Session;
 use crate::standalone;
 use crate::trace;
 
-/// `command` is the one of offlink's that does the same.
+/// Links the image and writes it. `command` is the program that offlink stands in for, which a reproducer must name.
 pub fn run(link: &DirectLink, command: &str) -> Result<()> {
     let args = &link.args;
-    let read = |session: &Session| trace::step("read inputs", || target_link(session, link));
-    standalone::run(args, (command, &args.words), read, |linked| write_atomically(&args.host.output, linked.image()))
+    let read = |session: &Session| trace::step("read inputs", || read_inputs(session, link));
+    let write = |linked: &Linked| write_atomically(&args.host.output, linked.image());
+    standalone::run(args, command, &args.words, read, write)
 }
 
-fn target_link(session: &Session, DirectLink { args, target }: &DirectLink) -> Result<TargetLink> {
+fn read_inputs(session: &Session, DirectLink { args, target }: &DirectLink) -> Result<TargetLink> {
     target.check().map_err(Error::usage)?;
-    let mut words = args.device_words(target, &mut Default::default())?;
-    let inputs = library::read_all(session, target, &mut words, &[])?;
-    let (target, options) = (target.clone(), words.options);
-    Ok(TargetLink { target, options, inputs, wanted: Default::default(), host: Default::default() })
+    let mut device = args.device_words(target, &mut Default::default())?;
+    let inputs = library::read_all(session, target, &mut device, &[])?;
+    Ok(TargetLink {
+        target: target.clone(),
+        options: device.options,
+        inputs,
+        wanted: Default::default(),
+        host: Default::default(),
+    })
 }

@@ -1,4 +1,7 @@
-//! A device link that has no host link around it, for `offlink link`, the direct links and the library.
+//! Links device code for one target, with no host link.
+//!
+//! `offlink link` and the library's `DeviceLink` use this, and so does offlink when it stands in for `lld` or
+//! `clang-nvlink-wrapper`.
 
 use crate::args::CommandLine;
 use crate::device::{self, Linked, TargetLink};
@@ -12,31 +15,39 @@ use crate::target::{Target, machine_of};
 use crate::{llvm, report};
 use bytes::Bytes;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub struct Request<'a> {
+/// The target that the user asked for, as far as it was given, and the settings of the link.
+pub struct LinkRequest<'a> {
     pub arch: Option<&'a str>,
     pub triple: Option<&'a str>,
     pub args: &'a CommandLine,
 }
 
-/// Links what `read` gives, or only prints the steps. `command` with `words` is the call that does so again.
+/// Links the inputs that `read` returns, and passes the result to `write`. With `--dry-run`, only prints the steps.
+///
+/// `offlink COMMAND ARGUMENTS...` is the call with which a reproducer runs the link again.
 pub fn run(
     args: &CommandLine,
-    (command, words): (&str, &[OsString]),
+    command: &str,
+    arguments: &[OsString],
     read: impl FnOnce(&Session) -> Result<TargetLink>,
     write: impl FnOnce(&Linked) -> Result<()>,
 ) -> Result<()> {
-    let (session, output) = (&Session::new(args.session_options()?), &args.host.output);
+    let session = &Session::new(args.session_options()?);
+    let output = &args.host.output;
     session.run(|| {
         let link = read(session);
         if session.options.dry_run {
             return device::print_commands(session, &device::plan(session, &[link?])?);
         }
-        // A link whose inputs are bad is still worth packing.
+
+        // A link whose inputs are bad is still worth packing, so an error from `read` is returned only afterwards.
         if let Some(archive) = &args.reproduce {
-            reproduce::write(session, archive, &Replay { command, words, output, has_elf_host_link: false })?;
+            let replay = Replay { command, words: arguments, output, has_elf_host_link: false };
+            reproduce::write(session, archive, &replay)?;
         }
+
         let links = [link?];
         let linked = device::link(session, device::plan(session, &links)?)?;
         report::write_for_link(session, &linked, &args.reports, output)?;
@@ -44,67 +55,116 @@ pub fn run(
     })
 }
 
-/// Each of `files` is a name and its contents.
-pub fn target_link(session: &Session, files: &[(PathBuf, Bytes)], request: Request) -> Result<TargetLink> {
-    let (first, _) = files.first().ok_or_else(|| Error::Usage("there is no input to link".into()))?;
+/// Chooses the target, and collects its device code from `files` and from the libraries that `request` names.
+///
+/// Each of `files` is a name with its contents.
+pub fn prepare_link(session: &Session, files: &[(PathBuf, Bytes)], request: LinkRequest) -> Result<TargetLink> {
+    let Some((first_file, _)) = files.first() else { return Err(Error::Usage("there is no input to link".into())) };
     let inputs = Inputs::from_files(files)?;
     let target = choose_target(&inputs, &request)?;
-    let mut words = request.args.device_words(&target, &mut Default::default())?;
-    let emit = words.options.emit;
+    let mut device = request.args.device_words(&target, &mut Default::default())?;
+
+    let emit = device.options.emit;
+    check_target_can_emit(&target, emit)?;
+    check_inputs_have_code_for(&target, &inputs, first_file)?;
+
+    let mut device_inputs = inputs.device_inputs(&target)?;
+    device_inputs.extend(library::read_all(session, &target, &mut device, &[])?);
+    let host = if target.is_cpu() && emit == Emit::Image {
+        HostLibraries::with_system_runtimes(session.tools.host_linker()?.program().to_owned())
+    } else {
+        HostLibraries::default()
+    };
+    device.options.relocatable = emit == Emit::Obj;
+    Ok(TargetLink { target, options: device.options, inputs: device_inputs, wanted: Default::default(), host })
+}
+
+fn check_target_can_emit(target: &Target, emit: Emit) -> Result<()> {
     if emit != Emit::SyclTable {
         target.check().map_err(Error::usage)?;
     }
     if emit == Emit::Ptx && target.family().assembly_extension() != Some("ptx") {
         return Err(Error::Usage(format!("--emit ptx needs an NVIDIA architecture; for {target} use --emit asm")));
     }
-    let mut offloading = inputs.linked().filter(|object| !object.images.is_empty()).peekable();
-    if offloading.peek().is_none() {
-        return Err(Error::input(first.display(), "neither this nor any other input has device code to link"));
-    }
-    if let Some(misfit) = offloading.find(|object| object.images_for(&target).next().is_none()) {
-        let targets: Vec<String> = misfit.images.iter().map(|image| image.target.to_string()).collect();
-        let cause = format!("it has device code for {}, and none for {target}", targets.join(", "));
-        return Err(Error::input(&misfit.name, cause));
-    }
-    let mut device_inputs = inputs.device_inputs(&target)?;
-    device_inputs.extend(library::read_all(session, &target, &mut words, &[])?);
-    let host = if target.is_cpu() && emit == Emit::Image {
-        HostLibraries::with_system_runtimes(session.tools.host_linker()?.program().to_owned())
-    } else {
-        HostLibraries::default()
-    };
-    words.options.relocatable = emit == Emit::Obj;
-    Ok(TargetLink { target, options: words.options, inputs: device_inputs, wanted: Default::default(), host })
+    Ok(())
 }
 
-fn machine_is_like(one: &Target, other: &Target) -> bool {
-    one.family().naming.has_machine(machine_of(&other.triple))
+/// Checks that some object has device code, and that each object with device code has some for `target`.
+fn check_inputs_have_code_for(target: &Target, inputs: &Inputs, first_file: &Path) -> Result<()> {
+    let mut has_device_code = false;
+    for object in inputs.linked().filter(|object| !object.images.is_empty()) {
+        if object.images_for(target).next().is_none() {
+            let targets: Vec<String> = object.images.iter().map(|image| image.target.to_string()).collect();
+            let cause = format!("it has device code for {}, and none for {target}", targets.join(", "));
+            return Err(Error::input(&object.name, cause));
+        }
+        has_device_code = true;
+    }
+
+    if !has_device_code {
+        return Err(Error::input(first_file.display(), "neither this nor any other input has device code to link"));
+    }
+    Ok(())
 }
 
-fn choose_target(inputs: &Inputs, request: &Request) -> Result<Target> {
-    let mut stated = inputs.linked().flat_map(|object| &object.images).map(|image| &image.target);
-    let arch = request.arch.unwrap_or("generic");
-    let is_meant =
-        |target: &&Target| request.triple.is_none_or(|triple| machine_of(triple) == machine_of(&target.triple));
-    let spirv = stated.clone().filter(|target| target.is_portable()).filter(is_meant);
-    let named = spirv.clone().find(|target| [machine_of(&target.triple), &target.triple].contains(&arch));
-    if let Some(target) = named.or(spirv.min().filter(|_| arch == "generic" || arch.starts_with("spir"))) {
+/// Chooses the target from `--arch` and `--triple`, and fills in what they leave open from the inputs.
+fn choose_target(inputs: &Inputs, request: &LinkRequest) -> Result<Target> {
+    let input_targets: Vec<&Target> =
+        inputs.linked().flat_map(|object| &object.images).map(|image| &image.target).collect();
+    if let Some(target) = find_spirv_target(&input_targets, request) {
         return Ok(target.clone());
     }
-    if request.arch.is_none() {
-        // A table of anything but SYCL is refused later, by the name of its file.
-        let first = stated.next().filter(|_| request.args.common.options.emit == Emit::SyclTable).cloned();
-        return first
-            .ok_or_else(|| Error::Usage("--arch is missing: it names the GPU, or is `generic` for the CPU".into()));
-    }
-    let implied = Target::for_gpu(arch);
-    let from_inputs = match &implied {
-        Some(gpu) => stated.find(|target| machine_is_like(target, gpu) && !target.triple.ends_with("gpulibs")),
-        None => stated.clone().find(|target| target.is_cpu()).or(stated.find(|target| target.is_gpu())),
+
+    let Some(arch) = request.arch else {
+        // If the first input is not SYCL, a later step rejects it with an error that names its file.
+        if request.args.common.options.emit == Emit::SyclTable
+            && let Some(&first) = input_targets.first()
+        {
+            return Ok(first.clone());
+        }
+        return Err(Error::Usage("--arch is missing: it names the GPU, or is `generic` for the CPU".into()));
     };
-    let triple = request.triple.or(from_inputs.or(implied.as_ref()).map(|target| target.triple.as_str()));
-    let triple = triple.map_or_else(|| llvm::host_triple(false), str::to_owned);
-    // A CPU image has no processor of its own, so the names of the machine mean the generic one.
+
+    let triple = match request.triple {
+        Some(triple) => triple.to_owned(),
+        None => infer_triple(arch, &input_targets),
+    };
+    // A CPU image needs no particular processor, so any name for the machine means the generic one.
     let is_generic = ["native", "host", "cpu", machine_of(&triple), &triple].contains(&arch);
     Ok(Target::new(&triple, if is_generic { "generic" } else { arch }))
+}
+
+/// Returns the SPIR-V target among `input_targets` that `request` asks for. SPIR-V needs no `--arch`.
+fn find_spirv_target<'t>(input_targets: &[&'t Target], request: &LinkRequest) -> Option<&'t Target> {
+    let arch = request.arch.unwrap_or("generic");
+    let matches_triple =
+        |target: &Target| request.triple.is_none_or(|triple| machine_of(triple) == machine_of(&target.triple));
+    let candidates: Vec<&Target> =
+        input_targets.iter().copied().filter(|target| target.is_portable() && matches_triple(target)).collect();
+
+    for &target in &candidates {
+        if arch == machine_of(&target.triple) || arch == target.triple {
+            return Some(target);
+        }
+    }
+    if arch == "generic" || arch.starts_with("spir") { candidates.into_iter().min() } else { None }
+}
+
+/// Returns the triple for `arch`, spelled as in the inputs if one of them fits.
+fn infer_triple(arch: &str, input_targets: &[&Target]) -> String {
+    if let Some(gpu) = Target::for_gpu(arch) {
+        for target in input_targets {
+            if target.family().naming.has_machine(machine_of(&gpu.triple)) && !target.triple.ends_with("gpulibs") {
+                return target.triple.clone();
+            }
+        }
+        return gpu.triple;
+    }
+
+    let first_cpu = input_targets.iter().find(|target| target.is_cpu());
+    let first_gpu = input_targets.iter().find(|target| target.is_gpu());
+    match first_cpu.or(first_gpu) {
+        Some(target) => target.triple.clone(),
+        None => llvm::host_triple(false),
+    }
 }

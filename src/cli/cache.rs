@@ -1,5 +1,6 @@
-//! `offlink cache`.
+//! `offlink cache`, which shows or clears the cache of compiled device code.
 
+use super::print;
 use crate::args::wrapper;
 use crate::cache::remote::{Address, RemoteCache};
 use crate::cache::{self, Cache, Usage};
@@ -7,52 +8,66 @@ use crate::error::{Error, Result};
 use indicatif::BinaryBytes;
 
 #[derive(clap::Subcommand)]
-pub enum Action {
-    /// Print where the cache is and how much it holds, and whether the remote one can be read and written
-    Stats(Remote),
+pub enum CacheCommand {
+    /// Print the local cache's directory and size, and whether the remote cache can be read and written
+    Stats(RemoteCacheOption),
     /// Remove every entry of the local cache
     Clear,
 }
 
 #[derive(clap::Args)]
-pub struct Remote {
-    /// The remote cache to try [default: that of OFFLINK_FLAGS]
+pub struct RemoteCacheOption {
+    /// The remote cache to test [default: the one in OFFLINK_FLAGS]
     #[arg(long, value_name = "URL")]
     remote_cache: Option<String>,
 }
 
-impl Remote {
-    /// Tries the store, if there is one, and says what can be done with it.
-    pub fn describe(&self) -> Result<Option<String>> {
-        let usual = wrapper::parse(&wrapper::words_of_environment()?)?.session;
-        let chosen = self.remote_cache.as_deref().map(Address::parse).transpose()?;
-        let Some(address) = chosen.or(usual.remote_cache) else { return Ok(None) };
-        let store = RemoteCache::new(address, usual.remote_cache_mode, Default::default());
-        let verdict = |verb, tried| match tried {
-            Some(Ok(())) => format!("can be {verb}"),
-            Some(Err(trouble)) => format!("cannot be {verb} ({trouble})"),
-            None => format!("is not {verb} in read-only mode"),
+impl RemoteCacheOption {
+    /// Tests whether the remote cache can be read and written, and describes the result. Returns `None` if none is set.
+    pub fn probe(&self) -> Result<Option<String>> {
+        let defaults = wrapper::parse(&wrapper::args_from_environment()?)?.session;
+        let address = match (&self.remote_cache, defaults.remote_cache) {
+            (Some(url), _) => Address::parse(url)?,
+            (None, Some(address)) => address,
+            (None, None) => return Ok(None),
         };
-        let (read, written) = (store.probe_read(), store.probe_write());
-        Ok(Some(format!("{} {}, and {}", store.address, verdict("read", Some(read)), verdict("written", written))))
+
+        let remote = RemoteCache::new(address, defaults.remote_cache_mode, Default::default());
+        let read = match remote.probe_read() {
+            Ok(()) => "can be read".to_owned(),
+            Err(cause) => format!("cannot be read ({cause})"),
+        };
+        let written = match remote.probe_write() {
+            Some(Ok(())) => "can be written".to_owned(),
+            Some(Err(cause)) => format!("cannot be written ({cause})"),
+            None => "is not written in read-only mode".to_owned(),
+        };
+        Ok(Some(format!("{} {read}, and {written}", remote.address)))
     }
 }
 
-impl Action {
+impl CacheCommand {
     pub fn run(&self) -> Result<()> {
         let cache = Cache::open();
-        let folder = cache
-            .directory()
-            .ok_or_else(|| Error::Usage("there is no cache folder: set HOME or OFFLINK_CACHE_DIR".into()))?;
-        let Self::Stats(remote) = self else { return cache.clear() };
+        let Some(directory) = cache.directory() else {
+            return Err(Error::Usage("there is no cache directory: set HOME or OFFLINK_CACHE_DIR".into()));
+        };
+        let remote = match self {
+            Self::Clear => return cache.clear(),
+            Self::Stats(remote) => remote,
+        };
+
         let Usage { entries, bytes } = cache.usage();
         let limit = cache::size_limit()?;
-        super::print(&format!(
+        print(&format!(
             "folder:  {}\nentries: {entries}\nsize:    {} ({bytes} bytes)\nlimit:   {}\n",
-            folder.display(),
+            directory.display(),
             BinaryBytes(bytes),
             BinaryBytes(limit)
         ))?;
-        remote.describe()?.map_or(Ok(()), |remote| super::print(&format!("remote:  {remote}\n")))
+        if let Some(status) = remote.probe()? {
+            print(&format!("remote:  {status}\n"))?;
+        }
+        Ok(())
     }
 }

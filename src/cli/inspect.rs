@@ -1,16 +1,17 @@
-//! `offlink inspect`.
+//! `offlink inspect`, which lists the device images in a file with their kernels and variables.
 
 use crate::catalog::{self, Image};
 use crate::error::Result;
 use crate::formats::container::Model;
 use crate::model::readable;
 use crate::names::{demangle, printable};
-use crate::symbols::SymbolKind;
+use crate::symbols::{Summary, SymbolKind};
 use serde::Serialize;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Inspect {
+    /// The objects, archives or programs to read
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Print JSON instead of a table
@@ -18,6 +19,7 @@ pub struct Inspect {
     json: bool,
 }
 
+/// What is shown of one image. The field names are the keys of `--json`.
 #[derive(Serialize)]
 struct Listing {
     file: String,
@@ -25,19 +27,21 @@ struct Listing {
     arch: String,
     kind: Model,
     format: &'static str,
+    /// Whether the image is the output of a device link, and not an input to one.
     linked: bool,
     size: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     producer: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    kernels: Option<Vec<Named>>,
+    kernels: Option<Vec<ListedSymbol>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    variables: Option<Vec<Named>>,
+    variables: Option<Vec<ListedSymbol>>,
 }
 
 #[derive(Serialize)]
-struct Named {
+struct ListedSymbol {
     symbol: String,
+    /// The demangled name.
     name: String,
 }
 
@@ -51,32 +55,24 @@ impl Inspect {
                 table += &format!("{}: no device code\n", path.display());
             }
             for image in images {
-                let listing = Listing::of(image)?;
+                let listing = Listing::new(image)?;
                 table += &listing.to_table();
                 listings.push(listing);
             }
         }
-        super::print(&if self.json { format!("{:#}\n", serde_json::json!({"images": listings})) } else { table })
+
+        let text = if self.json { format!("{:#}\n", serde_json::json!({"images": listings})) } else { table };
+        super::print(&text)
     }
 }
 
 impl Listing {
-    fn of(image: Image) -> Result<Self> {
+    fn new(image: Image) -> Result<Self> {
         let summary = image.summary()?;
-        let named = |kind| {
-            let symbols = summary
-                .as_ref()?
-                .symbols
-                .iter()
-                .filter(|symbol| symbol.kind == kind && symbol.binding.is_global_definition());
-            let listed = symbols.filter(|symbol| symbol.visible || kind == SymbolKind::Kernel);
-            let name = if kind == SymbolKind::Kernel { readable } else { demangle };
-            Some(listed.map(|symbol| Named { symbol: symbol.name.clone(), name: name(&symbol.name) }).collect())
-        };
         Ok(Self {
             producer: image.producer(),
-            kernels: named(SymbolKind::Kernel),
-            variables: named(SymbolKind::Variable),
+            kernels: summary.as_ref().map(|summary| list_symbols(summary, SymbolKind::Kernel)),
+            variables: summary.as_ref().map(|summary| list_symbols(summary, SymbolKind::Variable)),
             size: image.bytes.len(),
             file: image.file,
             triple: image.target.triple,
@@ -88,16 +84,36 @@ impl Listing {
     }
 
     fn to_table(&self) -> String {
-        let state = if self.linked { "linked " } else { "" };
-        let mut rows = vec![
-            ("target", format!("{} {}", self.triple, self.arch)),
-            ("kind", format!("{}, {state}{}, {} bytes", self.kind.name(), self.format, self.size)),
-        ];
-        rows.extend(self.producer.clone().map(|producer| ("producer", producer)));
-        for (label, symbols) in [("kernel", &self.kernels), ("variable", &self.variables)] {
-            rows.extend(symbols.iter().flatten().map(|symbol| (label, symbol.name.clone())));
+        let linked = if self.linked { "linked " } else { "" };
+        let mut table = format!("{}\n", self.file);
+        table += &format_row("target", &format!("{} {}", self.triple, self.arch));
+        table += &format_row("kind", &format!("{}, {linked}{}, {} bytes", self.kind.name(), self.format, self.size));
+        if let Some(producer) = &self.producer {
+            table += &format_row("producer", producer);
         }
-        let line = |(label, text): &(&str, String)| format!("  {label:<9}{}\n", printable(text.trim_end()));
-        format!("{}\n{}", self.file, rows.iter().map(line).collect::<String>())
+        for kernel in self.kernels.iter().flatten() {
+            table += &format_row("kernel", &kernel.name);
+        }
+        for variable in self.variables.iter().flatten() {
+            table += &format_row("variable", &variable.name);
+        }
+        table
     }
+}
+
+fn format_row(label: &str, text: &str) -> String {
+    format!("  {label:<9}{}\n", printable(text.trim_end()))
+}
+
+/// Returns an image's global definitions of `kind`. Hidden ones are listed only if they are kernels.
+fn list_symbols(summary: &Summary, kind: SymbolKind) -> Vec<ListedSymbol> {
+    let is_kernel = kind == SymbolKind::Kernel;
+    let mut listed = Vec::new();
+    for symbol in summary.symbols.iter() {
+        if symbol.kind == kind && symbol.binding.is_global_definition() && (symbol.visible || is_kernel) {
+            let name = if is_kernel { readable(&symbol.name) } else { demangle(&symbol.name) };
+            listed.push(ListedSymbol { symbol: symbol.name.clone(), name });
+        }
+    }
+    listed
 }

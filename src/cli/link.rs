@@ -1,10 +1,10 @@
-//! `offlink link`: the device link alone.
+//! `offlink link`, which links device code for one target and runs no host linker.
 
 use crate::args::CommandLine;
 use crate::args::link::LinkOptions;
 use crate::error::Result;
 use crate::session::Session;
-use crate::standalone::{self, Request};
+use crate::standalone::{self, LinkRequest};
 use bytes::Bytes;
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -12,16 +12,16 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Link {
-    /// Host objects, archives, containers, device objects, .bc or .ll files
+    /// The inputs: host objects, archives, offload packages, device objects, .bc or .ll files
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
-    /// A GPU such as sm_90 or gfx90a:xnack+, or for the CPU target `generic` or a processor. SYCL needs none
+    /// The GPU, such as sm_90 or gfx90a:xnack+. For the CPU target, `generic` or a processor. Not needed for SYCL
     #[arg(long)]
     arch: Option<String>,
-    /// The target triple, where --arch and the inputs do not tell it
+    /// The target triple, if --arch and the inputs do not imply it
     #[arg(long)]
     triple: Option<String>,
-    /// The output, or - for standard output
+    /// The output file, or - for standard output
     #[arg(short, long)]
     output: PathBuf,
     #[command(flatten)]
@@ -29,20 +29,30 @@ pub struct Link {
 }
 
 impl Link {
-    /// `given` are the words that were parsed into `self`.
-    pub fn run(&self, given: &[OsString]) -> Result<()> {
+    /// Runs the link. `arguments` are those that `self` was parsed from, which a reproducer needs.
+    pub fn run(&self, arguments: &[OsString]) -> Result<()> {
         let mut args = CommandLine::default();
         args.host.output = self.output.clone();
         self.options.apply(&mut args)?;
-        let request = Request { arch: self.arch.as_deref(), triple: self.triple.as_deref(), args: &args };
-        let read = |session: &Session| standalone::target_link(session, &self.read_inputs(session)?, request);
-        standalone::run(&args, ("link", given), read, |linked| super::link_output::write(linked, &self.output))
+
+        let request = LinkRequest { arch: self.arch.as_deref(), triple: self.triple.as_deref(), args: &args };
+        let read = |session: &Session| standalone::prepare_link(session, &self.read_inputs(session)?, request);
+        standalone::run(&args, "link", arguments, read, |linked| super::link_output::write(linked, &self.output))
     }
 
-    /// A file that is named twice is linked once.
+    /// Reads the input files. A file that is named twice, by any path, is read once.
     fn read_inputs(&self, session: &Session) -> Result<Vec<(PathBuf, Bytes)>> {
         let mut seen = HashSet::new();
-        let inputs = self.inputs.iter().filter(|path| path.canonicalize().map_or(true, |real| seen.insert(real)));
-        inputs.map(|path| Ok((path.clone(), session.read_input(path)?))).collect()
+        let mut files = Vec::new();
+        for path in &self.inputs {
+            if let Ok(real_path) = path.canonicalize() {
+                let is_new = seen.insert(real_path);
+                if !is_new {
+                    continue;
+                }
+            }
+            files.push((path.clone(), session.read_input(path)?));
+        }
+        Ok(files)
     }
 }

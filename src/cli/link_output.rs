@@ -1,49 +1,79 @@
-//! What `offlink link` writes: one file or, for SYCL, the files of sycl-post-link.
+//! Writes the output of `offlink link`: one file or, with `--emit sycl-table`, the files that `sycl-post-link` writes.
 
 use crate::device::{LinkOutput, Linked};
 use crate::error::Result;
 use crate::files::write_atomically;
-use crate::model::sycl::property_sets;
+use crate::model::sycl::{Image, Settings, property_sets};
 use crate::options::{Emit, side_file_start};
 use std::path::{Path, PathBuf};
 
-pub fn write(linked: &Linked, output: &Path) -> Result<()> {
-    let is_table = linked.plan.link.options.emit == Emit::SyclTable;
-    let (settings, images) = match &linked.output {
-        LinkOutput::SyclImages { settings, images } if is_table && !settings.post_link.ir_output_only => {
-            (settings, images)
-        }
-        _ => return write_atomically(output, linked.single_output()?),
-    };
-    let options = &settings.post_link;
-    let wanted = [true, options.properties, options.symbols];
-    let mut table = format!("[{}]\n", pick(["Code", "Properties", "Symbols"], wanted).join("|"));
-    let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    for (number, image) in images.iter().enumerate() {
-        let symbols: String = image.entry_points.iter().map(|name| format!("{name}\n")).collect();
-        let columns = [
-            (settings.extension(), image.code.to_vec()),
-            ("prop", property_sets::to_text(&image.properties).into()),
-            ("sym", symbols.into()),
-        ];
-        let mut row = Vec::new();
-        for (extension, bytes) in pick(columns, wanted) {
-            let mut path = side_file_start(output).with_extension("").into_os_string();
-            path.push(format!("_{number}.{extension}"));
-            row.push(path.display().to_string());
-            files.push((path.into(), bytes));
-        }
-        table += &format!("{}\n", row.join("|"));
-    }
-    // The table comes last, so that it never names a file that is missing.
-    files.push((output.to_owned(), table.into()));
-    for (written, (path, bytes)) in files.iter().enumerate() {
-        write_atomically(path, bytes)
-            .inspect_err(|_| files[..written].iter().for_each(|(path, _)| drop(std::fs::remove_file(path))))?;
-    }
-    Ok(())
+struct OutputFile {
+    path: PathBuf,
+    contents: Vec<u8>,
 }
 
-fn pick<T>(columns: [T; 3], wanted: [bool; 3]) -> Vec<T> {
-    columns.into_iter().zip(wanted).filter_map(|(column, is_wanted)| is_wanted.then_some(column)).collect()
+pub fn write(linked: &Linked, output: &Path) -> Result<()> {
+    if linked.plan.link.options.emit == Emit::SyclTable
+        && let LinkOutput::SyclImages { settings, images } = &linked.output
+        && !settings.post_link.ir_output_only
+    {
+        return write_all_or_none(&sycl_table_files(settings, images, output));
+    }
+    write_atomically(output, linked.single_output()?)
+}
+
+/// Returns the files of each image, and then the table at `output`, which lists them with one row per image.
+fn sycl_table_files(settings: &Settings, images: &[Image], output: &Path) -> Vec<OutputFile> {
+    let mut columns = vec!["Code"];
+    if settings.post_link.properties {
+        columns.push("Properties");
+    }
+    if settings.post_link.symbols {
+        columns.push("Symbols");
+    }
+
+    let mut table = format!("[{}]\n", columns.join("|"));
+    let mut files = Vec::new();
+    for (index, image) in images.iter().enumerate() {
+        let row = sycl_image_files(settings, image, index, output);
+        let paths: Vec<String> = row.iter().map(|file| file.path.display().to_string()).collect();
+        table += &format!("{}\n", paths.join("|"));
+        files.extend(row);
+    }
+
+    // The table is written last, so that it never names a file that is missing.
+    files.push(OutputFile { path: output.to_owned(), contents: table.into() });
+    files
+}
+
+/// Returns the files in row `index` of the table at `output`: the image's code, properties and symbols.
+fn sycl_image_files(settings: &Settings, image: &Image, index: usize, output: &Path) -> Vec<OutputFile> {
+    let file = |extension: &str, contents: Vec<u8>| {
+        let mut path = side_file_start(output).with_extension("").into_os_string();
+        path.push(format!("_{index}.{extension}"));
+        OutputFile { path: path.into(), contents }
+    };
+
+    let mut files = vec![file(settings.extension(), image.code.to_vec())];
+    if settings.post_link.properties {
+        files.push(file("prop", property_sets::to_text(&image.properties).into()));
+    }
+    if settings.post_link.symbols {
+        let symbols: String = image.entry_points.iter().map(|name| format!("{name}\n")).collect();
+        files.push(file("sym", symbols.into()));
+    }
+    files
+}
+
+/// Writes `files` in order. If one fails, removes those that were written before it.
+fn write_all_or_none(files: &[OutputFile]) -> Result<()> {
+    for (index, file) in files.iter().enumerate() {
+        if let Err(error) = write_atomically(&file.path, &file.contents) {
+            for written in &files[..index] {
+                let _ = std::fs::remove_file(&written.path);
+            }
+            return Err(error);
+        }
+    }
+    Ok(())
 }

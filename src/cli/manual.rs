@@ -1,33 +1,37 @@
-//! Shell completions and manual pages, made from the command definitions.
+//! `offlink completions` and `offlink man`, whose output is generated from clap's definition of the commands.
 
-use crate::args::wrapper;
+use crate::args::wrapper::{self, OptionHelp};
 use crate::error::{Error, Result};
 use crate::files::{stream_atomically, write_atomically};
 use clap::{Arg, ArgAction, Command};
 use std::path::Path;
 
-pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+pub fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut with_wrapper_options(), "offlink", &mut script);
+    clap_complete::generate(shell, &mut command_with_wrapper_options(), "offlink", &mut script);
     write_atomically(Path::new("-"), &script)
 }
 
-pub fn pages(folder: Option<&Path>) -> Result<()> {
-    let command = with_wrapper_options();
-    match folder {
-        None => stream_atomically(Path::new("-"), |out| clap_mangen::Man::new(command).render(out)),
-        Some(folder) => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(command, folder))
-            .map_err(Error::io(folder)),
-    }
+/// Writes a manual page for each command to `directory`. Without a directory, prints the page of `offlink` itself.
+pub fn write_pages(directory: Option<&Path>) -> Result<()> {
+    let command = command_with_wrapper_options();
+    let Some(directory) = directory else {
+        return stream_atomically(Path::new("-"), |out| clap_mangen::Man::new(command).render(out));
+    };
+    std::fs::create_dir_all(directory).map_err(Error::io(directory))?;
+    clap_mangen::generate_to(command, directory).map_err(Error::io(directory))
 }
 
-/// clap never parses the wrapper's options, so they are added only to be described.
-fn with_wrapper_options() -> Command {
-    let describe = |(usage, meaning): (&'static str, &'static str)| match usage.split_once('=') {
-        Some((name, value)) => Arg::new(name).long(name).value_name(value).require_equals(true).help(meaning),
-        None => Arg::new(usage).long(usage).action(ArgAction::SetTrue).help(meaning),
+/// Returns clap's definition of `offlink` with the options of `offlink wrap`, which clap describes but never parses.
+fn command_with_wrapper_options() -> Command {
+    super::clap_command().mut_subcommand("wrap", |wrap| wrap.args(wrapper::visible_options().map(to_clap_arg)))
+}
+
+fn to_clap_arg(option: OptionHelp) -> Arg {
+    let usage: &'static str = option.usage.leak();
+    let arg = match usage.split_once('=') {
+        Some((name, value_name)) => Arg::new(name).long(name).value_name(value_name).require_equals(true),
+        None => Arg::new(usage).long(usage).action(ArgAction::SetTrue),
     };
-    let options = wrapper::options().map(|(usage, meaning)| describe((usage.leak(), meaning)));
-    super::definition().mut_subcommand("wrap", |wrap| wrap.args(options))
+    arg.help(option.description)
 }

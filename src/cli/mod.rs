@@ -1,7 +1,11 @@
-//! The `offlink` command.
+//! The `offlink` program: parses its command line, and runs the subcommand.
+//!
+//! LLVM may abort on damaged input. So most subcommands run in a child process, and the parent, which is called the
+//! supervisor, cleans up and reports the crash.
 
 mod cache;
 mod doctor;
+mod hand_over;
 mod images;
 mod inspect;
 mod link;
@@ -23,19 +27,16 @@ use crate::supervisor::{crash, jobserver};
 use crate::tools::driver_arguments;
 use crate::{job, llvm, wrapper};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use run::Event;
+use run::LinkEvent;
 use stand_in::StandIn;
 use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 pub use crate::limits::is_address_space_limited;
 pub use crate::supervisor::crash::ran_out_of_memory;
 
 const WRAPPER_NAME: &str = "clang-linker-wrapper";
-/// Lists the builds that have handed a link over, so that none is handed it again.
-const HANDED_OVER: &str = "OFFLINK_HANDED_OVER";
 
 /// An in-process LTO linker for GPU offloading, in place of clang-linker-wrapper
 #[derive(Parser)]
@@ -47,28 +48,29 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Do clang-linker-wrapper's job, with its options
+    /// Act as clang-linker-wrapper: link device code, register it and run the host linker
     #[command(disable_help_flag = true)]
     Wrap {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         args: Vec<OsString>,
     },
-    /// Do the job of another program in the prefix
+    /// Act as lld or clang-nvlink-wrapper, with these arguments
     #[command(skip)]
     StandIn(StandIn, Vec<OsString>),
-    /// Print the folder that selects offlink: clang -B"$(offlink prefix)" ...
+    /// Print the directory that selects offlink: clang -B"$(offlink prefix)" ...
     Prefix,
     /// Run a build with offlink selected: offlink run -- make -j
     Run {
+        /// The build command and its arguments
         #[arg(required = true, allow_hyphen_values = true, trailing_var_arg = true, value_name = "CMD")]
         command: Vec<OsString>,
     },
-    /// Link device code alone
+    /// Link device code for one target, with no host link
     Link(Box<link::Link>),
-    /// Run a job that --save-jobs wrote
+    /// Compile one job file, from a distributor or from --save-jobs
     #[command(hide = true)]
     RunJob(run_job::RunJob),
-    /// Be a worker of a link on Slurm
+    /// Compile the jobs of a link, as a worker on Slurm
     #[command(hide = true)]
     ServeJobs(run_job::ServeJobs),
     /// List the device images of objects, archives and programs
@@ -79,20 +81,20 @@ enum Command {
     Pack(images::Pack),
     /// Add packages to a host object or host bitcode, as -fembed-offload-object does
     Embed(images::Embed),
-    /// Show a saved kernel report, or what the images of a program tell
+    /// Show a saved kernel report, or report on the kernels of a linked program
     Report(report::Show),
-    /// Show what got better and worse between two reports or programs
+    /// Compare the kernels of two reports or programs
     Diff(report::Diff),
-    /// Show or empty the slice cache
+    /// Show or clear the cache of compiled device code
     #[command(subcommand)]
-    Cache(cache::Action),
+    Cache(cache::CacheCommand),
     /// Show which tools were found, and link a small program for each target
     Doctor(doctor::Doctor),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, or write one for each command
     Man {
-        /// The folder for the pages, such as ~/.local/share/man/man1
+        /// Write the pages to this directory, such as ~/.local/share/man/man1
         #[arg(short, long, value_name = "DIR")]
         output: Option<PathBuf>,
     },
@@ -105,71 +107,76 @@ enum Command {
 /// # Safety
 /// Call it first in `main`: the process has one thread and has opened no file.
 pub unsafe fn main(shrink_allocator: fn()) -> ! {
-    let args: Vec<OsString> = std::env::args_os().collect();
-    let args = expand_for_link(args).unwrap_or_else(|error| std::process::exit(exit_status(Err(error))));
-    let command = parse(&args);
-    // What these start is to find the process, and make's jobserver, as they were.
+    let argv = match expand_link_response_files(std::env::args_os().collect()) {
+        Ok(argv) => argv,
+        Err(error) => std::process::exit(print_error(error)),
+    };
+    let command = parse_command(&argv);
+
+    // These two cases start another program, which must find the process and make's jobserver untouched.
     match &command {
-        Command::Run { command } => {
-            std::process::exit(run::build(command).unwrap_or_else(|error| exit_status(Err(error))))
-        }
-        Command::StandIn(stand_in, words) if !stand_in.takes(words) => {
-            std::process::exit(exit_status(Err(stand_in.pass_on(words))))
+        Command::Run { command } => std::process::exit(run::run_build(command).unwrap_or_else(print_error)),
+        Command::StandIn(stand_in, arguments) if !stand_in.handles(arguments) => {
+            std::process::exit(print_error(stand_in.exec_real_program(arguments)))
         }
         _ => {}
     }
-    // SAFETY: the caller's promise.
+
+    // SAFETY: the caller guarantees that the process has one thread and has opened no file.
     unsafe { jobserver::join() };
     let work = || {
         if crash::is_low_memory_retry() {
             shrink_allocator();
         }
-        execute_or_hand_over(&command, &args)
+        execute_or_hand_over(&command, &argv)
     };
     // SAFETY: nothing so far has started a thread.
-    std::process::exit(match unsafe { supervisor::supervise(work) } {
+    let status = match unsafe { supervisor::supervise(work) } {
         CommandOutcome::Exit(status) => status,
-        CommandOutcome::HandOver(other) => fail(&command, hand_over(&other, &args)),
-    })
+        CommandOutcome::HandOver(build) => report_failure(&command, hand_over::exec(&build, &argv)),
+    };
+    std::process::exit(status)
 }
 
-fn execute_or_hand_over(command: &Command, args: &[OsString]) -> CommandOutcome {
-    let Err(error) = execute(command, args) else { return CommandOutcome::Exit(0) };
-    match able_build(&error) {
-        Some(other) => CommandOutcome::HandOver(other),
-        None => CommandOutcome::Exit(fail(command, error)),
+/// Runs `command`. If it fails on inputs that the build for another LLVM can read, asks for that build to be run.
+fn execute_or_hand_over(command: &Command, argv: &[OsString]) -> CommandOutcome {
+    let Err(error) = execute(command, argv) else { return CommandOutcome::Exit(0) };
+    match hand_over::find_build_for(&error) {
+        Some(build) => CommandOutcome::HandOver(build),
+        None => CommandOutcome::Exit(report_failure(command, error)),
     }
 }
 
-/// Reports `error`, and returns the status to exit with.
-fn fail(command: &Command, error: Error) -> i32 {
+/// Prints `error`, counts a failed link for `offlink run`, and returns the status to exit with.
+fn report_failure(command: &Command, error: Error) -> i32 {
     if matches!(command, Command::Wrap { .. } | Command::StandIn(..)) {
-        run::note(Event::Failed);
+        run::log_event(LinkEvent::Failed);
     }
-    exit_status(Err(error))
+    print_error(error)
 }
 
-/// Other commands pass `@file` on, or expand it themselves.
-fn expand_for_link(args: Vec<OsString>) -> Result<Vec<OsString>> {
-    if args.get(1).is_some_and(|word| word == "link") { expand_response_files(&args) } else { Ok(args) }
+/// Expands each `@file` if the subcommand is `link`. The others pass `@file` on, or expand it themselves.
+fn expand_link_response_files(argv: Vec<OsString>) -> Result<Vec<OsString>> {
+    if argv.get(1).is_some_and(|subcommand| subcommand == "link") { expand_response_files(&argv) } else { Ok(argv) }
 }
 
-fn definition() -> clap::Command {
+fn clap_command() -> clap::Command {
     Cli::command().version(&*version().leak())
 }
 
-fn parse(args: &[OsString]) -> Command {
-    // The host linker's words, `--` among them, must reach it untouched by clap.
-    if let Some((stand_in, words)) = StandIn::called_by(args) {
-        return Command::StandIn(stand_in, words.to_vec());
+/// Chooses the command from the program's name and its arguments. Exits if clap finds an error or prints the help.
+fn parse_command(argv: &[OsString]) -> Command {
+    // A linker's arguments, `--` among them, must reach it unchanged, so clap never sees them.
+    if let Some((stand_in, arguments)) = StandIn::from_argv(argv) {
+        return Command::StandIn(stand_in, arguments.to_vec());
     }
-    match args {
+    match argv {
         [name, rest @ ..] if name.as_encoded_bytes().ends_with(WRAPPER_NAME.as_bytes()) => {
             Command::Wrap { args: rest.to_vec() }
         }
-        [_, wrap, rest @ ..] if wrap == "wrap" => Command::Wrap { args: rest.to_vec() },
+        [_, subcommand, rest @ ..] if subcommand == "wrap" => Command::Wrap { args: rest.to_vec() },
         _ => {
-            let matches = definition().get_matches_from(args);
+            let matches = clap_command().get_matches_from(argv);
             Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
         }
     }
@@ -179,13 +186,13 @@ fn version() -> String {
     format!("{} (LLVM {})", env!("CARGO_PKG_VERSION"), llvm::version())
 }
 
-fn execute(command: &Command, args: &[OsString]) -> Result<()> {
+fn execute(command: &Command, argv: &[OsString]) -> Result<()> {
     match command {
-        Command::Wrap { args } => wrap(args),
-        Command::Prefix => print(&format!("{}\n", prefix::folder()?.display())),
-        Command::StandIn(stand_in, words) => stand_in.link(words),
-        Command::Run { .. } => unreachable!("it needs no supervisor, so `main` has run it"),
-        Command::Link(link) => link.run(&args[2..]),
+        Command::Wrap { args } => run_wrapper(args),
+        Command::Prefix => print(&format!("{}\n", prefix::find_or_create()?.display())),
+        Command::StandIn(stand_in, arguments) => stand_in.link(arguments),
+        Command::Run { .. } => unreachable!("`offlink run` needs no supervisor, so `main` has run it"),
+        Command::Link(link) => link.run(&argv[2..]),
         Command::RunJob(job) => job.run(),
         Command::ServeJobs(worker) => worker.run(),
         Command::Inspect(inspect) => inspect.run(),
@@ -196,59 +203,48 @@ fn execute(command: &Command, args: &[OsString]) -> Result<()> {
         Command::Diff(diff) => diff.run(),
         Command::Cache(action) => action.run(),
         Command::Doctor(doctor) => doctor.run(),
-        Command::Completions { shell } => manual::completions(*shell),
-        Command::Man { output } => manual::pages(output.as_deref()),
+        Command::Completions { shell } => manual::print_completions(*shell),
+        Command::Man { output } => manual::write_pages(output.as_deref()),
     }
 }
 
-fn wrap(words: &[OsString]) -> Result<()> {
-    let mut args = wrapper_args::parse(&[&wrapper_args::words_of_environment()?, words].concat())?;
-    wrapper_args::read_driver_words(&mut args, &driver_arguments());
-    // With a host linker named, these are questions for it.
-    let asks = |options: &[&str]| {
-        args.host.linker.as_os_str().is_empty() && words.iter().any(|word| options.iter().any(|option| word == option))
-    };
+/// Acts as `clang-linker-wrapper`: links, or answers `--help` or `--version`.
+fn run_wrapper(arguments: &[OsString]) -> Result<()> {
+    let mut args = wrapper_args::parse(&[&wrapper_args::args_from_environment()?, arguments].concat())?;
+    wrapper_args::add_record_options_from_driver(&mut args, &driver_arguments());
+
     let SessionOptions { llvm_options, pass_plugins, .. } = args.session_options()?;
     if llvm::asks_for_help(&llvm_options) {
-        // LLVM prints its list, and ends the process.
-        job::set_up_llvm(&pass_plugins, &llvm_options)
-    } else if asks(&["--help", "-help", "--help-hidden", "-h"]) {
-        print(&wrapper_args::help())
-    } else if asks(&["--version", "-version", "-v"]) {
-        print(&format!("offlink {}\n", version()))
-    } else {
-        wrapper::run(&args).map(|offloads| run::note(if offloads { Event::Linked } else { Event::NoDeviceCode }))
+        // LLVM prints its list of options, and ends the process.
+        return job::set_up_llvm(&pass_plugins, &llvm_options);
     }
+
+    // If a host linker is named, `--help` and `--version` are questions for that linker.
+    if args.host.linker.as_os_str().is_empty() {
+        if contains_any(arguments, &["--help", "-help", "--help-hidden", "-h"]) {
+            return print(&wrapper_args::help());
+        }
+        if contains_any(arguments, &["--version", "-version", "-v"]) {
+            return print(&format!("offlink {}\n", version()));
+        }
+    }
+
+    let had_device_code = wrapper::run(&args)?;
+    run::log_event(if had_device_code { LinkEvent::Linked } else { LinkEvent::NoDeviceCode });
+    Ok(())
 }
 
-/// The LLVM majors of the builds that have had this link, this one's included.
-fn tried_builds() -> String {
-    format!("{} {}", std::env::var(HANDED_OVER).unwrap_or_default(), llvm::MAJOR)
+fn contains_any(arguments: &[OsString], options: &[&str]) -> bool {
+    arguments.iter().any(|argument| options.iter().any(|option| argument == option))
 }
 
-/// A build that can take the inputs that `error` is about, if one is installed beside this one.
-fn able_build(error: &Error) -> Option<PathBuf> {
-    let tried = tried_builds();
-    let is_new = |major: &u32| !tried.split(' ').any(|earlier| earlier == major.to_string());
-    error.suitable_llvm_majors().into_iter().filter(is_new).find_map(build_beside)
-}
-
-/// Becomes the `other` build, with the same command, or returns why it could not.
-fn hand_over(other: &Path, args: &[OsString]) -> Error {
-    let mut command = std::process::Command::new(other);
-    Error::io(other)(command.arg0(&args[0]).args(&args[1..]).env(HANDED_OVER, tried_builds()).exec())
-}
-
-fn build_beside(major: u32) -> Option<PathBuf> {
-    Some(std::env::current_exe().ok()?.with_file_name(format!("offlink-{major}"))).filter(|path| path.is_file())
-}
-
-fn exit_status(result: Result<()>) -> i32 {
-    let Err(error) = result else { return 0 };
-    drop(writeln!(std::io::stderr(), "offlink: error: {error}"));
+/// Prints `error` to standard error, and returns the status to exit with.
+fn print_error(error: Error) -> i32 {
+    let _ = writeln!(std::io::stderr(), "offlink: error: {error}");
     1
 }
 
+/// Writes `text` to standard output.
 fn print(text: &str) -> Result<()> {
     write_atomically(Path::new("-"), text.as_bytes())
 }

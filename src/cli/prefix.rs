@@ -1,4 +1,8 @@
-//! `offlink prefix`: the folder in which clang finds this program as its linker wrapper and its device linkers.
+//! `offlink prefix`, which creates the *prefix*: the directory that selects offlink when clang is given it with `-B`.
+//!
+//! The prefix holds symbolic links to this program under the names that clang looks for, which are those of its
+//! linker wrapper and its device linkers, and the file `offlink.cmake`. It holds no other program, since clang would
+//! take that from there too.
 
 use super::WRAPPER_NAME;
 use super::stand_in::StandIn;
@@ -9,41 +13,55 @@ use crate::llvm;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-const CMAKE_FILE: (&str, &str) = ("offlink.cmake", include_str!("offlink.cmake"));
+const CMAKE_FILE_NAME: &str = "offlink.cmake";
+const CMAKE_FILE_CONTENTS: &[u8] = include_bytes!("offlink.cmake");
 
-/// The folder holds no other program, since clang would take that from it too.
-pub fn folder() -> Result<PathBuf> {
+/// Returns the prefix of this program, after creating whatever it lacks.
+pub fn find_or_create() -> Result<PathBuf> {
     let program = env::current_exe().map_err(Error::io(Path::new("/proc/self/exe")))?;
-    let name = format!("llvm{}-{}", llvm::MAJOR, &blake3::hash(program.as_os_str().as_encoded_bytes()).to_hex()[..12]);
-    // Build files keep this path, so it lives with the program where it can, not in a folder that gets cleaned.
-    let beside = program.with_file_name(".offlink-prefix").join(&name);
-    let fallback = cache::user_directory().map(|folder| folder.join("prefix").join(&name));
-    make(&beside, &program).map(|()| beside.clone()).or_else(|error| match fallback {
-        Some(folder) => make(&folder, &program).map(|()| folder),
-        None => Err(error),
-    })
+    let path_hash = blake3::hash(program.as_os_str().as_encoded_bytes()).to_hex();
+    let name = format!("llvm{}-{}", llvm::MAJOR, &path_hash[..12]);
+
+    // Build files keep this path. So the prefix is beside the program if possible, since a cache may get cleaned.
+    let beside_program = program.with_file_name(".offlink-prefix").join(&name);
+    let Err(error) = populate(&beside_program, &program) else { return Ok(beside_program) };
+
+    let Some(cache_directory) = cache::user_directory() else { return Err(error) };
+    let in_cache = cache_directory.join("prefix").join(&name);
+    populate(&in_cache, &program)?;
+    Ok(in_cache)
 }
 
-/// Writes nothing that is there already, so a user who may not write there can use a folder that another has made.
-fn make(folder: &Path, program: &Path) -> Result<()> {
-    fs::create_dir_all(folder).map_err(Error::io(folder))?;
+/// Creates `directory`, with its links to `program` and the CMake file.
+///
+/// Nothing that is already there is written again, so a user without write access can use a prefix that another made.
+fn populate(directory: &Path, program: &Path) -> Result<()> {
+    fs::create_dir_all(directory).map_err(Error::io(directory))?;
     for name in StandIn::all().map(StandIn::name).chain([WRAPPER_NAME]) {
-        make_link(&folder.join(name), program).map_err(Error::io(folder))?;
+        ensure_symlink(&directory.join(name), program).map_err(Error::io(directory))?;
     }
-    let (path, text) = (folder.join(CMAKE_FILE.0), CMAKE_FILE.1.as_bytes());
-    if fs::read(&path).is_ok_and(|old| old == text) { Ok(()) } else { write_atomically(&path, text) }
-}
 
-fn make_link(link: &Path, program: &Path) -> io::Result<()> {
-    let is_made = || fs::read_link(link).is_ok_and(|target| target == program);
-    if is_made() {
+    let cmake_file = directory.join(CMAKE_FILE_NAME);
+    if fs::read(&cmake_file).is_ok_and(|contents| contents == CMAKE_FILE_CONTENTS) {
         return Ok(());
     }
-    // Another process may have made it meanwhile.
-    std::os::unix::fs::symlink(program, link).or_else(|error| if is_made() { Ok(()) } else { Err(error) })
+    write_atomically(&cmake_file, CMAKE_FILE_CONTENTS)
 }
 
-/// Whether `program` is this build, or is in the prefix of any.
+/// Makes `link` a symbolic link to `program`, unless it already is one.
+fn ensure_symlink(link: &Path, program: &Path) -> io::Result<()> {
+    let exists = || fs::read_link(link).is_ok_and(|target| target == program);
+    if exists() {
+        return Ok(());
+    }
+    match std::os::unix::fs::symlink(program, link) {
+        // Another process has created the link in the meantime.
+        Err(_) if exists() => Ok(()),
+        result => result,
+    }
+}
+
+/// Returns whether `program` is this executable, or is in the prefix of any build of offlink.
 pub fn leads_to_offlink(program: &Path) -> bool {
-    program.with_file_name(CMAKE_FILE.0).exists() || program.canonicalize().ok() == env::current_exe().ok()
+    program.with_file_name(CMAKE_FILE_NAME).exists() || program.canonicalize().ok() == env::current_exe().ok()
 }

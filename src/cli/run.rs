@@ -1,6 +1,7 @@
-//! `offlink run`: runs a build with offlink selected, and then says how many of its links offlink took.
+//! `offlink run`, which runs a build with offlink selected and then says how many of its links went through offlink.
 //!
-//! Each call of offlink within the build adds one byte to a file, which the environment names.
+//! offlink is selected by putting its prefix, the directory in which clang finds it, on `COMPILER_PATH`. To count the
+//! links, each call of offlink within the build appends one byte to a log file that the environment names.
 
 use super::prefix;
 use crate::error::{Error, Result};
@@ -11,65 +12,75 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-const LOG: &str = "OFFLINK_RUN_LOG";
+const LOG_VARIABLE: &str = "OFFLINK_RUN_LOG";
 
+/// How one call of offlink ended, as a byte of the log.
 #[derive(Clone, Copy)]
 #[repr(u8)]
-pub enum Event {
+pub enum LinkEvent {
     Linked,
     Failed,
     NoDeviceCode,
-    /// To the real `lld` or `clang-nvlink-wrapper`.
-    PassedOn,
+    /// The call was forwarded to the real `lld` or `clang-nvlink-wrapper`.
+    Forwarded,
 }
 
-pub fn note(event: Event) {
-    append(&[event as u8]);
+/// Records `event`, if this process is part of a build that `offlink run` started.
+pub fn log_event(event: LinkEvent) {
+    append_to_log(&[event as u8]);
 }
 
-/// A count that is short must not fail a link.
-fn append(events: &[u8]) {
-    let log = env::var_os(LOG).and_then(|path| fs::File::options().append(true).open(path).ok());
-    drop(log.map(|mut log| log.write_all(events)));
-}
-
-/// Returns the status of `command`.
-pub fn build(command: &[OsString]) -> Result<i32> {
-    let mut search_path = prefix::folder()?.into_os_string();
-    if let Some(earlier) = env::var_os("COMPILER_PATH").filter(|earlier| !earlier.is_empty()) {
-        search_path.extend([":".into(), earlier]);
+/// Appends `events` to the log, if there is one. Errors are ignored, since a wrong count must not fail a link.
+fn append_to_log(events: &[u8]) {
+    if let Some(path) = env::var_os(LOG_VARIABLE)
+        && let Ok(mut log) = fs::File::options().append(true).open(path)
+    {
+        let _ = log.write_all(events);
     }
+}
+
+/// Runs `command` with offlink selected, prints the count of its links, and returns its exit status.
+pub fn run_build(command: &[OsString]) -> Result<i32> {
+    let mut compiler_path = prefix::find_or_create()?.into_os_string();
+    let inherited = env::var_os("COMPILER_PATH").unwrap_or_default();
+    if !inherited.is_empty() {
+        compiler_path.push(":");
+        compiler_path.push(inherited);
+    }
+
     let log = tempfile::Builder::new().prefix("offlink-run-").tempfile().map_err(Error::io(&env::temp_dir()))?;
     let mut build = Command::new(&command[0]);
-    build.args(&command[1..]).env("COMPILER_PATH", search_path).env(LOG, log.path());
+    build.args(&command[1..]).env("COMPILER_PATH", compiler_path).env(LOG_VARIABLE, log.path());
     let status = forwarding::run(&mut build).map_err(Error::io(Path::new(&command[0])))?;
 
     let events = fs::read(log.path()).unwrap_or_default();
     drop(log);
-    // This may itself be part of a build that is being counted.
-    append(&events);
-    drop(writeln!(std::io::stderr(), "offlink: {}", summary(&events)));
+    // This process may itself be part of a build that an outer `offlink run` counts.
+    append_to_log(&events);
+    let _ = writeln!(std::io::stderr(), "offlink: {}", summarize(&events));
     Ok(forwarding::propagate_status(status))
 }
 
-fn summary(events: &[u8]) -> String {
-    let count = |wanted: Event| events.iter().filter(|&&event| event == wanted as u8).count();
-    let cause = match (count(Event::Linked) + count(Event::Failed), count(Event::Failed)) {
-        (1, 0) => return "took 1 link".to_owned(),
-        (all @ 2.., 0) => return format!("took {all} links"),
-        (all @ 1.., failed) => {
-            return format!("took {all} link{}, of which {failed} failed", if all > 1 { "s" } else { "" });
+/// Says how many links the log `events` holds or, if it holds none, what the likely cause is.
+fn summarize(events: &[u8]) -> String {
+    let count = |wanted: LinkEvent| events.iter().filter(|&&event| event == wanted as u8).count();
+    let failed = count(LinkEvent::Failed);
+    let links = count(LinkEvent::Linked) + failed;
+    if links > 0 {
+        let mut summary = format!("took {links} link{}", if links > 1 { "s" } else { "" });
+        if failed > 0 {
+            summary += &format!(", of which {failed} failed");
         }
-        _ if count(Event::NoDeviceCode) > 0 => {
-            "clang's links had no device code left to link, as with CUDA or HIP that is compiled without -fgpu-rdc"
-        }
-        _ if count(Event::PassedOn) > 0 => {
-            "the calls of lld or clang-nvlink-wrapper asked for something other than an image"
-        }
-        _ => {
-            "the build was up to date, failed first, has a -B of its own, has no device code, or links it without \
-             clang's offload driver, as nvcc, GCC and CMake's own CUDA link do"
-        }
+        return summary;
+    }
+
+    let cause = if count(LinkEvent::NoDeviceCode) > 0 {
+        "clang's links had no device code left to link, as with CUDA or HIP that is compiled without -fgpu-rdc"
+    } else if count(LinkEvent::Forwarded) > 0 {
+        "the calls of lld or clang-nvlink-wrapper asked for something other than an image"
+    } else {
+        "the build was up to date, failed first, has a -B of its own, has no device code, or links it without \
+         clang's offload driver, as nvcc, GCC and CMake's own CUDA link do"
     };
     format!("took no link: {cause}. `offlink doctor` shows which links reach offlink")
 }

@@ -1,19 +1,24 @@
-//! `lld` and `clang-nvlink-wrapper` in the prefix. They take clang's device links, and pass all other calls on.
+//! Lets offlink stand in for `lld` and `clang-nvlink-wrapper`.
+//!
+//! Clang finds offlink under these names in the directory that `offlink prefix` prints. offlink does clang's device
+//! links itself, and forwards every other call to the real program.
 
 use super::prefix;
-use super::run::{self, Event};
+use super::run::{self, LinkEvent};
 use crate::args::{direct, wrapper};
 use crate::error::{Error, Result};
 use crate::llvm;
 use crate::target::{self, DirectLinker};
-use crate::tools::path_directories;
-use std::ffi::OsString;
+use crate::tools::{driver_directory, path_directories};
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::{env, process};
 
-/// Lists the programs that a call has been passed to. One of them may be a script that leads back here.
-const PASSED_TO: &str = "OFFLINK_PASSED_TO";
+/// The variable that lists the programs to which a call has been forwarded. One may be a script that leads back here.
+const FORWARDED_VARIABLE: &str = "OFFLINK_PASSED_TO";
 
+/// A program that offlink stands in for, with the triple of its device links.
 #[derive(Clone, Copy)]
 pub struct StandIn {
     linker: &'static DirectLinker,
@@ -31,44 +36,65 @@ impl StandIn {
         self.linker.name
     }
 
-    /// The one that is the program's own name or its first word, with the words after that.
-    pub fn called_by(args: &[OsString]) -> Option<(Self, &[OsString])> {
-        let names = [Path::new(args.first()?).file_name(), args.get(1).map(OsString::as_os_str)];
-        let named =
-            |at: usize| Some((Self::all().find(|own| names[at] == Some(own.name().as_ref()))?, &args[at + 1..]));
-        named(0).or_else(|| named(1))
+    fn find(name: &OsStr) -> Option<Self> {
+        Self::all().find(|stand_in| name == stand_in.name())
     }
 
-    /// A device link whose words are bad is ours too, to say so.
-    pub fn takes(self, words: &[OsString]) -> bool {
-        !matches!(direct::parse((self.linker, self.triple), words, || Ok(Vec::new())), Ok(None))
+    /// Returns the stand-in that `argv[0]` or else `argv[1]` names, and the arguments that follow the name.
+    pub fn from_argv(argv: &[OsString]) -> Option<(Self, &[OsString])> {
+        let (program, arguments) = argv.split_first()?;
+        if let Some(stand_in) = Path::new(program).file_name().and_then(Self::find) {
+            return Some((stand_in, arguments));
+        }
+        let (subcommand, arguments) = arguments.split_first()?;
+        Some((Self::find(subcommand)?, arguments))
     }
 
-    pub fn link(self, words: &[OsString]) -> Result<()> {
-        let link = direct::parse((self.linker, self.triple), words, wrapper::words_of_environment)?;
-        let link = link.ok_or_else(|| Error::Usage(format!("this call of {} is no device link", self.name())))?;
-        crate::direct::run(&link, self.name()).map(|()| run::note(Event::Linked))
+    /// Returns whether offlink handles this call itself. It also handles a malformed device link, to report the error.
+    pub fn handles(self, arguments: &[OsString]) -> bool {
+        !matches!(direct::parse(self.linker, self.triple, arguments, || Ok(Vec::new())), Ok(None))
     }
 
-    /// Becomes the real program, or returns why it could not.
-    pub fn pass_on(self, words: &[OsString]) -> Error {
-        run::note(Event::PassedOn);
-        let mut tried: Vec<PathBuf> = std::env::split_paths(&std::env::var_os(PASSED_TO).unwrap_or_default()).collect();
-        let Some(real) = self.candidates().find(|path| !prefix::leads_to_offlink(path) && !tried.contains(path)) else {
+    /// Runs the device link that `arguments` ask for.
+    pub fn link(self, arguments: &[OsString]) -> Result<()> {
+        let Some(link) = direct::parse(self.linker, self.triple, arguments, wrapper::args_from_environment)? else {
+            return Err(Error::Usage(format!("this call of {} is not a device link", self.name())));
+        };
+        crate::direct::run(&link, self.name())?;
+        run::log_event(LinkEvent::Linked);
+        Ok(())
+    }
+
+    /// Replaces this process with the real program. Returns only if that fails, with the reason.
+    pub fn exec_real_program(self, arguments: &[OsString]) -> Error {
+        run::log_event(LinkEvent::Forwarded);
+        let mut tried: Vec<PathBuf> = env::split_paths(&env::var_os(FORWARDED_VARIABLE).unwrap_or_default()).collect();
+        let Some(real) = self.find_real_program(&tried) else {
             let remedy = "offlink takes only clang's device links under that name, so put the real one on PATH";
             return Error::MissingTool { tool: self.name().to_owned(), remedy: remedy.into() };
         };
+
         tried.push(real.clone());
-        let tried = match std::env::join_paths(tried) {
+        let tried = match env::join_paths(tried) {
             Ok(joined) => joined,
             Err(cause) => return Error::input(real.display(), cause),
         };
-        Error::io(&real)(std::process::Command::new(&real).args(words).env(PASSED_TO, tried).exec())
+        let cause = process::Command::new(&real).args(arguments).env(FORWARDED_VARIABLE, tried).exec();
+        Error::io(&real)(cause)
     }
 
-    fn candidates(self) -> impl Iterator<Item = PathBuf> {
-        let callers = crate::tools::driver_directory();
-        let folders = callers.into_iter().chain(path_directories()).chain([Path::new(llvm::PREFIX).join("bin")]);
-        folders.filter_map(move |folder| which::which(std::path::absolute(folder.join(self.name())).ok()?).ok())
+    /// Searches the calling clang's directory, `PATH` and offlink's LLVM, skipping offlink itself and those `tried`.
+    fn find_real_program(self, tried: &[PathBuf]) -> Option<PathBuf> {
+        let llvm_directory = Path::new(llvm::PREFIX).join("bin");
+        for directory in driver_directory().into_iter().chain(path_directories()).chain([llvm_directory]) {
+            if let Ok(candidate) = std::path::absolute(directory.join(self.name()))
+                && let Ok(program) = which::which(candidate)
+                && !prefix::leads_to_offlink(&program)
+                && !tried.contains(&program)
+            {
+                return Some(program);
+            }
+        }
+        None
     }
 }

@@ -1,4 +1,6 @@
-//! The files and folders of a reproducer.
+//! Collects the files and directories of a reproducer, the tar file with which a link is replayed elsewhere.
+//!
+//! Thin archives and linker scripts name other files, so their copies are rewritten to name the copies of those.
 
 use crate::error::Result;
 use crate::files::read_file;
@@ -9,97 +11,138 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub struct Tree {
-    working_folder: PathBuf,
+/// What goes into the reproducer. All paths in here are those of [`stored_path`].
+pub struct FileTree {
+    working_directory: PathBuf,
+    /// The link's output. A file that an earlier link left there is not an input, and is not packed.
     output: Option<PathBuf>,
     files: BTreeSet<PathBuf>,
-    folders: BTreeSet<PathBuf>,
-    /// What stands in for each file of options.
+    directories: BTreeSet<PathBuf>,
+    /// The contents to store in place of each file of LLVM options.
     option_files: BTreeMap<PathBuf, Bytes>,
 }
 
-/// The absolute path at which the reproducer keeps `path`. It has no symbolic links, and a file keeps the
-/// name that it was found by. `None` if not even its folder exists.
-fn place(path: &Path) -> Option<PathBuf> {
+/// Returns the absolute path at which the reproducer stores `path`, or `None` if not even its directory exists.
+///
+/// Symbolic links to directories are resolved, but a file keeps the name by which it was found.
+fn stored_path(path: &Path) -> Option<PathBuf> {
     if path.is_dir() {
         return path.canonicalize().ok();
     }
-    Some(Path::new(".").join(path.parent()?).canonicalize().ok()?.join(path.file_name()?))
+    let directory = Path::new(".").join(path.parent()?).canonicalize().ok()?;
+    Some(directory.join(path.file_name()?))
 }
 
-fn seen_from(folder: &Path, place: &Path) -> PathBuf {
-    pathdiff::diff_paths(place, folder).filter(|path| path != Path::new("")).unwrap_or_else(|| ".".into())
+/// Returns the relative path that leads from `directory` to `path`.
+fn relative_path(directory: &Path, path: &Path) -> PathBuf {
+    match pathdiff::diff_paths(path, directory) {
+        Some(relative) if relative != Path::new("") => relative,
+        _ => ".".into(),
+    }
 }
 
-impl Tree {
-    /// What an earlier link left at `output` is no input.
+impl FileTree {
+    /// Creates a tree that holds only the working directory, for a link that writes `output`.
     pub fn new(output: &Path) -> std::io::Result<Self> {
-        let working_folder = Path::new(".").canonicalize()?;
-        let folders = BTreeSet::from([working_folder.clone()]);
+        let working_directory = Path::new(".").canonicalize()?;
         Ok(Self {
-            working_folder,
-            output: place(output),
+            directories: BTreeSet::from([working_directory.clone()]),
+            working_directory,
+            output: stored_path(output),
             files: BTreeSet::new(),
-            folders,
             option_files: BTreeMap::new(),
         })
     }
 
-    pub fn working_folder(&self) -> &Path {
-        &self.working_folder
+    pub fn working_directory(&self) -> &Path {
+        &self.working_directory
     }
 
-    pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.folders.iter().map(PathBuf::as_path)
+    pub fn directories(&self) -> impl Iterator<Item = &Path> {
+        self.directories.iter().map(PathBuf::as_path)
     }
 
-    /// Takes in a file, a folder without its contents, or the folder of a file to come. Returns the replay's path for it.
+    /// Adds a file, a directory without its contents, or the directory of a file that the link will write.
+    ///
+    /// Returns the path by which the replay names it. Returns `None` for a device, or if the directory is missing.
     pub fn add(&mut self, path: &Path) -> Option<PathBuf> {
-        let place = place(path).filter(|place| !place.starts_with("/dev") || place.starts_with("/dev/shm"))?;
-        self.folders.insert(if place.is_dir() { place.clone() } else { place.parent()?.to_owned() });
-        if place.is_file() && self.output.as_ref() != Some(&place) {
-            self.files.insert(place.clone());
+        let stored = stored_path(path)?;
+        if stored.starts_with("/dev") && !stored.starts_with("/dev/shm") {
+            return None;
         }
-        Some(seen_from(&self.working_folder, &place))
+
+        let directory = if stored.is_dir() { &stored } else { stored.parent()? };
+        self.directories.insert(directory.to_owned());
+        if stored.is_file() && self.output.as_ref() != Some(&stored) {
+            self.files.insert(stored.clone());
+        }
+        Some(relative_path(&self.working_directory, &stored))
     }
 
-    /// Takes in a file of options. The copy has the words of the files that it names, so the replay needs none of those.
+    /// Adds a file of LLVM options, and returns the path by which the replay names it.
+    ///
+    /// The copy has each nested `@file` expanded, so the replay needs none of those files.
     pub fn add_option_file(&mut self, path: &str) -> Option<PathBuf> {
         if !Path::new(path).is_file() {
             return None;
         }
-        let words = llvm::expand_option_file(&format!("@{path}")).ok()?;
-        let words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
+        let options = llvm::expand_option_file(&format!("@{path}")).ok()?;
+        let options: Vec<OsString> = options.into_iter().map(OsString::from).collect();
+
         let relocated = self.add(Path::new(path))?;
-        self.option_files.insert(place(Path::new(path))?, response::join(&words, false).into());
+        self.option_files.insert(stored_path(Path::new(path))?, response::join(&options, false).into());
         Some(relocated)
     }
 
-    /// Each file, with thin archives and linker scripts made to name the copies.
-    pub fn contents(&mut self) -> Result<BTreeMap<PathBuf, Bytes>> {
+    /// Returns the contents to store for each file, including the members of thin archives.
+    pub fn read_files(&mut self) -> Result<BTreeMap<PathBuf, Bytes>> {
         let mut contents = BTreeMap::new();
         let mut pending = Vec::from_iter(self.files.clone());
         while let Some(path) = pending.pop() {
-            let (bytes, folder) = (read_file(&path)?, path.with_file_name(""));
-            let relocate_member = |name: &Path| {
-                let Some(member) = place(&folder.join(name)) else { return name.to_owned() };
-                pending.extend((member.is_file() && self.files.insert(member.clone())).then(|| member.clone()));
-                seen_from(&folder, &member)
-            };
-            let edited = thin_archive::rename_members(&bytes, relocate_member).or_else(|| self.relocate_script(&bytes));
-            contents.insert(path, edited.map_or(bytes, Bytes::from));
+            let mut bytes = read_file(&path)?;
+            if let Some(archive) = self.relocate_thin_archive(&path, &bytes, &mut pending) {
+                bytes = archive.into();
+            } else if let Some(script) = self.relocate_script(&bytes) {
+                bytes = script.into();
+            }
+            contents.insert(path, bytes);
         }
         contents.extend(self.option_files.clone());
         Ok(contents)
     }
 
+    /// Rewrites the thin archive at `path` to name the copies of its members. Returns `None` for any other file.
+    ///
+    /// Members that the tree lacks are added to it, and to `pending`.
+    fn relocate_thin_archive(&mut self, path: &Path, bytes: &[u8], pending: &mut Vec<PathBuf>) -> Option<Vec<u8>> {
+        let directory = path.with_file_name("");
+        thin_archive::rename_members(bytes, |name| {
+            let Some(member) = stored_path(&directory.join(name)) else { return name.to_owned() };
+            if member.is_file() && !self.files.contains(&member) {
+                self.files.insert(member.clone());
+                pending.push(member.clone());
+            }
+            relative_path(&directory, &member)
+        })
+    }
+
+    /// Rewrites a linker script to name the copies of its files. Returns `None` if `bytes` are not a script.
     fn relocate_script(&self, bytes: &[u8]) -> Option<Vec<u8>> {
-        let text = str::from_utf8(bytes).ok().filter(|text| !script::commands(text).is_empty())?;
-        let relocate = |name: &str| {
-            let place = place(Some(Path::new(name)).filter(|name| name.is_absolute())?)?;
-            let is_packed = self.files.contains(&place) || self.folders.contains(&place) && place.parent().is_some();
-            is_packed.then(|| seen_from(&self.working_folder, &place).display().to_string())
-        };
-        Some(script::rename(text, relocate).into())
+        let text = str::from_utf8(bytes).ok()?;
+        if script::commands(text).is_empty() {
+            return None;
+        }
+        Some(script::rename(text, |name| self.relocate_absolute_path(Path::new(name))).into())
+    }
+
+    /// Returns the replay's path for `path`, if that is absolute and names a packed file or directory other than `/`.
+    fn relocate_absolute_path(&self, path: &Path) -> Option<String> {
+        if !path.is_absolute() {
+            return None;
+        }
+        let stored = stored_path(path)?;
+        let is_root = stored.parent().is_none();
+        let is_packed = self.files.contains(&stored) || (self.directories.contains(&stored) && !is_root);
+        if is_packed { Some(relative_path(&self.working_directory, &stored).display().to_string()) } else { None }
     }
 }

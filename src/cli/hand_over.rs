@@ -1,0 +1,43 @@
+//! Hands a link over to another build of offlink.
+//!
+//! Each build works with one major version of LLVM. If the inputs need another, offlink runs the matching
+//! `offlink-<major>` from its own directory, with the same command line.
+
+use crate::error::Error;
+use crate::llvm;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::{env, process};
+
+/// The variable that lists the LLVM versions whose builds have handed this link over, so that none gets it back.
+const TRIED_VARIABLE: &str = "OFFLINK_HANDED_OVER";
+
+/// Returns the LLVM major versions of the builds that have tried this link, including this one, separated by spaces.
+fn tried_majors() -> String {
+    format!("{} {}", env::var(TRIED_VARIABLE).unwrap_or_default(), llvm::MAJOR)
+}
+
+/// Returns an installed build that can read the inputs that `error` is about, and that has not tried this link yet.
+pub fn find_build_for(error: &Error) -> Option<PathBuf> {
+    let tried = tried_majors();
+    for major in error.suitable_llvm_majors() {
+        let was_tried = tried.split(' ').any(|earlier| earlier == major.to_string());
+        if !was_tried && let Some(build) = installed_build(major) {
+            return Some(build);
+        }
+    }
+    None
+}
+
+/// Returns the path of `offlink-<major>` in this program's directory, if it exists.
+pub fn installed_build(major: u32) -> Option<PathBuf> {
+    let path = env::current_exe().ok()?.with_file_name(format!("offlink-{major}"));
+    if path.is_file() { Some(path) } else { None }
+}
+
+/// Replaces this process with `build`, which gets the same `argv`. Returns only if that fails, with the reason.
+pub fn exec(build: &Path, argv: &[OsString]) -> Error {
+    let cause = process::Command::new(build).arg0(&argv[0]).args(&argv[1..]).env(TRIED_VARIABLE, tried_majors()).exec();
+    Error::io(build)(cause)
+}
