@@ -176,13 +176,14 @@ fn a_kernel_or_variable_that_cannot_be_looked_up_is_found() {
 #[test]
 fn a_non_copyable_symbol_that_two_slices_define_is_found() {
     let amd = CachedLink::for_amd();
-    amd.assert_detects(&amd.slice_defining("lemons"), rename("lemons", "apples"), "`apples` has more than one owner");
+    let cause = "non-copyable symbol `apples` is defined more than once";
+    amd.assert_detects(&amd.slice_defining("lemons"), rename("lemons", "apples"), cause);
 }
 
 #[test]
 fn a_call_into_another_slice_is_found() {
     let amd = CachedLink::for_amd();
-    let cause = "`depth` is called from a slice that does not";
+    let cause = "`depth` is called from a slice that does not define it";
     amd.assert_detects(&amd.slice_defining("first"), rename("total\0", "depth\0"), cause);
 }
 

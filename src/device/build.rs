@@ -10,7 +10,7 @@ use super::compile::{CompileContext, JobState, JobStep};
 use super::image::{self, Output};
 use super::progress::Progress;
 use super::slice_results::{NewPiece, SliceResults};
-use super::{Compiled, Plan, diagnostics};
+use super::{Compiled, Plan, SliceIndex, diagnostics, undefined};
 use crate::cluster::{self, Distributor};
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
@@ -18,10 +18,12 @@ use crate::session::Session;
 use crate::supervisor::crash;
 use crate::threads::{Follower, Step};
 use crate::trace;
+use index_vec::IndexVec;
 use std::cmp::Reverse;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::Mutex;
 
+/// The results of a plan that has been compiled and linked.
 pub struct Built {
     /// The code of each of the plan's slices.
     pub compiled: Vec<Compiled>,
@@ -71,8 +73,8 @@ pub fn build_plans(session: &Session, plans: &[&Plan], is_fallback: bool) -> Res
 /// Links the compiled slices of `plan` into its output.
 fn link_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Result<Output, RetryReason>> {
     let linked = crash::with_one_module_retry(plan.may_fall_back(), || {
-        plan.check_imports(compiled)?;
-        image::finish(session, plan, compiled)
+        undefined::check_imports(plan, compiled)?;
+        image::make_output(session, plan, compiled)
     });
     match linked {
         Ok(output) => Ok(Ok(output)),
@@ -85,10 +87,12 @@ fn link_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<
     }
 }
 
-fn retry_may_fix(plan: &Plan, error: &Error) -> bool {
+/// Returns whether `plan` is worth building again after `error`, with a lower register limit or as one module.
+pub fn retry_may_fix(plan: &Plan, error: &Error) -> bool {
     plan.tighter_register_limit(error).is_some() || (plan.may_fall_back() && may_come_from_slicing(plan, error))
 }
 
+/// Returns whether `error` might not occur if the program were one module.
 fn may_come_from_slicing(plan: &Plan, error: &Error) -> bool {
     match error {
         Error::Compile { .. } => true,
@@ -104,14 +108,14 @@ fn may_come_from_slicing(plan: &Plan, error: &Error) -> bool {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PlannedSlice {
     pub plan: usize,
-    pub slice: usize,
+    pub slice: SliceIndex,
 }
 
 /// Returns the slices of all plans in the order in which they start, so no thread is left with a large one at the end.
 pub fn largest_first(plans: &[&Plan]) -> Vec<PlannedSlice> {
     let mut order = Vec::new();
     for (plan_index, plan) in plans.iter().enumerate() {
-        order.extend((0..plan.slices.len()).map(|slice| PlannedSlice { plan: plan_index, slice }));
+        order.extend(plan.slices.indices().map(|slice| PlannedSlice { plan: plan_index, slice }));
     }
     order.sort_by_key(|planned| Reverse(plans[planned.plan].slices[planned.slice].weight));
     order
@@ -173,7 +177,7 @@ fn piece_jobs(slice_job: JobId, pieces: Vec<NewPiece>) -> Vec<Follower<QueuedJob
 /// The results of one plan's jobs so far.
 struct PlanResults<'p> {
     plan: &'p Plan<'p>,
-    slices: Vec<SliceResults<'p>>,
+    slices: IndexVec<SliceIndex, SliceResults<'p>>,
     /// The failed job with the lowest ID, among those whose errors a retry may fix.
     first_failure: Mutex<Option<FailedJob>>,
 }
@@ -185,7 +189,7 @@ struct FailedJob {
 
 impl<'p> PlanResults<'p> {
     fn new(plan: &'p Plan<'p>) -> Self {
-        let slices = (0..plan.slices.len()).map(|index| SliceResults::new(plan, index)).collect();
+        let slices = plan.slices.indices().map(|index| SliceResults::new(plan, index)).collect();
         Self { plan, slices, first_failure: Mutex::default() }
     }
 

@@ -9,10 +9,10 @@
 //! 3. The distributor. The job is offered and then deferred, so all ready jobs are offered before any is compiled here.
 //! 4. This thread, if the job is handed back, or an idle thread withdraws the offer.
 
-use super::Plan;
 use super::naming::Naming;
 use super::original_names::OriginalNames;
 use super::parts::Part;
+use super::{Plan, SliceIndex};
 use crate::bitcode::pieces::Piece;
 use crate::cache;
 use crate::canonical::Placeholders;
@@ -97,7 +97,7 @@ impl<T> JobStep<T> {
 
 /// One piece of an optimized slice.
 pub struct PieceInput<'a> {
-    pub slice_index: usize,
+    pub slice_index: SliceIndex,
     pub piece_index: usize,
     pub piece: &'a Piece,
     /// The bitcode of the whole slice.
@@ -120,11 +120,12 @@ pub struct JobRequest<'a> {
     placeholders: &'a Placeholders,
     /// The size of the job, in instructions.
     weight: u64,
-    may_read_files: bool,
+    /// Why the result must not be cached, if so.
+    reason_against_caching: Option<&'a str>,
 }
 
 impl<'a> JobRequest<'a> {
-    pub fn for_slice(context: CompileContext<'a>, plan: &'a Plan<'a>, index: usize, naming: &'a Naming) -> Self {
+    pub fn for_slice(context: CompileContext<'a>, plan: &'a Plan<'a>, index: SliceIndex, naming: &'a Naming) -> Self {
         let slice = &plan.slices[index];
         let mut parts = Vec::new();
         for (part_index, (&unit, selection)) in slice.parts.iter().enumerate() {
@@ -141,7 +142,7 @@ impl<'a> JobRequest<'a> {
             parts,
             placeholders: &naming.placeholders,
             weight: slice.weight,
-            may_read_files: slice.may_read_files,
+            reason_against_caching: plan.reason_against_caching(index),
         }
     }
 
@@ -167,7 +168,7 @@ impl<'a> JobRequest<'a> {
             parts: vec![Part { name, bitcode, digest, selection: &piece.selection, rename_map: None }],
             placeholders,
             weight: piece.weight,
-            may_read_files: false,
+            reason_against_caching: plan.restrictions.against_caching.as_deref(),
         }
     }
 
@@ -265,7 +266,7 @@ impl<'a> JobRequest<'a> {
         if let Some(distributor) = self.context.distributor {
             distributor.record_local_job(self.weight, result.seconds);
         }
-        if self.reason_against_caching().is_none() {
+        if self.reason_against_caching.is_none() {
             session.put_in_caches(&job.key(), &result);
         }
         span.end_compiled();
@@ -274,27 +275,18 @@ impl<'a> JobRequest<'a> {
 
     /// Returns whether the job does more than give its result, so that no cache or other machine can stand in for it.
     fn must_run_here(&self) -> bool {
-        self.reason_against_caching().is_some() || self.saves_files()
+        self.reason_against_caching.is_some() || self.saves_files()
     }
 
     fn saves_files(&self) -> bool {
         self.plan.link.options.save_temps.is_some() || self.context.session.options.job_directory.is_some()
     }
 
-    /// Returns why the result must not be cached, if so. What a job prints, and what it reads from files that are not
-    /// in its key, come only from a real run on this machine.
-    fn reason_against_caching(&self) -> Option<&str> {
-        if self.may_read_files {
-            return Some("its assembly is more than instructions, and may include a file");
-        }
-        self.plan.restrictions.against_caching.as_deref()
-    }
-
     fn explain_cache_miss(&self) {
         let runner = &self.context.session.runner;
         let label = &self.label;
         runner.explain(|| format!("offlink: cache miss: {label}"));
-        if let Some(reason) = self.reason_against_caching() {
+        if let Some(reason) = self.reason_against_caching {
             runner.explain(|| format!("offlink: not cached: {label}, since {reason}"));
         } else if self.saves_files() {
             runner.explain(|| format!("offlink: not looked up in the cache: {label}, since its stages are saved"));
@@ -341,7 +333,7 @@ impl<'a> JobRequest<'a> {
         let original_names = OriginalNames { placeholders: self.placeholders, family: plan.link.target.family() };
         let save_stage = |stage: &str, bytes: &[u8]| {
             let restored = original_names.restore_in_stage(bytes);
-            plan.save(&format!("{}.{stage}", self.file_stem), restored.as_deref().unwrap_or(bytes))
+            plan.save_temp(&format!("{}.{stage}", self.file_stem), restored.as_deref().unwrap_or(bytes))
         };
         let job_context = JobContext {
             label: &self.label,

@@ -1,79 +1,159 @@
-//! What compiling the slices said, once each and in an order that does not depend on threads.
+//! Prints the warnings, remarks and `-v` lines of a device link, and writes its optimization records.
+//!
+//! A program is compiled as *slices*, groups of kernels that each have a copy of the functions which they call. So
+//! LLVM may say the same thing in many slices. Each is printed once, in an order that does not depend on threads.
 
-use super::{Compiled, Linked, Plan};
+use super::{Compiled, Linked, Plan, PlanKind};
 use crate::error::Result;
 use crate::files::write_atomically;
 use crate::llvm;
 use crate::model::readable;
 use crate::remark::{Remark, RemarkFilters};
 use crate::session::Session;
+use crate::target::Target;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-/// The remarks that `filters` ask for, each with how often it was made. They are sorted by place and function, and then
-/// keep LLVM's order, since some passes make a table of several remarks.
+/// Returns the distinct remarks that `filters` ask for, each with how often it was made.
+///
+/// The remarks are sorted by source location and function. Beyond that they keep LLVM's order, since some passes make
+/// a table of several remarks.
 pub fn select_remarks<'c>(compiled: &'c [Compiled], filters: &RemarkFilters) -> Vec<(&'c Remark, u32)> {
     let mut selected: Vec<(&Remark, u32)> = Vec::new();
-    let mut places = HashMap::new();
-    let mut verdicts = HashMap::new();
+    let mut index_in_selected = HashMap::new();
+    // The regular expression is run only once for each kind of remark and pass.
+    let mut known_matches = HashMap::new();
+
     for remark in compiled.iter().flat_map(|slice| &slice.remarks) {
-        let pattern = filters.pattern(remark.kind);
-        let matches = || !pattern.is_empty() && llvm::regex_matches(pattern, &remark.pass) == Ok(true);
-        if *verdicts.entry((remark.kind, &remark.pass)).or_insert_with(matches) {
-            let place = *places.entry(remark).or_insert(selected.len());
-            if place == selected.len() {
-                selected.push((remark, 0));
-            }
-            selected[place].1 += 1;
+        let known_match = known_matches.entry((remark.kind, &remark.pass));
+        if !*known_match.or_insert_with(|| matches_filters(remark, filters)) {
+            continue;
+        }
+
+        let index = *index_in_selected.entry(remark).or_insert(selected.len());
+        match selected.get_mut(index) {
+            Some((_, count)) => *count += 1,
+            None => selected.push((remark, 1)),
         }
     }
+
     selected.sort_by_key(|(remark, _)| (&remark.location, &remark.function));
     selected
 }
 
+fn matches_filters(remark: &Remark, filters: &RemarkFilters) -> bool {
+    let pattern = filters.pattern(remark.kind);
+    !pattern.is_empty() && llvm::regex_matches(pattern, &remark.pass) == Ok(true)
+}
+
+/// Prints LLVM's warnings, the remarks that the user asked for, and the assembler's messages.
 pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
     let target = &plan.link.target;
-    let mut warnings: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
-    for warning in compiled.iter().flat_map(|slice| &slice.warnings) {
-        let text = if session.options.verbose { warning } else { without_place(warning) };
-        warnings.entry(text).or_default().insert(warning);
-    }
-    for (first, others) in warnings.values().filter_map(|alike| Some((alike.first()?, alike.len() - 1))) {
-        let more = if others > 0 { format!(" (and {others} more like it: -v lists them)") } else { String::new() };
-        session.warn(&format!("{target}: {first}{more}"));
-    }
+    print_warnings(session, target, compiled);
     for (remark, count) in select_remarks(compiled, &plan.link.options.remarks) {
-        let place = remark.location.as_ref().map_or_else(|| readable(&remark.function), ToString::to_string);
-        let repeats = if count > 1 { format!(", {count} times") } else { String::new() };
-        session.print(&format!(
-            "{place}: remark: {} [{}={}] ({target}{repeats})",
-            remark.message().trim_end(),
-            remark.kind.flag(),
-            remark.pass
-        ));
+        session.print(&format_remark(remark, count, target));
     }
     for object in compiled.iter().flat_map(|slice| slice.objects()) {
         session.print(&object.messages);
     }
 }
 
-/// What follows `file:line:column: `.
-fn without_place(warning: &str) -> &str {
-    let is_place = |place: &str| place.rsplit(':').take(2).all(|number| number.parse::<u32>().is_ok());
-    warning.split_once(": ").filter(|(place, _)| is_place(place)).map_or(warning, |(_, text)| text)
+/// Prints each distinct warning. Without `-v`, one stands for all that differ from it only in their source location.
+fn print_warnings(session: &Session, target: &Target, compiled: &[Compiled]) {
+    let mut by_text: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
+    for warning in compiled.iter().flat_map(|slice| &slice.warnings) {
+        let text = if session.options.verbose { warning } else { without_source_location(warning) };
+        by_text.entry(text).or_default().insert(warning);
+    }
+
+    for alike in by_text.values() {
+        let Some(first) = alike.first() else { continue };
+        let mut message = format!("{target}: {first}");
+        if alike.len() > 1 {
+            message += &format!(" (and {} more like it: -v lists them)", alike.len() - 1);
+        }
+        session.warn(&message);
+    }
 }
 
-/// Writes the optimization records that were asked for. The default is `<output>.opt.yaml`, for all targets.
-pub fn write_records(linked: &[Linked], output: &Path) -> Result<()> {
-    let mut records: BTreeMap<PathBuf, Vec<u8>> = BTreeMap::new();
-    for Linked { plan, compiled, .. } in linked.iter().filter(|linked| linked.plan.link.options.record.wanted) {
-        let options = &plan.link.options.record;
-        let path = options.file.clone().unwrap_or_else(|| output.with_added_extension("opt.yaml"));
-        let remarks = select_remarks(compiled, &options.filters());
-        records
-            .entry(path)
-            .or_default()
-            .extend(remarks.into_iter().flat_map(|(remark, _)| llvm::remark_to_yaml(remark)));
+/// Returns `warning` without its leading `file:line:column: `, if it has that.
+fn without_source_location(warning: &str) -> &str {
+    let Some((prefix, text)) = warning.split_once(": ") else { return warning };
+    let ends_in_line_and_column = prefix.rsplit(':').take(2).all(|number| number.parse::<u32>().is_ok());
+    if ends_in_line_and_column { text } else { warning }
+}
+
+/// Formats a remark that was made `count` times. One without a source location starts with its function.
+fn format_remark(remark: &Remark, count: u32, target: &Target) -> String {
+    let location = match &remark.location {
+        Some(location) => location.to_string(),
+        None => readable(&remark.function),
+    };
+    let repeats = if count > 1 { format!(", {count} times") } else { String::new() };
+    format!(
+        "{location}: remark: {} [{}={}] ({target}{repeats})",
+        remark.message().trim_end(),
+        remark.kind.flag(),
+        remark.pass
+    )
+}
+
+/// Prints, under `-v`, which inputs `plan` links and how it slices them.
+pub fn explain_plan(session: &Session, plan: &Plan) {
+    let runner = &session.runner;
+    let target = &plan.link.target;
+    for unit in &plan.program.units {
+        runner.explain(|| format!("offlink: {target}: takes {}, because {}", unit.input.name, unit.input.reason));
     }
-    records.iter().try_for_each(|(path, yaml)| write_atomically(path, yaml))
+
+    let machine = &plan.settings.machine;
+    runner.explain(|| {
+        format!(
+            "offlink: {target}: {} slices for {}, pipeline {}, features [{}]",
+            plan.slices.len(),
+            machine.triple,
+            plan.settings.pipeline,
+            machine.features
+        )
+    });
+
+    if plan.is_sliced() {
+        if let Some(reason) = &plan.restrictions.against_cutting {
+            runner.explain(|| format!("offlink: {target}: no slice is cut into pieces, since {reason}"));
+        }
+    } else if let PlanKind::LinkedImage(_) = plan.kind
+        && let Some(reason) = &plan.restrictions.against_slicing
+    {
+        runner.explain(|| format!("offlink: {target}: the program is not sliced, since {reason}"));
+    }
+
+    for (index, slice) in plan.slices.iter_enumerated() {
+        let why_together = match slice.anchor_reasons.values().next() {
+            Some(reason) => format!(" (together, since {reason})"),
+            None => String::new(),
+        };
+        runner.explain(|| format!("offlink: {target}: slice {index}: {}{why_together}", slice.label));
+    }
+}
+
+/// Writes the optimization records that were asked for. By default those of all targets go to `<output>.opt.yaml`.
+pub fn write_records(linked: &[Linked], output: &Path) -> Result<()> {
+    let mut files: BTreeMap<PathBuf, Vec<u8>> = BTreeMap::new();
+    for Linked { plan, compiled, .. } in linked {
+        let options = &plan.link.options.record;
+        if !options.wanted {
+            continue;
+        }
+
+        let path = options.file.clone().unwrap_or_else(|| output.with_added_extension("opt.yaml"));
+        let yaml = files.entry(path).or_default();
+        for (remark, _) in select_remarks(compiled, &options.filters()) {
+            yaml.extend(llvm::remark_to_yaml(remark));
+        }
+    }
+
+    for (path, yaml) in &files {
+        write_atomically(path, yaml)?;
+    }
+    Ok(())
 }

@@ -1,31 +1,46 @@
-//! Prints the commands that a device link would run.
+//! Prints the commands that a device link would run, without compiling anything.
+//!
+//! The assembler runs once for each *slice*, a group of kernels that is compiled on its own. The device linker then
+//! runs once for each target.
 
-use super::{Plan, build, image};
+use super::build::{self, PlannedSlice};
+use super::{Plan, device_linker};
 use crate::error::Result;
 use crate::options::Emit;
 use crate::session::Session;
 use crate::target::AssemblyScope;
 
+/// Prints the commands of each of `plans` whose output is made by a device linker.
 pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
-    let makes_image = |plan: &&Plan| plan.link.options.emit == Emit::Image && !plan.link.target.is_portable();
-    let plans: Vec<&Plan> = plans.iter().filter(makes_image).collect();
-    let print_assembler = |plan: &Plan, is_whole_program| {
-        if let Some(assembler) = &plan.assembler {
-            session.print(
-                &assembler.command(&[], AssemblyScope { is_whole_program, ..AssemblyScope::default() }).to_string(),
-            );
-        }
-    };
-    for build::PlannedSlice { plan: at, slice } in build::largest_first(&plans) {
-        print_assembler(plans[at], plans[at].is_whole_program(slice));
+    let plans: Vec<&Plan> = plans.iter().filter(|plan| runs_device_linker(plan)).collect();
+
+    for PlannedSlice { plan, slice } in build::largest_first(&plans) {
+        let plan = plans[plan];
+        let scope = AssemblyScope { is_whole_program: plan.is_whole_program(slice), ..AssemblyScope::default() };
+        print_assembler_command(session, plan, scope);
     }
+
     for plan in plans {
-        let objects = plan.slices.len() + plan.compiled_inputs().count();
-        if objects == 0 {
-            print_assembler(plan, false);
+        let mut object_count = plan.slices.len() + plan.native_inputs().count();
+        // A program with no live code is linked from one empty object.
+        if object_count == 0 {
+            print_assembler_command(session, plan, AssemblyScope::default());
+            object_count = 1;
         }
-        let (linker, folder) = (image::linker(session, plan, &[])?, session.runner.scratch.create_directory()?);
-        session.print(&image::command(plan, &linker, folder.path(), objects.max(1)).to_string());
+
+        let linker = device_linker::find(session, plan, &[])?;
+        let directory = session.runner.scratch.create_directory()?;
+        session.print(&device_linker::command(plan, &linker, directory.path(), object_count).to_string());
     }
     Ok(())
+}
+
+fn runs_device_linker(plan: &Plan) -> bool {
+    plan.link.options.emit == Emit::Image && !plan.link.target.is_portable()
+}
+
+fn print_assembler_command(session: &Session, plan: &Plan, scope: AssemblyScope) {
+    if let Some(assembler) = &plan.assembler {
+        session.print(&assembler.command(&[], scope).to_string());
+    }
 }

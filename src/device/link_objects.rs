@@ -1,40 +1,58 @@
-//! Fits the objects of one slice to each other. Above all, each kernel gets what its callees need where the backend's
-//! own sums leave that out.
+//! Prepares the objects of one slice for the device linker.
+//!
+//! A *slice* is a group of kernels with all the code that they reach. It is compiled to one object, or to several if it
+//! is large. The resource usage that the backend records for a kernel (registers, stack size and LDS) may leave out
+//! some of its callees, such as those behind a pointer. So it is raised here to include them.
 
 use crate::formats;
 use crate::job::Object;
 use crate::model;
-use crate::target::{self, Target};
+use crate::target::{self, ObjectUsage, ResourceUsage, Target};
 use bytes::Bytes;
 use std::collections::BTreeMap;
 
-/// The `objects` of one slice, as the device linker is to have them.
+/// Returns the bytes that the device linker gets for each of `objects`, which are all those of one slice.
 pub fn prepare(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes>> {
-    // There are no footprints for a family whose linker makes the sums.
-    let needs = target::usage_of_kernels(&Vec::from_iter(objects.iter().map(|object| &object.resource_usage)));
-    let mut covered = Vec::new();
+    // The objects list no resource usage if the target's linker adds that up itself.
+    let usages: Vec<&ObjectUsage> = objects.iter().map(|object| &object.resource_usage).collect();
+    let with_callees = target::usage_of_kernels(&usages);
+
+    let mut prepared = Vec::new();
     for object in objects {
-        let mut callers = BTreeMap::new();
-        for (name, function) in &object.resource_usage.functions {
-            if function.is_kernel && (function.without_callees.calls_indirectly || !function.callees.is_empty()) {
-                let mut needs = needs[name.as_str()];
-                if model::allocates_declared_stack(name) {
-                    needs.likely_stack_bytes = 0;
-                }
-                callers.insert(name.as_str(), needs);
+        let mut to_raise: BTreeMap<&str, ResourceUsage> = BTreeMap::new();
+        for kernel in kernels_with_calls(&object.resource_usage) {
+            let mut usage = with_callees[kernel];
+            if model::allocates_declared_stack(kernel) {
+                usage.likely_stack_bytes = 0;
             }
+            to_raise.insert(kernel, usage);
         }
-        if callers.is_empty() {
-            covered.push(object.code.clone());
+
+        if to_raise.is_empty() {
+            prepared.push(object.code.clone());
         } else {
-            covered.push(target.family().linking.raise_resource_usage(target, &object.code, &callers)?.into());
+            prepared.push(target.family().linking.raise_resource_usage(target, &object.code, &to_raise)?.into());
         }
     }
-    let last_with_code = objects.iter().rposition(|object| !object.resource_usage.functions.is_empty());
-    if let Some((rules, last)) = target.family().pieces.zip(last_with_code) {
-        for object in &mut covered[..last] {
+
+    // The padding at the end of an object is needed only if no other code follows it.
+    if let Some(rules) = target.family().pieces
+        && let Some(last_with_code) = usages.iter().rposition(|usage| !usage.functions.is_empty())
+    {
+        for object in &mut prepared[..last_with_code] {
             *object = rules.without_end_padding(object)?;
         }
     }
-    Ok(covered)
+    Ok(prepared)
+}
+
+/// Returns the kernels of one object that make a direct or an indirect call.
+fn kernels_with_calls(usage: &ObjectUsage) -> Vec<&str> {
+    let mut kernels = Vec::new();
+    for (name, function) in &usage.functions {
+        if function.is_kernel && (function.without_callees.calls_indirectly || !function.callees.is_empty()) {
+            kernels.push(name.as_str());
+        }
+    }
+    kernels
 }

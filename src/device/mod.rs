@@ -1,8 +1,13 @@
-//! The device link: from the inputs of each target to its image.
+//! The device link, which makes an image from the device inputs of each target.
+//!
+//! The link has two phases. [`plan`] resolves each target's symbols and divides its program into *slices*: groups of
+//! kernels, each with a private copy of the code that they reach. [`link`] compiles the slices in parallel, links them
+//! and checks the image. If that fails in a way that other choices could avoid, it changes the plan and tries again.
 
 mod build;
 mod check;
 mod compile;
+mod device_linker;
 mod diagnostics;
 mod dry_run;
 mod image;
@@ -14,9 +19,11 @@ mod pass_names;
 mod plan;
 mod progress;
 mod restrictions;
+mod setup;
 mod slice_results;
 mod sycl;
 mod task;
+mod undefined;
 
 pub use diagnostics::{select_remarks, write_records};
 pub use dry_run::print_commands;
@@ -34,32 +41,35 @@ use crate::target::Target;
 use crate::target::cpu::HostLibraries;
 use build::{Built, RetryReason};
 use bytes::Bytes;
+use plan::SliceIndex;
 use std::collections::BTreeSet;
 
-/// What to link for one target.
+/// The inputs and options of the device link for one target.
 pub struct TargetLink {
     pub target: Target,
     pub options: DeviceOptions,
-    /// In link order.
+    /// The inputs, in link order.
     pub inputs: Vec<DeviceInput>,
     /// The names that host code will look up in the image.
     pub wanted: BTreeSet<String>,
+    /// The linker and the libraries for an image that runs on the CPU.
     pub host: HostLibraries,
 }
 
 impl TargetLink {
-    /// The models whose runtimes are given the image.
+    /// Returns the programming models, such as HIP or OpenMP, whose runtimes are given the image.
     pub fn models(&self) -> BTreeSet<Model> {
         let linked = self.inputs.iter().filter(|input| input.need == Need::Always);
         linked.map(|input| input.model).filter(|&model| model != Model::None).collect()
     }
 }
 
-pub struct Linked<'j> {
-    pub plan: Plan<'j>,
-    /// One for each of the plan's slices.
+/// The finished link of one target.
+pub struct Linked<'link> {
+    pub plan: Plan<'link>,
+    /// The code of each of the plan's slices.
     pub compiled: Vec<Compiled>,
-    /// How long each took to compile, in whichever link that was.
+    /// How long each slice took to compile. For a cached slice, this is the time in the link that compiled it.
     pub seconds: Vec<f64>,
     pub output: LinkOutput,
 }
@@ -101,53 +111,82 @@ impl Linked<'_> {
     }
 }
 
-/// Resolves and slices each of `links`. Nothing is compiled yet.
-pub fn plan<'j>(session: &Session, links: &'j [TargetLink]) -> Result<Vec<Plan<'j>>> {
-    links.iter().try_for_each(sycl::check)?;
+/// Sets LLVM up, and then resolves and slices each of `links`. No slice is compiled yet.
+pub fn plan<'link>(session: &Session, links: &'link [TargetLink]) -> Result<Vec<Plan<'link>>> {
+    for link in links {
+        sycl::check_inputs(link)?;
+    }
+
     let options = &session.options;
-    let llvm_options: Vec<String> =
-        sycl::llvm_option(links, options).into_iter().chain(options.llvm_options.clone()).collect();
+    let mut llvm_options = options.llvm_options.clone();
+    if let Some(option) = sycl::spirv_extension_option(links, options) {
+        llvm_options.insert(0, option);
+    }
     job::set_up_llvm(&options.pass_plugins, &llvm_options)?;
-    let plans: Vec<Plan> = links.iter().map(|link| Plan::new(session, link, &llvm_options)).collect::<Result<_>>()?;
+
+    let mut plans = Vec::new();
+    for link in links {
+        plans.push(setup::plan_target(session, link, &llvm_options)?);
+    }
     pass_names::check(options, &plans)?;
     Ok(plans)
 }
 
-/// Carries out `plans`. Their slices share the session's threads.
-pub fn link<'j>(session: &Session, plans: Vec<Plan<'j>>) -> Result<Vec<Linked<'j>>> {
-    let built = build::build_plans(session, &plans.iter().collect::<Vec<_>>(), crash::is_one_module_retry())?;
-    plans.into_iter().zip(built).map(|(plan, built)| finish(session, plan, built)).collect()
+/// Compiles and links each of `plans`. The slices of all plans share the session's threads.
+pub fn link<'link>(session: &Session, plans: Vec<Plan<'link>>) -> Result<Vec<Linked<'link>>> {
+    let borrowed: Vec<&Plan> = plans.iter().collect();
+    let attempts = build::build_plans(session, &borrowed, crash::is_one_module_retry())?;
+
+    let mut linked = Vec::new();
+    for (mut plan, attempt) in plans.into_iter().zip(attempts) {
+        let built = retry_until_built(session, &mut plan, attempt)?;
+        linked.push(finish_target(session, plan, built)?);
+    }
+    Ok(linked)
 }
 
-/// Builds `plan` again after each setback. Each retry gives up what caused its setback, so the retries end.
-fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, RetryReason>) -> Result<Linked<'j>> {
+/// Returns the result of `attempt` if that succeeded. Otherwise changes `plan` and builds it again, until it does.
+///
+/// Each retry turns off the feature that failed, or lowers a limit, so the retries end.
+fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Built, RetryReason>) -> Result<Built> {
     let target = &plan.link.target;
+    let runner = &session.runner;
     let mut cause_of_fallback = None;
-    let Built { mut compiled, seconds, output } = loop {
-        match built {
+
+    let built = loop {
+        match attempt {
             Ok(built) => break built,
             Err(RetryReason::CannotRestoreNames(cause)) => {
-                session.runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
+                runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
                 plan.keep_original_names();
             }
-            Err(RetryReason::Failed(fault)) => {
-                if let Some(limit) = plan.tighter_register_limit(&fault) {
-                    session
-                        .runner
-                        .explain(|| format!("offlink: {target}: limiting callees to {limit} registers: {fault}"));
+            Err(RetryReason::Failed(error)) => {
+                if let Some(limit) = plan.tighter_register_limit(&error) {
+                    runner.explain(|| format!("offlink: {target}: limiting callees to {limit} registers: {error}"));
                     plan.limit_callee_registers(limit);
                 } else {
-                    session.runner.explain(|| format!("offlink: {target}: trying one module: {fault}"));
-                    cause_of_fallback = Some(fault);
-                    plan.make_slices(session, SliceMode::None)?;
+                    runner.explain(|| format!("offlink: {target}: trying one module: {error}"));
+                    cause_of_fallback = Some(error);
+                    plan.make_slices(SliceMode::None)?;
+                    diagnostics::explain_plan(session, plan);
                 }
             }
         }
-        built = build::build_plans(session, &[&plan], cause_of_fallback.is_some())?.remove(0);
+        attempt = build::build_plans(session, &[plan], cause_of_fallback.is_some())?.remove(0);
     };
-    if let Some(fault) = cause_of_fallback {
-        session.warn(&format!("{}: {fault}", crash::FALLBACK_WARNING));
+
+    if let Some(error) = cause_of_fallback {
+        session.warn(&format!("{}: {error}", crash::FALLBACK_WARNING));
     }
+    Ok(built)
+}
+
+/// Prints the warnings and remarks of a plan that has been built, and gathers its results.
+fn finish_target<'link>(session: &Session, plan: Plan<'link>, built: Built) -> Result<Linked<'link>> {
+    let Built { mut compiled, seconds, output } = built;
+    let target = &plan.link.target;
+
+    // Remarks on a kernel's resource usage must give the figures of the finished image.
     if plan.link.options.emit == Emit::Image {
         let mut remarks: Vec<&mut Remark> = compiled.iter_mut().flat_map(|slice| &mut slice.remarks).collect();
         let updated = target.family().linking.update_remarks(target, &output.bytes, &mut remarks);
@@ -155,6 +194,7 @@ fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Re
     }
     diagnostics::print(session, &plan, &compiled);
     session.print(&output.messages);
+
     let output = match &plan.kind {
         PlanKind::LinkedImage(_) => LinkOutput::File(output.bytes),
         PlanKind::SyclImages(settings) => LinkOutput::SyclImages {
@@ -164,3 +204,6 @@ fn finish<'j>(session: &Session, mut plan: Plan<'j>, mut built: Result<Built, Re
     };
     Ok(Linked { plan, compiled, seconds, output })
 }
+
+#[cfg(test)]
+mod tests;

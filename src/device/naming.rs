@@ -1,6 +1,10 @@
-//! Chooses the [canonical names](crate::canonical) of a slice, where it may have any.
+//! Chooses the symbol names under which a slice is compiled.
+//!
+//! A *slice* is a group of kernels that is compiled and cached on its own, and a *part* is the bitcode that it takes
+//! from one input. Clang puts inodes, line numbers and hashes into some names, so nearly any edit would change a
+//! slice's cache key. In a [canonical name](crate::canonical), a placeholder stands for each such unstable text.
 
-use super::Plan;
+use super::{Plan, SliceIndex};
 use crate::bitcode::bind::Bindings;
 use crate::bitcode::part::Selection;
 use crate::bitcode::pieces::Cutting;
@@ -8,71 +12,101 @@ use crate::canonical::{MARK, Placeholders, RenameMap};
 use crate::job::Settings;
 use crate::model;
 use crate::resolve::Program;
-use crate::symbols::{self, Summary};
+use crate::symbols::{self, Summary, SymbolIndex};
 use std::collections::BTreeMap;
 
-/// What a slice's job says by name.
+/// All that holds symbol names in the description of a slice's compile job, under the names that the job sees.
 pub struct Naming {
+    /// The way back to the original names.
     pub placeholders: Placeholders,
-    /// One for each part, or none if the slice keeps its real names.
+    /// The rename map of each part. The list is empty if the slice keeps its original names.
     pub rename_maps: Vec<RenameMap>,
     pub kernels: Vec<String>,
     pub bindings: Bindings,
     pub cutting: Option<Cutting>,
 }
 
-/// Whether every name that would be changed stands only where it can be changed, and changed back.
-pub fn may_be_canonical(program: &Program, settings: &Settings) -> bool {
-    let summaries = || program.units.iter().map(|unit| &unit.summary);
-    let in_assembly = summaries().flat_map(Summary::all_assembly).flat_map(|text| &text.words).map(String::as_str);
-    let in_options = settings.user_arguments().flat_map(symbols::words);
-    let would_change = |word: &str| {
-        !model::unstable_parts(word).is_empty() || model::unnumbered_helper_name(word).is_some() || word.contains(MARK)
-    };
-    let has_mark = summaries().flat_map(|summary| &summary.symbols).any(|symbol| symbol.name.contains(MARK));
-    !has_mark && !in_assembly.chain(in_options).any(would_change)
+/// Returns whether the symbols of `program` can be given canonical names, and their original names back afterwards.
+pub fn can_rename(program: &Program, settings: &Settings) -> bool {
+    for unit in &program.units {
+        // Such a name could be taken for a placeholder.
+        if unit.summary.symbols.iter().any(|symbol| symbol.name.contains(MARK)) {
+            return false;
+        }
+        // Assembly and options are not rewritten, so they would refer to a name that is gone.
+        let mut in_assembly = unit.summary.all_assembly().flat_map(|assembly| &assembly.words);
+        if in_assembly.any(|word| is_affected_by_renaming(word)) {
+            return false;
+        }
+    }
+    !settings.user_arguments().flat_map(symbols::words).any(is_affected_by_renaming)
+}
+
+/// Returns whether a symbol named `word` would be renamed, or could be taken for one that was.
+fn is_affected_by_renaming(word: &str) -> bool {
+    !model::unstable_parts(word).is_empty() || model::unnumbered_helper_name(word).is_some() || word.contains(MARK)
 }
 
 impl Naming {
-    pub fn new(plan: &Plan, number: usize) -> Self {
-        let (slice, mut placeholders) = (&plan.slices[number], Placeholders::default());
-        let (kernels, bindings, cutting) = (slice.kernels.clone(), slice.bindings.clone(), plan.cutting(number));
-        let parts = || slice.parts.iter().map(|(&unit, selection)| (&plan.program.units[unit].summary, selection));
-        let fixes_names = |summary: &Summary| {
-            summary.debug_detail >= plan.link.target.family().renaming.debug_detail_that_prevents_renaming()
-        };
-        if !plan.has_canonical_names() || parts().any(|(summary, _)| fixes_names(summary)) {
-            return Self { placeholders, rename_maps: Vec::new(), kernels, bindings, cutting };
+    /// Gives the slice canonical names if the plan allows that, and leaves it its original names otherwise.
+    pub fn new(plan: &Plan, index: SliceIndex) -> Self {
+        let slice = &plan.slices[index];
+        let mut placeholders = Placeholders::default();
+        let bindings = slice.bindings.clone();
+        let mut cutting = plan.cutting(index);
+        if !plan.has_canonical_names(index) {
+            return Self { placeholders, rename_maps: Vec::new(), kernels: slice.kernels.clone(), bindings, cutting };
         }
-        let kernels = kernels.iter().map(|kernel| placeholders.canonical(kernel)).collect();
-        let rename_maps =
-            parts().map(|(summary, selection)| placeholders.rename_map_for(names_in(summary, selection))).collect();
+
+        // A placeholder depends on those that were made before it, so the order of these steps decides the cache key.
+        let mut kernels = Vec::new();
+        for kernel in &slice.kernels {
+            kernels.push(placeholders.canonical(kernel));
+        }
+        let mut rename_maps = Vec::new();
+        for (&unit, selection) in &slice.parts {
+            let names = names_in_part(&plan.program.units[unit].summary, selection);
+            rename_maps.push(placeholders.rename_map_for(names));
+        }
         let bindings = canonical_bindings(bindings, &mut placeholders);
-        let cutting = cutting.map(|cutting| Cutting { tag: placeholders.canonical(&cutting.tag), ..cutting });
+        if let Some(cutting) = &mut cutting {
+            cutting.tag = placeholders.canonical(&cutting.tag);
+        }
+
         Self { placeholders, rename_maps, kernels, bindings, cutting }
     }
 }
 
-/// Those that the part defines or refers to.
-fn names_in<'a>(summary: &'a Summary, selection: &'a Selection) -> impl Iterator<Item = &'a str> {
-    let taken = selection.defined.iter().chain(&selection.aliased).copied();
-    let used = taken.clone().flat_map(|user| &summary.symbols[user as usize].references).map(|used| used.symbol.raw());
-    let name = |number: u32| selection.promoted.get(&number).unwrap_or(&summary.symbols[number as usize].name);
-    taken.chain(used).map(name).map(String::as_str)
+/// Returns the names that a part defines, followed by those that it refers to. A name may occur more than once.
+fn names_in_part<'a>(summary: &'a Summary, selection: &'a Selection) -> impl Iterator<Item = &'a str> {
+    let defined = selection.defined.iter().chain(&selection.aliased).map(|&index| SymbolIndex::from_raw(index));
+    let used = defined.clone().flat_map(|user| &summary.symbols[user].references).map(|reference| reference.symbol);
+    defined.chain(used).map(|symbol| name_in_part(summary, selection, symbol))
 }
 
+/// Returns the name of `symbol` in a part. A local symbol that several slices share has a new, global name there.
+fn name_in_part<'a>(summary: &'a Summary, selection: &'a Selection, symbol: SymbolIndex) -> &'a str {
+    selection.promoted.get(&symbol.raw()).unwrap_or(&summary.symbols[symbol].name)
+}
+
+/// Returns `bindings` with each symbol name replaced by its canonical name.
 fn canonical_bindings(bindings: Bindings, placeholders: &mut Placeholders) -> Bindings {
-    fn by_key<T>(map: BTreeMap<String, T>, placeholders: &mut Placeholders) -> BTreeMap<String, T> {
-        map.into_iter().map(|(name, value)| (placeholders.canonical(&name), value)).collect()
-    }
     let Bindings { linkages, layouts, renames, alignments, settable, code_object_version } = bindings;
-    let renames = by_key(renames, placeholders).into_iter().map(|(old, new)| (old, placeholders.canonical(&new)));
+
+    let mut renames = with_canonical_keys(renames, placeholders);
+    for new_name in renames.values_mut() {
+        *new_name = placeholders.canonical(new_name);
+    }
     Bindings {
-        renames: renames.collect(),
-        linkages: by_key(linkages, placeholders),
-        layouts: by_key(layouts, placeholders),
-        alignments: by_key(alignments, placeholders),
+        renames,
+        linkages: with_canonical_keys(linkages, placeholders),
+        layouts: with_canonical_keys(layouts, placeholders),
+        alignments: with_canonical_keys(alignments, placeholders),
         settable: settable.iter().map(|name| placeholders.canonical(name)).collect(),
         code_object_version,
     }
+}
+
+fn with_canonical_keys<T>(map: BTreeMap<String, T>, placeholders: &mut Placeholders) -> BTreeMap<String, T> {
+    map.into_iter().map(|(name, value)| (placeholders.canonical(&name), value)).collect()
 }

@@ -1,6 +1,9 @@
-//! Puts the original names into all that the jobs of a slice give, whether they ran now or the cache had their results.
+//! Puts the original symbol names back into the results of compiling, whether those are fresh or come from the cache.
 //!
-//! Each struct is taken apart whole, so that a new field cannot be forgotten.
+//! Code is compiled and cached under *canonical names*, in which a placeholder stands for each inode, line number or
+//! hash that an unrelated edit would change. Objects, remarks, warnings and errors all come back with those names.
+//!
+//! Each struct is destructured without `..`, so that a new field cannot be forgotten.
 
 use crate::bitcode::calls::{Call, Function};
 use crate::bitcode::{self, rename};
@@ -13,98 +16,144 @@ use crate::remark::Remark;
 use crate::target::{Family, FunctionUsage, ObjectUsage};
 use std::collections::BTreeMap;
 
+/// Restores the names of one slice, which is a group of kernels that are compiled together.
 pub struct OriginalNames<'a> {
     pub placeholders: &'a Placeholders,
+    /// The target's family, which knows where its objects hold names.
     pub family: &'a Family,
 }
 
 impl OriginalNames<'_> {
-    /// Fails if an object holds a name where it cannot be changed.
+    /// Restores every name in `compiled`. Fails if an object holds a name where it cannot be changed.
     pub fn restore_in_result(&self, compiled: &mut Compiled) -> formats::Result<()> {
         if self.placeholders.is_empty() {
             return Ok(());
         }
         let Compiled { code, imports, warnings, remarks, functions, references, shared_variables } = compiled;
-        let symbols = references.iter_mut().flat_map(|references| &mut references.names);
-        imports.iter_mut().chain(warnings).chain(symbols).for_each(|text| self.in_text(text));
-        for Remark { function, arguments, location: _, kind: _, pass: _, name: _ } in remarks {
-            self.in_text(function);
-            arguments.iter_mut().for_each(|argument| self.in_text(&mut argument.value));
+
+        self.restore_in_texts(imports);
+        self.restore_in_texts(warnings);
+        if let Some(references) = references {
+            self.restore_in_texts(&mut references.names);
         }
-        self.in_keys(functions);
-        self.in_keys(shared_variables);
-        for Function { calls, location: _, grows_stack: _, arrays: _, is_pointed_at: _ } in functions.values_mut() {
-            calls.iter_mut().flat_map(|Call { callee, .. }| callee).for_each(|callee| self.in_text(callee));
+        for remark in remarks {
+            self.restore_in_remark(remark);
         }
+
+        self.restore_in_keys(functions);
+        self.restore_in_keys(shared_variables);
+        for function in functions.values_mut() {
+            self.restore_in_calls(function);
+        }
+
         match code {
-            Code::Objects(objects) => objects.iter_mut().try_for_each(|object| self.in_object(object)),
-            // The pieces of a cut are compiled under canonical names, and a SYCL image never has any.
-            Code::Cut(_) | Code::SyclImages(_) => Ok(()),
-        }
-    }
-
-    pub fn restore_in_error(&self, mut error: Error) -> Error {
-        if let Error::Compile { cause: text, .. } | Error::Tool { output: text, .. } = &mut error {
-            self.in_text(text);
-        }
-        error
-    }
-
-    /// For a file that `--save-temps` keeps. `None` if it stays as it is.
-    pub fn restore_in_stage(&self, bytes: &[u8]) -> Option<Vec<u8>> {
-        match bytes {
-            _ if self.placeholders.is_empty() => None,
-            _ if bitcode::is_bitcode(bytes) => rename::restore(bytes, self.placeholders).ok().flatten(),
-            _ if device_elf::is_elf(bytes) => self.in_elf(bytes).ok(),
-            _ => self.placeholders.restore_bytes(bytes),
-        }
-    }
-
-    fn in_text(&self, text: &mut String) {
-        *text = self.placeholders.restored(std::mem::take(text));
-    }
-
-    fn in_keys<T>(&self, map: &mut BTreeMap<String, T>) {
-        *map = std::mem::take(map).into_iter().map(|(name, value)| (self.placeholders.restored(name), value)).collect();
-    }
-
-    fn in_object(&self, object: &mut Object) -> formats::Result<()> {
-        let Object {
-            code,
-            assembly,
-            messages,
-            spills,
-            resource_usage: ObjectUsage { functions, address_taken },
-            exports: _,
-        } = object;
-        if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
-            *code = self.in_elf(code)?.into();
-        }
-        if let Some(restored) = self.placeholders.restore_bytes(assembly) {
-            *assembly = restored.into();
-        }
-        address_taken.iter_mut().chain([messages]).for_each(|text| self.in_text(text));
-        self.in_keys(spills);
-        self.in_keys(functions);
-        for FunctionUsage {
-            callees,
-            is_kernel: _,
-            without_callees: _,
-            spill_bytes: _,
-            signature: _,
-            called_signatures: _,
-        } in functions.values_mut()
-        {
-            *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();
+            Code::Objects(objects) => {
+                for object in objects {
+                    self.restore_in_object(object)?;
+                }
+            }
+            // A slice that was cut has yet to be compiled, under canonical names. A SYCL image never has any.
+            Code::Cut(_) | Code::SyclImages(_) => {}
         }
         Ok(())
     }
 
-    fn in_elf(&self, object: &[u8]) -> formats::Result<Vec<u8>> {
-        let with_records = self.family.renaming.rename_in_records(object, &|name| self.placeholders.restore(name))?;
-        let filler = |section: &str| self.family.renaming.padding_byte(section);
-        let new_text = |text: &[u8]| self.placeholders.restore_bytes(text);
-        let rewrite = Rewrite { mark: MARK, new_text: &new_text, filler: &filler };
+    /// Returns `error` with the original names in what LLVM or a tool said.
+    pub fn restore_in_error(&self, mut error: Error) -> Error {
+        if let Error::Compile { cause: text, .. } | Error::Tool { output: text, .. } = &mut error {
+            self.restore_in_text(text);
+        }
+        error
+    }
+
+    /// Returns a file that `--save-temps` keeps, with the original names. Returns `None` if the file needs no change or
+    /// cannot be changed.
+    pub fn restore_in_stage(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        if self.placeholders.is_empty() {
+            None
+        } else if bitcode::is_bitcode(bytes) {
+            rename::restore(bytes, self.placeholders).ok().flatten()
+        } else if device_elf::is_elf(bytes) {
+            self.restore_in_elf(bytes).ok()
+        } else {
+            self.placeholders.restore_bytes(bytes)
+        }
+    }
+
+    fn restore_in_text(&self, text: &mut String) {
+        *text = self.placeholders.restored(std::mem::take(text));
+    }
+
+    fn restore_in_texts(&self, texts: &mut [String]) {
+        for text in texts {
+            self.restore_in_text(text);
+        }
+    }
+
+    fn restore_in_keys<T>(&self, map: &mut BTreeMap<String, T>) {
+        *map = std::mem::take(map).into_iter().map(|(name, value)| (self.placeholders.restored(name), value)).collect();
+    }
+
+    fn restore_in_remark(&self, remark: &mut Remark) {
+        let Remark { function, arguments, location: _, kind: _, pass: _, name: _ } = remark;
+        self.restore_in_text(function);
+        for argument in arguments {
+            self.restore_in_text(&mut argument.value);
+        }
+    }
+
+    fn restore_in_calls(&self, function: &mut Function) {
+        let Function { calls, location: _, grows_stack: _, arrays: _, is_pointed_at: _ } = function;
+        for Call { callee, .. } in calls {
+            if let Some(callee) = callee {
+                self.restore_in_text(callee);
+            }
+        }
+    }
+
+    fn restore_in_object(&self, object: &mut Object) -> formats::Result<()> {
+        let Object { code, assembly, messages, spills, resource_usage, exports: _ } = object;
+        if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
+            *code = self.restore_in_elf(code)?.into();
+        }
+        if let Some(restored) = self.placeholders.restore_bytes(assembly) {
+            *assembly = restored.into();
+        }
+
+        self.restore_in_text(messages);
+        self.restore_in_keys(spills);
+        self.restore_in_resource_usage(resource_usage);
+        Ok(())
+    }
+
+    fn restore_in_resource_usage(&self, usage: &mut ObjectUsage) {
+        let ObjectUsage { functions, address_taken } = usage;
+        self.restore_in_texts(address_taken);
+        self.restore_in_keys(functions);
+
+        for function in functions.values_mut() {
+            let FunctionUsage {
+                callees,
+                is_kernel: _,
+                without_callees: _,
+                spill_bytes: _,
+                signature: _,
+                called_signatures: _,
+            } = function;
+            *callees = std::mem::take(callees).into_iter().map(|name| self.placeholders.restored(name)).collect();
+        }
+    }
+
+    /// Returns the ELF file `object` with the original names in the target's own records, and in its strings.
+    fn restore_in_elf(&self, object: &[u8]) -> formats::Result<Vec<u8>> {
+        let renaming = self.family.renaming;
+        let with_records = renaming.rename_in_records(object, &|name| self.placeholders.restore(name))?;
+
+        let rewrite = Rewrite {
+            mark: MARK,
+            new_text: &|text| self.placeholders.restore_bytes(text),
+            filler: &|section| renaming.padding_byte(section),
+        };
         elf_texts::rewrite(with_records.as_deref().unwrap_or(object), &rewrite)
     }
 }

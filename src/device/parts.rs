@@ -1,4 +1,7 @@
-//! The parts of inputs and the pieces of optimized slices, each taken from its bitcode at most once.
+//! Extracts *parts*, the bitcode that a compile job reads, and remembers them so that each is extracted at most once.
+//!
+//! A part is a small module with some of the definitions of a larger one. The larger module is either an input of the
+//! link, or optimized code that is cut up to generate its machine code in parallel.
 
 use crate::bitcode::part::{self, Selection};
 use crate::canonical::RenameMap;
@@ -10,38 +13,48 @@ use crate::{cache, trace};
 use blake3::Hash;
 use bytes::Bytes;
 
-/// Some definitions of a module.
+/// Describes a part: the module that it comes from, and the definitions that it takes.
 pub struct Part<'a> {
-    /// Names the module in messages.
+    /// The name of the module in messages.
     pub name: &'a str,
+    /// The bitcode of the whole module.
     pub bitcode: &'a [u8],
-    /// Of `bitcode`.
+    /// The hash of `bitcode`.
     pub digest: Hash,
     pub selection: &'a Selection,
-    /// `None` if it keeps the names that it has.
+    /// The new names of the part's symbols, unless they keep the names that they have.
     pub rename_map: Option<&'a RenameMap>,
 }
 
-#[derive(Default)]
-pub struct Parts(Memo);
-
-impl Parts {
-    /// The hash of a part's bytes. The cache knows it for an unchanged module, which is then not read.
-    pub fn digest(&self, session: &Session, part: &Part) -> Result<Hash> {
-        session.cache.get_or_compute(&key(part), || Ok(blake3::hash(&self.bitcode(part)?)))
+impl Part<'_> {
+    /// Returns a hash of all that decides the part's bytes.
+    fn cache_key(&self) -> Hash {
+        cache::key(&("part", self.digest, self.selection, self.rename_map))
     }
 
-    pub fn bitcode(&self, part: &Part) -> Result<Bytes> {
-        self.0.once(key(part), || {
-            // The module has been verified, so a failure here is ours.
-            let what = format!("cutting a part from {}", part.name);
-            let extract =
-                || trace::stage("read bitcode", || part::extract(part.bitcode, part.selection, part.rename_map));
-            crash::with_activity(&what, extract).map_err(|cause| Error::compile(&what, cause))
-        })
+    fn extract(&self) -> Result<Vec<u8>> {
+        // The module has been verified, so a failure here is offlink's and not the input's.
+        let what = format!("cutting a part from {}", self.name);
+        let extracted = crash::with_activity(&what, || {
+            trace::stage("read bitcode", || part::extract(self.bitcode, self.selection, self.rename_map))
+        });
+        extracted.map_err(|cause| Error::compile(&what, cause))
     }
 }
 
-fn key(part: &Part) -> Hash {
-    cache::key(&("part", part.digest, part.selection, part.rename_map))
+#[derive(Default)]
+pub struct PartExtractor {
+    extracted: Memo,
+}
+
+impl PartExtractor {
+    /// Returns the hash of the part's bitcode. The cache knows it for an unchanged module, which is then not parsed.
+    pub fn digest(&self, session: &Session, part: &Part) -> Result<Hash> {
+        session.cache.get_or_compute(&part.cache_key(), || Ok(blake3::hash(&self.bitcode(part)?)))
+    }
+
+    /// Returns the part's bitcode, which is extracted on first use.
+    pub fn bitcode(&self, part: &Part) -> Result<Bytes> {
+        self.extracted.once(part.cache_key(), || part.extract())
+    }
 }

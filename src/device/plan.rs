@@ -1,37 +1,52 @@
-//! One target's program, resolved and sliced, with the settings to compile it.
+//! Decides how one target's program is compiled. The decisions need no session, tool or bitcode.
+//!
+//! A *plan* divides the program into *slices*: groups of kernels, each with a private copy of the code that they reach,
+//! which are compiled and cached separately. For each slice it also decides:
+//!
+//! - Whether the slice may be cut, after optimization, into *pieces* whose code is generated in parallel.
+//! - Whether the slice is compiled under *canonical names*, which lack the inodes, line numbers and hashes that clang
+//!   puts into some symbols. The cached result then survives edits elsewhere.
+//! - Whether the result may be cached, and what the assembler may assume of the rest of the image.
 
-use super::parts::Parts;
+use super::parts::PartExtractor;
 use super::restrictions::Restrictions;
-use super::{Compiled, TargetLink, naming};
+use super::{TargetLink, naming, undefined};
 use crate::bitcode::pieces::Cutting;
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
-use crate::inputs::{DeviceInput, Need};
+use crate::inputs::DeviceInput;
 use crate::job::{Memo, Settings};
-use crate::llvm::{self, MachineSpec};
 use crate::model::sycl;
-use crate::options::{Emit, PtxasMode, SliceMode};
-use crate::remark::RemarkFilters;
-use crate::resolve::{self, Program};
-use crate::session::Session;
+use crate::options::{PtxasMode, SliceMode};
+use crate::resolve::Program;
 use crate::slice::{self, ExpectedSymbols, Slice};
 use crate::supervisor::crash;
-use crate::target::{Assembler, AssemblyScope};
+use crate::target::Assembler;
 use crate::trace;
-use std::collections::BTreeSet;
+use index_vec::IndexVec;
 
-/// Instructions before optimizing. Whether a larger slice is worth cutting is decided after that.
-const SMALLEST_CUT_SLICE: u64 = 1024;
+/// The fewest instructions, before optimization, of a slice that may be cut. Whether a larger slice is worth cutting
+/// is decided after optimization.
+const MIN_WEIGHT_TO_CUT: u64 = 1024;
 
-pub struct Plan<'j> {
-    pub link: &'j TargetLink,
+index_vec::define_index_type! {
+    /// The position of a slice in [`Plan::slices`]. Messages, reports and saved files show this number.
+    pub struct SliceIndex = u32;
+    DISPLAY_FORMAT = "{}";
+}
+
+/// One target's program, resolved and sliced, with the settings to compile it.
+pub struct Plan<'link> {
+    pub link: &'link TargetLink,
     pub program: Program,
-    pub slices: Vec<Slice>,
+    pub slices: IndexVec<SliceIndex, Slice>,
     pub kind: PlanKind,
     pub(super) restrictions: Restrictions,
     pub(super) settings: Settings,
+    /// The external assembler, such as ptxas, if the output needs one.
     pub(super) assembler: Option<Assembler>,
-    pub(super) parts: Parts,
+    pub(super) parts: PartExtractor,
+    /// The intermediate results that the plan's compile jobs share.
     pub(super) memo: Memo,
 }
 
@@ -47,81 +62,67 @@ pub enum PlanKind {
 pub struct LinkedImagePlan {
     /// The symbols that the image must have.
     pub(super) expected_symbols: ExpectedSymbols,
-    /// The user's choice, unless an option forbids slicing or slicing has failed.
+    /// The slice mode that the user chose, unless an option forbids slicing or slicing has failed.
     mode: SliceMode,
     /// Nothing is known to keep the slices from having canonical names.
     may_rename: bool,
-    /// What the launch bounds of a kernel leave to the functions that it may call through a pointer, once a tool has
-    /// refused one of those for having more.
+    /// The most registers that a kernel's launch bounds leave to the functions which it may call through a pointer. It
+    /// is set once a tool has refused such a function for having more.
     register_limit: Option<u32>,
 }
 
-impl<'j> Plan<'j> {
-    pub(super) fn new(session: &Session, link: &'j TargetLink, llvm_options: &[String]) -> Result<Self> {
+impl<'link> Plan<'link> {
+    /// Slices `program`, which was resolved from the inputs of `link`.
+    pub(super) fn new(
+        link: &'link TargetLink,
+        program: Program,
+        settings: Settings,
+        assembler: Option<Assembler>,
+    ) -> Result<Self> {
         let TargetLink { target, options, .. } = link;
-        check_target(link)?;
-        let makes_objects = matches!(options.emit, Emit::Obj | Emit::Image);
-        let assembler = if makes_objects { Assembler::find(session, target, options)? } else { None };
-        let program = resolve_program(session, link, assembler.as_ref())?;
-        let settings = Settings {
-            machine: machine_spec(link, &program, assembler.as_ref()),
-            pipeline: options.passes.clone().unwrap_or_else(|| usual_pipeline(link)),
-            remarks: RemarkFilters::for_reports().or(&options.remarks).or(&options.record.filters()),
-            llvm_options: llvm_options.to_vec(),
-            plugins: llvm::loaded_plugins(),
-            stop_at_bitcode: options.emit != Emit::Image,
-            assembler: assembler.as_ref().map(|assembler| assembler.settings.clone()),
-        };
         let restrictions = Restrictions::new(target.family(), &settings, options.slice);
-        let kind = if target.is_for_sycl() {
-            PlanKind::SyclImages(sycl::Settings::new(&target.triple, options).map_err(Error::usage)?)
-        } else {
-            // The user's own passes may print a name, or hash it into the code. A single file of code is not renamed.
-            let is_plain =
-                restrictions.against_caching.is_none() && options.passes.is_none() && !settings.stop_at_bitcode;
-            PlanKind::LinkedImage(LinkedImagePlan {
-                expected_symbols: ExpectedSymbols::default(),
-                mode: options.slice,
-                may_rename: is_plain && naming::may_be_canonical(&program, &settings),
-                register_limit: None,
-            })
-        };
+        let kind = choose_kind(link, &program, &settings, &restrictions)?;
         let mut plan = Self {
             link,
             program,
-            slices: Vec::new(),
+            slices: IndexVec::new(),
             kind,
             restrictions,
             settings,
             assembler,
-            parts: Parts::default(),
+            parts: PartExtractor::default(),
             memo: Memo::default(),
         };
-        // Nothing joins modules of SPIR-V, and their backend fails on a call to what is missing.
+
+        // LLVM's SPIR-V backend fails on a call to a missing function, so undefined symbols cannot wait until later.
         if target.is_for_any_gpu() {
-            plan.program.report_undefined(plan.unresolved())?;
+            plan.program.report_undefined(undefined::unresolved_names(&plan))?;
         }
+
+        // No linker joins SPIR-V modules.
         let is_one_module =
             crash::is_one_module_retry() || target.is_for_any_gpu() || plan.restrictions.against_slicing.is_some();
-        plan.make_slices(session, if is_one_module { SliceMode::None } else { options.slice })?;
-        plan.save_inputs()?;
+        plan.make_slices(if is_one_module { SliceMode::None } else { options.slice })?;
         Ok(plan)
     }
 
-    /// Makes the slices, or makes them anew.
-    pub(super) fn make_slices(&mut self, session: &Session, mode: SliceMode) -> Result<()> {
-        let (program, TargetLink { options, wanted, .. }) = (&self.program, self.link);
-        match &mut self.kind {
+    /// Divides the program into slices, which replace any that the plan has. SYCL images ignore `mode`.
+    pub(super) fn make_slices(&mut self, mode: SliceMode) -> Result<()> {
+        let program = &self.program;
+        let TargetLink { options, wanted, .. } = self.link;
+
+        let slices = match &mut self.kind {
             PlanKind::LinkedImage(image) => {
-                (self.slices, image.expected_symbols) =
-                    trace::step("slice", || slice::cut(program, options, mode, wanted))?;
+                let (slices, expected_symbols) = trace::step("slice", || slice::cut(program, options, mode, wanted))?;
+                image.expected_symbols = expected_symbols;
                 image.mode = mode;
+                slices
             }
             PlanKind::SyclImages(sycl) => {
-                self.slices = trace::step("slice", || slice::split_sycl(program, options, &sycl.post_link))?;
+                trace::step("slice", || slice::split_sycl(program, options, &sycl.post_link))?
             }
-        }
-        self.describe(session);
+        };
+        self.slices = IndexVec::from_vec(slices);
         Ok(())
     }
 
@@ -139,43 +140,69 @@ impl<'j> Plan<'j> {
         }
     }
 
-    /// Whether offlink has chosen to divide the program. SYCL's images do not count: the user asked for them.
+    /// Returns whether offlink has chosen to slice the program. SYCL's images do not count: the user asked for them.
     pub(super) fn is_sliced(&self) -> bool {
         matches!(&self.kind, PlanKind::LinkedImage(image) if image.mode != SliceMode::None)
     }
 
-    pub(super) fn has_canonical_names(&self) -> bool {
-        self.is_sliced() && matches!(&self.kind, PlanKind::LinkedImage(image) if image.may_rename)
+    /// Returns whether the slice is compiled and cached under canonical names.
+    pub(super) fn has_canonical_names(&self, slice: SliceIndex) -> bool {
+        let PlanKind::LinkedImage(image) = &self.kind else { return false };
+        if !self.is_sliced() || !image.may_rename {
+            return false;
+        }
+
+        // Debug information puts names where they cannot be changed back.
+        let too_detailed = self.link.target.family().renaming.debug_detail_that_prevents_renaming();
+        self.slices[slice].parts.keys().all(|&unit| self.program.units[unit].summary.debug_detail < too_detailed)
     }
 
-    /// Whether it is worth linking as one module if the slices fail.
+    /// Returns why the result of compiling the slice must not be cached, if so. What LLVM prints, and what it reads
+    /// from files that are not in the cache key, come only from a real run on this machine.
+    pub(super) fn reason_against_caching(&self, slice: SliceIndex) -> Option<&str> {
+        if self.slices[slice].may_read_files {
+            return Some("its assembly is more than instructions, and may include a file");
+        }
+        self.restrictions.against_caching.as_deref()
+    }
+
+    /// Returns whether the program is linked again as one module if its slices fail. That can help only if the program
+    /// was really divided, into slices or pieces.
     pub(super) fn may_fall_back(&self) -> bool {
-        let is_divided = self.slices.len() > 1 || (0..self.slices.len()).any(|slice| self.cutting(slice).is_some());
+        let is_divided = self.slices.len() > 1 || self.slices.indices().any(|slice| self.cutting(slice).is_some());
         self.is_sliced() && is_divided && !self.link.options.no_fallback
     }
 
-    /// Whether the assembler is asked to take this slice as a complete program.
-    pub(super) fn is_whole_program(&self, slice: usize) -> bool {
+    /// Returns whether the assembler is told that the slice is a whole program, as with `ptxas -ewp`.
+    pub(super) fn is_whole_program(&self, slice: SliceIndex) -> bool {
         self.link.options.ptxas == PtxasMode::Whole && self.slices[slice].is_closed
     }
 
-    /// `None` for a slice whose code is generated in one go, however large it is.
-    pub(super) fn cutting(&self, slice: usize) -> Option<Cutting> {
-        if self.restrictions.against_cutting.is_some() {
+    /// Returns how to cut the slice into pieces, or `None` if it must stay one object however large it is.
+    pub(super) fn cutting(&self, slice: SliceIndex) -> Option<Cutting> {
+        if self.restrictions.against_cutting.is_some() || !self.is_sliced() {
             return None;
         }
-        let makes_free_objects = self.is_sliced() && !self.settings.stop_at_bitcode && !self.is_whole_program(slice);
-        let (Slice { piece_tag, weight, .. }, piece_size) = (&self.slices[slice], self.link.options.piece_size);
-        let may_be_large = piece_size.is_some() || *weight >= SMALLEST_CUT_SLICE;
-        Some(Cutting { tag: piece_tag.clone().filter(|_| makes_free_objects && may_be_large)?, piece_size })
+        // Pieces are relocatable objects, which refer to each other.
+        if self.settings.stop_at_bitcode || self.is_whole_program(slice) {
+            return None;
+        }
+
+        let Slice { piece_tag, weight, .. } = &self.slices[slice];
+        let piece_size = self.link.options.piece_size;
+        if piece_size.is_none() && *weight < MIN_WEIGHT_TO_CUT {
+            return None;
+        }
+        Some(Cutting { tag: piece_tag.clone()?, piece_size })
     }
 
-    /// The limit on the registers of callees that would mend `error`, if that is below the limit in force.
+    /// Returns the limit on the registers of callees that would fix `error`, if that is below the limit in force.
     ///
     /// The limit is set only on demand, because ptxas takes it as a target and gives lean functions more registers.
     pub(super) fn tighter_register_limit(&self, error: &Error) -> Option<u32> {
         let PlanKind::LinkedImage(image) = &self.kind else { return None };
         let Error::Tool { output, .. } = error else { return None };
+
         let limit = self.link.target.family().linking.exceeded_register_limit(output)?;
         if image.register_limit.is_some_and(|in_force| in_force <= limit) {
             return None;
@@ -183,8 +210,11 @@ impl<'j> Plan<'j> {
         Some(limit)
     }
 
-    /// Only a slice that has tied kernels holds functions that a pointer, or compiled code, may call.
-    pub(super) fn callee_register_limit(&self, slice: usize) -> Option<u32> {
+    /// Returns the most registers that the slice's functions may use, if a retry has set a limit that applies to it.
+    ///
+    /// Only the functions that a pointer or a native object may call need the limit. In a sliced program they are all
+    /// in one slice, the *anchor*, with the kernels that reach them.
+    pub(super) fn callee_register_limit(&self, slice: SliceIndex) -> Option<u32> {
         let PlanKind::LinkedImage(image) = &self.kind else { return None };
         if self.is_sliced() && self.slices[slice].anchor_reasons.is_empty() {
             return None;
@@ -192,152 +222,44 @@ impl<'j> Plan<'j> {
         image.register_limit
     }
 
-    /// The inputs that go straight to the device linker.
-    pub(super) fn compiled_inputs(&self) -> impl Iterator<Item = &DeviceInput> {
+    /// Returns the inputs that are already machine code, and so go straight to the device linker.
+    pub(super) fn native_inputs(&self) -> impl Iterator<Item = &DeviceInput> {
         self.program.units.iter().filter(|unit| unit.native).map(|unit| &unit.input)
     }
 
-    fn describe(&self, session: &Session) {
-        let (target, machine) = (&self.link.target, &self.settings.machine);
-        for unit in &self.program.units {
-            session
-                .runner
-                .explain(|| format!("offlink: {target}: takes {}, because {}", unit.input.name, unit.input.reason));
-        }
-        session.runner.explain(|| {
-            let (count, pipeline) = (self.slices.len(), &self.settings.pipeline);
-            format!(
-                "offlink: {target}: {count} slices for {}, pipeline {pipeline}, features [{}]",
-                machine.triple, machine.features
-            )
-        });
-        if self.is_sliced() {
-            if let Some(reason) = &self.restrictions.against_cutting {
-                session.runner.explain(|| format!("offlink: {target}: no slice is cut into pieces, since {reason}"));
-            }
-        } else if let PlanKind::LinkedImage(_) = self.kind
-            && let Some(reason) = &self.restrictions.against_slicing
-        {
-            session.runner.explain(|| format!("offlink: {target}: the program is not sliced, since {reason}"));
-        }
-        for (number, slice) in self.slices.iter().enumerate() {
-            let tie = slice
-                .anchor_reasons
-                .values()
-                .next()
-                .map(|reason| format!(" (together, since {reason})"))
-                .unwrap_or_default();
-            session.runner.explain(|| format!("offlink: {target}: slice {number}: {}{tie}", slice.label));
-        }
-    }
-
-    fn save_inputs(&self) -> Result<()> {
-        self.program.units.iter().enumerate().try_for_each(|(number, unit)| {
-            self.save(&format!("input{number}.{}", if unit.native { "o" } else { "bc" }), &unit.input.image)
-        })
-    }
-
-    /// With `--save-temps`, keeps a stage as `<output>.<triple>.<arch>.<stage>`.
-    pub(super) fn save(&self, stage: &str, bytes: &[u8]) -> Result<()> {
-        let Some(start) = &self.link.options.save_temps else { return Ok(()) };
+    /// Writes `bytes` to `<output>.<triple>.<arch>.<stage>` if `--save-temps` was given.
+    pub(super) fn save_temp(&self, stage: &str, bytes: &[u8]) -> Result<()> {
+        let Some(prefix) = &self.link.options.save_temps else { return Ok(()) };
         let target = &self.link.target;
-        let mut path = start.clone().into_os_string();
-        path.push(
-            format!(".{}.{}.{stage}", target.triple, if target.is_generic() { "generic" } else { &target.arch })
-                .replace('/', "_"),
-        );
+        let arch = if target.is_generic() { "generic" } else { &target.arch };
+
+        let mut path = prefix.clone().into_os_string();
+        path.push(format!(".{}.{arch}.{stage}", target.triple).replace('/', "_"));
         write_atomically(path.as_ref(), bytes)
     }
-
-    /// Fails on a symbol that optimized code still needs, and that nothing can supply.
-    pub(super) fn check_imports(&self, compiled: &[Compiled]) -> Result<()> {
-        let TargetLink { target, options, .. } = self.link;
-        // Only the linker knows what the host's libraries hold, and some linkers alone know all that the driver supplies.
-        let linker_decides =
-            target.is_cpu() || target.family().linking.linker_reports_undefined() && options.emit == Emit::Image;
-        if linker_decides || options.defers_undefined() {
-            return Ok(());
-        }
-        let needed: BTreeSet<&str> = compiled.iter().flat_map(|slice| &slice.imports).map(String::as_str).collect();
-        let in_assembly = |name: &str| {
-            let mut assembly = self.program.units.iter().flat_map(|unit| unit.summary.all_assembly());
-            assembly.any(|text| text.is_opaque && text.words.contains(name))
-        };
-        let missing = self.unresolved().into_iter().filter(|name| needed.contains(name) && !in_assembly(name));
-        self.program.report_undefined(missing)
-    }
-
-    /// The names that some input refers to and none defines.
-    pub(super) fn unresolved(&self) -> BTreeSet<&str> {
-        let symbols = self.program.units.iter().flat_map(|unit| &unit.summary.symbols);
-        // Group-shared memory that is declared and not defined is sized at launch.
-        let wanted = symbols.filter(|symbol| symbol.binding.needs_definition() && !symbol.is_group_shared());
-        wanted
-            .map(|symbol| symbol.name.as_str())
-            .filter(|name| self.program.prevailing_definition(name).is_none() && !self.link.target.provides(name))
-            .collect()
-    }
 }
 
-/// Blames the input that asked for a bad target, if one did.
-fn check_target(TargetLink { target, inputs, .. }: &TargetLink) -> Result<()> {
-    let asks_for_it =
-        |input: &&DeviceInput| input.need == Need::Always && input.target.processor() == target.processor();
-    target.check().map_err(|cause| match inputs.iter().find(asks_for_it) {
-        Some(input) => Error::input(&input.name, cause),
-        None => Error::usage(cause),
-    })
-}
-
-fn resolve_program(session: &Session, link: &TargetLink, assembler: Option<&Assembler>) -> Result<Program> {
+/// Returns the kind of plan that the target needs, with the choices for the first build.
+fn choose_kind(
+    link: &TargetLink,
+    program: &Program,
+    settings: &Settings,
+    restrictions: &Restrictions,
+) -> Result<PlanKind> {
     let TargetLink { target, options, .. } = link;
-    let inputs = link.inputs.iter().map(|input| assemble_if_text(session, assembler, input));
-    let inputs: Vec<DeviceInput> = inputs.collect::<Result<_>>()?;
-    let program = trace::step("resolve", || resolve::resolve(session, target, &inputs, &options.symbols))?;
-    for symbol in &options.why {
-        session.print(&program.explain(symbol));
+    if target.is_for_sycl() {
+        return Ok(PlanKind::SyclImages(sycl::Settings::new(&target.triple, options).map_err(Error::usage)?));
     }
-    if let Some(native) = program.units.iter().find(|unit| unit.native && options.emit != Emit::Image) {
-        let cause = format!(
-            "its code for {target} is already compiled, so it can only go into an image: compile it with -foffload-lto"
-        );
-        return Err(Error::input(&native.input.name, cause));
-    }
-    Ok(program)
-}
 
-fn assemble_if_text(session: &Session, assembler: Option<&Assembler>, input: &DeviceInput) -> Result<DeviceInput> {
-    let Some(assembler) = assembler.filter(|_| input.is_assembly() && !session.options.dry_run) else {
-        return Ok(input.clone());
-    };
-    let assembled = assembler.assemble(&session.runner, &input.name, &input.image, AssemblyScope::default())?;
-    session.print(&assembled.messages);
-    Ok(DeviceInput { image: assembled.object.into(), ..input.clone() })
-}
+    // The user's own passes may print a name, or hash it into the code.
+    let may_expose_names = restrictions.against_caching.is_some() || options.passes.is_some();
+    // The original names are put back only into objects, and not into bitcode.
+    let may_rename = !may_expose_names && !settings.stop_at_bitcode && naming::can_rename(program, settings);
 
-fn usual_pipeline(TargetLink { target, options, .. }: &TargetLink) -> String {
-    match options.level() {
-        // The runtime optimizes what it compiles.
-        _ if target.is_portable() => String::new(),
-        0 => crate::llvm::workarounds::O0_PIPELINE.to_owned(),
-        level => format!("lto<O{level}>"),
-    }
-}
-
-fn machine_spec(link: &TargetLink, program: &Program, assembler: Option<&Assembler>) -> MachineSpec {
-    let (TargetLink { target, options, .. }, family) = (link, link.target.family());
-    let stated: BTreeSet<&str> = program.units.iter().flat_map(|unit| unit.input.features.split(',')).collect();
-    let stated = stated.into_iter().filter(|feature| !feature.is_empty()).map(str::to_owned).collect();
-    let features =
-        family.codegen.features(target, stated, &options.features, assembler.map(|assembler| &assembler.settings));
-    // Code that a runtime compiles further names GPUs and features that this backend does not know.
-    if target.is_for_any_gpu() {
-        return MachineSpec { triple: target.triple.clone(), ..MachineSpec::default() };
-    }
-    MachineSpec {
-        triple: family.codegen.backend_triple(target, options),
-        processor: target.processor().to_owned(),
-        features: features.join(","),
-        opt_level: options.level(),
-    }
+    Ok(PlanKind::LinkedImage(LinkedImagePlan {
+        expected_symbols: ExpectedSymbols::default(),
+        mode: options.slice,
+        may_rename,
+        register_limit: None,
+    }))
 }

@@ -1,11 +1,16 @@
-//! What the user's own options, passes and plugins rule out for one target: slicing, cutting or caching.
+//! Finds what the user's own LLVM options, passes, plugins and assembler options rule out for one target.
+//!
+//! offlink divides a program into *slices*, which are optimized separately. It *cuts* a large optimized slice into
+//! pieces, whose code is generated separately, and it caches the results of both. Each of the three assumes something
+//! of the compiler that a setting can make false.
 
 use crate::job::Settings;
 use crate::options::SliceMode;
 use crate::target::Family;
 use crate::target::effects::{self, Effect};
 
-/// Each field is `None` if nothing stands in the way. Otherwise it names the first setting that does, and says why.
+/// The reasons against slicing, cutting and caching. Each names the first setting that rules the feature out, and is
+/// `None` if no setting does.
 #[derive(Default)]
 pub struct Restrictions {
     pub against_slicing: Option<String>,
@@ -14,7 +19,8 @@ pub struct Restrictions {
 }
 
 impl Restrictions {
-    /// `mode` is the one that the user chose.
+    /// Looks up the effect of each of the user's `settings` on the targets of `family`. `mode` is the slice mode that
+    /// the user chose.
     pub fn new(family: &Family, settings: &Settings, mode: SliceMode) -> Self {
         let mut restrictions = Self::default();
         for plugin in &settings.plugins {
@@ -36,6 +42,7 @@ impl Restrictions {
         restrictions
     }
 
+    /// Records what a setting with `effect` rules out. `setting` names it in the reason.
     fn add(&mut self, setting: &str, effect: Effect, mode: SliceMode) {
         let reason = match effect {
             Effect::Local => return,
@@ -44,9 +51,10 @@ impl Restrictions {
             Effect::Prints => format!("{setting} prints while LLVM compiles"),
             Effect::Unknown => format!("offlink does not know what {setting} does"),
         };
+
         // Nothing in LLVM marks what assumes a whole program, so the default takes no chance. Whoever asks for the
         // finest slices vouches for the settings that offlink does not know.
-        if effect == Effect::WholeProgram || effect == Effect::Unknown && mode != SliceMode::Kernel {
+        if effect == Effect::WholeProgram || (effect == Effect::Unknown && mode != SliceMode::Kernel) {
             self.against_slicing.get_or_insert(reason.clone());
         }
         if effect == Effect::Prints || effect == Effect::Unknown {

@@ -3,10 +3,10 @@
 //! A slice is a few kernels with all that they reach. Its first job optimizes it, and either generates its code or cuts
 //! it into pieces, which are groups of functions or variables. Each piece is then a job of its own.
 
-use super::Plan;
 use super::compile::{CompileContext, JobRequest, JobResult, JobState, JobStep, PieceInput};
 use super::naming::Naming;
 use super::original_names::OriginalNames;
+use super::{Plan, SliceIndex};
 use crate::bitcode::pieces::{Piece, Reach};
 use crate::error::Result;
 use crate::formats;
@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 
 pub struct SliceResults<'p> {
     plan: &'p Plan<'p>,
-    slice_index: usize,
+    slice_index: SliceIndex,
     naming: OnceLock<Naming>,
     /// The result of the slice's first job.
     slice_result: OnceLock<JobResult>,
@@ -40,7 +40,7 @@ struct PieceResults {
 }
 
 impl<'p> SliceResults<'p> {
-    pub fn new(plan: &'p Plan, slice_index: usize) -> Self {
+    pub fn new(plan: &'p Plan, slice_index: SliceIndex) -> Self {
         Self { plan, slice_index, naming: OnceLock::new(), slice_result: OnceLock::new(), pieces: OnceLock::new() }
     }
 

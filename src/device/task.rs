@@ -3,25 +3,27 @@
 //! A slice is a set of kernels that are compiled together, and a part is the bitcode that it takes from one input.
 
 use super::naming::Naming;
-use super::{Plan, PlanKind};
+use super::{Plan, PlanKind, SliceIndex};
 use crate::job::{RuntimeEntry, SliceTask, SyclImageTask, Task};
 use crate::model;
 use crate::slice::Slice;
 use blake3::Hash;
 
-/// Returns the task that compiles the slice with index `number`, whose parts have the hashes `parts`.
-pub fn for_slice(plan: &Plan, number: usize, naming: &Naming, parts: Vec<Hash>) -> Task {
-    let slice = &plan.slices[number];
+/// Returns the task that compiles the slice at `index`, whose parts have the hashes `parts`.
+pub fn for_slice(plan: &Plan, index: SliceIndex, naming: &Naming, parts: Vec<Hash>) -> Task {
+    let slice = &plan.slices[index];
     let bindings = naming.bindings.clone();
     match &plan.kind {
         PlanKind::LinkedImage(_) => Task::Slice(Box::new(SliceTask {
             parts,
             bindings,
             kernels: naming.kernels.clone(),
-            runtime_entry: model::SPECIALIZABLE_FUNCTIONS.iter().find_map(|name| private_entry(plan, slice, name)),
-            is_whole_program: plan.is_whole_program(number),
+            runtime_entry: model::SPECIALIZABLE_FUNCTIONS
+                .iter()
+                .find_map(|name| private_runtime_entry(plan, slice, name)),
+            is_whole_program: plan.is_whole_program(index),
             cutting: naming.cutting.clone(),
-            register_limit: plan.callee_register_limit(number),
+            register_limit: plan.callee_register_limit(index),
         })),
         PlanKind::SyclImages(settings) => Task::SyclImage(Box::new(SyclImageTask {
             parts,
@@ -33,7 +35,7 @@ pub fn for_slice(plan: &Plan, number: usize, naming: &Naming, parts: Vec<Hash>) 
 }
 
 /// Finds the part of `slice` that defines the function `name`, provided that nothing outside the slice can call it.
-fn private_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<RuntimeEntry> {
+fn private_runtime_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<RuntimeEntry> {
     let id = plan.program.prevailing_definition(name)?;
     if slice.bindings.linkages.contains_key(name) {
         return None;

@@ -1,6 +1,8 @@
-//! Checks each image against what its program promises, so that a fault of offlink or of LLVM is never a wrong kernel.
+//! Checks each finished image, so that a bug in offlink or in LLVM gives an error and never a wrong kernel.
 //!
-//! The checks read the bytes that are about to be registered, whether those were made now or come from the cache.
+//! The image is linked from *slices*, groups of kernels that were compiled separately. It must have the symbols that
+//! were expected before compiling, and each kernel must declare enough registers, stack and LDS for its callees. The
+//! checks read the bytes that are about to be registered, whether those are fresh or come from the cache.
 
 mod symbols;
 
@@ -13,27 +15,27 @@ use crate::slice::ExpectedSymbols;
 use crate::target::{ObjectUsage, ResourceError, spirv};
 use std::collections::BTreeSet;
 
-/// What is wrong with an image. Each holds the symbol that it is about.
+/// What is wrong with an image. A variant's string is the symbol that it is about.
 #[derive(Debug, thiserror::Error)]
-enum Fault {
+enum ImageError {
     #[error("it cannot be read: {0}")]
     Unreadable(#[from] FormatError),
     #[error("kernel `{}` cannot be looked up", readable(.0))]
     MissingKernel(String),
     #[error("variable `{}` cannot be looked up", readable(.0))]
     MissingVariable(String),
-    #[error("`{}` has more than one owner", readable(.0))]
+    #[error("non-copyable symbol `{}` is defined more than once", readable(.0))]
     Duplicated(String),
     #[error("`{}` is undefined", readable(.0))]
     Undefined(String),
-    #[error("`{}` is called from a slice that does not hold it", readable(.0))]
-    CrossingCall(String),
+    #[error("`{}` is called from a slice that does not define it", readable(.0))]
+    CallAcrossSlices(String),
     #[error("kernel `{}` is given {given} {resource}, and with its callees needs {needed}", readable(.kernel))]
-    OverBudget { kernel: String, resource: &'static str, given: u64, needed: u64 },
+    TooFewResources { kernel: String, resource: &'static str, given: u64, needed: u64 },
     #[error("kernel `{}` needs a stack of unknown size, and does not say so", readable(.0))]
     UnboundedStack(String),
     #[error("the registers and the stack of kernel `{}` are not known", readable(.0))]
-    NoFigures(String),
+    NoResourceUsage(String),
     #[error(
         "kernel `{}` needs {needed} bytes of stack with the functions that it may call, which exceeds the limit of {limit}",
         readable(.kernel)
@@ -41,13 +43,13 @@ enum Fault {
     StackOverLimit { kernel: String, needed: u64, limit: u64 },
 }
 
-impl From<ResourceError> for Fault {
-    fn from(fault: ResourceError) -> Self {
-        match fault {
+impl From<ResourceError> for ImageError {
+    fn from(error: ResourceError) -> Self {
+        match error {
             ResourceError::Unreadable(cause) => Self::Unreadable(cause),
-            ResourceError::NotRecorded(kernel) => Self::NoFigures(kernel),
+            ResourceError::NotRecorded(kernel) => Self::NoResourceUsage(kernel),
             ResourceError::Shortfall { kernel, resource, given, needed } => {
-                Self::OverBudget { kernel, resource, given, needed }
+                Self::TooFewResources { kernel, resource, given, needed }
             }
             ResourceError::UnboundedStack(kernel) => Self::UnboundedStack(kernel),
             ResourceError::StackOverLimit { kernel, needed, limit } => Self::StackOverLimit { kernel, needed, limit },
@@ -55,51 +57,67 @@ impl From<ResourceError> for Fault {
     }
 }
 
+/// Checks the `image` that was linked from the `compiled` slices. In SPIR-V only the entry points are checked.
 pub fn image(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], image: &[u8]) -> Result<()> {
-    let checked = if plan.link.target.is_portable() {
-        check_entry_points(image, &expected.kernels)
-    } else {
-        symbols::check(plan, expected, compiled, image).and_then(|()| check_budgets(plan, expected, compiled, image))
-    };
-    checked.map_err(|fault| failure(plan, &fault))
+    let to_link_error = |cause| link_error(plan, cause);
+    if plan.link.target.is_portable() {
+        return check_entry_points(image, &expected.kernels).map_err(to_link_error);
+    }
+    symbols::check_image(plan, expected, compiled, image).map_err(to_link_error)?;
+    check_resource_usage(plan, expected, compiled, image).map_err(to_link_error)
 }
 
-/// Each slice of a SYCL target is an image of its own. One that is still IR has been through LLVM's verifier.
+/// Checks the entry points of a SYCL target, each of whose slices is an image of its own. An image that is still IR is
+/// skipped, as it has been through LLVM's verifier.
 pub fn sycl_images(plan: &Plan, compiled: &[Compiled]) -> Result<()> {
     for (slice, compiled) in plan.slices.iter().zip(compiled) {
         for image in compiled.sycl_images().iter().filter(|image| spirv::is_spirv(&image.code)) {
-            check_entry_points(&image.code, &slice.kernels).map_err(|fault| failure(plan, &fault))?;
+            check_entry_points(&image.code, &slice.kernels).map_err(|cause| link_error(plan, cause))?;
         }
     }
     Ok(())
 }
 
-fn check_entry_points<'k>(module: &[u8], kernels: impl IntoIterator<Item = &'k String>) -> Result<(), Fault> {
+/// Checks the `module` into which the slices were joined, for an output that is one file of code and not an image.
+pub fn joined_module(plan: &Plan, expected: &ExpectedSymbols, module: &Module) -> Result<()> {
+    symbols::check_module(expected, module).map_err(|cause| link_error(plan, cause))
+}
+
+/// Checks that each of `kernels` is an entry point of the SPIR-V `module`.
+fn check_entry_points<'k>(module: &[u8], kernels: impl IntoIterator<Item = &'k String>) -> Result<(), ImageError> {
     let symbols = spirv::summarize(module).symbols;
     let entry_points: BTreeSet<&String> =
         symbols.iter().filter(|symbol| symbol.is_defined_kernel()).map(|symbol| &symbol.name).collect();
-    match kernels.into_iter().find(|kernel| !entry_points.contains(kernel)) {
-        Some(kernel) => Err(Fault::MissingKernel(kernel.clone())),
-        None => Ok(()),
+
+    for kernel in kernels {
+        if !entry_points.contains(kernel) {
+            return Err(ImageError::MissingKernel(kernel.clone()));
+        }
     }
+    Ok(())
 }
 
-fn check_budgets(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
-    let target = &plan.link.target;
-    let slices: Vec<Vec<&ObjectUsage>> =
-        compiled.iter().map(|slice| slice.objects().iter().map(|object| &object.resource_usage).collect()).collect();
+/// Checks that `image` records the resource usage of each kernel, and that this includes the kernel's callees.
+fn check_resource_usage(
+    plan: &Plan,
+    expected: &ExpectedSymbols,
+    compiled: &[Compiled],
+    image: &[u8],
+) -> Result<(), ImageError> {
+    let mut usage_by_slice: Vec<Vec<&ObjectUsage>> = Vec::new();
+    for slice in compiled {
+        usage_by_slice.push(slice.objects().iter().map(|object| &object.resource_usage).collect());
+    }
+
     // The user's options for the device linker may hide any kernel.
-    let promised = if plan.link.options.symbols.may_hide_symbols { &BTreeSet::new() } else { &expected.kernels };
-    Ok(target.family().checks.check_resource_usage(target, image, &slices, promised)?)
+    let kernels = if plan.link.options.symbols.may_hide_symbols { &BTreeSet::new() } else { &expected.kernels };
+    let target = &plan.link.target;
+    Ok(target.family().checks.check_resource_usage(target, image, &usage_by_slice, kernels)?)
 }
 
-/// For the outputs that are one file of code, which is generated from `module`.
-pub fn joined_module(plan: &Plan, expected: &ExpectedSymbols, module: &Module) -> Result<()> {
-    symbols::check_module(expected, module).map_err(|fault| failure(plan, &fault))
-}
-
-fn failure(plan: &Plan, fault: &Fault) -> Error {
+/// Returns the error with which the link fails, or falls back to one module, because of `cause`.
+fn link_error(plan: &Plan, cause: ImageError) -> Error {
     let kind = if plan.is_sliced() { "sliced image" } else { "image" };
     let what = format!("the {kind} for {} fails offlink's own check", plan.link.target);
-    Error::compile(what, fault)
+    Error::compile(what, cause)
 }

@@ -1,108 +1,179 @@
-//! Checks that what a runtime looks up is there, that what is owned is there once, and that nothing is lost.
+//! Checks the symbols of an image that was linked from *slices*.
+//!
+//! A slice is a group of kernels with a private copy of all the code that they reach. A symbol whose copies the program
+//! could tell apart is *non-copyable*: one slice defines it, and the others import it. So these must hold:
+//!
+//! - A runtime can look up each kernel and variable that it needs.
+//! - No non-copyable symbol has been copied.
+//! - Each import has its definition, and on a GPU no call goes from one slice to another.
 
-use super::Fault;
+use super::ImageError;
 use crate::device::{Compiled, Plan};
 use crate::formats::device_elf::LinkSymbol;
 use crate::llvm::Module;
 use crate::resolve::Program;
 use crate::slice::ExpectedSymbols;
-use crate::symbols::{Symbol, SymbolKind};
+use crate::symbols::Symbol;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-pub fn check(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], image: &[u8]) -> Result<(), Fault> {
-    let family = plan.link.target.family();
-    let mut of_slices = Vec::new();
-    for slice in compiled {
-        let mut own = Vec::new();
-        for object in slice.objects() {
-            own.extend(family.checks.object_symbols(&object.code)?);
-        }
-        // The pieces of one slice may call each other.
-        let offered: HashSet<&str> =
-            own.iter().filter(|symbol| symbol.is_defined && !symbol.is_local).map(|symbol| symbol.name).collect();
-        of_slices.extend(own.into_iter().filter(|symbol| symbol.is_defined || !offered.contains(symbol.name)));
-    }
-    let of_image = family.checks.loader_symbols(image)?;
+/// Checks the symbols of `image`, and those of the objects of the `compiled` slices from which it was linked.
+pub fn check_image(
+    plan: &Plan,
+    expected: &ExpectedSymbols,
+    compiled: &[Compiled],
+    image: &[u8],
+) -> Result<(), ImageError> {
+    let slice_symbols = symbols_of_slices(plan, compiled)?;
+    let image_symbols = plan.link.target.family().checks.loader_symbols(image)?;
+
     if !plan.link.options.symbols.may_hide_symbols {
-        check_look_ups(plan, expected, &of_image)?;
+        check_lookups(plan, expected, &image_symbols)?;
     }
-    check_owners(expected, &of_slices)?;
-    check_references(plan, &of_slices, &of_image)
+    check_non_copyable(expected, &slice_symbols)?;
+
+    let exported_by_slices = exported_names(&slice_symbols);
+    check_slice_imports(plan, &slice_symbols, &exported_by_slices)?;
+    check_image_imports(plan, &image_symbols, &exported_by_slices)
 }
 
-fn check_look_ups(plan: &Plan, expected: &ExpectedSymbols, of_image: &[LinkSymbol]) -> Result<(), Fault> {
-    let offered = of_image.iter().filter(|symbol| symbol.is_defined && !symbol.is_local);
-    let offered: HashMap<&str, &LinkSymbol> = offered.map(|symbol| (symbol.name, symbol)).collect();
-    let can_launch = |kernel: &str| plan.link.target.family().checks.can_launch(kernel, &offered);
-    check_promised(expected, can_launch, |variable| offered.contains_key(variable))
+/// Checks that `module` has a global definition of each expected kernel and variable.
+pub fn check_module(expected: &ExpectedSymbols, module: &Module) -> Result<(), ImageError> {
+    let exported = module.symbols().into_iter().filter(|value| !value.is_declaration() && !value.is_local());
+    let exported: HashSet<String> = exported.map(|value| value.name()).collect();
+    check_expected(expected, |kernel| exported.contains(kernel), |variable| exported.contains(variable))
 }
 
-pub fn check_module(expected: &ExpectedSymbols, module: &Module) -> Result<(), Fault> {
-    let offered = module.symbols().into_iter().filter(|value| !value.is_declaration() && !value.is_local());
-    let offered: HashSet<String> = offered.map(|value| value.name()).collect();
-    check_promised(expected, |kernel| offered.contains(kernel), |variable| offered.contains(variable))
+/// Returns the symbols that each slice defines or imports. A slice may be several objects, which may call each other,
+/// so a reference from one of them to another is left out.
+fn symbols_of_slices<'c>(plan: &Plan, compiled: &'c [Compiled]) -> Result<Vec<LinkSymbol<'c>>, ImageError> {
+    let checks = plan.link.target.family().checks;
+    let mut all_symbols = Vec::new();
+    for slice in compiled {
+        let mut symbols = Vec::new();
+        for object in slice.objects() {
+            symbols.extend(checks.object_symbols(&object.code)?);
+        }
+
+        let exported = exported_names(&symbols);
+        symbols.retain(|symbol| symbol.is_defined || !exported.contains(symbol.name));
+        all_symbols.extend(symbols);
+    }
+    Ok(all_symbols)
 }
 
-fn check_promised(
+fn is_exported(symbol: &LinkSymbol) -> bool {
+    symbol.is_defined && !symbol.is_local
+}
+
+fn exported_names<'c>(symbols: &[LinkSymbol<'c>]) -> HashSet<&'c str> {
+    symbols.iter().filter(|symbol| is_exported(symbol)).map(|symbol| symbol.name).collect()
+}
+
+/// Checks that a runtime can launch each expected kernel, and find each expected variable.
+fn check_lookups(plan: &Plan, expected: &ExpectedSymbols, image_symbols: &[LinkSymbol]) -> Result<(), ImageError> {
+    let exported: HashMap<&str, &LinkSymbol> =
+        image_symbols.iter().filter(|symbol| is_exported(symbol)).map(|symbol| (symbol.name, symbol)).collect();
+    let checks = plan.link.target.family().checks;
+    check_expected(expected, |kernel| checks.can_launch(kernel, &exported), |variable| exported.contains_key(variable))
+}
+
+/// Fails on the first expected kernel or variable that is missing.
+fn check_expected(
     expected: &ExpectedSymbols,
     has_kernel: impl Fn(&str) -> bool,
     has_variable: impl Fn(&str) -> bool,
-) -> Result<(), Fault> {
-    let kernel = expected.kernels.iter().find(|kernel| !has_kernel(kernel)).cloned().map(Fault::MissingKernel);
-    let variable = || expected.variables.iter().find(|name| !has_variable(name)).cloned().map(Fault::MissingVariable);
-    kernel.or_else(variable).map_or(Ok(()), Err)
-}
-
-/// The objects show what the image cannot: its linker merges weak definitions, and minds no local ones.
-fn check_owners(expected: &ExpectedSymbols, of_slices: &[LinkSymbol]) -> Result<(), Fault> {
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    for symbol in of_slices.iter().filter(|symbol| symbol.is_defined) {
-        let Some(&allowed) = expected.max_definitions.get(symbol.name) else { continue };
-        let count = counts.entry(symbol.name).or_default();
-        *count += 1;
-        if *count > allowed {
-            return Err(Fault::Duplicated(symbol.name.to_owned()));
+) -> Result<(), ImageError> {
+    for kernel in &expected.kernels {
+        if !has_kernel(kernel) {
+            return Err(ImageError::MissingKernel(kernel.clone()));
+        }
+    }
+    for variable in &expected.variables {
+        if !has_variable(variable) {
+            return Err(ImageError::MissingVariable(variable.clone()));
         }
     }
     Ok(())
 }
 
-fn check_references(plan: &Plan, of_slices: &[LinkSymbol], of_image: &[LinkSymbol]) -> Result<(), Fault> {
-    let (program, target) = (&plan.program, &plan.link.target);
-    let shared: HashSet<&str> =
-        of_slices.iter().filter(|symbol| symbol.is_defined && !symbol.is_local).map(|symbol| symbol.name).collect();
-    let imported: BTreeSet<&str> =
-        of_slices.iter().filter(|symbol| !symbol.is_defined).map(|symbol| symbol.name).collect();
-    for &name in &imported {
-        let Some(definition) = program.bitcode_definition(name).filter(|symbol| !symbol.is_group_shared()) else {
-            continue;
-        };
-        // The linker would take a library's function of that name, or leave a weak reference null.
-        if !shared.contains(name) {
-            return Err(Fault::Undefined(name.to_owned()));
-        }
-        if target.is_gpu() && matches!(definition.kind, SymbolKind::Function | SymbolKind::FunctionAlias) {
-            return Err(Fault::CrossingCall(name.to_owned()));
+/// Checks that no non-copyable symbol has more definitions than the program gave it.
+///
+/// Only the objects can show that, since the device linker merges weak definitions and accepts any local ones.
+fn check_non_copyable(expected: &ExpectedSymbols, slice_symbols: &[LinkSymbol]) -> Result<(), ImageError> {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for symbol in slice_symbols.iter().filter(|symbol| symbol.is_defined) {
+        let Some(&allowed) = expected.max_definitions.get(symbol.name) else { continue };
+        let count = counts.entry(symbol.name).or_default();
+        *count += 1;
+        if *count > allowed {
+            return Err(ImageError::Duplicated(symbol.name.to_owned()));
         }
     }
-
-    // A CPU image takes the rest from the host's libraries.
-    let must_be_closed = target.is_gpu() && !plan.link.options.defers_undefined();
-    let is_declared = |name: &str| namesakes(program, name).next().is_some();
-    let is_left_to_driver =
-        |name: &str| target.provides(name) || target.family().checks.leaves_to_driver(name, &|| is_declared(name));
-    // Such a variable gets no address if no kernel reaches it. Debug information still names it, and code cannot.
-    let is_group_shared = |name: &str| namesakes(program, name).any(Symbol::is_group_shared);
-    let is_lost = |symbol: &&LinkSymbol| match symbol.name {
-        _ if symbol.is_defined => false,
-        name if shared.contains(name) => true,
-        name => {
-            must_be_closed && !symbol.is_weak && !symbol.is_local && !is_left_to_driver(name) && !is_group_shared(name)
-        }
-    };
-    of_image.iter().find(is_lost).map_or(Ok(()), |symbol| Err(Fault::Undefined(symbol.name.to_owned())))
+    Ok(())
 }
 
-fn namesakes<'p>(program: &'p Program, name: &str) -> impl Iterator<Item = &'p Symbol> {
+/// Checks each symbol that a slice imports and the program's bitcode defines: another slice must export it, and on a
+/// GPU it must not be a function.
+fn check_slice_imports(
+    plan: &Plan,
+    slice_symbols: &[LinkSymbol],
+    exported_by_slices: &HashSet<&str>,
+) -> Result<(), ImageError> {
+    let imported: BTreeSet<&str> =
+        slice_symbols.iter().filter(|symbol| !symbol.is_defined).map(|symbol| symbol.name).collect();
+
+    for name in imported {
+        let Some(definition) = plan.program.bitcode_definition(name) else { continue };
+        if definition.is_group_shared() {
+            continue;
+        }
+        // The linker would take a library's function of that name, or leave a weak reference null.
+        if !exported_by_slices.contains(name) {
+            return Err(ImageError::Undefined(name.to_owned()));
+        }
+        if plan.link.target.is_gpu() && definition.is_function() {
+            return Err(ImageError::CallAcrossSlices(name.to_owned()));
+        }
+    }
+    Ok(())
+}
+
+/// Checks that the image leaves no symbol undefined that a slice exports, or that nothing will define at load time.
+fn check_image_imports(
+    plan: &Plan,
+    image_symbols: &[LinkSymbol],
+    exported_by_slices: &HashSet<&str>,
+) -> Result<(), ImageError> {
+    for symbol in image_symbols.iter().filter(|symbol| !symbol.is_defined) {
+        if exported_by_slices.contains(symbol.name) || !may_stay_undefined(plan, symbol) {
+            return Err(ImageError::Undefined(symbol.name.to_owned()));
+        }
+    }
+    Ok(())
+}
+
+/// Returns whether a correct image may refer to `symbol` without defining it.
+fn may_stay_undefined(plan: &Plan, symbol: &LinkSymbol) -> bool {
+    let target = &plan.link.target;
+    // A CPU image takes such symbols from the host's libraries.
+    if !target.is_gpu() || plan.link.options.defers_undefined() {
+        return true;
+    }
+    if symbol.is_weak || symbol.is_local {
+        return true;
+    }
+
+    let name = symbol.name;
+    let is_declared = || symbols_named(&plan.program, name).next().is_some();
+    if target.provides(name) || target.family().checks.leaves_to_driver(name, &is_declared) {
+        return true;
+    }
+    // A group-shared variable gets no address if no kernel reaches it. Debug information still names it, and no code
+    // can.
+    symbols_named(&plan.program, name).any(Symbol::is_group_shared)
+}
+
+/// Returns each definition and declaration of `name` in the program's inputs.
+fn symbols_named<'p>(program: &'p Program, name: &str) -> impl Iterator<Item = &'p Symbol> {
     program.units.iter().flat_map(|unit| &unit.summary.symbols).filter(move |symbol| symbol.name == name)
 }
