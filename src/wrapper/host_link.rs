@@ -1,6 +1,9 @@
-//! Runs the host linker on the user's words and our objects.
+//! Runs the host linker, and checks its output.
+//!
+//! The linker gets the user's arguments with two changes. The *registration object* is added, which holds the device
+//! images and registers them with their runtimes. And an object that offlink had to edit is replaced by its copy.
 
-use super::coverage;
+use super::missing_code;
 use crate::args::host::{Flavor, HostLine};
 use crate::bitcode;
 use crate::error::{Error, Result};
@@ -14,8 +17,9 @@ use crate::tools::Tool;
 use crate::trace;
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::path::Path;
 
-/// Tells the entries of one `-r` link from those of any other.
+/// Returns a suffix for section names that tells the offload entries of this `-r` link from those of any other.
 pub fn unique_suffix(inputs: &Inputs) -> String {
     let mut hasher = blake3::Hasher::new();
     for object in inputs.linked() {
@@ -24,99 +28,135 @@ pub fn unique_suffix(inputs: &Inputs) -> String {
     format!("_{}", &hasher.finalize().to_hex()[..16])
 }
 
-/// Writes the temporary files that the command names.
-pub fn command(session: &Session, line: &HostLine, inputs: &Inputs, registration: Option<&Vec<u8>>) -> Result<Tool> {
-    let mut words: Vec<Vec<OsString>> = line.words.iter().map(|word| vec![word.clone()]).chain([Vec::new()]).collect();
-    substitute_copies(session, inputs, &mut words)?;
+/// Returns the host linker's command, and writes the temporary files that it names.
+pub fn command(session: &Session, host: &HostLine, inputs: &Inputs, registration: Option<&[u8]>) -> Result<Tool> {
+    // Each original argument has a list of the arguments that take its place, so that no edit moves an index. One more
+    // list is for what goes after the last argument.
+    let mut replacements: Vec<Vec<OsString>> = host.words.iter().map(|argument| vec![argument.clone()]).collect();
+    replacements.push(Vec::new());
+
+    substitute_copies(session, inputs, &mut replacements)?;
     if let Some(object) = registration {
         let written = session.runner.scratch.write("offlink-registration.o", object);
-        let path = written.map_err(|error| error.with_subject(&line.output.display().to_string()))?;
-        words[line.place_for_objects()].insert(0, path.into());
+        let path = written.map_err(|error| error.with_subject(&host.output.display().to_string()))?;
+        replacements[host.place_for_objects()].insert(0, path.into());
     }
-    Ok(Tool::new(&line.linker).args(words.concat()).with_windows_quoting(line.flavor == Flavor::Coff))
+    Ok(Tool::new(&host.linker).args(replacements.concat()).with_windows_quoting(host.flavor == Flavor::Coff))
 }
 
-pub fn run(session: &Session, line: &HostLine, inputs: &Inputs, registration: Option<&Vec<u8>>) -> Result<()> {
-    let linker = command(session, line, inputs, registration)?;
+/// Runs the host linker. An output that is incomplete, or that would lack kernels, is removed.
+pub fn run(session: &Session, host: &HostLine, inputs: &Inputs, registration: Option<&[u8]>) -> Result<()> {
+    let linker = command(session, host, inputs, registration)?;
     session.runner.explain(|| linker.to_string());
-    if line.is_probe {
+    if host.is_probe {
         return linker.run(&session.runner.scratch, "its options");
     }
-    if line.output.is_file() || !line.output.exists() {
-        crash::remove_on_crash(&line.output);
+
+    // The output may be a device such as /dev/null, which must not be removed.
+    if host.output.is_file() || !host.output.exists() {
+        crash::remove_on_crash(&host.output);
     }
-    let output = line.output.display().to_string();
-    let link = || trace::step(trace::HOST_LINK, || linker.run(&session.runner.scratch, &output));
-    let finished = match crash::with_activity(&format!("linking {output}"), link) {
-        Ok(()) if line.output.is_file() && !inputs.objects.is_empty() => {
-            finish(session, line, inputs, registration.is_some())
-        }
+    let output_name = host.output.display().to_string();
+    let linked = crash::with_activity(&format!("linking {output_name}"), || {
+        trace::step(trace::HOST_LINK, || linker.run(&session.runner.scratch, &output_name))
+    });
+    if let Err(error) = linked {
         // A linker that was killed could not remove what it had begun.
-        Err(error @ Error::Tool { status, .. }) if status.code().is_none() => Err(error),
-        linked => return linked,
-    };
-    if finished.is_err() && line.output.is_file() {
-        drop(std::fs::remove_file(&line.output));
+        if matches!(&error, Error::Tool { status, .. } if status.code().is_none()) {
+            remove_output(&host.output);
+        }
+        return Err(error);
+    }
+
+    if !host.output.is_file() || inputs.objects.is_empty() {
+        return Ok(());
+    }
+    let finished = finish_output(session, host, inputs, registration.is_some());
+    if finished.is_err() {
+        remove_output(&host.output);
     }
     finished
 }
 
-fn finish(session: &Session, line: &HostLine, inputs: &Inputs, registered: bool) -> Result<()> {
-    let output = read_file(&line.output)?;
-    if line.flavor != Flavor::Coff && coverage::has_unseen_entries(&output, inputs)? {
-        let cause = "the host linker took offloading code from a file that offlink did not find, so kernels would be missing: name that file on the command line";
-        return Err(Error::input(line.output.display(), cause));
+/// Removes `output` if it is a regular file. A failure is ignored, since the link already has an error to report.
+fn remove_output(output: &Path) {
+    if output.is_file() {
+        drop(std::fs::remove_file(output));
     }
-    if line.relocatable && registered {
+}
+
+/// Checks that the host linker's output lacks no kernels. After `-r`, also prepares the output for a later link.
+fn finish_output(session: &Session, host: &HostLine, inputs: &Inputs, has_registration: bool) -> Result<()> {
+    let output = read_file(&host.output)?;
+    if host.flavor != Flavor::Coff && missing_code::has_unseen_entries(&output, inputs)? {
+        let cause = "the host linker took offloading code from a file that offlink did not find, so kernels would be \
+                     missing: name that file on the command line";
+        return Err(Error::input(host.output.display(), cause));
+    }
+
+    if !has_registration {
+        return missing_code::warn_of_missing_code(session, inputs, &[]);
+    }
+    if host.relocatable {
         // A later link must neither link this device code again nor register these entries as its own.
         let suffix = unique_suffix(inputs);
-        let mut elf = Elf::read(&output).map_err(|cause| Error::input(line.output.display(), cause))?;
+        let mut elf = Elf::read(&output).map_err(|cause| Error::input(host.output.display(), cause))?;
         elf.strip_device_code();
         elf.rename(|name| entries::Section::named(name).map(|_| format!("{name}{suffix}")));
-        write_atomically(&line.output, &elf.write())?;
-    } else if !registered {
-        coverage::warn_of_missing_code(session, inputs, &[])?;
+        write_atomically(&host.output, &elf.write())?;
     }
     Ok(())
 }
 
-/// Gives the host linker copies of the objects that offlink has edited, and of those from LLVM 14, whose sections of
-/// device code lack the flag that makes a linker drop them.
-/// A copy of a member goes before its archive, which then has nothing left to offer for it.
-fn substitute_copies(session: &Session, inputs: &Inputs, words: &mut [Vec<OsString>]) -> Result<()> {
-    let needs_copy = |object: &Object| object.old_style || object.is_edited;
-    let mut copied = HashSet::new();
+/// Writes a copy of each linked object that [needs one](needs_copy), and puts it among the linker's arguments.
+/// `replacements` has, for each original argument, the arguments that take its place.
+///
+/// Arguments that stand for just some objects are replaced by copies of all of those. The copy of an archive member
+/// goes before the archive, so the linker has no reason to extract the original.
+fn substitute_copies(session: &Session, inputs: &Inputs, replacements: &mut [Vec<OsString>]) -> Result<()> {
+    let mut already_copied = HashSet::new();
     for origin in &inputs.origins {
-        let taken: Vec<&Object> =
-            origin.objects.clone().filter(|&at| inputs.is_linked(at)).map(|at| &inputs.objects[at]).collect();
-        if !taken.iter().copied().any(needs_copy) {
+        let linked_indices = origin.objects.clone().filter(|&index| inputs.is_linked(index));
+        let linked: Vec<&Object> = linked_indices.map(|index| &inputs.objects[index]).collect();
+        if !linked.iter().any(|object| needs_copy(object)) {
             continue;
         }
-        let is_first_time = copied.insert(&origin.objects);
-        if origin.kind == OriginKind::Named {
-            words[origin.arguments.clone()].fill(Vec::new());
-        } else if !is_first_time {
+
+        let is_first_mention = already_copied.insert(&origin.objects);
+        let replaces_arguments = origin.kind == OriginKind::Named;
+        if replaces_arguments {
+            replacements[origin.arguments.clone()].fill(Vec::new());
+        } else if !is_first_mention {
             continue;
         }
+
         let mut copies: Vec<OsString> = Vec::new();
-        for object in taken {
-            if needs_copy(object) || origin.kind == OriginKind::Named {
-                let name = object.name.rsplit('/').next().unwrap_or_default();
-                copies.push(session.runner.scratch.write(name, &stripped(object)?)?.into());
+        for object in linked {
+            if replaces_arguments || needs_copy(object) {
+                let file_name = object.name.rsplit('/').next().unwrap_or_default();
+                copies.push(session.runner.scratch.write(file_name, &bytes_for_host_linker(object)?)?.into());
             }
         }
-        words[origin.arguments.start].splice(0..0, copies);
+        replacements[origin.arguments.start].splice(0..0, copies);
     }
     Ok(())
 }
 
-fn stripped(object: &Object) -> Result<Vec<u8>> {
+/// Returns whether the host linker must not read the object's own file. Either offlink has edited the object, or it
+/// comes from LLVM 14, whose sections of device code lack the flag that makes a linker drop them.
+fn needs_copy(object: &Object) -> bool {
+    object.old_style || object.is_edited
+}
+
+/// Returns the bytes of `object`, without any device code that the host linker would copy into its output.
+fn bytes_for_host_linker(object: &Object) -> Result<Vec<u8>> {
     if !object.old_style {
         return Ok(object.bytes.to_vec());
     }
     if object.kind == FileKind::Bitcode {
         return bitcode::host::strip_old_style(&object.bytes).map_err(|cause| Error::input(&object.name, cause));
     }
+
     let mut elf = Elf::read(&object.bytes).map_err(|cause| Error::input(&object.name, cause))?;
     elf.strip_device_code();
     Ok(elf.write())

@@ -1,4 +1,5 @@
-//! Has the host linker's options that decide symbols act on device code too, so that both sides use one definition.
+//! Applies the host linker's `--wrap`, `--defsym` and `--allow-multiple-definition` to device code too, so that host
+//! and device resolve a symbol to the same definition.
 
 use crate::args::device::DeviceWords;
 use crate::args::host::HostLine;
@@ -9,30 +10,42 @@ use crate::session::Session;
 use crate::target::Target;
 use std::collections::HashSet;
 
-/// `--wrap` and `--defsym` are often about host code alone, so each acts only if device code has what it leads to.
-pub fn apply(
+/// Adds the symbol options of `host` to `device_args`, the arguments of the device link for `target`.
+///
+/// `--wrap` and `--defsym` are often about host code alone. So each is added only if one of the device `inputs` defines
+/// the symbol that it redirects to.
+pub fn forward_symbol_options(
     session: &Session,
-    line: &HostLine,
+    host: &HostLine,
     target: &Target,
     inputs: &[DeviceInput],
-    words: &mut DeviceWords,
+    device_args: &mut DeviceWords,
 ) -> Result<()> {
-    if line.allows_duplicates {
-        words.add_symbol_option(target, "allow-multiple-definition", None);
+    if host.allows_duplicates {
+        device_args.add_symbol_option(target, "allow-multiple-definition", None);
     }
-    if line.wrapped.is_empty() && line.defined.is_empty() {
+    if host.wrapped.is_empty() && host.defined.is_empty() {
         return Ok(());
     }
-    let readable: Vec<&DeviceInput> = inputs.iter().filter(|input| !input.is_assembly()).collect();
-    let names = session.workers.map(&readable, |input| resolve::defined_names(session, input))?;
-    let defined: HashSet<String> = names.into_iter().flatten().collect();
-    for symbol in line.wrapped.iter().filter(|symbol| defined.contains(&format!("__wrap_{symbol}"))) {
-        words.add_symbol_option(target, "wrap", Some(symbol));
+
+    let defined = defined_on_device(session, inputs)?;
+    for symbol in &host.wrapped {
+        if defined.contains(&format!("__wrap_{symbol}")) {
+            device_args.add_symbol_option(target, "wrap", Some(symbol));
+        }
     }
-    for (symbol, other) in line.defined.iter().filter(|(_, other)| defined.contains(other)) {
-        if !words.options.symbols.defined.contains_key(symbol) {
-            words.add_symbol_option(target, "defsym", Some(&format!("{symbol}={other}")));
+    for (symbol, value) in &host.defined {
+        // A `--defsym` that the device linker already has for this symbol wins.
+        if defined.contains(value) && !device_args.options.symbols.defined.contains_key(symbol) {
+            device_args.add_symbol_option(target, "defsym", Some(&format!("{symbol}={value}")));
         }
     }
     Ok(())
+}
+
+/// Returns the global symbols that `inputs` define. Assembly text is skipped, since its symbols cannot be read.
+fn defined_on_device(session: &Session, inputs: &[DeviceInput]) -> Result<HashSet<String>> {
+    let readable: Vec<&DeviceInput> = inputs.iter().filter(|input| !input.is_assembly()).collect();
+    let names = session.workers.map(&readable, |input| resolve::defined_names(session, input))?;
+    Ok(names.into_iter().flatten().collect())
 }

@@ -1,4 +1,4 @@
-//! Gathers the inputs and the options of each target.
+//! Gathers the device inputs and the options of each target from the wrapper's command line and files.
 
 use super::{host_symbols, targets};
 use crate::args::CommandLine;
@@ -15,57 +15,89 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-pub fn make(session: &Session, args: &CommandLine, inputs: &Inputs, records: &[HostEntry]) -> Result<Vec<TargetLink>> {
-    let wanted: BTreeSet<String> = records.iter().map(|record| record.entry.name.clone()).collect();
-    let targets = targets::choose(inputs, &args.should_extract);
-    targets.into_iter().map(|target| for_target(session, args, inputs, target, wanted.clone())).collect()
+/// Chooses the targets, and describes the device link of each. `entries` name the kernels and variables that host code
+/// will look up.
+pub fn for_all_targets(
+    session: &Session,
+    args: &CommandLine,
+    inputs: &Inputs,
+    entries: &[HostEntry],
+) -> Result<Vec<TargetLink>> {
+    let registered: BTreeSet<String> = entries.iter().map(|host_entry| host_entry.entry.name.clone()).collect();
+
+    let mut links = Vec::new();
+    for target in targets::choose(inputs, &args.should_extract) {
+        links.push(for_target(session, args, inputs, target, registered.clone())?);
+    }
+    Ok(links)
 }
 
+/// Describes the device link for `target`, whose image must have the `registered` names.
 fn for_target(
     session: &Session,
     args: &CommandLine,
     inputs: &Inputs,
     target: Target,
-    wanted: BTreeSet<String>,
+    registered: BTreeSet<String>,
 ) -> Result<TargetLink> {
     let is_relocatable = args.host.relocatable;
-    let mut words = args.device_words(&target, &mut Default::default())?;
+    let mut device_args = args.device_words(&target, &mut Default::default())?;
     let mut device_inputs = inputs.device_inputs(&target)?;
     let is_openmp = device_inputs.iter().any(DeviceInput::is_openmp);
-    // With -r the driver names no libraries, so we look for the runtime ourselves.
-    if is_relocatable && is_openmp && target.is_gpu() {
-        words.libraries.extend(find_device_runtime(session).map(|path| (Library::File(path), Take::AsLibrary)));
-    }
-    device_inputs.extend(library::read_all(session, &target, &mut words, &inputs.search_dirs)?);
-    host_symbols::apply(session, &args.host, &target, &device_inputs, &mut words)?;
 
-    let mut options = words.options;
+    // With -r the compiler driver names no libraries, so OpenMP's device runtime must be searched for.
+    if is_relocatable
+        && is_openmp
+        && target.is_gpu()
+        && let Some(path) = find_device_runtime(session)
+    {
+        device_args.libraries.push((Library::File(path), Take::AsLibrary));
+    }
+    device_inputs.extend(library::read_all(session, &target, &mut device_args, &inputs.search_dirs)?);
+    host_symbols::forward_symbol_options(session, &args.host, &target, &device_inputs, &mut device_args)?;
+
+    let mut options = device_args.options;
     options.emit = if args.embed_bitcode && is_openmp { Emit::Bc } else { Emit::Image };
     options.relocatable = is_relocatable;
-    // With -r the host's libraries are not on the line yet. A CPU image finds them when it is loaded.
+    // With -r the host's libraries are not on the command line yet. A CPU image finds them when it is loaded.
     options.allow_undefined = is_relocatable && target.is_cpu();
     options.sycl.registered = true;
     if target.is_for_sycl() {
-        let offloading = inputs.linked().filter(|object| object.offloads());
-        let symbols = offloading.map(|object| object.symbols()).collect::<Result<Vec<_>>>()?;
-        options.sycl.host_calls = sycl::host_calls(symbols.iter().flat_map(|symbols| &symbols.undefined));
+        let mut host_symbols = Vec::new();
+        for object in inputs.linked().filter(|object| object.offloads()) {
+            host_symbols.push(object.symbols()?);
+        }
+        options.sycl.host_calls = sycl::host_calls(host_symbols.iter().flat_map(|symbols| &symbols.undefined));
     }
-    Ok(TargetLink { target, options, inputs: device_inputs, wanted, host: host_libraries(args, inputs) })
+
+    Ok(TargetLink { target, options, inputs: device_inputs, wanted: registered, host: host_libraries(args, inputs) })
 }
 
+/// Searches LLVM's library directories for the archive of OpenMP's device runtime.
 fn find_device_runtime(session: &Session) -> Option<PathBuf> {
-    let folders = session.tools.llvm_library_directories();
-    folders.into_iter().map(|folder| folder.join(model::DEVICE_RUNTIME_ARCHIVE)).find(|path| path.is_file())
+    let directories = session.tools.llvm_library_directories();
+    directories.into_iter().map(|directory| directory.join(model::DEVICE_RUNTIME_ARCHIVE)).find(|path| path.is_file())
 }
 
+/// Returns the linker, the libraries and the options that an image for the CPU takes over from the host link.
 fn host_libraries(args: &CommandLine, inputs: &Inputs) -> HostLibraries {
-    let line = &args.host;
-    let mut options: Vec<OsString> = line.run_paths.iter().flat_map(|path| ["-rpath".into(), path.clone()]).collect();
-    options.extend(line.sysroot.iter().map(|root| OsString::from_iter(["--sysroot=".as_ref(), root.as_os_str()])));
-    options.extend(line.emulation.iter().flat_map(|emulation| ["-m".into(), emulation.clone()]));
-    options.extend(line.plugin_words.iter().cloned());
+    let host = &args.host;
+    let mut options: Vec<OsString> = Vec::new();
+    for path in &host.run_paths {
+        options.extend(["-rpath".into(), path.clone()]);
+    }
+    if let Some(sysroot) = &host.sysroot {
+        let mut option = OsString::from("--sysroot=");
+        option.push(sysroot);
+        options.push(option);
+    }
+    if let Some(emulation) = &host.emulation {
+        options.extend(["-m".into(), emulation.clone()]);
+    }
+    options.extend_from_slice(&host.plugin_words);
+
     HostLibraries {
-        linker: line.linker.clone(),
+        linker: host.linker.clone(),
         search_dirs: inputs.search_dirs.clone(),
         libraries: inputs.libraries.clone(),
         options,

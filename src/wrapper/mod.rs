@@ -1,9 +1,15 @@
-//! The whole job of `clang-linker-wrapper`: link the device code, register it, and run the host linker.
+//! Does all that `clang-linker-wrapper` does:
+//!
+//! 1. Reads the host linker's inputs, and finds the device code in them.
+//! 2. Links that code into an image for each target.
+//! 3. Puts the images of each programming model (OpenMP, CUDA, HIP or SYCL) into a *package*, such as a fat binary.
+//! 4. Compiles a *registration object*, which holds the packages and hands them to their runtimes at startup.
+//! 5. Runs the host linker, with that object as one more input.
 
-mod coverage;
 mod host_link;
 mod host_symbols;
 mod links;
+mod missing_code;
 mod packages;
 mod targets;
 mod unique_names;
@@ -21,120 +27,161 @@ use crate::session::Session;
 use crate::trace;
 use crate::{llvm, report};
 
-/// Returns whether there was device code to link.
+/// Runs the link that `args` describe, and returns whether it had device code to link. A dry run never has.
 pub fn run(args: &CommandLine) -> Result<bool> {
     if args.host.linker.as_os_str().is_empty() && !args.fatbin_only {
         return Err(Error::usage("--linker-path is missing: it names the host linker"));
     }
+
     let session = Session::new(args.session_options()?);
     session.run(|| {
-        if session.options.dry_run { print_steps(&session, args).map(|()| false) } else { link(&session, args) }
+        if session.options.dry_run {
+            print_commands(&session, args)?;
+            return Ok(false);
+        }
+        link(&session, args)
     })
 }
 
-/// What the command line and its files ask for.
+/// The inputs of a link, and the device links that they call for.
 #[derive(Default)]
-struct Work {
+struct PreparedLink {
     inputs: Inputs,
     links: Vec<TargetLink>,
-    /// Otherwise the host linker's words are all that there is to run.
+    /// An input has device code, or an option asks for offloading. Otherwise only the host linker runs.
     offloads: bool,
 }
 
+/// Links the program, and returns whether it had device code to link.
 fn link(session: &Session, args: &CommandLine) -> Result<bool> {
-    let line = &args.host;
-    if line.is_probe {
-        return host_link::run(session, line, &Inputs::default(), None).map(|()| false);
+    let host = &args.host;
+    if host.is_probe {
+        host_link::run(session, host, &Inputs::default(), None)?;
+        return Ok(false);
     }
-    let work = prepare(session, args);
-    // Before anything can crash, and though an input is bad: such links are the ones worth packing.
+
+    let prepared = prepare(session, args);
+    // The reproducer is written before compiling can crash, and even if an input is bad: those links need one most.
     if let Some(archive) = &args.reproduce {
-        let has_elf_host_link = line.flavor != Flavor::Coff;
-        let replay = Replay { command: "wrap", words: &args.words, output: &line.output, has_elf_host_link };
+        let has_elf_host_link = host.flavor != Flavor::Coff;
+        let replay = Replay { command: "wrap", words: &args.words, output: &host.output, has_elf_host_link };
         reproduce::write(session, archive, &replay)?;
     }
-    let Work { inputs, links, offloads } = work?;
-    if !offloads {
-        report::write_for_link(session, &[], &args.reports, &line.output)?;
-        return host_link::run(session, line, &inputs, None).map(|()| false);
+    let PreparedLink { inputs, links, offloads } = prepared?;
+
+    if offloads {
+        link_with_device_code(session, args, &inputs, &links)?;
+    } else {
+        report::write_for_link(session, &[], &args.reports, &host.output)?;
+        host_link::run(session, host, &inputs, None)?;
     }
-    offload(session, args, &inputs, &links).map(|()| true)
+    Ok(offloads)
 }
 
-fn offload(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<()> {
-    let line = &args.host;
+/// Makes the packages and the registration object, and runs the host linker. An option may ask for either of the first
+/// two as the output.
+fn link_with_device_code(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<()> {
+    let host = &args.host;
     let packages = if args.override_images.is_empty() {
-        link_device_code(session, args, inputs, device::plan(session, links)?)?
+        link_packages(session, args, inputs, links)?
     } else {
-        packages::of_overrides(args)?
+        packages::from_overrides(args)?
     };
     if args.fatbin_only {
-        return write_atomically(&line.output, &only_package(&packages)?.to_bytes());
+        return write_atomically(&host.output, &only_package(&packages)?.to_bytes());
     }
-    let registration = register(session, args, inputs, &packages)?;
-    save_registration(args, &packages, &registration)?;
+
+    let registration = build_registration(session, args, inputs, &packages)?;
+    save_temps(args, &packages, &registration)?;
     if args.sycl.device_link_only {
-        return write_atomically(&line.output, &registration.object);
+        return write_atomically(&host.output, &registration.object);
     }
-    host_link::run(session, line, inputs, (!packages.is_empty()).then_some(&registration.object))
+
+    let object = if packages.is_empty() { None } else { Some(&registration.object[..]) };
+    host_link::run(session, host, inputs, object)
 }
 
-/// Plans as [`link`] does, and prints each command that it would run.
-fn print_steps(session: &Session, args: &CommandLine) -> Result<()> {
-    let Work { inputs, links, offloads } = if args.host.is_probe { Work::default() } else { prepare(session, args)? };
+/// Takes the steps of [`link`] without compiling device code, and prints each command that the link would run.
+fn print_commands(session: &Session, args: &CommandLine) -> Result<()> {
+    let PreparedLink { inputs, links, offloads } =
+        if args.host.is_probe { PreparedLink::default() } else { prepare(session, args)? };
+
     let mut object = None;
     if offloads {
         let packages = if args.override_images.is_empty() {
-            let plans = device::plan(session, &links)?;
-            device::print_commands(session, &plans)?;
-            coverage::warn_of_missing_code(session, &inputs, &Vec::from_iter(&plans))?;
-            packages::empty(&inputs, &plans)?
+            print_device_commands(session, &inputs, &links)?
         } else {
-            packages::of_overrides(args)?
+            packages::from_overrides(args)?
         };
         if args.fatbin_only {
-            return only_package(&packages).map(drop);
+            only_package(&packages)?;
+            return Ok(());
         }
-        let registration = register(session, args, &inputs, &packages)?;
+
+        let registration = build_registration(session, args, &inputs, &packages)?;
         if args.sycl.device_link_only {
             return Ok(());
         }
-        object = (!packages.is_empty()).then_some(registration.object);
+        if !packages.is_empty() {
+            object = Some(registration.object);
+        }
     }
-    session.print(&host_link::command(session, &args.host, &inputs, object.as_ref())?.to_string());
+
+    session.print(&host_link::command(session, &args.host, &inputs, object.as_deref())?.to_string());
     Ok(())
 }
 
-/// Reads every input, and says what to link for each target.
-fn prepare(session: &Session, args: &CommandLine) -> Result<Work> {
+/// Prints the commands of the device `links`, and returns the packages that they would give, with no code in them.
+fn print_device_commands(session: &Session, inputs: &Inputs, links: &[TargetLink]) -> Result<Vec<Package>> {
+    let plans = device::plan(session, links)?;
+    device::print_commands(session, &plans)?;
+
+    let plans: Vec<&Plan> = plans.iter().collect();
+    missing_code::warn_of_missing_code(session, inputs, &plans)?;
+    packages::without_code(inputs, &plans)
+}
+
+/// Reads every input, and works out what to link for each target.
+fn prepare(session: &Session, args: &CommandLine) -> Result<PreparedLink> {
     let mut inputs = trace::step("read inputs", || inputs::gather(session, &args.host))?;
-    coverage::refuse_old_driver_objects(&inputs)?;
-    let is_overridden = !args.override_images.is_empty();
-    // Renaming needs both the device link and the host link to be ours.
-    if !is_overridden && !args.fatbin_only && !args.sycl.device_link_only {
+    missing_code::refuse_old_driver_objects(&inputs)?;
+
+    // Renaming changes host and device code alike, so offlink must run both links.
+    let skips_device_link = !args.override_images.is_empty();
+    let skips_host_link = args.fatbin_only || args.sycl.device_link_only;
+    if !skips_device_link && !skips_host_link {
         unique_names::make_unique(session, args, &mut inputs)?;
     }
-    let links =
-        if is_overridden { Vec::new() } else { links::make(session, args, &inputs, &offload_records(&inputs)?)? };
+
+    let links = if skips_device_link {
+        Vec::new()
+    } else {
+        links::for_all_targets(session, args, &inputs, &offload_entries(&inputs)?)?
+    };
+
     let has_device_code = inputs.linked().any(|object| !object.images.is_empty());
-    let offloads = has_device_code || is_overridden || args.fatbin_only || args.sycl.device_link_only;
+    let offloads = has_device_code || skips_device_link || skips_host_link;
     if offloads && args.host.relocatable && args.host.flavor == Flavor::Coff {
         return Err(Error::usage("-r is not possible for COFF"));
     }
-    Ok(Work { inputs, links, offloads })
+    Ok(PreparedLink { inputs, links, offloads })
 }
 
-fn link_device_code(session: &Session, args: &CommandLine, inputs: &Inputs, plans: Vec<Plan>) -> Result<Vec<Package>> {
-    let linked = device::link(session, plans)?;
-    let plans: Vec<&Plan> = linked.iter().map(|image| &image.plan).collect();
-    coverage::warn_of_missing_code(session, inputs, &plans)?;
+/// Runs the device `links`, writes the reports that were asked for, and returns the images in their packages.
+fn link_packages(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<Vec<Package>> {
+    let linked = device::link(session, device::plan(session, links)?)?;
+
+    let plans: Vec<&Plan> = linked.iter().map(|target| &target.plan).collect();
+    missing_code::warn_of_missing_code(session, inputs, &plans)?;
     report::write_for_link(session, &linked, &args.reports, &args.host.output)?;
-    if let Some(folder) = &args.sycl.dump_folder {
-        packages::dump_sycl_images(&linked, folder, &args.host.output)?;
+    if let Some(directory) = &args.sycl.dump_folder {
+        packages::dump_sycl_images(&linked, directory, &args.host.output)?;
     }
-    packages::of_linked(args, inputs, &linked)
+
+    packages::from_linked(args, inputs, &linked)
 }
 
+/// Returns the package that `--emit-fatbin-only` writes. Fails unless there is exactly one.
 fn only_package(packages: &[Package]) -> Result<&Package> {
     let [package] = packages else {
         let count = packages.len();
@@ -145,15 +192,22 @@ fn only_package(packages: &[Package]) -> Result<&Package> {
     Ok(package)
 }
 
-fn register(session: &Session, args: &CommandLine, inputs: &Inputs, packages: &[Package]) -> Result<Registration> {
-    let line = &args.host;
-    let suffix = line.relocatable.then(|| host_link::unique_suffix(inputs));
+/// Compiles the registration object for `packages`, and prints its IR if that was asked for.
+fn build_registration(
+    session: &Session,
+    args: &CommandLine,
+    inputs: &Inputs,
+    packages: &[Package],
+) -> Result<Registration> {
+    let is_relocatable = args.host.relocatable;
+    let section_suffix = if is_relocatable { Some(host_link::unique_suffix(inputs)) } else { None };
     let host = Host {
-        triple: &args.host_triple.clone().unwrap_or_else(|| llvm::host_triple(line.flavor == Flavor::Coff)),
-        entries: &offload_records(inputs)?,
-        section_suffix: suffix.as_deref(),
-        gc_sections: line.gc_sections || line.relocatable,
+        triple: &args.host_triple.clone().unwrap_or_else(|| llvm::host_triple(args.host.flavor == Flavor::Coff)),
+        entries: &offload_entries(inputs)?,
+        section_suffix: section_suffix.as_deref(),
+        gc_sections: args.host.gc_sections || is_relocatable,
     };
+
     let registration = trace::step("register", || register::build(&host, packages))?;
     if args.print_registration {
         session.print(&registration.text);
@@ -161,25 +215,25 @@ fn register(session: &Session, args: &CommandLine, inputs: &Inputs, packages: &[
     Ok(registration)
 }
 
-fn save_registration(args: &CommandLine, packages: &[Package], registration: &Registration) -> Result<()> {
-    let Some(start) = args.save_temps_start() else { return Ok(()) };
-    let save = |stage: &str, bytes: &[u8]| write_atomically(&start.with_added_extension(stage), bytes);
+/// Writes the packages, and the registration object with its IR, if `--save-temps` was given.
+fn save_temps(args: &CommandLine, packages: &[Package], registration: &Registration) -> Result<()> {
+    let Some(prefix) = args.save_temps_start() else { return Ok(()) };
     for package in packages {
-        save(&format!("{}.fatbin", package.model.name()), &package.to_bytes())?;
+        let extension = format!("{}.fatbin", package.model.name());
+        write_atomically(&prefix.with_added_extension(extension), &package.to_bytes())?;
     }
-    save("registration.ll", registration.text.as_bytes())?;
-    save("registration.o", &registration.object)
+    write_atomically(&prefix.with_added_extension("registration.ll"), registration.text.as_bytes())?;
+    write_atomically(&prefix.with_added_extension("registration.o"), &registration.object)
 }
 
-fn offload_records(inputs: &Inputs) -> Result<Vec<HostEntry<'_>>> {
-    let mut records = Vec::new();
+/// Returns the offload entries of all linked objects. By such an entry, host code names a kernel or a device variable.
+fn offload_entries(inputs: &Inputs) -> Result<Vec<HostEntry<'_>>> {
+    let mut entries = Vec::new();
     for object in inputs.linked().filter(|object| object.may_have_entries()) {
         let symbols = object.symbols()?;
-        records.extend(symbols.entries.iter().map(|entry| HostEntry {
-            entry,
-            file: &object.name,
-            defined: &symbols.defined,
-        }));
+        for entry in &symbols.entries {
+            entries.push(HostEntry { entry, file: &object.name, defined: &symbols.defined });
+        }
     }
-    Ok(records)
+    Ok(entries)
 }

@@ -1,4 +1,7 @@
-//! Sorts images by the model that registers them.
+//! Groups device images into *packages*. A package is the images of one programming model, such as CUDA or OpenMP, in
+//! the form that the model's runtime loads: a fat binary, a bundle, or offload containers.
+//!
+//! SYCL has a package for each target. Each other model has one for all targets.
 
 use crate::args::CommandLine;
 use crate::device::{LinkOutput, Linked, Plan, PlanKind};
@@ -13,85 +16,122 @@ use std::path::Path;
 
 const DEFAULT_ZSTD_LEVEL: i32 = 3;
 
-pub fn of_linked(args: &CommandLine, inputs: &Inputs, linked: &[Linked]) -> Result<Vec<Package>> {
-    let mut outputs = Vec::new();
-    let mut sycl = Vec::new();
+/// The images of each programming model, with their targets.
+type ImagesByModel = BTreeMap<Model, Vec<(Target, Bytes)>>;
+
+/// Returns the packages that hold the `linked` images. Those of SYCL come last.
+pub fn from_linked(args: &CommandLine, inputs: &Inputs, linked: &[Linked]) -> Result<Vec<Package>> {
+    let mut by_model = ImagesByModel::new();
     for Linked { plan, output, .. } in linked {
-        match output {
-            LinkOutput::File(bytes) => outputs.push((plan, bytes.clone())),
-            LinkOutput::SyclImages { settings, images } => sycl.push(sycl_package(plan, settings, images.clone())),
+        if let LinkOutput::File(image) = output {
+            add_image(&mut by_model, plan, image);
         }
     }
-    let zstd_level = args.compress.then(|| args.compression_level.unwrap_or(DEFAULT_ZSTD_LEVEL));
-    let plans = || linked.iter().map(|image| &image.plan);
-    let package =
-        |(model, images): (Model, Vec<_>)| Ok(with_modules(Package::new(model, &images, zstd_level)?, plans()));
-    let joined = by_model(inputs, outputs).into_iter().map(package);
-    joined.chain(sycl).collect()
+    add_ptx_inputs(&mut by_model, inputs);
+
+    let zstd_level = if args.compress { Some(args.compression_level.unwrap_or(DEFAULT_ZSTD_LEVEL)) } else { None };
+    let plans: Vec<&Plan> = linked.iter().map(|target| &target.plan).collect();
+    let mut packages = Vec::new();
+    for (model, images) in by_model {
+        packages.push(with_nvcc_modules(Package::new(model, &images, zstd_level)?, &plans));
+    }
+
+    for Linked { plan, output, .. } in linked {
+        if let LinkOutput::SyclImages { settings, images } = output {
+            packages.push(sycl_package(plan, settings, images.clone())?);
+        }
+    }
+    Ok(packages)
 }
 
-/// The packages that `plans` would give, with no code in them.
-pub fn empty(inputs: &Inputs, plans: &[Plan]) -> Result<Vec<Package>> {
-    let mut outputs = Vec::new();
-    let mut sycl = Vec::new();
+/// Returns the packages that `plans` would give, with no code in them, for a dry run.
+pub fn without_code(inputs: &Inputs, plans: &[&Plan]) -> Result<Vec<Package>> {
+    let mut by_model = ImagesByModel::new();
     for plan in plans {
-        match &plan.kind {
-            PlanKind::LinkedImage(_) => outputs.push((plan, Bytes::new())),
-            PlanKind::SyclImages(settings) => sycl.push(sycl_package(plan, settings, Vec::new())),
+        if let PlanKind::LinkedImage(_) = plan.kind {
+            add_image(&mut by_model, plan, &Bytes::new());
         }
     }
-    let models = by_model(inputs, outputs).into_keys();
-    let joined = models.map(|model| Ok(with_modules(Package::from_bytes(model, Vec::new()), plans.iter())));
-    joined.chain(sycl).collect()
-}
+    add_ptx_inputs(&mut by_model, inputs);
 
-fn with_modules<'a>(mut package: Package, plans: impl Iterator<Item = &'a Plan<'a>>) -> Package {
-    let inputs = plans.flat_map(|plan| &plan.program.units).map(|unit| &unit.input);
-    package
-        .nvcc_modules
-        .extend(inputs.filter(|input| input.model == package.model).flat_map(|input| input.module_id.clone()));
-    package
-}
+    let mut packages = Vec::new();
+    for model in by_model.into_keys() {
+        packages.push(with_nvcc_modules(Package::from_bytes(model, Vec::new()), plans));
+    }
 
-fn by_model(inputs: &Inputs, outputs: Vec<(&Plan, Bytes)>) -> BTreeMap<Model, Vec<(Target, Bytes)>> {
-    let mut images: BTreeMap<Model, Vec<(Target, Bytes)>> = BTreeMap::new();
-    for (plan, output) in outputs {
-        for model in plan.link.models() {
-            images.entry(model).or_default().push((plan.link.target.clone(), output.clone()));
+    for plan in plans {
+        if let PlanKind::SyclImages(settings) = &plan.kind {
+            packages.push(sycl_package(plan, settings, Vec::new())?);
         }
     }
-    // The CUDA driver compiles PTX for GPUs that came later.
-    let given = inputs.linked().flat_map(|object| &object.images);
-    for ptx in given.filter(|image| image.model == Model::Cuda && image.is_assembly()) {
-        images.entry(Model::Cuda).or_default().push((ptx.target.clone(), ptx.image.clone()));
+    Ok(packages)
+}
+
+/// Returns the packages for the files that `--override-image` names.
+///
+/// For CUDA and HIP a file is the finished fat binary, and the last one wins. For OpenMP each file is one image.
+pub fn from_overrides(args: &CommandLine) -> Result<Vec<Package>> {
+    let mut by_model = ImagesByModel::new();
+    for (model, path) in &args.override_images {
+        let image = read_file(path)?;
+        let gpu_triple = target::family_of_elf(&image).naming.default_triple();
+        let triple = gpu_triple.or(args.host_triple.as_deref()).unwrap_or_default();
+        by_model.entry(*model).or_default().push((Target::new(triple, ""), image));
     }
-    images
+
+    let mut packages = Vec::new();
+    for (model, images) in by_model {
+        if matches!(model, Model::Cuda | Model::Hip)
+            && let Some((_, fat_binary)) = images.last()
+        {
+            packages.push(Package::from_bytes(model, fat_binary.to_vec()));
+        } else {
+            packages.push(Package::new(model, &images, None)?);
+        }
+    }
+    Ok(packages)
+}
+
+/// Adds the `image` that was linked for `plan` to each model that has code in it.
+fn add_image(by_model: &mut ImagesByModel, plan: &Plan, image: &Bytes) {
+    for model in plan.link.models() {
+        by_model.entry(model).or_default().push((plan.link.target.clone(), image.clone()));
+    }
+}
+
+/// Adds the PTX of the linked CUDA objects as it is. The CUDA driver compiles it for GPUs newer than any image.
+fn add_ptx_inputs(by_model: &mut ImagesByModel, inputs: &Inputs) {
+    for input in inputs.linked().flat_map(|object| &object.images) {
+        if input.model == Model::Cuda && input.is_assembly() {
+            by_model.entry(Model::Cuda).or_default().push((input.target.clone(), input.image.clone()));
+        }
+    }
+}
+
+/// Returns `package` with the module IDs of the linked inputs whose host code waits for this link to register it, as
+/// that from `nvcc -dc` does.
+fn with_nvcc_modules(mut package: Package, plans: &[&Plan]) -> Package {
+    for unit in plans.iter().flat_map(|plan| &plan.program.units) {
+        if unit.input.model == package.model
+            && let Some(module_id) = &unit.input.module_id
+        {
+            package.nvcc_modules.insert(module_id.clone());
+        }
+    }
+    package
 }
 
 fn sycl_package(plan: &Plan, settings: &sycl::Settings, images: Vec<sycl::Image>) -> Result<Package> {
     sycl::package(&plan.link.target, &plan.link.options.sycl, settings, images)
 }
 
-/// For CUDA and HIP, the file is the finished fat binary. For OpenMP each file is one image.
-pub fn of_overrides(args: &CommandLine) -> Result<Vec<Package>> {
-    let mut images: BTreeMap<Model, Vec<(Target, Bytes)>> = BTreeMap::new();
-    for (model, path) in &args.override_images {
-        let image = read_file(path)?;
-        let triple =
-            target::family_of_elf(&image).naming.default_triple().or(args.host_triple.as_deref()).unwrap_or_default();
-        images.entry(*model).or_default().push((Target::new(triple, ""), image));
-    }
-    let package = |(model, images): (Model, Vec<(Target, Bytes)>)| match (model, &images[..]) {
-        (Model::Cuda | Model::Hip, [.., (_, last)]) => Ok(Package::from_bytes(model, last.to_vec())),
-        _ => Package::new(model, &images, None),
-    };
-    images.into_iter().map(package).collect()
-}
+/// Writes each SYCL image as `<directory>/<name of output>_<number>.spv`.
+pub fn dump_sycl_images(linked: &[Linked], directory: &Path, output: &Path) -> Result<()> {
+    std::fs::create_dir_all(directory).map_err(Error::io(directory))?;
 
-/// Writes each SYCL image as `<folder>/<output's name>_<number>.spv`.
-pub fn dump_sycl_images(linked: &[Linked], folder: &Path, output: &Path) -> Result<()> {
-    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
     let name = output.file_name().unwrap_or_default().display();
-    let mut images = linked.iter().flat_map(Linked::sycl_images).enumerate();
-    images.try_for_each(|(number, image)| write_atomically(&folder.join(format!("{name}_{number}.spv")), &image.code))
+    for (number, image) in linked.iter().flat_map(Linked::sycl_images).enumerate() {
+        write_atomically(&directory.join(format!("{name}_{number}.spv")), &image.code)?;
+    }
+    Ok(())
 }

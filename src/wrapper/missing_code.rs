@@ -1,0 +1,98 @@
+//! Reports device code that would be missing from the program, which would otherwise show only when a launch fails.
+//!
+//! Host code names each kernel and device variable that it uses in an *offload entry*. The checks compare these entries
+//! with the device code that was linked.
+
+use crate::device::Plan;
+use crate::error::{Error, Result};
+use crate::formats::entries::Entry;
+use crate::formats::host;
+use crate::inputs::{Inputs, Object};
+use crate::names::demangle;
+use crate::session::Session;
+use std::collections::BTreeSet;
+
+/// The most symbols that one warning names.
+const MAX_LISTED_NAMES: usize = 3;
+
+/// Fails if a linked object has device code that only clang's old offload driver can link.
+pub fn refuse_old_driver_objects(inputs: &Inputs) -> Result<()> {
+    for object in inputs.linked() {
+        if let Some(target) = object.old_driver_targets.first() {
+            let cause = format!(
+                "its device code ({target}) is bundled for clang's old offload driver: compile it with \
+                 --offload-new-driver"
+            );
+            return Err(Error::input(&object.name, cause));
+        }
+    }
+    Ok(())
+}
+
+/// Warns of each kernel or variable that host code uses, if an image of its programming model lacks it or that model
+/// has no image at all. `plans` describe the images.
+pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan]) -> Result<()> {
+    for object in inputs.linked().filter(|object| object.may_have_entries()) {
+        let entries = object.symbols()?.entries.iter().filter(|entry| entry.names_device_symbol());
+
+        for plan in plans {
+            let models = plan.link.models();
+            let missing = entries.clone().filter(|entry| {
+                models.contains(&entry.model) && plan.program.prevailing_definition(&entry.name).is_none()
+            });
+            warn(session, object, missing, &format!("the image for {} lacks", plan.link.target));
+        }
+
+        let without_image = entries.filter(|entry| !has_image(entry, object, plans));
+        warn(session, object, without_image, "no image holds");
+    }
+    Ok(())
+}
+
+/// Returns whether the runtime of `entry` gets any image: one of `plans`, or assembly of `object` for the driver.
+fn has_image(entry: &Entry, object: &Object, plans: &[&Plan]) -> bool {
+    plans.iter().any(|plan| plan.link.models().contains(&entry.model))
+        || object.images.iter().any(|image| image.is_assembly())
+}
+
+/// Warns of the `missing` entries of `object`, if there are any. `problem` is the text before their names.
+fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'e Entry>, problem: &str) {
+    let names: Vec<String> = missing.map(|entry| format!("`{}`", demangle(&entry.name))).collect();
+    if names.is_empty() {
+        return;
+    }
+
+    let mut listed = names[..names.len().min(MAX_LISTED_NAMES)].join(", ");
+    if names.len() > MAX_LISTED_NAMES {
+        listed += &format!(" and {} more", names.len() - MAX_LISTED_NAMES);
+    }
+    let contents = describe_device_code(object);
+    session.warn(&format!("{}: {problem} {listed}, which its host code uses; the file has {contents}", object.name));
+}
+
+/// Says for which targets `object` has device code.
+fn describe_device_code(object: &Object) -> String {
+    let targets: BTreeSet<String> = object.images.iter().map(|image| image.target.to_string()).collect();
+    if targets.is_empty() {
+        return "no device code".to_owned();
+    }
+    format!("device code for {}", Vec::from_iter(targets).join(", "))
+}
+
+/// Returns whether the host linker's `output` has more offload entries than the linked objects among `inputs`. The host
+/// linker has then found an object that offlink did not.
+pub fn has_unseen_entries(output: &[u8], inputs: &Inputs) -> Result<bool> {
+    let Ok(file) = host::parse(output) else { return Ok(false) };
+    let bytes_in_output = host::entry_bytes(&file);
+    if bytes_in_output == 0 {
+        return Ok(false);
+    }
+
+    let mut bytes_in_inputs = 0;
+    for object in inputs.linked().chain(inputs.linked_again()) {
+        if object.may_have_entries() {
+            bytes_in_inputs += object.symbols()?.entries.iter().map(|entry| entry.layout.record_size()).sum::<u64>();
+        }
+    }
+    Ok(bytes_in_output > bytes_in_inputs)
+}
