@@ -1,6 +1,7 @@
-// Runs the part of AMDGPU's code generation that needs the whole module, so that the rest can run on pieces.
+// Lowers a module: runs the part of AMDGPU's code generation that needs the whole module. The rest can then run on
+// pieces, the smaller modules into which offlink cuts a large one.
 //
-// A module that is large enough to cut takes this step whether or not it is then cut. So both ways compile the same IR.
+// A module that is large enough to cut is lowered whether or not it is then cut, so both ways compile the same IR.
 
 #include "codegen.h"
 
@@ -26,51 +27,74 @@ constexpr StringLiteral passesSafeForPieces[] = {
     "amdgpu-lower-intrinsics", "amdgpu-preload-kernel-arguments",
 };
 
-// The attributes by which the hint pass lets the scheduler trade occupancy for latency.
+// The attributes by which `amdgpu-perf-hint` lets the scheduler trade occupancy for latency.
 constexpr StringLiteral perfHints[] = {"amdgpu-memory-bound", "amdgpu-wave-limiter"};
-// Lists the hints that a function got while the bodies of its callees were in sight.
-constexpr char settledHintsAttribute[] = "offlink-perf-hints";
+// Lists the hints that a function got in the whole module, which has the bodies of its callees.
+constexpr char recordedHintsAttribute[] = "offlink-perf-hints";
 
 // Pairs of a function's name and one of its hints.
 using HintsByName = std::set<std::pair<std::string, StringRef>>;
 
-bool seesSeveralFunctions(Pass &pass) {
+// Returns whether `pass` runs on a whole module, or on a component of its call graph.
+bool isInterprocedural(Pass &pass) {
   return (pass.getPassKind() == PT_Module && !pass.getAsImmutablePass()) || pass.getPassKind() == PT_CallGraphSCC;
 }
 
+// Returns whether `pass` gives a function the same code in a piece as in the whole module. The hint pass does, thanks
+// to `PerfHintRestorer`.
 bool isSafeForPieces(Pass &pass) {
-  if (!seesSeveralFunctions(pass))
+  if (!isInterprocedural(pass))
     return true;
   const PassInfo *info = PassRegistry::getPassRegistry()->getPassInfo(pass.getPassID());
-  return info && (info->getPassArgument() == perfHintPass || is_contained(passesSafeForPieces, info->getPassArgument()));
+  if (!info)
+    return false;
+  return info->getPassArgument() == perfHintPass || is_contained(passesSafeForPieces, info->getPassArgument());
 }
 
+// Returns whether `function` directly calls another function that the module defines.
 bool callsAnotherDefinition(Function &function) {
-  for (Instruction &instruction : instructions(function))
-    if (auto *call = dyn_cast<CallBase>(&instruction))
-      if (Function *callee = call->getCalledFunction(); callee && callee != &function && !callee->isDeclaration())
-        return true;
+  for (Instruction &instruction : instructions(function)) {
+    auto *call = dyn_cast<CallBase>(&instruction);
+    if (!call)
+      continue;
+    Function *callee = call->getCalledFunction();
+    if (callee && callee != &function && !callee->isDeclaration())
+      return true;
+  }
   return false;
 }
 
-// The hint pass adds the costs of a function's callees to its own, and a piece lacks their bodies. So a caller keeps the
-// hints that it has now. A leaf gets its hints later, from the IR that instruction selection sees, as in `llc`.
-void settlePerfHints(Module &module, const HintsByName &statedHints) {
+// Returns the performance hints that the functions of `module` have.
+HintsByName collectPerfHints(Module &module) {
+  HintsByName hints;
+  for (Function &function : module)
+    for (StringRef hint : perfHints)
+      if (function.hasFnAttribute(hint))
+        hints.emplace(function.getName(), hint);
+  return hints;
+}
+
+// Records in an attribute the hints that each caller has after the hint pass, and removes all but `originalHints`.
+//
+// The hint pass adds the costs of a function's callees to its own, and a piece lacks their bodies. So a caller keeps
+// the hints that it has here. A leaf gets its hints later, from the IR that instruction selection sees, as in `llc`.
+void recordPerfHints(Module &module, const HintsByName &originalHints) {
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
-    SmallVector<StringRef> given;
+    SmallVector<StringRef> hints;
     for (StringRef hint : perfHints) {
       if (function.hasFnAttribute(hint))
-        given.push_back(hint);
-      if (!statedHints.count({function.getName().str(), hint}))
+        hints.push_back(hint);
+      if (!originalHints.count({function.getName().str(), hint}))
         function.removeFnAttr(hint);
     }
     if (callsAnotherDefinition(function))
-      function.addFnAttr(settledHintsAttribute, join(given, ","));
+      function.addFnAttr(recordedHintsAttribute, join(hints, ","));
   }
 }
 
+// Replaces a function's hints with those that `recordPerfHints` recorded, if it recorded any.
 struct PerfHintRestorer : FunctionPass {
   static inline char ID;
   PerfHintRestorer() : FunctionPass(ID) {}
@@ -79,11 +103,11 @@ struct PerfHintRestorer : FunctionPass {
   void getAnalysisUsage(AnalysisUsage &usage) const override { usage.setPreservesAll(); }
 
   bool runOnFunction(Function &function) override {
-    Attribute settled = function.getFnAttribute(settledHintsAttribute);
-    if (!settled.isValid())
+    Attribute recorded = function.getFnAttribute(recordedHintsAttribute);
+    if (!recorded.isValid())
       return false;
     for (StringRef hint : perfHints) {
-      if (settled.getValueAsString().contains(hint))
+      if (recorded.getValueAsString().contains(hint))
         function.addFnAttr(hint, "true");
       else
         function.removeFnAttr(hint);
@@ -92,10 +116,12 @@ struct PerfHintRestorer : FunctionPass {
   }
 };
 
+// Makes the backend enter each cycle of the call graph at the same function in a piece as in the whole module.
+//
 // The backend walks the call graph from the functions that are visible outside the module, in their order. Where it
-// enters a cycle decides which of the cycle's functions know the registers of which. So each cycle gets a visible
-// function at the start of the module, and is entered there in a piece too.
-void fixEntriesOfCycles(Module &module) {
+// enters a cycle decides which of the cycle's functions know the registers of which. So one function of each cycle is
+// added to `llvm.compiler.used`, and moved to the start of the module.
+void pinEntriesOfCycles(Module &module) {
   CallGraph graph(module);
   SmallVector<GlobalValue *> entries;
   for (auto component = scc_begin(&graph); !component.isAtEnd(); ++component)
@@ -103,6 +129,7 @@ void fixEntriesOfCycles(Module &module) {
       entries.push_back(component->back()->getFunction());
   if (entries.empty())
     return;
+
   appendToCompilerUsed(module, entries);
   for (GlobalValue *entry : reverse(entries))
     module.getFunctionList().splice(module.begin(), module.getFunctionList(), cast<Function>(entry)->getIterator());
@@ -110,15 +137,16 @@ void fixEntriesOfCycles(Module &module) {
 
 } // namespace
 
-Pass *restorePerfHintsAfterAnalysis() { return new PerfHintRestorer(); }
+Pass *createPerfHintRestorer() { return new PerfHintRestorer(); }
 
 Pipeline::Passes Pipeline::takeWholeModulePasses() {
   Passes taken;
   auto last = find(lastWholeModulePass);
   if (last == passes.end())
     return taken;
+
   for (std::unique_ptr<Pass> &pass : make_range(passes.begin(), last + 1))
-    if (seesSeveralFunctions(*pass))
+    if (isInterprocedural(*pass))
       taken.push_back(std::move(pass));
   erase(passes, nullptr);
   return taken;
@@ -126,22 +154,26 @@ Pipeline::Passes Pipeline::takeWholeModulePasses() {
 
 extern "C" {
 
-// Returns false, with the module unchanged, if the rest of the pipeline is not known to be safe for pieces.
-bool OfflinkLowerModule(LLVMTargetMachineRef machine, LLVMModuleRef handle) {
-  Module &module = *unwrap(handle);
-  raw_null_ostream nowhere;
+// Runs the passes that need the whole module, and marks the module as lowered. Returns false, with the module
+// unchanged, if the rest of the pipeline is not known to be safe for pieces.
+bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef moduleHandle) {
+  TargetMachine &machine = *reinterpret_cast<TargetMachine *>(machineHandle);
+  Module &module = *unwrap(moduleHandle);
+
+  raw_null_ostream nullStream;
   // The passes that are left in the pipeline refer to immutable ones in the manager, and must be destroyed first.
   legacy::PassManager manager;
   Pipeline pipeline;
-  if (reinterpret_cast<TargetMachine *>(machine)->addPassesToEmitFile(pipeline, nowhere, nullptr, CodeGenFileType::Null))
+  if (machine.addPassesToEmitFile(pipeline, nullStream, nullptr, CodeGenFileType::Null))
     return false;
   if (!checkPassNames(module.getContext()))
     return false;
+
   Pipeline::Passes wholeModulePasses = pipeline.takeWholeModulePasses();
   if (wholeModulePasses.empty() || !all_of(make_pointee_range(pipeline.passes), isSafeForPieces))
     return false;
-  if (auto hints = pipeline.find(perfHintPass); hints != pipeline.passes.end())
-    wholeModulePasses.push_back(std::move(*hints));
+  if (auto hintPass = pipeline.find(perfHintPass); hintPass != pipeline.passes.end())
+    wholeModulePasses.push_back(std::move(*hintPass));
 
   for (std::unique_ptr<Pass> &pass : pipeline.passes)
     if (pass && pass->getAsImmutablePass())
@@ -149,33 +181,36 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machine, LLVMModuleRef handle) {
   for (std::unique_ptr<Pass> &pass : wholeModulePasses)
     manager.add(pass.release());
 
-  HintsByName statedHints;
-  for (Function &function : module)
-    for (StringRef hint : perfHints)
-      if (function.hasFnAttribute(hint))
-        statedHints.emplace(function.getName(), hint);
+  HintsByName originalHints = collectPerfHints(module);
   manager.run(module);
-  settlePerfHints(module, statedHints);
+  recordPerfHints(module, originalHints);
   module.getOrInsertNamedMetadata(loweredMarker);
   return true;
 }
 
-// For a lowered module that has no dead function. Records what the backend would conclude from all of its calls.
+// Records in the IR what the backend would conclude from the whole call graph: where it enters each cycle, and which
+// functions need save no register. The module must be lowered, and have no dead function.
 void OfflinkRecordCallGraphFacts(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
-  fixEntriesOfCycles(module);
+  pinEntriesOfCycles(module);
   for (Function &function : module)
     if (!function.isDeclaration() && TargetFrameLowering::isSafeForNoCSROpt(function))
       function.addFnAttr(noCalleeSavesAttribute);
 }
 
-// Whether each call to a known function is an edge of LLVM's call graph, and leads to a definition or an intrinsic.
+// Returns whether each call to a known function is an edge of LLVM's call graph, and leads to a definition or an
+// intrinsic.
 bool OfflinkCallsOnlyDefinitions(LLVMModuleRef module) {
   for (Function &function : *unwrap(module))
     for (Instruction &instruction : instructions(function)) {
       auto *call = dyn_cast<CallBase>(&instruction);
-      auto *callee = call ? dyn_cast<Function>(call->getCalledOperand()->stripPointerCasts()) : nullptr;
-      if (callee && !callee->isIntrinsic() && (callee->isDeclarationForLinker() || callee != call->getCalledFunction()))
+      if (!call)
+        continue;
+      auto *callee = dyn_cast<Function>(call->getCalledOperand()->stripPointerCasts());
+      if (!callee || callee->isIntrinsic())
+        continue;
+      // `getCalledFunction` is null for a call through a cast, or with another type than the function's.
+      if (callee->isDeclarationForLinker() || callee != call->getCalledFunction())
         return false;
     }
   return true;

@@ -1,4 +1,5 @@
-// Tells Rust what the finished instructions of each function use. The check of an image counts from this.
+// Reports to Rust each function's own resource usage (registers and stack size) and its calls, as read from its final
+// machine instructions. Rust adds these up along the call graph, to check what the linked image says of each kernel.
 
 #include "../indirect_calls.h"
 #include "codegen.h"
@@ -12,6 +13,7 @@
 
 using namespace llvm;
 
+// The layout must match `RawFunction` in `../described_object.rs`, which says what the fields mean.
 struct GeneratedFunction {
   const Function *function;
   uint64_t frameBytes, spillBytes;
@@ -29,7 +31,8 @@ extern "C" void OfflinkReceiveFunction(void *sink, const GeneratedFunction *func
 
 namespace {
 
-// A slot whose value found room in another register is dead, or on another stack.
+// Returns the size of the spill slots that are in memory. A slot whose value was spilled to another register is dead,
+// or has another stack ID.
 uint64_t spillBytes(const MachineFrameInfo &frame) {
   uint64_t bytes = 0;
   for (int slot = frame.getObjectIndexBegin(); slot < frame.getObjectIndexEnd(); ++slot)
@@ -38,45 +41,78 @@ uint64_t spillBytes(const MachineFrameInfo &frame) {
   return bytes;
 }
 
-void observe(const MachineFunction &function, void *sink) {
-  const TargetRegisterInfo &registerInfo = *function.getSubtarget().getRegisterInfo();
-  BitVector used(registerInfo.getNumRegs());
-  SmallVector<Text> registers;
+// What the machine instructions of one function refer to.
+struct InstructionUses {
+  // Indexed by the number of a physical register.
+  BitVector registers;
   SmallVector<const GlobalObject *> callees;
   bool callsIndirectly = false;
+};
+
+// Returns the physical registers and the callees that the instructions of `function` name.
+InstructionUses scanInstructions(const MachineFunction &function) {
+  InstructionUses uses;
+  uses.registers.resize(function.getSubtarget().getRegisterInfo()->getNumRegs());
   for (const MachineBasicBlock &block : function)
     for (const MachineInstr &instruction : block.instrs()) {
       if (instruction.isMetaInstruction() || instruction.isBundle())
         continue;
       for (const MachineOperand &operand : instruction.operands())
         if (operand.isReg() && operand.getReg().isPhysical())
-          used.set(operand.getReg().id());
+          uses.registers.set(operand.getReg().id());
+
       if (!instruction.isCall())
         continue;
-      if (std::optional<const GlobalObject *> callee = calleeOf(instruction))
-        callees.push_back(*callee);
+      if (std::optional<const GlobalObject *> callee = directCallee(instruction))
+        uses.callees.push_back(*callee);
       else
-        callsIndirectly = true;
+        uses.callsIndirectly = true;
     }
-  for (unsigned number : used.set_bits())
-    registers.push_back(StringRef(registerInfo.getName(number)));
-  const MachineFrameInfo &frame = function.getFrameInfo();
-  const Function &source = function.getFunction();
+  return uses;
+}
+
+// Returns the signature hash of each indirect call in `function`.
+SmallVector<uint64_t> indirectCallSignatures(const Function &function) {
+  SmallVector<uint64_t> signatures;
+  for (const Instruction &instruction : instructions(function))
+    if (auto *call = dyn_cast<CallBase>(&instruction); call && call->isIndirectCall())
+      signatures.push_back(signatureOf(*call->getFunctionType(), *function.getParent()));
+  return signatures;
+}
+
+// Passes the resource usage and the calls of `machineFunction` to Rust.
+void reportUsage(const MachineFunction &machineFunction, void *sink) {
+  const Function &function = machineFunction.getFunction();
+  const MachineFrameInfo &frame = machineFunction.getFrameInfo();
+  const TargetRegisterInfo &registerInfo = *machineFunction.getSubtarget().getRegisterInfo();
+  InstructionUses uses = scanInstructions(machineFunction);
+
+  SmallVector<Text> registerNames;
+  for (unsigned number : uses.registers.set_bits())
+    registerNames.push_back(StringRef(registerInfo.getName(number)));
   SmallVector<uint64_t> calledSignatures;
-  if (callsIndirectly)
-    for (const Instruction &instruction : instructions(source))
-      if (auto *call = dyn_cast<CallBase>(&instruction); call && call->isIndirectCall())
-        calledSignatures.push_back(signatureOf(*call->getFunctionType(), *source.getParent()));
-  GeneratedFunction out{&source, frameBytes(function), spillBytes(frame), frame.hasVarSizedObjects(), callsIndirectly,
-                        registers.data(), registers.size(), callees.data(), callees.size(),
-                        signatureOf(*source.getFunctionType(), *source.getParent()), calledSignatures.data(),
-                        calledSignatures.size()};
-  OfflinkReceiveFunction(sink, &out);
+  if (uses.callsIndirectly)
+    calledSignatures = indirectCallSignatures(function);
+
+  GeneratedFunction generated;
+  generated.function = &function;
+  generated.frameBytes = frameBytes(machineFunction);
+  generated.spillBytes = spillBytes(frame);
+  generated.frameVaries = frame.hasVarSizedObjects();
+  generated.callsIndirectly = uses.callsIndirectly;
+  generated.registers = registerNames.data();
+  generated.registerCount = registerNames.size();
+  generated.callees = uses.callees.data();
+  generated.calleeCount = uses.callees.size();
+  generated.signature = signatureOf(*function.getFunctionType(), *function.getParent());
+  generated.calledSignatures = calledSignatures.data();
+  generated.calledSignatureCount = calledSignatures.size();
+  OfflinkReceiveFunction(sink, &generated);
 }
 
 } // namespace
 
-std::optional<const GlobalObject *> calleeOf(const MachineInstr &call) {
+std::optional<const GlobalObject *> directCallee(const MachineInstr &call) {
   for (const MachineOperand &operand : call.operands()) {
     if (operand.isSymbol())
       return call.getMF()->getFunction().getParent()->getFunction(operand.getSymbolName());
@@ -92,6 +128,6 @@ uint64_t frameBytes(const MachineFunction &function) {
   return frame.getStackSize() + (isRealigned ? frame.getMaxAlign().value() : 0);
 }
 
-Pass *observeAfterPrinter(void *sink) {
-  return createMachineStep("Observe generated code", [=](MachineFunction &function) { observe(function, sink); });
+Pass *createUsageReporter(void *sink) {
+  return createCallbackPass("Observe generated code", [=](MachineFunction &function) { reportUsage(function, sink); });
 }

@@ -1,4 +1,8 @@
-// Generates the code of an AMDGPU module or of one piece of it: LLVM's own pipeline, with offlink's passes put in.
+// Generates the code of an AMDGPU module with LLVM's own pipeline, into which offlink inserts a few passes.
+//
+// The module may be whole, or a piece: one of the smaller modules into which offlink cuts a large one. `codegen.h` says
+// what a piece needs. The inserted passes find their positions by the names of LLVM's passes, so a name that this LLVM
+// lacks is reported as an error rather than left to give wrong code.
 
 #include "codegen.h"
 
@@ -11,19 +15,20 @@ using namespace llvm;
 
 namespace {
 
-// The last two passes of the pipeline. They have no argument to be found by.
+// The last two passes of the pipeline, as `getPassName` names them. Neither has a command-line argument.
 constexpr StringLiteral printerName = "AMDGPU Assembly Printer";
 constexpr StringLiteral lastPassName = "Free MachineFunction";
 
-class MachineStep : public MachineFunctionPass {
+// The pass that `createCallbackPass` creates.
+class CallbackPass : public MachineFunctionPass {
   StringRef name;
   std::function<void(MachineFunction &)> run;
-  std::function<void()> finish;
+  std::function<void()> finalize;
 
 public:
   static inline char ID;
-  MachineStep(StringRef name, std::function<void(MachineFunction &)> run, std::function<void()> finish)
-      : MachineFunctionPass(ID), name(name), run(run), finish(finish) {}
+  CallbackPass(StringRef name, std::function<void(MachineFunction &)> run, std::function<void()> finalize)
+      : MachineFunctionPass(ID), name(name), run(run), finalize(finalize) {}
 
   StringRef getPassName() const override { return name; }
 
@@ -38,35 +43,58 @@ public:
   }
 
   bool doFinalization(Module &) override {
-    finish();
+    finalize();
     return false;
   }
 };
 
+// Returns whether the resource usage analysis is a module pass, as in LLVM 19, which itself adds up callees.
 bool sumsResourcesInModulePass() {
   std::unique_ptr<Pass> analysis(PassRegistry::getPassRegistry()->getPassInfo(resourceUsagePass)->createPass());
   return analysis->getPassKind() == PT_Module;
 }
 
+// Inserts the passes that import what earlier pieces exported, and export what later pieces need.
 void addPassesForPiece(Pipeline &pipeline, PieceInterface &interface) {
-  auto &passes = pipeline.passes;
+  Pipeline::Passes &passes = pipeline.passes;
   auto *usage = new RegisterUsagePass();
   passes.emplace(passes.begin(), usage);
-  PassPair masks = carryRegisterMasks(interface, *usage);
-  passes.emplace(pipeline.find(endOfSelectionPass) + 1, masks.first);
+
+  PassPair masks = createRegisterMaskPasses(interface, *usage);
+  passes.emplace(pipeline.find(finalizeISelPass) + 1, masks.first);
   passes.emplace(pipeline.printer(), masks.second);
+
   if (sumsResourcesInModulePass()) {
-    PassPair standIns = carryStandIns(interface);
+    PassPair standIns = createStandInPasses(interface);
     passes.emplace(pipeline.printer(), standIns.first);
     passes.emplace(pipeline.printer(), standIns.second);
   } else {
-    PassPair symbols = carryResourceSymbols(interface);
+    PassPair symbols = createResourceSymbolPasses(interface);
     passes.emplace(pipeline.printer(), symbols.first);
     passes.emplace(pipeline.printer() + 1, symbols.second);
   }
 }
 
-// Reports that a hook has lost its pass, and returns false.
+// Drops the passes that `lower_module.cpp` has already run, and keeps the performance hints that it recorded.
+void adaptToLoweredModule(Pipeline &pipeline) {
+  pipeline.takeWholeModulePasses();
+  if (auto hintPass = pipeline.find(perfHintPass); hintPass != pipeline.passes.end())
+    pipeline.passes.emplace(hintPass + 1, createPerfHintRestorer());
+}
+
+// Hands the passes of `pipeline` over to `manager`, with a workaround around each run of copy propagation.
+void moveToManager(Pipeline &pipeline, legacy::PassManager &manager) {
+  for (std::unique_ptr<Pass> &pass : pipeline.passes) {
+    if (pass->getPassID() == &MachineCopyPropagationID) {
+      for (Pass *replacement : withNarrowMasks(pass.release()))
+        manager.add(replacement);
+    } else {
+      manager.add(pass.release());
+    }
+  }
+}
+
+// Reports to `context` that the pass `name` is not where offlink expects it, and returns false.
 bool reportMissingPass(StringRef name, LLVMContext &context) {
   context.emitError("offlink did not find the pass `" + name + "` where it expects it in LLVM's code generator");
   return false;
@@ -75,7 +103,7 @@ bool reportMissingPass(StringRef name, LLVMContext &context) {
 } // namespace
 
 bool checkPassNames(LLVMContext &context) {
-  for (StringRef name : {lastWholeModulePass, endOfSelectionPass, perfHintPass, resourceUsagePass})
+  for (StringRef name : {lastWholeModulePass, finalizeISelPass, perfHintPass, resourceUsagePass})
     if (!PassRegistry::getPassRegistry()->getPassInfo(name))
       return reportMissingPass(name, context);
   return true;
@@ -84,8 +112,9 @@ bool checkPassNames(LLVMContext &context) {
 bool Pipeline::checkHooksForPieces(const TargetMachine &machine, LLVMContext &context) {
   if (!checkPassNames(context))
     return false;
-  if (find(endOfSelectionPass) == passes.end())
-    return reportMissingPass(endOfSelectionPass, context);
+  if (find(finalizeISelPass) == passes.end())
+    return reportMissingPass(finalizeISelPass, context);
+  // The backend computes performance hints only from -O2 on.
   if (machine.getOptLevel() > CodeGenOptLevel::Less && find(perfHintPass) == passes.end())
     return reportMissingPass(perfHintPass, context);
   if ((*printer())->getPassName() != printerName)
@@ -93,55 +122,54 @@ bool Pipeline::checkHooksForPieces(const TargetMachine &machine, LLVMContext &co
   return true;
 }
 
-Pass *createMachineStep(StringRef name, std::function<void(MachineFunction &)> run, std::function<void()> finish) {
-  return new MachineStep(name, run, finish);
+Pass *createCallbackPass(StringRef name, std::function<void(MachineFunction &)> run, std::function<void()> finalize) {
+  return new CallbackPass(name, run, finalize);
 }
 
 Pipeline::Passes::iterator Pipeline::find(StringRef argument) {
   const PassInfo *info = PassRegistry::getPassRegistry()->getPassInfo(argument);
-  return find_if(passes, [&](const auto &pass) { return info && pass->getPassID() == info->getTypeInfo(); });
+  if (!info)
+    return passes.end();
+  return find_if(passes, [&](const auto &pass) { return pass->getPassID() == info->getTypeInfo(); });
 }
 
-// Writes an object as the C API does, and describes each of its functions to `sink`.
-// For a piece, `imports` and what is appended to `exports` are JSON. For a whole module `imports` is null.
-extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machine, LLVMModuleRef handle, const Text *imports,
-                                    const Text *entries, size_t entryCount, void *out, void *exports, void *sink) {
-  Module &module = *unwrap(handle);
+// Appends an object file to `out`, as the C API would write it, and reports each function's resource usage to `sink`.
+// Returns false if the pipeline cannot be built, or lacks a pass that offlink depends on.
+//
+// For a whole module, `imports` is null. For a piece, `imports` is the JSON of earlier pieces, `exportedFunctions` are
+// the functions that later pieces call, and the JSON for those pieces is appended to `exports`.
+extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machineHandle, LLVMModuleRef moduleHandle,
+                                           const Text *imports, const Text *exportedFunctions, size_t exportedCount,
+                                           void *out, void *exports, void *sink) {
+  TargetMachine &machine = *reinterpret_cast<TargetMachine *>(machineHandle);
+  Module &module = *unwrap(moduleHandle);
+  bool isPiece = imports != nullptr;
+
   SmallString<0> code;
   raw_svector_ostream stream(code);
   PieceInterface interface;
   legacy::PassManager manager;
   Pipeline pipeline;
-  auto &passes = pipeline.passes;
-  if (reinterpret_cast<TargetMachine *>(machine)->addPassesToEmitFile(pipeline, stream, nullptr, CodeGenFileType::ObjectFile))
+  if (machine.addPassesToEmitFile(pipeline, stream, nullptr, CodeGenFileType::ObjectFile))
     return false;
 
-  if (passes.back()->getPassName() != lastPassName)
+  // An option such as `-stop-after` removes most passes, but not this one. No module is cut under such an option.
+  if (pipeline.passes.back()->getPassName() != lastPassName)
     return reportMissingPass(lastPassName, module.getContext());
-  if (imports && !pipeline.checkHooksForPieces(*reinterpret_cast<TargetMachine *>(machine), module.getContext()))
+  if (isPiece && !pipeline.checkHooksForPieces(machine, module.getContext()))
     return false;
 
-  if (module.getNamedMetadata(loweredMarker)) {
-    pipeline.takeWholeModulePasses();
-    if (auto hints = pipeline.find(perfHintPass); hints != passes.end())
-      passes.emplace(hints + 1, restorePerfHintsAfterAnalysis());
-  }
-  if (imports) {
+  if (module.getNamedMetadata(loweredMarker))
+    adaptToLoweredModule(pipeline);
+  if (isPiece) {
     interface.imports = std::move(*cantFail(json::parse(imports->ref())).getAsObject());
-    for (const Text &entry : ArrayRef(entries, entryCount))
-      interface.entries.insert(entry.ref());
+    for (const Text &name : ArrayRef(exportedFunctions, exportedCount))
+      interface.exportedFunctions.insert(name.ref());
     addPassesForPiece(pipeline, interface);
   }
-  passes.emplace(passes.end() - 1, observeAfterPrinter(sink));
+  pipeline.passes.emplace(pipeline.passes.end() - 1, createUsageReporter(sink));
 
-  for (std::unique_ptr<Pass> &pass : passes) {
-    if (pass->getPassID() == &MachineCopyPropagationID) {
-      for (Pass *step : withNarrowMasks(pass.release()))
-        manager.add(step);
-    } else {
-      manager.add(pass.release());
-    }
-  }
+  moveToManager(pipeline, manager);
   manager.run(module);
   append(out, code);
   append(exports, formatv("{0}", json::Value(std::move(interface.exports))).str());

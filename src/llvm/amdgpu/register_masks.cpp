@@ -1,7 +1,9 @@
-// Carries interprocedural register allocation (IPRA) across the pieces of a module.
+// Makes interprocedural register allocation (IPRA) work across pieces: the smaller modules into which offlink cuts a
+// large one, and which it compiles callees first.
 //
-// The backend compiles callees first and notes which registers each leaves alone. A caller then keeps values in those.
-// A local function whose callers all have that mask saves no callee-saved register at all.
+// The backend compiles callees first, and records in a mask which registers each preserves. A caller then keeps values
+// in those. A local function whose callers all have that mask saves no callee-saved register at all. So a piece exports
+// the mask of each function that later pieces call, and those pieces import it for their declaration of the function.
 
 #include "codegen.h"
 
@@ -15,17 +17,18 @@ namespace {
 
 constexpr char masksKey[] = "register_masks";
 
+// The state of the two passes, which call `beginFunction` and `endFunction` on each function in turn.
 class RegisterMasks {
-  PieceInterface &crossings;
+  PieceInterface &interface;
   RegisterUsagePass &usage;
   bool hasImported = false;
-  // The backend notes the mask only of a function that has a use. This call is in no function, and is that use.
-  unique_value outsideCall;
+  // The backend records the mask only of a function that has a use. This call is in no function, and is that use.
+  unique_value dummyCall;
 
-  // The masks are filed by the address of each function. Earlier passes may still replace functions, so this waits for
-  // the first machine function.
+  // Gives the backend the imported mask of each declaration in `module`. The backend keys masks by the address of a
+  // function, and earlier passes may still replace functions, so this must wait for the first machine function.
   void importMasks(Module &module) {
-    const json::Object &masks = *crossings.imports.getObject(masksKey);
+    const json::Object &masks = *interface.imports.getObject(masksKey);
     for (Function &callee : module) {
       if (!callee.isDeclaration())
         continue;
@@ -42,45 +45,53 @@ class RegisterMasks {
   }
 
 public:
-  RegisterMasks(PieceInterface &crossings, RegisterUsagePass &usage) : crossings(crossings), usage(usage) {
-    crossings.exports[masksKey] = json::Object();
+  RegisterMasks(PieceInterface &interface, RegisterUsagePass &usage) : interface(interface), usage(usage) {
+    interface.exports[masksKey] = json::Object();
   }
 
-  // Until `end`, an entry of the piece looks as it did in the whole module.
-  void begin(Function &function) {
-    if (!std::exchange(hasImported, true))
+  // Makes an exported function look as it did in the whole module, until `endFunction`: it has a caller, and local
+  // linkage if it need save no register.
+  void beginFunction(Function &function) {
+    if (!hasImported) {
+      hasImported = true;
       importMasks(*function.getParent());
-    if (!crossings.entries.contains(function.getName()))
+    }
+    if (!interface.exportedFunctions.contains(function.getName()))
       return;
+
     SmallVector<Value *> arguments;
     for (Argument &parameter : function.args())
       arguments.push_back(PoisonValue::get(parameter.getType()));
-    outsideCall.reset(CallInst::Create(&function, arguments));
+    dummyCall.reset(CallInst::Create(&function, arguments));
     if (function.hasFnAttribute(noCalleeSavesAttribute))
       function.setLinkage(GlobalValue::InternalLinkage);
   }
 
-  void end(Function &function) {
-    if (!crossings.entries.contains(function.getName()))
+  // Undoes `beginFunction`, and exports the mask that the backend has recorded for an exported function.
+  void endFunction(Function &function) {
+    if (!interface.exportedFunctions.contains(function.getName()))
       return;
-    outsideCall.reset();
+
+    dummyCall.reset();
     if (function.hasFnAttribute(noCalleeSavesAttribute)) {
       function.setLinkage(GlobalValue::ExternalLinkage);
       function.setVisibility(GlobalValue::HiddenVisibility);
     }
+
     // The callers of a function that a later link may replace rely on the calling convention alone.
     ArrayRef<uint32_t> mask = registerUsage(usage).getRegUsageInfo(function);
     if (function.isDefinitionExact() && !mask.empty()) {
       StringRef bytes(reinterpret_cast<const char *>(mask.data()), mask.size() * sizeof(uint32_t));
-      (*crossings.exports.getObject(masksKey))[function.getName().str()] = encodeBase64(bytes);
+      (*interface.exports.getObject(masksKey))[function.getName().str()] = encodeBase64(bytes);
     }
   }
 };
 
 } // namespace
 
-PassPair carryRegisterMasks(PieceInterface &crossings, RegisterUsagePass &usage) {
-  auto masks = std::make_shared<RegisterMasks>(crossings, usage);
-  return {createMachineStep("Import register masks", [=](MachineFunction &code) { masks->begin(code.getFunction()); }),
-          createMachineStep("Export register masks", [=](MachineFunction &code) { masks->end(code.getFunction()); })};
+PassPair createRegisterMaskPasses(PieceInterface &interface, RegisterUsagePass &usage) {
+  auto masks = std::make_shared<RegisterMasks>(interface, usage);
+  auto begin = [=](MachineFunction &function) { masks->beginFunction(function.getFunction()); };
+  auto end = [=](MachineFunction &function) { masks->endFunction(function.getFunction()); };
+  return {createCallbackPass("Import register masks", begin), createCallbackPass("Export register masks", end)};
 }

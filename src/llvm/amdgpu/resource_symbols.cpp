@@ -1,12 +1,15 @@
-// Lets LLVM 20 and later add up a kernel's resources across the pieces of a module.
+// Lets LLVM 20 and later add up a kernel's resource usage (registers and stack size) across pieces: the smaller modules
+// into which offlink cuts a large one, and which it compiles callees first.
 //
-// The AsmPrinter defines assembler symbols for each function, such as `f.num_vgpr = max(12, g.num_vgpr)`, and a kernel's
-// descriptor and metadata are expressions of the kernel's symbols. So a piece exports the values of its entries' symbols,
-// and a later piece defines them again. No resource is named here, so one that a later LLVM adds is carried too.
+// The AsmPrinter defines assembler symbols for each function, such as `f.num_vgpr = max(12, g.num_vgpr)`, and a
+// kernel's descriptor and metadata are expressions of the kernel's symbols. So a piece exports the values of the
+// symbols of each function that later pieces call, and those pieces define the symbols again. No resource is named
+// here, so one that a later LLVM adds is exported too.
 //
-// A function that calls through a pointer gets the most that any function of the module uses, by a symbol such as
-// `amdgpu.max_num_vgpr`. That is known only when all functions are compiled. So such a value is exported as a lower
-// bound and the name of that symbol, and the pieces of kernels are given the maxima of the whole module.
+// A function that makes an indirect call gets the most that any function of the module uses, through a *module
+// maximum*: a symbol such as `amdgpu.max_num_vgpr`. A maximum is known only when all functions are compiled. So a value
+// that depends on one is exported as a lower bound and the name of the maximum, and the pieces that hold kernels import
+// the maxima of the whole module.
 
 #include "codegen.h"
 
@@ -23,81 +26,114 @@ namespace {
 constexpr char symbolsKey[] = "resource_symbols";
 constexpr char maximaKey[] = "module_maxima";
 constexpr char maximumPrefix[] = "amdgpu.max_";
-// No function uses this many of anything that has a module maximum.
+// A value that exceeds what any function uses of a resource that has a module maximum.
 constexpr int64_t probeValue = 1 << 20;
 
-std::optional<int64_t> valueOf(const MCSymbol &symbol) {
+// Returns the value of `symbol`, or `nullopt` if it or a symbol that it depends on is not defined yet.
+std::optional<int64_t> evaluate(const MCSymbol &symbol) {
   int64_t value;
   if (symbol.isVariable() && symbol.getVariableValue()->evaluateAsAbsolute(value))
     return value;
   return std::nullopt;
 }
 
-// MC has no generic `max`. A comparison that holds gives all ones in MC, but 1 where the backend folds expressions for its
-// remarks. So only its lowest bit is used.
-const MCExpr *maxOf(const MCExpr *a, const MCExpr *b, MCContext &context) {
+// Creates `max(a, b)` as `a + ((b > a) & 1) * (b - a)`, since MC has no generic `max`. A comparison that holds gives
+// all ones in MC, but 1 where the backend folds expressions for its remarks, so only its lowest bit is used.
+const MCExpr *createMax(const MCExpr *a, const MCExpr *b, MCContext &context) {
   const MCExpr *excess = MCBinaryExpr::createSub(b, a, context);
   const MCExpr *comparison = MCBinaryExpr::createGT(b, a, context);
   const MCExpr *isGreater = MCBinaryExpr::createAnd(comparison, MCConstantExpr::create(1, context), context);
   return MCBinaryExpr::createAdd(a, MCBinaryExpr::createMul(isGreater, excess, context), context);
 }
 
+// The state of the two passes. For each function, they call `addDummyBodies` before the AsmPrinter and
+// `removeDummyBodies` after it. At the end they call `resolveSymbols` and then `exportMaxima`.
 class ResourceSymbols {
-  PieceInterface &crossings;
+  PieceInterface &interface;
+  // Both are null until the first function is printed.
   MCContext *context = nullptr;
   Module *module = nullptr;
-  // The declarations that have a body while their caller is printed.
+  // The declarations that have a dummy body while their caller is printed.
   SmallVector<Function *> callees;
+  // The symbols of the module maxima.
   SmallVector<MCSymbol *> maxima;
 
   void assign(MCSymbol &symbol, int64_t value) { symbol.setVariableValue(MCConstantExpr::create(value, *context)); }
 
+  // Defines the resource symbols that earlier pieces exported.
   void importSymbols() {
-    for (const auto &[function, symbols] : *crossings.imports.getObject(symbolsKey))
+    for (const auto &[function, symbols] : *interface.imports.getObject(symbolsKey))
       for (const auto &[resource, description] : *symbols.getAsObject()) {
         const json::Object &fields = *description.getAsObject();
         const MCExpr *value = MCConstantExpr::create(*fields.getInteger("value"), *context);
         if (std::optional<StringRef> maximum = fields.getString("module_maximum"))
-          value = maxOf(value, MCSymbolRefExpr::create(context->getOrCreateSymbol(*maximum), *context), *context);
+          value = createMax(value, MCSymbolRefExpr::create(context->getOrCreateSymbol(*maximum), *context), *context);
         context->getOrCreateSymbol(StringRef(function) + "." + StringRef(resource))->setVariableValue(value);
       }
   }
 
-  // The module maxima are all zero before and after this.
-  json::Object describe(const MCSymbol &symbol, bool needsMaximum) {
-    std::optional<int64_t> value = valueOf(symbol);
+  // Returns the JSON for `symbol`: its value while all module maxima are zero, and the maximum that it depends on, if
+  // any. That maximum is found by raising each in turn. The maxima must be zero on entry, and are zero again on return.
+  json::Object describe(const MCSymbol &symbol, bool dependsOnMaximum) {
+    std::optional<int64_t> value = evaluate(symbol);
     if (!value)
       module->getContext().emitError("the value of `" + symbol.getName() + "` is not known");
     json::Object description{{"value", value.value_or(0)}};
-    if (!needsMaximum)
+    if (!dependsOnMaximum)
       return description;
+
     for (MCSymbol *maximum : maxima) {
       assign(*maximum, probeValue);
-      if (valueOf(symbol) != value)
+      if (evaluate(symbol) != value)
         description["module_maximum"] = maximum->getName().str();
       assign(*maximum, 0);
     }
     return description;
   }
 
-public:
-  explicit ResourceSymbols(PieceInterface &crossings) : crossings(crossings) {}
+  // Exports `symbols`, grouped by function. Those in `unresolved` depend on a module maximum.
+  void exportSymbols(ArrayRef<MCSymbol *> symbols, const SetVector<MCSymbol *> &unresolved) {
+    for (MCSymbol *maximum : maxima)
+      assign(*maximum, 0);
 
-  // The resource usage analysis takes a call to a declaration for a call through a pointer.
-  void defineCallees(MachineFunction &caller) {
+    json::Object functions;
+    for (MCSymbol *symbol : symbols) {
+      auto [function, resource] = symbol->getName().rsplit('.');
+      json::Object &resources = *functions.try_emplace(function.str(), json::Object()).first->second.getAsObject();
+      resources[resource.str()] = describe(*symbol, unresolved.contains(symbol));
+    }
+    interface.exports[symbolsKey] = std::move(functions);
+  }
+
+  // Replaces the expression of each of `symbols` with the value that it has under the maxima of the whole module.
+  void foldSymbols(ArrayRef<MCSymbol *> symbols, const json::Object &wholeModuleMaxima) {
+    for (MCSymbol *maximum : maxima)
+      assign(*maximum, wholeModuleMaxima.getInteger(maximum->getName()).value_or(0));
+    for (MCSymbol *symbol : symbols)
+      if (std::optional<int64_t> value = evaluate(*symbol))
+        assign(*symbol, *value);
+  }
+
+public:
+  explicit ResourceSymbols(PieceInterface &interface) : interface(interface) {}
+
+  // Gives a body to each declaration that `caller` calls, since the resource usage analysis treats a call to a
+  // declaration as an indirect call. The first call also imports the symbols.
+  void addDummyBodies(MachineFunction &caller) {
     if (!context) {
       context = &caller.getContext();
       module = caller.getFunction().getParent();
       importSymbols();
     }
+
     for (const MachineBasicBlock &block : caller)
       for (const MachineInstr &instruction : block.instrs()) {
         if (!instruction.isCall())
           continue;
-        const GlobalObject *called = calleeOf(instruction).value_or(nullptr);
+        const GlobalObject *called = directCallee(instruction).value_or(nullptr);
         if (!called || !called->isDeclaration())
           continue;
-        if (!crossings.imports.getObject(symbolsKey)->get(called->getName())) {
+        if (!interface.imports.getObject(symbolsKey)->get(called->getName())) {
           module->getContext().emitError("the resources that `" + called->getName() + "` uses are not known");
           continue;
         }
@@ -107,66 +143,59 @@ public:
       }
   }
 
-  void declareCallees() {
+  // Turns the functions that `addDummyBodies` defined back into declarations.
+  void removeDummyBodies() {
     for (Function *callee : std::exchange(callees, {}))
       callee->getEntryBlock().eraseFromParent();
   }
 
-  // Runs just before the AsmPrinter sets the module maxima to those of this piece alone.
+  // Exports the symbols that later pieces need, and gives a constant value to each symbol that depends on a module
+  // maximum. This runs just before the AsmPrinter overwrites the maxima with those of this piece alone.
   void resolveSymbols() {
     if (!context)
       return;
-    const json::Object &wholeMaxima = *crossings.imports.getObject(maximaKey);
-    SmallVector<MCSymbol *> ofEntries;
+
+    const json::Object &wholeModuleMaxima = *interface.imports.getObject(maximaKey);
+    SmallVector<MCSymbol *> exportedSymbols;
     SetVector<MCSymbol *> unresolved;
     for (const auto &entry : context->getSymbols()) {
       MCSymbol *symbol = entry.second.Symbol;
-      if (symbol && entry.first().starts_with(maximumPrefix))
-        maxima.push_back(symbol);
-      if (!symbol || !symbol->isVariable())
+      if (!symbol)
         continue;
-      bool isOfEntry = crossings.entries.contains(entry.first().rsplit('.').first);
-      if (isOfEntry)
-        ofEntries.push_back(symbol);
-      if ((isOfEntry || !wholeMaxima.empty()) && !valueOf(*symbol))
+      if (entry.first().starts_with(maximumPrefix))
+        maxima.push_back(symbol);
+      if (!symbol->isVariable())
+        continue;
+      bool isExported = interface.exportedFunctions.contains(entry.first().rsplit('.').first);
+      if (isExported)
+        exportedSymbols.push_back(symbol);
+      if ((isExported || !wholeModuleMaxima.empty()) && !evaluate(*symbol))
         unresolved.insert(symbol);
     }
 
-    for (MCSymbol *maximum : maxima)
-      assign(*maximum, 0);
-    json::Object exported;
-    for (MCSymbol *symbol : ofEntries) {
-      auto [function, resource] = symbol->getName().rsplit('.');
-      json::Object &symbols = *exported.try_emplace(function.str(), json::Object()).first->second.getAsObject();
-      symbols[resource.str()] = describe(*symbol, unresolved.contains(symbol));
-    }
-    crossings.exports[symbolsKey] = std::move(exported);
-
-    // The AsmPrinter is about to overwrite the maxima, so each symbol that depends on one takes its final value now.
-    for (MCSymbol *maximum : maxima)
-      assign(*maximum, wholeMaxima.getInteger(maximum->getName()).value_or(0));
-    for (MCSymbol *symbol : unresolved)
-      if (std::optional<int64_t> value = valueOf(*symbol))
-        assign(*symbol, *value);
+    exportSymbols(exportedSymbols, unresolved);
+    foldSymbols(unresolved.getArrayRef(), wholeModuleMaxima);
   }
 
-  // Runs once the AsmPrinter has set the module maxima.
+  // Exports the module maxima of this piece, once the AsmPrinter has set them.
   void exportMaxima() {
     json::Object exported;
     for (MCSymbol *maximum : maxima)
-      exported[maximum->getName().str()] = valueOf(*maximum).value_or(0);
-    crossings.exports[maximaKey] = std::move(exported);
+      exported[maximum->getName().str()] = evaluate(*maximum).value_or(0);
+    interface.exports[maximaKey] = std::move(exported);
   }
 };
 
 } // namespace
 
-PassPair carryResourceSymbols(PieceInterface &crossings) {
-  auto symbols = std::make_shared<ResourceSymbols>(crossings);
-  return {createMachineStep(
-              "Import resource symbols", [=](MachineFunction &caller) { symbols->defineCallees(caller); },
-              [=] { symbols->exportMaxima(); }),
-          createMachineStep(
-              "Export resource symbols", [=](MachineFunction &) { symbols->declareCallees(); },
-              [=] { symbols->resolveSymbols(); })};
+PassPair createResourceSymbolPasses(PieceInterface &interface) {
+  auto symbols = std::make_shared<ResourceSymbols>(interface);
+  // Passes are finalized in reverse order, so `resolveSymbols` precedes the AsmPrinter's finalization.
+  Pass *beforePrinter = createCallbackPass(
+      "Import resource symbols", [=](MachineFunction &caller) { symbols->addDummyBodies(caller); },
+      [=] { symbols->exportMaxima(); });
+  Pass *afterPrinter = createCallbackPass(
+      "Export resource symbols", [=](MachineFunction &) { symbols->removeDummyBodies(); },
+      [=] { symbols->resolveSymbols(); });
+  return {beforePrinter, afterPrinter};
 }

@@ -1,8 +1,10 @@
-// Lets LLVM 19 add up a kernel's resources across the pieces of a module.
+// Lets LLVM 19 add up a kernel's resource usage (registers and stack size) across pieces: the smaller modules into
+// which offlink cuts a large one, and which it compiles callees first.
 //
-// Its resource usage analysis is a module pass that reads the machine function of each callee. So a piece of functions
-// describes each of them, and a piece of kernels builds a stand-in from each description: a machine function with the
-// same highest registers, frame and calls, and no other instruction. The stand-ins are removed before code is printed.
+// LLVM 19's resource usage analysis is a module pass that reads the machine function of each callee. So a piece exports
+// a JSON description of each of its functions, and a piece that holds kernels builds a *stand-in* from each
+// description: a machine function with the same highest registers, frame and calls, and no other instruction. The
+// stand-ins are removed after the analysis, before code is printed.
 
 #include "codegen.h"
 
@@ -25,13 +27,15 @@ namespace {
 
 constexpr char standInsKey[] = "stand_ins";
 
-// The backend's own headers are not installed, so its registers and instructions are looked up by name.
-struct Backend {
+// The registers and instructions that stand-ins need. The backend's own headers are not installed, so these are looked
+// up by name.
+struct TargetIDs {
+  // The register classes whose highest used register the analysis looks for.
   SmallVector<const TargetRegisterClass *> countedClasses;
   SmallVector<MCRegister> vccHalves;
   const MCInstrDesc *call = nullptr, *tailCall = nullptr, *implicitDef;
 
-  explicit Backend(const TargetSubtargetInfo &subtarget) {
+  explicit TargetIDs(const TargetSubtargetInfo &subtarget) {
     const TargetRegisterInfo &registers = *subtarget.getRegisterInfo();
     for (const TargetRegisterClass *candidate : registers.regclasses())
       if (is_contained({"VGPR_32", "AGPR_32", "SGPR_32"}, StringRef(registers.getRegClassName(candidate))))
@@ -39,6 +43,7 @@ struct Backend {
     for (unsigned number = 1; number < registers.getNumRegs(); ++number)
       if (is_contained({"VCC_LO", "VCC_HI"}, StringRef(registers.getName(number))))
         vccHalves.push_back(number);
+
     const TargetInstrInfo &instructions = *subtarget.getInstrInfo();
     implicitDef = &instructions.get(TargetOpcode::IMPLICIT_DEF);
     for (unsigned opcode = 0; opcode < instructions.getNumOpcodes() && !(call && tailCall); ++opcode) {
@@ -50,8 +55,8 @@ struct Backend {
   }
 };
 
-// The highest register of each class that the analysis counts for `function`, and VCC if it counts that.
-json::Array countedRegisters(const MachineFunction &function, const Backend &backend) {
+// Returns the register units of the operands that the analysis counts in `function`.
+BitVector usedRegisterUnits(const MachineFunction &function) {
   const TargetRegisterInfo &info = *function.getSubtarget().getRegisterInfo();
   // In a function that has calls, the analysis also counts the operands of debug instructions.
   bool hasCalls = function.getFrameInfo().hasCalls() || function.getFrameInfo().hasTailCall();
@@ -62,46 +67,62 @@ json::Array countedRegisters(const MachineFunction &function, const Backend &bac
         if (operand.isReg() && operand.getReg().isPhysical() && (hasCalls || !operand.isDebug()))
           for (auto unit : info.regunits(operand.getReg().asMCReg()))
             usedUnits.set(static_cast<unsigned>(unit));
+  return usedUnits;
+}
+
+// Returns the highest register of each class that the analysis counts for `function`, and the halves of VCC that it
+// uses.
+json::Array countedRegisters(const MachineFunction &function, const TargetIDs &target) {
+  const TargetRegisterInfo &info = *function.getSubtarget().getRegisterInfo();
+  BitVector usedUnits = usedRegisterUnits(function);
   auto isUsed = [&](MCRegister number) {
     return any_of(info.regunits(number), [&](auto unit) { return usedUnits.test(static_cast<unsigned>(unit)); });
   };
 
   json::Array counted;
-  for (const TargetRegisterClass *registers : backend.countedClasses) {
+  for (const TargetRegisterClass *registers : target.countedClasses) {
     auto downwards = reverse(*registers);
     if (auto highest = find_if(downwards, isUsed); highest != downwards.end())
       counted.push_back(*highest);
   }
-  for (MCRegister half : backend.vccHalves)
+  for (MCRegister half : target.vccHalves)
     if (function.getRegInfo().isPhysRegUsed(half) || isUsed(half))
       counted.push_back(half.id());
   return counted;
 }
 
-json::Object describe(const MachineFunction &function, const Backend &backend) {
+// Returns the distinct calls of `function` as JSON. An indirect call has no `callee`.
+json::Array describeCalls(const MachineFunction &function) {
   json::Array calls;
   DenseSet<std::pair<const GlobalObject *, unsigned>> seen;
   for (const MachineBasicBlock &block : function)
     for (const MachineInstr &instruction : block.instrs()) {
       if (!instruction.isCall() || instruction.isBundle())
         continue;
-      const GlobalObject *callee = calleeOf(instruction).value_or(nullptr);
-      if (!seen.insert({callee, instruction.isReturn()}).second)
+      const GlobalObject *callee = directCallee(instruction).value_or(nullptr);
+      bool isTailCall = instruction.isReturn();
+      if (!seen.insert({callee, isTailCall}).second)
         continue;
-      json::Object call{{"is_tail_call", instruction.isReturn()}};
+      json::Object call{{"is_tail_call", isTailCall}};
       if (callee)
         call["callee"] = callee->getName().str();
       calls.push_back(std::move(call));
     }
+  return calls;
+}
+
+// Returns as JSON all that the analysis reads of `function`.
+json::Object describe(const MachineFunction &function, const TargetIDs &target) {
   return json::Object{{"name", function.getName().str()},
-                      {"registers", countedRegisters(function, backend)},
+                      {"registers", countedRegisters(function, target)},
                       {"frame_bytes", frameBytes(function)},
                       {"frame_varies", function.getFrameInfo().hasVarSizedObjects()},
                       {"never_recurses", function.getFunction().doesNotRecurse()},
-                      {"calls", std::move(calls)}};
+                      {"calls", describeCalls(function)}};
 }
 
-void fillIn(MachineFunction &standIn, const json::Object &description, const Backend &backend) {
+// Gives the empty machine function `standIn` the frame, the registers and the calls of `description`.
+void buildStandIn(MachineFunction &standIn, const json::Object &description, const TargetIDs &target) {
   MachineFrameInfo &frame = standIn.getFrameInfo();
   frame.setStackSize(*description.getInteger("frame_bytes"));
   if (*description.getBoolean("frame_varies"))
@@ -112,10 +133,10 @@ void fillIn(MachineFunction &standIn, const json::Object &description, const Bac
   MachineBasicBlock *block = standIn.CreateMachineBasicBlock();
   standIn.push_back(block);
   for (const json::Value &number : *description.getArray("registers"))
-    BuildMI(block, DebugLoc(), *backend.implicitDef, Register(*number.getAsInteger()));
+    BuildMI(block, DebugLoc(), *target.implicitDef, Register(*number.getAsInteger()));
   for (const json::Value &call : *description.getArray("calls")) {
     bool isTailCall = *call.getAsObject()->getBoolean("is_tail_call");
-    MachineInstrBuilder builder = BuildMI(block, DebugLoc(), isTailCall ? *backend.tailCall : *backend.call);
+    MachineInstrBuilder builder = BuildMI(block, DebugLoc(), isTailCall ? *target.tailCall : *target.call);
     // Only the operand that names the callee is read. It follows the address, and in a call the return address.
     if (!isTailCall)
       builder.addImm(0);
@@ -129,24 +150,28 @@ void fillIn(MachineFunction &standIn, const json::Object &description, const Bac
 
 using StandIns = std::vector<Function *>;
 
+// Exports the descriptions of the piece's own functions, and adds a stand-in for each imported description.
 class StandInAdder : public ModulePass {
-  PieceInterface &crossings;
+  PieceInterface &interface;
   std::shared_ptr<StandIns> standIns;
 
-  // Callees come first, in the order in which the analysis visits them. Within a cycle its sums depend on that order.
-  void exportDescriptions(Module &module, MachineModuleInfo &machineFunctions, const Backend &backend) {
+  // Exports a description of each function that is not a kernel. Callees come first, in the order in which the analysis
+  // visits them, since within a cycle its sums depend on that order.
+  void exportDescriptions(Module &module, MachineModuleInfo &machineFunctions, const TargetIDs &target) {
     json::Array descriptions;
     CallGraph graph(module);
     for (CallGraphNode *node : post_order(&graph)) {
       Function *function = node->getFunction();
       if (function && !function->isDeclaration() && function->getCallingConv() != CallingConv::AMDGPU_KERNEL)
-        descriptions.push_back(describe(*machineFunctions.getMachineFunction(*function), backend));
+        descriptions.push_back(describe(*machineFunctions.getMachineFunction(*function), target));
     }
-    crossings.exports[standInsKey] = std::move(descriptions);
+    interface.exports[standInsKey] = std::move(descriptions);
   }
 
-  // The analysis visits the stand-ins first and in their order, since they are global and start the module.
-  void addFunctions(Module &module, Function &model, const json::Array &descriptions) {
+  // Defines an IR function with a dummy body for each description. A function that the piece does not declare gets the
+  // subtarget of `example`. The analysis visits these first and in their order, since they are global and start the
+  // module.
+  void addFunctions(Module &module, Function &example, const json::Array &descriptions) {
     LLVMContext &context = module.getContext();
     for (const json::Value &description : descriptions) {
       StringRef name = *description.getAsObject()->getString("name");
@@ -156,8 +181,8 @@ class StandInAdder : public ModulePass {
         function = Function::Create(type, GlobalValue::ExternalLinkage, name, module);
         // Other features would make LLVM build another subtarget, which is slow.
         for (StringRef attribute : {"target-cpu", "target-features"})
-          if (model.hasFnAttribute(attribute))
-            function->addFnAttr(model.getFnAttribute(attribute));
+          if (example.hasFnAttribute(attribute))
+            function->addFnAttr(example.getFnAttribute(attribute));
         if (*description.getAsObject()->getBoolean("never_recurses"))
           function->setDoesNotRecurse();
       }
@@ -170,8 +195,8 @@ class StandInAdder : public ModulePass {
 
 public:
   static inline char ID;
-  StandInAdder(PieceInterface &crossings, std::shared_ptr<StandIns> standIns)
-      : ModulePass(ID), crossings(crossings), standIns(standIns) {}
+  StandInAdder(PieceInterface &interface, std::shared_ptr<StandIns> standIns)
+      : ModulePass(ID), interface(interface), standIns(standIns) {}
 
   StringRef getPassName() const override { return "Add stand-ins for callees"; }
 
@@ -184,17 +209,20 @@ public:
     auto defined = find_if(module, [](Function &function) { return !function.isDeclaration(); });
     if (defined == module.end())
       return false;
+
     MachineModuleInfo &machineFunctions = getAnalysis<MachineModuleInfoWrapperPass>().getMMI();
-    Backend backend(machineFunctions.getOrCreateMachineFunction(*defined).getSubtarget());
-    exportDescriptions(module, machineFunctions, backend);
-    const json::Array &descriptions = *crossings.imports.getArray(standInsKey);
+    TargetIDs target(machineFunctions.getOrCreateMachineFunction(*defined).getSubtarget());
+    exportDescriptions(module, machineFunctions, target);
+
+    const json::Array &descriptions = *interface.imports.getArray(standInsKey);
     addFunctions(module, *defined, descriptions);
     for (auto [function, description] : zip(*standIns, descriptions))
-      fillIn(machineFunctions.getOrCreateMachineFunction(*function), *description.getAsObject(), backend);
+      buildStandIn(machineFunctions.getOrCreateMachineFunction(*function), *description.getAsObject(), target);
     return true;
   }
 };
 
+// Turns the stand-ins into declarations. This pass requires the resource usage analysis, which makes that run first.
 class StandInRemover : public ModulePass {
   std::shared_ptr<StandIns> standIns;
 
@@ -221,7 +249,7 @@ public:
 
 } // namespace
 
-PassPair carryStandIns(PieceInterface &crossings) {
+PassPair createStandInPasses(PieceInterface &interface) {
   auto standIns = std::make_shared<StandIns>();
-  return {new StandInAdder(crossings, standIns), new StandInRemover(standIns)};
+  return {new StandInAdder(interface, standIns), new StandInRemover(standIns)};
 }

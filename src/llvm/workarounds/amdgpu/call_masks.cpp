@@ -1,9 +1,11 @@
-// Spares LLVM's copy propagation a cost that, from LLVM 21 on, it pays again in each function.
+// Speeds up LLVM's machine copy propagation on functions that make calls.
 //
-// A call's mask says which registers the callee leaves alone. For each mask the pass lists the parts of all those
-// registers, and AMD's backend has some ten thousand of up to 64 parts. In a small function that takes a sixth of
-// code generation. But the pass asks only about registers that overlap one in the function's instructions. So while it
-// runs each mask holds just those, and every answer, and with it the code, stays the same.
+// A call's register mask says which registers the callee preserves. For each mask the pass lists the register units of
+// all those registers, and the AMDGPU backend has some ten thousand registers of up to 64 units. From LLVM 21 on the
+// pass does so again in each function, which in a small function takes a sixth of code generation.
+//
+// But the pass asks only about registers that overlap one in the function's instructions. So while it runs, each mask
+// is narrowed to just those. Every answer, and with it the code, stays the same.
 
 #include "../../amdgpu/codegen.h"
 
@@ -19,17 +21,19 @@ namespace {
 
 using Mask = std::vector<uint32_t>;
 
-// The pass remembers a mask by its address, and in LLVM 20 for the whole module. So no narrow mask is freed or changed
-// before the passes are.
-struct Masks {
-  // Pairs of a whole mask and a narrow mask that stands for it.
-  std::set<std::pair<const uint32_t *, Mask>> narrow;
-  DenseMap<const uint32_t *, const uint32_t *> wholeOfNarrow;
+// Owns the narrow masks. Copy propagation caches a mask by its address, and in LLVM 20 for the whole module. So no
+// narrow mask is freed or changed before the passes are destroyed.
+struct NarrowMasks {
+  // Pairs of an original mask and a narrow mask that replaces it.
+  std::set<std::pair<const uint32_t *, Mask>> storage;
+  // Maps the address of each narrow mask to its original.
+  DenseMap<const uint32_t *, const uint32_t *> originals;
 
-  const uint32_t *narrowed(const uint32_t *whole, Mask kept) {
-    std::transform(kept.begin(), kept.end(), whole, kept.begin(), std::bit_and());
-    const uint32_t *address = narrow.emplace(whole, std::move(kept)).first->second.data();
-    wholeOfNarrow[address] = whole;
+  // Returns the intersection of `original` and `kept`, at an address that stays valid.
+  const uint32_t *intersect(const uint32_t *original, Mask kept) {
+    std::transform(kept.begin(), kept.end(), original, kept.begin(), std::bit_and());
+    const uint32_t *address = storage.emplace(original, std::move(kept)).first->second.data();
+    originals[address] = original;
     return address;
   }
 };
@@ -37,7 +41,8 @@ struct Masks {
 template <class Visit> void forEachOperand(MachineFunction &function, Visit visit) {
   for (MachineBasicBlock &block : function)
     for (MachineInstr &instruction : block.instrs())
-      for_each(instruction.operands(), visit);
+      for (MachineOperand &operand : instruction.operands())
+        visit(operand);
 }
 
 // Returns a mask of the registers that overlap one in the instructions of `function`.
@@ -48,36 +53,40 @@ Mask overlappingRegisters(MachineFunction &function) {
     if (operand.isReg() && operand.getReg().isPhysical())
       named.set(operand.getReg().id());
   });
+
   Mask mask(MachineOperand::getRegMaskSize(info->getNumRegs()));
   for (unsigned number : named.set_bits())
     for (MCRegAliasIterator alias(number, info, /*IncludeSelf=*/true); alias.isValid(); ++alias)
-      mask[(*alias).id() / 32] |= 1u << (*alias).id() % 32;
+      mask[(*alias).id() / 32] |= 1u << ((*alias).id() % 32);
   return mask;
 }
 
-void narrowMasks(MachineFunction &function, Masks &masks) {
+// Replaces the mask of each call in `function` with one that has only the registers that matter there.
+void narrowMasks(MachineFunction &function, NarrowMasks &masks) {
   Mask overlapping;
   forEachOperand(function, [&](MachineOperand &operand) {
     if (!operand.isRegMask())
       return;
     if (overlapping.empty())
       overlapping = overlappingRegisters(function);
-    operand.setRegMask(masks.narrowed(operand.getRegMask(), overlapping));
+    operand.setRegMask(masks.intersect(operand.getRegMask(), overlapping));
   });
 }
 
-void restoreMasks(MachineFunction &function, Masks &masks) {
+// Gives each call in `function` its original mask back.
+void restoreMasks(MachineFunction &function, NarrowMasks &masks) {
   forEachOperand(function, [&](MachineOperand &operand) {
     if (operand.isRegMask())
-      operand.setRegMask(masks.wholeOfNarrow.at(operand.getRegMask()));
+      operand.setRegMask(masks.originals.at(operand.getRegMask()));
   });
 }
 
 } // namespace
 
 std::array<Pass *, 3> withNarrowMasks(Pass *copyPropagation) {
-  auto masks = std::make_shared<Masks>();
-  return {createMachineStep("Narrow the masks of calls", [=](MachineFunction &code) { narrowMasks(code, *masks); }),
-          copyPropagation,
-          createMachineStep("Restore the masks of calls", [=](MachineFunction &code) { restoreMasks(code, *masks); })};
+  auto masks = std::make_shared<NarrowMasks>();
+  auto narrow = [=](MachineFunction &function) { narrowMasks(function, *masks); };
+  auto restore = [=](MachineFunction &function) { restoreMasks(function, *masks); };
+  return {createCallbackPass("Narrow the masks of calls", narrow), copyPropagation,
+          createCallbackPass("Restore the masks of calls", restore)};
 }
