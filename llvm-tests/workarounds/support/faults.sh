@@ -78,3 +78,8 @@ skip_without_spirv() {
     exit 0
   fi
 }
+
+# static_variables LIBRARY: prints the writable variables that one of LLVM's static libraries defines.
+static_variables() {
+  llvm-nm --demangle --defined-only "$(llvm-config --libdir)/lib$1.a" 2>/dev/null | sed -nE 's/^[0-9a-f]+ [bBdD] //p'
+}

@@ -1,7 +1,7 @@
-//! The workarounds for faults of LLVM, and the table that lists them.
+//! Holds the workarounds for faults (bugs) of LLVM, and the table that lists them.
 //!
-//! Each directory has those of one backend, or of OpenMP. A few work on something other than LLVM's IR, such as a
-//! finished object, and stay with the code for that. Their rows say where.
+//! Each directory has the workarounds for one backend, or for OpenMP. A few work on something other than LLVM's IR,
+//! such as a finished object, and stay with the code for that. Their rows say where.
 //!
 //! A row's reproducer is `llvm-tests/workarounds/<name>.sh`. It shows the fault with LLVM alone, and fails unless the
 //! row's `faulty` agrees. So a release that fixes a fault fails a test, which says that the workaround may go.
@@ -26,9 +26,12 @@ pub(super) const FLAGS: [&str; 1] = [nvptx::LOWER_CONSTRUCTORS_FLAG];
 /// Whether the optimizer runs with the `LDSLoweringHook` of `pass_hooks.h`.
 pub(super) const HOOKS_LDS_LOWERING: bool = is_applied("amdgpu/lds_behind_pointers");
 
+/// One row of the table.
 #[expect(dead_code, reason = "some fields are for the reader, or for the shell tests")]
 struct Workaround {
+    /// The directory and the stem of the reproducer, and the argument of [`is_applied`].
     name: &'static str,
+    /// What LLVM does wrong.
     fault: &'static str,
     /// The file with the fix: relative to this directory, or to the repository if it starts with `src/`.
     code: &'static str,
@@ -47,20 +50,22 @@ const UNFIXED: u32 = u32::MAX;
 /// The releases for which offlink applies a workaround.
 #[expect(dead_code, reason = "the reasons are for the reader")]
 enum Applied {
-    /// All of them, since all have the fault.
+    /// Every release, since all have the fault.
     Always,
-    /// All of them, for the given reason, although some do not have the fault.
+    /// Every release, for the given reason, although some do not have the fault.
     AlsoWithoutFault(&'static str),
-    /// Those that have the fault. The fix asks [`is_applied`].
+    /// The releases that have the fault. The fix asks [`is_applied`].
     WhereFaulty,
-    /// Those up to the given one, for the given reason. The fix asks [`is_applied`].
+    /// The releases up to the given one, for the given reason. The fix asks [`is_applied`].
     UpTo(u32, &'static str),
 }
 
+/// Whether a test shows the fault.
 #[expect(dead_code, reason = "the reasons are for the reader")]
 enum Reproducer {
+    /// The test is `llvm-tests/workarounds/<name>.sh`.
     Script,
-    /// There is none, for the given reason. The row's `faulty` is then assumed.
+    /// There is no test, for the given reason. The row's `faulty` is then assumed.
     Missing(&'static str),
 }
 
@@ -146,7 +151,7 @@ const WORKAROUNDS: &[Workaround] = &[
         upstream: &[137549],
         faulty: 19..=UNFIXED,
         applied: Applied::Always,
-        reproducer: Reproducer::Missing("Only a race between threads shows it."),
+        reproducer: Reproducer::Script,
     },
     Workaround {
         name: "amdgpu/call_masks",
@@ -181,12 +186,14 @@ const WORKAROUNDS: &[Workaround] = &[
         code: "src/target/amdgpu/raise_usage.rs",
         upstream: &[],
         faulty: 21..=UNFIXED,
-        applied: Applied::AlsoWithoutFault("It raises only a figure that is too low, in the same step as the stack."),
+        applied: Applied::AlsoWithoutFault(
+            "It raises only a register count that is too low, in the same step as the stack.",
+        ),
         reproducer: Reproducer::Script,
     },
     Workaround {
         name: "amdgpu/resource_remarks",
-        fault: "The remarks of `kernel-resource-usage` give an assembler expression for a figure that depends on a \
+        fault: "The remarks of `kernel-resource-usage` give an assembler expression for a count that depends on a \
                 call through a pointer.",
         code: "src/target/amdgpu/remarks.rs",
         upstream: &[],
@@ -257,7 +264,7 @@ const WORKAROUNDS: &[Workaround] = &[
         upstream: &[160613, 160956],
         faulty: 20..=UNFIXED,
         applied: Applied::AlsoWithoutFault("Debian's LLVM 19 has no SPIR-V backend to try."),
-        reproducer: Reproducer::Missing("Only a race between threads shows it."),
+        reproducer: Reproducer::Script,
     },
     Workaround {
         name: "spirv/machine_reuse",
@@ -321,7 +328,7 @@ const WORKAROUNDS: &[Workaround] = &[
         upstream: &[],
         faulty: 19..=20,
         applied: Applied::AlsoWithoutFault(
-            "Such rows would also make a slice's cache key depend on the rest of its file.",
+            "Such rows would also make the cache key of a few kernels depend on the rest of their file.",
         ),
         reproducer: Reproducer::Script,
     },
@@ -348,12 +355,12 @@ const WORKAROUNDS: &[Workaround] = &[
     Workaround {
         name: "openmp/dispatch_state",
         fault: "Thread 0 sets and clears the state of a loop with a dynamic schedule while other threads may still \
-                have to read it.",
+                have to read it. The tests have only the runtime of LLVM 19.",
         code: "openmp/partial_teams.rs",
         upstream: &[],
         faulty: 19..=UNFIXED,
         applied: Applied::Always,
-        reproducer: Reproducer::Missing("Only a race between a GPU's threads shows it."),
+        reproducer: Reproducer::Script,
     },
 ];
 

@@ -1,14 +1,14 @@
 // Gives a dynamic `alloca` its right address and size, which the AMDGPU backend gets wrong in two ways.
 //
-// Where the stack is reached through buffer instructions, the stack pointer counts the bytes of a whole wave, and a private
-// pointer those of one lane. LLVM returns the stack pointer as the `alloca`'s address without dividing it by the size of
-// the wave. `llvm.stacksave` does divide, so its result serves as the address.
+// Where the stack is reached through buffer instructions, the stack pointer counts the bytes of a whole wave, and a
+// private pointer those of one lane. LLVM returns the stack pointer as the `alloca`'s address without dividing it by
+// the size of the wave. `llvm.stacksave` does divide, so its result serves as the address.
 //
-// With flat scratch both count the bytes of one lane. But LLVM still multiplies the `alloca`'s size by that of the wave,
-// and `llvm.stacksave` still divides. So inline assembly reads and sets the stack pointer there.
+// With flat scratch both count the bytes of one lane. But LLVM still multiplies the `alloca`'s size by that of the
+// wave, and `llvm.stacksave` still divides. So inline assembly reads and sets the stack pointer there.
 //
-// In both cases an `alloca` stays, so that the function gets a frame pointer and its kernel a dynamic stack. Neither way
-// depends on the mistake, so both are right in an LLVM that is fixed.
+// In both cases an `alloca` stays, so that the function gets a frame pointer and its kernel a dynamic stack. Neither
+// way depends on the mistake, so both are right in an LLVM that is fixed.
 
 #include "../../shim.h"
 
@@ -26,16 +26,19 @@ namespace {
 // The stack pointer is always a multiple of this.
 constexpr uint64_t stackAlignment = 16;
 
+// Returns whether `subtarget` reaches the stack through flat scratch instructions, and not through buffer instructions.
 bool usesFlatScratch(const TargetSubtargetInfo &subtarget) {
   return subtarget.checkFeatures("+architected-flat-scratch") ||
          subtarget.checkFeatures("+enable-flat-scratch,+flat-scratch-insts");
 }
 
+// Emits inline assembly that reads the stack pointer, s32, as a value of the type `pointer`.
 Value *readStackPointer(IRBuilder<> &builder, Type *pointer) {
   return builder.CreateCall(InlineAsm::get(FunctionType::get(pointer, false), "s_mov_b32 $0, s32", "=s", true));
 }
 
-// `address` is the same in all lanes. LLVM may not know that, and then keeps it in a vector register.
+// Emits inline assembly that sets the stack pointer. `address` must be the same in all lanes. LLVM may not know that it
+// is, and then keeps it in a vector register, so its first lane is read.
 void setStackPointer(IRBuilder<> &builder, Value *address) {
   Type *word = builder.getInt32Ty();
   Value *scalar = builder.CreateIntrinsic(word, Intrinsic::amdgcn_readfirstlane, {builder.CreatePtrToInt(address, word)});
@@ -43,6 +46,7 @@ void setStackPointer(IRBuilder<> &builder, Value *address) {
   builder.CreateCall(InlineAsm::get(takesWord, "s_mov_b32 s32, $0", "s,~{memory}", true), {scalar});
 }
 
+// Replaces a call of `llvm.stacksave` or `llvm.stackrestore` with inline assembly.
 void replaceSaveOrRestore(IntrinsicInst &call) {
   IRBuilder<> builder(&call);
   if (call.getIntrinsicID() == Intrinsic::stacksave)
@@ -52,6 +56,8 @@ void replaceSaveOrRestore(IntrinsicInst &call) {
   call.eraseFromParent();
 }
 
+// Replaces the dynamic `alloca` `original` with an `alloca` that only reserves stack, and an address that is computed
+// from the stack pointer.
 void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
   IRBuilder<> builder(&original);
   uint64_t alignment = original.getAlign().value();
@@ -63,8 +69,10 @@ void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
   Value *address = hasFlatScratch ? readStackPointer(builder, original.getType()) : builder.CreateStackSave();
   AllocaInst *reservation = builder.CreateAlloca(builder.getInt8Ty(), original.getAddressSpace(), bytes);
   reservation->setAlignment(Align(stackAlignment));
+  // An empty asm statement uses the reservation, which keeps it from being deleted.
   auto *takesPointer = FunctionType::get(builder.getVoidTy(), {reservation->getType()}, false);
   builder.CreateCall(InlineAsm::get(takesPointer, "", "v", /*hasSideEffects=*/true), {reservation});
+
   if (hasFlatScratch) {
     // The lanes of a wave share the stack pointer, so it moves by the most that any of them asks for.
     Value *most = builder.CreateIntrinsic(bytes->getType(), Intrinsic::amdgcn_wave_reduce_umax, {bytes, builder.getInt32(0)});
@@ -87,6 +95,8 @@ void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
 
 } // namespace
 
+// Rewrites each dynamic `alloca` of the module. With flat scratch, also rewrites its function's stack saves and
+// restores.
 extern "C" void OfflinkFixDynamicAllocas(LLVMTargetMachineRef machine, LLVMModuleRef module) {
   for (Function &function : *unwrap(module)) {
     SmallVector<AllocaInst *> dynamic;
@@ -100,6 +110,7 @@ extern "C" void OfflinkFixDynamicAllocas(LLVMTargetMachineRef machine, LLVMModul
     }
     if (dynamic.empty())
       continue;
+
     bool hasFlatScratch = usesFlatScratch(*reinterpret_cast<TargetMachine *>(machine)->getSubtargetImpl(function));
     for (AllocaInst *slot : dynamic)
       replaceAlloca(*slot, hasFlatScratch);

@@ -1,20 +1,20 @@
 //! Drops the `amdgpu-no-*` attributes that are no longer true.
 //!
-//! The hardware hands a kernel some inputs, such as the thread's ID, and callers pass them down in registers. A function
-//! with the attribute `amdgpu-no-workitem-id-x` is not passed that ID. Clang may infer such attributes for one file, and
-//! LLVM does not check them again. Two passes later make a function read an input that it has declined, from a register
-//! that nobody has set:
+//! The hardware passes a kernel some inputs, such as the thread's ID, and callers pass them down in registers. A
+//! function with the attribute `amdgpu-no-workitem-id-x` is not passed that ID. Clang may infer such attributes for one
+//! file, and LLVM does not check them again. Two passes later make a function read an input that it is not passed, from
+//! a register that nobody has set:
 //!
 //! - `openmp-opt` may turn a kernel into SPMD form, and then makes its callees ask for the thread's ID.
-//! - LDS lowering makes a function read the kernel's ID, to find a variable whose address differs from kernel to kernel.
-//!   It takes the attribute off only some callers: not those below a call through a pointer, and in LLVM 19 none for
-//!   dynamic LDS.
+//! - LDS lowering makes a function read the kernel's ID, to find a variable whose address differs from kernel to
+//!   kernel. It removes the attribute from only some callers: not those below a call through a pointer, and in LLVM 19
+//!   none for dynamic LDS.
 
 use super::reachability::transitive_users;
 use crate::llvm::{Module, Value};
 use std::collections::HashSet;
 
-/// The intrinsic that reads each input, and the attribute of a function that does without it.
+/// Pairs of the intrinsic that reads an input, and the attribute of a function that is not passed that input.
 const INPUTS: [(&str, &str); 10] = [
     ("llvm.amdgcn.workitem.id.x", "amdgpu-no-workitem-id-x"),
     ("llvm.amdgcn.workitem.id.y", "amdgpu-no-workitem-id-y"),
@@ -28,13 +28,15 @@ const INPUTS: [(&str, &str); 10] = [
     ("llvm.amdgcn.implicitarg.ptr", "amdgpu-no-implicitarg-ptr"),
 ];
 
+/// The intrinsic and the attribute for the kernel's ID.
 const LDS_KERNEL_ID: (&str, &str) = ("llvm.amdgcn.lds.kernel.id", "amdgpu-no-lds-kernel-id");
 
-/// Takes each attribute off the functions that read its input, themselves or in a callee.
+/// Removes each attribute from the functions that read its input, themselves or in a callee.
 pub fn drop_false_attributes(module: &mut Module) {
     for (intrinsic, attribute) in INPUTS {
         if let Some(intrinsic) = module.function(intrinsic) {
-            // Calls through pointers need no care here, since `openmp-opt` changes only functions whose callers it knows.
+            // Calls through pointers need no care here, since `openmp-opt` changes only functions whose callers it
+            // knows.
             let readers = identities(intrinsic.reached_from(|referrer| !referrer.is_variable()));
             drop_attribute(module, &readers, attribute);
         }
@@ -52,6 +54,7 @@ fn identities(values: HashSet<Value>) -> HashSet<usize> {
     values.into_iter().map(Value::identity).collect()
 }
 
+/// Removes `attribute` from each function whose identity is in `functions`.
 fn drop_attribute(module: &mut Module, functions: &HashSet<usize>, attribute: &str) {
     module.edit_symbols(|symbol, _| {
         if functions.contains(&symbol.get().identity()) {

@@ -1,10 +1,12 @@
-// Shows LLVM's LDS lowering the variables that lie behind a call through a pointer.
+// Makes LLVM's LDS lowering find the variables that a kernel reaches through an indirect call.
 //
-// LDS is the memory that the threads of a workgroup share.
-// The pass gives each kernel the LDS of the functions that it reaches. In LLVM 19 it follows a pointer only if the
-// kernel or one of its own callees makes the call, and only to the target itself, not to what the target calls. A
-// function that it misses becomes a trap, or uses memory that its kernel does not have. The pass does follow direct
-// calls to any depth. So while it runs, each function that calls through a pointer also calls its targets by name.
+// LDS is the memory that the threads of a workgroup share. The pass gives each kernel the LDS of the functions that it
+// reaches. In LLVM 19 it follows an indirect call only if the kernel or one of its direct callees makes the call, and
+// only to the target itself, not to what the target calls. A function that it misses becomes a trap, or uses memory
+// that its kernel does not have.
+//
+// The pass does follow direct calls to any depth. So while it runs, each function that makes an indirect call also
+// calls the possible targets directly.
 
 #include "../../indirect_calls.h"
 #include "../pass_hooks.h"
@@ -24,13 +26,16 @@ constexpr unsigned LDSAddressSpace = 3;
 
 // The calls of one signature for which LLVM's call graph has no callee, and the functions that they may reach.
 struct UnknownCalls {
-  SetVector<Function *> callers, targets;
+  SetVector<Function *> callers;
+  SetVector<Function *> targets;
 };
 
 bool hasLDS(const Module &module) {
   return any_of(module.globals(), [](const GlobalVariable &variable) { return variable.getAddressSpace() == LDSAddressSpace; });
 }
 
+// Groups the calls that have no callee in the call graph by the hash of their signature. Each address-taken function
+// with that hash is a possible target.
 std::map<uint64_t, UnknownCalls> unknownCallsBySignature(Module &module) {
   std::map<uint64_t, UnknownCalls> found;
   for (Function &function : module)
@@ -44,6 +49,7 @@ std::map<uint64_t, UnknownCalls> unknownCallsBySignature(Module &module) {
       if (auto *named = dyn_cast<Function>(call->getCalledOperand()->stripPointerCastsAndAliases()))
         calls.targets.insert(named);
     }
+
   for (Function &function : module) {
     // Kernels, which have a calling convention of the target's own, can only be launched.
     if (function.isDeclaration() || function.getCallingConv() >= CallingConv::FirstTargetCC ||
@@ -71,8 +77,9 @@ Function *createCallerOf(ArrayRef<Function *> targets, Module &module) {
   return stub;
 }
 
-// Makes each function that calls through a pointer call its possible targets by name, through a stub. Returns the stubs.
-std::vector<Function *> addCallsBehindPointers(Module &module) {
+// Makes each function that has an indirect call also call a stub, which directly calls the possible targets. Returns
+// the stubs.
+std::vector<Function *> addStubs(Module &module) {
   std::vector<Function *> stubs;
   if (!hasLDS(module))
     return stubs;
@@ -84,7 +91,8 @@ std::vector<Function *> addCallsBehindPointers(Module &module) {
   return stubs;
 }
 
-void removeCallsBehindPointers(Function &stub) {
+// Erases `stub` and the calls to it.
+void removeStub(Function &stub) {
   for (User *call : make_early_inc_range(stub.users()))
     cast<CallInst>(call)->eraseFromParent();
   stub.eraseFromParent();
@@ -92,11 +100,14 @@ void removeCallsBehindPointers(Function &stub) {
 
 bool isLoweringPass(StringRef className) { return className.ends_with("LowerModuleLDSPass"); }
 
-// Returns whether LDS has been lowered: the pass gives the variables that it lays out absolute addresses.
+// Returns whether LLVM has lowered the LDS of `module`. The pass gathers LDS into variables such as
+// `llvm.amdgcn.module.lds`, and gives these absolute addresses. An absolute address alone may be the work of a plugin.
 bool hasLoweredLDS(const Module &module) {
-  return any_of(module.globals(), [](const GlobalVariable &variable) {
-    return variable.getAddressSpace() == LDSAddressSpace && variable.isAbsoluteSymbolRef();
-  });
+  for (const GlobalVariable &variable : module.globals())
+    if (variable.getAddressSpace() == LDSAddressSpace && variable.isAbsoluteSymbolRef() &&
+        variable.getName().starts_with("llvm.amdgcn."))
+      return true;
+  return false;
 }
 
 } // namespace
@@ -107,12 +118,12 @@ void LDSLoweringHook::install(PassInstrumentationCallbacks &callbacks) {
     if (!isLoweringPass(pass))
       return;
     mustSeeLowering = false;
-    stubs = addCallsBehindPointers(module);
+    stubs = addStubs(module);
   });
   callbacks.registerAfterPassCallback([this](StringRef pass, Any, const PreservedAnalyses &) {
     if (isLoweringPass(pass))
       for (Function *stub : std::exchange(stubs, {}))
-        removeCallsBehindPointers(*stub);
+        removeStub(*stub);
   });
 }
 

@@ -1,6 +1,8 @@
-//! Workarounds for the AMDGPU backend, grouped by when they run. The small ones are here, and the others have a file each.
+//! Workarounds for the AMDGPU backend, grouped by when they run. The small ones are here, and the others have a file
+//! each.
 //!
-//! Two are C++ alone: `lds_behind_pointers.cpp` hooks into the optimizer, and `call_masks.cpp` into the code generator.
+//! Two workarounds have no Rust side: `lds_behind_pointers.cpp` hooks into the optimizer, and `call_masks.cpp` into the
+//! code generator.
 
 mod constructor_lds;
 mod input_attributes;
@@ -38,7 +40,7 @@ pub fn after_optimizing(machine: &Machine, module: &mut Module) {
     }
 }
 
-/// Runs `generate` on `module`, but never on two modules at once that use [`SCHEDULER_HINT`]. The scheduler behind
+/// Runs `generate` on `module`, under a process-wide lock if the module uses [`SCHEDULER_HINT`]. The scheduler behind
 /// that intrinsic keeps its state in static variables.
 pub fn with_scheduler_lock<T>(module: &mut Module, generate: impl FnOnce(&mut Module) -> T) -> T {
     static SCHEDULER: Mutex<()> = Mutex::new(());

@@ -3,23 +3,23 @@
 use crate::llvm::{Module, Value};
 use std::collections::HashSet;
 
-/// Returns `used`, with the functions and aliases that lead to any of them. A call through a pointer counts as reaching
-/// each function whose address is taken.
+/// Returns `used`, with the functions and aliases that use any of them, directly or transitively. An indirect call
+/// counts as reaching each address-taken function.
 pub fn transitive_users<'m>(module: &'m Module, used: Vec<Value<'m>>) -> HashSet<Value<'m>> {
     let mut found = HashSet::new();
     add_users(&mut found, used);
     if found.iter().any(|function| function.has_address_taken()) {
-        let indirect_callers = module.symbols().into_iter().filter(calls_through_pointer).collect();
+        let indirect_callers = module.symbols().into_iter().filter(has_indirect_call).collect();
         add_users(&mut found, indirect_callers);
     }
     found
 }
 
-fn calls_through_pointer(function: &Value) -> bool {
+fn has_indirect_call(function: &Value) -> bool {
     function.instructions().into_iter().any(Value::is_pointer_call)
 }
 
-/// Adds `pending` to `found`, with the functions and aliases that lead to them by name.
+/// Adds `pending` to `found`, with the functions and aliases that refer to them by name, directly or transitively.
 fn add_users<'m>(found: &mut HashSet<Value<'m>>, mut pending: Vec<Value<'m>>) {
     while let Some(value) = pending.pop() {
         if found.insert(value) {

@@ -7,13 +7,13 @@
 const CALL_START: &[u8] = b"\t{ // callseq ";
 /// The start of the line that defines the prototype of an indirect call.
 const PROTOTYPE_LABEL: &[u8] = b"\tprototype_";
-/// The starts of all lines that go on with the number of a call.
+/// The prefixes of all lines in which the number of a call follows.
 const NUMBERED_PREFIXES: [&[u8]; 4] = [CALL_START, b"\t} // callseq ", PROTOTYPE_LABEL, b"\t, prototype_"];
 
 /// Returns `ptx` with its calls numbered from 1.
 pub fn renumber(ptx: &[u8]) -> Vec<u8> {
     let mut renumbered = Vec::with_capacity(ptx.len());
-    let mut calls = 0_usize;
+    let mut call_number = 0_usize;
     for line in ptx.split_inclusive(|&byte| byte == b'\n') {
         let Some(prefix) = NUMBERED_PREFIXES.into_iter().find(|prefix| line.starts_with(prefix)) else {
             renumbered.extend_from_slice(line);
@@ -28,9 +28,11 @@ pub fn renumber(ptx: &[u8]) -> Vec<u8> {
             continue;
         }
         if prefix == CALL_START {
-            calls += 1;
+            call_number += 1;
         }
-        renumbered.extend([prefix, calls.to_string().as_bytes(), after_number].concat());
+        renumbered.extend_from_slice(prefix);
+        renumbered.extend_from_slice(call_number.to_string().as_bytes());
+        renumbered.extend_from_slice(after_number);
     }
     renumbered
 }

@@ -1,4 +1,4 @@
-//! Workarounds for the NVPTX backend, so that ptxas takes its PTX and that PTX is the same each time.
+//! Workarounds for the NVPTX backend, so that ptxas accepts its PTX and that PTX is the same in each run.
 //!
 //! The small ones are here. `call_numbers.rs` and `variable_order.cpp` have the others.
 
@@ -16,8 +16,8 @@ unsafe extern "C" {
     fn OfflinkOrderVariables(module: LLVMModuleRef);
 }
 
-/// Returns PTX that depends on `module` alone. That matters also for a cubin, which holds the text of its PTX when there
-/// is line information.
+/// Generates PTX that depends on `module` alone, and not on addresses or on other modules. This matters also for a
+/// cubin, which holds the text of its PTX when there is line information.
 pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
     // ptxas may stop with "Checked Data was Invalid" if one compile unit of the DWARF has code and another has none.
     module.empty_units_without_code();
@@ -25,20 +25,26 @@ pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
     unsafe { OfflinkOrderVariables(module.raw()) };
 
     let ptx = machine.emit(module, FileType::Assembly)?;
-    if const { is_applied("nvptx/call_numbers") } { Ok(call_numbers::renumber(&ptx)) } else { Ok(ptx) }
+    if const { is_applied("nvptx/call_numbers") } {
+        return Ok(call_numbers::renumber(&ptx));
+    }
+    Ok(ptx)
 }
 
 /// Declares each external `i1` variable as a byte. The backend defines such a variable as a byte, but declares it as a
 /// predicate, which ptxas allows only in a register.
 pub fn declare_bits_as_bytes(module: &mut Module) {
-    let mut bits = Vec::new();
+    let mut declarations = Vec::new();
     for value in module.symbols() {
         if value.is_variable() && value.is_declaration() && module.holds_one_bit(value) {
-            bits.push((value.name(), value.address_space()));
+            declarations.push((value.name(), value.address_space()));
         }
     }
-    for (name, address_space) in bits {
-        module.redeclare(&name, address_space, 1, 1);
+
+    let size = 1;
+    let alignment = 1;
+    for (name, address_space) in declarations {
+        module.redeclare(&name, address_space, size, alignment);
     }
 }
 

@@ -33,6 +33,7 @@ extern "C" void OfflinkOrderVariables(LLVMModuleRef module) {
   SmallVector<GlobalVariable *> order;
   for (GlobalVariable &variable : unwrap(module)->globals())
     orderAfterDependencies(&variable, seen, order);
+
   for (GlobalVariable *variable : order) {
     variable->removeFromParent();
     unwrap(module)->insertGlobalVariable(variable);

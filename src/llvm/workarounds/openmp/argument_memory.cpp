@@ -1,9 +1,10 @@
 // Keeps `openmp-opt` from deleting a call that writes to a global variable.
 //
 // Where all callers of a function pass the same global, the pass puts that global in the argument's place. The function
-// then writes to the global directly, but keeps its `memory(argmem)` attribute. The pass trusts the attribute, finds the
-// argument unused, and deletes the call. offlink optimizes a program in slices of a few kernels each, in which a function
-// has few callers, so that is common. Before each run of the pass, the attributes are widened to all memory.
+// then writes to the global directly, but keeps its `memory(argmem)` attribute. The pass trusts the attribute, finds
+// the argument unused, and deletes the call. That is common in offlink, which optimizes a program in slices (modules of
+// a few kernels each), where a function has few callers. So before each run of the pass, the attributes are widened to
+// all memory.
 
 #include "../pass_hooks.h"
 
@@ -19,6 +20,7 @@ MemoryEffects widened(MemoryEffects effects) {
   return effects | MemoryEffects(effects.getModRef(IRMemLocation::ArgMem));
 }
 
+// Widens the `memory` attribute of the definition `function`, and those of the calls that use it.
 void widenEffects(Function &function) {
   if (function.isDeclaration())
     return;
@@ -29,7 +31,7 @@ void widenEffects(Function &function) {
       call->setMemoryEffects(widened(call->getAttributes().getMemoryEffects()));
 }
 
-// Widens the effects of each function of `unit`, which is a module or a component of the call graph.
+// Widens the effects of each function of `unit`, which is what a pass runs on: a module or an SCC of the call graph.
 void widenEffectsIn(Any unit) {
   // Instrumentation is handed const pointers, to objects that are ours and not const.
   if (const auto *module = any_cast<const Module *>(&unit))

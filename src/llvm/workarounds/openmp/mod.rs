@@ -1,6 +1,6 @@
 //! Workarounds for Clang's OpenMP code, for `openmp-opt` and for the OpenMP runtime for GPUs.
 //!
-//! `argument_memory.cpp` is C++ alone, and hooks into the optimizer.
+//! `argument_memory.cpp` has no Rust side, and hooks into the optimizer.
 
 mod norecurse;
 mod partial_teams;

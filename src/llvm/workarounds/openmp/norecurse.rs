@@ -1,15 +1,16 @@
 //! Drops the `norecurse` attribute from the functions that a nested parallel region enters again.
 //!
-//! Clang marks each outlined region `norecurse`, and LLVM infers the same of the runtime's entry, which only regions and
-//! kernels call. But a nested region calls that entry while it is running. The AMDGPU backend would let it keep values
-//! in registers that nobody saves. A whole program may have this fault too, but a slice of a few kernels more often.
+//! Clang marks each outlined region `norecurse`, and LLVM infers the same of the runtime's entry, which only regions
+//! and kernels call. But a nested region calls that entry while it is running. The AMDGPU backend would let it keep
+//! values in registers that nobody saves. A whole program may hit this fault too, but the modules of a few kernels each
+//! that offlink optimizes hit it more often.
 
 use crate::graphs;
 use crate::llvm::{Module, Value};
 use std::collections::{HashMap, HashSet};
 
-/// Takes `norecurse` off each function that is in a cycle of the call graph. A call through a pointer counts as reaching
-/// each function whose address is taken.
+/// Removes `norecurse` from each function that is in a cycle of the call graph. An indirect call counts as reaching
+/// each address-taken function.
 pub fn drop_false_norecurse(module: &mut Module) {
     let recursive = recursive_functions(module);
     module.edit_symbols(|symbol, _| {
@@ -26,19 +27,25 @@ fn recursive_functions(module: &Module) -> HashSet<usize> {
 
     let mut recursive = HashSet::new();
     for component in graphs::sccs_bottom_up(callees.len(), |caller| callees[caller].iter().copied()) {
-        if component.len() > 1 || callees[component[0]].contains(&component[0]) {
-            let members = component.into_iter().filter_map(|node| functions.get(node));
-            recursive.extend(members.map(|function| function.identity()));
+        let is_cycle = component.len() > 1 || callees[component[0]].contains(&component[0]);
+        if !is_cycle {
+            continue;
+        }
+        for node in component {
+            // The node for indirect calls has no function.
+            if let Some(function) = functions.get(node) {
+                recursive.insert(function.identity());
+            }
         }
     }
     recursive
 }
 
 /// Returns the callees of each function, as indices into `functions`. One more node, the last, stands for the target of
-/// a call through a pointer.
+/// an indirect call, and calls each address-taken function.
 fn call_graph(functions: &[Value]) -> Vec<Vec<usize>> {
     let indices: HashMap<Value, usize> = functions.iter().copied().zip(0..).collect();
-    let pointer_target = functions.len();
+    let indirect_node = functions.len();
 
     let mut graph = Vec::new();
     for function in functions {
@@ -46,13 +53,15 @@ fn call_graph(functions: &[Value]) -> Vec<Vec<usize>> {
         for instruction in function.instructions() {
             let Some(callee) = instruction.callee() else { continue };
             if instruction.is_pointer_call() {
-                callees.push(pointer_target);
+                callees.push(indirect_node);
             } else if let Some(&index) = indices.get(&callee.without_casts()) {
                 callees.push(index);
             }
         }
         graph.push(callees);
     }
-    graph.push((0..functions.len()).filter(|&index| functions[index].has_address_taken()).collect());
+
+    let address_taken = (0..functions.len()).filter(|&index| functions[index].has_address_taken()).collect();
+    graph.push(address_taken);
     graph
 }

@@ -1,5 +1,6 @@
-; The barrier of a team that is only part of its block. `partial_teams.rs` says where it is called.
-; `partial_teams_amdgpu.ll` or `partial_teams_nvptx.ll` is appended. It defines `__offlink_wait_for_threads` and
+; Defines a barrier for a partial team: the threads of an OpenMP parallel region that runs on only part of its block.
+; `partial_teams.rs` says where these functions are called.
+; `partial_teams_amdgpu.ll` or `partial_teams_nvptx.ll` is appended. That file defines `__offlink_wait_for_threads` and
 ; `__offlink_pause`, and the shuffles if its hardware needs them. A team is always the first threads of its block.
 
 ; The low 16 bits count the warps that wait. The high bits count the barriers that the team has passed.
@@ -11,8 +12,9 @@ declare i32 @omp_get_team_size(i32)
 declare i32 @omp_get_thread_limit()
 declare i32 @omp_in_parallel()
 
-; Runs before a parallel region, since shared memory has no initial value. The runtime has a barrier for the whole
-; block before the region and after it, so every thread may do this. A nested region must leave the counter alone.
+; Resets the counter before a parallel region, since shared memory has no initial value. The runtime has a barrier for
+; the whole block before the region and after it, so every thread may do this. A nested region must leave the counter
+; alone.
 define void @__offlink_prepare_team() nounwind "llvm.assume"="ompx_spmd_amenable" {
   %in_parallel = call i32 @omp_in_parallel()
   %is_nested = icmp ne i32 %in_parallel, 0
@@ -24,8 +26,8 @@ done:
   ret void
 }
 
-; `team` if it is only part of its block, or else 0. In generic mode the runtime rounds a team down to whole warps,
-; and has a barrier for it.
+; Returns the thread count `team` if the kernel is in SPMD mode and the block has more threads, or else 0. In generic
+; mode the runtime rounds a team down to whole warps, and has a barrier for it.
 define internal i32 @__offlink_if_partial(i32 %team) nounwind {
   %mode = call i8 @__kmpc_is_spmd_exec_mode()
   %is_spmd = icmp ne i8 %mode, 0
@@ -36,14 +38,16 @@ define internal i32 @__offlink_if_partial(i32 %team) nounwind {
   ret i32 %result
 }
 
-; For the program's own barriers. In a nested region the team is one thread.
+; Returns the size of the current team if it is partial, or else 0. The program's own barriers use this size. In a
+; nested region the team is one thread.
 define i32 @__offlink_partial_team() nounwind "llvm.assume"="ompx_spmd_amenable" {
   %team = call i32 @omp_get_num_threads()
   %result = call i32 @__offlink_if_partial(i32 %team)
   ret i32 %result
 }
 
-; For the runtime's barriers, by which all threads that run the outermost region set up what they share.
+; Returns the size of the outermost region's team if it is partial, or else 0. The runtime's barriers use this size,
+; since all threads of that region set up shared state together.
 define i32 @__offlink_partial_outer_team() nounwind "llvm.assume"="ompx_spmd_amenable" {
   %in_parallel = call i32 @omp_in_parallel()
   %has_team = icmp ne i32 %in_parallel, 0
@@ -53,6 +57,7 @@ define i32 @__offlink_partial_outer_team() nounwind "llvm.assume"="ompx_spmd_ame
   ret i32 %result
 }
 
+; Waits until the first `team` threads of the block have arrived.
 define void @__offlink_team_barrier(i32 %team) convergent nounwind "llvm.assume"="ompx_spmd_amenable" {
   %is_alone = icmp eq i32 %team, 1
   br i1 %is_alone, label %done, label %wait
@@ -63,7 +68,7 @@ done:
   ret void
 }
 
-; An extra barrier, which a team that fills its block skips.
+; Waits for the outermost region's team if it is partial. A team that fills its block skips this extra barrier.
 define void @__offlink_wait_if_partial() convergent nounwind "llvm.assume"="ompx_spmd_amenable" {
   %team = call i32 @__offlink_partial_outer_team()
   %is_partial = icmp ne i32 %team, 0
@@ -75,7 +80,7 @@ done:
   ret void
 }
 
-; One thread of each of the team's warps calls this. It returns when all of them have.
+; Waits until `warps` threads have called this function. One thread of each of the team's warps calls it.
 define void @__offlink_wait_for_warps(i32 %warps) nounwind {
   %before = atomicrmw add ptr addrspace(3) @__offlink_team_arrivals, i32 1 monotonic, align 4
   %passed = lshr i32 %before, 16

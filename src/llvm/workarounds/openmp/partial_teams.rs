@@ -1,11 +1,12 @@
-//! Corrects OpenMP's device runtime for a parallel region whose team is only part of its block.
+//! Corrects OpenMP's device runtime for a *partial team*: a parallel region that runs on only some threads of its
+//! block.
 //!
 //! In SPMD mode a region gets just the threads that it asks for, and the block's other threads wait at the barrier
 //! that ends the region. The runtime forgets them in two places:
 //!
 //! - A reduction shuffles with the mask of a whole warp. On NVIDIA that waits for idle lanes, and the kernel hangs.
-//! - A barrier in the region, such as those of a reduction, waits for the whole block. The idle threads take it for the
-//!   region's end and run ahead. They take the next region for a nested one, and each of them runs all of it.
+//! - A barrier in the region, such as those of a reduction, waits for the whole block. The idle threads mistake it for
+//!   the region's end and run ahead. They mistake the next region for a nested one, and each of them runs all of it.
 //!
 //! So the code that such a region reaches gets shuffles and barriers for the team alone, from `partial_teams.ll`.
 //! A region that is known to fill its block is left as it is.
@@ -21,7 +22,7 @@ const COMMON_CODE: &str = include_str!("partial_teams.ll");
 struct Gpu {
     /// The IR of its barrier and its shuffles, which is appended to [`COMMON_CODE`].
     code: &'static str,
-    /// How the names of the intrinsics start that wait for a whole block.
+    /// The prefix of the intrinsics that wait for a whole block.
     block_barrier_prefix: &'static str,
     /// The size of a warp, if a shuffle waits for each thread that its mask names.
     blocking_shuffle_width: Option<i32>,
@@ -38,27 +39,31 @@ const NVPTX: Gpu = Gpu {
     blocking_shuffle_width: Some(32),
 };
 
-/// The indices among the arguments of a parallel entry, the runtime's function that starts a region.
-const THREAD_COUNT: usize = 3;
-const REGION: usize = 5;
+/// The index of the thread count among the arguments of a *parallel entry*: the runtime's function that starts a
+/// region.
+const THREAD_COUNT_ARGUMENT: usize = 3;
+/// The index of the region's outlined function among the arguments of a parallel entry.
+const REGION_ARGUMENT: usize = 5;
 /// The thread count of a region that has no `num_threads` clause.
-const NO_CLAUSE: i32 = -1;
-/// Ends the name of the variable that describes a kernel to the runtime.
+const NO_NUM_THREADS: i32 = -1;
+/// The suffix of the variable that describes a kernel to the runtime.
 const ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
 /// The index of `MaxThreads` in the configuration that starts a kernel's environment.
-const MAX_THREADS: usize = 4;
+const MAX_THREADS_FIELD: usize = 4;
 
 const RUNTIME_PREFIX: &str = "__kmpc_";
-/// The runtime's functions for loops with a dynamic schedule. They have barriers of their own.
+/// The prefix of the runtime's functions for loops with a dynamic schedule, which have barriers of their own.
 const DISPATCH_PREFIX: &str = "__kmpc_dispatch_";
-/// How the names start of those that begin and end such a loop.
+/// The prefixes of the functions that begin and end a loop with a dynamic schedule.
 const DISPATCH_BOUNDARIES: [&str; 2] = ["__kmpc_dispatch_init_", "__kmpc_dispatch_deinit"];
-/// Part of the name of the variable that points to the state of those loops.
+/// Part of the name of the variable that points to the state of a loop with a dynamic schedule.
 const DISPATCH_STATE: &str = "ThreadDST";
 const REDUCTION: &str = "__kmpc_nvptx_parallel_reduce_nowait_v2";
+/// The runtime's functions that the program calls for a barrier.
 const BARRIERS: [&str; 2] = ["__kmpc_barrier", "__kmpc_cancel_barrier"];
+/// The runtime's barrier for a whole block.
 const SPMD_BARRIER: &str = "__kmpc_barrier_simple_spmd";
-/// Each shuffle of the runtime, and the one that takes its place.
+/// Each shuffle of the runtime, and its replacement.
 const SHUFFLES: [(&str, &str); 2] = [
     ("__kmpc_shuffle_int32", "__offlink_team_shuffle_int32"),
     ("__kmpc_shuffle_int64", "__offlink_team_shuffle_int64"),
@@ -67,8 +72,11 @@ const SHUFFLES: [(&str, &str); 2] = [
 /// The instructions to change, by their identity.
 #[derive(Default)]
 struct Changes {
+    /// The calls that start a region with a partial team.
     regions: HashSet<usize>,
+    /// The calls of [`BARRIERS`].
     program_barriers: HashSet<usize>,
+    /// The barriers inside the runtime's functions for a dynamic schedule.
     runtime_barriers: HashSet<usize>,
     /// Instructions that need a barrier before them.
     missing_barriers: HashSet<usize>,
@@ -95,8 +103,9 @@ pub fn fix_partial_teams(machine: &Machine, module: &mut Module, parallel_entrie
     let mut code = module.context.parse("partial_teams.ll", [COMMON_CODE, gpu.code].concat().as_bytes())?;
     machine.set_module_target(&mut code);
     module.link(code)?;
-    // With larger helpers the inliner would leave one copy of the reduction for all reductions. The next run of `openmp-opt` then
-    // loses track of which kernel's variable a load in it reads, and makes that load `undef`.
+
+    // With larger helpers the inliner would leave one copy of the reduction for all reductions. The next run of
+    // `openmp-opt` then loses track of which kernel's variable a load in it reads, and makes that load `undef`.
     module.always_inline(REDUCTION);
 
     if has_barriers {
@@ -117,39 +126,62 @@ fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Change
     if regions.is_empty() {
         return Changes::default();
     }
+
     let mut changes = Changes { regions: regions.iter().map(|call| call.identity()).collect(), ..Changes::default() };
     let graph = CallGraph::new(module);
-    for function in graph.reached_by(&regions) {
-        let is_dispatch = function.name().starts_with(DISPATCH_PREFIX);
-        if DISPATCH_BOUNDARIES.iter().any(|prefix| function.name().starts_with(prefix))
-            && let Some(instruction) = after_reading_dispatch_state(function)
-        {
-            changes.missing_barriers.insert(instruction.identity());
-        }
-        for (call, callee) in named_calls(function) {
-            let waits_for_block = callee.starts_with(gpu.block_barrier_prefix);
-            if BARRIERS.contains(&callee.as_str()) {
-                changes.program_barriers.insert(call.identity());
-            } else if is_dispatch && (waits_for_block || callee == SPMD_BARRIER) {
-                changes.runtime_barriers.insert(call.identity());
-            }
-        }
+    for function in graph.reachable_from(&regions) {
+        find_barriers(function, gpu, &mut changes);
     }
 
     if let Some(warp_size) = gpu.blocking_shuffle_width {
-        let fills_warps = |call: Value| thread_count(call).is_some_and(|count| count > 0 && count % warp_size == 0);
-        let splitting_a_warp: Vec<Value> = regions.into_iter().filter(|&call| !fills_warps(call)).collect();
-        for (call, callee) in graph.reached_by(&splitting_a_warp).into_iter().flat_map(named_calls) {
-            if let Some(which) = SHUFFLES.iter().position(|(shuffle, _)| *shuffle == callee) {
-                changes.shuffles[which].insert(call.identity());
-            }
+        let splitting_a_warp: Vec<Value> = regions.into_iter().filter(|&call| !fills_warps(call, warp_size)).collect();
+        for function in graph.reachable_from(&splitting_a_warp) {
+            find_shuffles(function, &mut changes);
         }
     }
     changes
 }
 
-/// Returns the instruction after the entry block's last load of [`DISPATCH_STATE`]. Thread 0 goes on to set that variable or to
-/// clear it, with no barrier between. A thread that loaded it late would skip a barrier, or follow a null pointer.
+/// Adds to `changes` the barriers that `function` has, and the one that it lacks.
+fn find_barriers(function: Value, gpu: &Gpu, changes: &mut Changes) {
+    let name = function.name();
+    if DISPATCH_BOUNDARIES.iter().any(|prefix| name.starts_with(prefix))
+        && let Some(instruction) = after_reading_dispatch_state(function)
+    {
+        changes.missing_barriers.insert(instruction.identity());
+    }
+
+    let is_dispatch = name.starts_with(DISPATCH_PREFIX);
+    for (call, callee) in calls_with_callee_names(function) {
+        let waits_for_block = callee.starts_with(gpu.block_barrier_prefix) || callee == SPMD_BARRIER;
+        if BARRIERS.contains(&callee.as_str()) {
+            changes.program_barriers.insert(call.identity());
+        } else if is_dispatch && waits_for_block {
+            changes.runtime_barriers.insert(call.identity());
+        }
+    }
+}
+
+/// Adds to `changes` the calls of [`SHUFFLES`] in `function`.
+fn find_shuffles(function: Value, changes: &mut Changes) {
+    for (call, callee) in calls_with_callee_names(function) {
+        if let Some(index) = SHUFFLES.iter().position(|(shuffle, _)| *shuffle == callee) {
+            changes.shuffles[index].insert(call.identity());
+        }
+    }
+}
+
+/// Returns whether the region that `call` starts is known to run on a whole number of warps.
+fn fills_warps(call: Value, warp_size: i32) -> bool {
+    match thread_count(call) {
+        Some(count) => count > 0 && count % warp_size == 0,
+        None => false,
+    }
+}
+
+/// Returns the instruction after the entry block's last load of [`DISPATCH_STATE`]. Thread 0 goes on to set that
+/// variable or to clear it, with no barrier between. A thread that loaded it late would skip a barrier, or follow a
+/// null pointer.
 fn after_reading_dispatch_state(function: Value) -> Option<Value> {
     let instructions = function.instructions();
     let entry_length = instructions.iter().position(|instruction| instruction.opcode() == Some(Opcode::LLVMBr))?;
@@ -159,24 +191,32 @@ fn after_reading_dispatch_state(function: Value) -> Option<Value> {
 }
 
 /// Returns the calls in `function`, each with the name of its callee.
-fn named_calls(function: Value) -> Vec<(Value, String)> {
-    function.instructions().into_iter().filter_map(|call| Some((call, call.callee()?.name()))).collect()
+fn calls_with_callee_names(function: Value) -> Vec<(Value, String)> {
+    let mut calls = Vec::new();
+    for instruction in function.instructions() {
+        if let Some(callee) = instruction.callee() {
+            calls.push((instruction, callee.name()));
+        }
+    }
+    calls
 }
 
 /// Returns the calls that start a parallel region which may leave threads of the block idle.
 fn regions_with_partial_teams<'m>(module: &'m Module, parallel_entries: &[&str]) -> Vec<Value<'m>> {
-    let sets_default = module.function("omp_set_num_threads").is_some_and(Value::is_used);
+    let sets_num_threads = module.function("omp_set_num_threads").is_some_and(Value::is_used);
     let mut regions = Vec::new();
-    for entry in parallel_entries.iter().filter_map(|name| module.function(name)) {
+    for name in parallel_entries {
+        let Some(entry) = module.function(name) else { continue };
         // Without a body, the runtime is in compiled code or is linked later.
         if entry.is_declaration() {
             continue;
         }
         for call in entry.users().into_iter().filter(|call| call.callee() == Some(entry)) {
             let may_be_partial = match thread_count(call) {
-                Some(NO_CLAUSE | 0) => sets_default,
+                Some(NO_NUM_THREADS | 0) => sets_num_threads,
                 Some(count) => !fills_each_block(module, call, count),
-                // The host fits the block to such a count only for some ways of writing the construct, which look alike here.
+                // The host fits the block to such a count only for some ways of writing the construct, which look alike
+                // here.
                 None => true,
             };
             if may_be_partial {
@@ -189,28 +229,34 @@ fn regions_with_partial_teams<'m>(module: &'m Module, parallel_entries: &[&str])
 
 /// Returns how many threads a call of a parallel entry asks for, if that is a constant.
 fn thread_count(call: Value) -> Option<i32> {
-    Some(call.operands().get(THREAD_COUNT)?.as_integer()? as i32)
+    Some(call.operands().get(THREAD_COUNT_ARGUMENT)?.as_integer()? as i32)
 }
 
-/// Returns whether no kernel that reaches `call` can be launched with more than `count` threads to a block. Clang sets that
-/// bound from the `num_threads` clause of a combined construct.
+/// Returns whether no kernel that reaches `call` can be launched with more than `count` threads per block. Clang sets
+/// that bound from the `num_threads` clause of a combined construct.
 fn fills_each_block(module: &Module, call: Value, count: i32) -> bool {
     let Some(caller) = call.parent_function() else { return false };
-    caller.reached_from(Value::is_function).into_iter().all(|function| match max_threads(module, function) {
-        Some(bound) => 0 < bound && bound <= count,
-        // Any kernel may reach a function whose address is taken, and one that nothing here calls is for other code.
-        None => !function.has_address_taken() && function.is_used(),
-    })
+    for function in caller.reached_from(Value::is_function) {
+        let is_bounded = match max_threads(module, function) {
+            Some(bound) => 0 < bound && bound <= count,
+            // Any kernel may reach an address-taken function, and code in another module may call an unused one.
+            None => !function.has_address_taken() && function.is_used(),
+        };
+        if !is_bounded {
+            return false;
+        }
+    }
+    true
 }
 
-/// Returns the most threads that a block of the kernel `function` may have, or `None` if the function is no kernel.
+/// Returns the most threads that a block of the kernel `function` may have, or `None` if the function is not a kernel.
 fn max_threads(module: &Module, function: Value) -> Option<i32> {
     let environment = module.variable(&format!("{}{ENVIRONMENT_SUFFIX}", function.name()))?.initializer()?;
     let configuration = *environment.operands().first()?;
-    Some(configuration.operands().get(MAX_THREADS)?.as_integer()? as i32)
+    Some(configuration.operands().get(MAX_THREADS_FIELD)?.as_integer()? as i32)
 }
 
-/// Which symbols of a module refer to which. Symbols go by their index in `symbols`.
+/// The references between the symbols of a module. A symbol is identified by its index in `symbols`.
 struct CallGraph<'m> {
     symbols: Vec<Value<'m>>,
     indices: HashMap<Value<'m>, usize>,
@@ -224,37 +270,49 @@ impl<'m> CallGraph<'m> {
         Self { symbols, indices, references: References::new(module) }
     }
 
-    /// Returns the functions that the regions started by `calls` may run, without the runtime's, except its dispatch functions.
-    /// The program's callbacks, such as the helpers of a reduction, are among them.
-    fn reached_by(&self, calls: &[Value<'m>]) -> Vec<Value<'m>> {
+    /// Returns the symbols that the regions started by `calls` may reach. Of the runtime's functions, only those for a
+    /// dynamic schedule are included and followed. The program's callbacks, such as the helpers of a reduction, are
+    /// included, since the region refers to them.
+    fn reachable_from(&self, calls: &[Value<'m>]) -> Vec<Value<'m>> {
         let mut pending = Vec::new();
-        for call in calls {
-            match call.operands().get(REGION).and_then(|region| self.indices.get(&region.without_casts())) {
-                Some(&region) => pending.push(region),
-                None => pending.extend(self.pointer_targets()),
+        for &call in calls {
+            match self.outlined_function(call) {
+                Some(index) => pending.push(index),
+                None => pending.extend(self.address_taken()),
             }
         }
+
         let mut seen = HashSet::new();
         let mut reached = Vec::new();
-        let mut follows_pointers = false;
+        let mut has_indirect_call = false;
         while let Some(index) = pending.pop() {
-            let symbol = self.symbols[index];
-            let name = symbol.name();
-            if !seen.insert(index) || name.starts_with(RUNTIME_PREFIX) && !name.starts_with(DISPATCH_PREFIX) {
+            if !seen.insert(index) {
                 continue;
             }
+            let symbol = self.symbols[index];
+            let name = symbol.name();
+            if name.starts_with(RUNTIME_PREFIX) && !name.starts_with(DISPATCH_PREFIX) {
+                continue;
+            }
+
             reached.push(symbol);
             pending.extend(&self.references.uses[index]);
-            if !follows_pointers && symbol.instructions().into_iter().any(Value::is_pointer_call) {
-                follows_pointers = true;
-                pending.extend(self.pointer_targets());
+            if !has_indirect_call && symbol.instructions().into_iter().any(Value::is_pointer_call) {
+                has_indirect_call = true;
+                pending.extend(self.address_taken());
             }
         }
         reached
     }
 
-    /// Returns the functions that a call through a pointer may reach.
-    fn pointer_targets(&self) -> impl Iterator<Item = usize> {
+    /// Returns the index of the function that a call of a parallel entry runs, if the call names that function.
+    fn outlined_function(&self, call: Value<'m>) -> Option<usize> {
+        let region = call.operands().get(REGION_ARGUMENT)?.without_casts();
+        self.indices.get(&region).copied()
+    }
+
+    /// Returns the indices of the address-taken functions, which an indirect call may reach.
+    fn address_taken(&self) -> impl Iterator<Item = usize> {
         (0..self.symbols.len()).filter(|&index| self.symbols[index].has_address_taken())
     }
 }

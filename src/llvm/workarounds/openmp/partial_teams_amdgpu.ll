@@ -1,11 +1,13 @@
-; AMD's half of `partial_teams.ll`. A wave runs in lockstep, so its shuffles wait for no lane.
+; The AMDGPU functions for `partial_teams.ll`, a barrier for only some threads of a workgroup.
+; A wave runs in lockstep, so its shuffles wait for no lane.
 
 declare i32 @llvm.amdgcn.wavefrontsize()
 declare i32 @llvm.amdgcn.workitem.id.x()
 declare void @llvm.amdgcn.s.sleep(i32)
 declare void @llvm.amdgcn.wave.barrier()
 
-; The hardware's only barrier waits for the whole workgroup.
+; Waits until the workgroup's first `threads` threads have arrived. The hardware's only barrier waits for the whole
+; workgroup, so lane 0 of each wave waits in software.
 define void @__offlink_wait_for_threads(i32 %threads) convergent nounwind {
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.wave.barrier()
@@ -26,6 +28,7 @@ done:
   ret void
 }
 
+; Sleeps briefly, between the polls of a spin loop.
 define void @__offlink_pause() nounwind {
   call void @llvm.amdgcn.s.sleep(i32 1)
   ret void

@@ -1,4 +1,4 @@
-; NVIDIA's half of `partial_teams.ll`.
+; The NVPTX functions for `partial_teams.ll`: a barrier and shuffles for only some threads of a block.
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare i32 @llvm.nvvm.shfl.sync.down.i32(i32, i32, i32, i32)
@@ -7,7 +7,7 @@ declare void @llvm.nvvm.bar.warp.sync(i32)
 declare void @llvm.nvvm.barrier.sync.cnt(i32, i32)
 declare void @llvm.nvvm.membar.cta()
 
-; The lanes of this thread's warp that are among the block's first `threads`. This thread is one of them.
+; Returns a mask of the lanes of this thread's warp that are among the block's first `threads`. This thread must be one.
 define internal i32 @__offlink_team_lanes(i32 %threads) nounwind {
   %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %first = and i32 %thread, -32
@@ -18,7 +18,8 @@ define internal i32 @__offlink_team_lanes(i32 %threads) nounwind {
   ret i32 %mask
 }
 
-; The hardware's barriers count whole warps. Number 7 is the one that the runtime uses for a team in generic mode.
+; Waits until the block's first `threads` threads have arrived. The hardware's barriers count whole warps, so any other
+; count waits in software. Barrier 7 is the one that the runtime uses for a team in generic mode.
 define void @__offlink_wait_for_threads(i32 %threads) convergent nounwind {
   %rest = and i32 %threads, 31
   %has_whole_warps = icmp eq i32 %rest, 0
@@ -45,13 +46,13 @@ done:
   ret void
 }
 
-; `nanosleep` would need sm_70.
+; Does nothing between the polls of a spin loop, since `nanosleep` would need sm_70.
 define void @__offlink_pause() nounwind {
   ret void
 }
 
-; These take the arguments of the runtime's shuffles. A reduction always gives the warp's size as the width, and
-; ignores what it gets from a lane outside the team.
+; The next two functions shuffle down among the team's lanes, and take the arguments of the runtime's shuffles. A
+; reduction always gives the warp's size as the width, and ignores what it gets from a lane outside the team.
 define i32 @__offlink_team_shuffle_int32(i32 %value, i16 signext %delta, i16 signext %width) convergent nounwind {
   %threads = call i32 @omp_get_num_threads()
   %mask = call i32 @__offlink_team_lanes(i32 %threads)

@@ -1,8 +1,8 @@
 // Keeps the SPIR-V backend from giving a function the block labels of a function of an earlier module.
 //
-// The backend files the labels of a function's blocks under the address of its machine function, and never forgets them.
+// The backend keys the labels of a function's blocks by the address of its machine function, and never clears that map.
 // A function of a later module that is allocated at the same address gets those labels. So the memory of each machine
-// function, about a kilobyte, is leaked, and no address comes twice.
+// function, about a kilobyte, is leaked, and no address is reused.
 
 #include "../../shim.h"
 
@@ -13,11 +13,14 @@
 
 using namespace llvm;
 
-// Generates code as the C API does, but no later machine function gets the address of one of this module's.
+// Appends the code of `module` to `out` as the C API would, but no later machine function gets the address of one of
+// this module's. Returns false if the backend cannot write that type of file.
 extern "C" bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
   auto *machine = reinterpret_cast<CodeGenMachine *>(handle);
   SmallString<0> code;
   raw_svector_ostream stream(code);
+
+  // This is the pipeline of `addPassesToEmitFile`, without its last pass, which frees each machine function.
   legacy::PassManager passes;
   auto *functions = new MachineModuleInfoWrapperPass(machine);
   TargetPassConfig *config = machine->createPassConfig(passes);
@@ -32,7 +35,8 @@ extern "C" bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModul
   if (machine->addAsmPrinter(passes, stream, nullptr, type, functions->getMMI().getContext()))
     return false;
   passes.run(*unwrap(module));
-  // Each function gives back all that it holds, but its own bytes stay taken, since their new owner is never freed.
+
+  // The destructor frees all that a machine function holds. Its own memory stays allocated, since `owner` is leaked.
   auto *owner = new MachineModuleInfo(std::move(functions->getMMI()));
   for (Function &function : *unwrap(module))
     if (MachineFunction *generated = owner->getMachineFunction(function))

@@ -16,7 +16,8 @@ use crate::llvm::{Context, Error, FileType, Machine, MachineSpec, Module, Result
 use std::ffi::c_void;
 use std::sync::Mutex;
 
-static BACKEND: Mutex<()> = Mutex::new(());
+/// Held while a thread uses the backend.
+static BACKEND_LOCK: Mutex<()> = Mutex::new(());
 
 unsafe extern "C" {
     fn OfflinkEmitAtNewAddresses(
@@ -29,12 +30,13 @@ unsafe extern "C" {
 
 /// Runs `work` with a new machine, while no other thread uses the backend.
 pub fn with_machine<T>(spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T>) -> Result<T> {
-    let _lock = BACKEND.lock().expect("no holder panics");
+    let _lock = BACKEND_LOCK.lock().expect("no holder panics");
     work(&Machine::new(spec)?)
 }
 
 /// Registers the synchronization scopes that the backend knows in a fixed order. `context` must be new.
 pub fn number_sync_scopes(context: &Context) -> Result<()> {
+    // A context numbers scopes in the order in which it meets them, so parsing one fence for each is enough.
     let fences = ["subgroup", "workgroup", "device"].map(|scope| format!("fence syncscope(\"{scope}\") acquire\n"));
     let function = format!("define void @f() {{\n{}ret void\n}}", fences.concat());
     context.parse("scopes", function.as_bytes())?;
@@ -43,7 +45,7 @@ pub fn number_sync_scopes(context: &Context) -> Result<()> {
 
 /// Generates code, with a new machine, that does not depend on the modules that came before `module`.
 pub fn emit(spec: &MachineSpec, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
-    // These notes mean nothing to a runtime.
+    // No runtime reads this metadata.
     module.retain_rows("opencl.used.extensions", |_| false);
     with_machine(spec, |machine| {
         machine.set_module_target(module);
@@ -53,7 +55,7 @@ pub fn emit(spec: &MachineSpec, module: &mut Module, file_type: FileType) -> Res
 
 /// Generates code with the caller's `machine`, which must not have generated any yet.
 pub fn emit_with_machine(machine: &Machine, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
-    let _lock = BACKEND.lock().expect("no holder panics");
+    let _lock = BACKEND_LOCK.lock().expect("no holder panics");
     emit_at_new_addresses(machine, module, file_type)
 }
 
@@ -62,8 +64,11 @@ fn emit_at_new_addresses(machine: &Machine, module: &mut Module, file_type: File
     let mut code = Buffer::default();
     let is_assembly = file_type == FileType::Assembly;
     // SAFETY: the machine, the module and the buffer live through the call.
-    let ran =
+    let succeeded =
         unsafe { OfflinkEmitAtNewAddresses(machine.inner.as_mut_ptr(), module.raw(), is_assembly, code.as_sink()) };
     module.context.check()?;
-    if ran { Ok(code.0) } else { Err(Error::FileType) }
+    if !succeeded {
+        return Err(Error::FileType);
+    }
+    Ok(code.0)
 }
