@@ -7,19 +7,19 @@
 /// What sets one release of LLVM apart.
 pub struct Release {
     pub major: u32,
-    /// The offload kind that stands for HIP in a container. It changed without a new version of the format.
+    /// The `OffloadKind` that stands for HIP in an `OffloadBinary`. It changed without a new version of the format.
     pub hip_offload_kind: u16,
-    /// The host's entry in a bundle. Each bundler lists it only under its own spelling.
+    /// The ID of the host's entry in an offload bundle. Each `clang-offload-bundler` lists only its own spelling of it.
     pub bundle_host_id: &'static str,
-    /// Whether the offload entries of all models share one section, and each names its model.
+    /// Whether the offload entries of OpenMP, CUDA and HIP share one section, where each entry says whose it is.
     pub shares_entry_section: bool,
-    /// The newest PTX that it can write: 85 is 8.5.
+    /// The newest PTX ISA version that the release can write: 85 is 8.5.
     pub newest_ptx: u32,
-    /// Whether it has a SPIR-V backend that SYCL's runtimes take code from.
+    /// Whether the release has a SPIR-V backend whose code SYCL's runtimes accept.
     pub links_sycl: bool,
     /// The Debian package with libomptarget.
     pub offload_runtime_package: &'static str,
-    /// How to get OpenMP's runtime for GPUs.
+    /// The advice that `offlink doctor` gives when OpenMP's device runtime is missing.
     pub device_runtime_remedy: &'static str,
 }
 
@@ -73,11 +73,12 @@ pub const THIS: &Release = match u32::from_str_radix(env!("OFFLINK_LLVM_MAJOR"),
     Err(_) => panic!("build.rs gives a number"),
 };
 
-/// DPC++ does not name its LLVM. This is that of release 2025.3.
+/// The LLVM release that is assumed for DPC++, which does not name its own: the one in DPC++ 2025.3.
 pub const DPCPP_MAJOR: u32 = 21;
 
 /// Returns the row of the release `major`, if offlink supports that.
 pub const fn of_major(major: u32) -> Option<&'static Release> {
+    // Iterators are not available in a `const fn`.
     let mut row = 0;
     while row < RELEASES.len() {
         if RELEASES[row].major == major {

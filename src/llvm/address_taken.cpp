@@ -1,4 +1,8 @@
-// Lets a piece show which of its functions have their address taken in other pieces.
+// Keeps functions address-taken when a module is cut into pieces: smaller modules that are compiled separately.
+//
+// ptxas notes whether the object that defines a function also takes its address. After the cut, the use that takes the
+// address may be in another piece. So such functions get an attribute before the cut, and their piece takes their
+// addresses again.
 
 #include "indirect_calls.h"
 #include "shim.h"
@@ -16,12 +20,14 @@ constexpr unsigned globalAddressSpace = 1;
 
 extern "C" {
 
+// Adds `addressTakenAttribute` to each defined function whose address is taken.
 void OfflinkMarkAddressTaken(LLVMModuleRef module) {
   for (Function &function : *unwrap(module))
     if (!function.isDeclaration() && isAddressTaken(function))
       function.addFnAttr(addressTakenAttribute);
 }
 
+// Adds an unused array of the functions that have `addressTakenAttribute`, but whose address this module does not take.
 void OfflinkRetakeAddresses(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   SmallVector<Constant *> functions;

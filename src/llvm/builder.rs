@@ -1,4 +1,4 @@
-//! Puts new instructions in the place of calls.
+//! Replaces calls with new instructions, which an `IRBuilder` makes.
 
 use super::c_string;
 use super::module::Module;
@@ -7,23 +7,27 @@ use super::sys::core::*;
 use super::sys::prelude::{LLVMBuilderRef, LLVMValueRef};
 use super::types::{Type, Types};
 use super::value::Value;
+use std::collections::HashSet;
 
-/// Invariant: `raw` inserts before an instruction of the module of `types`. Ill-typed code is for the verifier to find.
+/// An `IRBuilder`. It does not check types: ill-typed code is for the verifier to find.
+///
+/// Invariant: `raw` inserts before an instruction of the module of `types`.
 pub struct Builder<'m> {
     raw: LLVMBuilderRef,
     pub types: Types<'m>,
 }
 
 impl<'ctx> Module<'ctx> {
-    /// Hands each call to `replace`, with a builder that inserts before it, and then erases the call.
-    /// What `replace` returns takes the place of the call's result.
+    /// Passes each call that `find_calls` returns to `replace`, with a builder that inserts before the call. A value
+    /// that `replace` returns takes over the uses of the call. Finally erases each of those calls that has no uses
+    /// left.
     pub fn replace_calls<E>(
         &mut self,
-        calls: impl for<'m> FnOnce(&'m Module<'ctx>) -> Vec<Value<'m>>,
+        find_calls: impl for<'m> FnOnce(&'m Module<'ctx>) -> Vec<Value<'m>>,
         mut replace: impl for<'m> FnMut(&Builder<'m>, Value<'m>) -> Result<Option<Value<'m>>, E>,
     ) -> Result<(), E> {
-        let mut replaced = std::collections::HashSet::new();
-        for call in calls(self) {
+        let mut replaced = HashSet::new();
+        for call in find_calls(self) {
             assert!(call.is(LLVMIsACallInst));
             // SAFETY: the context is live, and the call is in a block.
             let builder = unsafe {
@@ -40,56 +44,68 @@ impl<'ctx> Module<'ctx> {
             }
             replaced.insert(call);
         }
-        for call in replaced.into_iter().filter(|call| !call.is_used()) {
-            // SAFETY: nothing uses the call, the set holds it once, and neither closure can have kept it.
-            unsafe { LLVMInstructionEraseFromParent(call.raw()) };
+
+        for call in replaced {
+            if !call.is_used() {
+                // SAFETY: nothing uses the call, the set holds it once, and neither closure can have kept it.
+                unsafe { LLVMInstructionEraseFromParent(call.raw()) };
+            }
         }
         Ok(())
     }
 }
 
 impl<'m> Builder<'m> {
-    fn made(value: LLVMValueRef) -> Value<'m> {
-        // SAFETY: only given what the builder has just put in the module.
-        unsafe { Value::new(value) }.expect("LLVM made the instruction")
+    fn wrap_result(value: LLVMValueRef) -> Value<'m> {
+        // SAFETY: the callers pass only what the builder has just put in the module.
+        unsafe { Value::new(value) }.expect("LLVM wrap_result the instruction")
     }
 
-    /// Calls a SPIR function, declaring it if no declaration of this name has the right type.
+    /// Builds a call of the function `name` with the `spir_func` calling convention. Declares the function unless the
+    /// module has one of this name and type.
     pub fn call_spir(&self, name: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
-        let (module, name) = (self.types.0, c_string(name));
+        let module = self.types.raw_module();
+        let name = c_string(name);
+        let count = arguments.len() as u32;
+        let mut parameter_types: Vec<_> = arguments.iter().map(|&argument| self.types.type_of(argument).raw).collect();
         let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.raw()).collect();
-        // SAFETY: the pointers and counts are those of vectors, and the function has the type of the call.
+
+        // SAFETY: both vectors have `count` elements, and the function has the type of the call.
         unsafe {
-            let mut types: Vec<_> = arguments.iter().map(|&argument| LLVMTypeOf(argument)).collect();
-            let kind = LLVMFunctionType(result.raw, types.as_mut_ptr(), types.len() as u32, 0);
-            let declared = Some(LLVMGetNamedFunction(module, name.as_ptr()))
-                .filter(|&old| !old.is_null() && LLVMGlobalGetValueType(old) == kind);
-            let function = declared.unwrap_or_else(|| LLVMAddFunction(module, name.as_ptr(), kind));
-            let call =
-                LLVMBuildCall2(self.raw, kind, function, arguments.as_mut_ptr(), arguments.len() as u32, c"".as_ptr());
+            let function_type = LLVMFunctionType(result.raw, parameter_types.as_mut_ptr(), count, 0);
+            let mut function = LLVMGetNamedFunction(module, name.as_ptr());
+            if function.is_null() || LLVMGlobalGetValueType(function) != function_type {
+                function = LLVMAddFunction(module, name.as_ptr(), function_type);
+            }
+
+            let call = LLVMBuildCall2(self.raw, function_type, function, arguments.as_mut_ptr(), count, c"".as_ptr());
             LLVMSetFunctionCallConv(function, LLVMSPIRFUNCCallConv as u32);
             LLVMSetInstructionCallConv(call, LLVMSPIRFUNCCallConv as u32);
-            Self::made(call)
+            Self::wrap_result(call)
         }
     }
 
-    pub fn load(&self, kind: Type<'m>, base: Value<'m>, offset: u64) -> Value<'m> {
-        let (byte, mut index) = (self.types.integer_type(8), self.types.integer_type(32).integer(offset).raw());
+    /// Builds a `load` of `value_type` from `offset` bytes after the pointer `base`.
+    pub fn load(&self, value_type: Type<'m>, base: Value<'m>, offset: u64) -> Value<'m> {
+        let byte_type = self.types.integer_type(8);
+        let mut index = self.types.integer_type(32).integer(offset).raw();
         // SAFETY: by the invariant; there is one index.
-        Self::made(unsafe {
-            let address = LLVMBuildGEP2(self.raw, byte.raw, base.raw(), &mut index, 1, c"".as_ptr());
-            LLVMBuildLoad2(self.raw, kind.raw, address, c"".as_ptr())
+        Self::wrap_result(unsafe {
+            let address = LLVMBuildGEP2(self.raw, byte_type.raw, base.raw(), &mut index, 1, c"".as_ptr());
+            LLVMBuildLoad2(self.raw, value_type.raw, address, c"".as_ptr())
         })
     }
 
+    /// Builds a `store` of `value` to `address`.
     pub fn store(&self, value: Value<'m>, address: Value<'m>) {
         // SAFETY: by the invariant.
         unsafe { LLVMBuildStore(self.raw, value.raw(), address.raw()) };
     }
 
-    pub fn truncate(&self, value: Value<'m>, kind: Type<'m>) -> Value<'m> {
+    /// Builds a `trunc` of the integer `value` to `value_type`.
+    pub fn truncate(&self, value: Value<'m>, value_type: Type<'m>) -> Value<'m> {
         // SAFETY: by the invariant.
-        Self::made(unsafe { LLVMBuildTrunc(self.raw, value.raw(), kind.raw, c"".as_ptr()) })
+        Self::wrap_result(unsafe { LLVMBuildTrunc(self.raw, value.raw(), value_type.raw, c"".as_ptr()) })
     }
 }
 

@@ -1,30 +1,39 @@
-//! What the backend learned of the functions of one piece, and needs again when it compiles their callers.
+//! The resource usage of callees, as it passes from one piece to another. A piece is some functions of a large
+//! optimized module, which are compiled to an object of their own.
 //!
-//! The C++ passes write and read this as JSON, and say what each field means. Rust only chooses what each piece is given,
-//! so that its cache key holds nothing that the piece does not depend on.
+//! AMD's backend compiles callees first. It then uses their register masks in their callers, and adds their registers
+//! and stack to those of each kernel. A caller in another piece needs the same facts to get the same code.
+//!
+//! The backend's passes in C++ write and read them as JSON, and say what each field means. Rust only chooses what each
+//! piece is given, so that its cache key holds nothing that the piece does not depend on.
 
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+/// What the backend recorded of some functions: those of one piece, or those that one piece may call.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CalleeUsage {
-    /// By function: the registers that it leaves alone.
+    /// The register mask of each function: the registers that a call of it preserves.
     register_masks: BTreeMap<String, String>,
-    /// From LLVM 20 on, by function and then by resource: what it uses with its callees.
+    /// What each function uses with its callees, by function and then by resource. LLVM 20 and later only.
     resource_symbols: BTreeMap<String, BTreeMap<String, ResourceSymbol>>,
-    /// From LLVM 20 on, by symbol: the most that any function uses of a resource.
+    /// The most that any function uses of each resource, by the assembler symbol for that. LLVM 20 and later only.
     module_maxima: BTreeMap<String, i64>,
-    /// For LLVM 19: what each function itself uses, callees first.
+    /// What each function uses without its callees, with callees before their callers. LLVM 19 only.
     stand_ins: Vec<StandIn>,
 }
 
+/// The value of an assembler symbol such as `f.num_vgpr`.
 #[derive(Clone, Serialize, Deserialize)]
 struct ResourceSymbol {
     value: i64,
+    /// The symbol of the module's maximum, if an indirect call makes the value depend on it. `value` is then a lower
+    /// bound.
     module_maximum: Option<String>,
 }
 
+/// The description from which a kernel's piece builds a machine function with a callee's registers, frame and calls.
 #[derive(Clone, Serialize, Deserialize)]
 struct StandIn {
     name: String,
@@ -37,14 +46,14 @@ struct StandIn {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Call {
-    /// `None` for a call through a pointer.
+    /// The name of the callee, or `None` for an indirect call.
     callee: Option<String>,
     is_tail_call: bool,
 }
 
-/// In each method, `pieces` are in the order of their slice, in which callees come before their callers.
+/// In each method, `pieces` holds the exports of a module's pieces, with callees before their callers.
 impl CalleeUsage {
-    /// What any caller of `callees` needs.
+    /// Returns what any direct caller of `callees` needs: their register masks and resource symbols.
     pub fn for_direct_callees(pieces: &[&Self], callees: &BTreeSet<String>) -> Self {
         let mut usage = Self::default();
         for piece in pieces {
@@ -62,9 +71,11 @@ impl CalleeUsage {
         usage
     }
 
-    /// Adds what kernels need that call `callees`, and reach no cycle and no call through a pointer.
+    /// Adds the stand-ins of `callees` and of all that they call. That is enough for kernels that reach no recursion
+    /// and no indirect call.
     pub fn add_transitive_callees(&mut self, pieces: &[&Self], callees: &BTreeSet<String>) {
         let mut reached: HashSet<&String> = callees.iter().collect();
+        // Going backwards meets each caller before its callees.
         for function in pieces.iter().flat_map(|piece| &piece.stand_ins).rev() {
             if reached.contains(&function.name) {
                 reached.extend(function.calls.iter().filter_map(|call| call.callee.as_ref()));
@@ -74,13 +85,13 @@ impl CalleeUsage {
         self.stand_ins.reverse();
     }
 
-    /// Adds what kernels need that may call any function.
+    /// Adds all stand-ins and the maxima of the whole module, for kernels that may call any function.
     pub fn add_all_functions(&mut self, pieces: &[&Self]) {
         for piece in pieces {
             self.stand_ins.extend_from_slice(&piece.stand_ins);
             for (symbol, &value) in &piece.module_maxima {
-                let most = self.module_maxima.entry(symbol.clone()).or_default();
-                *most = value.max(*most);
+                let maximum = self.module_maxima.entry(symbol.clone()).or_default();
+                *maximum = value.max(*maximum);
             }
         }
     }

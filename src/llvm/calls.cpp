@@ -1,4 +1,4 @@
-// What LLVM's C API lacks for changing calls. `calls.rs` declares it.
+// What LLVM's C API lacks for changing calls. `calls.rs` wraps it.
 
 #include "shim.h"
 
@@ -9,8 +9,8 @@ using namespace llvm;
 
 extern "C" {
 
-// Turns `call` into `if (auto value = condition()) replacement(value); else call;`.
-// In the first case its result is zero.
+// Turns `call` into `if (auto value = condition()) replacement(value); else call;`. Where the replacement runs, the
+// users of the call's result get zero.
 void OfflinkDivertCall(LLVMValueRef call, LLVMValueRef condition, LLVMValueRef replacement) {
   auto *original = unwrap<CallInst>(call);
   IRBuilder<> builder(original);
@@ -26,16 +26,19 @@ void OfflinkDivertCall(LLVMValueRef call, LLVMValueRef condition, LLVMValueRef r
     result->addIncoming(Constant::getNullValue(original->getType()), ifDiverted->getParent());
     result->addIncoming(original, otherwise->getParent());
   }
+
   original->moveBefore(*otherwise->getParent(), otherwise->getIterator());
   builder.SetInsertPoint(ifDiverted);
   builder.CreateCall(unwrap<Function>(replacement), value);
 }
 
+// Adds `alwaysinline` to `function`, unless it is `noinline`.
 void OfflinkAlwaysInline(LLVMValueRef function) {
   if (!unwrap<Function>(function)->hasFnAttribute(Attribute::NoInline))
     unwrap<Function>(function)->addFnAttr(Attribute::AlwaysInline);
 }
 
+// Inserts a call of `callee`, without arguments, before `instruction`.
 void OfflinkInsertCallBefore(LLVMValueRef instruction, LLVMValueRef callee) {
   IRBuilder<>(unwrap<Instruction>(instruction)).CreateCall(unwrap<Function>(callee));
 }

@@ -1,4 +1,5 @@
-// What LLVM's C API lacks for making a module say less of the file that it came from.
+// What LLVM's C API lacks for making a module independent of the rest of its source file, so that an edit elsewhere in
+// that file leaves the module's bitcode, and thus its cache key, unchanged. `canonical.rs` wraps it.
 
 #include "shim.h"
 
@@ -9,150 +10,213 @@
 
 using namespace llvm;
 
-// Appends the new text to `out`, and returns true, if there is one.
-extern "C" bool OfflinkRewriteText(const void *rewriter, const Text *text, void *out);
-extern "C" void OfflinkReceiveText(void *out, const Text *text) { static_cast<std::string *>(out)->append(text->ref()); }
+// Asks the Rust closure `rewriter` for a replacement of `text`. If there is one, passes it to `OfflinkReceiveString`
+// with `out`, which is a `std::string`, and returns true.
+extern "C" bool OfflinkRewriteString(const void *rewriter, const Text *text, void *out);
+extern "C" void OfflinkReceiveString(void *out, const Text *text) {
+  static_cast<std::string *>(out)->append(text->ref());
+}
 
 namespace {
 
-// All that tables, symbols and instructions lead to. The records of variables are left out.
-SetVector<MDNode *> nodesOf(Module &module) {
+void addIfNode(Metadata *metadata, SetVector<MDNode *> &nodes) {
+  if (auto *node = dyn_cast_or_null<MDNode>(metadata))
+    nodes.insert(node);
+}
+
+// Adds the metadata that is attached to `holder`, which is a global object or an instruction.
+template <class Holder> void addAttachments(Holder &holder, SetVector<MDNode *> &nodes) {
+  SmallVector<std::pair<unsigned, MDNode *>> attachments;
+  holder.getAllMetadata(attachments);
+  for (auto [kind, node] : attachments)
+    addIfNode(node, nodes);
+}
+
+// Returns all metadata nodes that named metadata, global objects and instructions lead to. Debug records
+// (`#dbg_value` and the like) are not followed.
+SetVector<MDNode *> collectMetadataNodes(Module &module) {
   SetVector<MDNode *> nodes;
-  auto add = [&](Metadata *metadata) {
-    if (auto *node = dyn_cast_or_null<MDNode>(metadata))
-      nodes.insert(node);
-  };
-  auto addAttachments = [&](auto &holder) {
-    SmallVector<std::pair<unsigned, MDNode *>> attachments;
-    holder.getAllMetadata(attachments);
-    for_each(make_second_range(attachments), add);
-  };
-  for (NamedMDNode &table : module.named_metadata())
-    for_each(table.operands(), add);
-  for_each(module.global_objects(), addAttachments);
-  for (Function &function : module)
+  for (NamedMDNode &named : module.named_metadata())
+    for (MDNode *node : named.operands())
+      addIfNode(node, nodes);
+  for (GlobalObject &global : module.global_objects())
+    addAttachments(global, nodes);
+  for (Function &function : module) {
     for (Instruction &instruction : instructions(function)) {
-      addAttachments(instruction);
+      addAttachments(instruction, nodes);
       for (Value *operand : instruction.operands())
         if (auto *wrapped = dyn_cast<MetadataAsValue>(operand))
-          add(wrapped->getMetadata());
+          addIfNode(wrapped->getMetadata(), nodes);
     }
+  }
+
+  // `nodes` is also the worklist, and grows during the loop.
   for (size_t next = 0; next < nodes.size(); ++next)
-    for_each(nodes[next]->operands(), add);
+    for (Metadata *operand : nodes[next]->operands())
+      addIfNode(operand, nodes);
   return nodes;
 }
 
-// `replacement` is given a node and one of its operands, and returns null to keep that.
-template <class Replacement> void replaceOperands(Module &module, Replacement replacement) {
-  for (MDNode *node : nodesOf(module))
-    for (unsigned at = 0; at < node->getNumOperands(); ++at)
-      if (Metadata *operand = node->getOperand(at))
-        if (Metadata *other = replacement(*node, *operand))
-          node->replaceOperandWith(at, other);
+// Offers each operand of each metadata node to `getReplacement`, which returns null to keep the operand.
+void replaceMetadataOperands(Module &module, function_ref<Metadata *(MDNode &, Metadata &)> getReplacement) {
+  for (MDNode *node : collectMetadataNodes(module))
+    for (unsigned index = 0; index < node->getNumOperands(); ++index)
+      if (Metadata *operand = node->getOperand(index))
+        if (Metadata *replacement = getReplacement(*node, *operand))
+          node->replaceOperandWith(index, replacement);
 }
 
-// A compiler writes such a symbol when it first meets a use of it.
-bool followsItsUsers(const GlobalObject &global) {
+// Returns what `rewriter` makes of the string `operand` of `node`, or null to keep the operand. File names are kept.
+Metadata *rewriteStringOperand(MDNode &node, Metadata &operand, const void *rewriter) {
+  auto *string = dyn_cast<MDString>(&operand);
+  if (!string || isa<DIFile>(node))
+    return nullptr;
+
+  Text text(string->getString());
+  std::string rewritten;
+  if (!OfflinkRewriteString(rewriter, &text, &rewritten))
+    return nullptr;
+  return MDString::get(node.getContext(), rewritten);
+}
+
+// Returns a `DIFile` without its checksum, or an empty name for an alias scope. Returns null for any other operand.
+Metadata *stripFileSpecificOperand(MDNode &node, Metadata &operand) {
+  LLVMContext &context = node.getContext();
+  if (auto *file = dyn_cast<DIFile>(&operand); file && file->getChecksum())
+    return DIFile::get(context, file->getFilename(), file->getDirectory(), std::nullopt, file->getSource());
+
+  // A node whose first operand is the node itself is distinct by that alone, so its name is only a description.
+  if (isa<MDString>(operand) && isa<MDTuple>(node) && node.getOperand(0) == &node)
+    return MDString::get(context, "");
+  return nullptr;
+}
+
+// Returns whether a compiler emits `global` when it first meets a use of it, as it does for declarations, inline
+// functions and constants. The position of such a symbol depends on all the code before it in the source file.
+bool isEmittedOnFirstUse(const GlobalObject &global) {
   if (global.isDeclaration())
     return true;
-  if (const auto *variable = dyn_cast<GlobalVariable>(&global); variable && (!variable->isConstant() || variable->hasImplicitSection()))
+  auto *variable = dyn_cast<GlobalVariable>(&global);
+  if (variable && (!variable->isConstant() || variable->hasImplicitSection()))
     return false;
   return (global.hasLocalLinkage() || global.hasWeakODRLinkage()) && !global.hasSection() && !global.use_empty();
+}
+
+// Appends to `order` the operands of `user` that are emitted on first use, and the constants that may lead to more.
+void appendOperands(User &user, SetVector<Constant *> &order) {
+  for (Value *operand : user.operands()) {
+    if (auto *global = dyn_cast_or_null<GlobalObject>(operand)) {
+      if (isEmittedOnFirstUse(*global))
+        order.insert(global);
+    } else if (isa_and_nonnull<ConstantExpr, ConstantAggregate, GlobalAlias>(operand)) {
+      order.insert(cast<Constant>(operand));
+    }
+  }
+}
+
+// Appends `start` to `order`, and then, breadth first, all that it leads to through `appendOperands`.
+void appendWithDependencies(GlobalObject &start, SetVector<Constant *> &order) {
+  size_t next = order.size();
+  order.insert(&start);
+  for (; next < order.size(); ++next) {
+    appendOperands(*order[next], order);
+    if (auto *function = dyn_cast<Function>(order[next]))
+      for (Instruction &instruction : instructions(*function))
+        appendOperands(instruction, order);
+  }
+}
+
+// `Module::debug_detail` in `canonical.rs` reads these numbers.
+enum class DebugDetail : unsigned { None = 0, Directives = 1, LineTables = 2, Full = 3 };
+
+// Returns how much debug information `unit` has. Split DWARF and an index of names count as full debug information.
+DebugDetail getDebugDetail(const DICompileUnit &unit) {
+  if (unit.getEmissionKind() == DICompileUnit::FullDebug || !unit.getSplitDebugFilename().empty() ||
+      unit.getNameTableKind() != DICompileUnit::DebugNameTableKind::None)
+    return DebugDetail::Full;
+  if (unit.getEmissionKind() == DICompileUnit::LineTablesOnly)
+    return DebugDetail::LineTables;
+  return DebugDetail::Directives;
 }
 
 } // namespace
 
 extern "C" {
 
-// 0 for none, and then as `DebugDetail` counts.
+// Returns the highest `DebugDetail` among the module's compile units.
 unsigned OfflinkDebugDetail(LLVMModuleRef module) {
-  unsigned most = 0;
-  for (const DICompileUnit *unit : unwrap(module)->debug_compile_units()) {
-    bool isFull = unit->getEmissionKind() == DICompileUnit::FullDebug || !unit->getSplitDebugFilename().empty() ||
-                  unit->getNameTableKind() != DICompileUnit::DebugNameTableKind::None;
-    most = std::max(most, isFull ? 3u : unit->getEmissionKind() == DICompileUnit::LineTablesOnly ? 2u : 1u);
-  }
-  return most;
+  DebugDetail highest = DebugDetail::None;
+  for (const DICompileUnit *unit : unwrap(module)->debug_compile_units())
+    highest = std::max(highest, getDebugDetail(*unit));
+  return static_cast<unsigned>(highest);
 }
 
-void OfflinkRewriteMetadataTexts(LLVMModuleRef module, const void *rewriter) {
-  replaceOperands(*unwrap(module), [&](MDNode &node, Metadata &operand) -> Metadata * {
-    auto *old = dyn_cast<MDString>(&operand);
-    Text text(old ? old->getString() : "");
-    std::string rewritten;
-    bool changes = old && !isa<DIFile>(node) && OfflinkRewriteText(rewriter, &text, &rewritten);
-    return changes ? MDString::get(node.getContext(), rewritten) : nullptr;
+// Replaces each `MDString`, except in a `DIFile`, with what the Rust closure `rewriter` makes of it.
+void OfflinkRewriteMetadataStrings(LLVMModuleRef module, const void *rewriter) {
+  replaceMetadataOperands(*unwrap(module), [rewriter](MDNode &node, Metadata &operand) {
+    return rewriteStringOperand(node, operand, rewriter);
   });
 }
 
-// Drops the checksums of files, the offsets of `asm` statements in them, and the titles of alias scopes.
-void OfflinkDropFileSpecificMetadata(LLVMModuleRef module) {
-  LLVMContext &context = unwrap(module)->getContext();
-  unsigned offsets = context.getMDKindID("srcloc");
-  for (Function &function : *unwrap(module)) {
-    function.setMetadata(offsets, nullptr);
+// Drops `!srcloc` (the offset of an `asm` statement in its file), the checksums of files and the names of alias scopes.
+void OfflinkDropFileSpecificMetadata(LLVMModuleRef handle) {
+  Module &module = *unwrap(handle);
+  unsigned srcloc = module.getContext().getMDKindID("srcloc");
+  for (Function &function : module) {
+    function.setMetadata(srcloc, nullptr);
     for (Instruction &instruction : instructions(function))
-      instruction.setMetadata(offsets, nullptr);
+      instruction.setMetadata(srcloc, nullptr);
   }
-  replaceOperands(*unwrap(module), [&](MDNode &node, Metadata &operand) -> Metadata * {
-    if (auto *file = dyn_cast<DIFile>(&operand); file && file->getChecksum())
-      return DIFile::get(context, file->getFilename(), file->getDirectory(), std::nullopt, file->getSource());
-    // A node that starts with itself is told from others by that alone.
-    bool isTitle = isa<MDString>(operand) && isa<MDTuple>(node) && node.getOperand(0) == &node;
-    return isTitle ? MDString::get(context, "") : nullptr;
-  });
+  replaceMetadataOperands(module, stripFileSpecificOperand);
 }
 
-// Moves each symbol that follows its users to where this module first uses it. The others keep their order.
+// Moves each symbol that is emitted on first use to where this module first uses it. The others keep their order.
 void OfflinkOrderByFirstUse(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
-  SetVector<Constant *> met;
-  auto meetOperands = [&](User &user) {
-    for (Value *operand : user.operands()) {
-      auto *global = dyn_cast_or_null<GlobalObject>(operand);
-      if (global ? followsItsUsers(*global) : isa_and_nonnull<ConstantExpr, ConstantAggregate, GlobalAlias>(operand))
-        met.insert(cast<Constant>(operand));
-    }
-  };
-  size_t next = 0;
-  auto meetAllFrom = [&](GlobalObject &start) {
-    for (met.insert(&start); next < met.size(); ++next) {
-      meetOperands(*met[next]);
-      if (auto *function = dyn_cast<Function>(met[next]))
-        for_each(instructions(*function), meetOperands);
-    }
-  };
+  SetVector<Constant *> order;
   for (GlobalObject &global : module.global_objects())
-    if (!followsItsUsers(global))
-      meetAllFrom(global);
-  for_each(module.global_objects(), meetAllFrom);
+    if (!isEmittedOnFirstUse(global))
+      appendWithDependencies(global, order);
+  // The symbols that none of those lead to come last.
+  for (GlobalObject &global : module.global_objects())
+    appendWithDependencies(global, order);
 
-  for (Constant *constant : met)
+  // Moving each symbol in turn to the end of its list sorts the list.
+  for (Constant *constant : order) {
     if (auto *function = dyn_cast<Function>(constant)) {
       module.getFunctionList().splice(module.end(), module.getFunctionList(), function->getIterator());
     } else if (auto *variable = dyn_cast<GlobalVariable>(constant)) {
       variable->removeFromParent();
       module.insertGlobalVariable(variable);
     }
+  }
 }
 
-// `record` holds a struct that ends with the length and the address of a text. It gets another text.
-void OfflinkSetTextOfRecord(LLVMValueRef record, const Text *text) {
-  GlobalVariable &variable = *unwrap<GlobalVariable>(record);
-  auto *old = cast<ConstantStruct>(variable.getInitializer());
-  SmallVector<Constant *> fields(map_range(old->operands(), [](Value *field) { return cast<Constant>(field); }));
-  Constant *&address = fields.back(), *&length = fields[fields.size() - 2];
-  auto *oldText = cast<GlobalVariable>(address->stripPointerCasts());
+// Points a variable at a new string constant with `text`, and erases the old string if that is local and left unused.
+// The variable's initializer must be a struct whose last two fields are the length and the address of a string.
+void OfflinkSetStringField(LLVMValueRef handle, const Text *text) {
+  GlobalVariable &variable = *unwrap<GlobalVariable>(handle);
+  auto *initializer = cast<ConstantStruct>(variable.getInitializer());
+  SmallVector<Constant *> fields;
+  for (Value *field : initializer->operands())
+    fields.push_back(cast<Constant>(field));
+  Constant *&length = fields[fields.size() - 2];
+  Constant *&address = fields.back();
+  auto *oldString = cast<GlobalVariable>(address->stripPointerCasts());
+
   Constant *bytes = ConstantDataArray::getString(variable.getContext(), text->ref());
-  auto *newText = new GlobalVariable(*variable.getParent(), bytes->getType(), true, GlobalValue::PrivateLinkage, bytes, "",
-                                     nullptr, GlobalValue::NotThreadLocal, oldText->getAddressSpace());
-  newText->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
-  newText->setAlignment(Align(1));
-  address = ConstantExpr::getPointerBitCastOrAddrSpaceCast(newText, address->getType());
+  auto *newString = new GlobalVariable(*variable.getParent(), bytes->getType(), /*isConstant=*/true,
+                                       GlobalValue::PrivateLinkage, bytes, "", nullptr, GlobalValue::NotThreadLocal,
+                                       oldString->getAddressSpace());
+  newString->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+  newString->setAlignment(Align(1));
+
+  address = ConstantExpr::getPointerBitCastOrAddrSpaceCast(newString, address->getType());
   length = ConstantInt::get(length->getType(), text->length);
-  variable.setInitializer(ConstantStruct::get(old->getType(), fields));
-  oldText->removeDeadConstantUsers();
-  if (oldText->use_empty() && oldText->hasLocalLinkage())
-    oldText->eraseFromParent();
+  variable.setInitializer(ConstantStruct::get(initializer->getType(), fields));
+
+  oldString->removeDeadConstantUsers();
+  if (oldString->use_empty() && oldString->hasLocalLinkage())
+    oldString->eraseFromParent();
 }
 }

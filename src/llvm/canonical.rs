@@ -1,4 +1,5 @@
-//! Changes that make a module say less of the file that it came from.
+//! Changes that make a module independent of the rest of its source file. An edit elsewhere in that file then leaves
+//! the module's bitcode, and thus its cache key, unchanged.
 
 use super::module::Module;
 use super::shim::{self, Text};
@@ -7,11 +8,13 @@ use super::value::Value;
 use crate::symbols::DebugDetail;
 use std::ffi::c_void;
 
-/// Gives the text that is to stand in the place of another, if any.
+/// A function that returns the replacement for a string, or `None` to keep the string.
 pub type Rewriter<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Module<'_> {
+    /// Returns how much debug information the module's most detailed compile unit has.
     pub fn debug_detail(&self) -> DebugDetail {
+        // The numbers are those of `DebugDetail` in `canonical.cpp`.
         // SAFETY: the module is live.
         match unsafe { shim::OfflinkDebugDetail(self.raw()) } {
             0 => DebugDetail::None,
@@ -21,49 +24,72 @@ impl Module<'_> {
         }
     }
 
-    /// Leaves alone the names of files, and the records of variables that full debug information has.
+    /// Replaces each `MDString` with what `rewrite` makes of it. Leaves alone the names of files, and what only the
+    /// debug records (`#dbg_value` and the like) of full debug information lead to.
     pub fn rewrite_metadata_texts(&mut self, rewrite: Rewriter) {
         // SAFETY: the rewriter lives through the call, and has the type that its receiver expects.
-        unsafe { shim::OfflinkRewriteMetadataTexts(self.raw(), std::ptr::from_ref(&rewrite).cast()) }
+        unsafe { shim::OfflinkRewriteMetadataStrings(self.raw(), std::ptr::from_ref(&rewrite).cast()) }
     }
 
-    /// For the variables that `is_record` accepts, and that end with the length and the address of a C string.
-    pub fn rewrite_texts_of_records(&mut self, is_record: impl Fn(Value) -> bool, rewrite: Rewriter) {
-        let new_text = |record: Value| {
-            let fields = record.initializer().filter(|value| value.is(LLVMIsAConstantStruct))?.operands();
-            let [.., length, address] = fields[..] else { return None };
-            let holder = Some(address.without_casts()).filter(|holder| holder.is_variable())?;
-            let text =
-                holder.initializer()?.as_bytes()?.strip_suffix(b"\0").filter(|_| length.is(LLVMIsAConstantInt))?;
-            Some((record.raw(), rewrite(str::from_utf8(text).ok()?)?))
-        };
-        let records = self.symbols().into_iter().filter(|&value| is_record(value));
-        for (record, text) in records.filter_map(new_text).collect::<Vec<_>>() {
-            // SAFETY: the record has that form. Only its old text may be erased, and that is no record.
-            unsafe { shim::OfflinkSetTextOfRecord(record, &Text::new(&text)) }
+    /// Replaces the string of each variable that `select` accepts with what `rewrite` makes of it. Changes only
+    /// variables that hold a struct whose last two fields are the length and the address of a C string, such as
+    /// OpenMP's `ident_t`.
+    pub fn rewrite_texts_of_records(&mut self, select: impl Fn(Value) -> bool, rewrite: Rewriter) {
+        let mut changes = Vec::new();
+        for symbol in self.symbols() {
+            if select(symbol)
+                && let Some(old) = read_string_field(symbol)
+                && let Some(new) = rewrite(old)
+            {
+                changes.push((symbol.raw(), new));
+            }
+        }
+
+        for (variable, new) in changes {
+            // SAFETY: `read_string_field` has checked the variable's form. Only its old string may be erased, and a
+            // string is not among `changes`.
+            unsafe { shim::OfflinkSetStringField(variable, &Text::new(&new)) }
         }
     }
 
-    /// Drops the checksums of source files, the offsets of `asm` statements in them, and the titles of alias scopes.
+    /// Drops the checksums of source files, `!srcloc` (the offset of an `asm` statement) and the names of alias scopes.
     pub fn drop_file_specific_metadata(&mut self) {
         // SAFETY: the module is live.
         unsafe { shim::OfflinkDropFileSpecificMetadata(self.raw()) }
     }
 
-    /// A compiler orders declarations, inline functions and constants by their first use in the whole file.
-    /// This orders them by their first use in the module.
+    /// Orders declarations, inline functions and constants by their first use in this module. The compiler had ordered
+    /// them by their first use in the whole source file.
     pub fn order_by_first_use(&mut self) {
         // SAFETY: the module is live.
         unsafe { shim::OfflinkOrderByFirstUse(self.raw()) }
     }
 }
 
+/// Returns the string that `variable` points at, if its initializer is a struct that ends with the length and the
+/// address of a C string in UTF-8.
+fn read_string_field(variable: Value<'_>) -> Option<&str> {
+    let initializer = variable.initializer()?;
+    if !initializer.is(LLVMIsAConstantStruct) {
+        return None;
+    }
+    let [.., length, address] = initializer.operands()[..] else { return None };
+    if !length.is(LLVMIsAConstantInt) {
+        return None;
+    }
+
+    let bytes = address.without_casts().initializer()?.as_bytes()?;
+    str::from_utf8(bytes.strip_suffix(b"\0")?).ok()
+}
+
+/// Called by the shim for each `MDString`. Returns whether `rewriter` has a replacement, which it appends to `out`.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn OfflinkRewriteText(rewriter: *const c_void, text: &Text, out: *mut c_void) -> bool {
+unsafe extern "C" fn OfflinkRewriteString(rewriter: *const c_void, text: &Text, out: *mut c_void) -> bool {
     // SAFETY: the shim passes back the pointer from `rewrite_metadata_texts` during that call.
     let rewrite = unsafe { *rewriter.cast::<Rewriter>() };
-    let Some(new) = str::from_utf8(text.bytes()).ok().and_then(rewrite) else { return false };
+    let Ok(old) = str::from_utf8(text.bytes()) else { return false };
+    let Some(new) = rewrite(old) else { return false };
     // SAFETY: `out` is the string that the shim has just handed over.
-    unsafe { shim::OfflinkReceiveText(out, &Text::new(&new)) };
+    unsafe { shim::OfflinkReceiveString(out, &Text::new(&new)) };
     true
 }

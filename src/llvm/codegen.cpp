@@ -1,4 +1,4 @@
-// What LLVM's C API lacks for generating code.
+// What LLVM's C API lacks for setting up and querying a `TargetMachine`. `machine.rs` wraps it.
 
 #include "shim.h"
 
@@ -9,18 +9,21 @@ using namespace llvm;
 
 extern "C" {
 
+// Makes the machine put constructors in `.init_array` rather than in `.ctors`.
 void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
   reinterpret_cast<TargetMachine *>(machine)->Options.UseInitArray = true;
 }
 
-// Code generation copies each function's floating-point attributes to the machine, where the optimizer reads them too.
+// Resets the floating-point `TargetOptions` to those of a function without attributes. Code generation copies each
+// function's attributes into the machine's options, where the optimizer of a later module would read them.
 void OfflinkResetOptions(LLVMTargetMachineRef machine) {
   LLVMContext context;
-  std::unique_ptr<Function> plain(
+  std::unique_ptr<Function> withoutAttributes(
       Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::ExternalLinkage, 0));
-  reinterpret_cast<TargetMachine *>(machine)->resetTargetOptions(*plain);
+  reinterpret_cast<TargetMachine *>(machine)->resetTargetOptions(*withoutAttributes);
 }
 
+// Returns whether `name` is a valid `-mcpu` for the machine's backend.
 bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
   return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
 }

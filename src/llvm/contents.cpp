@@ -1,10 +1,12 @@
-// Writes out all that a definition means, so that definitions of different modules can be compared.
+// Serializes all that affects the behavior of a definition, so that definitions in different modules can be compared by
+// their bytes or by a hash of them.
 //
 // LLVM's StructuralHash cannot do that: it leaves out attributes, metadata, flags, orderings and more. Nor can the
 // printed IR, whose numbers for attributes and metadata depend on the rest of the module.
 //
-// Each value, type and metadata node is written as the number of its first mention, and is described once. Debug
-// information and the names of types and local values are left out, since they do not change what the code does.
+// Each value, type and metadata node gets an ID when it is first referred to. A reference is written as that ID, and
+// the thing itself is described once, after the definition. Debug information and the names of types and local values
+// are left out, since they do not change what the code does.
 
 #include "shim.h"
 
@@ -19,85 +21,93 @@ using namespace llvm;
 
 namespace {
 
+// Serializes one definition. Each method that returns `bool` returns false if it meets a construct that it does not
+// know, since two definitions could differ in the part that was not written.
 class ContentWriter {
   SmallVectorImpl<char> &out;
   LLVMContext &context;
+  // The names of the context's synchronization scopes and metadata kinds, by ID.
   SmallVector<StringRef> scopeNames, attachmentNames;
-  SmallDenseMap<const void *, unsigned, 256> numbers;
-  // What has been mentioned, in that order. A queue keeps deep constants and metadata off the stack.
-  SmallVector<PointerUnion<const Value *, Type *, const Metadata *>, 64> mentioned;
+  SmallDenseMap<const void *, unsigned, 256> ids;
+  // All that has an ID, in the order of the IDs. Describing from this queue keeps deep constants and metadata off the
+  // stack.
+  SmallVector<PointerUnion<const Value *, Type *, const Metadata *>, 64> referenced;
 
-  // As ULEB128. LLVM's own encoder would make a virtual call for each byte.
-  void number(uint64_t value) {
+  // Writes `value` as ULEB128. LLVM's own encoder would make a virtual call for each byte.
+  void writeNumber(uint64_t value) {
     for (; value >= 0x80; value >>= 7)
       out.push_back(value | 0x80);
     out.push_back(value);
   }
 
-  void text(StringRef value) {
-    number(value.size());
+  void writeString(StringRef value) {
+    writeNumber(value.size());
     out.append(value.begin(), value.end());
   }
 
-  void integer(const APInt &value) {
-    number(value.getBitWidth());
+  void writeAPInt(const APInt &value) {
+    writeNumber(value.getBitWidth());
     for (uint64_t word : ArrayRef(value.getRawData(), value.getNumWords()))
-      number(word);
+      writeNumber(word);
   }
 
-  template <class Range> void integers(const Range &values) {
-    number(size(values));
+  template <class Range> void writeNumbers(const Range &values) {
+    writeNumber(size(values));
     for (auto value : values)
-      number(value);
+      writeNumber(value);
   }
 
-  template <class Pointer> void mentionAs(Pointer item) {
+  // Writes the ID of `item`, or 0 for null. An item that is new gets the next ID, and is queued to be described.
+  template <class Pointer> void writeReferenceTo(Pointer item) {
     if (!item)
-      return number(0);
-    auto [entry, isNew] = numbers.try_emplace(item, numbers.size() + 1);
+      return writeNumber(0);
+    auto [entry, isNew] = ids.try_emplace(item, ids.size() + 1);
     if (isNew)
-      mentioned.push_back(item);
-    number(entry->second);
+      referenced.push_back(item);
+    writeNumber(entry->second);
   }
 
-  void mention(const Value *value) { mentionAs(value); }
-  void mention(Type *type) { mentionAs(type); }
-  void mention(const Metadata *metadata) { mentionAs(metadata); }
+  void writeReference(const Value *value) { writeReferenceTo(value); }
+  void writeReference(Type *type) { writeReferenceTo(type); }
+  void writeReference(const Metadata *metadata) { writeReferenceTo(metadata); }
 
-  void operands(const User &user) {
-    number(user.getNumOperands());
+  void writeOperands(const User &user) {
+    writeNumber(user.getNumOperands());
     for (const Value *operand : user.operands())
-      mention(operand);
+      writeReference(operand);
   }
 
-  void attributes(AttributeSet set) {
-    number(set.getNumAttributes());
+  void writeAttributes(AttributeSet set) {
+    writeNumber(set.getNumAttributes());
     for (Attribute attribute : set) {
       if (attribute.isStringAttribute()) {
-        number(Attribute::None);
-        text(attribute.getKindAsString());
-        text(attribute.getValueAsString());
+        writeNumber(Attribute::None);
+        writeString(attribute.getKindAsString());
+        writeString(attribute.getValueAsString());
         continue;
       }
-      number(attribute.getKindAsEnum());
+      writeNumber(attribute.getKindAsEnum());
       if (attribute.isTypeAttribute())
-        mention(attribute.getValueAsType());
+        writeReference(attribute.getValueAsType());
       else if (attribute.isIntAttribute())
-        number(attribute.getValueAsInt());
+        writeNumber(attribute.getValueAsInt());
       else if (!attribute.isEnumAttribute())
-        text(attribute.getAsString());
+        writeString(attribute.getAsString());
     }
   }
 
-  void attributes(AttributeList list) {
-    number(list.getNumAttrSets());
+  void writeAttributes(AttributeList list) {
+    writeNumber(list.getNumAttrSets());
     for (AttributeSet set : list)
-      attributes(set);
+      writeAttributes(set);
   }
 
-  static bool isDebugInfo(const Metadata *metadata) { return isa_and_nonnull<DINode, DILocation, DIAssignID, DIGlobalVariableExpression>(metadata); }
+  static bool isDebugInfo(const Metadata *metadata) {
+    return isa_and_nonnull<DINode, DILocation, DIAssignID, DIGlobalVariableExpression>(metadata);
+  }
 
-  template <class Holder> void attachments(const Holder &holder) {
+  // Writes the metadata that is attached to a global object or an instruction, and then 0 to end the list.
+  template <class Holder> void writeAttachments(const Holder &holder) {
     SmallVector<std::pair<unsigned, MDNode *>> all;
     if (holder.hasMetadata())
       holder.getAllMetadata(all);
@@ -109,155 +119,157 @@ class ContentWriter {
       if (!isFixed && attachmentNames.empty())
         context.getMDKindNames(attachmentNames);
       StringRef name = isFixed ? "" : attachmentNames[kind];
-      // That is an offset in the source file, for diagnostics.
+      // `!srcloc` is only an offset in the source file, for diagnostics.
       if (name == "srcloc")
         continue;
-      mention(node);
-      number(isFixed ? kind : 0);
-      text(name);
+      writeReference(node);
+      writeNumber(isFixed ? kind : 0);
+      writeString(name);
     }
-    number(0);
+    writeNumber(0);
   }
 
-  void atomicity(AtomicOrdering ordering, SyncScope::ID scope) {
-    number(static_cast<unsigned>(ordering));
-    text(scopeNames[scope]);
+  void writeAtomicOrdering(AtomicOrdering ordering, SyncScope::ID scope) {
+    writeNumber(static_cast<unsigned>(ordering));
+    writeString(scopeNames[scope]);
   }
 
-  template <class Access> void access(const Access &instruction) {
-    number(instruction.isVolatile());
-    number(instruction.getAlign().value());
+  template <class Access> void writeMemoryAccess(const Access &instruction) {
+    writeNumber(instruction.isVolatile());
+    writeNumber(instruction.getAlign().value());
   }
 
-  void call(const CallBase &call) {
-    mention(call.getFunctionType());
-    number(call.getCallingConv());
-    attributes(call.getAttributes());
-    number(call.getNumOperandBundles());
+  void writeCall(const CallBase &call) {
+    writeReference(call.getFunctionType());
+    writeNumber(call.getCallingConv());
+    writeAttributes(call.getAttributes());
+    writeNumber(call.getNumOperandBundles());
     for (const auto &bundle : call.bundle_op_infos()) {
-      text(bundle.Tag->getKey());
-      number(bundle.Begin);
-      number(bundle.End);
+      writeString(bundle.Tag->getKey());
+      writeNumber(bundle.Begin);
+      writeNumber(bundle.End);
     }
-    if (auto *plain = dyn_cast<CallInst>(&call))
-      number(plain->getTailCallKind());
+    if (auto *callInst = dyn_cast<CallInst>(&call))
+      writeNumber(callInst->getTailCallKind());
   }
 
-  // What an instruction holds beside its operands and flags. False for a kind of instruction that is not known here.
-  bool specialState(const Instruction &instruction) {
+  // Writes what an instruction holds beside its operands and flags, as `Instruction::hasSameSpecialState` calls it.
+  bool writeSpecialState(const Instruction &instruction) {
     if (auto *alloca = dyn_cast<AllocaInst>(&instruction)) {
-      mention(alloca->getAllocatedType());
-      number(alloca->getAlign().value());
-      number(alloca->isUsedWithInAlloca());
-      number(alloca->isSwiftError());
+      writeReference(alloca->getAllocatedType());
+      writeNumber(alloca->getAlign().value());
+      writeNumber(alloca->isUsedWithInAlloca());
+      writeNumber(alloca->isSwiftError());
     } else if (auto *load = dyn_cast<LoadInst>(&instruction)) {
-      access(*load);
-      atomicity(load->getOrdering(), load->getSyncScopeID());
+      writeMemoryAccess(*load);
+      writeAtomicOrdering(load->getOrdering(), load->getSyncScopeID());
     } else if (auto *store = dyn_cast<StoreInst>(&instruction)) {
-      access(*store);
-      atomicity(store->getOrdering(), store->getSyncScopeID());
-    } else if (auto *update = dyn_cast<AtomicRMWInst>(&instruction)) {
-      access(*update);
-      atomicity(update->getOrdering(), update->getSyncScopeID());
-      number(update->getOperation());
-    } else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction)) {
-      access(*exchange);
-      atomicity(exchange->getSuccessOrdering(), exchange->getSyncScopeID());
-      atomicity(exchange->getFailureOrdering(), exchange->getSyncScopeID());
-      number(exchange->isWeak());
+      writeMemoryAccess(*store);
+      writeAtomicOrdering(store->getOrdering(), store->getSyncScopeID());
+    } else if (auto *rmw = dyn_cast<AtomicRMWInst>(&instruction)) {
+      writeMemoryAccess(*rmw);
+      writeAtomicOrdering(rmw->getOrdering(), rmw->getSyncScopeID());
+      writeNumber(rmw->getOperation());
+    } else if (auto *cmpxchg = dyn_cast<AtomicCmpXchgInst>(&instruction)) {
+      writeMemoryAccess(*cmpxchg);
+      writeAtomicOrdering(cmpxchg->getSuccessOrdering(), cmpxchg->getSyncScopeID());
+      writeAtomicOrdering(cmpxchg->getFailureOrdering(), cmpxchg->getSyncScopeID());
+      writeNumber(cmpxchg->isWeak());
     } else if (auto *fence = dyn_cast<FenceInst>(&instruction)) {
-      atomicity(fence->getOrdering(), fence->getSyncScopeID());
+      writeAtomicOrdering(fence->getOrdering(), fence->getSyncScopeID());
     } else if (auto *comparison = dyn_cast<CmpInst>(&instruction)) {
-      number(comparison->getPredicate());
-    } else if (auto *address = dyn_cast<GetElementPtrInst>(&instruction)) {
-      mention(address->getSourceElementType());
+      writeNumber(comparison->getPredicate());
+    } else if (auto *gep = dyn_cast<GetElementPtrInst>(&instruction)) {
+      writeReference(gep->getSourceElementType());
     } else if (auto *extract = dyn_cast<ExtractValueInst>(&instruction)) {
-      integers(extract->getIndices());
+      writeNumbers(extract->getIndices());
     } else if (auto *insert = dyn_cast<InsertValueInst>(&instruction)) {
-      integers(insert->getIndices());
+      writeNumbers(insert->getIndices());
     } else if (auto *shuffle = dyn_cast<ShuffleVectorInst>(&instruction)) {
-      integers(shuffle->getShuffleMask());
+      writeNumbers(shuffle->getShuffleMask());
     } else if (auto *phi = dyn_cast<PHINode>(&instruction)) {
       for (const BasicBlock *block : phi->blocks())
-        mention(block);
-    } else if (auto *choice = dyn_cast<SwitchInst>(&instruction)) {
-      // Not every LLVM counts these among the operands.
-      for (const auto &item : choice->cases())
-        mention(item.getCaseValue());
+        writeReference(block);
+    } else if (auto *switchInst = dyn_cast<SwitchInst>(&instruction)) {
+      // Not every LLVM counts the case values among the operands.
+      for (const auto &switchCase : switchInst->cases())
+        writeReference(switchCase.getCaseValue());
     } else if (auto *pad = dyn_cast<LandingPadInst>(&instruction)) {
-      number(pad->isCleanup());
+      writeNumber(pad->isCleanup());
     } else if (isa<CallInst, InvokeInst>(instruction)) {
-      call(cast<CallBase>(instruction));
+      writeCall(cast<CallBase>(instruction));
     } else {
-      return isa<BinaryOperator, UnaryOperator, CastInst, SelectInst, FreezeInst, ExtractElementInst, InsertElementInst, VAArgInst,
-                 BranchInst, ReturnInst, ResumeInst, UnreachableInst>(instruction);
+      return isa<BinaryOperator, UnaryOperator, CastInst, SelectInst, FreezeInst, ExtractElementInst,
+                 InsertElementInst, VAArgInst, BranchInst, ReturnInst, ResumeInst, UnreachableInst>(instruction);
     }
     return true;
   }
 
-  bool body(const Function &function) {
-    number(function.getCallingConv());
-    attributes(function.getAttributes());
-    text(function.hasGC() ? function.getGC() : "");
-    number(function.size());
+  bool writeFunction(const Function &function) {
+    writeNumber(function.getCallingConv());
+    writeAttributes(function.getAttributes());
+    writeString(function.hasGC() ? function.getGC() : "");
+    writeNumber(function.size());
     for (const BasicBlock &block : function) {
-      mention(&block);
+      writeReference(&block);
       // A block ends with its terminator, so it needs no count.
       for (const Instruction &instruction : block) {
         if (isa<DbgInfoIntrinsic>(instruction))
           continue;
-        mention(&instruction);
-        number(instruction.getOpcode());
-        number(instruction.getRawSubclassOptionalData());
-        operands(instruction);
-        attachments(instruction);
-        if (!specialState(instruction))
+        writeReference(&instruction);
+        writeNumber(instruction.getOpcode());
+        writeNumber(instruction.getRawSubclassOptionalData());
+        writeOperands(instruction);
+        writeAttachments(instruction);
+        if (!writeSpecialState(instruction))
           return false;
       }
     }
     return true;
   }
 
+  // Each `describe` writes the contents of something that has so far been written only as its ID.
   bool describe(Type *type) {
-    number(type->getTypeID());
-    number(type->getNumContainedTypes());
+    writeNumber(type->getTypeID());
+    writeNumber(type->getNumContainedTypes());
     for (Type *inner : type->subtypes())
-      mention(inner);
+      writeReference(inner);
     if (type->isIntegerTy()) {
-      number(type->getIntegerBitWidth());
+      writeNumber(type->getIntegerBitWidth());
     } else if (type->isPointerTy()) {
-      number(type->getPointerAddressSpace());
+      writeNumber(type->getPointerAddressSpace());
     } else if (type->isArrayTy()) {
-      number(type->getArrayNumElements());
+      writeNumber(type->getArrayNumElements());
     } else if (type->isFunctionTy()) {
-      number(type->isFunctionVarArg());
+      writeNumber(type->isFunctionVarArg());
     } else if (auto *vector = dyn_cast<VectorType>(type)) {
-      number(vector->getElementCount().getKnownMinValue());
-    } else if (auto *record = dyn_cast<StructType>(type)) {
-      number(record->isPacked());
-      number(record->isOpaque());
-    } else if (auto *special = dyn_cast<TargetExtType>(type)) {
-      text(special->getName());
-      integers(special->int_params());
+      writeNumber(vector->getElementCount().getKnownMinValue());
+    } else if (auto *structType = dyn_cast<StructType>(type)) {
+      writeNumber(structType->isPacked());
+      writeNumber(structType->isOpaque());
+    } else if (auto *targetType = dyn_cast<TargetExtType>(type)) {
+      writeString(targetType->getName());
+      writeNumbers(targetType->int_params());
     } else {
-      return type->isFloatingPointTy() || type->isVoidTy() || type->isLabelTy() || type->isMetadataTy() || type->isTokenTy();
+      return type->isFloatingPointTy() || type->isVoidTy() || type->isLabelTy() || type->isMetadataTy() ||
+             type->isTokenTy();
     }
     return true;
   }
 
   bool describe(const Metadata *metadata) {
-    number(metadata->getMetadataID());
+    writeNumber(metadata->getMetadataID());
     if (auto *string = dyn_cast<MDString>(metadata)) {
-      text(string->getString());
+      writeString(string->getString());
     } else if (auto *wrapped = dyn_cast<ValueAsMetadata>(metadata)) {
-      mention(wrapped->getValue());
+      writeReference(wrapped->getValue());
     } else if (auto *tuple = dyn_cast<MDTuple>(metadata)) {
-      number(tuple->isDistinct());
-      // The properties of a loop include its place in the source.
-      number(count_if(tuple->operands(), [](const Metadata *operand) { return !isDebugInfo(operand); }));
+      writeNumber(tuple->isDistinct());
+      // `!llvm.loop` has the loop's source locations among its operands.
+      writeNumber(count_if(tuple->operands(), [](const Metadata *operand) { return !isDebugInfo(operand); }));
       for (const Metadata *operand : tuple->operands())
         if (!isDebugInfo(operand))
-          mention(operand);
+          writeReference(operand);
     } else {
       return false;
     }
@@ -265,61 +277,63 @@ class ContentWriter {
   }
 
   bool describe(const Value *value) {
-    number(value->getValueID());
-    mention(value->getType());
+    writeNumber(value->getValueID());
+    writeReference(value->getType());
     if (auto *global = dyn_cast<GlobalValue>(value)) {
-      number(global->hasLocalLinkage());
+      writeNumber(global->hasLocalLinkage());
       if (global->hasLocalLinkage())
         locals.push_back(wrap(global));
       else
-        text(global->getName());
+        writeString(global->getName());
     } else if (auto *argument = dyn_cast<Argument>(value)) {
-      number(argument->getArgNo());
-    } else if (auto *whole = dyn_cast<ConstantInt>(value)) {
-      integer(whole->getValue());
-    } else if (auto *real = dyn_cast<ConstantFP>(value)) {
-      integer(real->getValueAPF().bitcastToAPInt());
+      writeNumber(argument->getArgNo());
+    } else if (auto *integer = dyn_cast<ConstantInt>(value)) {
+      writeAPInt(integer->getValue());
+    } else if (auto *floating = dyn_cast<ConstantFP>(value)) {
+      writeAPInt(floating->getValueAPF().bitcastToAPInt());
     } else if (auto *data = dyn_cast<ConstantDataSequential>(value)) {
-      text(data->getRawDataValues());
+      writeString(data->getRawDataValues());
     } else if (auto *aggregate = dyn_cast<ConstantAggregate>(value)) {
-      operands(*aggregate);
+      writeOperands(*aggregate);
     } else if (auto *expression = dyn_cast<ConstantExpr>(value)) {
       return describe(*expression);
     } else if (auto *assembly = dyn_cast<InlineAsm>(value)) {
-      text(assembly->getAsmString());
-      text(assembly->getConstraintString());
-      number(assembly->hasSideEffects());
-      number(assembly->isAlignStack());
-      number(assembly->canThrow());
-      number(assembly->getDialect());
+      writeString(assembly->getAsmString());
+      writeString(assembly->getConstraintString());
+      writeNumber(assembly->hasSideEffects());
+      writeNumber(assembly->isAlignStack());
+      writeNumber(assembly->canThrow());
+      writeNumber(assembly->getDialect());
     } else if (auto *wrapped = dyn_cast<MetadataAsValue>(value)) {
-      mention(wrapped->getMetadata());
+      writeReference(wrapped->getMetadata());
     } else {
-      return isa<Instruction, BasicBlock, UndefValue, ConstantAggregateZero, ConstantPointerNull, ConstantTokenNone, ConstantTargetNone>(value);
+      return isa<Instruction, BasicBlock, UndefValue, ConstantAggregateZero, ConstantPointerNull, ConstantTokenNone,
+                 ConstantTargetNone>(value);
     }
     return true;
   }
 
   bool describe(const ConstantExpr &expression) {
-    number(expression.getOpcode());
-    number(expression.getRawSubclassOptionalData());
-    operands(expression);
-    auto *address = dyn_cast<GEPOperator>(&expression);
-    if (!address)
+    writeNumber(expression.getOpcode());
+    writeNumber(expression.getRawSubclassOptionalData());
+    writeOperands(expression);
+    auto *gep = dyn_cast<GEPOperator>(&expression);
+    if (!gep)
       return expression.isCast() || Instruction::isBinaryOp(expression.getOpcode());
-    mention(address->getSourceElementType());
-    std::optional<ConstantRange> range = address->getInRange();
-    number(range.has_value());
+    writeReference(gep->getSourceElementType());
+    std::optional<ConstantRange> range = gep->getInRange();
+    writeNumber(range.has_value());
     if (range) {
-      integer(range->getLower());
-      integer(range->getUpper());
+      writeAPInt(range->getLower());
+      writeAPInt(range->getUpper());
     }
     return true;
   }
 
-  bool describeMentioned() {
-    for (size_t next = 0; next < mentioned.size(); ++next) {
-      auto item = mentioned[next];
+  // Describes all that has an ID. The queue grows during the loop, since a description may refer to more.
+  bool describeReferenced() {
+    for (size_t next = 0; next < referenced.size(); ++next) {
+      auto item = referenced[next];
       bool isKnown;
       if (auto *value = dyn_cast<const Value *>(item))
         isKnown = describe(value);
@@ -334,41 +348,45 @@ class ContentWriter {
   }
 
 public:
-  // The symbols with local linkage that were mentioned. Their names mean nothing, so only their order is written.
+  // The symbols with local linkage that the definition refers to, in the order of their IDs. Their names mean nothing,
+  // and are not written.
   SmallVector<LLVMValueRef> locals;
 
   ContentWriter(SmallVectorImpl<char> &bytes, LLVMContext &context) : out(bytes), context(context) {}
 
+  // Writes a function or a variable, and all that it refers to. Another global is written only as its name.
   bool write(const GlobalObject &definition) {
     context.getSyncScopeNames(scopeNames);
-    number(definition.getValueID());
-    mention(definition.getValueType());
-    number(definition.getAddressSpace());
-    number(definition.getThreadLocalMode());
-    text(definition.getSection());
-    // These are a variable's initializer, or a function's personality, prefix and prologue.
-    operands(definition);
-    attachments(definition);
+    writeNumber(definition.getValueID());
+    writeReference(definition.getValueType());
+    writeNumber(definition.getAddressSpace());
+    writeNumber(definition.getThreadLocalMode());
+    writeString(definition.getSection());
+    // The operands are a variable's initializer, or a function's personality, prefix and prologue.
+    writeOperands(definition);
+    writeAttachments(definition);
     if (auto *variable = dyn_cast<GlobalVariable>(&definition)) {
-      number(encode(variable->getAlign()));
-      number(variable->isConstant());
-      number(variable->isExternallyInitialized());
-      attributes(variable->getAttributes());
-      return describeMentioned();
+      writeNumber(encode(variable->getAlign()));
+      writeNumber(variable->isConstant());
+      writeNumber(variable->isExternallyInitialized());
+      writeAttributes(variable->getAttributes());
+      return describeReferenced();
     }
     auto *function = dyn_cast<Function>(&definition);
     if (!function)
       return false;
-    number(encode(function->getAlign()));
-    return body(*function) && describeMentioned();
+    writeNumber(encode(function->getAlign()));
+    return writeFunction(*function) && describeReferenced();
   }
 };
 
 } // namespace
 
-// Returns false if `global` is no function or variable with a definition, or holds something that is not known here.
-// Otherwise appends its contents to `out`, and calls `receiveLocal` with `locals` for each local symbol that it names.
-extern "C" bool OfflinkWriteContents(LLVMValueRef global, void *out, void (*receiveLocal)(void *, LLVMValueRef), void *locals) {
+// Appends the serialized definition of `global` to `out`, and calls `receiveLocal` with `locals` for each local symbol
+// that it refers to. Returns false if `global` is not a materialized definition of a function or a variable, or if it
+// holds a construct that is not known here.
+extern "C" bool OfflinkWriteContents(LLVMValueRef global, void *out, void (*receiveLocal)(void *, LLVMValueRef),
+                                     void *locals) {
   auto *definition = dyn_cast<GlobalObject>(unwrap(global));
   if (!definition || definition->isDeclaration() || definition->isMaterializable())
     return false;

@@ -1,7 +1,7 @@
-//! An LLVM context that collects its diagnostics.
+//! An `LLVMContext` that collects its diagnostics and optimization remarks, and the ways to read a module into it.
 
 use super::module::Module;
-use super::shim::{self, Buffer, Kind, Text};
+use super::shim::{self, Buffer, RawDiagnosticKind, Text};
 use super::{Error, Result, process, sys, take_message};
 use crate::remark::{Remark, RemarkFilters, RemarkKind};
 use std::cell::RefCell;
@@ -12,17 +12,19 @@ unsafe extern "C" {
     fn OfflinkEnableDebugTypeOdrUniquing(context: sys::prelude::LLVMContextRef);
 }
 
+/// What LLVM has reported and no caller has taken yet.
 #[derive(Default)]
-struct Collected {
+struct Diagnostics {
     errors: Vec<String>,
     warnings: Vec<String>,
     remarks: Vec<Remark>,
 }
 
+/// An owned `LLVMContext`. LLVM prints nothing for its modules, and does not exit on their errors.
 pub struct Context {
-    // Declared first, so that it is dropped before the sink that its handler points at.
+    // This field comes first, so that it is dropped before `diagnostics`, which its handler points at.
     inner: inkwell::context::Context,
-    collected: Box<RefCell<Collected>>,
+    diagnostics: Box<RefCell<Diagnostics>>,
 }
 
 impl Default for Context {
@@ -32,39 +34,49 @@ impl Default for Context {
 }
 
 impl Context {
+    /// Creates a context that also collects the optimization remarks that `filters` select.
     pub fn with_remarks(filters: &RemarkFilters) -> Self {
         process::initialize();
-        let context = Self { inner: inkwell::context::Context::create(), collected: Box::default() };
-        let patterns = [&filters.passed, &filters.missed, &filters.analysis].map(Text::new);
-        let sink = std::ptr::from_ref::<RefCell<Collected>>(&context.collected).cast();
+        let context = Self { inner: inkwell::context::Context::create(), diagnostics: Box::default() };
+
+        let sink = std::ptr::from_ref::<RefCell<Diagnostics>>(&context.diagnostics).cast();
+        let passed = Text::new(&filters.passed);
+        let missed = Text::new(&filters.missed);
+        let analysis = Text::new(&filters.analysis);
         // SAFETY: the sink is boxed and outlives the LLVM context; the patterns are copied.
-        unsafe { shim::OfflinkCollectDiagnostics(context.inner.raw(), sink, &patterns) };
-        // As in LTO, the modules that are joined here share one description of each C++ type.
+        unsafe { shim::OfflinkCollectDiagnostics(context.raw(), sink, &passed, &missed, &analysis) };
+
+        // As in LTO, the modules that are linked here share one description of each C++ type.
         // SAFETY: the context is live.
-        unsafe { OfflinkEnableDebugTypeOdrUniquing(context.inner.raw()) };
+        unsafe { OfflinkEnableDebugTypeOdrUniquing(context.raw()) };
         context
     }
 
-    /// Reads the symbols of `bitcode`, leaving bodies and metadata for [`Module::materialize`].
+    /// Reads the symbols of `bitcode`, and leaves function bodies and metadata for [`Module::materialize`]
+    /// (`getLazyBitcodeModule`).
     pub fn load_lazily<'a>(&'a self, bitcode: &'a [u8]) -> Result<Module<'a>> {
         let mut message = Buffer::default();
-        // SAFETY: the module that results borrows both the context and the bytes.
-        unsafe {
-            let module = shim::OfflinkLoadLazily(self.inner.raw(), &Text::new(bitcode), message.as_sink());
-            if module.is_null() { Err(Error::Unreadable(message.into_text())) } else { Ok(Module::own(self, module)) }
+        // SAFETY: all arguments live through the call, and the result borrows both the context and the bytes.
+        let module = unsafe { shim::OfflinkLoadLazily(self.raw(), &Text::new(bitcode), message.as_sink()) };
+        if module.is_null() {
+            return Err(Error::Unreadable(message.into_text()));
         }
+        // SAFETY: the module is new, and belongs to this context.
+        Ok(unsafe { Module::from_raw(self, module) })
     }
 
+    /// Reads all of `bitcode`. The module does not borrow the bytes.
     pub fn load(&self, bitcode: &[u8]) -> Result<Module<'_>> {
         let mut module = self.load_lazily(bitcode)?;
         module.materialize()?;
         // SAFETY: a module that is read whole has dropped its reader, so it borrows only the context.
-        Ok(unsafe { Module::own(self, std::mem::ManuallyDrop::new(module).raw()) })
+        Ok(unsafe { Module::from_raw(self, std::mem::ManuallyDrop::new(module).raw()) })
     }
 
-    /// Parses textual IR. `name` stands in its error messages.
+    /// Parses textual IR. Error messages give `name` as the name of the file.
     pub fn parse(&self, name: &str, text: &[u8]) -> Result<Module<'_>> {
-        let (mut module, mut message) = (null_mut(), null_mut());
+        let mut module = null_mut();
+        let mut message = null_mut();
         let name = super::c_string(name);
         // SAFETY: the buffer is a copy, which the parser consumes; it sets either `module` or `message`.
         unsafe {
@@ -72,22 +84,24 @@ impl Context {
                 sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr().cast(), text.len(), name.as_ptr());
             #[allow(deprecated, reason = "LLVM 19 has no other form")]
             let failed = sys::ir_reader::LLVMParseIRInContext(self.inner.raw(), buffer, &mut module, &mut message);
-            if failed == 0 { Ok(Module::own(self, module)) } else { Err(Error::Unreadable(take_message(message))) }
+            if failed == 0 { Ok(Module::from_raw(self, module)) } else { Err(Error::Unreadable(take_message(message))) }
         }
     }
 
     /// Fails with the errors that LLVM has reported since the last call.
     pub(super) fn check(&self) -> Result<()> {
-        let errors = std::mem::take(&mut self.collected.borrow_mut().errors);
+        let errors = std::mem::take(&mut self.diagnostics.borrow_mut().errors);
         if errors.is_empty() { Ok(()) } else { Err(Error::Reported(errors)) }
     }
 
+    /// Returns the warnings and notes that LLVM has reported since the last call.
     pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.collected.borrow_mut().warnings)
+        std::mem::take(&mut self.diagnostics.borrow_mut().warnings)
     }
 
+    /// Returns the optimization remarks that LLVM has emitted since the last call.
     pub fn take_remarks(&self) -> Vec<Remark> {
-        std::mem::take(&mut self.collected.borrow_mut().remarks)
+        std::mem::take(&mut self.diagnostics.borrow_mut().remarks)
     }
 
     pub(super) fn raw(&self) -> sys::prelude::LLVMContextRef {
@@ -95,23 +109,34 @@ impl Context {
     }
 }
 
+/// Called by the context's diagnostic handler. Copies `diagnostic` into the [`Diagnostics`] that `sink` points at.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn OfflinkReceiveDiagnostic(sink: *const c_void, diagnostic: &shim::Diagnostic) {
+unsafe extern "C" fn OfflinkReceiveDiagnostic(sink: *const c_void, diagnostic: &shim::RawDiagnostic) {
     // SAFETY: `sink` is the one given to `OfflinkCollectDiagnostics`, and a context stays on one thread.
-    let mut collected = unsafe { &*sink.cast::<RefCell<Collected>>() }.borrow_mut();
+    let mut diagnostics = unsafe { &*sink.cast::<RefCell<Diagnostics>>() }.borrow_mut();
     let kind = match diagnostic.kind {
-        Kind::Error => return collected.errors.push(diagnostic.message.to_text()),
-        Kind::Warning | Kind::Note => return collected.warnings.push(diagnostic.message.to_text()),
-        Kind::Passed => RemarkKind::Passed,
-        Kind::Missed => RemarkKind::Missed,
-        Kind::Analysis => RemarkKind::Analysis,
+        RawDiagnosticKind::Error => {
+            diagnostics.errors.push(diagnostic.message.to_text());
+            return;
+        }
+        RawDiagnosticKind::Warning | RawDiagnosticKind::Note => {
+            diagnostics.warnings.push(diagnostic.message.to_text());
+            return;
+        }
+        RawDiagnosticKind::Passed => RemarkKind::Passed,
+        RawDiagnosticKind::Missed => RemarkKind::Missed,
+        RawDiagnosticKind::Analysis => RemarkKind::Analysis,
     };
+
     // SAFETY: the shim keeps the arguments alive through this call.
-    let remark = unsafe { super::remark::receive(kind, diagnostic) };
-    // LLVM leaves out the pass of a remark that is always shown, since it gives the reason for a warning.
+    let remark = unsafe { super::remark::copy_remark(kind, diagnostic) };
+    // A remark without a pass name is one that LLVM always shows, since it gives the reason for a warning.
     if remark.pass.is_empty() {
-        let place = remark.location.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
-        collected.warnings.push(format!("{place}{}", remark.message().trim_end()));
+        let message = remark.message();
+        diagnostics.warnings.push(match &remark.location {
+            Some(location) => format!("{location}: {}", message.trim_end()),
+            None => message.trim_end().to_owned(),
+        });
     }
-    collected.remarks.push(remark);
+    diagnostics.remarks.push(remark);
 }

@@ -1,4 +1,9 @@
-// Divides the debug information of a module among the objects that are cut from it. `debug_info.rs` has the rules.
+// Divides the debug information of a module among the objects that are compiled from subsets of its definitions.
+//
+// Each object gets a copy of the module, and keeps only its *own* definitions. One object also keeps the *common* debug
+// information: the lists of the compile units and the definitions of classes. The others only declare those classes,
+// and a debugger finds the definitions by name. A "unit" here is always a `DICompileUnit`, and its "lists" are its
+// enums, retained types, global variables and imported entities.
 
 #include "mangling.h"
 #include "shim.h"
@@ -17,10 +22,11 @@ using namespace llvm;
 
 namespace {
 
-// Rows of a variable and its `!dbg`, which is dropped with the variable's definition and must then be put back.
-constexpr StringLiteral ImportedVariablesTable = "offlink.imported.variables";
+// The named metadata that holds pairs of a variable and its `!dbg`. The attachment is dropped with the variable's
+// definition, and must then be put back.
+constexpr StringLiteral importedVariablesName = "offlink.imported.variables";
 
-// Whether a debugger that meets a declaration of `type` finds this very definition by its name in another unit.
+// Returns whether a debugger that meets a declaration of `type` finds this very definition by its name in another unit.
 bool isFoundByName(const DICompositeType &type) {
   unsigned tag = type.getTag();
   if (tag != dwarf::DW_TAG_structure_type && tag != dwarf::DW_TAG_class_type && tag != dwarf::DW_TAG_union_type)
@@ -34,24 +40,24 @@ bool isFoundByName(const DICompositeType &type) {
   return hasOnlyGlobalNames(type.getIdentifier());
 }
 
-// A declaration of `type`, as clang writes one for a class that another file defines.
-DICompositeType *declare(const DICompositeType &type) {
+// Returns a declaration of `type`, as clang writes one for a class that another file defines.
+DICompositeType *createDeclaration(const DICompositeType &type) {
   TempDIType declaration = type.cloneWithFlags(DINode::FlagFwdDecl | (type.getFlags() & DINode::FlagNonTrivial));
   // With -gsimple-template-names, the debugger needs the template's arguments to rebuild the name.
   bool namesItsArguments = type.getName().contains('<');
-  for (unsigned at = 0; at < type.getNumOperands(); ++at) {
-    Metadata *operand = type.getOperand(at);
+  for (unsigned index = 0; index < type.getNumOperands(); ++index) {
+    Metadata *operand = type.getOperand(index);
     bool isDropped = operand == type.getRawElements() || operand == type.getRawVTableHolder() ||
                      (namesItsArguments && operand == type.getRawTemplateParams());
     // The class that holds the virtual table may also be the scope.
     if (isDropped && operand != type.getRawScope())
-      declaration->replaceOperandWith(at, nullptr);
+      declaration->replaceOperandWith(index, nullptr);
   }
   return cast<DICompositeType>(MDNode::replaceWithDistinct(std::move(declaration)));
 }
 
-// An entry of a compile unit's lists may be local to a function, such as a `static` variable. Null for any other.
-DISubprogram *enclosingFunction(MDNode *entry) {
+// Returns the function to which an entry of a unit's lists is local, as a `static` variable may be, or null.
+DISubprogram *getEnclosingFunction(MDNode *entry) {
   DIScope *scope = nullptr;
   if (auto *expression = dyn_cast<DIGlobalVariableExpression>(entry))
     scope = expression->getVariable()->getScope();
@@ -62,15 +68,15 @@ DISubprogram *enclosingFunction(MDNode *entry) {
   return scope ? cast<DILocalScope>(scope)->getSubprogram() : nullptr;
 }
 
-// Whether `entry` is a `using namespace`, a namespace alias or the `using` of a variable. A debugger looks for those
-// only in the unit where the program has stopped.
-bool steersNameLookup(MDNode *entry) {
+// Returns whether `entry` is a `using namespace`, a namespace alias or the `using` of a variable. A debugger looks for
+// those only in the unit where the program has stopped.
+bool affectsNameLookup(MDNode *entry) {
   auto *imported = dyn_cast<DIImportedEntity>(entry);
   return imported && !isa_and_nonnull<DISubprogram, DIType>(imported->getEntity());
 }
 
-// The entries of the lists of `unit`, short of its macros.
-SmallVector<MDNode *> entriesOf(const DICompileUnit &unit) {
+// Returns the entries of all lists of `unit`. Macros are not among them.
+SmallVector<MDNode *> getListEntries(const DICompileUnit &unit) {
   SmallVector<MDNode *> entries;
   append_range(entries, unit.getEnumTypes());
   append_range(entries, unit.getRetainedTypes());
@@ -79,28 +85,46 @@ SmallVector<MDNode *> entriesOf(const DICompileUnit &unit) {
   return entries;
 }
 
-// Replaces each list of `unit` with the entries that `keep` accepts.
-void filterLists(DICompileUnit &unit, function_ref<bool(MDNode *)> keep) {
-  auto filter = [&](auto list) -> MDTuple * {
-    SmallVector<Metadata *> kept;
-    for (MDNode *entry : list)
-      if (entry && keep(entry))
-        kept.push_back(entry);
-    return kept.empty() ? nullptr : MDTuple::get(unit.getContext(), kept);
-  };
-  unit.replaceEnumTypes(filter(unit.getEnumTypes()));
-  unit.replaceRetainedTypes(filter(unit.getRetainedTypes()));
-  unit.replaceGlobalVariables(filter(unit.getGlobalVariables()));
-  unit.replaceImportedEntities(filter(unit.getImportedEntities()));
+// Returns a tuple of the entries of `list` that `keep` accepts, or null if there are none.
+template <class List> MDTuple *filterList(LLVMContext &context, List list, function_ref<bool(MDNode *)> keep) {
+  SmallVector<Metadata *> kept;
+  for (MDNode *entry : list)
+    if (entry && keep(entry))
+      kept.push_back(entry);
+  return kept.empty() ? nullptr : MDTuple::get(context, kept);
 }
 
-// The debug information that some definitions lead to, short of the lists of their compile units.
-class Reach {
+// Replaces each list of `unit` with the entries that `keep` accepts.
+void filterLists(DICompileUnit &unit, function_ref<bool(MDNode *)> keep) {
+  LLVMContext &context = unit.getContext();
+  unit.replaceEnumTypes(filterList(context, unit.getEnumTypes(), keep));
+  unit.replaceRetainedTypes(filterList(context, unit.getRetainedTypes(), keep));
+  unit.replaceGlobalVariables(filterList(context, unit.getGlobalVariables(), keep));
+  unit.replaceImportedEntities(filterList(context, unit.getImportedEntities(), keep));
+}
+
+// Returns the entries of two lists without duplicates. Either list may be null.
+MDTuple *concatenateLists(Metadata *first, Metadata *second) {
+  return cast_or_null<MDTuple>(MDNode::concatenate(cast_or_null<MDNode>(first), cast_or_null<MDNode>(second)));
+}
+
+// Moves the entries of each list of `from` to the end of the same list of `to`.
+void moveLists(DICompileUnit &from, DICompileUnit &to) {
+  to.replaceEnumTypes(concatenateLists(to.getRawEnumTypes(), from.getRawEnumTypes()));
+  to.replaceRetainedTypes(concatenateLists(to.getRawRetainedTypes(), from.getRawRetainedTypes()));
+  to.replaceGlobalVariables(concatenateLists(to.getRawGlobalVariables(), from.getRawGlobalVariables()));
+  to.replaceImportedEntities(concatenateLists(to.getRawImportedEntities(), from.getRawImportedEntities()));
+  filterLists(from, [](MDNode *) { return false; });
+}
+
+// The metadata nodes that some definitions lead to. The walk stops at compile units, and does not enter their lists.
+class ReachableDebugInfo {
 public:
   enum class Types { Keep, Declare };
 
-  // With `Types::Declare`, each type that is found by its name is replaced with a declaration where it is met.
-  Reach(ArrayRef<GlobalValue *> definitions, Types types)
+  // Walks from `definitions`. With `Types::Declare` the walk also changes the module: it replaces each reference to a
+  // type that `isFoundByName` with one to a declaration.
+  ReachableDebugInfo(ArrayRef<GlobalValue *> definitions, Types types)
       : types(types), seenConstants(definitions.begin(), definitions.end()) {
     for (GlobalValue *definition : definitions)
       if (auto *function = dyn_cast<Function>(definition))
@@ -117,6 +141,7 @@ public:
 
   bool contains(MDNode *node) const { return nodes.contains(node); }
 
+  // Adds `root` and all that it leads to. `unit` is the compile unit that `root` belongs to, if that is known.
   void add(Metadata *root, DICompileUnit *unit = nullptr) {
     size_t next = nodes.size();
     if (auto *node = dyn_cast_or_null<MDNode>(root))
@@ -132,6 +157,7 @@ private:
   DenseMap<DICompositeType *, DICompositeType *> replacements;
   SmallPtrSet<Constant *, 32> seenConstants;
 
+  // Queues the operands of `node`, which was reached from `unit`.
   void visit(MDNode &node, DICompileUnit *unit) {
     if (isa<DICompileUnit>(node))
       return;
@@ -139,21 +165,22 @@ private:
       unit = variable->getScope()->getSubprogram()->getUnit();
     else if (auto *function = dyn_cast<DISubprogram>(&node); function && function->getUnit())
       unit = function->getUnit();
-    for (unsigned at = 0; at < node.getNumOperands(); ++at) {
-      auto *operand = dyn_cast_or_null<MDNode>(node.getOperand(at));
+    for (unsigned index = 0; index < node.getNumOperands(); ++index) {
+      auto *operand = dyn_cast_or_null<MDNode>(node.getOperand(index));
       if (auto *type = dyn_cast_or_null<DICompositeType>(operand); type && types == Types::Declare) {
-        operand = replacementOf(*type);
-        node.replaceOperandWith(at, operand);
+        operand = getReplacement(*type);
+        node.replaceOperandWith(index, operand);
       }
       if (operand)
         nodes.insert({operand, unit});
     }
   }
 
-  DICompositeType *replacementOf(DICompositeType &type) {
+  // Returns the one declaration that stands for `type`, or `type` itself if a debugger would not find its definition.
+  DICompositeType *getReplacement(DICompositeType &type) {
     DICompositeType *&replacement = replacements[&type];
     if (!replacement)
-      replacement = isFoundByName(type) ? declare(type) : &type;
+      replacement = isFoundByName(type) ? createDeclaration(type) : &type;
     return replacement;
   }
 
@@ -164,11 +191,13 @@ private:
       add(expression);
   }
 
-  void addImport(GlobalVariable &variable) {
+  // Adds the debug information of a variable that is not among the definitions, if it is static in a file or a
+  // function.
+  void addIfImportedStatic(GlobalVariable &variable) {
     SmallVector<DIGlobalVariableExpression *> expressions;
     variable.getDebugInfo(expressions);
     for (DIGlobalVariableExpression *expression : expressions)
-      if (expression->getVariable()->isLocalToUnit() || enclosingFunction(expression)) {
+      if (expression->getVariable()->isLocalToUnit() || getEnclosingFunction(expression)) {
         add(expression);
         importedStatics.push_back({&variable, expression});
       }
@@ -189,6 +218,8 @@ private:
     }
   }
 
+  // Adds the debug information that an instruction's operand leads to, looking into constant expressions and
+  // aggregates.
   void addOperand(Value *operand) {
     if (auto *wrapped = dyn_cast<MetadataAsValue>(operand))
       return add(wrapped->getMetadata());
@@ -196,7 +227,7 @@ private:
     if (!constant || !seenConstants.insert(constant).second)
       return;
     if (auto *variable = dyn_cast<GlobalVariable>(constant)) {
-      addImport(*variable);
+      addIfImportedStatic(*variable);
     } else if (auto *callee = dyn_cast<Function>(constant)) {
       // A declaration has debug information for the sake of its call sites.
       if (callee->isDeclaration())
@@ -208,58 +239,73 @@ private:
   }
 };
 
-void noteImportedStatics(Module &module, const Reach &own) {
+// Saves the `!dbg` of the imported statics of `own` in named metadata, for `OfflinkDescribeImportedVariables`.
+void recordImportedStatics(Module &module, const ReachableDebugInfo &own) {
   for (auto [variable, expression] : own.importedStatics) {
-    MDNode *row = MDTuple::get(module.getContext(), {ValueAsMetadata::get(variable), expression});
-    module.getOrInsertNamedMetadata(ImportedVariablesTable)->addOperand(row);
+    MDNode *pair = MDTuple::get(module.getContext(), {ValueAsMetadata::get(variable), expression});
+    module.getOrInsertNamedMetadata(importedVariablesName)->addOperand(pair);
   }
 }
 
-// Whether an entry of a compile unit's lists is about a variable or a function that `reach` holds.
-bool belongsTo(const Reach &reach, MDNode *entry) {
-  if (auto *expression = dyn_cast<DIGlobalVariableExpression>(entry); expression && reach.contains(expression->getVariable()))
+// Returns whether an entry of a unit's lists is a variable that `reachable` holds, or is local to a function that it
+// holds.
+bool belongsTo(const ReachableDebugInfo &reachable, MDNode *entry) {
+  auto *expression = dyn_cast<DIGlobalVariableExpression>(entry);
+  if (expression && reachable.contains(expression->getVariable()))
     return true;
-  DISubprogram *function = enclosingFunction(entry);
-  return function && reach.contains(function);
+  DISubprogram *function = getEnclosingFunction(entry);
+  return function && reachable.contains(function);
 }
 
-// Whether the module has debug information that is safe to walk. LLVM strips what is broken when it has read all.
+// Returns whether the module has debug information that is safe to walk. LLVM strips broken debug information only when
+// it has read the whole module.
 bool hasValidDebugInfo(Module &module) {
   bool isBroken = false;
   verifyModule(module, nullptr, &isBroken);
   return !isBroken && !module.debug_compile_units().empty();
 }
 
-bool isFull(const DICompileUnit *unit) { return unit && unit->getEmissionKind() == DICompileUnit::FullDebug; }
+bool hasFullDebugInfo(const DICompileUnit *unit) { return unit && unit->getEmissionKind() == DICompileUnit::FullDebug; }
 
-// LLVM writes no DWARF for a unit that describes nothing, and ptxas warns if a module has a unit and no DWARF.
-// Such a module therefore gets one small type.
+// Returns the module's first unit with full debug information, or null.
+DICompileUnit *findFirstFullUnit(Module &module) {
+  for (DICompileUnit *unit : module.debug_compile_units())
+    if (hasFullDebugInfo(unit))
+      return unit;
+  return nullptr;
+}
+
+// Adds one small retained type to a module whose units would describe nothing. LLVM writes no DWARF for such a unit,
+// and ptxas warns if a module has a unit and no DWARF.
 void avoidEmptyDwarf(Module &module, ArrayRef<GlobalValue *> definitions) {
-  for (GlobalValue *definition : definitions)
-    if (auto *function = dyn_cast<Function>(definition); function && function->getSubprogram())
-      if (isFull(function->getSubprogram()->getUnit()))
-        return;
-  auto units = module.debug_compile_units();
-  auto firstFull = find_if(units, isFull);
-  if (firstFull == units.end() || any_of(units, [](DICompileUnit *unit) { return !entriesOf(*unit).empty(); }))
+  for (GlobalValue *definition : definitions) {
+    auto *function = dyn_cast<Function>(definition);
+    if (function && function->getSubprogram() && hasFullDebugInfo(function->getSubprogram()->getUnit()))
+      return;
+  }
+  DICompileUnit *firstFull = findFirstFullUnit(module);
+  if (!firstFull)
     return;
+  for (DICompileUnit *unit : module.debug_compile_units())
+    if (!getListEntries(*unit).empty())
+      return;
+
   DIType *byte = DIBuilder(module).createBasicType("unsigned char", 8, dwarf::DW_ATE_unsigned_char);
-  (*firstFull)->replaceRetainedTypes(MDTuple::get(module.getContext(), {byte}));
+  firstFull->replaceRetainedTypes(MDTuple::get(module.getContext(), {byte}));
 }
 
 // Adds to the retained types of their compile units the types that other objects only declare.
-void retainDeclaredTypes(Module &module, const Reach &others) {
-  auto units = module.debug_compile_units();
-  auto firstFull = find_if(units, isFull);
-  if (firstFull == units.end())
+void retainDeclaredTypes(Module &module, const ReachableDebugInfo &others) {
+  DICompileUnit *firstFull = findFirstFullUnit(module);
+  if (!firstFull)
     return;
   MapVector<DICompileUnit *, SetVector<Metadata *>> retained;
-  for (DICompileUnit *unit : units)
+  for (DICompileUnit *unit : module.debug_compile_units())
     for (DIScope *type : unit->getRetainedTypes())
       retained[unit].insert(type);
   for (auto [node, unit] : others.nodes)
     if (auto *type = dyn_cast<DICompositeType>(node); type && isFoundByName(*type))
-      retained[isFull(unit) ? unit : *firstFull].insert(type);
+      retained[hasFullDebugInfo(unit) ? unit : firstFull].insert(type);
   for (auto &[unit, types] : retained)
     unit->replaceRetainedTypes(MDTuple::get(module.getContext(), types.getArrayRef()));
 }
@@ -281,7 +327,7 @@ void dropCompileUnits(Module &module, const SmallPtrSetImpl<MDNode *> &needed) {
       list->addOperand(unit);
 }
 
-ArrayRef<GlobalValue *> globalsAt(LLVMValueRef *values, size_t count) {
+ArrayRef<GlobalValue *> unwrapGlobals(LLVMValueRef *values, size_t count) {
   if (!count)
     return {};
   return {unwrap<GlobalValue>(values, count), count};
@@ -291,20 +337,22 @@ ArrayRef<GlobalValue *> globalsAt(LLVMValueRef *values, size_t count) {
 
 extern "C" {
 
+// Makes the modules of `context` share one `DICompositeType` for each identifier, as in LTO.
 void OfflinkEnableDebugTypeOdrUniquing(LLVMContextRef context) { unwrap(context)->enableDebugTypeODRUniquing(); }
 
+// Reduces the debug information to what the definitions `ownValues` need, with declarations in place of classes.
 void OfflinkKeepOwnDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, size_t ownCount) {
   Module &module = *unwrap(handle);
   if (!hasValidDebugInfo(module))
     return;
-  Reach own(globalsAt(ownValues, ownCount), Reach::Types::Declare);
-  noteImportedStatics(module, own);
+  ReachableDebugInfo own(unwrapGlobals(ownValues, ownCount), ReachableDebugInfo::Types::Declare);
+  recordImportedStatics(module, own);
 
   SmallPtrSet<MDNode *, 8> neededUnits;
   for (DICompileUnit *unit : module.debug_compile_units()) {
     bool isReached = own.contains(unit);
-    filterLists(*unit, [&](MDNode *entry) { return belongsTo(own, entry) || (isReached && steersNameLookup(entry)); });
-    for (MDNode *entry : entriesOf(*unit)) {
+    filterLists(*unit, [&](MDNode *entry) { return belongsTo(own, entry) || (isReached && affectsNameLookup(entry)); });
+    for (MDNode *entry : getListEntries(*unit)) {
       own.add(entry, unit);
       neededUnits.insert(unit);
     }
@@ -316,17 +364,20 @@ void OfflinkKeepOwnDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, size
     if (isa<DICompileUnit>(node))
       neededUnits.insert(node);
   dropCompileUnits(module, neededUnits);
-  avoidEmptyDwarf(module, globalsAt(ownValues, ownCount));
+  avoidEmptyDwarf(module, unwrapGlobals(ownValues, ownCount));
 }
 
-void OfflinkKeepCommonDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, size_t ownCount, LLVMValueRef *otherValues,
-                                size_t otherCount) {
+// Keeps the debug information of the definitions `ownValues`, and all that is common. Drops the list entries that
+// belong only to `otherValues`, the definitions of other objects, and retains the classes that those objects only
+// declare.
+void OfflinkKeepCommonDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, size_t ownCount,
+                                LLVMValueRef *otherValues, size_t otherCount) {
   Module &module = *unwrap(handle);
   if (!hasValidDebugInfo(module))
     return;
-  Reach own(globalsAt(ownValues, ownCount), Reach::Types::Keep);
-  noteImportedStatics(module, own);
-  Reach others(globalsAt(otherValues, otherCount), Reach::Types::Keep);
+  ReachableDebugInfo own(unwrapGlobals(ownValues, ownCount), ReachableDebugInfo::Types::Keep);
+  recordImportedStatics(module, own);
+  ReachableDebugInfo others(unwrapGlobals(otherValues, otherCount), ReachableDebugInfo::Types::Keep);
 
   SmallVector<std::pair<MDNode *, DICompileUnit *>> leftToOthers;
   for (DICompileUnit *unit : module.debug_compile_units())
@@ -340,64 +391,63 @@ void OfflinkKeepCommonDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, s
   for (auto [entry, unit] : leftToOthers)
     others.add(entry, unit);
   retainDeclaredTypes(module, others);
-  avoidEmptyDwarf(module, globalsAt(ownValues, ownCount));
+  avoidEmptyDwarf(module, unwrapGlobals(ownValues, ownCount));
 }
 
+// Appends `.<size in bits>` to the identifier of each composite type, so that ODR uniquing merges only types of one
+// size.
 void OfflinkAddSizesToTypeIdentifiers(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   SmallVector<GlobalValue *> globals(make_pointer_range(module.global_values()));
-  Reach all(globals, Reach::Types::Keep);
+  ReachableDebugInfo all(globals, ReachableDebugInfo::Types::Keep);
   for (DICompileUnit *unit : module.debug_compile_units())
-    for (MDNode *entry : entriesOf(*unit))
+    for (MDNode *entry : getListEntries(*unit))
       all.add(entry);
   for (MDNode *node : make_first_range(all.nodes)) {
     auto *type = dyn_cast<DICompositeType>(node);
     if (!type || !type->getRawIdentifier() || !type->getSizeInBits())
       continue;
-    // After a dot, so that the identifier is still a valid mangling.
+    // The size follows a dot, so that the identifier is still a valid mangling.
     std::string suffix = "." + std::to_string(type->getSizeInBits());
     MDString *old = type->getRawIdentifier();
     if (old->getString().ends_with(suffix))
       continue;
     // The name comes earlier among the operands, and may be the same string.
-    unsigned at = type->getNumOperands() - 1;
-    while (type->getOperand(at) != old)
-      --at;
-    type->replaceOperandWith(at, MDString::get(module.getContext(), old->getString().str() + suffix));
+    unsigned index = type->getNumOperands() - 1;
+    while (type->getOperand(index) != old)
+      --index;
+    type->replaceOperandWith(index, MDString::get(module.getContext(), old->getString().str() + suffix));
   }
 }
 
+// Moves the lists of each full unit that has no function definition to the first that has one, and drops its macros.
 void OfflinkEmptyUnitsWithoutCode(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   SetVector<DICompileUnit *> withCode;
   for (Function &function : module)
-    if (!function.isDeclaration() && function.getSubprogram() && isFull(function.getSubprogram()->getUnit()))
+    if (!function.isDeclaration() && function.getSubprogram() && hasFullDebugInfo(function.getSubprogram()->getUnit()))
       withCode.insert(function.getSubprogram()->getUnit());
   if (withCode.empty())
     return;
-  DICompileUnit &heir = *withCode.front();
-  auto joined = [&](Metadata *own, Metadata *added) {
-    return cast_or_null<MDTuple>(MDNode::concatenate(cast_or_null<MDNode>(own), cast_or_null<MDNode>(added)));
-  };
+  DICompileUnit &receiver = *withCode.front();
   for (DICompileUnit *unit : module.debug_compile_units()) {
-    if (!isFull(unit) || withCode.contains(unit))
+    if (!hasFullDebugInfo(unit) || withCode.contains(unit))
       continue;
-    heir.replaceEnumTypes(joined(heir.getRawEnumTypes(), unit->getRawEnumTypes()));
-    heir.replaceRetainedTypes(joined(heir.getRawRetainedTypes(), unit->getRawRetainedTypes()));
-    heir.replaceGlobalVariables(joined(heir.getRawGlobalVariables(), unit->getRawGlobalVariables()));
-    heir.replaceImportedEntities(joined(heir.getRawImportedEntities(), unit->getRawImportedEntities()));
-    filterLists(*unit, [](MDNode *) { return false; });
+    moveLists(*unit, receiver);
     unit->replaceMacros(nullptr);
   }
 }
 
+// Gives the variables that have become declarations the `!dbg` that `recordImportedStatics` saved.
 void OfflinkDescribeImportedVariables(LLVMModuleRef handle) {
-  NamedMDNode *table = unwrap(handle)->getNamedMetadata(ImportedVariablesTable);
-  if (!table)
+  NamedMDNode *pairs = unwrap(handle)->getNamedMetadata(importedVariablesName);
+  if (!pairs)
     return;
-  for (MDNode *row : table->operands())
-    if (auto *variable = mdconst::dyn_extract_or_null<GlobalVariable>(row->getOperand(0)); variable && variable->isDeclaration())
-      variable->addDebugInfo(cast<DIGlobalVariableExpression>(row->getOperand(1)));
-  table->eraseFromParent();
+  for (MDNode *pair : pairs->operands()) {
+    auto *variable = mdconst::dyn_extract_or_null<GlobalVariable>(pair->getOperand(0));
+    if (variable && variable->isDeclaration())
+      variable->addDebugInfo(cast<DIGlobalVariableExpression>(pair->getOperand(1)));
+  }
+  pairs->eraseFromParent();
 }
 }

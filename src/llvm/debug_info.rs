@@ -1,4 +1,4 @@
-//! Divides the debug information of a module among the objects that are cut from it.
+//! Divides the debug information of a module among the objects that are compiled from subsets of its definitions.
 //!
 //! A compile unit lists all the enums, retained types, variables and `using` declarations of its file, and a function
 //! leads to the whole definition of each class that it mentions. LLVM would write all of that into every object.
@@ -9,6 +9,7 @@
 
 use super::module::Module;
 use super::sys::prelude::{LLVMModuleRef, LLVMValueRef};
+use super::value::Value;
 
 unsafe extern "C" {
     fn OfflinkKeepOwnDebugInfo(module: LLVMModuleRef, own: *mut LLVMValueRef, own_count: usize);
@@ -24,16 +25,18 @@ unsafe extern "C" {
     fn OfflinkDescribeImportedVariables(module: LLVMModuleRef);
 }
 
-/// Symbols go by their place in [`Module::symbols`], and the bodies of those that are chosen must have been read.
+/// The predicates take the index of a symbol in [`Module::symbols`]. The bodies of the symbols that they accept must
+/// have been materialized.
 impl Module<'_> {
-    /// For a module that is to keep only the definitions that `is_own` accepts, and leaves what is common to another.
+    /// Reduces the debug information to what the definitions that `is_own` accepts need, with declarations in place of
+    /// classes. Another object must keep what is common.
     pub fn keep_own_debug_info(&mut self, is_own: impl Fn(u32) -> bool) {
         let mut own = self.raw_symbols(is_own);
         // SAFETY: the array holds globals of this module, and none is erased.
         unsafe { OfflinkKeepOwnDebugInfo(self.raw(), own.as_mut_ptr(), own.len()) }
     }
 
-    /// For a module that is to keep only the definitions that `is_own` accepts, and what is common to all objects.
+    /// Keeps the debug information of the definitions that `is_own` accepts, and what is common to all objects.
     /// `is_elsewhere` accepts the definitions that the other objects have.
     pub fn keep_common_debug_info(&mut self, is_own: impl Fn(u32) -> bool, is_elsewhere: impl Fn(u32) -> bool) {
         let mut own = self.raw_symbols(is_own);
@@ -44,16 +47,17 @@ impl Module<'_> {
         }
     }
 
-    /// Ends either of the above, once the other definitions have become declarations. Those of the statics that the
-    /// remaining code uses get their debug information back.
+    /// Gives their `!dbg` back to the static variables that the remaining code uses but no longer defines. Call this
+    /// after either `keep_` method, once the other definitions have become declarations.
     pub fn describe_imported_variables(&mut self) {
         // SAFETY: the module is live.
         unsafe { OfflinkDescribeImportedVariables(self.raw()) }
     }
 
-    /// Modules that are joined share each type that has one identifier. A program may break the one-definition rule
-    /// and still run right, but a variable whose type changed its size would fail LLVM's verifier. So this keeps
-    /// types of different sizes apart. The module must have been read whole.
+    /// Appends its size to the ODR identifier of each composite type. The module must be fully materialized.
+    ///
+    /// Linked modules share one type for each identifier. A program may break the one-definition rule and still run
+    /// right, but a variable whose type changed its size would fail LLVM's verifier.
     pub fn add_sizes_to_type_identifiers(&mut self) {
         // SAFETY: the module is live, and reading it whole has stripped any debug information that is broken.
         unsafe { OfflinkAddSizesToTypeIdentifiers(self.raw()) }
@@ -65,8 +69,8 @@ impl Module<'_> {
         unsafe { OfflinkEmptyUnitsWithoutCode(self.raw()) }
     }
 
-    fn raw_symbols(&self, choose: impl Fn(u32) -> bool) -> Vec<LLVMValueRef> {
-        let chosen = self.symbols().into_iter().zip(0..).filter(|&(_, number)| choose(number));
-        chosen.map(|(value, _)| value.raw()).collect()
+    /// Returns the symbols whose index `select` accepts.
+    fn raw_symbols(&self, select: impl Fn(u32) -> bool) -> Vec<LLVMValueRef> {
+        self.select_symbols(select).into_iter().map(Value::raw).collect()
     }
 }

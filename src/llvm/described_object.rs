@@ -1,6 +1,8 @@
-//! Generates an object, and describes what the finished instructions of each function use.
+//! Generates an object with AMD's backend, and reports the resource usage of each function's final machine
+//! instructions.
 //!
-//! The module may be whole, or one of the pieces into which a large module is cut. `pieces.rs` prepares for those.
+//! The module may be whole, or a piece: one of the smaller modules into which a large one is cut, to be compiled
+//! separately. `pieces.rs` prepares a module for that.
 
 use super::shim::{self, Buffer, Text};
 use super::sys::prelude::{LLVMModuleRef, LLVMValueRef};
@@ -13,30 +15,32 @@ use std::ffi::c_void;
 pub struct DescribedObject {
     pub code: Vec<u8>,
     pub functions: Vec<GeneratedFunction>,
-    /// What later pieces need to know of the functions of this one.
+    /// What the pieces that call this piece's functions need to know of them.
     pub exports: CalleeUsage,
 }
 
-/// What one function uses, without its callees. Functions may have no name, so they go by their [`identity`](super::Value::identity).
+/// The resource usage of one function, without its callees.
 pub struct GeneratedFunction {
+    /// The function's [`identity`](super::Value::identity), since it may have no name.
     pub identity: usize,
+    /// The size of the function's stack frame.
     pub frame_bytes: u64,
-    /// The part of the frame that holds registers: its own, or its caller's.
+    /// The part of the frame that holds spilled registers: the function's own, or its caller's.
     pub spill_bytes: u64,
-    /// Whether it has an array of variable length, or calls `alloca`.
+    /// Whether the function has a variable-length array or another dynamic `alloca`.
     pub frame_varies: bool,
     pub calls_indirectly: bool,
-    /// The registers that it uses, as the backend names them, such as `VGPR4_VGPR5`.
+    /// The registers that the function uses, as the backend names them, such as `VGPR4_VGPR5`.
     pub registers: Vec<String>,
-    /// The functions that it calls by name, with those that the backend added.
+    /// The identities of the function's direct callees, including the libcalls that the backend added.
     pub callees: Vec<usize>,
-    /// A hash of the sizes of its parameters.
+    /// A hash of the sizes of the function's parameters. An indirect call is expected to reach only equal signatures.
     pub signature: u64,
-    /// The signatures of its calls through pointers.
+    /// The signatures of the function's indirect calls.
     pub called_signatures: BTreeSet<u64>,
 }
 
-/// `GeneratedFunction` of `observer.cpp`.
+/// A [`GeneratedFunction`] in the layout of the struct of that name in `observer.cpp`.
 #[repr(C)]
 struct RawFunction<'a> {
     function: LLVMValueRef,
@@ -67,20 +71,25 @@ unsafe extern "C" {
 }
 
 impl Machine {
-    /// Generates an object. A piece of a lowered module has an `interface`, made by machines like this one.
+    /// Generates an object for `module`. A piece of a module that [`Self::lower_module`] has prepared needs an
+    /// `interface`, whose imports must come from machines with the same settings as this one.
     pub fn emit_described_object(
         &self,
         module: &mut Module,
         interface: Option<&PieceInterface>,
     ) -> Result<DescribedObject> {
-        let imports = interface.map(|interface| serde_json::to_vec(&interface.imports).expect("it is plain data"));
-        let entries: Vec<Text> = interface.iter().flat_map(|interface| &interface.entries).map(Text::new).collect();
+        let mut imports = None;
+        let mut entries = Vec::new();
+        if let Some(interface) = interface {
+            imports = Some(serde_json::to_vec(&interface.imports).expect("the imports are plain data"));
+            entries = interface.entries.iter().map(Text::new).collect();
+        }
         let mut code = Buffer::default();
         let mut exports = Buffer::default();
         let mut functions = Vec::<GeneratedFunction>::new();
         // SAFETY: all arguments live through the call, the imports are what the same passes exported for this backend,
         // and the sink has the type that its receiver expects.
-        let ran = unsafe {
+        let succeeded = unsafe {
             OfflinkEmitDescribedObject(
                 self.inner.as_mut_ptr(),
                 module.raw(),
@@ -92,9 +101,11 @@ impl Machine {
                 std::ptr::from_mut(&mut functions).cast(),
             )
         };
-        self.remembers_a_module.update(|before| before || module.variable("llvm.used").is_some());
+        if module.variable("llvm.used").is_some() {
+            self.has_emitted_used_list.set(true);
+        }
         module.context.check()?;
-        if !ran {
+        if !succeeded {
             return Err(Error::FileType);
         }
         let exports = serde_json::from_slice(&exports.0).expect("the passes write this form");
@@ -102,9 +113,11 @@ impl Machine {
     }
 }
 
+/// Called by the shim for each function that it has generated. Appends a copy to the vector that `sink` points at.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn OfflinkReceiveFunction(sink: *mut c_void, function: &RawFunction) {
-    // SAFETY: `sink` is the vector given to `OfflinkEmitDescribedObject`, and the shim keeps the lists alive through this call.
+    // SAFETY: `sink` is the vector given to `OfflinkEmitDescribedObject`, and the shim keeps the lists alive through
+    // this call.
     unsafe {
         let registers = shim::slice(function.registers, function.register_count);
         let callees = shim::slice(function.callees, function.callee_count);

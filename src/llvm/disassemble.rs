@@ -1,39 +1,48 @@
-//! Machine code as text.
+//! Disassembles machine code with LLVM's `MCDisassembler`.
 
 use super::sys::disassembler::{LLVMCreateDisasmCPU, LLVMDisasmDispose, LLVMDisasmInstruction};
 use super::{c_string, process};
 use std::ffi::CStr;
 use std::fmt::Write;
 
-/// One line for each instruction, up to the first that LLVM cannot read. `None` if it has no disassembler.
+/// Returns a listing of `code`, with the offset and the text of one instruction on each line. The listing ends before
+/// the first instruction that LLVM cannot decode. Returns `None` if LLVM has no disassembler for `triple`.
 pub fn disassemble(triple: &str, processor: &str, code: &[u8]) -> Option<String> {
     process::initialize();
-    let (triple, processor) = (c_string(triple), c_string(processor));
-    let (mut listing, mut at, mut line) = (String::new(), 0, [0_u8; 256]);
-    // SAFETY: the disassembler only reads the bytes that are left, and writes a C string that fits `line`.
-    unsafe {
-        let disassembler =
-            LLVMCreateDisasmCPU(triple.as_ptr(), processor.as_ptr(), std::ptr::null_mut(), 0, None, None);
-        if disassembler.is_null() {
-            return None;
-        }
-        while at < code.len() {
-            let (rest, text) = (&code[at..], line.as_mut_ptr().cast());
-            let size = LLVMDisasmInstruction(
+    let triple = c_string(triple);
+    let processor = c_string(processor);
+    // SAFETY: both names are C strings, and the callbacks are optional.
+    let disassembler =
+        unsafe { LLVMCreateDisasmCPU(triple.as_ptr(), processor.as_ptr(), std::ptr::null_mut(), 0, None, None) };
+    if disassembler.is_null() {
+        return None;
+    }
+
+    let mut listing = String::new();
+    let mut line = [0_u8; 256];
+    let mut offset = 0;
+    while offset < code.len() {
+        let rest = &code[offset..];
+        // SAFETY: the disassembler only reads `rest`, and writes a C string that fits `line`.
+        let size = unsafe {
+            LLVMDisasmInstruction(
                 disassembler,
                 rest.as_ptr().cast_mut(),
                 rest.len() as u64,
-                at as u64,
-                text,
+                offset as u64,
+                line.as_mut_ptr().cast(),
                 line.len(),
-            );
-            if size == 0 {
-                break;
-            }
-            writeln!(listing, "{at:6x}:{}", CStr::from_ptr(text).to_string_lossy()).expect("a string has room");
-            at += size;
+            )
+        };
+        if size == 0 {
+            break;
         }
-        LLVMDisasmDispose(disassembler);
+        let text = CStr::from_bytes_until_nul(&line).expect("LLVM ends the text with a NUL");
+        writeln!(listing, "{offset:6x}:{}", text.to_string_lossy()).expect("writing to a string cannot fail");
+        offset += size;
     }
+
+    // SAFETY: the disassembler is ours, and is not used again.
+    unsafe { LLVMDisasmDispose(disassembler) };
     Some(listing)
 }

@@ -1,4 +1,6 @@
 //! Changes to a module as a whole.
+//!
+//! A *list* is one of LLVM's arrays with appending linkage, such as `llvm.used` or `llvm.global_ctors`.
 
 use super::module::Module;
 use super::shim::{self, Text};
@@ -13,18 +15,22 @@ use std::collections::HashMap;
 use std::ptr::null_mut;
 
 impl<'ctx> Module<'ctx> {
-    /// Removes from `function` the switch cases that cannot be taken if `argument` is always among `values`.
+    /// Removes the `switch` cases of `function` that cannot be taken if its argument with the index `argument` is
+    /// always among `values`, and then the unreachable blocks. Does nothing unless the module defines the function.
     pub fn narrow_switches(&mut self, function: &str, argument: u32, values: &[u64]) {
-        if let Some(function) = self.function(function).filter(|function| !function.is_declaration()) {
-            // SAFETY: this is a function with a body, and the pointer and the count are those of a slice.
+        let Some(function) = self.function(function) else { return };
+        if !function.is_declaration() {
+            // SAFETY: this is a function with a body, and the pointer and the count are those of `values`.
             unsafe { shim::OfflinkNarrowSwitches(function.raw(), argument, values.as_ptr(), values.len()) }
         }
     }
 
-    /// Takes the hint `tail` off the calls that `choose` accepts. `musttail` and `notail` are no hints, and stay.
-    pub fn drop_tail_hints(&mut self, choose: impl Fn(Value) -> bool) {
-        let instructions = self.symbols().into_iter().flat_map(Value::instructions);
-        for call in instructions.filter(|&call| call.is(LLVMIsACallInst) && choose(call)) {
+    /// Removes the `tail` marker from the calls that `select` accepts. `musttail` and `notail` are not hints, and stay.
+    pub fn drop_tail_hints(&mut self, select: impl Fn(Value) -> bool) {
+        for call in self.symbols().into_iter().flat_map(Value::instructions) {
+            if !call.is(LLVMIsACallInst) || !select(call) {
+                continue;
+            }
             // SAFETY: both functions take a call instruction.
             unsafe {
                 if LLVMGetTailCallKind(call.raw()) == LLVMTailCallKindTail {
@@ -34,9 +40,13 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Replaces the declaration of a variable by one of `size` bytes in `address_space`. Its uses get a cast.
+    /// Replaces the declaration of the variable `name` with one of `[size x i8]` in `address_space`, with at least
+    /// `alignment`. The uses get an `addrspacecast` if they need one. Does nothing unless `name` is such a declaration.
     pub fn redeclare(&mut self, name: &str, address_space: u32, size: u64, alignment: u32) {
-        let Some(old) = self.variable(name).filter(|variable| variable.is_declaration()) else { return };
+        let Some(old) = self.variable(name) else { return };
+        if !old.is_declaration() {
+            return;
+        }
         // SAFETY: the cast has the type of what it replaces, which has no users left when it is deleted.
         unsafe {
             let bytes = LLVMArrayType2(LLVMInt8TypeInContext(self.context.raw()), size);
@@ -48,49 +58,50 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Keeps the items of one of LLVM's own arrays that `keep` accepts. An array with none left is removed.
+    /// Keeps the elements of the list `name` that `keep` accepts. A list with none left is erased.
     pub fn retain_in_list(&mut self, name: &str, keep: impl Fn(Value) -> bool) {
-        let kept = self.list(name).into_iter().filter(|&item| keep(item)).map(Value::raw).collect();
-        // SAFETY: these are the array's own items.
+        let kept = self.list(name).into_iter().filter(|&element| keep(element)).map(Value::raw).collect();
+        // SAFETY: these are the list's own elements.
         unsafe { self.replace_list(name, kept) }
     }
 
-    /// Puts the items of such an array in the order of the symbols that they name.
+    /// Sorts the elements of the list `name` by the index in [`Self::symbols`] of the symbol that each points at.
     pub fn sort_list(&mut self, name: &str) {
-        let places: HashMap<Value, usize> = self.symbols().into_iter().zip(0..).collect();
-        let mut items = self.list(name);
-        items.sort_by_key(|item| places.get(&item.without_casts()).copied());
-        let items = items.into_iter().map(Value::raw).collect();
-        // SAFETY: these are the array's own items.
-        unsafe { self.replace_list(name, items) }
+        let index_of: HashMap<Value, usize> = self.symbols().into_iter().zip(0..).collect();
+        let mut elements = self.list(name);
+        elements.sort_by_key(|element| index_of.get(&element.without_casts()).copied());
+        let elements = elements.into_iter().map(Value::raw).collect();
+        // SAFETY: these are the list's own elements.
+        unsafe { self.replace_list(name, elements) }
     }
 
-    /// Sets the last field of each item of such an array to null, which for a constructor is its key.
+    /// Sets the last field of each struct in the list `name` to null. In `llvm.global_ctors` that field is the key: the
+    /// global with which the constructor is kept or discarded.
     pub fn clear_keys_in_list(&mut self, name: &str) {
-        let without_key = |item: Value| {
-            let mut fields: Vec<LLVMValueRef> = item.operands().into_iter().map(Value::raw).collect();
-            let Some(key) = fields.last_mut().filter(|_| item.is(LLVMIsAConstantStruct)) else { return item.raw() };
-            // SAFETY: the fields keep their types, so they still fit the struct's.
-            unsafe {
-                *key = LLVMConstNull(LLVMTypeOf(*key));
-                LLVMConstNamedStruct(LLVMTypeOf(item.raw()), fields.as_mut_ptr(), fields.len() as u32)
-            }
-        };
-        let items = self.list(name).into_iter().map(without_key).collect();
-        // SAFETY: each item has kept its type.
-        unsafe { self.replace_list(name, items) }
+        let elements = self.list(name).into_iter().map(with_null_last_field).collect();
+        // SAFETY: each element has kept its type.
+        unsafe { self.replace_list(name, elements) }
     }
 
+    /// Replaces the list `name` with one of `elements`, or erases it if there are none. A new length is a new type, and
+    /// so needs a new variable. Does nothing if the list is missing or has uses.
+    ///
     /// # Safety
-    /// `items` are constants of this module, all of one type.
-    unsafe fn replace_list(&mut self, name: &str, mut items: Vec<LLVMValueRef>) {
-        let Some(old) = self.variable(name).filter(|list| !list.is_used()) else { return };
-        let (section, address_space) = (old.section(), old.address_space());
-        // SAFETY: the old array has no users, and the items outlive it.
+    /// `elements` are constants of this module, all of one type.
+    unsafe fn replace_list(&mut self, name: &str, mut elements: Vec<LLVMValueRef>) {
+        let Some(old) = self.variable(name) else { return };
+        if old.is_used() {
+            return;
+        }
+        let section = old.section();
+        let address_space = old.address_space();
+        // SAFETY: the old list has no users, and the elements outlive it.
+        unsafe { LLVMDeleteGlobal(old.raw()) };
+
+        let Some(&first) = elements.first() else { return };
+        // SAFETY: the caller guarantees that all elements have the type of the first.
         let new = unsafe {
-            LLVMDeleteGlobal(old.raw());
-            let Some(&first) = items.first() else { return };
-            let array = LLVMConstArray2(LLVMTypeOf(first), items.as_mut_ptr(), items.len() as u64);
+            let array = LLVMConstArray2(LLVMTypeOf(first), elements.as_mut_ptr(), elements.len() as u64);
             let new =
                 LLVMAddGlobalInAddressSpace(self.raw(), LLVMTypeOf(array), c_string(name).as_ptr(), address_space);
             LLVMSetInitializer(new, array);
@@ -100,20 +111,21 @@ impl<'ctx> Module<'ctx> {
         new.set_section(Some(&section));
     }
 
-    /// Keeps the rows that `keep` accepts. A table with none left is removed.
+    /// Keeps the nodes of the named metadata `name` whose operands `keep` accepts. A null operand is `None`. Named
+    /// metadata with no node left is erased.
     pub fn retain_rows(&mut self, name: &str, mut keep: impl FnMut(&[Option<Value>]) -> bool) {
-        let mut rows = self.table_rows(name);
-        rows.retain(|row| keep(&row.metadata_operands()));
-        // SAFETY: the rows belong to the context, so they outlive the table.
+        let mut nodes = self.named_metadata_nodes(name);
+        nodes.retain(|node| keep(&node.metadata_operands()));
+        // SAFETY: the nodes belong to the context, so they outlive the named metadata.
         unsafe {
             shim::OfflinkEraseNamedMetadata(self.raw(), &Text::new(name));
-            for row in rows {
-                LLVMAddNamedMetadataOperand(self.raw(), c_string(name).as_ptr(), row.raw());
+            for node in nodes {
+                LLVMAddNamedMetadataOperand(self.raw(), c_string(name).as_ptr(), node.raw());
             }
         }
     }
 
-    /// Adds a flag on which all joined modules must agree.
+    /// Adds an `i32` module flag with the behavior `Error`, so all linked modules must agree on it.
     pub fn add_flag(&mut self, name: &str, value: u64) {
         let value = self.inner.get_context().i32_type().const_int(value, false);
         self.inner.add_basic_value_flag(name, FlagBehavior::Error, value);
@@ -131,39 +143,47 @@ impl<'ctx> Module<'ctx> {
         variable
     }
 
-    /// Puts a private constant that holds `bytes` in the place of the variable `placeholder`.
+    /// Adds a private constant that holds `bytes`, and gives it the uses of the variable `placeholder`.
     pub fn fill_placeholder(&mut self, placeholder: &str, bytes: &[u8], section: &str, alignment: u32) {
         let data = self.add_bytes("", bytes, section, alignment).as_pointer_value();
-        if let Some(old) = self.inner.get_global(placeholder).map(GlobalValue::as_pointer_value) {
+        if let Some(old) = self.inner.get_global(placeholder) {
+            let old = old.as_pointer_value();
             assert_eq!(old.get_type(), data.get_type());
             old.replace_all_uses_with(data);
         }
     }
 
-    /// Adds `bytes` as `-fembed-offload-object` does: excluded from the final link, and listed for the wrapper.
+    /// Embeds `bytes` in `section` as `-fembed-offload-object` does (`embedBufferInModule`): excluded from the final
+    /// link, and listed in `llvm.embedded.objects`.
     pub fn embed_object(&mut self, bytes: &[u8], section: &str) {
         let variable = self.add_bytes("llvm.embedded.object", bytes, section, 8);
         let context = self.inner.get_context();
         variable.set_metadata(context.metadata_node(&[]), context.get_kind_id("exclude"));
-        let row = context.metadata_node(&[variable.as_pointer_value().into(), context.metadata_string(section).into()]);
-        self.inner.add_global_metadata("llvm.embedded.objects", &row).expect("the row is a node");
+        let node =
+            context.metadata_node(&[variable.as_pointer_value().into(), context.metadata_string(section).into()]);
+        self.inner.add_global_metadata("llvm.embedded.objects", &node).expect("the operand is a metadata node");
         // SAFETY: this is one global of this module.
-        unsafe { shim::OfflinkMarkUsed(self.raw(), &variable.as_value_ref(), 1) }
+        unsafe { shim::OfflinkAppendToCompilerUsed(self.raw(), &variable.as_value_ref(), 1) }
     }
 
-    /// Turns into declarations the symbols that `choose` accepts.
-    pub fn drop_definitions(&mut self, choose: impl Fn(Value) -> bool) {
-        for value in self.symbols().into_iter().filter(|&value| choose(value)) {
-            // SAFETY: this is a global, and no other is erased. What comes back is a function or a variable.
-            unsafe { sys::comdat::LLVMSetComdat(shim::OfflinkDeclare(value.raw(), false), null_mut()) }
+    /// Turns the symbols that `select` accepts into external declarations, outside any comdat.
+    pub fn drop_definitions(&mut self, select: impl Fn(Value) -> bool) {
+        for symbol in self.symbols() {
+            if select(symbol) {
+                // SAFETY: this is a global, and no other is erased. The declaration is a function or a variable.
+                unsafe {
+                    let declaration = shim::OfflinkDropDefinition(symbol.raw());
+                    sys::comdat::LLVMSetComdat(declaration, null_mut());
+                }
+            }
         }
     }
 
-    /// Replaces aliases of functions, given by their places in [`Self::symbols`], with copies of those functions.
-    pub fn replace_aliases_with_copies(&mut self, places: &[u32]) {
-        let symbols = self.symbols().into_iter().zip(0..);
-        let aliases: Vec<LLVMValueRef> =
-            symbols.filter(|(_, place)| places.contains(place)).map(|(alias, _)| alias.raw()).collect();
+    /// Replaces the aliases of functions at `indices` in [`Self::symbols`] with clones of those functions. A local
+    /// alias is replaced with the function itself.
+    pub fn replace_aliases_with_copies(&mut self, indices: &[u32]) {
+        let aliases = self.select_symbols(|index| indices.contains(&index));
+        let aliases: Vec<LLVMValueRef> = aliases.into_iter().map(Value::raw).collect();
         // SAFETY: these are distinct globals of this module, and no value is borrowed when they are erased.
         unsafe { shim::OfflinkReplaceAliasesWithCopies(aliases.as_ptr(), aliases.len()) }
     }
@@ -181,7 +201,8 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Erases the declarations and local symbols that nothing uses.
+    /// Erases the declarations and local symbols that nothing uses, until none is left. The module must be fully
+    /// materialized.
     pub fn erase_unused(&mut self) {
         // SAFETY: no value is borrowed, and no reader is left that remembers one.
         unsafe {
@@ -193,6 +214,20 @@ impl<'ctx> Module<'ctx> {
     /// Drops the names of struct types that carry a serial number, such as `class.anon.7`.
     pub fn drop_numbered_type_names(&mut self) {
         // SAFETY: the module is live.
-        unsafe { shim::OfflinkClearStructNames(self.raw()) }
+        unsafe { shim::OfflinkDropNumberedTypeNames(self.raw()) }
+    }
+}
+
+/// Returns the constant struct `element` with null in its last field. Any other value is returned as it is.
+fn with_null_last_field(element: Value) -> LLVMValueRef {
+    if !element.is(LLVMIsAConstantStruct) {
+        return element.raw();
+    }
+    let mut fields: Vec<LLVMValueRef> = element.operands().into_iter().map(Value::raw).collect();
+    let Some(last) = fields.last_mut() else { return element.raw() };
+    // SAFETY: the fields keep their types, so they still fit the struct's.
+    unsafe {
+        *last = LLVMConstNull(LLVMTypeOf(*last));
+        LLVMConstNamedStruct(LLVMTypeOf(element.raw()), fields.as_mut_ptr(), fields.len() as u32)
     }
 }

@@ -1,20 +1,22 @@
-//! What LLVM refuses. The caller adds the input or the slice that it is about.
+//! The errors of calls into LLVM. The caller adds which input or which code an error is about.
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
-    /// The reader's or the parser's own words.
+    /// Bitcode, textual IR or a response file could not be read. Holds LLVM's message.
     #[error("{0}")]
     Unreadable(String),
-    /// The verifier's first complaints.
+    /// The verifier rejected a module. Holds the first lines of its output.
     #[error("{0}")]
     Invalid(String),
-    /// What the module linker, a pass or the backend reported.
+    /// The IR linker, a pass or the backend reported these errors.
     #[error("{}", .0.join("\n"))]
     Reported(Vec<String>),
+    /// The IR linker failed without reporting why.
     #[error("LLVM could not join the modules")]
     NotJoined,
     #[error("LLVM {} cannot generate code for {triple}", super::MAJOR)]
     NoBackend { triple: String },
+    /// `addPassesToEmitFile` failed.
     #[error("the backend cannot write this kind of file")]
     FileType,
     #[error("bad pass pipeline `{pipeline}`: {cause}")]
@@ -23,7 +25,7 @@ pub enum Error {
     Options { options: Vec<String>, cause: String },
     #[error("LLVM options cannot change between the links of one process")]
     OptionsChanged,
-    /// The dynamic loader's own words.
+    /// A pass plugin could not be loaded. Holds the loader's message.
     #[error("{0}")]
     Plugin(String),
     #[error("bad remark pattern `{pattern}`: {cause}")]

@@ -1,4 +1,4 @@
-// Says which functions a call through a pointer may reach.
+// Says which functions an indirect call may reach. `indirect_calls.h` describes both functions.
 
 #include "indirect_calls.h"
 
@@ -11,7 +11,11 @@ bool isAddressTaken(const Function &function) {
 
 uint64_t signatureOf(const FunctionType &type, const Module &module) {
   uint64_t signature = type.getNumParams();
-  for (Type *parameter : type.params())
-    signature = signature * 8191 + (parameter->isSized() ? module.getDataLayout().getTypeSizeInBits(parameter).getKnownMinValue() : 0);
+  for (Type *parameter : type.params()) {
+    uint64_t bits = 0;
+    if (parameter->isSized())
+      bits = module.getDataLayout().getTypeSizeInBits(parameter).getKnownMinValue();
+    signature = signature * 8191 + bits;
+  }
   return signature;
 }

@@ -1,4 +1,4 @@
-//! Optimization and code generation for one processor.
+//! A `TargetMachine`, with which a module is optimized and compiled for one processor.
 
 use super::module::Module;
 use super::shim::{self, Buffer, Text};
@@ -9,6 +9,7 @@ use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 
+/// The settings from which a [`Machine`] is made: llc's `-mtriple`, `-mcpu`, `-mattr` and `-O`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct MachineSpec {
     pub triple: String,
@@ -17,14 +18,17 @@ pub struct MachineSpec {
     pub opt_level: u8,
 }
 
+/// An owned `TargetMachine` for position-independent code.
 pub struct Machine {
     pub(super) inner: TargetMachine,
     opt_level: u8,
-    /// The writer of objects keeps the addresses of what `llvm.used` names, and would take them for a later module's.
-    pub(super) remembers_a_module: Cell<bool>,
+    /// Whether [`Self::emit_described_object`] has compiled a module with `llvm.used`. The machine's object file
+    /// lowering keeps the addresses of the globals in that list, and would mistake them for those of a later module.
+    pub(super) has_emitted_used_list: Cell<bool>,
 }
 
 impl Machine {
+    /// Creates a target machine. Fails if this LLVM has no backend for the triple.
     pub fn new(spec: &MachineSpec) -> Result<Self> {
         process::initialize();
         let triple = TargetTriple::create(&spec.triple);
@@ -34,38 +38,34 @@ impl Machine {
             2 => OptimizationLevel::Default,
             _ => OptimizationLevel::Aggressive,
         };
-        let inner = Target::from_triple(&triple)
-            .ok()
-            .and_then(|target| {
-                target.create_target_machine(
-                    &triple,
-                    &spec.processor,
-                    &spec.features,
-                    level,
-                    RelocMode::PIC,
-                    CodeModel::Default,
-                )
-            })
-            .ok_or_else(|| Error::NoBackend { triple: spec.triple.clone() })?;
+
+        let no_backend = || Error::NoBackend { triple: spec.triple.clone() };
+        let target = Target::from_triple(&triple).map_err(|_| no_backend())?;
+        let inner = target
+            .create_target_machine(&triple, &spec.processor, &spec.features, level, RelocMode::PIC, CodeModel::Default)
+            .ok_or_else(no_backend)?;
         // The C API's default is `.ctors`, which lld links and nothing runs.
         // SAFETY: the machine is live.
         unsafe { shim::OfflinkUseInitArray(inner.as_mut_ptr()) };
-        Ok(Self { inner, opt_level: spec.opt_level, remembers_a_module: Cell::new(false) })
+        Ok(Self { inner, opt_level: spec.opt_level, has_emitted_used_list: Cell::new(false) })
     }
 
-    /// Undoes what the attributes of functions have done to its options. `false` if that does not make it as new.
-    pub(super) fn forget_modules(&self) -> bool {
+    /// Undoes what the attributes of functions have done to the machine's `TargetOptions`. Returns whether the machine
+    /// is then as good as new.
+    pub(super) fn reset_for_reuse(&self) -> bool {
         // SAFETY: the machine is live, and no pass is running.
         unsafe { shim::OfflinkResetOptions(self.inner.as_mut_ptr()) };
-        !self.remembers_a_module.get()
+        !self.has_emitted_used_list.get()
     }
 
-    /// Asked of a machine for the default processor, since making one for an unknown name prints a warning.
+    /// Returns whether `name` is a valid `-mcpu` for this backend. Ask a machine for the default processor, since
+    /// creating one for an unknown name prints a warning.
     pub fn knows_processor(&self, name: &str) -> bool {
         // SAFETY: the machine and the text live through the call.
         unsafe { shim::OfflinkKnowsProcessor(self.inner.as_mut_ptr(), &Text::new(name)) }
     }
 
+    /// Returns whether the optimizer, a loaded plugin or the code generator has a pass called `name`.
     pub fn knows_pass(&self, name: &str) -> bool {
         let _plugins = process::PLUGINS.lock().expect("no holder panics");
         // SAFETY: the machine and the text live through the call, and the plugins' lock is held.
@@ -78,14 +78,14 @@ impl Machine {
         module.inner.set_data_layout(&self.inner.get_target_data().get_data_layout());
     }
 
-    /// Runs the passes of `pipeline`, with the hooks of `workarounds/pass_hooks.h`. `is_openmp` asks for the hook before
-    /// `openmp-opt`.
+    /// Runs `pipeline`, which has the syntax of `opt -passes`, with the loaded plugins and the hooks of
+    /// `workarounds/pass_hooks.h`. `is_openmp` asks for the hook before `openmp-opt`.
     pub fn optimize(&self, module: &mut Module, pipeline: &str, is_openmp: bool) -> Result<()> {
         let vectorize = self.opt_level > 1;
-        let plugins = Some(process::PLUGINS.lock().expect("no holder panics")).filter(|plugins| !plugins.is_empty());
+        let plugins = process::lock_plugins_if_any();
         let mut message = Buffer::default();
         // SAFETY: all arguments live through the call, and the plugins' lock is held if they are used.
-        let ran = unsafe {
+        let is_parsed = unsafe {
             shim::OfflinkRunPasses(
                 module.raw(),
                 &Text::new(pipeline),
@@ -97,15 +97,19 @@ impl Machine {
                 message.as_sink(),
             )
         };
-        if !ran {
+        if !is_parsed {
             return Err(Error::Pipeline { pipeline: pipeline.to_owned(), cause: message.into_text() });
         }
         module.context.check()
     }
 
+    /// Runs the code generator on `module`, and returns the object or the assembly.
     pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
-        let code = self.inner.write_to_memory_buffer(&module.inner, file_type);
-        let code = code.map_err(|message| Error::Reported(vec![message.to_string_lossy().trim_end().to_owned()]))?;
-        module.context.check().map(|()| super::contents(&code))
+        let code = match self.inner.write_to_memory_buffer(&module.inner, file_type) {
+            Ok(code) => code,
+            Err(message) => return Err(Error::Reported(vec![message.to_string_lossy().trim_end().to_owned()])),
+        };
+        module.context.check()?;
+        Ok(super::copy_buffer(&code))
     }
 }

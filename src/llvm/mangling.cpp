@@ -11,8 +11,9 @@ namespace {
 using llvm::itanium_demangle::Node;
 
 // The parser is recursive, so a longer name from a damaged input could overflow the stack.
-constexpr size_t LongestName = 16 << 10;
+constexpr size_t maxNameLength = 16 << 10;
 
+// The allocator that `AbstractManglingParser` needs for its syntax tree. LLVM's own is not in a header.
 class NodeAllocator {
   llvm::BumpPtrAllocator memory;
 
@@ -26,20 +27,25 @@ public:
   void *allocateNodeArray(size_t count) { return memory.Allocate<Node *>(count); }
 };
 
-// The base class calls these methods in place of its own, so they see each production as it is parsed.
-class Parser : public llvm::itanium_demangle::AbstractManglingParser<Parser, NodeAllocator> {
-  // Set for the name of the symbol itself. Types have no state, and a symbol in a template argument has its own.
+// Parses a mangled name, and notes where its names end and whether any is local or unnamed. The base class calls these
+// methods in place of its own (CRTP), so they see each production as it is parsed.
+class NameParser : public llvm::itanium_demangle::AbstractManglingParser<NameParser, NodeAllocator> {
+  // The state for the name of the symbol itself. Types have no state, and a symbol in a template argument has its own.
   NameState *outermost = nullptr;
   const char *const start = First;
 
 public:
-  // Where the last <unqualified-name> of the symbol's own name ends, and where the last of all ends.
-  const char *endOfOwnName = nullptr, *endOfLastName = nullptr;
+  // The end of the last <unqualified-name> in the name of the symbol itself, as opposed to those of its types.
+  const char *endOfSymbolName = nullptr;
+  // The end of the last <unqualified-name> of all.
+  const char *endOfLastName = nullptr;
+  // Whether the name involves a <local-name> or an <unnamed-type-name>, which includes lambdas.
   bool hasLocalOrUnnamed = false;
 
-  explicit Parser(llvm::StringRef mangled) : AbstractManglingParser(mangled.begin(), mangled.end()) {}
+  explicit NameParser(llvm::StringRef mangled) : AbstractManglingParser(mangled.begin(), mangled.end()) {}
 
-  bool parseSymbol() { return numLeft() <= LongestName && look(0) == '_' && look(1) == 'Z' && parse(); }
+  // Parses the whole name, and returns whether it is a valid mangling that starts with `_Z`.
+  bool parseSymbol() { return numLeft() <= maxNameLength && look(0) == '_' && look(1) == 'Z' && parse(); }
 
   Node *parseName(NameState *state = nullptr) {
     if (First == start + strlen("_Z"))
@@ -51,7 +57,7 @@ public:
     Node *name = AbstractManglingParser::parseUnqualifiedName(state, scope, module);
     endOfLastName = First;
     if (state && state == outermost)
-      endOfOwnName = First;
+      endOfSymbolName = First;
     return name;
   }
 
@@ -69,16 +75,17 @@ public:
 } // namespace
 
 bool hasOnlyGlobalNames(llvm::StringRef mangled) {
-  Parser parser(mangled);
+  NameParser parser(mangled);
   return parser.parseSymbol() && !parser.hasLocalOrUnnamed;
 }
 
-// The offset in `mangled` at which an <abi-tag> may be inserted, or 0 if there is none.
+// Returns the offset in `mangled` at which an <abi-tag> may be inserted, or 0 if there is none.
 extern "C" size_t OfflinkOffsetForAbiTag(const Text *mangled) {
-  Parser parser(mangled->ref());
+  NameParser parser(mangled->ref());
   if (!parser.parseSymbol())
     return 0;
-  // A special name, such as a virtual table's, has no name of its own. The tag then goes to what it is for.
-  const char *end = parser.endOfOwnName ? parser.endOfOwnName : parser.endOfLastName;
+  // A special name, such as a virtual table's, has no name of its own. The tag then goes on the class or variable
+  // that it belongs to.
+  const char *end = parser.endOfSymbolName ? parser.endOfSymbolName : parser.endOfLastName;
   return end ? end - mangled->data : 0;
 }

@@ -4,6 +4,6 @@
 
 #include "llvm/ADT/StringRef.h"
 
-// Whether `mangled` is valid and involves no lambda, unnamed type or entity that is local to a function. Two types that
-// involve one may have the same name in the source.
+// Returns whether `mangled` is valid and involves no lambda, unnamed type or entity that is local to a function. Two
+// types that involve one may have the same name in the source.
 bool hasOnlyGlobalNames(llvm::StringRef mangled);

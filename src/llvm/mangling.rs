@@ -1,4 +1,4 @@
-//! Changes a symbol's name so that demanglers still read it.
+//! Makes a symbol's name unique in a way that demanglers still read.
 
 use super::shim::Text;
 use crate::names;
@@ -7,10 +7,11 @@ unsafe extern "C" {
     fn OfflinkOffsetForAbiTag(mangled: &Text) -> usize;
 }
 
-/// Makes `name` unique with an [origin suffix](names::origin_suffix). A C++ name gets it as an ABI tag, as in
-/// `step[abi:_offlink_<hash>](float*)`.
+/// Returns `name` with `suffix`, a hash that says where the symbol came from ([`names::origin_suffix`]). A mangled C++
+/// name gets the suffix as an ABI tag, as in `step[abi:_offlink_<hash>](float*)`. Any other name gets it at its end.
 ///
-/// No ending would do. PTX allows no dot, `cu++filt` reads none, and GNU's demangler reads one only after a function.
+/// No ending would do for a C++ name. PTX allows no dot, `cu++filt` reads none, and GNU's demangler reads one only
+/// after a function.
 pub fn with_origin(name: &str, suffix: &str) -> String {
     // SAFETY: the text is live through the call.
     let offset = unsafe { OfflinkOffsetForAbiTag(&Text::new(name)) };
@@ -27,7 +28,7 @@ mod tests {
     #[test]
     fn the_tag_follows_the_symbols_own_name_and_can_be_taken_out_again() {
         let suffix = names::origin_suffix("a file");
-        // `@` marks the place of the tag, and `#` that of a plain suffix.
+        // `@` marks the position of the tag, and `#` that of a plain suffix.
         for marked in [
             "_Z4step@Pf",
             "_ZL5table@",

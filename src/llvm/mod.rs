@@ -5,7 +5,8 @@
 //! through `&mut Module`, or through a [`SymbolMut`] or [`Builder`] that holds that borrow.
 //!
 //! inkwell's own values do not follow that rule, so none of them leaves this module. What inkwell lacks comes from
-//! llvm-sys, and what the C API lacks from the C++ files. The fixes for LLVM's own faults are in [`workarounds`].
+//! llvm-sys, and what the C API lacks from the C++ files, which are called the *shim*. The fixes for LLVM's own faults
+//! are in [`workarounds`].
 
 mod annotations;
 mod builder;
@@ -69,14 +70,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// The major version of the LLVM that this build uses.
 pub const MAJOR: u32 = crate::versions::THIS.major;
 
-/// Where that LLVM was installed when this build was made.
+/// The directory in which that LLVM was installed when this build was made (`llvm-config --prefix`).
 pub const PREFIX: &str = env!("OFFLINK_LLVM_PREFIX");
 
+/// Returns whether `bytes` start with the magic number of bitcode, or of the bitcode wrapper format.
 pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xC0\xDE") || bytes.starts_with(b"\xDE\xC0\x17\x0B")
 }
 
-/// Takes over a message that LLVM allocated.
+/// Returns the text of a message that LLVM allocated, without trailing white space, and frees the message.
 ///
 /// # Safety
 /// `message` is null, or a C string that the caller owns and must free with `LLVMDisposeMessage`.
@@ -84,7 +86,7 @@ unsafe fn take_message(message: *mut std::ffi::c_char) -> String {
     if message.is_null() {
         return String::new();
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe {
         let text = std::ffi::CStr::from_ptr(message).to_string_lossy().trim_end().to_owned();
         sys::core::LLVMDisposeMessage(message);
@@ -92,13 +94,13 @@ unsafe fn take_message(message: *mut std::ffi::c_char) -> String {
     }
 }
 
-/// A C string that ends at the first NUL of `text`, as LLVM would read it.
+/// Returns `text` as a C string, cut at its first NUL as LLVM would read it.
 fn c_string(text: &str) -> std::ffi::CString {
     std::ffi::CString::new(text.split('\0').next().unwrap_or_default()).expect("no NUL is left")
 }
 
-/// The buffer's contents, without the NUL that LLVM keeps after them.
-fn contents(buffer: &inkwell::memory_buffer::MemoryBuffer) -> Vec<u8> {
+/// Returns a copy of a `MemoryBuffer`'s bytes, without the NUL that LLVM keeps after them.
+fn copy_buffer(buffer: &inkwell::memory_buffer::MemoryBuffer) -> Vec<u8> {
     // SAFETY: the buffer is live.
     let size = unsafe { sys::core::LLVMGetBufferSize(buffer.as_mut_ptr()) };
     buffer.as_slice()[..size].to_vec()

@@ -1,20 +1,20 @@
-//! Files of LLVM options, as in `-mllvm=@file`.
+//! Expands response files of LLVM options, as in `-mllvm=@file`.
 
 use super::shim::Buffer;
 use super::{Error, Result, c_string};
 use std::ffi::{c_char, c_void};
 
 unsafe extern "C" {
-    fn OfflinkExpandOptionFile(word: *const c_char, out: *mut c_void) -> bool;
+    fn OfflinkExpandOptionFile(argument: *const c_char, out: *mut c_void) -> bool;
 }
 
-/// The words that LLVM's parser would put in the place of `word`, which is `@file`, with those of nested files.
-/// A word that names a missing file stays as it is.
-pub fn expand_option_file(word: &str) -> Result<Vec<String>> {
-    let word = c_string(word);
+/// Returns the arguments that LLVM's parser would put in the place of `argument`, which is `@file`, with those of
+/// nested files (`cl::ExpansionContext`). An argument that names a missing file stays as it is.
+pub fn expand_option_file(argument: &str) -> Result<Vec<String>> {
+    let argument = c_string(argument);
     let mut out = Buffer::default();
-    // SAFETY: `word` is a C string, and both arguments live through the call, which uses no global state.
-    let is_read = unsafe { OfflinkExpandOptionFile(word.as_ptr(), out.as_sink()) };
+    // SAFETY: `argument` is a C string, and both arguments live through the call, which uses no global state.
+    let is_read = unsafe { OfflinkExpandOptionFile(argument.as_ptr(), out.as_sink()) };
     if !is_read {
         return Err(Error::Unreadable(out.into_text()));
     }

@@ -1,4 +1,4 @@
-// What LLVM's C API lacks for running the optimizer.
+// What LLVM's C API lacks for running the optimizer: pass plugins, instrumentation, libcall names and time traces.
 
 #include "shim.h"
 #include "workarounds/pass_hooks.h"
@@ -15,6 +15,7 @@ using namespace llvm;
 
 namespace {
 
+// The loaded pass plugins. The lock `PLUGINS` in `process.rs` guards this list.
 std::vector<PassPlugin> plugins;
 
 void addPlugins(PassBuilder &builder) {
@@ -26,6 +27,7 @@ void addPlugins(PassBuilder &builder) {
 
 extern "C" {
 
+// Loads a pass plugin for later pipelines. On failure, appends the reason to `message` and returns false.
 bool OfflinkLoadPlugin(const Text *path, void *message) {
   auto plugin = PassPlugin::Load(path->ref().str());
   if (!plugin)
@@ -34,44 +36,46 @@ bool OfflinkLoadPlugin(const Text *path, void *message) {
   return true;
 }
 
-// LLVMRunPasses, with the hooks of `workarounds/pass_hooks.h` and the passes of the loaded plugins, as far as they
-// are asked for.
+// Runs `pipeline` as LLVMRunPasses does, and on request adds the hooks of `workarounds/pass_hooks.h` and the passes of
+// the loaded plugins. If the pipeline does not parse, appends the reason to `message` and returns false.
 bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
                       bool hooksOpenMPOpt, bool hooksLDSLowering, bool withPlugins, void *message) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
+  LoopAnalysisManager loopAnalyses;
+  FunctionAnalysisManager functionAnalyses;
+  CGSCCAnalysisManager cgsccAnalyses;
+  ModuleAnalysisManager moduleAnalyses;
+
   PassInstrumentationCallbacks callbacks;
-  // First, so that options which print or verify the module after a pass do not see the added calls.
+  // This hook comes first, so that options which print or verify the module after a pass do not see the calls it adds.
   LDSLoweringHook ldsHook(*unwrap(module));
   if (hooksLDSLowering)
     ldsHook.install(callbacks);
-  StandardInstrumentations instruments(unwrap(module)->getContext(), false);
-  instruments.registerCallbacks(callbacks, &modules);
+  StandardInstrumentations instruments(unwrap(module)->getContext(), /*DebugLogging=*/false);
+  instruments.registerCallbacks(callbacks, &moduleAnalyses);
   OpenMPOptHook openMPHook(*unwrap(module));
   if (hooksOpenMPOpt)
     openMPHook.install(callbacks, pipeline->ref());
+
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.SLPVectorization = vectorize;
   PassBuilder builder(reinterpret_cast<TargetMachine *>(machine), tuning, std::nullopt, &callbacks);
   if (withPlugins)
     addPlugins(builder);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerLoopAnalyses(loopAnalyses);
+  builder.registerFunctionAnalyses(functionAnalyses);
+  builder.registerCGSCCAnalyses(cgsccAnalyses);
+  builder.registerModuleAnalyses(moduleAnalyses);
+  builder.crossRegisterProxies(loopAnalyses, functionAnalyses, cgsccAnalyses, moduleAnalyses);
   ModulePassManager passes;
   if (!succeeded(builder.parsePassPipeline(passes, pipeline->ref()), message))
     return false;
-  passes.run(*unwrap(module), modules);
+  passes.run(*unwrap(module), moduleAnalyses);
   ldsHook.checkThatItRan();
   openMPHook.checkThatItRan();
   return true;
 }
 
-// Whether the optimizer or the code generator has a pass of this name.
+// Returns whether `name` is a pass of the code generator (legacy pass manager) or of the optimizer, plugins included.
 bool OfflinkKnowsPass(LLVMTargetMachineRef machine, const Text *name) {
   PassRegistry &registry = *PassRegistry::getPassRegistry();
   initializeCodeGen(registry);
@@ -81,19 +85,25 @@ bool OfflinkKnowsPass(LLVMTargetMachineRef machine, const Text *name) {
   return registry.getPassInfo(name->ref()) || !errorToBool(builder.parsePassPipeline(passes, name->ref()));
 }
 
-// The functions that code generation may call, and with `optimizer` those that the optimizer may. Each ends in a NUL.
-void OfflinkLibraryFunctions(const Text *tripleName, bool optimizer, void *out) {
+// Appends to `out` the names of the runtime libcalls that code generation may emit. With `includeLibFuncs`, also
+// appends those of `TargetLibraryInfo`, to which the optimizer may add calls. Each name ends in a NUL.
+void OfflinkLibraryFunctions(const Text *tripleName, bool includeLibFuncs, void *out) {
   Triple triple(tripleName->ref());
   for (const char *name : lto::LTO::getRuntimeLibcallSymbols(triple))
     append(out, std::string(name) + '\0');
-  TargetLibraryInfoImpl known(triple);
-  TargetLibraryInfo library(known);
-  for (unsigned function = 0; optimizer && function < NumLibFuncs; ++function)
-    append(out, library.getName(LibFunc(function)).str() + '\0');
+  if (!includeLibFuncs)
+    return;
+
+  TargetLibraryInfoImpl libraryInfoImpl(triple);
+  TargetLibraryInfo libraryInfo(libraryInfoImpl);
+  for (unsigned function = 0; function < NumLibFuncs; ++function)
+    append(out, libraryInfo.getName(LibFunc(function)).str() + '\0');
 }
 
+// Starts this thread's `-ftime-trace` profiler, which leaves out events shorter than `granularity` microseconds.
 void OfflinkStartPassTrace(unsigned granularity) { timeTraceProfilerInitialize(granularity, "offlink"); }
 
+// Stops this thread's profiler, and appends its Chrome trace (JSON) to `out`.
 void OfflinkFinishPassTrace(void *out) {
   SmallString<0> json;
   raw_svector_ostream stream(json);

@@ -1,96 +1,115 @@
-//! What LLVM keeps for the whole process, and queries that need no context.
+//! LLVM's process-wide state (targets, `cl::opt` options, pass plugins), and the queries that need no context.
 
 use super::shim::{self, Buffer, Text};
 use super::{Error, Result, c_string, sys, workarounds};
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once};
+use std::sync::{Mutex, MutexGuard, Once};
 
+/// Registers all of LLVM's backends. Only the first call does anything.
 pub(super) fn initialize() {
     static ONCE: Once = Once::new();
     // SAFETY: no thread reads LLVM's list of targets until this one call has filled it.
     ONCE.call_once(|| unsafe { shim::OfflinkInitializeTargets() });
 }
 
-/// The version of the LLVM library that was loaded, such as `19.1.7`.
+/// Returns the version of the LLVM library that was loaded, such as `19.1.7`.
 pub fn version() -> String {
     let (major, minor, patch) = inkwell::support::get_llvm_version();
     format!("{major}.{minor}.{patch}")
 }
 
-/// The file that that library was loaded from.
+/// Returns the file from which the LLVM library was loaded.
 pub fn library_file() -> Option<PathBuf> {
-    // SAFETY: `dladdr` only fills `place`, whose name is then a C string that the loader owns.
+    // SAFETY: `dladdr` only fills `info`, whose name is then a C string that the loader owns.
     unsafe {
-        let mut place: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(sys::core::LLVMGetVersion as *const _, &mut place) != 0;
-        found.then(|| OsStr::from_bytes(CStr::from_ptr(place.dli_fname).to_bytes()).into())
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(sys::core::LLVMGetVersion as *const _, &mut info) == 0 {
+            return None;
+        }
+        Some(OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
     }
 }
 
-/// The functions that code generation for `triple` may add calls to and, with `optimizer`, those that passes may.
-pub fn library_functions(triple: &str, optimizer: bool) -> Vec<String> {
+/// Returns the names of the runtime libcalls that code generation for `triple` may emit. `include_lib_funcs` adds the
+/// functions of `TargetLibraryInfo`, to which the optimizer may add calls.
+pub fn library_functions(triple: &str, include_lib_funcs: bool) -> Vec<String> {
     let mut names = Buffer::default();
     // SAFETY: both arguments live through the call.
-    unsafe { shim::OfflinkLibraryFunctions(&Text::new(triple), optimizer, names.as_sink()) };
+    unsafe { shim::OfflinkLibraryFunctions(&Text::new(triple), include_lib_funcs, names.as_sink()) };
     names.into_text().split('\0').filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
-/// This machine's triple or, with `windows`, that of Windows on its processor.
+/// Returns LLVM's default triple or, with `windows`, the triple of Windows on this machine's architecture.
 pub fn host_triple(windows: bool) -> String {
-    let triple = inkwell::targets::TargetMachine::get_default_triple().as_str().to_string_lossy().into_owned();
-    if windows { format!("{}-pc-windows-msvc", std::env::consts::ARCH) } else { triple }
+    if windows {
+        return format!("{}-pc-windows-msvc", std::env::consts::ARCH);
+    }
+    inkwell::targets::TargetMachine::get_default_triple().as_str().to_string_lossy().into_owned()
 }
 
-/// `triple` with each part in its place.
+/// Returns `triple` with its components in their canonical order (`Triple::normalize`).
 pub fn normalize_triple(triple: &str) -> String {
     let triple = inkwell::targets::TargetTriple::create(&c_string(triple).to_string_lossy());
     inkwell::targets::TargetMachine::normalize_triple(&triple).as_str().to_string_lossy().into_owned()
 }
 
-/// Sets LLVM's command-line options. They are process-wide, so later links must repeat the first one's.
+/// Sets LLVM's command-line options. They are process-wide, so a later call fails unless it repeats the first one's.
 /// The flags of the workarounds come first, as far as this LLVM has them.
 pub fn set_options(options: &[String]) -> Result<()> {
-    let mut in_force = IN_FORCE.lock().expect("no holder panics");
-    match &*in_force {
+    let mut current = CURRENT_OPTIONS.lock().expect("no holder panics");
+    match &*current {
         Some(earlier) if earlier == options => return Ok(()),
         Some(_) => return Err(Error::OptionsChanged),
         None => initialize(),
     }
-    let mut words = vec![c_string("offlink")];
-    // SAFETY: the text lives through the call.
-    let is_known = |flag: &&str| unsafe { shim::OfflinkHasOption(&Text::new(flag)) };
-    words.extend(workarounds::FLAGS.into_iter().filter(is_known).map(|flag| c_string(&format!("-{flag}"))));
-    words.extend(options.iter().map(|option| c_string(option)));
-    let pointers: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).collect();
+
+    let mut arguments = vec![c_string("offlink")];
+    for flag in workarounds::FLAGS {
+        // SAFETY: the text lives through the call, and the lock is held.
+        if unsafe { shim::OfflinkHasOption(&Text::new(flag)) } {
+            arguments.push(c_string(&format!("-{flag}")));
+        }
+    }
+    arguments.extend(options.iter().map(|option| c_string(option)));
+
+    let pointers: Vec<*const c_char> = arguments.iter().map(|argument| argument.as_ptr()).collect();
     let mut message = Buffer::default();
     // SAFETY: `pointers` holds that many C strings, and the lock keeps other threads out of the parser.
     let parsed = unsafe { shim::OfflinkParseOptions(pointers.len() as i32, pointers.as_ptr(), message.as_sink()) };
     // Some options keep a reference to their text.
-    std::mem::forget(words);
+    std::mem::forget(arguments);
     if !parsed {
         let message = message.into_text().replace("offlink: ", "").replace("  Try: 'offlink --help'", "");
         return Err(Error::Options { options: options.to_vec(), cause: message.trim().to_owned() });
     }
-    *in_force = Some(options.to_vec());
+
+    *current = Some(options.to_vec());
     Ok(())
 }
 
 /// The options that have been set. Whoever uses LLVM's table of options holds this lock.
-static IN_FORCE: Mutex<Option<Vec<String>>> = Mutex::new(None);
+static CURRENT_OPTIONS: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
-/// Whether `name` is an option that llc and lld read to set up a target machine, and that LLVM itself never does.
+/// Returns whether `name` is an option of `llvm/CodeGen/CommandFlags.h`. Tools such as llc and lld read those to set up
+/// a target machine, and LLVM itself never does.
 pub fn is_option_of_tools(name: &str) -> bool {
-    let _table = IN_FORCE.lock().expect("no holder panics");
+    let _lock = CURRENT_OPTIONS.lock().expect("no holder panics");
     // SAFETY: the text lives through the call, and the lock is held.
-    unsafe { shim::OfflinkIsOptionOfTools(&Text::new(name)) }
+    unsafe { shim::OfflinkIsCodeGenFlag(&Text::new(name)) }
 }
 
 /// The plugins in the shim's list. Whoever reads or changes that list holds this lock.
 pub(super) static PLUGINS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// Adds the passes of a plugin to every later pipeline of the process.
+/// Locks [`PLUGINS`] if any plugin is loaded. Without plugins no lock is held, so that pipelines can run in parallel.
+pub(super) fn lock_plugins_if_any() -> Option<MutexGuard<'static, Vec<PathBuf>>> {
+    let plugins = PLUGINS.lock().expect("no holder panics");
+    if plugins.is_empty() { None } else { Some(plugins) }
+}
+
+/// Loads a pass plugin (`PassPlugin::Load`), whose passes join every later pipeline of the process.
 pub fn load_plugin(path: &Path) -> Result<()> {
     let mut loaded = PLUGINS.lock().expect("no holder panics");
     if loaded.iter().any(|earlier| earlier == path) {
@@ -105,6 +124,7 @@ pub fn load_plugin(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Returns the paths of the loaded pass plugins, in the order of loading.
 pub fn loaded_plugins() -> Vec<PathBuf> {
     PLUGINS.lock().expect("no holder panics").clone()
 }
@@ -115,7 +135,8 @@ pub fn on_fatal_error(handler: extern "C" fn(*const c_char)) {
     unsafe { sys::error_handling::LLVMInstallFatalErrorHandler(Some(handler)) }
 }
 
-/// The name in the identification block of `bitcode`, such as `LLVM22.1.8`. Readable in any version.
+/// Returns the producer string in the identification block of `bitcode`, such as `LLVM22.1.8`. Every version of LLVM
+/// can read that of every other.
 pub fn producer(bitcode: &[u8]) -> Result<String> {
     let mut out = Buffer::default();
     // SAFETY: both arguments live through the call.
@@ -123,7 +144,7 @@ pub fn producer(bitcode: &[u8]) -> Result<String> {
     if found { Ok(out.into_text()) } else { Err(Error::Unreadable(out.into_text())) }
 }
 
-/// Matches with the POSIX syntax that `-Rpass` uses.
+/// Returns whether `pattern` matches anywhere in `text`. The syntax is that of `llvm::Regex` (POSIX), as for `-Rpass`.
 pub fn regex_matches(pattern: &str, text: &str) -> Result<bool> {
     let mut message = Buffer::default();
     // SAFETY: all arguments live through the call.
@@ -135,7 +156,8 @@ pub fn regex_matches(pattern: &str, text: &str) -> Result<bool> {
     }
 }
 
-/// Runs `work` and returns, with its result, LLVM's Chrome trace of the passes it ran on this thread.
+/// Runs `work` under LLVM's time trace profiler. Returns its result, and the Chrome trace (JSON) of the passes that it
+/// ran on this thread.
 pub fn trace_passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> (T, Vec<u8>) {
     let mut json = Buffer::default();
     // SAFETY: the profiler belongs to this thread, and is started and finished in pairs.
@@ -147,7 +169,8 @@ pub fn trace_passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> (T,
     }
 }
 
+/// Returns whether any of `options` makes LLVM's parser print its help and exit.
 pub fn asks_for_help(options: &[String]) -> bool {
-    let names = options.iter().map(|option| option.trim_start_matches('-'));
-    names.into_iter().any(|name| ["h", "help", "help-hidden", "help-list", "help-list-hidden"].contains(&name))
+    const HELP_OPTIONS: [&str; 5] = ["h", "help", "help-hidden", "help-list", "help-list-hidden"];
+    options.iter().any(|option| HELP_OPTIONS.contains(&option.trim_start_matches('-')))
 }

@@ -1,68 +1,78 @@
-//! Remarks on their way out of LLVM, and back into its YAML writer.
+//! Converts optimization remarks: from the form in which the C++ diagnostic handler passes them, and back to that form
+//! for LLVM's YAML serializer.
 
-use super::shim::{self, Buffer, Diagnostic, Kind, Place, Text};
+use super::shim::{self, Buffer, RawDiagnostic, RawDiagnosticKind, RawLocation, RawRemarkArgument, Text};
 use crate::remark::{Argument, Location, Remark, RemarkKind};
 
+/// Returns an owned copy of the remark that `diagnostic` describes.
+///
 /// # Safety
 /// The arguments that `diagnostic` points at are live.
-pub(super) unsafe fn receive(kind: RemarkKind, diagnostic: &Diagnostic) -> Remark {
-    // SAFETY: the caller's promise.
+pub(super) unsafe fn copy_remark(kind: RemarkKind, diagnostic: &RawDiagnostic) -> Remark {
+    // SAFETY: the caller guarantees it.
     let arguments = unsafe { shim::slice(diagnostic.arguments, diagnostic.argument_count) };
-    let copy = |given: &shim::Argument| Argument {
-        key: given.key.to_text(),
-        value: given.value.to_text(),
-        location: location(&given.place),
-    };
     Remark {
-        location: location(&diagnostic.place),
+        location: copy_location(&diagnostic.location),
         function: diagnostic.function.to_text(),
         kind,
         pass: diagnostic.pass.to_text(),
         name: diagnostic.name.to_text(),
-        arguments: arguments.iter().map(copy).collect(),
+        arguments: arguments.iter().map(copy_argument).collect(),
     }
 }
 
-fn location(place: &Place) -> Option<Location> {
-    let file = place.file.to_text();
-    (!file.is_empty()).then(|| Location {
-        directory: place.directory.to_text(),
-        file,
-        line: place.line,
-        column: place.column,
-    })
+fn copy_argument(raw: &RawRemarkArgument) -> Argument {
+    Argument { key: raw.key.to_text(), value: raw.value.to_text(), location: copy_location(&raw.location) }
 }
 
-fn place(location: Option<&Location>) -> Place<'_> {
-    let (file, line, column) = location.map_or(("", 0, 0), |at| (at.file.as_str(), at.line, at.column));
-    Place { directory: Text::new(""), file: Text::new(file), line, column }
+/// Returns an owned copy of a source location, or `None` if it names no file.
+fn copy_location(raw: &RawLocation) -> Option<Location> {
+    let file = raw.file.to_text();
+    if file.is_empty() {
+        return None;
+    }
+    Some(Location { directory: raw.directory.to_text(), file, line: raw.line, column: raw.column })
 }
 
-/// One document of an optimization record.
+/// Borrows a source location for the YAML serializer, which writes no directory.
+fn to_raw_location(location: Option<&Location>) -> RawLocation<'_> {
+    let Some(location) = location else { return RawLocation::default() };
+    RawLocation {
+        directory: Text::default(),
+        file: Text::new(&location.file),
+        line: location.line,
+        column: location.column,
+    }
+}
+
+/// Returns `remark` as one YAML document, as `-fsave-optimization-record` writes it.
 pub fn remark_to_yaml(remark: &Remark) -> Vec<u8> {
-    // LLVM's writer reads a key up to its NUL.
+    // LLVM's serializer reads a key up to its NUL.
     let keys: Vec<_> = remark.arguments.iter().map(|argument| super::c_string(&argument.key)).collect();
-    let arguments: Vec<_> = (remark.arguments.iter().zip(&keys))
-        .map(|(argument, key)| shim::Argument {
+    let mut arguments = Vec::new();
+    for (argument, key) in remark.arguments.iter().zip(&keys) {
+        arguments.push(RawRemarkArgument {
             key: Text::new(key.as_bytes()),
             value: Text::new(&argument.value),
-            place: place(argument.location.as_ref()),
-        })
-        .collect();
-    let diagnostic = Diagnostic {
+            location: to_raw_location(argument.location.as_ref()),
+        });
+    }
+
+    let diagnostic = RawDiagnostic {
         kind: match remark.kind {
-            RemarkKind::Passed => Kind::Passed,
-            RemarkKind::Missed => Kind::Missed,
-            RemarkKind::Analysis => Kind::Analysis,
+            RemarkKind::Passed => RawDiagnosticKind::Passed,
+            RemarkKind::Missed => RawDiagnosticKind::Missed,
+            RemarkKind::Analysis => RawDiagnosticKind::Analysis,
         },
-        message: Text::new(""),
+        message: Text::default(),
         pass: Text::new(&remark.pass),
         name: Text::new(&remark.name),
         function: Text::new(&remark.function),
-        place: place(remark.location.as_ref()),
+        location: to_raw_location(remark.location.as_ref()),
         arguments: arguments.as_ptr(),
         argument_count: arguments.len(),
     };
+
     let mut out = Buffer::default();
     // SAFETY: all that the diagnostic points at lives through the call.
     unsafe { shim::OfflinkWriteRemarkYaml(&diagnostic, out.as_sink()) };

@@ -1,4 +1,7 @@
-// What the C++ files share. They hold what LLVM's C API lacks, and no policy; shim.rs declares the same functions.
+// What the C++ files share. Together they are the *shim*: `extern "C"` functions for what LLVM's C API lacks, with no
+// policy. Rust declares each function in `shim.rs`, or in the one file that calls it.
+//
+// A `void *` parameter called `out` or `message` is a Rust `Buffer`, which `append` writes to.
 
 #pragma once
 
@@ -10,6 +13,7 @@
 #include "llvm/Pass.h"
 #include "llvm/Support/Error.h"
 
+// Borrowed bytes, as they cross between Rust and C++: a `StringRef` with a known layout.
 struct Text {
   const char *data;
   size_t length;
@@ -17,11 +21,12 @@ struct Text {
   llvm::StringRef ref() const { return {data, length}; }
 };
 
-// Appends to a Rust `Vec<u8>`.
+// Appends bytes to a Rust `Buffer`. Defined in `shim.rs`.
 extern "C" void OfflinkAppend(void *buffer, const char *data, size_t length);
 
 inline void append(void *buffer, llvm::StringRef text) { OfflinkAppend(buffer, text.data(), text.size()); }
 
+// Consumes `error`, and returns whether it is success. Appends the text of a failure to `message`.
 inline bool succeeded(llvm::Error error, void *message) {
   if (!error)
     return true;

@@ -1,11 +1,14 @@
-//! Declarations of the C++ files, and the types that cross to them.
+//! Declares the functions of the *shim*, the C++ files that add what LLVM's C API lacks, and the types that cross to
+//! it.
+//!
+//! Each function is described where it is defined. A parameter called `out` or `message` is a [`Buffer::as_sink`].
 
 use super::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
 use super::sys::target_machine::LLVMTargetMachineRef;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::marker::PhantomData;
 
-/// Borrowed bytes.
+/// Borrowed bytes, with the layout of `Text` in `shim.h`. They need not be UTF-8, nor end in a NUL.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
@@ -25,56 +28,72 @@ impl<'a> Text<'a> {
         unsafe { slice(self.data, self.length) }
     }
 
+    /// Returns a copy of the bytes as a string, with invalid UTF-8 replaced.
     pub fn to_text(self) -> String {
         String::from_utf8_lossy(self.bytes()).into_owned()
     }
 }
 
+impl Default for Text<'_> {
+    fn default() -> Self {
+        Self::new("")
+    }
+}
+
+/// Returns the `length` values at `data`. Unlike `std::slice::from_raw_parts`, it allows null for an empty array.
+///
 /// # Safety
 /// Unless `length` is 0, `data` points at `length` values that outlive `'a`.
 pub unsafe fn slice<'a, T>(data: *const T, length: usize) -> &'a [T] {
-    // SAFETY: the caller's promise; LLVM gives null for what is empty.
+    // SAFETY: the caller guarantees it.
     if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data, length) } }
 }
 
-/// Where the shim writes bytes or a message.
+/// A buffer to which the shim appends bytes or a message.
 #[derive(Default)]
 pub struct Buffer(pub Vec<u8>);
 
 impl Buffer {
+    /// Returns the pointer that the shim passes back to [`OfflinkAppend`].
     pub fn as_sink(&mut self) -> *mut c_void {
         std::ptr::from_mut(self).cast()
     }
 
+    /// Returns the bytes as a string, with invalid UTF-8 replaced.
     pub fn into_text(self) -> String {
         String::from_utf8_lossy(&self.0).into_owned()
     }
 }
 
+/// Called by the shim to append bytes to a [`Buffer`].
 #[unsafe(no_mangle)]
 unsafe extern "C" fn OfflinkAppend(buffer: *mut c_void, data: *const u8, length: usize) {
     // SAFETY: the shim passes back a pointer from `Buffer::as_sink` during the call that received it.
     unsafe { (*buffer.cast::<Buffer>()).0.extend_from_slice(slice(data, length)) }
 }
 
+/// A source location, as in `diagnostics.cpp`. `file` is empty if the location is not known.
 #[repr(C)]
-pub struct Place<'a> {
+#[derive(Default)]
+pub struct RawLocation<'a> {
     pub directory: Text<'a>,
     pub file: Text<'a>,
     pub line: c_uint,
     pub column: c_uint,
 }
 
+/// One key and value of an optimization remark, as in `diagnostics.cpp`.
 #[repr(C)]
-pub struct Argument<'a> {
+pub struct RawRemarkArgument<'a> {
     pub key: Text<'a>,
     pub value: Text<'a>,
-    pub place: Place<'a>,
+    pub location: RawLocation<'a>,
 }
 
+/// The severity of a message or the kind of a remark, as in `diagnostics.cpp`.
 #[repr(C)]
 #[expect(dead_code, reason = "some are made only in C++")]
-pub enum Kind {
+pub enum RawDiagnosticKind {
     Error,
     Warning,
     Note,
@@ -83,20 +102,23 @@ pub enum Kind {
     Analysis,
 }
 
+/// An error, warning or note, which has only a `message`, or a remark, which has all the other fields.
 #[repr(C)]
-pub struct Diagnostic<'a> {
-    pub kind: Kind,
+pub struct RawDiagnostic<'a> {
+    pub kind: RawDiagnosticKind,
     pub message: Text<'a>,
     pub pass: Text<'a>,
     pub name: Text<'a>,
     pub function: Text<'a>,
-    pub place: Place<'a>,
-    pub arguments: *const Argument<'a>,
+    pub location: RawLocation<'a>,
+    pub arguments: *const RawRemarkArgument<'a>,
     pub argument_count: usize,
 }
 
+/// The size of a variable, and its name and location in the source, as in `variables.cpp`.
 #[repr(C)]
-pub struct Declaration<'a> {
+#[derive(Default)]
+pub struct RawVariable<'a> {
     pub bytes: u64,
     pub name: Text<'a>,
     pub file: Text<'a>,
@@ -106,57 +128,70 @@ pub struct Declaration<'a> {
 }
 
 unsafe extern "C" {
-    pub fn OfflinkInitializeTargets();
-    pub fn OfflinkCollectDiagnostics(context: LLVMContextRef, sink: *const c_void, patterns: &[Text; 3]);
-    pub fn OfflinkRegexMatches(pattern: &Text, text: &Text, message: *mut c_void) -> bool;
-    pub fn OfflinkParseOptions(count: c_int, words: *const *const c_char, message: *mut c_void) -> bool;
-    pub fn OfflinkHasOption(name: &Text) -> bool;
-    pub fn OfflinkIsOptionOfTools(name: &Text) -> bool;
-    pub fn OfflinkIsCopiedConstant(variable: LLVMValueRef) -> bool;
-    pub fn OfflinkDeclarationOf(variable: LLVMValueRef, out: &mut Declaration);
-    pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
-    pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
-    pub fn OfflinkMaterialize(module: LLVMModuleRef, metadata_only: bool, message: *mut c_void) -> bool;
-    pub fn OfflinkIsMaterialized(module: LLVMModuleRef) -> bool;
-    pub fn OfflinkMaterializeBody(global: LLVMValueRef, message: *mut c_void) -> bool;
-    pub fn OfflinkVerifyCode(module: LLVMModuleRef, message: *mut c_void) -> bool;
-    pub fn OfflinkWriteBareBitcode(module: LLVMModuleRef, out: *mut c_void);
-    pub fn OfflinkComdatName(global: LLVMValueRef, out: *mut c_void);
-    pub fn OfflinkDeclare(global: LLVMValueRef, keep_body: bool) -> LLVMValueRef;
-    pub fn OfflinkRedirect(global: LLVMValueRef, name: &Text);
-    pub fn OfflinkRenameBehindAlias(global: LLVMValueRef, name: &Text);
-    pub fn OfflinkEraseUnused(module: LLVMModuleRef);
-    pub fn OfflinkEraseNamedMetadata(module: LLVMModuleRef, name: &Text);
-    pub fn OfflinkMarkUsed(module: LLVMModuleRef, globals: *const LLVMValueRef, count: c_uint);
-    pub fn OfflinkClearStructNames(module: LLVMModuleRef);
-    pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
+    // canonical.cpp
+    pub fn OfflinkReceiveString(out: *mut c_void, text: &Text);
     pub fn OfflinkDebugDetail(module: LLVMModuleRef) -> c_uint;
-    pub fn OfflinkReceiveText(out: *mut c_void, text: &Text);
-    pub fn OfflinkRewriteMetadataTexts(module: LLVMModuleRef, rewriter: *const c_void);
-    pub fn OfflinkSetTextOfRecord(record: LLVMValueRef, text: &Text);
+    pub fn OfflinkRewriteMetadataStrings(module: LLVMModuleRef, rewriter: *const c_void);
     pub fn OfflinkDropFileSpecificMetadata(module: LLVMModuleRef);
     pub fn OfflinkOrderByFirstUse(module: LLVMModuleRef);
-    pub fn OfflinkStringAttribute(global: LLVMValueRef, parameter: c_int, name: &Text, out: *mut c_void) -> bool;
-    pub fn OfflinkAttachment(global: LLVMValueRef, kind: &Text) -> LLVMValueRef;
-    pub fn OfflinkConstantAt(
-        module: LLVMModuleRef,
-        constant: LLVMValueRef,
-        kind: LLVMTypeRef,
-        offset: u64,
-    ) -> LLVMValueRef;
-    pub fn OfflinkHasAddressTaken(function: LLVMValueRef) -> bool;
-    pub fn OfflinkReplaceAliasesWithCopies(aliases: *const LLVMValueRef, count: usize);
+    pub fn OfflinkSetStringField(variable: LLVMValueRef, text: &Text);
+
+    // codegen.cpp
+    pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
+    pub fn OfflinkResetOptions(machine: LLVMTargetMachineRef);
+    pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
+
+    // contents.cpp
     pub fn OfflinkWriteContents(
         global: LLVMValueRef,
         out: *mut c_void,
         receive_local: unsafe extern "C" fn(*mut c_void, LLVMValueRef),
         locals: *mut c_void,
     ) -> bool;
-    pub fn OfflinkResetOptions(machine: LLVMTargetMachineRef);
-    pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
-    pub fn OfflinkLibraryFunctions(triple: &Text, optimizer: bool, out: *mut c_void);
-    pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
-    pub fn OfflinkWriteRemarkYaml(remark: &Diagnostic, out: *mut c_void);
+
+    // diagnostics.cpp
+    pub fn OfflinkCollectDiagnostics(
+        context: LLVMContextRef,
+        sink: *const c_void,
+        passed: &Text,
+        missed: &Text,
+        analysis: &Text,
+    );
+    pub fn OfflinkWriteRemarkYaml(remark: &RawDiagnostic, out: *mut c_void);
+
+    // edit.cpp
+    pub fn OfflinkDropDefinition(global: LLVMValueRef) -> LLVMValueRef;
+    pub fn OfflinkKeepOnlyForAliases(global: LLVMValueRef);
+    pub fn OfflinkRedirect(global: LLVMValueRef, name: &Text);
+    pub fn OfflinkRenameBehindAlias(global: LLVMValueRef, name: &Text);
+    pub fn OfflinkReplaceAliasesWithCopies(aliases: *const LLVMValueRef, count: usize);
+    pub fn OfflinkEraseUnused(module: LLVMModuleRef);
+    pub fn OfflinkEraseNamedMetadata(module: LLVMModuleRef, name: &Text);
+    pub fn OfflinkAppendToCompilerUsed(module: LLVMModuleRef, globals: *const LLVMValueRef, count: c_uint);
+    pub fn OfflinkDropNumberedTypeNames(module: LLVMModuleRef);
+    pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
+
+    // module.cpp
+    pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
+    pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
+    pub fn OfflinkMaterializeAll(module: LLVMModuleRef, message: *mut c_void) -> bool;
+    pub fn OfflinkMaterializeMetadata(module: LLVMModuleRef, message: *mut c_void) -> bool;
+    pub fn OfflinkIsMaterialized(module: LLVMModuleRef) -> bool;
+    pub fn OfflinkMaterializeBody(global: LLVMValueRef, message: *mut c_void) -> bool;
+    pub fn OfflinkVerifyCode(module: LLVMModuleRef, message: *mut c_void) -> bool;
+    pub fn OfflinkWriteBareBitcode(module: LLVMModuleRef, out: *mut c_void);
+    pub fn OfflinkComdatName(global: LLVMValueRef, out: *mut c_void);
+    pub fn OfflinkStringAttribute(global: LLVMValueRef, parameter: c_int, name: &Text, out: *mut c_void) -> bool;
+    pub fn OfflinkAttachment(global: LLVMValueRef, kind: &Text) -> LLVMValueRef;
+    pub fn OfflinkConstantAt(
+        module: LLVMModuleRef,
+        constant: LLVMValueRef,
+        value_type: LLVMTypeRef,
+        offset: u64,
+    ) -> LLVMValueRef;
+    pub fn OfflinkHasAddressTaken(function: LLVMValueRef) -> bool;
+
+    // passes.cpp
     pub fn OfflinkLoadPlugin(path: &Text, message: *mut c_void) -> bool;
     pub fn OfflinkRunPasses(
         module: LLVMModuleRef,
@@ -169,6 +204,18 @@ unsafe extern "C" {
         message: *mut c_void,
     ) -> bool;
     pub fn OfflinkKnowsPass(machine: LLVMTargetMachineRef, name: &Text) -> bool;
+    pub fn OfflinkLibraryFunctions(triple: &Text, include_lib_funcs: bool, out: *mut c_void);
     pub fn OfflinkStartPassTrace(granularity: c_uint);
     pub fn OfflinkFinishPassTrace(out: *mut c_void);
+
+    // process.cpp
+    pub fn OfflinkInitializeTargets();
+    pub fn OfflinkRegexMatches(pattern: &Text, text: &Text, message: *mut c_void) -> bool;
+    pub fn OfflinkParseOptions(count: c_int, arguments: *const *const c_char, message: *mut c_void) -> bool;
+    pub fn OfflinkHasOption(name: &Text) -> bool;
+    pub fn OfflinkIsCodeGenFlag(name: &Text) -> bool;
+
+    // variables.cpp
+    pub fn OfflinkDescribeVariable(variable: LLVMValueRef, out: &mut RawVariable);
+    pub fn OfflinkIsCopiedConstant(variable: LLVMValueRef) -> bool;
 }

@@ -1,4 +1,4 @@
-//! Keeps a thread's machine from one job to the next.
+//! Keeps a thread's `TargetMachine` from one job to the next. A job compiles one module, and its result is cached.
 //!
 //! A backend with thousands of registers takes as long to build its tables as to compile a few small kernels. A job's
 //! result must not depend on the jobs before it, so a machine is kept only if all that a module left in it is undone.
@@ -10,11 +10,18 @@ thread_local! {
     static SPARE: Cell<Option<(MachineSpec, Machine)>> = const { Cell::new(None) };
 }
 
+/// Returns this thread's spare machine, if it was made from `spec`. A spare with other settings is dropped.
 pub fn take_spare_machine(spec: &MachineSpec) -> Option<Machine> {
-    SPARE.take().filter(|(its_spec, _)| its_spec == spec).map(|(_, machine)| machine)
+    let (spare_spec, machine) = SPARE.take()?;
+    if spare_spec == *spec { Some(machine) } else { None }
 }
 
-/// Only for a backend that counts nothing from one module to the next.
+/// Makes `machine`, which was made from `spec`, this thread's spare if it can be reset. Call this only for a backend
+/// that carries no counters from one module to the next.
 pub fn keep_spare_machine(spec: &MachineSpec, machine: Machine) {
-    SPARE.set(machine.forget_modules().then(|| (spec.clone(), machine)));
+    if machine.reset_for_reuse() {
+        SPARE.set(Some((spec.clone(), machine)));
+    } else {
+        SPARE.set(None);
+    }
 }

@@ -1,63 +1,85 @@
-//! Which symbols of a module refer to which.
+//! The reference graph of a module: which global values use which.
 
 use super::{Module, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 
 impl Value<'_> {
-    /// The globals whose body or initializer refers to this one, directly or within constants. One may come twice.
+    /// Returns the globals whose body or initializer uses this one, directly or through constants. A global may come
+    /// twice.
     pub fn referrers(self) -> Vec<Self> {
-        let (mut referrers, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![self]);
-        while let Some(value) = pending.pop() {
+        let mut referrers = Vec::new();
+        let mut seen_constants = HashSet::new();
+        let mut worklist = vec![self];
+        while let Some(value) = worklist.pop() {
             for user in value.users() {
-                match user.parent_function() {
-                    Some(function) => referrers.push(function),
-                    None if user.is_global() => referrers.push(user),
-                    None => pending.extend(seen.insert(user).then_some(user)),
+                if let Some(function) = user.parent_function() {
+                    referrers.push(function);
+                } else if user.is_global() {
+                    referrers.push(user);
+                } else if seen_constants.insert(user) {
+                    worklist.push(user);
                 }
             }
         }
         referrers
     }
 
-    /// This global, and those that lead to it. The way goes only through globals that `passes` accepts.
-    pub fn reached_from(self, passes: impl Fn(Self) -> bool) -> HashSet<Self> {
-        let (mut found, mut pending) = (HashSet::from([self]), vec![self]);
-        while let Some(used) = pending.pop() {
-            pending.extend(used.referrers().into_iter().filter(|&referrer| passes(referrer) && found.insert(referrer)));
+    /// Returns this global and all globals that refer to it, directly or through others. A global that `include`
+    /// rejects is left out, and the search does not go on through it.
+    pub fn reached_from(self, include: impl Fn(Self) -> bool) -> HashSet<Self> {
+        let mut found = HashSet::from([self]);
+        let mut worklist = vec![self];
+        while let Some(used) = worklist.pop() {
+            for referrer in used.referrers() {
+                if include(referrer) && found.insert(referrer) {
+                    worklist.push(referrer);
+                }
+            }
         }
         found
     }
 }
 
-/// The symbols of a module by their place in [`Module::symbols`], each with those that it refers to.
+/// A module's reference graph, which can be stored without the module. A symbol is its index in [`Module::symbols`].
 #[derive(Default, Serialize, Deserialize)]
 pub struct References {
+    /// The name of each symbol.
     pub names: Vec<String>,
-    /// Each list is sorted.
+    /// The symbols that each symbol refers to, sorted and without duplicates.
     pub uses: Vec<Vec<usize>>,
 }
 
 impl References {
     pub fn new(module: &Module) -> Self {
-        let values = module.symbols();
-        let numbers: HashMap<Value, usize> = values.iter().copied().zip(0..).collect();
-        let mut uses = vec![Vec::new(); values.len()];
-        for (used, value) in values.iter().enumerate() {
-            value.referrers().iter().filter_map(|user| numbers.get(user)).for_each(|&user| uses[user].push(used));
-        }
-        uses.iter_mut().for_each(Vec::dedup);
-        Self { names: values.iter().map(|value| value.name()).collect(), uses }
-    }
+        let symbols = module.symbols();
+        let index_of: HashMap<Value, usize> = symbols.iter().copied().zip(0..).collect();
 
-    /// For each symbol, whether any of `starts` leads to it.
-    pub fn closure(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
-        let (mut reached, mut pending) = (vec![false; self.names.len()], Vec::from_iter(starts));
-        while let Some(symbol) = pending.pop() {
-            if !std::mem::replace(&mut reached[symbol], true) {
-                pending.extend(&self.uses[symbol]);
+        let mut uses = vec![Vec::new(); symbols.len()];
+        for (used, symbol) in symbols.iter().enumerate() {
+            for referrer in symbol.referrers() {
+                if let Some(&user) = index_of.get(&referrer) {
+                    uses[user].push(used);
+                }
             }
         }
-        reached
+        for used in &mut uses {
+            used.dedup();
+        }
+
+        Self { names: symbols.iter().map(|symbol| symbol.name()).collect(), uses }
+    }
+
+    /// Returns, for each symbol, whether it is one of `starts` or is reachable from one.
+    pub fn closure(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
+        let mut is_reached = vec![false; self.names.len()];
+        let mut worklist = Vec::from_iter(starts);
+        while let Some(symbol) = worklist.pop() {
+            if !is_reached[symbol] {
+                is_reached[symbol] = true;
+                worklist.extend(&self.uses[symbol]);
+            }
+        }
+        is_reached
     }
 }

@@ -8,7 +8,8 @@
 
 using namespace llvm;
 
-struct Declaration {
+// The size of a variable, and its name and location in the source. `shim.rs` declares the same layout.
+struct RawVariable {
   uint64_t bytes;
   Text name, file, directory;
   unsigned line, column;
@@ -16,23 +17,25 @@ struct Declaration {
 
 namespace {
 
-const DIVariable *variableOf(AllocaInst &slot) {
-  for (const DbgVariableRecord *record : findDVRDeclares(&slot))
+// Returns the source variable of an `alloca`, from its `#dbg_declare` or `#dbg_assign`, or null.
+const DIVariable *findDebugVariable(AllocaInst &allocaInst) {
+  for (const DbgVariableRecord *record : findDVRDeclares(&allocaInst))
     return record->getVariable();
-  for (const DbgVariableRecord *record : at::getDVRAssignmentMarkers(&slot))
+  for (const DbgVariableRecord *record : at::getDVRAssignmentMarkers(&allocaInst))
     return record->getVariable();
   return nullptr;
 }
 
-const DIVariable *variableOf(const GlobalVariable &global) {
+const DIVariable *findDebugVariable(const GlobalVariable &global) {
   SmallVector<DIGlobalVariableExpression *> expressions;
   global.getDebugInfo(expressions);
   return expressions.empty() ? nullptr : expressions.front()->getVariable();
 }
 
-// Line tables have no variables. But the start of a slot's life has the place of its declaration.
-const DILocation *startOfLife(const AllocaInst &slot) {
-  for (const User *user : slot.users())
+// Returns the location of the `llvm.lifetime.start` of an `alloca`, or null. Line tables describe no variables, but
+// that call has the location of the declaration.
+const DILocation *findLifetimeStart(const AllocaInst &allocaInst) {
+  for (const User *user : allocaInst.users())
     if (auto *marker = dyn_cast<IntrinsicInst>(user); marker && marker->getIntrinsicID() == Intrinsic::lifetime_start)
       return marker->getDebugLoc().get();
   return nullptr;
@@ -40,26 +43,37 @@ const DILocation *startOfLife(const AllocaInst &slot) {
 
 } // namespace
 
-// For a global variable or an `alloca`. The texts belong to its context, and what is not known is empty or zero.
-extern "C" void OfflinkDeclarationOf(LLVMValueRef handle, Declaration *out) {
-  const DIVariable *variable = nullptr;
+// Describes a global variable or an `alloca` in `out`. The strings belong to the value's context, and what is not known
+// is empty or zero.
+extern "C" void OfflinkDescribeVariable(LLVMValueRef handle, RawVariable *out) {
   *out = {};
-  if (auto *slot = dyn_cast<AllocaInst>(unwrap(handle))) {
-    std::optional<TypeSize> size = slot->getAllocationSize(slot->getModule()->getDataLayout());
-    out->bytes = size ? size->getKnownMinValue() : 0;
-    variable = variableOf(*slot);
-    if (const DILocation *use = startOfLife(*slot))
-      *out = {out->bytes, Text(), use->getFilename(), use->getDirectory(), use->getLine(), use->getColumn()};
+  const DIVariable *variable = nullptr;
+  if (auto *allocaInst = dyn_cast<AllocaInst>(unwrap(handle))) {
+    if (std::optional<TypeSize> size = allocaInst->getAllocationSize(allocaInst->getModule()->getDataLayout()))
+      out->bytes = size->getKnownMinValue();
+    variable = findDebugVariable(*allocaInst);
+    if (const DILocation *location = findLifetimeStart(*allocaInst)) {
+      out->file = location->getFilename();
+      out->directory = location->getDirectory();
+      out->line = location->getLine();
+      out->column = location->getColumn();
+    }
   } else if (auto *global = dyn_cast<GlobalVariable>(unwrap(handle)); global && global->getValueType()->isSized()) {
     out->bytes = global->getParent()->getDataLayout().getTypeAllocSize(global->getValueType()).getKnownMinValue();
-    variable = variableOf(*global);
+    variable = findDebugVariable(*global);
   }
-  if (variable)
-    *out = {out->bytes, variable->getName(), variable->getFilename(), variable->getDirectory(), variable->getLine(), 0};
+
+  if (variable) {
+    out->name = variable->getName();
+    out->file = variable->getFilename();
+    out->directory = variable->getDirectory();
+    out->line = variable->getLine();
+    out->column = 0;
+  }
 }
 
-// Whether `variable` is a constant without pointers, from which a `memcpy` or a `byval` argument copies. Instruction
-// selection turns such a copy into stores of the constant's bytes, if it sees those.
+// Returns whether a variable is a constant without pointers, from which a `memcpy` or a `byval` argument copies.
+// Instruction selection turns such a copy into stores of the constant's bytes, if it sees the initializer.
 extern "C" bool OfflinkIsCopiedConstant(LLVMValueRef handle) {
   auto *variable = unwrap<GlobalVariable>(handle);
   if (!variable->isConstant() || !variable->hasDefinitiveInitializer() || variable->getInitializer()->needsRelocation())

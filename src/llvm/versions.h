@@ -12,13 +12,15 @@
 #error "check each difference below for this LLVM, and then let it pass"
 #endif
 
-// ROCm's snapshots of 22 are from before some of its changes, so these two go by what is there.
+// ROCm's snapshots of 22 are from before some of its changes, so the next two differences are detected rather than
+// chosen by the version.
 #if __has_include("llvm/Plugins/PassPlugin.h")
 #include "llvm/Plugins/PassPlugin.h"
 #else
 #include "llvm/Passes/PassPlugin.h"
 #endif
 
+// Writes `remark` as one YAML document. Older serializers need a mode in their constructor.
 template <class Serializer = llvm::remarks::YAMLRemarkSerializer>
 void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
   if constexpr (std::is_constructible_v<Serializer, llvm::raw_ostream &>)
@@ -27,6 +29,8 @@ void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
     Serializer(out, decltype(Serializer::Mode)::Standalone).emit(remark);
 }
 
+// `CodeGenMachine` is the class of target machine that machine passes take. `RegisterUsagePass` is the legacy pass that
+// holds the register masks of interprocedural register allocation, and `registerUsage` returns those.
 #if LLVM_VERSION_MAJOR == 19
 
 using CodeGenMachine = llvm::LLVMTargetMachine;
