@@ -1,8 +1,11 @@
-//! Makes the report of one target from its image, and from what its link saw.
+//! Builds the report of one target.
+//!
+//! A finished image gives only resource usage and direct calls. A link also knows source locations, variables, indirect
+//! calls and remarks, from the result of compiling each *slice*: a group of kernels that is optimized as one module.
 
-use super::findings;
-use super::functions::{self, CallGraph};
-use super::model::{Argument, Call, Kernel, Place, Remark, Slice, TargetReport};
+use super::call_graph::{self, CallGraph};
+use super::model::{Argument, Call, Kernel, Remark, Slice, SourceLocation, TargetReport};
+use super::{declarations, findings};
 use crate::catalog::Image;
 use crate::device::{Linked, select_remarks};
 use crate::error::{Error, Result};
@@ -12,174 +15,270 @@ use crate::job::Compiled;
 use crate::machine_code;
 use crate::model;
 use crate::model::readable;
-use crate::remark::{self, Location, RemarkFilters};
+use crate::remark::{self, RemarkFilters};
 use crate::target::{Target, occupancy};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-pub fn of_image(image: &Image) -> Result<TargetReport> {
-    let read = || Ok((machine_code::kernel_resources(&image.bytes)?, CallGraph::of_image(&image.bytes)?));
-    let (figures, graph) = read().map_err(|cause: FormatError| Error::input(&image.file, cause))?;
-    let mut kernels: Vec<Kernel> = figures.into_iter().map(|(symbol, figures)| kernel(symbol, figures)).collect();
-    // The calls of a CPU's image are not read, so its sums would be too low.
-    kernels.iter_mut().filter(|_| image.target.is_gpu()).for_each(|kernel| graph.add_to(kernel));
-    Ok(finish(&image.target, kernels.into_iter()))
+/// Builds the report of one device image of a finished program.
+pub fn from_image(image: &Image) -> Result<TargetReport> {
+    let unreadable = |cause: FormatError| Error::input(&image.file, cause);
+    let resources = machine_code::kernel_resources(&image.bytes).map_err(unreadable)?;
+    let graph = CallGraph::from_image(&image.bytes).map_err(unreadable)?;
+
+    let mut kernels: Vec<Kernel> =
+        resources.into_iter().map(|(symbol, resources)| new_kernel(symbol, resources)).collect();
+    // The calls in a CPU's image are not read, so the totals of its kernels would be too low.
+    if image.target.is_gpu() {
+        for kernel in &mut kernels {
+            graph.add_reached_functions(kernel);
+        }
+    }
+    Ok(finish_report(&image.target, kernels))
 }
 
-pub fn of_link(linked: &Linked) -> Result<TargetReport> {
-    let Linked { plan, compiled, seconds, .. } = linked;
-    let output = linked.image();
+/// Builds the report of the device link for one target.
+pub fn from_link(linked: &Linked) -> Result<TargetReport> {
+    let plan = &linked.plan;
     let target = &plan.link.target;
-    let figures = device_elf::is_elf(output).then(|| machine_code::kernel_resources(output)).transpose();
     let unreadable = |cause| Error::compile(format!("the report for {target}"), cause);
-    let figures = figures.map_err(unreadable)?;
-    let mut kernels: BTreeMap<String, Kernel> =
-        figures.into_iter().flatten().map(|(symbol, figures)| (symbol.clone(), kernel(symbol, figures))).collect();
-    let asked = BTreeMap::from_iter(select_remarks(compiled, &plan.link.options.remarks));
-    let explaining = BTreeMap::from_iter(select_remarks(compiled, &RemarkFilters::for_reports()));
 
-    for (number, (slice, compiled)) in plan.slices.iter().zip(compiled).enumerate() {
+    let mut kernels: BTreeMap<String, Kernel> = BTreeMap::new();
+    let image = linked.image();
+    if device_elf::is_elf(image) {
+        for (symbol, resources) in machine_code::kernel_resources(image).map_err(unreadable)? {
+            kernels.insert(symbol.clone(), new_kernel(symbol, resources));
+        }
+    }
+
+    let selection = RemarkSelection::new(linked);
+    for (number, (slice, compiled)) in plan.slices.iter().zip(&linked.compiled).enumerate() {
         let mut remarks = remarks_by_kernel(compiled, &slice.kernels);
-        let graph = CallGraph::of_slice(compiled, &slice.kernels).map_err(unreadable)?;
+        let graph = CallGraph::from_slice(compiled, &slice.kernels).map_err(unreadable)?;
+
         for symbol in &slice.kernels {
             let kernel =
-                kernels.entry(symbol.clone()).or_insert_with(|| kernel(symbol.clone(), KernelResources::default()));
-            let source =
-                plan.program.prevailing_definition(symbol).map(|id| &plan.program.units[id.unit].summary.source);
-            kernel.place.file = source.filter(|source| !source.is_empty()).cloned();
-            add_code(kernel, compiled);
-            let callees: HashSet<&str> =
-                kernel.calls.iter().flatten().filter_map(|call| call.callee.as_deref()).collect();
-            let shown = remarks.remove(symbol.as_str()).into_iter().flatten().filter_map(|remark| {
-                let count =
-                    asked.get(remark).or_else(|| explaining.get(remark).filter(|_| still_holds(remark, &callees)))?;
-                Some(copy_remark(remark, *count))
+                kernels.entry(symbol.clone()).or_insert_with(|| new_kernel(symbol.clone(), KernelResources::default()));
+            add_spills(kernel, compiled);
+            add_location(kernel, linked, compiled);
+            add_calls(kernel, compiled);
+            add_remarks(kernel, remarks.remove(symbol.as_str()).unwrap_or_default(), &selection);
+            kernel.slice = Some(Slice {
+                number,
+                kernels: slice.kernels.len(),
+                seconds: (linked.seconds[number] * 1000.0).round() / 1000.0,
+                anchor_reason: slice.anchor_reasons.get(symbol).cloned(),
             });
-            kernel.remarks = Some(shown.collect());
-            let (seconds, tied_by) =
-                ((seconds[number] * 1000.0).round() / 1000.0, slice.anchor_reasons.get(symbol).cloned());
-            kernel.slice = Some(Slice { number, kernels: slice.kernels.len(), seconds, tied_by });
-            graph.add_to(kernel);
+            graph.add_reached_functions(kernel);
             add_dynamic_frames(kernel, compiled);
             add_shared_variables(kernel, compiled);
         }
     }
-    Ok(finish(target, kernels.into_values()))
+    Ok(finish_report(target, kernels.into_values().collect()))
 }
 
-fn kernel(symbol: String, figures: KernelResources) -> Kernel {
-    let place = Place { line: model::source_line_in_name(&symbol), ..Place::default() };
-    Kernel { name: readable(&symbol), symbol, place, figures, ..Kernel::default() }
+/// Creates a kernel with its resource usage and with what its symbol says: its name, and for OpenMP its line.
+fn new_kernel(symbol: String, resources: KernelResources) -> Kernel {
+    let location = SourceLocation { line: model::source_line_in_name(&symbol), ..SourceLocation::default() };
+    Kernel { name: readable(&symbol), symbol, location, resources, ..Kernel::default() }
 }
 
-fn finish(target: &Target, kernels: impl Iterator<Item = Kernel>) -> TargetReport {
-    let mut kernels: Vec<_> =
-        kernels.map(|kernel| Kernel { occupancy: occupancy::compute(target, &kernel.figures), ..kernel }).collect();
-    super::declarations::name_arrays(&mut kernels);
-    kernels.sort_by(|a, b| (&a.place, &a.name).cmp(&(&b.place, &b.name)));
-    TargetReport {
-        triple: target.triple.clone(),
-        arch: target.arch.clone(),
-        findings: findings::find(target, &kernels),
-        kernels,
+/// Computes each kernel's occupancy, names its arrays, sorts the kernels by source location and looks for findings.
+fn finish_report(target: &Target, mut kernels: Vec<Kernel>) -> TargetReport {
+    for kernel in &mut kernels {
+        kernel.occupancy = occupancy::compute(target, &kernel.resources);
     }
+    declarations::name_arrays(&mut kernels);
+    kernels.sort_by(|a, b| (&a.location, &a.name).cmp(&(&b.location, &b.name)));
+
+    let findings = findings::find(target, &kernels);
+    TargetReport { triple: target.triple.clone(), arch: target.arch.clone(), kernels, findings }
 }
 
-/// A remark is for each of `kernels` that reached its function before optimizing, or for all if that is not known.
-fn remarks_by_kernel<'a>(
-    compiled: &'a Compiled,
-    kernels: &'a [String],
-) -> HashMap<&'a str, BTreeSet<&'a remark::Remark>> {
-    let Some(references) = compiled.references.as_ref().filter(|_| !compiled.remarks.is_empty()) else {
-        return HashMap::new();
-    };
-    let numbers: HashMap<&str, usize> = references.names.iter().map(String::as_str).zip(0..).collect();
-    // A pass names its copy of a function as in `f.specialized.1`.
-    let original = |function| {
-        let mut names = std::iter::successors(Some(function), |name: &&str| Some(name.rsplit_once('.')?.0));
-        names.find_map(|name| numbers.get(name).copied().filter(|_| !name.is_empty()))
-    };
-    let remarks: Vec<_> = compiled.remarks.iter().map(|remark| (remark, original(&remark.function))).collect();
-    let of_kernel = |kernel: &'a String| {
-        let is_reached = references.closure(numbers.get(kernel.as_str()).copied());
-        let own = remarks.iter().filter(|(_, function)| function.is_none_or(|function| is_reached[function]));
-        (kernel.as_str(), own.map(|&(remark, _)| remark).collect())
-    };
-    kernels.iter().map(of_kernel).collect()
-}
-
-/// The inliner also speaks of calls that a later pass inlines or removes.
-fn still_holds(remark: &remark::Remark, callees: &HashSet<&str>) -> bool {
-    remark.pass != "inline"
-        || remark.arguments.iter().any(|given| given.key == "Callee" && callees.contains(given.value.as_str()))
-}
-
-/// Adds what the optimized code of its slice says of `kernel`.
-fn add_code(kernel: &mut Kernel, compiled: &Compiled) {
+/// Sets the kernel's spills to those that the assembler printed, if it printed any.
+fn add_spills(kernel: &mut Kernel, compiled: &Compiled) {
     if let Some(spills) = compiled.objects().iter().find_map(|object| object.spills.get(&kernel.symbol)) {
-        kernel.figures.spill_bytes = Some(spills.store_bytes);
-        kernel.figures.spill_load_bytes = Some(spills.load_bytes);
+        kernel.resources.spill_bytes = Some(spills.store_bytes);
+        kernel.resources.spill_load_bytes = Some(spills.load_bytes);
     }
-    if let Some(location) = compiled.functions.get(&kernel.symbol).and_then(|function| function.location.as_ref()) {
-        kernel.place = place(Some(location));
+}
+
+/// Sets the kernel's source location from debug information, or else names the source file of the defining module.
+fn add_location(kernel: &mut Kernel, linked: &Linked, compiled: &Compiled) {
+    if let Some(function) = compiled.functions.get(&kernel.symbol)
+        && let Some(location) = &function.location
+    {
+        kernel.location = SourceLocation::from_debug_info(Some(location));
+        return;
     }
-    let (mut calls, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![&kernel.symbol]);
-    while let Some(caller) = pending.pop() {
-        let Some(function) = compiled.functions.get(caller).filter(|_| seen.insert(caller)) else { continue };
-        pending.extend(function.calls.iter().rev().filter_map(|call| call.callee.as_ref()));
-        calls.extend(function.calls.iter().map(|call| Call {
-            caller: caller.clone(),
-            callee: call.callee.clone(),
-            name: call.callee.as_deref().map(readable),
-            count: call.count,
-            place: place(call.location.as_ref()),
-        }));
+
+    let program = &linked.plan.program;
+    if let Some(definition) = program.prevailing_definition(&kernel.symbol) {
+        let source = &program.units[definition.unit].summary.source;
+        if !source.is_empty() {
+            kernel.location.file = Some(source.clone());
+        }
+    }
+}
+
+/// Lists the calls that remain after optimization, in the kernel and in what it reaches by direct calls, depth first.
+fn add_calls(kernel: &mut Kernel, compiled: &Compiled) {
+    let mut calls = Vec::new();
+    let mut visited = HashSet::new();
+    let mut worklist = vec![&kernel.symbol];
+    while let Some(caller) = worklist.pop() {
+        let Some(function) = compiled.functions.get(caller) else { continue };
+        if !visited.insert(caller) {
+            continue;
+        }
+
+        worklist.extend(function.calls.iter().rev().filter_map(|call| call.callee.as_ref()));
+        for call in &function.calls {
+            calls.push(Call {
+                caller: caller.clone(),
+                callee: call.callee.clone(),
+                name: call.callee.as_deref().map(readable),
+                count: call.count,
+                location: SourceLocation::from_debug_info(call.location.as_ref()),
+            });
+        }
     }
     kernel.calls = Some(calls);
 }
 
+/// Lists the kernel's functions whose stack frame has no fixed size. Needs `kernel.functions`.
 fn add_dynamic_frames(kernel: &mut Kernel, compiled: &Compiled) {
-    let grows = |symbol: &&String| compiled.functions.get(*symbol).is_some_and(|function| function.grows_stack);
-    kernel.dynamic_frames = kernel.functions.iter().map(|function| &function.symbol).filter(grows).cloned().collect();
-    if !kernel.dynamic_frames.is_empty() {
-        // A cubin gives the fixed part as if it were all.
-        kernel.figures.stack_unbounded = kernel.figures.stack_unbounded.map(|_| true);
+    let has_dynamic_frame =
+        |symbol: &&String| compiled.functions.get(*symbol).is_some_and(|function| function.grows_stack);
+    kernel.dynamic_frames =
+        kernel.functions.iter().map(|function| &function.symbol).filter(has_dynamic_frame).cloned().collect();
+
+    // A cubin gives the fixed part of such a frame as if it were the whole.
+    if !kernel.dynamic_frames.is_empty() && kernel.resources.stack_unbounded.is_some() {
+        kernel.resources.stack_unbounded = Some(true);
     }
 }
 
-/// Those that it reached before optimizing, unless it has too little shared memory to hold them now.
+/// Lists the shared-memory variables that the kernel reached before optimization. A variable that is larger than all
+/// the shared memory of the optimized kernel is left out.
 fn add_shared_variables(kernel: &mut Kernel, compiled: &Compiled) {
-    let (Some(references), Some(room @ 1..)) = (&compiled.references, kernel.figures.shared_bytes) else { return };
+    let Some(references) = &compiled.references else { return };
+    let Some(shared_bytes @ 1..) = kernel.resources.shared_bytes else { return };
+
     let is_reached = references.closure(references.names.iter().position(|name| *name == kernel.symbol));
-    let reached = references.names.iter().zip(is_reached).filter_map(|(name, is_reached)| is_reached.then_some(name));
-    let variables =
-        reached.filter_map(|name| Some(functions::variable(compiled.shared_variables.get(name)?, Some(name))));
-    kernel.shared_variables = variables.filter(|variable| (1..=room).contains(&variable.bytes)).collect();
-    kernel.shared_variables.sort_by_key(|variable| std::cmp::Reverse(variable.bytes));
+    let mut variables = Vec::new();
+    for (name, is_reached) in references.names.iter().zip(is_reached) {
+        if is_reached && let Some(declared) = compiled.shared_variables.get(name) {
+            let variable = call_graph::convert_variable(declared, Some(name));
+            if (1..=shared_bytes).contains(&variable.bytes) {
+                variables.push(variable);
+            }
+        }
+    }
+    variables.sort_by_key(|variable| Reverse(variable.bytes));
+    kernel.shared_variables = variables;
 }
 
-pub fn place(location: Option<&Location>) -> Place {
-    location.map_or_else(Place::default, |at| Place {
-        file: Some(at.file.clone()),
-        line: Some(at.line).filter(|&line| line > 0),
-        column: Some(at.column).filter(|&column| column > 0),
-        directory: Some(at.directory.clone()).filter(|directory| !["", "."].contains(&directory.as_str())),
-    })
+/// The remarks of a link that its report may show, each with how often LLVM made it.
+struct RemarkSelection<'a> {
+    /// The remarks that the user asked for, as with `-Rpass`.
+    requested: BTreeMap<&'a remark::Remark, u32>,
+    /// The remarks that every link collects for its report.
+    standard: BTreeMap<&'a remark::Remark, u32>,
 }
 
-fn copy_remark(remark: &remark::Remark, count: u32) -> Remark {
-    let copy = |given: &remark::Argument| Argument {
-        key: given.key.clone(),
-        value: given.value.clone(),
-        place: place(given.location.as_ref()),
-    };
+impl<'a> RemarkSelection<'a> {
+    fn new(linked: &'a Linked) -> Self {
+        Self {
+            requested: BTreeMap::from_iter(select_remarks(&linked.compiled, &linked.plan.link.options.remarks)),
+            standard: BTreeMap::from_iter(select_remarks(&linked.compiled, &RemarkFilters::for_reports())),
+        }
+    }
+}
+
+/// Gives the kernel those of `candidates` that are in `selection`. Needs `kernel.calls`.
+fn add_remarks(kernel: &mut Kernel, candidates: BTreeSet<&remark::Remark>, selection: &RemarkSelection) {
+    let callees: HashSet<&str> = kernel.calls.iter().flatten().filter_map(|call| call.callee.as_deref()).collect();
+
+    let mut remarks = Vec::new();
+    for remark in candidates {
+        if let Some(&count) = selection.requested.get(remark) {
+            remarks.push(convert_remark(remark, count));
+        } else if let Some(&count) = selection.standard.get(remark)
+            && !is_stale_inline_remark(remark, &callees)
+        {
+            remarks.push(convert_remark(remark, count));
+        }
+    }
+    kernel.remarks = Some(remarks);
+}
+
+/// Returns the remarks of a slice that concern each of its `kernels`. A remark concerns each kernel that reached its
+/// function before optimization, or every kernel if its function did not exist then.
+fn remarks_by_kernel<'a>(
+    compiled: &'a Compiled,
+    kernels: &'a [String],
+) -> HashMap<&'a str, BTreeSet<&'a remark::Remark>> {
+    let mut by_kernel = HashMap::new();
+    let Some(references) = &compiled.references else { return by_kernel };
+    if compiled.remarks.is_empty() {
+        return by_kernel;
+    }
+
+    let index_by_name: HashMap<&str, usize> = references.names.iter().map(String::as_str).zip(0..).collect();
+    let remark_functions: Vec<Option<usize>> =
+        compiled.remarks.iter().map(|remark| find_original_function(&remark.function, &index_by_name)).collect();
+
+    for kernel in kernels {
+        let is_reached = references.closure(index_by_name.get(kernel.as_str()).copied());
+        let remarks = compiled
+            .remarks
+            .iter()
+            .zip(&remark_functions)
+            .filter(|(_, function)| function.is_none_or(|function| is_reached[function]))
+            .map(|(remark, _)| remark);
+        by_kernel.insert(kernel.as_str(), remarks.collect());
+    }
+    by_kernel
+}
+
+/// Returns the index of the function `name`, or of the function that it is a clone of. A pass names its clone by adding
+/// suffixes, as in `f.specialized.1`.
+fn find_original_function(mut name: &str, index_by_name: &HashMap<&str, usize>) -> Option<usize> {
+    while !name.is_empty() {
+        if let Some(&index) = index_by_name.get(name) {
+            return Some(index);
+        }
+        name = name.rsplit_once('.')?.0;
+    }
+    None
+}
+
+/// Returns whether `remark` is the inliner's, and about a call to none of the remaining `callees`. The inliner also
+/// reports calls that a later pass inlines or removes.
+fn is_stale_inline_remark(remark: &remark::Remark, callees: &HashSet<&str>) -> bool {
+    remark.pass == "inline"
+        && !remark
+            .arguments
+            .iter()
+            .any(|argument| argument.key == "Callee" && callees.contains(argument.value.as_str()))
+}
+
+/// Converts a remark that LLVM made `count` times to the form that a report saves.
+fn convert_remark(remark: &remark::Remark, count: u32) -> Remark {
+    let arguments = remark.arguments.iter().map(|argument| Argument {
+        key: argument.key.clone(),
+        value: argument.value.clone(),
+        location: SourceLocation::from_debug_info(argument.location.as_ref()),
+    });
     Remark {
         kind: remark.kind,
         pass: remark.pass.clone(),
         name: remark.name.clone(),
         function: remark.function.clone(),
-        place: place(remark.location.as_ref()),
+        location: SourceLocation::from_debug_info(remark.location.as_ref()),
         message: remark.message().trim_end().to_owned(),
-        arguments: remark.arguments.iter().map(copy).collect(),
+        arguments: arguments.collect(),
         count,
     }
 }

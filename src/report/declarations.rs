@@ -1,35 +1,81 @@
-//! Reads a variable's name from its source. Line tables, which are all that optimized CUDA has, give only its place.
+//! Reads the names of stack arrays from the source files.
+//!
+//! Line tables, which are all the debug information that optimized CUDA has, give only an array's source location.
 
-use super::model::{Kernel, Place};
+use super::model::{Kernel, SourceLocation};
 use super::sources;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+/// Names each unnamed stack array of `kernels` whose declaration can be read at its source location.
 pub fn name_arrays(kernels: &mut [Kernel]) {
-    let mut files: HashMap<PathBuf, Option<String>> = HashMap::new();
-    let mut name_at = |place: &Place| {
-        let read = |path: &PathBuf| Some(String::from_utf8_lossy(&sources::read(path)?).into_owned());
-        let text = files.entry(place.path()?).or_insert_with_key(read).as_ref()?;
-        let line = text.lines().nth(place.line?.checked_sub(1)? as usize)?;
-        array_declared_by(line.get(place.column?.checked_sub(1)? as usize..)?).map(str::to_owned)
-    };
-    let arrays = kernels.iter_mut().flat_map(|kernel| &mut kernel.functions).flat_map(|function| &mut function.arrays);
-    arrays.filter(|array| array.name.is_none()).for_each(|array| array.name = name_at(&array.place));
+    let mut files = SourceFiles::default();
+    for function in kernels.iter_mut().flat_map(|kernel| &mut kernel.functions) {
+        for array in &mut function.arrays {
+            if array.name.is_none()
+                && let Some(text) = files.rest_of_line(&array.location)
+            {
+                array.name = declared_array_name(text).map(str::to_owned);
+            }
+        }
+    }
 }
 
-/// `None` unless `text` starts with a statement that declares one array, and nothing else.
-fn array_declared_by(text: &str) -> Option<&str> {
-    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
-    let (start, rest) = text.split_once(';')?.0.split_once('[')?;
-    let kind = start.trim_end().trim_end_matches(is_letter);
-    let name = &start.trim_end()[kind.len()..];
+/// A cache of source files. A file that could not be read has the text `None`.
+#[derive(Default)]
+struct SourceFiles {
+    text_by_path: HashMap<PathBuf, Option<String>>,
+}
+
+impl SourceFiles {
+    /// Returns the source text from `location` to the end of its line.
+    fn rest_of_line(&mut self, location: &SourceLocation) -> Option<&str> {
+        let text = self.text_by_path.entry(location.path()?).or_insert_with_key(|path| {
+            let bytes = sources::read(path)?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        });
+
+        let line_index = location.line?.checked_sub(1)? as usize;
+        let column_index = location.column?.checked_sub(1)? as usize;
+        text.as_ref()?.lines().nth(line_index)?.get(column_index..)
+    }
+}
+
+/// Returns the name of the array, if `text` starts with a statement that declares one array and nothing else.
+fn declared_array_name(text: &str) -> Option<&str> {
+    let (statement, _) = text.split_once(';')?;
+    let (type_and_name, after_bracket) = statement.split_once('[')?;
+    let type_and_name = type_and_name.trim_end();
+    let type_text = type_and_name.trim_end_matches(is_identifier_char);
+    let name = &type_and_name[type_text.len()..];
+
+    if name.is_empty() || !looks_like_type(type_text) || has_top_level_comma(after_bracket) {
+        return None;
+    }
+    Some(name)
+}
+
+fn is_identifier_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Returns whether `text` can be the type in a declaration, as opposed to the start of an expression or a list.
+fn looks_like_type(text: &str) -> bool {
+    text.starts_with(is_identifier_char) && !text.contains(['=', '(', '{', ',', '.']) && text.trim() != "return"
+}
+
+/// Returns whether `text` has a comma outside all parentheses and braces, which would start a second declarator.
+fn has_top_level_comma(text: &str) -> bool {
     let mut depth = 0;
-    let has_second = rest.chars().any(|c| {
-        depth += i32::from("({".contains(c)) - i32::from(")}".contains(c));
-        c == ',' && depth == 0
-    });
-    let is_type = kind.starts_with(is_letter) && !kind.contains(['=', '(', '{', ',', '.']) && kind.trim() != "return";
-    (is_type && !has_second && !name.is_empty()).then_some(name)
+    for c in text.chars() {
+        match c {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth -= 1,
+            ',' if depth == 0 => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 #[cfg(test)]
@@ -39,7 +85,7 @@ mod tests {
     #[test]
     fn only_a_plain_declaration_gives_a_name() {
         for text in ["volatile int kept[4096]; kept[0] = 1;", "std::byte *kept [N][2] = {{1, 2}, {3, 4}};"] {
-            assert_eq!(array_declared_by(text), Some("kept"));
+            assert_eq!(declared_array_name(text), Some("kept"));
         }
         for text in [
             "int a[1], b[4096];",
@@ -50,7 +96,7 @@ mod tests {
             "Big big{a[0]};",
             "return a[i];",
         ] {
-            assert_eq!(array_declared_by(text), None, "{text}");
+            assert_eq!(declared_array_name(text), None, "{text}");
         }
     }
 }

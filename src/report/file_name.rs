@@ -1,8 +1,9 @@
-//! Fills in `{output}` in the name of a report, so that one setting serves all the links of a build.
+//! Expands `{output}` in the file name of a report, so that one setting serves all the links of a build.
 //!
-//! The usual name can be the same for several links: for programs that start with the same object, for one source that
-//! is compiled twice, or for two folders' `app` under one absolute pattern. So the first link *claims* the name, with a
-//! hidden symbolic link from beside the report to the file that it makes. Any other link takes a longer name.
+//! The usual expansion can be the same for several links: for programs that start with the same object, for one source
+//! that is compiled twice, or for `app` in two directories under one absolute pattern. So the first link *claims* the
+//! name, with a hidden symbolic link from beside the report to its *product*, the file that the build step makes. Any
+//! other link takes a longer name.
 
 use crate::args::expand_response_files;
 use crate::device::Linked;
@@ -16,101 +17,129 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 const PLACEHOLDER: &str = "{output}";
-/// clang ends the name of a temporary file or folder with a dash and so many hexadecimal digits.
+/// clang ends the name of a temporary file or directory with a dash and this many hexadecimal digits.
 const RANDOM_DIGITS: usize = 6;
-/// Of a hash that tells two names apart.
+/// The length of a hash that tells two names apart.
 const HASH_DIGITS: usize = 8;
 
-/// Makes the folders that the output's own path then adds.
-pub fn for_link(session: &Session, pattern: &Path, output: &Path, linked: &[Linked]) -> Result<PathBuf> {
+/// Returns the path of the report for the link of `output`: `pattern`, with each `{output}` expanded. If there is any,
+/// also creates the directories of that path.
+pub fn expand_pattern(session: &Session, pattern: &Path, output: &Path, linked: &[Linked]) -> Result<PathBuf> {
     let pattern = pattern.as_os_str().as_bytes();
     if memchr::memmem::find(pattern, PLACEHOLDER.as_bytes()).is_none() {
         return Ok(OsStr::from_bytes(pattern).into());
     }
-    let words = expand_response_files(&driver_arguments()).unwrap_or_default();
+
+    let arguments = expand_response_files(&driver_arguments()).unwrap_or_default();
+    let product = find_product(output, &arguments);
     let mut name = output.as_os_str().to_owned();
-    let mut product = output.to_owned();
-    if is_temporary(output) {
-        name = source_and_arch(linked, &words).unwrap_or(name);
-    }
-    // The old HIP driver's link makes only a step towards what the driver makes.
-    if let Some(of_driver) = driver_output(&words) {
-        product = of_driver;
-    } else if is_temporary(output) && !words.is_empty() {
-        product = "a.out".into();
+    if is_clang_temporary(output) {
+        name = name_from_source_and_targets(linked, &arguments).unwrap_or(name);
     }
 
-    let usual = fill(pattern, &name)?;
+    let usual_path = substitute_and_create_directory(pattern, &name)?;
     // A report that lies beside the link's product, and is named after it, can be no other link's.
     if pattern.starts_with(PLACEHOLDER.as_bytes()) && product.as_os_str() == name {
-        return Ok(usual);
+        return Ok(usual_path);
     }
-    let owner = way_between(&usual, &product)?;
-    if claim(&usual, &owner) {
-        return Ok(usual);
+    let relative_product = relative_path_to_product(&usual_path, &product)?;
+    if try_claim(&usual_path, &relative_product) {
+        return Ok(usual_path);
     }
+
     if product.as_os_str() != name {
         name.push("-");
         name.push(product.file_name().unwrap_or_default());
     }
-    name.push(format!("-{}", short_hash(owner.as_os_str().as_bytes())));
-    let longer = fill(pattern, &name)?;
-    session.runner.explain(|| format!("offlink: {} is another link's: writing {}", usual.display(), longer.display()));
-    Ok(longer)
+    name.push(format!("-{}", short_hash(relative_product.as_os_str().as_bytes())));
+    let unique_path = substitute_and_create_directory(pattern, &name)?;
+    session
+        .runner
+        .explain(|| format!("offlink: {} is another link's: writing {}", usual_path.display(), unique_path.display()));
+    Ok(unique_path)
 }
 
-fn fill(pattern: &[u8], name: &OsStr) -> Result<PathBuf> {
-    let places: Vec<usize> = memchr::memmem::find_iter(pattern, PLACEHOLDER).collect();
-    let mut filled = pattern.to_vec();
-    for at in places.into_iter().rev() {
-        let name = if at == 0 { name.to_owned() } else { without_way_up(name.as_ref()) };
-        filled.splice(at..at + PLACEHOLDER.len(), name.into_vec());
+/// Returns the file that the compiler driver with `arguments` makes, or `output` if no driver runs the link. The two
+/// differ under the old HIP driver, whose device link is only one step towards its product.
+fn find_product(output: &Path, arguments: &[OsString]) -> PathBuf {
+    match driver_output(arguments) {
+        Some(product) => product,
+        None if is_clang_temporary(output) && !arguments.is_empty() => "a.out".into(),
+        None => output.to_owned(),
     }
-    let path = PathBuf::from(OsString::from_vec(filled));
-    fs::create_dir_all(folder_of(&path)).map_err(Error::io(folder_of(&path)))?;
+}
+
+/// Replaces each `{output}` in `pattern` by `name`, and creates the directory of the resulting path.
+fn substitute_and_create_directory(pattern: &[u8], name: &OsStr) -> Result<PathBuf> {
+    let offsets: Vec<usize> = memchr::memmem::find_iter(pattern, PLACEHOLDER).collect();
+    let mut expanded = pattern.to_vec();
+    for offset in offsets.into_iter().rev() {
+        let replacement = if offset == 0 { name.to_owned() } else { replace_parent_components(name.as_ref()) };
+        expanded.splice(offset..offset + PLACEHOLDER.len(), replacement.into_vec());
+    }
+
+    let path = PathBuf::from(OsString::from_vec(expanded));
+    let directory = parent_directory(&path);
+    fs::create_dir_all(directory).map_err(Error::io(directory))?;
     Ok(path)
 }
 
-fn folder_of(file: &Path) -> &Path {
+/// Replaces each `..` in `path` by `__`, so that a report stays in the directory that the pattern names.
+fn replace_parent_components(path: &Path) -> OsString {
+    let components = path.iter().map(|component| if component == ".." { "__".as_ref() } else { component });
+    components.collect::<PathBuf>().into()
+}
+
+/// Returns the directory that holds `file`, which is `.` for a bare name.
+fn parent_directory(file: &Path) -> &Path {
     match file.parent() {
-        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        Some(directory) if !directory.as_os_str().is_empty() => directory,
         _ => Path::new("."),
     }
+}
+
+fn canonical_parent_directory(file: &Path) -> Result<PathBuf> {
+    let directory = parent_directory(file);
+    directory.canonicalize().map_err(Error::io(directory))
 }
 
 fn short_hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..HASH_DIGITS].to_owned()
 }
 
-/// The path from the folder of `report` to `product`, which stays the same when a whole build folder is moved.
-fn way_between(report: &Path, product: &Path) -> Result<PathBuf> {
-    let real_folder = |file| folder_of(file).canonicalize().map_err(Error::io(folder_of(file)));
-    let product = real_folder(product)?.join(product.file_name().unwrap_or_default());
-    Ok(pathdiff::diff_paths(&product, real_folder(report)?).unwrap_or(product))
+/// Returns the path from the directory of `report` to `product`, which stays the same when a whole build tree is moved.
+fn relative_path_to_product(report: &Path, product: &Path) -> Result<PathBuf> {
+    let product = canonical_parent_directory(product)?.join(product.file_name().unwrap_or_default());
+    Ok(pathdiff::diff_paths(&product, canonical_parent_directory(report)?).unwrap_or(product))
 }
 
-/// Whether the name `report` is that of the link which makes `owner`, or can become so.
+/// Claims the name `report` for the link that makes `product`. Returns false if the name is not this link's to use.
 ///
 /// A symbolic link is made with its content in one step, so of several links that run at once exactly one wins.
-fn claim(report: &Path, owner: &Path) -> bool {
+fn try_claim(report: &Path, product: &Path) -> bool {
     let mut name = OsString::from(".");
-    name.extend([report.file_name().unwrap_or_default(), ".owner".as_ref()]);
+    name.push(report.file_name().unwrap_or_default());
+    name.push(".owner");
     let claim = report.with_file_name(name);
-    std::os::unix::fs::symlink(owner, &claim).is_ok() || fs::read_link(&claim).is_ok_and(|earlier| earlier == owner)
+
+    if std::os::unix::fs::symlink(product, &claim).is_ok() {
+        return true;
+    }
+    fs::read_link(&claim).is_ok_and(|earlier_product| earlier_product == product)
 }
 
-/// The value of the driver's `-o`, in any of its spellings.
-fn driver_output(words: &[OsString]) -> Option<PathBuf> {
+/// Returns the value of the last `-o` among the compiler driver's `arguments`, in any of its spellings.
+fn driver_output(arguments: &[OsString]) -> Option<PathBuf> {
     let mut output = None;
-    let mut words = words.iter().map(|word| word.as_bytes());
-    while let Some(word) = words.next() {
-        if word == b"-o" || word == b"--output" {
-            output = words.next();
-        } else if word.starts_with(b"-X") || word == b"-mllvm" {
-            // The next word is for another program.
-            words.next();
-        } else if !word.starts_with(b"-object-file-name")
-            && let Some(joined) = word.strip_prefix(b"--output=").or(word.strip_prefix(b"-o"))
+    let mut arguments = arguments.iter().map(|argument| argument.as_bytes());
+    while let Some(argument) = arguments.next() {
+        if argument == b"-o" || argument == b"--output" {
+            output = arguments.next();
+        } else if argument.starts_with(b"-X") || argument == b"-mllvm" {
+            // The next argument is for another program.
+            arguments.next();
+        } else if !argument.starts_with(b"-object-file-name")
+            && let Some(joined) = argument.strip_prefix(b"--output=").or(argument.strip_prefix(b"-o"))
         {
             output = Some(joined);
         }
@@ -118,22 +147,24 @@ fn driver_output(words: &[OsString]) -> Option<PathBuf> {
     output.map(|output| OsStr::from_bytes(output).into())
 }
 
-/// So that a report stays in the folder that the pattern names.
-fn without_way_up(path: &Path) -> OsString {
-    path.iter().map(|part| if part == ".." { "__".as_ref() } else { part }).collect::<PathBuf>().into()
+/// Returns whether `path` is one of clang's temporary files, or a file in one of its temporary directories.
+fn is_clang_temporary(path: &Path) -> bool {
+    let Ok(relative) = path.strip_prefix(std::env::temp_dir()) else { return false };
+    if relative.iter().count() > 2 {
+        return false;
+    }
+
+    let Some(first_component) = relative.iter().next() else { return false };
+    let stem = Path::new(first_component).file_stem().unwrap_or_default().to_string_lossy();
+    let Some((_, suffix)) = stem.rsplit_once('-') else { return false };
+    suffix.len() == RANDOM_DIGITS && suffix.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn is_temporary(path: &Path) -> bool {
-    let Ok(inside) = path.strip_prefix(std::env::temp_dir()) else { return false };
-    let top = inside.iter().next().map(Path::new).and_then(Path::file_stem).unwrap_or_default().to_string_lossy();
-    let is_random = |end: &str| end.len() == RANDOM_DIGITS && end.bytes().all(|byte| byte.is_ascii_hexdigit());
-    inside.iter().count() <= 2 && top.rsplit_once('-').is_some_and(|(_, end)| is_random(end))
-}
-
-fn source_and_arch(linked: &[Linked], driver_arguments: &[OsString]) -> Option<OsString> {
-    let unit = linked.first()?.plan.program.units.first()?;
-    let mut name = match unit.summary.source.as_str() {
-        "" => file_behind(&unit.input, driver_arguments)?,
+/// Returns a name such as `main.cpp-gfx90a`, from the source file of the link's first device module and its targets.
+fn name_from_source_and_targets(linked: &[Linked], arguments: &[OsString]) -> Option<OsString> {
+    let first_module = linked.first()?.plan.program.units.first()?;
+    let mut name = match first_module.summary.source.as_str() {
+        "" => guess_source_name(&first_module.input, arguments)?,
         source => source.into(),
     };
     for image in linked {
@@ -142,35 +173,43 @@ fn source_and_arch(linked: &[Linked], driver_arguments: &[OsString]) -> Option<O
     Some(name)
 }
 
-/// Compiled code does not name its source. But clang names the temporary `object` after a file of its command line.
-fn file_behind(object: &DeviceInput, words: &[OsString]) -> Option<OsString> {
-    let temporary = Path::new(&object.name);
-    let name = temporary.file_name()?.as_bytes();
-    let mut namesakes: Vec<(&OsStr, &OsString)> = Vec::new();
-    for (at, word) in words.iter().enumerate() {
-        // The outputs of an earlier build may have that name too.
-        let is_output = at > 0 && ["-o", "-MF", "-MT"].iter().any(|option| words[at - 1] == *option);
-        if let Some(stem) = Path::new(word).file_stem()
-            && name.strip_prefix(stem.as_bytes()).is_some_and(|rest| rest.starts_with(b"-"))
+/// Returns a name for the source file of the temporary `object`. Machine code does not name its source, but clang names
+/// the object after the stem of a file among its `arguments`.
+fn guess_source_name(object: &DeviceInput, arguments: &[OsString]) -> Option<OsString> {
+    struct Candidate<'a> {
+        source: &'a OsString,
+        stem: &'a OsStr,
+    }
+
+    let object_path = Path::new(&object.name);
+    let object_name = object_path.file_name()?.as_bytes();
+    let mut candidates = Vec::new();
+    for (index, argument) in arguments.iter().enumerate() {
+        let path = Path::new(argument);
+        // The outputs of an earlier build may have the same stem.
+        let is_output = index > 0 && ["-o", "-MF", "-MT"].iter().any(|option| arguments[index - 1] == *option);
+        if let Some(stem) = path.file_stem()
+            && object_name.strip_prefix(stem.as_bytes()).is_some_and(|rest| rest.starts_with(b"-"))
             && !is_output
-            && Path::new(word).is_file()
-            && !is_header(word.as_ref())
+            && path.is_file()
+            && !is_header(path)
         {
-            namesakes.push((stem, word));
+            candidates.push(Candidate { source: argument, stem });
         }
     }
+
     // The object of `k-2.cpp` starts with the stem of `k.cpp` too.
-    let longest = namesakes.iter().map(|(stem, _)| stem.len()).max();
-    namesakes.retain(|(stem, _)| Some(stem.len()) == longest);
-    match namesakes[..] {
-        [] => temporary.file_stem().map(Into::into),
-        [(_, source)] => Some(source.clone()),
+    let longest_stem = candidates.iter().map(|candidate| candidate.stem.len()).max();
+    candidates.retain(|candidate| Some(candidate.stem.len()) == longest_stem);
+    match &candidates[..] {
+        [] => object_path.file_stem().map(Into::into),
+        [only] => Some(only.source.clone()),
         // Only its code tells the object of `a/k.cpp` from that of `b/k.cpp`.
-        [(stem, _), ..] => Some(format!("{}-{}", stem.display(), short_hash(&object.image)).into()),
+        [first, ..] => Some(format!("{}-{}", first.stem.display(), short_hash(&object.image)).into()),
     }
 }
 
-/// Such as that of `-include k.h`, beside the source `k.cpp`.
+/// Returns whether `file` is named like a header. The header of `-include k.h` has the same stem as the source `k.cpp`.
 fn is_header(file: &Path) -> bool {
     file.extension().is_some_and(|extension| ["h", "hh", "hpp", "hxx", "cuh"].iter().any(|known| extension == *known))
 }

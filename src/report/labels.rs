@@ -1,61 +1,107 @@
-//! Short labels that tell long names apart, such as the instances of one template.
+//! Shortens long demangled names to labels that still tell them apart, such as the instances of one template.
+//!
+//! Each name is split into words. The label of a long name keeps the function's unqualified name and each word at which
+//! the name branches off from another, as in `launch<…Add, …HIP> > >(…`.
 
 use crate::names::elide_long_parameters;
 use std::collections::BTreeMap;
 
 /// A name up to this long is its own label.
-const LONGEST_WHOLE: usize = 48;
+const MAX_UNSHORTENED_LENGTH: usize = 48;
 
-/// One for each of `names`. A long name keeps its function's own name, and the words in which it parts from others.
-pub fn of(names: &[&str]) -> Vec<String> {
-    let words: Vec<Vec<&str>> = names.iter().map(|name| words_of(name)).collect();
-    let mut telling: Vec<Vec<usize>> = vec![Vec::new(); names.len()];
-    let long: Vec<usize> = (0..names.len()).filter(|&at| names[at].len() > LONGEST_WHOLE).collect();
-    // Each group agrees in all words before its number.
-    let mut groups = vec![(long, 0)];
-    while let Some((group, place)) = groups.pop() {
-        let mut by_word: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();
-        group.iter().for_each(|&at| by_word.entry(words[at].get(place).copied()).or_default().push(at));
-        if by_word.len() > 1 {
-            group.iter().filter(|&&at| place < words[at].len()).for_each(|&at| telling[at].push(place));
-        }
-        by_word.remove(&None);
-        groups.extend(by_word.into_values().filter(|group| group.len() > 1).map(|group| (group, place + 1)));
+/// Returns a label for each of `names`.
+pub fn make_labels(names: &[&str]) -> Vec<String> {
+    let words: Vec<Vec<&str>> = names.iter().map(|name| split_into_words(name)).collect();
+    let distinguishing = find_distinguishing_words(names, &words);
+    (0..names.len()).map(|index| make_label(names[index], &words[index], &distinguishing[index])).collect()
+}
+
+/// Returns the indices of the words at which each long name differs from a long name that has the same earlier words.
+fn find_distinguishing_words(names: &[&str], words: &[Vec<&str>]) -> Vec<Vec<usize>> {
+    /// Some names, by index, that agree in all their words before `word_index`.
+    struct Group {
+        names: Vec<usize>,
+        word_index: usize,
     }
-    let label = |at: usize| match names[at].len() {
-        0..=LONGEST_WHOLE => names[at].to_owned(),
-        _ if !names[at].contains('<')
-            && elide_long_parameters(names[at]).len() <= LONGEST_WHOLE
-            && telling[at].iter().all(|&place| is_before_parameters(&words[at], place)) =>
-        {
-            elide_long_parameters(names[at])
+
+    let mut distinguishing = vec![Vec::new(); names.len()];
+    let long_names = (0..names.len()).filter(|&name| names[name].len() > MAX_UNSHORTENED_LENGTH).collect();
+    let mut worklist = vec![Group { names: long_names, word_index: 0 }];
+
+    while let Some(group) = worklist.pop() {
+        // The names that have ended get the key `None`.
+        let mut by_word: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();
+        for &name in &group.names {
+            by_word.entry(words[name].get(group.word_index).copied()).or_default().push(name);
         }
-        _ => abridge(&words[at], &telling[at]),
+
+        let names_differ_here = by_word.len() > 1;
+        by_word.remove(&None);
+        for subgroup in by_word.into_values() {
+            if names_differ_here {
+                for &name in &subgroup {
+                    distinguishing[name].push(group.word_index);
+                }
+            }
+            if subgroup.len() > 1 {
+                worklist.push(Group { names: subgroup, word_index: group.word_index + 1 });
+            }
+        }
+    }
+    distinguishing
+}
+
+/// Returns the label of `name`, which consists of `words`. The label keeps the words with `distinguishing` indices.
+fn make_label(name: &str, words: &[&str], distinguishing: &[usize]) -> String {
+    if name.len() <= MAX_UNSHORTENED_LENGTH {
+        return name.to_owned();
+    }
+
+    // A function that is not a template loses only its parameters, if that is short enough and keeps it distinct.
+    if !name.contains('<') {
+        let elided = elide_long_parameters(name);
+        if elided.len() <= MAX_UNSHORTENED_LENGTH
+            && distinguishing.iter().all(|&index| is_before_parameters(words, index))
+        {
+            return elided;
+        }
+    }
+    abridge(words, distinguishing)
+}
+
+/// Splits `name` into words. A word is an identifier or a number, with the punctuation that follows it.
+fn split_into_words(name: &str) -> Vec<&str> {
+    let is_identifier_char = |c: char| c.is_alphanumeric() || c == '_';
+
+    let mut words = Vec::new();
+    let mut word_start = 0;
+    for (offset, c) in name.char_indices().skip(1) {
+        if is_identifier_char(c) && !name[..offset].ends_with(is_identifier_char) {
+            words.push(&name[word_start..offset]);
+            word_start = offset;
+        }
+    }
+    words.push(&name[word_start..]);
+    words
+}
+
+/// Returns whether the word at `index` comes before the function's parameters.
+fn is_before_parameters(words: &[&str], index: usize) -> bool {
+    !words[..index].iter().any(|word| word.contains('('))
+}
+
+/// Joins the function's unqualified name, the words with `distinguishing` indices, and the `line N]` that ends the name
+/// of an OpenMP target region. An ellipsis stands for each later run of other words.
+fn abridge(words: &[&str], distinguishing: &[usize]) -> String {
+    let function_name_index = words.iter().position(|word| word.contains(['<', '('])).unwrap_or(0);
+    let line_index = match words.iter().rposition(|word| word.starts_with("line ")) {
+        Some(index) if words[words.len() - 1].ends_with(']') => index,
+        _ => words.len(),
     };
-    (0..names.len()).map(label).collect()
-}
 
-/// Each is a name or a number, with the punctuation that follows it.
-fn words_of(name: &str) -> Vec<&str> {
-    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
-    let follows_punctuation = |at: usize| !name[..at].ends_with(is_letter);
-    let starts = name.char_indices().filter(|&(at, c)| at > 0 && is_letter(c) && follows_punctuation(at));
-    let bounds: Vec<usize> = [0].into_iter().chain(starts.map(|(at, _)| at)).chain([name.len()]).collect();
-    bounds.windows(2).map(|pair| &name[pair[0]..pair[1]]).collect()
-}
-
-fn is_before_parameters(words: &[&str], place: usize) -> bool {
-    !words[..place].iter().any(|word| word.contains('('))
-}
-
-fn abridge(words: &[&str], telling: &[usize]) -> String {
-    let own_name = words.iter().position(|word| word.contains(['<', '('])).unwrap_or(0);
-    // An OpenMP region ends with its line.
-    let line =
-        words.iter().rposition(|word| word.starts_with("line ")).filter(|_| words[words.len() - 1].ends_with(']'));
     let mut label = String::new();
-    for (place, word) in words.iter().enumerate() {
-        if place == own_name || telling.contains(&place) || line.is_some_and(|line| place >= line) {
+    for (index, word) in words.iter().enumerate() {
+        if index == function_name_index || distinguishing.contains(&index) || index >= line_index {
             label += word;
         } else if !label.is_empty() && !label.ends_with('…') {
             label.push('…');
@@ -77,7 +123,7 @@ mod tests {
         };
         let names = [instance("Add", "HIP"), instance("Add", "Cuda"), instance("Scale", "HIP"), "short".into()];
         assert_eq!(
-            of(&names.each_ref().map(String::as_str)),
+            make_labels(&names.each_ref().map(String::as_str)),
             ["launch<…Add, …HIP> > >(…", "launch<…Add, …Cuda> > >(…", "launch<…Scale, …", "short"]
         );
     }
@@ -88,6 +134,6 @@ mod tests {
             "advance(int, int, Buffer<double>&, Buffer<double>&) [line 7]",
             "mix(double const*, double const*, double*, long, long)",
         ];
-        assert_eq!(of(&names), ["advance(…line 7]", "mix(…)"]);
+        assert_eq!(make_labels(&names), ["advance(…line 7]", "mix(…)"]);
     }
 }

@@ -1,4 +1,4 @@
-//! The PTX or assembly of each function, for the HTML report.
+//! Collects the PTX or assembly text of each function, for the HTML pages.
 
 use crate::catalog::Image;
 use crate::device::Linked;
@@ -7,20 +7,25 @@ use crate::names;
 use crate::session::Session;
 use std::collections::HashMap;
 
-/// For each slice of one target, the text of its functions by symbol. A finished image counts as one slice.
+/// The text of the functions of one target, by symbol. There is a map for each *slice*, a group of kernels that is
+/// compiled as one module, since each slice has its own copy of a callee. A finished image counts as one slice.
 pub type Listings = Vec<HashMap<String, String>>;
 
-pub fn of_link(session: &Session, linked: &Linked) -> Result<Listings> {
+/// Returns the text of the functions that a link compiled for one target.
+pub fn from_link(session: &Session, linked: &Linked) -> Result<Listings> {
     let target = &linked.plan.link.target;
     session.workers.map(&linked.compiled, |slice| {
-        let objects = slice
-            .objects()
-            .iter()
-            .map(|object| target.family().images.listings(target, &object.assembly, &object.code));
-        Ok(objects.flatten().map(|(symbol, text)| (names::strip_origin_suffix(&symbol), text)).collect())
+        let mut functions = HashMap::new();
+        for object in slice.objects() {
+            for (symbol, text) in target.family().images.listings(target, &object.assembly, &object.code) {
+                functions.insert(names::strip_origin_suffix(&symbol), text);
+            }
+        }
+        Ok(functions)
     })
 }
 
-pub fn of_image(image: &Image) -> Listings {
+/// Returns the text of the functions in a finished image.
+pub fn from_image(image: &Image) -> Listings {
     vec![image.target.family().images.listings(&image.target, &[], &image.bytes)]
 }

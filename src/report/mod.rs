@@ -1,11 +1,14 @@
-//! The kernel report: made from a link or a finished program, saved, shown and compared.
+//! The kernel report: each kernel's resource usage, and *findings* about what is likely to make it slow.
+//!
+//! A report is built from a link or from a finished program ([`build`]), saved as JSON ([`model`]), shown as
+//! [`text`] or [`html`], and compared with another ([`diff`]).
 
 mod build;
+mod call_graph;
 mod declarations;
 pub mod diff;
 mod file_name;
 mod findings;
-mod functions;
 #[cfg(test)]
 mod fuzz;
 mod html;
@@ -28,70 +31,74 @@ use crate::trace;
 use listings::Listings;
 use std::path::Path;
 
-/// Writes the optimization records and the reports that were asked for with the link of `output`.
+/// Writes the optimization records and the reports that the user asked for with the link of `output`. `linked` has the
+/// result of the device link for each target.
 pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile], output: &Path) -> Result<()> {
     device::write_records(linked, &side_file_start(output))?;
     if files.is_empty() {
         return Ok(());
     }
+
     trace::step("report", || {
-        let report = Report::new(linked.iter().map(build::of_link).collect::<Result<_>>()?);
-        let listings = || linked.iter().map(|target| listings::of_link(session, target)).collect();
-        files.iter().try_for_each(|&ReportFile { ref path, format }| {
-            write(
-                session,
-                &report,
-                &ReportFile { path: file_name::for_link(session, path, output, linked)?, format },
-                listings,
-            )
-        })
+        let report = Report::new(linked.iter().map(build::from_link).collect::<Result<_>>()?);
+        let make_listings = || linked.iter().map(|target| listings::from_link(session, target)).collect();
+        for file in files {
+            let path = file_name::expand_pattern(session, &file.path, output, linked)?;
+            write_report(session, &report, &ReportFile { path, format: file.format }, make_listings)?;
+        }
+        Ok(())
     })
 }
 
-/// A report, with the images that it was made from if it was not a saved one.
+/// A report that was read from a JSON file or built from a finished program.
 pub struct Opened {
     pub report: Report,
+    /// The device images of the program, one for each target of the report. Empty for a JSON file.
     images: Vec<catalog::Image>,
 }
 
 impl Opened {
-    /// Reads a saved report, or the images of a finished program.
+    /// Reads the saved report at `path`, or builds a report from the device images of the program at `path`.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_file(path)?;
-        if Report::is_meant_to_be_one(path, &bytes) {
+        if model::looks_like_saved_report(path, &bytes) {
             let report = Report::from_json(&bytes).map_err(|cause| Error::input(path.display(), cause))?;
             return Ok(Self { report, images: Vec::new() });
         }
+
         let images: Vec<_> = catalog::images(path)?.into_iter().filter(catalog::Image::is_machine_code).collect();
         if images.is_empty() {
             let cause = "it holds no compiled device code: give a linked program, or a report saved as .json";
             return Err(Error::input(path.display(), cause));
         }
-        Ok(Self { report: Report::new(images.iter().map(build::of_image).collect::<Result<_>>()?), images })
+        let report = Report::new(images.iter().map(build::from_image).collect::<Result<_>>()?);
+        Ok(Self { report, images })
     }
 
-    /// For each target, the code of its functions. A saved report has none.
+    /// Returns the disassembled functions of each target. A saved report has none.
     fn listings(&self) -> Vec<Listings> {
-        self.images.iter().map(listings::of_image).collect()
+        self.images.iter().map(listings::from_image).collect()
     }
 
+    /// Writes the report to the path of `file`, in its format.
     pub fn write(&self, file: &ReportFile) -> Result<()> {
         let session = Session::new(SessionOptions { no_cache: true, ..SessionOptions::default() });
-        write(&session, &self.report, file, || Ok(self.listings()))
+        write_report(&session, &self.report, file, || Ok(self.listings()))
     }
 }
 
-fn write(
+/// Formats `report` and writes it to `file`. Only HTML shows generated code, so only HTML calls `make_listings`.
+fn write_report(
     session: &Session,
     report: &Report,
     file: &ReportFile,
-    listings: impl Fn() -> Result<Vec<Listings>>,
+    make_listings: impl Fn() -> Result<Vec<Listings>>,
 ) -> Result<()> {
     let text = match file.format {
         ReportFormat::Summary => text::summary(report),
-        ReportFormat::Text => text::whole(report),
+        ReportFormat::Text => text::full_report(report),
         ReportFormat::Json => report.to_json(),
-        ReportFormat::Html => html::page(&session.workers, report, &listings()?)?,
+        ReportFormat::Html => html::page(&session.workers, report, &make_listings()?)?,
     };
     write_atomically(&file.path, text.as_bytes())
 }

@@ -1,7 +1,14 @@
-//! The saved report. Users keep these files: add fields, and never change or remove one.
+//! The data of a kernel report, which is also its JSON format.
+//!
+//! Users keep these files, so a JSON field may be added but never changed or removed. A value that is not known is
+//! `None`, and absent from the JSON.
+//!
+//! A *slice* is a group of kernels that the link optimizes together, as one LLVM module. A *finding* is a likely cause
+//! of a slow kernel.
 
 use crate::formats::resources::{FunctionResources, KernelResources};
-use crate::remark::RemarkKind;
+use crate::model::readable;
+use crate::remark::{self, RemarkKind};
 use crate::target::Target;
 use crate::target::occupancy::Occupancy;
 use serde::{Deserialize, Serialize};
@@ -9,8 +16,8 @@ use serde_with::skip_serializing_none;
 use std::path::{Path, PathBuf};
 
 const VERSION: u64 = 1;
-/// A report of 5,000 kernels takes some 10 MiB.
-const LARGEST_MEBIBYTES: usize = 1024;
+/// The size of the largest saved report that is read. A report of 5,000 kernels takes some 10 MiB.
+const MAX_SIZE_MIB: usize = 1024;
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 #[derive(Serialize, Deserialize)]
@@ -19,12 +26,13 @@ pub struct Report {
     pub targets: Vec<TargetReport>,
 }
 
+/// The kernels and findings of one device image.
 #[derive(Serialize, Deserialize)]
 pub struct TargetReport {
     pub triple: String,
     pub arch: String,
     pub kernels: Vec<Kernel>,
-    /// Worst first.
+    /// The findings, worst first.
     #[serde(default)]
     pub findings: Vec<Finding>,
 }
@@ -33,78 +41,92 @@ pub struct TargetReport {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Kernel {
     pub symbol: String,
+    /// The demangled name.
     pub name: String,
     #[serde(flatten)]
-    pub place: Place,
+    pub location: SourceLocation,
     #[serde(flatten)]
-    pub figures: KernelResources,
+    pub resources: KernelResources,
     pub occupancy: Option<Occupancy>,
-    /// With all the functions that it reaches.
+    /// The code size of the kernel and of all the functions that it reaches.
     pub total_code_bytes: Option<u32>,
+    /// The spills of the kernel and of all the functions that it reaches.
     pub total_spill_bytes: Option<u32>,
-    /// The callee that needs more registers than the kernel itself, and than any other.
+    /// The symbol of the callee that needs the most registers, if it needs more than the kernel itself.
     pub registers_set_by: Option<String>,
-    /// Itself first, and a caller before its callees.
+    /// The kernel itself, and then each function that it reaches. A caller comes before its callees.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub functions: Vec<Function>,
-    /// Largest first. Known only to the link, like all that follows.
+
+    // The remaining fields are known only to a link, and not to a report of a finished program.
+    /// The variables in shared memory, largest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shared_variables: Vec<Variable>,
+    /// The calls that were not inlined, at any depth.
     pub calls: Option<Vec<Call>>,
-    /// The functions among itself and its callees whose stack frame has no fixed size.
+    /// The symbols of those `functions` whose stack frame has no fixed size.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dynamic_frames: Vec<String>,
     pub remarks: Option<Vec<Remark>>,
     pub slice: Option<Slice>,
 }
 
+/// A position in a source file, as far as it is known. Lines and columns count from 1.
 #[skip_serializing_none]
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct SourceLocation {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub column: Option<u32>,
+    /// The directory that `file` is relative to.
     pub directory: Option<String>,
 }
 
+/// A kernel, or a function that the kernel reaches.
 #[skip_serializing_none]
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Function {
     pub symbol: String,
-    /// On a shortest way from the kernel.
+    /// The caller on a shortest chain of calls from the kernel. The kernel itself has none.
     pub caller: Option<String>,
-    /// Its address is taken, and that caller calls through a pointer.
+    /// Whether the function counts as reached because it is address-taken and `caller` makes an indirect call.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub through_pointer: bool,
     #[serde(flatten)]
-    pub place: Place,
+    pub location: SourceLocation,
     #[serde(flatten)]
-    pub figures: FunctionResources,
+    pub resources: FunctionResources,
+    /// The arrays in the function's stack frame.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arrays: Vec<Variable>,
 }
 
+/// A variable on the stack or in shared memory.
 #[skip_serializing_none]
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Variable {
     pub name: Option<String>,
     pub bytes: u32,
     #[serde(flatten)]
-    pub place: Place,
+    pub location: SourceLocation,
 }
 
+/// The calls from one function to another.
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct Call {
     pub caller: String,
-    /// Absent for a call through a pointer.
+    /// The callee's symbol. An indirect call has none.
     pub callee: Option<String>,
+    /// The callee's demangled name.
     pub name: Option<String>,
+    /// The number of call sites.
     pub count: u32,
     #[serde(flatten)]
-    pub place: Place,
+    pub location: SourceLocation,
 }
 
+/// One of LLVM's optimization remarks.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Remark {
     pub kind: RemarkKind,
@@ -112,32 +134,37 @@ pub struct Remark {
     pub name: String,
     pub function: String,
     #[serde(flatten)]
-    pub place: Place,
+    pub location: SourceLocation,
     pub message: String,
     pub arguments: Vec<Argument>,
-    /// How often it was made in all slices of the target.
+    /// How often LLVM made the remark, in all slices of the target together.
     pub count: u32,
 }
 
+/// One of the key-value pairs that make up a remark's message.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Argument {
     pub key: String,
     pub value: String,
     #[serde(flatten)]
-    pub place: Place,
+    pub location: SourceLocation,
 }
 
+/// The slice that a kernel was compiled in.
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct Slice {
     pub number: usize,
+    /// How many kernels the slice has.
     pub kernels: usize,
+    /// How long the slice took to compile.
     pub seconds: f64,
-    /// Why the kernel could not have another slice.
-    pub tied_by: Option<String>,
+    /// Why the kernel had to be in the *anchor* slice, which holds all code that cannot be compiled separately.
+    #[serde(rename = "tied_by")]
+    pub anchor_reason: Option<String>,
 }
 
-/// From the worst to the mildest.
+/// The kinds of finding, from the worst to the mildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingKind {
@@ -170,12 +197,13 @@ impl FindingKind {
     }
 }
 
+/// A likely cause of slowness in one or more kernels, with text on what it costs, where it comes from and what to try.
 #[derive(Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
-    /// Their symbols, the worst first.
+    /// The symbols of the kernels that have the finding, worst first.
     pub kernels: Vec<String>,
-    /// The calls from that one to the function that is the cause, if that is another.
+    /// The chain of calls from the first kernel to the function that is the cause. Empty if the kernel itself is.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chain: Vec<String>,
     pub cost: String,
@@ -185,7 +213,7 @@ pub struct Finding {
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnreadableReport {
-    #[error("the report is larger than {LARGEST_MEBIBYTES} MiB")]
+    #[error("the report is larger than {MAX_SIZE_MIB} MiB")]
     TooLarge,
     #[error("a report must be saved as UTF-8, not UTF-16 or a code page: {0}")]
     Encoding(#[from] std::str::Utf8Error),
@@ -195,25 +223,32 @@ pub enum UnreadableReport {
     Version(u64),
 }
 
+/// Returns whether the file at `path`, which holds `bytes`, is meant to be a saved report. It may still be damaged.
+pub fn looks_like_saved_report(path: &Path, bytes: &[u8]) -> bool {
+    without_byte_order_mark(bytes).trim_ascii_start().starts_with(b"{")
+        || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
+fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
 impl Report {
     pub fn new(targets: Vec<TargetReport>) -> Self {
         Self { version: VERSION, targets }
     }
 
-    pub(super) fn is_meant_to_be_one(path: &Path, bytes: &[u8]) -> bool {
-        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii_start();
-        text.starts_with(b"{") || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-    }
-
+    /// Parses a saved report. The version is checked first, since another version may have other fields.
     pub fn from_json(bytes: &[u8]) -> Result<Self, UnreadableReport> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u64,
         }
-        if bytes.len() > LARGEST_MEBIBYTES << 20 {
+
+        if bytes.len() > MAX_SIZE_MIB << 20 {
             return Err(UnreadableReport::TooLarge);
         }
-        let text = str::from_utf8(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes))?;
+        let text = str::from_utf8(without_byte_order_mark(bytes))?;
         match serde_json::from_str::<Versioned>(text)?.version {
             VERSION => Ok(serde_json::from_str(text)?),
             other => Err(UnreadableReport::Version(other)),
@@ -222,6 +257,11 @@ impl Report {
 
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
+    }
+
+    /// Returns the kernels of all targets, target by target.
+    pub(super) fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.targets.iter().flat_map(|target| &target.kernels)
     }
 }
 
@@ -232,30 +272,62 @@ impl TargetReport {
 }
 
 impl Kernel {
-    /// With its callees', where those are known.
+    /// Returns the spills of the kernel and its callees, or of the kernel alone if its callees' are not known.
     pub fn all_spill_bytes(&self) -> Option<u32> {
-        self.total_spill_bytes.or(self.figures.spill_bytes)
+        self.total_spill_bytes.or(self.resources.spill_bytes)
     }
 
+    /// Returns the functions that the kernel reaches, at any depth.
     pub fn callees(&self) -> &[Function] {
         self.functions.get(1..).unwrap_or_default()
     }
 }
 
-impl Place {
-    pub fn path(&self) -> Option<PathBuf> {
-        Some(Path::new(self.directory.as_deref().unwrap_or_default()).join(self.file.as_ref()?))
+impl SourceLocation {
+    /// Converts a location from debug information, in which a line or column of 0 means that it is not known.
+    pub fn from_debug_info(location: Option<&remark::Location>) -> Self {
+        let Some(location) = location else { return Self::default() };
+        let has_directory = !matches!(location.directory.as_str(), "" | ".");
+        Self {
+            file: Some(location.file.clone()),
+            line: if location.line > 0 { Some(location.line) } else { None },
+            column: if location.column > 0 { Some(location.column) } else { None },
+            directory: if has_directory { Some(location.directory.clone()) } else { None },
+        }
     }
 
-    /// `file:line`, as far as they are known.
+    /// Returns the path of the source file, with its directory.
+    pub fn path(&self) -> Option<PathBuf> {
+        let file = self.file.as_ref()?;
+        Some(Path::new(self.directory.as_deref().unwrap_or_default()).join(file))
+    }
+
+    /// Returns `file:line`, or only `file` if the line is not known.
     pub fn describe(&self) -> Option<String> {
         let file = self.file.as_ref()?;
-        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+        match self.line {
+            Some(line) => Some(format!("{file}:{line}")),
+            None => Some(file.clone()),
+        }
+    }
+
+    /// Returns `separator` followed by `file:line`, or an empty string if the file is not known.
+    pub fn describe_after(&self, separator: &str) -> String {
+        match self.describe() {
+            Some(location) => format!("{separator}{location}"),
+            None => String::new(),
+        }
     }
 }
 
 impl Remark {
+    /// Returns the value of the first argument that is named `key`.
     pub fn argument(&self, key: &str) -> Option<&str> {
         self.arguments.iter().find(|argument| argument.key == key).map(|argument| argument.value.as_str())
+    }
+
+    /// Returns the remark's `file:line`, or the name of its function if it has no source location.
+    pub fn location_or_function(&self) -> String {
+        self.location.describe().unwrap_or_else(|| readable(&self.function))
     }
 }

@@ -1,11 +1,14 @@
-//! The source files that a report points at.
+//! Reads the source files that a report refers to.
 
 use std::path::Path;
 
-const LARGEST_SOURCE: u64 = 4 << 20;
+const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
-/// `None` if it is gone, too large, or no regular file.
+/// Returns the contents of the source file at `path`, unless it is unreadable, too large, or not a regular file.
 pub fn read(path: &Path) -> Option<Vec<u8>> {
-    path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SOURCE)?;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
     std::fs::read(path).ok()
 }

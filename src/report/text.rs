@@ -1,4 +1,6 @@
-//! The report as text: one screen of it, or all.
+//! Formats a report as text: a summary that fits one screen, or the full report.
+//!
+//! Both show *findings*, the likely causes of slow kernels, and then a table of the kernels' resource usage.
 
 use super::model::{Finding, Function, Kernel, Report, TargetReport};
 use super::{labels, unknowns};
@@ -10,189 +12,275 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const SCREEN_WIDTH: usize = 120;
 const SCREEN_HEIGHT: usize = 40;
-const MOST_TARGETS: usize = 3;
-const MOST_FINDINGS: usize = 7;
-const MOST_OF_A_KIND: usize = 3;
-const LONGEST_NAME: usize = 50;
+const MAX_SUMMARY_TARGETS: usize = 3;
+const MAX_SUMMARY_FINDINGS: usize = 7;
+/// The most findings of one kind and one target that the summary shows.
+const MAX_FINDINGS_PER_KIND: usize = 3;
+const LINES_PER_FINDING: usize = 4;
+/// The longest kernel name in the title of a finding.
+const MAX_NAME_WIDTH: usize = 50;
 
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-fn headline(target: &TargetReport) -> String {
-    let registers: Vec<u64> =
-        target.kernels.iter().filter_map(|kernel| kernel.figures.registers).map(u64::from).collect();
-    let spread = registers.iter().max().map(|most| {
-        format!(
-            ", registers {:.1} on average and {most} at most",
-            registers.iter().sum::<u64>() as f64 / registers.len() as f64
-        )
-    });
-    let (kernels, findings) = (count(target.kernels.len(), "kernel"), count(target.findings.len(), "finding"));
-    format!("{}: {kernels}, {findings}{}", target.target(), spread.unwrap_or_default())
-}
-
-/// The label of each kernel, by its symbol.
+/// The shortened name of each kernel, by its symbol.
 type Labels<'r> = HashMap<&'r str, String>;
 
-fn labels_of(report: &Report) -> Labels<'_> {
-    let kernels = || report.targets.iter().flat_map(|target| &target.kernels);
-    let names: Vec<&str> = kernels().map(|kernel| kernel.name.as_str()).collect();
-    kernels().map(|kernel| kernel.symbol.as_str()).zip(labels::of(&names)).collect()
-}
-
-fn unknown_lines<'r>(targets: impl IntoIterator<Item = &'r TargetReport>) -> impl Iterator<Item = String> {
-    let all: BTreeSet<&str> = targets.into_iter().flat_map(unknowns::of).collect();
-    all.into_iter().map(|what| format!("not known: {what}"))
-}
-
-fn finding_lines(target: &TargetReport, finding: &Finding, labels: &Labels) -> [String; 4] {
-    let label = |symbol: &String| labels.get(symbol.as_str()).cloned().unwrap_or_else(|| readable(symbol));
-    let first = finding.kernels.first().map(label).unwrap_or_default();
-    let more = finding.kernels.len().saturating_sub(1);
-    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-    [
-        format!("{} ({}): {}{more}", finding.kind.title(), target.target(), truncate_str(&first, LONGEST_NAME, "…")),
-        format!("  cost: {}", finding.cost),
-        format!("  from: {}", finding.origin),
-        format!("  try:  {}", finding.advice),
-    ]
-}
-
-fn row([target, registers, spills, stack, shared, code, occupancy, mode, name]: [&str; 9]) -> String {
-    format!(
-        "{target:<8} {registers:>4} {spills:>6} {stack:>6} {shared:>6} {code:>7}  {occupancy:<19} {mode:<12} {name}"
-    )
-}
-
-fn header() -> String {
-    row(["target", "regs", "spills", "stack", "shared", "code", "occupancy", "mode", "kernel"])
-}
-
-fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
-    let figures = &kernel.figures;
-    let cell = |figure: Option<u32>| figure.map_or("-".to_owned(), |figure| figure.to_string());
-    let stack = match (figures.stack_bytes, figures.stack_unbounded) {
-        (bytes, Some(true)) => format!("{}+?", bytes.map(|bytes| bytes.to_string()).unwrap_or_default()),
-        (bytes, _) => cell(bytes),
-    };
-    let occupancy =
-        kernel.occupancy.map_or("-".to_owned(), |fit| format!("{:3.0}% {}", fit.percent, fit.limited_by.describe()));
-    let place = kernel.place.describe().map(|place| format!("  {place}")).unwrap_or_default();
-    row([
-        if target.target().is_generic() { "cpu" } else { &target.arch },
-        &cell(figures.registers),
-        &cell(kernel.all_spill_bytes()),
-        &stack,
-        &cell(figures.shared_bytes),
-        &cell(kernel.total_code_bytes.or(figures.code_bytes)),
-        &occupancy,
-        figures.mode.map_or("-", |mode| mode.name()),
-        &format!("{name}{place}"),
-    ])
-}
-
-/// The worst finding of each kind, then the second worst of each, and so on while there is room.
-fn worst_findings(report: &Report) -> Vec<(&TargetReport, &Finding)> {
-    let mut ranked = Vec::new();
-    for (at, target) in report.targets.iter().enumerate() {
-        let mut seen = HashMap::new();
-        for finding in &target.findings {
-            let rank: &mut usize = seen.entry(finding.kind).or_default();
-            ranked.push(((*rank, at), target, finding));
-            *rank += 1;
-        }
-    }
-    ranked.retain(|&((rank, _), ..)| rank < MOST_OF_A_KIND);
-    ranked.sort_by_key(|&(rank, ..)| rank);
-    ranked.truncate(MOST_FINDINGS);
-    ranked.sort_by_key(|(_, _, finding)| finding.kind);
-    ranked.into_iter().map(|(_, target, finding)| (target, finding)).collect()
-}
-
+/// Returns one screen of text, with the worst findings and the kernels that use the most resources.
 pub fn summary(report: &Report) -> String {
-    let mut lines: Vec<String> = report.targets.iter().take(MOST_TARGETS).map(headline).collect();
-    match report.targets.len() {
-        0 => return "no device code\n".into(),
-        1..=MOST_TARGETS => {}
-        all => lines.push(format!("and {} more", count(all - MOST_TARGETS, "target"))),
+    if report.targets.is_empty() {
+        return "no device code\n".into();
     }
-    let shown_before = lines.len();
-    lines.extend(unknown_lines(&report.targets));
-    let (mut findings, labels) = (worst_findings(report), labels_of(report));
-    // Each finding takes four lines of the screen.
-    findings.truncate(MOST_FINDINGS - (lines.len() - shown_before).div_ceil(4));
-    lines.extend(findings.first().map(|_| String::new()));
-    lines.extend(findings.iter().flat_map(|(target, finding)| finding_lines(target, finding, &labels)));
-    lines.extend([String::new(), header()]);
+    let labels = kernel_labels(report);
 
-    let mut kernels: Vec<_> =
-        report.targets.iter().flat_map(|target| target.kernels.iter().map(move |kernel| (target, kernel))).collect();
-    kernels.sort_by_key(|(_, kernel)| {
-        Reverse((kernel.all_spill_bytes().unwrap_or(0), kernel.figures.registers, kernel.figures.code_bytes))
-    });
-    let room = SCREEN_HEIGHT - lines.len() - 1;
-    lines.extend(
-        kernels.iter().take(room).map(|(target, kernel)| kernel_row(target, kernel, &labels[kernel.symbol.as_str()])),
-    );
-    let hidden_findings = report.targets.iter().map(|target| target.findings.len()).sum::<usize>() - findings.len();
-    if kernels.len() > room || hidden_findings > 0 {
-        let (kernels, findings) =
-            (count(kernels.len().saturating_sub(room), "kernel"), count(hidden_findings, "finding"));
+    let mut lines: Vec<String> = report.targets.iter().take(MAX_SUMMARY_TARGETS).map(headline).collect();
+    if report.targets.len() > MAX_SUMMARY_TARGETS {
+        lines.push(format!("and {} more", pluralize(report.targets.len() - MAX_SUMMARY_TARGETS, "target")));
+    }
+
+    // The lines about what is not known take their room from the findings.
+    let unknowns = unknown_lines(&report.targets);
+    let mut findings = worst_findings(report);
+    findings.truncate(MAX_SUMMARY_FINDINGS - unknowns.len().div_ceil(LINES_PER_FINDING));
+    lines.extend(unknowns);
+    if !findings.is_empty() {
+        lines.push(String::new());
+    }
+    for shown in &findings {
+        lines.extend(finding_lines(shown.target, shown.finding, &labels));
+    }
+
+    lines.push(String::new());
+    lines.push(table_header());
+    let kernels = kernels_by_resource_usage(report);
+    let free_rows = SCREEN_HEIGHT - lines.len() - 1;
+    for (target, kernel) in kernels.iter().take(free_rows) {
+        lines.push(kernel_row(target, kernel, &labels[kernel.symbol.as_str()]));
+    }
+
+    let omitted_kernels = kernels.len().saturating_sub(free_rows);
+    let omitted_findings = report.targets.iter().map(|target| target.findings.len()).sum::<usize>() - findings.len();
+    if omitted_kernels > 0 || omitted_findings > 0 {
         lines.push(format!(
-            "{kernels} and {findings} are not shown: see `offlink report --format text`, or the HTML report"
+            "{} and {} are not shown: see `offlink report --format text`, or the HTML report",
+            pluralize(omitted_kernels, "kernel"),
+            pluralize(omitted_findings, "finding")
         ));
     }
     lines.iter().map(|line| format!("{}\n", truncate_str(printable(line).trim_end(), SCREEN_WIDTH, "…"))).collect()
 }
 
-pub fn whole(report: &Report) -> String {
-    let (mut lines, labels) = (Vec::new(), labels_of(report));
+/// Returns every finding and every kernel, with the calls, functions and remarks of each kernel.
+pub fn full_report(report: &Report) -> String {
+    let labels = kernel_labels(report);
+    let mut lines = Vec::new();
     for target in &report.targets {
-        lines.extend([headline(target)].into_iter().chain(unknown_lines([target])).chain([String::new()]));
-        lines.extend(target.findings.iter().flat_map(|finding| finding_lines(target, finding, &labels)));
-        lines.extend(target.findings.first().map(|_| String::new()));
-        lines.push(header());
+        lines.push(headline(target));
+        lines.extend(unknown_lines(std::slice::from_ref(target)));
+        lines.push(String::new());
+
+        for finding in &target.findings {
+            lines.extend(finding_lines(target, finding, &labels));
+        }
+        if !target.findings.is_empty() {
+            lines.push(String::new());
+        }
+
+        lines.push(table_header());
         for kernel in &target.kernels {
             lines.push(kernel_row(target, kernel, &kernel.name));
-            lines.extend(details(kernel).map(|detail| format!("{:9}{detail}", "")));
+            for detail in detail_lines(kernel) {
+                lines.push(format!("{:9}{detail}", ""));
+            }
         }
         lines.push(String::new());
     }
     lines.iter().map(|line| format!("{}\n", printable(line).trim_end())).collect()
 }
 
-fn details(kernel: &Kernel) -> impl Iterator<Item = String> {
-    let slice = kernel
-        .slice
-        .iter()
-        .map(|slice| format!("slice {}: {}, {:.2} s", slice.number, count(slice.kernels, "kernel"), slice.seconds));
-    let mut callees: BTreeMap<&str, u64> = BTreeMap::new();
-    for call in kernel.calls.iter().flatten() {
-        *callees.entry(call.name.as_deref().unwrap_or("through a pointer")).or_default() += u64::from(call.count);
-    }
-    let calls = callees.into_iter().map(|(name, times)| format!("calls {name} ({})", count(times as usize, "place")));
-    let functions =
-        kernel.functions.iter().filter(|_| kernel.functions.len() > 1).map(|function| function_line(kernel, function));
-    let remarks = kernel.remarks.iter().flatten().map(|remark| {
-        format!(
-            "{}: {} [{}]",
-            remark.place.describe().unwrap_or_else(|| readable(&remark.function)),
-            remark.message,
-            remark.pass
-        )
-    });
-    slice.chain(calls).chain(functions).chain(remarks)
+/// Returns text such as `1 kernel` or `2 kernels`.
+fn pluralize(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn function_line(kernel: &Kernel, Function { symbol, figures, .. }: &Function) -> String {
-    let known = [
-        ("registers", figures.registers),
-        ("spills", figures.spill_bytes),
-        ("frame", figures.frame_bytes),
-        ("code", figures.code_bytes),
-    ];
-    let known = known.into_iter().filter_map(|(name, figure)| Some(format!("{name} {}", figure?)));
-    let role = (kernel.registers_set_by.as_ref() == Some(symbol)).then(|| "sets the kernel's registers".to_owned());
-    format!("in {}: {}", readable(symbol), known.chain(role).collect::<Vec<_>>().join(", "))
+/// Returns the line that introduces a target: its numbers of kernels and findings, and its use of registers.
+fn headline(target: &TargetReport) -> String {
+    let kernels = pluralize(target.kernels.len(), "kernel");
+    let findings = pluralize(target.findings.len(), "finding");
+    let mut line = format!("{}: {kernels}, {findings}", target.target());
+
+    let registers: Vec<u64> =
+        target.kernels.iter().filter_map(|kernel| kernel.resources.registers).map(u64::from).collect();
+    if let Some(most) = registers.iter().max() {
+        let average = registers.iter().sum::<u64>() as f64 / registers.len() as f64;
+        line += &format!(", registers {average:.1} on average and {most} at most");
+    }
+    line
+}
+
+fn kernel_labels(report: &Report) -> Labels<'_> {
+    let names: Vec<&str> = report.kernels().map(|kernel| kernel.name.as_str()).collect();
+    report.kernels().map(|kernel| kernel.symbol.as_str()).zip(labels::make_labels(&names)).collect()
+}
+
+/// Returns a line for each kind of information that any of `targets` lacks.
+fn unknown_lines(targets: &[TargetReport]) -> Vec<String> {
+    let unknowns: BTreeSet<&str> = targets.iter().flat_map(unknowns::describe).collect();
+    unknowns.into_iter().map(|unknown| format!("not known: {unknown}")).collect()
+}
+
+/// A finding that the summary may show.
+struct RankedFinding<'r> {
+    target: &'r TargetReport,
+    finding: &'r Finding,
+    /// How many worse findings of the same kind the target has.
+    rank: usize,
+}
+
+/// Chooses the findings for the summary: the worst of each kind and target, then the second worst of each, and so on
+/// while there is room. Returns them sorted by kind.
+fn worst_findings(report: &Report) -> Vec<RankedFinding<'_>> {
+    let mut findings = Vec::new();
+    for target in &report.targets {
+        let mut count_by_kind = HashMap::new();
+        for finding in &target.findings {
+            let count = count_by_kind.entry(finding.kind).or_insert(0);
+            if *count < MAX_FINDINGS_PER_KIND {
+                findings.push(RankedFinding { target, finding, rank: *count });
+            }
+            *count += 1;
+        }
+    }
+
+    // The sort is stable, so findings of one rank stay in the order of their targets.
+    findings.sort_by_key(|ranked| ranked.rank);
+    findings.truncate(MAX_SUMMARY_FINDINGS);
+    findings.sort_by_key(|ranked| ranked.finding.kind);
+    findings
+}
+
+fn finding_lines(target: &TargetReport, finding: &Finding, labels: &Labels) -> [String; LINES_PER_FINDING] {
+    let worst_kernel = match finding.kernels.first() {
+        Some(symbol) => labels.get(symbol.as_str()).cloned().unwrap_or_else(|| readable(symbol)),
+        None => String::new(),
+    };
+    let worst_kernel = truncate_str(&worst_kernel, MAX_NAME_WIDTH, "…");
+    let mut title = format!("{} ({}): {worst_kernel}", finding.kind.title(), target.target());
+    if finding.kernels.len() > 1 {
+        title += &format!(" and {} more", finding.kernels.len() - 1);
+    }
+
+    [
+        title,
+        format!("  cost: {}", finding.cost),
+        format!("  from: {}", finding.origin),
+        format!("  try:  {}", finding.advice),
+    ]
+}
+
+/// Returns every kernel with its target, sorted by spills, then by registers, then by code size, the largest first.
+fn kernels_by_resource_usage(report: &Report) -> Vec<(&TargetReport, &Kernel)> {
+    let mut kernels = Vec::new();
+    for target in &report.targets {
+        for kernel in &target.kernels {
+            kernels.push((target, kernel));
+        }
+    }
+    kernels.sort_by_key(|(_, kernel)| {
+        Reverse((kernel.all_spill_bytes().unwrap_or(0), kernel.resources.registers, kernel.resources.code_bytes))
+    });
+    kernels
+}
+
+/// Lays out one row of the table of kernels.
+fn table_row([target, registers, spills, stack, shared, code, occupancy, mode, name]: [&str; 9]) -> String {
+    format!(
+        "{target:<8} {registers:>4} {spills:>6} {stack:>6} {shared:>6} {code:>7}  {occupancy:<19} {mode:<12} {name}"
+    )
+}
+
+fn table_header() -> String {
+    table_row(["target", "regs", "spills", "stack", "shared", "code", "occupancy", "mode", "kernel"])
+}
+
+fn number_or_dash(value: Option<u32>) -> String {
+    match value {
+        Some(value) => value.to_string(),
+        None => "-".to_owned(),
+    }
+}
+
+/// Returns the table row of `kernel`, under the given `name`. Spills and code size include callees where known.
+fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
+    let resources = &kernel.resources;
+    let stack = match (resources.stack_bytes, resources.stack_unbounded) {
+        (Some(bytes), Some(true)) => format!("{bytes}+?"),
+        (None, Some(true)) => "+?".to_owned(),
+        (bytes, _) => number_or_dash(bytes),
+    };
+    let occupancy = match kernel.occupancy {
+        Some(occupancy) => format!("{:3.0}% {}", occupancy.percent, occupancy.limited_by.describe()),
+        None => "-".to_owned(),
+    };
+    let mode = match resources.mode {
+        Some(mode) => mode.name(),
+        None => "-",
+    };
+
+    table_row([
+        if target.target().is_generic() { "cpu" } else { &target.arch },
+        &number_or_dash(resources.registers),
+        &number_or_dash(kernel.all_spill_bytes()),
+        &stack,
+        &number_or_dash(resources.shared_bytes),
+        &number_or_dash(kernel.total_code_bytes.or(resources.code_bytes)),
+        &occupancy,
+        mode,
+        &format!("{name}{}", kernel.location.describe_after("  ")),
+    ])
+}
+
+/// Returns the lines that follow a kernel's row in the full report: its *slice* (the group of kernels that it was
+/// compiled with), its calls, its functions and its remarks.
+fn detail_lines(kernel: &Kernel) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(slice) = &kernel.slice {
+        lines.push(format!("slice {}: {}, {:.2} s", slice.number, pluralize(slice.kernels, "kernel"), slice.seconds));
+    }
+
+    let mut call_sites: BTreeMap<&str, u64> = BTreeMap::new();
+    for call in kernel.calls.iter().flatten() {
+        *call_sites.entry(call.name.as_deref().unwrap_or("through a pointer")).or_default() += u64::from(call.count);
+    }
+    for (callee, count) in call_sites {
+        lines.push(format!("calls {callee} ({})", pluralize(count as usize, "place")));
+    }
+
+    if !kernel.callees().is_empty() {
+        for function in &kernel.functions {
+            lines.push(function_line(kernel, function));
+        }
+    }
+
+    for remark in kernel.remarks.iter().flatten() {
+        lines.push(format!("{}: {} [{}]", remark.location_or_function(), remark.message, remark.pass));
+    }
+    lines
+}
+
+/// Returns a line with the resource usage of one of the functions of `kernel`, as far as it is known.
+fn function_line(kernel: &Kernel, function: &Function) -> String {
+    let resources = &function.resources;
+    let mut items = Vec::new();
+    for (name, value) in [
+        ("registers", resources.registers),
+        ("spills", resources.spill_bytes),
+        ("frame", resources.frame_bytes),
+        ("code", resources.code_bytes),
+    ] {
+        if let Some(value) = value {
+            items.push(format!("{name} {value}"));
+        }
+    }
+    if kernel.registers_set_by.as_ref() == Some(&function.symbol) {
+        items.push("sets the kernel's registers".to_owned());
+    }
+    format!("in {}: {}", readable(&function.symbol), items.join(", "))
 }

@@ -1,23 +1,31 @@
-//! What a report could not see, so that a lack of findings is not taken for health.
+//! Says what a report could not see, so that a lack of findings is not taken to mean that the kernels are fine.
 
-use super::model::{Kernel, TargetReport};
+use super::model::TargetReport;
 
-/// A sentence for each kind of figure that some kernel of a GPU lacks.
-pub fn of(report: &TargetReport) -> Vec<&'static str> {
-    let lacks = |is_missing: fn(&Kernel) -> bool| report.target().is_gpu() && report.kernels.iter().any(is_missing);
-    let has_image = !lacks(|kernel| kernel.figures.registers.is_none());
-    let unknowns = [
-        (!has_image, "registers, spills, stack and occupancy, which only an image has"),
-        (has_image && lacks(|kernel| kernel.figures.spill_bytes.is_none()), "spills, which this image does not record"),
-        (
-            lacks(|kernel| kernel.figures.spill_bytes.is_some() && kernel.total_spill_bytes.is_none()),
-            "the spills of called functions",
-        ),
-        (has_image && lacks(|kernel| kernel.occupancy.is_none()), "occupancy, for want of this processor's limits"),
-        (
-            lacks(|kernel| kernel.slice.is_none()),
-            "variables, lines, indirect calls and remarks, which a link gives with --offlink-report",
-        ),
-    ];
-    unknowns.into_iter().filter(|&(holds, _)| holds).map(|(_, what)| what).collect()
+/// Returns a phrase for each kind of information that some kernel in `report` lacks. A CPU's report gets none.
+pub fn describe(report: &TargetReport) -> Vec<&'static str> {
+    let mut unknowns = Vec::new();
+    if !report.target().is_gpu() {
+        return unknowns;
+    }
+
+    let kernels = &report.kernels;
+    let has_image = kernels.iter().all(|kernel| kernel.resources.registers.is_some());
+    if !has_image {
+        unknowns.push("registers, spills, stack and occupancy, which only an image has");
+    }
+    if has_image && kernels.iter().any(|kernel| kernel.resources.spill_bytes.is_none()) {
+        unknowns.push("spills, which this image does not record");
+    }
+    if kernels.iter().any(|kernel| kernel.resources.spill_bytes.is_some() && kernel.total_spill_bytes.is_none()) {
+        unknowns.push("the spills of called functions");
+    }
+    if has_image && kernels.iter().any(|kernel| kernel.occupancy.is_none()) {
+        unknowns.push("occupancy, for want of this processor's limits");
+    }
+    // Only a kernel that the link itself compiled has the field `slice`.
+    if kernels.iter().any(|kernel| kernel.slice.is_none()) {
+        unknowns.push("variables, lines, indirect calls and remarks, which a link gives with --offlink-report");
+    }
+    unknowns
 }

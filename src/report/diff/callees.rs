@@ -1,64 +1,110 @@
-//! Which of a kernel's callees have changed.
+//! Finds the callees that differ between two builds of a kernel.
 
-use super::{Metric, Move};
+use super::{Delta, Metric, OldAndNew};
 use crate::formats::resources::FunctionResources;
 use crate::model::{readable, stable_name};
 use crate::names::{is_local, strip_origin_suffix};
 use crate::report::model::{Function, Kernel};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub struct Change {
+/// A callee that was added or removed, or whose resource usage has changed.
+pub struct CalleeChange {
     pub name: String,
-    /// Its symbol in the old kernel and in the new one.
-    pub symbols: [Option<String>; 2],
-    /// Empty if it came or went.
-    pub moves: Vec<Move>,
+    /// The callee's symbol in each build that has it.
+    pub symbols: OldAndNew<Option<String>>,
+    /// The metrics that have changed. Empty if the callee was added or removed.
+    pub deltas: Vec<Delta>,
 }
 
-type Figure = fn(&FunctionResources) -> Option<u32>;
+/// The two builds of a callee, of which one may be missing.
+type CalleePair<'r> = OldAndNew<Option<&'r Function>>;
 
-const FIGURES: [(Metric, Figure); 4] = [
-    (Metric::Spills, |figures| figures.spill_bytes),
-    (Metric::Registers, |figures| figures.registers),
-    (Metric::Stack, |figures| figures.frame_bytes),
-    (Metric::Code, |figures| figures.code_bytes),
-];
-
-/// Those whose code has changed most come first.
-pub fn changes(old: &Kernel, new: &Kernel) -> Vec<Change> {
+/// Returns the callees that differ between `old` and `new`. Those whose code size has changed most come first.
+pub fn compare_callees(old: &Kernel, new: &Kernel) -> Vec<CalleeChange> {
     if old.functions.is_empty() || new.functions.is_empty() {
         return Vec::new();
     }
-    let mut namesakes: BTreeMap<String, [Vec<&Function>; 2]> = BTreeMap::new();
-    for (side, kernel) in [old, new].into_iter().enumerate() {
-        for callee in kernel.callees() {
-            // Of the static functions of one name, those that are linked later get a number.
-            let symbol = strip_origin_suffix(&callee.symbol);
-            let is_added = |c: char| is_local(&symbol) && (c.is_ascii_digit() || c == '.');
-            namesakes.entry(stable_name(symbol.trim_end_matches(is_added))).or_default()[side].push(callee);
-        }
-    }
-    let mut pairs = Vec::new();
-    for mut sides in namesakes.into_values() {
-        for side in &mut sides {
-            side.sort_by_key(|callee| (&callee.place.file, callee.figures.frame_bytes, callee.figures.code_bytes));
-        }
-        let count = sides[0].len().max(sides[1].len());
-        pairs.extend((0..count).map(|at| sides.each_ref().map(|side| side.get(at).copied())));
-    }
-    let code = |side: Option<&Function>| side.and_then(|callee| callee.figures.code_bytes).unwrap_or(0);
-    pairs.sort_by_key(|&[old, new]| std::cmp::Reverse(code(old).abs_diff(code(new))));
-    pairs.into_iter().filter_map(change).collect()
+
+    let mut pairs = pair_callees(old, new);
+    pairs.sort_by_key(|pair| Reverse(code_bytes(pair.old).abs_diff(code_bytes(pair.new))));
+    pairs.into_iter().filter_map(compare_pair).collect()
 }
 
-fn change(pair @ [old, new]: [Option<&Function>; 2]) -> Option<Change> {
-    let moved = |(metric, figure): (Metric, Figure)| {
-        Some(Move { metric, old: figure(&old?.figures)?.into(), new: figure(&new?.figures)?.into() })
-    };
-    let moves: Vec<Move> = FIGURES.into_iter().filter_map(moved).filter(|moved| moved.old != moved.new).collect();
-    if moves.is_empty() && old.is_some() == new.is_some() {
-        return None;
+/// Pairs the callees of two builds by name. Several of one name are paired in the order of their files and sizes.
+fn pair_callees<'r>(old: &'r Kernel, new: &'r Kernel) -> Vec<CalleePair<'r>> {
+    let mut by_name: BTreeMap<String, OldAndNew<Vec<&Function>>> = BTreeMap::new();
+    for callee in old.callees() {
+        by_name.entry(pairing_name(callee)).or_default().old.push(callee);
     }
-    let symbols = pair.map(|side| side.map(|callee| callee.symbol.clone()));
-    Some(Change { name: readable(&strip_origin_suffix(&new.or(old)?.symbol)), symbols, moves })
+    for callee in new.callees() {
+        by_name.entry(pairing_name(callee)).or_default().new.push(callee);
+    }
+
+    let mut pairs = Vec::new();
+    for OldAndNew { mut old, mut new } in by_name.into_values() {
+        for callees in [&mut old, &mut new] {
+            callees.sort_by_key(|callee| {
+                (&callee.location.file, callee.resources.frame_bytes, callee.resources.code_bytes)
+            });
+        }
+        for index in 0..old.len().max(new.len()) {
+            pairs.push(OldAndNew { old: old.get(index).copied(), new: new.get(index).copied() });
+        }
+    }
+    pairs
+}
+
+/// Returns the symbol of `callee` without the parts that may differ between two builds.
+fn pairing_name(callee: &Function) -> String {
+    let symbol = strip_origin_suffix(&callee.symbol);
+    if is_local(&symbol) {
+        // Of several static functions with one name, those that are linked later get a number.
+        stable_name(symbol.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+    } else {
+        stable_name(&symbol)
+    }
+}
+
+/// Returns the code size of `callee`, or zero if the callee is missing or its size is not known.
+fn code_bytes(callee: Option<&Function>) -> u32 {
+    callee.and_then(|callee| callee.resources.code_bytes).unwrap_or(0)
+}
+
+/// Returns how the two builds of a callee differ, or `None` if they do not.
+fn compare_pair(pair: CalleePair) -> Option<CalleeChange> {
+    let mut deltas = Vec::new();
+    if let Some(old) = pair.old
+        && let Some(new) = pair.new
+    {
+        deltas = changed_metrics(&old.resources, &new.resources);
+        if deltas.is_empty() {
+            return None;
+        }
+    }
+
+    let name = readable(&strip_origin_suffix(&pair.new.or(pair.old)?.symbol));
+    let symbols = OldAndNew {
+        old: pair.old.map(|callee| callee.symbol.clone()),
+        new: pair.new.map(|callee| callee.symbol.clone()),
+    };
+    Some(CalleeChange { name, symbols, deltas })
+}
+
+/// Returns the metrics that are known for both builds of a function, and differ.
+fn changed_metrics(old: &FunctionResources, new: &FunctionResources) -> Vec<Delta> {
+    let mut deltas = Vec::new();
+    for (metric, old, new) in [
+        (Metric::Spills, old.spill_bytes, new.spill_bytes),
+        (Metric::Registers, old.registers, new.registers),
+        (Metric::Stack, old.frame_bytes, new.frame_bytes),
+        (Metric::Code, old.code_bytes, new.code_bytes),
+    ] {
+        if let (Some(old), Some(new)) = (old, new)
+            && old != new
+        {
+            deltas.push(Delta { metric, old: old.into(), new: new.into() });
+        }
+    }
+    deltas
 }

@@ -1,75 +1,114 @@
-//! A diff as one page. The list is plain JSON; the code is compressed until a kernel is opened.
+//! Formats the difference between two reports as one self-contained HTML page.
+//!
+//! The list of changed kernels is plain JSON. Their details and code are compressed in chunks, which the page unpacks
+//! only when a kernel is opened. `viewer/diff.js` draws the page and declares the types of this data.
 
-use super::render::{events, figures, groups, headline};
-use super::{Change, Diff, Metric};
-use crate::report::html::{assemble, pack};
+use super::render::{describe_events, describe_metrics, format_value, headline};
+use super::{Diff, KernelChange, Metric, OldAndNew};
+use crate::report::html::{assemble_page, compress_to_base64};
 use crate::report::{Opened, labels};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
 const CHANGES_PER_CHUNK: usize = 16;
-/// A kernel's own code is shown, and that of so many of its callees.
-const MOST_CALLEES_WITH_CODE: usize = 8;
+/// The page shows a kernel's own code, and the code of at most this many of its changed callees.
+const MAX_CALLEES_WITH_CODE: usize = 8;
 
-/// The text of each function, by its target and its symbol.
-type Code = HashMap<String, HashMap<String, String>>;
+/// The assembly text of each function of a program, by its target and then by its symbol.
+type CodeByTarget = HashMap<String, HashMap<String, String>>;
 
-/// `sides` are what `diff` was made of: the old, and the new.
-pub fn page(diff: &Diff, sides: [&Opened; 2]) -> String {
-    let changes: Vec<(&str, &Change)> =
-        groups(diff).flat_map(|(verdict, changes)| changes.into_iter().map(move |change| (verdict, change))).collect();
-    let labels = labels::of(&changes.iter().map(|(_, change)| change.kernel.name.as_str()).collect::<Vec<_>>());
-    let row = |((verdict, change), label): (&(&str, &Change), String)| {
-        let (name, place) = (&change.kernel.name, change.kernel.place.describe());
-        json!({"verdict": verdict, "label": label, "name": name, "target": change.target, "place": place, "summary": figures(change).join(", ")})
-    };
-    let code = sides.map(code_of);
-    let chunk = |changes: &[(&str, &Change)]| {
-        pack(Value::from_iter(changes.iter().map(|(_, change)| details(change, &code))).to_string().as_bytes())
-    };
+/// Returns the page for `diff`, which compares the reports of `old` and `new`.
+pub fn page(diff: &Diff, [old, new]: [&Opened; 2]) -> String {
+    let names: Vec<&str> = diff.changes.iter().map(|change| change.kernel.name.as_str()).collect();
+    let labels = labels::make_labels(&names);
+    let rows: Vec<Value> = diff.changes.iter().zip(&labels).map(|(change, label)| list_row(change, label)).collect();
+
+    let code = OldAndNew { old: code_by_target(old), new: code_by_target(new) };
+    let mut chunks = Vec::new();
+    for changes in diff.changes.chunks(CHANGES_PER_CHUNK) {
+        let details: Value = changes.iter().map(|change| change_details(change, &code)).collect();
+        chunks.push(compress_to_base64(details.to_string().as_bytes()));
+    }
+
     let data = json!({
         "headline": headline(diff),
-        "changes": changes.iter().zip(labels).map(row).collect::<Vec<_>>(),
-        "chunks": changes.chunks(CHANGES_PER_CHUNK).map(chunk).collect::<Vec<_>>(),
+        "changes": rows,
+        "chunks": chunks,
         "changesPerChunk": CHANGES_PER_CHUNK,
     });
     let scripts = [include_str!("../viewer/common.js"), include_str!("../viewer/diff.js")];
-    assemble("Kernel changes", include_str!("../viewer/diff.html"), &scripts, &data)
+    assemble_page("Kernel changes", include_str!("../viewer/diff.html"), &scripts, &data)
 }
 
-fn code_of(opened: &Opened) -> Code {
-    let mut code = Code::new();
-    for (target, listings) in opened.report.targets.iter().zip(opened.listings()) {
+/// Returns what the list shows of a changed kernel, whose shortened name is `label`.
+fn list_row(change: &KernelChange, label: &str) -> Value {
+    json!({
+        "verdict": change.verdict.name(),
+        "label": label,
+        "name": change.kernel.name,
+        "target": change.target,
+        "place": change.kernel.location.describe(),
+        "summary": describe_metrics(change).join(", "),
+    })
+}
+
+fn code_by_target(program: &Opened) -> CodeByTarget {
+    let mut code = CodeByTarget::new();
+    for (target, listings) in program.report.targets.iter().zip(program.listings()) {
         code.entry(target.target().to_string()).or_default().extend(listings.into_iter().flatten());
     }
     code
 }
 
-fn details(change: &Change, code: &[Code; 2]) -> Value {
-    let figure = |&metric: &Metric| {
-        let moved = change.moves.iter().find(|moved| moved.metric == metric);
-        let values = match moved {
-            Some(moved) => [Some(moved.old), Some(moved.new)],
-            None => change.sides.map(|side| metric.of(side?)),
-        };
-        let shown = values
-            .map(|value| value.map(|value| if value.is_finite() { value.to_string() } else { "unbounded".into() }));
-        let loss = moved.map_or(0.0, |moved| moved.loss().signum());
-        values.iter().any(Option::is_some).then(|| json!({"name": metric.name(), "values": shown, "loss": loss}))
+/// Returns what the page shows of a changed kernel once it is opened.
+fn change_details(change: &KernelChange, code: &OldAndNew<CodeByTarget>) -> Value {
+    let metrics: Vec<Value> =
+        Metric::value_variants().iter().filter_map(|&metric| metric_row(change, metric)).collect();
+    json!({
+        "figures": metrics,
+        "events": describe_events(change),
+        "code": changed_code(change, code),
+    })
+}
+
+/// Returns the old and the new value of `metric`, unless neither is known. The row's `loss` is 1 if the metric got
+/// worse, -1 if it got better, and otherwise 0.
+fn metric_row(change: &KernelChange, metric: Metric) -> Option<Value> {
+    let mut values = [change.builds.old, change.builds.new].map(|kernel| metric.value(kernel?));
+    let mut loss = 0.0;
+    if let Some(delta) = change.deltas.iter().find(|delta| delta.metric == metric) {
+        values = [Some(delta.old), Some(delta.new)];
+        loss = delta.regression().signum();
+    }
+    if values == [None, None] {
+        return None;
+    }
+
+    let values = values.map(|value| Some(format_value(value?, "")));
+    Some(json!({"name": metric.name(), "values": values, "loss": loss}))
+}
+
+/// Returns the old and the new code of the kernel and of its changed callees, for those whose code both programs have.
+fn changed_code(change: &KernelChange, code: &OldAndNew<CodeByTarget>) -> Vec<Value> {
+    let mut listings = Vec::new();
+    let Some(old_code) = code.old.get(&change.target) else { return listings };
+    let Some(new_code) = code.new.get(&change.target) else { return listings };
+    let side_by_side = |name: &str, old_symbol: &str, new_symbol: &str| {
+        Some(json!({"name": name, "old": old_code.get(old_symbol)?, "new": new_code.get(new_symbol)?}))
     };
-    let side_by_side = |name: &str, symbols: [Option<&String>; 2]| {
-        let text = |side: usize| code[side].get(&change.target)?.get(symbols[side]?);
-        Some(json!({"name": name, "old": text(0)?, "new": text(1)?}))
-    };
-    let own = side_by_side(&change.kernel.name, change.sides.map(|side| side.map(|kernel| &kernel.symbol)));
-    let callees = change
+
+    if let Some(old) = change.builds.old
+        && let Some(new) = change.builds.new
+        && let Some(listing) = side_by_side(&change.kernel.name, &old.symbol, &new.symbol)
+    {
+        listings.push(listing);
+    }
+
+    let callee_listings = change
         .callees
         .iter()
-        .filter_map(|callee| side_by_side(&callee.name, callee.symbols.each_ref().map(Option::as_ref)));
-    json!({
-        "figures": Metric::value_variants().iter().filter_map(figure).collect::<Vec<_>>(),
-        "events": events(change),
-        "code": own.into_iter().chain(callees.take(MOST_CALLEES_WITH_CODE)).collect::<Vec<_>>(),
-    })
+        .filter_map(|callee| side_by_side(&callee.name, callee.symbols.old.as_ref()?, callee.symbols.new.as_ref()?));
+    listings.extend(callee_listings.take(MAX_CALLEES_WITH_CODE));
+    listings
 }

@@ -1,7 +1,11 @@
-//! What changed between two reports. Timings and slices do not count.
+//! Compares two reports, for `offlink diff`.
+//!
+//! The kernels of each target are paired. Each pair is compared by its resource usage, its callees, its remarks and its
+//! *findings*, the likely causes of slowness. Compile times do not count, nor which kernels were compiled together.
 
 mod callees;
 mod html;
+mod metric;
 mod pairing;
 mod render;
 mod threshold;
@@ -10,239 +14,287 @@ pub use html::page;
 pub use render::{markdown, text};
 pub use threshold::Threshold;
 
-use super::model::{Finding, FindingKind, Kernel, Remark, Report, TargetReport};
+use super::model::{FindingKind, Kernel, Remark, Report};
+use crate::formats::resources::ExecutionMode;
 use crate::model::stable_name;
+use crate::remark::RemarkKind;
+use callees::CalleeChange;
 use clap::ValueEnum;
+use metric::{Delta, Metric};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
-pub enum Metric {
-    Spills,
-    Occupancy,
-    Registers,
-    Stack,
-    Shared,
-    TotalCode,
-    #[value(alias = "code-size")]
-    Code,
+/// A value from the old report, and its counterpart from the new one.
+#[derive(Clone, Copy, Default)]
+struct OldAndNew<T> {
+    old: T,
+    new: T,
 }
 
-impl Metric {
-    fn of(self, kernel: &Kernel) -> Option<f64> {
-        let figures = &kernel.figures;
-        match self {
-            Self::Occupancy => kernel.occupancy.map(|occupancy| occupancy.percent),
-            Self::Stack if figures.stack_unbounded == Some(true) => Some(f64::INFINITY),
-            Self::Stack => figures.stack_bytes.map(f64::from),
-            Self::Spills => figures.spill_bytes.map(f64::from),
-            Self::TotalCode => kernel.total_code_bytes.map(f64::from),
-            Self::Registers => figures.registers.map(f64::from),
-            Self::Shared => figures.shared_bytes.map(f64::from),
-            Self::Code => figures.code_bytes.map(f64::from),
-        }
+/// The items that only the new build of a kernel has, and those that only the old one has.
+struct AddedAndRemoved<T> {
+    added: Vec<T>,
+    removed: Vec<T>,
+}
+
+impl<T> AddedAndRemoved<T> {
+    fn none() -> Self {
+        Self { added: Vec::new(), removed: Vec::new() }
     }
 
-    /// `None` unless both sides have it. A finished program shows fewer calls than its link, so their sums differ.
-    fn between(self, old: &Kernel, new: &Kernel) -> Option<Move> {
-        let see_alike = old.calls.is_some() == new.calls.is_some();
-        let (old, new) = match (self, old.total_spill_bytes.zip(new.total_spill_bytes)) {
-            (Self::TotalCode, _) if !see_alike => return None,
-            (Self::Spills, Some((old, new))) if see_alike => (old.into(), new.into()),
-            _ => (self.of(old)?, self.of(new)?),
-        };
-        Some(Move { metric: self, old, new })
-    }
-
-    fn name(self) -> String {
-        self.to_possible_value().expect("each has a name").get_name().to_owned()
+    fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.removed.is_empty()
     }
 }
 
-#[derive(Clone, Copy)]
-struct Move {
-    metric: Metric,
-    old: f64,
-    new: f64,
-}
-
-impl Move {
-    /// Negative if it got better.
-    fn loss(self) -> f64 {
-        if self.metric == Metric::Occupancy { self.old - self.new } else { self.new - self.old }
-    }
-}
-
+/// What became of a kernel, in the order in which a diff lists them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     Worse,
     Better,
-    /// Only its remarks, its mode or its callees differ.
+    /// Only the kernel's remarks, execution mode or callees differ.
     Changed,
     Removed,
     Added,
 }
 
-/// What became of one kernel.
-struct Change<'r> {
+/// The differences between the two builds of one kernel.
+struct KernelChange<'r> {
     target: String,
-    /// The new one, if there is one.
+    /// The kernel to name in the diff: the new one, or the old one if it was removed.
     kernel: &'r Kernel,
-    /// The old one and the new one.
-    sides: pairing::Pair<'r>,
+    builds: pairing::KernelPair<'r>,
     verdict: Verdict,
-    moves: Vec<Move>,
-    callees: Vec<callees::Change>,
-    mode: Option<(&'static str, &'static str)>,
-    /// What came, and what went.
-    findings: [Vec<FindingKind>; 2],
-    remarks: [Vec<&'r Remark>; 2],
+    /// The metrics whose value has changed, the most important first.
+    deltas: Vec<Delta>,
+    callees: Vec<CalleeChange>,
+    /// OpenMP's execution mode, if it has changed.
+    mode: Option<OldAndNew<ExecutionMode>>,
+    findings: AddedAndRemoved<FindingKind>,
+    remarks: AddedAndRemoved<&'r Remark>,
 }
 
 #[derive(Default)]
 pub struct Diff<'r> {
-    /// Worst first.
-    changes: Vec<Change<'r>>,
-    unchanged: usize,
-    /// The figures that both builds of some kernel have, if any kernel is in both.
-    compared: Option<BTreeSet<Metric>>,
+    /// The kernels that differ, worst first.
+    changes: Vec<KernelChange<'r>>,
+    unchanged_count: usize,
+    /// The metrics that both builds of some kernel have. `None` if no kernel is in both reports.
+    compared_metrics: Option<BTreeSet<Metric>>,
 }
 
-/// A kernel with its findings.
-type Side<'r> = (&'r Kernel, Vec<&'r Finding>);
+/// What one report says about one target. A program may hold several images for a target, which count as one.
+#[derive(Default)]
+struct TargetContents<'r> {
+    kernels: Vec<&'r Kernel>,
+    /// The kind of each finding that a kernel has, by the kernel's symbol.
+    findings_by_kernel: HashMap<&'r str, Vec<FindingKind>>,
+}
 
-impl<'r> Diff<'r> {
-    pub fn between(old: &'r Report, new: &'r Report) -> Self {
-        let mut targets: BTreeMap<String, [Vec<&TargetReport>; 2]> = BTreeMap::new();
-        for (side, report) in [old, new].into_iter().enumerate() {
-            report
-                .targets
-                .iter()
-                .for_each(|target| targets.entry(target.target().to_string()).or_default()[side].push(target));
-        }
-        let mut diff = Self::default();
-        for (target, sides) in targets {
-            let findings = sides.each_ref().map(|targets| findings_by_kernel(targets));
-            let [old, new] = sides.map(|targets| targets.iter().flat_map(|target| &target.kernels).collect::<Vec<_>>());
-            for pair in pairing::pair(&old, &new) {
-                if let [Some(old), Some(new)] = pair {
-                    let is_known = |metric: &&Metric| metric.between(old, new).is_some();
-                    diff.compared.get_or_insert_default().extend(Metric::value_variants().iter().filter(is_known));
-                }
-                let side = |at: usize| {
-                    pair[at]
-                        .map(|kernel| (kernel, findings[at].get(kernel.symbol.as_str()).cloned().unwrap_or_default()))
-                };
-                match compare(&target, side(0), side(1)) {
-                    Some(change) => diff.changes.push(change),
-                    None => diff.unchanged += 1,
-                }
+impl TargetContents<'_> {
+    fn findings(&self, kernel: &Kernel) -> &[FindingKind] {
+        self.findings_by_kernel.get(kernel.symbol.as_str()).map(Vec::as_slice).unwrap_or_default()
+    }
+}
+
+/// Returns the kernels and findings of `report`, by the name of their target.
+fn contents_by_target(report: &Report) -> BTreeMap<String, TargetContents<'_>> {
+    let mut by_target: BTreeMap<String, TargetContents> = BTreeMap::new();
+    for target in &report.targets {
+        let contents = by_target.entry(target.target().to_string()).or_default();
+        contents.kernels.extend(&target.kernels);
+        for finding in &target.findings {
+            for symbol in &finding.kernels {
+                contents.findings_by_kernel.entry(symbol).or_default().push(finding.kind);
             }
         }
-        let first_loss = |change: &Change| {
-            change.moves.iter().find(|moved| moved.loss() > 0.0).map(|moved| (moved.metric, -(moved.loss() as i64)))
-        };
-        diff.changes.sort_by_key(|change| (change.verdict, first_loss(change)));
+    }
+    by_target
+}
+
+impl<'r> Diff<'r> {
+    /// Compares every kernel of the report `old` with its counterpart in `new`.
+    pub fn between(old: &'r Report, new: &'r Report) -> Self {
+        let mut old_targets = contents_by_target(old);
+        let mut new_targets = contents_by_target(new);
+        let names: BTreeSet<String> = old_targets.keys().chain(new_targets.keys()).cloned().collect();
+
+        let mut diff = Self::default();
+        for name in names {
+            let old = old_targets.remove(&name).unwrap_or_default();
+            let new = new_targets.remove(&name).unwrap_or_default();
+            diff.compare_target(&name, &OldAndNew { old, new });
+        }
+
+        // Within a verdict, kernels are sorted by the most important metric that got worse, and then by how much.
+        diff.changes.sort_by_key(|change| {
+            let regression = change.deltas.iter().find(|delta| delta.is_regression());
+            (change.verdict, regression.map(|delta| (delta.metric, -(delta.regression() as i64))))
+        });
         diff
     }
-}
 
-fn findings_by_kernel<'r>(targets: &[&'r TargetReport]) -> HashMap<&'r str, Vec<&'r Finding>> {
-    let mut findings: HashMap<&str, Vec<_>> = HashMap::new();
-    for finding in targets.iter().flat_map(|target| &target.findings) {
-        for symbol in &finding.kernels {
-            findings.entry(symbol).or_default().push(finding);
+    /// Adds the changes to the kernels of one target.
+    fn compare_target(&mut self, target: &str, contents: &OldAndNew<TargetContents<'r>>) {
+        for builds in pairing::pair_kernels(&contents.old.kernels, &contents.new.kernels) {
+            match (builds.old, builds.new) {
+                (Some(old), Some(new)) => self.compare_kernel(target, old, new, contents),
+                (Some(old), None) => self.changes.push(KernelChange::new(target, old, builds, Verdict::Removed)),
+                (None, Some(new)) => {
+                    let mut change = KernelChange::new(target, new, builds, Verdict::Added);
+                    change.findings.added = distinct_kinds(contents.new.findings(new));
+                    self.changes.push(change);
+                }
+                (None, None) => unreachable!("a pair has at least one kernel"),
+            }
         }
     }
-    findings
+
+    /// Adds the change to a kernel that both reports have, or counts the kernel as unchanged.
+    fn compare_kernel(&mut self, target: &str, old: &'r Kernel, new: &'r Kernel, contents: &OldAndNew<TargetContents>) {
+        let mut change = KernelChange::new(target, new, OldAndNew { old: Some(old), new: Some(new) }, Verdict::Changed);
+
+        let compared_metrics = self.compared_metrics.get_or_insert_default();
+        for delta in Metric::value_variants().iter().filter_map(|metric| metric.compare(old, new)) {
+            compared_metrics.insert(delta.metric);
+            if delta.old != delta.new {
+                change.deltas.push(delta);
+            }
+        }
+
+        if let Some(old_mode) = old.resources.mode
+            && let Some(new_mode) = new.resources.mode
+            && old_mode != new_mode
+        {
+            change.mode = Some(OldAndNew { old: old_mode, new: new_mode });
+        }
+
+        // The report of a finished program says less than that of its link, and what it leaves out has not gone away.
+        if old.remarks.is_some() == new.remarks.is_some() {
+            let old_findings = comparable_findings(old, contents.old.findings(old), new);
+            let new_findings = comparable_findings(new, contents.new.findings(new), old);
+            change.findings = AddedAndRemoved {
+                added: more_frequent_kinds(&new_findings, &old_findings),
+                removed: more_frequent_kinds(&old_findings, &new_findings),
+            };
+            change.remarks = AddedAndRemoved { added: remarks_only_in(new, old), removed: remarks_only_in(old, new) };
+            change.callees = callees::compare_callees(old, new);
+        }
+
+        match change.decide_verdict() {
+            Some(verdict) => self.changes.push(KernelChange { verdict, ..change }),
+            None => self.unchanged_count += 1,
+        }
+    }
 }
 
-/// A report from before calls were followed has no functions. What it did not look for is neither new nor gone.
-fn kinds((kernel, findings): &Side, other: &Kernel) -> Vec<FindingKind> {
-    let kinds = findings.iter().map(|finding| finding.kind);
-    if !kernel.functions.is_empty() && !other.functions.is_empty() {
-        return kinds.collect();
+impl<'r> KernelChange<'r> {
+    /// Creates a change that lists no differences yet.
+    fn new(target: &str, kernel: &'r Kernel, builds: pairing::KernelPair<'r>, verdict: Verdict) -> Self {
+        Self {
+            target: target.to_owned(),
+            kernel,
+            builds,
+            verdict,
+            deltas: Vec::new(),
+            callees: Vec::new(),
+            mode: None,
+            findings: AddedAndRemoved::none(),
+            remarks: AddedAndRemoved::none(),
+        }
     }
-    let was_looked_for = |kind: &FindingKind| match kind {
-        FindingKind::Spills => kernel.figures.spill_bytes != Some(0),
+
+    /// Returns the verdict on a kernel that both reports have, or `None` if it counts as unchanged.
+    ///
+    /// The most important metric that changed decides, with two exceptions. A new finding other than an occupancy step
+    /// always makes the kernel worse, and a finding that went away outweighs larger code.
+    fn decide_verdict(&self) -> Option<Verdict> {
+        if self.findings.added.iter().any(|&kind| kind != FindingKind::OccupancyStep) {
+            return Some(Verdict::Worse);
+        }
+
+        let has_lost_finding = !self.findings.removed.is_empty();
+        if let Some(delta) = self.deltas.first() {
+            let is_outweighed = delta.metric.is_code_size() && has_lost_finding;
+            return Some(if delta.is_regression() && !is_outweighed { Verdict::Worse } else { Verdict::Better });
+        }
+        if has_lost_finding {
+            return Some(Verdict::Better);
+        }
+
+        if self.mode.is_some() || !self.callees.is_empty() || !self.remarks.is_empty() {
+            return Some(Verdict::Changed);
+        }
+        None
+    }
+}
+
+/// Returns those `findings` of `kernel` that can be compared with the findings of its `other` build.
+///
+/// A report from a release that did not follow calls has no `functions`. What that release did not look for is neither
+/// new nor gone, and each other kind counts once.
+fn comparable_findings(kernel: &Kernel, findings: &[FindingKind], other: &Kernel) -> Vec<FindingKind> {
+    if !kernel.functions.is_empty() && !other.functions.is_empty() {
+        return findings.to_vec();
+    }
+
+    let mut kinds = distinct_kinds(findings);
+    kinds.retain(|kind| match kind {
+        FindingKind::Spills => kernel.resources.spill_bytes != Some(0),
         FindingKind::StackArray | FindingKind::StackUse | FindingKind::SharedMemory => false,
         _ => true,
-    };
-    Vec::from_iter(kinds.filter(was_looked_for).collect::<BTreeSet<_>>())
+    });
+    kinds
 }
 
-/// The kinds of which there are more in `these` than in `those`.
-fn surplus(these: &[FindingKind], those: &[FindingKind]) -> Vec<FindingKind> {
-    let count = |kinds: &[FindingKind], kind| kinds.iter().filter(|&&other| other == kind).count();
-    let kinds: BTreeSet<FindingKind> = these.iter().copied().collect();
-    kinds.into_iter().filter(|&kind| count(these, kind) > count(those, kind)).collect()
+/// Returns `kinds` sorted and without repeats.
+fn distinct_kinds(kinds: &[FindingKind]) -> Vec<FindingKind> {
+    let mut kinds = kinds.to_vec();
+    kinds.sort();
+    kinds.dedup();
+    kinds
 }
 
-fn compare<'r>(target: &str, old: Option<Side<'r>>, new: Option<Side<'r>>) -> Option<Change<'r>> {
-    let (kernel, verdict) =
-        new.as_ref().map(|new| (new.0, Verdict::Added)).or(old.as_ref().map(|old| (old.0, Verdict::Removed)))?;
-    let mut change = Change {
-        target: target.to_owned(),
-        kernel,
-        sides: [&old, &new].map(|side| side.as_ref().map(|&(kernel, _)| kernel)),
-        verdict,
-        moves: Vec::new(),
-        callees: Vec::new(),
-        mode: None,
-        findings: Default::default(),
-        remarks: Default::default(),
-    };
-    let Some(new) = new else { return Some(change) };
-    let Some(old) = old else {
-        change.findings[0].extend(new.1.iter().map(|finding| finding.kind).collect::<BTreeSet<_>>());
-        return Some(change);
-    };
-    let (old_findings, new_findings, old, new) = (kinds(&old, new.0), kinds(&new, old.0), old.0, new.0);
-    let moves = Metric::value_variants().iter().filter_map(|metric| metric.between(old, new));
-    change.moves = moves.filter(|moved| moved.old != moved.new).collect();
-    change.mode = old
-        .figures
-        .mode
-        .zip(new.figures.mode)
-        .filter(|(old, new)| old != new)
-        .map(|(old, new)| (old.name(), new.name()));
-    // A finished program tells less than its link did, and what it leaves out has not gone.
-    if old.remarks.is_some() == new.remarks.is_some() {
-        change.findings = [surplus(&new_findings, &old_findings), surplus(&old_findings, &new_findings)];
-        change.remarks = [remarks_only_in(new, old), remarks_only_in(old, new)];
-        change.callees = callees::changes(old, new);
-    }
-    // The weightiest figure that moved decides.
-    change.verdict = match (change.moves.first(), &change.findings) {
-        (Some(moved), _) if moved.loss() > 0.0 && moved.metric < Metric::TotalCode => Verdict::Worse,
-        (_, [came, _]) if came.iter().any(|&kind| kind != FindingKind::OccupancyStep) => Verdict::Worse,
-        (Some(moved), [_, went]) if moved.loss() > 0.0 && went.is_empty() => Verdict::Worse,
-        (moved, [_, went]) if moved.is_some() || !went.is_empty() => Verdict::Better,
-        _ if change.mode.is_some()
-            || !change.callees.is_empty()
-            || change.remarks.iter().any(|remarks| !remarks.is_empty()) =>
-        {
-            Verdict::Changed
+/// Returns the kinds that occur more often in `kinds` than in `baseline`.
+fn more_frequent_kinds(kinds: &[FindingKind], baseline: &[FindingKind]) -> Vec<FindingKind> {
+    let count = |list: &[FindingKind], kind| list.iter().filter(|&&other| other == kind).count();
+    distinct_kinds(kinds).into_iter().filter(|&kind| count(kinds, kind) > count(baseline, kind)).collect()
+}
+
+/// What identifies a remark across builds. Lines move and inlining costs drift, so neither is part of it.
+#[derive(PartialEq, Eq, Hash)]
+struct RemarkKey<'r> {
+    kind: RemarkKind,
+    pass: &'r str,
+    name: &'r str,
+    function: String,
+    callee: Option<String>,
+}
+
+impl<'r> RemarkKey<'r> {
+    fn new(remark: &'r Remark) -> Self {
+        Self {
+            kind: remark.kind,
+            pass: &remark.pass,
+            name: &remark.name,
+            function: stable_name(&remark.function),
+            callee: remark.argument("Callee").map(stable_name),
         }
-        _ => return None,
-    };
-    Some(change)
+    }
 }
 
-/// Lines move and costs drift, so a remark goes by what it says of which functions.
+/// Returns the remarks of `kernel` that have no counterpart in `other`. Each remark of `other` matches at most one.
 fn remarks_only_in<'r>(kernel: &'r Kernel, other: &'r Kernel) -> Vec<&'r Remark> {
-    let identity = |remark: &'r Remark| {
-        (
-            remark.kind,
-            &remark.pass,
-            &remark.name,
-            stable_name(&remark.function),
-            remark.argument("Callee").map(stable_name),
-        )
-    };
-    let mut unmatched: HashMap<_, usize> = HashMap::new();
-    other.remarks.iter().flatten().for_each(|remark| *unmatched.entry(identity(remark)).or_default() += 1);
-    let is_new = |remark: &&'r Remark| {
-        unmatched.get_mut(&identity(remark)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
-    };
-    kernel.remarks.iter().flatten().filter(is_new).collect()
+    let mut unmatched_counts: HashMap<RemarkKey, usize> = HashMap::new();
+    for remark in other.remarks.iter().flatten() {
+        *unmatched_counts.entry(RemarkKey::new(remark)).or_default() += 1;
+    }
+
+    let mut remarks = Vec::new();
+    for remark in kernel.remarks.iter().flatten() {
+        match unmatched_counts.get_mut(&RemarkKey::new(remark)) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => remarks.push(remark),
+        }
+    }
+    remarks
 }

@@ -1,75 +1,131 @@
-//! Finds each kernel of one build in another, though its symbol holds an inode, a line or a hash.
+//! Pairs each kernel of one build with the same kernel of another build.
+//!
+//! Symbols cannot simply be compared, since a kernel's symbol may hold an inode, a line number or a hash. Without those
+//! parts, several kernels can have one name: static kernels of different files, and the OpenMP target regions of one
+//! function. The first are told apart by their files, and the second by their order and their resource usage.
 
+use super::OldAndNew;
 use crate::model;
 use crate::model::stable_name;
 use crate::report::model::Kernel;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// Beyond this many combinations, namesakes are paired in order.
-const LARGEST_ALIGNMENT: usize = 4_000_000;
+/// If aligning the kernels of one name would take a larger table than this, they are paired in order.
+const MAX_ALIGNMENT_CELLS: usize = 4_000_000;
 
-/// The old kernel and the new one. Either may be missing.
-pub type Pair<'r> = [Option<&'r Kernel>; 2];
+/// The old and the new build of a kernel. One of them may be missing.
+pub type KernelPair<'r> = OldAndNew<Option<&'r Kernel>>;
 
-pub fn pair<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<Pair<'r>> {
-    // Static kernels of different files share a name. But a file may have been moved or renamed, or be unknown.
-    let scopes: [fn(&Kernel) -> Option<&Path>; 3] = [
-        |kernel| Some(kernel.place.file.as_ref()?.as_ref()),
-        |kernel| Some(Path::new(kernel.place.file.as_ref()?).file_name()?.as_ref()),
-        |_| None,
-    ];
-    let (mut pairs, mut left) = (Vec::new(), [old.to_vec(), new.to_vec()]);
-    for scope in scopes {
-        let mut namesakes: BTreeMap<_, [Vec<&Kernel>; 2]> = BTreeMap::new();
-        for (side, kernels) in std::mem::take(&mut left).into_iter().enumerate() {
-            kernels.into_iter().for_each(|kernel| {
-                namesakes.entry((stable_name(&kernel.symbol), scope(kernel))).or_default()[side].push(kernel)
-            });
+/// How much of their source paths two kernels must share to be paired.
+#[derive(Clone, Copy)]
+enum FileMatch {
+    WholePath,
+    FileName,
+    Ignored,
+}
+
+impl FileMatch {
+    /// Returns the part of the kernel's source path that must match.
+    fn key(self, kernel: &Kernel) -> Option<&Path> {
+        let path = Path::new(kernel.location.file.as_ref()?);
+        match self {
+            Self::WholePath => Some(path),
+            Self::FileName => path.file_name().map(Path::new),
+            Self::Ignored => None,
         }
-        for pair in namesakes.into_values().flat_map(align) {
-            match pair {
-                [Some(_), Some(_)] => pairs.push(pair),
-                _ => (0..2).for_each(|side| left[side].extend(pair[side])),
+    }
+}
+
+/// Returns the kernels that are in both `old` and `new`, then those only in `old`, then those only in `new`.
+pub fn pair_kernels<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<KernelPair<'r>> {
+    let mut pairs = Vec::new();
+    let mut unpaired = OldAndNew { old: old.to_vec(), new: new.to_vec() };
+
+    // A file may have been moved or renamed, or be unknown, so each round asks less of the kernels that remain.
+    for file_match in [FileMatch::WholePath, FileMatch::FileName, FileMatch::Ignored] {
+        let mut groups: BTreeMap<_, OldAndNew<Vec<&Kernel>>> = BTreeMap::new();
+        for kernel in unpaired.old.drain(..) {
+            groups.entry((stable_name(&kernel.symbol), file_match.key(kernel))).or_default().old.push(kernel);
+        }
+        for kernel in unpaired.new.drain(..) {
+            groups.entry((stable_name(&kernel.symbol), file_match.key(kernel))).or_default().new.push(kernel);
+        }
+
+        for pair in groups.into_values().flat_map(align_group) {
+            match (pair.old, pair.new) {
+                (Some(old), None) => unpaired.old.push(old),
+                (None, Some(new)) => unpaired.new.push(new),
+                _ => pairs.push(pair),
             }
         }
     }
-    pairs.extend(left[0].iter().map(|&kernel| [Some(kernel), None]));
-    pairs.extend(left[1].iter().map(|&kernel| [None, Some(kernel)]));
+
+    pairs.extend(unpaired.old.into_iter().map(|kernel| OldAndNew { old: Some(kernel), new: None }));
+    pairs.extend(unpaired.new.into_iter().map(|kernel| OldAndNew { old: None, new: Some(kernel) }));
     pairs
 }
 
-/// Pairs the regions of one function in the order of their lines. The longer side leaves out those least like any other.
-fn align(mut sides: [Vec<&Kernel>; 2]) -> Vec<Pair<'_>> {
-    for kernels in &mut sides {
-        kernels.sort_by_key(|kernel| model::source_line_in_name(&kernel.symbol));
+/// Pairs kernels of one name, such as the target regions of one function, in the order of their source lines.
+fn align_group(OldAndNew { mut old, mut new }: OldAndNew<Vec<&Kernel>>) -> Vec<KernelPair<'_>> {
+    old.sort_by_key(|kernel| model::source_line_in_name(&kernel.symbol));
+    new.sort_by_key(|kernel| model::source_line_in_name(&kernel.symbol));
+
+    if old.len() > new.len() {
+        let partners = find_partners(&old, &new);
+        old.into_iter().zip(partners).map(|(old, new)| OldAndNew { old: Some(old), new }).collect()
+    } else {
+        let partners = find_partners(&new, &old);
+        new.into_iter().zip(partners).map(|(new, old)| OldAndNew { old, new: Some(new) }).collect()
     }
-    let is_swapped = sides[0].len() > sides[1].len();
-    let (short, long) = (&sides[usize::from(is_swapped)], &sides[usize::from(!is_swapped)]);
-    let spare = if short.len() * (long.len() - short.len()) > LARGEST_ALIGNMENT { 0 } else { long.len() - short.len() };
-    // `cost[at][skipped]`: the least distance for `short[at..]`, after leaving out that many of `long`.
-    let mut cost = vec![vec![0.0; spare + 1]; short.len() + 1];
-    for at in (0..short.len()).rev() {
-        for skipped in (0..=spare).rev() {
-            let paired = distance(short[at], long[at + skipped]) + cost[at + 1][skipped];
-            cost[at][skipped] = cost[at].get(skipped + 1).map_or(paired, |&skipping| paired.min(skipping));
-        }
-    }
-    let (mut at, mut skipped) = (0, 0);
-    let partner = |&kernel| {
-        let is_paired = at < short.len()
-            && (skipped == spare || distance(short[at], kernel) + cost[at + 1][skipped] <= cost[at][skipped + 1]);
-        let other = is_paired.then(|| short[at]);
-        *(if is_paired { &mut at } else { &mut skipped }) += 1;
-        if is_swapped { [Some(kernel), other] } else { [other, Some(kernel)] }
-    };
-    long.iter().map(partner).collect()
 }
 
+/// Returns the partner in `shorter` of each kernel in `longer`. Both lists keep their order, and the kernels that get
+/// no partner are chosen so that the sum of the [`distance`]s between partners is least.
+fn find_partners<'r>(longer: &[&'r Kernel], shorter: &[&'r Kernel]) -> Vec<Option<&'r Kernel>> {
+    let surplus = longer.len() - shorter.len();
+    let max_skipped = if shorter.len() * surplus > MAX_ALIGNMENT_CELLS { 0 } else { surplus };
+
+    // `cost[index][skipped]` is the least sum of distances for `shorter[index..]`, after skipping that many of
+    // `longer`.
+    let mut cost = vec![vec![0.0; max_skipped + 1]; shorter.len() + 1];
+    for index in (0..shorter.len()).rev() {
+        for skipped in (0..=max_skipped).rev() {
+            let mut least = distance(shorter[index], longer[index + skipped]) + cost[index + 1][skipped];
+            if skipped < max_skipped {
+                least = least.min(cost[index][skipped + 1]);
+            }
+            cost[index][skipped] = least;
+        }
+    }
+
+    let mut partners = Vec::new();
+    let mut index = 0;
+    let mut skipped = 0;
+    for kernel in longer {
+        let should_pair = index < shorter.len()
+            && (skipped == max_skipped
+                || distance(shorter[index], kernel) + cost[index + 1][skipped] <= cost[index][skipped + 1]);
+        if should_pair {
+            partners.push(Some(shorter[index]));
+            index += 1;
+        } else {
+            partners.push(None);
+            skipped += 1;
+        }
+    }
+    partners
+}
+
+/// Returns how much two kernels differ in code size, registers and shared memory. Each adds between 0 and 1.
 fn distance(a: &Kernel, b: &Kernel) -> f64 {
-    let [a, b] = [a, b].map(|kernel| {
-        [kernel.figures.code_bytes, kernel.figures.registers, kernel.figures.shared_bytes]
-            .map(|figure| f64::from(figure.unwrap_or(0)))
-    });
-    a.iter().zip(b).map(|(a, b)| (a - b).abs() / (a + b + 1.0)).sum()
+    relative_difference(a.resources.code_bytes, b.resources.code_bytes)
+        + relative_difference(a.resources.registers, b.resources.registers)
+        + relative_difference(a.resources.shared_bytes, b.resources.shared_bytes)
+}
+
+fn relative_difference(a: Option<u32>, b: Option<u32>) -> f64 {
+    let a = f64::from(a.unwrap_or(0));
+    let b = f64::from(b.unwrap_or(0));
+    (a - b).abs() / (a + b + 1.0)
 }

@@ -1,122 +1,174 @@
-//! A diff as text or Markdown.
+//! Formats the difference between two reports as text or Markdown. The HTML page uses the same phrases.
 
-use super::{Change, Diff, Metric, Move, Verdict, callees};
-use crate::model::readable;
+use super::{CalleeChange, Delta, Diff, KernelChange, Metric, Verdict};
 use crate::names::printable;
+use crate::report::model::{FindingKind, Remark};
 
-const MOST_CALLEES: usize = 5;
+/// The most callees that are named for one kernel.
+const MAX_CALLEES: usize = 5;
 
-const VERDICTS: [(Verdict, &str); 5] = [
-    (Verdict::Worse, "worse"),
-    (Verdict::Better, "better"),
-    (Verdict::Changed, "changed"),
-    (Verdict::Removed, "removed"),
-    (Verdict::Added, "added"),
-];
-
-pub(super) fn groups<'d>(diff: &'d Diff) -> impl Iterator<Item = (&'static str, Vec<&'d Change<'d>>)> {
-    let group =
-        |(verdict, word)| (word, diff.changes.iter().filter(|change| change.verdict == verdict).collect::<Vec<_>>());
-    VERDICTS.into_iter().map(group).filter(|(_, changes)| !changes.is_empty())
+impl Verdict {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Worse => "worse",
+            Self::Better => "better",
+            Self::Changed => "changed",
+            Self::Removed => "removed",
+            Self::Added => "added",
+        }
+    }
 }
 
+/// Returns the changes in groups of one verdict each. They are already sorted by verdict.
+fn groups_by_verdict<'d>(diff: &'d Diff) -> impl Iterator<Item = &'d [KernelChange<'d>]> {
+    diff.changes.chunk_by(|a, b| a.verdict == b.verdict)
+}
+
+/// Returns a line such as `Kernels: 1 worse, 2 added, 7 the same`.
 pub(super) fn headline(diff: &Diff) -> String {
-    let counts: String = groups(diff).map(|(word, changes)| format!("{} {word}, ", changes.len())).collect();
-    format!("Kernels: {counts}{} the same", diff.unchanged)
-}
-
-fn describe(Move { metric, old, new }: Move) -> String {
-    let unit = if metric == Metric::Occupancy { "%" } else { "" };
-    let [from, to] =
-        [old, new].map(|value| if value.is_finite() { format!("{value}{unit}") } else { "unbounded".into() });
-    let ratio = (new - old) / old * 100.0;
-    let ratio = if ratio.is_finite() && unit.is_empty() { format!(" ({ratio:+.0}%)") } else { String::new() };
-    format!("{} {from} → {to}{ratio}", metric.name())
-}
-
-pub(super) fn figures(change: &Change) -> Vec<String> {
-    let mode = change.mode.map(|(old, new)| format!("mode {old} → {new}"));
-    // Without callees, the sum says nothing more.
-    let own_code = change.moves.iter().find(|moved| moved.metric == Metric::Code);
-    let is_repeat = |moved: &Move| {
-        moved.metric == Metric::TotalCode && own_code.is_some_and(|own| (own.old, own.new) == (moved.old, moved.new))
-    };
-    change.moves.iter().copied().filter(|moved| !is_repeat(moved)).map(describe).chain(mode).collect()
-}
-
-/// The callees that changed, and the findings and remarks that came and went.
-pub(super) fn events(change: &Change) -> Vec<String> {
-    let callee = |callee: &callees::Change| match &callee.symbols {
-        [None, _] => format!("new callee: {}", callee.name),
-        [_, None] => format!("gone callee: {}", callee.name),
-        _ => format!("in {}: {}", callee.name, Vec::from_iter(callee.moves.iter().copied().map(describe)).join(", ")),
-    };
-    let mut events: Vec<String> = change.callees.iter().take(MOST_CALLEES).map(callee).collect();
-    if change.callees.len() > MOST_CALLEES {
-        events.push(format!("and {} more callees", change.callees.len() - MOST_CALLEES));
+    let mut counts = String::new();
+    for group in groups_by_verdict(diff) {
+        counts += &format!("{} {}, ", group.len(), group[0].verdict.name());
     }
-    for (side, word) in ["new", "gone"].into_iter().enumerate() {
-        events.extend(change.findings[side].iter().map(|kind| format!("{word} finding: {}", kind.title())));
-        events.extend(change.remarks[side].iter().map(|remark| {
-            format!(
-                "{word} remark: {}: {}",
-                remark.place.describe().unwrap_or_else(|| readable(&remark.function)),
-                remark.message
-            )
-        }));
-    }
-    events
+    format!("Kernels: {counts}{} the same", diff.unchanged_count)
 }
 
+/// Returns the value of a metric followed by `unit`, or `unbounded` if it is infinite.
+pub(super) fn format_value(value: f64, unit: &str) -> String {
+    if value.is_finite() { format!("{value}{unit}") } else { "unbounded".into() }
+}
+
+/// Returns a phrase such as `registers 35 → 24 (-31%)`.
+fn describe_delta(&Delta { metric, old, new }: &Delta) -> String {
+    let is_percentage = metric == Metric::Occupancy;
+    let unit = if is_percentage { "%" } else { "" };
+    let mut text = format!("{} {} → {}", metric.name(), format_value(old, unit), format_value(new, unit));
+
+    let percent_change = (new - old) / old * 100.0;
+    if percent_change.is_finite() && !is_percentage {
+        text += &format!(" ({percent_change:+.0}%)");
+    }
+    text
+}
+
+/// Returns a phrase for each metric of the kernel that has changed, and one for a change of its execution mode.
+pub(super) fn describe_metrics(change: &KernelChange) -> Vec<String> {
+    let kernel_code = change.deltas.iter().find(|delta| delta.metric == Metric::Code);
+
+    let mut phrases = Vec::new();
+    for delta in &change.deltas {
+        // For a kernel without callees, the total code size only repeats the kernel's own.
+        let is_repeat = delta.metric == Metric::TotalCode
+            && kernel_code.is_some_and(|code| code.old == delta.old && code.new == delta.new);
+        if !is_repeat {
+            phrases.push(describe_delta(delta));
+        }
+    }
+    if let Some(mode) = change.mode {
+        phrases.push(format!("mode {} → {}", mode.old.name(), mode.new.name()));
+    }
+    phrases
+}
+
+/// Returns a line for each callee that has changed, and for each finding and remark that is new or gone.
+pub(super) fn describe_events(change: &KernelChange) -> Vec<String> {
+    let mut lines: Vec<String> = change.callees.iter().take(MAX_CALLEES).map(describe_callee).collect();
+    if change.callees.len() > MAX_CALLEES {
+        lines.push(format!("and {} more callees", change.callees.len() - MAX_CALLEES));
+    }
+    push_findings_and_remarks(&mut lines, "new", &change.findings.added, &change.remarks.added);
+    push_findings_and_remarks(&mut lines, "gone", &change.findings.removed, &change.remarks.removed);
+    lines
+}
+
+fn describe_callee(callee: &CalleeChange) -> String {
+    if callee.symbols.old.is_none() {
+        format!("new callee: {}", callee.name)
+    } else if callee.symbols.new.is_none() {
+        format!("gone callee: {}", callee.name)
+    } else {
+        let deltas: Vec<String> = callee.deltas.iter().map(describe_delta).collect();
+        format!("in {}: {}", callee.name, deltas.join(", "))
+    }
+}
+
+/// Adds a line that starts with `prefix` for each of `findings` and `remarks`.
+fn push_findings_and_remarks(lines: &mut Vec<String>, prefix: &str, findings: &[FindingKind], remarks: &[&Remark]) {
+    for kind in findings {
+        lines.push(format!("{prefix} finding: {}", kind.title()));
+    }
+    for remark in remarks {
+        lines.push(format!("{prefix} remark: {}: {}", remark.location_or_function(), remark.message));
+    }
+}
+
+/// Formats `diff` for a terminal, with a paragraph for each verdict.
 pub fn text(diff: &Diff) -> String {
     let mut lines = vec![headline(diff)];
-    for (word, changes) in groups(diff) {
+    for group in groups_by_verdict(diff) {
         lines.push(String::new());
-        for change in changes {
-            let place = change.kernel.place.describe().map(|place| format!(", {place}")).unwrap_or_default();
-            lines.push(format!("{word}: {} ({}{place})", change.kernel.name, change.target));
-            let figures = Some(figures(change).join(", ")).filter(|figures| !figures.is_empty());
-            lines.extend(figures.into_iter().chain(events(change)).map(|line| format!("  {line}")));
+        for change in group {
+            let location = change.kernel.location.describe_after(", ");
+            lines.push(format!("{}: {} ({}{location})", change.verdict.name(), change.kernel.name, change.target));
+
+            let metrics = describe_metrics(change);
+            if !metrics.is_empty() {
+                lines.push(format!("  {}", metrics.join(", ")));
+            }
+            for event in describe_events(change) {
+                lines.push(format!("  {event}"));
+            }
         }
     }
     lines.iter().map(|line| printable(line) + "\n").collect()
 }
 
-/// Text for a cell of a table, which nothing in it can leave or format.
-fn escape(text: &str) -> String {
-    let escape = |c: char| match c {
-        '<' => "&lt;".to_owned(),
-        '>' => "&gt;".to_owned(),
-        '&' => "&amp;".to_owned(),
-        '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '@' | '#' => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    // An underscore between letters or digits formats nothing, and names are easier to search for with it bare.
-    let letters: Vec<char> = printable(text).chars().collect();
-    let is_word = |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(|c| c.is_alphanumeric());
-    let pieces = letters.iter().enumerate().map(|(at, &c)| match c {
-        '_' if !is_word(at.checked_sub(1)) || !is_word(Some(at + 1)) => "\\_".to_owned(),
-        _ => escape(c),
-    });
-    pieces.collect()
-}
-
+/// Formats `diff` as a Markdown table, with a row for each kernel that has changed.
 pub fn markdown(diff: &Diff) -> String {
     let mut text = format!("**{}**\n", headline(diff));
     if !diff.changes.is_empty() {
         text += "\n| | Kernel | Target | Figures | Callees, findings and remarks |\n|---|---|---|---|---|\n";
     }
-    let cell = |lines: Vec<String>| lines.iter().map(|line| escape(line)).collect::<Vec<_>>().join("<br>");
-    for (word, changes) in groups(diff) {
-        for change in changes {
-            let kernel = cell([change.kernel.name.clone()].into_iter().chain(change.kernel.place.describe()).collect());
-            text += &format!(
-                "| {word} | {kernel} | {} | {} | {} |\n",
-                escape(&change.target),
-                cell(figures(change)),
-                cell(events(change))
-            );
+
+    for change in &diff.changes {
+        let mut kernel_lines = vec![change.kernel.name.clone()];
+        if let Some(location) = change.kernel.location.describe() {
+            kernel_lines.push(location);
         }
+        text += &format!(
+            "| {} | {} | {} | {} | {} |\n",
+            change.verdict.name(),
+            markdown_cell(&kernel_lines),
+            escape_markdown(&change.target),
+            markdown_cell(&describe_metrics(change)),
+            markdown_cell(&describe_events(change))
+        );
     }
     text
+}
+
+fn markdown_cell(lines: &[String]) -> String {
+    lines.iter().map(|line| escape_markdown(line)).collect::<Vec<_>>().join("<br>")
+}
+
+/// Escapes `text` for a cell of a Markdown table, so that nothing in it can end the cell or be taken as formatting.
+fn escape_markdown(text: &str) -> String {
+    let chars: Vec<char> = printable(text).chars().collect();
+    let mut escaped = String::new();
+    for (index, &c) in chars.iter().enumerate() {
+        match c {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            // Such an underscore formats nothing, and names are easier to search for with it bare.
+            '_' if is_between_alphanumerics(&chars, index) => escaped.push(c),
+            '_' | '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '@' | '#' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+fn is_between_alphanumerics(chars: &[char], index: usize) -> bool {
+    index > 0 && chars[index - 1].is_alphanumeric() && chars.get(index + 1).is_some_and(|c| c.is_alphanumeric())
 }

@@ -1,23 +1,23 @@
-//! `--fail-on`: how much worse a kernel may get.
+//! The thresholds of `offlink diff --fail-on`, which say how much worse a kernel may get before the command fails.
 
-use super::{Change, Diff, Metric, Verdict};
+use super::{Diff, KernelChange, Metric, Verdict};
 use crate::options::BadValue;
 use clap::ValueEnum;
 use std::str::FromStr;
 
-const FORMS: &str = "findings, removed, any, or one of registers, spills, stack, shared, code, total-code and \
+const ACCEPTED_FORMS: &str = "findings, removed, any, or one of registers, spills, stack, shared, code, total-code and \
     occupancy with an optional =N or =N%";
 
+/// A kind of change to a kernel that makes the command fail.
 #[derive(Clone, Copy)]
 pub enum Threshold {
-    /// A loss of more than `allowed`: units of the figure, or percent of its old value.
-    Figure {
-        metric: Metric,
-        allowed: f64,
-        is_percent: bool,
-    },
+    /// `metric` got worse by more than `allowed`, which is in the metric's own unit or in percent of its old value.
+    Regression { metric: Metric, allowed: f64, is_percent: bool },
+    /// The kernel has more findings of some kind than it had.
     NewFinding,
+    /// The kernel is gone.
     RemovedKernel,
+    /// The kernel is worse or gone.
     AnyWorse,
 }
 
@@ -25,25 +25,35 @@ impl FromStr for Threshold {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
-        let (name, amount) = text.split_once('=').unwrap_or((text, "0"));
-        let allowed = amount.trim_end_matches('%').parse::<f64>().ok().filter(|&allowed| allowed >= 0.0);
-        match (text, Metric::from_str(name, false), allowed) {
-            ("findings", ..) => Ok(Self::NewFinding),
-            ("removed", ..) => Ok(Self::RemovedKernel),
-            ("any", ..) => Ok(Self::AnyWorse),
-            (_, Ok(metric), Some(allowed)) => Ok(Self::Figure { metric, allowed, is_percent: amount.ends_with('%') }),
-            _ => Err(BadValue::Expected(FORMS.into())),
+        match text {
+            "findings" => Ok(Self::NewFinding),
+            "removed" => Ok(Self::RemovedKernel),
+            "any" => Ok(Self::AnyWorse),
+            _ => parse_regression(text).ok_or_else(|| BadValue::Expected(ACCEPTED_FORMS.into())),
         }
     }
 }
 
+/// Parses `METRIC`, `METRIC=N` or `METRIC=N%`.
+fn parse_regression(text: &str) -> Option<Threshold> {
+    let (name, amount) = text.split_once('=').unwrap_or((text, "0"));
+    let metric = Metric::from_str(name, false).ok()?;
+    let allowed: f64 = amount.trim_end_matches('%').parse().ok()?;
+    if allowed.is_nan() || allowed < 0.0 {
+        return None;
+    }
+    Some(Threshold::Regression { metric, allowed, is_percent: amount.ends_with('%') })
+}
+
 impl Threshold {
-    fn is_passed_by(self, change: &Change) -> bool {
+    fn is_exceeded_by(self, change: &KernelChange) -> bool {
         match self {
-            Self::Figure { metric, allowed, is_percent } => change.moves.iter().any(|moved| {
-                moved.metric == metric && moved.loss() > if is_percent { moved.old * allowed / 100.0 } else { allowed }
-            }),
-            Self::NewFinding => !change.findings[0].is_empty(),
+            Self::Regression { metric, allowed, is_percent } => {
+                let Some(delta) = change.deltas.iter().find(|delta| delta.metric == metric) else { return false };
+                let limit = if is_percent { delta.old * allowed / 100.0 } else { allowed };
+                delta.regression() > limit
+            }
+            Self::NewFinding => !change.findings.added.is_empty(),
             Self::RemovedKernel => change.verdict == Verdict::Removed,
             Self::AnyWorse => matches!(change.verdict, Verdict::Worse | Verdict::Removed),
         }
@@ -51,19 +61,26 @@ impl Threshold {
 }
 
 impl Diff<'_> {
-    /// The names of the kernels that are past any of `thresholds`.
+    /// Returns the names of the kernels that exceed any of `thresholds`, worst first.
     pub fn past(&self, thresholds: &[Threshold]) -> Vec<&str> {
-        let fails = |change: &&Change| thresholds.iter().any(|threshold| threshold.is_passed_by(change));
-        self.changes.iter().filter(fails).map(|change| change.kernel.name.as_str()).collect()
+        self.changes
+            .iter()
+            .filter(|change| thresholds.iter().any(|threshold| threshold.is_exceeded_by(change)))
+            .map(|change| change.kernel.name.as_str())
+            .collect()
     }
 
-    /// A figure in `thresholds` that one side lacks altogether, so that the check could never fail.
+    /// Returns the name of a metric in `thresholds` that no kernel has in both reports, so that its check could never
+    /// fail. Returns `None` if there is no such metric, or if the reports have no kernel in common.
     pub fn cannot_judge(&self, thresholds: &[Threshold]) -> Option<String> {
-        thresholds.iter().find_map(|threshold| match threshold {
-            Threshold::Figure { metric, .. } if self.compared.as_ref().is_some_and(|known| !known.contains(metric)) => {
-                Some(metric.name())
+        let compared_metrics = self.compared_metrics.as_ref()?;
+        for threshold in thresholds {
+            if let Threshold::Regression { metric, .. } = threshold
+                && !compared_metrics.contains(metric)
+            {
+                return Some(metric.name());
             }
-            _ => None,
-        })
+        }
+        None
     }
 }

@@ -1,149 +1,223 @@
-//! Findings about where a kernel's values lie: spills, its stack and its shared memory.
+//! Looks for problems in how a kernel uses memory: register spills, its stack and its shared memory.
 
-use super::problem::{Problem, within};
-use crate::formats::resources::KernelResources;
-use crate::report::model::{FindingKind, Function, Kernel, Place, Variable};
+use super::problem::{Problem, describe_function, quote_function};
+use crate::report::model::{FindingKind, Function, Kernel, SourceLocation, Variable};
 use crate::target::Target;
-use crate::target::occupancy::{self, Limit};
+use crate::target::occupancy::{self, Limit, Occupancy};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-/// A callee that saves a few registers for its caller is in order, and the tools count those as spills too.
-const FEWEST_SPILLED_BY_CALLEE: u32 = 32;
-const SMALLEST_ARRAY: u32 = 256;
-/// Of a kernel's functions, only the worst are named. Its sums and its call tree have the rest.
-const MOST_FUNCTIONS: usize = 3;
-/// Shared memory is a finding if it leaves at most this occupancy, and less of it would give so many times more.
+/// A callee may spill less than this. It is normal to save a few registers for the caller, which tools count as spills.
+const MIN_CALLEE_SPILL_BYTES: u32 = 32;
+/// A smaller array on the stack is not reported.
+const MIN_ARRAY_BYTES: u32 = 256;
+/// Only this many of a kernel's functions are named for each kind of problem. Its totals and call tree have the rest.
+const MAX_FUNCTIONS: usize = 3;
+/// Shared memory is reported only if it limits occupancy to this or less.
 const LOW_OCCUPANCY_PERCENT: f64 = 50.0;
-const WORTHWHILE_GAIN: f64 = 1.3;
+/// Shared memory is reported only if using less would raise occupancy by this factor.
+const MIN_OCCUPANCY_GAIN: f64 = 1.3;
+/// The step, in bytes, at which smaller amounts of shared memory are tried.
 const SHARED_MEMORY_STEP: usize = 256;
 
-/// Those whose `figure` is known and not zero, with it.
-fn worst_functions(kernel: &Kernel, figure: impl Fn(&Function) -> Option<u32>) -> Vec<(&Function, u32)> {
-    let figures = kernel.functions.iter().filter_map(|function| Some((function, figure(function)?)));
-    let mut worst: Vec<_> = figures.filter(|&(_, bytes)| bytes > 0).collect();
-    worst.sort_by_key(|&(_, bytes)| Reverse(bytes));
-    // The instances of a template are one finding.
-    let mut places = BTreeSet::new();
-    worst.retain(|(function, _)| function.place.line.is_none() || places.insert(&function.place));
-    worst.truncate(MOST_FUNCTIONS);
+/// Returns the few functions of `kernel` for which `measure` gives the most bytes, each with that number. Functions for
+/// which it gives zero or `None` are left out.
+fn worst_functions(kernel: &Kernel, measure: fn(&Function) -> Option<u32>) -> Vec<(&Function, u32)> {
+    let mut measured = Vec::new();
+    for function in &kernel.functions {
+        if let Some(bytes @ 1..) = measure(function) {
+            measured.push((function, bytes));
+        }
+    }
+    measured.sort_by_key(|&(_, bytes)| Reverse(bytes));
+
+    // The instances of a template have one source location, and count as one function.
+    let mut seen_locations = BTreeSet::new();
+    let mut worst = Vec::new();
+    for (function, bytes) in measured {
+        if function.location.line.is_none() || seen_locations.insert(&function.location) {
+            worst.push((function, bytes));
+        }
+    }
+    worst.truncate(MAX_FUNCTIONS);
     worst
 }
 
-pub fn spills(kernel: &Kernel) -> Vec<Problem> {
-    let registers = kernel.figures.registers.map_or("its".to_owned(), |count| count.to_string());
-    let problem = |bytes: u32, loads: Option<u32>, symbol: &str, place: &Place, advice: &str| {
-        let loads = loads.map(|loads| format!(" and loads {loads}")).unwrap_or_default();
-        let cost =
-            format!("each thread stores {bytes} bytes{loads} in slow memory that would have stayed in registers");
-        let origin = format!("more live values than {registers} registers hold, in {}", within(symbol, place));
-        Problem::new(FindingKind::Spills, bytes, cost, origin, advice).in_function(symbol, place)
-    };
-    let own = kernel.figures.spill_bytes.filter(|&bytes| bytes > 0).map(|bytes| {
-        let advice =
-            "lower the launch bound's threads or blocks, lift any register cap, unroll less, or split the kernel";
-        problem(bytes, kernel.figures.spill_load_bytes, &kernel.symbol, &kernel.place, advice)
-    });
-    let of_callee = |function: &Function| {
-        function.figures.spill_bytes.filter(|&bytes| function.caller.is_some() && bytes >= FEWEST_SPILLED_BY_CALLEE)
-    };
-    let callees = worst_functions(kernel, of_callee).into_iter().map(|(callee, bytes)| {
-        let advice =
-            "unroll less, loosen the launch bound, or mark it always_inline so that it saves no registers for its caller";
-        problem(bytes, callee.figures.spill_load_bytes, &callee.symbol, &callee.place, advice).in_callee(callee)
-    });
-    own.into_iter().chain(callees).collect()
-}
-
-fn name_of(variable: &Variable, otherwise: &str) -> String {
-    let at = variable.place.describe().map(|place| format!(" at {place}")).unwrap_or_default();
-    let name = variable.name.as_ref().map_or(otherwise.to_owned(), |name| format!("`{name}`"));
-    format!("{name}{at}, of {} bytes", variable.bytes)
-}
-
-pub fn stack_arrays(kernel: &Kernel) -> Vec<Problem> {
-    let largest = |function: &Function| function.arrays.iter().map(|array| array.bytes).max();
-    let mut problems = Vec::new();
-    for (function, _) in worst_functions(kernel, largest) {
-        // The backend may still have found room for it in registers.
-        let is_in_frame = |array: &&Variable| function.figures.frame_bytes.is_none_or(|frame| frame >= array.bytes);
-        for (number, array) in
-            function.arrays.iter().filter(|array| array.bytes >= SMALLEST_ARRAY).filter(is_in_frame).enumerate()
-        {
-            let hint = if array.place.line.is_some() { "" } else { " (-gline-tables-only gives its line)" };
-            let problem = Problem::new(
-                FindingKind::StackArray,
-                array.bytes,
-                format!("each thread keeps {} bytes in slow memory, and sets that much aside at launch", array.bytes),
-                format!("{}{hint}, in {}", name_of(array, "a variable"), within(&function.symbol, &Place::default())),
-                "make it smaller, index it only by constants so that it stays in registers, or make it `static const`",
-            );
-            // One statement may declare several, and with no line one name may stand for several functions.
-            let detail = array
-                .name
-                .clone()
-                .unwrap_or_else(|| format!("{number} {:?}", array.place.line.is_none().then_some(array.bytes)));
-            problems.push(problem.in_function(&function.symbol, &array.place).about(&detail));
-        }
-    }
-    problems
-}
-
-/// For a finished image, which does not say what its frames hold.
-pub fn unexplained_stack(kernel: &Kernel) -> Vec<Problem> {
-    let problem = |bytes: u32, symbol: &str, holds: &str| {
+/// Reports the register spills of `kernel` itself and of its worst callees.
+pub fn check_spills(kernel: &Kernel, problems: &mut Vec<Problem>) {
+    if let Some(bytes @ 1..) = kernel.resources.spill_bytes {
         let problem = Problem::new(
-            FindingKind::StackUse,
+            FindingKind::Spills,
             bytes,
-            format!("each thread keeps {bytes} bytes in slow memory"),
-            format!("{holds}, in {}", within(symbol, &Place::default())),
-            "loosen the launch bound, unroll less or shrink its arrays. A report of the link tells which",
+            spill_cost(bytes, kernel.resources.spill_load_bytes),
+            spill_origin(kernel, &kernel.symbol, &kernel.location),
+            "lower the launch bound's threads or blocks, lift any register cap, unroll less, or split the kernel",
         );
-        problem.in_function(symbol, &Place::default())
+        problems.push(problem.in_function(&kernel.symbol, &kernel.location));
+    }
+
+    for (callee, bytes) in worst_functions(kernel, notable_callee_spill_bytes) {
+        let problem = Problem::new(
+            FindingKind::Spills,
+            bytes,
+            spill_cost(bytes, callee.resources.spill_load_bytes),
+            spill_origin(kernel, &callee.symbol, &callee.location),
+            "unroll less, loosen the launch bound, or mark it always_inline so that it saves no registers for its caller",
+        );
+        problems.push(problem.in_callee(callee));
+    }
+}
+
+/// Returns the spills of `function`, if it is a callee and spills enough to be reported.
+fn notable_callee_spill_bytes(function: &Function) -> Option<u32> {
+    let bytes = function.resources.spill_bytes?;
+    if function.caller.is_some() && bytes >= MIN_CALLEE_SPILL_BYTES { Some(bytes) } else { None }
+}
+
+fn spill_cost(store_bytes: u32, load_bytes: Option<u32>) -> String {
+    let loads = match load_bytes {
+        Some(bytes) => format!(" and loads {bytes}"),
+        None => String::new(),
     };
-    match kernel.figures.spill_bytes {
-        _ if kernel.slice.is_some() => Vec::new(),
-        Some(spilled) => {
-            let rest = kernel.figures.stack_bytes.unwrap_or_default().saturating_sub(spilled);
-            Vec::from_iter(
-                (rest >= SMALLEST_ARRAY).then(|| problem(rest, &kernel.symbol, "arrays, or the frames of callees")),
-            )
-        }
-        None => {
-            let least = |function: &Function| if function.caller.is_some() { FEWEST_SPILLED_BY_CALLEE } else { 1 };
-            let frame = |function: &Function| function.figures.frame_bytes.filter(|&bytes| bytes >= least(function));
-            let worst = worst_functions(kernel, frame).into_iter();
-            worst
-                .map(|(function, bytes)| problem(bytes, &function.symbol, "spills or arrays").in_callee(function))
-                .collect()
+    format!("each thread stores {store_bytes} bytes{loads} in slow memory that would have stayed in registers")
+}
+
+/// Says why the function `symbol`, which is `kernel` or one of its callees, spills.
+fn spill_origin(kernel: &Kernel, symbol: &str, location: &SourceLocation) -> String {
+    let registers = match kernel.resources.registers {
+        Some(count) => count.to_string(),
+        None => "its".to_owned(),
+    };
+    format!("more live values than {registers} registers hold, in {}", describe_function(symbol, location))
+}
+
+/// Returns the name, source location and size of `variable`, as far as they are known.
+fn describe_variable(variable: &Variable) -> String {
+    let name = match &variable.name {
+        Some(name) => format!("`{name}`"),
+        None => "a variable".to_owned(),
+    };
+    format!("{name}{}, of {} bytes", variable.location.describe_after(" at "), variable.bytes)
+}
+
+/// Reports the large arrays on the stack, in those functions of `kernel` that have the largest.
+pub fn check_stack_arrays(kernel: &Kernel, problems: &mut Vec<Problem>) {
+    for (function, _) in worst_functions(kernel, largest_array_bytes) {
+        // If an array is larger than the frame, the backend has found room for it in registers.
+        let large_arrays = function.arrays.iter().filter(|array| {
+            array.bytes >= MIN_ARRAY_BYTES && function.resources.frame_bytes.is_none_or(|frame| frame >= array.bytes)
+        });
+        for (index, array) in large_arrays.enumerate() {
+            problems.push(stack_array_problem(function, array, index));
         }
     }
 }
 
-pub fn shared_memory(target: &Target, kernel: &Kernel) -> Option<Problem> {
-    let (bytes, now) = (kernel.figures.shared_bytes?, kernel.occupancy?);
-    if now.limited_by != Limit::SharedMemory || now.percent > LOW_OCCUPANCY_PERCENT {
-        return None;
+fn largest_array_bytes(function: &Function) -> Option<u32> {
+    function.arrays.iter().map(|array| array.bytes).max()
+}
+
+/// Returns the problem for `array`, which is at `index` among the large arrays of `function`.
+fn stack_array_problem(function: &Function, array: &Variable, index: usize) -> Problem {
+    let has_line = array.location.line.is_some();
+    let hint = if has_line { "" } else { " (-gline-tables-only gives its line)" };
+    let problem = Problem::new(
+        FindingKind::StackArray,
+        array.bytes,
+        format!("each thread keeps {} bytes in slow memory, and sets that much aside at launch", array.bytes),
+        format!("{}{hint}, in {}", describe_variable(array), quote_function(&function.symbol)),
+        "make it smaller, index it only by constants so that it stays in registers, or make it `static const`",
+    );
+
+    // One statement may declare several arrays, and with no line one function name may stand for several functions.
+    let identity = match &array.name {
+        Some(name) => name.clone(),
+        None => {
+            let bytes = if has_line { None } else { Some(array.bytes) };
+            format!("{index} {bytes:?}")
+        }
+    };
+    problem.in_function(&function.symbol, &array.location).distinguished_by(&identity)
+}
+
+/// Reports the stack use of a kernel from a finished image, which does not say what its stack frames hold.
+pub fn check_unexplained_stack(kernel: &Kernel, problems: &mut Vec<Problem>) {
+    let was_compiled_by_link = kernel.slice.is_some();
+    if was_compiled_by_link {
+        return;
     }
-    let (fewer, then) = (0..bytes).step_by(SHARED_MEMORY_STEP).rev().find_map(|fewer| {
-        let then =
-            occupancy::compute(target, &KernelResources { shared_bytes: Some(fewer), ..kernel.figures.clone() })?;
-        (then.percent >= now.percent * WORTHWHILE_GAIN).then_some((fewer, then))
-    })?;
+
+    if let Some(spill_bytes) = kernel.resources.spill_bytes {
+        let other_bytes = kernel.resources.stack_bytes.unwrap_or_default().saturating_sub(spill_bytes);
+        if other_bytes >= MIN_ARRAY_BYTES {
+            let problem = stack_use_problem(other_bytes, &kernel.symbol, "arrays, or the frames of callees");
+            problems.push(problem.in_function(&kernel.symbol, &SourceLocation::default()));
+        }
+    } else {
+        for (function, bytes) in worst_functions(kernel, notable_frame_bytes) {
+            problems.push(stack_use_problem(bytes, &function.symbol, "spills or arrays").in_callee(function));
+        }
+    }
+}
+
+/// Returns the frame size of `function`, unless it is a callee whose frame may hold only a few saved registers.
+fn notable_frame_bytes(function: &Function) -> Option<u32> {
+    let bytes = function.resources.frame_bytes?;
+    if function.caller.is_none() || bytes >= MIN_CALLEE_SPILL_BYTES { Some(bytes) } else { None }
+}
+
+/// Returns the problem that the function `symbol` keeps `bytes` on the stack. `contents` says what they may be.
+fn stack_use_problem(bytes: u32, symbol: &str, contents: &str) -> Problem {
+    Problem::new(
+        FindingKind::StackUse,
+        bytes,
+        format!("each thread keeps {bytes} bytes in slow memory"),
+        format!("{contents}, in {}", quote_function(symbol)),
+        "loosen the launch bound, unroll less or shrink its arrays. A report of the link tells which",
+    )
+}
+
+/// Reports shared memory that keeps the occupancy of `kernel` low, and names the largest variable in it.
+pub fn check_shared_memory(target: &Target, kernel: &Kernel, problems: &mut Vec<Problem>) {
+    let Some(bytes) = kernel.resources.shared_bytes else { return };
+    let Some(current) = kernel.occupancy else { return };
+    if current.limited_by != Limit::SharedMemory || current.percent > LOW_OCCUPANCY_PERCENT {
+        return;
+    }
+    let wanted_percent = current.percent * MIN_OCCUPANCY_GAIN;
+    let Some((fewer_bytes, improved)) = shared_bytes_for_occupancy(target, kernel, wanted_percent) else { return };
+
     let largest = kernel.shared_variables.first();
     let origin = match largest {
-        Some(variable) => format!("{}, among {bytes} bytes of shared memory", name_of(variable, "a variable")),
-        None => format!("{bytes} bytes of shared memory in {}", within(&kernel.symbol, &kernel.place)),
+        Some(variable) => format!("{}, among {bytes} bytes of shared memory", describe_variable(variable)),
+        None => format!("{bytes} bytes of shared memory in {}", describe_function(&kernel.symbol, &kernel.location)),
     };
-    let problem = Problem::new(
+    let mut problem = Problem::new(
         FindingKind::SharedMemory,
-        now.max_warps - now.warps,
-        format!("occupancy is {}%, and with {fewer} bytes it would be {}%", now.percent, then.percent),
+        current.max_warps - current.warps,
+        format!("occupancy is {}%, and with {fewer_bytes} bytes it would be {}%", current.percent, improved.percent),
         origin,
         "use a smaller tile or a narrower type, or let larger blocks share it",
     );
-    Some(match largest.filter(|variable| variable.place.line.is_some()) {
-        Some(variable) => problem.in_function(&kernel.symbol, &variable.place),
-        None => problem,
-    })
+    if let Some(variable) = largest
+        && variable.location.line.is_some()
+    {
+        problem = problem.in_function(&kernel.symbol, &variable.location);
+    }
+    problems.push(problem);
+}
+
+/// Returns the largest reduced amount of shared memory with which `kernel` reaches `wanted_percent` of occupancy, and
+/// the occupancy that it then has.
+fn shared_bytes_for_occupancy(target: &Target, kernel: &Kernel, wanted_percent: f64) -> Option<(u32, Occupancy)> {
+    let mut resources = kernel.resources.clone();
+    for bytes in (0..kernel.resources.shared_bytes?).step_by(SHARED_MEMORY_STEP).rev() {
+        resources.shared_bytes = Some(bytes);
+        if let Some(occupancy) = occupancy::compute(target, &resources)
+            && occupancy.percent >= wanted_percent
+        {
+            return Some((bytes, occupancy));
+        }
+    }
+    None
 }

@@ -1,170 +1,243 @@
-//! What is likely to make a kernel slow: what it costs, where it comes from and what to try.
+//! Looks for *findings*: likely causes of a slow kernel, each with its cost, its origin and advice.
+//!
+//! Each `check_` function looks for one kind of *problem* in one kernel. The problems of all kernels that have the same
+//! cause are then merged into one finding.
 
 mod memory;
 mod problem;
 
-use super::model::{Call, Finding, FindingKind, Kernel};
-use crate::formats::resources::{ExecutionMode, KernelResources};
+use super::model::{Call, Finding, FindingKind, Kernel, SourceLocation};
+use crate::formats::resources::ExecutionMode;
 use crate::model;
-use crate::target::{Target, occupancy};
-use problem::{Problem, within};
+use crate::target::Target;
+use crate::target::occupancy::{self, Occupancy};
+use problem::{KernelProblem, Problem, describe_function};
 use std::collections::{HashMap, HashSet};
 
 /// A kernel is "just past" an occupancy step if this many registers fewer would reach it.
 const NEAR_REGISTERS: u32 = 4;
-/// Where a count may have been rounded up, twice as many still count if a third more warps would fit.
-const LARGE_GAIN: f64 = 1.3;
+/// If the target may have rounded the register count up, a step that is up to twice as far away is reported too,
+/// provided that it raises occupancy by this factor.
+const LARGE_OCCUPANCY_GAIN: f64 = 1.3;
 
-/// Worst first.
+/// Returns the findings in the `kernels` of one target, worst first.
 pub fn find(target: &Target, kernels: &[Kernel]) -> Vec<Finding> {
-    let tied = kernels.iter().filter(|kernel| tie(kernel).is_some()).count();
-    let problems = |kernel| {
-        let mut found = Vec::from_iter(slow_slice(kernel, tied));
+    let anchored_count = kernels.iter().filter(|kernel| anchor_reason(kernel).is_some()).count();
+
+    let mut all_problems = Vec::new();
+    for kernel in kernels {
+        let mut problems = Vec::new();
+        check_slow_slice(kernel, anchored_count, &mut problems);
         if target.is_gpu() {
-            let on_stack = [memory::spills(kernel), memory::stack_arrays(kernel), memory::unexplained_stack(kernel)];
-            found.extend(on_stack.into_iter().flatten().chain(memory::shared_memory(target, kernel)));
-            found.extend(
-                [unbounded_stack(target, kernel), generic_mode(kernel), occupancy_step(target, kernel)]
-                    .into_iter()
-                    .flatten(),
-            );
-            found.extend(globalized_variables(kernel).chain(indirect_calls(kernel)));
+            memory::check_spills(kernel, &mut problems);
+            memory::check_stack_arrays(kernel, &mut problems);
+            memory::check_unexplained_stack(kernel, &mut problems);
+            memory::check_shared_memory(target, kernel, &mut problems);
+            check_unbounded_stack(target, kernel, &mut problems);
+            check_generic_mode(kernel, &mut problems);
+            check_occupancy_step(target, kernel, &mut problems);
+            check_globalized_variables(kernel, &mut problems);
+            check_indirect_calls(kernel, &mut problems);
         }
-        found.into_iter().map(move |problem| (kernel, problem))
+        all_problems.extend(problems.into_iter().map(|problem| KernelProblem { kernel, problem }));
+    }
+    problem::merge(all_problems)
+}
+
+/// Reports a kernel whose stack size has no known bound, with the likeliest reason.
+fn check_unbounded_stack(target: &Target, kernel: &Kernel, problems: &mut Vec<Problem>) {
+    if kernel.resources.stack_unbounded != Some(true) {
+        return;
+    }
+
+    let limit = model::stack_limit_setting(&kernel.resources).unwrap_or(target.family().advice.stack_limit_setting());
+    let make_problem = |reason: &str, function: &str, location: &SourceLocation, remedy: &str| {
+        let problem = Problem::new(
+            FindingKind::UnboundedStack,
+            0,
+            "each thread gets the runtime's default stack, and the kernel fails if it needs more",
+            format!("{reason} {}", describe_function(function, location)),
+            format!("{remedy}, or set {limit} to what it needs"),
+        );
+        problem.in_function(function, location)
     };
-    problem::merge(kernels.iter().flat_map(problems))
+
+    let calls = kernel.calls.as_deref().unwrap_or_default();
+    let problem = if let Some(call) = find_recursive_call(kernel, calls) {
+        make_problem("recursion in", &call.caller, &call.location, "turn the recursion into a loop")
+    } else if let Some(function) = kernel.dynamic_frames.first() {
+        let location = SourceLocation::default();
+        make_problem("an array of variable length in", function, &location, "give the array a fixed size")
+    } else if let Some(call) = calls.iter().find(|call| call.callee.is_none()) {
+        make_problem("a call through a pointer in", &call.caller, &call.location, "call the function directly")
+    } else {
+        let reason = "recursion or a call of unknown depth below";
+        make_problem(reason, &kernel.symbol, &kernel.location, "bound the depth of the calls")
+    };
+    problems.push(problem);
 }
 
-fn own_place(kernel: &Kernel) -> String {
-    within(&kernel.symbol, &kernel.place)
-}
+/// Returns one of `calls` that closes a cycle, by a depth-first search from `kernel`.
+fn find_recursive_call<'k>(kernel: &'k Kernel, calls: &'k [Call]) -> Option<&'k Call> {
+    let mut unvisited_calls: HashMap<&str, Vec<&Call>> = HashMap::new();
+    for call in calls {
+        unvisited_calls.entry(&call.caller).or_default().push(call);
+    }
 
-/// A call that closes a cycle.
-fn recursive_call<'k>(kernel: &'k Kernel, calls: &'k [Call]) -> Option<&'k Call> {
-    let mut by_caller: HashMap<&str, Vec<&Call>> = HashMap::new();
-    calls.iter().for_each(|call| by_caller.entry(&call.caller).or_default().push(call));
-    let (mut path, mut on_path) = (vec![kernel.symbol.as_str()], HashSet::from([kernel.symbol.as_str()]));
-    while let Some(&caller) = path.last() {
-        let Some(call) = by_caller.get_mut(caller).and_then(Vec::pop) else {
-            on_path.remove(path.pop()?);
+    let mut stack = vec![kernel.symbol.as_str()];
+    let mut on_stack = HashSet::from([kernel.symbol.as_str()]);
+    while let Some(&caller) = stack.last() {
+        let Some(call) = unvisited_calls.get_mut(caller).and_then(Vec::pop) else {
+            stack.pop();
+            on_stack.remove(caller);
             continue;
         };
-        match call.callee.as_deref() {
-            Some(callee) if !on_path.insert(callee) => return Some(call),
-            callee => path.extend(callee),
+        let Some(callee) = call.callee.as_deref() else { continue };
+        if !on_stack.insert(callee) {
+            return Some(call);
+        }
+        stack.push(callee);
+    }
+    None
+}
+
+/// Reports each local variable that OpenMP has moved to shared memory or the heap, as a remark of `openmp-opt` says.
+fn check_globalized_variables(kernel: &Kernel, problems: &mut Vec<Problem>) {
+    for remark in kernel.remarks.iter().flatten().filter(|remark| remark.name == model::DATA_SHARING_REMARK) {
+        let problem = Problem::new(
+            FindingKind::GlobalizedVariable,
+            0,
+            "each thread allocates a local variable at run time, in shared memory or on the heap",
+            format!("its address escapes in {}", describe_function(&remark.function, &remark.location)),
+            "pass it by value, let the link see the callee, or mark that parameter __attribute__((noescape))",
+        );
+        problems.push(problem.in_function(&remark.function, &remark.location));
+    }
+}
+
+/// Reports an OpenMP kernel that runs in generic mode, with what kept it from becoming SPMD if a remark says so.
+fn check_generic_mode(kernel: &Kernel, problems: &mut Vec<Problem>) {
+    if kernel.resources.mode != Some(ExecutionMode::Generic) {
+        return;
+    }
+
+    // The most helpful remark is one that has a line, and another line than the kernel's own.
+    let blockers = kernel.remarks.iter().flatten().filter(|remark| remark.name == model::NOT_SPMD_REMARK);
+    let blocker = blockers.min_by_key(|remark| match remark.location.line {
+        None => RemarkLine::Unknown,
+        line if line == kernel.location.line => RemarkLine::SameAsKernel,
+        Some(_) => RemarkLine::Other,
+    });
+
+    let cost = "one thread of each team runs the serial code, while the others hold their registers and wait";
+    let problem = if let Some(remark) = blocker {
+        let function = describe_function(&remark.function, &remark.location);
+        Problem::new(
+            FindingKind::GenericMode,
+            1,
+            cost,
+            format!("a side effect outside parallel regions, in {function}"),
+            "use `teams distribute parallel for`, or mark the callee [[omp::assume(\"ompx_spmd_amenable\")]]",
+        )
+    } else {
+        Problem::new(
+            FindingKind::GenericMode,
+            0,
+            cost,
+            format!("code outside parallel regions, in {}", describe_function(&kernel.symbol, &kernel.location)),
+            "use a combined construct such as `target teams distribute parallel for`",
+        )
+    };
+    problems.push(problem);
+}
+
+/// The source line of a remark about a kernel, from the most helpful to the least.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum RemarkLine {
+    Other,
+    SameAsKernel,
+    Unknown,
+}
+
+/// Reports the indirect calls in `kernel` and its callees.
+fn check_indirect_calls(kernel: &Kernel, problems: &mut Vec<Problem>) {
+    for call in kernel.calls.iter().flatten().filter(|call| call.callee.is_none()) {
+        let problem = Problem::new(
+            FindingKind::IndirectCall,
+            0,
+            "nothing is inlined through it, and the kernel takes the registers of the largest possible callee",
+            format!("a function pointer or a virtual call in {}", describe_function(&call.caller, &call.location)),
+            "use a template or a switch, or mark the class final",
+        );
+        problems.push(problem.in_function(&call.caller, &call.location));
+    }
+}
+
+/// Reports a kernel of which more warps would fit if it used a few registers fewer.
+fn check_occupancy_step(target: &Target, kernel: &Kernel, problems: &mut Vec<Problem>) {
+    let Some(registers) = kernel.resources.registers else { return };
+    let Some(current) = kernel.occupancy else { return };
+    let Some((fewer, improved)) = registers_for_more_warps(target, kernel, current.warps) else { return };
+
+    let advice = &target.family().advice;
+    let is_near = registers - fewer <= NEAR_REGISTERS;
+    let is_worth_more = advice.rounds_registers_up() && improved.percent >= current.percent * LARGE_OCCUPANCY_GAIN;
+    if !is_near && !is_worth_more {
+        return;
+    }
+    let is_openmp = kernel.resources.mode.is_some();
+    let Some(setting) = advice.setting_for_occupancy(&improved, is_openmp) else { return };
+
+    let setter = kernel.callees().iter().find(|callee| Some(&callee.symbol) == kernel.registers_set_by.as_ref());
+    let (symbol, location) = match setter {
+        Some(callee) => (&callee.symbol, &callee.location),
+        None => (&kernel.symbol, &kernel.location),
+    };
+    let relation = if setter.is_some() { ", set by the callee" } else { " in" };
+    let problem = Problem::new(
+        FindingKind::OccupancyStep,
+        improved.warps - current.warps,
+        format!("occupancy is {}%, and with {fewer} registers it would be {}%", current.percent, improved.percent),
+        format!("{registers} registers{relation} {}", describe_function(symbol, location)),
+        format!("keep fewer values live, or set {setting} and watch for spills"),
+    );
+    problems.push(problem.in_function(symbol, location).distinguished_by(&setting));
+}
+
+/// Returns the largest register count a little below that of `kernel` with which more than `warps` warps fit, and the
+/// occupancy that it gives.
+fn registers_for_more_warps(target: &Target, kernel: &Kernel, warps: u32) -> Option<(u32, Occupancy)> {
+    let registers = kernel.resources.registers?;
+    let mut resources = kernel.resources.clone();
+    for fewer in (registers.saturating_sub(2 * NEAR_REGISTERS)..registers).rev() {
+        resources.registers = Some(fewer);
+        if let Some(occupancy) = occupancy::compute(target, &resources)
+            && occupancy.warps > warps
+        {
+            return Some((fewer, occupancy));
         }
     }
     None
 }
 
-fn unbounded_stack(target: &Target, kernel: &Kernel) -> Option<Problem> {
-    kernel.figures.stack_unbounded.filter(|&unbounded| unbounded)?;
-    let calls = kernel.calls.as_deref().unwrap_or_default();
-    let unknown = Default::default();
-    let (what, function, place, remedy) = if let Some(call) = recursive_call(kernel, calls) {
-        ("recursion in", &call.caller, &call.place, "turn the recursion into a loop")
-    } else if let Some(function) = kernel.dynamic_frames.first() {
-        ("an array of variable length in", function, &unknown, "give the array a fixed size")
-    } else if let Some(call) = calls.iter().find(|call| call.callee.is_none()) {
-        ("a call through a pointer in", &call.caller, &call.place, "call the function directly")
-    } else {
-        ("recursion or a call of unknown depth below", &kernel.symbol, &kernel.place, "bound the depth of the calls")
-    };
-    let limit = model::stack_limit_setting(&kernel.figures).unwrap_or(target.family().advice.stack_limit_setting());
-    Some(
-        Problem::new(
-            FindingKind::UnboundedStack,
+/// Returns why `kernel` had to be in the anchor slice, if it had to. The link compiles groups of kernels, or *slices*,
+/// in parallel, and the *anchor* slice holds all code that cannot be compiled separately.
+fn anchor_reason(kernel: &Kernel) -> Option<&String> {
+    kernel.slice.as_ref()?.anchor_reason.as_ref()
+}
+
+/// Reports a kernel that had to be in the anchor slice together with others, which slows the link and not the kernel.
+/// `anchored` is the number of such kernels.
+fn check_slow_slice(kernel: &Kernel, anchored: usize, problems: &mut Vec<Problem>) {
+    if anchored > 1
+        && let Some(reason) = anchor_reason(kernel)
+    {
+        problems.push(Problem::new(
+            FindingKind::SlowSlice,
             0,
-            "each thread gets the runtime's default stack, and the kernel fails if it needs more",
-            format!("{what} {}", within(function, place)),
-            format!("{remedy}, or set {limit} to what it needs"),
-        )
-        .in_function(function, place),
-    )
-}
-
-fn globalized_variables(kernel: &Kernel) -> impl Iterator<Item = Problem> {
-    kernel.remarks.iter().flatten().filter(|remark| remark.name == model::DATA_SHARING_REMARK).map(|remark| {
-        Problem::new(
-            FindingKind::GlobalizedVariable,
-            0,
-            "each thread allocates a local variable at run time, in shared memory or on the heap",
-            format!("its address escapes in {}", within(&remark.function, &remark.place)),
-            "pass it by value, let the link see the callee, or mark that parameter __attribute__((noescape))",
-        )
-        .in_function(&remark.function, &remark.place)
-    })
-}
-
-fn generic_mode(kernel: &Kernel) -> Option<Problem> {
-    kernel.figures.mode.filter(|&mode| mode == ExecutionMode::Generic)?;
-    let blockers = kernel.remarks.iter().flatten().filter(|remark| remark.name == model::NOT_SPMD_REMARK);
-    // The most telling one has a line, and another than the kernel's own.
-    let blocker = blockers.min_by_key(|remark| (remark.place.line.is_none(), remark.place.line == kernel.place.line));
-    let (origin, advice) = match blocker {
-        Some(remark) => (
-            format!("a side effect outside parallel regions, in {}", within(&remark.function, &remark.place)),
-            "use `teams distribute parallel for`, or mark the callee [[omp::assume(\"ompx_spmd_amenable\")]]",
-        ),
-        None => (
-            format!("code outside parallel regions, in {}", own_place(kernel)),
-            "use a combined construct such as `target teams distribute parallel for`",
-        ),
-    };
-    let cost = "one thread of each team runs the serial code, while the others hold their registers and wait";
-    Some(Problem::new(FindingKind::GenericMode, u32::from(blocker.is_some()), cost, origin, advice))
-}
-
-fn indirect_calls(kernel: &Kernel) -> impl Iterator<Item = Problem> {
-    kernel.calls.iter().flatten().filter(|call| call.callee.is_none()).map(|call| {
-        Problem::new(
-            FindingKind::IndirectCall,
-            0,
-            "nothing is inlined through it, and the kernel takes the registers of the largest possible callee",
-            format!("a function pointer or a virtual call in {}", within(&call.caller, &call.place)),
-            "use a template or a switch, or mark the class final",
-        )
-        .in_function(&call.caller, &call.place)
-    })
-}
-
-fn occupancy_step(target: &Target, kernel: &Kernel) -> Option<Problem> {
-    let (registers, now) = (kernel.figures.registers?, kernel.occupancy?);
-    let (fewer, then) = (registers.saturating_sub(2 * NEAR_REGISTERS)..registers).rev().find_map(|fewer| {
-        let then = occupancy::compute(target, &KernelResources { registers: Some(fewer), ..kernel.figures.clone() })?;
-        (then.warps > now.warps).then_some((fewer, then))
-    })?;
-    let is_worth_more = target.family().advice.rounds_registers_up() && then.percent >= now.percent * LARGE_GAIN;
-    if registers - fewer > NEAR_REGISTERS && !is_worth_more {
-        return None;
+            format!("{anchored} kernels are compiled as one, on one thread, and all again when one of them changes"),
+            reason.clone(),
+            "keep that function out of the kernels that do not need it, or make its calls direct and its callees bitcode",
+        ));
     }
-    let means = target.family().advice.setting_for_occupancy(&then, kernel.figures.mode.is_some())?;
-    let setter = kernel.callees().iter().find(|callee| Some(&callee.symbol) == kernel.registers_set_by.as_ref());
-    let (symbol, place) = setter.map_or((&kernel.symbol, &kernel.place), |callee| (&callee.symbol, &callee.place));
-    let role = if setter.is_some() { ", set by the callee" } else { " in" };
-    Some(
-        Problem::new(
-            FindingKind::OccupancyStep,
-            then.warps - now.warps,
-            format!("occupancy is {}%, and with {fewer} registers it would be {}%", now.percent, then.percent),
-            format!("{registers} registers{role} {}", within(symbol, place)),
-            format!("keep fewer values live, or set {means} and watch for spills"),
-        )
-        .in_function(symbol, place)
-        .about(&means),
-    )
-}
-
-fn tie(kernel: &Kernel) -> Option<&String> {
-    kernel.slice.as_ref()?.tied_by.as_ref()
-}
-
-fn slow_slice(kernel: &Kernel, tied: usize) -> Option<Problem> {
-    Some(Problem::new(
-        FindingKind::SlowSlice,
-        0,
-        format!("{tied} kernels are compiled as one, on one thread, and all again when one of them changes"),
-        tie(kernel).filter(|_| tied > 1)?.clone(),
-        "keep that function out of the kernels that do not need it, or make its calls direct and its callees bitcode",
-    ))
 }

@@ -1,21 +1,24 @@
-//! One finding in one kernel, and how those of one cause become one.
+//! Problems, and how they are merged into findings.
+//!
+//! A *problem* is a likely cause of slowness that was seen in one kernel. Kernels share functions and templates, so
+//! many can have a problem with the same cause. The report shows all those as one *finding*.
 
 use crate::model::{readable, stable_name};
 use crate::names::{elide_long_parameters, is_local};
-use crate::report::model::{Finding, FindingKind, Function, Kernel, Place};
+use crate::report::model::{Finding, FindingKind, Function, Kernel, SourceLocation};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-/// A longer chain of calls is shown by its ends.
-const LONGEST_CHAIN: usize = 6;
+/// A longer chain of calls is shown by its two ends.
+const MAX_CHAIN_LENGTH: usize = 6;
 
 pub struct Problem {
     kind: FindingKind,
-    /// Orders those of one kind.
-    size: u32,
-    /// The same in all kernels that one change would mend.
+    /// How bad the problem is, compared with others of its kind.
+    severity: u32,
+    /// A key that is the same in all kernels that one change to the source would fix. It is never shown.
     cause: String,
-    /// The function that it is in, if that is known.
+    /// The symbol of the function that has the problem, if that is known.
     function: Option<String>,
     cost: String,
     origin: String,
@@ -23,97 +26,139 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Creates a problem from the texts on what it costs, where it comes from and what to try. It merges with the
+    /// problems of the same kind that have the same `origin`.
     pub fn new(
         kind: FindingKind,
-        size: u32,
+        severity: u32,
         cost: impl Into<String>,
         origin: String,
         advice: impl Into<String>,
     ) -> Self {
-        Self { kind, size, cause: origin.clone(), function: None, cost: cost.into(), origin, advice: advice.into() }
+        Self { kind, severity, cause: origin.clone(), function: None, cost: cost.into(), origin, advice: advice.into() }
     }
 
-    /// A line stands for all instances of a template, and a name for all copies of a function.
-    pub fn in_function(self, symbol: &str, place: &Place) -> Self {
-        let line =
-            place.line.zip(place.path()).map(|(line, path)| format!("{}:{line}:{:?}", path.display(), place.column));
-        let cause =
-            line.unwrap_or_else(|| if symbol == stable_name(symbol) { symbol.to_owned() } else { readable(symbol) });
+    /// Attributes the problem to `location` in the function `symbol`. It then merges by source location, which joins
+    /// all instances of a template. With no line it merges by name, which joins all copies of a function.
+    pub fn in_function(self, symbol: &str, location: &SourceLocation) -> Self {
+        let cause = if let Some(line) = location.line
+            && let Some(path) = location.path()
+        {
+            format!("{}:{line}:{:?}", path.display(), location.column)
+        } else if symbol == stable_name(symbol) {
+            symbol.to_owned()
+        } else {
+            readable(symbol)
+        };
         Self { cause, function: Some(symbol.to_owned()), ..self }
     }
 
-    /// With no line to go by, the static functions of one name in two files differ at least in their size.
+    /// Attributes the problem to `callee` as a whole. With no line to go by, two files' static functions of one name
+    /// are told apart by their code size and frame size.
     pub fn in_callee(self, callee: &Function) -> Self {
-        let size = callee.figures.code_bytes.filter(|_| callee.place.line.is_none() && is_local(&callee.symbol));
-        self.in_function(&callee.symbol, &callee.place)
-            .about(&format!("{size:?} {:?}", size.and(callee.figures.frame_bytes)))
+        let is_ambiguous = callee.location.line.is_none() && is_local(&callee.symbol);
+        let code_bytes = if is_ambiguous { callee.resources.code_bytes } else { None };
+        let frame_bytes = if code_bytes.is_some() { callee.resources.frame_bytes } else { None };
+        self.in_function(&callee.symbol, &callee.location).distinguished_by(&format!("{code_bytes:?} {frame_bytes:?}"))
     }
 
-    /// Tells it from others of the same function or line.
-    pub fn about(self, detail: &str) -> Self {
+    /// Keeps the problem from merging with those in the same function or line that have another `detail`.
+    pub fn distinguished_by(self, detail: &str) -> Self {
         Self { cause: format!("{}\n{detail}", self.cause), ..self }
     }
 }
 
-/// Names a function, and the place in it if that is known.
-pub fn within(function: &str, place: &Place) -> String {
-    let at = place.describe().map(|place| format!(" at {place}")).unwrap_or_default();
-    format!("`{}`{at}", elide_long_parameters(&readable(function)))
+/// Returns the demangled name of the function `symbol`, in backquotes.
+pub fn quote_function(symbol: &str) -> String {
+    format!("`{}`", elide_long_parameters(&readable(symbol)))
 }
 
-/// Worst first. Each has the words of its worst kernel, which comes first among its kernels.
-pub fn merge<'k>(problems: impl Iterator<Item = (&'k Kernel, Problem)>) -> Vec<Finding> {
-    let mut by_cause: BTreeMap<_, Vec<(&Kernel, Problem)>> = BTreeMap::new();
-    for (kernel, problem) in problems {
-        by_cause.entry((problem.kind, problem.cause.clone())).or_default().push((kernel, problem));
-    }
-    let mut merged: Vec<(u32, Finding)> = by_cause.into_values().map(merge_one_cause).collect();
-    merged.sort_by_key(|(size, finding)| (finding.kind, Reverse(*size), Reverse(finding.kernels.len())));
-    merged.into_iter().map(|(_, finding)| finding).collect()
+/// Returns the quoted name of the function `symbol`, followed by `at file:line` if `location` is known.
+pub fn describe_function(symbol: &str, location: &SourceLocation) -> String {
+    quote_function(symbol) + &location.describe_after(" at ")
 }
 
-fn merge_one_cause(mut cases: Vec<(&Kernel, Problem)>) -> (u32, Finding) {
-    cases.sort_by_key(|(_, problem)| Reverse(problem.size));
-    let mut seen = std::collections::HashSet::new();
-    let kernels =
-        cases.iter().map(|(kernel, _)| &kernel.symbol).filter(|&symbol| seen.insert(symbol)).cloned().collect();
-    let costs_differ = cases.iter().any(|(_, problem)| problem.cost != cases[0].1.cost);
-    let (kernel, Problem { kind, size, function, mut cost, mut origin, advice, .. }) = cases.swap_remove(0);
-    if costs_differ {
-        cost += " (at worst)";
-    }
-    let chain = function.map(|function| chain_to(kernel, &function)).unwrap_or_default();
-    if chain.len() > 1 {
-        origin += &format!(", reached by {}", describe(&chain));
-    }
-    let chain = chain.iter().filter(|_| chain.len() > 1).map(|function| function.symbol.clone()).collect();
-    (size, Finding { kind, kernels, chain, cost, origin, advice })
+/// A problem, with the kernel that has it.
+pub struct KernelProblem<'k> {
+    pub kernel: &'k Kernel,
+    pub problem: Problem,
 }
 
-/// From the kernel down. Empty if `symbol` has been inlined.
-fn chain_to<'k>(kernel: &'k Kernel, symbol: &str) -> Vec<&'k Function> {
-    // A caller comes before its callees.
-    let mut wanted = Some(symbol.to_owned());
-    let on_chain = |function: &&'k Function| {
-        let is_wanted = wanted.as_ref() == Some(&function.symbol);
-        if is_wanted {
-            wanted = function.caller.clone();
+/// A finding, with the severity of its worst problem.
+struct RatedFinding {
+    finding: Finding,
+    severity: u32,
+}
+
+/// Merges the problems of each cause into one finding, and returns the findings worst first.
+pub fn merge(problems: Vec<KernelProblem>) -> Vec<Finding> {
+    let mut by_cause: BTreeMap<(FindingKind, String), Vec<KernelProblem>> = BTreeMap::new();
+    for case in problems {
+        by_cause.entry((case.problem.kind, case.problem.cause.clone())).or_default().push(case);
+    }
+
+    let mut findings: Vec<RatedFinding> = by_cause.into_values().map(merge_one_cause).collect();
+    findings.sort_by_key(|rated| (rated.finding.kind, Reverse(rated.severity), Reverse(rated.finding.kernels.len())));
+    findings.into_iter().map(|rated| rated.finding).collect()
+}
+
+/// Makes one finding of `cases`. It has the texts of the worst case, whose kernel comes first among its kernels.
+fn merge_one_cause(mut cases: Vec<KernelProblem>) -> RatedFinding {
+    cases.sort_by_key(|case| Reverse(case.problem.severity));
+
+    let mut kernels = Vec::new();
+    let mut seen = HashSet::new();
+    for case in &cases {
+        if seen.insert(&case.kernel.symbol) {
+            kernels.push(case.kernel.symbol.clone());
         }
-        is_wanted
-    };
-    let mut chain: Vec<&Function> = kernel.functions.iter().rev().filter(on_chain).collect();
+    }
+
+    let costs_differ = cases.iter().any(|case| case.problem.cost != cases[0].problem.cost);
+    let KernelProblem { kernel, problem } = cases.swap_remove(0);
+    let Problem { kind, severity, function, cost, origin, advice, cause: _ } = problem;
+    let mut finding = Finding { kind, kernels, chain: Vec::new(), cost, origin, advice };
+    if costs_differ {
+        finding.cost += " (at worst)";
+    }
+
+    if let Some(function) = function {
+        let chain = call_chain(kernel, &function);
+        if chain.len() > 1 {
+            finding.origin += &format!(", reached by {}", describe_chain(&chain));
+            finding.chain = chain.iter().map(|function| function.symbol.clone()).collect();
+        }
+    }
+    RatedFinding { finding, severity }
+}
+
+/// Returns a shortest chain of calls from `kernel` to the function `symbol`. It is empty if that function was inlined.
+fn call_chain<'k>(kernel: &'k Kernel, symbol: &str) -> Vec<&'k Function> {
+    // A caller comes before its callees, so one backward pass finds the whole chain.
+    let mut chain = Vec::new();
+    let mut wanted = Some(symbol);
+    for function in kernel.functions.iter().rev() {
+        if wanted == Some(function.symbol.as_str()) {
+            chain.push(function);
+            wanted = function.caller.as_deref();
+        }
+    }
     chain.reverse();
     chain
 }
 
-fn describe(chain: &[&Function]) -> String {
-    let link = |function: &&Function| {
+/// Returns the names in `chain`, joined by arrows. The middle of a long chain is replaced by its length.
+fn describe_chain(chain: &[&Function]) -> String {
+    let mut steps = Vec::new();
+    for function in chain {
         let pointer = if function.through_pointer { "a pointer → " } else { "" };
-        format!("{pointer}`{}`", elide_long_parameters(&readable(&function.symbol)))
-    };
-    let mut links: Vec<String> = chain.iter().map(link).collect();
-    if let left_out @ 2.. = links.len().saturating_sub(LONGEST_CHAIN) {
-        links.splice(LONGEST_CHAIN / 2..LONGEST_CHAIN / 2 + left_out, [format!("{left_out} more")]);
+        steps.push(format!("{pointer}{}", quote_function(&function.symbol)));
     }
-    links.join(" → ")
+
+    let omitted = steps.len().saturating_sub(MAX_CHAIN_LENGTH);
+    if omitted > 1 {
+        let start = MAX_CHAIN_LENGTH / 2;
+        steps.splice(start..start + omitted, [format!("{omitted} more")]);
+    }
+    steps.join(" → ")
 }

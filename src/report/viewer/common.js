@@ -1,76 +1,133 @@
-// What both pages draw with. Text from the input only ever becomes text nodes.
-
-/** @param {string} selector */
-export const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
+// Helpers that the report page and the diff page share.
+//
+// Text from the input only ever becomes text nodes, so a name or a source line cannot inject markup. The modules of a
+// page are joined into one script: each import must be one line, and top-level names must be unique among them.
 
 /**
- * @param {string} tag With `svg:` before it for a drawing.
- * @param {Record<string, string | number | boolean | ((event: any) => unknown)>} attributes A function listens for that event.
+ * Returns the element that matches `selector`, which must exist.
+ * @param {string} selector
+ */
+export function find(selector) {
+  return /** @type {HTMLElement} */ (document.querySelector(selector));
+}
+
+/**
+ * Creates an element.
+ * @param {string} tag The tag's name, after `svg:` for an SVG element.
+ * @param {Record<string, string | number | boolean | ((event: any) => unknown)>} attributes A value that is a function
+ *   becomes a listener for the event of that name.
  * @param {(Node | string)[]} children
  */
 export function element(tag, attributes = {}, ...children) {
-  const made = tag.startsWith("svg:")
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
+  const created = tag.startsWith("svg:")
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice("svg:".length))
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") made.addEventListener(name, value);
-    else made.setAttribute(name, String(value));
+    if (typeof value === "function") created.addEventListener(name, value);
+    else created.setAttribute(name, String(value));
   }
-  made.append(...children);
-  return made;
-}
-
-/** @param {[string, string | number | undefined][]} pairs */
-export const definitions = (pairs) =>
-  element("dl", {}, ...pairs.flatMap(([term, text]) => (text === undefined ? [] : [element("dt", {}, term), element("dd", {}, `${text}`)])));
-
-/** @param {string} text */
-export const note = (text) => element("p", { class: "faint" }, text);
-
-/** @param {string} packed */
-export function unpack(packed) {
-  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+  created.append(...children);
+  return created;
 }
 
 /**
+ * Creates a `<dl>` of terms and their texts. A term with no text is left out.
+ * @param {[string, string | number | undefined][]} pairs
+ */
+export function definitionList(pairs) {
+  const list = element("dl");
+  for (const [term, text] of pairs) {
+    if (text !== undefined) list.append(element("dt", {}, term), element("dd", {}, `${text}`));
+  }
+  return list;
+}
+
+/**
+ * Creates a paragraph of faint text.
+ * @param {string} text
+ */
+export function note(text) {
+  return element("p", { class: "faint" }, text);
+}
+
+/**
+ * Returns the text that `compress_to_base64` in html.rs has encoded.
+ * @param {string} base64
+ */
+export function decompress(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Response(stream).text();
+}
+
+/**
+ * Returns one item of a list that is stored as compressed JSON arrays of `chunkSize` items each.
+ * @param {string[]} chunks
+ * @param {number} chunkSize
+ * @param {number} index
+ */
+export async function loadFromChunks(chunks, chunkSize, index) {
+  const chunk = JSON.parse(await decompress(chunks[Math.floor(index / chunkSize)]));
+  return chunk[index % chunkSize];
+}
+
+/**
+ * Groups `items` by their keys, in the order in which the keys first occur.
  * @template Item
  * @param {Item[]} items
  * @param {(item: Item) => string} keyOf
  */
-export function group(items, keyOf) {
+export function groupBy(items, keyOf) {
   /** @type {Map<string, Item[]>} */
   const groups = new Map();
   for (const item of items) {
     const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
   }
   return groups;
 }
 
-/** The page's state is the part of its address after `#`, so a reload, Back or a copied link gives the same view. */
-export const readAddress = () => new URLSearchParams(location.hash.slice(1));
+/**
+ * Returns a test of whether some lowercase text contains each word of `filter`, in any case.
+ * @param {string} filter
+ * @returns {(searchText: string) => boolean}
+ */
+export function makeFilter(filter) {
+  const words = filter.toLowerCase().split(/\s+/);
+  return (searchText) => words.every((word) => searchText.includes(word));
+}
+
+/** Returns the page's state, which is in the URL's fragment so that a reload, Back or a link gives the same view. */
+export function readUrlState() {
+  return new URLSearchParams(location.hash.slice(1));
+}
 
 /**
- * An empty value removes its key. A run of changes to the filter is one step of the history.
+ * Applies `changes` to the page's state, as a step in the browser's history. An empty value removes its key.
+ * Consecutive changes to the filter are one step, so that Back does not undo them letter by letter.
  * @param {Record<string, string>} changes
  */
-export function writeAddress(changes) {
-  const state = readAddress();
+export function writeUrlState(changes) {
+  const state = readUrlState();
   for (const [key, value] of Object.entries(changes)) {
     if (value) state.set(key, value);
     else state.delete(key);
   }
-  if (`${state}` === `${readAddress()}`) return;
+  if (state.toString() === readUrlState().toString()) return;
+
   const isTyping = "filter" in changes;
-  history[isTyping && history.state?.isTyping ? "replaceState" : "pushState"]({ isTyping }, "", `#${state}`);
+  if (isTyping && history.state?.isTyping) history.replaceState({ isTyping }, "", `#${state}`);
+  else history.pushState({ isTyping }, "", `#${state}`);
 }
 
 /**
- * Keys that stay the same if other items come or go. A repeated name gets its number.
+ * Returns a function that turns each name into a unique key, by numbering the repeats. Unlike an index, such a key
+ * stays the same when items of other names come or go.
  * @returns {(name: string) => string}
  */
-export function makeKeys() {
+export function makeKeyGenerator() {
   /** @type {Map<string, number>} */
   const counts = new Map();
   return (name) => {

@@ -1,136 +1,248 @@
-// Draws the changes between two builds.
+// The entry point of the diff page. It lists the kernels that differ between two builds, from the data that
+// diff/html.rs has put into the page. An open kernel shows its old and new resource usage and code side by side.
 
-import { element, find, makeKeys, note, readAddress, unpack, writeAddress } from "./common.js";
+import { element, find, loadFromChunks, makeFilter, makeKeyGenerator, note } from "./common.js";
+import { readUrlState, writeUrlState } from "./common.js";
 
 /**
- * @typedef {{verdict: string, label: string, name: string, target: string, place: string | null, summary: string}} Change
- * @typedef {{name: string, values: (string | null)[], loss: number}} Figure
- * @typedef {{name: string, old: string, new: string}} Code
- * @typedef {{figures: Figure[], events: string[], code: Code[]}} Details
+ * @typedef {object} Change What the list shows of a kernel that differs.
+ * @property {string} verdict
+ * @property {string} label The shortened name.
+ * @property {string} name
+ * @property {string} target
+ * @property {string | null} place The kernel's `file:line`.
+ * @property {string} summary
  */
 
-const CHANGES_DRAWN = 200;
+/** @typedef {{name: string, values: (string | null)[], loss: number}} Metric `loss` is 1 if worse and -1 if better. */
+/** @typedef {{name: string, old: string, new: string}} Listing The old and the new assembly text of a function. */
+/** @typedef {{figures: Metric[], events: string[], code: Listing[]}} ChangeDetails */
+/** @typedef {{change: Change, index: number, key: string, searchText: string}} ListItem `key` names it in the URL. */
+/** @typedef {{old?: string, new?: string}} LinePair One line of a side-by-side listing. */
+
+/** How many changes are drawn at first, and with each press of "More". */
+const CHANGES_PER_PAGE = 200;
 /** Longer listings are not aligned, since that takes time and memory by the product of their lengths. */
-const LARGEST_ALIGNMENT = 16e6;
+const MAX_ALIGNMENT_CELLS = 16e6;
+/** @type {Record<string, string>} */
+const CLASS_BY_VERDICT = { worse: "bad", better: "passed" };
 
 /** @type {{headline: string, changes: Change[], chunks: string[], changesPerChunk: number}} */
 const data = JSON.parse(find("#data").textContent ?? "");
-const keyOf = makeKeys();
-const items = data.changes.map((change, at) => ({
+const filterInput = /** @type {HTMLInputElement} */ (find("#filter"));
+const uniqueKey = makeKeyGenerator();
+/** @type {ListItem[]} */
+const allItems = data.changes.map((change, index) => ({
   change,
-  at,
-  key: keyOf(`${change.name} on ${change.target}`),
-  words: [change.verdict, change.name, change.target, change.place].join("\n").toLowerCase(),
+  index,
+  key: uniqueKey(`${change.name} on ${change.target}`),
+  searchText: [change.verdict, change.name, change.target, change.place].join("\n").toLowerCase(),
 }));
 
 /**
- * Pairs the lines that have the same instruction, in their longest common order. A gap is `undefined`.
- * @param {string[]} before
- * @param {string[]} after
+ * The items that pass the filter.
+ * @type {ListItem[]}
  */
-function align(before, after) {
-  const instruction = (/** @type {string} */ line) => line.match(/[a-z]\w*_\w+/)?.[0] ?? line;
-  const [a, b] = [before.map(instruction), after.map(instruction)];
+let listedItems = [];
+/**
+ * The filter that `listedItems` was made with.
+ * @type {string | undefined}
+ */
+let listedFilter;
+/**
+ * The elements of the first of `listedItems`, as far as they are drawn.
+ * @type {HTMLDetailsElement[]}
+ */
+let itemElements = [];
+
+/**
+ * Returns the mnemonic of a line of AMDGPU assembly, or the whole line if it has none.
+ * @param {string} line
+ */
+function mnemonic(line) {
+  return line.match(/[a-z]\w*_\w+/)?.[0] ?? line;
+}
+
+/**
+ * Returns a function that gives the length of the longest common subsequence of `a.slice(i)` and `b.slice(j)`.
+ * @param {string[]} a
+ * @param {string[]} b
+ * @returns {(i: number, j: number) => number}
+ */
+function commonSubsequenceLengths(a, b) {
   const width = b.length + 1;
-  const common = new Uint16Array(a.length * b.length <= LARGEST_ALIGNMENT ? (a.length + 1) * width : 0);
-  for (let i = a.length - 1; common.length && i >= 0; i -= 1) {
+  const lengths = new Uint16Array((a.length + 1) * width);
+  for (let i = a.length - 1; i >= 0; i -= 1) {
     for (let j = b.length - 1; j >= 0; j -= 1) {
-      const at = i * width + j;
-      common[at] = a[i] === b[j] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
+      const cell = i * width + j;
+      if (a[i] === b[j]) lengths[cell] = lengths[cell + width + 1] + 1;
+      else lengths[cell] = Math.max(lengths[cell + width], lengths[cell + 1]);
     }
   }
-  /** @type {(string | undefined)[][]} */
+  return (i, j) => lengths[i * width + j];
+}
+
+/**
+ * Pairs the lines of two listings along the longest common subsequence of their mnemonics. Other lines stand alone.
+ * @param {string[]} oldLines
+ * @param {string[]} newLines
+ * @returns {LinePair[]}
+ */
+function alignLines(oldLines, newLines) {
+  if (oldLines.length * newLines.length > MAX_ALIGNMENT_CELLS) {
+    const length = Math.max(oldLines.length, newLines.length);
+    return Array.from({ length }, (_, index) => ({ old: oldLines[index], new: newLines[index] }));
+  }
+
+  const a = oldLines.map(mnemonic);
+  const b = newLines.map(mnemonic);
+  const commonLength = commonSubsequenceLengths(a, b);
   const pairs = [];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
-    if (!common.length || (a[i] === b[j] && i < a.length)) pairs.push([before[i++], after[j++]]);
-    else if (j >= b.length || (i < a.length && common[(i + 1) * width + j] >= common[i * width + j + 1])) pairs.push([before[i++], undefined]);
-    else pairs.push([undefined, after[j++]]);
+  let i = 0;
+  let j = 0;
+  while (i < a.length || j < b.length) {
+    if (i < a.length && a[i] === b[j]) {
+      pairs.push({ old: oldLines[i++], new: newLines[j++] });
+    } else if (j >= b.length || (i < a.length && commonLength(i + 1, j) >= commonLength(i, j + 1))) {
+      pairs.push({ old: oldLines[i++] });
+    } else {
+      pairs.push({ new: newLines[j++] });
+    }
   }
   return pairs;
 }
 
-/** @param {Code} code */
-function drawCode(code) {
-  const pairs = align(code.old.trimEnd().split("\n"), code.new.trimEnd().split("\n"));
-  const sides = ["gone", "came"].map((mark, side) => {
-    const listing = element("pre");
-    for (const pair of pairs) listing.append(element("div", { class: pair[side] && !pair[1 - side] ? mark : "" }, pair[side] || " "));
-    return listing;
-  });
-  return [element("h3", {}, code.name), element("div", { class: "sides", tabindex: 0 }, ...sides)];
+/**
+ * Creates the heading of a function, and its old and new code side by side. A line that only one side has is marked.
+ * @param {Listing} listing
+ */
+function drawListing(listing) {
+  const oldSide = element("pre");
+  const newSide = element("pre");
+  for (const pair of alignLines(listing.old.trimEnd().split("\n"), listing.new.trimEnd().split("\n"))) {
+    oldSide.append(element("div", { class: pair.old && !pair.new ? "gone" : "" }, pair.old || " "));
+    newSide.append(element("div", { class: pair.new && !pair.old ? "came" : "" }, pair.new || " "));
+  }
+  return [element("h3", {}, listing.name), element("div", { class: "sides", tabindex: 0 }, oldSide, newSide)];
 }
 
-/** @param {typeof items[0]} item */
-async function drawDetails({ change, at }) {
-  /** @type {Details} */
-  const { figures, events, code } = JSON.parse(await unpack(data.chunks[Math.floor(at / data.changesPerChunk)]))[at % data.changesPerChunk];
-  /** @type {(tag: string, cells: (string | null)[], style?: string) => Element} */
-  const line = (tag, cells, style = "") => element("tr", { class: style }, ...cells.map((cell) => element(tag, {}, cell ?? "–")));
-  const lines = figures.map(({ name, values, loss }) => line("td", [name, ...values], ["passed", "", "bad"][loss + 1]));
-  return element("div", {},
-    element("h3", {}, change.name),
-    element("table", { class: "narrow" }, line("th", ["", "old", "new"]), ...lines),
-    element("ul", {}, ...events.map((event) => element("li", {}, event))),
-    ...(code.length ? code.flatMap(drawCode) : [note("There is no code of both sides. That takes two finished programs for AMD.")]));
+/**
+ * @param {"th" | "td"} cellTag
+ * @param {(string | null)[]} cells
+ * @param {string} rowClass
+ */
+function drawTableRow(cellTag, cells, rowClass) {
+  return element("tr", { class: rowClass }, ...cells.map((cell) => element(cellTag, {}, cell ?? "–")));
 }
 
-/** @type {typeof items} */
-let shown = [];
-/** Each of `shown`, as far as they are drawn. @type {HTMLDetailsElement[]} */
-let drawn = [];
+/**
+ * Creates the table of a kernel's old and new resource usage.
+ * @param {Metric[]} metrics
+ */
+function drawMetrics(metrics) {
+  const table = element("table", { class: "narrow" }, drawTableRow("th", ["", "old", "new"], ""));
+  for (const { name, values, loss } of metrics) {
+    let rowClass = "";
+    if (loss > 0) rowClass = CLASS_BY_VERDICT.worse;
+    if (loss < 0) rowClass = CLASS_BY_VERDICT.better;
+    table.append(drawTableRow("td", [name, ...values], rowClass));
+  }
+  return table;
+}
 
-/** @param {typeof items[0]} item */
-function drawChange(item) {
-  const { verdict, label, target, place, summary } = item.change;
+/**
+ * Fills `pane` with the details of an item that has been opened.
+ * @param {Element} pane
+ * @param {ListItem} item
+ */
+async function drawDetails(pane, { change, index }) {
+  /** @type {ChangeDetails} */
+  const { figures, events, code } = await loadFromChunks(data.chunks, data.changesPerChunk, index);
+  const eventList = element("ul", {}, ...events.map((event) => element("li", {}, event)));
+  const content = element("div", {}, element("h3", {}, change.name), drawMetrics(figures), eventList);
+
+  for (const listing of code) content.append(...drawListing(listing));
+  if (code.length === 0) {
+    content.append(note("There is no code of both sides. That takes two finished programs for AMD."));
+  }
+  pane.append(content);
+}
+
+/**
+ * Creates the closed `<details>` of `item`. A click opens or closes it through the URL.
+ * @param {ListItem} item
+ */
+function drawItem(item) {
   const click = (/** @type {Event} */ event) => {
     event.preventDefault();
-    writeAddress({ kernel: readAddress().get("kernel") === item.key ? "" : item.key });
-    show();
+    const isOpen = readUrlState().get("kernel") === item.key;
+    writeUrlState({ kernel: isOpen ? "" : item.key });
+    showCurrentState();
   };
-  const style = { worse: "bad", better: "passed" }[verdict] ?? "";
-  const where = element("span", { class: "faint" }, ` ${[target, place].filter(Boolean).join(", ")} `);
-  const title = element("summary", { click }, element("b", { class: style }, verdict), ` ${label}`, where, summary);
+
+  const { verdict, label, target, place, summary } = item.change;
+  const verdictText = element("b", { class: CLASS_BY_VERDICT[verdict] ?? "" }, verdict);
+  const targetAndSource = element("span", { class: "faint" }, ` ${[target, place].filter(Boolean).join(", ")} `);
+  const title = element("summary", { click }, verdictText, ` ${label}`, targetAndSource, summary);
   return /** @type {HTMLDetailsElement} */ (element("details", { class: "finding" }, title));
 }
 
-/** @param {number} count */
-function drawUpTo(count) {
-  for (const item of shown.slice(drawn.length, count)) drawn.push(find("#changes").appendChild(drawChange(item)));
-  find("#more").hidden = drawn.length === shown.length;
+/**
+ * Draws more of the listed items, until `count` of them are drawn or none is left.
+ * @param {number} count
+ */
+function drawItemsUpTo(count) {
+  for (const item of listedItems.slice(itemElements.length, count)) {
+    const itemElement = drawItem(item);
+    find("#changes").append(itemElement);
+    itemElements.push(itemElement);
+  }
+  find("#more").hidden = itemElements.length === listedItems.length;
 }
 
-/** @type {string | undefined} */
-let shownFor;
+/**
+ * Lists the items that match `filter`, and removes all that were drawn.
+ * @param {string} filter
+ */
+function applyFilter(filter) {
+  if (filterInput.value !== filter) filterInput.value = filter;
+  const matchesFilter = makeFilter(filter);
+  listedItems = allItems.filter((item) => matchesFilter(item.searchText));
+  listedFilter = filter;
+  itemElements = [];
+  find("#changes").replaceChildren();
+  find("#shown").textContent = `${listedItems.length} of ${allItems.length}. Sizes are in bytes.`;
+}
 
-function show() {
-  const address = readAddress();
-  const [filter, input] = [address.get("filter") ?? "", /** @type {HTMLInputElement} */ (find("#filter"))];
-  if (filter !== shownFor) {
-    if (input.value !== filter) input.value = filter;
-    const wanted = filter.toLowerCase().split(/\s+/);
-    [shown, shownFor, drawn] = [items.filter((item) => wanted.every((word) => item.words.includes(word))), filter, []];
-    find("#changes").replaceChildren();
-    find("#shown").textContent = `${shown.length} of ${items.length}. Sizes are in bytes.`;
-  }
-  const opened = shown.findIndex((item) => item.key === address.get("kernel"));
-  drawUpTo(Math.max(CHANGES_DRAWN, opened + 1));
-  drawn.forEach((details, at) => (details.open = at === opened));
-  const details = drawn[opened];
-  if (details?.childElementCount === 1) {
-    const pane = details.appendChild(element("div"));
-    drawDetails(shown[opened]).then((content) => pane.appendChild(content) && details.scrollIntoView({ block: "nearest" }));
+/** Brings the page up to date with the filter and the open kernel in the URL. */
+async function showCurrentState() {
+  const state = readUrlState();
+  const filter = state.get("filter") ?? "";
+  if (filter !== listedFilter) applyFilter(filter);
+
+  const openIndex = listedItems.findIndex((item) => item.key === state.get("kernel"));
+  drawItemsUpTo(Math.max(CHANGES_PER_PAGE, openIndex + 1));
+  for (const [index, itemElement] of itemElements.entries()) itemElement.open = index === openIndex;
+
+  // An item that has never been opened holds only its summary.
+  const openElement = itemElements[openIndex];
+  if (openElement?.childElementCount === 1) {
+    const pane = element("div");
+    openElement.append(pane);
+    await drawDetails(pane, listedItems[openIndex]);
+    openElement.scrollIntoView({ block: "nearest" });
   }
 }
 
 find("#totals").textContent = data.headline;
-find("#filter").addEventListener("input", (event) => {
-  writeAddress({ filter: /** @type {HTMLInputElement} */ (event.target).value });
-  show();
+filterInput.addEventListener("input", () => {
+  writeUrlState({ filter: filterInput.value });
+  showCurrentState();
 });
 find("#more").addEventListener("click", () => {
-  const first = drawn.length;
-  drawUpTo(first + CHANGES_DRAWN);
-  drawn[first].querySelector("summary")?.focus();
+  const firstNewIndex = itemElements.length;
+  drawItemsUpTo(firstNewIndex + CHANGES_PER_PAGE);
+  itemElements[firstNewIndex].querySelector("summary")?.focus();
 });
-addEventListener("popstate", show);
-show();
+addEventListener("popstate", showCurrentState);
+showCurrentState();

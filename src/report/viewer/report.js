@@ -1,4 +1,4 @@
-// Starts the kernel report, and keeps it in step with its address.
+// The entry point of the report page. It draws the page, and redraws it whenever the view in the URL changes.
 
 import { find } from "./common.js";
 import { data } from "./data.js";
@@ -7,15 +7,19 @@ import { drawFindings, drawPlot } from "./overview.js";
 import { focusRow, setUpTable, showTable } from "./table.js";
 import { currentView } from "./view.js";
 
-function show() {
+function showCurrentView() {
   showTable(currentView());
   showDetail(currentView());
 }
 
-find("#totals").textContent = data.targets.map((target) => `${target.name}: ${target.kernels.length} kernels`).join(" · ");
-find("#detail").addEventListener("keydown", (event) => event.key === "Escape" && focusRow(currentView().picked));
-addEventListener("viewchange", show);
-addEventListener("popstate", show);
+const kernelCounts = data.targets.map((target) => `${target.name}: ${target.kernels.length} kernels`);
+find("#totals").textContent = kernelCounts.join(" · ");
+find("#detail").addEventListener("keydown", (event) => {
+  if (event.key === "Escape") focusRow(currentView().selectedRow);
+});
+addEventListener("viewchange", showCurrentView);
+addEventListener("popstate", showCurrentView);
+
 drawFindings();
 drawPlot();
 setUpTable(currentView());

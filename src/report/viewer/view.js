@@ -1,38 +1,53 @@
-// What the reader has chosen, as the address says it.
+// The view of the report page: the filter, order, kernel and tab that the reader has chosen. The URL holds all of it.
 
-import { readAddress, writeAddress } from "./common.js";
-import { belongsTo, columns, data, rowsByKey } from "./data.js";
+import { readUrlState, writeUrlState } from "./common.js";
+import { columns, data, makeSubsetTest, rowsByKey } from "./data.js";
 
-/** Targets go by their place, since a program may hold several images for one GPU. @param {string | null} place */
-const targetAt = (place) => (place ? data.targets[Number(place)] : undefined);
-
-/** The kernels of one finding, or of one point of the plot. @param {URLSearchParams} address */
-function narrowing(address) {
-  const [target, point] = [targetAt(address.get("on")), address.get("point")];
-  const finding = address.has("finding") ? target?.findings[Number(address.get("finding"))] : undefined;
-  if (!target || !(finding || point)) return undefined;
-  return { label: `${finding?.title ?? point} on ${target.name}`, keeps: belongsTo(target, finding, point) };
+/**
+ * Returns the target that the URL names. It names one by index, since a program may hold several images for one GPU.
+ * @param {string | null} index
+ */
+function targetAt(index) {
+  return index ? data.targets[Number(index)] : undefined;
 }
 
-/** What the address names and the report lacks is left out. */
+/**
+ * Returns the kernels that the table is narrowed to, if any: those of one finding, or of one point of the plot.
+ * @param {URLSearchParams} state
+ */
+function chosenSubset(state) {
+  const target = targetAt(state.get("on"));
+  if (!target) return undefined;
+
+  const point = state.get("point");
+  const finding = state.has("finding") ? target.findings[Number(state.get("finding"))] : undefined;
+  if (!finding && !point) return undefined;
+  return { label: `${finding?.title ?? point} on ${target.name}`, includes: makeSubsetTest(target, finding, point) };
+}
+
+/** Returns the view that the URL describes. Whatever it names that the report does not have is ignored. */
 export function currentView() {
-  const address = readAddress();
-  const sortedBy = columns.find((column) => column.key === address.get("sort")) ?? columns[2] ?? columns[0];
+  const state = readUrlState();
+  // The default order is by the first column of a target, with the largest values first.
+  const sortedBy = columns.find((column) => column.key === state.get("sort")) ?? columns[2] ?? columns[0];
   return {
-    filter: address.get("filter") ?? "",
+    filter: state.get("filter") ?? "",
     sortedBy,
-    descending: address.has("order") ? address.get("order") === "down" : Boolean(sortedBy.target),
-    only: narrowing(address),
-    picked: rowsByKey.get(address.get("kernel") ?? ""),
-    target: targetAt(address.get("target")),
-    tab: address.get("tab") ?? "",
+    descending: state.has("order") ? state.get("order") === "down" : Boolean(sortedBy.target),
+    subset: chosenSubset(state),
+    selectedRow: rowsByKey.get(state.get("kernel") ?? ""),
+    target: targetAt(state.get("target")),
+    tab: state.get("tab") ?? "",
   };
 }
 
 /** @typedef {ReturnType<typeof currentView>} View */
 
-/** @param {Record<string, string>} changes */
-export function go(changes) {
-  writeAddress(changes);
+/**
+ * Applies `changes` to the state in the URL, and has the page redrawn.
+ * @param {Record<string, string>} changes
+ */
+export function changeView(changes) {
+  writeUrlState(changes);
   dispatchEvent(new Event("viewchange"));
 }
