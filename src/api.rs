@@ -1,7 +1,7 @@
 //! The library's interface for linking device code from memory.
 
 use crate::args::CommandLine;
-use crate::args::device::Take;
+use crate::args::device::LinkMode;
 use crate::device;
 use crate::error::{Error, Result};
 use crate::inputs::library;
@@ -132,7 +132,7 @@ impl DeviceLink {
         let request = LinkRequest { arch: Some(&self.arch), triple: None, args: &args };
         let mut link = standalone::prepare_link(session, &self.inputs, request)?;
         for (name, bytes) in &self.libraries {
-            let found = library::read(name, bytes.clone(), &link.target, Take::AsLibrary)?;
+            let found = library::read(name, bytes.clone(), &link.target, LinkMode::AsLibrary)?;
             link.inputs.extend(found.ok_or_else(|| Error::input(name.display(), "it holds no device code"))?);
         }
 

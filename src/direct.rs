@@ -17,12 +17,12 @@ pub fn run(link: &DirectLink, command: &str) -> Result<()> {
     let args = &link.args;
     let read = |session: &Session| trace::step("read inputs", || read_inputs(session, link));
     let write = |linked: &Linked| write_atomically(&args.host.output, linked.image());
-    standalone::run(args, command, &args.words, read, write)
+    standalone::run(args, command, &args.arguments, read, write)
 }
 
 fn read_inputs(session: &Session, DirectLink { args, target }: &DirectLink) -> Result<TargetLink> {
     target.check().map_err(Error::usage)?;
-    let mut device = args.device_words(target, &mut Default::default())?;
+    let mut device = args.device_args(target, &mut Default::default())?;
     let inputs = library::read_all(session, target, &mut device, &[])?;
     Ok(TargetLink {
         target: target.clone(),

@@ -44,7 +44,7 @@ pub fn run(
 
         // A link whose inputs are bad is still worth packing, so an error from `read` is returned only afterwards.
         if let Some(archive) = &args.reproduce {
-            let replay = Replay { command, words: arguments, output, has_elf_host_link: false };
+            let replay = Replay { command, arguments, output, has_elf_host_link: false };
             reproduce::write(session, archive, &replay)?;
         }
 
@@ -62,7 +62,7 @@ pub fn prepare_link(session: &Session, files: &[(PathBuf, Bytes)], request: Link
     let Some((first_file, _)) = files.first() else { return Err(Error::Usage("there is no input to link".into())) };
     let inputs = Inputs::from_files(files)?;
     let target = choose_target(&inputs, &request)?;
-    let mut device = request.args.device_words(&target, &mut Default::default())?;
+    let mut device = request.args.device_args(&target, &mut Default::default())?;
 
     let emit = device.options.emit;
     check_target_can_emit(&target, emit)?;

@@ -69,7 +69,7 @@ pub const RELEASES: &[Release] = &[
 
 /// The release of this build.
 pub const THIS: &Release = match u32::from_str_radix(env!("OFFLINK_LLVM_MAJOR"), 10) {
-    Ok(major) => of_major(major).expect("this LLVM needs a row in `RELEASES`"),
+    Ok(major) => find_release(major).expect("this LLVM needs a row in `RELEASES`"),
     Err(_) => panic!("build.rs gives a number"),
 };
 
@@ -77,7 +77,7 @@ pub const THIS: &Release = match u32::from_str_radix(env!("OFFLINK_LLVM_MAJOR"),
 pub const DPCPP_MAJOR: u32 = 21;
 
 /// Returns the row of the release `major`, if offlink supports that.
-pub const fn of_major(major: u32) -> Option<&'static Release> {
+pub const fn find_release(major: u32) -> Option<&'static Release> {
     // Iterators are not available in a `const fn`.
     let mut row = 0;
     while row < RELEASES.len() {

@@ -1,11 +1,11 @@
 //! Parses the command line of lld-link and link.exe, whose options start with `/` or `-` and ignore letter case.
 
-use super::host::{Directive, HostLine};
+use super::host::{Directive, HostCommandLine};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 /// Records in `host` what `arguments` say about the inputs, the output and the symbols of the link.
-pub(super) fn parse(host: &mut HostLine, arguments: &[OsString]) {
+pub(super) fn parse(host: &mut HostCommandLine, arguments: &[OsString]) {
     host.output = "a.exe".into();
     let mut default_libraries = Vec::new();
     let mut uses_default_entry = true;

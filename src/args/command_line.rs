@@ -3,12 +3,12 @@
 //! The device targets are not known until the inputs have been read. So the arguments of `--device-compiler` and
 //! `--device-linker` are kept as text, and are parsed once for each target that the link turns out to have.
 
-use super::device::{DeviceWords, Library, Take};
-use super::host::HostLine;
+use super::device::{DeviceArgs, Library, LinkMode};
+use super::host::HostCommandLine;
 use super::sycl::SyclArgs;
 use crate::error::Result;
 use crate::model::Model;
-use crate::options::{ReportFile, side_file_start};
+use crate::options::{ReportFile, side_file_prefix};
 use crate::session::SessionOptions;
 use crate::target::{self, Target, machine_of};
 use std::collections::BTreeSet;
@@ -50,7 +50,7 @@ impl ScopedLibrary {
 #[derive(Debug, Default)]
 pub struct CommandLine {
     /// The host linker's command line. `offlink link` runs no host linker, and sets only the output in here.
-    pub host: HostLine,
+    pub host: HostCommandLine,
     pub host_triple: Option<String>,
     /// The process-wide settings, without those that [`Self::session_options`] adds.
     pub session: SessionOptions,
@@ -70,9 +70,9 @@ pub struct CommandLine {
     /// The tar file to pack the link into.
     pub reproduce: Option<PathBuf>,
     /// All arguments, with response files expanded.
-    pub words: Vec<OsString>,
+    pub arguments: Vec<OsString>,
     /// The device settings that hold for every target.
-    pub common: DeviceWords,
+    pub common: DeviceArgs,
     /// The values of `--device-compiler`.
     pub(super) compiler_args: Vec<ScopedArgument>,
     /// The values of `--device-linker`.
@@ -90,7 +90,7 @@ impl CommandLine {
         let triples: BTreeSet<&str> =
             device_arguments.map(|scoped| scoped.triple.as_deref().unwrap_or_default()).collect();
         for triple in triples {
-            self.device_words(&Target::new(triple, ""), &mut session)?;
+            self.device_args(&Target::new(triple, ""), &mut session)?;
         }
 
         session.llvm_prints = target::effects::any_prints(&session.llvm_options);
@@ -98,12 +98,12 @@ impl CommandLine {
     }
 
     /// Returns the prefix of the paths that `--save-temps` writes, or `None` if it writes nothing.
-    pub fn save_temps_start(&self) -> Option<PathBuf> {
-        if self.save_temps && !self.session.dry_run { Some(side_file_start(&self.host.output)) } else { None }
+    pub fn save_temps_prefix(&self) -> Option<PathBuf> {
+        if self.save_temps && !self.session.dry_run { Some(side_file_prefix(&self.host.output)) } else { None }
     }
 
     /// Returns the settings and libraries of `target`. Process-wide settings among its arguments go to `session`.
-    pub fn device_words(&self, target: &Target, session: &mut SessionOptions) -> Result<DeviceWords> {
+    pub fn device_args(&self, target: &Target, session: &mut SessionOptions) -> Result<DeviceArgs> {
         let mut device = self.common.clone();
         device.parse_compiler_args(&arguments_for(target, &self.compiler_args), session)?;
         device.parse_linker_args(&arguments_for(target, &self.linker_args), session)?;
@@ -111,17 +111,17 @@ impl CommandLine {
         if target.is_for_sycl() {
             device.options.sycl = self.sycl.options.clone();
             for path in self.sycl.libraries() {
-                device.libraries.push((Library::File(path), Take::AsLibrary));
+                device.libraries.push((Library::File(path), LinkMode::AsLibrary));
             }
         }
         for library in &self.device_libraries {
             if library.applies_to(target) {
-                device.libraries.push((Library::File(library.path.clone()), Take::AsLibrary));
+                device.libraries.push((Library::File(library.path.clone()), LinkMode::AsLibrary));
             }
         }
 
         let saves_temps = (self.save_temps || device.saves_temps) && !self.session.dry_run;
-        device.options.save_temps = if saves_temps { Some(side_file_start(&self.host.output)) } else { None };
+        device.options.save_temps = if saves_temps { Some(side_file_prefix(&self.host.output)) } else { None };
         Ok(device)
     }
 }

@@ -35,7 +35,7 @@ pub enum Library {
 
 /// How much of a file is linked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Take {
+pub enum LinkMode {
     /// Only what is referenced, after all of the user's code. Nothing from the file is exported.
     #[default]
     AsLibrary,
@@ -47,18 +47,18 @@ pub enum Take {
 
 /// The settings and libraries that the command line gives for one target.
 #[derive(Clone, Debug, Default)]
-pub struct DeviceWords {
+pub struct DeviceArgs {
     pub options: DeviceOptions,
     pub search_dirs: Vec<PathBuf>,
-    pub libraries: Vec<(Library, Take)>,
+    pub libraries: Vec<(Library, LinkMode)>,
     /// How the files outside `--whole-archive` are linked.
-    pub default_link_mode: Take,
+    pub default_link_mode: LinkMode,
     /// Whether the device linker was given `--save-temps`.
     pub(super) saves_temps: bool,
     option_files: OptionFiles,
 }
 
-impl DeviceWords {
+impl DeviceArgs {
     /// Applies clang's arguments. Those that matter only before the link, such as warning options, are ignored.
     pub fn parse_compiler_args(&mut self, arguments: &[OsString], session: &mut SessionOptions) -> Result<()> {
         let mut arguments = arguments.iter().map(|argument| to_string(argument));
@@ -124,7 +124,7 @@ impl DeviceWords {
             };
             let value = to_string(joined_value.unwrap_or_default());
             match name {
-                "whole-archive" => link_mode = Take::Whole,
+                "whole-archive" => link_mode = LinkMode::Whole,
                 "no-whole-archive" => link_mode = self.default_link_mode,
                 "mllvm" if value.is_empty() => {
                     if let Some(option) = arguments.next() {
@@ -152,7 +152,7 @@ impl DeviceWords {
         &mut self,
         argument: &OsStr,
         rest: &mut impl Iterator<Item = OsString>,
-        link_mode: Take,
+        link_mode: LinkMode,
     ) {
         let (name, joined_value) = gnu::split_linker_option(argument).unwrap_or_default();
         let separate_value = if joined_value.is_none() && symbols::takes_value(name) { rest.next() } else { None };
@@ -210,7 +210,7 @@ impl DeviceWords {
             // Clang passes these three by default. lld ignores the first two, and the last is LLVM's default.
             "function-sections" | "data-sections" => {}
             "debugger-tune" if value == "gdb" => {}
-            _ if lto::is_lto_library_option(name) || llvm::is_option_of_tools(name) => {
+            _ if lto::is_lto_library_option(name) || llvm::is_codegen_flag(name) => {
                 lto::record_as_ignored(option, session);
             }
             _ if tunes_thin_lto(name) => {}

@@ -4,7 +4,7 @@
 //! stand in for both, and then also takes any option of `offlink wrap`.
 
 use super::command_line::ScopedArgument;
-use super::device::Take;
+use super::device::LinkMode;
 use super::{CommandLine, expand_response_files, gnu, split_option, to_string, wrapper};
 use crate::error::Result;
 use crate::target::{DirectLinker, Target};
@@ -45,12 +45,12 @@ pub fn parse(
     }
 
     let mut args = wrapper::parse(&[&default_args()?, rest].concat())?;
-    args.words.splice(0..0, leading.to_vec());
-    args.common.default_link_mode = Take::AsInput;
+    args.arguments.splice(0..0, leading.to_vec());
+    args.common.default_link_mode = LinkMode::AsInput;
     let Some(processor) = move_host_args_to_device(&mut args, linker) else { return Ok(None) };
 
     let target = Target::new(triple, &processor);
-    let features = args.device_words(&target, &mut Default::default())?.options.features;
+    let features = args.device_args(&target, &mut Default::default())?.options.features;
     Ok(Some(DirectLink { target: target.with_id_features(&features), args }))
 }
 
@@ -72,7 +72,7 @@ fn option_name(argument: &OsStr) -> &str {
 ///
 /// Returns the processor to link for, if the arguments name one.
 fn move_host_args_to_device(args: &mut CommandLine, linker: &DirectLinker) -> Option<String> {
-    let mut arguments = std::mem::take(&mut args.host.words).into_iter();
+    let mut arguments = std::mem::take(&mut args.host.arguments).into_iter();
     let mut processor = None;
     while let Some(argument) = arguments.next() {
         let (name, joined_value) = gnu::split_linker_option(&argument).unwrap_or_default();

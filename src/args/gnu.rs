@@ -1,6 +1,6 @@
 //! Parses the command line of GNU ld, and of the linkers that are compatible with it, such as gold and lld.
 
-use super::host::{Directive, HostLine};
+use super::host::{Directive, HostCommandLine};
 use super::{split_option, strip_prefix, to_string};
 use std::ffi::{OsStr, OsString};
 
@@ -26,7 +26,7 @@ pub(super) fn takes_value(name: &str) -> bool {
 }
 
 /// Records in `host` what `arguments` say about the inputs, the output and the symbols of the link.
-pub(super) fn parse(host: &mut HostLine, arguments: &[OsString]) {
+pub(super) fn parse(host: &mut HostCommandLine, arguments: &[OsString]) {
     host.output = "a.out".into();
     let mut arguments = arguments.iter().enumerate();
     while let Some((index, argument)) = arguments.next() {
@@ -68,7 +68,12 @@ pub(super) fn split_linker_option(argument: &OsStr) -> Option<(&str, Option<&OsS
 /// Returns the directive for an option whose position matters, or else records the option in `host`.
 ///
 /// `next_index` is the index of the argument that follows the option and its value.
-fn parse_option_with_value(host: &mut HostLine, name: &str, value: &OsStr, next_index: usize) -> Option<Directive> {
+fn parse_option_with_value(
+    host: &mut HostCommandLine,
+    name: &str,
+    value: &OsStr,
+    next_index: usize,
+) -> Option<Directive> {
     match name {
         "l" | "library" => return Some(Directive::Library(to_string(value))),
         "T" | "script" => return Some(Directive::Script(value.into())),
@@ -83,7 +88,7 @@ fn parse_option_with_value(host: &mut HostLine, name: &str, value: &OsStr, next_
         "rpath" => host.run_paths.push(value.into()),
         "u" | "undefined" | "require-defined" | "e" | "entry" => host.undefined.push(to_string(value)),
         "z" if value == "muldefs" => host.allows_duplicates = true,
-        "plugin" | "plugin-opt" => host.plugin_words.push(OsString::from_iter([format!("-{name}=").as_ref(), value])),
+        "plugin" | "plugin-opt" => host.plugin_args.push(OsString::from_iter([format!("-{name}=").as_ref(), value])),
         "wrap" => host.wrapped.push(to_string(value)),
         "defsym" => {
             let (symbol, expression) = value.to_str()?.split_once('=')?;
@@ -96,7 +101,7 @@ fn parse_option_with_value(host: &mut HostLine, name: &str, value: &OsStr, next_
 }
 
 /// Returns the directive for a flag whose position matters, or else records the flag in `host`.
-fn parse_flag(host: &mut HostLine, name: &str) -> Option<Directive> {
+fn parse_flag(host: &mut HostCommandLine, name: &str) -> Option<Directive> {
     match name {
         "whole-archive" => return Some(Directive::Whole(true)),
         "no-whole-archive" => return Some(Directive::Whole(false)),
@@ -114,7 +119,7 @@ fn parse_flag(host: &mut HostLine, name: &str) -> Option<Directive> {
         "allow-multiple-definition" => host.allows_duplicates = true,
         "no-allow-multiple-definition" => host.allows_duplicates = false,
         "gc-sections" => host.gc_sections = true,
-        "nostdlib" => host.no_built_in_folders = true,
+        "nostdlib" => host.no_default_search_dirs = true,
         "version" | "help" => host.is_probe = true,
         _ => {}
     }
@@ -129,7 +134,7 @@ mod tests {
     #[test]
     fn values_and_lookalikes_are_not_inputs() {
         let text = "--exclude-libs x.a -lto-O2 -omagic -soname y.so --library=k -L=/d -l m -export-dynamic -oapp z.o";
-        let host = HostLine::parse("ld".as_ref(), Flavor::Gnu, text.split(' ').map(OsString::from).collect());
+        let host = HostCommandLine::parse("ld".as_ref(), Flavor::Gnu, text.split(' ').map(OsString::from).collect());
         let directives: Vec<_> = host.directives.into_iter().map(|(_, directive)| directive).collect();
         let library = |name: &str| Directive::Library(name.into());
         assert_eq!(

@@ -64,11 +64,11 @@ pub enum Directive {
 }
 
 #[derive(Debug, Default)]
-pub struct HostLine {
+pub struct HostCommandLine {
     pub linker: PathBuf,
     pub flavor: Flavor,
     /// The linker's arguments, as they were given.
-    pub words: Vec<OsString>,
+    pub arguments: Vec<OsString>,
     /// The directives in the order that the linker handles them, each with the index of its first argument.
     pub directives: Vec<(usize, Directive)>,
     pub output: PathBuf,
@@ -76,7 +76,7 @@ pub struct HostLine {
     pub after_output: Option<usize>,
     pub search_dirs: Vec<PathBuf>,
     /// `-nostdlib`: the linker does not search its built-in library directories.
-    pub no_built_in_folders: bool,
+    pub no_default_search_dirs: bool,
     pub sysroot: Option<PathBuf>,
     /// The value of `-m`.
     pub emulation: Option<OsString>,
@@ -91,7 +91,7 @@ pub struct HostLine {
     /// `--allow-multiple-definition` or `-z muldefs`.
     pub allows_duplicates: bool,
     /// The arguments that let the linker read bitcode: `-plugin` and `-plugin-opt`.
-    pub plugin_words: Vec<OsString>,
+    pub plugin_args: Vec<OsString>,
     /// lld-link's `/wholearchive` without a file.
     pub all_archives_whole: bool,
     pub relocatable: bool,
@@ -100,22 +100,22 @@ pub struct HostLine {
     pub is_probe: bool,
 }
 
-impl HostLine {
+impl HostCommandLine {
     pub fn parse(linker: &Path, flavor: Flavor, arguments: Vec<OsString>) -> Self {
         let mut host = Self { linker: linker.to_owned(), flavor, ..Self::default() };
         match flavor {
             Flavor::Coff => coff::parse(&mut host, &arguments),
             Flavor::Gnu | Flavor::Lld => gnu::parse(&mut host, &arguments),
         }
-        host.words = arguments;
+        host.arguments = arguments;
         host
     }
 
     /// Returns the index at which offlink inserts its own objects, so that they precede the libraries that they call.
-    pub fn place_for_objects(&self) -> usize {
+    pub fn object_insertion_index(&self) -> usize {
         let first_input = match self.directives.first() {
             Some(&(index, _)) => index,
-            None => self.words.len(),
+            None => self.arguments.len(),
         };
         self.after_output.unwrap_or(first_input).min(first_input)
     }

@@ -3,7 +3,7 @@
 //! offlink does LTO itself, so the device linker would accept each of these options and do nothing. Here each one
 //! either takes effect, or is recorded so that a warning can say that it is ignored.
 
-use super::device::DeviceWords;
+use super::device::DeviceArgs;
 use crate::error::{Error, Result};
 use crate::options::parse_opt_level;
 use crate::session::SessionOptions;
@@ -40,7 +40,7 @@ pub fn record_as_ignored(option: &str, session: &mut SessionOptions) {
     session.ignored_options.insert(option.to_owned());
 }
 
-impl DeviceWords {
+impl DeviceArgs {
     /// Applies the linker's LTO option `name` with its `value`. `argument` is the option as the user wrote it.
     pub(super) fn apply_lto_option(
         &mut self,

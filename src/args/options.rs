@@ -391,7 +391,7 @@ fn parse_library_for_arch(value: &OsStr) -> Result<ScopedLibrary, BadValue> {
 /// Parses `KIND=FILE`, where the kind is a programming model.
 fn parse_override_image(value: &OsStr) -> Result<(Model, PathBuf), BadValue> {
     if let Some((kind, path)) = to_string(value).split_once('=')
-        && let Some(model) = Model::named(kind)
+        && let Some(model) = Model::from_name(kind)
         && model != Model::None
     {
         return Ok((model, path.into()));

@@ -16,7 +16,7 @@ pub struct SyclArgs {
     /// Whether to write the host object that registers the images, and run no host linker.
     pub device_link_only: bool,
     /// The directory that gets a copy of each image.
-    pub dump_folder: Option<PathBuf>,
+    pub dump_directory: Option<PathBuf>,
     library_names: Vec<String>,
     library_directory: PathBuf,
 }
@@ -82,7 +82,7 @@ pub(super) fn declarations() -> Vec<Declaration> {
         wrapper_option("sycl-dump-device-code").path(
             "DIR",
             "Also write each SPIR-V image to DIR",
-            |args, directory| args.sycl.dump_folder = Some(directory),
+            |args, directory| args.sycl.dump_directory = Some(directory),
         ),
         wrapper_option("sycl-embed-ir").ignored_flag(),
         wrapper_option("sycl-thin-lto").ignored_flag(),

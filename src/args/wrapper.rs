@@ -6,7 +6,7 @@
 use super::command_line::ScopedArgument;
 use super::declaration::{Declaration, ValueKind};
 use super::device::RECORD_OPTIONS;
-use super::host::{Flavor, HostLine};
+use super::host::{Flavor, HostCommandLine};
 use super::{CommandLine, expand_response_files, options, split_option, to_string};
 use crate::error::{Error, Result};
 use std::ffi::{OsStr, OsString};
@@ -45,7 +45,7 @@ pub fn args_from_environment() -> Result<Vec<OsString>> {
     let arguments: Vec<OsString> = arguments.into_iter().map(OsString::from_vec).collect();
 
     let parsed = parse(&arguments).map_err(|cause| error(cause.to_string()))?;
-    if let Some(unknown) = parsed.host.words.first() {
+    if let Some(unknown) = parsed.host.arguments.first() {
         return Err(error(format!("{} is not an option of `offlink wrap`", unknown.display())));
     }
     Ok(arguments)
@@ -88,8 +88,8 @@ pub fn parse(arguments: &[OsString]) -> Result<CommandLine> {
     }
 
     let flavor = Flavor::detect(&args.host.linker, args.host_triple.as_deref().unwrap_or_default());
-    args.host = HostLine::parse(&args.host.linker, flavor, host_arguments);
-    args.words = expanded;
+    args.host = HostCommandLine::parse(&args.host.linker, flavor, host_arguments);
+    args.arguments = expanded;
     Ok(args)
 }
 

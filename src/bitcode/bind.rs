@@ -42,7 +42,7 @@ pub struct Bindings {
     /// The alignments of common symbols, which another input may want aligned more strictly.
     pub alignments: BTreeMap<String, u32>,
     /// The variables that the host may write, although the prevailing definition is not `externally_initialized`.
-    pub settable: BTreeSet<String>,
+    pub externally_initialized: BTreeSet<String>,
     /// AMD's code object version for the whole image.
     pub code_object_version: Option<u64>,
 }
@@ -106,7 +106,7 @@ fn apply_to_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
     if let Some(&alignment) = bindings.alignments.get(&name) {
         symbol.set_alignment(alignment);
     }
-    if bindings.settable.contains(&name) && symbol.get().is_variable() {
+    if bindings.externally_initialized.contains(&name) && symbol.get().is_variable() {
         symbol.mark_externally_initialized();
     }
     if let Some(new_name) = bindings.renames.get(&name) {

@@ -20,7 +20,7 @@ pub struct Function {
     /// The large variables in the function's stack frame.
     pub arrays: Vec<Variable>,
     /// The function's address is taken, so an indirect call may reach it.
-    pub is_pointed_at: bool,
+    pub is_address_taken: bool,
 }
 
 /// All the calls from one function to one callee.
@@ -45,7 +45,7 @@ pub fn describe_shared_variables(module: &Module) -> BTreeMap<String, Variable> 
     let mut variables = BTreeMap::new();
     for value in module.symbols() {
         if value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE {
-            variables.insert(value.name(), value.declaration());
+            variables.insert(value.name(), value.describe_variable());
         }
     }
     variables
@@ -60,7 +60,7 @@ fn describe_function(function: Value) -> Function {
             let element_count = instruction.operands()[0];
             grows_stack |= element_count.as_integer().is_none();
 
-            let variable = instruction.declaration();
+            let variable = instruction.describe_variable();
             if variable.bytes >= MIN_REPORTED_STACK_BYTES {
                 arrays.push(variable);
             }
@@ -73,7 +73,7 @@ fn describe_function(function: Value) -> Function {
         calls: calls_by_callee.into_values().collect(),
         grows_stack,
         arrays,
-        is_pointed_at: function.has_address_taken(),
+        is_address_taken: function.has_address_taken(),
     }
 }
 

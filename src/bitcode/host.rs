@@ -2,7 +2,7 @@
 //! entries, which are the records by which host code names a kernel or a device variable.
 
 use super::symbol::binding;
-use crate::formats::entries::{self, Entry, Field, Layout};
+use crate::formats::entries::{self, Field, Layout, OffloadEntry};
 use crate::formats::host::{Embedded, HostSymbols, OFFLOAD_SECTION, old_style_target};
 use crate::llvm::{Context, Module, Result, Value};
 use crate::symbols::Binding;
@@ -24,7 +24,7 @@ pub fn embedded(bitcode: &[u8]) -> Result<Vec<Embedded>> {
         let section = variable.section();
         if section.starts_with(OFFLOAD_SECTION)
             && let Some(bytes) = variable.initializer().and_then(Value::as_bytes)
-            && let Some(device_code) = Embedded::named(&section, Bytes::copy_from_slice(bytes))
+            && let Some(device_code) = Embedded::from_section(&section, Bytes::copy_from_slice(bytes))
         {
             found.push(device_code);
         }
@@ -55,8 +55,8 @@ pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
 }
 
 /// Reads the offload entry that `variable` holds. Returns `None` if it holds none.
-fn read_offload_entry(module: &Module, variable: Value) -> Option<Entry> {
-    let section = entries::Section::named(&variable.section())?;
+fn read_offload_entry(module: &Module, variable: Value) -> Option<OffloadEntry> {
+    let section = entries::EntrySection::from_name(&variable.section())?;
     let fields = variable.initializer()?.operands();
     let layout = Layout { section, wide: module.size_of(variable) == Layout::SHARED.record_size() };
     let field = |field| fields.get(layout.index(field)?).copied();
@@ -64,7 +64,7 @@ fn read_offload_entry(module: &Module, variable: Value) -> Option<Entry> {
     let name_variable = field(Field::Name)?.without_casts();
     let name = name_variable.initializer().and_then(Value::as_bytes).unwrap_or_default();
     let offload_kind = field(Field::Model).and_then(Value::as_integer).unwrap_or_default();
-    Some(Entry {
+    Some(OffloadEntry {
         layout,
         model: layout.model(offload_kind as u16),
         name: String::from_utf8_lossy(name).trim_end_matches('\0').to_owned(),

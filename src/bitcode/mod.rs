@@ -21,7 +21,7 @@ pub mod uses;
 pub mod version;
 
 pub use crate::llvm::is_bitcode;
-pub use uses::is_trusted_with_text;
+pub use uses::is_known_string_reader;
 
 use crate::llvm::Value;
 use crate::target;

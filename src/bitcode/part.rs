@@ -89,7 +89,7 @@ pub fn extract(bitcode: &[u8], selection: &Selection, rename_map: Option<&Rename
 
     trim_named_metadata(&mut module);
     if !selection.module_level {
-        module.retain_rows(PRINTF_FORMATS, |_| false);
+        module.retain_named_metadata(PRINTF_FORMATS, |_| false);
         module.clear_assembly();
     }
 
@@ -192,12 +192,12 @@ fn trim_named_metadata(module: &mut Module) {
     // In LLVM 19 and 20, OpenMP's optimizer crashes on a row whose symbol was erased. See the row
     // `openmp/erased_annotations` in `src/llvm/workarounds/mod.rs`.
     for table in super::annotation_tables() {
-        module.retain_rows(table, |row| {
+        module.retain_named_metadata(table, |row| {
             super::annotated_symbol(row).is_some_and(|symbol| symbol.without_casts().is_global())
         });
     }
 
     // This metadata changes with the rest of the file, and with its compiler.
     model::drop_front_end_metadata(module);
-    module.retain_rows("llvm.ident", |_| false);
+    module.retain_named_metadata("llvm.ident", |_| false);
 }

@@ -32,7 +32,7 @@ fn redirect_symbol(symbol: &mut SymbolMut, options: &SymbolOptions) {
         if !symbol.get().is_declaration() {
             symbol.rename_behind_alias(&format!("__real_{name}"));
         }
-    } else if let Some(other_name) = options.other_name_for(&name) {
+    } else if let Some(other_name) = options.defsym_target(&name) {
         symbol.redirect_uses(other_name);
     }
 }

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 /// would change. Text that the program can read, such as `__func__`, stays.
 pub fn make_canonical(module: &mut Module, rename_map: &RenameMap) {
     module.drop_file_specific_metadata();
-    module.rewrite_metadata_texts(&|text| rename_map.canonical_name(text));
+    module.rewrite_metadata_strings(&|text| rename_map.canonical_name(text));
 
     // OpenMP's source locations are data, so a placeholder in one could not be changed back. They get the name of the
     // function around the target region, which is what clang's other locations have.
@@ -42,7 +42,7 @@ pub fn drop_placeholders_from_locations(module: &mut Module) {
 
 /// Replaces the function's name in each of OpenMP's source locations with what `new_name` gives for it.
 fn rewrite_source_locations(module: &mut Module, new_name: impl Fn(&str) -> &str) {
-    module.rewrite_texts_of_records(model::is_source_location, &|text| model::rewrite_source_location(text, &new_name));
+    module.rewrite_string_fields(model::is_source_location, &|text| model::rewrite_source_location(text, &new_name));
 }
 
 /// Returns `bitcode` with the original names, or `None` if it holds no placeholder.

@@ -25,7 +25,7 @@ pub fn triple(bitcode: &[u8]) -> Result<String> {
 }
 
 /// Returns the names of the global symbols that `bitcode` defines, without reading its code.
-pub fn index(bitcode: &[u8]) -> Result<Vec<String>> {
+pub fn defined_names(bitcode: &[u8]) -> Result<Vec<String>> {
     let context = Context::default();
     let module = context.load_lazily(bitcode)?;
     let defined = module.symbols().into_iter().filter(|&symbol| binding(symbol).is_global_definition());
@@ -58,7 +58,7 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
         symbols: table.symbols,
         assembly: assembly::scan_module_level(&module.assembly()),
         library_calls: module.intrinsics().iter().filter_map(|name| libcall_for_intrinsic(name)).collect(),
-        has_printf_formats: !module.table(PRINTF_FORMATS).is_empty(),
+        has_printf_formats: !module.named_metadata(PRINTF_FORMATS).is_empty(),
         debug_detail: module.debug_detail(),
         is_openmp: model::is_openmp_device_module(&module),
         code_object_version: super::version_flags().find_map(|flag| module.flag(flag)),
@@ -163,14 +163,14 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
 
     /// Reads the target's annotations, which make a function a kernel, and a variable a texture, a surface or managed.
     fn read_annotations(&mut self) {
-        for row in super::annotation_tables().flat_map(|table| self.module.table(table)) {
+        for row in super::annotation_tables().flat_map(|table| self.module.named_metadata(table)) {
             let Some(value) = super::annotated_symbol(&row) else { continue };
             let Some(index) = self.index_of(value) else { continue };
 
             let symbol = &mut self.symbols[index];
             if symbol.kind == SymbolKind::Variable {
                 symbol.implicit_dependency = Some(ImplicitDependency::Metadata);
-            } else if row.iter().flatten().any(|field| field.metadata_text().as_deref() == Some("kernel")) {
+            } else if row.iter().flatten().any(|field| field.as_metadata_string().as_deref() == Some("kernel")) {
                 symbol.kind = SymbolKind::Kernel;
             }
         }

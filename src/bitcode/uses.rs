@@ -48,7 +48,7 @@ fn string_arguments(function: &str) -> &'static [usize] {
 }
 
 /// Returns whether some argument of `function` counts as a non-escaping use, because of the function's name alone.
-pub fn is_trusted_with_text(function: &str) -> bool {
+pub fn is_known_string_reader(function: &str) -> bool {
     !string_arguments(function).is_empty()
 }
 
@@ -107,7 +107,7 @@ fn enclosing_global(user: Value) -> Option<Value> {
 /// Returns whether `user` is known not to let `pointer` escape. `is_code` says whether that points to a function.
 fn is_non_escaping(user: Value, pointer: Value, is_code: bool) -> bool {
     let Some(callee) = user.callee() else {
-        return if is_code { user.is_alias() } else { user.is_plain_load() };
+        return if is_code { user.is_alias() } else { user.is_simple_load() };
     };
 
     let callee_name = if callee.is_function() { callee.name() } else { String::new() };

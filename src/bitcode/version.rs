@@ -89,7 +89,7 @@ fn check_spirv_backend(name: &str, bitcode: &[u8], reason: &'static str) -> Resu
 
 /// Returns the error for an input that LLVM `made_by` wrote, and that needs the build for LLVM `needed_major`.
 fn version_error(name: &str, made_by: String, needed_major: u32, reason: &'static str) -> Error {
-    let remedy = if versions::of_major(needed_major).is_some() {
+    let remedy = if versions::find_release(needed_major).is_some() {
         format!(
             "install offlink-{needed_major} beside this program: run `scripts/install` in offlink's source, or \
              `cargo install --path . --no-default-features --features llvm{needed_major}` to use that build alone"

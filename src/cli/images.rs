@@ -127,7 +127,7 @@ fn make_container(description: &str) -> Result<Container> {
 
     let path = PathBuf::from(remove_key(&mut strings, "file").ok_or_else(|| error("file= is missing"))?);
     let model = match remove_key(&mut strings, "kind") {
-        Some(kind) => Model::named(&kind).ok_or_else(|| error("the kind is not openmp, cuda, hip or sycl"))?,
+        Some(kind) => Model::from_name(&kind).ok_or_else(|| error("the kind is not openmp, cuda, hip or sycl"))?,
         None => Model::None,
     };
     if !strings.iter().any(|(key, _)| key == "triple") {

@@ -4,7 +4,7 @@ use crate::device::{LinkOutput, Linked};
 use crate::error::Result;
 use crate::files::write_atomically;
 use crate::model::sycl::{Image, Settings, property_sets};
-use crate::options::{Emit, side_file_start};
+use crate::options::{Emit, side_file_prefix};
 use std::path::{Path, PathBuf};
 
 struct OutputFile {
@@ -49,7 +49,7 @@ fn sycl_table_files(settings: &Settings, images: &[Image], output: &Path) -> Vec
 /// Returns the files in row `index` of the table at `output`: the image's code, properties and symbols.
 fn sycl_image_files(settings: &Settings, image: &Image, index: usize, output: &Path) -> Vec<OutputFile> {
     let file = |extension: &str, contents: Vec<u8>| {
-        let mut path = side_file_start(output).with_extension("").into_os_string();
+        let mut path = side_file_prefix(output).with_extension("").into_os_string();
         path.push(format!("_{index}.{extension}"));
         OutputFile { path: path.into(), contents }
     };

@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::names::printable;
 use crate::options::{ReportFile, ReportFormat};
-use crate::report::Opened;
+use crate::report::LoadedReport;
 use crate::report::diff::{self, Threshold};
 use std::path::PathBuf;
 
@@ -30,7 +30,7 @@ impl Show {
             None if self.json => ReportFile { path: self.output.clone(), format: ReportFormat::Json },
             None => ReportFile::from_path(&self.output).map_err(|cause| Error::input(self.output.display(), cause))?,
         };
-        Opened::read(&self.file)?.write(&file)
+        LoadedReport::read(&self.file)?.write(&file)
     }
 }
 
@@ -65,10 +65,10 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(&self) -> Result<()> {
-        let old = Opened::read(&self.old)?;
-        let new = Opened::read(&self.new)?;
+        let old = LoadedReport::read(&self.old)?;
+        let new = LoadedReport::read(&self.new)?;
         let diff = diff::Diff::between(&old.report, &new.report);
-        if let Some(figure) = diff.cannot_judge(&self.fail_on) {
+        if let Some(figure) = diff.incomparable_metric(&self.fail_on) {
             let old = self.old.display();
             let new = self.new.display();
             return Err(Error::Usage(format!("--fail-on {figure}: no kernel has that figure in both {old} and {new}")));
@@ -81,7 +81,7 @@ impl Diff {
         };
         write_atomically(&self.output, text.as_bytes())?;
 
-        let cause = match diff.past(&self.fail_on)[..] {
+        let cause = match diff.kernels_exceeding(&self.fail_on)[..] {
             [] => return Ok(()),
             [kernel] => format!("`{}` is past --fail-on", printable(kernel)),
             [first, ref rest @ ..] => format!("`{}` and {} more are past --fail-on", printable(first), rest.len()),

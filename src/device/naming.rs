@@ -91,7 +91,7 @@ fn name_in_part<'a>(summary: &'a Summary, selection: &'a Selection, symbol: Symb
 
 /// Returns `bindings` with each symbol name replaced by its canonical name.
 fn canonical_bindings(bindings: Bindings, placeholders: &mut Placeholders) -> Bindings {
-    let Bindings { linkages, layouts, renames, alignments, settable, code_object_version } = bindings;
+    let Bindings { linkages, layouts, renames, alignments, externally_initialized, code_object_version } = bindings;
 
     let mut renames = with_canonical_keys(renames, placeholders);
     for new_name in renames.values_mut() {
@@ -102,7 +102,7 @@ fn canonical_bindings(bindings: Bindings, placeholders: &mut Placeholders) -> Bi
         linkages: with_canonical_keys(linkages, placeholders),
         layouts: with_canonical_keys(layouts, placeholders),
         alignments: with_canonical_keys(alignments, placeholders),
-        settable: settable.iter().map(|name| placeholders.canonical(name)).collect(),
+        externally_initialized: externally_initialized.iter().map(|name| placeholders.canonical(name)).collect(),
         code_object_version,
     }
 }

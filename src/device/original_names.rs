@@ -9,7 +9,7 @@ use crate::bitcode::calls::{Call, Function};
 use crate::bitcode::{self, rename};
 use crate::canonical::{MARK, Placeholders};
 use crate::error::Error;
-use crate::formats::elf_texts::{self, Rewrite};
+use crate::formats::elf_strings::{self, Rewrite};
 use crate::formats::{self, device_elf};
 use crate::job::{Code, Compiled, Object};
 use crate::remark::Remark;
@@ -103,7 +103,7 @@ impl OriginalNames<'_> {
     }
 
     fn restore_in_calls(&self, function: &mut Function) {
-        let Function { calls, location: _, grows_stack: _, arrays: _, is_pointed_at: _ } = function;
+        let Function { calls, location: _, grows_stack: _, arrays: _, is_address_taken: _ } = function;
         for Call { callee, .. } in calls {
             if let Some(callee) = callee {
                 self.restore_in_text(callee);
@@ -154,6 +154,6 @@ impl OriginalNames<'_> {
             new_text: &|text| self.placeholders.restore_bytes(text),
             filler: &|section| renaming.padding_byte(section),
         };
-        elf_texts::rewrite(with_records.as_deref().unwrap_or(object), &rewrite)
+        elf_strings::rewrite(with_records.as_deref().unwrap_or(object), &rewrite)
     }
 }

@@ -55,6 +55,6 @@ impl PartExtractor {
 
     /// Returns the part's bitcode, which is extracted on first use.
     pub fn bitcode(&self, part: &Part) -> Result<Bytes> {
-        self.extracted.once(part.cache_key(), || part.extract())
+        self.extracted.get_or_compute(part.cache_key(), || part.extract())
     }
 }

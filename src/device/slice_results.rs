@@ -67,8 +67,11 @@ impl<'p> SliceResults<'p> {
         session.runner.explain(|| {
             format!("offlink: {}: slice {} is compiled as {count} pieces", self.plan.link.target, self.slice_index)
         });
-        let new_pieces =
-            cut.pieces.iter().map(|piece| NewPiece { dependencies: piece.awaited.iter().copied().collect() }).collect();
+        let new_pieces = cut
+            .pieces
+            .iter()
+            .map(|piece| NewPiece { dependencies: piece.dependencies.iter().copied().collect() })
+            .collect();
         let digest = blake3::hash(&cut.bitcode);
         let results = (0..count).map(|_| OnceLock::new()).collect();
         self.pieces.get_or_init(|| PieceResults { cut, digest, results });

@@ -91,7 +91,7 @@ impl Model {
     }
 
     /// Returns the model whose [`Self::name`] is `name`.
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         [Self::None, Self::OpenMp, Self::Cuda, Self::Hip, Self::Sycl].into_iter().find(|model| model.name() == name)
     }
 

@@ -89,24 +89,24 @@ pub const TEXTURE: u32 = 3;
 
 /// A section that holds offload entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Section {
+pub enum EntrySection {
     /// Up to LLVM 20, each programming model has a section of its own.
-    Own(Model),
+    PerModel(Model),
     /// Later versions put the entries of all models in one section.
     Shared,
 }
 
 const SHARED_SECTION_NAME: &str = "llvm_offload_entries";
-const SECTION_NAMES: [(Section, &str); 4] = [
-    (Section::Own(Model::OpenMp), "omp_offloading_entries"),
-    (Section::Own(Model::Cuda), "cuda_offloading_entries"),
-    (Section::Own(Model::Hip), "hip_offloading_entries"),
-    (Section::Shared, SHARED_SECTION_NAME),
+const SECTION_NAMES: [(EntrySection, &str); 4] = [
+    (EntrySection::PerModel(Model::OpenMp), "omp_offloading_entries"),
+    (EntrySection::PerModel(Model::Cuda), "cuda_offloading_entries"),
+    (EntrySection::PerModel(Model::Hip), "hip_offloading_entries"),
+    (EntrySection::Shared, SHARED_SECTION_NAME),
 ];
 
-impl Section {
+impl EntrySection {
     /// Returns the section called `name`, if that is one of offload entries. In COFF, the name has the suffix `$OE`.
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         let name = name.strip_suffix("$OE").unwrap_or(name);
         let (section, _) = SECTION_NAMES.into_iter().find(|&(_, known)| known == name)?;
         Some(section)
@@ -124,22 +124,22 @@ impl Section {
 /// Where offload entries are, and which fields they have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Layout {
-    pub section: Section,
+    pub section: EntrySection,
     /// Whether the entries are the larger ones of LLVM 20 and later, which have a field for their model.
     pub wide: bool,
 }
 
 impl Layout {
-    pub const SHARED: Self = Self { section: Section::Shared, wide: true };
+    pub const SHARED: Self = Self { section: EntrySection::Shared, wide: true };
     /// A layout for looking up the fields of a narrow entry, whatever its model is.
-    pub const NARROW: Self = Self { section: Section::Own(Model::None), wide: false };
+    pub const NARROW: Self = Self { section: EntrySection::PerModel(Model::None), wide: false };
 
     /// Returns the layout in which the clang of this build's LLVM version writes the entries of `model`.
-    pub fn usual(model: Model) -> Self {
+    pub fn default_for(model: Model) -> Self {
         if versions::THIS.shares_entry_section {
             Self::SHARED
         } else {
-            Self { section: Section::Own(model), wide: false }
+            Self { section: EntrySection::PerModel(model), wide: false }
         }
     }
 
@@ -173,15 +173,15 @@ impl Layout {
     /// Returns the model of an entry whose [`Field::Model`], if it has that field, holds `kind`.
     pub fn model(self, kind: u16) -> Model {
         match self.section {
-            Section::Own(model) => model,
-            Section::Shared => Model::from_number(kind).unwrap_or(Model::None),
+            EntrySection::PerModel(model) => model,
+            EntrySection::Shared => Model::from_number(kind).unwrap_or(Model::None),
         }
     }
 }
 
 /// One offload entry of a host object.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct OffloadEntry {
     pub layout: Layout,
     pub model: Model,
     /// The name of the device symbol.
@@ -193,9 +193,9 @@ pub struct Entry {
     pub symbol: Option<String>,
 }
 
-impl Entry {
+impl OffloadEntry {
     /// Returns whether this is a CUDA or HIP variable of the given class, such as [`MANAGED`].
-    pub fn is(&self, class: u32) -> bool {
+    pub fn is_variable_of_class(&self, class: u32) -> bool {
         matches!(self.model, Model::Cuda | Model::Hip) && self.size != 0 && self.flags & VARIABLE_CLASS_MASK == class
     }
 

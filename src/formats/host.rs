@@ -4,7 +4,7 @@
 //! which host code names one of its kernels or device variables.
 
 use super::container::{self, Container, ImageKind, Model};
-use super::entries::{self, Entry, Field, Layout};
+use super::entries::{self, Field, Layout, OffloadEntry};
 use super::{Result, c_string_at, integer_at};
 use bytes::Bytes;
 use object::elf::SectionType;
@@ -33,7 +33,7 @@ pub enum Embedded {
 
 impl Embedded {
     /// Classifies the `data` of a section by the section's name alone. Returns `None` if that names no device code.
-    pub fn named(section: &str, data: Bytes) -> Option<Self> {
+    pub fn from_section(section: &str, data: Bytes) -> Option<Self> {
         if section == OFFLOAD_SECTION {
             return Some(Self::Containers(data));
         }
@@ -66,7 +66,7 @@ pub struct HostSymbols {
     pub common: Vec<String>,
     /// The undefined symbols without the weak ones, which extract no archive member.
     pub undefined: Vec<String>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<OffloadEntry>,
 }
 
 /// Returns whether `bytes` claim to be an ELF or COFF object or a shared library, even if they are damaged.
@@ -102,7 +102,7 @@ pub fn embedded(file: &File, bytes: &Bytes) -> Result<Vec<Embedded>> {
         }
 
         let data = bytes.slice_ref(section.data()?);
-        match Embedded::named(&name, data.clone()) {
+        match Embedded::from_section(&name, data.clone()) {
             Some(Embedded::OldStyle(_)) if container::is_container(&data) => found.push(Embedded::Containers(data)),
             // An allocated section of containers holds images that are linked and registered already.
             Some(Embedded::Containers(_)) | None if is_allocated(&section) => {}
@@ -146,11 +146,11 @@ fn without_default_version(symbol: &str) -> &str {
 }
 
 /// Returns which section of offload entries `section` is, if it is one.
-fn as_entry_section(section: &object::Section) -> Option<entries::Section> {
-    entries::Section::named(section.name().ok()?)
+fn as_entry_section(section: &object::Section) -> Option<entries::EntrySection> {
+    entries::EntrySection::from_name(section.name().ok()?)
 }
 
-fn offload_entries(file: &File) -> Result<Vec<Entry>> {
+fn offload_entries(file: &File) -> Result<Vec<OffloadEntry>> {
     let mut found = Vec::new();
     for section in file.sections() {
         let Some(entry_section) = as_entry_section(&section) else { continue };
@@ -171,7 +171,7 @@ fn offload_entries(file: &File) -> Result<Vec<Entry>> {
                 name = relocated_string(file, relocation, read(Field::Name)).unwrap_or_default();
             }
 
-            found.push(Entry {
+            found.push(OffloadEntry {
                 layout,
                 model: layout.model(read(Field::Model) as u16),
                 name,
@@ -202,10 +202,10 @@ fn global_symbols_by_address(file: &File, section: SectionIndex) -> HashMap<u64,
 ///
 /// The section alone does not tell, because LLVM 20 writes the newer, wide entries to each model's own section. A wide
 /// entry has its version number where a narrow one has the relocated pointer to its name.
-fn detect_layout(section: entries::Section, data: &[u8], relocations: &HashMap<u64, Relocation>) -> Layout {
+fn detect_layout(section: entries::EntrySection, data: &[u8], relocations: &HashMap<u64, Relocation>) -> Layout {
     let has_narrow_name = Layout::NARROW.offset(Field::Name).is_some_and(|offset| relocations.contains_key(&offset));
     let has_version = Layout::SHARED.read(data, Field::Version) == Some(entries::WIDE_VERSION);
-    Layout { section, wide: section == entries::Section::Shared || (has_version && !has_narrow_name) }
+    Layout { section, wide: section == entries::EntrySection::Shared || (has_version && !has_narrow_name) }
 }
 
 /// Returns the C string that `relocation` points to. `stored_addend` is the value in the field that it relocates.

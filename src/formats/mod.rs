@@ -16,7 +16,6 @@ pub mod response;
 pub mod script;
 pub mod thin_archive;
 
-pub use elf_strings as elf_texts;
 pub use error::FormatError;
 
 use std::ffi::CStr;
@@ -26,12 +25,12 @@ pub type Result<T, E = FormatError> = std::result::Result<T, E>;
 
 /// Limits the total size that the contents of one section may decompress to, so that a small file cannot use up all
 /// memory.
-pub struct UnpackingRoom {
+pub struct DecompressionLimit {
     limit: u64,
     used: u64,
 }
 
-impl UnpackingRoom {
+impl DecompressionLimit {
     /// The bytes that any section may decompress to, however small it is.
     const BASE_LIMIT: u64 = 256 << 20;
     /// The further bytes that are allowed for each byte of the section.
@@ -42,7 +41,7 @@ impl UnpackingRoom {
     }
 
     /// Counts `size` more bytes against the limit, and returns `size` as a length that is safe to allocate.
-    pub fn take(&mut self, size: u64) -> Result<usize> {
+    pub fn reserve(&mut self, size: u64) -> Result<usize> {
         self.used = self.used.saturating_add(size);
         match usize::try_from(size) {
             Ok(length) if self.used <= self.limit => Ok(length),

@@ -8,7 +8,7 @@
 //!   archive extracts a member too, and groups make no difference.
 
 use super::{FileKind, Object, ObjectIndex, ObjectRange, indices_in};
-use crate::args::host::{Flavor, HostLine};
+use crate::args::host::{Flavor, HostCommandLine};
 use crate::error::Result;
 use crate::formats::host::HostSymbols;
 use index_vec::{IndexVec, index_vec};
@@ -50,7 +50,7 @@ pub(super) type LinkReasons = IndexVec<ObjectIndex, Option<LinkReason>>;
 pub(super) fn predict(
     objects: &IndexVec<ObjectIndex, Object>,
     steps: &[LinkStep],
-    line: &HostLine,
+    line: &HostCommandLine,
     undefined: &[String],
 ) -> Result<LinkReasons> {
     let mut reasons: LinkReasons = index_vec![None; objects.len()];
@@ -105,7 +105,7 @@ pub(super) fn named_objects(steps: &[LinkStep]) -> Vec<ObjectIndex> {
 fn may_extract_offloading_code(objects: &IndexVec<ObjectIndex, Object>, reasons: &LinkReasons) -> Result<bool> {
     let mut found = false;
     for (object, reason) in objects.iter().zip(reasons) {
-        if reason.is_none() && object.offloads() {
+        if reason.is_none() && object.has_offloading_code() {
             let symbols = object.symbols()?;
             found |= !symbols.defined.is_empty() || !symbols.common.is_empty();
         }

@@ -3,7 +3,7 @@
 //! Most of them are device libraries: bitcode files and archives that are linked only as far as they are needed.
 
 use super::{BareDeviceCode, DeviceInput, FileKind, InputFile, Need};
-use crate::args::device::{DeviceWords, Library, Take};
+use crate::args::device::{DeviceArgs, Library, LinkMode};
 use crate::bitcode;
 use crate::error::{Error, Result};
 use crate::model;
@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub fn read_all(
     session: &Session,
     target: &Target,
-    device_args: &mut DeviceWords,
+    device_args: &mut DeviceArgs,
     host_search_path: &[PathBuf],
 ) -> Result<Vec<DeviceInput>> {
     let mut device_search_path = device_args.search_dirs.clone();
@@ -99,9 +99,9 @@ fn missing_library_error(name: &str, target: &Target) -> Error {
 
 /// Returns the code for `target` in the file at `path`, whose contents are `bytes`. Returns `None` if the file is a
 /// library that only the external device linker can read.
-pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: Take) -> Result<Option<Vec<DeviceInput>>> {
+pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: LinkMode) -> Result<Option<Vec<DeviceInput>>> {
     // clang-offload-bundler writes an empty file for an object that has only host code.
-    if bytes.is_empty() && link_mode != Take::AsLibrary {
+    if bytes.is_empty() && link_mode != LinkMode::AsLibrary {
         return Ok(Some(Vec::new()));
     }
 
@@ -113,7 +113,7 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: Take) -> Resu
     if !objects.is_empty() && objects.iter().all(|object| object.images.is_empty()) {
         return Ok(None);
     }
-    if link_mode != Take::AsLibrary && !is_archive && objects[0].images_for(target).next().is_none() {
+    if link_mode != LinkMode::AsLibrary && !is_archive && objects[0].images_for(target).next().is_none() {
         let cause = format!("it has device code for {}, and none for {target}", objects[0].images[0].target);
         return Err(Error::input(path.display(), cause));
     }
@@ -121,8 +121,8 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: Take) -> Resu
     let mut inputs = Vec::new();
     for image in objects.iter().flat_map(|object| object.images_for(target)) {
         let need = match link_mode {
-            Take::AsInput if is_archive => Need::IfReferenced,
-            Take::AsLibrary if is_archive || bitcode::is_bitcode(&image.image) => Need::Library,
+            LinkMode::AsInput if is_archive => Need::IfReferenced,
+            LinkMode::AsLibrary if is_archive || bitcode::is_bitcode(&image.image) => Need::Library,
             // A compiled object that is named by itself is linked whole even as a library, as with any linker.
             _ => Need::Always,
         };

@@ -3,7 +3,7 @@
 
 use super::extraction::{self, LinkReason, LinkReasons, LinkStep, Referrer};
 use super::{BareDeviceCode, DeviceInput, FileKind, InputFile, Need, Object, ObjectIndex, ObjectRange};
-use crate::args::host::{Flavor, HostLine};
+use crate::args::host::{Flavor, HostCommandLine};
 use crate::error::{Error, Result};
 use crate::formats::script;
 use crate::names::demangle;
@@ -64,7 +64,7 @@ impl Inputs {
             steps.push(if file.is_archive { LinkStep::AddLazy(objects) } else { LinkStep::Add(objects) });
         }
 
-        let line = HostLine { flavor: Flavor::Lld, ..HostLine::default() };
+        let line = HostCommandLine { flavor: Flavor::Lld, ..HostCommandLine::default() };
         inputs.link_reasons = extraction::predict(&inputs.objects, &steps, &line, &[])?;
         if inputs.linked().all(|object| object.images.is_empty()) {
             inputs.link_reasons.raw.fill(Some(LinkReason::Named));
@@ -86,7 +86,7 @@ impl Inputs {
     }
 
     /// Returns the objects that the host linker links whatever their symbols are.
-    pub fn named(&self) -> impl Iterator<Item = &Object> {
+    pub fn linked_unconditionally(&self) -> impl Iterator<Item = &Object> {
         let with_reasons = self.objects.iter().zip(&self.link_reasons);
         with_reasons.filter(|(_, reason)| **reason == Some(LinkReason::Named)).map(|(object, _)| object)
     }

@@ -273,7 +273,7 @@ impl Object {
     }
 
     /// Returns whether the object has device code of any kind, or may have offload entries.
-    pub fn offloads(&self) -> bool {
+    pub fn has_offloading_code(&self) -> bool {
         !self.images.is_empty()
             || !self.old_driver_targets.is_empty()
             || self.vendor_package.is_some()

@@ -1,6 +1,6 @@
 //! The host linker's search path: finds libraries, and the files that linker scripts name, where that linker would.
 
-use crate::args::host::{Flavor, HostLine};
+use crate::args::host::{Flavor, HostCommandLine};
 use crate::formats::script::{self, Command};
 use crate::session::Session;
 use crate::tools::Tool;
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub struct SearchPath<'a> {
     session: &'a Session,
-    line: &'a HostLine,
+    line: &'a HostCommandLine,
     /// The directories from the command line, from `LIB` in a COFF link, and from `SEARCH_DIR` in linker scripts.
     directories: Vec<PathBuf>,
     /// The directories that are built into the linker. Finding them out runs the linker, so it is done only when a
@@ -19,7 +19,7 @@ pub struct SearchPath<'a> {
 }
 
 impl<'a> SearchPath<'a> {
-    pub fn new(session: &'a Session, line: &'a HostLine) -> Self {
+    pub fn new(session: &'a Session, line: &'a HostCommandLine) -> Self {
         let mut search_path = Self { session, line, directories: Vec::new(), default_directories: OnceCell::new() };
         for directory in &line.search_dirs {
             search_path.add_directory(directory);
@@ -86,7 +86,7 @@ impl<'a> SearchPath<'a> {
     /// Returns the `SEARCH_DIR`s of GNU ld's default linker script, which it prints for `--verbose`.
     fn query_default_directories(&self) -> Vec<PathBuf> {
         let line = self.line;
-        if line.flavor != Flavor::Gnu || line.no_built_in_folders {
+        if line.flavor != Flavor::Gnu || line.no_default_search_dirs {
             return Vec::new();
         }
 

@@ -5,7 +5,7 @@ use super::extraction::{self, LinkStep};
 use super::list::{Inputs, Origin, OriginKind};
 use super::search::SearchPath;
 use super::{BareDeviceCode, FileKind, InputFile, ObjectIndex, ObjectRange};
-use crate::args::host::{Directive, Flavor, HostLine};
+use crate::args::host::{Directive, Flavor, HostCommandLine};
 use crate::error::{Error, Result};
 use crate::formats::script::{self, Command};
 use crate::session::Session;
@@ -23,7 +23,7 @@ const MIN_COUNTED_SCRIPT_SIZE: usize = 4 << 10;
 const SEPARATE_LIBRARY_OPTIONS: [&str; 3] = ["-l", "-library", "--library"];
 
 /// Reads all the inputs of the host link, and works out which of them the host linker links.
-pub fn gather(session: &Session, line: &HostLine) -> Result<Inputs> {
+pub fn gather(session: &Session, line: &HostCommandLine) -> Result<Inputs> {
     let mut walker = Walker::new(session, line);
     for (argument, directive) in &line.directives {
         walker.visit(*argument, directive)?;
@@ -52,7 +52,7 @@ struct OpenedFile {
 /// grows with each library search and each linker script on the way to a file.
 struct Walker<'a> {
     session: &'a Session,
-    line: &'a HostLine,
+    line: &'a HostCommandLine,
     search_path: SearchPath<'a>,
     options: PositionalOptions,
     /// The stack of `--push-state`.
@@ -74,7 +74,7 @@ struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    fn new(session: &'a Session, line: &'a HostLine) -> Self {
+    fn new(session: &'a Session, line: &'a HostCommandLine) -> Self {
         Self {
             session,
             line,
@@ -99,7 +99,7 @@ impl<'a> Walker<'a> {
     /// Acts on `directive`, which starts at index `argument` of the command line.
     fn visit(&mut self, argument: usize, directive: &Directive) -> Result<()> {
         let line = self.line;
-        let has_separate_value = SEPARATE_LIBRARY_OPTIONS.iter().any(|option| line.words[argument] == *option);
+        let has_separate_value = SEPARATE_LIBRARY_OPTIONS.iter().any(|option| line.arguments[argument] == *option);
         let argument_count = if has_separate_value { 2 } else { 1 };
         self.current_arguments = argument..argument + argument_count;
         self.is_in_script = false;

@@ -14,7 +14,7 @@ pub struct Memo(Mutex<HashMap<Hash, Slot>>);
 impl Memo {
     /// Returns the value for `key`, and calls `compute` if there is none yet. `key` must cover all that `compute`
     /// depends on. A failure is not remembered.
-    pub fn once<E>(&self, key: Hash, compute: impl FnOnce() -> Result<Vec<u8>, E>) -> Result<Bytes, E> {
+    pub fn get_or_compute<E>(&self, key: Hash, compute: impl FnOnce() -> Result<Vec<u8>, E>) -> Result<Bytes, E> {
         let slot = self.slot(key);
         let mut value = slot.lock().expect("no holder panics");
         if let Some(bytes) = &*value {

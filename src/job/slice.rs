@@ -75,7 +75,7 @@ impl SliceCompiler<'_> {
             Some(specialization) => {
                 // Most slices of a program need the same few specializations.
                 let key = cache::key(&("narrowed", self.task.parts[*runtime_index], &specialization));
-                let specialized = self.job_context.memo.once(key, || specialization.apply(runtime))?;
+                let specialized = self.job_context.memo.get_or_compute(key, || specialization.apply(runtime))?;
                 bind::link_part(context, self.machine, &mut module, &specialized)?;
             }
             None => bind::link_part(context, self.machine, &mut module, runtime)?,

@@ -153,7 +153,7 @@ fn each_binding_changes_the_key() {
         ("layout", |bindings| bindings.layouts = [("x".into(), LAYOUT)].into()),
         ("new name", |bindings| bindings.renames = [("x".into(), "y".into())].into()),
         ("alignment", |bindings| bindings.alignments = [("x".into(), 8)].into()),
-        ("externally initialized", |bindings| bindings.settable = ["x".into()].into()),
+        ("externally initialized", |bindings| bindings.externally_initialized = ["x".into()].into()),
         ("code object version", |bindings| bindings.code_object_version = Some(500)),
     ];
     assert_each_edit_changes_the_key(

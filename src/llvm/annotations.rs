@@ -25,7 +25,7 @@ impl Value<'_> {
     }
 
     /// Returns the index of this function's first parameter that has the string attribute `attribute`.
-    pub fn parameter_with(self, attribute: &str) -> Option<u32> {
+    pub fn find_parameter_with_attribute(self, attribute: &str) -> Option<u32> {
         if !self.is_function() {
             return None;
         }

@@ -26,7 +26,7 @@ impl Module<'_> {
 
     /// Replaces each `MDString` with what `rewrite` makes of it. Leaves alone the names of files, and what only the
     /// debug records (`#dbg_value` and the like) of full debug information lead to.
-    pub fn rewrite_metadata_texts(&mut self, rewrite: Rewriter) {
+    pub fn rewrite_metadata_strings(&mut self, rewrite: Rewriter) {
         // SAFETY: the rewriter lives through the call, and has the type that its receiver expects.
         unsafe { shim::OfflinkRewriteMetadataStrings(self.raw(), std::ptr::from_ref(&rewrite).cast()) }
     }
@@ -34,7 +34,7 @@ impl Module<'_> {
     /// Replaces the string of each variable that `select` accepts with what `rewrite` makes of it. Changes only
     /// variables that hold a struct whose last two fields are the length and the address of a C string, such as
     /// OpenMP's `ident_t`.
-    pub fn rewrite_texts_of_records(&mut self, select: impl Fn(Value) -> bool, rewrite: Rewriter) {
+    pub fn rewrite_string_fields(&mut self, select: impl Fn(Value) -> bool, rewrite: Rewriter) {
         let mut changes = Vec::new();
         for symbol in self.symbols() {
             if select(symbol)
@@ -85,7 +85,7 @@ fn read_string_field(variable: Value<'_>) -> Option<&str> {
 /// Called by the shim for each `MDString`. Returns whether `rewriter` has a replacement, which it appends to `out`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn OfflinkRewriteString(rewriter: *const c_void, text: &Text, out: *mut c_void) -> bool {
-    // SAFETY: the shim passes back the pointer from `rewrite_metadata_texts` during that call.
+    // SAFETY: the shim passes back the pointer from `rewrite_metadata_strings` during that call.
     let rewrite = unsafe { *rewriter.cast::<Rewriter>() };
     let Ok(old) = str::from_utf8(text.bytes()) else { return false };
     let Some(new) = rewrite(old) else { return false };

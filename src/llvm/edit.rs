@@ -113,7 +113,7 @@ impl<'ctx> Module<'ctx> {
 
     /// Keeps the nodes of the named metadata `name` whose operands `keep` accepts. A null operand is `None`. Named
     /// metadata with no node left is erased.
-    pub fn retain_rows(&mut self, name: &str, mut keep: impl FnMut(&[Option<Value>]) -> bool) {
+    pub fn retain_named_metadata(&mut self, name: &str, mut keep: impl FnMut(&[Option<Value>]) -> bool) {
         let mut nodes = self.named_metadata_nodes(name);
         nodes.retain(|node| keep(&node.metadata_operands()));
         // SAFETY: the nodes belong to the context, so they outlive the named metadata.

@@ -94,7 +94,7 @@ impl<'m> Value<'m> {
     }
 
     /// Returns whether this is a function with the calling convention `convention`.
-    pub fn has_convention(self, convention: super::CallingConvention) -> bool {
+    pub fn has_calling_convention(self, convention: super::CallingConvention) -> bool {
         // SAFETY: this is a function.
         self.is_function() && unsafe { LLVMGetFunctionCallConv(self.raw()) } == convention as u32
     }

@@ -53,7 +53,7 @@ pub use module::Module;
 pub use option_files::expand_option_file;
 pub use pieces::PieceInterface;
 pub use process::{
-    asks_for_help, host_triple, is_option_of_tools, library_file, library_functions, load_plugin, loaded_plugins,
+    asks_for_help, host_triple, is_codegen_flag, library_file, library_functions, load_plugin, loaded_plugins,
     normalize_triple, on_fatal_error, producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;

@@ -194,7 +194,7 @@ impl<'ctx> Module<'ctx> {
 
     /// Returns whether the value type of `variable` is `i1`, to which GlobalOpt shrinks a variable with only two
     /// values.
-    pub fn holds_one_bit(&self, variable: Value) -> bool {
+    pub fn has_i1_value_type(&self, variable: Value) -> bool {
         // SAFETY: `variable` is a global, and the other type is made in its context.
         unsafe { LLVMGlobalGetValueType(variable.global()) == LLVMInt1TypeInContext(self.context.raw()) }
     }
@@ -208,7 +208,7 @@ impl<'ctx> Module<'ctx> {
     }
 
     /// Returns the nodes of the named metadata `name`, each as its operands. A null operand is `None`.
-    pub fn table(&self, name: &str) -> Vec<Vec<Option<Value<'_>>>> {
+    pub fn named_metadata(&self, name: &str) -> Vec<Vec<Option<Value<'_>>>> {
         self.named_metadata_nodes(name).into_iter().map(Value::metadata_operands).collect()
     }
 
@@ -228,7 +228,7 @@ impl<'ctx> Module<'ctx> {
     pub fn flag(&self, name: &str) -> Option<u64> {
         for node in self.named_metadata_nodes("llvm.module.flags") {
             if let [_behavior, Some(key), Some(value)] = node.metadata_operands()[..]
-                && key.metadata_text().as_deref() == Some(name)
+                && key.as_metadata_string().as_deref() == Some(name)
                 && let Some(integer) = value.as_integer()
             {
                 return Some(integer);

@@ -94,7 +94,7 @@ static CURRENT_OPTIONS: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
 /// Returns whether `name` is an option of `llvm/CodeGen/CommandFlags.h`. Tools such as llc and lld read those to set up
 /// a target machine, and LLVM itself never does.
-pub fn is_option_of_tools(name: &str) -> bool {
+pub fn is_codegen_flag(name: &str) -> bool {
     let _lock = CURRENT_OPTIONS.lock().expect("no holder panics");
     // SAFETY: the text lives through the call, and the lock is held.
     unsafe { shim::OfflinkIsCodeGenFlag(&Text::new(name)) }

@@ -67,7 +67,7 @@ impl<'m> Types<'m> {
     }
 
     /// Returns the type in the `sret` attribute of the first parameter of `function`, if it has that attribute.
-    pub fn indirect_result_of(self, function: Value<'m>) -> Option<Type<'m>> {
+    pub fn sret_type(self, function: Value<'m>) -> Option<Type<'m>> {
         const FIRST_PARAMETER: LLVMAttributeIndex = 1;
         assert!(function.is_function());
         // SAFETY: this is a function, and `sret` always holds a type.

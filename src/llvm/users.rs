@@ -27,7 +27,7 @@ impl Value<'_> {
 
     /// Returns this global and all globals that refer to it, directly or through others. A global that `include`
     /// rejects is left out, and the search does not go on through it.
-    pub fn reached_from(self, include: impl Fn(Self) -> bool) -> HashSet<Self> {
+    pub fn transitive_referrers(self, include: impl Fn(Self) -> bool) -> HashSet<Self> {
         let mut found = HashSet::from([self]);
         let mut worklist = vec![self];
         while let Some(used) = worklist.pop() {
@@ -71,7 +71,7 @@ impl References {
     }
 
     /// Returns, for each symbol, whether it is one of `starts` or is reachable from one.
-    pub fn closure(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
+    pub fn reachable_from(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
         let mut is_reached = vec![false; self.names.len()];
         let mut worklist = Vec::from_iter(starts);
         while let Some(symbol) = worklist.pop() {

@@ -179,7 +179,7 @@ impl<'m> Value<'m> {
     }
 
     /// Returns whether this is a load that is neither volatile nor atomic (`LoadInst::isSimple`).
-    pub fn is_plain_load(self) -> bool {
+    pub fn is_simple_load(self) -> bool {
         if !self.is(LLVMIsALoadInst) {
             return false;
         }
@@ -295,7 +295,7 @@ impl<'m> Value<'m> {
     }
 
     /// Returns the text of an `MDString`.
-    pub fn metadata_text(self) -> Option<String> {
+    pub fn as_metadata_string(self) -> Option<String> {
         let mut length = 0;
         // SAFETY: the getter takes any value, and returns null unless it is a metadata string of `length` bytes.
         let bytes = unsafe {

@@ -24,7 +24,7 @@ impl Value<'_> {
     }
 
     /// Describes a global variable or an `alloca`. Any other value has a size of 0, and no name or location.
-    pub fn declaration(self) -> Variable {
+    pub fn describe_variable(self) -> Variable {
         let mut raw = RawVariable::default();
         // SAFETY: the value is live, and so is its context, which holds the strings.
         unsafe { shim::OfflinkDescribeVariable(self.raw(), &mut raw) };

@@ -4,12 +4,12 @@
 //! address with its device name. The layout of the record depends on the version of clang.
 
 use super::Model;
-use crate::formats::entries::{Entry, Layout};
+use crate::formats::entries::{Layout, OffloadEntry};
 use std::collections::BTreeSet;
 
 /// An offload entry, with the host object that holds it.
 pub struct HostEntry<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a OffloadEntry,
     /// The name of the object, for messages.
     pub file: &'a str,
     /// The global symbols that the object defines.
@@ -36,6 +36,6 @@ impl Host<'_> {
     /// Returns the layouts that the entries of `model` have. With no entries any layout will do, so it returns one.
     pub(super) fn layouts(&self, model: Model) -> BTreeSet<Layout> {
         let found: BTreeSet<Layout> = self.entries_of(model).map(|host_entry| host_entry.entry.layout).collect();
-        if found.is_empty() { BTreeSet::from([Layout::usual(model)]) } else { found }
+        if found.is_empty() { BTreeSet::from([Layout::default_for(model)]) } else { found }
     }
 }

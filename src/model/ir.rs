@@ -5,7 +5,7 @@
 
 use super::Host;
 use super::package::WrappedImage;
-use crate::formats::entries::Section;
+use crate::formats::entries::EntrySection;
 use crate::formats::host::{OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use std::collections::BTreeSet;
 
@@ -166,7 +166,7 @@ impl<'a> IrWriter<'a> {
     }
 
     /// Returns the bounds of all the offload entries that the host linker gathers in `section`.
-    pub fn section_bounds(&mut self, section: Section) -> Bounds {
+    pub fn section_bounds(&mut self, section: EntrySection) -> Bounds {
         let section = format!("{}{}", section.name(), self.section_suffix);
         let start = format!("@__start_{section}");
         let end = format!("@__stop_{section}");

@@ -15,7 +15,7 @@ pub fn is_openmp_device_module(module: &Module) -> bool {
 
 /// Empties the metadata that describes a whole source file, and that nothing after the front end reads.
 pub fn drop_front_end_metadata(module: &mut Module) {
-    module.retain_rows(openmp::REGION_TABLE, |_| false);
+    module.retain_named_metadata(openmp::REGION_TABLE, |_| false);
 }
 
 /// The functions of device runtimes that are worth a [`Specialization`].

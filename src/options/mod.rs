@@ -143,7 +143,7 @@ pub fn parse_opt_level(level: &str) -> Result<u8, BadValue> {
 /// Returns the path prefix of the files that a link writes beside `output`: saved temporaries and optimization records.
 ///
 /// The prefix is the output's whole path, so that no two links share a file. If the output is a stream, it is `a.out`.
-pub fn side_file_start(output: &Path) -> PathBuf {
+pub fn side_file_prefix(output: &Path) -> PathBuf {
     let is_stream = output == Path::new("-") || output.metadata().is_ok_and(|metadata| !metadata.is_file());
     if is_stream { "a.out".into() } else { output.to_owned() }
 }

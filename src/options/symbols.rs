@@ -26,7 +26,7 @@ pub struct SymbolOptions {
 
 impl SymbolOptions {
     /// Returns the symbol for which `--defsym` makes `name` an alias, if the expression is just one symbol.
-    pub fn other_name_for(&self, name: &str) -> Option<&str> {
+    pub fn defsym_target(&self, name: &str) -> Option<&str> {
         let expression = self.defined.get(name)?.as_str();
         let is_symbol = words(expression).eq([expression]) && !expression.starts_with(|c: char| c.is_ascii_digit());
         if is_symbol { Some(expression) } else { None }
@@ -38,7 +38,7 @@ impl SymbolOptions {
     }
 
     /// Returns the symbol that a reference to `name` resolves to: `X` for `__real_X` under `--wrap=X`, or else `name`.
-    pub fn needed_for<'a>(&self, name: &'a str) -> &'a str {
+    pub fn strip_real_prefix<'a>(&self, name: &'a str) -> &'a str {
         match name.strip_prefix("__real_") {
             Some(wrapped) if self.wrapped.contains(wrapped) => wrapped,
             _ => name,

@@ -165,7 +165,7 @@ fn add_shared_variables(kernel: &mut Kernel, compiled: &Compiled) {
     let Some(references) = &compiled.references else { return };
     let Some(shared_bytes @ 1..) = kernel.resources.shared_bytes else { return };
 
-    let is_reached = references.closure(references.names.iter().position(|name| *name == kernel.symbol));
+    let is_reached = references.reachable_from(references.names.iter().position(|name| *name == kernel.symbol));
     let mut variables = Vec::new();
     for (name, is_reached) in references.names.iter().zip(is_reached) {
         if is_reached && let Some(declared) = compiled.shared_variables.get(name) {
@@ -230,7 +230,7 @@ fn remarks_by_kernel<'a>(
         compiled.remarks.iter().map(|remark| find_original_function(&remark.function, &index_by_name)).collect();
 
     for kernel in kernels {
-        let is_reached = references.closure(index_by_name.get(kernel.as_str()).copied());
+        let is_reached = references.reachable_from(index_by_name.get(kernel.as_str()).copied());
         let remarks = compiled
             .remarks
             .iter()

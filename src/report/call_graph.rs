@@ -56,7 +56,7 @@ impl CallGraph {
                 arrays: function.arrays.iter().map(|array| convert_variable(array, None)).collect(),
                 ..Function::default()
             });
-            if function.is_pointed_at && !kernels.contains(symbol) {
+            if function.is_address_taken && !kernels.contains(symbol) {
                 graph.address_taken.push(index);
             }
         }

@@ -47,12 +47,12 @@ fn damaged_reports_are_refused_or_shown() {
         parsed += 1;
 
         let changes = diff::Diff::between(&original, &report);
-        changes.past(&thresholds);
+        changes.kernels_exceeding(&thresholds);
         let shown =
             [text::summary(&report), text::full_report(&report), diff::text(&changes), diff::markdown(&changes)];
         assert!(!shown.concat().contains('\u{1b}'), "seed {seed}");
         assert!(!html::page(&workers, &report, &[]).unwrap().contains("</script>\\u001b"), "seed {seed}");
-        assert!(diff::Diff::between(&report, &report).past(&thresholds).is_empty(), "seed {seed}");
+        assert!(diff::Diff::between(&report, &report).kernels_exceeding(&thresholds).is_empty(), "seed {seed}");
     }
     assert!(parsed > 100, "only {parsed} reports parsed");
 }

@@ -25,7 +25,7 @@ use crate::catalog;
 use crate::device::{self, Linked};
 use crate::error::{Error, Result};
 use crate::files::{read_file, write_atomically};
-use crate::options::{ReportFile, ReportFormat, side_file_start};
+use crate::options::{ReportFile, ReportFormat, side_file_prefix};
 use crate::session::{Session, SessionOptions};
 use crate::trace;
 use listings::Listings;
@@ -34,7 +34,7 @@ use std::path::Path;
 /// Writes the optimization records and the reports that the user asked for with the link of `output`. `linked` has the
 /// result of the device link for each target.
 pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile], output: &Path) -> Result<()> {
-    device::write_records(linked, &side_file_start(output))?;
+    device::write_records(linked, &side_file_prefix(output))?;
     if files.is_empty() {
         return Ok(());
     }
@@ -51,13 +51,13 @@ pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile]
 }
 
 /// A report that was read from a JSON file or built from a finished program.
-pub struct Opened {
+pub struct LoadedReport {
     pub report: Report,
     /// The device images of the program, one for each target of the report. Empty for a JSON file.
     images: Vec<catalog::Image>,
 }
 
-impl Opened {
+impl LoadedReport {
     /// Reads the saved report at `path`, or builds a report from the device images of the program at `path`.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_file(path)?;

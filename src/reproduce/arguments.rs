@@ -68,7 +68,7 @@ fn relocate_arguments(replay: &Replay, tree: &mut FileTree) -> Vec<OsString> {
     let is_dropped = |name: &str| name.strip_prefix(prefix).is_some_and(|name| DROPPED_OPTIONS.contains(&name));
 
     let mut relocated = Vec::new();
-    let mut arguments = replay.words.iter();
+    let mut arguments = replay.arguments.iter();
     while let Some(argument) = arguments.next() {
         let text = argument.to_string_lossy();
         let is_value_separate = !text.contains('=');

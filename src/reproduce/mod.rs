@@ -28,7 +28,7 @@ pub struct Replay<'a> {
     /// `wrap`, `link`, or the name of a program that offlink stands in for.
     pub command: &'a str,
     /// The arguments that follow the command.
-    pub words: &'a [OsString],
+    pub arguments: &'a [OsString],
     pub output: &'a Path,
     /// Whether the call runs an ELF host linker.
     pub has_elf_host_link: bool,

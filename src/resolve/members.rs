@@ -43,7 +43,7 @@ pub fn extract(
         let possible_libcalls = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
         let user = format!("the device code of {}", unit.input.name);
         for name in undefined.map(|symbol| &symbol.name).chain(possible_libcalls) {
-            extractor.extract_definition(options.needed_for(name), &user)?;
+            extractor.extract_definition(options.strip_real_prefix(name), &user)?;
         }
         linked.insert(index, unit);
     }

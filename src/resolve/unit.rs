@@ -141,7 +141,7 @@ impl Unit {
 /// Returns the global names that `input` defines, without reading its code.
 pub fn defined_names(session: &Session, input: &DeviceInput) -> Result<Vec<String>> {
     if bitcode::is_bitcode(&input.image) {
-        return read_cached(session, input, "index", summary::index);
+        return read_cached(session, input, "index", summary::defined_names);
     }
     let symbols = summarize_native(input)?.symbols;
     Ok(symbols.into_iter().filter(|symbol| symbol.binding.is_global_definition()).map(|symbol| symbol.name).collect())

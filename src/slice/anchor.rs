@@ -275,7 +275,7 @@ impl Classifier<'_> {
     /// Returns whether the program may see the order of the contents of `section`. Only the device's copies of
     /// OpenMP's offload entries are known to have no reader, and only if nothing refers to their section's bounds.
     fn is_order_visible(&self, section: &str) -> bool {
-        entries::Section::named(section).is_none()
+        entries::EntrySection::from_name(section).is_none()
             || gc_roots::has_section_bound(&self.names_used_outside_bitcode, section)
     }
 }

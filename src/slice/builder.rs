@@ -201,7 +201,7 @@ impl SliceBuilder<'_> {
     fn merge_externally_initialized(&mut self, node: Node, name: &str) {
         let in_any_unit = self.analysis.external.externally_initialized.contains(node);
         if in_any_unit && !self.graph.symbol(node).externally_initialized {
-            self.slice.bindings.settable.insert(name.to_owned());
+            self.slice.bindings.externally_initialized.insert(name.to_owned());
         }
     }
 

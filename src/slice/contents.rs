@@ -7,13 +7,13 @@
 use super::Analysis;
 use super::graph::{Node, breadth_first};
 use super::odr_copies::{self, Substitutes};
-use super::placement::{ANCHOR_SLICE, DATA_SLICE, Placement, SliceIndex};
+use super::placement::{ANCHOR_SLICE, DATA_SLICE, PlacedSliceIndex, Placement};
 use crate::resolve::UnitIndex;
 use std::collections::{HashMap, HashSet};
 
 /// The symbols that one slice defines or refers to.
 pub struct SliceContents {
-    pub index: SliceIndex,
+    pub index: PlacedSliceIndex,
     /// The slice roots that are kernels.
     pub kernels: Vec<Node>,
     /// The slice roots, followed by their dependencies in breadth-first order.

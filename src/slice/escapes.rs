@@ -6,7 +6,7 @@
 
 use super::graph::{Graph, Node, NodeSet};
 use super::liveness::Liveness;
-use crate::bitcode::is_trusted_with_text;
+use crate::bitcode::is_known_string_reader;
 
 pub struct Escapes {
     /// The symbols whose address live code may see, or write through.
@@ -38,5 +38,5 @@ impl Escapes {
 
 /// Returns whether `node` is the program's own `puts` or the like. Unlike the library's, it may capture its argument.
 fn replaces_string_reader(graph: &Graph, node: Node) -> bool {
-    is_trusted_with_text(&graph.symbol(node).name) && !graph.is_undefined(node) && !graph.is_in_openmp_runtime(node)
+    is_known_string_reader(&graph.symbol(node).name) && !graph.is_undefined(node) && !graph.is_in_openmp_runtime(node)
 }

@@ -33,17 +33,17 @@ const MAX_SLICES_PER_FILE: u64 = 64;
 
 index_vec::define_index_type! {
     /// A slice of a [`Placement`]. Empty slices are dropped later, so this is not the number that messages show.
-    pub struct SliceIndex = u32;
+    pub struct PlacedSliceIndex = u32;
 }
 
 /// The slice for all that has to be compiled together, such as constructors and address-taken functions.
-pub const ANCHOR_SLICE: SliceIndex = SliceIndex::from_raw_unchecked(0);
+pub const ANCHOR_SLICE: PlacedSliceIndex = PlacedSliceIndex::from_raw_unchecked(0);
 /// The slice for the variables that are exported, or that several slices use.
-pub const DATA_SLICE: SliceIndex = SliceIndex::from_raw_unchecked(1);
+pub const DATA_SLICE: PlacedSliceIndex = PlacedSliceIndex::from_raw_unchecked(1);
 
 pub struct Placement {
     /// The slice roots that each slice defines for the whole program, in link order. A slice may have none.
-    pub roots: IndexVec<SliceIndex, Vec<Node>>,
+    pub roots: IndexVec<PlacedSliceIndex, Vec<Node>>,
     /// The cause for each node that is forced into the anchor slice.
     pub anchor_causes: HashMap<Node, AnchorCause>,
 }
@@ -68,7 +68,7 @@ pub fn place(analysis: &Analysis, mode: SliceMode, opt_level: u8) -> Placement {
     }
 
     let using_slices = find_using_slices(analysis, &placed);
-    let mut roots: IndexVec<SliceIndex, _> = index_vec::index_vec![Vec::new(); last_slice.index() + 1];
+    let mut roots: IndexVec<PlacedSliceIndex, _> = index_vec::index_vec![Vec::new(); last_slice.index() + 1];
     for root in slice_roots {
         let slice = match placed.get(&root) {
             Some(&slice) => slice,
@@ -88,8 +88,8 @@ fn find_slice_roots(analysis: &Analysis) -> Vec<Node> {
 
 struct Packing {
     /// The slice of the anchor's group, and of each group that has a kernel.
-    slice_of_group: HashMap<GroupIndex, SliceIndex>,
-    last_slice: SliceIndex,
+    slice_of_group: HashMap<GroupIndex, PlacedSliceIndex>,
+    last_slice: PlacedSliceIndex,
 }
 
 /// Packs the groups that have kernels into slices, file by file. A group goes with the first of its kernels.
@@ -190,9 +190,12 @@ fn slice_capacity(graph: &Graph, costs: &Costs, file_kernels: &[Node], program_k
 ///
 /// The walk goes on through the variables that are not placed yet. Each will go to the slice that is returned for it,
 /// and that slice then uses what the variable points at. The result does not depend on the order of the walk.
-fn find_using_slices(analysis: &Analysis, placed: &HashMap<Node, SliceIndex>) -> IndexVec<Node, Option<SliceIndex>> {
+fn find_using_slices(
+    analysis: &Analysis,
+    placed: &HashMap<Node, PlacedSliceIndex>,
+) -> IndexVec<Node, Option<PlacedSliceIndex>> {
     let mut using_slices: IndexVec<Node, _> = index_vec::index_vec![None; analysis.graph.node_count()];
-    let mut worklist: Vec<(Node, SliceIndex)> = placed.iter().map(|(&root, &slice)| (root, slice)).collect();
+    let mut worklist: Vec<(Node, PlacedSliceIndex)> = placed.iter().map(|(&root, &slice)| (root, slice)).collect();
     while let Some((node, slice)) = worklist.pop() {
         for used in analysis.graph.successors(node) {
             if analysis.copyability.is_non_copyable(used) && placed.contains_key(&used) {

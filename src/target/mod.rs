@@ -72,7 +72,9 @@ pub fn triple_of_assembly_file(name: &str) -> Option<&'static str> {
 
 /// Returns whether `function` has the kernel calling convention of any family.
 pub fn has_kernel_convention(function: Value) -> bool {
-    families().filter_map(|family| family.ir.kernel_convention()).any(|convention| function.has_convention(convention))
+    families()
+        .filter_map(|family| family.ir.kernel_convention())
+        .any(|convention| function.has_calling_convention(convention))
 }
 
 /// Returns the `ARCH` of an `id` of the form `TRIPLE-ARCH`, if it names a GPU.

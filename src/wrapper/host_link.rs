@@ -4,7 +4,7 @@
 //! images and registers them with their runtimes. And an object that offlink had to edit is replaced by its copy.
 
 use super::missing_code;
-use crate::args::host::{Flavor, HostLine};
+use crate::args::host::{Flavor, HostCommandLine};
 use crate::bitcode;
 use crate::error::{Error, Result};
 use crate::files::{read_file, write_atomically};
@@ -29,23 +29,28 @@ pub fn unique_suffix(inputs: &Inputs) -> String {
 }
 
 /// Returns the host linker's command, and writes the temporary files that it names.
-pub fn command(session: &Session, host: &HostLine, inputs: &Inputs, registration: Option<&[u8]>) -> Result<Tool> {
+pub fn command(
+    session: &Session,
+    host: &HostCommandLine,
+    inputs: &Inputs,
+    registration: Option<&[u8]>,
+) -> Result<Tool> {
     // Each original argument has a list of the arguments that take its place, so that no edit moves an index. One more
     // list is for what goes after the last argument.
-    let mut replacements: Vec<Vec<OsString>> = host.words.iter().map(|argument| vec![argument.clone()]).collect();
+    let mut replacements: Vec<Vec<OsString>> = host.arguments.iter().map(|argument| vec![argument.clone()]).collect();
     replacements.push(Vec::new());
 
     substitute_copies(session, inputs, &mut replacements)?;
     if let Some(object) = registration {
         let written = session.runner.scratch.write("offlink-registration.o", object);
         let path = written.map_err(|error| error.with_subject(&host.output.display().to_string()))?;
-        replacements[host.place_for_objects()].insert(0, path.into());
+        replacements[host.object_insertion_index()].insert(0, path.into());
     }
     Ok(Tool::new(&host.linker).args(replacements.concat()).with_windows_quoting(host.flavor == Flavor::Coff))
 }
 
 /// Runs the host linker. An output that is incomplete, or that would lack kernels, is removed.
-pub fn run(session: &Session, host: &HostLine, inputs: &Inputs, registration: Option<&[u8]>) -> Result<()> {
+pub fn run(session: &Session, host: &HostCommandLine, inputs: &Inputs, registration: Option<&[u8]>) -> Result<()> {
     let linker = command(session, host, inputs, registration)?;
     session.runner.explain(|| linker.to_string());
     if host.is_probe {
@@ -86,7 +91,7 @@ fn remove_output(output: &Path) {
 }
 
 /// Checks that the host linker's output lacks no kernels. After `-r`, also prepares the output for a later link.
-fn finish_output(session: &Session, host: &HostLine, inputs: &Inputs, has_registration: bool) -> Result<()> {
+fn finish_output(session: &Session, host: &HostCommandLine, inputs: &Inputs, has_registration: bool) -> Result<()> {
     let output = read_file(&host.output)?;
     if host.flavor != Flavor::Coff && missing_code::has_unseen_entries(&output, inputs)? {
         let cause = "the host linker took offloading code from a file that offlink did not find, so kernels would be \
@@ -102,7 +107,7 @@ fn finish_output(session: &Session, host: &HostLine, inputs: &Inputs, has_regist
         let suffix = unique_suffix(inputs);
         let mut elf = Elf::read(&output).map_err(|cause| Error::input(host.output.display(), cause))?;
         elf.strip_device_code();
-        elf.rename(|name| entries::Section::named(name).map(|_| format!("{name}{suffix}")));
+        elf.rename(|name| entries::EntrySection::from_name(name).map(|_| format!("{name}{suffix}")));
         write_atomically(&host.output, &elf.write())?;
     }
     Ok(())

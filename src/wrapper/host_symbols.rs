@@ -1,8 +1,8 @@
 //! Applies the host linker's `--wrap`, `--defsym` and `--allow-multiple-definition` to device code too, so that host
 //! and device resolve a symbol to the same definition.
 
-use crate::args::device::DeviceWords;
-use crate::args::host::HostLine;
+use crate::args::device::DeviceArgs;
+use crate::args::host::HostCommandLine;
 use crate::error::Result;
 use crate::inputs::DeviceInput;
 use crate::resolve;
@@ -16,10 +16,10 @@ use std::collections::HashSet;
 /// the symbol that it redirects to.
 pub fn forward_symbol_options(
     session: &Session,
-    host: &HostLine,
+    host: &HostCommandLine,
     target: &Target,
     inputs: &[DeviceInput],
-    device_args: &mut DeviceWords,
+    device_args: &mut DeviceArgs,
 ) -> Result<()> {
     if host.allows_duplicates {
         device_args.add_symbol_option(target, "allow-multiple-definition", None);

@@ -2,7 +2,7 @@
 
 use super::{host_symbols, targets};
 use crate::args::CommandLine;
-use crate::args::device::{Library, Take};
+use crate::args::device::{Library, LinkMode};
 use crate::device::TargetLink;
 use crate::error::Result;
 use crate::inputs::{DeviceInput, Inputs, library};
@@ -41,7 +41,7 @@ fn for_target(
     registered: BTreeSet<String>,
 ) -> Result<TargetLink> {
     let is_relocatable = args.host.relocatable;
-    let mut device_args = args.device_words(&target, &mut Default::default())?;
+    let mut device_args = args.device_args(&target, &mut Default::default())?;
     let mut device_inputs = inputs.device_inputs(&target)?;
     let is_openmp = device_inputs.iter().any(DeviceInput::is_openmp);
 
@@ -51,7 +51,7 @@ fn for_target(
         && target.is_gpu()
         && let Some(path) = find_device_runtime(session)
     {
-        device_args.libraries.push((Library::File(path), Take::AsLibrary));
+        device_args.libraries.push((Library::File(path), LinkMode::AsLibrary));
     }
     device_inputs.extend(library::read_all(session, &target, &mut device_args, &inputs.search_dirs)?);
     host_symbols::forward_symbol_options(session, &args.host, &target, &device_inputs, &mut device_args)?;
@@ -64,7 +64,7 @@ fn for_target(
     options.sycl.registered = true;
     if target.is_for_sycl() {
         let mut host_symbols = Vec::new();
-        for object in inputs.linked().filter(|object| object.offloads()) {
+        for object in inputs.linked().filter(|object| object.has_offloading_code()) {
             host_symbols.push(object.symbols()?);
         }
         options.sycl.host_calls = sycl::host_calls(host_symbols.iter().flat_map(|symbols| &symbols.undefined));
@@ -94,7 +94,7 @@ fn host_libraries(args: &CommandLine, inputs: &Inputs) -> HostLibraries {
     if let Some(emulation) = &host.emulation {
         options.extend(["-m".into(), emulation.clone()]);
     }
-    options.extend_from_slice(&host.plugin_words);
+    options.extend_from_slice(&host.plugin_args);
 
     HostLibraries {
         linker: host.linker.clone(),

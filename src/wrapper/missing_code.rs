@@ -5,7 +5,7 @@
 
 use crate::device::Plan;
 use crate::error::{Error, Result};
-use crate::formats::entries::Entry;
+use crate::formats::entries::OffloadEntry;
 use crate::formats::host;
 use crate::inputs::{Inputs, Object};
 use crate::names::demangle;
@@ -50,13 +50,13 @@ pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan])
 }
 
 /// Returns whether the runtime of `entry` gets any image: one of `plans`, or assembly of `object` for the driver.
-fn has_image(entry: &Entry, object: &Object, plans: &[&Plan]) -> bool {
+fn has_image(entry: &OffloadEntry, object: &Object, plans: &[&Plan]) -> bool {
     plans.iter().any(|plan| plan.link.models().contains(&entry.model))
         || object.images.iter().any(|image| image.is_assembly())
 }
 
 /// Warns of the `missing` entries of `object`, if there are any. `problem` is the text before their names.
-fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'e Entry>, problem: &str) {
+fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'e OffloadEntry>, problem: &str) {
     let names: Vec<String> = missing.map(|entry| format!("`{}`", demangle(&entry.name))).collect();
     if names.is_empty() {
         return;

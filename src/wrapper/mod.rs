@@ -64,7 +64,7 @@ fn link(session: &Session, args: &CommandLine) -> Result<bool> {
     // The reproducer is written before compiling can crash, and even if an input is bad: those links need one most.
     if let Some(archive) = &args.reproduce {
         let has_elf_host_link = host.flavor != Flavor::Coff;
-        let replay = Replay { command: "wrap", words: &args.words, output: &host.output, has_elf_host_link };
+        let replay = Replay { command: "wrap", arguments: &args.arguments, output: &host.output, has_elf_host_link };
         reproduce::write(session, archive, &replay)?;
     }
     let PreparedLink { inputs, links, offloads } = prepared?;
@@ -174,7 +174,7 @@ fn link_packages(session: &Session, args: &CommandLine, inputs: &Inputs, links: 
     let plans: Vec<&Plan> = linked.iter().map(|target| &target.plan).collect();
     missing_code::warn_of_missing_code(session, inputs, &plans)?;
     report::write_for_link(session, &linked, &args.reports, &args.host.output)?;
-    if let Some(directory) = &args.sycl.dump_folder {
+    if let Some(directory) = &args.sycl.dump_directory {
         packages::dump_sycl_images(&linked, directory, &args.host.output)?;
     }
 
@@ -217,7 +217,7 @@ fn build_registration(
 
 /// Writes the packages, and the registration object with its IR, if `--save-temps` was given.
 fn save_temps(args: &CommandLine, packages: &[Package], registration: &Registration) -> Result<()> {
-    let Some(prefix) = args.save_temps_start() else { return Ok(()) };
+    let Some(prefix) = args.save_temps_prefix() else { return Ok(()) };
     for package in packages {
         let extension = format!("{}.fatbin", package.model.name());
         write_atomically(&prefix.with_added_extension(extension), &package.to_bytes())?;

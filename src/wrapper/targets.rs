@@ -14,7 +14,7 @@ type Targets = BTreeSet<Target>;
 ///
 /// `should_extract` are the architectures that the user wants from archive members, whatever the objects have.
 pub fn choose(inputs: &Inputs, should_extract: &[String]) -> Vec<Target> {
-    let named: Targets = inputs.named().flat_map(linkable_targets).collect();
+    let named: Targets = inputs.linked_unconditionally().flat_map(linkable_targets).collect();
     let linked: Vec<Targets> = inputs.linked().map(linkable_targets).filter(|targets| !targets.is_empty()).collect();
     choose_among(named, &linked, should_extract)
 }

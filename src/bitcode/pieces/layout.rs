@@ -86,7 +86,7 @@ impl<'g> PieceLayout<'g> {
             for &callee in &self.graph.nodes[caller].callees {
                 let callee_piece = self.defining_pieces[&callee];
                 if callee_piece != caller_piece {
-                    self.pieces[caller_piece].awaited.insert(callee_piece.index());
+                    self.pieces[caller_piece].dependencies.insert(callee_piece.index());
                     self.pieces[caller_piece].callees.insert(names[callee].clone());
                     self.pieces[callee_piece].entries.insert(names[callee].clone());
                 }
@@ -98,7 +98,7 @@ impl<'g> PieceLayout<'g> {
             functions.map(|function| self.defining_pieces[&function].index()).collect();
         for piece in &mut self.pieces {
             if piece.reach == Reach::AllFunctions {
-                piece.awaited.clone_from(&pieces_with_functions);
+                piece.dependencies.clone_from(&pieces_with_functions);
             }
         }
     }

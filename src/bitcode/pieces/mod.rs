@@ -46,7 +46,7 @@ pub struct Piece {
     /// An estimate of the cost of compiling the piece, in instructions.
     pub weight: u64,
     /// The indices of the earlier pieces that must be compiled before this one.
-    pub awaited: BTreeSet<usize>,
+    pub dependencies: BTreeSet<usize>,
     /// The functions of earlier pieces that this one calls.
     pub callees: BTreeSet<String>,
     /// The functions of this piece that later pieces call.

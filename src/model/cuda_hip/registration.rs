@@ -5,7 +5,7 @@
 //! entries in a section, so the generated code loops over that section when the program starts.
 
 use crate::error::{Error, Result};
-use crate::formats::entries::{Field, Layout, MANAGED, SURFACE, Scalar, Section, TEXTURE};
+use crate::formats::entries::{EntrySection, Field, Layout, MANAGED, SURFACE, Scalar, TEXTURE};
 use crate::model::ir::{Bounds, IrWriter};
 use crate::model::{Host, HostEntry, Model, cuda};
 use crate::names::demangle;
@@ -112,7 +112,8 @@ impl RuntimeApi {
     /// CUDA 12 no longer exports the calls for surfaces and textures, so a call that no entry needs is left out.
     fn variable_calls(&self, host: &Host, layout: Layout) -> Vec<(u32, VariableCall)> {
         let is_present = |class| {
-            host.entries_of(self.model).any(|HostEntry { entry, .. }| entry.layout == layout && entry.is(class))
+            host.entries_of(self.model)
+                .any(|HostEntry { entry, .. }| entry.layout == layout && entry.is_variable_of_class(class))
         };
 
         let mut calls = vec![(PLAIN, PLAIN_CALL)];
@@ -135,8 +136,8 @@ impl RuntimeApi {
         let entry_size = layout.record_size();
         // A linker may pad between the entries of two objects, and the shared section holds other models' entries too.
         let is_ours = match layout.section {
-            Section::Shared => format!("icmp eq i16 %model, {}", self.model.number()),
-            Section::Own(_) => "icmp ne ptr %name, null".to_owned(),
+            EntrySection::Shared => format!("icmp eq i16 %model, {}", self.model.number()),
+            EntrySection::PerModel(_) => "icmp ne ptr %name, null".to_owned(),
         };
 
         let mut cases = String::new();
@@ -190,7 +191,7 @@ done:
         let mut calls = String::new();
         let mut seen = BTreeSet::new();
         for HostEntry { entry, file, defined } in host.entries_of(self.model) {
-            if !entry.is(MANAGED) || entry.layout.wide {
+            if !entry.is_variable_of_class(MANAGED) || entry.layout.wide {
                 continue;
             }
             if !seen.insert(&entry.name) {

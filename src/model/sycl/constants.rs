@@ -128,7 +128,7 @@ impl<'m> ConstantRead<'m> {
     }
 
     fn try_parse(types: Types<'m>, call: Value<'m>) -> Option<Self> {
-        let sret_type = types.indirect_result_of(call.callee()?);
+        let sret_type = types.sret_type(call.callee()?);
         let mut operands = &call.operands()[..];
         let mut result_address = None;
         if sret_type.is_some() {
@@ -183,7 +183,7 @@ impl<'m> ConstantRead<'m> {
 /// Returns the global that `argument` points to. Unoptimized code passes the pointer through a local variable.
 fn underlying_global(argument: Value) -> Value {
     let value = argument.without_casts();
-    if !value.is_plain_load() {
+    if !value.is_simple_load() {
         return value;
     }
 

@@ -124,7 +124,7 @@ fn omitted_arguments(kernel: Value) -> Option<(String, Property)> {
 /// Returns the property that says which argument carries the static work-group memory of `kernel`, if it has any.
 fn implicit_local_argument(kernel: Value) -> Option<(String, Property)> {
     kernel.attribute("sycl-work-group-static")?;
-    let index = kernel.parameter_with("sycl-implicit-local-arg").unwrap_or(u32::MAX);
+    let index = kernel.find_parameter_with_attribute("sycl-implicit-local-arg").unwrap_or(u32::MAX);
     Some((kernel.name(), Property::Number(index)))
 }
 
@@ -305,7 +305,7 @@ impl<'m> ImageSymbols<'m> {
     /// Returns those of `kernels` that reach an `assert`. All may, if a function that can be called indirectly does.
     fn kernels_that_may_assert(&self, module: &'m Module, kernels: &[Value<'m>]) -> Vec<Value<'m>> {
         let Some(assert_fail) = module.function(ASSERT_FAIL) else { return Vec::new() };
-        let asserting = assert_fail.reached_from(|_| true);
+        let asserting = assert_fail.transitive_referrers(|_| true);
         let all_may_assert =
             self.functions.iter().any(|&function| is_referenced_indirectly(function) && asserting.contains(&function));
         kernels.iter().copied().filter(|kernel| all_may_assert || asserting.contains(kernel)).collect()

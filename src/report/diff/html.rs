@@ -6,7 +6,7 @@
 use super::render::{describe_events, describe_metrics, format_value, headline};
 use super::{Diff, KernelChange, Metric, OldAndNew};
 use crate::report::html::{assemble_page, compress_to_base64};
-use crate::report::{Opened, labels};
+use crate::report::{LoadedReport, labels};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -19,7 +19,7 @@ const MAX_CALLEES_WITH_CODE: usize = 8;
 type CodeByTarget = HashMap<String, HashMap<String, String>>;
 
 /// Returns the page for `diff`, which compares the reports of `old` and `new`.
-pub fn page(diff: &Diff, [old, new]: [&Opened; 2]) -> String {
+pub fn page(diff: &Diff, [old, new]: [&LoadedReport; 2]) -> String {
     let names: Vec<&str> = diff.changes.iter().map(|change| change.kernel.name.as_str()).collect();
     let labels = labels::make_labels(&names);
     let rows: Vec<Value> = diff.changes.iter().zip(&labels).map(|(change, label)| list_row(change, label)).collect();
@@ -53,7 +53,7 @@ fn list_row(change: &KernelChange, label: &str) -> Value {
     })
 }
 
-fn code_by_target(program: &Opened) -> CodeByTarget {
+fn code_by_target(program: &LoadedReport) -> CodeByTarget {
     let mut code = CodeByTarget::new();
     for (target, listings) in program.report.targets.iter().zip(program.listings()) {
         code.entry(target.target().to_string()).or_default().extend(listings.into_iter().flatten());

@@ -62,7 +62,7 @@ impl Threshold {
 
 impl Diff<'_> {
     /// Returns the names of the kernels that exceed any of `thresholds`, worst first.
-    pub fn past(&self, thresholds: &[Threshold]) -> Vec<&str> {
+    pub fn kernels_exceeding(&self, thresholds: &[Threshold]) -> Vec<&str> {
         self.changes
             .iter()
             .filter(|change| thresholds.iter().any(|threshold| threshold.is_exceeded_by(change)))
@@ -72,7 +72,7 @@ impl Diff<'_> {
 
     /// Returns the name of a metric in `thresholds` that no kernel has in both reports, so that its check could never
     /// fail. Returns `None` if there is no such metric, or if the reports have no kernel in common.
-    pub fn cannot_judge(&self, thresholds: &[Threshold]) -> Option<String> {
+    pub fn incomparable_metric(&self, thresholds: &[Threshold]) -> Option<String> {
         let compared_metrics = self.compared_metrics.as_ref()?;
         for threshold in thresholds {
             if let Threshold::Regression { metric, .. } = threshold

@@ -5,7 +5,7 @@
 
 use super::{Amdgpu, PORTABLE_TARGET, TRIPLE};
 use crate::formats::container::Model;
-use crate::formats::{FormatError, Result, UnpackingRoom, after_padding, pad_to, record_at, span};
+use crate::formats::{DecompressionLimit, FormatError, Result, after_padding, pad_to, record_at, span};
 use crate::target::{PackageMember, Packaging};
 use crate::versions;
 use bytes::Bytes;
@@ -142,12 +142,12 @@ fn compressed_header<Size: IntoBytes + Immutable + Unaligned>(
 /// Reads the device images of the bundles that follow each other in `section`.
 fn read_all(section: &Bytes) -> Result<Vec<PackageMember>> {
     let mut members = Vec::new();
-    let mut room = UnpackingRoom::for_section(section);
+    let mut limit = DecompressionLimit::for_section(section);
     let mut rest = &section[..];
     while let Some(next) = after_padding(rest) {
         let size = if next.starts_with(&COMPRESSED_MAGIC) {
             let compressed = CompressedBundle::read(next).ok_or(FormatError::Bundle)?;
-            room.take(compressed.unpacked_size)?;
+            limit.reserve(compressed.unpacked_size)?;
             let plain = compressed.decompress().ok_or(FormatError::Bundle)?;
             read_plain(&plain.into(), &mut members).ok_or(FormatError::Bundle)?;
             compressed.size

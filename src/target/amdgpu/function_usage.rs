@@ -45,7 +45,7 @@ pub fn measure(module: &Module, generated: Vec<GeneratedFunction>) -> ObjectUsag
             calls_indirectly: function.calls_indirectly,
         };
         let usage = FunctionUsage {
-            is_kernel: symbols[index].has_convention(super::KERNEL_CONVENTION),
+            is_kernel: symbols[index].has_calling_convention(super::KERNEL_CONVENTION),
             without_callees,
             spill_bytes: function.spill_bytes,
             callees,

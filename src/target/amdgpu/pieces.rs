@@ -74,6 +74,6 @@ pub fn lds_address(variable: Value) -> Option<u64> {
 /// Returns whether `variable` is dynamic LDS that only kernels use. The backend puts such a variable after the kernel's
 /// other LDS, whose size the kernel declares.
 fn is_dynamic_lds_of_kernels(module: &Module, variable: Value) -> bool {
-    let is_kernel = |user: Value| user.has_convention(super::KERNEL_CONVENTION);
+    let is_kernel = |user: Value| user.has_calling_convention(super::KERNEL_CONVENTION);
     module.size_of(variable) == 0 && variable.referrers().into_iter().all(is_kernel)
 }

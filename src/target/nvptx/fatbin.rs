@@ -6,7 +6,9 @@
 use super::ptx::{self, CodeVersion};
 use super::{Nvptx, sm_number};
 use crate::formats::container::Model;
-use crate::formats::{FormatError, Result, UnpackingRoom, after_padding, device_elf, host, pad_to, record_at, span};
+use crate::formats::{
+    DecompressionLimit, FormatError, Result, after_padding, device_elf, host, pad_to, record_at, span,
+};
 use crate::target::{PackageMember, Packaging, Target};
 use bytes::Bytes;
 use object::{Object, ObjectSection};
@@ -82,12 +84,12 @@ impl Packaging for Nvptx {
     /// Returns the member of each fat binary that serves `target` best: the newest cubin that runs there, or else the
     /// newest PTX.
     fn linkable_code(&self, target: &Target, section: &Bytes) -> Result<Vec<Bytes>> {
-        let mut room = UnpackingRoom::for_section(section);
+        let mut limit = DecompressionLimit::for_section(section);
         let mut images = Vec::new();
         for entries in parse_fat_binaries(section)? {
             let usable = entries.into_iter().filter(|entry| entry.runs_on(&target.arch));
             if let Some(best) = usable.max_by_key(FatbinEntry::preference) {
-                images.push(best.unpack(&mut room)?);
+                images.push(best.unpack(&mut limit)?);
             }
         }
         Ok(images)
@@ -164,10 +166,10 @@ fn write_extension(bytes: &[u8]) -> Vec<u8> {
 
 /// Reads the members of the fat binaries that follow each other in `section`.
 fn read_all(section: &Bytes) -> Result<Vec<PackageMember>> {
-    let mut room = UnpackingRoom::for_section(section);
+    let mut limit = DecompressionLimit::for_section(section);
     let mut members = Vec::new();
     for entry in parse_fat_binaries(section)?.into_iter().flatten() {
-        members.push(PackageMember { image: entry.unpack(&mut room)?, arch: entry.arch() });
+        members.push(PackageMember { image: entry.unpack(&mut limit)?, arch: entry.arch() });
     }
     Ok(members)
 }
@@ -258,10 +260,10 @@ impl FatbinEntry {
     }
 
     /// Returns the entry's cubin or PTX, decompressed within `room`. Other kinds of member are returned as they are.
-    fn unpack(&self, room: &mut UnpackingRoom) -> Result<Bytes> {
+    fn unpack(&self, limit: &mut DecompressionLimit) -> Result<Bytes> {
         let is_compressed = self.header.flags.get() & (FLAG_LZ4 | FLAG_ZSTD) != 0;
         let mut image =
-            if is_compressed && self.is_cubin_or_ptx() { self.decompress(room)? } else { self.payload.clone() };
+            if is_compressed && self.is_cubin_or_ptx() { self.decompress(limit)? } else { self.payload.clone() };
 
         if self.header.kind == PTX
             && let Some(end_of_text) = memchr::memchr(0, &image)
@@ -271,8 +273,8 @@ impl FatbinEntry {
         Ok(image)
     }
 
-    fn decompress(&self, room: &mut UnpackingRoom) -> Result<Bytes> {
-        let size = room.take(self.header.unpacked_size.get())?;
+    fn decompress(&self, limit: &mut DecompressionLimit) -> Result<Bytes> {
+        let size = limit.reserve(self.header.unpacked_size.get())?;
         let packed = span(&self.payload, 0, self.header.compressed_size.get().into()).ok_or(FormatError::FatBinary)?;
         let unpacked = if self.header.flags.get() & FLAG_LZ4 != 0 {
             lz4_flex::block::decompress(packed, size).ok()

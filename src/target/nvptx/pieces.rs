@@ -36,8 +36,8 @@ impl PieceRules for Nvptx {
 
         // Older releases of LLVM have a row of annotations in place of each attribute: a symbol, then names and
         // numbers.
-        for row in module.table(ANNOTATIONS) {
-            let mut names = row.iter().flatten().filter_map(|field| field.metadata_text());
+        for row in module.named_metadata(ANNOTATIONS) {
+            let mut names = row.iter().flatten().filter_map(|field| field.as_metadata_string());
             if names.any(|name| LAUNCH_BOUNDS.iter().any(|bound| name.starts_with(bound)))
                 && let Some(kernel) = row[0]
             {

@@ -51,7 +51,7 @@ fn initializers_use_lds(module: &Module) -> bool {
     for field in entry_fields {
         let function = field.without_casts();
         // HIP's `-fgpu-allow-device-init` lists kernels, which get their LDS as any other kernel does.
-        if lds_users.contains(&function) && !function.has_convention(KERNEL_CONVENTION) {
+        if lds_users.contains(&function) && !function.has_calling_convention(KERNEL_CONVENTION) {
             return true;
         }
     }

@@ -37,7 +37,7 @@ pub fn drop_false_attributes(module: &mut Module) {
         if let Some(intrinsic) = module.function(intrinsic) {
             // Calls through pointers need no care here, since `openmp-opt` changes only functions whose callers it
             // knows.
-            let readers = identities(intrinsic.reached_from(|referrer| !referrer.is_variable()));
+            let readers = identities(intrinsic.transitive_referrers(|referrer| !referrer.is_variable()));
             drop_attribute(module, &readers, attribute);
         }
     }

@@ -36,7 +36,7 @@ pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
 pub fn declare_bits_as_bytes(module: &mut Module) {
     let mut declarations = Vec::new();
     for value in module.symbols() {
-        if value.is_variable() && value.is_declaration() && module.holds_one_bit(value) {
+        if value.is_variable() && value.is_declaration() && module.has_i1_value_type(value) {
             declarations.push((value.name(), value.address_space()));
         }
     }

@@ -185,7 +185,7 @@ fn fills_warps(call: Value, warp_size: i32) -> bool {
 fn after_reading_dispatch_state(function: Value) -> Option<Value> {
     let instructions = function.instructions();
     let entry_length = instructions.iter().position(|instruction| instruction.opcode() == Some(Opcode::LLVMBr))?;
-    let reads_state = |load: &Value| load.is_plain_load() && load.operands()[0].name().contains(DISPATCH_STATE);
+    let reads_state = |load: &Value| load.is_simple_load() && load.operands()[0].name().contains(DISPATCH_STATE);
     let last_load = instructions[..entry_length].iter().rposition(reads_state)?;
     Some(instructions[last_load + 1])
 }
@@ -236,7 +236,7 @@ fn thread_count(call: Value) -> Option<i32> {
 /// that bound from the `num_threads` clause of a combined construct.
 fn fills_each_block(module: &Module, call: Value, count: i32) -> bool {
     let Some(caller) = call.parent_function() else { return false };
-    for function in caller.reached_from(Value::is_function) {
+    for function in caller.transitive_referrers(Value::is_function) {
         let is_bounded = match max_threads(module, function) {
             Some(bound) => 0 < bound && bound <= count,
             // Any kernel may reach an address-taken function, and code in another module may call an unused one.

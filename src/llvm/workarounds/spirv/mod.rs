@@ -46,7 +46,7 @@ pub fn number_sync_scopes(context: &Context) -> Result<()> {
 /// Generates code, with a new machine, that does not depend on the modules that came before `module`.
 pub fn emit(spec: &MachineSpec, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
     // No runtime reads this metadata.
-    module.retain_rows("opencl.used.extensions", |_| false);
+    module.retain_named_metadata("opencl.used.extensions", |_| false);
     with_machine(spec, |machine| {
         machine.set_module_target(module);
         emit_at_new_addresses(machine, module, file_type)
