@@ -1,8 +1,8 @@
 //! The cache on disk. Each entry is a file, which is renamed into place when it is whole.
 //!
-//! The entries lie in up to 256 *shards*, which are directories named by the first two digits of a key. Sizes are those
-//! on the disk, in whole blocks and with the shards, since that is what a quota counts. No failure here may fail a
-//! link, so errors are dropped.
+//! The entries lie in up to 256 *shards*, which are directories named by the first two hexadecimal digits of a key. The
+//! cache's size is measured as a disk quota measures it: in whole blocks, and including the directories themselves. No
+//! failure here may fail a link, so errors are dropped.
 
 use super::{decode_entry, encode_entry};
 use crate::error::{Error, Result};
@@ -17,18 +17,21 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
+/// The default limit on the cache's size in bytes, which is 5 GiB.
 const DEFAULT_SIZE_LIMIT: u64 = 5 << 30;
-/// The cache's own subdirectory of `OFFLINK_CACHE_DIR`, which may hold the user's files too.
+/// The number of leading hexadecimal digits of a key that name its shard.
+const SHARD_NAME_LENGTH: usize = 2;
+/// The cache keeps to this subdirectory of `OFFLINK_CACHE_DIR`, since the user may have other files in the parent.
 const SUBDIRECTORY: &str = "offlink-cache";
 /// The file that holds the [`Ledger`].
 const LEDGER_FILE: &str = "offlink-disk-usage";
-/// The usual size of a disk block.
+/// The usual size of a disk block, in bytes.
 const BLOCK_SIZE: u64 = 4096;
-/// The unit of `st_blocks`.
+/// The unit of `st_blocks`, in bytes.
 const SECTOR_SIZE: u64 = 512;
 /// The start of the name of an entry that is being written.
 const UNFINISHED_PREFIX: &str = ".tmp";
-/// The total size is counted anew this often, since a killed link does not add its share.
+/// The total size is counted anew this often, since a link that is killed never adds its entries to the ledger.
 const RECOUNT_INTERVAL: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Cache {
@@ -102,7 +105,8 @@ impl Cache {
         Self { directory: None, bytes_added: AtomicU64::new(0) }
     }
 
-    /// Returns the cache that the environment names. It is disabled if the user has no cache directory.
+    /// Returns the cache in `OFFLINK_CACHE_DIR`, or else in the user's cache directory. With neither directory, the
+    /// cache is disabled.
     pub fn open() -> Self {
         let directory = match configured_directory() {
             Some(configured) => Some(configured.join(SUBDIRECTORY)),
@@ -118,7 +122,7 @@ impl Cache {
 
     fn entry_path(&self, key: &Hash) -> Option<PathBuf> {
         let name = key.to_hex();
-        Some(self.directory.as_ref()?.join(&name[..2]).join(name.as_str()))
+        Some(self.directory.as_ref()?.join(&name[..SHARD_NAME_LENGTH]).join(name.as_str()))
     }
 
     /// Returns the value under `key`, and marks its entry as recently used.
@@ -149,6 +153,7 @@ impl Cache {
         let shard = path.parent().unwrap_or(path);
         if !shard.is_dir() {
             fs::create_dir_all(shard)?;
+            // The new directory itself takes a block.
             self.bytes_added.fetch_add(BLOCK_SIZE, Relaxed);
         }
 
@@ -156,7 +161,8 @@ impl Cache {
         file.write_all(entry)?;
         let metadata = file.persist(path)?.metadata()?;
 
-        // Some file systems count a file's blocks only later. Too high a total just brings a recount forward.
+        // Some file systems count a file's blocks only later, so the length in whole blocks is taken as a minimum. An
+        // overestimate is harmless: it only makes the next recount happen sooner.
         let size = size_on_disk(&metadata).max(metadata.len().next_multiple_of(BLOCK_SIZE));
         self.bytes_added.fetch_add(size, Relaxed);
         Ok(())
@@ -196,7 +202,8 @@ impl Cache {
             remove_if_present(&directory.join(LEDGER_FILE))?;
         }
 
-        // Older builds kept their shards among the user's files, where only its checksum proves an entry to be ours.
+        // Older builds kept their shards among the user's files, directly in `OFFLINK_CACHE_DIR`. A file there is
+        // removed only if its checksum proves it to be a cache entry.
         let Some(configured) = configured_directory() else { return Ok(()) };
         for shard in list_shards(&configured) {
             for entry in &shard.entries {
@@ -208,7 +215,8 @@ impl Cache {
         Ok(())
     }
 
-    /// Adds what this link has stored to the ledger. Over `limit`, removes the least recently used entries.
+    /// Adds the bytes that this link has stored to the ledger. If the total is over `limit`, removes the least recently
+    /// used entries.
     pub fn enforce_size_limit(&self, limit: u64) {
         let added = self.bytes_added.swap(0, Relaxed);
         if let Some(directory) = &self.directory
@@ -218,6 +226,8 @@ impl Cache {
         }
     }
 
+    /// Adds `added` bytes to the ledger at `path`. Counts and trims the cache instead if the ledger is unreadable or
+    /// too old, or if the new total would be over `limit`.
     fn update_ledger(&self, path: &Path, added: u64, limit: u64) -> io::Result<()> {
         let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         file.lock()?;
@@ -236,7 +246,8 @@ impl Cache {
         file.write_all_at(&postcard::to_stdvec(&ledger).map_err(io::Error::other)?, 0)
     }
 
-    /// Counts the cache's size. Over `limit`, removes the least recently used entries. Returns the size that is left.
+    /// Counts the cache's size. If the size is over `limit`, removes the least recently used entries. Returns the size
+    /// that is left.
     fn count_and_trim(&self, limit: u64) -> u64 {
         let shards = self.shards();
         let mut total = total_usage(&shards).bytes;
@@ -250,7 +261,7 @@ impl Cache {
         }
         oldest_first.sort_by_key(|(_, entry)| entry.last_used);
 
-        // The goal leaves room, so that the next link need not trim again.
+        // The goal is 90% of the limit, so that the next link need not trim again.
         let goal = limit / 10 * 9;
         let mut entries_left: Vec<usize> = shards.iter().map(|shard| shard.entries.len()).collect();
         for (shard_index, entry) in oldest_first {
@@ -285,11 +296,12 @@ fn total_usage(shards: &[Shard]) -> Usage {
     usage
 }
 
-/// Lists only directories and files with the names that the cache gives them, and follows no symbolic link.
+/// Returns the shards in `directory`, with their entries. Skips symbolic links, and anything whose name the cache would
+/// not have given.
 fn list_shards(directory: &Path) -> Vec<Shard> {
     let mut shards = Vec::new();
     for shard in list_directory(directory) {
-        if !shard.metadata.is_dir() || !is_hex(&shard.name, 2) {
+        if !shard.metadata.is_dir() || !is_hex(&shard.name, SHARD_NAME_LENGTH) {
             continue;
         }
         let mut entries = Vec::new();
@@ -328,6 +340,7 @@ fn list_directory(directory: &Path) -> Vec<ListedFile> {
 fn is_entry_name(name: &str, shard_name: &str) -> bool {
     match name.strip_prefix(UNFINISHED_PREFIX) {
         Some(random) => random.len() == crash::RANDOM_NAME_LENGTH,
+        // A key is written with two hexadecimal digits for each byte.
         None => is_hex(name, 2 * blake3::OUT_LEN) && name.starts_with(shard_name),
     }
 }

@@ -1,4 +1,5 @@
-//! Caches values by the hash of all that decides them, [on disk](local) and in a [remote] cache.
+//! Caches each value under a *key*, the hash of all the inputs that determine the value, [on disk](local) and in a
+//! [remote] cache.
 //!
 //! Both caches hold the same *entries*: a checksum followed by the serialized value. The checksum covers the key too,
 //! so a damaged or misplaced entry is a miss.
@@ -18,13 +19,15 @@ use std::io::{self, Seek};
 use std::path::Path;
 use std::sync::OnceLock;
 
-/// Returns the key for the value that `inputs` decide. Each build of offlink and each LLVM has keys of its own.
+/// Returns the key for the value that is computed from `inputs`. Each build of offlink and each LLVM has keys of its
+/// own.
 pub fn key(inputs: &impl Serialize) -> Hash {
     blake3::keyed_hash(build_hash().as_bytes(), &postcard::to_stdvec(inputs).expect("keys are plain data"))
 }
 
 /// Returns the entry that holds `value` under `key`.
 pub fn encode_entry(key: &Hash, value: &impl Serialize) -> Vec<u8> {
+    // The leading zeros reserve room for the checksum.
     let mut entry = postcard::to_extend(value, vec![0; blake3::OUT_LEN]).expect("values are plain data");
     let (checksum, value) = entry.split_at_mut(blake3::OUT_LEN);
     checksum.copy_from_slice(blake3::keyed_hash(key.as_bytes(), value).as_bytes());
@@ -59,7 +62,7 @@ pub fn build_hash() -> Hash {
 fn hash_binary(hasher: &mut Hasher, path: &Path) -> io::Result<()> {
     // The file is read and not mapped, since `ulimit -v` may leave no room for a second copy of LLVM.
     let mut file = File::open(path)?;
-    // A build ID is the linker's hash of the file, and spares us reading it all.
+    // A build ID is the linker's hash of the file, and saves reading the whole file.
     if let Some(id) = gnu_build_id(&file) {
         hasher.update(&id);
     } else {

@@ -1,4 +1,5 @@
-//! The files that carry a compile job to another machine, and its result back.
+//! The files that carry a compile job to another machine, and its result back. A *job* describes the compiling of one
+//! group of kernels or functions. Its inputs, or *blobs*, are named by their hashes.
 //!
 //! A shared directory holds `ID.job` and `ID.result` for each job, and `HASH.blob` for each input of any job.
 
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-/// Numbers the jobs that one link offers, from one.
+/// The number of a job among those that one link offers. The first job is number 1.
 pub type JobId = u64;
 
 /// A serialized job with its inputs, ready to be written.
@@ -30,6 +31,7 @@ pub struct RemoteResult {
     pub start: SystemTime,
     pub seconds: f64,
     pub machine: String,
+    /// The worker's process ID on `machine`.
     pub process: u32,
 }
 
@@ -51,6 +53,7 @@ impl JobFiles {
         Self { job: job.to_bytes(), blobs: blobs.clone() }
     }
 
+    /// Returns the hash of the job. The checksum in a result file covers this hash, which ties the result to its job.
     pub fn job_key(&self) -> Hash {
         blake3::hash(&self.job)
     }
@@ -80,7 +83,7 @@ fn write_if_missing(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 impl RemoteResult {
-    /// Reads and removes `file`. Returns `None` unless it holds the whole result of the job that has `job_key`.
+    /// Reads and removes `file`. Returns `None` unless the file holds the whole result of the job that has `job_key`.
     pub(super) fn read_and_remove(file: &Path, job_key: &Hash) -> Option<Self> {
         let result = cache::decode_entry(job_key, &fs::read(file).ok()?);
         drop(fs::remove_file(file));
@@ -88,7 +91,8 @@ impl RemoteResult {
     }
 }
 
-/// The shared directory of one link. It is created when first needed, and removed with this value.
+/// The shared directory of one link. The directory is created when first needed, and removed when this value is
+/// dropped.
 #[derive(Default)]
 pub struct JobDirectory(OnceLock<PathBuf>);
 
@@ -99,7 +103,8 @@ impl JobDirectory {
             return Ok(path);
         }
 
-        // A cluster's nodes share the directory of a build, and seldom that of temporary files.
+        // The default is the current directory, because a cluster's nodes usually share the build directory and seldom
+        // share the directory for temporary files.
         let parent = match std::env::var_os("OFFLINK_SHARED_DIR") {
             Some(configured) if !configured.is_empty() => PathBuf::from(configured),
             _ => PathBuf::from("."),

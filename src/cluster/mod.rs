@@ -1,8 +1,11 @@
 //! Has jobs compiled on other machines: by workers that Slurm starts, or through a distributor of LLVM's DTLTO.
 //!
 //! A *job* is the compiling of one group of kernels or functions, described as a value. The link's threads *offer* jobs
-//! to a queue, and a dispatcher thread sends them out. Slurm and DTLTO carry the same files, and run `offlink` on them.
-//! Whatever does not come back is compiled here, so a job that fails does so as in a local link.
+//! to a queue, and a dispatcher thread sends them out. With Slurm and with DTLTO alike, a job travels as files, and
+//! `offlink` runs on those files on the other machine. A job whose result does not come back is compiled on this
+//! machine. So a job with an error gives the same message as in a local link.
+//!
+//! A *task* is the item of work in [`crate::threads`] that has offered a job. The task pauses while the job is away.
 
 mod dtlto;
 mod job_files;
@@ -28,12 +31,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Receiver;
 
+/// The link's handle for offering jobs to other machines and collecting their results.
 pub struct Distributor<'s> {
     session: &'s Session,
     queue: OfferQueue,
-    /// The link's assembler, which a worker looks for at the same path first.
+    /// The link's assembler, if it uses one. A worker first looks for its own assembler at this path.
     assembler: Option<&'s Path>,
-    /// Whether a thread here that has nothing else to do takes back a job that has not been sent.
+    /// Whether an idle thread on this machine may take a job back from the queue and compile it. That is so only with
+    /// Slurm, and only if the user has not asked for every job to be distributed.
     uses_local_cores: bool,
     has_warned: AtomicBool,
 }
@@ -41,20 +46,21 @@ pub struct Distributor<'s> {
 /// What the link keeps of a job that it has offered.
 pub struct PendingOffer {
     queue_key: QueueKey,
-    /// The hash of the job, which the checksum of its result covers.
+    /// The hash of the job. The checksum of the result covers this hash, so the result of another job is rejected.
     job_key: Hash,
     result_file: Reply<PathBuf>,
 }
 
 pub enum OfferStatus {
-    /// The job is queued or on another machine. Its task is requeued when that changes.
+    /// The job is queued or on another machine. Its task is requeued when the result comes or the job is handed back.
     Pending,
     Compiled(Box<RemoteResult>),
     /// The job is to be compiled here after all.
     HandedBack,
 }
 
-/// Runs `work` with the session's distributor, if it has one. Its programs and files are gone when this returns.
+/// Runs `work` with the session's distributor, or with `None` if the session has none. When this function returns, the
+/// distributor's programs have been stopped and its files removed.
 pub fn with_distributor<T>(
     session: &Session,
     assembler: Option<&Path>,
@@ -65,12 +71,13 @@ pub fn with_distributor<T>(
     let uses_local_cores = *kind == DistributorKind::Slurm && !session.options.distributes_all;
     let distributor = &Distributor { session, queue, assembler, uses_local_cores, has_warned: false.into() };
     if limits::spare_threads(1) == 0 {
-        // The distributor's threads and programs would take the room that the tools of the link itself need.
+        // The distributor's threads and programs count against the limit on processes, and would keep the link from
+        // starting its own tools.
         distributor.warn("the limit on processes leaves no room for a distributor");
         return work(None);
     }
 
-    // The directory outlasts the dispatcher, whose last results may still be unread.
+    // The directory must outlive the dispatcher thread, since the link may not yet have read the last results.
     let directory = &JobDirectory::default();
     std::thread::scope(|scope| {
         let dispatch = move || distributor.dispatch(kind, directory, &events);
@@ -86,7 +93,8 @@ fn thread_spawn_error(cause: std::io::Error) -> Error {
     Error::input("a thread cannot be started", cause)
 }
 
-/// Stops the dispatcher also after a panic, which would otherwise wait for it forever.
+/// Closes the queue when dropped, which stops the dispatcher thread. Without this guard, a panic in the link would
+/// leave `thread::scope` waiting for that thread forever.
 struct CloseOnDrop<'q>(&'q OfferQueue);
 
 impl Drop for CloseOnDrop<'_> {
@@ -109,8 +117,9 @@ impl Distributor<'_> {
 
     /// Returns what has become of `offer`.
     ///
-    /// Call this only when the reply has come, or when the calling thread has nothing else to do. In the second case
-    /// the offer is withdrawn if local cores take part and the job has not been sent.
+    /// Call this only when the reply has come, or when the calling thread has nothing else to do. With no reply, the
+    /// thread is therefore taken to be idle, and the offer is withdrawn if `uses_local_cores` is set and the job has
+    /// not been sent.
     pub fn collect_or_withdraw(&self, offer: &PendingOffer) -> OfferStatus {
         match offer.result_file.try_take() {
             ReplyStatus::Arrived(file) => self.read_result(&file, offer),
@@ -134,7 +143,8 @@ impl Distributor<'_> {
         OfferStatus::Compiled(Box::new(result))
     }
 
-    /// Records how long a job took on this machine, from which the time of the remaining jobs is estimated.
+    /// Records that a job of `weight` instructions took `seconds` on this machine. Such times are used to estimate how
+    /// long the remaining jobs will take.
     pub fn record_local_job(&self, weight: u64, seconds: f64) {
         self.queue.record_compiled_job(weight, seconds);
     }

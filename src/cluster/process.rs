@@ -1,4 +1,5 @@
-//! Runs a program that has work on other machines, such as `srun`. It must be asked to stop, and not just killed.
+//! Runs a program that has work on other machines, such as `srun`. Such a program must be asked to stop and not just
+//! killed, so that it can end its work on those machines.
 
 use crate::error::{Error, Result};
 use crate::supervisor::{TIME_TO_STOP, crash};
@@ -25,6 +26,7 @@ pub struct ClusterProcess {
 pub enum Streams {
     /// The program has no input, and its output goes to the log.
     Logged,
+    /// The program's input and output are pipes, which the caller takes from [`ClusterProcess::child`].
     Piped,
 }
 
@@ -32,6 +34,7 @@ impl ClusterProcess {
     pub fn start(command: Command, streams: Streams) -> Result<Self> {
         let program = PathBuf::from(command.get_program());
         let log = tempfile::tempfile().map_err(Error::io(&std::env::temp_dir()))?;
+        // The process that supervises the link must also ask the program to stop before it kills the program.
         crash::note_distributor();
         let child = spawn(command, streams, &log).map_err(Error::io(&program))?;
         Ok(Self { child, program, log })
@@ -54,7 +57,8 @@ impl ClusterProcess {
         self.wait_while(|| start.elapsed() < limit)
     }
 
-    /// Returns what the program has logged. It must have exited, since it shares the log's file offset.
+    /// Returns what the program has logged. The program must have exited, because reading moves the file offset at
+    /// which the program writes.
     pub fn read_log(&mut self) -> String {
         let mut bytes = Vec::new();
         if self.log.rewind().is_ok() {
@@ -63,7 +67,7 @@ impl ClusterProcess {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// Returns the error that the program has exited with `status`, with the last lines of its log.
+    /// Returns an error which says that the program exited with `status`, and quotes the last lines of the log.
     pub fn exit_error(&mut self, status: ExitStatus) -> Error {
         let log = self.read_log();
         let lines: Vec<&str> = log.lines().collect();
@@ -82,7 +86,8 @@ fn spawn(mut command: Command, streams: Streams, log: &File) -> io::Result<Child
         Streams::Piped => command.stdin(Stdio::piped()).stdout(Stdio::piped()),
     };
     command.stderr(log.try_clone()?);
-    // In a group of its own the program misses the terminal's Ctrl-C, which srun would take for a question.
+    // In a process group of its own, the program does not get the terminal's Ctrl-C. srun would take a Ctrl-C as a
+    // request for its status, and not as a request to stop.
     command.process_group(0);
 
     let stop_with_parent = || {
@@ -95,7 +100,8 @@ fn spawn(mut command: Command, streams: Streams, log: &File) -> io::Result<Child
 }
 
 impl Drop for ClusterProcess {
-    /// Stops the program's process group, unless it has succeeded: what it then leaves running is meant to stay.
+    /// Stops the program's process group, unless the program has exited with success. Processes that a successful
+    /// program leaves running are meant to stay.
     fn drop(&mut self) {
         if let Ok(Some(status)) = self.child.try_wait()
             && status.success()
@@ -103,9 +109,10 @@ impl Drop for ClusterProcess {
             return;
         }
 
-        // No new process gets the ID of a group that still has a member.
+        // The program may have exited, but while its group has a member, no unrelated process can get the group's ID.
         let group = Pid::from_child(&self.child);
         _ = kill_process_group(group, Signal::TERM);
+        // A suspended process handles SIGTERM only once it is continued.
         _ = kill_process_group(group, Signal::CONT);
         if self.wait_at_most(TIME_TO_STOP).is_none() {
             _ = kill_process_group(group, Signal::KILL);

@@ -1,7 +1,8 @@
 //! What a link and its Slurm workers say to each other, as lines of JSON through `srun`'s input and output.
 //!
-//! The jobs themselves are files in a shared directory. A file is named only once it is whole, and so is never looked
-//! for in vain, which NFS would remember.
+//! The compile jobs themselves are files in a shared directory. A message refers to a file only once that file is
+//! complete. So no machine looks for a file that does not exist yet, which matters because NFS caches the answer that a
+//! file is missing.
 
 use super::job_files::JobId;
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 /// How often a worker says that it is still at its job.
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
-/// The limit on the text of a refusal. Slurm keeps a task's lines whole only up to 1,024 bytes.
+/// The most bytes in the reason of [`WorkerState::Refuses`]. Slurm keeps a task's lines whole only up to 1,024 bytes.
 pub const MAX_REASON_LENGTH: usize = 400;
 
 /// Asks one worker to compile a job. All workers read the request, and only the one with this Slurm task number acts.
@@ -30,9 +31,11 @@ pub struct WorkerReport {
 #[derive(Serialize, Deserialize)]
 pub enum WorkerState {
     Started,
+    /// The heartbeat of a worker that is still compiling this job.
     Working(JobId),
+    /// The result file of this job is complete.
     Done(JobId),
-    /// The job itself has an error. The worker can take another.
+    /// The job itself has an error. The worker can take another job.
     Failed(JobId),
     /// The job has crashed, and the worker with it.
     Crashed,

@@ -1,6 +1,8 @@
 //! The compile jobs that wait for another machine, largest first.
 //!
-//! The link's threads add and withdraw offers. The dispatcher thread takes them, and gets an [`Event`] for each change.
+//! A *job* is the compiling of one group of kernels or functions, and its *weight* is its size in instructions. An
+//! *offer* is a job in this queue. The link's threads add and withdraw offers. The dispatcher thread takes offers and
+//! sends them out. It is woken by an [`Event`] after each change other than a withdrawal.
 
 use super::job_files::{JobFiles, JobId};
 use crate::threads::ReplySender;
@@ -51,7 +53,8 @@ pub enum Event {
 struct QueueState {
     waiting: BTreeMap<QueueKey, Offer>,
     last_id: JobId,
-    /// Since the last offer, a thread of the link has found no more jobs to offer.
+    /// Whether some thread of the link has run out of work since the last offer. If so, no more offers are about to
+    /// come.
     has_idle_core: bool,
     refuses_offers: bool,
     is_closed: bool,
@@ -126,6 +129,7 @@ impl OfferQueue {
         state.has_idle_core && !state.waiting.is_empty()
     }
 
+    /// Records that a job of `weight` took `seconds` to compile, for [`Self::seconds_per_weight`].
     pub fn record_compiled_job(&self, weight: u64, seconds: f64) {
         self.update(|state| {
             state.compiled_weight += weight;
@@ -137,7 +141,7 @@ impl OfferQueue {
         self.lock().waiting.len()
     }
 
-    /// Returns the average compile time for a unit of weight, or `None` until a job has been compiled.
+    /// Returns the average compile time in seconds per instruction, or `None` until a job has been compiled.
     pub fn seconds_per_weight(&self) -> Option<f64> {
         let state = self.lock();
         if state.compiled_weight == 0 {
@@ -158,6 +162,7 @@ impl OfferQueue {
             state.refuses_offers = true;
             std::mem::take(&mut state.waiting)
         });
+        // Dropping an offer requeues the task that waits for it. That happens here, after the lock has been released.
         drop(handed_back);
     }
 

@@ -1,4 +1,8 @@
 //! Starts one Slurm step of long-lived workers, and feeds them the compile jobs that the link offers.
+//!
+//! A *step* is Slurm's word for one run of `srun`, and a *task* is one of the step's processes: here, one worker. A
+//! *job* is the compiling of one group of kernels or functions, and not a Slurm job. A job's *weight* is its size in
+//! instructions.
 
 use super::job_files::{JobDirectory, result_path};
 use super::process::{ClusterProcess, Streams};
@@ -14,21 +18,22 @@ use std::process::{ChildStdin, ChildStdout};
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-/// A link that has less than this left to compile is done before a step would pay.
+/// No step is started if the local cores can compile the waiting jobs within this time, as a step would not pay off.
 const MIN_TIME_TO_DISTRIBUTE: Duration = Duration::from_secs(2);
-/// A worker is worth starting for so much work.
+/// At most one worker is requested for each this many seconds of estimated compile time.
 const SECONDS_PER_WORKER: f64 = 0.5;
 /// After so long with no heartbeat, a worker's job is compiled here.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A job is also compiled here if it takes this long, plus `STUCK_AFTER_ESTIMATES` times what its weight suggests. That
-/// happens when its node's disk hangs, for example.
+/// A job is also compiled here once its worker has spent `STUCK_AFTER_SECONDS + STUCK_AFTER_ESTIMATES * estimate`
+/// seconds on it, where `estimate` is the time that the job's weight suggests. A worker gets stuck when its node's disk
+/// hangs, for example.
 const STUCK_AFTER_SECONDS: f64 = 20.0;
 const STUCK_AFTER_ESTIMATES: f64 = 10.0;
 /// The estimate for any job, until some job has been compiled.
 const UNKNOWN_JOB_SECONDS: f64 = 30.0;
 /// How often the dispatcher checks the time when no event wakes it.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// srun exits by itself within this time, once its workers have.
+/// How long srun is given to exit by itself after its workers have been told to exit.
 const TIME_TO_EXIT: Duration = Duration::from_millis(500);
 
 /// Starts the workers once there is enough work for them, and feeds them until the queue is closed.
@@ -71,7 +76,8 @@ pub fn dispatch(distributor: &Distributor, directory: &JobDirectory, events: &Re
         pool.assign_jobs()?;
     }
 
-    // The end of their input tells the workers to exit, and Slurm then records a success.
+    // Dropping the pool closes the workers' input, which tells them to exit. Slurm then records the step as a success,
+    // so it is worth waiting for idle workers. Otherwise srun is stopped when it is dropped.
     let will_exit_soon = pool.has_started && pool.busy.is_empty();
     drop(pool);
     if will_exit_soon {
@@ -99,17 +105,18 @@ fn wait_for_enough_work(distributor: &Distributor, events: &Receiver<Event>) -> 
         if jobs == 0 {
             last_seen_empty = Instant::now();
         } else if !distributor.uses_local_cores {
+            // Every job is to be distributed, so ask for as many workers as can be had.
             return Some(usize::MAX);
         } else if let Some(seconds) = queue.waiting_seconds() {
             if seconds / local_cores > MIN_TIME_TO_DISTRIBUTE.as_secs_f64() {
                 return Some(jobs.min((seconds / SECONDS_PER_WORKER) as usize));
             }
         } else if last_seen_empty.elapsed() > MIN_TIME_TO_DISTRIBUTE {
-            // There is no estimate, because even the first jobs are that slow.
+            // Jobs have waited this long and still none has finished to give an estimate, so the jobs are slow.
             return Some(jobs);
         }
 
-        // One look at the queue serves for all the changes so far.
+        // Wait for a change, and discard all other pending events, since the next round looks at the whole queue.
         drop(events.recv_timeout(POLL_INTERVAL));
         while events.try_recv().is_ok() {}
     }
@@ -163,7 +170,8 @@ impl WorkerPool<'_> {
             return;
         }
 
-        // Any other report ends the worker's assignment. A job that is not completed here is handed back.
+        // Any other report ends the worker's assignment. Unless its offer is completed below, dropping the assignment
+        // hands the job back, to be compiled on this machine.
         let assignment = self.busy.remove(&task);
         match state {
             WorkerState::Refuses(reason) => self.distributor.warn(&format!("the worker on {machine}: {reason}")),
@@ -180,7 +188,8 @@ impl WorkerPool<'_> {
         }
     }
 
-    /// Hands back the jobs of workers that are silent or stuck. Such a worker gets no more, unless it does end its job.
+    /// Hands back the jobs of workers that are silent or stuck. Such a worker gets no further job, unless it later
+    /// reports that its job has ended.
     fn take_back_lost_jobs(&mut self) {
         for (_, lost) in self.busy.extract_if(|_, assignment| assignment.last_heartbeat.elapsed() > HEARTBEAT_TIMEOUT) {
             self.distributor.warn(&format!("a worker on {} has died, or does not answer", lost.machine));
@@ -199,7 +208,8 @@ impl WorkerPool<'_> {
         {
             let IdleWorker { task, machine } = self.idle.pop_front().expect("a worker is idle");
             offer.files.write(self.directory, offer.id)?;
-            // A failed write means that srun has ended. Its output is then about to close, which reports the cause.
+            // A failed write means that srun has ended. Its output is then about to close, and `dispatch` reports the
+            // cause when that happens.
             drop(self.requests.write_all(protocol::to_line(&Request { task, job: offer.id }).as_bytes()));
 
             let now = Instant::now();

@@ -1,4 +1,7 @@
 //! Builds the `srun` command that starts the workers, one for each CPU.
+//!
+//! In Slurm's terms, an *allocation* is a set of reserved CPUs, a *step* is one run of `srun` within an allocation, and
+//! a *task* is one process of a step. Each worker is a task.
 
 use super::Distributor;
 use super::process::{ClusterProcess, Streams};
@@ -10,8 +13,8 @@ use std::process::Command;
 
 /// The most CPUs that are allocated, unless the user passes `--ntasks`.
 const MAX_ALLOCATED_CPUS: usize = 256;
-/// The prefixes of the variables that an allocation or a step hands down for the tasks of its own program. They would
-/// change the layout of ours.
+/// The prefixes of environment variables that the link may inherit from an enclosing allocation or step. They describe
+/// that step's tasks. They are removed, since srun would apply them to the workers.
 const INHERITED_VARIABLES: [&str; 10] = [
     "SLURM_CPU_BIND",
     "SLURM_CPUS_PER_TASK",
@@ -46,8 +49,10 @@ pub fn command(distributor: &Distributor, directory: &Path, wanted_workers: usiz
     let mut srun = Command::new("srun");
     srun.args(FIXED_OPTIONS);
 
+    // Slurm sets this variable inside an allocation. Outside one, srun makes an allocation of its own.
     if env::var_os("SLURM_JOB_ID").is_some() {
-        // The build itself, and its other links, may be steps that hold the allocation's CPUs.
+        // The workers must share CPUs with other steps, since the build itself and its other links may be steps that
+        // hold all the CPUs of the allocation.
         srun.arg("--overlap");
         if let Ok(list) = env::var("SLURM_JOB_CPUS_PER_NODE")
             && let Some(cpus) = total_cpus(&list)
@@ -73,7 +78,7 @@ pub fn command(distributor: &Distributor, directory: &Path, wanted_workers: usiz
     Ok(Some(srun))
 }
 
-/// Adds up a list of CPUs for each node, such as `72(x2),36`.
+/// Adds up Slurm's list of the CPUs on each node. `72(x2),36` means two nodes with 72 CPUs and one with 36.
 fn total_cpus(list: &str) -> Option<usize> {
     let mut total = 0;
     for item in list.split(',') {
@@ -97,7 +102,8 @@ fn list_partitions(distributor: &Distributor) -> Result<Option<String>> {
     }
 }
 
-/// Returns the comma-separated partitions that the last such option in `args` names, or else `SLURM_PARTITION`.
+/// Returns the comma-separated partitions that the last `-p` or `--partition` in `args` names, or else
+/// `SLURM_PARTITION`.
 fn chosen_partitions(args: &[OsString]) -> Option<String> {
     let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
     for (index, arg) in args.iter().enumerate().rev() {
@@ -117,8 +123,9 @@ fn available_cpus(sinfo_output: &str, chosen: Option<&str>) -> Option<usize> {
     sinfo_output.lines().filter_map(|line| available_cpus_in_partition(line, chosen)).max()
 }
 
-/// Returns the idle CPUs in one line from `sinfo`, so that the workers start at once. With none idle, returns the
-/// allocated ones, which may become idle. Returns `None` for a partition that is not to be used.
+/// Returns how many CPUs to ask of the partition that one `line` from `sinfo` describes. That is the number of idle
+/// CPUs, so that the workers start at once. If no CPU is idle, it is the number of allocated CPUs, which may become
+/// idle. Returns `None` for a partition that is not to be used.
 fn available_cpus_in_partition(line: &str, chosen: Option<&str>) -> Option<usize> {
     let (name, counts) = line.split_once(' ')?;
     let is_used = match chosen {

@@ -1,4 +1,7 @@
-//! The worker on another machine, which runs compile jobs from their files with nothing of the link that wrote them.
+//! The worker that runs compile jobs on another machine.
+//!
+//! A *job* describes the compiling of one group of kernels or functions. The worker needs only the job's files, and
+//! none of the state of the link that wrote them. Under Slurm, each worker is one *task* of a run of `srun`.
 
 use super::job_files::{JobId, RemoteResult, blob_path, job_path, result_path};
 use super::protocol::{self, HEARTBEAT_INTERVAL, MAX_REASON_LENGTH, Request, WorkerReport, WorkerState};
@@ -19,6 +22,7 @@ pub struct Worker {
     /// Where the link had its assembler. If this machine has none there, the assembler is looked for as usual.
     link_assembler_path: Option<PathBuf>,
     assembler: Option<VerifiedAssembler>,
+    /// The intermediate results that the jobs of this worker share.
     memo: Memo,
 }
 
@@ -41,6 +45,7 @@ pub struct LoadedJob {
 
 impl Worker {
     pub fn new(link_assembler_path: Option<PathBuf>) -> Self {
+        // The assembler's file is hashed, so that it can be compared with the assembler that a job asks for.
         let options = SessionOptions { no_cache: true, jobs: Some(1), hashes_tools: true, ..SessionOptions::default() };
         Self { session: Session::new(options), link_assembler_path, assembler: None, memo: Memo::default() }
     }
@@ -62,6 +67,7 @@ impl Worker {
 
     /// Finds the assembler that `job` needs, if it needs one, and checks that it is the same build as the link's.
     fn find_assembler(&mut self, job: &Job, label: &str) -> Result<()> {
+        // Only some target families, or kinds of device, use an external assembler.
         let Some(rules) = target::family_of(&job.settings.machine.triple).assembler else { return Ok(()) };
         let Some(wanted) = &job.settings.assembler else { return Ok(()) };
         if self.assembler.as_ref().is_some_and(|known| known.identity == wanted.identity) {
@@ -92,7 +98,8 @@ impl Worker {
         Ok(results.remove(0))
     }
 
-    /// Runs as one task of a Slurm step: compiles the jobs in `directory` that the link requests, until its input ends.
+    /// Runs as one task of a Slurm step: compiles the jobs in `directory` that the link requests, until standard input
+    /// ends.
     pub fn serve(&mut self, directory: &Path) -> Result<()> {
         let task = std::env::var("SLURM_PROCID").ok().and_then(|number| number.parse().ok());
         let task = task.ok_or_else(|| Error::Usage("a link starts this command through srun".into()))?;
@@ -116,7 +123,8 @@ impl Worker {
         Ok(())
     }
 
-    /// Compiles one job and writes its result. An error means that the worker is at fault, and not the job.
+    /// Compiles one job and writes its result. A job that does not compile gives [`WorkerState::Failed`]. An `Err`
+    /// means that the worker is at fault, and not the job.
     fn run_requested_job(&mut self, directory: &Path, id: JobId) -> Result<WorkerState> {
         if !directory.is_dir() {
             let cause = "it cannot see this folder; set OFFLINK_SHARED_DIR to one that all nodes share";
@@ -131,7 +139,8 @@ impl Worker {
 }
 
 impl LoadedJob {
-    /// Returns the bytes of the file that takes `compiled` back to the link, with a checksum, time and machine.
+    /// Returns the bytes of the file that takes `compiled` back to the link, together with a checksum, the job's times
+    /// and this machine's name.
     pub fn result_file_contents(&self, compiled: Compiled) -> Vec<u8> {
         let result = RemoteResult {
             compiled,
@@ -152,7 +161,8 @@ fn refusal_reason(error: &Error, job_path: &Path) -> String {
     reason
 }
 
-/// Starts a thread that reports at intervals on the job in the returned slot, whenever there is one.
+/// Starts the thread that sends heartbeats, and returns a slot for the ID of the current job. The thread sends a
+/// heartbeat at each interval at which the slot holds an ID.
 fn start_heartbeat(task: u32) -> Arc<Mutex<Option<JobId>>> {
     let slot: Arc<Mutex<Option<JobId>>> = Arc::default();
     let shared_slot = Arc::clone(&slot);
@@ -171,7 +181,8 @@ fn start_heartbeat(task: u32) -> Arc<Mutex<Option<JobId>>> {
 
 /// Returns the jobs that the link requests of the Slurm task `task`, as they come.
 ///
-/// A thread of its own reads the requests, since srun would hold up all workers for one that does not read.
+/// A separate thread reads the requests even while a job is compiled. srun sends every request to every worker, and
+/// would hold up all workers if one stopped reading.
 fn requested_jobs(task: u32) -> mpsc::Receiver<JobId> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {

@@ -1,7 +1,8 @@
 //! Builds the report of one target.
 //!
 //! A finished image gives only resource usage and direct calls. A link also knows source locations, variables, indirect
-//! calls and remarks, from the result of compiling each *slice*: a group of kernels that is optimized as one module.
+//! calls and remarks, from the result of compiling each *slice*: a group of kernels that is optimized as one module. A
+//! *unit* is the device module of one input file. A *finding* is a likely cause of a slow kernel.
 
 use super::call_graph::{self, CallGraph};
 use super::model::{Argument, Call, Kernel, Remark, Slice, SourceLocation, TargetReport};
@@ -45,6 +46,7 @@ pub fn from_link(linked: &Linked) -> Result<TargetReport> {
 
     let mut kernels: BTreeMap<String, Kernel> = BTreeMap::new();
     let image = linked.image();
+    // Resource usage is read only from machine code. For other output, the kernels are created below without any.
     if device_elf::is_elf(image) {
         for (symbol, resources) in machine_code::kernel_resources(image).map_err(unreadable)? {
             kernels.insert(symbol.clone(), new_kernel(symbol, resources));
@@ -66,6 +68,7 @@ pub fn from_link(linked: &Linked) -> Result<TargetReport> {
             kernel.slice = Some(Slice {
                 number,
                 kernels: slice.kernels.len(),
+                // The time is rounded to milliseconds.
                 seconds: (linked.seconds[number] * 1000.0).round() / 1000.0,
                 anchor_reason: slice.anchor_reasons.get(symbol).cloned(),
             });
@@ -77,7 +80,8 @@ pub fn from_link(linked: &Linked) -> Result<TargetReport> {
     Ok(finish_report(target, kernels.into_values().collect()))
 }
 
-/// Creates a kernel with its resource usage and with what its symbol says: its name, and for OpenMP its line.
+/// Creates a kernel with its resource usage and its demangled name. The symbol of an OpenMP kernel also gives the
+/// kernel's source line.
 fn new_kernel(symbol: String, resources: KernelResources) -> Kernel {
     let location = SourceLocation { line: model::source_line_in_name(&symbol), ..SourceLocation::default() };
     Kernel { name: readable(&symbol), symbol, location, resources, ..Kernel::default() }
@@ -121,7 +125,8 @@ fn add_location(kernel: &mut Kernel, linked: &Linked, compiled: &Compiled) {
     }
 }
 
-/// Lists the calls that remain after optimization, in the kernel and in what it reaches by direct calls, depth first.
+/// Lists the calls that remain after optimization, in the kernel and in the functions that the kernel reaches by direct
+/// calls. The functions are visited depth first.
 fn add_calls(kernel: &mut Kernel, compiled: &Compiled) {
     let mut calls = Vec::new();
     let mut visited = HashSet::new();
@@ -132,6 +137,7 @@ fn add_calls(kernel: &mut Kernel, compiled: &Compiled) {
             continue;
         }
 
+        // The callees are pushed in reverse, so that the first callee is visited first.
         worklist.extend(function.calls.iter().rev().filter_map(|call| call.callee.as_ref()));
         for call in &function.calls {
             calls.push(Call {
@@ -146,21 +152,21 @@ fn add_calls(kernel: &mut Kernel, compiled: &Compiled) {
     kernel.calls = Some(calls);
 }
 
-/// Lists the kernel's functions whose stack frame has no fixed size. Needs `kernel.functions`.
+/// Lists the kernel's functions whose stack frame has no fixed size. `kernel.functions` must be set first.
 fn add_dynamic_frames(kernel: &mut Kernel, compiled: &Compiled) {
     let has_dynamic_frame =
         |symbol: &&String| compiled.functions.get(*symbol).is_some_and(|function| function.grows_stack);
     kernel.dynamic_frames =
         kernel.functions.iter().map(|function| &function.symbol).filter(has_dynamic_frame).cloned().collect();
 
-    // A cubin gives the fixed part of such a frame as if it were the whole.
+    // A cubin records only the fixed part of such a frame, and so makes the stack look bounded. Correct that.
     if !kernel.dynamic_frames.is_empty() && kernel.resources.stack_unbounded.is_some() {
         kernel.resources.stack_unbounded = Some(true);
     }
 }
 
-/// Lists the shared-memory variables that the kernel reached before optimization. A variable that is larger than all
-/// the shared memory of the optimized kernel is left out.
+/// Lists the shared-memory variables that the kernel reached before optimization. A variable is left out if its size is
+/// zero, or is more than all the shared memory that the optimized kernel has.
 fn add_shared_variables(kernel: &mut Kernel, compiled: &Compiled) {
     let Some(references) = &compiled.references else { return };
     let Some(shared_bytes @ 1..) = kernel.resources.shared_bytes else { return };
@@ -179,7 +185,7 @@ fn add_shared_variables(kernel: &mut Kernel, compiled: &Compiled) {
     kernel.shared_variables = variables;
 }
 
-/// The remarks of a link that its report may show, each with how often LLVM made it.
+/// The remarks of a link that its report may show, each with the number of times that LLVM made the remark.
 struct RemarkSelection<'a> {
     /// The remarks that the user asked for, as with `-Rpass`.
     requested: BTreeMap<&'a remark::Remark, u32>,
@@ -196,7 +202,8 @@ impl<'a> RemarkSelection<'a> {
     }
 }
 
-/// Gives the kernel those of `candidates` that are in `selection`. Needs `kernel.calls`.
+/// Gives the kernel those of `candidates` that are in `selection`. A [stale](is_stale_inline_remark) remark of the
+/// inliner is kept only if the user asked for it. `kernel.calls` must be set first.
 fn add_remarks(kernel: &mut Kernel, candidates: BTreeSet<&remark::Remark>, selection: &RemarkSelection) {
     let callees: HashSet<&str> = kernel.calls.iter().flatten().filter_map(|call| call.callee.as_deref()).collect();
 
@@ -213,8 +220,9 @@ fn add_remarks(kernel: &mut Kernel, candidates: BTreeSet<&remark::Remark>, selec
     kernel.remarks = Some(remarks);
 }
 
-/// Returns the remarks of a slice that concern each of its `kernels`. A remark concerns each kernel that reached its
-/// function before optimization, or every kernel if its function did not exist then.
+/// Returns the remarks of a slice that concern each of its `kernels`. A remark is about one function, and concerns each
+/// kernel that reached that function before optimization. If the function did not exist before optimization, the remark
+/// concerns every kernel.
 fn remarks_by_kernel<'a>(
     compiled: &'a Compiled,
     kernels: &'a [String],
@@ -254,8 +262,8 @@ fn find_original_function(mut name: &str, index_by_name: &HashMap<&str, usize>) 
     None
 }
 
-/// Returns whether `remark` is the inliner's, and about a call to none of the remaining `callees`. The inliner also
-/// reports calls that a later pass inlines or removes.
+/// Returns whether `remark` is the inliner's remark about a call that no longer exists, because a later pass has
+/// inlined or removed the call. `callees` are the functions that the kernel still calls after optimization.
 fn is_stale_inline_remark(remark: &remark::Remark, callees: &HashSet<&str>) -> bool {
     remark.pass == "inline"
         && !remark

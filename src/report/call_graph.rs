@@ -1,8 +1,9 @@
 //! Finds the functions that each kernel reaches, with the resource usage of each.
 //!
 //! The call graph of a finished image comes from its machine code. The call graph of a *slice*, a group of kernels that
-//! the link optimizes as one module, comes from the optimized IR, and its object files add the resource usage. A large
-//! slice has several object files, since its code is generated in parallel *pieces*.
+//! the link optimizes as one module, comes from the optimized IR. The slice's object files add the resource usage. A
+//! large slice has several object files, since it is cut into *pieces*: groups of functions whose code is generated in
+//! parallel.
 
 use super::model::{Function, Kernel, SourceLocation, Variable};
 use crate::formats::resources::{CompiledFunction, FunctionResources};
@@ -26,7 +27,8 @@ struct Node {
 #[derive(Default)]
 pub struct CallGraph {
     nodes: Vec<Node>,
-    /// The nodes by their [normalized](normalize_symbol) symbols. A kernel shares its key with no other function.
+    /// The nodes by their [normalized](normalize_symbol) symbols. Two functions may have the same normalized symbol,
+    /// but a kernel's is unique.
     index_by_symbol: HashMap<String, NodeIndex>,
     /// The functions that an indirect call may reach.
     address_taken: Vec<NodeIndex>,
@@ -39,6 +41,7 @@ impl CallGraph {
         for function in machine_code::functions(image)? {
             let index =
                 graph.add(Function { symbol: function.symbol, resources: function.resources, ..Function::default() });
+            // A callee is an index into the list of functions, and the nodes are added in the order of that list.
             graph.nodes[index.0].callees = function.callees.into_iter().map(NodeIndex).collect();
         }
         Ok(graph)
@@ -56,11 +59,13 @@ impl CallGraph {
                 arrays: function.arrays.iter().map(|array| convert_variable(array, None)).collect(),
                 ..Function::default()
             });
+            // A kernel is launched, and is never the target of an indirect call.
             if function.is_address_taken && !kernels.contains(symbol) {
                 graph.address_taken.push(index);
             }
         }
 
+        // The nodes are in the order of `compiled.functions`. A call with no callee is an indirect call.
         for (index, function) in compiled.functions.values().enumerate() {
             let callees = function.calls.iter().filter_map(|call| graph.find(call.callee.as_ref()?)).collect();
             graph.nodes[index].callees = callees;
@@ -105,6 +110,7 @@ impl CallGraph {
         for (function, index) in functions.iter().zip(&indices) {
             let node = &mut self.nodes[index.0];
             for &callee in &function.callees {
+                // The IR has already given the calls to the functions that are in the IR.
                 if indices[callee].0 >= ir_function_count {
                     node.callees.push(indices[callee]);
                 }
@@ -115,7 +121,7 @@ impl CallGraph {
     }
 
     /// Gives `kernel` the list of the functions that it reaches, and the totals over them. In a link, `kernel.slice`
-    /// must be set first.
+    /// must be set first, since a kernel without a slice is taken to come from a finished image.
     pub fn add_reached_functions(&self, kernel: &mut Kernel) {
         let Some(index) = self.find(&kernel.symbol) else { return };
         kernel.functions = self.reached_functions(index);
@@ -124,7 +130,8 @@ impl CallGraph {
     }
 
     /// Returns `kernel` and all that it reaches, breadth first, so that each function gets the caller on a shortest
-    /// chain of calls. The first function with an indirect call counts as calling every address-taken function.
+    /// chain of calls. An indirect call may reach every address-taken function, so the first function found to have
+    /// such a call is recorded as their caller.
     fn reached_functions(&self, kernel: NodeIndex) -> Vec<Function> {
         let mut reached = vec![self.nodes[kernel.0].function.clone()];
         let mut visited = HashSet::from([kernel]);
@@ -157,10 +164,11 @@ impl CallGraph {
     }
 }
 
-/// Sums the code size and the spills over the functions of `kernel`. The spills have a total only if all are known.
+/// Sums the code size and the spills over the functions of `kernel`. The total of the spills is `None` unless the
+/// spills of every function are known.
 fn add_totals(kernel: &mut Kernel) {
     let [kernel_function, callees @ ..] = &mut kernel.functions[..] else { return };
-    // The kernel's own spills are taken from the image, since those are what the vendor's tools show.
+    // The kernel's own spills are taken from the image, since the vendor's tools show the image's number.
     kernel_function.resources.spill_bytes = kernel.resources.spill_bytes;
 
     let callee_code = callees.iter().filter_map(|callee| callee.resources.code_bytes);
@@ -179,13 +187,14 @@ fn add_totals(kernel: &mut Kernel) {
 fn find_register_setter(kernel: &mut Kernel) {
     let [kernel_function, callees @ ..] = &mut kernel.functions[..] else { return };
 
-    // A finished image gives a kernel's registers only together with those of its callees.
+    // A finished image gives one register count for a kernel and its callees, so the kernel's own count is not known.
     let is_finished_image = kernel.slice.is_none();
     if is_finished_image && !callees.is_empty() {
         kernel_function.resources.registers = None;
     }
 
-    // If the kernel's own count is not known, a callee qualifies by needing as many as the kernel takes in all.
+    // A callee determines the count if it needs more registers than `threshold`, which is the kernel's own count. If
+    // that count is not known, the callee must need at least the kernel's total, which is more than `total - 1`.
     let threshold =
         kernel_function.resources.registers.or(kernel.resources.registers.map(|count| count.saturating_sub(1)));
     // The list is reversed so that the first of several equal callees wins.
@@ -197,16 +206,17 @@ fn find_register_setter(kernel: &mut Kernel) {
 }
 
 /// Returns a spelling of `symbol` that is the same in the IR and in the object files. Cutting a slice into pieces adds
-/// a suffix to the names of local functions, and backends replace their punctuation.
+/// a suffix to the names of local functions. Backends replace the punctuation in such names, by `_$_` or by `_`.
 fn normalize_symbol(symbol: &str) -> String {
     names::strip_origin_suffix(symbol).replace("_$_", "_").replace(|c: char| c.is_ascii_punctuation() && c != '$', "_")
 }
 
-/// Returns the resource usage of `function`: what its ELF file records, refined by what the assembler and the backend
-/// reported when they made `object`.
+/// Returns the resource usage of `function`: the numbers that its ELF file records, each replaced by the number that
+/// the assembler or the backend reported for `object`, if there is one.
 fn function_resources(function: &CompiledFunction, object: &Object) -> FunctionResources {
     let mut resources = function.resources;
-    // A function with no stack frame has no spills. The ELF file does not say what a frame holds.
+    // A function with no stack frame has no spills. For any other function the spills are not known yet, since the ELF
+    // file does not say what a frame holds.
     resources.spill_bytes = if resources.frame_bytes == Some(0) { Some(0) } else { None };
 
     if let Some(spills) = object.spills.get(&function.symbol) {
@@ -222,8 +232,8 @@ fn function_resources(function: &CompiledFunction, object: &Object) -> FunctionR
     resources
 }
 
-/// Converts a variable of the IR to the form that a report saves. A global variable has a `symbol`, which names it if
-/// debug information does not.
+/// Converts a variable of the IR to the form that a report saves. `symbol` is given for a global variable, and is used
+/// as the variable's name if debug information has none.
 pub fn convert_variable(declared: &llvm::Variable, symbol: Option<&str>) -> Variable {
     let name = match (&declared.name, symbol) {
         (Some(name), _) => Some(name.clone()),

@@ -1,6 +1,7 @@
 //! Reads the names of stack arrays from the source files.
 //!
-//! Line tables, which are all the debug information that optimized CUDA has, give only an array's source location.
+//! The only debug information in optimized CUDA code is line tables. They give an array's source location, but not its
+//! name.
 
 use super::model::{Kernel, SourceLocation};
 use super::sources;
@@ -35,6 +36,7 @@ impl SourceFiles {
             Some(String::from_utf8_lossy(&bytes).into_owned())
         });
 
+        // Lines and columns count from 1.
         let line_index = location.line?.checked_sub(1)? as usize;
         let column_index = location.column?.checked_sub(1)? as usize;
         text.as_ref()?.lines().nth(line_index)?.get(column_index..)

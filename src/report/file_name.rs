@@ -1,9 +1,12 @@
 //! Expands `{output}` in the file name of a report, so that one setting serves all the links of a build.
 //!
-//! The usual expansion can be the same for several links: for programs that start with the same object, for one source
-//! that is compiled twice, or for `app` in two directories under one absolute pattern. So the first link *claims* the
-//! name, with a hidden symbolic link from beside the report to its *product*, the file that the build step makes. Any
-//! other link takes a longer name.
+//! `{output}` usually expands to the link's output file. If that is a temporary file of clang, it expands to the name
+//! of the first source file and the targets.
+//!
+//! Several links can get the same path in this way: two programs that start with the same object, one source that is
+//! compiled twice, or `a/app` and `b/app` that are each linked as `app` while the pattern is an absolute path. So the
+//! first link *claims* the path. It creates a hidden symbolic link beside the report, which points to the link's
+//! *product*: the file that the build step makes. A link with another product takes a longer name.
 
 use crate::args::expand_response_files;
 use crate::device::Linked;
@@ -19,11 +22,11 @@ use std::path::{Path, PathBuf};
 const PLACEHOLDER: &str = "{output}";
 /// clang ends the name of a temporary file or directory with a dash and this many hexadecimal digits.
 const RANDOM_DIGITS: usize = 6;
-/// The length of a hash that tells two names apart.
+/// The number of hexadecimal digits in a hash that tells two names apart.
 const HASH_DIGITS: usize = 8;
 
-/// Returns the path of the report for the link of `output`: `pattern`, with each `{output}` expanded. If there is any,
-/// also creates the directories of that path.
+/// Returns the path of the report for the link of `output`: `pattern`, with each `{output}` expanded. If `pattern` has
+/// an `{output}`, also creates the directories of that path.
 pub fn expand_pattern(session: &Session, pattern: &Path, output: &Path, linked: &[Linked]) -> Result<PathBuf> {
     let pattern = pattern.as_os_str().as_bytes();
     if memchr::memmem::find(pattern, PLACEHOLDER.as_bytes()).is_none() {
@@ -59,11 +62,12 @@ pub fn expand_pattern(session: &Session, pattern: &Path, output: &Path, linked: 
     Ok(unique_path)
 }
 
-/// Returns the file that the compiler driver with `arguments` makes, or `output` if no driver runs the link. The two
-/// differ under the old HIP driver, whose device link is only one step towards its product.
+/// Returns the file that the compiler driver with `arguments` makes, or `output` if no driver runs the link. The
+/// driver's file differs from `output` under the old HIP driver, where the device link is only one step of the build.
 fn find_product(output: &Path, arguments: &[OsString]) -> PathBuf {
     match driver_output(arguments) {
         Some(product) => product,
+        // A driver that is given no `-o` writes `a.out`.
         None if is_clang_temporary(output) && !arguments.is_empty() => "a.out".into(),
         None => output.to_owned(),
     }
@@ -74,6 +78,7 @@ fn substitute_and_create_directory(pattern: &[u8], name: &OsStr) -> Result<PathB
     let offsets: Vec<usize> = memchr::memmem::find_iter(pattern, PLACEHOLDER).collect();
     let mut expanded = pattern.to_vec();
     for offset in offsets.into_iter().rev() {
+        // At the start of the pattern there is no directory that a `..` in `name` could lead out of.
         let replacement = if offset == 0 { name.to_owned() } else { replace_parent_components(name.as_ref()) };
         expanded.splice(offset..offset + PLACEHOLDER.len(), replacement.into_vec());
     }
@@ -107,7 +112,8 @@ fn short_hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..HASH_DIGITS].to_owned()
 }
 
-/// Returns the path from the directory of `report` to `product`, which stays the same when a whole build tree is moved.
+/// Returns the relative path from the directory of `report` to `product`. Such a path stays the same when a whole build
+/// tree is moved.
 fn relative_path_to_product(report: &Path, product: &Path) -> Result<PathBuf> {
     let product = canonical_parent_directory(product)?.join(product.file_name().unwrap_or_default());
     Ok(pathdiff::diff_paths(&product, canonical_parent_directory(report)?).unwrap_or(product))
@@ -115,7 +121,8 @@ fn relative_path_to_product(report: &Path, product: &Path) -> Result<PathBuf> {
 
 /// Claims the name `report` for the link that makes `product`. Returns false if the name is not this link's to use.
 ///
-/// A symbolic link is made with its content in one step, so of several links that run at once exactly one wins.
+/// The claim is a symbolic link, because one system call creates it together with its content. So if several processes
+/// claim the name at once, exactly one wins.
 fn try_claim(report: &Path, product: &Path) -> bool {
     let mut name = OsString::from(".");
     name.push(report.file_name().unwrap_or_default());
@@ -136,7 +143,7 @@ fn driver_output(arguments: &[OsString]) -> Option<PathBuf> {
         if argument == b"-o" || argument == b"--output" {
             output = arguments.next();
         } else if argument.starts_with(b"-X") || argument == b"-mllvm" {
-            // The next argument is for another program.
+            // The next argument is for another program, so an `-o` there is not the driver's.
             arguments.next();
         } else if !argument.starts_with(b"-object-file-name")
             && let Some(joined) = argument.strip_prefix(b"--output=").or(argument.strip_prefix(b"-o"))
@@ -150,6 +157,7 @@ fn driver_output(arguments: &[OsString]) -> Option<PathBuf> {
 /// Returns whether `path` is one of clang's temporary files, or a file in one of its temporary directories.
 fn is_clang_temporary(path: &Path) -> bool {
     let Ok(relative) = path.strip_prefix(std::env::temp_dir()) else { return false };
+    // Below the system's temporary directory, clang's paths are `FILE` or `DIRECTORY/FILE`.
     if relative.iter().count() > 2 {
         return false;
     }
@@ -160,7 +168,8 @@ fn is_clang_temporary(path: &Path) -> bool {
     suffix.len() == RANDOM_DIGITS && suffix.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// Returns a name such as `main.cpp-gfx90a`, from the source file of the link's first device module and its targets.
+/// Returns a name such as `main.cpp-gfx90a`, from the link's targets and the source file of its first device module.
+/// `arguments` are the compiler driver's.
 fn name_from_source_and_targets(linked: &[Linked], arguments: &[OsString]) -> Option<OsString> {
     let first_module = linked.first()?.plan.program.units.first()?;
     let mut name = match first_module.summary.source.as_str() {
@@ -174,7 +183,7 @@ fn name_from_source_and_targets(linked: &[Linked], arguments: &[OsString]) -> Op
 }
 
 /// Returns a name for the source file of the temporary `object`. Machine code does not name its source, but clang names
-/// the object after the stem of a file among its `arguments`.
+/// the object `STEM-...` after the source, and the source is among clang's `arguments`.
 fn guess_source_name(object: &DeviceInput, arguments: &[OsString]) -> Option<OsString> {
     struct Candidate<'a> {
         source: &'a OsString,
@@ -198,13 +207,13 @@ fn guess_source_name(object: &DeviceInput, arguments: &[OsString]) -> Option<OsS
         }
     }
 
-    // The object of `k-2.cpp` starts with the stem of `k.cpp` too.
+    // The longest stem wins, because the name of the object of `k-2.cpp` also starts with the stem of `k.cpp`.
     let longest_stem = candidates.iter().map(|candidate| candidate.stem.len()).max();
     candidates.retain(|candidate| Some(candidate.stem.len()) == longest_stem);
     match &candidates[..] {
         [] => object_path.file_stem().map(Into::into),
         [only] => Some(only.source.clone()),
-        // Only its code tells the object of `a/k.cpp` from that of `b/k.cpp`.
+        // The objects of `a/k.cpp` and `b/k.cpp` have the same stem, so a hash of the code tells them apart.
         [first, ..] => Some(format!("{}-{}", first.stem.display(), short_hash(&object.image)).into()),
     }
 }

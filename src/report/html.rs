@@ -2,6 +2,9 @@
 //!
 //! The data for the table of kernels is plain JSON. All else is compressed in chunks, which the page unpacks only when
 //! a kernel is opened. `viewer/data.js` declares the types of this data.
+//!
+//! A *slice* is a group of kernels that the link compiled as one module. A *finding* is a likely cause of a slow
+//! kernel.
 
 use super::listings::Listings;
 use super::model::{Function, Kernel, Report, TargetReport};
@@ -32,7 +35,8 @@ const SCRIPTS: &[&str] = &[
     include_str!("viewer/report.js"),
 ];
 
-/// Returns the page for `report`. `listings` has the generated code of each target, or is empty if there is none.
+/// Returns the page for `report`. `listings[i]` is the generated code of `report.targets[i]`. `listings` is empty if no
+/// code is available, as for a saved report.
 pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result<String> {
     let names: Vec<&str> = report.kernels().map(|kernel| kernel.name.as_str()).collect();
     let mut labels = labels::make_labels(&names).into_iter();
@@ -60,11 +64,11 @@ pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result
 /// Puts `body`, the style sheet, `scripts` and `data` into `viewer/frame.html`.
 ///
 /// `scripts` are JavaScript modules, each after those that it imports. They are joined into one module by dropping
-/// their imports, so each import must be one line, and no two of them may declare the same top-level name.
+/// their imports. So each import must be one line, and no two scripts may declare the same top-level name.
 pub fn assemble_page(title: &str, body: &str, scripts: &[&str], data: &Value) -> String {
     let lines = scripts.iter().flat_map(|script| script.split_inclusive('\n'));
     let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
-    // With no `<` left, nothing from the input can end the element that holds the data.
+    // With no `<` left, a `</script>` in a name or a message cannot end the HTML element that holds the data.
     let data = data.to_string().replace('<', "\\u003c");
 
     include_str!("viewer/frame.html")
@@ -81,6 +85,7 @@ fn findings_data(target: &TargetReport) -> Vec<Value> {
     for finding in &target.findings {
         let mut data = json!(finding);
         data["title"] = finding.kind.title().into();
+        // The kinds are declared from the worst to the mildest.
         data["rank"] = (finding.kind as u8).into();
         findings.push(data);
     }
@@ -133,10 +138,11 @@ fn function_data(function: &Function) -> Value {
 }
 
 /// Returns the name and the generated code of `kernel`, and of each function that it reaches by a direct call.
-/// `listings` has a map for each *slice*, a group of kernels that was compiled as one module.
+/// `listings[n]` maps each symbol of slice `n` to its code.
 fn generated_code<'a>(kernel: &Kernel, listings: &'a [HashMap<String, String>]) -> Vec<(String, &'a String)> {
     let slice_number = match &kernel.slice {
         Some(slice) => slice.number,
+        // The kernel is from a finished image, which counts as one slice.
         None => 0,
     };
     let Some(text_by_symbol) = listings.get(slice_number) else { return Vec::new() };
@@ -154,8 +160,8 @@ fn generated_code<'a>(kernel: &Kernel, listings: &'a [HashMap<String, String>]) 
     code
 }
 
-/// Returns the occupancy in percent with 1, 2, 3... registers, for a kernel that has the target's commonest launch
-/// bound and wavefront size, and no shared memory.
+/// Returns the occupancy in percent of a typical kernel if it used 1, 2, 3... registers. The typical kernel has no
+/// shared memory, and has the launch bound and wavefront size that are commonest among the kernels in `report`.
 fn occupancy_curve(report: &TargetReport) -> Vec<f64> {
     let mut counts: BTreeMap<_, usize> = BTreeMap::new();
     for kernel in &report.kernels {

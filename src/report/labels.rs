@@ -1,12 +1,13 @@
 //! Shortens long demangled names to labels that still tell them apart, such as the instances of one template.
 //!
 //! Each name is split into words. The label of a long name keeps the function's unqualified name and each word at which
-//! the name branches off from another, as in `launch<…Add, …HIP> > >(…`.
+//! the name first differs from another long name. An ellipsis replaces the other words, as in
+//! `launch<…Add, …HIP> > >(…`.
 
 use crate::names::elide_long_parameters;
 use std::collections::BTreeMap;
 
-/// A name up to this long is its own label.
+/// A name of up to this many bytes is its own label.
 const MAX_UNSHORTENED_LENGTH: usize = 48;
 
 /// Returns a label for each of `names`.
@@ -16,7 +17,8 @@ pub fn make_labels(names: &[&str]) -> Vec<String> {
     (0..names.len()).map(|index| make_label(names[index], &words[index], &distinguishing[index])).collect()
 }
 
-/// Returns the indices of the words at which each long name differs from a long name that has the same earlier words.
+/// Returns, for each name, the indices of the words at which that name first differs from some other long name. A short
+/// name gets no indices. `words[i]` holds the words of `names[i]`.
 fn find_distinguishing_words(names: &[&str], words: &[Vec<&str>]) -> Vec<Vec<usize>> {
     /// Some names, by index, that agree in all their words before `word_index`.
     struct Group {
@@ -57,7 +59,8 @@ fn make_label(name: &str, words: &[&str], distinguishing: &[usize]) -> String {
         return name.to_owned();
     }
 
-    // A function that is not a template loses only its parameters, if that is short enough and keeps it distinct.
+    // The name of a function that is not a template loses only its parameters, provided that the rest is short enough
+    // and that no distinguishing word is among the parameters.
     if !name.contains('<') {
         let elided = elide_long_parameters(name);
         if elided.len() <= MAX_UNSHORTENED_LENGTH
@@ -91,7 +94,8 @@ fn is_before_parameters(words: &[&str], index: usize) -> bool {
 }
 
 /// Joins the function's unqualified name, the words with `distinguishing` indices, and the `line N]` that ends the name
-/// of an OpenMP target region. An ellipsis stands for each later run of other words.
+/// of an OpenMP target region. Each run of other words is replaced by an ellipsis, except that a run at the start is
+/// dropped.
 fn abridge(words: &[&str], distinguishing: &[usize]) -> String {
     let function_name_index = words.iter().position(|word| word.contains(['<', '('])).unwrap_or(0);
     let line_index = match words.iter().rposition(|word| word.starts_with("line ")) {

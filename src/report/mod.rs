@@ -1,4 +1,4 @@
-//! The kernel report: each kernel's resource usage, and *findings* about what is likely to make it slow.
+//! The kernel report: each kernel's resource usage, and *findings* about what is likely to make the kernel slow.
 //!
 //! A report is built from a link or from a finished program ([`build`]), saved as JSON ([`model`]), shown as
 //! [`text`] or [`html`], and compared with another ([`diff`]).
@@ -31,8 +31,8 @@ use crate::trace;
 use listings::Listings;
 use std::path::Path;
 
-/// Writes the optimization records and the reports that the user asked for with the link of `output`. `linked` has the
-/// result of the device link for each target.
+/// Writes the report of the link of `output` to each of `files`. Also writes LLVM's optimization records, if the user
+/// asked for them. `linked` has the result of the device link for each target.
 pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile], output: &Path) -> Result<()> {
     device::write_records(linked, &side_file_prefix(output))?;
     if files.is_empty() {
@@ -80,8 +80,9 @@ impl LoadedReport {
         self.images.iter().map(listings::from_image).collect()
     }
 
-    /// Writes the report to the path of `file`, in its format.
+    /// Writes the report to `file.path`, in `file.format`.
     pub fn write(&self, file: &ReportFile) -> Result<()> {
+        // The session is needed only for its worker threads.
         let session = Session::new(SessionOptions { no_cache: true, ..SessionOptions::default() });
         write_report(&session, &self.report, file, || Ok(self.listings()))
     }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use std::path::{Path, PathBuf};
 
+/// The version of the JSON format.
 const VERSION: u64 = 1;
 /// The size of the largest saved report that is read. A report of 5,000 kernels takes some 10 MiB.
 const MAX_SIZE_MIB: usize = 1024;
@@ -52,7 +53,7 @@ pub struct Kernel {
     pub total_code_bytes: Option<u32>,
     /// The spills of the kernel and of all the functions that it reaches.
     pub total_spill_bytes: Option<u32>,
-    /// The symbol of the callee that needs the most registers, if it needs more than the kernel itself.
+    /// The symbol of the callee that needs the most registers, if that callee needs more than the kernel's own code.
     pub registers_set_by: Option<String>,
     /// The kernel itself, and then each function that it reaches. A caller comes before its callees.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -62,7 +63,7 @@ pub struct Kernel {
     /// The variables in shared memory, largest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shared_variables: Vec<Variable>,
-    /// The calls that were not inlined, at any depth.
+    /// The calls that were not inlined, in the kernel and in every function that the kernel reaches by direct calls.
     pub calls: Option<Vec<Call>>,
     /// The symbols of those `functions` whose stack frame has no fixed size.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -130,8 +131,10 @@ pub struct Call {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Remark {
     pub kind: RemarkKind,
+    /// The pass that made the remark, such as `inline`.
     pub pass: String,
     pub name: String,
+    /// The symbol of the function that the remark is about.
     pub function: String,
     #[serde(flatten)]
     pub location: SourceLocation,
@@ -154,6 +157,7 @@ pub struct Argument {
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct Slice {
+    /// The index of the slice among the slices of its target.
     pub number: usize,
     /// How many kernels the slice has.
     pub kernels: usize,
@@ -203,7 +207,8 @@ pub struct Finding {
     pub kind: FindingKind,
     /// The symbols of the kernels that have the finding, worst first.
     pub kernels: Vec<String>,
-    /// The chain of calls from the first kernel to the function that is the cause. Empty if the kernel itself is.
+    /// The chain of calls from the first kernel to the function that is the cause. Empty if the cause is in the kernel
+    /// itself, or in a function that was inlined.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chain: Vec<String>,
     pub cost: String,
@@ -272,19 +277,21 @@ impl TargetReport {
 }
 
 impl Kernel {
-    /// Returns the spills of the kernel and its callees, or of the kernel alone if its callees' are not known.
+    /// Returns the spills of the kernel and its callees together. If the spills of some callee are not known, returns
+    /// those of the kernel alone.
     pub fn all_spill_bytes(&self) -> Option<u32> {
         self.total_spill_bytes.or(self.resources.spill_bytes)
     }
 
     /// Returns the functions that the kernel reaches, at any depth.
     pub fn callees(&self) -> &[Function] {
+        // The first function is the kernel itself.
         self.functions.get(1..).unwrap_or_default()
     }
 }
 
 impl SourceLocation {
-    /// Converts a location from debug information, in which a line or column of 0 means that it is not known.
+    /// Converts a location from debug information, in which 0 stands for an unknown line or column.
     pub fn from_debug_info(location: Option<&remark::Location>) -> Self {
         let Some(location) = location else { return Self::default() };
         let has_directory = !matches!(location.directory.as_str(), "" | ".");

@@ -10,14 +10,16 @@ use console::truncate_str;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+/// The most characters in a line of the summary.
 const SCREEN_WIDTH: usize = 120;
+/// The most lines in the summary.
 const SCREEN_HEIGHT: usize = 40;
 const MAX_SUMMARY_TARGETS: usize = 3;
 const MAX_SUMMARY_FINDINGS: usize = 7;
 /// The most findings of one kind and one target that the summary shows.
 const MAX_FINDINGS_PER_KIND: usize = 3;
 const LINES_PER_FINDING: usize = 4;
-/// The longest kernel name in the title of a finding.
+/// The most characters of a kernel's name that the title of a finding shows.
 const MAX_NAME_WIDTH: usize = 50;
 
 /// The shortened name of each kernel, by its symbol.
@@ -35,7 +37,7 @@ pub fn summary(report: &Report) -> String {
         lines.push(format!("and {} more", pluralize(report.targets.len() - MAX_SUMMARY_TARGETS, "target")));
     }
 
-    // The lines about what is not known take their room from the findings.
+    // The lines about what is not known replace as many findings as are needed to make room for those lines.
     let unknowns = unknown_lines(&report.targets);
     let mut findings = worst_findings(report);
     findings.truncate(MAX_SUMMARY_FINDINGS - unknowns.len().div_ceil(LINES_PER_FINDING));
@@ -50,6 +52,7 @@ pub fn summary(report: &Report) -> String {
     lines.push(String::new());
     lines.push(table_header());
     let kernels = kernels_by_resource_usage(report);
+    // One line is kept for the note on what is not shown.
     let free_rows = SCREEN_HEIGHT - lines.len() - 1;
     for (target, kernel) in kernels.iter().take(free_rows) {
         lines.push(kernel_row(target, kernel, &labels[kernel.symbol.as_str()]));
@@ -87,6 +90,7 @@ pub fn full_report(report: &Report) -> String {
         for kernel in &target.kernels {
             lines.push(kernel_row(target, kernel, &kernel.name));
             for detail in detail_lines(kernel) {
+                // The details are indented past the table's first column.
                 lines.push(format!("{:9}{detail}", ""));
             }
         }
@@ -210,6 +214,7 @@ fn number_or_dash(value: Option<u32>) -> String {
 /// Returns the table row of `kernel`, under the given `name`. Spills and code size include callees where known.
 fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
     let resources = &kernel.resources;
+    // `+?` marks a stack that may grow beyond its known size.
     let stack = match (resources.stack_bytes, resources.stack_unbounded) {
         (Some(bytes), Some(true)) => format!("{bytes}+?"),
         (None, Some(true)) => "+?".to_owned(),
@@ -225,6 +230,7 @@ fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
     };
 
     table_row([
+        // A generic target names no processor, so its `arch` would say nothing.
         if target.target().is_generic() { "cpu" } else { &target.arch },
         &number_or_dash(resources.registers),
         &number_or_dash(kernel.all_spill_bytes()),

@@ -1,4 +1,5 @@
-//! Says what a report could not see, so that a lack of findings is not taken to mean that the kernels are fine.
+//! Says what a report could not see, so that a lack of *findings* (likely causes of a slow kernel) is not taken to mean
+//! that the kernels are fine.
 
 use super::model::TargetReport;
 
@@ -10,6 +11,7 @@ pub fn describe(report: &TargetReport) -> Vec<&'static str> {
     }
 
     let kernels = &report.kernels;
+    // Register counts come only from machine code, so a report that lacks them was made without a finished image.
     let has_image = kernels.iter().all(|kernel| kernel.resources.registers.is_some());
     if !has_image {
         unknowns.push("registers, spills, stack and occupancy, which only an image has");
@@ -23,7 +25,7 @@ pub fn describe(report: &TargetReport) -> Vec<&'static str> {
     if has_image && kernels.iter().any(|kernel| kernel.occupancy.is_none()) {
         unknowns.push("occupancy, for want of this processor's limits");
     }
-    // Only a kernel that the link itself compiled has the field `slice`.
+    // Only the report of a link says which slice, or group of kernels, a kernel was compiled in.
     if kernels.iter().any(|kernel| kernel.slice.is_none()) {
         unknowns.push("variables, lines, indirect calls and remarks, which a link gives with --offlink-report");
     }

@@ -1,7 +1,8 @@
 //! The worker threads of a link, within the limits of make's jobserver, of memory and of the number of processes.
 //!
-//! The caller's thread works too, and helper threads last for only one parallel phase. So a link on one thread starts
-//! no other, and the host linker has all the room that the link had.
+//! A *parallel phase* is one call of [`Workers::map`] or [`Workers::run`]. The calling thread works too, so a link that
+//! is limited to one thread starts no other thread. The other threads, or *helpers*, end with the phase. So they hold
+//! no memory and count against no limit on processes when the host linker runs.
 
 mod reply;
 mod schedule;
@@ -20,20 +21,23 @@ use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-/// LLVM recurses deeply on large functions. Untouched stack costs no memory, though it counts under `ulimit -v`.
+/// The stack size of each worker, in bytes. LLVM recurses deeply on large functions. Untouched stack costs no memory,
+/// though it counts under `ulimit -v`.
 const STACK_SIZE: usize = 64 << 20;
-/// Room for the guard pages of a stack.
+/// The bytes of address space that are allowed for the guard pages of a stack.
 const STACK_MARGIN: u64 = 1 << 20;
-/// Under `ulimit -v`, a link has one thread for each so many free bytes. Stacks then take at most a quarter of them.
+/// Under `ulimit -v`, a link has at most `free address space / ADDRESS_SPACE_PER_THREAD` threads. The stacks then take
+/// at most a quarter of the free address space.
 const ADDRESS_SPACE_PER_THREAD: u64 = 4 * STACK_SIZE as u64;
 /// How long a helper sleeps before it asks the jobserver for a token again.
 const TOKEN_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct Workers {
     threads: usize,
-    /// How many helpers the limit on processes allows. Counted when the first is wanted.
+    /// How many helpers the limit on processes allows. They are counted when the first phase begins.
     spare_threads: OnceLock<usize>,
     busy_threads: Arc<AtomicUsize>,
+    /// How many bytes the calls of [`Self::with_memory`] may reserve together.
     memory_budget: OnceLock<u64>,
     memory_in_use: Mutex<u64>,
     memory_freed: Condvar,
@@ -61,7 +65,8 @@ impl Workers {
         Arc::clone(&self.busy_threads)
     }
 
-    /// Applies `work` to the items in parallel, starting them in order. Fails with the error of the first that fails.
+    /// Applies `work` to the items in parallel, starting them in order. If several items fail, returns the error of the
+    /// one that comes first in `items`.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
         let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::default()).collect();
         self.run((0..items.len()).collect(), |index: usize, _| {
@@ -72,7 +77,8 @@ impl Workers {
         Ok(results.into_iter().filter_map(|result| result.into_inner().expect("no holder panics")).collect())
     }
 
-    /// Runs `tasks` like [`Self::map`], but a task may add more tasks, or pause to wait for another machine.
+    /// Runs `tasks` like [`Self::map`], but a task may add more tasks, or pause to wait for another machine. `run_step`
+    /// runs a task until the task finishes or pauses, and is called again to continue a paused task.
     pub fn run<T: Send + 'static>(
         &self,
         tasks: Vec<T>,
@@ -91,6 +97,7 @@ impl Workers {
             busy_threads: &self.busy_threads,
             subscriber: tracing::dispatcher::get_default(Clone::clone),
         };
+        // The calling thread switches to a stack that is as large as a helper's.
         stacker::grow(STACK_SIZE, || phase.run_on_calling_thread());
         span.end(phase.schedule.times());
         phase.schedule.take_result()
@@ -101,14 +108,17 @@ impl Workers {
         let helpers = *self.spare_threads.get_or_init(|| limits::spare_threads(self.threads.saturating_sub(1)));
         let Some(free) = limits::free_address_space() else { return helpers };
 
-        // A job's memory use is only a guess, so helpers are safe only if the link can start again without them.
+        // The address space is limited, and the memory that a task needs can only be guessed. So helpers are used only
+        // if the link can be restarted without helpers when it runs out of memory.
         if !crash::may_retry_in_less_memory() {
             return 0;
         }
+        // One of the threads that fit is the caller's.
         helpers.min((free / ADDRESS_SPACE_PER_THREAD).saturating_sub(1) as usize)
     }
 
-    /// Runs `work` once `bytes` more fit in the memory budget, or once nothing else holds any of it.
+    /// Reserves `bytes` of the memory budget while `work` runs. Waits until that many bytes are free, or until nothing
+    /// else is reserved, so that work which is larger than the whole budget runs alone.
     pub fn with_memory<T>(&self, bytes: u64, work: impl FnOnce() -> T) -> T {
         let budget = *self.memory_budget.get_or_init(memory_budget);
         let mut in_use = self.memory_in_use.lock().expect("no holder panics");
@@ -126,7 +136,8 @@ impl Workers {
     }
 }
 
-/// Returns half of the free memory, since other links may have seen the same room.
+/// Returns half of the free memory or of the free address space, whichever is less. Only half is taken, since other
+/// links that run at the same time may count on the same free memory.
 fn memory_budget() -> u64 {
     let free_memory = limits::free_memory().unwrap_or(u64::MAX);
     let free_address_space = limits::free_address_space().unwrap_or(u64::MAX);
@@ -135,6 +146,7 @@ fn memory_budget() -> u64 {
 
 fn check_room_for_stack() -> Result<()> {
     if limits::free_address_space().is_some_and(|free| free < STACK_SIZE as u64 + STACK_MARGIN) {
+        // This call restarts the link in less memory if that may help, and returns otherwise.
         crash::ran_out_of_memory();
         return Err(Error::usage("out of memory: `ulimit -v` or `ulimit -d` leaves no room for LLVM's stack"));
     }
@@ -165,7 +177,8 @@ impl<T: Send + 'static> Phase<'_, T> {
         });
     }
 
-    /// Starts helper `number`, unless there are enough or the system refuses a thread. The others then do its share.
+    /// Starts helper `number`, counting from 1. Returns `None` if there are enough helpers or the system refuses a
+    /// thread. The running threads then do all the work.
     fn start_helper<'s>(&'s self, scope: &'s Scope<'s, '_>, number: usize) -> Option<ScopedJoinHandle<'s, ()>> {
         if number > self.max_helpers {
             return None;
@@ -204,7 +217,8 @@ impl<T: Send + 'static> Phase<'_, T> {
     }
 }
 
-/// Waits until the helper's stack and its kernel task are free. The end of a scope would wait only for its closure.
+/// Waits until the helper's thread has exited, so that its stack is free and it no longer counts against the limit on
+/// processes. The end of `thread::scope` would wait only until the helper's closure has returned.
 fn join(helper: Option<ScopedJoinHandle<()>>) {
     if let Some(helper) = helper
         && let Err(panic) = helper.join()

@@ -1,4 +1,7 @@
 //! A channel for one value, which requeues the paused task that waits for the value.
+//!
+//! A *task* is an item of work for the worker threads. It pauses to wait for the remote cache or for another machine,
+//! and *requeuing* makes it ready to run again.
 
 use super::schedule::{Rank, Schedule};
 use std::sync::{Arc, Mutex};
@@ -11,7 +14,8 @@ pub struct TaskHandle {
 
 impl TaskHandle {
     pub(super) fn new<T: Send + 'static>(schedule: &Arc<Schedule<T>>, rank: Rank) -> Self {
-        // A sender may outlive the parallel phase, and must not keep the abandoned tasks alive.
+        // The reference is weak because a sender may outlive the run of the tasks, and must not keep the unfinished
+        // tasks alive.
         let schedule = Arc::downgrade(schedule);
         let requeue = move || {
             if let Some(schedule) = schedule.upgrade() {
@@ -39,7 +43,7 @@ pub enum ReplyStatus<V> {
 pub struct Reply<V>(Arc<Mutex<ReplyStatus<V>>>);
 
 impl<V> Reply<V> {
-    /// Takes the reply if there is one. Never waits for it.
+    /// Takes the reply if there is one, and never waits. Once the reply has been taken, later calls return `Pending`.
     pub fn try_take(&self) -> ReplyStatus<V> {
         std::mem::replace(&mut self.0.lock().expect("no holder panics"), ReplyStatus::Pending)
     }
@@ -53,12 +57,14 @@ pub struct ReplySender<V> {
 }
 
 impl<V> ReplySender<V> {
+    /// Sends `value`. The value is delivered by `drop`, which runs as this method returns.
     pub fn send(mut self, value: V) {
         self.value = Some(value);
     }
 
     /// Returns whether the task has dropped its end, and so no longer wants the reply.
     pub fn is_abandoned(&self) -> bool {
+        // Only this sender and the `Reply` ever hold the status.
         Arc::strong_count(&self.status) == 1
     }
 }
@@ -70,7 +76,8 @@ impl<V> Drop for ReplySender<V> {
             Some(value) => ReplyStatus::Arrived(value),
             None => ReplyStatus::Declined,
         };
-        // The lock is still held, so a task that has seen this reply cannot be requeued for it in a later pause.
+        // Requeue while the lock is held. Otherwise the task could take this reply, pause to wait for another one, and
+        // then be woken too early by this call.
         (self.task.requeue)();
     }
 }

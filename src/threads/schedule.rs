@@ -1,4 +1,5 @@
-//! The priority queue of one parallel phase: decides which task a thread runs next, and measures the critical path.
+//! The priority queue of one *parallel phase*, in which the worker threads run a set of tasks. The queue decides which
+//! task a thread runs next. It also measures the *critical path*: the time that unlimited threads would take.
 //!
 //! A task is a value, and a thread runs one *step* of it at a time. Most tasks finish in one step. A task that needs
 //! something from the remote cache or from another machine pauses instead: it hands back a value that says how far it
@@ -48,12 +49,13 @@ pub enum Pause {
 /// A new task that a finished task has found to be needed.
 pub struct Follower<T> {
     pub task: T,
-    /// The indices of earlier followers of the same task that must finish before this one starts.
+    /// The followers that must finish before this one starts, as indices into the same list of followers. Each must
+    /// come earlier in that list than this one.
     pub dependencies: Vec<usize>,
 }
 
-/// Identifies a task and gives its priority. Lower ranks run first, so the followers of a task run before the initial
-/// tasks that are left.
+/// Identifies a task and gives its priority. Lower ranks run first, and `initial_task` is compared first. So the
+/// followers of an initial task run before the later initial tasks.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
     /// The index of the initial task that this task is, or descends from.
@@ -69,11 +71,12 @@ struct TaskRecord<T> {
     unfinished_dependencies: usize,
     /// The indices of the tasks that depend on this one.
     dependents: Vec<usize>,
-    /// The length of the longest chain of tasks that had to finish before this one.
+    /// When the task could have started with unlimited threads: the time of the longest chain of tasks before it.
     earliest_start: Duration,
     /// The total time of the task's steps so far.
     run_time: Duration,
-    /// Whether a reply has arrived during the current step, in which case the task must not wait for it.
+    /// Whether a reply has arrived during the current step, in which case the task must not wait for that reply when it
+    /// pauses.
     was_requeued_while_running: bool,
 }
 
@@ -88,8 +91,8 @@ struct Queue<T> {
     deferred: BTreeSet<Rank>,
     waiting: BTreeSet<Rank>,
     running: usize,
-    /// The failure with the lowest rank so far. Tasks of a lower rank still run, and no others do, so the error that
-    /// is reported does not depend on the number of threads.
+    /// The failure with the lowest rank so far. After a failure, only tasks with a lower rank than the failed task are
+    /// still started. So the error that is reported does not depend on the number of threads.
     first_failure: Option<Failure>,
     times: ParallelTimes,
 }
@@ -130,7 +133,7 @@ impl<T> Schedule<T> {
         true
     }
 
-    /// Runs one step of the next task. Does nothing if another thread has taken the last one.
+    /// Runs one step of the next task. Does nothing if another thread has taken the last task that could run.
     pub fn run_next(&self, run_step: impl FnOnce(T, Rank) -> Result<Step<T>>) {
         let Some((rank, task)) = self.lock().take_next() else { return };
         let _running = RunningGuard(self);
@@ -140,7 +143,8 @@ impl<T> Schedule<T> {
         self.lock().record_step(rank, start.elapsed(), step);
     }
 
-    /// Makes a paused task ready, because its reply has arrived.
+    /// Makes a paused task ready, because its reply has arrived. If the task is still running, notes the reply instead,
+    /// so that the task does not wait for it.
     pub fn requeue(&self, rank: Rank) {
         let mut queue = self.lock();
         if queue.waiting.remove(&rank) || queue.deferred.remove(&rank) {
@@ -203,7 +207,8 @@ impl<T> Queue<T> {
         self.first_still_needed(&self.ready).or_else(|| self.first_still_needed(&self.deferred))
     }
 
-    /// Returns the lowest of `ranks`, unless a task of an even lower rank has failed.
+    /// Returns the lowest of `ranks`. Returns `None` if a task of an even lower rank has failed, since none of `ranks`
+    /// is then run any more.
     fn first_still_needed(&self, ranks: &BTreeSet<Rank>) -> Option<Rank> {
         ranks.first().copied().filter(|&rank| self.precedes_failure(rank))
     }
@@ -253,7 +258,8 @@ impl<T> Queue<T> {
         };
     }
 
-    /// Adds an ended task to the times of the phase. Returns when it would have ended with unlimited threads.
+    /// Adds the time of an ended task to the times of the phase. Returns the time at which the task would have ended
+    /// with unlimited threads.
     fn count_time(&mut self, rank: Rank, remote_time: Duration) -> Duration {
         let record = &self.tasks[rank.index];
         let duration = record.run_time + remote_time;
@@ -263,6 +269,7 @@ impl<T> Queue<T> {
         end
     }
 
+    /// Makes ready each task that waited only for `finished`. `end` is what [`Self::count_time`] gave for that task.
     fn unblock_dependents(&mut self, finished: Rank, end: Duration) {
         for index in std::mem::take(&mut self.tasks[finished.index].dependents) {
             let dependent = &mut self.tasks[index];
@@ -274,6 +281,7 @@ impl<T> Queue<T> {
         }
     }
 
+    /// Adds the followers of the task `finished`. `end` is what [`Self::count_time`] gave for that task.
     fn add_followers(&mut self, finished: Rank, followers: Vec<Follower<T>>, end: Duration) {
         let first_follower = self.tasks.len();
         for follower in followers {

@@ -1,7 +1,9 @@
-//! Marks the parts of a link as `tracing` spans. A [`Timeline`] collects them, and so may the library's user.
+//! Marks the parts of a link as `tracing` spans. A [`Timeline`] collects the spans. A program that uses offlink as a
+//! library may collect them with its own subscriber.
 //!
-//! A *step* is a part of the whole link, such as resolution. A *job* is the compiling of one slice (a group of kernels)
-//! or of one piece of a large slice. A *stage* is a part of a job, or one run of a tool.
+//! A *step* is a part of the whole link, such as symbol resolution. A *job* is the compiling of one slice (a group of
+//! kernels) or of one piece (a group of functions that is cut from a large slice). A *stage* is a part of a job, or one
+//! run of a tool.
 
 mod timeline;
 
@@ -22,7 +24,8 @@ const CACHED_PIECE: &str = "cached piece";
 
 /// The step that runs the host linker, which does not count as offlink's own work.
 pub const HOST_LINK: &str = "host link";
-/// The stage that replaces the unstable parts of symbol names for the sake of the cache, or puts them back.
+/// The stage that renames symbols for the sake of the cache, or restores their original names. The new names lack the
+/// parts that change between builds, such as a line number or a hash.
 pub const RENAMING: &str = "rename";
 
 thread_local! {
@@ -44,8 +47,8 @@ pub fn stage<T>(name: &str, work: impl FnOnce() -> T) -> T {
     info_span!("stage", category = STAGE, label = name).in_scope(work)
 }
 
-/// Runs `work` with LLVM's own profiler on, for the passes that take at least `granularity_micros`.
-/// The profiler's JSON goes through `rewrite` before it is recorded.
+/// Runs `work` with LLVM's own profiler on, which records each pass that takes at least `granularity_micros`. The
+/// profiler's JSON goes through `rewrite` first, so that the caller can restore the original symbol names.
 pub fn profile_passes<T>(
     granularity_micros: u32,
     work: impl FnOnce() -> T,
@@ -63,7 +66,8 @@ pub enum JobKind {
     Piece,
 }
 
-/// The time spent on one job. The span counts only if one of the `end_` methods says where the result came from.
+/// The time spent on one job. The span has no category until one of the `end_` methods says where the result came from,
+/// and a [`Timeline`] shows no span without a category.
 pub struct JobSpan {
     span: tracing::Span,
     compiled_category: &'static str,
@@ -112,8 +116,10 @@ impl JobSpan {
         self.span.record("category", self.compiled_category);
     }
 
-    /// Ends the span of a job that `process` on `machine` has compiled. `start` is by that machine's clock.
+    /// Ends the span of a job that `process` on `machine` has compiled. The job began at `start` by that machine's
+    /// clock, and took `seconds`.
     pub fn end_distributed(self, machine: &str, process: u32, start: SystemTime, seconds: f64) {
+        // The two clocks may differ, but a job that has ended must have begun at least `seconds` ago.
         let seconds_ago = start.elapsed().unwrap_or_default().as_secs_f64().max(seconds);
         self.span.record("place", machine).record("process", u64::from(process));
         self.span.record("seconds_ago", seconds_ago).record("seconds", seconds);
@@ -125,7 +131,7 @@ impl JobSpan {
 pub struct ParallelTimes {
     /// The sum of the times of all tasks.
     pub work: Duration,
-    /// The longest chain of tasks that depend on each other, which is the time that unlimited threads would take.
+    /// The time of the longest chain of tasks that depend on each other. Unlimited threads would take this long.
     pub critical_path: Duration,
 }
 

@@ -1,6 +1,8 @@
 //! Collects the spans of one link, and formats them for `--offlink-stats` and `--wrapper-time-trace`.
 //!
-//! A *job* is the compiling of one slice (a group of kernels) or of one piece of a large slice.
+//! A *job* is the compiling of one slice (a group of kernels) or of one piece (a group of functions that is cut from a
+//! large slice). A *step* is a part of the whole link, and a *stage* is a part of a job or one run of a tool. In a
+//! *parallel phase*, the worker threads run a set of tasks.
 
 use super::{CACHED_PIECE, CACHED_SLICE, COMPILED_PIECE, COMPILED_SLICE, HOST_LINK, ParallelTimes, STAGE, STEP};
 use serde_json::{Value, json};
@@ -18,7 +20,7 @@ const LOCAL_TRACE_PID: usize = 1;
 
 #[derive(Default)]
 struct RecordedSpan {
-    /// The kind of span. One that has none is not shown.
+    /// The kind of span. A span with an empty category is not shown.
     category: String,
     label: String,
     /// The events that LLVM's profiler recorded during the span.
@@ -28,12 +30,14 @@ struct RecordedSpan {
     /// The process that compiled the job, if another machine did.
     remote_process: Option<u64>,
     thread: u32,
+    /// The time from the origin of the timeline to the start of the span.
     start: Duration,
     duration: Duration,
     /// The times of the tasks that the worker threads ran, if the span is a parallel phase.
     parallel: Option<ParallelTimes>,
 }
 
+/// Copies the fields that `tracing` reports for a span, which the parent module sets, into the record.
 impl Visit for RecordedSpan {
     fn record_str(&mut self, field: &Field, value: &str) {
         match field.name() {
@@ -53,6 +57,7 @@ impl Visit for RecordedSpan {
 
     fn record_f64(&mut self, field: &Field, seconds: f64) {
         match field.name() {
+            // The span of a job from another machine is opened after the job has run, so its start is moved back.
             "seconds_ago" => self.start = self.start.saturating_sub(Duration::from_secs_f64(seconds)),
             "seconds" => self.duration = Duration::from_secs_f64(seconds),
             "work_seconds" => self.parallel.get_or_insert_default().work = Duration::from_secs_f64(seconds),
@@ -63,6 +68,7 @@ impl Visit for RecordedSpan {
         }
     }
 
+    /// Ignores fields of any other type, which no span of the link has.
     fn record_debug(&mut self, _field: &Field, _value: &dyn std::fmt::Debug) {}
 }
 
@@ -80,6 +86,7 @@ impl Default for Timeline {
 }
 
 impl Layer<Registry> for Timeline {
+    /// Starts a record of the span, and keeps the record with the span until the span closes.
     fn on_new_span(&self, fields: &Attributes, id: &Id, context: Context<Registry>) {
         let thread = super::THREAD_NUMBER.get();
         let mut span = RecordedSpan { thread, start: self.origin.elapsed(), ..RecordedSpan::default() };
@@ -87,16 +94,18 @@ impl Layer<Registry> for Timeline {
         context.span(id).expect("the span is open").extensions_mut().insert(span);
     }
 
+    /// Adds the fields that are set after the span has been opened.
     fn on_record(&self, id: &Id, fields: &Record, context: Context<Registry>) {
         if let Some(span) = context.span(id).expect("the span is open").extensions_mut().get_mut::<RecordedSpan>() {
             fields.record(span);
         }
     }
 
+    /// Moves the record of a span that has ended to the timeline.
     fn on_close(&self, id: Id, context: Context<Registry>) {
         let recorded = context.span(&id).expect("the span is open").extensions_mut().remove::<RecordedSpan>();
         let Some(mut span) = recorded else { return };
-        // A job on another machine has brought its own duration.
+        // For a job on another machine, the field `seconds` has already given the duration.
         if span.remote_process.is_none() {
             span.duration = self.origin.elapsed() - span.start;
         }
@@ -110,8 +119,8 @@ impl Timeline {
         tracing::subscriber::with_default(Registry::default().with(self.clone()), work)
     }
 
-    /// Returns the spans in Chrome's trace format. A viewer shows each other machine as a process, and each of its
-    /// workers as a thread.
+    /// Returns the spans in Chrome's trace format. A viewer shows each other machine as a process, and each worker on
+    /// that machine as a thread.
     pub fn to_chrome_json(&self) -> Vec<u8> {
         let spans = self.spans.lock().expect("no holder panics");
         let distributed = spans.iter().filter(|span| span.remote_process.is_some());
@@ -124,6 +133,7 @@ impl Timeline {
         }
         for machine in &machines {
             let pid = trace_pid(&machines, machine);
+            // An event of type "M" is metadata. This one gives the process a name.
             events.push(json!({"name": "process_name", "ph": "M", "pid": pid, "args": {"name": machine}}));
         }
         json!({"traceEvents": events}).to_string().into_bytes()
@@ -144,6 +154,7 @@ impl Timeline {
         let hits = cached_slices + rows(&spans, CACHED_PIECE).len();
 
         let distributed = spans.iter().filter(|span| span.remote_process.is_some()).count();
+        // A result that has a source and was not compiled on another machine came from the remote cache.
         let remote_hits = spans.iter().filter(|span| !span.source.is_empty()).count() - distributed;
 
         compiled_jobs.sort_by_key(|row| std::cmp::Reverse(row.duration));
@@ -170,6 +181,7 @@ fn trace_pid(machines: &[&str], source: &str) -> usize {
     }
 }
 
+/// Returns `span` as an event of type "X", which in Chrome's format has a start and a duration in microseconds.
 fn span_event(span: &RecordedSpan, pid: usize) -> Value {
     let mut event = json!({
         "name": span.label,
@@ -192,6 +204,7 @@ fn pass_events(span: &RecordedSpan) -> Vec<Value> {
     let mut trace: Value = serde_json::from_str(&span.chrome_json).unwrap_or_default();
     let Some(Value::Array(mut events)) = trace.get_mut("traceEvents").map(Value::take) else { return Vec::new() };
 
+    // The profiler adds a "Total" event for each name, which is a sum and has no place on a timeline.
     let is_total = |event: &Value| event["name"].as_str().is_some_and(|name| name.starts_with("Total "));
     events.retain(|event| event["ph"] == "X" && !is_total(event));
     for event in &mut events {
@@ -205,7 +218,7 @@ fn pass_events(span: &RecordedSpan) -> Vec<Value> {
 
 /// Returns the work and the critical path of a link that took `elapsed`, without its host link.
 ///
-/// All time outside the parallel phases is serial, and so counts towards both.
+/// All time outside the parallel phases is serial, and so counts towards both the work and the critical path.
 fn link_times(spans: &[RecordedSpan], elapsed: Duration) -> ParallelTimes {
     let mut serial = elapsed;
     let mut parallel = ParallelTimes::default();

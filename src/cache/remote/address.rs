@@ -14,7 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use url::Url;
 
-/// The client's own limit, which only a very large entry comes near.
+/// The HTTP client's limit on the time of a whole request. Only a very large entry comes near it, since
+/// [`super::requests`] gives up much sooner on a server that is silent.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The location of a remote cache. It holds no credential, so it may be shown.
@@ -35,7 +36,8 @@ impl Address {
     pub fn parse(text: &str) -> Result<Self> {
         let url = Url::parse(text).map_err(|_| unsupported_url_error())?;
 
-        // With a slash in it, a password passes for a port and a path.
+        // Any `@` is refused, because the parser does not find a password that has a slash in it. It reads
+        // `http://me:12/secret@host` as the host `me`, the port 12 and a path.
         let may_hide_password = url.has_host() && text.contains('@');
         if may_hide_password || url.query().is_some() || url.fragment().is_some() {
             let cause =
@@ -66,6 +68,7 @@ impl Address {
 
     /// Creates the client for this address, which sends nothing yet.
     pub(super) fn client(&self) -> Result<Box<dyn ObjectStore>, RemoteError> {
+        // rustls needs a provider of cryptography for the whole process. An error means that one is already installed.
         #[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and builds in seconds")]
         drop(rustls::crypto::ring::default_provider().install_default());
         Ok(match self.url.scheme() {
@@ -85,13 +88,14 @@ fn env_value(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// Returns a policy of few retries with short pauses, since the link waits only seconds for the remote cache.
 fn quick_retries() -> RetryConfig {
     let backoff =
         BackoffConfig { init_backoff: Duration::from_millis(30), max_backoff: Duration::from_millis(100), base: 2.0 };
     RetryConfig { backoff, max_retries: 2, ..Default::default() }
 }
 
-fn s3_builder(name: &str) -> Result<AmazonS3Builder, RemoteError> {
+fn s3_builder(bucket: &str) -> Result<AmazonS3Builder, RemoteError> {
     let key_id = env_value("AWS_ACCESS_KEY_ID");
     let secret_key = env_value("AWS_SECRET_ACCESS_KEY");
     if key_id.is_some() != secret_key.is_some() {
@@ -106,7 +110,7 @@ fn s3_builder(name: &str) -> Result<AmazonS3Builder, RemoteError> {
     };
     let time_limit = format!("{}s", REQUEST_TIMEOUT.as_secs());
     Ok(AmazonS3Builder::from_env()
-        .with_bucket_name(name)
+        .with_bucket_name(bucket)
         // Even an empty credential is passed. With none, the client would ask the cloud's metadata address.
         .with_credentials(Arc::new(StaticCredentialProvider::new(credential)))
         .with_skip_signature(is_anonymous)
@@ -136,7 +140,8 @@ fn webdav_builder(url: &Url) -> Result<HttpBuilder, RemoteError> {
 
     let is_unencrypted = url.scheme() == "http";
     let options = ClientOptions::new().with_default_headers(headers).with_timeout(REQUEST_TIMEOUT);
-    // The directory is part of each entry's path, so that the client makes it if it is missing.
+    // The client gets only the URL's origin. The directory is part of each entry's path instead, because the client
+    // then creates a missing directory when it writes an entry.
     Ok(HttpBuilder::new()
         .with_url(url.origin().ascii_serialization())
         .with_client_options(options.with_allow_http(is_unencrypted))

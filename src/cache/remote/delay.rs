@@ -1,22 +1,27 @@
 //! Measures how long a remote cache has held the link up, and decides how long it may.
 //!
-//! Only the time in which no thread has other work counts as a delay. A cache that delivers entries earns more time.
+//! Only the time in which no thread has other work counts as a delay. The delay that is allowed is
+//! `TIMEOUT + bytes received / BYTES_PER_SECOND + SHARE_OF_LINK * time since the start`, so a cache that delivers
+//! entries earns more time.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-/// How long a remote cache may be silent, and how long all threads may wait for one that gives nothing.
+/// How long a request may go without an answer. This is also the delay that is allowed before the cache has delivered
+/// anything.
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 /// How often a lookup that has no answer yet checks the budget.
 pub const CHECK_INTERVAL: Duration = Duration::from_millis(50);
-/// So many received bytes earn a second of delay. Compiling produces about as many in a second.
+/// Receiving this many bytes allows one more second of delay, since compiling produces about as many bytes in a second.
+/// An upload also gets one more second for each this many bytes.
 pub const BYTES_PER_SECOND: f64 = 200e3;
-/// A long link may also wait for this share of its time.
+/// The fraction of the link's time so far that is also allowed as delay.
 const SHARE_OF_LINK: f64 = 0.1;
 
 pub struct DelayBudget {
     start: Instant,
+    /// The number of the link's threads that are running a task. While it is zero, waiting delays the link.
     busy_threads: Arc<AtomicUsize>,
     bytes_received: AtomicU64,
     spent: Mutex<SpentDelay>,
@@ -24,7 +29,8 @@ pub struct DelayBudget {
 
 struct SpentDelay {
     total: Duration,
-    /// When a wait was last recorded. Lookups that wait side by side thus count the same time only once.
+    /// When a wait was last recorded. Only the time since then is added to `total`, so lookups that wait side by side
+    /// do not count the same time twice.
     last_update: Instant,
 }
 

@@ -1,7 +1,7 @@
 //! Why a remote cache cannot be used, in our own words.
 //!
-//! The client's errors quote the request and the server's reply, and S3's replies quote the credentials. So none of
-//! their text is shown but a status or the system's error.
+//! The client's errors quote the request and the server's reply, and S3's replies quote the credentials. So the text of
+//! such an error is never shown. Only its HTTP status or the operating system's error is taken from it.
 
 use std::error::Error;
 

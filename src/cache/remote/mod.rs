@@ -1,7 +1,8 @@
 //! The remote cache: the entries of the local cache, in a shared directory, an S3 bucket or a WebDAV server.
 //!
 //! Requests run on a tokio thread of their own, beside the compiling. No failure here may fail or stall a link. The
-//! first one becomes a warning, and the remote cache is then given up: only its writing, if that is what failed.
+//! first failure becomes a warning. After a failed read, the link neither reads nor writes the remote cache again.
+//! After a failed write, the link only stops writing.
 
 mod address;
 mod delay;
@@ -26,9 +27,10 @@ use tokio::task::JoinSet;
 
 const MAX_CONCURRENT_LOOKUPS: usize = 32;
 const MAX_CONCURRENT_UPLOADS: usize = 16;
-/// The limit on tokio's blocking threads under `ulimit -v`, against which their stacks count.
+/// The most blocking threads that tokio may start under `ulimit -v`. Their stacks count against that limit.
 const BLOCKING_THREADS_IN_LIMITED_MEMORY: usize = 4;
-/// The entry that the probes read and write. It is no key's, and no name that a user's own file would have.
+/// The name of the entry that is read and written to test the cache. No key has this name, and a user's own file is
+/// unlikely to have it.
 const PROBE_NAME: &str = "offlink-probe";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -72,7 +74,7 @@ impl Connection {
         match self.read(&key.to_hex()).await {
             Ok(entry) => entry,
             Err(cause) => {
-                // Giving up before the permit is free keeps the next lookups from waiting in vain too.
+                // Give up while the permit is still held. Otherwise a queued lookup would start, and wait in vain too.
                 self.give_up(cause);
                 None
             }
@@ -113,6 +115,7 @@ impl Connection {
         Ok(())
     }
 
+    /// Records a failure to read, and stops both reading and writing.
     fn give_up(&self, cause: RemoteError) {
         self.first_failure.get_or_init(|| Failure { operation: "read", cause });
         self.lookup_permits.close();
@@ -149,9 +152,10 @@ impl RemoteCache {
         self.runtime.get_or_init(start_runtime).as_ref().map_err(Clone::clone)
     }
 
-    /// Starts to look `key` up, and returns at once. A miss or a failure declines the reply.
+    /// Starts to look `key` up, and returns at once. The entry is sent to `reply`. After a miss or a failure, `reply`
+    /// is dropped instead, which tells the waiting task that there is no entry.
     ///
-    /// The entry that is sent has not been checked.
+    /// The receiver must verify the entry's checksum.
     pub fn start_lookup(&self, key: &Hash, reply: ReplySender<Vec<u8>>) {
         if self.connection.lookup_permits.is_closed() {
             return;
@@ -182,7 +186,7 @@ impl RemoteCache {
         }
     }
 
-    /// Waits a little for the uploads that are left, and cancels the rest.
+    /// Waits up to [`TIMEOUT`] for the uploads that are still running, and cancels those that have not ended by then.
     pub fn flush(&self) {
         let mut uploads = std::mem::take(&mut *self.uploads.lock().expect("no holder panics"));
         let Some(Ok(runtime)) = self.runtime.get() else { return };
@@ -234,6 +238,7 @@ fn start_runtime() -> Result<Runtime, RemoteError> {
         return Err(RemoteError::Configuration("the limit on processes leaves no room for its threads"));
     }
     if limits::is_address_space_limited() {
+        // An earlier attempt at this link ran out of address space, so this attempt must use as little as it can.
         if crash::is_low_memory_retry() {
             return Err(RemoteError::Configuration("the limit on memory leaves no room for its threads"));
         }
@@ -244,6 +249,7 @@ fn start_runtime() -> Result<Runtime, RemoteError> {
         .worker_threads(1)
         .max_blocking_threads(blocking_threads)
         .enable_all()
+        // The client panics on some bad settings, which must give a warning and not end the link.
         .on_thread_start(crash::tolerate_panics)
         .build()
         .map_err(|error| RemoteError::System(error.to_string()))

@@ -13,9 +13,10 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-/// Larger entries are neither uploaded nor downloaded.
+/// Entries of more bytes than this (256 MiB) are neither uploaded nor downloaded.
 pub const MAX_ENTRY_SIZE: u64 = 256 << 20;
-/// Links that share a WebDAV server race to make its directory, and all but one are refused.
+/// How often an upload is tried. Links that share a WebDAV server race to create the cache's directory, and the server
+/// refuses all but one of them.
 const WRITE_ATTEMPTS: usize = 3;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(50);
 const PROBE_TEXT: &str = "offlink\n";
@@ -35,13 +36,15 @@ impl Requests {
         self.client.get_or_init(async || self.address.client()).await.as_deref().map_err(Clone::clone)
     }
 
-    /// Downloads the entry `name`. Returns `None` if there is no such entry, or it is too large.
+    /// Downloads the entry `name`, and credits the received bytes to `delay`. Returns `None` if there is no such entry,
+    /// or the entry is too large.
     pub async fn read(&self, name: &str, delay: &DelayBudget) -> Result<Option<Vec<u8>>, RemoteError> {
         let client = self.client().await?;
         let path = self.address.entry_path(name);
         match timeout(TIMEOUT, client.get(&path)).await? {
             Ok(found) if found.meta.size > MAX_ENTRY_SIZE => Ok(None),
             Ok(found) => receive(found, delay).await.map(Some),
+            // S3 answers "not found" for a missing bucket too, which must not pass for a missing entry.
             Err(error) if error.to_string().contains("<Code>NoSuchBucket<") => {
                 Err(RemoteError::Configuration("there is no such bucket"))
             }
@@ -65,7 +68,8 @@ impl Requests {
         Ok(())
     }
 
-    /// Tries whether the remote cache can be written. A server gets the entry `name`.
+    /// Tries whether the remote cache can be written. On a server, this writes the entry `name` and leaves it there. In
+    /// a directory, it writes a temporary file.
     pub async fn write_probe(&self, name: &'static str) -> Result<(), RemoteError> {
         let Some(directory) = self.address.local_directory() else { return self.write(name, PROBE_TEXT.into()).await };
         let write = tokio::task::spawn_blocking(move || write_probe_file(&directory, name));
@@ -73,7 +77,8 @@ impl Requests {
     }
 }
 
-/// Writes a file in a new subdirectory and removes that again, since `directory` may hold the user's own files too.
+/// Writes a file in a new subdirectory of `directory`, and then removes the subdirectory. Using a subdirectory avoids
+/// overwriting a file of the user's.
 fn write_probe_file(directory: &Path, name: &str) -> std::io::Result<()> {
     fs::create_dir_all(directory)?;
     let subdirectory = crash::create_temporary(directory, &format!("{name}-"), |path| fs::create_dir(path))?;
@@ -86,7 +91,8 @@ fn upload_timeout(size: u64) -> Duration {
     TIMEOUT + Duration::from_secs_f64(size as f64 / BYTES_PER_SECOND)
 }
 
-/// Downloads the body of an entry. One that is cut short or too long is returned too, and then fails its checksum.
+/// Downloads the body of an entry. A body that is cut short or too long is returned as far as it was read, and later
+/// fails the test of its checksum.
 async fn receive(found: GetResult, delay: &DelayBudget) -> Result<Vec<u8>, RemoteError> {
     let mut chunks = found.into_stream();
     let mut entry = Vec::new();

@@ -22,6 +22,7 @@ type CalleePair<'r> = OldAndNew<Option<&'r Function>>;
 
 /// Returns the callees that differ between `old` and `new`. Those whose code size has changed most come first.
 pub fn compare_callees(old: &Kernel, new: &Kernel) -> Vec<CalleeChange> {
+    // Where calls were followed, the list has at least the kernel itself. An empty list says nothing about callees.
     if old.functions.is_empty() || new.functions.is_empty() {
         return Vec::new();
     }
@@ -31,7 +32,8 @@ pub fn compare_callees(old: &Kernel, new: &Kernel) -> Vec<CalleeChange> {
     pairs.into_iter().filter_map(compare_pair).collect()
 }
 
-/// Pairs the callees of two builds by name. Several of one name are paired in the order of their files and sizes.
+/// Pairs the callees of two builds by name. If several callees have one name, those of each build are sorted by file,
+/// frame size and code size, and paired in that order.
 fn pair_callees<'r>(old: &'r Kernel, new: &'r Kernel) -> Vec<CalleePair<'r>> {
     let mut by_name: BTreeMap<String, OldAndNew<Vec<&Function>>> = BTreeMap::new();
     for callee in old.callees() {
@@ -59,7 +61,7 @@ fn pair_callees<'r>(old: &'r Kernel, new: &'r Kernel) -> Vec<CalleePair<'r>> {
 fn pairing_name(callee: &Function) -> String {
     let symbol = strip_origin_suffix(&callee.symbol);
     if is_local(&symbol) {
-        // Of several static functions with one name, those that are linked later get a number.
+        // Of several static functions with one name, those that are linked later get a suffix such as `.1`.
         stable_name(symbol.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
     } else {
         stable_name(&symbol)
@@ -91,7 +93,7 @@ fn compare_pair(pair: CalleePair) -> Option<CalleeChange> {
     Some(CalleeChange { name, symbols, deltas })
 }
 
-/// Returns the metrics that are known for both builds of a function, and differ.
+/// Returns the metrics whose values are known for both builds of a function and differ between them.
 fn changed_metrics(old: &FunctionResources, new: &FunctionResources) -> Vec<Delta> {
     let mut deltas = Vec::new();
     for (metric, old, new) in [

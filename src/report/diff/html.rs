@@ -1,7 +1,7 @@
 //! Formats the difference between two reports as one self-contained HTML page.
 //!
-//! The list of changed kernels is plain JSON. Their details and code are compressed in chunks, which the page unpacks
-//! only when a kernel is opened. `viewer/diff.js` draws the page and declares the types of this data.
+//! The list of changed kernels is plain JSON. The kernels' details and code are compressed in chunks, which the page
+//! unpacks only when a kernel is opened. `viewer/diff.js` draws the page and declares the types of this data.
 
 use super::render::{describe_events, describe_metrics, format_value, headline};
 use super::{Diff, KernelChange, Metric, OldAndNew};
@@ -78,6 +78,7 @@ fn metric_row(change: &KernelChange, metric: Metric) -> Option<Value> {
     let mut values = [change.builds.old, change.builds.new].map(|kernel| metric.value(kernel?));
     let mut loss = 0.0;
     if let Some(delta) = change.deltas.iter().find(|delta| delta.metric == metric) {
+        // The delta has the values that were compared, which for spills may include those of the callees.
         values = [Some(delta.old), Some(delta.new)];
         loss = delta.regression().signum();
     }
@@ -89,7 +90,8 @@ fn metric_row(change: &KernelChange, metric: Metric) -> Option<Value> {
     Some(json!({"name": metric.name(), "values": values, "loss": loss}))
 }
 
-/// Returns the old and the new code of the kernel and of its changed callees, for those whose code both programs have.
+/// Returns the old and the new code of the kernel and of its changed callees, leaving out any function whose code is
+/// missing from either program.
 fn changed_code(change: &KernelChange, code: &OldAndNew<CodeByTarget>) -> Vec<Value> {
     let mut listings = Vec::new();
     let Some(old_code) = code.old.get(&change.target) else { return listings };

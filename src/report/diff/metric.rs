@@ -3,7 +3,7 @@
 use crate::report::model::Kernel;
 use clap::ValueEnum;
 
-/// A number that a diff compares, from the most important to the least. `--fail-on` uses these names.
+/// A number that a diff compares. The variants go from the most important to the least. `--fail-on` uses these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Metric {
     Spills,
@@ -32,10 +32,12 @@ impl Metric {
         }
     }
 
-    /// Returns the values of the metric for two builds of a kernel, if both are known and can be compared. Spills
-    /// include those of callees where both totals can be compared.
+    /// Returns the values of the metric for two builds of a kernel, if both are known and can be compared. The spills
+    /// include those of the callees if both builds have such a total, and the two reports are of the same sort: both of
+    /// a link, or both of a finished program.
     pub(super) fn compare(self, old: &Kernel, new: &Kernel) -> Option<Delta> {
-        // The report of a finished program sees fewer calls than that of its link, so their totals differ.
+        // The report of a finished program sees fewer calls than the report of its link, so the totals differ even for
+        // the same code. Only the report of a link has `calls`.
         let totals_are_comparable = old.calls.is_some() == new.calls.is_some();
         if self == Self::TotalCode && !totals_are_comparable {
             return None;
@@ -69,7 +71,8 @@ pub struct Delta {
 }
 
 impl Delta {
-    /// Returns by how much the metric got worse, which is negative if it got better.
+    /// Returns by how much the metric got worse, or a negative number if it got better. Occupancy is the only metric
+    /// for which more is better.
     pub fn regression(self) -> f64 {
         if self.metric == Metric::Occupancy { self.old - self.new } else { self.new - self.old }
     }

@@ -1,7 +1,8 @@
 //! Compares two reports, for `offlink diff`.
 //!
 //! The kernels of each target are paired. Each pair is compared by its resource usage, its callees, its remarks and its
-//! *findings*, the likely causes of slowness. Compile times do not count, nor which kernels were compiled together.
+//! *findings*, the likely causes of slowness. The comparison ignores compile times, and which kernels were compiled
+//! together.
 
 mod callees;
 mod html;
@@ -46,7 +47,7 @@ impl<T> AddedAndRemoved<T> {
     }
 }
 
-/// What became of a kernel, in the order in which a diff lists them.
+/// What became of a kernel, with the variants in the order in which a diff lists the kernels.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     Worse,
@@ -78,7 +79,7 @@ pub struct Diff<'r> {
     /// The kernels that differ, worst first.
     changes: Vec<KernelChange<'r>>,
     unchanged_count: usize,
-    /// The metrics that both builds of some kernel have. `None` if no kernel is in both reports.
+    /// The metrics that could be compared for at least one kernel. The field is `None` if no kernel is in both reports.
     compared_metrics: Option<BTreeSet<Metric>>,
 }
 
@@ -125,7 +126,8 @@ impl<'r> Diff<'r> {
             diff.compare_target(&name, &OldAndNew { old, new });
         }
 
-        // Within a verdict, kernels are sorted by the most important metric that got worse, and then by how much.
+        // Within a verdict, kernels are sorted by the most important metric that got worse, and then by how much it got
+        // worse. The amount is negated so that the largest comes first.
         diff.changes.sort_by_key(|change| {
             let regression = change.deltas.iter().find(|delta| delta.is_regression());
             (change.verdict, regression.map(|delta| (delta.metric, -(delta.regression() as i64))))
@@ -168,7 +170,8 @@ impl<'r> Diff<'r> {
             change.mode = Some(OldAndNew { old: old_mode, new: new_mode });
         }
 
-        // The report of a finished program says less than that of its link, and what it leaves out has not gone away.
+        // Only the report of a link has `remarks`. The report of a finished program also lacks some findings and
+        // callees. Comparing the two sorts of report would show all of those as new or gone, so they are not compared.
         if old.remarks.is_some() == new.remarks.is_some() {
             let old_findings = comparable_findings(old, contents.old.findings(old), new);
             let new_findings = comparable_findings(new, contents.new.findings(new), old);
@@ -205,8 +208,9 @@ impl<'r> KernelChange<'r> {
 
     /// Returns the verdict on a kernel that both reports have, or `None` if it counts as unchanged.
     ///
-    /// The most important metric that changed decides, with two exceptions. A new finding other than an occupancy step
-    /// always makes the kernel worse, and a finding that went away outweighs larger code.
+    /// The most important metric that changed decides, with two exceptions. First, a new finding always makes the
+    /// kernel worse, unless the finding is an occupancy step. Second, if only the code size changed and a finding went
+    /// away, the kernel is better even if its code grew.
     fn decide_verdict(&self) -> Option<Verdict> {
         if self.findings.added.iter().any(|&kind| kind != FindingKind::OccupancyStep) {
             return Some(Verdict::Worse);
@@ -230,8 +234,9 @@ impl<'r> KernelChange<'r> {
 
 /// Returns those `findings` of `kernel` that can be compared with the findings of its `other` build.
 ///
-/// A report from a release that did not follow calls has no `functions`. What that release did not look for is neither
-/// new nor gone, and each other kind counts once.
+/// A report from a release of offlink that did not follow calls has no `functions`. If either build is from such a
+/// report, the findings that the release did not look for are left out, so that they show as neither new nor gone. Each
+/// remaining kind is then returned only once.
 fn comparable_findings(kernel: &Kernel, findings: &[FindingKind], other: &Kernel) -> Vec<FindingKind> {
     if !kernel.functions.is_empty() && !other.functions.is_empty() {
         return findings.to_vec();
@@ -239,6 +244,7 @@ fn comparable_findings(kernel: &Kernel, findings: &[FindingKind], other: &Kernel
 
     let mut kinds = distinct_kinds(findings);
     kinds.retain(|kind| match kind {
+        // If the kernel itself spills nothing, the finding is about a callee.
         FindingKind::Spills => kernel.resources.spill_bytes != Some(0),
         FindingKind::StackArray | FindingKind::StackUse | FindingKind::SharedMemory => false,
         _ => true,
@@ -260,7 +266,8 @@ fn more_frequent_kinds(kinds: &[FindingKind], baseline: &[FindingKind]) -> Vec<F
     distinct_kinds(kinds).into_iter().filter(|&kind| count(kinds, kind) > count(baseline, kind)).collect()
 }
 
-/// What identifies a remark across builds. Lines move and inlining costs drift, so neither is part of it.
+/// What identifies a remark across builds. The source line and the message are left out, since lines move and the
+/// inlining costs in a message vary.
 #[derive(PartialEq, Eq, Hash)]
 struct RemarkKey<'r> {
     kind: RemarkKind,
@@ -282,7 +289,8 @@ impl<'r> RemarkKey<'r> {
     }
 }
 
-/// Returns the remarks of `kernel` that have no counterpart in `other`. Each remark of `other` matches at most one.
+/// Returns the remarks of `kernel` that have no counterpart in `other`. Each remark of `other` is the counterpart of at
+/// most one remark of `kernel`.
 fn remarks_only_in<'r>(kernel: &'r Kernel, other: &'r Kernel) -> Vec<&'r Remark> {
     let mut unmatched_counts: HashMap<RemarkKey, usize> = HashMap::new();
     for remark in other.remarks.iter().flatten() {

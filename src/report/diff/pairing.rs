@@ -2,7 +2,8 @@
 //!
 //! Symbols cannot simply be compared, since a kernel's symbol may hold an inode, a line number or a hash. Without those
 //! parts, several kernels can have one name: static kernels of different files, and the OpenMP target regions of one
-//! function. The first are told apart by their files, and the second by their order and their resource usage.
+//! function. Static kernels are told apart by their files. Target regions are told apart by their order and their
+//! resource usage.
 
 use super::OldAndNew;
 use crate::model;
@@ -11,7 +12,7 @@ use crate::report::model::Kernel;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// If aligning the kernels of one name would take a larger table than this, they are paired in order.
+/// If the table of costs in [`find_partners`] would have more cells than this, the kernels are simply paired in order.
 const MAX_ALIGNMENT_CELLS: usize = 4_000_000;
 
 /// The old and the new build of a kernel. One of them may be missing.
@@ -42,7 +43,8 @@ pub fn pair_kernels<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<KernelPai
     let mut pairs = Vec::new();
     let mut unpaired = OldAndNew { old: old.to_vec(), new: new.to_vec() };
 
-    // A file may have been moved or renamed, or be unknown, so each round asks less of the kernels that remain.
+    // A file may have been moved or renamed, or be unknown, so each round requires less of the source path to match. A
+    // round sees only the kernels that are still unpaired.
     for file_match in [FileMatch::WholePath, FileMatch::FileName, FileMatch::Ignored] {
         let mut groups: BTreeMap<_, OldAndNew<Vec<&Kernel>>> = BTreeMap::new();
         for kernel in unpaired.old.drain(..) {
@@ -86,8 +88,9 @@ fn find_partners<'r>(longer: &[&'r Kernel], shorter: &[&'r Kernel]) -> Vec<Optio
     let surplus = longer.len() - shorter.len();
     let max_skipped = if shorter.len() * surplus > MAX_ALIGNMENT_CELLS { 0 } else { surplus };
 
-    // `cost[index][skipped]` is the least sum of distances for `shorter[index..]`, after skipping that many of
-    // `longer`.
+    // `cost[index][skipped]` is the least sum of distances with which `shorter[index..]` can be paired, if `skipped`
+    // kernels of `longer` have been left without a partner so far. The next kernel of `longer` is then
+    // `longer[index + skipped]`, which is either paired with `shorter[index]` or skipped too.
     let mut cost = vec![vec![0.0; max_skipped + 1]; shorter.len() + 1];
     for index in (0..shorter.len()).rev() {
         for skipped in (0..=max_skipped).rev() {
@@ -99,6 +102,7 @@ fn find_partners<'r>(longer: &[&'r Kernel], shorter: &[&'r Kernel]) -> Vec<Optio
         }
     }
 
+    // Follow the cheapest choices through the table. On a tie, the kernel is paired and not skipped.
     let mut partners = Vec::new();
     let mut index = 0;
     let mut skipped = 0;
@@ -117,13 +121,15 @@ fn find_partners<'r>(longer: &[&'r Kernel], shorter: &[&'r Kernel]) -> Vec<Optio
     partners
 }
 
-/// Returns how much two kernels differ in code size, registers and shared memory. Each adds between 0 and 1.
+/// Returns how much two kernels differ in code size, registers and shared memory. Each of the three adds between 0 and
+/// 1 to the result.
 fn distance(a: &Kernel, b: &Kernel) -> f64 {
     relative_difference(a.resources.code_bytes, b.resources.code_bytes)
         + relative_difference(a.resources.registers, b.resources.registers)
         + relative_difference(a.resources.shared_bytes, b.resources.shared_bytes)
 }
 
+/// Returns a number from 0 to 1, where an unknown value counts as 0. The `+ 1.0` avoids a division by zero.
 fn relative_difference(a: Option<u32>, b: Option<u32>) -> f64 {
     let a = f64::from(a.unwrap_or(0));
     let b = f64::from(b.unwrap_or(0));

@@ -1,4 +1,6 @@
 //! Formats the difference between two reports as text or Markdown. The HTML page uses the same phrases.
+//!
+//! A *verdict* says what became of a kernel, such as worse or added. A *finding* is a likely cause of a slow kernel.
 
 use super::{CalleeChange, Delta, Diff, KernelChange, Metric, Verdict};
 use crate::names::printable;
@@ -19,7 +21,7 @@ impl Verdict {
     }
 }
 
-/// Returns the changes in groups of one verdict each. They are already sorted by verdict.
+/// Returns the changes in groups of one verdict each. `diff.changes` is already sorted by verdict.
 fn groups_by_verdict<'d>(diff: &'d Diff) -> impl Iterator<Item = &'d [KernelChange<'d>]> {
     diff.changes.chunk_by(|a, b| a.verdict == b.verdict)
 }
@@ -45,6 +47,7 @@ fn describe_delta(&Delta { metric, old, new }: &Delta) -> String {
     let mut text = format!("{} {} → {}", metric.name(), format_value(old, unit), format_value(new, unit));
 
     let percent_change = (new - old) / old * 100.0;
+    // There is no relative change if the old value is zero, or if either value is unbounded.
     if percent_change.is_finite() && !is_percentage {
         text += &format!(" ({percent_change:+.0}%)");
     }
@@ -160,7 +163,7 @@ fn escape_markdown(text: &str) -> String {
             '<' => escaped += "&lt;",
             '>' => escaped += "&gt;",
             '&' => escaped += "&amp;",
-            // Such an underscore formats nothing, and names are easier to search for with it bare.
+            // An underscore inside a word formats nothing. Leaving it unescaped keeps names easy to search for.
             '_' if is_between_alphanumerics(&chars, index) => escaped.push(c),
             '_' | '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '@' | '#' => escaped.extend(['\\', c]),
             _ => escaped.push(c),

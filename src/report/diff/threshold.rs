@@ -11,9 +11,10 @@ const ACCEPTED_FORMS: &str = "findings, removed, any, or one of registers, spill
 /// A kind of change to a kernel that makes the command fail.
 #[derive(Clone, Copy)]
 pub enum Threshold {
-    /// `metric` got worse by more than `allowed`, which is in the metric's own unit or in percent of its old value.
+    /// `metric` got worse by more than `allowed`, which is a percentage of the old value if `is_percent` is set, and
+    /// otherwise in the metric's own unit.
     Regression { metric: Metric, allowed: f64, is_percent: bool },
-    /// The kernel has more findings of some kind than it had.
+    /// The kernel has more findings (likely causes of slowness) of some kind than it had.
     NewFinding,
     /// The kernel is gone.
     RemovedKernel,
@@ -70,8 +71,9 @@ impl Diff<'_> {
             .collect()
     }
 
-    /// Returns the name of a metric in `thresholds` that no kernel has in both reports, so that its check could never
-    /// fail. Returns `None` if there is no such metric, or if the reports have no kernel in common.
+    /// Returns the name of a metric in `thresholds` that could not be compared for any kernel, because one report or
+    /// both lack it. The threshold on such a metric could never be exceeded. Returns `None` if there is no such metric,
+    /// or if the reports have no kernel in common.
     pub fn incomparable_metric(&self, thresholds: &[Threshold]) -> Option<String> {
         let compared_metrics = self.compared_metrics.as_ref()?;
         for threshold in thresholds {

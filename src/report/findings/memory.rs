@@ -1,4 +1,7 @@
 //! Looks for problems in how a kernel uses memory: register spills, its stack and its shared memory.
+//!
+//! A *problem* is a likely cause of slowness in one kernel. The problems that have the same cause are later merged into
+//! one *finding*, which the report shows.
 
 use super::problem::{Problem, describe_function, quote_function};
 use crate::report::model::{FindingKind, Function, Kernel, SourceLocation, Variable};
@@ -7,21 +10,23 @@ use crate::target::occupancy::{self, Limit, Occupancy};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-/// A callee may spill less than this. It is normal to save a few registers for the caller, which tools count as spills.
+/// A callee that spills fewer bytes than this is not reported. A callee normally saves a few registers for its caller,
+/// and tools count those as spills.
 const MIN_CALLEE_SPILL_BYTES: u32 = 32;
 /// A smaller array on the stack is not reported.
 const MIN_ARRAY_BYTES: u32 = 256;
-/// Only this many of a kernel's functions are named for each kind of problem. Its totals and call tree have the rest.
+/// Only this many of a kernel's functions are named for each kind of problem. The kernel's totals and its list of
+/// functions still cover all of them.
 const MAX_FUNCTIONS: usize = 3;
 /// Shared memory is reported only if it limits occupancy to this or less.
 const LOW_OCCUPANCY_PERCENT: f64 = 50.0;
-/// Shared memory is reported only if using less would raise occupancy by this factor.
+/// Shared memory is reported only if using less would raise occupancy by at least this factor.
 const MIN_OCCUPANCY_GAIN: f64 = 1.3;
 /// The step, in bytes, at which smaller amounts of shared memory are tried.
 const SHARED_MEMORY_STEP: usize = 256;
 
-/// Returns the few functions of `kernel` for which `measure` gives the most bytes, each with that number. Functions for
-/// which it gives zero or `None` are left out.
+/// Returns up to [`MAX_FUNCTIONS`] functions of `kernel` for which `measure` gives the most bytes, each with that
+/// number. Functions for which `measure` gives zero or `None` are left out.
 fn worst_functions(kernel: &Kernel, measure: fn(&Function) -> Option<u32>) -> Vec<(&Function, u32)> {
     let mut measured = Vec::new();
     for function in &kernel.functions {
@@ -68,7 +73,8 @@ pub fn check_spills(kernel: &Kernel, problems: &mut Vec<Problem>) {
     }
 }
 
-/// Returns the spills of `function`, if it is a callee and spills enough to be reported.
+/// Returns the spills of `function`, if it is a callee and spills enough to be reported. Every function but the kernel
+/// itself has a `caller`.
 fn notable_callee_spill_bytes(function: &Function) -> Option<u32> {
     let bytes = function.resources.spill_bytes?;
     if function.caller.is_some() && bytes >= MIN_CALLEE_SPILL_BYTES { Some(bytes) } else { None }
@@ -100,7 +106,7 @@ fn describe_variable(variable: &Variable) -> String {
     format!("{name}{}, of {} bytes", variable.location.describe_after(" at "), variable.bytes)
 }
 
-/// Reports the large arrays on the stack, in those functions of `kernel` that have the largest.
+/// Reports the large arrays on the stack, in those few functions of `kernel` that have the largest arrays.
 pub fn check_stack_arrays(kernel: &Kernel, problems: &mut Vec<Problem>) {
     for (function, _) in worst_functions(kernel, largest_array_bytes) {
         // If an array is larger than the frame, the backend has found room for it in registers.
@@ -129,7 +135,9 @@ fn stack_array_problem(function: &Function, array: &Variable, index: usize) -> P
         "make it smaller, index it only by constants so that it stays in registers, or make it `static const`",
     );
 
-    // One statement may declare several arrays, and with no line one function name may stand for several functions.
+    // Problems are merged by source location, but one statement may declare several arrays. So the array's name, or
+    // else its index, keeps them apart. With no line, problems are merged by function name, which several functions may
+    // share. The array's size then keeps those apart.
     let identity = match &array.name {
         Some(name) => name.clone(),
         None => {
@@ -140,13 +148,15 @@ fn stack_array_problem(function: &Function, array: &Variable, index: usize) -> P
     problem.in_function(&function.symbol, &array.location).distinguished_by(&identity)
 }
 
-/// Reports the stack use of a kernel from a finished image, which does not say what its stack frames hold.
+/// Reports the stack use of a kernel that was read from a finished image. Such an image does not say what the stack
+/// frames hold. For a kernel from a link, [`check_spills`] and [`check_stack_arrays`] say that instead.
 pub fn check_unexplained_stack(kernel: &Kernel, problems: &mut Vec<Problem>) {
     let was_compiled_by_link = kernel.slice.is_some();
     if was_compiled_by_link {
         return;
     }
 
+    // Spills that the image records are reported by `check_spills`, which leaves the rest of the stack to explain.
     if let Some(spill_bytes) = kernel.resources.spill_bytes {
         let other_bytes = kernel.resources.stack_bytes.unwrap_or_default().saturating_sub(spill_bytes);
         if other_bytes >= MIN_ARRAY_BYTES {
@@ -199,6 +209,7 @@ pub fn check_shared_memory(target: &Target, kernel: &Kernel, problems: &mut Vec<
         origin,
         "use a smaller tile or a narrower type, or let larger blocks share it",
     );
+    // With the variable's source location, the problems of all kernels that use the variable are merged.
     if let Some(variable) = largest
         && variable.location.line.is_some()
     {
@@ -207,8 +218,9 @@ pub fn check_shared_memory(target: &Target, kernel: &Kernel, problems: &mut Vec<
     problems.push(problem);
 }
 
-/// Returns the largest reduced amount of shared memory with which `kernel` reaches `wanted_percent` of occupancy, and
-/// the occupancy that it then has.
+/// Returns how many bytes of shared memory `kernel` could keep and still reach `wanted_percent` of occupancy, together
+/// with the occupancy that the kernel would have. Only multiples of [`SHARED_MEMORY_STEP`] below the kernel's present
+/// amount are tried.
 fn shared_bytes_for_occupancy(target: &Target, kernel: &Kernel, wanted_percent: f64) -> Option<(u32, Occupancy)> {
     let mut resources = kernel.resources.clone();
     for bytes in (0..kernel.resources.shared_bytes?).step_by(SHARED_MEMORY_STEP).rev() {

@@ -2,6 +2,9 @@
 //!
 //! Each `check_` function looks for one kind of *problem* in one kernel. The problems of all kernels that have the same
 //! cause are then merged into one finding.
+//!
+//! The link compiles groups of kernels, or *slices*, in parallel. The *anchor* slice holds all code that cannot be
+//! compiled separately. A target *family* is a kind of device, such as one vendor's GPUs.
 
 mod memory;
 mod problem;
@@ -14,10 +17,11 @@ use crate::target::occupancy::{self, Occupancy};
 use problem::{KernelProblem, Problem, describe_function};
 use std::collections::{HashMap, HashSet};
 
-/// A kernel is "just past" an occupancy step if this many registers fewer would reach it.
+/// An occupancy *step* is a register count above which fewer warps fit. A kernel is "just past" a step if it uses at
+/// most this many registers more than the step allows.
 const NEAR_REGISTERS: u32 = 4;
-/// If the target may have rounded the register count up, a step that is up to twice as far away is reported too,
-/// provided that it raises occupancy by this factor.
+/// Some targets give a kernel more registers than it uses. On those, a step that is up to `2 * NEAR_REGISTERS`
+/// registers away is reported too, provided that reaching the step raises occupancy by at least this factor.
 const LARGE_OCCUPANCY_GAIN: f64 = 1.3;
 
 /// Returns the findings in the `kernels` of one target, worst first.
@@ -50,6 +54,7 @@ fn check_unbounded_stack(target: &Target, kernel: &Kernel, problems: &mut Vec<Pr
         return;
     }
 
+    // A programming model such as OpenMP may have its own setting for the stack size. Otherwise the family names one.
     let limit = model::stack_limit_setting(&kernel.resources).unwrap_or(target.family().advice.stack_limit_setting());
     let make_problem = |reason: &str, function: &str, location: &SourceLocation, remedy: &str| {
         let problem = Problem::new(
@@ -115,13 +120,15 @@ fn check_globalized_variables(kernel: &Kernel, problems: &mut Vec<Problem>) {
     }
 }
 
-/// Reports an OpenMP kernel that runs in generic mode, with what kept it from becoming SPMD if a remark says so.
+/// Reports an OpenMP kernel that runs in generic mode, in which one thread of each team runs the serial code. If a
+/// remark says what kept the optimizer from converting the kernel to SPMD mode, in which all threads run, the report
+/// names that cause.
 fn check_generic_mode(kernel: &Kernel, problems: &mut Vec<Problem>) {
     if kernel.resources.mode != Some(ExecutionMode::Generic) {
         return;
     }
 
-    // The most helpful remark is one that has a line, and another line than the kernel's own.
+    // The most helpful remark is one whose source line is known and differs from the kernel's own line.
     let blockers = kernel.remarks.iter().flatten().filter(|remark| remark.name == model::NOT_SPMD_REMARK);
     let blocker = blockers.min_by_key(|remark| match remark.location.line {
         None => RemarkLine::Unknown,
@@ -130,6 +137,7 @@ fn check_generic_mode(kernel: &Kernel, problems: &mut Vec<Problem>) {
     });
 
     let cost = "one thread of each team runs the serial code, while the others hold their registers and wait";
+    // A problem with a known cause has severity 1 instead of 0, so that it is listed first.
     let problem = if let Some(remark) = blocker {
         let function = describe_function(&remark.function, &remark.location);
         Problem::new(
@@ -173,7 +181,7 @@ fn check_indirect_calls(kernel: &Kernel, problems: &mut Vec<Problem>) {
     }
 }
 
-/// Reports a kernel of which more warps would fit if it used a few registers fewer.
+/// Reports a kernel that could run more warps at once if it used slightly fewer registers.
 fn check_occupancy_step(target: &Target, kernel: &Kernel, problems: &mut Vec<Problem>) {
     let Some(registers) = kernel.resources.registers else { return };
     let Some(current) = kernel.occupancy else { return };
@@ -181,10 +189,11 @@ fn check_occupancy_step(target: &Target, kernel: &Kernel, problems: &mut Vec<Pro
 
     let advice = &target.family().advice;
     let is_near = registers - fewer <= NEAR_REGISTERS;
-    let is_worth_more = advice.rounds_registers_up() && improved.percent >= current.percent * LARGE_OCCUPANCY_GAIN;
-    if !is_near && !is_worth_more {
+    let has_large_gain = advice.rounds_registers_up() && improved.percent >= current.percent * LARGE_OCCUPANCY_GAIN;
+    if !is_near && !has_large_gain {
         return;
     }
+    // Only OpenMP's kernels have an execution mode.
     let is_openmp = kernel.resources.mode.is_some();
     let Some(setting) = advice.setting_for_occupancy(&improved, is_openmp) else { return };
 
@@ -204,8 +213,8 @@ fn check_occupancy_step(target: &Target, kernel: &Kernel, problems: &mut Vec<Pro
     problems.push(problem.in_function(symbol, location).distinguished_by(&setting));
 }
 
-/// Returns the largest register count a little below that of `kernel` with which more than `warps` warps fit, and the
-/// occupancy that it gives.
+/// Returns the largest register count with which `kernel` could run more than `warps` warps at once, together with the
+/// resulting occupancy. Only the `2 * NEAR_REGISTERS` counts below the kernel's present count are tried.
 fn registers_for_more_warps(target: &Target, kernel: &Kernel, warps: u32) -> Option<(u32, Occupancy)> {
     let registers = kernel.resources.registers?;
     let mut resources = kernel.resources.clone();
@@ -220,14 +229,13 @@ fn registers_for_more_warps(target: &Target, kernel: &Kernel, warps: u32) -> Opt
     None
 }
 
-/// Returns why `kernel` had to be in the anchor slice, if it had to. The link compiles groups of kernels, or *slices*,
-/// in parallel, and the *anchor* slice holds all code that cannot be compiled separately.
+/// Returns why `kernel` had to be in the anchor slice, or `None` if any slice could have held the kernel.
 fn anchor_reason(kernel: &Kernel) -> Option<&String> {
     kernel.slice.as_ref()?.anchor_reason.as_ref()
 }
 
-/// Reports a kernel that had to be in the anchor slice together with others, which slows the link and not the kernel.
-/// `anchored` is the number of such kernels.
+/// Reports a kernel that had to be in the anchor slice together with other kernels. This makes the link slow, not the
+/// kernel. `anchored` is the number of kernels that had to be in the anchor slice.
 fn check_slow_slice(kernel: &Kernel, anchored: usize, problems: &mut Vec<Problem>) {
     if anchored > 1
         && let Some(reason) = anchor_reason(kernel)

@@ -1,7 +1,7 @@
 //! Problems, and how they are merged into findings.
 //!
 //! A *problem* is a likely cause of slowness that was seen in one kernel. Kernels share functions and templates, so
-//! many can have a problem with the same cause. The report shows all those as one *finding*.
+//! many kernels can have a problem with the same cause. The report shows all those problems as one *finding*.
 
 use crate::model::{readable, stable_name};
 use crate::names::{elide_long_parameters, is_local};
@@ -9,14 +9,16 @@ use crate::report::model::{Finding, FindingKind, Function, Kernel, SourceLocatio
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-/// A longer chain of calls is shown by its two ends.
+/// The number of functions that are named when a long chain of calls is shortened: half from each end.
 const MAX_CHAIN_LENGTH: usize = 6;
 
 pub struct Problem {
     kind: FindingKind,
-    /// How bad the problem is, compared with others of its kind.
+    /// How bad the problem is, compared with others of its kind. Higher is worse. The unit depends on the kind, such as
+    /// bytes or warps. Kinds that have no measure use 0.
     severity: u32,
-    /// A key that is the same in all kernels that one change to the source would fix. It is never shown.
+    /// The key by which problems are merged. Problems that one change to the source would fix have the same key. The
+    /// key is never shown.
     cause: String,
     /// The symbol of the function that has the problem, if that is known.
     function: Option<String>,
@@ -26,8 +28,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Creates a problem from the texts on what it costs, where it comes from and what to try. It merges with the
-    /// problems of the same kind that have the same `origin`.
+    /// Creates a problem from three texts: what the problem costs, where it comes from and what to try. By default it
+    /// merges with the problems of the same kind that have the same `origin`.
     pub fn new(
         kind: FindingKind,
         severity: u32,
@@ -38,8 +40,9 @@ impl Problem {
         Self { kind, severity, cause: origin.clone(), function: None, cost: cost.into(), origin, advice: advice.into() }
     }
 
-    /// Attributes the problem to `location` in the function `symbol`. It then merges by source location, which joins
-    /// all instances of a template. With no line it merges by name, which joins all copies of a function.
+    /// Attributes the problem to `location` in the function `symbol`. The problem then merges by source location, which
+    /// joins all instances of a template. If `location` has no line, the problem merges by the function's name, which
+    /// joins all copies of that function.
     pub fn in_function(self, symbol: &str, location: &SourceLocation) -> Self {
         let cause = if let Some(line) = location.line
             && let Some(path) = location.path()
@@ -48,6 +51,7 @@ impl Problem {
         } else if symbol == stable_name(symbol) {
             symbol.to_owned()
         } else {
+            // The symbol holds an inode or a hash, which may differ between the copies of the function.
             readable(symbol)
         };
         Self { cause, function: Some(symbol.to_owned()), ..self }
@@ -102,7 +106,8 @@ pub fn merge(problems: Vec<KernelProblem>) -> Vec<Finding> {
     findings.into_iter().map(|rated| rated.finding).collect()
 }
 
-/// Makes one finding of `cases`. It has the texts of the worst case, whose kernel comes first among its kernels.
+/// Makes one finding of `cases`, which have the same cause. The finding has the texts of the worst case, and lists the
+/// kernel of that case first.
 fn merge_one_cause(mut cases: Vec<KernelProblem>) -> RatedFinding {
     cases.sort_by_key(|case| Reverse(case.problem.severity));
 
@@ -132,7 +137,8 @@ fn merge_one_cause(mut cases: Vec<KernelProblem>) -> RatedFinding {
     RatedFinding { finding, severity }
 }
 
-/// Returns a shortest chain of calls from `kernel` to the function `symbol`. It is empty if that function was inlined.
+/// Returns a shortest chain of calls from `kernel` to the function `symbol`. The chain starts with the kernel, and is
+/// empty if the function was inlined.
 fn call_chain<'k>(kernel: &'k Kernel, symbol: &str) -> Vec<&'k Function> {
     // A caller comes before its callees, so one backward pass finds the whole chain.
     let mut chain = Vec::new();
@@ -147,7 +153,8 @@ fn call_chain<'k>(kernel: &'k Kernel, symbol: &str) -> Vec<&'k Function> {
     chain
 }
 
-/// Returns the names in `chain`, joined by arrows. The middle of a long chain is replaced by its length.
+/// Returns the names in `chain`, joined by arrows. The functions in the middle of a long chain are replaced by their
+/// number, as in `3 more`.
 fn describe_chain(chain: &[&Function]) -> String {
     let mut steps = Vec::new();
     for function in chain {
@@ -156,6 +163,7 @@ fn describe_chain(chain: &[&Function]) -> String {
     }
 
     let omitted = steps.len().saturating_sub(MAX_CHAIN_LENGTH);
+    // Replacing a single name by `1 more` would not make the chain shorter.
     if omitted > 1 {
         let start = MAX_CHAIN_LENGTH / 2;
         steps.splice(start..start + omitted, [format!("{omitted} more")]);
