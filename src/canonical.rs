@@ -1,13 +1,14 @@
 //! Canonical names: symbol names without the parts that change when the code does not.
 //!
-//! offlink compiles a program as *slices*, modules of a few kernels each, and caches the result of each by a hash of
-//! its bitcode. But OpenMP's names hold a device, an inode and a line. Those of CUDA's and HIP's statics hold a hash of
-//! the path and the command line. So nearly any edit, and any fresh checkout, would change each cache key and no code.
+//! offlink compiles a program as *slices*, modules of a few kernels each, and caches each compiled slice by a hash of
+//! the slice's bitcode. But the name of an OpenMP kernel holds the device number and inode of its source file, and a
+//! line number. The names of CUDA's and HIP's statics hold a hash of the path and the command line. So nearly any edit,
+//! and any fresh checkout, would change the cache keys although the code is the same.
 //!
 //! Each such *unstable part* of a name is therefore replaced by a *placeholder* before the slice is hashed, and put
-//! back into the compiled object. A placeholder is as long as the longest unstable part, so the original name fits
-//! where the canonical one stood. A part that has no placeholder stays as it is, which costs a cache miss and nothing
-//! else.
+//! back into the compiled object. A placeholder is at least as long as the text that it replaces, so the original name
+//! fits where the canonical one stood. An unstable part that is longer than a placeholder stays as it is, which costs a
+//! cache miss and nothing else.
 
 use crate::model::{self, UnstablePart};
 use memchr::memmem::Finder;
@@ -17,10 +18,11 @@ use std::sync::LazyLock;
 
 /// The prefix of each placeholder. Eight hexadecimal digits follow.
 pub const MARK: &str = "OfflinkN";
+/// The length in bytes of every placeholder, including its [`MARK`].
 const PLACEHOLDER_LENGTH: usize = 16;
 
-/// Maps original names to canonical ones. It holds the placeholder for the [key](UnstablePart::key) of each unstable
-/// part.
+/// Maps original names to canonical ones. The map goes from the [key](UnstablePart::key) of each unstable part to the
+/// placeholder of that part.
 #[derive(Default, Serialize)]
 pub struct RenameMap(BTreeMap<String, String>);
 
@@ -54,7 +56,8 @@ impl Placeholders {
         self.originals.is_empty()
     }
 
-    /// Returns a map with just the placeholders that `symbols` need, and makes those that do not exist yet.
+    /// Returns a map with just the placeholders that `symbols` need, and creates the placeholders that do not exist
+    /// yet.
     pub fn rename_map_for<'s>(&mut self, symbols: impl IntoIterator<Item = &'s str>) -> RenameMap {
         let mut rename_map = RenameMap::default();
         for symbol in symbols {
@@ -73,7 +76,7 @@ impl Placeholders {
         self.rename_map_for([symbol]).canonical_name(symbol).unwrap_or_else(|| symbol.to_owned())
     }
 
-    /// Returns the placeholder for `part`, whose text is `original`, and makes it on first use.
+    /// Returns the placeholder for `part`, whose text is `original`, and creates the placeholder on first use.
     fn placeholder_for(&mut self, part: &UnstablePart, original: &str) -> String {
         if let Some(known) = self.by_key.get(part.key) {
             return known.clone();
@@ -85,8 +88,8 @@ impl Placeholders {
         placeholder
     }
 
-    /// Derives a new placeholder from a hash of `stable_text`. If placeholders were simply numbered, one more kernel
-    /// would change those of the others.
+    /// Derives a new placeholder from a hash of `stable_text`, which is text of the name that edits do not change. If
+    /// placeholders were simply numbered, adding a kernel would change the placeholders of other kernels.
     fn unused_placeholder(&mut self, stable_text: &str) -> String {
         let count = self.counts.entry(stable_text.to_owned()).or_default();
         loop {
@@ -116,6 +119,7 @@ impl Placeholders {
             }
         }
 
+        // Each replacement advances `copied_up_to`, so zero means that there was none.
         if copied_up_to == 0 {
             return None;
         }

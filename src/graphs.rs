@@ -29,7 +29,7 @@ pub fn sccs_bottom_up<I: IntoIterator<Item = usize>>(count: usize, successors: i
     components
 }
 
-/// Ranks the boundaries at which a sequence could be halved. The least is chosen.
+/// Ranks the boundaries at which a sequence could be halved. The boundary with the least rank is chosen.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct BoundaryRank {
     /// The hash of the name of the item after the boundary.
@@ -40,6 +40,7 @@ struct BoundaryRank {
 /// Splits two or more `items` within their middle fifth, before the item whose name has the lowest hash. So the
 /// boundary seldom moves when an item is added or removed.
 pub fn split_in_half<T, N: AsRef<str>>(items: &[T], name_of: impl Fn(&T) -> N) -> (&[T], &[T]) {
+    // Each half gets at least two fifths of the items, rounded down, and is never empty.
     let margin = (items.len() * 2 / 5).max(1);
     let boundary = (margin..=items.len() - margin).min_by_key(|&boundary| BoundaryRank {
         name_hash: hash_name(name_of(&items[boundary]).as_ref()),
@@ -67,9 +68,10 @@ struct Run {
 ///
 /// Filling runs in order would let one more item move every later boundary. Here each item starts as a run, and the
 /// boundaries are removed in the order of the hashes of the names after them, wherever the joined run still fits.
-/// So a change affects only its own run, and seldom a neighbour.
+/// So adding, removing or changing an item affects the run of that item, and seldom a neighbouring run.
 pub fn split_into_runs<N: AsRef<str>>(items: &[WeightedItem<N>], capacity: u64) -> Vec<Range<usize>> {
-    // Only the elements at the first and the last item of each run are kept up to date.
+    // `run_at[i]` is the run that holds item `i`. It is kept up to date only for the first and the last item of each
+    // run, since no other is read.
     let mut run_at = Vec::new();
     for (index, item) in items.iter().enumerate() {
         run_at.push(Run { start: index, end: index + 1, weight: item.weight });

@@ -2,16 +2,19 @@
 //!
 //! When several objects of one image must share a local symbol, offlink makes it global and adds an *origin suffix*:
 //! `_offlink_` and a hash of where the symbol came from. A C++ name gets the suffix as an ABI tag, so that it still
-//! demangles, and any other name gets it at its end. What a programming model adds to names is handled in `model`.
+//! demangles, and any other name gets the suffix appended. What a programming model, such as OpenMP or CUDA, adds to
+//! names is handled in `model`.
 
 use std::ops::Range;
 
 /// The length in bytes from which a parameter list is elided.
 const MIN_ELIDED_PARAMETERS_LENGTH: usize = 24;
+/// The most bytes that a demangled name may have. A symbol whose name would be longer is shown mangled.
 const MAX_DEMANGLED_LENGTH: usize = 64 << 10;
 const ORIGIN_MARKER: &str = "_offlink_";
 const ORIGIN_HASH_DIGITS: usize = 16;
-/// The mangling that turns an [`origin_suffix`] after it into an ABI tag: `B`, and the length of the suffix.
+/// The mangling that turns an [`origin_suffix`] after it into an ABI tag: `B`, and the length of the suffix, which is 9
+/// for the marker plus 16 for the hash.
 pub const ORIGIN_TAG_PREFIX: &str = "B25";
 
 /// Returns `name` as its source spells it, or unchanged if it is not a C++ name that can be demangled.
@@ -30,7 +33,7 @@ pub fn demangle(name: &str) -> String {
         return name.to_owned();
     }
 
-    // A SYCL kernel has the symbol of its type's name.
+    // SYCL names a kernel by a C++ type, and gives the kernel the symbol of that type's `typeinfo` name.
     match demangled.0.strip_prefix("typeinfo name for ") {
         Some(type_name) => type_name.to_owned(),
         None => demangled.0,
@@ -68,14 +71,15 @@ pub fn is_local(name: &str) -> bool {
     name.starts_with("_ZL") || name.contains("_GLOBAL__N_")
 }
 
-/// Returns the suffix for a symbol that the string `origin` identifies. `llvm::with_origin` adds it to a name.
+/// Returns the suffix for a symbol that the string `origin` identifies. `llvm::with_origin` adds the suffix to a name.
 pub fn origin_suffix(origin: &str) -> String {
     format!("{ORIGIN_MARKER}{}", &blake3::hash(origin.as_bytes()).to_hex()[..ORIGIN_HASH_DIGITS])
 }
 
 /// Returns `name` with only the characters that every target's assembly allows. Two names may give the same result.
 pub fn sanitize(name: &str) -> String {
-    // A mangled name stays valid: it loses a suffix such as `.1`, and each identifier in it keeps its length.
+    // A mangled name must still demangle. So a suffix such as `.1` is dropped, and each other bad byte is replaced by
+    // one byte, which keeps the lengths in the mangling right.
     let name = match name.split_once('.') {
         Some((mangled, _)) if is_mangled(name) => mangled,
         _ => name,
@@ -122,6 +126,7 @@ pub fn origin_hash_range(name: &str) -> Option<Range<usize>> {
 fn find_origin_suffix(name: &str) -> Option<Range<usize>> {
     let start = name.rfind(ORIGIN_MARKER)?;
     let end = start + ORIGIN_MARKER.len() + ORIGIN_HASH_DIGITS;
+    // This also rejects a name that ends before the hash does.
     if !name.is_char_boundary(end) {
         return None;
     }

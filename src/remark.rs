@@ -83,12 +83,13 @@ impl RemarkFilters {
         Self { passed: pattern.into(), missed: pattern.into(), analysis: pattern.into() }
     }
 
-    /// Returns filters for the remarks that kernel reports use. Every link collects these, so that asking for a report
-    /// does not compile cached code again.
+    /// Returns filters for the remarks that kernel reports use. Every link collects these remarks, even if no report is
+    /// asked for, so that a later request for a report does not have to compile cached code again.
     pub fn for_reports() -> Self {
         Self { missed: "^(openmp-opt|inline|regalloc)$".into(), ..Self::every_kind("^openmp-opt$") }
     }
 
+    /// Returns the regular expression for the remarks of `kind`.
     pub fn pattern(&self, kind: RemarkKind) -> &str {
         match kind {
             RemarkKind::Passed => &self.passed,

@@ -1,5 +1,5 @@
-//! The summary of a device module: all that resolution and slicing need to know of it, so that they never read its
-//! code. It plays the part of ThinLTO's module summary, and is cached.
+//! The summary of a device module: all that symbol resolution and slicing need to know of the module, so that they
+//! never read its code. A summary serves the same purpose as ThinLTO's module summary, and is cached.
 //!
 //! Slicing cuts a program into *slices*, modules that are compiled separately and that each have their own copy of the
 //! code which they use. So a summary also records whatever would make it unsafe to copy a symbol, or to separate two.
@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 
 /// The address space of `__shared__` memory, or LDS. A variable there lives for one launch of one thread group.
 pub const GROUP_SHARED_ADDRESS_SPACE: u32 = 3;
-/// The fixed cost of a function: a backend spends about as long on it as on this many instructions.
+/// The fixed cost of a function: however small a function is, a backend spends about as long on it as on this many
+/// extra instructions.
 pub const INSTRUCTIONS_PER_FUNCTION: u64 = 48;
 
 index_vec::define_index_type! {
@@ -28,7 +29,8 @@ pub struct Summary {
     pub initializers: Vec<Initializer>,
     /// The module-level assembly.
     pub assembly: Option<Assembly>,
-    /// The libcalls that the module's intrinsics may become, such as `sinf` for `llvm.sin.f32`.
+    /// The libcalls (calls that code generation adds) that the module's intrinsics may become, such as `sinf` for
+    /// `llvm.sin.f32`.
     pub library_calls: Vec<String>,
     /// The processors that the module's kernels were compiled for.
     pub processors: BTreeSet<String>,
@@ -70,7 +72,7 @@ pub enum DebugDetail {
 pub struct Assembly {
     /// The words of the text, any of which may name a symbol.
     pub words: BTreeSet<String>,
-    /// The text is more than instructions, so it may define data, symbols or macros, or read a file.
+    /// The text is not known to hold only instructions, so it may define data, symbols or macros, or read a file.
     pub is_opaque: bool,
 }
 
@@ -130,8 +132,8 @@ pub enum Binding {
 }
 
 impl Binding {
-    /// Returns whether this is a reference that extracts an archive member, and is an error if it is live and nothing
-    /// defines it.
+    /// Returns whether this is a strong reference. Such a reference extracts the archive member that defines the
+    /// symbol. If nothing defines the symbol, a strong reference from live code is an error.
     pub fn needs_definition(self) -> bool {
         matches!(self, Self::Undefined | Self::AvailableExternally)
     }
@@ -148,7 +150,8 @@ pub struct Symbol {
     pub name: String,
     pub kind: SymbolKind,
     pub binding: Binding,
-    /// A runtime may look the symbol up by name: it is not hidden, and may not be omitted from the symbol table.
+    /// A runtime may look the symbol up by name: the symbol is neither local nor hidden, and a linker is not allowed to
+    /// omit it from the symbol table.
     pub visible: bool,
     /// The symbol has protected visibility.
     pub protected: bool,
@@ -160,8 +163,11 @@ pub struct Symbol {
     pub alignment: u32,
     pub address_space: u32,
     pub constant: bool,
+    /// The symbol has `unnamed_addr`, so it may be merged with an equal one.
     pub unnamed_address: bool,
+    /// The variable is marked as one that the host may set, so its initializer must not be folded.
     pub externally_initialized: bool,
+    /// The function calls through a pointer, or gives a runtime a callback that could be any function.
     pub calls_indirectly: bool,
     pub never_inlined: bool,
     /// The section that the program chose for the symbol.
@@ -169,11 +175,12 @@ pub struct Symbol {
     /// All the inline assembly of a function.
     pub assembly: Option<Assembly>,
     pub implicit_dependency: Option<ImplicitDependency>,
-    /// A hash of the whole of an ODR definition, with the local constants that it reaches. Copies with the same digest
-    /// are equal. Other symbols, and definitions that cannot be compared, have none.
+    /// A hash of the whole of a [`Binding::Odr`] definition, with the local constants that the definition reaches.
+    /// Copies with the same digest are equal. Other symbols, and definitions that cannot be compared, have none.
     pub digest: Option<blake3::Hash>,
     /// A hash of the opcodes and integer constants of an OpenMP target region, or of a function that was outlined from
-    /// one. No edit elsewhere changes it. It is zero for other symbols.
+    /// one. The hash tells apart regions whose names differ only in a line number, and no edit elsewhere changes it.
+    /// The hash is zero for all other symbols.
     pub structural_hash: u64,
     /// The symbols of the same module that this symbol's body, initializer or aliasee uses.
     pub references: Vec<Reference>,
@@ -211,8 +218,8 @@ impl Symbol {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reference {
     pub symbol: SymbolIndex,
-    /// The use may let the symbol's address escape, unlike a direct call or a plain load. So the user could write to
-    /// the symbol, or tell one copy of it from another.
+    /// The use may let the symbol's address escape, unlike a direct call or a plain load. So the code with this use
+    /// could write to the symbol, or tell one copy of it from another.
     pub escapes: bool,
 }
 
@@ -225,11 +232,13 @@ pub struct SyclTraits {
     pub category: String,
     /// The symbol is a variable that is linked even if nothing uses it.
     pub is_kept: bool,
-    /// The symbol is a device global with `device_image_scope`. It lives in its image, so it must not be copied.
+    /// The symbol is a device global with `device_image_scope`. Each image that held the variable would have a separate
+    /// instance, so only one image may hold it.
     pub is_image_scoped: bool,
     /// The type of the function, if indirect calls may reach it from any image.
     pub indirect_type: Option<String>,
-    /// The types of the function's indirect calls.
+    /// The function types of the indirect calls that the function makes. Such a call may reach each function with an
+    /// equal `indirect_type`.
     pub called_types: Vec<String>,
     /// A feature that the symbol uses and that only Intel's tools can link.
     pub unsupported: Option<String>,
@@ -244,7 +253,8 @@ pub fn is_c_identifier(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// Returns whether `name` is one that LLVM gives an unnamed global in bitcode for LTO. It has a hash of the module.
+/// Returns whether `name` is one that LLVM gives an unnamed global in bitcode for LTO. Such a name contains a hash of
+/// the module, so an edit elsewhere in the file may change it.
 pub fn is_anonymous_global_name(name: &str) -> bool {
     name.starts_with("anon.")
 }

@@ -1,8 +1,8 @@
 //! Scans assembly text for the symbols that it may name, and for anything other than instructions.
 //!
 //! offlink copies a function into each separately compiled module that calls it. Instructions may be copied with their
-//! function, but other assembly may define something that must exist once. So each target says which text is known to
-//! be harmless, and all other text is *opaque*.
+//! function, but other assembly may define something that must exist once. So each target family, such as NVPTX or
+//! AMDGPU, says which text is known to be harmless, and all other text is *opaque*.
 
 use crate::symbols::{Assembly, words};
 use crate::target;
@@ -20,6 +20,7 @@ pub fn add_inline_statement(assembly: &mut Assembly, text: &str, triple: &str) {
     let family = target::family_of(triple);
     assembly.is_opaque |= !family.ir.is_copyable_assembly(text);
 
+    // A name that the statement itself declares, such as a PTX register, is not a symbol.
     let declared_names = family.ir.names_declared_in_assembly(text);
     for word in possible_symbol_names(text) {
         if !declared_names.contains(&word) {

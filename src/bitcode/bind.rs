@@ -2,7 +2,7 @@
 //!
 //! A *slice* is a few kernels with all that they reach, which are optimized as one module. A *part* is the bitcode that
 //! a slice takes from one input. The objects of all slices are later linked into one image, so a slice internalizes
-//! every definition that is not needed outside it.
+//! every definition that is not needed outside the slice.
 
 use crate::llvm::{Context, Linkage, Machine, Module, Result, SymbolMut, Value, Visibility};
 use serde::{Deserialize, Serialize};
@@ -12,11 +12,12 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SliceLinkage {
     /// The slice defines the symbol, which keeps its name in the image. If `looked_up` is set, a runtime must be able
-    /// to find it there.
+    /// to find the symbol by that name.
     Export { looked_up: bool },
     /// The slice defines the symbol, and only other slices may refer to it.
     Share,
-    /// The symbol is defined outside the slice. If the slice has its initializer too, that is only for folding.
+    /// The symbol is defined outside the slice. If the slice has the symbol's initializer too, the initializer is only
+    /// for constant folding. `hidden` is set if another slice defines the symbol and no runtime looks it up.
     Import { hidden: bool },
     /// The symbol is a weak reference that nothing defines.
     Null,
@@ -84,8 +85,8 @@ pub fn apply(module: &mut Module, bindings: &Bindings) {
     set_code_object_version(module, bindings.code_object_version);
 }
 
-/// Records `version` in a flag of `module`, unless it has that flag. The parts of a slice may all lack the flag, and
-/// lld links only objects of one version.
+/// Records AMD's code object `version` in a flag of `module`, unless the module has that flag already. The flag is
+/// needed because lld links only objects of one version, and the parts of a slice may all lack it.
 pub fn set_code_object_version(module: &mut Module, version: Option<u64>) {
     if let Some(version) = version
         && let Some(flag) = super::version_flags().next()
@@ -95,6 +96,7 @@ pub fn set_code_object_version(module: &mut Module, version: Option<u64>) {
     }
 }
 
+/// Gives the global `symbol` the linkage, alignment and name that `bindings` have for it.
 fn apply_to_symbol(symbol: &mut SymbolMut, bindings: &Bindings) {
     let name = symbol.get().name();
     match bindings.linkages.get(&name) {
@@ -131,8 +133,8 @@ fn set_slice_linkage(symbol: &mut SymbolMut, linkage: SliceLinkage) {
                 symbol.set_linkage(Linkage::External);
             } else {
                 symbol.mark_constant();
-                // Otherwise an equal constant of this slice could be merged into this one, and would expect its own
-                // alignment at that address.
+                // Otherwise an equal constant of this slice could be merged into the imported one. The users of the
+                // merged constant would then expect an alignment that the other slice's definition may not have.
                 symbol.forbid_merging();
                 symbol.set_linkage(Linkage::AvailableExternally);
             }
@@ -144,8 +146,8 @@ fn set_slice_linkage(symbol: &mut SymbolMut, linkage: SliceLinkage) {
     }
 }
 
-/// Turns `available_externally` variables, which were only there for constant folding, into declarations. In PTX they
-/// would be weak copies.
+/// Turns `available_externally` variables, which were only there for constant folding, into declarations. The NVPTX
+/// backend would otherwise emit them as weak definitions.
 pub fn drop_folded_variables(module: &mut Module) {
     module.drop_definitions(|value| value.is_variable() && value.linkage() == Linkage::AvailableExternally);
 }

@@ -17,7 +17,7 @@ pub struct Function {
     pub calls: Vec<Call>,
     /// The function has a variable-length array, or calls `alloca`.
     pub grows_stack: bool,
-    /// The large variables in the function's stack frame.
+    /// The variables in the function's stack frame that have at least [`MIN_REPORTED_STACK_BYTES`].
     pub arrays: Vec<Variable>,
     /// The function's address is taken, so an indirect call may reach it.
     pub is_address_taken: bool,
@@ -57,6 +57,7 @@ fn describe_function(function: Value) -> Function {
     let mut arrays = Vec::new();
     for instruction in function.instructions() {
         if instruction.opcode() == Some(Opcode::LLVMAlloca) {
+            // An `alloca` has a variable size if its count is not a constant.
             let element_count = instruction.operands()[0];
             grows_stack |= element_count.as_integer().is_none();
 

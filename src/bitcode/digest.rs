@@ -1,7 +1,8 @@
 //! Proves that definitions in different modules are equal, by comparing their digests.
 //!
-//! A *digest* is a BLAKE3 hash of everything that decides a definition's behaviour. It covers the local symbols that
-//! the definition reaches, since each module has its own. A global symbol that it refers to counts by its name alone.
+//! A *digest* is a BLAKE3 hash of everything that decides a definition's behaviour. The digest covers the contents of
+//! the local symbols that the definition reaches, since each module has its own local symbols. Of a global symbol that
+//! the definition refers to, only the name is hashed.
 
 use crate::llvm::{Context, Result, Value};
 use crate::model;
@@ -10,7 +11,7 @@ use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
-/// The digest of some definitions, with the local symbols that it covers too.
+/// The digest of some definitions, and the local symbols whose contents went into that digest.
 pub struct Digest<'m> {
     pub hash: Hash,
     pub reached_locals: Vec<Value<'m>>,
@@ -20,7 +21,8 @@ pub struct Digest<'m> {
 /// local symbols, or if one of the definitions cannot be compared.
 pub fn hash_definitions<'m>(definitions: &[Value<'m>], may_include: impl Fn(Value<'m>) -> bool) -> Option<Digest<'m>> {
     let mut hasher = blake3::Hasher::new();
-    // A reference to a local symbol is hashed as that symbol's index in `reached`, since its name may differ.
+    // A reference to a local symbol is hashed as that symbol's index in `reached`, since the symbol's name may differ
+    // between modules.
     let mut reached = definitions.to_vec();
     let mut indices: HashMap<Value, usize> = reached.iter().copied().zip(0..).collect();
 

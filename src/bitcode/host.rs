@@ -8,8 +8,8 @@ use crate::llvm::{Context, Module, Result, Value};
 use crate::symbols::Binding;
 use bytes::Bytes;
 
-/// Returns whether `bitcode` may embed device code, without parsing it. Names are plain bytes in the string table of
-/// every LLVM version.
+/// Returns whether `bitcode` may embed device code, without parsing it. Clang embeds device code in a variable of this
+/// name, and every LLVM version stores names as plain bytes.
 pub fn may_embed(bitcode: &[u8]) -> bool {
     memchr::memmem::find(bitcode, b"llvm.embedded.object").is_some()
 }
@@ -39,7 +39,7 @@ pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
 
     let mut found = HostSymbols::default();
     for value in module.symbols() {
-        // The prefix tells LLVM not to mangle the name, and is not part of the symbol.
+        // A leading `\x01` tells LLVM not to mangle the name, and is not part of the symbol.
         let name = value.name().trim_start_matches('\x01').to_owned();
         match binding(value) {
             Binding::Local | Binding::WeakUndefined => {}
@@ -58,11 +58,13 @@ pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
 fn read_offload_entry(module: &Module, variable: Value) -> Option<OffloadEntry> {
     let section = entries::EntrySection::from_name(&variable.section())?;
     let fields = variable.initializer()?.operands();
+    // LLVM 20 made the entries larger, so the size of the variable tells which layout it has.
     let layout = Layout { section, wide: module.size_of(variable) == Layout::SHARED.record_size() };
     let field = |field| fields.get(layout.index(field)?).copied();
 
     let name_variable = field(Field::Name)?.without_casts();
     let name = name_variable.initializer().and_then(Value::as_bytes).unwrap_or_default();
+    // Only the larger layout has a field for the programming model, such as OpenMP or CUDA.
     let offload_kind = field(Field::Model).and_then(Value::as_integer).unwrap_or_default();
     Some(OffloadEntry {
         layout,
@@ -84,7 +86,8 @@ pub fn embed(bitcode: &[u8], packages: &[Bytes]) -> Result<Vec<u8>> {
     Ok(module.to_bitcode())
 }
 
-/// Returns `bitcode` after `edit` has overwritten its byte arrays, which hold its strings and its embedded device code.
+/// Returns `bitcode` after `edit` has overwritten each byte array of the module. Those arrays hold the module's strings
+/// and its embedded device code.
 pub fn edit_byte_arrays(bitcode: &[u8], edit: impl Fn(&mut [u8])) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;

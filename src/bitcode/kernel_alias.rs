@@ -1,7 +1,8 @@
 //! Turns each alias of a kernel into a kernel.
 //!
 //! A GPU's runtime launches a kernel by a record that the backend writes only for a function: AMD's descriptor, or a
-//! PTX `.entry`. An alias gets none, so it becomes a copy of its kernel. Zig exports its kernels through aliases.
+//! PTX `.entry`. An alias gets no such record, so the alias is replaced by a copy of its kernel. Zig exports its
+//! kernels through aliases.
 
 use crate::llvm::{Context, Result};
 use crate::symbols::{Summary, Symbol, SymbolKind};
@@ -30,7 +31,8 @@ fn final_aliasee<'s>(summary: &'s Summary, alias: &'s Symbol) -> &'s Symbol {
     aliasee
 }
 
-/// Returns `bitcode` with a copy of its kernel in place of each of the `aliases` that [`find`] gave.
+/// Returns `bitcode` with each of the `aliases` that [`find`] gave replaced by a copy of the kernel that the alias
+/// leads to.
 pub fn replace(bitcode: &[u8], aliases: &[u32]) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(bitcode)?;

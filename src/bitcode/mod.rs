@@ -1,9 +1,9 @@
 //! Reads, cuts and joins device bitcode.
 //!
-//! offlink never holds a whole program in one module. It reads each input once, to make a [`summary`] of its symbols.
-//! From the summaries it plans *slices*: a few kernels with all that they reach, which are optimized as one module.
-//! For each slice it extracts a [`part`] from each input that the slice needs, and links those parts ([`bind`]). After
-//! optimization, a large slice is cut into [`pieces`], whose code is generated separately.
+//! offlink never holds a whole program in one module. It reads each input once, to make a [`summary`] of that input's
+//! symbols. From the summaries it plans *slices*: a few kernels with all that they reach, which are optimized as one
+//! module. For each slice it extracts a [`part`] from each input that the slice needs, and links those parts
+//! ([`bind`]). After optimization, a large slice is cut into [`pieces`], whose code is generated separately.
 
 mod assembly;
 pub mod bind;
@@ -43,7 +43,8 @@ fn initializer_key(element: Value) -> Option<Value> {
     element.operands().get(2).copied()
 }
 
-/// Returns the names of the metadata tables in which some target marks its kernels and special variables.
+/// Returns the names of the metadata tables in which some target family, such as NVPTX, marks its kernels and special
+/// variables.
 fn annotation_tables() -> impl Iterator<Item = &'static str> {
     target::families().filter_map(|family| family.ir.annotation_table())
 }
@@ -54,7 +55,8 @@ fn annotated_symbol<'m>(row: &[Option<Value<'m>>]) -> Option<Value<'m>> {
     *row.first()?
 }
 
-/// Returns the names of the module flags in which some target records its code object version.
+/// Returns the names of the module flags in which some target family records its code object version. Only AMDGPU has
+/// such a flag.
 fn version_flags() -> impl Iterator<Item = &'static str> {
     target::families().filter_map(|family| family.ir.version_flag())
 }

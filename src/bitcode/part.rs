@@ -2,7 +2,10 @@
 //!
 //! A *slice* is a few kernels with all that they reach, which are optimized as one module. A *part* is the bitcode that
 //! one slice takes from one input. A part says as little as it can about the rest of its input, so that an edit
-//! elsewhere in the file leaves its bytes, and thus the slice's cache key, as they were.
+//! elsewhere in the file leaves the part's bytes, and thus the slice's cache key, as they were.
+//!
+//! The same code extracts a *piece*, a share of an optimized slice that becomes one object. The slice is then the
+//! module, and its pieces are the parts.
 
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, rename};
 use crate::canonical::RenameMap;
@@ -44,7 +47,8 @@ pub enum DebugInfo {
     All,
     /// The part keeps only what describes its own definitions.
     Own,
-    /// The part also keeps what is common. The other parts of the module take the definitions `elsewhere`.
+    /// The part keeps what describes its own definitions, and what is common. `elsewhere` has the indices of the
+    /// definitions that the module's other parts take.
     Common { elsewhere: BTreeSet<u32> },
 }
 
@@ -80,10 +84,12 @@ pub fn extract(bitcode: &[u8], selection: &Selection, rename_map: Option<&Rename
     keep_selected_definitions(&mut module, selection);
     module.describe_imported_variables();
 
-    // LLVM ends its reading by verifying a module that has debug information, so that must be valid at this point.
+    // When LLVM finishes reading a module with debug information, it verifies the module. So the debug information must
+    // be valid at this point.
     module.materialize()?;
     module.erase_unused();
     if module.debug_detail() == DebugDetail::Full {
+        // Two inputs may have different types under one identifier, which linking the parts would merge.
         module.add_sizes_to_type_identifiers();
     }
 
@@ -96,6 +102,7 @@ pub fn extract(bitcode: &[u8], selection: &Selection, rename_map: Option<&Rename
     if let Some(rename_map) = rename_map {
         trace::stage(RENAMING, || rename::make_canonical(&mut module, rename_map));
     }
+    // Numbered type names and the source's path may change while the part's code does not.
     module.drop_numbered_type_names();
     module.set_source_name("");
     Ok(module.to_bare_bitcode())
@@ -120,6 +127,7 @@ fn trim_debug_info(module: &mut Module, selection: &Selection) -> Result<()> {
 fn keep_selected_definitions(module: &mut Module, selection: &Selection) {
     let mut unselected = HashSet::new();
     module.edit_symbols(|symbol, index| {
+        // Resolution has already chosen among the comdats, and a part may take only some members of one.
         symbol.leave_comdat();
         let promoted_name = selection.promoted.get(&index).map(String::as_str);
         if selection.aliased.contains(&index) {
@@ -139,7 +147,8 @@ fn keep_selected_definitions(module: &mut Module, selection: &Selection) {
     module.drop_definitions(|value| unselected.contains(&value.identity()));
 }
 
-/// Gives a definition that the part keeps the name and the linkage that it needs when the parts are linked.
+/// Sets the name and the linkage of `symbol`, which the part defines, for linking with the other parts. `promoted_name`
+/// is the global name for a local symbol that several slices share.
 fn prepare_definition_for_linking(symbol: &mut SymbolMut, promoted_name: Option<&str>) {
     if let Some(name) = promoted_name {
         symbol.set_name(name);
@@ -149,10 +158,10 @@ fn prepare_definition_for_linking(symbol: &mut SymbolMut, promoted_name: Option<
     }
 
     match symbol.get().linkage() {
-        // LLVM's module linker would drop these if their users came in a later part.
+        // LLVM's module linker would drop a `linkonce` definition whose users are all in a later part.
         Linkage::LinkOnceODR => symbol.set_linkage(Linkage::WeakODR),
         Linkage::LinkOnceAny => symbol.set_linkage(Linkage::WeakAny),
-        // Names such as `.str.7` count through the whole file.
+        // Names such as `.str.7` are numbered through the whole file, so an edit elsewhere would change them.
         Linkage::Private if symbol.get().has_unnamed_address() && symbol.get().is_variable() => symbol.set_name(""),
         _ => {}
     }

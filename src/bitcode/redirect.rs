@@ -1,7 +1,8 @@
 //! Applies the device linker's `--wrap` and `--defsym` to bitcode.
 //!
-//! The linker would act only on the calls that the optimizer left, and a kernel's registers would be counted for the
-//! function that it no longer calls. The linker still gets both options, for the inputs that are compiled already.
+//! Leaving the options to the linker would be wrong in two ways. The linker would miss the calls that the optimizer has
+//! inlined. And a kernel's register count would include the original callee, rather than the function that replaces it.
+//! The linker still gets both options, for the inputs that are compiled already.
 
 use crate::llvm::{Context, Result, SymbolMut};
 use crate::options::symbols::SymbolOptions;
@@ -23,12 +24,14 @@ pub fn apply(bitcode: &[u8], options: &SymbolOptions) -> Result<Vec<u8>> {
     Ok(module.to_bare_bitcode())
 }
 
-/// Makes the uses of `symbol` refer to its wrapper, or to the symbol that its name stands for, if `options` name it.
+/// Makes the uses of `symbol` refer to its wrapper, if `--wrap` names it, or to the symbol that `--defsym` gives for
+/// it.
 fn redirect_symbol(symbol: &mut SymbolMut, options: &SymbolOptions) {
     let name = symbol.get().name();
     if options.wrapped.contains(&name) {
         symbol.redirect_uses(&format!("__wrap_{name}"));
-        // The linker would send to the wrapper any call that went by the original name.
+        // The definition is renamed to `__real_NAME`. The linker gets `--wrap` too, and would send any call that used
+        // the original name to the wrapper.
         if !symbol.get().is_declaration() {
             symbol.rename_behind_alias(&format!("__real_{name}"));
         }

@@ -10,14 +10,16 @@ use crate::model;
 use crate::symbols::is_anonymous_global_name;
 use std::collections::HashMap;
 
-/// Renames the symbols of `module` by `rename_map`, and removes all else that an edit elsewhere in its source file
-/// would change. Text that the program can read, such as `__func__`, stays.
+/// Renames the symbols of `module` by `rename_map`, and removes the other details that an edit elsewhere in the source
+/// file would change, such as the order and the numbering of symbols. Text that the program can read, such as
+/// `__func__`, stays.
 pub fn make_canonical(module: &mut Module, rename_map: &RenameMap) {
     module.drop_file_specific_metadata();
     module.rewrite_metadata_strings(&|text| rename_map.canonical_name(text));
 
-    // OpenMP's source locations are data, so a placeholder in one could not be changed back. They get the name of the
-    // function around the target region, which is what clang's other locations have.
+    // OpenMP's source locations are data, so a placeholder in a location could not be changed back. Instead of a
+    // kernel's name, a location gets the name of the function around the target region, which is what clang's other
+    // locations have.
     rewrite_source_locations(module, model::enclosing_function);
 
     // Clang writes these lists in an order that changes with each compile.
@@ -35,7 +37,7 @@ pub fn make_canonical(module: &mut Module, rename_map: &RenameMap) {
 }
 
 /// Replaces canonical names in OpenMP's source locations with `unknown`. OpenMP's optimizer makes such locations from
-/// the line tables.
+/// the line tables, which hold canonical names. A location is data, so its placeholder could not be changed back.
 pub fn drop_placeholders_from_locations(module: &mut Module) {
     rewrite_source_locations(module, |function| if function.contains(MARK) { "unknown" } else { function });
 }
@@ -47,18 +49,19 @@ fn rewrite_source_locations(module: &mut Module, new_name: impl Fn(&str) -> &str
 
 /// Returns `bitcode` with the original names, or `None` if it holds no placeholder.
 pub fn restore(bitcode: &[u8], placeholders: &Placeholders) -> Result<Option<Vec<u8>>> {
-    // Passes put the names of symbols into those of blocks and types too, so this edits the module's text.
+    // Passes put the names of symbols into the names of blocks and types too, so this edits the module's text.
     let canonical_text = Context::default().load(bitcode)?.to_text();
     let Some(original_text) = placeholders.restore_bytes(&canonical_text) else { return Ok(None) };
     Ok(Some(Context::default().parse("offlink", &original_text)?.to_bitcode()))
 }
 
-/// Drops from the names of local symbols the numbers that count through the whole source file. They are never put back:
-/// nothing looks these names up, and linking modules may number them anew in any case.
+/// Drops from the names of local symbols the numbers that count through the whole source file. The numbers are never
+/// put back: nothing looks these names up, and linking modules may number them anew in any case.
 fn renumber_local_symbols(module: &mut Module) {
     let is_openmp = model::is_openmp_device_module(module);
 
-    // All of them first give up their names, so that LLVM adds a number only where two new names are equal.
+    // All the numbered symbols first give up their names, so that LLVM adds a number only where two new names are
+    // equal.
     let mut new_names = HashMap::new();
     module.edit_symbols(|symbol, index| {
         if let Some(new_name) = unnumbered_name(symbol.get(), is_openmp) {

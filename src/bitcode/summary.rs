@@ -1,10 +1,10 @@
 //! Makes the [`Summary`] of a bitcode module.
 //!
-//! A large program does not fit in one module in good time, yet symbol resolution must see all of it. So must
-//! *slicing*, which divides it into modules that are compiled separately, each with copies of the code that it uses.
-//! So each input is read once, alone, and what those steps need is written down: its symbols, which of them refers to
-//! which, and anything else that would make it unsafe to separate or copy them. Later steps see only the summary. What
-//! is not recorded here does not exist for the slicer.
+//! Linking a large program into one module takes too long, yet symbol resolution must see the whole program. So must
+//! *slicing*, which divides the program into modules that are compiled separately, each with copies of the code that it
+//! uses. So each input is read once, alone, and what those steps need is written down: its symbols, which of them
+//! refers to which, and anything else that would make it unsafe to separate or copy them. Later steps see only the
+//! summary. What is not recorded here does not exist for the slicer.
 //!
 //! A symbol's index is its position in [`Module::symbols`]. Definitions are later extracted by the same indices.
 
@@ -46,6 +46,7 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
     table.mark_retained();
     table.read_annotations();
     table.scan_bodies(&triple);
+    // The triple is `spir64` or `spirv64`, for example, which are the targets of SYCL.
     if triple.starts_with("spir") {
         table.add_sycl_traits();
     }
@@ -71,10 +72,10 @@ fn load_with_bodies<'a>(context: &'a Context, bitcode: &'a [u8]) -> Result<Modul
     Ok(module)
 }
 
-/// Verifies `bitcode`, apart from the ODR functions that nothing in it uses.
+/// Verifies `bitcode`, apart from the `linkonce_odr` and `weak_odr` functions that nothing in the module uses.
 ///
 /// clang 19 writes an invalid wrapper for each thread-local variable for AMD. The wrapper does no harm unless it is
-/// compiled, and each module is verified again before that.
+/// compiled, and each module is verified again before it is compiled.
 fn verify_without_unused_odr_functions(bitcode: &[u8]) -> Result<()> {
     let context = Context::default();
     let mut module = load_with_bodies(&context, bitcode)?;
@@ -116,13 +117,15 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
         }
     }
 
-    /// Adds a reference to `used` to each symbol that uses it.
+    /// Records `used` among the references of each symbol that uses it.
     fn add_references_to(&mut self, used: SymbolIndex) {
         for SymbolUse { user, kind } in uses::find_uses(self.values[used]) {
             let Some(user) = self.index_of(user) else { continue };
             self.symbols[user].references.push(Reference { symbol: used, escapes: kind != UseKind::NonEscaping });
 
-            // A function can compute a difference at run time. HIP's `printf` does so for the length of its format.
+            // A difference of two addresses in an initializer must be known when the object is written, so both symbols
+            // must be in one module. A function can compute the difference at run time instead, as HIP's `printf` does
+            // for the length of its format.
             if kind == UseKind::Distance && !self.values[user].is_function() {
                 self.add_mutual_dependency(user, used, ImplicitDependency::Distance);
             }
@@ -145,13 +148,14 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
         self.symbols[other].implicit_dependency = Some(dependency);
     }
 
-    /// Marks the symbols in `llvm.used` and `llvm.compiler.used`. The references must have been added.
+    /// Marks the symbols in `llvm.used` and `llvm.compiler.used`. [`Self::add_references`] must have run.
     fn mark_retained(&mut self) {
         for element in USED_LISTS.iter().flat_map(|list| self.module.list(list)) {
             let Some(index) = self.index_of(element) else { continue };
             if model::is_host_use_list(&self.symbols[index].name) {
-                // This is clang's list of what only the host uses. Its elements are retained instead, since the list
-                // would keep all its kernels in one module, in an order that changes with each compile.
+                // This is clang's list of what only the host uses. The list's elements are retained instead of the
+                // list. A retained list would force all the kernels that it names into one module, and its order
+                // changes with each compile.
                 for reference in self.symbols[index].references.clone() {
                     self.symbols[reference.symbol].retained = true;
                 }
@@ -185,6 +189,8 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
 
             let instructions = value.instructions();
             symbol.size = instructions.len() as u64;
+            // The name of a function that was outlined from an OpenMP target region starts as the region's does, so
+            // such a function is hashed too.
             if model::is_kernel_name(&symbol.name) {
                 symbol.structural_hash = structural_hash(&instructions);
             }
@@ -240,8 +246,8 @@ fn structural_hash(instructions: &[Value]) -> u64 {
     hasher.finish()
 }
 
-/// If `instruction` is a call, records in `caller` its inline assembly, that it is indirect, or the implicit dependency
-/// that its callee brings.
+/// If `instruction` is a call, records in `caller` what the call means for slicing: the text of inline assembly, the
+/// fact that the call is indirect, or an implicit dependency that the callee brings.
 fn record_call(instruction: Value, caller: &mut Symbol, triple: &str) {
     let Some(callee) = instruction.callee() else { return };
     if let Some(text) = callee.assembly_text() {
@@ -256,7 +262,8 @@ fn record_call(instruction: Value, caller: &mut Symbol, triple: &str) {
     let name = callee.name();
     caller.calls_indirectly |= model::passes_unknown_callback(instruction, &name);
 
-    // A symbol records one dependency. A type test restricts slicing the least, so any other takes its place.
+    // A symbol has room for only one dependency. A type test restricts slicing the least, so any other dependency
+    // replaces it.
     if let Some(dependency) = dependency_of_calling(&name)
         && matches!(caller.implicit_dependency, None | Some(ImplicitDependency::TypeTest))
     {
@@ -275,10 +282,11 @@ fn dependency_of_calling(callee: &str) -> Option<ImplicitDependency> {
     }
 }
 
-/// Returns the name that a libcall for `intrinsic` would have, such as `sinf` for `llvm.sin.f32`. Returns `None` if C
-/// has no functions for the intrinsic's type.
+/// Returns the name of the C function that code generation may call for `intrinsic`, such as `sinf` for `llvm.sin.f32`.
+/// Returns `None` if C has no functions for the intrinsic's type.
 fn libcall_for_intrinsic(intrinsic: &str) -> Option<String> {
-    /// The types in the names of intrinsics, each with the suffix of C's functions for that type.
+    /// The types in the names of intrinsics, each with the suffix of C's functions for that type. `p0` is a pointer, as
+    /// in `llvm.memcpy.p0.p0.i64`.
     const SUFFIXES: [(&str, &str); 5] = [("f32", "f"), ("f64", ""), ("f80", "l"), ("f128", "l"), ("p0", "")];
 
     let mut components = intrinsic.split('.').skip(1);

@@ -1,5 +1,5 @@
-//! Describes one symbol of a module by itself, for the module's summary: the record of its symbols that the rest of the
-//! link reads instead of its code. `summary.rs` adds the symbol's references to others.
+//! Describes one symbol of a module by itself, for the module's summary: the record of the module's symbols that the
+//! rest of the link reads instead of the module's code. `summary.rs` adds the symbol's references to others.
 
 use super::digest;
 use crate::llvm::{Linkage, Module, Value, Visibility};
@@ -8,8 +8,8 @@ use crate::symbols::{self, Binding, ImplicitDependency, Symbol, SymbolKind};
 use crate::target;
 use blake3::Hash;
 
-/// The size of the largest constant that is hashed. Hashing a larger one again for each of its users would cost more
-/// than it saves.
+/// The size of the largest constant that is hashed. The hash only lets a separately compiled module use its own file's
+/// copy of a definition. That is not worth hashing a larger constant again for each of its users.
 const MAX_HASHED_CONSTANT_BYTES: u64 = 1024;
 
 /// The attributes that `#pragma clang section` gives a variable in place of a section.
@@ -26,7 +26,8 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         binding,
         visible: !value.is_local() && value.visibility() != Visibility::Hidden && !is_omittable(value),
         protected: value.visibility() == Visibility::Protected,
-        // Code can reach such a section through its `__start_` and `__stop_` symbols.
+        // If a section's name is a C identifier, the linker defines `__start_` and `__stop_` symbols for it. Code can
+        // reach the variable through those without naming it.
         retained: is_variable && !value.is_declaration() && symbols::is_c_identifier(&value.section()),
         comdat: value.comdat(),
         size: if is_variable { module.size_of(value) } else { 0 },
@@ -47,6 +48,7 @@ fn symbol_kind(value: Value) -> SymbolKind {
     if value.is_variable() {
         SymbolKind::Variable
     } else if value.is_function() {
+        // On a CPU a kernel is an ordinary function, and only its name shows that it is a kernel.
         let is_named_as_kernel = model::is_kernel_name(&value.name()) && binding(value).is_global_definition();
         if target::has_kernel_convention(value) || is_named_as_kernel {
             SymbolKind::Kernel
@@ -75,7 +77,7 @@ pub fn binding(value: Value) -> Binding {
 }
 
 /// Returns whether a linker may leave `value` out of the symbol table, like LLVM's `canBeOmittedFromSymbolTable`: each
-/// user has a copy, and cannot tell the copies apart.
+/// module that uses the symbol has a copy of it, and the program cannot tell the copies apart.
 fn is_omittable(value: Value) -> bool {
     let never_changes = !value.is_variable() || value.is_constant_variable();
     let is_address_insignificant =
@@ -116,6 +118,7 @@ fn implicit_dependency(value: Value) -> Option<ImplicitDependency> {
     if value.is_function() && value.users().into_iter().any(Value::is_block_address) {
         Some(ImplicitDependency::LabelAddress)
     } else if value.is_variable() && value.attachment("type").is_some() {
+        // `!type` metadata marks a virtual table that type tests consult.
         Some(ImplicitDependency::TypeTest)
     } else {
         None

@@ -3,7 +3,7 @@
 //! Two copies of a function or a constant differ only in their addresses. So a symbol may be copied into several
 //! modules if no use lets its address escape. This file is the whole list of non-escaping uses: a direct call, a plain
 //! load, and a known argument of a known function. Any other use lets the address escape, whatever LLVM's
-//! `unnamed_addr` says: that allows merging two things, never duplicating one.
+//! `unnamed_addr` says: that attribute allows merging two symbols, and never duplicating one.
 
 use crate::llvm::{Opcode, Value};
 use crate::model;
@@ -12,7 +12,7 @@ use std::collections::HashSet;
 
 /// The index of the source among the arguments of `llvm.memcpy` and `llvm.memmove`.
 const COPY_SOURCE_ARGUMENT: usize = 1;
-/// The index of their `isvolatile` argument.
+/// The index of `isvolatile` among the arguments of `llvm.memcpy` and `llvm.memmove`.
 const COPY_IS_VOLATILE_ARGUMENT: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,9 +36,11 @@ fn string_arguments(function: &str) -> &'static [usize] {
         return &[0];
     }
     if function == "__assert_fail" {
+        // The arguments are the expression, the file, the line and the function. Only the line is no string.
         return &[0, 1, 3];
     }
 
+    // Each target family, such as NVPTX or AMDGPU, lists such functions of its own driver or backend.
     for reader in target::families().flat_map(|family| family.ir.string_readers()) {
         if reader.function == function {
             return reader.arguments;
@@ -91,7 +93,8 @@ pub fn find_uses(global: Value) -> Vec<SymbolUse> {
     uses
 }
 
-/// Returns whether `user` is a cast of `pointer` or, unless that points to code, an offset from it.
+/// Returns whether `user` is a cast of `pointer` or an offset from `pointer`. An offset does not count if `is_code`
+/// says that `pointer` points to a function.
 fn is_derived_pointer(user: Value, pointer: Value, is_code: bool) -> bool {
     if user.is_pointer_cast() {
         return true;
@@ -104,9 +107,10 @@ fn enclosing_global(user: Value) -> Option<Value> {
     if user.is_global() { Some(user) } else { user.parent_function() }
 }
 
-/// Returns whether `user` is known not to let `pointer` escape. `is_code` says whether that points to a function.
+/// Returns whether `user` is known not to let `pointer` escape. `is_code` says whether `pointer` points to a function.
 fn is_non_escaping(user: Value, pointer: Value, is_code: bool) -> bool {
     let Some(callee) = user.callee() else {
+        // An alias of a function is a symbol whose own uses are classified in turn.
         return if is_code { user.is_alias() } else { user.is_simple_load() };
     };
 
@@ -123,7 +127,7 @@ fn is_non_escaping(user: Value, pointer: Value, is_code: bool) -> bool {
 /// Returns whether a call of `callee` only calls or reads the pointer at `index` among its `operands`.
 fn is_non_escaping_call_operand(callee: &str, operands: &[Value], index: usize, is_code: bool) -> bool {
     if is_code {
-        // The callee is a call's last operand.
+        // The callee is a call's last operand. A callback argument is one that a runtime function only calls.
         index + 1 == operands.len() || model::callback_arguments(callee).contains(&index)
     } else if callee.starts_with("llvm.memcpy.") || callee.starts_with("llvm.memmove.") {
         let is_volatile = operands.get(COPY_IS_VOLATILE_ARGUMENT).and_then(|flag| flag.as_integer()) != Some(0);

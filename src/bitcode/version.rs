@@ -1,7 +1,7 @@
-//! Checks that this build of offlink can link bitcode, given the version of LLVM that wrote it.
+//! Checks that this build of offlink can link bitcode, given the version of LLVM that wrote the bitcode.
 //!
-//! There is one build of offlink for each supported LLVM. Each check takes the `name` of the input for its error, which
-//! also says which build is needed.
+//! There is one build of offlink for each supported LLVM. Each check takes the `name` of the input, which the error
+//! message shows. The message also says which build is needed.
 
 use crate::error::{Error, NEEDS_ITS_OWN_LLVM, Result};
 use crate::llvm;
@@ -37,11 +37,13 @@ pub fn check_readable(name: &str, bitcode: &[u8]) -> Result<()> {
         return Ok(());
     }
 
+    // Only one build links SYCL, so the error names that build rather than the oldest that can read the bitcode.
     let sycl_major = versions::for_sycl().major;
     if has_sycl_triple(bitcode) && major <= sycl_major {
         return Err(version_error(name, version, sycl_major, &NEEDS_SYCL_BUILD));
     }
 
+    // `RELEASES` is in ascending order, so this finds the oldest build that can read the bitcode.
     let needed_major = match RELEASES.iter().find(|release| release.major >= major) {
         Some(release) => release.major,
         None => major,
@@ -75,6 +77,7 @@ pub fn check_hip_for_spirv(name: &str, bitcode: &[u8]) -> Result<()> {
     check_spirv_backend(name, bitcode, "HIP for SPIR-V needs a newer SPIR-V backend")
 }
 
+/// Fails with `reason` unless this build has the SPIR-V backend that SYCL needs. HIP for SPIR-V needs that backend too.
 fn check_spirv_backend(name: &str, bitcode: &[u8], reason: &'static str) -> Result<()> {
     if versions::THIS.links_sycl {
         return Ok(());

@@ -1,9 +1,11 @@
 //! Finds different kernels of different files that have the same name.
 //!
-//! A kernel that is private to its source file still has a weak global symbol, so if two files give theirs one name,
-//! the first would silently run for both. Where it can edit the host objects, the wrapper has renamed such kernels
-//! before resolution. What is left comes from a link with no host code in sight, such as that of the old HIP driver, or
-//! from SYCL.
+//! A kernel that is private to its source file still has a weak global symbol, so if two files give their private
+//! kernels the same name, the first file's kernel would silently run for both files. Where offlink can edit the host
+//! objects, it has renamed such kernels before resolution. The remaining collisions come from SYCL, or from a link that
+//! sees no host code, such as that of the old HIP driver.
+//!
+//! Kernels are compared by their *digests*, which are hashes of their code. A *unit* is one input's device module.
 
 use super::context::Context;
 use super::unit::KernelDigests;
@@ -13,7 +15,7 @@ use crate::inputs::DeviceInput;
 use crate::model;
 use std::collections::{BTreeSet, HashMap};
 
-/// A name that two units (input modules) each give to a kernel that is private to their file.
+/// A name that two units each give to a kernel that is private to their file.
 struct Collision<'p> {
     name: &'p str,
     /// The unit whose kernel will run.
@@ -31,7 +33,8 @@ enum Comparison {
     Unproven,
 }
 
-/// Fails if two source files of one name have different kernels of one name.
+/// Fails if two private kernels have the same name and different code, and their source files have the same name too,
+/// such as `a/util.cpp` and `b/util.cpp`.
 ///
 /// Other kernels that are not proven interchangeable get only a warning, once for each file: they may be copies of one
 /// kernel in a header, and the program may run correctly.
@@ -76,7 +79,8 @@ pub fn check(context: &dyn Context, program: &Program) -> Result<()> {
 /// Returns a collision for each private kernel whose name resolves to another input's kernel.
 fn find_collisions(program: &Program) -> Vec<Collision<'_>> {
     let mut collisions = Vec::new();
-    // A template kernel has a copy in many units, and this cache has its name demangled only once.
+    // A template kernel has a copy in many units, so the answer is remembered, and the kernel's name is demangled only
+    // once.
     let mut is_private = HashMap::new();
     for (index, unit) in program.units.iter_enumerated() {
         for kernel in unit.summary.symbols.iter().filter(|symbol| symbol.is_defined_kernel()) {
@@ -94,7 +98,7 @@ fn find_collisions(program: &Program) -> Vec<Collision<'_>> {
     collisions
 }
 
-/// Returns the digests of the private kernels of each unit that has a part in `collisions`.
+/// Returns the digests of the private kernels of each unit that is involved in one of the `collisions`.
 fn read_digests(
     context: &dyn Context,
     program: &Program,

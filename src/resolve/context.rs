@@ -1,4 +1,7 @@
 //! The input and output of symbol resolution, behind a trait so that tests can provide summaries made by hand.
+//!
+//! A *summary* lists the symbols that a module defines and uses. A *unit* is one input's device module with its
+//! summary.
 
 use super::unit::{self, KernelDigests, Unit};
 use crate::error::Result;
@@ -20,12 +23,14 @@ pub trait Context {
     /// Returns the global names that each of `inputs` defines, which is much cheaper than summarizing them.
     fn defined_names(&self, inputs: &[&DeviceInput]) -> Result<Vec<Vec<String>>>;
 
-    /// Returns, for each of `inputs`, the digests of the kernels that are private to its source file.
+    /// Returns, for each of `inputs`, the digests (hashes of the code) of the kernels that are private to that input's
+    /// source file. They show whether two such kernels with the same name differ.
     fn private_kernel_digests(&self, inputs: &[&DeviceInput]) -> Result<Vec<KernelDigests>>;
 
     /// Returns the text of a linker script or a list of symbols, or `None` if the file cannot be read.
     fn read_script(&self, path: &Path) -> Option<String>;
 
+    /// Shows the user a warning. The link goes on.
     fn warn(&self, message: &str);
 }
 

@@ -1,5 +1,5 @@
 //! Writes the messages about symbols: duplicate and undefined symbol errors in the style of lld, and the explanation
-//! of why a symbol is linked.
+//! of why a symbol is linked. A *unit* is one input's device module.
 
 use super::prevailing::Duplicates;
 use super::{Program, Unit};
@@ -29,7 +29,8 @@ impl Program {
         fail_if_any(messages)
     }
 
-    /// Fails if there are any `names`, saying which files refer to each.
+    /// Fails with an undefined symbol error for each of `names`, saying which files refer to it. Succeeds if `names` is
+    /// empty.
     pub fn report_undefined<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
         let mut messages = Vec::new();
         for name in names {
@@ -73,7 +74,7 @@ fn has_global_symbol(unit: &Unit, name: &str) -> bool {
     unit.summary.symbols.iter().any(|symbol| symbol.name == name && symbol.binding != Binding::Local)
 }
 
-/// Says that `unit` refers to `name`, and in which of its symbols if that is known.
+/// Says that `unit` refers to `name`, and names the first function or variable of `unit` that does so, if one is known.
 fn describe_reference(unit: &Unit, name: &str) -> String {
     let symbols = &unit.summary.symbols;
     let refers_to_name = |user: &&Symbol| user.references.iter().any(|used| symbols[used.symbol].name == name);

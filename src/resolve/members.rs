@@ -1,7 +1,8 @@
 //! Decides which archive members and device libraries are extracted into the link.
 //!
-//! The inputs that are always needed come first. Then each symbol that is still undefined extracts the first lazy input
-//! that defines it, wherever that input is on the command line, as in lld. A weak reference extracts nothing.
+//! The inputs that are always needed come first. The other inputs, archive members and device libraries, are *lazy*.
+//! Each symbol that is still undefined extracts the first lazy input that defines it, wherever that input is on the
+//! command line, as in lld. A weak reference extracts nothing.
 
 use super::context::Context;
 use super::patterns::Patterns;
@@ -40,6 +41,7 @@ pub fn extract(
     let mut linked = BTreeMap::new();
     while let Some((index, unit)) = extractor.worklist.pop_front() {
         let undefined = unit.summary.symbols.iter().filter(|symbol| symbol.binding.needs_definition());
+        // Code generation may turn an intrinsic into a call of a library function, so that function is extracted too.
         let possible_libcalls = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
         let user = format!("the device code of {}", unit.input.name);
         for name in undefined.map(|symbol| &symbol.name).chain(possible_libcalls) {
@@ -55,13 +57,14 @@ struct Extractor<'a> {
     inputs: &'a IndexSlice<InputIndex, [DeviceInput]>,
     /// Maps each name to the first lazy input that defines it. Not built until a symbol is found to be undefined.
     lazy_symbols: Option<HashMap<String, InputIndex>>,
-    /// The names that need no further definition.
+    /// The names that a linked unit or `--defsym` defines, and that therefore extract nothing.
     defined: HashSet<String>,
     /// The units that are linked, and whose own undefined symbols have not been looked at.
     worklist: VecDeque<(InputIndex, Unit)>,
 }
 
 impl Extractor<'_> {
+    /// Links `unit`, which was read from the input at `index`, and queues it so that its references are followed.
     fn add_unit(&mut self, index: InputIndex, unit: Unit) {
         let definitions = unit.summary.symbols.iter().filter(|symbol| symbol.binding.is_global_definition());
         self.defined.extend(definitions.map(|symbol| symbol.name.clone()));
@@ -94,8 +97,8 @@ impl Extractor<'_> {
         Ok(())
     }
 
-    /// Extracts the first lazy input that defines `name`, if `name` is undefined and there is one. `user` says what
-    /// needs the symbol, for messages.
+    /// Extracts the first lazy input that defines `name`, unless `name` is defined already or no lazy input defines it.
+    /// `user` says what needs the symbol, for messages.
     fn extract_definition(&mut self, name: &str, user: &str) -> Result<()> {
         if self.defined.contains(name) {
             return Ok(());
@@ -111,7 +114,8 @@ impl Extractor<'_> {
         Ok(())
     }
 
-    /// Returns the first lazy input that defines each name, reading their symbol tables on the first call.
+    /// Returns the first lazy input that defines each name, by name. The first call reads the symbol tables of all lazy
+    /// inputs.
     fn lazy_symbols(&mut self) -> Result<&HashMap<String, InputIndex>> {
         let symbols = match self.lazy_symbols.take() {
             Some(symbols) => symbols,

@@ -45,17 +45,19 @@ pub struct Program {
     /// The units in link order, with the device libraries after all of the user's code.
     pub units: IndexVec<UnitIndex, Unit>,
     prevailing: HashMap<String, SymbolId>,
-    /// The symbols that the device linker's options name.
+    /// The symbols that the device linker's options name. They must stay in the image even if no code uses them.
     named_by_options: Patterns,
 }
 
-/// Reads the `inputs` that are needed, and resolves their symbols. The inputs are in link order, and all fit `target`.
+/// Reads the `inputs` that are needed, and resolves their symbols. The inputs are in link order, and all have code that
+/// may be linked for `target`.
 ///
 /// An undefined symbol is no error here, since the optimizer may yet remove its uses.
 pub fn resolve(session: &Session, target: &Target, inputs: &[DeviceInput], options: &SymbolOptions) -> Result<Program> {
     resolve_in(&SessionContext { session, target, options }, target, inputs, options)
 }
 
+/// Does the work of [`resolve`], with all reading done through `context`.
 fn resolve_in(
     context: &dyn Context,
     target: &Target,
@@ -99,12 +101,14 @@ impl Program {
         Some(self.symbol(id))
     }
 
-    /// Returns whether an option of the device linker, or a script that one refers to, names the symbol `name`.
+    /// Returns whether an option of the device linker, or a script that such an option refers to, names the symbol
+    /// `name`.
     pub fn is_named_by_options(&self, name: &str) -> bool {
         self.named_by_options.matches(name)
     }
 
-    /// Returns the code object version that the units were compiled for, if any of them declares one.
+    /// Returns AMD's code object version that the units were compiled for, such as 500 for version 5, if any unit
+    /// declares one.
     pub fn code_object_version(&self) -> Option<u64> {
         self.units.iter().find_map(|unit| unit.summary.code_object_version)
     }

@@ -5,6 +5,7 @@ use crate::options::symbols::SymbolOptions;
 use crate::symbols::words;
 use std::collections::HashSet;
 
+/// A set of symbol names and glob patterns.
 #[derive(Default)]
 pub struct Patterns {
     /// Every pattern, taken literally.
@@ -22,7 +23,7 @@ impl Patterns {
         set
     }
 
-    /// Returns all that the `options` name, directly or in a script.
+    /// Returns the names and patterns that the `options` give, directly or in a linker script or a list of symbols.
     pub fn from_options(context: &dyn Context, options: &SymbolOptions) -> Self {
         let mut set = Self::new(&options.required);
         for pattern in &options.exported {
@@ -37,7 +38,8 @@ impl Patterns {
         set
     }
 
-    /// Adds every token of a linker script or a list of symbols. The script is not parsed, so this may add too much.
+    /// Adds every token of a linker script or a list of symbols. The script is not parsed, so keywords and file names
+    /// are added too. At worst that keeps a symbol which is not needed.
     fn add_script(&mut self, script: &str) {
         let tokens = script.split(|c: char| c.is_whitespace() || ";:,=(){}\"".contains(c));
         for token in tokens.chain(words(script)) {

@@ -1,7 +1,8 @@
 //! Chooses the prevailing definition of each global symbol among the units (input modules) of a link.
 //!
 //! The rules are those of an ELF linker, with two additions. The user's code always overrides a device library, and an
-//! ODR definition in bitcode is preferred to an equally strong one in a native object.
+//! ODR definition (`linkonce_odr` or `weak_odr`, such as an inline function) in bitcode is preferred to an equally
+//! strong one in a native object.
 
 use super::{SymbolId, Unit, UnitIndex};
 use crate::inputs::Need;
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 /// Maps each name that has several strong definitions in the user's code to the units that have them, in link order.
 pub type Duplicates = BTreeMap<String, Vec<UnitIndex>>;
 
+/// The outcome of symbol resolution: the prevailing definition of each global name, and the duplicate symbols.
 pub struct Resolution {
     pub prevailing: HashMap<String, SymbolId>,
     pub duplicates: Duplicates,
@@ -33,7 +35,8 @@ enum Origin {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
-    /// The definition is in a comdat that an earlier unit provides, so it prevails only if there is no other.
+    /// The definition is in a comdat that an earlier unit provides, so the definition prevails only if the name has no
+    /// other.
     InDiscardedComdat,
     Weak,
     /// The largest common symbol prevails.
@@ -59,7 +62,7 @@ impl Precedence {
     }
 }
 
-/// Keeps each comdat in the first unit that has it, and marks it as discarded in all later ones.
+/// Keeps each comdat in the first unit that has it, and marks the comdat as discarded in all later units.
 pub fn select_comdats(units: &mut IndexVec<UnitIndex, Unit>) {
     let mut selected: HashSet<String> = HashSet::new();
     for unit in units {
@@ -73,7 +76,8 @@ pub fn select_comdats(units: &mut IndexVec<UnitIndex, Unit>) {
     }
 }
 
-/// Chooses the definition with the highest precedence for each name, and the first of several that have the same.
+/// Chooses the definition with the highest precedence for each name. Among definitions of equal precedence the first
+/// wins, unless it is in a native object and a later one is an ODR definition.
 pub fn choose_definitions(units: &IndexVec<UnitIndex, Unit>) -> Resolution {
     let mut prevailing: HashMap<String, SymbolId> = HashMap::new();
     let mut duplicates = Duplicates::new();

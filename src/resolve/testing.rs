@@ -1,4 +1,5 @@
-//! Builds programs from summaries that are written by hand, for unit tests that need no compiler and no bitcode.
+//! Builds programs from summaries that are written by hand, for unit tests that need no compiler and no bitcode. A
+//! *summary* lists the symbols that a module defines and uses.
 //!
 //! ```ignore
 //! let program = TestLink::amd([
@@ -127,7 +128,8 @@ pub struct TestInput {
     kernel_digests: KernelDigests,
 }
 
-/// Returns a bitcode input that is always linked. It declares each name that `symbols` use and do not include.
+/// Returns a bitcode input that is always linked. The input gets a declaration for each name that one of `symbols` uses
+/// and that is not among them.
 pub fn object(name: &str, symbols: impl IntoIterator<Item = TestSymbol>) -> TestInput {
     let symbols: Vec<TestSymbol> = symbols.into_iter().collect();
     let mut summary = Summary { source: format!("{name}.cpp"), ..Summary::default() };
@@ -169,7 +171,8 @@ impl TestInput {
         Self { native: true, ..self }
     }
 
-    /// Lists `function` as a constructor. With a `key`, it runs only if this input's definition of the key prevails.
+    /// Lists `function` as a constructor. With a `key`, the constructor runs only if this input's definition of the key
+    /// prevails.
     pub fn constructor(mut self, function: &str, key: Option<&str>) -> Self {
         let index = |name| find_symbol(&self.summary, name).expect("the input has the symbol");
         let initializer = Initializer { function: index(function), key: key.map(index) };
@@ -177,6 +180,7 @@ impl TestInput {
         self
     }
 
+    /// Gives `kernel` the hash by which it is compared with another file's private kernel of the same name.
     pub fn kernel_digest(mut self, kernel: &str, digest: KernelDigest) -> Self {
         self.kernel_digests.insert(kernel.to_owned(), digest);
         self

@@ -20,7 +20,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, HashSet};
 
-/// The digests of some kernels of one input, by symbol name.
+/// The digests (hashes of the code) of some kernels of one input, by symbol name.
 pub type KernelDigests = BTreeMap<String, KernelDigest>;
 
 /// The device module of one input, for one target.
@@ -72,8 +72,8 @@ impl Unit {
         self.rewrite(session, target, "replacing the kernel aliases of", |image| kernel_alias::replace(image, &aliases))
     }
 
-    /// Replaces the unit's bitcode with the result of `edit`, and summarizes it again. Messages describe the step as
-    /// `action` followed by the input's name.
+    /// Replaces the unit's bitcode with the result of `edit`, and summarizes the new bitcode. Messages describe the
+    /// step as `action` followed by the input's name.
     fn rewrite(
         self,
         session: &Session,
@@ -104,7 +104,8 @@ impl Unit {
             session.cache.get_or_compute(&key, || read_bitcode(&input, summary::summarize))?
         };
 
-        // An input with no offload header shows that it is OpenMP only once it has been read.
+        // The check above relies on the input's offload header. If there is no header, only the summary shows that the
+        // code is OpenMP.
         if target.is_gpu() && summary.is_openmp {
             version::check_gpu_openmp(&input.name, &input.image)?;
         }
@@ -112,7 +113,7 @@ impl Unit {
     }
 
     /// Fails if the unit's code is not for `target`. The target comes from the inputs' offload headers, and nothing
-    /// else compares those with the code.
+    /// else compares those headers with the code.
     fn check_target(&self, target: &Target) -> Result<()> {
         let code_triple = &self.summary.triple;
         if !code_triple.is_empty() && !target.accepts(&Target::new(code_triple, "")) {
@@ -126,8 +127,11 @@ impl Unit {
             return Err(Error::input(&self.input.name, cause));
         }
 
+        // On some target families, such as AMDGPU, a kernel is compiled for the processor in its own attributes,
+        // whatever the link asks for.
         if target.family().ir.kernels_keep_their_processor() {
             for processor in &self.summary.processors {
+                // A generic processor, such as `gfx9-generic`, stands for several, so its name is not compared.
                 if processor != target.processor() && !processor.contains("generic") {
                     let cause = format!("its kernels are compiled for {processor}, not for {target}");
                     return Err(Error::input(&self.input.name, cause));
@@ -170,12 +174,13 @@ fn read_cached<T: Serialize + DeserializeOwned>(
     if let Some(cached) = session.cache.get(&key(input)) {
         return Ok(cached);
     }
+    // The key is computed again, since the file may have changed since the lookup above.
     let input = snapshot(input);
     session.cache.get_or_compute(&key(&input), || read_bitcode(&input, read))
 }
 
-/// Returns `input` with a private copy of its bytes. A mapped file changes when it is rewritten, and a cache entry must
-/// be made from the very bytes that were hashed.
+/// Returns `input` with a private copy of its bytes. The bytes of a mapped file change if another process rewrites the
+/// file, and a cache entry must be made from the very bytes that were hashed.
 fn snapshot(input: &DeviceInput) -> DeviceInput {
     DeviceInput { image: Bytes::copy_from_slice(&input.image), ..input.clone() }
 }

@@ -1,10 +1,13 @@
 //! Finds the symbols that must be in the anchor: the one slice (separately compiled module) that holds everything
 //! which has to be compiled together.
 //!
-//! A function may be copied into several slices only if it does nothing but run instructions, use variables, and call
-//! bitcode or the driver directly. Anything else, such as an indirect call or taking a function's address, anchors the
-//! function. `groups.rs` then anchors every kernel that reaches it. So anchored code exists once, in one module with
-//! all other anchored code, as if the program were not sliced.
+//! A function may be copied into several slices only if it does nothing but run instructions, use variables, and make
+//! direct calls to functions that are in bitcode or that the GPU's driver provides. Anything else, such as an indirect
+//! call or taking a function's address, anchors the function. `groups.rs` then anchors every kernel that reaches it. So
+//! anchored code exists once, in one module with all other anchored code, as if the program were not sliced.
+//!
+//! A *libcall* is a function, such as `memcpy`, that code generation may add calls to. A *unit* is one input's device
+//! module. After optimization, a large slice may be cut into *pieces* that each become an object.
 
 use super::escapes::Escapes;
 use super::gc_roots::{self, ExternalUses};
@@ -66,12 +69,13 @@ impl AnchorReason {
         }
     }
 
-    /// Returns whether the slice may still be split, once it is optimized, into pieces that each become an object.
+    /// Returns whether a slice that holds a symbol with this reason may still be cut into pieces once it is optimized.
     pub fn allows_pieces(self) -> bool {
         matches!(self, Self::IndirectCall | Self::AddressTaken | Self::ImplicitDependency(ImplicitDependency::TypeTest))
     }
 
-    /// Returns whether the users of a variable with this reason are anchored too. Otherwise they import the variable.
+    /// Returns whether the users of a variable with this reason are anchored too. Otherwise the users may be in other
+    /// slices, which import the variable.
     pub fn anchors_users(self) -> bool {
         matches!(
             self,
@@ -82,16 +86,19 @@ impl AnchorReason {
     }
 }
 
-/// The live symbols that are anchored for a reason of their own, rather than by what they reach.
+/// The live symbols that are anchored for a reason of their own, rather than because they reach another anchored
+/// symbol.
 pub struct Anchoring {
     reasons: IndexVec<Node, Option<AnchorReason>>,
-    /// The live symbols whose name is a word of live assembly, which may do anything with their address.
+    /// The live symbols whose name occurs in live assembly. The assembly may do anything with the address of such a
+    /// symbol.
     pub named_by_assembly: NodeSet,
     /// Something that offlink cannot read, such as assembly or a library, may define the symbols that no unit does.
     pub has_unseen_definitions: bool,
 }
 
 impl Anchoring {
+    /// Finds the reason, if any, for each live symbol. `libcalls` are the names of the target's libcalls.
     pub fn find(
         graph: &Graph,
         external: &ExternalUses,
@@ -103,7 +110,8 @@ impl Anchoring {
         let program = graph.program;
         let target = &program.target;
         let assembly = LiveAssembly::collect(graph, liveness);
-        // A CPU kernel has no resource usage that must include its callees, so an undefined callee does not anchor it.
+        // If undefined symbols are left to the device linker or a later link, a callee may be defined there. That
+        // matters only on a GPU, where a kernel's registers and stack size must include those of its callees.
         let has_unseen_definitions =
             assembly.is_any_opaque || options.has_opaque_libraries || (options.defers_undefined() && target.is_gpu());
         let classifier = Classifier {
@@ -141,6 +149,7 @@ impl Anchoring {
 
 /// What is known of all module-level assembly, and of the inline assembly of live functions.
 struct LiveAssembly<'p> {
+    /// All the words of that assembly, any of which may name a symbol.
     words: HashSet<&'p str>,
     /// The words that are the name of a live symbol.
     symbol_names: HashSet<&'p str>,
@@ -164,7 +173,8 @@ impl<'p> LiveAssembly<'p> {
         Self { words, symbol_names, is_any_opaque }
     }
 
-    /// Returns whether `assembly` means the same in any module.
+    /// Returns whether `assembly` means the same in any module: it names no live symbol, and no assembly of the program
+    /// may define something that it uses.
     fn is_self_contained(&self, assembly: &Assembly) -> bool {
         !self.is_any_opaque && !assembly.words.iter().any(|word| self.symbol_names.contains(word.as_str()))
     }
@@ -180,20 +190,22 @@ struct Classifier<'a> {
     names_used_outside_bitcode: HashSet<&'a str>,
     has_unseen_definitions: bool,
     /// The program defines a libcall, which any kernel may come to call. On a GPU, a kernel's registers and stack
-    /// size account only for the functions of its own slice.
+    /// size account only for the functions of its own slice, so all kernels must be in the slice that defines the
+    /// libcall.
     anchors_all_kernels: bool,
-    /// The output is not a final image.
+    /// The output is not a final image, so a later link may replace a weak function.
     is_linked_further: bool,
-    /// Unoptimized, OpenMP's runtime still makes indirect calls. A linker that follows those into each slice would
-    /// give a kernel the shared memory of all the copies of the runtime.
+    /// The indirect calls of OpenMP's runtime count as a reason, although they usually do not. At `-O0` those calls
+    /// stay indirect. Some linkers assume that an indirect call may reach every address-taken function of the image.
+    /// With a copy of the runtime in each slice, such a linker would give a kernel the shared memory of all the copies.
     anchors_runtime_indirect_calls: bool,
 }
 
 impl Classifier<'_> {
     /// Returns why the definition `node` is anchored, if it is.
     ///
-    /// A symbol may have several reasons, and only one is kept, so it has to be the most restrictive: first one that
-    /// anchors the users of a variable, then one that forbids pieces.
+    /// A symbol may have several reasons. Only the most restrictive is returned: a reason that anchors the users of a
+    /// variable if there is one, or else a reason that forbids pieces, or else the first reason.
     fn reason(&self, node: Node) -> Option<AnchorReason> {
         let symbol = self.graph.symbol(node);
         if symbol.kind == SymbolKind::OtherAlias || (!symbol.is_code() && self.escapes.aliasees.contains(node)) {
@@ -218,7 +230,8 @@ impl Classifier<'_> {
         forbids_pieces.or(reasons.first()).copied()
     }
 
-    /// Returns the first reason that follows from what `node` is, whatever it refers to.
+    /// Returns the first reason that follows from the properties of `node` itself, rather than from the symbols that it
+    /// refers to.
     fn reason_from_definition(&self, node: Node) -> Option<AnchorReason> {
         let symbol = self.graph.symbol(node);
         if symbol.is_code() && self.graph.unit(node).summary.has_printf_formats {
@@ -241,8 +254,8 @@ impl Classifier<'_> {
             }
         }
 
-        // This reason allows pieces, so it comes last. OpenMP's runtime is exempt, because it calls only the regions
-        // that the running kernel has passed to it.
+        // This reason allows pieces, so it comes last. OpenMP's runtime is exempt, because its indirect calls reach
+        // only the parallel regions that the running kernel has passed to the runtime.
         let is_exempt = self.graph.is_in_openmp_runtime(node) && !self.anchors_runtime_indirect_calls;
         if symbol.calls_indirectly && !is_exempt {
             return Some(AnchorReason::IndirectCall);
@@ -263,7 +276,7 @@ impl Classifier<'_> {
                 return Some(AnchorReason::NativeCall);
             }
         } else if used.is_function() && edge.escapes {
-            // The pointers that OpenMP's runtime has to its own functions never leave it.
+            // OpenMP's runtime never hands the addresses of its own functions to the program.
             let stays_in_runtime = graph.is_in_openmp_runtime(user) && graph.is_in_openmp_runtime(edge.target);
             if !stays_in_runtime {
                 return Some(AnchorReason::AddressTaken);
@@ -272,8 +285,9 @@ impl Classifier<'_> {
         None
     }
 
-    /// Returns whether the program may see the order of the contents of `section`. Only the device's copies of
-    /// OpenMP's offload entries are known to have no reader, and only if nothing refers to their section's bounds.
+    /// Returns whether the program may see the order of the contents of `section`. The answer is yes for every section
+    /// but one that holds offload entries. Nothing reads the device's copies of those entries, unless the program
+    /// refers to the section's `__start_` or `__stop_` symbol.
     fn is_order_visible(&self, section: &str) -> bool {
         entries::EntrySection::from_name(section).is_none()
             || gc_roots::has_section_bound(&self.names_used_outside_bitcode, section)

@@ -1,7 +1,9 @@
 //! Builds the description of one slice (separately compiled module): the *part* of bitcode that it takes from each
 //! *unit* (input module), and the linkage of its symbols once those parts are linked together.
 //!
-//! Each symbol that the slice reaches is one of four things:
+//! A *copyable* symbol may have a private copy in each slice, and a *non-copyable* one must exist once in the image.
+//! The *anchor* slice holds whatever has to be compiled together, and the *data* slice holds the variables that several
+//! slices or the host use. Each symbol that the slice reaches is one of four things:
 //!
 //! | The symbol is | The slice takes | Its linkage |
 //! |---|---|---|
@@ -23,9 +25,10 @@ use crate::names::{self, demangle};
 use crate::symbols::{Binding, Symbol, SymbolKind};
 use std::collections::HashSet;
 
-/// The value of a constant of more bytes than this is not worth giving to every slice that reads it.
+/// The size in bytes of the largest constant whose value is given to every slice that imports it. For a larger constant
+/// that is not worth the cost.
 const MAX_FOLDED_CONSTANT_SIZE: u64 = 64 << 10;
-/// This much data costs about as much to compile as one instruction.
+/// This many bytes of data cost about as much to compile as one instruction.
 const BYTES_PER_INSTRUCTION: u64 = 64;
 
 /// Describes the slice that has `contents`. The result has no parts if there is nothing to compile.
@@ -79,7 +82,8 @@ struct SliceBuilder<'a> {
 }
 
 impl SliceBuilder<'_> {
-    /// Adds a symbol that this slice defines for the whole program. It is internalized unless others need its name.
+    /// Adds a symbol that this slice defines for the whole program. The symbol is internalized unless it is exported or
+    /// another slice imports it.
     fn add_root(&mut self, node: Node) {
         let external = &self.analysis.external;
         let name = self.add_definition(node);
@@ -95,7 +99,8 @@ impl SliceBuilder<'_> {
         }
     }
 
-    /// Adds a private copy of a copyable symbol. It is given no linkage, and so will be internalized.
+    /// Adds a private copy of a copyable symbol. The copy gets no entry in the slice's linkages, and so will be
+    /// internalized.
     fn add_copy(&mut self, node: Node) {
         self.add_definition(node);
     }
@@ -126,8 +131,11 @@ impl SliceBuilder<'_> {
             if self.is_foldable(node) {
                 self.take_body(node);
             } else if (symbol.constant || !liveness.gc_roots.contains(node)) && !graph.is_in_openmp_runtime(node) {
+                // In one module, the optimizer might know the value of a constant, or of a variable that nothing
+                // outside the bitcode uses.
                 self.slice.imports_unknown_value = true;
             }
+            // The slice's declaration may differ from the definition: clang moves a `const` one to constant memory.
             if graph.program.target.is_gpu() {
                 let Symbol { address_space, size, alignment, .. } = *symbol;
                 self.slice.bindings.layouts.insert(name.clone(), VariableLayout { address_space, size, alignment });
@@ -136,7 +144,8 @@ impl SliceBuilder<'_> {
         self.set_linkage(name, SliceLinkage::Import { hidden: !external.looked_up.contains(node) });
     }
 
-    /// Adds a reference to a symbol that a native object defines, or that no unit does.
+    /// Adds a reference to a symbol that a native object defines, or that no unit defines. A symbol that nothing can
+    /// define becomes null, which [`Self::keep_strong_references_undefined`] undoes unless all references are weak.
     fn add_declaration(&mut self, node: Node) {
         let symbol = self.graph.symbol(node);
         if !self.graph.is_undefined(node) {
@@ -145,6 +154,8 @@ impl SliceBuilder<'_> {
         }
 
         let target = &self.graph.program.target;
+        // A CPU image may get the symbol from the host's libraries. An undefined variable in shared memory is
+        // `extern __shared__`, whose memory the launch provides.
         let may_be_defined_later = !target.is_gpu()
             || self.analysis.anchoring.has_unseen_definitions
             || target.provides(&symbol.name)
@@ -168,8 +179,8 @@ impl SliceBuilder<'_> {
         self.graph.id(node).symbol.raw()
     }
 
-    /// Records the new name of `node` if slices share it under one. Returns the name that the symbol has just after
-    /// the parts are linked, which is the key for its linkage.
+    /// Records the new name of `node` if slices share the symbol under a new name. Returns the name that the symbol has
+    /// just after the parts are linked, which is the key for its linkage.
     fn rename_if_shared(&mut self, node: Node) -> String {
         let symbol = self.graph.symbol(node);
         let Some(new_name) = self.shared_names.new_name(node) else {
@@ -182,7 +193,8 @@ impl SliceBuilder<'_> {
             self.part_for(node).promoted.insert(index, new_name.clone());
             new_name
         } else {
-            // Other parts refer to the symbol by its old name, so it keeps that until they are linked.
+            // Other parts refer to the symbol by its old name, so the symbol keeps that name until the parts are
+            // linked.
             self.slice.bindings.renames.insert(symbol.name.clone(), new_name);
             symbol.name.clone()
         }
@@ -197,7 +209,8 @@ impl SliceBuilder<'_> {
         self.slice.weight += if self.graph.is_variable(node) { size / BYTES_PER_INSTRUCTION } else { size };
     }
 
-    /// Marks a variable as one that the host may set, if only a copy that did not prevail says so.
+    /// Marks the variable `node`, which the slice calls `name`, as one that the host may set. That is needed if some
+    /// unit marks its copy `externally_initialized` and the prevailing definition lacks the mark.
     fn merge_externally_initialized(&mut self, node: Node, name: &str) {
         let in_any_unit = self.analysis.external.externally_initialized.contains(node);
         if in_any_unit && !self.graph.symbol(node).externally_initialized {
@@ -226,11 +239,13 @@ impl SliceBuilder<'_> {
         (symbol.constant || !may_be_written)
             && !is_interposable
             && !external.externally_initialized.contains(node)
+            // Taking an initializer that refers to other symbols would bring those symbols into the slice too.
             && symbol.references.is_empty()
             && symbol.size <= MAX_FOLDED_CONSTANT_SIZE
     }
 
-    /// Keeps a missing symbol from becoming null if it has a strong reference, since that makes it an error.
+    /// Keeps a missing symbol from becoming null if the slice has a strong reference to it. Such a reference must stay
+    /// undefined, so that it is reported as an error.
     fn keep_strong_references_undefined(&mut self) {
         for &node in &self.contents.nodes {
             let symbol = self.graph.symbol(node);
@@ -240,15 +255,17 @@ impl SliceBuilder<'_> {
         }
     }
 
-    /// Marks the definitions that are in the slice only as aliasees, while their name refers to another unit's
-    /// prevailing definition. The two must not be merged when the parts are linked.
+    /// Marks each definition that is in the slice only because an alias points to it, while its name resolves to
+    /// another unit's definition. For example, `a` is an alias of a weak `f`, and another unit has a strong `f`. Then
+    /// `a` must still reach the weak body, so the two definitions must not be merged when the parts are linked.
     fn detach_non_prevailing_aliasees(&mut self) {
         let graph = self.graph;
         let nodes = &self.contents.nodes;
         let in_slice: HashSet<Node> = nodes.iter().copied().collect();
         for &alias in nodes.iter().filter(|&&node| graph.symbol(node).is_alias()) {
             for aliasee in graph.successors(alias) {
-                // If the prevailing definition is not here, nothing uses the name, or this equal copy replaces it.
+                // There is no clash if the prevailing definition is not in the slice. Then either nothing uses the
+                // name, or the aliasee is an equal copy that stands in for the prevailing definition.
                 let prevailing = graph.prevailing(aliasee);
                 if prevailing == aliasee || !in_slice.contains(&prevailing) {
                     continue;
@@ -300,15 +317,18 @@ impl SliceBuilder<'_> {
         self.slice.parts.values().any(|part| part.module_level)
     }
 
-    /// Returns whether no call enters or leaves the slice: it exports no function, and holds nothing anchored.
+    /// Returns whether no call connects the slice with another object of the image: the slice exports no function, and
+    /// holds nothing that must be in the anchor slice.
     fn is_closed(&self) -> bool {
+        // A slice root that is copyable is an exported function.
         let is_self_contained = |root: &Node| {
             self.analysis.copyability.is_non_copyable(*root) && !self.placement.anchor_causes.contains_key(root)
         };
         self.contents.roots().iter().all(is_self_contained) && !self.has_module_level_contents()
     }
 
-    /// Returns a suffix that is unique to this slice, or `None` if the slice may not be split into several objects.
+    /// Returns a suffix that is unique to this slice, for the symbols that its pieces share. A *piece* is a share of
+    /// the optimized slice that becomes an object. Returns `None` if the slice must stay one object.
     fn piece_tag(&self) -> Option<String> {
         let Analysis { anchoring, copyability, .. } = self.analysis;
         let roots = self.contents.roots();
@@ -318,6 +338,7 @@ impl SliceBuilder<'_> {
             return None;
         }
 
+        // No other slice has this slice root, so the root identifies the slice.
         let origin = shared_names::origin(self.graph, *roots.first()?);
         Some(names::origin_suffix(&format!("slice of {origin}")))
     }

@@ -1,8 +1,9 @@
 //! Finds all the symbols that each slice (separately compiled module) needs.
 //!
 //! Placement has given each slice its *slice roots*: the kernels and other symbols that it defines for the whole
-//! program. A walk from those through all copyable symbols finds the rest. The walk stops at the non-copyable symbols
-//! of other slices, which the slice imports.
+//! program. A walk from the slice roots finds the rest. It passes through *copyable* symbols, of which each slice has a
+//! private copy. It stops at the *non-copyable* symbols of other slices, which exist once in the image and which this
+//! slice imports.
 
 use super::Analysis;
 use super::graph::{Node, breadth_first};
@@ -42,6 +43,8 @@ pub fn collect(analysis: &Analysis, placement: &Placement) -> Vec<SliceContents>
     let mut contents = Vec::new();
     for (index, roots) in placement.roots.iter_enumerated() {
         let kernels: Vec<Node> = roots.iter().copied().filter(|&root| graph.is_kernel(root)).collect();
+        // A slice of one file's kernels takes that file's copies of inline functions, so that its cache key does not
+        // depend on other files. The anchor slice and the data slice serve the whole program.
         let belongs_to_one_file = index != ANCHOR_SLICE && index != DATA_SLICE;
         let substitutes = match kernels.first() {
             Some(&kernel) if belongs_to_one_file => {
@@ -56,7 +59,8 @@ pub fn collect(analysis: &Analysis, placement: &Placement) -> Vec<SliceContents>
     contents
 }
 
-/// Returns `roots`, the copyable symbols that they reach, and the non-copyable ones at which the walk stops.
+/// Returns `roots`, the copyable symbols that they reach, and the non-copyable ones at which the walk stops. A symbol
+/// that is a key of `substitutes` is replaced by the equal copy that it maps to.
 fn reach(analysis: &Analysis, roots: &[Node], substitutes: &Substitutes) -> Vec<Node> {
     let root_set: HashSet<Node> = roots.iter().copied().collect();
     breadth_first(roots, |node| {

@@ -10,9 +10,11 @@ use super::graph::{Graph, Node, NodeSet};
 use super::liveness::Liveness;
 use crate::symbols::{Binding, SymbolKind};
 
-/// The size in bytes of the largest variable that is copied. A larger one would swell the image once for each slice.
+/// The size in bytes of the largest variable that is copied. A larger variable would swell the image once for each
+/// slice.
 const MAX_COPIED_VARIABLE_SIZE: u64 = 4096;
-/// The limit for a variable with no pointers. It is lower because the slices that import one still know its value.
+/// The size in bytes of the largest variable without pointers that is copied. This limit is lower because copying gains
+/// less: a slice that imports such a variable is still given its value for constant folding.
 const MAX_COPIED_PLAIN_DATA_SIZE: u64 = 256;
 
 pub struct Copyability {
@@ -63,7 +65,8 @@ impl Classifier<'_> {
         let symbol = self.graph.symbol(node);
         match symbol.kind {
             SymbolKind::Kernel | SymbolKind::OtherAlias => false,
-            // No call crosses a slice. If a function must exist once, anchoring brings all its users to one slice.
+            // No call may lead from one slice to another, so a function is never imported. A function that must exist
+            // once is *anchored* instead: all its users go to one slice, so only one copy is made.
             SymbolKind::Function | SymbolKind::FunctionAlias => true,
             // Group-shared memory lives for one launch, so no two kernels see the same instance.
             SymbolKind::Variable if symbol.is_group_shared() => true,
@@ -86,6 +89,7 @@ impl Classifier<'_> {
             || self.external.externally_initialized.contains(node)
             || self.anchoring.reason(node).is_some()
             || symbol.section.is_some();
+        // Some targets have a memory that is too small for a copy in each slice, such as NVIDIA's constant memory.
         let is_in_scarce_memory =
             self.graph.program.target.family().slicing.scarce_address_space() == Some(symbol.address_space);
         if is_used_outside || is_in_scarce_memory {

@@ -1,4 +1,5 @@
-//! Estimates, from the summaries alone, what each function costs to compile. Costs are counted in instructions.
+//! Estimates, from the inputs' symbol summaries and without reading any code, what each function costs to compile.
+//! Costs are counted in instructions.
 //!
 //! A function that is inlined is compiled again for each caller, however the program is cut into slices (separately
 //! compiled modules). A function that is not inlined is compiled once for each slice that reaches it. So only such
@@ -10,17 +11,18 @@ use crate::graphs;
 use crate::symbols::INSTRUCTIONS_PER_FUNCTION;
 use index_vec::IndexVec;
 
-/// The size at which the inliner is taken to give up. On GPUs its threshold is eleven times that of a CPU.
+/// The most instructions that a function may have, with all that is inlined into it, and still be expected to be
+/// inlined. On GPUs the inliner's threshold is eleven times that of a CPU.
 const MAX_INLINED_SIZE: u64 = 600;
 
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
-    /// The function is no kernel, and is not expected to be inlined.
+    /// The function is not a kernel, and is not expected to be inlined.
     pub is_out_of_line: bool,
     /// The cost of the function with all that is inlined into it.
     pub body: u64,
-    /// The total cost of the out-of-line functions among this function and all that it calls, directly or not. One
-    /// that is reached along two paths counts twice.
+    /// The total cost of the out-of-line functions among this function and all that it calls, directly or not. A
+    /// function that is reached along two paths counts twice.
     pub out_of_line_total: u64,
 }
 
@@ -58,18 +60,21 @@ impl Estimator<'_> {
             && !is_inlined_runtime
     }
 
-    /// Returns the copyable symbols that `caller` refers to, or none if `caller` has no cost.
+    /// Returns the copyable symbols that `caller` refers to: those that each slice with `caller` gets its own copy of.
+    /// Returns none if the cost of `caller` is not counted.
     fn callees(&self, caller: Node) -> Vec<Node> {
         if !self.has_cost(caller) {
             return Vec::new();
         }
         let Analysis { graph, copyability, .. } = self.analysis;
         let mut callees: Vec<Node> = graph.successors(caller).filter(|&used| copyability.is_copyable(used)).collect();
+        // A symbol with both an escaping and a non-escaping use is listed twice in a row.
         callees.dedup();
         callees
     }
 
-    /// Returns the cost of `function`, which is one of `scc_size` functions that call one another.
+    /// Returns the cost of `function`, which is one of `scc_size` functions that call one another. `costs` must already
+    /// hold the costs of its callees outside that cycle.
     fn function_cost(&self, function: Node, scc_size: usize, costs: &Costs) -> Cost {
         let symbol = self.analysis.graph.symbol(function);
         let callees = self.callees(function);

@@ -1,6 +1,7 @@
 //! Lists the symbols that an image must have, however the program was cut into slices (separately compiled modules).
 //!
-//! The list is made from the program rather than from its slices, so that it can be used to check them.
+//! The list is made from the program rather than from its slices, so that it can reveal a symbol that slicing has lost
+//! or duplicated.
 
 use super::Analysis;
 use super::shared_names::SharedNames;
@@ -14,8 +15,8 @@ pub struct ExpectedSymbols {
     pub kernels: BTreeSet<String>,
     /// The variables that a runtime looks up.
     pub variables: BTreeSet<String>,
-    /// For the name of each symbol that must not be duplicated, how many definitions of it the slices may have in all.
-    /// The number is more than one if several files have a local symbol of that name.
+    /// Maps the name of each symbol that must not be copied to the most definitions of that name which all slices
+    /// together may have. The number is more than one if several files have a local symbol of that name.
     pub max_definitions: BTreeMap<String, usize>,
 }
 
@@ -42,15 +43,17 @@ impl ExpectedSymbols {
             }
         }
 
+        // A name that a copyable symbol has too may be defined in any number of slices.
         expected.max_definitions.retain(|name, _| !copied_names.contains(name.as_str()) && !may_be_generated(name));
         expected
     }
 }
 
-/// Returns whether compiling may give `name` to some other symbol, so that counting its definitions proves nothing.
+/// Returns whether compiling may give `name` to some other symbol, so that counting the definitions of `name` proves
+/// nothing.
 ///
-/// LLVM adds a number to a name when it splits a variable, or links two locals of one name. OpenMP's helper functions
-/// are renumbered.
+/// LLVM adds a number to a name, as in `table.1`, when it splits a variable, or links two locals of one name. OpenMP's
+/// helper functions are renumbered.
 fn may_be_generated(name: &str) -> bool {
     let is_numbered = name.rsplit_once('.').is_some_and(|(_, suffix)| suffix.parse::<u32>().is_ok());
     name.is_empty() || is_numbered || model::unnumbered_helper_name(name).is_some()

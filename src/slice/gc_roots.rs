@@ -1,8 +1,9 @@
 //! Finds the GC roots: the definitions that must be kept although no bitcode may refer to them.
 //!
 //! Something outside the bitcode uses them: host registration, the runtime's own lookups, native objects, assembly,
-//! the `__start_` and `__stop_` symbols of a section, the device linker's options, or the libcalls that code
-//! generation adds. A definition that is used by name is exported. The slicer may internalize all others.
+//! the `__start_` and `__stop_` symbols of a section, the device linker's options, or the libcalls (calls such as
+//! `memcpy`) that code generation adds. A definition that is used by name is exported. All other definitions may be
+//! internalized. A *unit* is one input's device module.
 
 use super::graph::{Graph, Node, NodeSet};
 use crate::inputs::Need;
@@ -23,12 +24,14 @@ pub struct ExternalUses {
     pub externally_initialized: NodeSet,
     /// The symbols that some unit keeps with `llvm.used` or the like.
     pub retained: NodeSet,
-    /// The constructors and destructors that run. Each is the node in the unit that lists it, and may not prevail.
+    /// The constructors and destructors that run. Each is given as the symbol of the unit that lists it, which is not
+    /// always the prevailing definition.
     pub initializers: NodeSet,
 }
 
 impl ExternalUses {
-    /// Finds the external uses of all symbols. `registered` are the names that host code will look up.
+    /// Finds the external uses of all symbols. `registered` are the names that host code will look up. `libcalls` are
+    /// the names of the functions that code generation may add calls to.
     pub fn find(
         graph: &Graph,
         options: &DeviceOptions,
@@ -66,6 +69,7 @@ impl ExternalUses {
         let exports_functions = exports_functions(graph, options);
         for node in graph.nodes() {
             let symbol = graph.symbol(node);
+            // A variable in shared memory lives for one launch, so no runtime can look it up or set it.
             if symbol.is_group_shared() {
                 continue;
             }
@@ -95,7 +99,8 @@ impl ExternalUses {
             let symbol = graph.symbol(node);
             let name = symbol.name.as_str();
 
-            // A group-shared variable lives for one launch, so only assembly can have a use for one that no code names.
+            // `merge_attributes` ignores `llvm.used` on a variable in shared memory. If no code refers to such a
+            // variable, only assembly can use it, so it is retained only if it is named outside the bitcode.
             if symbol.is_group_shared() && symbol.retained && used_outside.contains(name) {
                 self.retained.insert(node);
             }
@@ -113,7 +118,8 @@ impl ExternalUses {
     }
 }
 
-/// Returns whether visible functions stay in the output even if no kernel reaches them.
+/// Returns whether visible functions stay in the output even if no kernel reaches them. They do unless the device
+/// linker would discard them anyway, as nvlink does. Even then they stay in an output that a later link may call into.
 fn exports_functions(graph: &Graph, options: &DeviceOptions) -> bool {
     let has_kernels = graph.nodes().any(|node| graph.is_kernel(node));
     let output_is_library = options.emit != Emit::Image && !has_kernels;
@@ -122,13 +128,14 @@ fn exports_functions(graph: &Graph, options: &DeviceOptions) -> bool {
 }
 
 /// Returns whether a runtime may look up the definition `node` even if host code does not register it.
+/// `exports_functions` is the result of [`exports_functions`].
 fn is_visible_to_runtime(graph: &Graph, node: Node, exports_functions: bool) -> bool {
     let symbol = graph.symbol(node);
     let in_device_library = graph.unit(node).input.need == Need::Library;
     match symbol.kind {
         SymbolKind::Kernel => true,
         SymbolKind::Function | SymbolKind::FunctionAlias => symbol.visible && !in_device_library && exports_functions,
-        // A device library marks as protected what the runtime writes to, such as its client for `printf`.
+        // A device library marks as protected what the runtime writes to, such as the library's client for `printf`.
         SymbolKind::Variable | SymbolKind::OtherAlias => symbol.visible && (!in_device_library || symbol.protected),
     }
 }

@@ -1,8 +1,8 @@
 //! The reference graph of a whole program.
 //!
-//! Each unit (one input's device module) has its own symbol for a global name, whether it defines the name or only
-//! declares it. Every such symbol is a node. An edge leads to the prevailing definition of the name that is used, so
-//! the declarations and the definitions that did not prevail are normally unreachable.
+//! Each unit (one input's device module) has its own symbol for a global name, whether the unit defines the name or
+//! only declares it. Every such symbol is a node. An edge leads to the prevailing definition of the name that is used,
+//! so the declarations and the definitions that did not prevail are normally unreachable.
 
 use crate::model;
 use crate::resolve::{Program, SymbolId, Unit, UnitIndex};
@@ -25,12 +25,15 @@ pub struct Edge {
 
 pub struct Graph<'p> {
     pub program: &'p Program,
+    /// The unit and the symbol of each node.
     ids: IndexVec<Node, SymbolId>,
+    /// The node of each unit's first symbol. The nodes of the unit's other symbols follow in order.
     first_node: IndexVec<UnitIndex, Node>,
     prevailing: IndexVec<Node, Node>,
     /// The function of OpenMP's device runtime that every OpenMP kernel calls first.
     openmp_entry: Option<Node>,
-    /// The unit that holds OpenMP's device runtime and no kernel.
+    /// The unit that holds OpenMP's device runtime. It is `None` if that unit has a kernel too, since the runtime's
+    /// code then cannot be told from the user's.
     openmp_runtime: Option<UnitIndex>,
 }
 
@@ -115,17 +118,18 @@ impl<'p> Graph<'p> {
         matches!(self.symbol(node).binding, Binding::Undefined | Binding::WeakUndefined)
     }
 
-    /// Returns whether `node` has a definition that a slice can hold, unlike a declaration or native code.
+    /// Returns whether `node` is defined in bitcode, rather than only declared or in a native object.
     pub fn is_bitcode_definition(&self, node: Node) -> bool {
         !self.is_undefined(node) && !self.unit(node).native
     }
 
-    /// Returns whether `node` is a bitcode definition that has not lost to another unit's.
+    /// Returns whether `node` is a bitcode definition and no other unit's definition prevails over it.
     pub fn is_prevailing_bitcode_definition(&self, node: Node) -> bool {
         self.is_bitcode_definition(node) && self.prevailing(node) == node
     }
 
-    /// Returns the references that `node` makes, and those that OpenMP's optimizer may add.
+    /// Returns the references that `node` makes, and those that OpenMP's optimizer may add. The latter are attributed
+    /// to the runtime function that every OpenMP kernel calls first, so that every such kernel reaches them.
     pub fn edges(&self, node: Node) -> impl Iterator<Item = Edge> {
         let symbol = self.symbol(node);
         let unit = self.ids[node].unit;
@@ -165,7 +169,8 @@ fn has_kernel(unit: &Unit) -> bool {
 
 /// Returns `starts`, followed by all the nodes that `successors` leads to from them, in breadth-first order.
 ///
-/// The time taken depends only on the number of nodes reached, so a caller may walk once for each slice.
+/// The time taken depends only on the number of nodes reached, so a caller may walk once for each slice (separately
+/// compiled module).
 pub fn breadth_first<I: IntoIterator<Item = Node>>(starts: &[Node], successors: impl Fn(Node) -> I) -> Vec<Node> {
     let mut seen: HashSet<Node> = starts.iter().copied().collect();
     let mut reached = starts.to_vec();

@@ -1,9 +1,12 @@
 //! Joins the slice roots that must be in the same slice (separately compiled module) into groups.
 //!
-//! A *slice root* is a live definition that is non-copyable or a GC root, such as a kernel or a mutable variable. One
-//! that reaches anchored code must be in the anchor, the slice for all that has to be compiled together. One that
-//! refers to a kernel must be in that kernel's slice. Both cases are found by walking backwards from the cause, so
-//! each node is visited once however many slice roots reach it.
+//! A *slice root* is a live definition that is *non-copyable* (it must exist once in the image) or a *GC root* (it is
+//! kept even if no bitcode refers to it), such as a kernel or a mutable variable. The *anchor* is the slice for all
+//! that has to be compiled together, and a symbol that must be there is *anchored*.
+//!
+//! A slice root that reaches anchored code must be in the anchor too. A slice root that refers to a kernel must be in
+//! that kernel's slice. Both cases are found by walking backwards from the cause, so each node is visited once however
+//! many slice roots reach it.
 
 use super::Analysis;
 use super::anchor::AnchorReason;
@@ -16,13 +19,14 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
 index_vec::define_index_type! {
-    /// Identifies a group until the next join. Its value means nothing, so no output may depend on the order of two.
+    /// Identifies a group until the next join. The number is arbitrary, so no output may depend on which of two indices
+    /// is less.
     pub struct GroupIndex = usize;
 }
 
 /// A partition of the nodes into groups that each go to one slice.
 pub struct Groups {
-    /// Has an element for each node, and then `anchor_element`.
+    /// The disjoint sets, with an element for each node and, after those, `anchor_element`.
     sets: UnionFind<usize>,
     /// Stands for the anchor slice, so that the anchor has a group even if no node is in it.
     anchor_element: usize,
@@ -44,6 +48,7 @@ impl Groups {
         GroupIndex::new(self.sets.find(self.anchor_element))
     }
 
+    /// Merges the groups of `a` and `b`.
     pub fn join(&mut self, a: Node, b: Node) {
         self.sets.union(a.index(), b.index());
     }
@@ -53,7 +58,8 @@ impl Groups {
     }
 }
 
-/// Why a node must be in the anchor slice: it is `origin`, or reaches it, and `origin` is anchored for `reason`.
+/// Why a node must be in the anchor slice: the node is `origin` or reaches `origin`, and `origin` is anchored for
+/// `reason`.
 #[derive(Clone, Copy)]
 pub struct AnchorCause {
     pub origin: Node,
@@ -67,7 +73,8 @@ pub struct RequiredGroups {
     pub anchor_causes: HashMap<Node, AnchorCause>,
 }
 
-/// Groups the `slice_roots` as finely as is correct. With [`SliceMode::None`], all of them join the anchor's group.
+/// Groups the `slice_roots`, joining only those that correctness requires to share a slice. [`SliceMode::None`] asks
+/// for one module, so with it all slice roots join the anchor's group.
 pub fn form(analysis: &Analysis, slice_roots: &[Node], mode: SliceMode) -> RequiredGroups {
     let Analysis { graph, external, copyability, .. } = analysis;
     let users = live_users(analysis);
@@ -81,7 +88,8 @@ pub fn form(analysis: &Analysis, slice_roots: &[Node], mode: SliceMode) -> Requi
             groups.join_anchor(root);
         }
 
-        // OpenMP describes a kernel in variables that are named after it.
+        // OpenMP describes a kernel in variables that are named after the kernel. The optimizer rewrites those
+        // variables together with the kernel, so they must be in one module.
         if let Some(name) = model::kernel_of_companion(&graph.symbol(root).name)
             && let Some(kernel) = graph.lookup(name)
             && copyability.is_non_copyable(kernel)
@@ -116,7 +124,8 @@ fn live_users(analysis: &Analysis) -> Users {
     users
 }
 
-/// Spreads anchoring from each anchored node to its users. The walk is breadth first, so each gets its nearest cause.
+/// Spreads anchoring from each anchored node to its users. The walk is breadth first, so each user gets the nearest
+/// anchored node as its cause.
 fn propagate_anchor_reasons(analysis: &Analysis, users: &Users) -> HashMap<Node, AnchorCause> {
     let mut causes = HashMap::new();
     let mut worklist = VecDeque::new();
@@ -129,7 +138,7 @@ fn propagate_anchor_reasons(analysis: &Analysis, users: &Users) -> HashMap<Node,
 
     while let Some(node) = worklist.pop_front() {
         let cause = causes[&node];
-        // A non-copyable symbol anchors its users only if they could not import it from another slice.
+        // A non-copyable symbol anchors its users only if the users could not import the symbol from another slice.
         let cannot_be_imported = cause.origin == node && cause.reason.anchors_users();
         if analysis.copyability.is_non_copyable(node) && !cannot_be_imported {
             continue;

@@ -1,4 +1,7 @@
 //! Implements `--offlink-kernel`, which links only some of a program's kernels.
+//!
+//! The option removes *GC roots*, the definitions that are kept even if no bitcode refers to them. A symbol is *live*
+//! if a GC root reaches it.
 
 use super::gc_roots::ExternalUses;
 use super::graph::{Graph, Node, NodeSet};
@@ -7,7 +10,8 @@ use crate::error::{Error, Result};
 use crate::{llvm, model};
 use std::collections::HashSet;
 
-/// Narrows the liveness of the `whole` program to the kernels that match `patterns`. With no patterns, all stay.
+/// Narrows the liveness of the `whole` program to the kernels that match `patterns`. With no patterns, all kernels
+/// stay.
 ///
 /// Constructors, destructors and the GC roots of OpenMP's runtime stay too, and so do the variables that are still
 /// used.

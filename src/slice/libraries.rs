@@ -1,10 +1,11 @@
 //! Keeps the kernels that share a library in one slice (separately compiled module). A *library* here is a large
 //! amount of code that will not be inlined.
 //!
-//! Each slice would compile such code again, and the image would hold each copy. So all the groups of kernels that
-//! reach a library start as one slice. That slice is halved, by files and then by kernels, for as long as the code that
-//! both halves would compile is small beside the rest. At worst this leaves one module, as `clang-linker-wrapper`
-//! has, whose machine code is then generated in parallel pieces.
+//! Each slice would compile such code again, and the image would hold each copy. So all the *groups* (sets of kernels
+//! and variables that must share a slice) that reach a library start as one slice. That slice is halved, by files and
+//! then by kernels, for as long as the code that both halves would compile is small beside the rest. At worst this
+//! leaves one module, as `clang-linker-wrapper` has, whose machine code is then generated in parallel, as several
+//! objects.
 
 use super::Analysis;
 use super::costs::Costs;
@@ -14,14 +15,16 @@ use crate::resolve::UnitIndex;
 use crate::{graphs, model};
 use std::collections::{HashMap, HashSet};
 
-/// Compiling less code than this again costs no more than the fixed cost of a slice.
+/// The fewest instructions that count as a library. Compiling less code a second time costs no more than the fixed cost
+/// of a slice.
 const MIN_LIBRARY_COST: u64 = 512;
-/// A slice is halved if it has this many times as much code as the halves share. About a tenth is then compiled again.
-const CODE_PER_SHARED: u64 = 16;
+/// A slice is halved if `shared <= total / MIN_TOTAL_TO_SHARED_RATIO`, where `shared` is the code that both halves
+/// would compile and `total` is all the slice's code. In all, about a tenth of the code is then compiled again.
+const MIN_TOTAL_TO_SHARED_RATIO: u64 = 16;
 /// OpenMP's optimizer spends about as long on each pair of a module's kernels as on this many instructions.
 const INSTRUCTIONS_PER_OPENMP_PAIR: u64 = 24;
 
-/// Returns `groups`, with those joined that share too much code to be compiled separately.
+/// Joins the `groups` that share too much code to be compiled separately, and returns the result.
 ///
 /// `slice_roots` are the kernels and other symbols that the groups consist of, in link order.
 pub fn join_users(analysis: &Analysis, costs: &Costs, slice_roots: &[Node], mut groups: Groups) -> Groups {
@@ -34,9 +37,11 @@ pub fn join_users(analysis: &Analysis, costs: &Costs, slice_roots: &[Node], mut 
 struct LibraryUser {
     /// The members of the group, in link order. Never empty.
     roots: Vec<Node>,
-    /// The input file of the first member, or `None` for the group of the anchor slice, which belongs to no file.
+    /// The input file of the first member, or `None` for the group of the anchor slice. That slice holds all that has
+    /// to be compiled together, and belongs to no file.
     unit: Option<UnitIndex>,
-    /// The name of the first member, without the parts that an edit elsewhere changes.
+    /// The name of the first member, without the line numbers and hashes that an edit elsewhere changes. A hash of this
+    /// name decides where a file's groups are halved.
     name: String,
 }
 
@@ -117,6 +122,7 @@ fn is_worth_splitting(first: &SliceCode, second: &SliceCode, costs: &Costs) -> b
     let cost = |&function: &Node| costs[function].body;
     let shared: u64 = first.functions.intersection(&second.functions).map(cost).sum();
     let total: u64 = first.functions.union(&second.functions).map(cost).sum();
+    // Separating the halves also saves OpenMP's optimizer every pair with one kernel in each half.
     let saved_in_openmp_opt = first.openmp_kernel_count * second.openmp_kernel_count * INSTRUCTIONS_PER_OPENMP_PAIR;
-    shared < MIN_LIBRARY_COST || shared <= total / CODE_PER_SHARED + saved_in_openmp_opt
+    shared < MIN_LIBRARY_COST || shared <= total / MIN_TOTAL_TO_SHARED_RATIO + saved_in_openmp_opt
 }

@@ -1,4 +1,5 @@
-//! Marks the symbols that the GC roots reach, as a linker does for `--gc-sections`. The others are never compiled.
+//! Marks the symbols that the GC roots reach, as a linker does for `--gc-sections`. Those symbols are *live*, and all
+//! other symbols are never compiled.
 
 use super::graph::{Graph, NodeSet};
 

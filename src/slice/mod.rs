@@ -67,23 +67,28 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Slice {
     /// Names the slice in messages, by what it holds.
     pub label: String,
+    /// The symbols of the slice's kernels.
     pub kernels: Vec<String>,
     /// The kernels of a SYCL image, and the functions that it offers to other images. Empty for other slices.
     pub entry_points: Vec<String>,
-    /// The bitcode that the slice takes from each unit, in link order.
+    /// The slice's *parts*: the bitcode that it takes from each unit, in link order.
     pub parts: BTreeMap<UnitIndex, Selection>,
+    /// The linkage that the symbols get once the parts are linked into one module.
     pub bindings: Bindings,
     /// An estimate of the cost of compiling the slice, from its instructions and data before optimization.
     pub weight: u64,
-    /// The slice calls nothing outside itself, and nothing outside calls into it.
+    /// No call leads from the slice to another object of the image, or back. So the assembler may be told that the
+    /// slice is a whole program.
     pub is_closed: bool,
     /// The slice has assembly that may read a file, so no cache key can tell when its code is out of date.
     pub may_read_files: bool,
-    /// The slice imports a variable whose value the optimizer might know if the program were one module. So it may
-    /// keep code, and undefined references in that code, that one module would drop.
+    /// The slice imports a variable whose value the optimizer might know if the program were one module. So the slice
+    /// may keep dead code that one module would drop, and an undefined symbol in such code is no proof that the link
+    /// must fail.
     pub imports_unknown_value: bool,
-    /// The suffix that makes the symbols which the slice's pieces (separately generated objects) share differ from
-    /// those of other slices. `None` if the slice must stay one object.
+    /// A suffix that is unique to this slice, or `None` if the slice must stay one object. After optimization, a large
+    /// slice may be cut into *pieces* that each become an object. A local symbol that several pieces use then becomes
+    /// global, and the suffix keeps its name from clashing with another slice's.
     pub piece_tag: Option<String>,
     /// For each kernel that must be in the anchor slice, the reason in words.
     pub anchor_reasons: BTreeMap<String, String>,
@@ -119,7 +124,8 @@ pub fn cut(
 struct Analysis<'p> {
     graph: Graph<'p>,
     external: ExternalUses,
-    /// Covers only the kernels that the user asked for. The other results hold for the whole program.
+    /// The live symbols. With `--offlink-kernel`, they are only those that the chosen kernels need, while the other
+    /// fields still describe the whole program.
     liveness: Liveness,
     escapes: Escapes,
     anchoring: Anchoring,

@@ -2,11 +2,11 @@
 //!
 //! C++ compiles such a definition into every file that uses it, and the first file's copy prevails. A slice that took
 //! the prevailing copy would depend on which file came first, and would miss the cache whenever that file changed.
-//! With its own file's copy it is the same slice in every program.
+//! With its own file's copy, the slice is the same in every program.
 //!
 //! The one-definition rule (ODR) says that all copies are equivalent, but programs break it, and
 //! `clang-linker-wrapper` would use the first. So a copy is substituted only if its [digest](crate::bitcode::digest)
-//! proves it equal.
+//! proves that the copy equals the prevailing definition.
 
 use super::Analysis;
 use super::graph::{Node, breadth_first};
@@ -40,10 +40,12 @@ fn are_equal_odr_definitions(a: &Symbol, b: &Symbol) -> bool {
 
 /// Returns whether any slice may have its own copy of `definition`, and of the local constants that it reaches.
 ///
-/// A copy that does not prevail is dead, and dead symbols have not been given anchor reasons. So this function also
-/// rejects whatever might have given one.
+/// A copy that does not prevail is dead, and only live symbols have been checked for a reason to be *anchored*, that
+/// is, to be kept in the one slice for all that must be compiled together. So this function also rejects each property
+/// that might be such a reason.
 fn is_freely_copyable(analysis: &Analysis, definition: Node) -> bool {
     let Analysis { graph, escapes, anchoring, copyability, .. } = analysis;
+    // The code of a file with a table of formats for AMD's buffered `printf` is anchored.
     if graph.unit(definition).summary.has_printf_formats {
         return false;
     }

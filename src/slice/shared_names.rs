@@ -1,8 +1,9 @@
-//! Names the symbols that one slice (separately compiled module) defines and other slices import.
+//! Names the symbols that one slice (separately compiled module) defines and other slices import. These are
+//! *non-copyable* symbols, which must exist once in the image.
 //!
 //! The device linker connects the slices by symbol name. A local symbol has no name that the linker sees, and two files
-//! may each have a local of the same name, so it is promoted to a unique global name, as in ThinLTO. A global symbol
-//! is renamed too if its name is valid in bitcode and cannot be written in the target's assembly.
+//! may each have a local of the same name, so a shared local symbol is promoted to a unique global name, as in ThinLTO.
+//! A global symbol is renamed too if its name is valid in bitcode but cannot be written in the target's assembly.
 
 use super::Analysis;
 use super::contents::SliceContents;
@@ -17,7 +18,9 @@ pub struct SharedNames<'a> {
 }
 
 impl<'a> SharedNames<'a> {
-    /// Finds the non-copyable symbols that one of the `slices` imports, or that an omitted kernel would import.
+    /// Finds the non-copyable symbols that one of the `slices` imports, or that a kernel which `--offlink-kernel`
+    /// leaves out would import. Counting the latter keeps the chosen kernels compiling as they would in the whole
+    /// program.
     pub fn new(analysis: &'a Analysis<'a>, slices: &[SliceContents]) -> Self {
         let dependencies = slices.iter().flat_map(SliceContents::dependencies).copied();
         let used = dependencies.chain(analysis.liveness.used_by_omitted_code.iter());
@@ -47,7 +50,8 @@ impl<'a> SharedNames<'a> {
 /// Returns a global name for `node` that no other symbol has, and that the target's assembly can spell.
 fn unique_name(graph: &Graph, node: Node) -> String {
     let symbol = graph.symbol(node);
-    // Names such as `.str.7` are numbered through the whole file, so an edit elsewhere changes them.
+    // Names such as `.str.7` are numbered through the whole file, so an edit elsewhere changes them. The readable start
+    // of the new name leaves such a name out.
     let is_anonymous_data =
         symbol.unnamed_address && (symbol.name.starts_with('.') || is_anonymous_global_name(&symbol.name));
     let stem = if is_anonymous_data {
@@ -60,17 +64,20 @@ fn unique_name(graph: &Graph, node: Node) -> String {
     llvm::with_origin(&stem, &names::origin_suffix(&origin(graph, node)))
 }
 
+/// Returns whether the target's assembly allows `name` for a global symbol. PTX, for example, allows no dot.
 fn can_spell(graph: &Graph, name: &str) -> bool {
     graph.program.target.family().slicing.is_valid_global_name(name)
 }
 
-/// Returns a string that identifies `node` by its source file and its name. It differs for each symbol of the program.
+/// Returns a string that identifies `node` by its source file and its name. The string differs for each symbol of the
+/// program.
 pub fn origin(graph: &Graph, node: Node) -> String {
     let id = graph.id(node);
     let name = &graph.symbol(node).name;
     let source = &graph.unit(node).summary.source;
 
-    // One source may be compiled twice, and a symbol may have no name.
+    // The source and the name are not always enough. One source may be compiled into two inputs, which their order
+    // tells apart. A symbol may have no name, and then its index stands in.
     let earlier_units = graph.program.units[..id.unit].iter();
     let earlier_compilations = earlier_units.filter(|unit| unit.summary.source == *source).count();
     let index_if_unnamed = if name.is_empty() { id.symbol.index() } else { 0 };

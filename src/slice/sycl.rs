@@ -1,8 +1,8 @@
 //! Splits a SYCL program into device images, as `sycl-post-link` does.
 //!
-//! Each image is described as a [`Slice`]: some entry points, and the definitions that they need from each input.
-//! Unlike other slices, the images are never linked together, so all that an image reaches is copied into it,
-//! variables too.
+//! Each image is described as a [`Slice`], a module that is compiled separately: some *entry points* (kernels and
+//! `SYCL_EXTERNAL` functions), and the definitions that those need from each input. Unlike other slices, the images are
+//! never linked together, so all that an image reaches is copied into it, variables too.
 
 mod scoped;
 
@@ -43,6 +43,7 @@ pub fn split_sycl(program: &Program, options: &DeviceOptions, post_link: &PostLi
 
     let mut groups = splitter.group_entry_points(&entry_points);
     let mut isolated = Vec::new();
+    // Isolating adds images, so it is done only if they are registered with a runtime, which takes any number.
     if options.sycl.registered {
         isolated = splitter.isolate_scoped_variables(&mut groups, options.sycl.host_calls)?;
     }
@@ -128,7 +129,8 @@ impl<'p> Splitter<'p> {
         groups
     }
 
-    /// Returns what an image of `starts` holds. If the options allow it, the image imports other entry points.
+    /// Returns `starts` and all that an image with them must hold. If the options allow dependencies between images,
+    /// the walk leaves out other entry points, which the image imports.
     fn reach(&self, starts: &[Node]) -> Vec<Node> {
         if !self.post_link.allow_device_image_dependencies {
             return self.reach_without_imports(starts);
@@ -137,7 +139,8 @@ impl<'p> Splitter<'p> {
         breadth_first(starts, |node| self.successors(node).filter(|&used| !is_imported(used)))
     }
 
-    /// Returns what an image of `starts` holds if it copies the functions of other images instead of importing them.
+    /// Returns `starts` and all that an image with them must hold if the image copies the functions of other images
+    /// instead of importing them.
     fn reach_without_imports(&self, starts: &[Node]) -> Vec<Node> {
         breadth_first(starts, |node| self.successors(node))
     }
@@ -151,9 +154,9 @@ impl<'p> Splitter<'p> {
 
     /// Adds to the `images` the definitions that are linked even if no entry point uses them.
     ///
-    /// Such a definition goes into every image, unless it reaches a `device_image_scope` variable: then it goes only
-    /// where that variable is. `sycl-post-link` copies the variable too, and the runtime then writes to a copy that no
-    /// kernel reads.
+    /// Such a definition goes into every image, unless it reaches a `device_image_scope` variable: then the definition
+    /// goes only into the image that has that variable, and into none if it reaches such variables of two images.
+    /// `sycl-post-link` copies the variable too, and the runtime then writes to a copy that no kernel reads.
     fn add_kept_definitions(&self, images: &mut IndexVec<ImageIndex, Image>, options: &DeviceOptions) -> Result<()> {
         let image_of_variable = self.locate_scoped_variables(images)?;
         let keeps_one_instance = options.sycl.registered && !self.post_link.keeps_all;
@@ -184,12 +187,13 @@ impl<'p> Splitter<'p> {
 
     /// Returns whether the definition `node` is linked even if no entry point uses it.
     fn is_always_kept(&self, node: Node) -> bool {
+        // `keeps_all` stands for upstream clang's link, which has no post-link step and keeps every global definition.
         let is_exported = self.post_link.keeps_all && self.graph.symbol(node).binding.is_global_definition();
         !self.is_in_device_library(node) && (is_exported || self.traits(node).is_kept)
     }
 
-    /// Returns the image that uses each `device_image_scope` variable. Two images that use one are an error if the
-    /// options ask for device globals.
+    /// Returns the image that uses each `device_image_scope` variable. If two images use the same variable, this fails
+    /// when the options ask for device globals, and otherwise returns the later image.
     fn locate_scoped_variables(&self, images: &IndexVec<ImageIndex, Image>) -> Result<HashMap<Node, ImageIndex>> {
         let mut image_of_variable = HashMap::new();
         for (index, image) in images.iter_enumerated() {
@@ -242,7 +246,7 @@ impl<'p> Splitter<'p> {
         Ok(slice)
     }
 
-    /// Returns whether `node` must not be internalized even where it is no entry point.
+    /// Returns whether `node` must not be internalized even in an image of which it is not an entry point.
     fn stays_external(&self, node: Node) -> bool {
         let keeps_name =
             self.post_link.keeps_all || self.graph.is_variable(node) || self.traits(node).indirect_type.is_some();

@@ -1,6 +1,7 @@
 //! The symbols of an optimized module, with their calls and references.
 //!
-//! This is all that is needed to cut the module into *pieces*: smaller modules whose code is generated separately.
+//! This graph is all that is needed to cut the module into *pieces*: smaller modules whose code is generated
+//! separately.
 
 use crate::bitcode::bind::is_defined_elsewhere;
 use crate::bitcode::{INITIALIZER_LISTS, USED_LISTS, initializer_function};
@@ -22,7 +23,7 @@ pub enum NodeKind {
     Kernel,
     /// A variable that one piece defines.
     Variable,
-    /// A variable that the linker never sees, such as AMD's LDS. Each piece that uses it has its own copy.
+    /// A variable that the linker never sees, such as AMD's LDS. Each piece that uses the variable has its own copy.
     AddressOnlyVariable,
     /// A symbol that the module does not define.
     Declaration,
@@ -49,12 +50,13 @@ pub struct SymbolGraph {
     pub retained: BTreeSet<NodeIndex>,
     /// The constructors and destructors.
     pub initializers: BTreeSet<NodeIndex>,
-    /// See [`PieceRules::kernels_that_affect_callers`].
+    /// The kernels whose launch bounds may change the code of any function in their object that makes calls.
     pub kernels_that_affect_callers: Vec<NodeIndex>,
 }
 
 impl SymbolGraph {
-    /// Makes the graph of `module`. `kernels` names its kernels, since a calling convention does not mark them all.
+    /// Makes the graph of `module`. `kernels` names its kernels, since not every kernel has a kernel's calling
+    /// convention.
     ///
     /// Returns `None` if some symbol is not known to behave the same when its users are in other objects.
     pub fn build(module: &Module, rules: &dyn PieceRules, kernels: &[String]) -> Option<Self> {
@@ -71,6 +73,7 @@ impl SymbolGraph {
         }
 
         let references = References::new(module);
+        // A kernel that another symbol refers to is not known to behave the same in another object.
         let mut used_nodes = references.uses.iter().flatten().map(|&used| &nodes[NodeIndex::new(used)]);
         if used_nodes.any(|node| node.kind == NodeKind::Kernel) {
             return None;
@@ -108,8 +111,8 @@ impl SymbolGraph {
     }
 }
 
-/// Returns whether `value` is a variable, or a function with no label whose address is taken. An alias, an ifunc and
-/// the address of a label must all be in one object with the body that they refer to.
+/// Returns whether `value` is a variable, or a function that no `blockaddress` points into. An alias, an ifunc and the
+/// address of a label must all be in one object with the body that they refer to.
 fn may_be_used_from_another_object(value: Value) -> bool {
     value.is_variable() || (value.is_function() && !value.users().into_iter().any(Value::is_block_address))
 }

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 /// About the largest number of pieces in a slice. Each piece reads the symbols of the whole slice, so a larger slice
 /// gets larger pieces rather than more.
 const MAX_PIECES: u64 = 64;
-/// The weight of the smallest slice that is cut. A smaller one is soon compiled, and most links have other slices to
+/// The weight of the smallest slice that is cut. A smaller slice is soon compiled, and most links have other slices to
 /// keep the threads busy.
 const MIN_SLICE_WEIGHT: u64 = 8192;
 
@@ -53,7 +53,7 @@ fn function_weight(instructions: u64) -> u64 {
 }
 
 /// Returns the most that a piece of `module` should weigh, which is at least `usual_size`. Returns `None` if the module
-/// is not worth cutting, because it is small or is mostly one function.
+/// is not worth cutting, because it is small or one function has over half of its weight.
 pub fn choose_piece_size(module: &Module, usual_size: u64) -> Option<u64> {
     let mut total = 0;
     let mut heaviest = 0;
@@ -78,8 +78,10 @@ pub fn group_functions(graph: &SymbolGraph, rules: &dyn PieceRules, piece_size: 
     let inseparable = if rules.calls_may_cross() { call_graph_sccs(graph) } else { connected_components(graph) };
 
     let mut groups = Vec::new();
-    // A kernel's piece is compiled after those of the functions that it may call, so it must hold none of them.
+    // A kernel's piece is compiled after the pieces of all functions that the kernel may call. So such kernels are
+    // never merged with functions: the piece might have to wait for itself.
     for mergeable in inseparable.chunk_by(|a, b| a.has_dependent_kernel() == b.has_dependent_kernel()) {
+        // The boundaries between pieces are chosen by hashes of these names, so that an edit seldom moves them.
         let mut items = Vec::new();
         for group in mergeable {
             items.push(WeightedItem { name: graph.name(group.functions[0]), weight: group.weight });
@@ -91,8 +93,8 @@ pub fn group_functions(graph: &SymbolGraph, rules: &dyn PieceRules, piece_size: 
     groups
 }
 
-/// Returns a group for each strongly connected component of the direct calls, most of which are one function. Callees
-/// come before their callers, and kernels last.
+/// Returns a group for each strongly connected component of the graph of direct calls. A component is one function, or
+/// several that are mutually recursive. Callees come before their callers, and kernels last.
 fn call_graph_sccs(graph: &SymbolGraph) -> Vec<Group> {
     let nodes = &graph.nodes;
     // A function's height is the length of the longest chain of calls that starts there.
@@ -105,6 +107,7 @@ fn call_graph_sccs(graph: &SymbolGraph) -> Vec<Group> {
         let functions: Vec<NodeIndex> = scc.into_iter().map(NodeIndex::new).collect();
 
         let mut height = 1;
+        // The component is recursive or calls indirectly, or reaches a function that does either.
         let mut is_open_ended = false;
         for &caller in &functions {
             is_open_ended |= nodes[caller].calls_indirectly;
@@ -145,7 +148,8 @@ struct CompileOrder {
 }
 
 /// Returns the groups for a target on which no direct call may cross pieces. Functions and kernels are in one group if
-/// one calls the other, if they copy from one constant, or if their shared memory or launch bounds require it.
+/// one calls the other, if the backend may put the bytes of the same constant into the code of both, or if their shared
+/// memory or launch bounds require it.
 fn connected_components(graph: &SymbolGraph) -> Vec<Group> {
     let mut sets = UnionFind::new(graph.nodes.len());
     for (user, node) in graph.nodes.iter_enumerated() {
@@ -178,9 +182,9 @@ fn connected_components(graph: &SymbolGraph) -> Vec<Group> {
 
 /// Returns the functions and kernels that must stay in one object because of their `__shared__` variables.
 ///
-/// The linker lets such variables of different kernels overlap, and the gaps that it leaves depend on the order in
-/// which it meets them. So all their users stay together, unless there is one variable, or each has one kernel as its
-/// only user.
+/// The linker lets such variables of different kernels overlap. The gaps between the variables, and so a kernel's total
+/// of shared memory, depend on the order in which the linker meets the variables. So all their users stay together,
+/// unless there is only one variable, or each variable has one kernel as its only user.
 fn users_of_overlapping_shared_memory(graph: &SymbolGraph) -> Vec<NodeIndex> {
     let mut users_by_variable: BTreeMap<NodeIndex, Vec<NodeIndex>> = BTreeMap::new();
     for user in graph.nodes_of_kind(NodeKind::Function).chain(graph.nodes_of_kind(NodeKind::Kernel)) {
@@ -198,8 +202,11 @@ fn users_of_overlapping_shared_memory(graph: &SymbolGraph) -> Vec<NodeIndex> {
     users_by_variable.into_values().flatten().collect()
 }
 
-/// Returns the kernels with launch bounds that make a direct call and, if there are any, each function that makes one.
-/// They must stay in one object, since those bounds may change the code of any caller there.
+/// Returns the kernels and functions that must stay in one object because of launch bounds.
+///
+/// If a kernel with launch bounds makes a direct call, its bounds may change the code of every function in the same
+/// object that makes a call. The result is then all such kernels, and all functions that make a direct call. If there
+/// is no such kernel, the result is empty.
 fn callers_under_launch_bounds(graph: &SymbolGraph) -> Vec<NodeIndex> {
     let makes_direct_call = |&node: &NodeIndex| !graph.nodes[node].callees.is_empty();
     let mut callers: Vec<NodeIndex> =

@@ -1,7 +1,7 @@
-//! Gives each definition of an optimized module one piece, and records what the pieces need from each other.
+//! Assigns each definition of an optimized module to one piece, and records what the pieces need from each other.
 //!
-//! A *piece* is a share of the module whose code is generated separately. There is one for each group of functions, and
-//! last a *data piece*, for the variables that do not belong to the code of a single piece.
+//! A *piece* is a share of the module whose code is generated separately. There is a piece for each group of functions,
+//! and last a *data piece*, for the variables that do not belong to the code of a single piece.
 
 use super::graph::{NodeIndex, NodeKind, SymbolGraph};
 use super::groups::Group;
@@ -29,6 +29,7 @@ impl<'g> PieceLayout<'g> {
         let mut pieces: IndexVec<PieceIndex, Piece> = IndexVec::new();
         let mut defining_pieces = BTreeMap::new();
         for Group { functions, weight, reach } in groups {
+            // The title is the first function's name, and the number of other functions.
             let title = Some((graph.name(functions[0]).to_owned(), functions.len() - 1));
             let piece = pieces.push(Piece { title, weight, reach, ..Piece::default() });
             for function in functions {
@@ -79,8 +80,8 @@ impl<'g> PieceLayout<'g> {
         self.pieces.iter().any(|piece| !piece.selection.imported_with_value.is_empty())
     }
 
-    /// Records the direct calls from one piece to another, and the pieces that each must wait for. `names` has the
-    /// final name of each symbol.
+    /// Records the direct calls from one piece to another, and the pieces that each piece must wait for: the backend
+    /// needs a callee's register and stack usage to compile its caller. `names` has the final name of each symbol.
     pub fn record_calls_between_pieces(&mut self, names: &IndexVec<NodeIndex, String>) {
         for (&caller, &caller_piece) in &self.defining_pieces {
             for &callee in &self.graph.nodes[caller].callees {
@@ -106,6 +107,7 @@ impl<'g> PieceLayout<'g> {
     /// Returns the pieces, without the data piece if that is empty.
     pub fn into_pieces(mut self) -> Vec<Piece> {
         if self.pieces[self.data_piece].selection == Selection::default() {
+            // The data piece is the last.
             self.pieces.pop();
         }
         self.pieces.raw
@@ -114,8 +116,10 @@ impl<'g> PieceLayout<'g> {
 
 /// Returns the piece that defines each variable.
 ///
-/// A variable goes to the one piece whose code uses it, where the backend sees its value. If there is no such piece, it
-/// goes to the data piece. So do variables that refer to one another, since one may hold its distance from another.
+/// A variable goes to the one piece whose code uses it, where the backend sees the variable's value. If no piece or
+/// several pieces use the variable, it goes to the data piece. A variable that refers to another variable goes there
+/// too, together with that other variable: the initializer may hold the difference of their addresses, which only works
+/// within one object.
 fn place_variables(
     graph: &SymbolGraph,
     pieces_of_functions: &BTreeMap<NodeIndex, PieceIndex>,

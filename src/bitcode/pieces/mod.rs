@@ -3,12 +3,13 @@
 //! A *slice* is a few kernels with all that they reach, optimized as one module. A *piece* is some of its functions or
 //! variables, and becomes one object.
 //!
-//! For each kernel, the pieces must give what the uncut slice gives. So the target first runs the passes of its backend
-//! that need the whole module, and says whether the rest is known to be safe. Then each definition gets one piece, and
-//! a global name if another piece uses it. No definition is copied, so each still has one address.
+//! Each kernel must get the same code and resource usage from the pieces as from the uncut slice. So the *target
+//! family*, such as NVPTX or AMDGPU, first runs the passes of its backend that need the whole module, and says whether
+//! the remaining passes are known to be safe on pieces. Then each definition is assigned to one piece, and gets a
+//! global name if another piece uses it. No definition is copied, so each still has one address.
 //!
-//! The pieces of functions come first, callees before their callers. Then come those of kernels, and last one piece
-//! with the variables that several others use. [`part::extract`] later takes each from the slice's bitcode.
+//! The pieces of functions come first, callees before their callers. Then come the pieces of kernels, and last one
+//! piece with the variables that several pieces use. [`part::extract`] later takes each piece from the slice's bitcode.
 
 mod graph;
 mod groups;
@@ -29,10 +30,10 @@ use std::collections::BTreeSet;
 /// How to cut one slice.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cutting {
-    /// The suffix for the local symbols that become global. It differs for each slice, since slices may have local
-    /// symbols of one name.
+    /// The suffix for the local symbols that become global. The suffix differs for each slice, since slices may have
+    /// local symbols of one name.
     pub tag: String,
-    /// A limit on the instructions of a piece, to use instead of one that is chosen from the size of the slice.
+    /// A limit on the instructions of a piece, to use instead of the limit that is chosen from the size of the slice.
     pub piece_size: Option<u64>,
 }
 
@@ -40,8 +41,8 @@ pub struct Cutting {
 pub struct Piece {
     /// The symbols that the piece takes from its slice.
     pub selection: Selection,
-    /// The symbol of the piece's first function and the number of its other functions, which name it in messages. The
-    /// piece of variables has none.
+    /// The symbol of the piece's first function and the number of its other functions, which together name the piece in
+    /// messages. The piece of variables has no title.
     pub title: Option<(String, usize)>,
     /// An estimate of the cost of compiling the piece, in instructions.
     pub weight: u64,
@@ -51,6 +52,7 @@ pub struct Piece {
     pub callees: BTreeSet<String>,
     /// The functions of this piece that later pieces call.
     pub entries: BTreeSet<String>,
+    /// Which functions of other pieces count towards the resource usage of this piece.
     pub reach: Reach,
 }
 
@@ -58,20 +60,22 @@ pub struct Piece {
 /// stack.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Reach {
-    /// Only the functions that the piece calls directly. It has no kernel, or the target lets no call cross pieces.
+    /// Only the functions that the piece calls directly. Either the piece has no kernel, or the target lets no call
+    /// cross pieces.
     #[default]
     DirectCallees,
     /// All the functions that the piece's kernels reach through direct calls.
     TransitiveCallees,
-    /// All functions. A kernel reaches a cycle or an indirect call, for which LLVM takes the most that any function
-    /// uses.
+    /// All functions of the slice. A kernel reaches recursion or an indirect call. For those, LLVM assumes the highest
+    /// resource usage of any function in the module.
     AllFunctions,
 }
 
-/// Plans the pieces of the slice `module`, and makes global the local symbols that they share.
+/// Plans the pieces of the slice `module`, and makes global the local symbols that the pieces share. `kernels` are the
+/// names of the slice's kernels.
 ///
-/// Returns `None` if `module` is too small, or is not known to be safe to cut. The backend's module passes may have run
-/// on it even then.
+/// Returns `None` if `module` is too small, or is not known to be safe to cut. The backend's module passes may have
+/// changed `module` even then.
 pub fn cut(
     module: &mut Module,
     family: &Family,
@@ -79,6 +83,7 @@ pub fn cut(
     kernels: &[String],
     machine: &Machine,
 ) -> llvm::Result<Option<Vec<Piece>>> {
+    // A family that has no rules for pieces is never cut.
     let Some(rules) = family.pieces else { return Ok(None) };
     let Some(piece_size) = cutting.piece_size.or_else(|| groups::choose_piece_size(module, rules.usual_size())) else {
         return Ok(None);
@@ -97,6 +102,7 @@ pub fn cut(
 
     let mut layout = PieceLayout::new(&graph, groups);
     let shared = layout.select_symbols();
+    // A piece sees another piece's constant as `available_externally`, which some backends would emit as a definition.
     if layout.imports_values() && !rules.can_import_values() {
         return Ok(None);
     }
@@ -106,14 +112,15 @@ pub fn cut(
 
     let mut pieces = layout.into_pieces();
     if module.debug_detail() == DebugDetail::Full {
+        // One piece describes the types that are common to all. The last is the piece of variables, if there is one.
         let (last, others) = pieces.split_last_mut().expect("there are several pieces");
         part::divide_debug_info(&mut last.selection, others.iter_mut().map(|piece| &mut piece.selection));
     }
     Ok(Some(pieces))
 }
 
-/// Returns whether there are several `groups`, too large for one piece together. Unless the user chose the size of
-/// pieces, no group may be most of the slice either.
+/// Returns whether there are at least two `groups`, which together weigh more than `piece_size`. Unless the user chose
+/// the size of pieces, the answer is also no if one group has over three quarters of the total weight.
 fn is_worth_cutting(groups: &[Group], piece_size: u64, cutting: &Cutting) -> bool {
     let total_weight: u64 = groups.iter().map(|group| group.weight).sum();
     if groups.len() < 2 || total_weight <= piece_size {
@@ -140,7 +147,7 @@ fn promote_local_symbols(
         let node = &graph.nodes[index];
         let name = symbol.get().name();
 
-        // The resource usage of functions is added up by name.
+        // The resource usage of a kernel's callees is looked up by their names, so each function needs one.
         let needs_name = name.is_empty() && node.kind == NodeKind::Function;
         if node.is_local && (needs_name || shared.contains(&index)) {
             let base_name = if name.is_empty() {
@@ -165,8 +172,8 @@ fn is_usable_as_global_name(name: &str, family: &Family) -> bool {
     family.slicing.is_valid_global_name(name) && !name.starts_with("llvm.")
 }
 
-/// Returns a valid global name to use instead of `name`. It has a hash of `name` and `serial_number`, which keeps it
-/// unique.
+/// Returns a valid global name to use instead of `name`. The new name contains a hash of `name` and `serial_number`,
+/// which keeps it unique. `serial_number` tells unnamed symbols apart, and is 0 for a symbol that has a name.
 fn substitute_name(name: &str, serial_number: usize) -> String {
     let suffix = names::origin_suffix(&format!("{name}\0{serial_number}"));
     llvm::with_origin(&names::sanitize(name), &suffix)

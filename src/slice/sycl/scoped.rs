@@ -1,10 +1,12 @@
 //! Keeps one instance of each SYCL device global that has `device_image_scope`, called a *scoped variable* here.
 //!
 //! Such a variable lives in the program that the runtime builds from its image. The runtime builds several programs
-//! from one image if that has specialization constants: one for the host's copies and the default values, one for
-//! kernels that take no `kernel_handler`, and one for each other set of values. It also builds a new one when it
-//! links an image with those that it imports from. So the entry points that use the variable get an image of their own,
-//! which imports nothing from the others, wherever their image would otherwise be built twice.
+//! from an image that has specialization constants: one for the host's copies and the default values, one for kernels
+//! that take no `kernel_handler`, and one for each other set of values. The runtime also builds a new program when it
+//! links an image with the images that it imports from. Each program has its own instance of the variable.
+//!
+//! So if their image would otherwise be built twice, the *entry points* (kernels and `SYCL_EXTERNAL` functions) that
+//! use the variable get an image of their own, which imports nothing from other images.
 
 use super::{ImageIndex, Splitter};
 use crate::error::{Error, Result};
@@ -26,14 +28,15 @@ struct EntryPointUses {
     image: ImageIndex,
     /// The scoped variables that the entry point uses.
     variables: BTreeSet<Node>,
-    /// The scoped variables that the entry point may write to, since their address escapes.
+    /// The scoped variables that the entry point may write to, since it lets the addresses of those variables escape.
     written: BTreeSet<Node>,
     reads_spec_constants: bool,
 }
 
 impl Splitter<'_> {
     /// Removes the entry points that need an image of their own from `groups`, and returns them grouped by new image.
-    /// Fails if no split can give a scoped variable one instance, and the program could notice.
+    /// Fails if no split can give a scoped variable one instance, and the program could notice. `host` says what the
+    /// host code may do to device globals and specialization constants.
     pub(super) fn isolate_scoped_variables(
         &self,
         groups: &mut IndexVec<ImageIndex, Vec<Node>>,
@@ -52,7 +55,8 @@ impl Splitter<'_> {
             let kernels: Vec<&EntryPointUses> =
                 sharers.iter().copied().filter(|uses| self.graph.is_kernel(uses.entry_point)).collect();
             if kernels.iter().any(|kernel| kernel.image != kernels[0].image) {
-                // Kernels of different images may need different devices, so they cannot be put together.
+                // Kernels of different images may need different devices, so they cannot be put together. Each image
+                // then has its own instance, and only writes are rejected.
                 self.reject_writes_across_images(&kernels)?;
                 continue;
             }
@@ -108,7 +112,8 @@ impl Splitter<'_> {
     }
 
     /// Fails if the image of `kernels`, which share scoped variables, is built several times, and the host or a kernel
-    /// could then miss a write. That happens if one of them reads a specialization constant, and no split helps.
+    /// could then miss a write. The image is built several times if one of the `kernels` reads a specialization
+    /// constant. No split helps then, since the kernels must stay together.
     fn reject_visible_instances(&self, kernels: &[&EntryPointUses], host: HostCalls) -> Result<()> {
         let Some(specialized) = kernels.iter().find(|kernel| kernel.reads_spec_constants) else {
             return Ok(());
@@ -122,6 +127,8 @@ impl Splitter<'_> {
             let device_writes = users.iter().any(|kernel| kernel.written.contains(&variable));
 
             let host_shares_value = host.writes_globals || (host.reads_globals && device_writes);
+            // The host copies to and from the program for the default values. A kernel runs in another program if it
+            // reads no specialization constant, or if the host sets other values.
             let host_has_other_instance = has_plain_user || host.sets_constants;
             let kernels_miss_writes = has_specialized_user && has_plain_user && device_writes;
             if (host_shares_value && host_has_other_instance) || kernels_miss_writes {
