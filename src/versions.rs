@@ -1,19 +1,23 @@
 //! The interfaces and formats that differ between the LLVM releases that offlink is built for.
 //!
 //! No other Rust file compares a version with a number. A build for a release that has no row here does not compile,
-//! nor does a row that leaves a field out. `llvm/versions.h` is the same for C++, and `llvm/workarounds/mod.rs` lists
-//! the faults of each release.
+//! nor does a row that leaves a field out. `llvm/versions.h` holds such differences for the C++ files, and
+//! `llvm/workarounds/mod.rs` lists the faults of each release.
 
 /// What sets one release of LLVM apart.
 pub struct Release {
+    /// The major version number, such as 19 for LLVM 19.1.7.
     pub major: u32,
-    /// The `OffloadKind` that stands for HIP in an `OffloadBinary`. It changed without a new version of the format.
+    /// The `OffloadKind` that stands for HIP in an `OffloadBinary`. LLVM changed this number without changing the
+    /// format's version number.
     pub hip_offload_kind: u16,
-    /// The ID of the host's entry in an offload bundle. Each `clang-offload-bundler` lists only its own spelling of it.
+    /// The ID of the host's entry in an offload bundle. Each `clang-offload-bundler` lists that entry only if the ID is
+    /// spelled as in its own release.
     pub bundle_host_id: &'static str,
-    /// Whether the offload entries of OpenMP, CUDA and HIP share one section, where each entry says whose it is.
+    /// Whether the offload entries of OpenMP, CUDA and HIP share one section, where each entry says which of the three
+    /// it belongs to. An offload entry is the record by which the host registers a kernel or a variable.
     pub shares_entry_section: bool,
-    /// The newest PTX ISA version that the release can write: 85 is 8.5.
+    /// The newest PTX ISA version that the release can write, as `10 * major + minor`: 85 is 8.5.
     pub newest_ptx: u32,
     /// Whether the release has a SPIR-V backend whose code SYCL's runtimes accept.
     pub links_sycl: bool,
@@ -73,10 +77,11 @@ pub const THIS: &Release = match u32::from_str_radix(env!("OFFLINK_LLVM_MAJOR"),
     Err(_) => panic!("build.rs gives a number"),
 };
 
-/// The LLVM release that is assumed for DPC++, which does not name its own: the one in DPC++ 2025.3.
+/// The LLVM release that is assumed for bitcode from Intel's DPC++ compiler, whose bitcode names only the version of
+/// DPC++. The number is that of the LLVM in DPC++ 2025.3.
 pub const DPCPP_MAJOR: u32 = 21;
 
-/// Returns the row of the release `major`, if offlink supports that.
+/// Returns the row of the release `major`, if offlink supports that release.
 pub const fn find_release(major: u32) -> Option<&'static Release> {
     // Iterators are not available in a `const fn`.
     let mut row = 0;

@@ -1,8 +1,8 @@
 // Keeps functions address-taken when a module is cut into pieces: smaller modules that are compiled separately.
 //
-// ptxas notes whether the object that defines a function also takes its address. After the cut, the use that takes the
-// address may be in another piece. So such functions get an attribute before the cut, and their piece takes their
-// addresses again.
+// ptxas, NVIDIA's assembler, notes whether the object that defines a function also takes the function's address. After
+// the cut, the use that takes the address may be in another piece. So each address-taken function gets an attribute
+// before the cut, and the piece that defines the function takes its address again.
 
 #include "indirect_calls.h"
 #include "shim.h"
@@ -14,6 +14,7 @@ using namespace llvm;
 namespace {
 
 constexpr StringLiteral addressTakenAttribute = "offlink-address-taken";
+// The address space of the GPU's global memory, where the array of addresses goes.
 constexpr unsigned globalAddressSpace = 1;
 
 } // namespace

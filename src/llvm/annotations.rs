@@ -6,6 +6,9 @@ use super::sys::core::*;
 use super::value::Value;
 use std::ffi::c_int;
 
+/// The parameter index that asks `OfflinkStringAttribute` for an attribute of the function or variable itself.
+const NO_PARAMETER: c_int = -1;
+
 impl Value<'_> {
     /// Returns the value of the string attribute `name` of this function or global variable.
     pub fn attribute(self, name: &str) -> Option<String> {
@@ -34,11 +37,12 @@ impl Value<'_> {
         (0..count).find(|&parameter| self.string_attribute(Some(parameter), attribute).is_some())
     }
 
-    /// Returns the value of a string attribute of `parameter` or, without one, of the function or variable itself.
+    /// Returns the value of the string attribute `name` of the parameter with the index `parameter`. If `parameter` is
+    /// `None`, the attribute is that of the function or variable itself.
     fn string_attribute(self, parameter: Option<u32>, name: &str) -> Option<String> {
         let parameter = match parameter {
             Some(index) => index as c_int,
-            None => -1,
+            None => NO_PARAMETER,
         };
         let mut value = Buffer::default();
         // SAFETY: the shim checks the kind of value, and all arguments live through the call.

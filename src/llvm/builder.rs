@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 /// An `IRBuilder`. It does not check types: ill-typed code is for the verifier to find.
 ///
-/// Invariant: `raw` inserts before an instruction of the module of `types`.
+/// Invariant: `raw` inserts before an instruction, which is in the module that `types` is a handle on.
 pub struct Builder<'m> {
     raw: LLVMBuilderRef,
     pub types: Types<'m>,
@@ -47,7 +47,8 @@ impl<'ctx> Module<'ctx> {
 
         for call in replaced {
             if !call.is_used() {
-                // SAFETY: nothing uses the call, the set holds it once, and neither closure can have kept it.
+                // SAFETY: nothing uses the call, the set holds it once, and neither closure can have kept a handle on
+                // it.
                 unsafe { LLVMInstructionEraseFromParent(call.raw()) };
             }
         }
@@ -56,13 +57,14 @@ impl<'ctx> Module<'ctx> {
 }
 
 impl<'m> Builder<'m> {
+    /// Returns what the builder has just made as a [`Value`].
     fn wrap_result(value: LLVMValueRef) -> Value<'m> {
         // SAFETY: the callers pass only what the builder has just put in the module.
         unsafe { Value::new(value) }.expect("LLVM wrap_result the instruction")
     }
 
-    /// Builds a call of the function `name` with the `spir_func` calling convention. Declares the function unless the
-    /// module has one of this name and type.
+    /// Builds a call of the function `name` with the `spir_func` calling convention and the return type `result`.
+    /// Declares the function unless the module has one of this name and type.
     pub fn call_spir(&self, name: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
         let module = self.types.raw_module();
         let name = c_string(name);
@@ -72,6 +74,7 @@ impl<'m> Builder<'m> {
 
         // SAFETY: both vectors have `count` elements, and the function has the type of the call.
         unsafe {
+            // The last argument says that the function is not variadic.
             let function_type = LLVMFunctionType(result.raw, parameter_types.as_mut_ptr(), count, 0);
             let mut function = LLVMGetNamedFunction(module, name.as_ptr());
             if function.is_null() || LLVMGlobalGetValueType(function) != function_type {

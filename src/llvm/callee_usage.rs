@@ -1,11 +1,13 @@
-//! The resource usage of callees, as it passes from one piece to another. A piece is some functions of a large
-//! optimized module, which are compiled to an object of their own.
+//! The resource usage (registers and stack size) of callees, as it passes from one piece to another. A piece is some
+//! functions of a large optimized module, which are compiled to an object of their own.
 //!
-//! AMD's backend compiles callees first. It then uses their register masks in their callers, and adds their registers
-//! and stack to those of each kernel. A caller in another piece needs the same facts to get the same code.
+//! AMD's backend compiles callees first. A caller can then keep values in the registers that its callees preserve. The
+//! backend also counts the registers and the stack of callees toward each kernel that reaches them. A caller in another
+//! piece needs these facts about its callees, or its code would differ from the code that it gets in the whole module.
 //!
-//! The backend's passes in C++ write and read them as JSON, and say what each field means. Rust only chooses what each
-//! piece is given, so that its cache key holds nothing that the piece does not depend on.
+//! The C++ passes that offlink adds to that backend write (*export*) and read (*import*) the facts as JSON. Rust only
+//! chooses which facts each piece is given, so that the piece's cache key holds nothing that the piece does not depend
+//! on.
 
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -14,13 +16,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CalleeUsage {
-    /// The register mask of each function: the registers that a call of it preserves.
+    /// The register mask of each function, in Base64: one bit for each register that a call of the function preserves.
     register_masks: BTreeMap<String, String>,
-    /// What each function uses with its callees, by function and then by resource. LLVM 20 and later only.
+    /// The resource usage of each function including its callees, keyed by the function's name and then by the
+    /// resource, such as `num_vgpr`. LLVM 20 and later only.
     resource_symbols: BTreeMap<String, BTreeMap<String, ResourceSymbol>>,
-    /// The most that any function uses of each resource, by the assembler symbol for that. LLVM 20 and later only.
+    /// The most that any function uses of each resource, keyed by the name of the assembler symbol that holds this
+    /// maximum. LLVM 20 and later only.
     module_maxima: BTreeMap<String, i64>,
-    /// What each function uses without its callees, with callees before their callers. LLVM 19 only.
+    /// The resource usage of each function excluding its callees, with callees before their callers. LLVM 19 only.
     stand_ins: Vec<StandIn>,
 }
 
@@ -28,18 +32,24 @@ pub struct CalleeUsage {
 #[derive(Clone, Serialize, Deserialize)]
 struct ResourceSymbol {
     value: i64,
-    /// The symbol of the module's maximum, if an indirect call makes the value depend on it. `value` is then a lower
-    /// bound.
+    /// The name of a symbol in `module_maxima`, if the function may make an indirect call and so is given the most that
+    /// any function uses. The symbol's true value is then the larger of `value` and that maximum.
     module_maximum: Option<String>,
 }
 
-/// The description from which a kernel's piece builds a machine function with a callee's registers, frame and calls.
+/// The description of a callee from which a kernel's piece builds a *stand-in*: a machine function with the callee's
+/// registers, frame and calls but none of its code. LLVM 19's resource usage analysis reads the stand-in in place of
+/// the callee.
 #[derive(Clone, Serialize, Deserialize)]
 struct StandIn {
     name: String,
+    /// LLVM's numbers for the highest register that the function uses in each class, and for the halves of VCC that it
+    /// uses.
     registers: Vec<u32>,
     frame_bytes: u64,
+    /// Whether the function has a dynamic `alloca`.
     frame_varies: bool,
+    /// Whether the function is `norecurse`.
     never_recurses: bool,
     calls: Vec<Call>,
 }
@@ -51,9 +61,10 @@ struct Call {
     is_tail_call: bool,
 }
 
-/// In each method, `pieces` holds the exports of a module's pieces, with callees before their callers.
+/// In each method, `pieces` holds what each piece of a module has exported. The pieces of callees come before the
+/// pieces of their callers.
 impl CalleeUsage {
-    /// Returns what any direct caller of `callees` needs: their register masks and resource symbols.
+    /// Returns what any direct caller of `callees` needs: the register masks and resource symbols of those callees.
     pub fn for_direct_callees(pieces: &[&Self], callees: &BTreeSet<String>) -> Self {
         let mut usage = Self::default();
         for piece in pieces {

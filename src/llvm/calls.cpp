@@ -21,7 +21,7 @@ void OfflinkDivertCall(LLVMValueRef call, LLVMValueRef condition, LLVMValueRef r
   SplitBlockAndInsertIfThenElse(isDiverted, original->getIterator(), &ifDiverted, &otherwise);
   if (!original->use_empty()) {
     builder.SetInsertPoint(original);
-    PHINode *result = builder.CreatePHI(original->getType(), 2);
+    PHINode *result = builder.CreatePHI(original->getType(), /*NumReservedValues=*/2);
     original->replaceAllUsesWith(result);
     result->addIncoming(Constant::getNullValue(original->getType()), ifDiverted->getParent());
     result->addIncoming(original, otherwise->getParent());

@@ -1,7 +1,7 @@
 //! Changes to single calls.
 //!
 //! A `Value` cannot be held while its module changes, so the methods take instructions by their [`Value::identity`].
-//! They take new callees by name, and the module must already declare or define those.
+//! The methods take new callees by name, and the module must already declare or define those callees.
 
 use super::module::Module;
 use super::sys::core::*;
@@ -27,7 +27,7 @@ impl Module<'_> {
     /// runs, the users of the call's result get zero.
     pub fn divert_calls(&mut self, calls: &HashSet<usize>, condition: &str, replacement: &str) {
         for call in self.find_calls(calls) {
-            // SAFETY: this is a call, and the others are functions. The verifier checks their types.
+            // SAFETY: this is a call, and the other two arguments are functions. The verifier checks their types.
             unsafe { OfflinkDivertCall(call, self.expect_function(condition), self.expect_function(replacement)) }
         }
     }
@@ -48,7 +48,7 @@ impl Module<'_> {
         }
     }
 
-    /// Adds `alwaysinline` to the function `name`, if the module defines it and it is not `noinline`.
+    /// Adds `alwaysinline` to the function `name`, if the module defines it and the function is not `noinline`.
     pub fn always_inline(&mut self, name: &str) {
         let Some(function) = self.function(name) else { return };
         if !function.is_declaration() {
@@ -57,7 +57,8 @@ impl Module<'_> {
         }
     }
 
-    /// Returns the instructions with these identities in the module's order, so that no result depends on addresses.
+    /// Returns the instructions with these identities, in the module's order. An identity is an address, so the order
+    /// of the set would differ from run to run.
     fn find_instructions(&self, identities: &HashSet<usize>) -> Vec<Value<'_>> {
         let instructions = self.symbols().into_iter().flat_map(Value::instructions);
         instructions.filter(|instruction| identities.contains(&instruction.identity())).collect()

@@ -1,5 +1,6 @@
-// What LLVM's C API lacks for making a module independent of the rest of its source file, so that an edit elsewhere in
-// that file leaves the module's bitcode, and thus its cache key, unchanged. `canonical.rs` wraps it.
+// What LLVM's C API lacks for a module that holds only some of the definitions of a source file. These functions make
+// the module independent of the rest of that file, so that an edit elsewhere in the file leaves the module's bitcode,
+// and thus its cache key, unchanged. `canonical.rs` wraps it.
 
 #include "shim.h"
 
@@ -10,8 +11,8 @@
 
 using namespace llvm;
 
-// Asks the Rust closure `rewriter` for a replacement of `text`. If there is one, passes it to `OfflinkReceiveString`
-// with `out`, which is a `std::string`, and returns true.
+// Asks the Rust closure `rewriter` for a replacement of `text`. If there is a replacement, Rust appends it to the
+// `std::string` `out` by calling `OfflinkReceiveString`, and the result is true.
 extern "C" bool OfflinkRewriteString(const void *rewriter, const Text *text, void *out);
 extern "C" void OfflinkReceiveString(void *out, const Text *text) {
   static_cast<std::string *>(out)->append(text->ref());
@@ -85,14 +86,16 @@ Metadata *stripFileSpecificOperand(MDNode &node, Metadata &operand) {
   if (auto *file = dyn_cast<DIFile>(&operand); file && file->getChecksum())
     return DIFile::get(context, file->getFilename(), file->getDirectory(), std::nullopt, file->getSource());
 
-  // A node whose first operand is the node itself is distinct by that alone, so its name is only a description.
+  // An alias scope is a node whose first operand is the node itself. That reference alone makes the node distinct, so
+  // the name in the node is only a description.
   if (isa<MDString>(operand) && isa<MDTuple>(node) && node.getOperand(0) == &node)
     return MDString::get(context, "");
   return nullptr;
 }
 
-// Returns whether a compiler emits `global` when it first meets a use of it, as it does for declarations, inline
-// functions and constants. The position of such a symbol depends on all the code before it in the source file.
+// Returns whether a compiler emits `global` when the compiler first meets a use of that symbol, as clang does for
+// declarations, inline functions and constants. The position of such a symbol depends on all the code before it in the
+// source file.
 bool isEmittedOnFirstUse(const GlobalObject &global) {
   if (global.isDeclaration())
     return true;
@@ -114,7 +117,7 @@ void appendOperands(User &user, SetVector<Constant *> &order) {
   }
 }
 
-// Appends `start` to `order`, and then, breadth first, all that it leads to through `appendOperands`.
+// Appends `start` to `order`, and then, breadth first, all that `start` leads to through `appendOperands`.
 void appendWithDependencies(GlobalObject &start, SetVector<Constant *> &order) {
   size_t next = order.size();
   order.insert(&start);
@@ -170,14 +173,15 @@ void OfflinkDropFileSpecificMetadata(LLVMModuleRef handle) {
   replaceMetadataOperands(module, stripFileSpecificOperand);
 }
 
-// Moves each symbol that is emitted on first use to where this module first uses it. The others keep their order.
+// Moves each symbol that is emitted on first use to where this module first uses it. The other symbols keep their
+// order.
 void OfflinkOrderByFirstUse(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   SetVector<Constant *> order;
   for (GlobalObject &global : module.global_objects())
     if (!isEmittedOnFirstUse(global))
       appendWithDependencies(global, order);
-  // The symbols that none of those lead to come last.
+  // The symbols that the loop above did not reach come last.
   for (GlobalObject &global : module.global_objects())
     appendWithDependencies(global, order);
 
@@ -192,8 +196,8 @@ void OfflinkOrderByFirstUse(LLVMModuleRef handle) {
   }
 }
 
-// Points a variable at a new string constant with `text`, and erases the old string if that is local and left unused.
-// The variable's initializer must be a struct whose last two fields are the length and the address of a string.
+// Points a variable at a new string constant with `text`. Erases the old string if that string is local and has no use
+// left. The variable's initializer must be a struct whose last two fields are the length and the address of a string.
 void OfflinkSetStringField(LLVMValueRef handle, const Text *text) {
   GlobalVariable &variable = *unwrap<GlobalVariable>(handle);
   auto *initializer = cast<ConstantStruct>(variable.getInitializer());

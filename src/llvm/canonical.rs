@@ -1,5 +1,6 @@
-//! Changes that make a module independent of the rest of its source file. An edit elsewhere in that file then leaves
-//! the module's bitcode, and thus its cache key, unchanged.
+//! Changes for a module that holds only some of the definitions of a source file. They make the module independent of
+//! the rest of that file. An edit elsewhere in that file then leaves the module's bitcode, and thus its cache key,
+//! unchanged.
 
 use super::module::Module;
 use super::shim::{self, Text};
@@ -24,10 +25,11 @@ impl Module<'_> {
         }
     }
 
-    /// Replaces each `MDString` with what `rewrite` makes of it. Leaves alone the names of files, and what only the
-    /// debug records (`#dbg_value` and the like) of full debug information lead to.
+    /// Replaces each `MDString` with what `rewrite` makes of it. Leaves alone the names of files. Also misses the
+    /// strings that can be reached only through debug records (`#dbg_value` and the like), which only full debug
+    /// information has.
     pub fn rewrite_metadata_strings(&mut self, rewrite: Rewriter) {
-        // SAFETY: the rewriter lives through the call, and has the type that its receiver expects.
+        // SAFETY: the rewriter lives through the call, and has the type that `OfflinkRewriteString` expects.
         unsafe { shim::OfflinkRewriteMetadataStrings(self.raw(), std::ptr::from_ref(&rewrite).cast()) }
     }
 
@@ -59,7 +61,7 @@ impl Module<'_> {
     }
 
     /// Orders declarations, inline functions and constants by their first use in this module. The compiler had ordered
-    /// them by their first use in the whole source file.
+    /// these symbols by their first use in the whole source file.
     pub fn order_by_first_use(&mut self) {
         // SAFETY: the module is live.
         unsafe { shim::OfflinkOrderByFirstUse(self.raw()) }
@@ -82,7 +84,8 @@ fn read_string_field(variable: Value<'_>) -> Option<&str> {
     str::from_utf8(bytes.strip_suffix(b"\0")?).ok()
 }
 
-/// Called by the shim for each `MDString`. Returns whether `rewriter` has a replacement, which it appends to `out`.
+/// Called by the shim for each `MDString`. If `rewriter` has a replacement for `text`, appends the replacement to `out`
+/// and returns `true`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn OfflinkRewriteString(rewriter: *const c_void, text: &Text, out: *mut c_void) -> bool {
     // SAFETY: the shim passes back the pointer from `rewrite_metadata_strings` during that call.

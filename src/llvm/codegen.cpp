@@ -15,7 +15,8 @@ void OfflinkUseInitArray(LLVMTargetMachineRef machine) {
 }
 
 // Resets the floating-point `TargetOptions` to those of a function without attributes. Code generation copies each
-// function's attributes into the machine's options, where the optimizer of a later module would read them.
+// function's attributes into the machine's options, where the optimizer would still find those values when it runs on a
+// later module.
 void OfflinkResetOptions(LLVMTargetMachineRef machine) {
   LLVMContext context;
   std::unique_ptr<Function> withoutAttributes(

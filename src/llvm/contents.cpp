@@ -1,5 +1,5 @@
 // Serializes all that affects the behavior of a definition, so that definitions in different modules can be compared by
-// their bytes or by a hash of them.
+// their bytes or by a hash of those bytes.
 //
 // LLVM's StructuralHash cannot do that: it leaves out attributes, metadata, flags, orderings and more. Nor can the
 // printed IR, whose numbers for attributes and metadata depend on the rest of the module.
@@ -29,11 +29,12 @@ class ContentWriter {
   // The names of the context's synchronization scopes and metadata kinds, by ID.
   SmallVector<StringRef> scopeNames, attachmentNames;
   SmallDenseMap<const void *, unsigned, 256> ids;
-  // All that has an ID, in the order of the IDs. Describing from this queue keeps deep constants and metadata off the
-  // stack.
+  // All that has an ID, in the order of the IDs. These are described in a loop and not by recursion, so deeply nested
+  // constants and metadata cannot overflow the stack.
   SmallVector<PointerUnion<const Value *, Type *, const Metadata *>, 64> referenced;
 
-  // Writes `value` as ULEB128. LLVM's own encoder would make a virtual call for each byte.
+  // Writes `value` as ULEB128: seven bits in each byte, with the top bit set in all bytes but the last. LLVM's own
+  // encoder would make a virtual call for each byte.
   void writeNumber(uint64_t value) {
     for (; value >= 0x80; value >>= 7)
       out.push_back(value | 0x80);
@@ -81,6 +82,7 @@ class ContentWriter {
     writeNumber(set.getNumAttributes());
     for (Attribute attribute : set) {
       if (attribute.isStringAttribute()) {
+        // A string attribute has no enum kind, so `None` takes the place of the kind.
         writeNumber(Attribute::None);
         writeString(attribute.getKindAsString());
         writeString(attribute.getValueAsString());
@@ -114,7 +116,8 @@ class ContentWriter {
     for (auto [kind, node] : all) {
       if (isDebugInfo(node))
         continue;
-      // LLVM's oldest kinds have the same number in every context. Any other must go by its name.
+      // LLVM's oldest kinds have the same number in every context. The number of any other kind depends on the context,
+      // so such a kind is written as 0 and its name.
       bool isFixed = kind <= LLVMContext::MD_annotation;
       if (!isFixed && attachmentNames.empty())
         context.getMDKindNames(attachmentNames);
@@ -153,7 +156,8 @@ class ContentWriter {
       writeNumber(callInst->getTailCallKind());
   }
 
-  // Writes what an instruction holds beside its operands and flags, as `Instruction::hasSameSpecialState` calls it.
+  // Writes what an instruction holds beside its operands and flags, such as the alignment of a load.
+  // `Instruction::hasSameSpecialState` calls this the special state.
   bool writeSpecialState(const Instruction &instruction) {
     if (auto *alloca = dyn_cast<AllocaInst>(&instruction)) {
       writeReference(alloca->getAllocatedType());
@@ -191,7 +195,7 @@ class ContentWriter {
       for (const BasicBlock *block : phi->blocks())
         writeReference(block);
     } else if (auto *switchInst = dyn_cast<SwitchInst>(&instruction)) {
-      // Not every LLVM counts the case values among the operands.
+      // Not every LLVM release counts the case values among the operands.
       for (const auto &switchCase : switchInst->cases())
         writeReference(switchCase.getCaseValue());
     } else if (auto *pad = dyn_cast<LandingPadInst>(&instruction)) {
@@ -199,6 +203,7 @@ class ContentWriter {
     } else if (isa<CallInst, InvokeInst>(instruction)) {
       writeCall(cast<CallBase>(instruction));
     } else {
+      // These instructions have no special state. Any other instruction is unknown.
       return isa<BinaryOperator, UnaryOperator, CastInst, SelectInst, FreezeInst, ExtractElementInst,
                  InsertElementInst, VAArgInst, BranchInst, ReturnInst, ResumeInst, UnreachableInst>(instruction);
     }
@@ -212,12 +217,13 @@ class ContentWriter {
     writeNumber(function.size());
     for (const BasicBlock &block : function) {
       writeReference(&block);
-      // A block ends with its terminator, so it needs no count.
+      // A block ends with its terminator, so the number of its instructions need not be written.
       for (const Instruction &instruction : block) {
         if (isa<DbgInfoIntrinsic>(instruction))
           continue;
         writeReference(&instruction);
         writeNumber(instruction.getOpcode());
+        // The optional data holds the flags, such as `nsw`, `inbounds` and the fast-math flags.
         writeNumber(instruction.getRawSubclassOptionalData());
         writeOperands(instruction);
         writeAttachments(instruction);
@@ -307,6 +313,8 @@ class ContentWriter {
     } else if (auto *wrapped = dyn_cast<MetadataAsValue>(value)) {
       writeReference(wrapped->getMetadata());
     } else {
+      // `writeFunction` writes instructions and blocks, and these constants have nothing but their type. Any other
+      // value is unknown.
       return isa<Instruction, BasicBlock, UndefValue, ConstantAggregateZero, ConstantPointerNull, ConstantTokenNone,
                  ConstantTargetNone>(value);
     }
@@ -348,13 +356,14 @@ class ContentWriter {
   }
 
 public:
-  // The symbols with local linkage that the definition refers to, in the order of their IDs. Their names mean nothing,
-  // and are not written.
+  // The symbols with local linkage that the definition refers to, in the order of their IDs. The name of a local symbol
+  // does not affect behavior, and is not written.
   SmallVector<LLVMValueRef> locals;
 
   ContentWriter(SmallVectorImpl<char> &bytes, LLVMContext &context) : out(bytes), context(context) {}
 
-  // Writes a function or a variable, and all that it refers to. Another global is written only as its name.
+  // Writes a function or a variable, and all that it refers to. Of another global that it refers to, only the name is
+  // written, or for a local symbol only that it is local.
   bool write(const GlobalObject &definition) {
     context.getSyncScopeNames(scopeNames);
     writeNumber(definition.getValueID());
@@ -383,8 +392,8 @@ public:
 } // namespace
 
 // Appends the serialized definition of `global` to `out`, and calls `receiveLocal` with `locals` for each local symbol
-// that it refers to. Returns false if `global` is not a materialized definition of a function or a variable, or if it
-// holds a construct that is not known here.
+// that the definition refers to. Returns false if `global` is not a materialized definition of a function or a
+// variable, or if it holds a construct that is not known here.
 extern "C" bool OfflinkWriteContents(LLVMValueRef global, void *out, void (*receiveLocal)(void *, LLVMValueRef),
                                      void *locals) {
   auto *definition = dyn_cast<GlobalObject>(unwrap(global));

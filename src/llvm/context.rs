@@ -20,9 +20,10 @@ struct Diagnostics {
     remarks: Vec<Remark>,
 }
 
-/// An owned `LLVMContext`. LLVM prints nothing for its modules, and does not exit on their errors.
+/// An owned `LLVMContext`. For the modules of this context, LLVM neither prints diagnostics nor exits on an error.
 pub struct Context {
-    // This field comes first, so that it is dropped before `diagnostics`, which its handler points at.
+    // This field comes first, so that the LLVM context is dropped before `diagnostics`, which the context's diagnostic
+    // handler points at.
     inner: inkwell::context::Context,
     diagnostics: Box<RefCell<Diagnostics>>,
 }
@@ -46,7 +47,7 @@ impl Context {
         // SAFETY: the sink is boxed and outlives the LLVM context; the patterns are copied.
         unsafe { shim::OfflinkCollectDiagnostics(context.raw(), sink, &passed, &missed, &analysis) };
 
-        // As in LTO, the modules that are linked here share one description of each C++ type.
+        // As in LTO, the modules that are linked here share one debug information node for each C++ type.
         // SAFETY: the context is live.
         unsafe { OfflinkEnableDebugTypeOdrUniquing(context.raw()) };
         context
@@ -130,7 +131,8 @@ unsafe extern "C" fn OfflinkReceiveDiagnostic(sink: *const c_void, diagnostic: &
 
     // SAFETY: the shim keeps the arguments alive through this call.
     let remark = unsafe { super::remark::copy_remark(kind, diagnostic) };
-    // A remark without a pass name is one that LLVM always shows, since it gives the reason for a warning.
+    // A remark without a pass name is one that LLVM always shows, since it gives the reason for a warning. So it is
+    // also recorded as a warning.
     if remark.pass.is_empty() {
         let message = remark.message();
         diagnostics.warnings.push(match &remark.location {

@@ -1,9 +1,9 @@
 // Divides the debug information of a module among the objects that are compiled from subsets of its definitions.
 //
 // Each object gets a copy of the module, and keeps only its *own* definitions. One object also keeps the *common* debug
-// information: the lists of the compile units and the definitions of classes. The others only declare those classes,
-// and a debugger finds the definitions by name. A "unit" here is always a `DICompileUnit`, and its "lists" are its
-// enums, retained types, global variables and imported entities.
+// information: the lists of the compile units and the definitions of classes. The other objects only declare those
+// classes, and a debugger finds the definitions by name. A "unit" here is always a `DICompileUnit`, and its "lists" are
+// its enums, retained types, global variables and imported entities.
 
 #include "mangling.h"
 #include "shim.h"
@@ -26,7 +26,8 @@ namespace {
 // definition, and must then be put back.
 constexpr StringLiteral importedVariablesName = "offlink.imported.variables";
 
-// Returns whether a debugger that meets a declaration of `type` finds this very definition by its name in another unit.
+// Returns whether a debugger that meets a declaration of `type` in one unit finds this very definition in another unit,
+// by looking up the type's name.
 bool isFoundByName(const DICompositeType &type) {
   unsigned tag = type.getTag();
   if (tag != dwarf::DW_TAG_structure_type && tag != dwarf::DW_TAG_class_type && tag != dwarf::DW_TAG_union_type)
@@ -44,12 +45,12 @@ bool isFoundByName(const DICompositeType &type) {
 DICompositeType *createDeclaration(const DICompositeType &type) {
   TempDIType declaration = type.cloneWithFlags(DINode::FlagFwdDecl | (type.getFlags() & DINode::FlagNonTrivial));
   // With -gsimple-template-names, the debugger needs the template's arguments to rebuild the name.
-  bool namesItsArguments = type.getName().contains('<');
+  bool nameHasTemplateArguments = type.getName().contains('<');
   for (unsigned index = 0; index < type.getNumOperands(); ++index) {
     Metadata *operand = type.getOperand(index);
     bool isDropped = operand == type.getRawElements() || operand == type.getRawVTableHolder() ||
-                     (namesItsArguments && operand == type.getRawTemplateParams());
-    // The class that holds the virtual table may also be the scope.
+                     (nameHasTemplateArguments && operand == type.getRawTemplateParams());
+    // The class that holds the virtual table may also be the type's scope, and the scope must stay.
     if (isDropped && operand != type.getRawScope())
       declaration->replaceOperandWith(index, nullptr);
   }
@@ -122,8 +123,8 @@ class ReachableDebugInfo {
 public:
   enum class Types { Keep, Declare };
 
-  // Walks from `definitions`. With `Types::Declare` the walk also changes the module: it replaces each reference to a
-  // type that `isFoundByName` with one to a declaration.
+  // Walks from `definitions`. With `Types::Declare` the walk also changes the module: where `isFoundByName` accepts a
+  // type, each reference to that type is replaced with a reference to a declaration.
   ReachableDebugInfo(ArrayRef<GlobalValue *> definitions, Types types)
       : types(types), seenConstants(definitions.begin(), definitions.end()) {
     for (GlobalValue *definition : definitions)
@@ -133,10 +134,11 @@ public:
         addVariable(*variable);
   }
 
-  // Each node, with the compile unit from which it was first reached, if that is known.
+  // Maps each node to the compile unit from which it was first reached, or to null if that unit is not known.
   MapVector<MDNode *, DICompileUnit *> nodes;
-  // The statics that the functions use and that are not among the definitions. Two files may each have a static of one
-  // name, and a debugger prefers the one in the unit where the program has stopped. So their users describe them too.
+  // The static variables that the functions use and that are not among the definitions. Two files may each have a
+  // static of the same name, and a debugger prefers the one in the unit where the program has stopped. So each object
+  // that uses such a static has debug information for it too.
   SmallVector<std::pair<GlobalVariable *, DIGlobalVariableExpression *>> importedStatics;
 
   bool contains(MDNode *node) const { return nodes.contains(node); }
@@ -247,8 +249,8 @@ void recordImportedStatics(Module &module, const ReachableDebugInfo &own) {
   }
 }
 
-// Returns whether an entry of a unit's lists is a variable that `reachable` holds, or is local to a function that it
-// holds.
+// Returns whether an entry of a unit's lists is a variable that `reachable` holds, or is local to a function that
+// `reachable` holds.
 bool belongsTo(const ReachableDebugInfo &reachable, MDNode *entry) {
   auto *expression = dyn_cast<DIGlobalVariableExpression>(entry);
   if (expression && reachable.contains(expression->getVariable()))
@@ -290,11 +292,13 @@ void avoidEmptyDwarf(Module &module, ArrayRef<GlobalValue *> definitions) {
     if (!getListEntries(*unit).empty())
       return;
 
-  DIType *byte = DIBuilder(module).createBasicType("unsigned char", 8, dwarf::DW_ATE_unsigned_char);
+  DIType *byte = DIBuilder(module).createBasicType("unsigned char", /*SizeInBits=*/8, dwarf::DW_ATE_unsigned_char);
   firstFull->replaceRetainedTypes(MDTuple::get(module.getContext(), {byte}));
 }
 
-// Adds to the retained types of their compile units the types that other objects only declare.
+// Makes this object define the types that the other objects only declare. Each such type joins the retained types of
+// the unit from which it was reached, or of the first full unit if that unit is unknown or lacks full debug
+// information.
 void retainDeclaredTypes(Module &module, const ReachableDebugInfo &others) {
   DICompileUnit *firstFull = findFirstFullUnit(module);
   if (!firstFull)
@@ -310,8 +314,9 @@ void retainDeclaredTypes(Module &module, const ReachableDebugInfo &others) {
     unit->replaceRetainedTypes(MDTuple::get(module.getContext(), types.getArrayRef()));
 }
 
-// Takes out of `llvm.dbg.cu` each unit that is not in `needed`. Some backends generate other code, or ask their
-// assembler to, if a module has any unit of some emission kind. So one of each kind stays.
+// Takes out of `llvm.dbg.cu` each unit that is not in `needed`. The code that some backends generate, or the options
+// that they ask their assembler for, depend on which emission kinds (such as line tables only) the module's units have.
+// So one unit of each kind stays.
 void dropCompileUnits(Module &module, const SmallPtrSetImpl<MDNode *> &needed) {
   NamedMDNode *list = module.getNamedMetadata("llvm.dbg.cu");
   SmallVector<DICompileUnit *> units;
@@ -323,6 +328,7 @@ void dropCompileUnits(Module &module, const SmallPtrSetImpl<MDNode *> &needed) {
   }
   list->clearOperands();
   for (DICompileUnit *unit : units)
+    // `insert` returns true only for the first unit of a kind that no needed unit has.
     if (needed.contains(unit) || keptKinds.insert(unit->getEmissionKind()))
       list->addOperand(unit);
 }
@@ -387,7 +393,7 @@ void OfflinkKeepCommonDebugInfo(LLVMModuleRef handle, LLVMValueRef *ownValues, s
       leftToOthers.push_back({entry, unit});
       return false;
     });
-  // The objects that get these entries only declare their types too.
+  // The other objects get these entries, and only declare the types of these entries as well.
   for (auto [entry, unit] : leftToOthers)
     others.add(entry, unit);
   retainDeclaredTypes(module, others);
@@ -412,7 +418,8 @@ void OfflinkAddSizesToTypeIdentifiers(LLVMModuleRef handle) {
     MDString *old = type->getRawIdentifier();
     if (old->getString().ends_with(suffix))
       continue;
-    // The name comes earlier among the operands, and may be the same string.
+    // The search for the identifier goes from the last operand backwards, since the type's name is an earlier operand
+    // and may be the same string.
     unsigned index = type->getNumOperands() - 1;
     while (type->getOperand(index) != old)
       --index;
@@ -420,7 +427,8 @@ void OfflinkAddSizesToTypeIdentifiers(LLVMModuleRef handle) {
   }
 }
 
-// Moves the lists of each full unit that has no function definition to the first that has one, and drops its macros.
+// Empties each unit with full debug information that has no function definition. The lists of such a unit move to the
+// first full unit that has a definition, and the macros of the emptied unit are dropped.
 void OfflinkEmptyUnitsWithoutCode(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   SetVector<DICompileUnit *> withCode;

@@ -1,8 +1,8 @@
-//! Generates an object with AMD's backend, and reports the resource usage of each function's final machine
-//! instructions.
+//! Generates an object with AMD's backend, and reports the resource usage (registers and stack size) of each function's
+//! final machine instructions.
 //!
 //! The module may be whole, or a piece: one of the smaller modules into which a large one is cut, to be compiled
-//! separately. `pieces.rs` prepares a module for that.
+//! separately. `pieces.rs` prepares a module to be cut.
 
 use super::shim::{self, Buffer, Text};
 use super::sys::prelude::{LLVMModuleRef, LLVMValueRef};
@@ -13,9 +13,12 @@ use std::ffi::c_void;
 
 /// An object, with what the backend made of each of its functions.
 pub struct DescribedObject {
+    /// The whole ELF object file.
     pub code: Vec<u8>,
+    /// The resource usage of each function in the object.
     pub functions: Vec<GeneratedFunction>,
-    /// What the pieces that call this piece's functions need to know of them.
+    /// The resource usage of this piece's functions, for the later pieces that call those functions. Empty for a whole
+    /// module.
     pub exports: CalleeUsage,
 }
 
@@ -25,7 +28,8 @@ pub struct GeneratedFunction {
     pub identity: usize,
     /// The size of the function's stack frame.
     pub frame_bytes: u64,
-    /// The part of the frame that holds spilled registers: the function's own, or its caller's.
+    /// How many bytes of the frame hold spilled registers. These are the function's own values, or callee-saved
+    /// registers that it saves for its caller.
     pub spill_bytes: u64,
     /// Whether the function has a variable-length array or another dynamic `alloca`.
     pub frame_varies: bool,
@@ -34,7 +38,8 @@ pub struct GeneratedFunction {
     pub registers: Vec<String>,
     /// The identities of the function's direct callees, including the libcalls that the backend added.
     pub callees: Vec<usize>,
-    /// A hash of the sizes of the function's parameters. An indirect call is expected to reach only equal signatures.
+    /// A hash of the sizes of the function's parameters. An indirect call is expected to reach only the functions whose
+    /// signature equals that of the call.
     pub signature: u64,
     /// The signatures of the function's indirect calls.
     pub called_signatures: BTreeSet<u64>,
@@ -71,8 +76,9 @@ unsafe extern "C" {
 }
 
 impl Machine {
-    /// Generates an object for `module`. A piece of a module that [`Self::lower_module`] has prepared needs an
-    /// `interface`, whose imports must come from machines with the same settings as this one.
+    /// Generates an object for `module`. `interface` is `None` for a whole module. A piece needs an `interface`, and
+    /// must have been cut from a module that [`Self::lower_module`] has prepared. The interface's imports must come
+    /// from machines with the same settings as this machine.
     pub fn emit_described_object(
         &self,
         module: &mut Module,
@@ -84,11 +90,11 @@ impl Machine {
             imports = Some(serde_json::to_vec(&interface.imports).expect("the imports are plain data"));
             entries = interface.entries.iter().map(Text::new).collect();
         }
-        let mut code = Buffer::default();
+        let mut object_file = Buffer::default();
         let mut exports = Buffer::default();
         let mut functions = Vec::<GeneratedFunction>::new();
         // SAFETY: all arguments live through the call, the imports are what the same passes exported for this backend,
-        // and the sink has the type that its receiver expects.
+        // and the sink has the type that `OfflinkReceiveFunction` expects.
         let succeeded = unsafe {
             OfflinkEmitDescribedObject(
                 self.inner.as_mut_ptr(),
@@ -96,11 +102,12 @@ impl Machine {
                 imports.as_ref().map(Text::new).as_ref(),
                 entries.as_ptr(),
                 entries.len(),
-                code.as_sink(),
+                object_file.as_sink(),
                 exports.as_sink(),
                 std::ptr::from_mut(&mut functions).cast(),
             )
         };
+        // The machine keeps the addresses of the globals in this list, and so must not be reused for another module.
         if module.variable("llvm.used").is_some() {
             self.has_emitted_used_list.set(true);
         }
@@ -109,7 +116,7 @@ impl Machine {
             return Err(Error::FileType);
         }
         let exports = serde_json::from_slice(&exports.0).expect("the passes write this form");
-        Ok(DescribedObject { code: code.0, functions, exports })
+        Ok(DescribedObject { code: object_file.0, functions, exports })
     }
 }
 

@@ -47,7 +47,7 @@ namespace {
 RawLocation toRawLocation(const DiagnosticLocation &location, StringSaver &strings) {
   if (!location.isValid())
     return {};
-  // LLVM gives the directory only as the start of the absolute path.
+  // LLVM has no getter for the directory. So the directory is the absolute path without the relative path at its end.
   StringRef directory = strings.save(location.getAbsolutePath());
   directory.consume_back(sys::path::remove_leading_dotslash(location.getRelativePath()));
   return {directory.rtrim('/'), location.getRelativePath(), location.getLine(), location.getColumn()};
@@ -99,7 +99,7 @@ class ForwardingHandler : public DiagnosticHandler {
   std::optional<Regex> passedFilter, missedFilter, analysisFilter;
 
   void forwardRemark(const DiagnosticInfoOptimizationBase &remark) const {
-    // LLVM shows verbose remarks only for code that a profile calls hot.
+    // LLVM shows verbose remarks only for code that is hot according to a profile.
     if (!remark.isEnabled() || remark.isVerbose())
       return;
 
@@ -137,11 +137,14 @@ public:
       : sink(sink), passedFilter(compileFilter(passed)), missedFilter(compileFilter(missed)),
         analysisFilter(compileFilter(analysis)) {}
 
+  // LLVM asks these methods which remarks are wanted.
   bool isPassedOptRemarkEnabled(StringRef pass) const override { return matchesFilter(passedFilter, pass); }
   bool isMissedOptRemarkEnabled(StringRef pass) const override { return matchesFilter(missedFilter, pass); }
   bool isAnalysisRemarkEnabled(StringRef pass) const override { return matchesFilter(analysisFilter, pass); }
   bool isAnyRemarkEnabled() const override { return passedFilter || missedFilter || analysisFilter; }
 
+  // LLVM calls this for each diagnostic. The result true says that the diagnostic is handled, so LLVM neither prints it
+  // nor exits.
   bool handleDiagnostics(const DiagnosticInfo &info) override {
     auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&info);
     if (remark && info.getSeverity() == DS_Remark)

@@ -5,6 +5,9 @@ use super::{c_string, process};
 use std::ffi::CStr;
 use std::fmt::Write;
 
+/// The room for the text of one instruction. LLVM cuts off a longer text.
+const MAX_LINE_BYTES: usize = 256;
+
 /// Returns a listing of `code`, with the offset and the text of one instruction on each line. The listing ends before
 /// the first instruction that LLVM cannot decode. Returns `None` if LLVM has no disassembler for `triple`.
 pub fn disassemble(triple: &str, processor: &str, code: &[u8]) -> Option<String> {
@@ -19,7 +22,7 @@ pub fn disassemble(triple: &str, processor: &str, code: &[u8]) -> Option<String>
     }
 
     let mut listing = String::new();
-    let mut line = [0_u8; 256];
+    let mut line = [0_u8; MAX_LINE_BYTES];
     let mut offset = 0;
     while offset < code.len() {
         let rest = &code[offset..];
@@ -34,6 +37,7 @@ pub fn disassemble(triple: &str, processor: &str, code: &[u8]) -> Option<String>
                 line.len(),
             )
         };
+        // A size of 0 means that LLVM cannot decode the instruction.
         if size == 0 {
             break;
         }

@@ -23,7 +23,8 @@ GlobalValue *createDeclarationLike(GlobalValue &original, StringRef name) {
                             nullptr, name, nullptr, original.getThreadLocalMode(), original.getAddressSpace());
 }
 
-// Replaces the uses of `old`, except in aliases and `blockaddress` constants. Those mean this very body, not its name.
+// Replaces the uses of `old`, except in aliases and `blockaddress` constants. Such a use refers to this very
+// definition, and not to whichever symbol has its name.
 void replaceUsesExceptAliases(GlobalValue &old, Constant *replacement) {
   old.replaceUsesWithIf(replacement, [](Use &use) { return !isa<GlobalAlias, BlockAddress>(use.getUser()); });
 }
@@ -87,7 +88,7 @@ Function *cloneForAlias(GlobalAlias &alias, Function &original) {
   copy->setDSOLocal(alias.isDSOLocal());
   copy->setUnnamedAddr(alias.getUnnamedAddr());
   copy->setComdat(original.getComdat());
-  // An assembler may refuse two functions whose debug information gives them one symbol.
+  // An assembler may refuse two functions whose debug information has the same linkage name.
   if (DISubprogram *subprogram = copy->getSubprogram(); subprogram && subprogram != original.getSubprogram())
     subprogram->replaceLinkageName(MDString::get(copy->getContext(), copy->getName()));
   copyNamedMetadataAbout(original, *copy);
@@ -98,8 +99,8 @@ Function *cloneForAlias(GlobalAlias &alias, Function &original) {
 
 extern "C" {
 
-// Turns the definition `global` into an external declaration, and returns that. An alias or an ifunc cannot become one,
-// so it is replaced with a new declaration and erased.
+// Turns the definition `global` into an external declaration, and returns the declaration. An alias or an ifunc cannot
+// become a declaration, so it is replaced with a new declaration and erased.
 LLVMValueRef OfflinkDropDefinition(LLVMValueRef global) {
   auto *old = unwrap<GlobalValue>(global);
   GlobalValue *declaration = old;
@@ -160,7 +161,7 @@ void OfflinkRenameBehindAlias(LLVMValueRef global, const Text *name) {
 }
 
 // Erases those of `aliases` whose aliasee is a function. A local alias is replaced with the function itself, and any
-// other with a clone of it.
+// other alias with a clone of the function.
 void OfflinkReplaceAliasesWithCopies(const LLVMValueRef *aliases, size_t count) {
   // One alias may lead through another, so all are resolved before any is replaced.
   SmallVector<std::pair<GlobalAlias *, Function *>> resolved;
@@ -175,8 +176,8 @@ void OfflinkReplaceAliasesWithCopies(const LLVMValueRef *aliases, size_t count) 
   }
 }
 
-// Erases the declarations and local symbols that nothing uses, and the nodes of named metadata that refer to one. Other
-// metadata that referred to one then holds null.
+// Erases the declarations and local symbols that nothing uses, and the nodes of named metadata that refer to an erased
+// symbol. Other metadata that referred to an erased symbol then holds null.
 void OfflinkEraseUnused(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   // Erasing a definition may leave other symbols unused.

@@ -14,9 +14,13 @@ use inkwell::values::{AsValueRef, GlobalValue};
 use std::collections::HashMap;
 use std::ptr::null_mut;
 
+/// The alignment in bytes of an embedded object, which is that of an `OffloadBinary`.
+const EMBEDDED_OBJECT_ALIGNMENT: u32 = 8;
+
 impl<'ctx> Module<'ctx> {
     /// Removes the `switch` cases of `function` that cannot be taken if its argument with the index `argument` is
-    /// always among `values`, and then the unreachable blocks. Does nothing unless the module defines the function.
+    /// always among `values`. Then removes the function's unreachable blocks. Does nothing unless the module defines
+    /// the function.
     pub fn narrow_switches(&mut self, function: &str, argument: u32, values: &[u64]) {
         let Some(function) = self.function(function) else { return };
         if !function.is_declaration() {
@@ -40,8 +44,9 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Replaces the declaration of the variable `name` with one of `[size x i8]` in `address_space`, with at least
-    /// `alignment`. The uses get an `addrspacecast` if they need one. Does nothing unless `name` is such a declaration.
+    /// Replaces the declaration of the variable `name` with a declaration of the type `[size x i8]` in `address_space`,
+    /// with at least `alignment`. The uses get an `addrspacecast` if they need one. Does nothing unless `name` is such
+    /// a declaration.
     pub fn redeclare(&mut self, name: &str, address_space: u32, size: u64, alignment: u32) {
         let Some(old) = self.variable(name) else { return };
         if !old.is_declaration() {
@@ -83,8 +88,8 @@ impl<'ctx> Module<'ctx> {
         unsafe { self.replace_list(name, elements) }
     }
 
-    /// Replaces the list `name` with one of `elements`, or erases it if there are none. A new length is a new type, and
-    /// so needs a new variable. Does nothing if the list is missing or has uses.
+    /// Replaces the list `name` with a new list that holds `elements`, or erases the list if `elements` is empty. A new
+    /// length is a new type, and so needs a new variable. Does nothing if the list is missing or has uses.
     ///
     /// # Safety
     /// `elements` are constants of this module, all of one type.
@@ -143,7 +148,8 @@ impl<'ctx> Module<'ctx> {
         variable
     }
 
-    /// Adds a private constant that holds `bytes`, and gives it the uses of the variable `placeholder`.
+    /// Adds a private constant that holds `bytes`, and makes the uses of the variable `placeholder` refer to that
+    /// constant.
     pub fn fill_placeholder(&mut self, placeholder: &str, bytes: &[u8], section: &str, alignment: u32) {
         let data = self.add_bytes("", bytes, section, alignment).as_pointer_value();
         if let Some(old) = self.inner.get_global(placeholder) {
@@ -156,7 +162,7 @@ impl<'ctx> Module<'ctx> {
     /// Embeds `bytes` in `section` as `-fembed-offload-object` does (`embedBufferInModule`): excluded from the final
     /// link, and listed in `llvm.embedded.objects`.
     pub fn embed_object(&mut self, bytes: &[u8], section: &str) {
-        let variable = self.add_bytes("llvm.embedded.object", bytes, section, 8);
+        let variable = self.add_bytes("llvm.embedded.object", bytes, section, EMBEDDED_OBJECT_ALIGNMENT);
         let context = self.inner.get_context();
         variable.set_metadata(context.metadata_node(&[]), context.get_kind_id("exclude"));
         let node =
@@ -204,14 +210,15 @@ impl<'ctx> Module<'ctx> {
     /// Erases the declarations and local symbols that nothing uses, until none is left. The module must be fully
     /// materialized.
     pub fn erase_unused(&mut self) {
-        // SAFETY: no value is borrowed, and no reader is left that remembers one.
+        // SAFETY: no value is borrowed, and no bitcode reader is left that holds a pointer to a symbol.
         unsafe {
             assert!(shim::OfflinkIsMaterialized(self.raw()), "a body that is still to be read may use any symbol");
             shim::OfflinkEraseUnused(self.raw())
         }
     }
 
-    /// Drops the names of struct types that carry a serial number, such as `class.anon.7`.
+    /// Drops the names of struct types that carry a serial number, such as `class.anon.7`. The number depends on the
+    /// other types of the source file.
     pub fn drop_numbered_type_names(&mut self) {
         // SAFETY: the module is live.
         unsafe { shim::OfflinkDropNumberedTypeNames(self.raw()) }

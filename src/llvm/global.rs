@@ -14,7 +14,7 @@ use std::ffi::c_void;
 impl<'m> Value<'m> {
     /// Returns inkwell's handle for this global value.
     pub(super) fn as_global(self) -> GlobalValue<'m> {
-        // SAFETY: `global` checks that this is one.
+        // SAFETY: `global` checks that this is a global value.
         unsafe { GlobalValue::new(self.global()) }
     }
 
@@ -62,7 +62,7 @@ impl<'m> Value<'m> {
         self.as_global().get_section().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Returns the name of this global's comdat, unless that is `nodeduplicate`.
+    /// Returns the name of this global's comdat, or `None` if the global has no comdat or a `nodeduplicate` one.
     pub fn comdat(self) -> Option<String> {
         let mut name = Buffer::default();
         // SAFETY: this is a global.
@@ -70,7 +70,7 @@ impl<'m> Value<'m> {
         if name.0.is_empty() { None } else { Some(name.into_text()) }
     }
 
-    /// Returns the explicit alignment of a global variable in bytes, or 0.
+    /// Returns the explicit alignment of a global variable in bytes, or 0 if it has none.
     pub fn alignment(self) -> u32 {
         if self.is_variable() { self.as_global().get_alignment() } else { 0 }
     }
@@ -106,9 +106,10 @@ impl<'m> Value<'m> {
         self.is_function() && unsafe { shim::OfflinkHasAddressTaken(self.raw()) }
     }
 
-    /// Serializes all that affects the behavior of this function or variable. Returns bytes that are the same in any
-    /// module with an equal definition, and the local symbols that the definition refers to, in the order of their
-    /// first use. The bytes hold neither the names nor the contents of those symbols.
+    /// Serializes all that affects the behavior of this function or variable. Returns a pair. The first element is the
+    /// bytes, which are the same in any module with an equal definition. The second is the local symbols that the
+    /// definition refers to, in the order of their first use. The bytes hold neither the names nor the contents of
+    /// those symbols.
     ///
     /// Returns `None` for a declaration, an alias, or a definition with a construct that `contents.cpp` does not know.
     pub fn contents(self) -> Option<(Vec<u8>, Vec<Self>)> {

@@ -7,7 +7,7 @@
 // Returns whether the address of `function` escapes. A mention in `llvm.used` or in an assumption does not count.
 bool isAddressTaken(const llvm::Function &function);
 
-// Returns a hash of the sizes of the parameters. A call through a pointer is expected to reach only functions with its
-// own signature. The types themselves would be too strict: OpenMP's runtime passes pointers to functions that take
-// integers.
+// Returns a hash of the sizes of the parameters. A call through a pointer is expected to reach only the functions whose
+// hash equals that of the call. Comparing the types themselves would be too strict: OpenMP's runtime passes pointer
+// arguments to functions whose parameters are integers.
 uint64_t signatureOf(const llvm::FunctionType &type, const llvm::Module &module);

@@ -23,7 +23,8 @@ pub struct Machine {
     pub(super) inner: TargetMachine,
     opt_level: u8,
     /// Whether [`Self::emit_described_object`] has compiled a module with `llvm.used`. The machine's object file
-    /// lowering keeps the addresses of the globals in that list, and would mistake them for those of a later module.
+    /// lowering keeps the addresses of the globals in that list, and would mistake a later module's globals at the same
+    /// addresses for members of the list. So such a machine is not reused.
     pub(super) has_emitted_used_list: Cell<bool>,
 }
 
@@ -51,15 +52,15 @@ impl Machine {
     }
 
     /// Undoes what the attributes of functions have done to the machine's `TargetOptions`. Returns whether the machine
-    /// is then as good as new.
+    /// then behaves as a new one would, and so may compile another module.
     pub(super) fn reset_for_reuse(&self) -> bool {
         // SAFETY: the machine is live, and no pass is running.
         unsafe { shim::OfflinkResetOptions(self.inner.as_mut_ptr()) };
         !self.has_emitted_used_list.get()
     }
 
-    /// Returns whether `name` is a valid `-mcpu` for this backend. Ask a machine for the default processor, since
-    /// creating one for an unknown name prints a warning.
+    /// Returns whether `name` is a valid `-mcpu` for this backend. Call this on a machine that was created for the
+    /// default processor, since creating a machine for an unknown processor prints a warning.
     pub fn knows_processor(&self, name: &str) -> bool {
         // SAFETY: the machine and the text live through the call.
         unsafe { shim::OfflinkKnowsProcessor(self.inner.as_mut_ptr(), &Text::new(name)) }
@@ -79,12 +80,14 @@ impl Machine {
     }
 
     /// Runs `pipeline`, which has the syntax of `opt -passes`, with the loaded plugins and the hooks of
-    /// `workarounds/pass_hooks.h`. `is_openmp` asks for the hook before `openmp-opt`.
+    /// `workarounds/pass_hooks.h`. `is_openmp` adds the hook that keeps the `openmp-opt` pass from deleting calls that
+    /// write to a global.
     pub fn optimize(&self, module: &mut Module, pipeline: &str, is_openmp: bool) -> Result<()> {
+        // As in lld's LTO, the loop and SLP vectorizers run from `-O2` on.
         let vectorize = self.opt_level > 1;
         let plugins = process::lock_plugins_if_any();
         let mut message = Buffer::default();
-        // SAFETY: all arguments live through the call, and the plugins' lock is held if they are used.
+        // SAFETY: all arguments live through the call, and the plugins' lock is held if any plugin is used.
         let is_parsed = unsafe {
             shim::OfflinkRunPasses(
                 module.raw(),
@@ -105,11 +108,11 @@ impl Machine {
 
     /// Runs the code generator on `module`, and returns the object or the assembly.
     pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
-        let code = match self.inner.write_to_memory_buffer(&module.inner, file_type) {
-            Ok(code) => code,
+        let output = match self.inner.write_to_memory_buffer(&module.inner, file_type) {
+            Ok(output) => output,
             Err(message) => return Err(Error::Reported(vec![message.to_string_lossy().trim_end().to_owned()])),
         };
         module.context.check()?;
-        Ok(super::copy_buffer(&code))
+        Ok(super::copy_buffer(&output))
     }
 }

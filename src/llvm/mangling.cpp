@@ -10,10 +10,11 @@ namespace {
 
 using llvm::itanium_demangle::Node;
 
-// The parser is recursive, so a longer name from a damaged input could overflow the stack.
+// The length in bytes of the longest name that is parsed. The parser is recursive, so a longer name from a damaged
+// input could overflow the stack.
 constexpr size_t maxNameLength = 16 << 10;
 
-// The allocator that `AbstractManglingParser` needs for its syntax tree. LLVM's own is not in a header.
+// The allocator that `AbstractManglingParser` needs for its syntax tree. LLVM's own allocator is not in a header.
 class NodeAllocator {
   llvm::BumpPtrAllocator memory;
 
@@ -27,10 +28,12 @@ public:
   void *allocateNodeArray(size_t count) { return memory.Allocate<Node *>(count); }
 };
 
-// Parses a mangled name, and notes where its names end and whether any is local or unnamed. The base class calls these
-// methods in place of its own (CRTP), so they see each production as it is parsed.
+// Parses a mangled name, and notes where the unqualified names within it end, and whether it involves a local or
+// unnamed entity. The base class calls these methods in place of its own (CRTP), so they see each production as it is
+// parsed.
 class NameParser : public llvm::itanium_demangle::AbstractManglingParser<NameParser, NodeAllocator> {
-  // The state for the name of the symbol itself. Types have no state, and a symbol in a template argument has its own.
+  // The `NameState` that the base class passes while it parses the name of the symbol itself. The name of a type is
+  // parsed with a null state, and a symbol in a template argument with another state.
   NameState *outermost = nullptr;
   const char *const start = First;
 
@@ -48,6 +51,7 @@ public:
   bool parseSymbol() { return numLeft() <= maxNameLength && look(0) == '_' && look(1) == 'Z' && parse(); }
 
   Node *parseName(NameState *state = nullptr) {
+    // `First` is the parser's position, and the name of the symbol itself directly follows `_Z`.
     if (First == start + strlen("_Z"))
       outermost = state;
     return AbstractManglingParser::parseName(state);
@@ -84,8 +88,8 @@ extern "C" size_t OfflinkOffsetForAbiTag(const Text *mangled) {
   NameParser parser(mangled->ref());
   if (!parser.parseSymbol())
     return 0;
-  // A special name, such as a virtual table's, has no name of its own. The tag then goes on the class or variable
-  // that it belongs to.
+  // A special name, such as a virtual table's, has no name of its own. The tag then goes on the class or variable that
+  // the special name belongs to.
   const char *end = parser.endOfSymbolName ? parser.endOfSymbolName : parser.endOfLastName;
   return end ? end - mangled->data : 0;
 }

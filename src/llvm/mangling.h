@@ -5,5 +5,5 @@
 #include "llvm/ADT/StringRef.h"
 
 // Returns whether `mangled` is valid and involves no lambda, unnamed type or entity that is local to a function. Two
-// types that involve one may have the same name in the source.
+// different types that involve such an entity may have the same name in the source.
 bool hasOnlyGlobalNames(llvm::StringRef mangled);

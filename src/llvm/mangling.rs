@@ -8,13 +8,16 @@ unsafe extern "C" {
 }
 
 /// Returns `name` with `suffix`, a hash that says where the symbol came from ([`names::origin_suffix`]). A mangled C++
-/// name gets the suffix as an ABI tag, as in `step[abi:_offlink_<hash>](float*)`. Any other name gets it at its end.
+/// name gets the suffix as an ABI tag, as in `step[abi:_offlink_<hash>](float*)`. Any other name gets the suffix at its
+/// end.
 ///
-/// No ending would do for a C++ name. PTX allows no dot, `cu++filt` reads none, and GNU's demangler reads one only
-/// after a function.
+/// A suffix at the end of a C++ name would have to start with a dot for the name to demangle. But PTX allows no dot in
+/// a name, `cu++filt` demangles no name with a dot, and GNU's demangler accepts a dot only after the name of a
+/// function.
 pub fn with_origin(name: &str, suffix: &str) -> String {
     // SAFETY: the text is live through the call.
     let offset = unsafe { OfflinkOffsetForAbiTag(&Text::new(name)) };
+    // An offset of 0 means that the name is not mangled, or has no position for a tag.
     match name.split_at_checked(offset) {
         Some((start, rest)) if offset > 0 => format!("{start}{}{suffix}{rest}", names::ORIGIN_TAG_PREFIX),
         _ => format!("{name}{suffix}"),

@@ -1,12 +1,12 @@
 //! Safe handles over LLVM. Every `unsafe` LLVM call of the crate is here.
 //!
-//! LLVM frees values at times that are hard to see: replacing the uses of a symbol destroys each constant that held
-//! it. So one rule keeps handles from dangling. A [`Value`] borrows its module and only reads. Every change goes
+//! LLVM frees values at times that are hard to see: replacing the uses of a symbol destroys each constant that held the
+//! symbol. So one rule keeps handles from dangling. A [`Value`] borrows its module and only reads. Every change goes
 //! through `&mut Module`, or through a [`SymbolMut`] or [`Builder`] that holds that borrow.
 //!
-//! inkwell's own values do not follow that rule, so none of them leaves this module. What inkwell lacks comes from
-//! llvm-sys, and what the C API lacks from the C++ files, which are called the *shim*. The fixes for LLVM's own faults
-//! are in [`workarounds`].
+//! inkwell's own values do not follow that rule, so none of them leaves this Rust module. What inkwell lacks comes from
+//! llvm-sys, and what the C API lacks comes from the C++ files, which are called the *shim*. The fixes for LLVM's own
+//! faults are in [`workarounds`].
 
 mod annotations;
 mod builder;
@@ -70,7 +70,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// The major version of the LLVM that this build uses.
 pub const MAJOR: u32 = crate::versions::THIS.major;
 
-/// The directory in which that LLVM was installed when this build was made (`llvm-config --prefix`).
+/// The directory in which this build's LLVM was installed when this build was made (`llvm-config --prefix`).
 pub const PREFIX: &str = env!("OFFLINK_LLVM_PREFIX");
 
 /// Returns whether `bytes` start with the magic number of bitcode, or of the bitcode wrapper format.

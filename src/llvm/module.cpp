@@ -68,7 +68,8 @@ void OfflinkWriteBareBitcode(LLVMModuleRef module, void *out) {
   append(out, {bytes.data(), bytes.size()});
 }
 
-// Appends the name of the comdat of `global` to `out`. Appends nothing if it has none, or a `nodeduplicate` one.
+// Appends the name of the comdat of `global` to `out`. Appends nothing if `global` has no comdat, or a `nodeduplicate`
+// one.
 void OfflinkComdatName(LLVMValueRef global, void *out) {
   const Comdat *comdat = unwrap<GlobalValue>(global)->getComdat();
   if (comdat && comdat->getSelectionKind() != Comdat::NoDeduplicate)

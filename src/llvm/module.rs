@@ -1,5 +1,5 @@
 //! An owned LLVM module: materializing, verifying, linking and writing it, and looking up what it holds. `edit.rs` has
-//! the changes to it.
+//! the methods that change a module.
 
 use super::context::Context;
 use super::shim::{self, Buffer};
@@ -14,9 +14,12 @@ pub struct Module<'ctx> {
     pub(super) context: &'ctx Context,
 }
 
+/// How many lines of the verifier's output an error quotes.
+const VERIFIER_LINES: usize = 3;
+
 /// Returns an error with the first lines of the verifier's output.
 fn verifier_error(output: &str) -> Error {
-    Error::Invalid(output.lines().take(3).collect::<Vec<_>>().join("\n"))
+    Error::Invalid(output.lines().take(VERIFIER_LINES).collect::<Vec<_>>().join("\n"))
 }
 
 impl<'ctx> Module<'ctx> {
@@ -43,8 +46,9 @@ impl<'ctx> Module<'ctx> {
         self.context.check()
     }
 
-    /// Reads the metadata, and the bodies of the symbols whose index in [`Self::symbols`] `select` accepts. Unlike
-    /// [`Self::materialize`], this does not end the process over an invalid module with debug information.
+    /// Reads the metadata, and the bodies of the symbols whose index in [`Self::symbols`] `select` accepts. In
+    /// [`Self::materialize`], LLVM verifies a module that has debug information, and ends the process if the module is
+    /// invalid. This method does not verify.
     pub fn materialize_bodies(&mut self, select: impl Fn(u32) -> bool) -> Result<()> {
         self.materialize_metadata()?;
         for symbol in self.select_symbols(select) {
@@ -94,8 +98,8 @@ impl<'ctx> Module<'ctx> {
         super::copy_buffer(&self.inner.write_bitcode_to_memory())
     }
 
-    /// Returns the module as bitcode without the symbol table (irsymtab) that other linkers read. That is quicker to
-    /// write.
+    /// Returns the module as bitcode without the symbol table (irsymtab) that other linkers read. Such bitcode is
+    /// quicker to write.
     pub fn to_bare_bitcode(&self) -> Vec<u8> {
         let mut out = Buffer::default();
         // SAFETY: the module and the buffer are live.
@@ -135,8 +139,8 @@ impl<'ctx> Module<'ctx> {
     }
 
     /// Returns the functions, variables, aliases and ifuncs, in that order. Leaves out intrinsics, and variables with
-    /// appending linkage such as `llvm.used`. Materializing changes neither this set nor its order, so an index into it
-    /// identifies a symbol in every load of the same bitcode.
+    /// appending linkage such as `llvm.used`. Materializing changes neither this set nor its order, so an index into
+    /// the result identifies a symbol in every load of the same bitcode.
     pub fn symbols(&self) -> Vec<Value<'_>> {
         let module = self.raw();
         let mut symbols = Vec::new();
@@ -195,7 +199,7 @@ impl<'ctx> Module<'ctx> {
     /// Returns whether the value type of `variable` is `i1`, to which GlobalOpt shrinks a variable with only two
     /// values.
     pub fn has_i1_value_type(&self, variable: Value) -> bool {
-        // SAFETY: `variable` is a global, and the other type is made in its context.
+        // SAFETY: `variable` is a global, and the `i1` type is made in the module's context.
         unsafe { LLVMGlobalGetValueType(variable.global()) == LLVMInt1TypeInContext(self.context.raw()) }
     }
 
@@ -224,7 +228,7 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Returns the value of the module flag `name`, if that is an integer.
+    /// Returns the value of the module flag `name`, if that value is an integer.
     pub fn flag(&self, name: &str) -> Option<u64> {
         for node in self.named_metadata_nodes("llvm.module.flags") {
             if let [_behavior, Some(key), Some(value)] = node.metadata_operands()[..]

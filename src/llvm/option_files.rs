@@ -8,8 +8,9 @@ unsafe extern "C" {
     fn OfflinkExpandOptionFile(argument: *const c_char, out: *mut c_void) -> bool;
 }
 
-/// Returns the arguments that LLVM's parser would put in the place of `argument`, which is `@file`, with those of
-/// nested files (`cl::ExpansionContext`). An argument that names a missing file stays as it is.
+/// Returns the arguments that LLVM's parser would put in the place of `argument`, which is `@file`
+/// (`cl::ExpansionContext`). An `@file` inside that file is expanded too. An argument that names a missing file stays
+/// as it is.
 pub fn expand_option_file(argument: &str) -> Result<Vec<String>> {
     let argument = c_string(argument);
     let mut out = Buffer::default();

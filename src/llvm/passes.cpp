@@ -36,8 +36,9 @@ bool OfflinkLoadPlugin(const Text *path, void *message) {
   return true;
 }
 
-// Runs `pipeline` as LLVMRunPasses does, and on request adds the hooks of `workarounds/pass_hooks.h` and the passes of
-// the loaded plugins. If the pipeline does not parse, appends the reason to `message` and returns false.
+// Runs `pipeline` as LLVMRunPasses does, with the loop and SLP vectorizers if `vectorize` is set. `hooksOpenMPOpt` and
+// `hooksLDSLowering` each install one hook of `workarounds/pass_hooks.h`, and `withPlugins` adds the passes of the
+// loaded plugins. If the pipeline does not parse, appends the reason to `message` and returns false.
 bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
                       bool hooksOpenMPOpt, bool hooksLDSLowering, bool withPlugins, void *message) {
   LoopAnalysisManager loopAnalyses;
@@ -46,7 +47,8 @@ bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMach
   ModuleAnalysisManager moduleAnalyses;
 
   PassInstrumentationCallbacks callbacks;
-  // This hook comes first, so that options which print or verify the module after a pass do not see the calls it adds.
+  // This hook comes first, so that the temporary calls that it adds are gone again when an option prints or verifies
+  // the module after the pass.
   LDSLoweringHook ldsHook(*unwrap(module));
   if (hooksLDSLowering)
     ldsHook.install(callbacks);

@@ -1,5 +1,5 @@
-//! Prepares a module to be cut into pieces: smaller modules that are compiled separately, yet give the code of the
-//! whole.
+//! Prepares a module to be cut into pieces: smaller modules that are compiled separately, callees before callers.
+//! Together the pieces give the same machine code as the whole module would.
 
 use super::sys::prelude::LLVMModuleRef;
 use super::sys::target_machine::LLVMTargetMachineRef;
@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 /// What the code generator must know of the calls between one piece and the other pieces of its module.
 #[derive(Default, Serialize, Deserialize)]
 pub struct PieceInterface {
-    /// The resource usage that earlier pieces exported for the functions that this piece may call.
+    /// The resource usage (registers and stack size) that earlier pieces exported for the functions that this piece may
+    /// call.
     pub imports: CalleeUsage,
     /// The functions of this piece that later pieces call.
     pub entries: BTreeSet<String>,
@@ -25,7 +26,8 @@ unsafe extern "C" {
 }
 
 impl Module<'_> {
-    /// Adds an attribute to each address-taken function, so that its piece knows that even if the use is in another.
+    /// Adds an attribute to each address-taken function, before the module is cut. The piece that defines the function
+    /// then knows that its address is taken, even if the use that takes it is in another piece.
     pub fn mark_address_taken(&mut self) {
         // SAFETY: the module is live.
         unsafe { OfflinkMarkAddressTaken(self.raw()) }
@@ -38,7 +40,8 @@ impl Module<'_> {
         unsafe { OfflinkRetakeAddresses(self.raw()) }
     }
 
-    /// Returns whether each direct call has its callee's type, and goes to a definition or an intrinsic.
+    /// Returns whether each direct call has its callee's type, and goes to a definition or an intrinsic. A module with
+    /// any other direct call is not cut for AMD's backend.
     pub fn calls_only_definitions(&self) -> bool {
         // SAFETY: the module is live.
         unsafe { OfflinkCallsOnlyDefinitions(self.raw()) }
@@ -47,14 +50,15 @@ impl Module<'_> {
 
 impl Machine {
     /// Runs the passes of AMD's code generator that need the whole module. [`Self::emit_described_object`] then runs
-    /// only the others. Returns `false`, with the module unchanged, if one of those others is not known to be safe for
-    /// pieces.
+    /// only the remaining passes. Returns `false`, with the module unchanged, if a remaining pass is not known to give
+    /// a function the same code in a piece as in the whole module.
     pub fn lower_module(&self, module: &mut Module) -> Result<bool> {
         // SAFETY: the machine and the module live through the call.
         let is_lowered = unsafe { OfflinkLowerModule(self.inner.as_mut_ptr(), module.raw()) };
         module.context.check()?;
         if is_lowered {
-            // A dead function gets no code in a whole module. A piece must not count its registers either.
+            // A dead function gets no code in a whole module. It is erased so that no piece counts that function's
+            // registers either.
             module.erase_unused();
             // SAFETY: the module is live.
             unsafe { OfflinkRecordCallGraphFacts(module.raw()) };

@@ -53,7 +53,8 @@ bool OfflinkRegexMatches(const Text *pattern, const Text *text, void *message) {
   return false;
 }
 
-// Runs `cl::ParseCommandLineOptions`. Unlike LLVMParseCommandLineOptions, it reports failure, with LLVM's `message`.
+// Runs `cl::ParseCommandLineOptions`. Unlike LLVMParseCommandLineOptions, it returns false on failure, and appends
+// LLVM's errors to `message`.
 bool OfflinkParseOptions(int count, const char *const *arguments, void *message) {
   std::string text;
   raw_string_ostream stream(text);
@@ -68,7 +69,8 @@ bool OfflinkHasOption(const Text *name) { return cl::getRegisteredOptions().coun
 // Returns whether `name` is an option of `llvm/CodeGen/CommandFlags.h`, which only tools such as llc register and read.
 bool OfflinkIsCodeGenFlag(const Text *name) {
   static std::optional<StringSet<>> flagNames;
-  // Registering the flags is the only way to learn their names, and is put off until an option is unknown.
+  // Registering the flags is the only way to learn their names. That is put off until `name` is an unknown option,
+  // since an option that LLVM has without the flags cannot be one of them.
   if (!flagNames && !OfflinkHasOption(name))
     flagNames = registerCodeGenFlags();
   return flagNames && flagNames->contains(name->ref());

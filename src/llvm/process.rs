@@ -55,8 +55,8 @@ pub fn normalize_triple(triple: &str) -> String {
     inkwell::targets::TargetMachine::normalize_triple(&triple).as_str().to_string_lossy().into_owned()
 }
 
-/// Sets LLVM's command-line options. They are process-wide, so a later call fails unless it repeats the first one's.
-/// The flags of the workarounds come first, as far as this LLVM has them.
+/// Sets LLVM's command-line options. The options are process-wide, so a later call fails unless it passes the same
+/// options as the first successful call. Each of `workarounds::FLAGS` that this LLVM has is set before `options`.
 pub fn set_options(options: &[String]) -> Result<()> {
     let mut current = CURRENT_OPTIONS.lock().expect("no holder panics");
     match &*current {
@@ -78,9 +78,10 @@ pub fn set_options(options: &[String]) -> Result<()> {
     let mut message = Buffer::default();
     // SAFETY: `pointers` holds that many C strings, and the lock keeps other threads out of the parser.
     let parsed = unsafe { shim::OfflinkParseOptions(pointers.len() as i32, pointers.as_ptr(), message.as_sink()) };
-    // Some options keep a reference to their text.
+    // Some options keep a reference to their text, so the arguments are never freed.
     std::mem::forget(arguments);
     if !parsed {
+        // LLVM's parser puts the program's name before each error and suggests `--help`. Both are removed.
         let message = message.into_text().replace("offlink: ", "").replace("  Try: 'offlink --help'", "");
         return Err(Error::Options { options: options.to_vec(), cause: message.trim().to_owned() });
     }
@@ -92,15 +93,16 @@ pub fn set_options(options: &[String]) -> Result<()> {
 /// The options that have been set. Whoever uses LLVM's table of options holds this lock.
 static CURRENT_OPTIONS: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
-/// Returns whether `name` is an option of `llvm/CodeGen/CommandFlags.h`. Tools such as llc and lld read those to set up
-/// a target machine, and LLVM itself never does.
+/// Returns whether `name` is an option of `llvm/CodeGen/CommandFlags.h`. Tools such as llc and lld read those options
+/// to set up a target machine. The LLVM library never reads them, so setting one here would have no effect.
 pub fn is_codegen_flag(name: &str) -> bool {
     let _lock = CURRENT_OPTIONS.lock().expect("no holder panics");
     // SAFETY: the text lives through the call, and the lock is held.
     unsafe { shim::OfflinkIsCodeGenFlag(&Text::new(name)) }
 }
 
-/// The plugins in the shim's list. Whoever reads or changes that list holds this lock.
+/// The paths of the loaded pass plugins. `passes.cpp` has a list of the plugins themselves, and whoever reads or
+/// changes that list holds this lock.
 pub(super) static PLUGINS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Locks [`PLUGINS`] if any plugin is loaded. Without plugins no lock is held, so that pipelines can run in parallel.
@@ -136,7 +138,7 @@ pub fn on_fatal_error(handler: extern "C" fn(*const c_char)) {
 }
 
 /// Returns the producer string in the identification block of `bitcode`, such as `LLVM22.1.8`. Every version of LLVM
-/// can read that of every other.
+/// can read the identification block that any other version wrote.
 pub fn producer(bitcode: &[u8]) -> Result<String> {
     let mut out = Buffer::default();
     // SAFETY: both arguments live through the call.
@@ -156,8 +158,8 @@ pub fn regex_matches(pattern: &str, text: &str) -> Result<bool> {
     }
 }
 
-/// Runs `work` under LLVM's time trace profiler. Returns its result, and the Chrome trace (JSON) of the passes that it
-/// ran on this thread.
+/// Runs `work` under LLVM's time trace profiler. Returns the result of `work`, and the Chrome trace (JSON) of the
+/// passes that `work` ran on this thread. The trace leaves out events shorter than `granularity_micros` microseconds.
 pub fn trace_passes<T>(granularity_micros: u32, work: impl FnOnce() -> T) -> (T, Vec<u8>) {
     let mut json = Buffer::default();
     // SAFETY: the profiler belongs to this thread, and is started and finished in pairs.

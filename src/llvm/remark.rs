@@ -1,5 +1,5 @@
-//! Converts optimization remarks: from the form in which the C++ diagnostic handler passes them, and back to that form
-//! for LLVM's YAML serializer.
+//! Converts optimization remarks between [`Remark`] and [`RawDiagnostic`]. The C++ diagnostic handler passes each
+//! remark as a `RawDiagnostic`, and the C++ function that writes YAML takes one.
 
 use super::shim::{self, Buffer, RawDiagnostic, RawDiagnosticKind, RawLocation, RawRemarkArgument, Text};
 use crate::remark::{Argument, Location, Remark, RemarkKind};
@@ -47,7 +47,7 @@ fn to_raw_location(location: Option<&Location>) -> RawLocation<'_> {
 
 /// Returns `remark` as one YAML document, as `-fsave-optimization-record` writes it.
 pub fn remark_to_yaml(remark: &Remark) -> Vec<u8> {
-    // LLVM's serializer reads a key up to its NUL.
+    // LLVM's serializer reads a key as a C string, so each key needs a NUL after it.
     let keys: Vec<_> = remark.arguments.iter().map(|argument| super::c_string(&argument.key)).collect();
     let mut arguments = Vec::new();
     for (argument, key) in remark.arguments.iter().zip(&keys) {

@@ -1,5 +1,5 @@
-// What the C++ files share. Together they are the *shim*: `extern "C"` functions for what LLVM's C API lacks, with no
-// policy. Rust declares each function in `shim.rs`, or in the one file that calls it.
+// What the C++ files share. Together they are the *shim*: `extern "C"` functions for what LLVM's C API lacks. The Rust
+// callers decide when to use them. Rust declares each function in `shim.rs`, or in the one file that calls it.
 //
 // A `void *` parameter called `out` or `message` is a Rust `Buffer`, which `append` writes to.
 

@@ -1,5 +1,5 @@
-//! Declares the functions of the *shim*, the C++ files that add what LLVM's C API lacks, and the types that cross to
-//! it.
+//! Declares the functions of the *shim*, the C++ files that add what LLVM's C API lacks, and the types that pass
+//! between Rust and C++.
 //!
 //! Each function is described where it is defined. A parameter called `out` or `message` is a [`Buffer::as_sink`].
 

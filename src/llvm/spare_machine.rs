@@ -1,7 +1,8 @@
 //! Keeps a thread's `TargetMachine` from one job to the next. A job compiles one module, and its result is cached.
 //!
-//! A backend with thousands of registers takes as long to build its tables as to compile a few small kernels. A job's
-//! result must not depend on the jobs before it, so a machine is kept only if all that a module left in it is undone.
+//! A backend with thousands of registers takes as long to build a new machine's tables as to compile a few small
+//! kernels, so reusing the machine saves time. A job's result must not depend on the jobs before it, so a machine is
+//! kept only if all the state that a module left in the machine can be reset.
 
 use super::{Machine, MachineSpec};
 use std::cell::Cell;
@@ -16,8 +17,8 @@ pub fn take_spare_machine(spec: &MachineSpec) -> Option<Machine> {
     if spare_spec == *spec { Some(machine) } else { None }
 }
 
-/// Makes `machine`, which was made from `spec`, this thread's spare if it can be reset. Call this only for a backend
-/// that carries no counters from one module to the next.
+/// Makes `machine`, which was made from `spec`, this thread's spare if the machine can be reset. Call this only for a
+/// backend that carries no counters from one module to the next.
 pub fn keep_spare_machine(spec: &MachineSpec, machine: Machine) {
     if machine.reset_for_reuse() {
         SPARE.set(Some((spec.clone(), machine)));

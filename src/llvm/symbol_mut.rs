@@ -8,9 +8,10 @@ use super::value::Value;
 use super::{Linkage, Visibility, sys};
 use std::marker::PhantomData;
 
-/// A symbol that may be changed. It stands for the module's unique borrow, so while it is changed no value is held.
+/// A symbol that may be changed. This handle stands for the `&mut` borrow of the module, so no [`Value`] of the module
+/// can be held during a change.
 ///
-/// Invariant: `raw` is a global. No method erases one.
+/// Invariant: `raw` is a global. No method erases a global.
 pub struct SymbolMut<'m> {
     raw: LLVMValueRef,
     module: PhantomData<&'m mut ()>,
@@ -62,8 +63,8 @@ impl SymbolMut<'_> {
         self.variable().set_externally_initialized(true);
     }
 
-    /// Keeps `constmerge` away from this variable. That pass leaves alone a constant with metadata that it does not
-    /// know.
+    /// Keeps the `constmerge` pass from merging this variable with an equal constant. The pass skips any constant with
+    /// metadata other than debug information, so this method attaches an empty node.
     pub fn forbid_merging(&mut self) {
         let variable = self.variable();
         let context = variable.as_pointer_value().get_type().get_context();

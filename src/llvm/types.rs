@@ -16,7 +16,8 @@ use std::marker::PhantomData;
 #[derive(Clone, Copy)]
 pub struct Types<'m>(LLVMModuleRef, PhantomData<&'m ()>);
 
-/// An `llvm::Type`, with the module whose data layout measures it. Invariant: `raw` is a type of that module's context.
+/// An `llvm::Type`, with the module whose data layout gives the type's size and alignment. Invariant: `raw` is a type
+/// of that module's context.
 #[derive(Clone, Copy)]
 pub struct Type<'m> {
     pub(super) raw: LLVMTypeRef,
@@ -68,10 +69,12 @@ impl<'m> Types<'m> {
 
     /// Returns the type in the `sret` attribute of the first parameter of `function`, if it has that attribute.
     pub fn sret_type(self, function: Value<'m>) -> Option<Type<'m>> {
+        // The attribute index 0 stands for the return value.
         const FIRST_PARAMETER: LLVMAttributeIndex = 1;
         assert!(function.is_function());
         // SAFETY: this is a function, and `sret` always holds a type.
         unsafe {
+            // The second argument is the length of the name.
             let sret = LLVMGetEnumAttributeKindForName(c"sret".as_ptr(), 4);
             let attribute = LLVMGetEnumAttributeAtIndex(function.raw(), FIRST_PARAMETER, sret);
             if attribute.is_null() {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 
 impl Value<'_> {
-    /// Returns the globals whose body or initializer uses this one, directly or through constants. A global may come
-    /// twice.
+    /// Returns the globals whose body or initializer uses this value, directly or through constants. A global may be
+    /// listed more than once.
     pub fn referrers(self) -> Vec<Self> {
         let mut referrers = Vec::new();
         let mut seen_constants = HashSet::new();
@@ -26,7 +26,7 @@ impl Value<'_> {
     }
 
     /// Returns this global and all globals that refer to it, directly or through others. A global that `include`
-    /// rejects is left out, and the search does not go on through it.
+    /// rejects is left out, and the referrers of a rejected global are not searched.
     pub fn transitive_referrers(self, include: impl Fn(Self) -> bool) -> HashSet<Self> {
         let mut found = HashSet::from([self]);
         let mut worklist = vec![self];
@@ -41,12 +41,13 @@ impl Value<'_> {
     }
 }
 
-/// A module's reference graph, which can be stored without the module. A symbol is its index in [`Module::symbols`].
+/// A module's reference graph, which can be stored without the module. A symbol is identified by its index in
+/// [`Module::symbols`].
 #[derive(Default, Serialize, Deserialize)]
 pub struct References {
     /// The name of each symbol.
     pub names: Vec<String>,
-    /// The symbols that each symbol refers to, sorted and without duplicates.
+    /// For each symbol, in the same order as `names`, the symbols that it refers to, sorted and without duplicates.
     pub uses: Vec<Vec<usize>>,
 }
 
@@ -63,6 +64,7 @@ impl References {
                 }
             }
         }
+        // Each list was filled in increasing order, so its duplicates are adjacent.
         for used in &mut uses {
             used.dedup();
         }

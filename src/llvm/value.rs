@@ -1,7 +1,8 @@
 //! A borrowed `llvm::Value`, which can only be read.
 //!
-//! LLVM's C functions assume a kind of value and do not check it. Each method here checks, and returns `None`, `false`
-//! or an empty list for any other kind unless it says that it panics. `global.rs` has the getters of global values.
+//! LLVM's C functions assume a kind of value and do not check it. Each method here checks the kind. For a value of
+//! another kind it returns `None`, `false` or an empty list, unless its comment says that it panics. `global.rs` has
+//! the getters of global values.
 
 use super::sys::core::*;
 use super::sys::prelude::LLVMValueRef;
@@ -41,14 +42,15 @@ impl<'m> Value<'m> {
         self.0.as_ptr()
     }
 
-    /// Returns the value's address, which tells it from the other values of its module without borrowing the module.
+    /// Returns the value's address, which distinguishes it from the other values of its module. Unlike a `Value`, the
+    /// address can be kept while the module changes.
     pub fn identity(self) -> usize {
         self.0.addr().get()
     }
 
     /// Returns whether this is of the class that `test`, one of the `LLVMIsA...` functions, asks for (`isa<>`).
     pub(super) fn is(self, test: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef) -> bool {
-        // SAFETY: those functions take any value.
+        // SAFETY: the `LLVMIsA...` functions take any value.
         !unsafe { test(self.raw()) }.is_null()
     }
 
@@ -112,7 +114,7 @@ impl<'m> Value<'m> {
         !unsafe { LLVMGetFirstUse(self.raw()) }.is_null()
     }
 
-    /// Returns the user of each use, so a user may come twice.
+    /// Returns the user of each use, so a user may be listed more than once.
     pub fn users(self) -> Vec<Self> {
         let mut users = Vec::new();
         // SAFETY: the list is not changed while it is walked.

@@ -32,8 +32,8 @@ const DIVariable *findDebugVariable(const GlobalVariable &global) {
   return expressions.empty() ? nullptr : expressions.front()->getVariable();
 }
 
-// Returns the location of the `llvm.lifetime.start` of an `alloca`, or null. Line tables describe no variables, but
-// that call has the location of the declaration.
+// Returns the location of the `llvm.lifetime.start` of an `alloca`, or null. With only line tables, the debug
+// information describes no variables, but that call still has the source location of the variable's declaration.
 const DILocation *findLifetimeStart(const AllocaInst &allocaInst) {
   for (const User *user : allocaInst.users())
     if (auto *marker = dyn_cast<IntrinsicInst>(user); marker && marker->getIntrinsicID() == Intrinsic::lifetime_start)
@@ -68,12 +68,13 @@ extern "C" void OfflinkDescribeVariable(LLVMValueRef handle, RawVariable *out) {
     out->file = variable->getFilename();
     out->directory = variable->getDirectory();
     out->line = variable->getLine();
+    // A `DIVariable` has no column.
     out->column = 0;
   }
 }
 
 // Returns whether a variable is a constant without pointers, from which a `memcpy` or a `byval` argument copies.
-// Instruction selection turns such a copy into stores of the constant's bytes, if it sees the initializer.
+// Instruction selection turns such a copy into stores of the constant's bytes, if the module has the initializer.
 extern "C" bool OfflinkIsCopiedConstant(LLVMValueRef handle) {
   auto *variable = unwrap<GlobalVariable>(handle);
   if (!variable->isConstant() || !variable->hasDefinitiveInitializer() || variable->getInitializer()->needsRelocation())

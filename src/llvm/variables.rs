@@ -33,6 +33,7 @@ impl Value<'_> {
         if !raw.name.bytes().is_empty() {
             variable.name = Some(raw.name.to_text());
         }
+        // Line 0 means that the location is not known.
         if raw.line > 0 {
             variable.location = Some(Location {
                 file: raw.file.to_text(),

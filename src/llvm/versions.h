@@ -1,5 +1,5 @@
-// What differs in LLVM's C++ interface between the releases that offlink is built for. No other C++ file asks for
-// the version. `src/versions.rs` is the same for Rust.
+// What differs in LLVM's C++ interface between the releases that offlink is built for. No other C++ file asks for the
+// version. `src/versions.rs` holds such differences for the Rust files.
 
 #pragma once
 
@@ -12,8 +12,8 @@
 #error "check each difference below for this LLVM, and then let it pass"
 #endif
 
-// ROCm's snapshots of 22 are from before some of its changes, so the next two differences are detected rather than
-// chosen by the version.
+// ROCm ships snapshots that call themselves LLVM 22 but lack some changes of that release, so the next two differences
+// are detected rather than chosen by the version.
 #if __has_include("llvm/Plugins/PassPlugin.h")
 #include "llvm/Plugins/PassPlugin.h"
 #else
@@ -30,7 +30,8 @@ void writeYaml(const llvm::remarks::Remark &remark, llvm::raw_ostream &out) {
 }
 
 // `CodeGenMachine` is the class of target machine that machine passes take. `RegisterUsagePass` is the legacy pass that
-// holds the register masks of interprocedural register allocation, and `registerUsage` returns those.
+// holds the register masks of interprocedural register allocation, and `registerUsage` returns the object with those
+// masks.
 #if LLVM_VERSION_MAJOR == 19
 
 using CodeGenMachine = llvm::LLVMTargetMachine;

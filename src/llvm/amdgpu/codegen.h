@@ -6,17 +6,18 @@
 //
 // That takes work because the backend looks beyond one function in four ways:
 //
-// - It starts with passes over the whole module, and estimates from a function's callees whether the function is
-//   memory bound. `lower_module.cpp` runs both before the module is cut, which leaves the module *lowered*.
-// - A caller keeps values in the registers that its callees preserve (IPRA). `register_masks.cpp` passes the register
-//   masks from piece to piece.
+// - It starts with passes over the whole module. A later pass estimates from a function's callees whether the function
+//   is memory bound, and records that in attributes, the *performance hints*. `lower_module.cpp` runs all these passes
+//   before the module is cut, which leaves the module *lowered*.
+// - A caller keeps values in the registers that its callees preserve (interprocedural register allocation). A
+//   function's *register mask* lists those registers, and `register_masks.cpp` passes the masks from piece to piece.
 // - It adds the resource usage (registers and stack size) of callees to that of a kernel. From LLVM 20 on the assembler
-//   does that, with symbols that `resource_symbols.cpp` passes from piece to piece. LLVM 19 has a module pass for it,
-//   to which `stand_ins.cpp` shows the callees.
+//   does that, with symbols that `resource_symbols.cpp` passes from piece to piece. LLVM 19 adds them in a module
+//   pass, for which `stand_ins.cpp` rebuilds an outline of each callee in the kernel's piece.
 // - It compiles the functions of a call graph cycle in the order in which it meets them. `lower_module.cpp` pins that
 //   order.
 //
-// A piece exports all this to later pieces as JSON, in the form of Rust's `CalleeUsage`.
+// A piece exports its register masks and resource usage to later pieces as JSON, in the form of Rust's `CalleeUsage`.
 
 #pragma once
 
@@ -29,20 +30,25 @@
 
 // The named metadata that marks a module as lowered.
 inline constexpr llvm::StringLiteral loweredMarker = "offlink.lowered";
-// Marks a function that saves no callee-saved register, since its callers all know which registers it uses.
+// Marks a function that saves no callee-saved register, since its callers all know which registers the function uses.
 inline constexpr llvm::StringLiteral noCalleeSavesAttribute = "offlink-no-callee-saves";
 
-// The pipeline starts with module passes that inline, expand variadic functions and lay out LDS. This is the last one.
+// The pipeline starts with module passes that inline, expand variadic functions and lay out LDS, the memory that a
+// workgroup shares. This is the last of those passes.
 inline constexpr llvm::StringLiteral lastWholeModulePass = "amdgpu-lower-module-lds";
+// The last pass of instruction selection.
 inline constexpr llvm::StringLiteral finalizeISelPass = "finalize-isel";
+// The pass that sets the performance hints.
 inline constexpr llvm::StringLiteral perfHintPass = "amdgpu-perf-hint";
+// The analysis that finds each function's resource usage.
 inline constexpr llvm::StringLiteral resourceUsagePass = "amdgpu-resource-usage";
 
 // Returns whether LLVM has registered a pass of each of the four names above, and reports an error to `context` if not.
-// LLVM registers some passes only when it builds its first pipeline, so build one before calling this function.
+// LLVM registers some passes only when it builds its first pipeline, so build a pipeline before calling this function.
 bool checkPassNames(llvm::LLVMContext &context);
 
-// Collects the passes of code generation in their order, so that they can be edited before a pass manager gets them.
+// Collects the passes of code generation in their order, so that they can be edited before a pass manager gets the
+// passes.
 class Pipeline : public llvm::legacy::PassManagerBase {
 public:
   using Passes = std::vector<std::unique_ptr<llvm::Pass>>;
@@ -56,8 +62,8 @@ public:
   // Returns the AsmPrinter, which is followed only by the pass that frees each machine function.
   Passes::iterator printer() { return passes.end() - 2; }
 
-  // Returns whether the pipeline has each pass beside which a piece inserts its own, and reports an error to `context`
-  // if not.
+  // Returns whether the pipeline has each of LLVM's passes next to which offlink inserts a pass for a piece, and
+  // reports an error to `context` if not.
   bool checkHooksForPieces(const llvm::TargetMachine &machine, llvm::LLVMContext &context);
 
   // Removes and returns the module and call graph passes up to `lastWholeModulePass`, if the pipeline has that pass.
@@ -65,7 +71,8 @@ public:
 };
 
 // Creates a machine function pass that preserves all analyses and calls `run` on each function. The pass calls
-// `finalize` after the last function. A pass manager finalizes its passes in reverse order.
+// `finalize` after the last function. A pass manager finalizes its passes in reverse order, so the `finalize` of a
+// later pass runs first.
 llvm::Pass *createCallbackPass(llvm::StringRef name, std::function<void(llvm::MachineFunction &)> run,
                                std::function<void()> finalize = [] {});
 
@@ -93,7 +100,8 @@ llvm::Pass *createPerfHintRestorer();
 // Creates the pass that follows the AsmPrinter, and reports each function's own resource usage to `sink`.
 llvm::Pass *createUsageReporter(void *sink);
 
-// Returns the passes to run in place of `copyPropagation`. `../workarounds/amdgpu/call_masks.cpp` says why.
+// Returns `copyPropagation` between a pass that narrows the register masks of calls and a pass that restores them. That
+// saves compile time, as `../workarounds/amdgpu/call_masks.cpp` explains.
 std::array<llvm::Pass *, 3> withNarrowMasks(llvm::Pass *copyPropagation);
 
 // Two passes that share state, in the order in which they run.

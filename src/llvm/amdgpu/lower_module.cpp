@@ -1,7 +1,8 @@
 // Lowers a module: runs the part of AMDGPU's code generation that needs the whole module. The rest can then run on
 // pieces, the smaller modules into which offlink cuts a large one.
 //
-// A module that is large enough to cut is lowered whether or not it is then cut, so both ways compile the same IR.
+// A module that is large enough to cut is lowered whether or not it is then cut, so the backend gets the same IR with
+// and without cutting.
 
 #include "codegen.h"
 
@@ -20,16 +21,18 @@ using namespace llvm;
 
 namespace {
 
-// The later passes that LLVM declares as module or call graph passes, and whose result for a function does not depend
-// on the bodies of other functions. A pipeline with any other such pass is not run on pieces.
+// The module and call graph passes that may run on a piece, since their result for a function does not depend on the
+// bodies of other functions. A module is not lowered if any other module or call graph pass, apart from the hint pass,
+// comes after `lastWholeModulePass`.
 constexpr StringLiteral passesSafeForPieces[] = {
     "DummyCGSCCPass",          "amdgpu-annotate-kernel-features", "amdgpu-lower-buffer-fat-pointers",
     "amdgpu-lower-intrinsics", "amdgpu-preload-kernel-arguments",
 };
 
-// The attributes by which `amdgpu-perf-hint` lets the scheduler trade occupancy for latency.
+// The *performance hints*: the attributes by which the *hint pass*, `amdgpu-perf-hint`, lets the scheduler trade
+// occupancy for latency.
 constexpr StringLiteral perfHints[] = {"amdgpu-memory-bound", "amdgpu-wave-limiter"};
-// Lists the hints that a function got in the whole module, which has the bodies of its callees.
+// The attribute that lists the hints that a function got in the whole module, which has the bodies of its callees.
 constexpr char recordedHintsAttribute[] = "offlink-perf-hints";
 
 // Pairs of a function's name and one of its hints.
@@ -74,10 +77,12 @@ HintsByName collectPerfHints(Module &module) {
   return hints;
 }
 
-// Records in an attribute the hints that each caller has after the hint pass, and removes all but `originalHints`.
+// Records in an attribute the hints that each caller has after the hint pass, and then removes from every function the
+// hints that it did not have before that pass (`originalHints`).
 //
-// The hint pass adds the costs of a function's callees to its own, and a piece lacks their bodies. So a caller keeps
-// the hints that it has here. A leaf gets its hints later, from the IR that instruction selection sees, as in `llc`.
+// The hint pass adds the costs of a function's callees to the function's own cost, and a piece lacks the bodies of
+// those callees. So a caller keeps the hints that it has in the whole module. A function that calls no other definition
+// gets its hints later, from the IR that instruction selection sees, as in `llc`.
 void recordPerfHints(Module &module, const HintsByName &originalHints) {
   for (Function &function : module) {
     if (function.isDeclaration())
@@ -118,12 +123,15 @@ struct PerfHintRestorer : FunctionPass {
 
 // Makes the backend enter each cycle of the call graph at the same function in a piece as in the whole module.
 //
-// The backend walks the call graph from the functions that are visible outside the module, in their order. Where it
-// enters a cycle decides which of the cycle's functions know the registers of which. So one function of each cycle is
-// added to `llvm.compiler.used`, and moved to the start of the module.
+// The backend walks the call graph from the functions that are visible outside the module, in their order. The function
+// at which the walk enters a cycle decides the order in which the cycle's functions are compiled. That order changes
+// the code, since a caller knows the registers only of the callees that were compiled before it. So the function at
+// which the walk of the whole module enters each cycle is added to `llvm.compiler.used`, and moved to the start of the
+// module.
 void pinEntriesOfCycles(Module &module) {
   CallGraph graph(module);
   SmallVector<GlobalValue *> entries;
+  // `scc_iterator` puts last in each component the function at which it entered the component.
   for (auto component = scc_begin(&graph); !component.isAtEnd(); ++component)
     if (component->size() > 1)
       entries.push_back(component->back()->getFunction());
@@ -161,9 +169,11 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef module
   Module &module = *unwrap(moduleHandle);
 
   raw_null_ostream nullStream;
-  // The passes that are left in the pipeline refer to immutable ones in the manager, and must be destroyed first.
+  // The passes that are left in the pipeline refer to immutable ones in the manager, and must be destroyed first. So
+  // `pipeline` is declared after `manager`.
   legacy::PassManager manager;
   Pipeline pipeline;
+  // `addPassesToEmitFile` returns true on failure.
   if (machine.addPassesToEmitFile(pipeline, nullStream, nullptr, CodeGenFileType::Null))
     return false;
   if (!checkPassNames(module.getContext()))
@@ -175,6 +185,8 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef module
   if (auto hintPass = pipeline.find(perfHintPass); hintPass != pipeline.passes.end())
     wholeModulePasses.push_back(std::move(*hintPass));
 
+  // The immutable passes hold information that the others ask for, such as the target's configuration. `pass` is null
+  // where the hint pass was moved out.
   for (std::unique_ptr<Pass> &pass : pipeline.passes)
     if (pass && pass->getAsImmutablePass())
       manager.add(pass.release());
@@ -188,8 +200,8 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef module
   return true;
 }
 
-// Records in the IR what the backend would conclude from the whole call graph: where it enters each cycle, and which
-// functions need save no register. The module must be lowered, and have no dead function.
+// Records in the IR what the backend would conclude from the whole call graph: where the backend enters each cycle, and
+// which functions do not have to save callee-saved registers. The module must be lowered, and have no dead function.
 void OfflinkRecordCallGraphFacts(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   pinEntriesOfCycles(module);

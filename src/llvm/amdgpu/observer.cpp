@@ -1,5 +1,6 @@
 // Reports to Rust each function's own resource usage (registers and stack size) and its calls, as read from its final
-// machine instructions. Rust adds these up along the call graph, to check what the linked image says of each kernel.
+// machine instructions. Rust adds these up along the call graph, and compares the sums with the resource usage that the
+// linked GPU executable declares for each kernel.
 
 #include "../indirect_calls.h"
 #include "codegen.h"
@@ -27,12 +28,13 @@ struct GeneratedFunction {
   size_t calledSignatureCount;
 };
 
+// Copies `function` into `sink`. Defined in `../described_object.rs`.
 extern "C" void OfflinkReceiveFunction(void *sink, const GeneratedFunction *function);
 
 namespace {
 
 // Returns the size of the spill slots that are in memory. A slot whose value was spilled to another register is dead,
-// or has another stack ID.
+// or has a stack ID other than 0, which is the ID of the ordinary stack in memory.
 uint64_t spillBytes(const MachineFrameInfo &frame) {
   uint64_t bytes = 0;
   for (int slot = frame.getObjectIndexBegin(); slot < frame.getObjectIndexEnd(); ++slot)

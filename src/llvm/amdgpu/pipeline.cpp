@@ -1,8 +1,8 @@
 // Generates the code of an AMDGPU module with LLVM's own pipeline, into which offlink inserts a few passes.
 //
 // The module may be whole, or a piece: one of the smaller modules into which offlink cuts a large one. `codegen.h` says
-// what a piece needs. The inserted passes find their positions by the names of LLVM's passes, so a name that this LLVM
-// lacks is reported as an error rather than left to give wrong code.
+// what a piece needs. The position of each inserted pass is found by the name of one of LLVM's passes. If this LLVM has
+// no pass of that name, an error is reported, since going on could give wrong code.
 
 #include "codegen.h"
 
@@ -48,7 +48,8 @@ public:
   }
 };
 
-// Returns whether the resource usage analysis is a module pass, as in LLVM 19, which itself adds up callees.
+// Returns whether the resource usage analysis is a module pass, as in LLVM 19. Such an analysis itself adds the usage
+// of callees to that of their callers, which later releases leave to the assembler.
 bool sumsResourcesInModulePass() {
   std::unique_ptr<Pass> analysis(PassRegistry::getPassRegistry()->getPassInfo(resourceUsagePass)->createPass());
   return analysis->getPassKind() == PT_Module;
@@ -75,14 +76,16 @@ void addPassesForPiece(Pipeline &pipeline, PieceInterface &interface) {
   }
 }
 
-// Drops the passes that `lower_module.cpp` has already run, and keeps the performance hints that it recorded.
+// Drops the passes that `lower_module.cpp` has already run, and adds the pass that restores the performance hints that
+// `lower_module.cpp` recorded.
 void adaptToLoweredModule(Pipeline &pipeline) {
   pipeline.takeWholeModulePasses();
   if (auto hintPass = pipeline.find(perfHintPass); hintPass != pipeline.passes.end())
     pipeline.passes.emplace(hintPass + 1, createPerfHintRestorer());
 }
 
-// Hands the passes of `pipeline` over to `manager`, with a workaround around each run of copy propagation.
+// Hands the passes of `pipeline` over to `manager`, and wraps each run of copy propagation in the passes of
+// `withNarrowMasks`, which speed it up.
 void moveToManager(Pipeline &pipeline, legacy::PassManager &manager) {
   for (std::unique_ptr<Pass> &pass : pipeline.passes) {
     if (pass->getPassID() == &MachineCopyPropagationID) {
@@ -145,15 +148,17 @@ extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machineHandle, L
   Module &module = *unwrap(moduleHandle);
   bool isPiece = imports != nullptr;
 
-  SmallString<0> code;
-  raw_svector_ostream stream(code);
+  SmallString<0> objectFile;
+  raw_svector_ostream stream(objectFile);
   PieceInterface interface;
   legacy::PassManager manager;
   Pipeline pipeline;
+  // `addPassesToEmitFile` returns true on failure.
   if (machine.addPassesToEmitFile(pipeline, stream, nullptr, CodeGenFileType::ObjectFile))
     return false;
 
-  // An option such as `-stop-after` removes most passes, but not this one. No module is cut under such an option.
+  // An option such as `-stop-after` removes most passes, but not the last pass, so this check holds for whole modules
+  // too. No module is cut under such an option.
   if (pipeline.passes.back()->getPassName() != lastPassName)
     return reportMissingPass(lastPassName, module.getContext());
   if (isPiece && !pipeline.checkHooksForPieces(machine, module.getContext()))
@@ -167,11 +172,12 @@ extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machineHandle, L
       interface.exportedFunctions.insert(name.ref());
     addPassesForPiece(pipeline, interface);
   }
+  // The reporter must run before the last pass, which frees each machine function.
   pipeline.passes.emplace(pipeline.passes.end() - 1, createUsageReporter(sink));
 
   moveToManager(pipeline, manager);
   manager.run(module);
-  append(out, code);
+  append(out, objectFile);
   append(exports, formatv("{0}", json::Value(std::move(interface.exports))).str());
   return true;
 }

@@ -1,9 +1,10 @@
 // Makes interprocedural register allocation (IPRA) work across pieces: the smaller modules into which offlink cuts a
 // large one, and which it compiles callees first.
 //
-// The backend compiles callees first, and records in a mask which registers each preserves. A caller then keeps values
-// in those. A local function whose callers all have that mask saves no callee-saved register at all. So a piece exports
-// the mask of each function that later pieces call, and those pieces import it for their declaration of the function.
+// The backend compiles callees first, and records in a mask which registers each callee preserves. A caller then keeps
+// values in those registers across the call. A local function whose callers are all sure to know its mask saves no
+// callee-saved register at all. So a piece exports the mask of each function that later pieces call, and those pieces
+// import the mask for their declaration of the function.
 
 #include "codegen.h"
 
@@ -22,11 +23,13 @@ class RegisterMasks {
   PieceInterface &interface;
   RegisterUsagePass &usage;
   bool hasImported = false;
-  // The backend records the mask only of a function that has a use. This call is in no function, and is that use.
+  // The backend records the mask only of a function that has a use. An exported function may have no use in its own
+  // piece, so this call, which is in no function, gives it one.
   unique_value dummyCall;
 
   // Gives the backend the imported mask of each declaration in `module`. The backend keys masks by the address of a
-  // function, and earlier passes may still replace functions, so this must wait for the first machine function.
+  // function, and earlier passes may still replace functions, so the import must wait until the first machine function
+  // exists.
   void importMasks(Module &module) {
     const json::Object &masks = *interface.imports.getObject(masksKey);
     for (Function &callee : module) {
@@ -49,8 +52,8 @@ public:
     interface.exports[masksKey] = json::Object();
   }
 
-  // Makes an exported function look as it did in the whole module, until `endFunction`: it has a caller, and local
-  // linkage if it need save no register.
+  // Makes an exported function look as it did in the whole module, until `endFunction`: the function gets a caller. If
+  // it is to save no callee-saved register, it also gets local linkage, which the backend requires for that.
   void beginFunction(Function &function) {
     if (!hasImported) {
       hasImported = true;
@@ -78,7 +81,8 @@ public:
       function.setVisibility(GlobalValue::HiddenVisibility);
     }
 
-    // The callers of a function that a later link may replace rely on the calling convention alone.
+    // A later link may replace a definition that is not exact. The callers of such a function rely on the calling
+    // convention alone, so its mask is not exported.
     ArrayRef<uint32_t> mask = registerUsage(usage).getRegUsageInfo(function);
     if (function.isDefinitionExact() && !mask.empty()) {
       StringRef bytes(reinterpret_cast<const char *>(mask.data()), mask.size() * sizeof(uint32_t));

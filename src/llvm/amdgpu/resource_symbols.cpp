@@ -3,13 +3,13 @@
 //
 // The AsmPrinter defines assembler symbols for each function, such as `f.num_vgpr = max(12, g.num_vgpr)`, and a
 // kernel's descriptor and metadata are expressions of the kernel's symbols. So a piece exports the values of the
-// symbols of each function that later pieces call, and those pieces define the symbols again. No resource is named
-// here, so one that a later LLVM adds is exported too.
+// symbols of each function that later pieces call, and those pieces define the symbols again. This file names no
+// particular resource, so a resource that a later LLVM adds is exported too.
 //
 // A function that makes an indirect call gets the most that any function of the module uses, through a *module
 // maximum*: a symbol such as `amdgpu.max_num_vgpr`. A maximum is known only when all functions are compiled. So a value
-// that depends on one is exported as a lower bound and the name of the maximum, and the pieces that hold kernels import
-// the maxima of the whole module.
+// that depends on a maximum is exported as a lower bound and the name of the maximum, and the pieces whose kernels may
+// call any function import the maxima of the whole module.
 
 #include "codegen.h"
 
@@ -26,7 +26,8 @@ namespace {
 constexpr char symbolsKey[] = "resource_symbols";
 constexpr char maximaKey[] = "module_maxima";
 constexpr char maximumPrefix[] = "amdgpu.max_";
-// A value that exceeds what any function uses of a resource that has a module maximum.
+// The value to which `describe` raises a module maximum, to see whether a symbol depends on that maximum. It only has
+// to be larger than any real usage.
 constexpr int64_t probeValue = 1 << 20;
 
 // Returns the value of `symbol`, or `nullopt` if it or a symbol that it depends on is not defined yet.
@@ -37,8 +38,9 @@ std::optional<int64_t> evaluate(const MCSymbol &symbol) {
   return std::nullopt;
 }
 
-// Creates `max(a, b)` as `a + ((b > a) & 1) * (b - a)`, since MC has no generic `max`. A comparison that holds gives
-// all ones in MC, but 1 where the backend folds expressions for its remarks, so only its lowest bit is used.
+// Creates `max(a, b)` as `a + ((b > a) & 1) * (b - a)`, since MC has no generic `max`. A true comparison evaluates to
+// -1 (all ones) in MC, but to 1 where the backend folds expressions for its remarks. So only the lowest bit of the
+// comparison is used.
 const MCExpr *createMax(const MCExpr *a, const MCExpr *b, MCContext &context) {
   const MCExpr *excess = MCBinaryExpr::createSub(b, a, context);
   const MCExpr *comparison = MCBinaryExpr::createGT(b, a, context);
@@ -73,7 +75,8 @@ class ResourceSymbols {
   }
 
   // Returns the JSON for `symbol`: its value while all module maxima are zero, and the maximum that it depends on, if
-  // any. That maximum is found by raising each in turn. The maxima must be zero on entry, and are zero again on return.
+  // any. That maximum is found by raising each maximum in turn, and seeing whether the symbol's value changes. The
+  // maxima must be zero on entry, and are zero again on return.
   json::Object describe(const MCSymbol &symbol, bool dependsOnMaximum) {
     std::optional<int64_t> value = evaluate(symbol);
     if (!value)
@@ -117,8 +120,8 @@ class ResourceSymbols {
 public:
   explicit ResourceSymbols(PieceInterface &interface) : interface(interface) {}
 
-  // Gives a body to each declaration that `caller` calls, since the resource usage analysis treats a call to a
-  // declaration as an indirect call. The first call also imports the symbols.
+  // Gives a dummy body to each declaration that `caller` calls, since the resource usage analysis treats a call to a
+  // declaration as an indirect call. The first call of this method also imports the symbols.
   void addDummyBodies(MachineFunction &caller) {
     if (!context) {
       context = &caller.getContext();
@@ -150,7 +153,8 @@ public:
   }
 
   // Exports the symbols that later pieces need, and gives a constant value to each symbol that depends on a module
-  // maximum. This runs just before the AsmPrinter overwrites the maxima with those of this piece alone.
+  // maximum. This runs just before the AsmPrinter sets the maxima to the most that the functions of this piece alone
+  // use.
   void resolveSymbols() {
     if (!context)
       return;
@@ -166,9 +170,12 @@ public:
         maxima.push_back(symbol);
       if (!symbol->isVariable())
         continue;
+      // A resource symbol is named `<function>.<resource>`.
       bool isExported = interface.exportedFunctions.contains(entry.first().rsplit('.').first);
       if (isExported)
         exportedSymbols.push_back(symbol);
+      // The maxima are still undefined, so a symbol that cannot be evaluated depends on one. Such a symbol needs a
+      // value here only if it is exported, or if this piece has imported the maxima of the whole module.
       if ((isExported || !wholeModuleMaxima.empty()) && !evaluate(*symbol))
         unresolved.insert(symbol);
     }

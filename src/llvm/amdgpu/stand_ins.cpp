@@ -27,11 +27,12 @@ namespace {
 
 constexpr char standInsKey[] = "stand_ins";
 
-// The registers and instructions that stand-ins need. The backend's own headers are not installed, so these are looked
-// up by name.
+// The registers and instructions that stand-ins need. The backend's own headers are not installed, so the registers and
+// instructions are looked up by name.
 struct TargetIDs {
   // The register classes whose highest used register the analysis looks for.
   SmallVector<const TargetRegisterClass *> countedClasses;
+  // The two halves of VCC, the vector condition code register, whose use the analysis notes separately.
   SmallVector<MCRegister> vccHalves;
   const MCInstrDesc *call = nullptr, *tailCall = nullptr, *implicitDef;
 
@@ -40,6 +41,7 @@ struct TargetIDs {
     for (const TargetRegisterClass *candidate : registers.regclasses())
       if (is_contained({"VGPR_32", "AGPR_32", "SGPR_32"}, StringRef(registers.getRegClassName(candidate))))
         countedClasses.push_back(candidate);
+    // The register number 0 means no register.
     for (unsigned number = 1; number < registers.getNumRegs(); ++number)
       if (is_contained({"VCC_LO", "VCC_HI"}, StringRef(registers.getName(number))))
         vccHalves.push_back(number);
@@ -55,7 +57,8 @@ struct TargetIDs {
   }
 };
 
-// Returns the register units of the operands that the analysis counts in `function`.
+// Returns the register units (`MCRegUnit`: the smallest parts of registers, which overlapping registers share) of the
+// operands that the analysis counts in `function`.
 BitVector usedRegisterUnits(const MachineFunction &function) {
   const TargetRegisterInfo &info = *function.getSubtarget().getRegisterInfo();
   // In a function that has calls, the analysis also counts the operands of debug instructions.
@@ -100,6 +103,7 @@ json::Array describeCalls(const MachineFunction &function) {
       if (!instruction.isCall() || instruction.isBundle())
         continue;
       const GlobalObject *callee = directCallee(instruction).value_or(nullptr);
+      // A tail call is both a call and a return.
       bool isTailCall = instruction.isReturn();
       if (!seen.insert({callee, isTailCall}).second)
         continue;
@@ -127,7 +131,8 @@ void buildStandIn(MachineFunction &standIn, const json::Object &description, con
   frame.setStackSize(*description.getInteger("frame_bytes"));
   if (*description.getBoolean("frame_varies"))
     frame.CreateVariableSizedObject(Align(1), nullptr);
-  // The analysis then reads the few operands below, and does not ask about each register of the processor.
+  // For a function with calls, the analysis reads the operands of the instructions, of which a stand-in has few. For a
+  // function without calls, it would ask about each register of the processor.
   frame.setHasCalls(true);
 
   MachineBasicBlock *block = standIn.CreateMachineBasicBlock();
@@ -137,7 +142,8 @@ void buildStandIn(MachineFunction &standIn, const json::Object &description, con
   for (const json::Value &call : *description.getArray("calls")) {
     bool isTailCall = *call.getAsObject()->getBoolean("is_tail_call");
     MachineInstrBuilder builder = BuildMI(block, DebugLoc(), isTailCall ? *target.tailCall : *target.call);
-    // Only the operand that names the callee is read. It follows the address, and in a call the return address.
+    // The operands of a call are (return address, target address, callee), and those of a tail call are (target
+    // address, callee). The analysis reads only the callee, so the others are 0. A callee of 0 marks an indirect call.
     if (!isTailCall)
       builder.addImm(0);
     builder.addImm(0);
@@ -156,7 +162,7 @@ class StandInAdder : public ModulePass {
   std::shared_ptr<StandIns> standIns;
 
   // Exports a description of each function that is not a kernel. Callees come first, in the order in which the analysis
-  // visits them, since within a cycle its sums depend on that order.
+  // visits them. Within a cycle of calls, the usage that the analysis adds up for a function depends on that order.
   void exportDescriptions(Module &module, MachineModuleInfo &machineFunctions, const TargetIDs &target) {
     json::Array descriptions;
     CallGraph graph(module);
@@ -169,8 +175,8 @@ class StandInAdder : public ModulePass {
   }
 
   // Defines an IR function with a dummy body for each description. A function that the piece does not declare gets the
-  // subtarget of `example`. The analysis visits these first and in their order, since they are global and start the
-  // module.
+  // subtarget of `example`. The new definitions have external linkage and are moved to the start of the module, so the
+  // analysis visits them first, in the order of `descriptions`.
   void addFunctions(Module &module, Function &example, const json::Array &descriptions) {
     LLVMContext &context = module.getContext();
     for (const json::Value &description : descriptions) {
@@ -179,7 +185,7 @@ class StandInAdder : public ModulePass {
       if (!function) {
         auto *type = FunctionType::get(Type::getVoidTy(context), false);
         function = Function::Create(type, GlobalValue::ExternalLinkage, name, module);
-        // Other features would make LLVM build another subtarget, which is slow.
+        // A different processor or different features would make LLVM build another subtarget, which is slow.
         for (StringRef attribute : {"target-cpu", "target-features"})
           if (example.hasFnAttribute(attribute))
             function->addFnAttr(example.getFnAttribute(attribute));
@@ -222,7 +228,8 @@ public:
   }
 };
 
-// Turns the stand-ins into declarations. This pass requires the resource usage analysis, which makes that run first.
+// Turns the stand-ins into declarations. This pass requires the resource usage analysis, which makes the pass manager
+// run the analysis while the stand-ins still exist.
 class StandInRemover : public ModulePass {
   std::shared_ptr<StandIns> standIns;
 

@@ -1,10 +1,12 @@
 //! Holds the workarounds for faults (bugs) of LLVM, and the table that lists them.
 //!
-//! Each directory has the workarounds for one backend, or for OpenMP. A few work on something other than LLVM's IR,
-//! such as a finished object, and stay with the code for that. Their rows say where.
+//! Each directory has the workarounds for one backend, or for OpenMP. A few workarounds act on something other than
+//! LLVM's IR, such as a finished object, and stay with the code for that. The `code` field of their rows in the table
+//! says where.
 //!
-//! A row's reproducer is `llvm-tests/workarounds/<name>.sh`. It shows the fault with LLVM alone, and fails unless the
-//! row's `faulty` agrees. So a release that fixes a fault fails a test, which says that the workaround may go.
+//! A row's reproducer is `llvm-tests/workarounds/<name>.sh`. The script tries to trigger the fault with LLVM alone. It
+//! fails unless the fault appears in exactly the releases that the row's `faulty` lists. So when a release fixes a
+//! fault, a test fails and says that the workaround may go.
 //!
 //! Mere differences between the interfaces of releases are in `src/versions.rs` and `../versions.h`.
 
@@ -20,7 +22,7 @@ use std::ops::RangeInclusive;
 /// calls, and its resource usage analysis then crashes on that function. So `globaldce` deletes such functions.
 pub const O0_PIPELINE: &str = "lto<O0>,globaldce";
 
-/// The LLVM options that every link sets, as far as this LLVM has them.
+/// The LLVM options that every link sets, if this LLVM has an option of that name.
 pub(super) const FLAGS: [&str; 1] = [nvptx::LOWER_CONSTRUCTORS_FLAG];
 
 /// Whether the optimizer runs with the `LDSLoweringHook` of `pass_hooks.h`.
@@ -54,9 +56,9 @@ enum Applied {
     Always,
     /// Every release, for the given reason, although some do not have the fault.
     AlsoWithoutFault(&'static str),
-    /// The releases that have the fault. The fix asks [`is_applied`].
+    /// The releases that have the fault. The code of the fix runs only if [`is_applied`] says so.
     WhereFaulty,
-    /// The releases up to the given one, for the given reason. The fix asks [`is_applied`].
+    /// The releases up to the given one, for the given reason. The code of the fix runs only if [`is_applied`] says so.
     UpTo(u32, &'static str),
 }
 
@@ -364,7 +366,8 @@ const WORKAROUNDS: &[Workaround] = &[
     },
 ];
 
-/// Returns whether this build applies the workaround `name`. In a constant, an unknown name does not compile.
+/// Returns whether this build applies the workaround `name`. Panics on an unknown name, which is a compile error if the
+/// call is in a constant.
 const fn is_applied(name: &str) -> bool {
     let mut index = 0;
     while index < WORKAROUNDS.len() {

@@ -1,11 +1,13 @@
 // Speeds up LLVM's machine copy propagation on functions that make calls.
 //
-// A call's register mask says which registers the callee preserves. For each mask the pass lists the register units of
-// all those registers, and the AMDGPU backend has some ten thousand registers of up to 64 units. From LLVM 21 on the
-// pass does so again in each function, which in a small function takes a sixth of code generation.
+// A call's register mask says which registers the callee preserves. For each mask the pass lists the register units
+// (the smallest parts of registers) of all those registers, and the AMDGPU backend has some ten thousand registers of
+// up to 64 units. From LLVM 21 on the pass builds that list again in each function. In a small function that takes a
+// sixth of code generation.
 //
-// But the pass asks only about registers that overlap one in the function's instructions. So while it runs, each mask
-// is narrowed to just those. Every answer, and with it the code, stays the same.
+// But the pass asks only about registers that overlap a register in the function's instructions. So while the pass
+// runs, each mask is narrowed to just those registers. The pass gets the same answer to each question, so the generated
+// code stays the same.
 
 #include "../../amdgpu/codegen.h"
 
@@ -21,8 +23,8 @@ namespace {
 
 using Mask = std::vector<uint32_t>;
 
-// Owns the narrow masks. Copy propagation caches a mask by its address, and in LLVM 20 for the whole module. So no
-// narrow mask is freed or changed before the passes are destroyed.
+// Owns the narrow masks. Copy propagation caches a mask by the mask's address, and LLVM 20 keeps that cache for the
+// whole module. So no narrow mask is freed or changed before the passes are destroyed.
 struct NarrowMasks {
   // Pairs of an original mask and a narrow mask that replaces it.
   std::set<std::pair<const uint32_t *, Mask>> storage;
@@ -45,7 +47,7 @@ template <class Visit> void forEachOperand(MachineFunction &function, Visit visi
         visit(operand);
 }
 
-// Returns a mask of the registers that overlap one in the instructions of `function`.
+// Returns a mask of the registers that overlap any register in the instructions of `function`.
 Mask overlappingRegisters(MachineFunction &function) {
   const TargetRegisterInfo *info = function.getSubtarget().getRegisterInfo();
   BitVector named(info->getNumRegs());
@@ -54,6 +56,7 @@ Mask overlappingRegisters(MachineFunction &function) {
       named.set(operand.getReg().id());
   });
 
+  // A mask has one bit for each register number, in words of 32 bits.
   Mask mask(MachineOperand::getRegMaskSize(info->getNumRegs()));
   for (unsigned number : named.set_bits())
     for (MCRegAliasIterator alias(number, info, /*IncludeSelf=*/true); alias.isValid(); ++alias)
@@ -61,7 +64,8 @@ Mask overlappingRegisters(MachineFunction &function) {
   return mask;
 }
 
-// Replaces the mask of each call in `function` with one that has only the registers that matter there.
+// Replaces the mask of each call in `function` with a mask that has only the preserved registers among
+// `overlappingRegisters`.
 void narrowMasks(MachineFunction &function, NarrowMasks &masks) {
   Mask overlapping;
   forEachOperand(function, [&](MachineOperand &operand) {

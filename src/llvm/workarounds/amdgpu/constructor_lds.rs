@@ -1,8 +1,8 @@
 //! Gives LDS, the memory that a workgroup shares, to constructors and destructors that use it.
 //!
-//! The backend makes the kernels that run them, `amdgcn.device.init` and `amdgcn.device.fini`. By then the optimizer's
-//! last pass has laid out the LDS of all other kernels, so these two would get none. The fix is to make them before
-//! the optimizer runs.
+//! The backend makes the kernels that run constructors and destructors, `amdgcn.device.init` and `amdgcn.device.fini`.
+//! By then the optimizer's last pass has laid out the LDS of all other kernels, so these two kernels would get no LDS.
+//! The fix is to make the two kernels before the optimizer runs.
 
 use super::reachability::transitive_users;
 use crate::llvm::{CallingConvention, Linkage, Machine, Module, Result, Value};
@@ -16,7 +16,8 @@ const ARRAY_BOUNDS: [&str; 4] = ["__init_array_start", "__init_array_end", "__fi
 
 /// Makes the kernels that run constructors and destructors, if a constructor or destructor may use LDS.
 pub fn add_kernels_that_need_lds(machine: &Machine, module: &mut Module) -> Result<()> {
-    // OpenMP's runtime keeps its state in LDS, and sets it up only in the kernel of a target region.
+    // An OpenMP module is left alone. OpenMP's runtime keeps its state in LDS, and sets that state up only in the
+    // kernel of a target region.
     if module.flag("openmp-device").is_some() || !initializers_use_lds(module) {
         return Ok(());
     }
@@ -24,7 +25,8 @@ pub fn add_kernels_that_need_lds(machine: &Machine, module: &mut Module) -> Resu
     let is_openmp = false;
     machine.optimize(module, "amdgpu-lower-ctor-dtor", is_openmp)?;
 
-    // No input defines the bounds, so they would count as undefined symbols of the program.
+    // Only lld defines the bounds, and no input does. Unless they are weak, they would count as undefined symbols of
+    // the program.
     module.edit_symbols(|symbol, _| {
         if symbol.get().is_declaration() && ARRAY_BOUNDS.contains(&symbol.get().name().as_str()) {
             symbol.set_linkage(Linkage::ExternalWeak);

@@ -1,14 +1,16 @@
 // Gives a dynamic `alloca` its right address and size, which the AMDGPU backend gets wrong in two ways.
 //
-// Where the stack is reached through buffer instructions, the stack pointer counts the bytes of a whole wave, and a
-// private pointer those of one lane. LLVM returns the stack pointer as the `alloca`'s address without dividing it by
-// the size of the wave. `llvm.stacksave` does divide, so its result serves as the address.
+// A wave is a group of 32 or 64 threads, its lanes, which share one stack pointer. Where the stack is reached through
+// buffer instructions, the stack pointer counts the bytes of a whole wave, while an ordinary pointer to the stack
+// counts the bytes of one lane. LLVM returns the stack pointer as the `alloca`'s address without dividing it by the
+// size of the wave. `llvm.stacksave` does divide, so its result serves as the address.
 //
-// With flat scratch both count the bytes of one lane. But LLVM still multiplies the `alloca`'s size by that of the
-// wave, and `llvm.stacksave` still divides. So inline assembly reads and sets the stack pointer there.
+// Where the stack is reached through flat scratch instructions, both pointers count the bytes of one lane. But LLVM
+// still multiplies the `alloca`'s size by the size of the wave, and `llvm.stacksave` still divides. So inline assembly
+// reads and sets the stack pointer there.
 //
 // In both cases an `alloca` stays, so that the function gets a frame pointer and its kernel a dynamic stack. Neither
-// way depends on the mistake, so both are right in an LLVM that is fixed.
+// rewrite relies on LLVM's mistake, so both stay right in an LLVM that is fixed.
 
 #include "../../shim.h"
 
@@ -23,7 +25,7 @@ using namespace llvm;
 
 namespace {
 
-// The stack pointer is always a multiple of this.
+// The stack pointer is always a multiple of this many bytes.
 constexpr uint64_t stackAlignment = 16;
 
 // Returns whether `subtarget` reaches the stack through flat scratch instructions, and not through buffer instructions.
@@ -37,11 +39,12 @@ Value *readStackPointer(IRBuilder<> &builder, Type *pointer) {
   return builder.CreateCall(InlineAsm::get(FunctionType::get(pointer, false), "s_mov_b32 $0, s32", "=s", true));
 }
 
-// Emits inline assembly that sets the stack pointer. `address` must be the same in all lanes. LLVM may not know that it
-// is, and then keeps it in a vector register, so its first lane is read.
+// Emits inline assembly that sets the stack pointer. `address` must be the same in all lanes. LLVM may not know that,
+// and then keeps the address in a vector register. So the value of the first lane is read into a scalar register.
 void setStackPointer(IRBuilder<> &builder, Value *address) {
   Type *word = builder.getInt32Ty();
-  Value *scalar = builder.CreateIntrinsic(word, Intrinsic::amdgcn_readfirstlane, {builder.CreatePtrToInt(address, word)});
+  Value *scalar =
+      builder.CreateIntrinsic(word, Intrinsic::amdgcn_readfirstlane, {builder.CreatePtrToInt(address, word)});
   auto *takesWord = FunctionType::get(builder.getVoidTy(), {word}, false);
   builder.CreateCall(InlineAsm::get(takesWord, "s_mov_b32 s32, $0", "s,~{memory}", true), {scalar});
 }
@@ -61,6 +64,7 @@ void replaceSaveOrRestore(IntrinsicInst &call) {
 void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
   IRBuilder<> builder(&original);
   uint64_t alignment = original.getAlign().value();
+  // An `alloca` that needs more alignment than the stack has gets extra bytes, so that its address can be rounded up.
   uint64_t padding = alignment > stackAlignment ? alignment - 1 : 0;
   uint64_t elementBytes = original.getModule()->getDataLayout().getTypeAllocSize(original.getAllocatedType());
   Value *count = builder.CreateZExtOrTrunc(original.getArraySize(), builder.getInt32Ty());
@@ -75,7 +79,10 @@ void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
 
   if (hasFlatScratch) {
     // The lanes of a wave share the stack pointer, so it moves by the most that any of them asks for.
-    Value *most = builder.CreateIntrinsic(bytes->getType(), Intrinsic::amdgcn_wave_reduce_umax, {bytes, builder.getInt32(0)});
+    // The operand 0 selects the default strategy for the reduction.
+    Value *most =
+        builder.CreateIntrinsic(bytes->getType(), Intrinsic::amdgcn_wave_reduce_umax, {bytes, builder.getInt32(0)});
+    // Adding `stackAlignment - 1` and masking with `-stackAlignment` rounds up to a multiple of `stackAlignment`.
     Value *rounded = builder.CreateAnd(builder.CreateAdd(most, builder.getInt32(stackAlignment - 1)), -stackAlignment);
     setStackPointer(builder, builder.CreatePtrAdd(address, rounded));
   }
@@ -85,7 +92,8 @@ void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
                                       {address, builder.getInt32(-alignment)});
   }
 
-  // A lifetime marker must name an `alloca`, and the backend has no use for that of a dynamic one.
+  // A lifetime marker must name an `alloca`, and the new address is not an `alloca`. The markers can go, since the
+  // backend does not use those of a dynamic `alloca`.
   for (User *user : make_early_inc_range(original.users()))
     if (cast<Instruction>(user)->isLifetimeStartOrEnd())
       cast<Instruction>(user)->eraseFromParent();
@@ -95,8 +103,8 @@ void replaceAlloca(AllocaInst &original, bool hasFlatScratch) {
 
 } // namespace
 
-// Rewrites each dynamic `alloca` of the module. With flat scratch, also rewrites its function's stack saves and
-// restores.
+// Rewrites each dynamic `alloca` of the module. With flat scratch, also rewrites the stack saves and restores of each
+// function that has such an `alloca`.
 extern "C" void OfflinkFixDynamicAllocas(LLVMTargetMachineRef machine, LLVMModuleRef module) {
   for (Function &function : *unwrap(module)) {
     SmallVector<AllocaInst *> dynamic;

@@ -2,13 +2,15 @@
 //!
 //! The hardware passes a kernel some inputs, such as the thread's ID, and callers pass them down in registers. A
 //! function with the attribute `amdgpu-no-workitem-id-x` is not passed that ID. Clang may infer such attributes for one
-//! file, and LLVM does not check them again. Two passes later make a function read an input that it is not passed, from
-//! a register that nobody has set:
+//! file, and LLVM does not check them again. Two passes that run later can make a function read an input that it is not
+//! passed, from a register that nobody has set:
 //!
-//! - `openmp-opt` may turn a kernel into SPMD form, and then makes its callees ask for the thread's ID.
-//! - LDS lowering makes a function read the kernel's ID, to find a variable whose address differs from kernel to
-//!   kernel. It removes the attribute from only some callers: not those below a call through a pointer, and in LLVM 19
-//!   none for dynamic LDS.
+//! - `openmp-opt` may turn a kernel into SPMD form, in which all threads run the kernel from its start. The pass then
+//!   makes the kernel's callees ask for the thread's ID.
+//! - LDS lowering lays out the memory that a workgroup shares (LDS). The pass makes a function read the kernel's ID, to
+//!   find a variable whose address differs from kernel to kernel. It removes the attribute from only some of that
+//!   function's callers. It misses the callers that are reached by way of an indirect call, and in LLVM 19 all
+//!   callers if the variable is dynamic LDS.
 
 use super::reachability::transitive_users;
 use crate::llvm::{Module, Value};
@@ -31,12 +33,13 @@ const INPUTS: [(&str, &str); 10] = [
 /// The intrinsic and the attribute for the kernel's ID.
 const LDS_KERNEL_ID: (&str, &str) = ("llvm.amdgcn.lds.kernel.id", "amdgpu-no-lds-kernel-id");
 
-/// Removes each attribute from the functions that read its input, themselves or in a callee.
+/// Removes each attribute of [`INPUTS`] and [`LDS_KERNEL_ID`] from the functions that read the matching input,
+/// themselves or in a callee.
 pub fn drop_false_attributes(module: &mut Module) {
     for (intrinsic, attribute) in INPUTS {
         if let Some(intrinsic) = module.function(intrinsic) {
-            // Calls through pointers need no care here, since `openmp-opt` changes only functions whose callers it
-            // knows.
+            // Calls through pointers need no care here, since `openmp-opt` changes only functions whose callers are all
+            // known.
             let readers = identities(intrinsic.transitive_referrers(|referrer| !referrer.is_variable()));
             drop_attribute(module, &readers, attribute);
         }

@@ -1,12 +1,12 @@
 // Makes LLVM's LDS lowering find the variables that a kernel reaches through an indirect call.
 //
-// LDS is the memory that the threads of a workgroup share. The pass gives each kernel the LDS of the functions that it
-// reaches. In LLVM 19 it follows an indirect call only if the kernel or one of its direct callees makes the call, and
-// only to the target itself, not to what the target calls. A function that it misses becomes a trap, or uses memory
-// that its kernel does not have.
+// LDS is the memory that the threads of a workgroup share. The lowering pass gives each kernel the LDS of the functions
+// that the kernel reaches. In LLVM 19 the pass follows an indirect call only if the kernel or one of its direct callees
+// makes the call, and only to the target itself, not to what the target calls. A function that the pass misses becomes
+// a trap, or uses memory that its kernel does not have.
 //
-// The pass does follow direct calls to any depth. So while it runs, each function that makes an indirect call also
-// calls the possible targets directly.
+// The pass does follow direct calls to any depth. So while the pass runs, each function that makes an indirect call
+// also calls the possible targets directly.
 
 #include "../../indirect_calls.h"
 #include "../pass_hooks.h"
@@ -31,7 +31,8 @@ struct UnknownCalls {
 };
 
 bool hasLDS(const Module &module) {
-  return any_of(module.globals(), [](const GlobalVariable &variable) { return variable.getAddressSpace() == LDSAddressSpace; });
+  return any_of(module.globals(),
+                [](const GlobalVariable &variable) { return variable.getAddressSpace() == LDSAddressSpace; });
 }
 
 // Groups the calls that have no callee in the call graph by the hash of their signature. Each address-taken function
@@ -51,7 +52,8 @@ std::map<uint64_t, UnknownCalls> unknownCallsBySignature(Module &module) {
     }
 
   for (Function &function : module) {
-    // Kernels, which have a calling convention of the target's own, can only be launched.
+    // A kernel can only be launched, never called. Its calling convention is a target-specific one, and those are
+    // numbered from `FirstTargetCC` on.
     if (function.isDeclaration() || function.getCallingConv() >= CallingConv::FirstTargetCC ||
         !isAddressTaken(function))
       continue;
@@ -101,7 +103,8 @@ void removeStub(Function &stub) {
 bool isLoweringPass(StringRef className) { return className.ends_with("LowerModuleLDSPass"); }
 
 // Returns whether LLVM has lowered the LDS of `module`. The pass gathers LDS into variables such as
-// `llvm.amdgcn.module.lds`, and gives these absolute addresses. An absolute address alone may be the work of a plugin.
+// `llvm.amdgcn.module.lds`, and gives those variables absolute addresses. The name is checked too, since a plugin may
+// give other variables an absolute address.
 bool hasLoweredLDS(const Module &module) {
   for (const GlobalVariable &variable : module.globals())
     if (variable.getAddressSpace() == LDSAddressSpace && variable.isAbsoluteSymbolRef() &&
@@ -113,11 +116,11 @@ bool hasLoweredLDS(const Module &module) {
 } // namespace
 
 void LDSLoweringHook::install(PassInstrumentationCallbacks &callbacks) {
-  mustSeeLowering = !hasLoweredLDS(module);
+  isWaitingForPass = !hasLoweredLDS(module);
   callbacks.registerBeforeNonSkippedPassCallback([this](StringRef pass, Any) {
     if (!isLoweringPass(pass))
       return;
-    mustSeeLowering = false;
+    isWaitingForPass = false;
     stubs = addStubs(module);
   });
   callbacks.registerAfterPassCallback([this](StringRef pass, Any, const PreservedAnalyses &) {
@@ -127,8 +130,11 @@ void LDSLoweringHook::install(PassInstrumentationCallbacks &callbacks) {
   });
 }
 
-// A pipeline or an option may leave the pass out, so its effect on the module tells whether it ran.
+// A pipeline or an option may leave the lowering pass out, so it is no error that the hook never saw the pass. It is an
+// error only if the module's LDS was lowered all the same, since the pass then ran under a name that the hook does not
+// know.
 void LDSLoweringHook::checkThatItRan() const {
-  if (mustSeeLowering && hasLoweredLDS(module))
-    module.getContext().emitError("LDS was lowered by a pass that offlink does not know, so a kernel may lack some of its LDS");
+  if (isWaitingForPass && hasLoweredLDS(module))
+    module.getContext().emitError(
+        "LDS was lowered by a pass that offlink does not know, so a kernel may lack some of its LDS");
 }

@@ -1,5 +1,5 @@
-//! Workarounds for the AMDGPU backend, grouped by when they run. The small ones are here, and the others have a file
-//! each.
+//! Workarounds for the AMDGPU backend, grouped by when they run. The small ones are here, and the other workarounds
+//! have a file each.
 //!
 //! Two workarounds have no Rust side: `lds_behind_pointers.cpp` hooks into the optimizer, and `call_masks.cpp` into the
 //! code generator.
@@ -33,8 +33,9 @@ pub fn after_optimizing(machine: &Machine, module: &mut Module) {
 
     input_attributes::drop_false_attributes(module);
 
-    // The target of a tail call must be in scalar registers, and the backend does not move a uniform pointer there
-    // from vector registers. `tail` is only a hint, so calls through pointers can do without it.
+    // The target of a tail call must be in scalar registers, and the backend does not move a pointer there from vector
+    // registers, even if the pointer is the same in all threads of a wave. `tail` is only a hint, so calls through
+    // pointers can do without it.
     if const { is_applied("amdgpu/indirect_tail_calls") } {
         module.drop_tail_hints(|call| call.is_indirect_call());
     }

@@ -3,8 +3,8 @@
 use crate::llvm::{Module, Value};
 use std::collections::HashSet;
 
-/// Returns `used`, with the functions and aliases that use any of them, directly or transitively. An indirect call
-/// counts as reaching each address-taken function.
+/// Returns the symbols in `used`, together with the functions and aliases that use any of those symbols, directly or
+/// transitively. An indirect call counts as reaching each address-taken function.
 pub fn transitive_users<'m>(module: &'m Module, used: Vec<Value<'m>>) -> HashSet<Value<'m>> {
     let mut found = HashSet::new();
     add_users(&mut found, used);
@@ -19,7 +19,8 @@ fn has_indirect_call(function: &Value) -> bool {
     function.instructions().into_iter().any(Value::is_pointer_call)
 }
 
-/// Adds `pending` to `found`, with the functions and aliases that refer to them by name, directly or transitively.
+/// Adds the symbols in `pending` to `found`, together with the functions and aliases that refer to those symbols by
+/// name, directly or transitively.
 fn add_users<'m>(found: &mut HashSet<Value<'m>>, mut pending: Vec<Value<'m>>) {
     while let Some(value) = pending.pop() {
         if found.insert(value) {

@@ -1,7 +1,8 @@
 //! Makes the numbers of the calls in PTX independent of what else the process compiles.
 //!
 //! The backend gives each call a number, which appears in comments and in the label of an indirect call's prototype.
-//! It takes the numbers from one counter for all modules and threads. The fix is to number the calls again in the text.
+//! The backend takes the numbers from one counter for all modules and threads. The fix is to number the calls again in
+//! the text.
 
 /// The start of the line that opens a call.
 const CALL_START: &[u8] = b"\t{ // callseq ";
@@ -22,7 +23,8 @@ pub fn renumber(ptx: &[u8]) -> Vec<u8> {
         let digits = line[prefix.len()..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         let after_number = &line[prefix.len() + digits..];
 
-        // The user may have a function named `prototype_1`.
+        // The user may have a function named `prototype_1`, whose name must stay. Only a label is followed by
+        // `.callprototype`.
         if prefix == PROTOTYPE_LABEL && !after_number.starts_with(b" : .callprototype") {
             renumbered.extend_from_slice(line);
             continue;

@@ -1,4 +1,5 @@
-//! Workarounds for the NVPTX backend, so that ptxas accepts its PTX and that PTX is the same in each run.
+//! Workarounds for the NVPTX backend, so that ptxas accepts the backend's PTX, and so that the PTX is the same in each
+//! run.
 //!
 //! The small ones are here. `call_numbers.rs` and `variable_order.cpp` have the others.
 
@@ -17,7 +18,7 @@ unsafe extern "C" {
 }
 
 /// Generates PTX that depends on `module` alone, and not on addresses or on other modules. This matters also for a
-/// cubin, which holds the text of its PTX when there is line information.
+/// cubin, the binary that ptxas makes, which holds the text of its PTX when there is line information.
 pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
     // ptxas may stop with "Checked Data was Invalid" if one compile unit of the DWARF has code and another has none.
     module.empty_units_without_code();
@@ -50,8 +51,9 @@ pub fn declare_bits_as_bytes(module: &mut Module) {
 
 /// Makes the backend forget the `nvvm.annotations` of a module that gets no PTX, and leaves that module empty.
 ///
-/// The backend caches annotations by the module's address until it has printed the module. It would give them to the
-/// next module that is allocated there.
+/// The backend caches annotations by the module's address until it has printed the module. It would give the stale
+/// annotations to the next module that is allocated at that address. So this function empties the module, prints it,
+/// and discards the PTX.
 pub fn clear_annotation_cache(machine: &Machine, module: &mut Module) -> Result<()> {
     module.drop_definitions(|value| !value.is_declaration());
     machine.emit(module, FileType::Assembly)?;

@@ -1,10 +1,10 @@
 // Keeps `openmp-opt` from deleting a call that writes to a global variable.
 //
 // Where all callers of a function pass the same global, the pass puts that global in the argument's place. The function
-// then writes to the global directly, but keeps its `memory(argmem)` attribute. The pass trusts the attribute, finds
-// the argument unused, and deletes the call. That is common in offlink, which optimizes a program in slices (modules of
-// a few kernels each), where a function has few callers. So before each run of the pass, the attributes are widened to
-// all memory.
+// then writes to the global directly, but keeps its `memory(argmem)` attribute, which says that it accesses only memory
+// that its arguments point at. The pass trusts the attribute, finds the argument unused, and deletes the call. That is
+// common in offlink, which optimizes a program in slices (modules of a few kernels each), and within one slice a
+// function has few callers. So before each run of the pass, the attributes are widened to all memory.
 
 #include "../pass_hooks.h"
 
@@ -20,7 +20,8 @@ MemoryEffects widened(MemoryEffects effects) {
   return effects | MemoryEffects(effects.getModRef(IRMemLocation::ArgMem));
 }
 
-// Widens the `memory` attribute of the definition `function`, and those of the calls that use it.
+// Widens the `memory` attribute of the definition `function`, and the `memory` attributes of the calls that use
+// `function`.
 void widenEffects(Function &function) {
   if (function.isDeclaration())
     return;
@@ -47,22 +48,23 @@ bool isOpenMPOpt(StringRef className) { return className.starts_with("OpenMPOpt"
 } // namespace
 
 void OpenMPOptHook::install(PassInstrumentationCallbacks &callbacks, StringRef pipeline) {
-  // LTO's pipeline has the pass at each level but O0. A user's own pipeline need not have it.
-  mustSeePass = pipeline.starts_with("lto<") && !pipeline.starts_with("lto<O0>");
+  // LTO's pipeline has the pass at each level but O0. A user's own pipeline need not have the pass.
+  isWaitingForPass = pipeline.starts_with("lto<") && !pipeline.starts_with("lto<O0>");
   callbacks.registerBeforeNonSkippedPassCallback([this](StringRef pass, Any unit) {
     if (!isOpenMPOpt(pass))
       return;
-    mustSeePass = false;
+    isWaitingForPass = false;
     widenEffectsIn(unit);
   });
   // An option such as `-opt-bisect-limit` may skip the pass.
   callbacks.registerBeforeSkippedPassCallback([this](StringRef pass, Any) {
     if (isOpenMPOpt(pass))
-      mustSeePass = false;
+      isWaitingForPass = false;
   });
 }
 
 void OpenMPOptHook::checkThatItRan() const {
-  if (mustSeePass)
-    module.getContext().emitError("offlink did not find `openmp-opt` in LLVM's pipeline, and cannot keep it from deleting calls");
+  if (isWaitingForPass)
+    module.getContext().emitError(
+        "offlink did not find `openmp-opt` in LLVM's pipeline, and cannot keep it from deleting calls");
 }

@@ -1,9 +1,10 @@
 //! Drops the `norecurse` attribute from the functions that a nested parallel region enters again.
 //!
-//! Clang marks each outlined region `norecurse`, and LLVM infers the same of the runtime's entry, which only regions
-//! and kernels call. But a nested region calls that entry while it is running. The AMDGPU backend would let it keep
-//! values in registers that nobody saves. A whole program may hit this fault too, but the modules of a few kernels each
-//! that offlink optimizes hit it more often.
+//! Clang outlines each parallel region into a function, and marks that function `norecurse`. LLVM then infers
+//! `norecurse` for the runtime's function that starts a region, which only regions and kernels call. But a nested
+//! region calls that runtime function while an outer call of it is still running. The AMDGPU backend would let the
+//! runtime function keep values in registers that nobody saves. A whole program may hit this fault too, but offlink
+//! hits it more often, since it optimizes a program as modules of a few kernels each.
 
 use crate::graphs;
 use crate::llvm::{Module, Value};

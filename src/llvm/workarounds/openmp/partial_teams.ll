@@ -89,6 +89,7 @@ define void @__offlink_wait_for_warps(i32 %warps) nounwind {
   %is_last = icmp eq i32 %arrived, %warps
   br i1 %is_last, label %release, label %wait
 release:
+  ; Adding 65536 - warps clears the count of waiting warps, and adds one to the count of passed barriers.
   %step = sub i32 65536, %warps
   atomicrmw add ptr addrspace(3) @__offlink_team_arrivals, i32 %step monotonic, align 4
   ret void

@@ -1,12 +1,14 @@
 //! Corrects OpenMP's device runtime for a *partial team*: a parallel region that runs on only some threads of its
 //! block.
 //!
-//! In SPMD mode a region gets just the threads that it asks for, and the block's other threads wait at the barrier
-//! that ends the region. The runtime forgets them in two places:
+//! In SPMD mode, all threads of a block run the kernel from its start. A region then gets just the threads that it asks
+//! for, and the block's other threads wait at the barrier that ends the region. The runtime overlooks those idle
+//! threads in two places:
 //!
 //! - A reduction shuffles with the mask of a whole warp. On NVIDIA that waits for idle lanes, and the kernel hangs.
-//! - A barrier in the region, such as those of a reduction, waits for the whole block. The idle threads mistake it for
-//!   the region's end and run ahead. They mistake the next region for a nested one, and each of them runs all of it.
+//! - A barrier in the region, such as those of a reduction, waits for the whole block. The idle threads mistake that
+//!   barrier for the region's end and run ahead. They then mistake the next region for a nested one, so each idle
+//!   thread runs that whole region.
 //!
 //! So the code that such a region reaches gets shuffles and barriers for the team alone, from `partial_teams.ll`.
 //! A region that is known to fill its block is left as it is.
@@ -16,15 +18,17 @@
 use crate::llvm::{Machine, Module, Opcode, References, Result, Value};
 use std::collections::{HashMap, HashSet};
 
+/// The textual IR of the helper functions that all kinds of GPU share.
 const COMMON_CODE: &str = include_str!("partial_teams.ll");
 
 /// What the fix needs to know of a kind of GPU.
 struct Gpu {
-    /// The IR of its barrier and its shuffles, which is appended to [`COMMON_CODE`].
+    /// The textual IR of this GPU's barrier and shuffles, which is appended to [`COMMON_CODE`].
     code: &'static str,
     /// The prefix of the intrinsics that wait for a whole block.
     block_barrier_prefix: &'static str,
-    /// The size of a warp, if a shuffle waits for each thread that its mask names.
+    /// The number of threads in a warp, if a shuffle on this GPU waits for each thread that the shuffle's mask names.
+    /// `None` means that shuffles never wait, and need no fix.
     blocking_shuffle_width: Option<i32>,
 }
 
@@ -51,6 +55,7 @@ const ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
 /// The index of `MaxThreads` in the configuration that starts a kernel's environment.
 const MAX_THREADS_FIELD: usize = 4;
 
+/// The prefix of the runtime's functions that compiled code calls.
 const RUNTIME_PREFIX: &str = "__kmpc_";
 /// The prefix of the runtime's functions for loops with a dynamic schedule, which have barriers of their own.
 const DISPATCH_PREFIX: &str = "__kmpc_dispatch_";
@@ -58,6 +63,7 @@ const DISPATCH_PREFIX: &str = "__kmpc_dispatch_";
 const DISPATCH_BOUNDARIES: [&str; 2] = ["__kmpc_dispatch_init_", "__kmpc_dispatch_deinit"];
 /// Part of the name of the variable that points to the state of a loop with a dynamic schedule.
 const DISPATCH_STATE: &str = "ThreadDST";
+/// The runtime's function for a reduction across the threads of a team.
 const REDUCTION: &str = "__kmpc_nvptx_parallel_reduce_nowait_v2";
 /// The runtime's functions that the program calls for a barrier.
 const BARRIERS: [&str; 2] = ["__kmpc_barrier", "__kmpc_cancel_barrier"];
@@ -69,7 +75,7 @@ const SHUFFLES: [(&str, &str); 2] = [
     ("__kmpc_shuffle_int64", "__offlink_team_shuffle_int64"),
 ];
 
-/// The instructions to change, by their identity.
+/// The instructions to change, each given by its [`Value::identity`].
 #[derive(Default)]
 struct Changes {
     /// The calls that start a region with a partial team.
@@ -80,7 +86,7 @@ struct Changes {
     runtime_barriers: HashSet<usize>,
     /// Instructions that need a barrier before them.
     missing_barriers: HashSet<usize>,
-    /// The calls of each of [`SHUFFLES`].
+    /// The calls of each of [`SHUFFLES`], at the same index as there.
     shuffles: [HashSet<usize>; 2],
 }
 
@@ -100,12 +106,13 @@ pub fn fix_partial_teams(machine: &Machine, module: &mut Module, parallel_entrie
         return Ok(());
     }
 
-    let mut code = module.context.parse("partial_teams.ll", [COMMON_CODE, gpu.code].concat().as_bytes())?;
-    machine.set_module_target(&mut code);
-    module.link(code)?;
+    let mut helpers = module.context.parse("partial_teams.ll", [COMMON_CODE, gpu.code].concat().as_bytes())?;
+    machine.set_module_target(&mut helpers);
+    module.link(helpers)?;
 
-    // With larger helpers the inliner would leave one copy of the reduction for all reductions. The next run of
-    // `openmp-opt` then loses track of which kernel's variable a load in it reads, and makes that load `undef`.
+    // The added helpers make the runtime's reduction larger, so the inliner would leave a single copy of it that all
+    // reductions share. The next run of `openmp-opt` then loses track of which kernel's variable a load in that copy
+    // reads, and makes that load `undef`.
     module.always_inline(REDUCTION);
 
     if has_barriers {
@@ -128,7 +135,7 @@ fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Change
     }
 
     let mut changes = Changes { regions: regions.iter().map(|call| call.identity()).collect(), ..Changes::default() };
-    let graph = CallGraph::new(module);
+    let graph = ReferenceGraph::new(module);
     for function in graph.reachable_from(&regions) {
         find_barriers(function, gpu, &mut changes);
     }
@@ -142,7 +149,8 @@ fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Change
     changes
 }
 
-/// Adds to `changes` the barriers that `function` has, and the one that it lacks.
+/// Adds to `changes` the barriers in `function`. If `function` begins or ends a loop with a dynamic schedule, also adds
+/// the position of the barrier that it lacks.
 fn find_barriers(function: Value, gpu: &Gpu, changes: &mut Changes) {
     let name = function.name();
     if DISPATCH_BOUNDARIES.iter().any(|prefix| name.starts_with(prefix))
@@ -180,10 +188,11 @@ fn fills_warps(call: Value, warp_size: i32) -> bool {
 }
 
 /// Returns the instruction after the entry block's last load of [`DISPATCH_STATE`]. Thread 0 goes on to set that
-/// variable or to clear it, with no barrier between. A thread that loaded it late would skip a barrier, or follow a
-/// null pointer.
+/// variable or to clear it, with no barrier between the load and that store. A thread that loaded the variable late
+/// would skip a barrier, or follow a null pointer. So a barrier must go before the returned instruction.
 fn after_reading_dispatch_state(function: Value) -> Option<Value> {
     let instructions = function.instructions();
+    // The entry block is taken to end at the function's first branch.
     let entry_length = instructions.iter().position(|instruction| instruction.opcode() == Some(Opcode::LLVMBr))?;
     let reads_state = |load: &Value| load.is_simple_load() && load.operands()[0].name().contains(DISPATCH_STATE);
     let last_load = instructions[..entry_length].iter().rposition(reads_state)?;
@@ -207,16 +216,17 @@ fn regions_with_partial_teams<'m>(module: &'m Module, parallel_entries: &[&str])
     let mut regions = Vec::new();
     for name in parallel_entries {
         let Some(entry) = module.function(name) else { continue };
-        // Without a body, the runtime is in compiled code or is linked later.
+        // If the parallel entry has no body, the runtime is in compiled code or is linked later.
         if entry.is_declaration() {
             continue;
         }
         for call in entry.users().into_iter().filter(|call| call.callee() == Some(entry)) {
             let may_be_partial = match thread_count(call) {
+                // The call sets no limit, so the region fills its block unless `omp_set_num_threads` has set one.
                 Some(NO_NUM_THREADS | 0) => sets_num_threads,
                 Some(count) => !fills_each_block(module, call, count),
-                // The host fits the block to such a count only for some ways of writing the construct, which look alike
-                // here.
+                // The count is known only at run time. For some ways of writing the construct the host launches a block
+                // of just that size, but the device code does not show which way was used.
                 None => true,
             };
             if may_be_partial {
@@ -238,8 +248,10 @@ fn fills_each_block(module: &Module, call: Value, count: i32) -> bool {
     let Some(caller) = call.parent_function() else { return false };
     for function in caller.transitive_referrers(Value::is_function) {
         let is_bounded = match max_threads(module, function) {
+            // A bound that is not positive means that the kernel has no bound.
             Some(bound) => 0 < bound && bound <= count,
-            // Any kernel may reach an address-taken function, and code in another module may call an unused one.
+            // The function is not a kernel, and the loop checks its callers. But those callers are not all known if its
+            // address is taken, or if it is unused here and so may be called from another module.
             None => !function.has_address_taken() && function.is_used(),
         };
         if !is_bounded {
@@ -257,13 +269,13 @@ fn max_threads(module: &Module, function: Value) -> Option<i32> {
 }
 
 /// The references between the symbols of a module. A symbol is identified by its index in `symbols`.
-struct CallGraph<'m> {
+struct ReferenceGraph<'m> {
     symbols: Vec<Value<'m>>,
     indices: HashMap<Value<'m>, usize>,
     references: References,
 }
 
-impl<'m> CallGraph<'m> {
+impl<'m> ReferenceGraph<'m> {
     fn new(module: &'m Module) -> Self {
         let symbols = module.symbols();
         let indices = symbols.iter().copied().zip(0..).collect();

@@ -7,9 +7,11 @@ declare void @llvm.nvvm.bar.warp.sync(i32)
 declare void @llvm.nvvm.barrier.sync.cnt(i32, i32)
 declare void @llvm.nvvm.membar.cta()
 
-; Returns a mask of the lanes of this thread's warp that are among the block's first `threads`. This thread must be one.
+; Returns a mask of the lanes of this thread's warp that are among the block's first `threads`.
+; This thread must be one of those threads.
 define internal i32 @__offlink_team_lanes(i32 %threads) nounwind {
   %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  ; A warp has 32 lanes, so this is the first thread of the warp.
   %first = and i32 %thread, -32
   %remaining = sub i32 %threads, %first
   %lanes = call i32 @llvm.umin.i32(i32 %remaining, i32 32)
@@ -53,6 +55,7 @@ define void @__offlink_pause() nounwind {
 
 ; The next two functions shuffle down among the team's lanes, and take the arguments of the runtime's shuffles. A
 ; reduction always gives the warp's size as the width, and ignores what it gets from a lane outside the team.
+; The operand 31 of `shfl.sync.down` is the last lane of a warp.
 define i32 @__offlink_team_shuffle_int32(i32 %value, i16 signext %delta, i16 signext %width) convergent nounwind {
   %threads = call i32 @omp_get_num_threads()
   %mask = call i32 @__offlink_team_lanes(i32 %threads)

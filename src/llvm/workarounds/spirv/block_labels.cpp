@@ -1,8 +1,8 @@
 // Keeps the SPIR-V backend from giving a function the block labels of a function of an earlier module.
 //
 // The backend keys the labels of a function's blocks by the address of its machine function, and never clears that map.
-// A function of a later module that is allocated at the same address gets those labels. So the memory of each machine
-// function, about a kilobyte, is leaked, and no address is reused.
+// A function of a later module that is allocated at the same address gets those labels. The fix is to leak the memory
+// of each machine function, about a kilobyte, so that no address is reused.
 
 #include "../../shim.h"
 
@@ -13,8 +13,9 @@
 
 using namespace llvm;
 
-// Appends the code of `module` to `out` as the C API would, but no later machine function gets the address of one of
-// this module's. Returns false if the backend cannot write that type of file.
+// Compiles `module` as the C API would, to text if `assembly` is set or else to a binary, and appends the result to
+// `out`. No later machine function gets the address of a machine function of this module. Returns false if the backend
+// cannot write that type of file.
 extern "C" bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModuleRef module, bool assembly, void *out) {
   auto *machine = reinterpret_cast<CodeGenMachine *>(handle);
   SmallString<0> code;
@@ -36,7 +37,8 @@ extern "C" bool OfflinkEmitAtNewAddresses(LLVMTargetMachineRef handle, LLVMModul
     return false;
   passes.run(*unwrap(module));
 
-  // The destructor frees all that a machine function holds. Its own memory stays allocated, since `owner` is leaked.
+  // The destructor frees all that a machine function holds. The memory of the machine function itself stays allocated,
+  // since `owner` is leaked.
   auto *owner = new MachineModuleInfo(std::move(functions->getMMI()));
   for (Function &function : *unwrap(module))
     if (MachineFunction *generated = owner->getMachineFunction(function))

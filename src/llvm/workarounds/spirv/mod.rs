@@ -1,7 +1,7 @@
 //! Workarounds for the SPIR-V backend, which was written to compile one module in a process.
 //!
-//! It carries state from one module to the next in five ways, each of which would make a module's code depend on
-//! the modules before it:
+//! The backend carries state from one module to the next in five ways, each of which would make a module's code depend
+//! on the modules before it:
 //!
 //! - Its analysis of the module is a static variable. So a lock lets one thread use the backend at a time.
 //! - A target machine keeps the types and constants of its module. So each module gets a new machine.
@@ -34,7 +34,8 @@ pub fn with_machine<T>(spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result
     work(&Machine::new(spec)?)
 }
 
-/// Registers the synchronization scopes that the backend knows in a fixed order. `context` must be new.
+/// Registers in `context`, in a fixed order, the synchronization scopes that the backend knows. Each scope then has the
+/// same ID in every context. `context` must be new.
 pub fn number_sync_scopes(context: &Context) -> Result<()> {
     // A context numbers scopes in the order in which it meets them, so parsing one fence for each is enough.
     let fences = ["subgroup", "workgroup", "device"].map(|scope| format!("fence syncscope(\"{scope}\") acquire\n"));
@@ -43,7 +44,8 @@ pub fn number_sync_scopes(context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// Generates code, with a new machine, that does not depend on the modules that came before `module`.
+/// Generates the code of `module` with a new machine. The code does not depend on the modules that came before
+/// `module`.
 pub fn emit(spec: &MachineSpec, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
     // No runtime reads this metadata.
     module.retain_named_metadata("opencl.used.extensions", |_| false);
@@ -53,13 +55,14 @@ pub fn emit(spec: &MachineSpec, module: &mut Module, file_type: FileType) -> Res
     })
 }
 
-/// Generates code with the caller's `machine`, which must not have generated any yet.
+/// Generates code with the caller's `machine`, which must not have generated any code yet.
 pub fn emit_with_machine(machine: &Machine, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
     let _lock = BACKEND_LOCK.lock().expect("no holder panics");
     emit_at_new_addresses(machine, module, file_type)
 }
 
-/// Generates code as [`Machine::emit`] does, but no later machine function gets the address of one of this module's.
+/// Generates code as [`Machine::emit`] does, but no later machine function gets the address of a machine function of
+/// this module.
 fn emit_at_new_addresses(machine: &Machine, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
     let mut code = Buffer::default();
     let is_assembly = file_type == FileType::Assembly;
