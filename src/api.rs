@@ -27,8 +27,8 @@ use std::path::PathBuf;
 /// Only [`Emit::Image`], and [`Emit::Obj`] for NVIDIA, start other programs and make temporary files.
 /// Links may run on several threads at once.
 ///
-/// LLVM ends the process on some damaged bitcode, and on code that its backend cannot compile. The
-/// `offlink` command guards against that with a child process, and this library does not.
+/// LLVM ends the process on some damaged bitcode, and on code that its backend cannot compile. The `offlink` command
+/// links in a child process, so that it survives to report the crash. This library links in the caller's process.
 #[derive(Clone, Debug)]
 #[must_use = "nothing is linked until `run` is called"]
 pub struct DeviceLink {
@@ -71,7 +71,7 @@ impl DeviceLink {
         self
     }
 
-    /// Adds a device library, such as libdevice. Only the parts that the inputs need are linked, after all inputs.
+    /// Adds a device library, such as libdevice. It is linked after all inputs, and only as far as they need it.
     pub fn library(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         self.libraries.push((name.into(), bytes.into().into()));
         self
@@ -89,7 +89,8 @@ impl DeviceLink {
         self
     }
 
-    /// Sets how the kernels are grouped into slices, which are optimized in parallel.
+    /// Sets how the kernels are grouped into slices. A slice is a few kernels, with copies of the code that they reach,
+    /// that is optimized as one module. Slices are optimized in parallel.
     ///
     /// The default is [`SliceMode::Auto`].
     pub fn slice(mut self, mode: SliceMode) -> Self {
@@ -97,7 +98,7 @@ impl DeviceLink {
         self
     }
 
-    /// Sets whether a sliced link that fails is retried as one module, with a warning.
+    /// Sets whether a link that fails when split into slices is retried as one module, with a warning.
     ///
     /// The default is on. If it is off, such a failure is an error.
     pub fn fallback(mut self, is_on: bool) -> Self {

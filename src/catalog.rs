@@ -2,7 +2,8 @@
 //!
 //! An image is either *unlinked*, as a compiler embeds it in an object, or *linked*, as a runtime loads it from a
 //! program. Linked images are in offload containers (LLVM's `OffloadBinary`) or in a vendor's *package*, which is a fat
-//! binary or an offload bundle. A target *family*, such as all of one vendor's GPUs, knows its own package format.
+//! binary or an offload bundle. Each package format belongs to a target *family*, such as all of one vendor's GPUs. A
+//! *model* is a programming model, such as OpenMP or HIP.
 
 use crate::bitcode::{self, summary, version};
 use crate::error::{Error, Result};
@@ -22,6 +23,8 @@ use std::path::Path;
 const BITCODE: Format = Format { name: "bitcode", extension: "bc" };
 /// The format of anything that offlink does not recognize, such as NVIDIA's own IR.
 const UNKNOWN: Format = Format { name: "unknown", extension: "bin" };
+/// A shorter string in an image is not taken for the name and version of the tool that made it.
+const MIN_PRODUCER_LENGTH: usize = 9;
 /// A Windows program keeps only this many letters of a section's name.
 const PE_SECTION_NAME_LENGTH: usize = 8;
 
@@ -57,7 +60,8 @@ pub fn images(path: &Path) -> Result<Vec<Image>> {
     Ok(images)
 }
 
-/// Returns the whole of `object` as one image, if it is code for a GPU or SPIR-V. Fails if it has no known format.
+/// Returns the whole of `object` as one image, if it is code for a GPU or SPIR-V (a portable target). Fails if `object`
+/// has no known format.
 fn bare_image(object: &Object) -> Result<Option<Image>> {
     let reread = Object::read(object.name.clone(), object.bytes.clone(), BareDeviceCode::ForGpu)?;
     if reread.kind == FileKind::Unknown {
@@ -113,7 +117,8 @@ fn packaged_images(object: &Object, section: &Bytes) -> formats::Result<Vec<Imag
     Ok(Vec::new())
 }
 
-/// Returns the target of the member for `arch` in a package of `family`. A member of SPIR-V has a triple of its own.
+/// Returns the target of the member for `arch` in a package of `family`. A GPU vendor's package may also hold SPIR-V,
+/// under a special `arch`. That member gets a SPIR-V triple, and all others get the family's triple.
 fn member_target(family: &Family, arch: &str) -> Target {
     if let Some(names) = family.naming.gpu_names()
         && let Some(portable) = names.portable_target
@@ -147,7 +152,7 @@ fn linked_image_sections(object: &Object) -> formats::Result<Vec<Bytes>> {
 
 fn holds_linked_images(section: &object::Section) -> bool {
     let Ok(name) = section.name() else { return false };
-    // Unlinked images have a section of this name too, but that one is not loaded at run time.
+    // Unlinked images have a section of this name too, but their section is not loaded at run time.
     if name == OFFLOAD_SECTION && host::is_allocated(section) {
         return true;
     }
@@ -173,7 +178,7 @@ fn detect_format(bytes: &[u8]) -> Format {
 
 /// Returns whether `text` could be the name of a tool with its version.
 fn looks_like_producer(text: &str) -> bool {
-    text.len() > 8 && text.contains(|c: char| c.is_ascii_digit())
+    text.len() >= MIN_PRODUCER_LENGTH && text.contains(|c: char| c.is_ascii_digit())
 }
 
 impl Image {
@@ -196,6 +201,7 @@ impl Image {
         }
 
         let file = host::parse(&self.bytes).ok()?;
+        // Most tools sign in `.comment`. A family names any other section that its vendor's tools sign in.
         let family_sections = target::family_of_elf(&self.bytes).images.producer_sections();
         for name in [".comment"].iter().chain(family_sections) {
             let Some(section) = file.section_by_name(name) else { continue };

@@ -1,6 +1,6 @@
 //! Runs a *direct* device link, which clang starts without `clang-linker-wrapper`: one image from device objects.
 //!
-//! This is the job of `lld` for clang's old HIP driver, and of `clang-nvlink-wrapper`. Such a link sees no host
+//! Such a link is normally done by `lld` for clang's old HIP driver, or by `clang-nvlink-wrapper`. It sees no host
 //! object, so the image keeps every kernel and every visible variable for a loader to look up.
 
 use crate::args::direct::DirectLink;
@@ -28,6 +28,7 @@ fn read_inputs(session: &Session, DirectLink { args, target }: &DirectLink) -> R
         target: target.clone(),
         options: device.options,
         inputs,
+        // There is no host code to look names up in the image, and no host link to take libraries from.
         wanted: Default::default(),
         host: Default::default(),
     })

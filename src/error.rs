@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The only `reason` of an [`Error::Version`] that a newer LLVM does not resolve.
+/// The `reason` of an [`Error::Version`] whose input needs exactly the LLVM that made it. For any other reason, a newer
+/// LLVM can link the input too.
 pub(crate) const NEEDS_ITS_OWN_LLVM: &str = "OpenMP code for a GPU must be linked by the LLVM that compiled it";
 
 /// Why a link failed. Its text is written for the user.
@@ -42,7 +43,8 @@ pub enum Error {
 }
 
 impl Error {
-    /// Returns the LLVM majors whose builds of offlink could link what this one cannot, the best first.
+    /// Returns the major versions of LLVM whose builds of offlink could link the input that this error is about. The
+    /// needed version is first, and any newer ones follow. The list is empty unless the error is an [`Error::Version`].
     pub(crate) fn suitable_llvm_majors(&self) -> Vec<u32> {
         let &Self::Version { needed_major, reason, .. } = self else { return Vec::new() };
         let newer_will_do = reason != NEEDS_ITS_OWN_LLVM;
@@ -62,7 +64,8 @@ impl Error {
         Self::Compile { what: what.to_string(), cause: cause.to_string() }
     }
 
-    /// Adds to an I/O error what the file was for, since the name of a temporary file means little to the user.
+    /// Puts `subject`, which says what the file was for, before the text of an I/O error, since the name of a temporary
+    /// file means little to the user.
     pub(crate) fn with_subject(self, subject: &str) -> Self {
         match self {
             Self::Io { .. } => Self::compile(subject, self),

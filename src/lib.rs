@@ -1,7 +1,9 @@
 //! offlink links the device code of OpenMP, CUDA, HIP and SYCL programs, in place of `clang-linker-wrapper`.
 //!
-//! [`DeviceLink`] links device code from memory, and [`wrap`] does the wrapper's whole job.
-//! `docs/architecture.md` describes the steps.
+//! [`DeviceLink`] links device code from memory, and [`wrap`] does all that the wrapper does.
+//!
+//! To find your way in the source, start with the table under "Modules" in `docs/architecture.md`. It says what each
+//! module does, and which other modules it may use. The glossary on the same page explains terms such as *slice*.
 
 // Foundations
 mod cache;
@@ -52,10 +54,11 @@ pub use api::{DeviceLink, Linked};
 pub use error::{Error, Result};
 pub use options::{Emit, SliceMode};
 
-/// Does the job of `clang-linker-wrapper` for `args`, which do not include the program's name.
+/// Does what `clang-linker-wrapper` does for `args`, which do not include the program's name.
 ///
-/// Warnings go to standard error. LLVM ends the process on some damaged bitcode, and its options
-/// are process-wide, so all links of one process must pass the same ones.
+/// Warnings go to standard error. LLVM ends the process on some damaged bitcode.
+///
+/// LLVM's options, which `-mllvm` sets, are process-wide. So all links in one process must pass the same LLVM options.
 pub fn wrap(args: &[std::ffi::OsString]) -> Result<()> {
     wrapper::run(&args::wrapper::parse(args)?).map(drop)
 }

@@ -7,10 +7,12 @@ use std::ffi::{c_int, c_long, c_void};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The least that mimalloc reserves at a time. By default it takes 1 GiB if it can, and leaves none for the inputs.
+/// The smallest arena that mimalloc supports, in KiB. An arena is address space that mimalloc reserves in advance. By
+/// default mimalloc reserves 1 GiB if it can, which under a limit may leave no room to map the inputs.
 const SMALLEST_ARENA_KIB: c_long = 32 << 10;
 
-/// LLVM's static constructors allocate before `main`. The loader runs this section before those of any library.
+/// Configures mimalloc before its first allocation. `main` would be too late, since LLVM's static constructors
+/// allocate. The loader runs `.preinit_array` before the constructors of any library.
 #[used]
 // SAFETY: the section holds pointers to C functions, and this one needs nothing to have been initialized.
 #[unsafe(link_section = ".preinit_array")]
@@ -20,7 +22,8 @@ static BEFORE_FIRST_ALLOCATION: extern "C" fn() = fit_arenas_to_limit;
 extern "C" fn fit_arenas_to_limit() {
     if offlink::cli::is_address_space_limited() {
         mimalloc::option_set(sys::mi_option_arena_reserve, SMALLEST_ARENA_KIB);
-        // Both options reserve room for a large block to grow into, if there is any. A later block might have needed it.
+        // Both options make mimalloc reserve free address space for a large block to grow into. They are turned off
+        // because a later allocation might need that space.
         mimalloc::option_set(sys::mi_option_remap_threshold, 0);
         mimalloc::option_set(sys::mi_option_os_extend, 0);
     }
@@ -31,6 +34,7 @@ fn reserve_no_arenas() {
     mimalloc::option_set(sys::mi_option_arena_reserve, 0);
 }
 
+/// Handles an error of mimalloc, whose `code` is an `errno` value. Running out of memory may start the link again.
 extern "C" fn on_allocator_error(code: c_int, _context: *mut c_void) {
     if code == libc::ENOMEM {
         offlink::cli::ran_out_of_memory();

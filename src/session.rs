@@ -1,4 +1,7 @@
 //! Bundles what every step of one link shares: its options, threads, caches and tools.
+//!
+//! A *job* is the compilation of some of the link's device code. Its result can be cached, and the job can be sent to
+//! another machine by a *distributor*.
 
 use crate::cache::remote::{self, RemoteCache};
 use crate::cache::{self, Cache};
@@ -20,7 +23,7 @@ use std::sync::Mutex;
 /// The settings that hold for all targets of a link.
 #[derive(Clone, Debug, Default)]
 pub struct SessionOptions {
-    /// The number of threads. The default is one for each core.
+    /// The number of threads, as with `make -j`. The default is one for each core.
     pub jobs: Option<usize>,
     pub verbose: bool,
     /// The commands are planned and printed. No tool is started, or needs to be installed.
@@ -31,14 +34,16 @@ pub struct SessionOptions {
     pub remote_cache_mode: remote::Mode,
     pub distributor: Option<DistributorKind>,
     pub distributor_args: Vec<OsString>,
-    /// Slurm gets every job, however short the link.
+    /// Slurm gets every job, however short the link is, and idle threads on this machine take no job back.
     pub distributes_all: bool,
-    /// The link's output file, which a distributor is told.
+    /// The link's output file. Its name is passed on to a distributor.
     pub output: PathBuf,
-    /// A tool's identity includes the hash of its file, even if this session caches nothing.
+    /// A tool's identity includes the hash of its file, even if this session caches nothing. A worker on another
+    /// machine sets this, to compare its assembler with the one that a job asks for.
     pub hashes_tools: bool,
     pub stats: bool,
     pub time_trace: Option<PathBuf>,
+    /// Passes that take fewer microseconds than this are left out of the time trace.
     pub time_trace_granularity: Option<u32>,
     pub cuda_path: Option<PathBuf>,
     /// The assembler to use in place of the toolkit's own ptxas.
@@ -65,7 +70,8 @@ pub enum DistributorKind {
 }
 
 impl SessionOptions {
-    /// Returns whether compiling may do more than produce code. Jobs then run one at a time, and are never cached.
+    /// Returns whether a pass plugin is loaded, or an LLVM option prints. Compiling may then do more than produce code.
+    /// So jobs run one at a time, and are never cached.
     pub fn has_plugin_or_printing_option(&self) -> bool {
         !self.pass_plugins.is_empty() || self.llvm_prints
     }
@@ -103,7 +109,8 @@ impl Session {
         }
     }
 
-    /// Runs `link`. Whether or not that fails, flushes and trims the caches, and writes the requested timings.
+    /// Runs `link`. Then, whether or not the link has failed, flushes and trims the caches, and writes the requested
+    /// timings.
     pub fn run<T>(&self, link: impl FnOnce() -> Result<T>) -> Result<T> {
         for option in &self.options.ignored_options {
             self.warn(&format!("{option} is ignored, since offlink does its own LTO: see `offlink wrap --help`"));
@@ -139,7 +146,8 @@ impl Session {
         }
     }
 
-    /// Starts to look `key` up in the remote cache, if there is one. The reply requeues `task`.
+    /// Starts to look `key` up in the remote cache, if there is one. When the reply arrives, `task` is put back in the
+    /// thread pool's queue, so no thread has to wait for the network.
     pub fn start_remote_lookup(&self, key: &Hash, task: &TaskHandle) -> Option<Reply<Vec<u8>>> {
         let remote_cache = self.remote_cache.as_ref()?;
         let (sender, reply) = task.reply_channel();
@@ -147,7 +155,8 @@ impl Session {
         Some(reply)
     }
 
-    /// Returns the value in the `entry` that a lookup has found, if that is intact, and adds it to the local cache.
+    /// Returns the value in the `entry` that a remote lookup has found, and adds the entry to the local cache. Returns
+    /// `None` if the lookup found nothing, or if the entry is damaged.
     pub fn finish_remote_lookup<T: DeserializeOwned>(&self, key: &Hash, entry: Option<Vec<u8>>) -> Option<T> {
         self.warn_if_remote_cache_failed();
         let entry = entry?;
@@ -197,7 +206,8 @@ impl Session {
 
     /// Identifies `tool` for a cache key, where nothing else needs its version.
     ///
-    /// A binary is only hashed. A script is also run, for the version of the program that it starts.
+    /// An ELF program is only hashed, which saves running it. A script is also run with `--version`, because the
+    /// script's hash does not change when the program that it starts does.
     pub fn tool_fingerprint(&self, tool: &Tool) -> Result<ToolIdentity> {
         let program = read_file(tool.program())?;
         let version = if device_elf::is_elf(&program) { String::new() } else { self.runner.tool_version(tool)? };

@@ -17,7 +17,7 @@ use bytes::Bytes;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// The target that the user asked for, as far as it was given, and the settings of the link.
+/// The settings of the link, and the values of `--arch` and `--triple` if the user gave them.
 pub struct LinkRequest<'a> {
     pub arch: Option<&'a str>,
     pub triple: Option<&'a str>,
@@ -70,16 +70,19 @@ pub fn prepare_link(session: &Session, files: &[(PathBuf, Bytes)], request: Link
 
     let mut device_inputs = inputs.device_inputs(&target)?;
     device_inputs.extend(library::read_all(session, &target, &mut device, &[])?);
+    // An image for the CPU is a shared library, which the host's linker makes.
     let host = if target.is_cpu() && emit == Emit::Image {
         HostLibraries::with_system_runtimes(session.tools.host_linker()?.program().to_owned())
     } else {
         HostLibraries::default()
     };
+    // An object is linked again later, so it keeps the exported functions that no kernel reaches.
     device.options.relocatable = emit == Emit::Obj;
     Ok(TargetLink { target, options: device.options, inputs: device_inputs, wanted: Default::default(), host })
 }
 
 fn check_target_can_emit(target: &Target, emit: Emit) -> Result<()> {
+    // A table needs SYCL code. A later step rejects any other target, with an error that names the input.
     if emit != Emit::SyclTable {
         target.check().map_err(Error::usage)?;
     }
@@ -89,7 +92,8 @@ fn check_target_can_emit(target: &Target, emit: Emit) -> Result<()> {
     Ok(())
 }
 
-/// Checks that some object has device code, and that each object with device code has some for `target`.
+/// Checks that some object has device code, and that each object with device code has some for `target`. If no object
+/// has any, the error names `first_file`.
 fn check_inputs_have_code_for(target: &Target, inputs: &Inputs, first_file: &Path) -> Result<()> {
     let mut has_device_code = false;
     for object in inputs.linked().filter(|object| !object.images.is_empty()) {
@@ -134,7 +138,8 @@ fn choose_target(inputs: &Inputs, request: &LinkRequest) -> Result<Target> {
     Ok(Target::new(&triple, if is_generic { "generic" } else { arch }))
 }
 
-/// Returns the SPIR-V target among `input_targets` that `request` asks for. SPIR-V needs no `--arch`.
+/// Returns the SPIR-V target among `input_targets` that `request` asks for. SPIR-V needs no `--arch`. If several
+/// targets fit and `--arch` names none of them, the first in sort order is chosen.
 fn find_spirv_target<'t>(input_targets: &[&'t Target], request: &LinkRequest) -> Option<&'t Target> {
     let arch = request.arch.unwrap_or("generic");
     let matches_triple =
@@ -154,6 +159,8 @@ fn find_spirv_target<'t>(input_targets: &[&'t Target], request: &LinkRequest) ->
 fn infer_triple(arch: &str, input_targets: &[&Target]) -> String {
     if let Some(gpu) = Target::for_gpu(arch) {
         for target in input_targets {
+            // The input must be of the same target family, such as one vendor's GPUs. A triple that ends in `gpulibs`
+            // is only a placeholder in a vendor's library.
             if target.family().naming.has_machine(machine_of(&gpu.triple)) && !target.triple.ends_with("gpulibs") {
                 return target.triple.clone();
             }
@@ -163,8 +170,9 @@ fn infer_triple(arch: &str, input_targets: &[&Target]) -> String {
 
     let first_cpu = input_targets.iter().find(|target| target.is_cpu());
     let first_gpu = input_targets.iter().find(|target| target.is_gpu());
+    let for_windows = false;
     match first_cpu.or(first_gpu) {
         Some(target) => target.triple.clone(),
-        None => llvm::host_triple(false),
+        None => llvm::host_triple(for_windows),
     }
 }

@@ -35,12 +35,14 @@ pub(super) fn parse(host: &mut HostCommandLine, arguments: &[OsString]) {
             }
             "noentry" | "dll" => uses_default_entry = false,
             "r" => host.relocatable = true,
+            // Only one dash has been stripped, so `-version` here is `--version`.
             "-version" | "help" | "?" => host.is_probe = true,
             _ => {}
         }
     }
 
     if uses_default_entry {
+        // The default entry point is the C runtime's `mainCRTStartup`, which calls `main`.
         host.undefined.extend(["main", "mainCRTStartup"].map(str::to_owned));
     }
     // The linker searches default libraries after all other inputs.

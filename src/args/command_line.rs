@@ -43,6 +43,7 @@ pub(super) struct ScopedLibrary {
 impl ScopedLibrary {
     fn applies_to(&self, target: &Target) -> bool {
         let id = &self.target_id;
+        // The ID can serve as the triple with its `-ARCH` still on, since targets compare only a triple's first field.
         id.is_empty() || target.accepts(&Target::new(id, target::gpu_at_end_of(id).unwrap_or_default()))
     }
 }
@@ -51,19 +52,23 @@ impl ScopedLibrary {
 pub struct CommandLine {
     /// The host linker's command line. `offlink link` runs no host linker, and sets only the output in here.
     pub host: HostCommandLine,
+    /// The triple for which the host object that registers the images is compiled.
     pub host_triple: Option<String>,
     /// The process-wide settings, without those that [`Self::session_options`] adds.
     pub session: SessionOptions,
     /// The architectures for which archive members are linked even if no object file has code for them.
     pub should_extract: Vec<String>,
+    /// Whether OpenMP's images hold optimized bitcode for its JIT, in place of machine code.
     pub embed_bitcode: bool,
+    /// Whether the output is the fat binary or offload bundle itself, so that no host linker runs.
     pub fatbin_only: bool,
     pub save_temps: bool,
     /// Whether to print the IR of the host object that registers the images.
     pub print_registration: bool,
-    /// The files to register in place of linked images, each with its programming model.
+    /// The files to register in place of linked images, each with its programming model, such as OpenMP or HIP.
     pub override_images: Vec<(Model, PathBuf)>,
     pub reports: Vec<ReportFile>,
+    /// Whether to compress HIP's offload bundle with zstd.
     pub compress: bool,
     pub compression_level: Option<i32>,
     pub sycl: SyclArgs,
@@ -89,6 +94,7 @@ impl CommandLine {
         let device_arguments = self.compiler_args.iter().chain(&self.linker_args);
         let triples: BTreeSet<&str> =
             device_arguments.map(|scoped| scoped.triple.as_deref().unwrap_or_default()).collect();
+        // Parsing is done only for what it adds to `session`. The empty triple stands for the unscoped arguments.
         for triple in triples {
             self.device_args(&Target::new(triple, ""), &mut session)?;
         }

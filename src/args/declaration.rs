@@ -3,7 +3,7 @@
 //! The two command lines are the *wrapper's*, which offlink reads in place of `clang-linker-wrapper`, and that of
 //! `offlink link`. A declaration has three steps:
 //!
-//! 1. A function such as [`offlink_option`] says which of the two has the option, and under which name.
+//! 1. A function such as [`offlink_option`] says which of the two command lines has the option, and under which name.
 //! 2. Methods such as [`OptionSyntax::short`] may add to that.
 //! 3. A method such as [`OptionSyntax::flag`] or [`OptionSyntax::path`] gives the kind of value, the help text, and a
 //!    function that stores the value in the [`CommandLine`].

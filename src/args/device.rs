@@ -1,7 +1,7 @@
 //! Parses the arguments that `--device-compiler` and `--device-linker` pass for one device target.
 //!
-//! `clang-linker-wrapper` hands these to clang and to the device linker, which is nvlink or lld. offlink does LTO
-//! itself, so it has to apply those that concern LTO and libraries. Only the rest reach the device linker.
+//! `clang-linker-wrapper` hands these arguments to clang and to the device linker, which is nvlink or lld. offlink does
+//! LTO itself, so it has to apply the arguments that concern LTO and libraries. Only the rest reach the device linker.
 
 use super::llvm_options::{self, OptionFiles};
 use super::{gnu, lto, split_option, symbols, to_string};
@@ -81,6 +81,7 @@ impl DeviceArgs {
                 _ if RECORD_OPTIONS.contains(&name) => self.apply_record_option(name, value)?,
                 "-fpass-plugin" => session.pass_plugins.push(value.into()),
                 "--cuda-feature" => self.options.features.push(value.to_owned()),
+                // A toolkit that is already set, as by the wrapper's own `--cuda-path`, is kept.
                 "--cuda-path" if session.cuda_path.is_none() => session.cuda_path = Some(value.into()),
                 "--rocm-path" if session.rocm_path.is_none() => session.rocm_path = Some(value.into()),
                 "-g0" => self.options.debug = false,
@@ -145,7 +146,10 @@ impl DeviceArgs {
         Ok(())
     }
 
-    /// Applies `-L` or `-l`. Any other option is kept for the device linker, after noting its effect on symbols.
+    /// Applies `-L` or `-l`. Any other option is kept for the device linker, and what it does to symbols is recorded
+    /// for LTO.
+    ///
+    /// A library is linked as `link_mode` says.
     ///
     /// A separate value is consumed from `rest`, so that it is not mistaken for an input file.
     fn apply_other_linker_option(
@@ -172,7 +176,8 @@ impl DeviceArgs {
 
     /// Adds an option of GNU ld that affects symbols, such as `--wrap`.
     ///
-    /// offlink applies the option to bitcode. A GNU-like device linker is given it too, for compiled code.
+    /// offlink applies the option to bitcode. If the device linker of `target` takes GNU ld's options, it is given the
+    /// option too, and applies it to compiled code.
     pub fn add_symbol_option(&mut self, target: &Target, name: &str, value: Option<&str>) {
         symbols::apply_option(&mut self.options.symbols, name, value.unwrap_or_default().as_ref());
         if target.family().options.linker_is_like_gnu {
@@ -235,6 +240,7 @@ fn unwrap_driver_syntax(arguments: &[OsString]) -> Vec<OsString> {
     unwrapped
 }
 
+/// Returns whether the LLVM `option` only tunes ThinLTO, for all targets or for one target family (one LLVM backend).
 fn tunes_thin_lto(option: &str) -> bool {
     THIN_LTO_OPTIONS.contains(&option)
         || target::families().any(|family| family.options.thin_lto_options.contains(&option))
@@ -243,6 +249,7 @@ fn tunes_thin_lto(option: &str) -> bool {
 /// Checks that `pattern` is a valid regular expression, and returns it. An empty one matches every pass.
 fn parse_remark_pattern(pattern: &str) -> Result<String> {
     let pattern = if pattern.is_empty() { ".*" } else { pattern };
+    // Matching fails for an invalid pattern. Whether it matches the empty text is of no interest.
     llvm::regex_matches(pattern, "").map_err(Error::usage)?;
     Ok(pattern.to_owned())
 }

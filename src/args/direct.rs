@@ -29,9 +29,10 @@ pub struct DirectLink {
     pub target: Target,
 }
 
-/// Parses a call of `linker`, which links for `triple`. Returns `None` if it is not one of clang's device links.
+/// Parses a call of `linker`, which links for `triple`. Returns `None` if the call is not one of clang's device links.
 ///
-/// `default_args` gives the arguments to put before those of the call. It runs only if the call may be such a link.
+/// `default_args` gives the arguments to put before those of the call. That function runs only if the call may be a
+/// device link.
 pub fn parse(
     linker: &DirectLinker,
     triple: &str,
@@ -45,16 +46,19 @@ pub fn parse(
     }
 
     let mut args = wrapper::parse(&[&default_args()?, rest].concat())?;
+    // A reproducer repeats the whole call, so it needs the leading arguments too.
     args.arguments.splice(0..0, leading.to_vec());
     args.common.default_link_mode = LinkMode::AsInput;
     let Some(processor) = move_host_args_to_device(&mut args, linker) else { return Ok(None) };
 
     let target = Target::new(triple, &processor);
+    // Features such as `+xnack` come as separate options, but belong in the target's name, as in `gfx90a:xnack+`.
     let features = args.device_args(&target, &mut Default::default())?.options.features;
     Ok(Some(DirectLink { target: target.with_id_features(&features), args }))
 }
 
-/// Returns whether `arguments` have all options of clang's device links, and none that needs the real program.
+/// Returns whether `arguments` include every option that clang passes to `linker` in a device link, and none of the
+/// [`OPTIONS_FOR_THE_REAL_PROGRAM`].
 fn asks_for_image(linker: &DirectLinker, arguments: &[OsString]) -> bool {
     let has_option = |name: &&str| arguments.iter().any(|argument| option_name(argument) == *name);
     !OPTIONS_FOR_THE_REAL_PROGRAM.iter().any(has_option) && linker.implied_options.iter().all(has_option)
@@ -68,7 +72,8 @@ fn option_name(argument: &OsStr) -> &str {
     }
 }
 
-/// Treats as the device linker's all arguments that [`wrapper::parse`] has left for a host linker.
+/// Moves the arguments that [`wrapper::parse`] has left for a host linker to the device link. A direct link has no host
+/// linker, so every argument that is not the wrapper's own is the device linker's.
 ///
 /// Returns the processor to link for, if the arguments name one.
 fn move_host_args_to_device(args: &mut CommandLine, linker: &DirectLinker) -> Option<String> {
@@ -94,6 +99,7 @@ fn move_host_args_to_device(args: &mut CommandLine, linker: &DirectLinker) -> Op
             "ptxas-path" | "pxtas-path" => args.session.assembler_path = Some(take_value().into()),
             "g" | "debug" => args.common.options.debug = true,
             "v" | "verbose" => args.session.verbose = true,
+            // These options ask for what offlink always does.
             _ if linker.implied_options.contains(&name) => {}
             _ => {
                 let is_value_separate = joined_value.is_none() && gnu::takes_value(name);

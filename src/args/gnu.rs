@@ -4,7 +4,8 @@ use super::host::{Directive, HostCommandLine};
 use super::{split_option, strip_prefix, to_string};
 use std::ffi::{OsStr, OsString};
 
-/// The options that take a value. Unless that is joined to the option, it is the next argument, and not an input.
+/// The options that take a value. Unless the value is joined to the option, the next argument is the value, and not an
+/// input.
 const OPTIONS_WITH_VALUE: &str = "A F G I L O P R T Y a b c e f h l m o u y z \
     Map Tbss Tdata Tldata-segment Trodata-segment Ttext Ttext-segment architecture assert audit auxiliary \
     call-graph-ordering-file dT default-script defsym depaudit dependency-file dynamic-linker dynamic-list entry \
@@ -93,6 +94,7 @@ fn parse_option_with_value(
         "defsym" => {
             let (symbol, expression) = value.to_str()?.split_once('=')?;
             host.defined.push((symbol.trim().to_owned(), expression.trim().to_owned()));
+            // A symbol that the expression names can extract an archive member.
             host.undefined.extend(crate::symbols::words(expression).map(str::to_owned));
         }
         _ => {}

@@ -17,7 +17,8 @@ pub enum Flavor {
 }
 
 impl Flavor {
-    /// Guesses the flavor from the linker's name, the name behind its symbolic link, and the host triple.
+    /// Guesses the flavor from the linker's name, the name of the file that it is a symbolic link to, and the host
+    /// triple.
     pub fn detect(linker: &Path, host_triple: &str) -> Self {
         let real_path = which::which(linker).ok().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
         let name = lowercase_file_name(linker);
@@ -94,7 +95,9 @@ pub struct HostCommandLine {
     pub plugin_args: Vec<OsString>,
     /// lld-link's `/wholearchive` without a file.
     pub all_archives_whole: bool,
+    /// `-r`: the output is an object for a later link.
     pub relocatable: bool,
+    /// `--gc-sections`: the linker may drop sections that nothing refers to, including offload entries.
     pub gc_sections: bool,
     /// `--version` or `--help`: the linker prints its answer and links nothing.
     pub is_probe: bool,
@@ -111,7 +114,9 @@ impl HostCommandLine {
         host
     }
 
-    /// Returns the index at which offlink inserts its own objects, so that they precede the libraries that they call.
+    /// Returns the index in `arguments` at which offlink inserts its own objects. Those objects must precede the
+    /// libraries that they call, so the index is that of the first input, or just after the output option if that comes
+    /// earlier.
     pub fn object_insertion_index(&self) -> usize {
         let first_input = match self.directives.first() {
             Some(&(index, _)) => index,

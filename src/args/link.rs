@@ -59,16 +59,19 @@ fn to_clap_arg(option: &'static Declaration) -> Arg {
 }
 
 impl clap::Args for LinkOptions {
+    /// Adds the options to clap's definition of `offlink link`.
     fn augment_args(command: Command) -> Command {
         command.args(declarations().map(to_clap_arg))
     }
 
+    /// Adds the same options. clap requires this method for updating a parsed value, which offlink never does.
     fn augment_args_for_update(command: Command) -> Command {
         Self::augment_args(command)
     }
 }
 
 impl clap::FromArgMatches for LinkOptions {
+    /// Collects the raw values that clap has matched. They are parsed and stored later, by [`LinkOptions::apply`].
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut matched = Vec::new();
         for option in declarations() {

@@ -8,7 +8,7 @@ use crate::llvm;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-/// The options in each `@file` that has been read, by path. Clones share the same contents.
+/// The options in each `@file` that has been read, by path. Clones of this value share one map.
 ///
 /// The device arguments are parsed again for each target, but a file must be read only once, since it may be a pipe.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +46,10 @@ fn read_option_file(path: &str) -> Result<Vec<String>> {
     Ok(options)
 }
 
-/// Adds `argument` to `options`, unless it would change nothing. As in LLVM, the last setting of a name wins.
+/// Adds `argument` to `options`, as a new option or as the value of the last one.
+///
+/// As in LLVM, the last setting of a name wins. So an option is dropped if it repeats the latest setting of its name:
+/// `-a=1 -a=1` becomes `-a=1`, but `-a=1 -a=2 -a=1` stays as it is.
 pub fn add(options: &mut Vec<String>, argument: &str) {
     if is_value_of_last(options, argument) {
         join_to_last(options, argument);

@@ -11,7 +11,8 @@ use std::ffi::OsStr;
 
 /// Options that say how to divide the work of LTO and where to cache it.
 ///
-/// They are ignored without a warning: offlink does both in its own way, and clang passes some of them by default.
+/// They are ignored without a warning: offlink divides and caches the work in its own way, and clang passes some of
+/// these options by default.
 const PARALLELISM_AND_CACHE_OPTIONS: [&str; 9] = [
     "cache-dir",
     "flto",
@@ -65,7 +66,7 @@ impl DeviceArgs {
             name if name.starts_with('O') => {
                 self.options.opt_level = Some(parse_opt_level(&name[1..]).map_err(Error::usage)?);
             }
-            // The optimizer and code generation share one level, so `CGO<n>` can be honored only if it agrees.
+            // The optimizer and code generation share one level, so `CGO<n>` can be honored only if `n` is that level.
             name if codegen_level(name) == Some(self.options.level()) => {}
             _ => record_as_ignored(&argument.to_string_lossy(), session),
         }

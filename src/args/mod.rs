@@ -1,8 +1,8 @@
 //! Parses the command lines of a link.
 //!
-//! `wrapper` parses the command line of `clang-linker-wrapper`, `direct` those of `lld` and `clang-nvlink-wrapper`,
-//! and `link` that of `offlink link`. Each gives a [`CommandLine`]. Only the last uses clap, because the arguments of
-//! the others depend on their position and take one dash or two.
+//! `wrapper` parses the command line of `clang-linker-wrapper`, `direct` those of `lld` and `clang-nvlink-wrapper`, and
+//! `link` that of `offlink link`. Each gives a [`CommandLine`]. Only `link` uses clap. In the other command lines, the
+//! position of an argument matters, and a long option may have one dash or two.
 
 mod coff;
 mod command_line;
@@ -44,6 +44,7 @@ pub fn expand_response_files(arguments: &[OsString]) -> Result<Vec<OsString>> {
     while let Some((argument, depth)) = pending.pop() {
         if let Some(path) = strip_prefix(&argument, "@")
             && let Ok(file) = File::open(path)
+            // One byte more than is allowed shows whether the limit is exceeded.
             && let Ok(contents) = read_at_most(file, bytes_left + 1)
         {
             files_read += 1;

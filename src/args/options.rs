@@ -1,8 +1,8 @@
 //! Declares the options of `offlink wrap`, which replaces `clang-linker-wrapper`, and of `offlink link`.
 //!
-//! They are in the order of their help. SYCL's options are in `sycl.rs`, and `declaration.rs` explains the builder.
-//! A *slice* is a group of kernels that is optimized as one module, and a *piece* is a part of a large slice that is
-//! compiled separately. A *job* compiles one slice or piece.
+//! The options are declared in the order in which the help lists them. SYCL's options are in `sycl.rs`, and
+//! `declaration.rs` explains the builder. A *slice* is a group of kernels that is optimized as one module, and a
+//! *piece* is a part of a large slice that is compiled separately. A *job* compiles one slice or piece.
 
 use super::command_line::{ScopedArgument, ScopedLibrary};
 use super::declaration::{Declaration, link_option, link_short_option, offlink_option, shared_option, wrapper_option};
@@ -325,8 +325,8 @@ fn cluster_options() -> Vec<Declaration> {
 
 /// Declares the options that pass an option to LLVM.
 ///
-/// They come late because `offlink link` applies options in the order of their declarations, and an LLVM option such
-/// as `-passes` must win over offlink's own.
+/// These options are declared late because `offlink link` applies options in the order of their declarations, and an
+/// LLVM option such as `-passes` must win over offlink's own.
 fn llvm_options() -> Vec<Declaration> {
     vec![
         shared_option("mllvm").alias("offload-opt").repeatable().allow_hyphen_values().fallible(
@@ -362,7 +362,8 @@ fn set_remote_cache(args: &mut CommandLine, url: &str) -> Result<()> {
     Ok(())
 }
 
-/// Parses `[TRIPLE=]ARG`. An `=` that does not follow a device triple is part of the argument.
+/// Parses `[TRIPLE=]ARG`. The text before the first `=` counts as a triple only if it is a supported one, or starts
+/// with `spir`. Otherwise all of `value` is the argument, as in `--cuda-path=DIR`.
 fn parse_scoped_argument(value: &OsStr) -> Result<ScopedArgument, BadValue> {
     if let Some((triple, argument)) = value.to_str().and_then(|value| value.split_once('='))
         && (Target::new(triple, "").is_supported() || triple.starts_with("spir"))
@@ -388,7 +389,7 @@ fn parse_library_for_arch(value: &OsStr) -> Result<ScopedLibrary, BadValue> {
     Err(BadValue::Expected("KIND-TRIPLE-ARCH=FILE".into()))
 }
 
-/// Parses `KIND=FILE`, where the kind is a programming model.
+/// Parses `KIND=FILE`, where the kind is a programming model, such as `openmp` or `hip`.
 fn parse_override_image(value: &OsStr) -> Result<(Model, PathBuf), BadValue> {
     if let Some((kind, path)) = to_string(value).split_once('=')
         && let Some(model) = Model::from_name(kind)

@@ -7,7 +7,8 @@ use crate::options::BadValue;
 use crate::options::sycl::SyclOptions;
 use std::path::PathBuf;
 
-/// A device library that the driver does not list, because Intel's wrapper adds it as images of its own.
+/// A device library that DPC++'s driver leaves out of `--sycl-device-libraries`, because Intel's wrapper adds this
+/// library by itself, as separate images.
 const BFLOAT16_LIBRARY: &str = "libsycl-fallback-bfloat16.bc";
 
 #[derive(Debug, Default)]
@@ -97,7 +98,8 @@ pub(super) fn declarations() -> Vec<Declaration> {
     ]
 }
 
-/// Adds the libraries in the comma-separated `list`. Only the driver of DPC++ passes one.
+/// Adds the libraries in the comma-separated `list`. Only the driver of DPC++ passes such a list, so the list also
+/// shows which compiler has started the link.
 fn add_device_libraries(args: &mut CommandLine, list: String) {
     args.sycl.options.from_dpcpp = true;
     args.sycl.library_names.extend(list.split(',').filter(|name| !name.is_empty()).map(str::to_owned));

@@ -1,6 +1,7 @@
 //! Parses the options of lld, GNU ld and nvlink that decide which symbols a device image defines and exports.
 //!
-//! The device linker is given these options too, but it sees only what LTO has kept. So LTO has to know them first.
+//! The device linker is given these options too, but it sees only what LTO has kept. So LTO has to apply the options
+//! first.
 
 use super::to_string;
 use crate::options::symbols::SymbolOptions;
@@ -43,6 +44,7 @@ pub fn apply_option(options: &mut SymbolOptions, name: &str, value: &OsStr) {
         }
         ("allow-multiple-definition", _) | ("z", "muldefs") => options.allows_duplicates = true,
         ("no-allow-multiple-definition", _) => options.allows_duplicates = false,
+        // With these options the linker may remove or hide symbols. An options file of nvlink may hold any of them.
         ("kernels-used" | "variables-used" | "options-file" | "optf" | "exclude-libs", _) => {
             options.may_hide_symbols = true
         }

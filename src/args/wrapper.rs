@@ -37,7 +37,7 @@ pub fn help() -> String {
 
 /// Returns the arguments in `OFFLINK_FLAGS`, after checking that they are valid options of the wrapper.
 ///
-/// Callers put them before the command line, which therefore overrides them.
+/// Callers put these arguments before the command line, so that the command line overrides them.
 pub fn args_from_environment() -> Result<Vec<OsString>> {
     let error = |cause: String| Error::Usage(format!("OFFLINK_FLAGS: {cause}"));
     let flags = std::env::var_os("OFFLINK_FLAGS").unwrap_or_default();

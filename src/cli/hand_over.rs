@@ -10,7 +10,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::{env, process};
 
-/// The variable that lists the LLVM versions whose builds have handed this link over, so that none gets it back.
+/// The variable that lists the LLVM versions whose builds have handed this link over, so that the link is never handed
+/// back to one of those builds.
 const TRIED_VARIABLE: &str = "OFFLINK_HANDED_OVER";
 
 /// Returns the LLVM major versions of the builds that have tried this link, including this one, separated by spaces.

@@ -1,7 +1,8 @@
 //! `offlink extract`, `pack` and `embed`, which move device images into and out of other files.
 //!
 //! A *container* is LLVM's offload binary: one image with its triple and other strings. A *package* is a file of
-//! containers, as `clang-offload-packager` writes it.
+//! containers, as `clang-offload-packager` writes it. A *model* is a programming model, such as OpenMP or HIP, which
+//! the options call a kind.
 
 use crate::catalog::{self, Image};
 use crate::error::{Error, Result};
@@ -105,7 +106,8 @@ impl Pack {
     pub fn run(&self) -> Result<()> {
         let mut package = Vec::new();
         for description in &self.image {
-            package.extend(make_container(description)?.write(versions::THIS).0);
+            let (container, _image_offset) = make_container(description)?.write(versions::THIS);
+            package.extend(container);
         }
         write_atomically(&self.output, &package)
     }
@@ -135,6 +137,7 @@ fn make_container(description: &str) -> Result<Container> {
     }
 
     let image = read_file(&path)?;
+    // LLVM knows PTX only by the extension `.s`.
     let extension = path.extension().unwrap_or_default().to_string_lossy().replace("ptx", "s");
     let kind = if bitcode::is_bitcode(&image) { ImageKind::BITCODE } else { ImageKind::for_extension(&extension) };
     Ok(Container { kind, model, strings, image })

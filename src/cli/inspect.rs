@@ -25,6 +25,7 @@ struct Listing {
     file: String,
     triple: String,
     arch: String,
+    /// The programming model, such as OpenMP or HIP.
     kind: Model,
     format: &'static str,
     /// Whether the image is the output of a device link, and not an input to one.
@@ -32,6 +33,7 @@ struct Listing {
     size: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     producer: Option<String>,
+    /// The kernels. This and `variables` are `None` if offlink cannot read the image's symbols.
     #[serde(skip_serializing_if = "Option::is_none")]
     kernels: Option<Vec<ListedSymbol>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,7 +107,7 @@ fn format_row(label: &str, text: &str) -> String {
     format!("  {label:<9}{}\n", printable(text.trim_end()))
 }
 
-/// Returns an image's global definitions of `kind`. Hidden ones are listed only if they are kernels.
+/// Returns an image's global definitions of `kind`. A symbol with hidden visibility is listed only if it is a kernel.
 fn list_symbols(summary: &Summary, kind: SymbolKind) -> Vec<ListedSymbol> {
     let is_kernel = kind == SymbolKind::Kernel;
     let mut listed = Vec::new();

@@ -12,6 +12,8 @@ struct OutputFile {
     contents: Vec<u8>,
 }
 
+/// Writes the result of the link to `output`. With `-ir-output-only`, `sycl-post-link` writes one module and no table,
+/// so offlink does the same.
 pub fn write(linked: &Linked, output: &Path) -> Result<()> {
     if linked.plan.link.options.emit == Emit::SyclTable
         && let LinkOutput::SyclImages { settings, images } = &linked.output
@@ -22,7 +24,7 @@ pub fn write(linked: &Linked, output: &Path) -> Result<()> {
     write_atomically(output, linked.single_output()?)
 }
 
-/// Returns the files of each image, and then the table at `output`, which lists them with one row per image.
+/// Returns the files of each image, and then the table at `output`, which lists those files with one row per image.
 fn sycl_table_files(settings: &Settings, images: &[Image], output: &Path) -> Vec<OutputFile> {
     let mut columns = vec!["Code"];
     if settings.post_link.properties {

@@ -1,7 +1,10 @@
 //! The `offlink` program: parses its command line, and runs the subcommand.
 //!
-//! LLVM may abort on damaged input. So most subcommands run in a child process, and the parent, which is called the
+//! LLVM may abort on damaged input. So most subcommands run in a child process. The parent, which is called the
 //! supervisor, cleans up and reports the crash.
+//!
+//! Each build of offlink works with one major version of LLVM. A link whose inputs need another version is *handed
+//! over* to the build for that version.
 
 mod cache;
 mod doctor;
@@ -147,7 +150,8 @@ fn execute_or_hand_over(command: &Command, argv: &[OsString]) -> CommandOutcome 
     }
 }
 
-/// Prints `error`, counts a failed link for `offlink run`, and returns the status to exit with.
+/// Prints `error`, and returns the status to exit with. If the command is a link that clang has started, the failure is
+/// also logged for the count that `offlink run` prints.
 fn report_failure(command: &Command, error: Error) -> i32 {
     if matches!(command, Command::Wrap { .. } | Command::StandIn(..)) {
         run::log_event(LinkEvent::Failed);
@@ -155,7 +159,7 @@ fn report_failure(command: &Command, error: Error) -> i32 {
     print_error(error)
 }
 
-/// Expands each `@file` if the subcommand is `link`. The others pass `@file` on, or expand it themselves.
+/// Expands each `@file` if the subcommand is `link`. The other subcommands pass `@file` on, or expand it themselves.
 fn expand_link_response_files(argv: Vec<OsString>) -> Result<Vec<OsString>> {
     if argv.get(1).is_some_and(|subcommand| subcommand == "link") { expand_response_files(&argv) } else { Ok(argv) }
 }
@@ -166,7 +170,7 @@ fn clap_command() -> clap::Command {
 
 /// Chooses the command from the program's name and its arguments. Exits if clap finds an error or prints the help.
 fn parse_command(argv: &[OsString]) -> Command {
-    // A linker's arguments, `--` among them, must reach it unchanged, so clap never sees them.
+    // A linker's arguments, `--` among them, must reach that linker unchanged, so clap never sees them.
     if let Some((stand_in, arguments)) = StandIn::from_argv(argv) {
         return Command::StandIn(stand_in, arguments.to_vec());
     }

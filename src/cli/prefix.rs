@@ -1,8 +1,8 @@
 //! `offlink prefix`, which creates the *prefix*: the directory that selects offlink when clang is given it with `-B`.
 //!
-//! The prefix holds symbolic links to this program under the names that clang looks for, which are those of its
-//! linker wrapper and its device linkers, and the file `offlink.cmake`. It holds no other program, since clang would
-//! take that from there too.
+//! The prefix holds symbolic links to this program under the names that clang looks for, which are those of its linker
+//! wrapper and its device linkers, and the file `offlink.cmake`. The prefix holds no other program, because clang looks
+//! in a `-B` directory first for every tool that it runs.
 
 use super::WRAPPER_NAME;
 use super::stand_in::StandIn;
@@ -19,10 +19,12 @@ const CMAKE_FILE_CONTENTS: &[u8] = include_bytes!("offlink.cmake");
 /// Returns the prefix of this program, after creating whatever it lacks.
 pub fn find_or_create() -> Result<PathBuf> {
     let program = env::current_exe().map_err(Error::io(Path::new("/proc/self/exe")))?;
+    // Each installed copy of offlink gets a prefix of its own, named by 12 hexadecimal digits of the hash of its path.
     let path_hash = blake3::hash(program.as_os_str().as_encoded_bytes()).to_hex();
     let name = format!("llvm{}-{}", llvm::MAJOR, &path_hash[..12]);
 
-    // Build files keep this path. So the prefix is beside the program if possible, since a cache may get cleaned.
+    // Generated build files store the prefix's path. So the prefix is beside the program if possible, since a cache may
+    // get cleaned.
     let beside_program = program.with_file_name(".offlink-prefix").join(&name);
     let Err(error) = populate(&beside_program, &program) else { return Ok(beside_program) };
 

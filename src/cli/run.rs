@@ -39,7 +39,8 @@ fn append_to_log(events: &[u8]) {
     }
 }
 
-/// Runs `command` with offlink selected, prints the count of its links, and returns its exit status.
+/// Runs the build `command` with offlink selected, and prints how many links went through offlink. Returns the build's
+/// exit status.
 pub fn run_build(command: &[OsString]) -> Result<i32> {
     let mut compiler_path = prefix::find_or_create()?.into_os_string();
     let inherited = env::var_os("COMPILER_PATH").unwrap_or_default();

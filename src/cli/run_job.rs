@@ -1,6 +1,8 @@
-//! `offlink run-job` and `offlink serve-jobs`, which a distributor and Slurm run on other machines.
+//! `offlink run-job` and `offlink serve-jobs`, which compile for a link on other machines. Slurm starts `serve-jobs`.
+//! `run-job` is started by a *distributor*, a program that runs commands remotely for LLVM's DTLTO.
 //!
-//! A *job* describes how to compile some of a link's device code, and names each of its inputs by its hash.
+//! A *job* describes how to compile some of a link's device code, and names each input by the hash of that input's
+//! contents.
 
 use crate::cluster::worker::Worker;
 use crate::error::Result;

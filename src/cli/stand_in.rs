@@ -15,7 +15,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::{env, process};
 
-/// The variable that lists the programs to which a call has been forwarded. One may be a script that leads back here.
+/// The variable that lists the programs to which a call has been forwarded. Such a program may be a script that runs
+/// offlink again, and must then not be tried a second time.
 const FORWARDED_VARIABLE: &str = "OFFLINK_PASSED_TO";
 
 /// A program that offlink stands in for, with the triple of its device links.
@@ -26,6 +27,8 @@ pub struct StandIn {
 }
 
 impl StandIn {
+    /// Returns a stand-in for each target family, such as one vendor's GPUs, whose device linker clang may run
+    /// directly.
     pub fn all() -> impl Iterator<Item = Self> {
         target::families().filter_map(|family| {
             Some(Self { linker: family.options.direct_linker.as_ref()?, triple: family.naming.default_triple()? })
@@ -50,7 +53,8 @@ impl StandIn {
         Some((Self::find(subcommand)?, arguments))
     }
 
-    /// Returns whether offlink handles this call itself. It also handles a malformed device link, to report the error.
+    /// Returns whether offlink handles this call itself. A malformed device link counts as handled, so that offlink
+    /// reports the error.
     pub fn handles(self, arguments: &[OsString]) -> bool {
         !matches!(direct::parse(self.linker, self.triple, arguments, || Ok(Vec::new())), Ok(None))
     }
@@ -83,7 +87,8 @@ impl StandIn {
         Error::io(&real)(cause)
     }
 
-    /// Searches the calling clang's directory, `PATH` and offlink's LLVM, skipping offlink itself and those `tried`.
+    /// Searches the calling clang's directory, `PATH` and offlink's LLVM, skipping offlink itself and the programs in
+    /// `tried`.
     fn find_real_program(self, tried: &[PathBuf]) -> Option<PathBuf> {
         let llvm_directory = Path::new(llvm::PREFIX).join("bin");
         for directory in driver_directory().into_iter().chain(path_directories()).chain([llvm_directory]) {

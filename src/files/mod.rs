@@ -11,12 +11,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
 
-/// The most that is read from a pipe or a device, which may never end.
+/// The most bytes that are read from a pipe or a device, which may never end.
 const MAX_STREAM_SIZE: u64 = 256 << 20;
 
 /// Maps the file at `path`, or reads it if it is not a regular file.
 pub fn read_file(path: &Path) -> Result<Bytes> {
     let contents = map_or_read(path);
+    // Under `ulimit -v`, this call may end the process, so that the link starts again in less memory.
     if contents.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) {
         crash::ran_out_of_memory();
     }
@@ -60,7 +61,7 @@ pub fn stream_atomically(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io
 
 fn write_to_stdout(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     match write_buffered(&mut io::stdout(), produce) {
-        // A reader that has seen enough is no error.
+        // A reader such as `head` may close the pipe early, which is no error.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }

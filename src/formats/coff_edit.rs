@@ -1,23 +1,27 @@
 //! Adds a section of device code to a COFF object.
 //!
 //! A COFF object has a file header, the section table, a body that ends with the symbol table, and the string table.
-//! The new section's header goes at the end of the section table, which moves the body down. Its name goes at the end
-//! of the string table, and its data after that.
+//! The new section's header goes at the end of the section table, which moves the body to a higher offset. The
+//! section's name goes at the end of the string table, and its data after that.
 
 use super::host::OFFLOAD_SECTION;
 use super::{integer_at, pad_to, span};
 use object::pe::{self, ImageFileHeader, ImageSectionHeader};
 use object::{LittleEndian as LE, U32, pod};
 
-/// A section header gives a long name as a slash and an offset into the string table, which has at most seven digits.
+/// A section header gives a long name as a slash and a decimal offset into the string table. The field has eight bytes,
+/// so the offset has at most seven digits.
 const MAX_STRING_TABLE_SIZE: u64 = 9_999_999;
 /// The string table starts with its own size, in a field of this many bytes.
 const SIZE_FIELD_LENGTH: usize = 4;
-/// The distance by which the new section header moves all that follows the section table.
+/// The alignment of offload containers, in bytes.
+const DATA_ALIGNMENT: usize = 8;
+/// The distance in bytes by which the new section header moves all that follows the section table.
 const SHIFT: u32 = size_of::<ImageSectionHeader>() as u32;
 
 /// Returns `object` with a new section that holds the offload `containers`. Returns `None` if `object` is not a
-/// complete COFF object of the ordinary kind, or has no room for another section.
+/// complete COFF object of the ordinary kind (with no optional header, and not `/bigobj`), or has no room for another
+/// section.
 pub fn add_device_code(object: &[u8], containers: &[u8]) -> Option<Vec<u8>> {
     let CoffObject { mut header, mut sections, body, string_table } = CoffObject::read(object)?;
 
@@ -35,12 +39,12 @@ pub fn add_device_code(object: &[u8], containers: &[u8]) -> Option<Vec<u8>> {
 
     let section_count = sections.len() + 1;
     let headers_size = size_of::<ImageFileHeader>() + section_count * size_of::<ImageSectionHeader>();
-    let data_offset = (headers_size + body.len() + string_table.len()).next_multiple_of(8);
+    let data_offset = (headers_size + body.len() + string_table.len()).next_multiple_of(DATA_ALIGNMENT);
     sections.push(offload_section_header(name_offset, data_offset.try_into().ok()?, containers.len().try_into().ok()?));
     header.number_of_sections.set(LE, section_count as u16);
 
     let mut out = [pod::bytes_of(&header), pod::bytes_of_slice(&sections), body, &string_table].concat();
-    pad_to(&mut out, 8);
+    pad_to(&mut out, DATA_ALIGNMENT);
     out.extend_from_slice(containers);
     Some(out)
 }

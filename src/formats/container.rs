@@ -12,12 +12,14 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 const MAGIC: [u8; 4] = [0x10, 0xFF, 0x10, 0xAD];
 const VERSION: u32 = 1;
+/// The image's offset and the container's size are multiples of this many bytes.
+const ALIGNMENT: usize = 8;
 /// This limit keeps a damaged count from using up all memory. Compilers write only a handful of strings.
 const MAX_STRING_PAIRS: u64 = 1024;
-/// The limit on the total length of the strings, for each byte of the container. Strings may overlap, so a small
+/// The strings of a container may total at most this many times the container's size. Strings may overlap, so a small
 /// container could otherwise name a great deal of text.
 const MAX_STRING_BYTES_PER_BYTE: usize = 4;
-/// The limit on the length of the triple and of the arch.
+/// The limit, in bytes, on the length of the triple and of the arch.
 const MAX_TARGET_LENGTH: usize = 256;
 
 /// LLVM's `OffloadBinary::Header`. All offsets in a container count from the start of this header.
@@ -101,13 +103,15 @@ impl Model {
             0 => Self::None,
             1 => Self::OpenMp,
             2 => Self::Cuda,
+            // HIP is 3 in the containers of LLVM 20 and earlier, and 4 from then on.
             3 | 4 => Self::Hip,
             8 => Self::Sycl,
             _ => return None,
         })
     }
 
-    /// Returns the offload kind that stands for this model in an offload entry of a host object.
+    /// Returns the offload kind that stands for this model in an offload entry, the record by which a host object names
+    /// a kernel or a device variable.
     pub fn number(self) -> u16 {
         match self {
             Self::None => 0,
@@ -134,7 +138,8 @@ impl ImageKind {
     pub const BITCODE: Self = Self(2);
     pub const SPIRV: Self = Self(6);
 
-    /// Returns the kind that LLVM gives to a file with this `extension`, which is 0 if it is not known.
+    /// Returns the kind that LLVM gives to a file with this `extension`. The numbers are those of LLVM's `ImageKind`,
+    /// in which 5 is PTX and 0 is an unknown format.
     pub fn for_extension(extension: &str) -> Self {
         match extension {
             "o" => Self::OBJECT,
@@ -179,6 +184,7 @@ impl Container {
         let pairs_offset = size_of::<ContainerHeader>() + size_of::<ImageRecord>();
         let string_table_offset = pairs_offset + size_of::<StringPair>() * self.strings.len();
 
+        // As in ELF, the table starts with the empty string.
         let mut string_table = vec![0];
         let mut pairs: Vec<StringPair> = Vec::new();
         for (key, value) in &self.strings {
@@ -186,13 +192,13 @@ impl Container {
             let value_offset = string_table_offset + append_c_string(&mut string_table, value.as_bytes());
             pairs.push([to_u64(key_offset), to_u64(value_offset)]);
         }
-        pad_to(&mut string_table, 8);
+        pad_to(&mut string_table, ALIGNMENT);
         let image_offset = string_table_offset + string_table.len();
 
         let header = ContainerHeader {
             magic: MAGIC,
             version: VERSION.into(),
-            size: to_u64((image_offset + self.image.len()).next_multiple_of(8)),
+            size: to_u64((image_offset + self.image.len()).next_multiple_of(ALIGNMENT)),
             record_offset: to_u64(size_of::<ContainerHeader>()),
             record_size: to_u64(size_of::<ImageRecord>()),
         };
@@ -207,7 +213,7 @@ impl Container {
         };
 
         let mut out = [header.as_bytes(), record.as_bytes(), pairs.as_bytes(), &string_table, &self.image].concat();
-        pad_to(&mut out, 8);
+        pad_to(&mut out, ALIGNMENT);
         (out, image_offset)
     }
 }
@@ -229,7 +235,8 @@ pub fn read_all(section: &Bytes) -> Result<Vec<Container>> {
     Ok(containers)
 }
 
-/// Returns the container at the start of `rest`, which is the end of `section`, and its size in bytes.
+/// Returns the container at the start of `rest`, and the container's size in bytes. `rest` is a suffix of `section`, so
+/// that the image can share the section's buffer.
 fn read_one(section: &Bytes, rest: &[u8]) -> Result<(Container, usize), ContainerError> {
     let header = read_header(rest)?;
     let bytes = span(rest, 0, header.size.get()).ok_or(ContainerError::Truncated)?;

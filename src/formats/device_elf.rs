@@ -1,5 +1,5 @@
-//! Reads the symbols of compiled device code, as far as plain ELF describes them. What a target family adds to ELF is
-//! read in that family's directory under `target/`.
+//! Reads the symbols of compiled device code, as far as plain ELF describes them. What a target family, such as one
+//! vendor's GPUs, adds to ELF is read in that family's directory under `target/`.
 
 use super::host::parse;
 use super::{Result, integer_at};
@@ -14,7 +14,8 @@ pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(&object::elf::ELFMAG)
 }
 
-/// Returns whether `bytes` are an ELF file that was written to its end, where linkers and ptxas put the header tables.
+/// Returns whether `bytes` are an ELF file that has not been cut short, as by a full disk. Linkers and ptxas put the
+/// section and program header tables at the end of the file, so a file that is cut short fails to parse.
 pub fn is_complete(bytes: &[u8]) -> bool {
     is_elf(bytes) && parse(bytes).is_ok()
 }
@@ -37,7 +38,7 @@ pub fn machine(bytes: &[u8]) -> Option<Machine> {
     Some(Machine(number as u16))
 }
 
-/// The fields of an ELF symbol in which a target may define values of its own.
+/// The fields of an ELF symbol in which a target may define values of its own, for example to mark a kernel.
 #[derive(Clone, Copy, Default)]
 pub struct ElfSymbolFlags {
     pub st_type: u8,

@@ -1,7 +1,7 @@
 //! Adds, changes, empties and renames the sections of a relocatable ELF file.
 //!
 //! No section ever changes its index, so symbols, groups and relocations need no rewriting. A new name is appended to
-//! its string table, so the offsets of the old names stay valid too.
+//! the string table, so the offsets of the old names stay valid too.
 
 use super::host::{OFFLOAD_SECTION, SHT_LLVM_OFFLOADING, old_style_target};
 use super::{FormatError, Result, append_c_string, c_string_at, pad_to, span};
@@ -12,8 +12,12 @@ use std::borrow::Cow;
 type FileHeader = elf::FileHeader64<LE>;
 type SectionHeader = elf::SectionHeader64<LE>;
 
-/// The most that a section's data is aligned to within the file.
+/// The largest alignment, in bytes, that a section's data gets within the file. `sh_addralign` may ask for more.
 const MAX_FILE_ALIGNMENT: u64 = 4096;
+/// The alignment of offload containers (LLVM's `OffloadBinary`), in bytes.
+const CONTAINER_ALIGNMENT: u64 = 8;
+/// The alignment of the section header table, in bytes.
+const HEADER_TABLE_ALIGNMENT: usize = 8;
 
 struct EditableSection<'a> {
     header: SectionHeader,
@@ -26,7 +30,7 @@ impl EditableSection<'_> {
         self.header.sh_type.get(LE)
     }
 
-    /// Sets the section's type, and replaces its flags with the one that makes a final link drop it.
+    /// Sets the section's type, and replaces its flags with `SHF_EXCLUDE`, which makes a final link drop the section.
     fn exclude_as(&mut self, section_type: SectionType) {
         self.header.sh_type.set(LE, section_type);
         self.header.sh_flags.set(LE, elf::SHF_EXCLUDE);
@@ -40,7 +44,8 @@ impl EditableSection<'_> {
     }
 }
 
-/// A 64-bit little-endian relocatable ELF file that is being edited. A section is copied when it is first changed.
+/// A 64-bit little-endian relocatable ELF file that is being edited. A section borrows its data from the input until
+/// the data is first changed.
 pub struct Elf<'a> {
     header: FileHeader,
     sections: Vec<EditableSection<'a>>,
@@ -146,7 +151,8 @@ impl<'a> Elf<'a> {
         }
     }
 
-    /// Removes 32-bit words from the end of each section called `name`, for as long as they are padding.
+    /// Removes 32-bit words from the end of each section called `name`, for as long as `is_padding` holds for the last
+    /// word.
     pub fn trim_end(&mut self, name: &str, is_padding: impl Fn(u32) -> bool) {
         for section in self.sections.iter_mut().filter(|section| section.name == name) {
             let data = section.data.to_mut();
@@ -175,7 +181,7 @@ impl<'a> Elf<'a> {
         let (&header, _) = pod::from_bytes(&[0; size_of::<SectionHeader>()]).expect("the array has a header's size");
         let mut section = EditableSection { header, name: String::new(), data: containers.into() };
         section.exclude_as(SHT_LLVM_OFFLOADING);
-        section.header.sh_addralign.set(LE, 8);
+        section.header.sh_addralign.set(LE, CONTAINER_ALIGNMENT);
 
         let index = SectionIndex(self.sections.len());
         self.sections.push(section);
@@ -185,6 +191,7 @@ impl<'a> Elf<'a> {
     /// Returns the edited file: the file header, the data of the sections in order, and the section header table.
     pub fn write(mut self) -> Vec<u8> {
         let mut out = vec![0; size_of::<FileHeader>()];
+        // Section 0 is ELF's null section, which has no data.
         for section in &mut self.sections[1..] {
             pad_to(&mut out, section.header.sh_addralign.get(LE).clamp(1, MAX_FILE_ALIGNMENT) as usize);
             section.header.sh_offset.set(LE, out.len() as u64);
@@ -193,7 +200,7 @@ impl<'a> Elf<'a> {
             }
             out.extend_from_slice(&section.data);
         }
-        pad_to(&mut out, 8);
+        pad_to(&mut out, HEADER_TABLE_ALIGNMENT);
 
         self.header.e_shoff.set(LE, out.len() as u64);
         self.store_section_count();

@@ -1,7 +1,7 @@
 //! Replaces NUL-terminated strings in a relocatable ELF file with shorter ones, in place.
 //!
-//! Each string keeps its offset and each section its size. So whatever points at the start of a string stays valid,
-//! also in the sections that only a vendor's tools understand.
+//! Each string keeps its offset, and each section keeps its size, except that a string table may grow at its end. So
+//! whatever points at the start of a string stays valid, also in the sections that only a vendor's tools understand.
 
 use super::elf_edit::Elf;
 use super::{FormatError, Result};
@@ -16,7 +16,7 @@ pub struct Rewrite<'a> {
     /// Returns the replacement for a string, which must not be longer, or `None` to leave the string as it is.
     pub new_text: &'a dyn Fn(&[u8]) -> Option<Vec<u8>>,
     /// Returns the byte that pads a shortened string in the named section, or `None` if no padding is known to be safe
-    /// there. It is not called for string tables, which are padded with NULs.
+    /// there. This function is not called for string tables, which are padded with NULs.
     pub filler: &'a dyn Fn(&str) -> Option<u8>,
 }
 
@@ -94,8 +94,9 @@ fn section_extents<'a>(file: &ElfFile64<'a, LittleEndian>, file_size: usize) -> 
 
 /// Fixes the names of symbols and sections that point into the middle of a string that was replaced.
 ///
-/// LLVM merges the tails of a string table: a name that is a suffix of another is stored only as the end of that one.
-/// If the longer name has changed, the shorter one needs a string of its own.
+/// LLVM merges the tails of a string table: a name such as `.text.f` is stored only as the end of `.rela.text.f`. If
+/// the longer name has changed, the shorter name needs a string of its own. That string is appended to the table, which
+/// is the one case in which a section grows.
 fn fix_tail_merged_names(original: &ElfFile64<LittleEndian>, rewritten: Vec<u8>, rewrite: &Rewrite) -> Result<Vec<u8>> {
     let current = ElfFile64::<LittleEndian>::parse(&rewritten[..])?;
 

@@ -1,10 +1,11 @@
 //! Offload entries: the records by which host code names its kernels and device variables.
 //!
-//! clang emits one entry for each of them into a special section of the host object. At start-up, the program walks
-//! that section to register them with the runtime. An entry is *narrow* before LLVM 20, and *wide* from then on.
+//! clang emits one entry for each kernel or variable into a special section of the host object. At start-up, the
+//! program walks that section to register the kernels and variables with the runtime of their programming *model*, such
+//! as OpenMP or HIP. An entry is *narrow* before LLVM 20, and *wide* from then on.
 //!
-//! offlink reads entries from objects and from bitcode, and generates the code that walks and writes them. All of that
-//! goes by the two tables of fields here.
+//! offlink reads entries from objects and from bitcode, and generates the code that walks and writes entries. Both the
+//! readers and the generator follow the two tables of fields here.
 
 use super::container::Model;
 use super::{little_endian, span};
@@ -22,8 +23,11 @@ pub enum Field {
     Address,
     /// A pointer to the name of the device symbol.
     Name,
+    /// The size of a variable in bytes, or 0 for a kernel.
     Size,
+    /// An integer whose meaning depends on the model and the flags.
     Data,
+    /// A second pointer, whose meaning depends on the model and the flags.
     Auxiliary,
 }
 
@@ -83,8 +87,11 @@ impl std::fmt::Display for Scalar {
 const OPENMP_REQUIRES_FLAG: u32 = 0x10;
 /// The flags that give the class of a CUDA or HIP variable, such as one of the three below.
 const VARIABLE_CLASS_MASK: u32 = 7;
+/// The class of a `__managed__` variable.
 pub const MANAGED: u32 = 1;
+/// The class of a surface reference.
 pub const SURFACE: u32 = 2;
+/// The class of a texture reference.
 pub const TEXTURE: u32 = 3;
 
 /// A section that holds offload entries.
@@ -170,7 +177,8 @@ impl Layout {
         span(record, self.offset(field)?, scalar.size()).map(little_endian)
     }
 
-    /// Returns the model of an entry whose [`Field::Model`], if it has that field, holds `kind`.
+    /// Returns the model of an entry. A per-model section decides that by itself. In the shared section the model comes
+    /// from `kind`, which is the value of the entry's [`Field::Model`].
     pub fn model(self, kind: u16) -> Model {
         match self.section {
             EntrySection::PerModel(model) => model,

@@ -13,7 +13,7 @@ const EDGE_VALUES: [u64; 8] = [0, 1, 0xFF, 0x7FFF_FFFF, 0xFFFF_FFFF, 1 << 32, u6
 
 /// Makes one random change to `bytes`.
 fn damage(random: &mut Rng, bytes: &mut Vec<u8>) {
-    // Headers come first, and padding may be most of a file.
+    // Half of the changes go to the first 256 bytes, because headers come first and padding may be most of a file.
     let reach = if random.bool() { bytes.len().min(256) } else { bytes.len() };
     let at = random.usize(..=reach);
     let end = bytes.len().min(at + random.usize(1..=8));
@@ -26,7 +26,8 @@ fn damage(random: &mut Rng, bytes: &mut Vec<u8>) {
         2 => bytes.extend_from_within(at..),
         3 => random.fill(&mut bytes[at..end]),
         _ => {
-            let value = EDGE_VALUES[random.usize(..8)];
+            let value = EDGE_VALUES[random.usize(..EDGE_VALUES.len())];
+            // Offsets and sizes in headers start at multiples of four bytes.
             let aligned = at & !3;
             for (old, new) in bytes[aligned..].iter_mut().zip(value.to_le_bytes()) {
                 *old = new;

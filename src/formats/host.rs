@@ -1,7 +1,8 @@
 //! Reads ELF and COFF host files: the device code that they embed, their symbols, and their offload entries.
 //!
 //! clang embeds each device image in a *container*, which is LLVM's `OffloadBinary`. An *offload entry* is a record by
-//! which host code names one of its kernels or device variables.
+//! which host code names one of its kernels or device variables. A *model* is a programming model, such as OpenMP or
+//! HIP.
 
 use super::container::{self, Container, ImageKind, Model};
 use super::entries::{self, Field, Layout, OffloadEntry};
@@ -14,12 +15,16 @@ use object::{
 };
 use std::collections::HashMap;
 
+/// The section in which clang embeds containers.
 pub const OFFLOAD_SECTION: &str = ".llvm.offloading";
 /// The section that holds the linked images in the output of a `-r` link.
 pub const RELOCATABLE_SECTION: &str = ".llvm.offloading.relocatable";
+/// The ELF section type that LLVM gives to a section of unlinked containers.
 pub const SHT_LLVM_OFFLOADING: SectionType = SectionType(0x6FFF_4C0B);
 /// clang-offload-bundler names a section with this prefix and the target that the section is for.
 const OLD_BUNDLE_PREFIX: &str = "__CLANG_OFFLOAD_BUNDLE__";
+/// The size in bytes of one item of `.tgtimg`, DPC++'s list of images.
+const DPCPP_ITEM_SIZE: usize = 16;
 
 /// The device code of one section.
 pub enum Embedded {
@@ -32,12 +37,14 @@ pub enum Embedded {
 }
 
 impl Embedded {
-    /// Classifies the `data` of a section by the section's name alone. Returns `None` if that names no device code.
+    /// Classifies the `data` of a section by the section's name alone. Returns `None` if a section of that name holds
+    /// no device code.
     pub fn from_section(section: &str, data: Bytes) -> Option<Self> {
         if section == OFFLOAD_SECTION {
             return Some(Self::Containers(data));
         }
         if let Some(target) = section.strip_prefix(OLD_BUNDLE_PREFIX) {
+            // The bundler makes a section for the host too, which holds no device code.
             if target.starts_with("host-") {
                 return None;
             }
@@ -64,7 +71,7 @@ pub fn old_style_target(section: &str) -> Option<(&str, &str)> {
 pub struct HostSymbols {
     pub defined: Vec<String>,
     pub common: Vec<String>,
-    /// The undefined symbols without the weak ones, which extract no archive member.
+    /// The undefined symbols. Weak ones are left out, because a weak reference extracts no archive member.
     pub undefined: Vec<String>,
     pub entries: Vec<OffloadEntry>,
 }
@@ -103,6 +110,7 @@ pub fn embedded(file: &File, bytes: &Bytes) -> Result<Vec<Embedded>> {
 
         let data = bytes.slice_ref(section.data()?);
         match Embedded::from_section(&name, data.clone()) {
+            // The contents win over the name, if a section that is named in LLVM 14's form holds containers.
             Some(Embedded::OldStyle(_)) if container::is_container(&data) => found.push(Embedded::Containers(data)),
             // An allocated section of containers holds images that are linked and registered already.
             Some(Embedded::Containers(_)) | None if is_allocated(&section) => {}
@@ -137,7 +145,8 @@ pub fn symbols(file: &File) -> Result<HostSymbols> {
     Ok(found)
 }
 
-/// Returns `name` for `name@@VERSION`, which defines that too. In a name that MSVC has mangled, `@@` is no version.
+/// Returns `name` for `name@@VERSION`, because the default version of a symbol also defines the plain name. In a name
+/// that MSVC has mangled, which starts with `?`, `@@` does not mark a version.
 fn without_default_version(symbol: &str) -> &str {
     match symbol.split_once("@@") {
         Some((name, _version)) if !symbol.starts_with('?') => name,
@@ -198,17 +207,20 @@ fn global_symbols_by_address(file: &File, section: SectionIndex) -> HashMap<u64,
     names
 }
 
-/// Returns the layout of the offload entries in `data`, whose `relocations` are by offset.
+/// Returns the layout of the offload entries in `data`. `relocations` maps each relocated offset in `data` to its
+/// relocation.
 ///
-/// The section alone does not tell, because LLVM 20 writes the newer, wide entries to each model's own section. A wide
-/// entry has its version number where a narrow one has the relocated pointer to its name.
+/// Entries are *narrow* before LLVM 20, and *wide*, with more fields, from then on. The section's name does not always
+/// tell which, because LLVM 20 writes wide entries to each model's own section. So the first entry is examined: a wide
+/// entry has its version number at the offset where a narrow entry has the relocated pointer to its name.
 fn detect_layout(section: entries::EntrySection, data: &[u8], relocations: &HashMap<u64, Relocation>) -> Layout {
     let has_narrow_name = Layout::NARROW.offset(Field::Name).is_some_and(|offset| relocations.contains_key(&offset));
     let has_version = Layout::SHARED.read(data, Field::Version) == Some(entries::WIDE_VERSION);
     Layout { section, wide: section == entries::EntrySection::Shared || (has_version && !has_narrow_name) }
 }
 
-/// Returns the C string that `relocation` points to. `stored_addend` is the value in the field that it relocates.
+/// Returns the C string that `relocation` points to. `stored_addend` is the value in the relocated field, which is the
+/// addend in formats such as COFF whose relocations hold none.
 fn relocated_string(file: &File, relocation: &Relocation, stored_addend: u64) -> Option<String> {
     let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
     let symbol = file.symbol_by_index(symbol).ok()?;
@@ -219,17 +231,17 @@ fn relocated_string(file: &File, relocation: &Relocation, stored_addend: u64) ->
     c_string_at(section.data().ok()?, offset)
 }
 
-/// Returns the total size of the sections of offload entries in `file`. The entries that an earlier `-r` link has
-/// registered do not count, because that link renamed their sections.
+/// Returns the total size, in bytes, of the sections of offload entries in `file`. The entries that an earlier `-r`
+/// link has registered do not count, because that link renamed their sections.
 pub fn entry_bytes(file: &File) -> u64 {
     file.sections().filter(|section| as_entry_section(section).is_some()).map(|section| section.size()).sum()
 }
 
-/// Returns the images in a program that Intel's DPC++ linked. Its section `.tgtimg` lists them.
+/// Returns the images in a program that Intel's DPC++ linked. The program's section `.tgtimg` lists the images.
 pub fn dpcpp_images<'data>(file: &File<'data>) -> Vec<&'data [u8]> {
     let Some(section) = file.section_by_name(".tgtimg") else { return Vec::new() };
     let Ok(list) = section.data() else { return Vec::new() };
-    list.chunks(16).filter_map(|item| dpcpp_image(file, item)).collect()
+    list.chunks(DPCPP_ITEM_SIZE).filter_map(|item| dpcpp_image(file, item)).collect()
 }
 
 /// Returns the image that one `item` of `.tgtimg` points to. An item is an address and a size, of 8 bytes each.

@@ -92,7 +92,8 @@ pub fn pad_to(bytes: &mut Vec<u8>, alignment: usize) {
     bytes.resize(bytes.len().next_multiple_of(alignment), 0);
 }
 
-/// Skips the zeros that a linker may put between the sections that it joins. Returns `None` if nothing else is left.
+/// Returns `bytes` without their leading zeros, or `None` if all are zeros. A linker may put such padding between the
+/// sections that it joins.
 pub fn after_padding(bytes: &[u8]) -> Option<&[u8]> {
     let start = bytes.iter().position(|&byte| byte != 0)?;
     Some(&bytes[start..])

@@ -13,12 +13,16 @@ pub struct KernelResources {
     /// The number of registers, which on AMD GPUs means vector registers.
     pub registers: Option<u32>,
     pub scalar_registers: Option<u32>,
+    /// The number of AGPRs, the registers for matrix instructions on some AMD GPUs.
     pub accumulation_registers: Option<u32>,
     pub spill_bytes: Option<u32>,
     pub spill_load_bytes: Option<u32>,
+    /// The number of vector registers that are spilled, on AMD GPUs.
     pub vector_spills: Option<u32>,
+    /// The number of scalar registers that are spilled, on AMD GPUs.
     pub scalar_spills: Option<u32>,
     pub stack_bytes: Option<u32>,
+    /// Whether the stack may grow beyond `stack_bytes`, as through recursion or a dynamic `alloca`.
     pub stack_unbounded: Option<bool>,
     pub shared_bytes: Option<u32>,
     pub code_bytes: Option<u32>,
@@ -47,7 +51,7 @@ pub struct FunctionResources {
 pub struct CompiledFunction {
     pub symbol: String,
     pub resources: FunctionResources,
-    /// The indices of the functions that it is seen to call directly.
+    /// The indices of the functions that this function is seen to call directly.
     pub callees: Vec<usize>,
 }
 
@@ -74,7 +78,9 @@ pub struct Spills {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ExecutionMode {
+    /// One thread runs the sequential code, and the other threads wait for a parallel region.
     Generic,
+    /// All threads run the kernel from its start.
     Spmd,
     /// Written as generic, and made SPMD by the optimizer.
     GenericSpmd,

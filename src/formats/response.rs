@@ -63,8 +63,8 @@ pub fn join(arguments: &[OsString], windows: bool) -> Vec<u8> {
     text
 }
 
-/// Returns whether a quote follows the backslashes that start `rest`, which is the end of an argument. The quote that
-/// will close the argument counts too.
+/// Returns whether a quote follows the backslashes at the start of `rest`. `rest` is a suffix of an argument. The quote
+/// that will close the argument counts too.
 fn backslashes_precede_quote(rest: &[u8]) -> bool {
     let next = rest.iter().find(|&&byte| byte != b'\\');
     matches!(next, None | Some(b'"'))

@@ -38,7 +38,8 @@ pub fn commands(text: &str) -> Vec<Command> {
     commands
 }
 
-/// Consumes a list from its opening parenthesis to the matching one. Returns its names, with those in `AS_NEEDED`.
+/// Consumes a list from its opening parenthesis to the matching one. Returns the names in the list, including those
+/// inside `AS_NEEDED(...)`.
 fn read_list<'a>(tokens: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut names = Vec::new();
     let mut depth = 0;
@@ -77,8 +78,8 @@ pub fn rename(text: &str, new_name: impl Fn(&str) -> Option<String>) -> String {
     renamed
 }
 
-/// Splits `text` into names and parentheses, without comments and quotes. Each token is a substring of `text`, so its
-/// address gives its offset.
+/// Splits `text` into names and parentheses, without comments and quotes. Each token is a substring of `text`, so
+/// `rename` can compute a token's offset in `text` from its address.
 fn tokenize(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     let mut rest = text.trim_start_matches(is_separator);

@@ -1,7 +1,8 @@
 //! Changes the paths by which a thin archive refers to its members.
 //!
 //! After its magic string, a thin archive has an optional symbol index, a table of names, and a header for each member.
-//! Only the first two have their data in the archive. A member's header gives its path as an offset into the table.
+//! Only the index and the table have their data in the archive. They are stored as special members, named `/` and `//`.
+//! A member's header gives its path as an offset into the table.
 
 use super::span;
 use std::ffi::OsStr;
@@ -10,6 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const MAGIC: &[u8] = b"!<thin>\n";
+/// The size of a member's header in bytes. The two ranges below are fields of that header.
 const HEADER_SIZE: usize = 60;
 const NAME_FIELD: Range<usize> = 0..16;
 const SIZE_FIELD: Range<usize> = 48..58;
@@ -29,10 +31,12 @@ pub fn rename_members(archive: &[u8], mut new_name: impl FnMut(&Path) -> PathBuf
     for header in member_headers.chunks_exact_mut(HEADER_SIZE) {
         let new_path = new_name(member_path(header, old_names)?);
         let name_offset = names.len() - HEADER_SIZE;
+        // The field is a slash and the offset, padded with spaces to 16 bytes.
         header[NAME_FIELD].copy_from_slice(format!("/{name_offset:<15}").as_bytes());
         names.extend_from_slice(new_path.as_os_str().as_bytes());
         names.extend_from_slice(b"/\n");
     }
+    // Every member of an archive starts at an even offset.
     names.resize(names.len().next_multiple_of(2), b'\n');
     let names_size = u32::try_from(names.len() - HEADER_SIZE).ok()?;
     names[SIZE_FIELD].copy_from_slice(format!("{names_size:<10}").as_bytes());

@@ -46,7 +46,8 @@ pub(super) type LinkReasons = IndexVec<ObjectIndex, Option<LinkReason>>;
 
 /// Returns why the host linker links each of `objects`, if it performs `steps` and starts with the symbols `undefined`.
 ///
-/// If no member with offloading code could be extracted, the result holds only the named objects.
+/// As a shortcut, if no archive member with offloading code could be extracted, extraction is not simulated at all.
+/// Then only the named objects have a reason, although the host linker may extract other members.
 pub(super) fn predict(
     objects: &IndexVec<ObjectIndex, Object>,
     steps: &[LinkStep],
@@ -100,8 +101,8 @@ pub(super) fn named_objects(steps: &[LinkStep]) -> Vec<ObjectIndex> {
     named
 }
 
-/// Returns whether any object that is not linked yet has both offloading code and a host symbol to be extracted for.
-/// Fails if the symbols of any such candidate cannot be read.
+/// Returns whether any object that is not linked yet has offloading code, and also defines a host symbol for which the
+/// linker could extract it. Fails if the symbols of any unlinked object with offloading code cannot be read.
 fn may_extract_offloading_code(objects: &IndexVec<ObjectIndex, Object>, reasons: &LinkReasons) -> Result<bool> {
     let mut found = false;
     for (object, reason) in objects.iter().zip(reasons) {
@@ -140,7 +141,7 @@ struct Reference<'a> {
     from: ObjectIndex,
 }
 
-/// A model of the host linker that resolves symbols and does nothing else.
+/// A simulation of the host linker that resolves symbols and does nothing else.
 struct HostLinker<'a> {
     objects: &'a IndexVec<ObjectIndex, Object>,
     symbols: IndexVec<ObjectIndex, &'a HostSymbols>,
@@ -194,7 +195,7 @@ impl<'a> HostLinker<'a> {
     fn search_archive(&mut self, members: &ObjectRange) -> bool {
         let extracted_any = self.scan_members(members);
 
-        // Without lazy symbols, it takes another pass to find what a member needs from an earlier one.
+        // Without lazy symbols, it takes another pass to find what a member needs from an earlier member.
         let mut needs_pass = extracted_any && !self.has_lazy_symbols;
         while needs_pass {
             needs_pass = self.scan_members(members);
@@ -216,8 +217,8 @@ impl<'a> HostLinker<'a> {
         extracted_any
     }
 
-    /// Returns the reason to extract `member`, if one of its definitions is needed. If the linker has lazy symbols, the
-    /// definitions before that one are entered as such, where their names are new.
+    /// Returns the reason to extract `member`, if one of its definitions is needed. If the linker has lazy symbols,
+    /// each definition that is scanned on the way becomes a lazy symbol, unless the symbol table already has its name.
     fn scan_member(&mut self, member: ObjectIndex) -> Option<LinkReason> {
         let symbols = self.symbols[member];
         for (position, name) in symbols.defined.iter().chain(&symbols.common).enumerate() {

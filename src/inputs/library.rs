@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 
 /// Returns the code for `target` in the libraries that the device linker's arguments name. A library that offlink
 /// cannot read itself is added to the arguments for the external device linker instead.
+///
+/// `host_search_path` has the library directories of the host link, and is empty if there is no host link.
 pub fn read_all(
     session: &Session,
     target: &Target,
@@ -55,7 +57,8 @@ pub fn read_all(
     Ok(inputs)
 }
 
-/// Returns the file that `-l<name>` stands for in a device link. Only a GPU link also tries the host's search path.
+/// Returns the file that `-l<name>` stands for in a device link. Only a GPU link also tries the host's search path. As
+/// in GNU ld, `-l:FILE` gives the exact file name.
 fn find_archive(
     name: &str,
     target: &Target,
@@ -110,6 +113,7 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: LinkMode) -> 
     if !is_archive && objects[0].kind == FileKind::Unknown && target.is_gpu() {
         return Err(Error::input(path.display(), "it is not bitcode, an object or an archive"));
     }
+    // No object has device code that offlink recognizes, so the file is left to the external device linker.
     if !objects.is_empty() && objects.iter().all(|object| object.images.is_empty()) {
         return Ok(None);
     }

@@ -79,7 +79,8 @@ impl Inputs {
         start..self.objects.next_idx()
     }
 
-    /// Returns the objects that the host linker links. An archive member without device code may be missing.
+    /// Returns the objects that the host linker links. An extracted archive member without device code may be missing,
+    /// because extraction is predicted only if it matters to the device link.
     pub fn linked(&self) -> impl Iterator<Item = &Object> + Clone {
         let with_reasons = self.objects.iter().zip(&self.link_reasons);
         with_reasons.filter(|(_, reason)| reason.is_some()).map(|(object, _)| object)
@@ -91,7 +92,8 @@ impl Inputs {
         with_reasons.filter(|(_, reason)| **reason == Some(LinkReason::Named)).map(|(object, _)| object)
     }
 
-    /// Returns an object for each further time that the host linker links it, because it is named again.
+    /// Returns the objects that the host linker links more than once, with one item for each repetition. For example,
+    /// `a.o a.o a.o` gives `a.o` twice.
     pub fn linked_again(&self) -> impl Iterator<Item = &Object> {
         let mut seen = HashSet::new();
         for (object, reason) in self.link_reasons.iter_enumerated() {
@@ -116,8 +118,8 @@ impl Inputs {
 
     /// Merges the origins of a list of objects into one, so that the objects can replace the list on the command line.
     ///
-    /// libtool passes a long list of objects as a linker script with one `INPUT` command. Nothing changes unless the
-    /// origins from index `first` on are such a script and its objects.
+    /// libtool passes a long list of objects as a linker script with one `INPUT` command. This function changes nothing
+    /// unless the origin at index `first` is such a script, and all later origins are its objects.
     pub(super) fn merge_origins_of_list(&mut self, first: usize) {
         let [list, listed @ ..] = &self.origins[first..] else { return };
         if listed.is_empty() {
@@ -147,9 +149,12 @@ impl Inputs {
         objects.iter().all(|object| matches!(object.kind, FileKind::Native | FileKind::Bitcode))
     }
 
-    /// Returns the positions of the objects that cannot be replaced by a copy on the host linker's command line: those
-    /// that a linker script names, unless it is a plain list, and the members of an archive that is both searched and
-    /// linked whole.
+    /// Returns the positions of the objects that cannot be replaced by an edited copy on the host linker's command
+    /// line.
+    ///
+    /// One kind is an object that a linker script names, unless [`Self::merge_origins_of_list`] has found the script to
+    /// be a plain list. The other kind is a member of an archive that is named twice, once to be searched and once to
+    /// be linked whole.
     pub fn irreplaceable(&self) -> HashSet<usize> {
         let mut irreplaceable = HashSet::new();
         let mut first_kinds = HashMap::new();
@@ -173,7 +178,8 @@ impl Inputs {
                 None => (Need::IfReferenced, String::new()),
             };
 
-            // PTX beside other code for the same GPU is that code again, for the driver to compile.
+            // If an object has both PTX and other code for the same GPU, the PTX is a second copy of that code, which
+            // is there for the GPU driver's JIT. Linking both would define everything twice.
             let has_binary = object.images_for(target).any(|image| !image.is_assembly());
             for image in object.images_for(target) {
                 if has_binary && image.is_assembly() {

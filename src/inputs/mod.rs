@@ -42,8 +42,8 @@ pub enum Need {
     /// The input is lazy, as is an archive member that the host linker does not extract. It is linked, whole, if device
     /// code refers to a symbol that it defines.
     IfReferenced,
-    /// The input is part of a device library. It is lazy too, but exports nothing, and the user's definitions prevail
-    /// over its own.
+    /// The input is part of a device library. It is lazy too, but exports nothing. The user's definitions prevail over
+    /// the library's.
     Library,
 }
 
@@ -53,6 +53,7 @@ pub struct DeviceInput {
     /// The user's file, as `file` or `archive(member)`.
     pub name: String,
     pub target: Target,
+    /// The programming model, such as OpenMP or HIP, or `None` for bare device code.
     pub model: Model,
     /// The target features, from the `feature` string of the image's offload container.
     pub features: String,
@@ -60,8 +61,9 @@ pub struct DeviceInput {
     pub need: Need,
     /// The end of the sentence "It is linked because ...".
     pub reason: String,
-    /// The module ID under which the host code of an `nvcc -dc` object waits to be registered. It is set only if no
-    /// other device link has provided that registration.
+    /// The module ID of an object that `nvcc -dc` has made. The host code of such an object calls a registration
+    /// function whose name ends in this ID, and the device link must define that function. The field is `None` for
+    /// other inputs, and if another device link has already defined the function.
     pub module_id: Option<String>,
 }
 

@@ -24,14 +24,14 @@ use std::sync::OnceLock;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
-/// Which files count as device code themselves, if they embed none.
+/// Which files count as bare device code, if they embed no device code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum BareDeviceCode {
-    /// No file does, because the files are the host linker's.
+    /// No file counts, because the files are the host linker's.
     Never,
-    /// Bitcode and textual IR do, and so do objects and assembly for a GPU.
+    /// Bitcode and textual IR count, and so do objects and assembly for a GPU.
     ForGpu,
-    /// Objects for a CPU do as well.
+    /// Objects for a CPU count as well.
     ForGpuOrCpu,
 }
 
@@ -234,6 +234,7 @@ impl Object {
         };
 
         self.kind = FileKind::Device;
+        // No container says what the image is for, so it gets no programming model and no particular processor.
         self.add_image(Container::new(ImageKind::OBJECT, Model::None, &triple, "generic", image));
         Ok(())
     }
@@ -252,7 +253,8 @@ impl Object {
     }
 
     /// Returns the symbols and offload entries of the host code, which are read on the first call. Host bitcode that
-    /// this LLVM cannot read has none: whether that is an error is for the host linker to say.
+    /// this LLVM cannot read is treated as having no symbols and no entries. The host linker decides whether such
+    /// bitcode is an error.
     pub fn symbols(&self) -> Result<&HostSymbols> {
         if let Some(symbols) = self.symbols.get() {
             return Ok(symbols);
@@ -283,6 +285,7 @@ impl Object {
     /// Returns whether the object may have offload entries. This is much cheaper than reading its symbols.
     pub fn may_have_entries(&self) -> bool {
         if self.kind == FileKind::Bitcode {
+            // clang puts this text in the name of each entry's variable, and bitcode stores names as plain bytes.
             return memchr::memmem::find(&self.bytes, b"offloading.entry").is_some();
         }
         self.has_entry_section
@@ -297,7 +300,7 @@ impl Object {
     }
 }
 
-/// Returns the section in which a GPU vendor's compiler has left device code to be linked.
+/// Returns the section in which a GPU vendor's compiler has left device code to be linked, as `nvcc -dc` does.
 fn find_vendor_section<'data, 'file>(file: &'file object::File<'data>) -> Option<object::Section<'data, 'file>> {
     let names = target::packagings().filter_map(|packaging| packaging.unlinked_section());
     names.filter_map(|name| file.section_by_name(name)).last()

@@ -13,8 +13,8 @@ pub struct SearchPath<'a> {
     line: &'a HostCommandLine,
     /// The directories from the command line, from `LIB` in a COFF link, and from `SEARCH_DIR` in linker scripts.
     directories: Vec<PathBuf>,
-    /// The directories that are built into the linker. Finding them out runs the linker, so it is done only when a
-    /// file is in none of the others.
+    /// The directories that are built into the linker. The linker must be run to list them, so they are listed only
+    /// when a file is in none of `directories`.
     default_directories: OnceCell<Vec<PathBuf>>,
 }
 
@@ -40,7 +40,8 @@ impl<'a> SearchPath<'a> {
         self.directories
     }
 
-    /// Returns the file that `-l<name>` stands for.
+    /// Returns the file that `-l<name>` stands for. `-l:FILE` gives the exact file name. With `static_only`, as after
+    /// `-Bstatic`, `lib<name>.so` is not considered.
     pub fn find_library(&self, name: &str, static_only: bool) -> Option<PathBuf> {
         match name.strip_prefix(':') {
             Some(exact) => self.search(&[exact.into()]),
@@ -64,6 +65,7 @@ impl<'a> SearchPath<'a> {
     /// Returns the file that `name` stands for in the linker script at `script`.
     pub fn find_file_for_script(&self, name: &str, script: &Path) -> Option<PathBuf> {
         let name = Path::new(name);
+        // As in GNU ld, a script that is inside the sysroot has its absolute paths looked up in the sysroot.
         if name.is_absolute() && self.is_in_sysroot(script) {
             return self.find_file(&self.prepend_sysroot(name));
         }

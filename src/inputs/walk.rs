@@ -17,7 +17,8 @@ const MAX_SCRIPT_DEPTH: usize = 32;
 /// The limit on the total size of linker scripts, which counts a script each time that it is read. The limit on depth
 /// is not enough: scripts that each name the next one twice are shallow, and would still take for ever.
 const MAX_SCRIPT_MEBIBYTES: usize = 64;
-/// A smaller script counts as this many bytes, which limits the number of scripts too.
+/// A script that is smaller than this many bytes still counts as this many towards [`MAX_SCRIPT_MEBIBYTES`]. So that
+/// limit bounds the number of scripts too.
 const MIN_COUNTED_SCRIPT_SIZE: usize = 4 << 10;
 /// The spellings of `-l` whose value is the next argument.
 const SEPARATE_LIBRARY_OPTIONS: [&str; 3] = ["-l", "-library", "--library"];
@@ -80,6 +81,7 @@ impl<'a> Walker<'a> {
             line,
             search_path: SearchPath::new(session, line),
             options: PositionalOptions {
+                // A `-r` link never takes a shared library.
                 static_only: line.relocatable,
                 whole_archive: line.all_archives_whole,
                 raw_data: false,
@@ -157,8 +159,9 @@ impl<'a> Walker<'a> {
     fn add_library(&mut self, name: &str, depth: usize) -> Result<()> {
         let Some(path) = self.search_path.find_library(name, self.options.static_only) else { return Ok(()) };
 
-        // A CPU device image is a shared library, so its link should find the shared form of a library where there is
-        // one. That is why the option is kept, and not the path.
+        // The libraries are recorded for the link of a device image that runs on the CPU. That image is a shared
+        // library, so its link should find the shared form of a library where there is one. That is why `-l<name>` is
+        // recorded, and not the path that was found here.
         if depth == 0 {
             self.inputs.libraries.push(format!("-l{name}").into());
         }

@@ -1,14 +1,17 @@
 //! The limits of the control groups that this process is in, such as a container's or a Slurm job's.
 //!
-//! A limit holds for a group with all groups below it. Slurm sets it on the job, and runs a program some levels down.
+//! A limit applies to the total of a group and all groups below it. Slurm sets the limit on the job's group, and runs a
+//! program in a group some levels down. So the limits of all ancestors are read too.
 
 use super::processes::numeric_field;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The files that limit memory. Version 2 kills at the first and throttles at the second. The third is version 1's.
+/// The files that limit memory. In cgroup version 2, the kernel kills processes at `memory.max` and throttles them at
+/// `memory.high`. Version 1 has `memory.limit_in_bytes`.
 const MEMORY_LIMITS: [&str; 3] = ["memory.max", "memory.high", "memory.limit_in_bytes"];
-/// The fields of `memory.stat` for memory that the kernel cannot free by dropping cached files, in versions 1 and 2.
+/// The fields of `memory.stat` for memory that the kernel cannot free by dropping cached files, as `[private, shared]`.
+/// The first pair is that of version 1, and the second that of version 2.
 const MEMORY_IN_USE: [[&str; 2]; 2] = [["total_rss", "total_shmem"], ["anon", "shmem"]];
 
 /// The directories of the process's own groups and of their ancestors.
@@ -24,6 +27,7 @@ impl ControlGroups {
     fn find(memberships: &str, mounts: &str) -> Self {
         let mut directories = Vec::new();
         for membership in memberships.lines() {
+            // Each line is `ID:CONTROLLERS:GROUP`.
             let [_, controllers, group] = membership.splitn(3, ':').collect::<Vec<_>>()[..] else { continue };
             for mount in mounts.lines() {
                 let Some((root, mount_point)) = hierarchy_mount(mount, controllers) else { continue };
@@ -69,6 +73,7 @@ fn hierarchy_mount(line: &str, controllers: &str) -> Option<(PathBuf, PathBuf)> 
     if !is_wanted {
         return None;
     }
+    // The root and the mount point are the fourth and fifth fields. The kernel writes a space or a backslash in octal.
     let mut paths = mount.split(' ').skip(3).map(|path| path.replace("\\040", " ").replace("\\134", "\\").into());
     Some((paths.next()?, paths.next()?))
 }

@@ -1,7 +1,8 @@
 //! How much more memory, address space and threads this process may take.
 //!
-//! A link must not fail under a higher limit where it works under a lower one. So it takes nothing just because it is
-//! there: what only makes a link faster is taken only where much room is left after it.
+//! A link that works under some limit must also work under every higher limit. That would not hold if the link took
+//! whatever was free, and then lacked room for a later step. So a resource that only makes the link faster, such as
+//! another thread, is taken only if much room is left afterwards.
 
 mod cgroup;
 pub mod processes;
@@ -14,8 +15,8 @@ use std::fs;
 /// `ulimit -v` and `ulimit -d`, each with the field of `/proc/self/status` that it bounds. Both count memory that is
 /// only reserved, such as a thread's whole stack.
 const ADDRESS_SPACE_LIMITS: [(Resource, &str); 2] = [(Resource::As, "VmSize:"), (Resource::Data, "VmData:")];
-/// The kernel tasks that are set aside for each thread of ours: itself, and the tool that it may start, which can be a
-/// few scripts around an lld with 16 threads.
+/// The number of kernel tasks (threads and processes) that are set aside for each thread of ours. They cover the thread
+/// itself and the tool that it may start, which can be a few scripts around an lld with 16 threads.
 const TASKS_PER_THREAD: u64 = 24;
 const KIB: u64 = 1024;
 
@@ -36,6 +37,7 @@ fn free_bytes_under(resource: Resource, status_field: &str) -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     match numeric_field(&status, status_field) {
         Some(used_kib) => Some(limit.saturating_sub(used_kib * KIB)),
+        // There is a limit, but the use is not known, so nothing counts as free.
         None => Some(0),
     }
 }
@@ -48,8 +50,10 @@ pub fn free_memory() -> Option<u64> {
     [in_machine, in_groups].into_iter().flatten().min()
 }
 
-/// Returns how many of `wanted` more threads can be started, with room left under `ulimit -u` and in the control groups
-/// for the tools that they and the first thread run.
+/// Returns how many of `wanted` more threads can be started under `ulimit -u` and the limits of the control groups.
+///
+/// Each thread needs room for [`TASKS_PER_THREAD`] tasks, and so does the thread that is already running. So the result
+/// is `free tasks / TASKS_PER_THREAD - 1`, and at most `wanted`.
 pub fn spare_threads(wanted: usize) -> usize {
     if wanted == 0 {
         return 0;
@@ -63,7 +67,8 @@ pub fn spare_threads(wanted: usize) -> usize {
 /// Returns how many of `needed` more threads and processes `ulimit -u` allows.
 fn free_tasks_of_user(needed: u64) -> u64 {
     let Some(limit) = getrlimit(Resource::Nproc).current else { return needed };
-    // Counting one user's tasks is slow on a login node, and needless if there is room beside those of all users.
+    // Counting one user's tasks is slow on a login node, and needless if the limit would leave room even if every task
+    // on the machine were this user's.
     if tasks_on_machine().is_some_and(|tasks| limit.saturating_sub(tasks) >= needed) {
         return needed;
     }

@@ -79,7 +79,8 @@ pub struct DeviceOptions {
     pub ptxas_args: Vec<String>,
     /// The arguments for the device linker: nvlink, lld, or the linker of a CPU image.
     pub linker_args: Vec<OsString>,
-    /// Whether `linker_args` name libraries that offlink cannot read. Only the linker then knows what is undefined.
+    /// Whether `linker_args` name libraries that offlink cannot read. If so, only the device linker can tell which
+    /// symbols are undefined.
     pub has_opaque_libraries: bool,
     /// What `linker_args` say about symbols.
     pub symbols: symbols::SymbolOptions,
@@ -88,7 +89,7 @@ pub struct DeviceOptions {
     pub record: RecordOptions,
     /// Patterns that select the kernels to link. If there are none, all kernels are linked.
     pub kernels: Vec<String>,
-    /// Whether the output may be linked again, so that exported functions are kept even if no kernel reaches them.
+    /// Whether the output may be linked again. If so, exported functions are kept even if no kernel reaches them.
     pub relocatable: bool,
     /// Whether undefined symbols are left for a later link.
     pub allow_undefined: bool,
@@ -111,7 +112,7 @@ pub struct RecordOptions {
 }
 
 impl RecordOptions {
-    /// Returns the filters for the remarks to record. They match nothing if no record is written.
+    /// Returns the filters for the remarks to record. The filters match nothing if no record is written.
     pub fn filters(&self) -> RemarkFilters {
         let pattern = if self.wanted { self.passes.as_deref().unwrap_or(".*") } else { "" };
         RemarkFilters::every_kind(pattern)
@@ -142,7 +143,8 @@ pub fn parse_opt_level(level: &str) -> Result<u8, BadValue> {
 
 /// Returns the path prefix of the files that a link writes beside `output`: saved temporaries and optimization records.
 ///
-/// The prefix is the output's whole path, so that no two links share a file. If the output is a stream, it is `a.out`.
+/// The prefix is the output's whole path, so that no two links share a file. If the output is a stream, such as `-` or
+/// `/dev/null`, the prefix is `a.out`.
 pub fn side_file_prefix(output: &Path) -> PathBuf {
     let is_stream = output == Path::new("-") || output.metadata().is_ok_and(|metadata| !metadata.is_file());
     if is_stream { "a.out".into() } else { output.to_owned() }

@@ -18,9 +18,11 @@ pub struct SymbolOptions {
     pub defined: BTreeMap<String, String>,
     /// Whether a symbol may have several strong definitions, of which the first prevails.
     pub allows_duplicates: bool,
-    /// Whether the user has the linker remove or hide symbols, so that the image need not export them all.
+    /// Whether the user has the linker remove or hide symbols. If so, the check of the linked image does not require
+    /// that every expected kernel and variable is exported.
     pub may_hide_symbols: bool,
-    /// Whether the linker may define symbols that no input defines, or leave them undefined.
+    /// Whether the linker may define symbols that no input defines, or leave them undefined. If so, offlink leaves the
+    /// reporting of undefined symbols to that linker.
     pub may_allow_undefined: bool,
 }
 
@@ -32,7 +34,8 @@ impl SymbolOptions {
         if is_symbol { Some(expression) } else { None }
     }
 
-    /// Returns whether `--wrap` or `--defsym` applies to `name`, so that bitcode with that symbol must be rewritten.
+    /// Returns whether `--wrap` or `--defsym` applies to `name`, so that bitcode with that symbol must be rewritten to
+    /// refer to another.
     pub fn redirects(&self, name: &str) -> bool {
         self.wrapped.contains(name) || self.defined.contains_key(name)
     }

@@ -11,7 +11,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-/// Options whose value is not relocated, because it names a tool or is copied into the output.
+/// Options whose value is not relocated. Either the value names a tool, or the linker copies the value into its output,
+/// as with `-rpath`.
 const VERBATIM_OPTIONS: [&str; 17] = [
     "ptxas-path",
     "pxtas-path",
@@ -90,21 +91,24 @@ fn relocate_arguments(replay: &Replay, tree: &mut FileTree) -> Vec<OsString> {
     relocated
 }
 
-/// Returns the names of the options in `argument`. One may hold another, as `--device-compiler=--cuda-path=DIR` does.
+/// Returns the names of the options in `argument`. One option may hold another, as `--device-compiler=--cuda-path=DIR`
+/// does.
 fn option_names(argument: &str) -> impl Iterator<Item = &str> {
     argument.split('=').filter(|field| field.starts_with('-')).map(|field| field.trim_start_matches('-'))
 }
 
-/// Relocates the file in an argument such as `-mllvm=@file`. One that starts with `@` has already been expanded.
+/// Relocates the file in an argument such as `-mllvm=@file`. An argument that starts with `@` never gets here, because
+/// response files have already been expanded.
 fn relocate_option_file(argument: &str, tree: &mut FileTree) -> Option<OsString> {
     let separator = argument.find("=@").or_else(|| argument.find(",@"))?;
-    let (option, path) = argument.split_at(separator + 2);
+    let (option, path) = argument.split_at(separator + "=@".len());
     let mut relocated = OsString::from(option);
     relocated.push(tree.add_option_file(path)?);
     Some(relocated)
 }
 
-/// Relocates the path that is all of `argument`, or its end. Returns `None` if the argument has no path to relocate.
+/// Relocates the path in `argument`, which is either the whole argument or a suffix, as in `--script=PATH`. Returns
+/// `None` if the argument has no path to relocate.
 fn relocate_path(argument: &OsStr, tree: &mut FileTree) -> Option<OsString> {
     let bytes = argument.as_bytes();
     if bytes.starts_with(b"-L=") {
@@ -136,7 +140,8 @@ fn possible_path_offsets(argument: &[u8]) -> Vec<usize> {
     field_offsets.into_iter().map(skip_short_option).collect()
 }
 
-/// Returns whether `path`, which does not exist, may be a file that the link will write.
+/// Returns whether `path`, which does not exist, may be a file that the link will write. `is_whole_argument` says that
+/// no option precedes the path in its argument.
 fn may_be_output(path: &Path, is_whole_argument: bool) -> bool {
     let Some(directory) = path.parent() else { return false };
     // An option of lld-link, such as `/dll`, looks like a file in the root directory.

@@ -1,8 +1,8 @@
 //! Packs a link into a tar file, the *reproducer*, so that it can be replayed on another machine.
 //!
-//! Each input is stored under `root/` at its own absolute path, and the replay runs in the copy of the working
-//! directory. So relative paths stay as they are, and absolute ones are made relative. Beside `root/` are the
-//! arguments in `response.txt`, the script `replay.sh`, and `version.txt`.
+//! Each input is stored under `root/` at the absolute path that it has on this machine, and the replay runs in the copy
+//! of the working directory. So relative paths stay as they are, and absolute paths are made relative. Beside `root/`
+//! are the arguments in `response.txt`, the script `replay.sh`, and `version.txt`.
 
 mod arguments;
 mod tree;
@@ -30,7 +30,8 @@ pub struct Replay<'a> {
     /// The arguments that follow the command.
     pub arguments: &'a [OsString],
     pub output: &'a Path,
-    /// Whether the call runs an ELF host linker.
+    /// Whether the call runs an ELF host linker. If so, the replay gets extra options with which that linker finds the
+    /// packed libraries.
     pub has_elf_host_link: bool,
 }
 
@@ -40,7 +41,7 @@ pub fn write(session: &Session, archive: &Path, replay: &Replay) -> Result<()> {
     let arguments = arguments::relocate(session, replay, &mut tree);
     let files = tree.read_files()?;
 
-    // The directory is substituted last, since its name may contain anything.
+    // The directory is substituted last, since its name may contain anything, even `@COMMAND@`.
     let script = include_str!("replay.sh.in")
         .replace("@COMMAND@", replay.command)
         .replace("@WORKING_DIRECTORY@", &shell_quote(&tree.working_directory().to_string_lossy()));

@@ -1,6 +1,7 @@
 //! Collects the files and directories of a reproducer, the tar file with which a link is replayed elsewhere.
 //!
-//! Thin archives and linker scripts name other files, so their copies are rewritten to name the copies of those.
+//! Thin archives and linker scripts name other files, so a packed archive or script is rewritten to name the packed
+//! copies of those files.
 
 use crate::error::Result;
 use crate::files::read_file;
@@ -64,9 +65,10 @@ impl FileTree {
 
     /// Adds a file, a directory without its contents, or the directory of a file that the link will write.
     ///
-    /// Returns the path by which the replay names it. Returns `None` for a device, or if the directory is missing.
+    /// Returns the path by which the replay names `path`. Returns `None` for a device, or if the directory is missing.
     pub fn add(&mut self, path: &Path) -> Option<PathBuf> {
         let stored = stored_path(path)?;
+        // `/dev/shm` holds ordinary files, and not devices.
         if stored.starts_with("/dev") && !stored.starts_with("/dev/shm") {
             return None;
         }
@@ -113,7 +115,7 @@ impl FileTree {
 
     /// Rewrites the thin archive at `path` to name the copies of its members. Returns `None` for any other file.
     ///
-    /// Members that the tree lacks are added to it, and to `pending`.
+    /// Members that the tree lacks are added to the tree, and to `pending`, the files that are still to be read.
     fn relocate_thin_archive(&mut self, path: &Path, bytes: &[u8], pending: &mut Vec<PathBuf>) -> Option<Vec<u8>> {
         let directory = path.with_file_name("");
         thin_archive::rename_members(bytes, |name| {

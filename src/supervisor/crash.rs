@@ -1,8 +1,10 @@
 //! Turns a crash into a message, or into another attempt at the link.
 //!
-//! This file runs in the process that links. The [supervisor](super), which is its parent, cleans up after it and
-//! starts the next attempt. There are two kinds of retry: as one module, after a crash in a slice (a few kernels
-//! that are compiled on their own), and in less memory, after running into `ulimit -v` or `ulimit -d`.
+//! This file runs in the process that links. The [supervisor](super), which is the parent of that process, cleans up
+//! after a crash and starts the next attempt.
+//!
+//! There are two kinds of retry. After a crash in a slice (a few kernels that are compiled on their own), the program
+//! is linked as one module. After running into `ulimit -v` or `ulimit -d`, the program is linked in less memory.
 
 use super::pipe::{self, MessageKind};
 use crate::limits;
@@ -105,12 +107,14 @@ pub fn with_one_module_retry<T>(may_retry: bool, work: impl FnOnce() -> T) -> T 
     result
 }
 
-/// Lets panics on this thread unwind silently. The thread must catch them, and the link must not need its work.
+/// Lets panics on this thread unwind silently. The thread must catch its panics, and the link must be able to do
+/// without the thread's work, as with the remote cache.
 pub fn tolerate_panics() {
     TOLERATES_PANICS.set(true);
 }
 
-/// Has `text` written to standard output if this process crashes.
+/// Has `text` written to standard output if this process crashes. A worker on another machine uses this to tell the
+/// link of the crash. Only the first call has an effect.
 pub fn print_on_crash(text: String) {
     STDOUT_ON_CRASH.get_or_init(|| text);
 }
@@ -120,8 +124,8 @@ pub fn is_one_module_retry() -> bool {
     ATTEMPT.get().is_some_and(|attempt| attempt.is_one_module)
 }
 
-/// Returns whether an earlier attempt ran out of address space. This one must then take the least that it can, and
-/// nothing that depends on how high the limit is.
+/// Returns whether an earlier attempt ran out of address space. This attempt must then use as little address space as
+/// it can, and must not use more just because the limit is higher.
 pub fn is_low_memory_retry() -> bool {
     ATTEMPT.get().is_some_and(|attempt| attempt.saves_memory)
 }
@@ -135,7 +139,8 @@ pub fn may_retry_in_less_memory() -> bool {
     may_retry() && !is_low_memory_retry() && limits::is_address_space_limited()
 }
 
-/// Handles a failed allocation or mapping: starts the link again if that may help, and returns otherwise.
+/// Handles a failed allocation or mapping: exits so that the supervisor starts the link again, if that may help.
+/// Otherwise returns, after noting the failure so that a crash that follows is reported as "out of memory".
 pub fn ran_out_of_memory() {
     if may_retry_in_less_memory() {
         exit(RETRY_IN_LESS_MEMORY);
@@ -143,7 +148,8 @@ pub fn ran_out_of_memory() {
     ALLOCATION_FAILED.store(true, SeqCst);
 }
 
-/// Tells the supervisor of a program with work on other machines, which must be asked to stop before it is killed.
+/// Tells the supervisor that a distributor, which is a program with work on other machines, has been started. After a
+/// crash, the supervisor asks such a program to stop before killing it.
 pub fn note_distributor() {
     pipe::send(MessageKind::DistributorStarted, &[]);
 }
@@ -164,7 +170,8 @@ pub fn create_temporary<T>(
     prefix: &str,
     create: impl Fn(&Path) -> std::io::Result<T>,
 ) -> std::io::Result<NamedTempFile<T>> {
-    // The supervisor is told first, since another thread may crash at any moment. So the name must be no one else's.
+    // The supervisor is told the name before the file exists, since another thread may crash at any moment. It would
+    // then remove whatever has that name, so the name is random enough to be no one else's.
     tempfile::Builder::new().prefix(prefix).rand_bytes(RANDOM_NAME_LENGTH).make_in(directory, |path| {
         remove_on_crash(path);
         create(path)
@@ -176,7 +183,8 @@ pub(super) fn install_handlers(attempt: Attempt) {
     ATTEMPT.get_or_init(|| attempt);
     install_fatal_signal_handlers();
 
-    // With a handler, a write past the limit on file size fails as on a full disk. Tools would inherit `SIG_IGN`.
+    // With a handler for SIGXFSZ, a write past the limit on file size fails as on a full disk, and does not kill the
+    // process. Ignoring the signal would do that too, but the tools that we start would inherit `SIG_IGN`.
     drop(signal_hook::flag::register(SIGXFSZ, Arc::default()));
 
     std::panic::set_hook(Box::new(|panic| {
@@ -238,7 +246,8 @@ fn report_and_exit(cause: &[u8]) -> ! {
         exit(RETRY_AS_ONE_MODULE);
     }
     if is_out_of_memory && pipe::is_supervised() && STDOUT_ON_CRASH.get().is_none() {
-        // The supervisor prints its own message, since the prefix may blame an input that is not at fault.
+        // The supervisor prints its own message, since the prefix may blame an input that is not at fault. A process
+        // with text for standard output goes on, because it must still write that text.
         exit(OUT_OF_MEMORY);
     }
 

@@ -1,4 +1,5 @@
-//! Runs another program as if in our place, for a command that still has something to print after it.
+//! Runs another program as if in our place, for a command such as `offlink run`, which cannot `exec` the program
+//! because it has something to print afterwards.
 //!
 //! Signals are forwarded to the program, and its exit status becomes ours.
 
@@ -24,7 +25,8 @@ fn forward(signal: Signal) {
     }
 }
 
-/// Runs `command` to its end. A signal stops the program, and leaves this process waiting for it.
+/// Runs `command` to its end. A signal stops only the program. This process goes on waiting until the program has
+/// ended.
 pub fn run(command: &mut Command) -> std::io::Result<ExitStatus> {
     // SAFETY: `forward` only uses atomics and calls `kill`.
     unsafe { signals::handle_unless_ignored(FROM_THE_KEYBOARD.into_iter().chain(FORWARDED), forward) };

@@ -1,6 +1,7 @@
-//! Shares the jobs of `make -j`: each thread but the first needs a token while it works.
+//! Keeps a link within the limit of `make -j`. Each thread but the first needs a token from make's jobserver while it
+//! works.
 //!
-//! The [supervisor](super::supervisor) takes the tokens from make, and holds them for the process that links. That
+//! The [supervisor](super) takes the tokens from make, and holds them for the process that links. That
 //! process may crash or be killed between any two instructions, so it could not keep an exact count itself.
 
 use super::pipe::{self, MessageKind};
@@ -11,8 +12,10 @@ static CLIENT: OnceLock<jobserver::Client> = OnceLock::new();
 /// Joins the jobserver that the environment names, if any.
 ///
 /// # Safety
-/// No file has been opened yet, so that the descriptors named there are make's or closed.
+/// No file has been opened yet, so that the file descriptors that the environment names are make's or closed.
 pub unsafe fn join() {
+    // With `true`, the crate checks that the descriptors are pipes.
+    //
     // SAFETY: the caller guarantees that the descriptors are make's or closed.
     if let Ok(client) = unsafe { jobserver::Client::from_env_ext(true) }.client {
         CLIENT.get_or_init(|| client);

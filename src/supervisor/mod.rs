@@ -1,9 +1,10 @@
-//! The first process of the command, which forks the one that links and cleans up after it.
+//! The supervisor: the first process of the command. It forks a child that does the link, and cleans up after that
+//! child.
 //!
-//! LLVM may abort or fault on damaged bitcode, and nothing can be trusted in a process after that. So a child links,
-//! and [tells](pipe) the supervisor what it is working on and which files to remove should it die. The supervisor
-//! holds make's jobserver tokens for it, takes the signals, and starts another child if a [crash] calls for another
-//! attempt.
+//! LLVM may abort or fault on damaged bitcode, and nothing can be trusted in a process after that. So a child links.
+//! The child [tells](pipe) the supervisor what it is working on, and which files to remove if the child dies. The
+//! supervisor holds make's jobserver tokens for the child, handles interrupts, and starts another child if a [crash]
+//! calls for another attempt.
 
 pub mod crash;
 pub mod forwarding;
@@ -35,7 +36,8 @@ const INTERRUPTS: [Signal; 8] =
 
 static CALLER: OnceLock<u32> = OnceLock::new();
 static CHILD: ChildSlot = ChildSlot::empty();
-/// Holds in the supervisor from a fork until it has cleaned up after that child. Never holds in a child.
+/// This flag is true in the supervisor from a fork until the supervisor has cleaned up after that child. It is never
+/// true in a child.
 static DEFERS_INTERRUPTS: AtomicBool = AtomicBool::new(false);
 /// The last interrupt that was deferred, or zero.
 static DEFERRED_INTERRUPT: AtomicI32 = AtomicI32::new(0);
@@ -43,7 +45,7 @@ static DEFERRED_INTERRUPT: AtomicI32 = AtomicI32::new(0);
 /// How the work of a command ends.
 pub enum CommandOutcome {
     Exit(i32),
-    /// This other program is to run the command.
+    /// This other program, the build of offlink for another LLVM version, is to run the command.
     HandOver(PathBuf),
 }
 
@@ -64,9 +66,11 @@ pub fn calling_process() -> u32 {
     *CALLER.get_or_init(std::os::unix::process::parent_id)
 }
 
-/// Runs `work` in a child process, and returns in the original one, with no child left and signals acting as before.
+/// Runs `work` in a child process, and returns its outcome in the original process. By then no child is left, and
+/// signals act as they did before the call.
 ///
-/// So a program that is handed the link takes the place of the process that the caller started and will signal.
+/// After [`CommandOutcome::HandOver`], the original process can therefore `exec` the other program. That program keeps
+/// the process ID to which clang or the build tool will send signals.
 ///
 /// # Safety
 /// The process has one thread.
@@ -115,6 +119,7 @@ pub unsafe fn supervise(work: impl FnOnce() -> CommandOutcome) -> CommandOutcome
 /// The process has one thread.
 unsafe fn fork() -> Option<(Pid, SupervisorEnd)> {
     let (child_end, supervisor_end) = pipe::open().ok()?;
+    // No signal may arrive between the fork and the moment when the supervisor's handler knows the child.
     let _blocked = AllSignalsBlocked::new();
     let supervisor = process::getpid();
     // Tools that outlive the child become ours to stop.
@@ -128,6 +133,7 @@ unsafe fn fork() -> Option<(Pid, SupervisorEnd)> {
     if forked < 0 {
         return None;
     }
+    // `fork` returns 0 in the child, which is no `Pid`. So only the supervisor takes this branch.
     if let Some(child) = Pid::from_raw(forked) {
         defer_interrupts(child);
         return Some((child, supervisor_end));
@@ -151,8 +157,8 @@ fn defer_interrupts(child: Pid) {
     INSTALL_HANDLER.call_once(|| unsafe { signals::handle_unless_ignored(INTERRUPTS, handle_interrupt) });
 }
 
-/// Handles an interrupt. The handler stays installed, and the child of a retry inherits it, so it takes the default
-/// action whenever there is no child to clean up after.
+/// Handles an interrupt. The handler stays installed, and the child of a retry inherits it. So the handler takes the
+/// signal's default action whenever there is no child to clean up after.
 fn handle_interrupt(signal: Signal) {
     if DEFERS_INTERRUPTS.load(SeqCst) {
         DEFERRED_INTERRUPT.store(signal.as_raw(), SeqCst);
@@ -201,11 +207,13 @@ fn reap(child: Pid) -> ExitStatus {
 
 /// Frees what a reaped child has left behind. Does not return if an interrupt has stopped the link.
 fn clean_up(state: &mut ChildState, status: ExitStatus, inherited_children: &[Pid]) {
+    // The child has died if a signal has killed it, which leaves no exit code, or if its crash handler has ended it.
     let has_died = status.code().is_none_or(|code| crash::EXIT_CODES.contains(&code));
     if has_died {
         orphans::stop_all(inherited_children, state.has_distributor);
         state.remove_temporaries();
     }
+    // Dropping the tokens gives them back to make.
     state.tokens = HeldTokens::default();
 
     DEFERS_INTERRUPTS.store(false, SeqCst);
@@ -214,7 +222,8 @@ fn clean_up(state: &mut ChildState, status: ExitStatus, inherited_children: &[Pi
     if interrupt != 0 && (has_died || state.hand_over.is_some()) {
         print(&format!("interrupted{}", state.activity_clause()));
         signals::raise_with_default_action(interrupt);
-        // The first process of a container is not ended by its own signal.
+        // The first process of a container is not ended by its own signal. It exits with the status that a shell
+        // reports for that signal.
         signal_hook::low_level::exit(128 + interrupt);
     }
 }

@@ -1,4 +1,4 @@
-//! Stops the programs that a link had started when it died, and all that those have started.
+//! Stops the programs that a link leaves running when it dies, and all their descendants.
 
 use crate::limits::processes;
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
@@ -20,9 +20,10 @@ pub fn inherited_children() -> Vec<Pid> {
 
 /// Stops all descendants but the `inherited` children. The supervisor calls this once it has reaped the link's process.
 ///
-/// The supervisor is a subreaper, so the children of each process that dies become its own, and are stopped in turn.
-/// A tool is killed. A distributor, which leads a process group of its own, is first asked to stop. It may have
-/// started a server that is meant to stay, so after a distributor, processes in other sessions are spared.
+/// The supervisor is a subreaper, so the children of each process that dies become the supervisor's, and are stopped in
+/// turn. A tool is killed. A distributor, which leads a process group of its own, is first asked to stop. A distributor
+/// may have started a server that is meant to stay. So if `had_distributor` says that the link started a distributor,
+/// processes in other sessions are spared.
 pub fn stop_all(inherited: &[Pid], had_distributor: bool) {
     let start = Instant::now();
     let mut groups_asked_to_stop = HashSet::new();
@@ -41,6 +42,7 @@ pub fn stop_all(inherited: &[Pid], had_distributor: bool) {
             {
                 if groups_asked_to_stop.insert(group) {
                     _ = process::kill_process_group(group, Signal::TERM);
+                    // A stopped process handles SIGTERM only once it continues.
                     _ = process::kill_process_group(group, Signal::CONT);
                 }
             } else {
@@ -68,6 +70,7 @@ fn separate_process_group(child: Pid) -> Option<Pid> {
     let group = unsafe { libc::getpgid(child.as_raw_pid()) };
     // SAFETY: the call takes no pointer.
     let our_group = unsafe { libc::getpgrp() };
+    // Group 1 is that of init. The ID is 0 if the group's leader is outside our container, and -1 on an error.
     if group > 1 && group != our_group { Pid::from_raw(group) } else { None }
 }
 

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 /// A message is its kind in one byte, the length of its payload in two bytes, and the payload.
 const HEADER_SIZE: usize = 3;
-/// A pipe takes a message with up to this payload atomically, so the messages of several threads never mix.
+/// The longest payload, in bytes. A write of up to `PIPE_BUF` bytes to a pipe is atomic, so the messages of several
+/// threads never mix.
 pub const MAX_PAYLOAD: usize = rustix::pipe::PIPE_BUF - HEADER_SIZE;
 
 #[derive(Clone, Copy)]
@@ -90,7 +91,8 @@ pub fn send(kind: MessageKind, payload: &[u8]) {
     }
 }
 
-/// Sends a message and waits for a yes or a no. Threads that ask at the same time may get each other's answers.
+/// Sends a message and waits for a yes or a no. Threads that ask at the same time may get each other's answers, which
+/// is harmless because all ask for a jobserver token.
 pub fn ask(kind: MessageKind) -> bool {
     let Some(connection) = CONNECTION.get() else { return false };
     send(kind, &[]);

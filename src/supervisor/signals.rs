@@ -29,8 +29,8 @@ impl ChildSlot {
     }
 }
 
-/// Installs `handler` for each of `signals`. A signal that is ignored, as under nohup, stays so, also for the programs
-/// that we start.
+/// Installs `handler` for each of `signals`. A signal that is ignored, as under nohup, gets no handler. So it stays
+/// ignored, both here and in the programs that we start.
 ///
 /// # Safety
 /// `handler` is async-signal-safe.

@@ -1,6 +1,7 @@
 //! Starts the other programs of a link, and prints their messages and ours.
 //!
-//! The runner is all of a session that a compile job may use, because nothing in it changes what a tool produces.
+//! A compile job, which turns some device bitcode into an object, is cached by its own description. So a job must not
+//! see the link's settings. It may use the runner, because nothing in the runner changes what a tool produces.
 
 use super::Tool;
 use crate::error::{Error, Result};
@@ -61,7 +62,8 @@ impl Runner {
         trace::stage(&tool.name(), || tool.capture(&self.scratch, subject))
     }
 
-    /// Runs `tool` like [`Self::run`], and returns the ELF file that it leaves at `path` with all that it printed.
+    /// Runs `tool` like [`Self::run`], and returns the contents of the ELF file that the tool writes to `path`, and all
+    /// that the tool printed.
     pub fn run_for_elf(&self, tool: &Tool, path: &Path, subject: &str) -> Result<(Vec<u8>, String)> {
         let messages = self.run(tool, subject)?;
         // NVIDIA's tools report success on a full disk.

@@ -37,9 +37,10 @@ impl Tools {
         directories
     }
 
-    /// Returns the first of `names` in the first of `directories` that has one.
+    /// Returns the first program that is found, trying all `names` in one of `directories` before going on to the next.
     ///
-    /// If there is none, the error gives the last of the names, and `remedy` as the advice.
+    /// If there is none, the error gives the last of the names, and `remedy` as the advice. A dry run gets a tool with
+    /// that bare name instead of an error.
     pub fn find(&self, names: &[&str], directories: impl Iterator<Item = PathBuf>, remedy: &str) -> Result<Tool> {
         for directory in directories {
             for name in names {

@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 const TUNABLES: &str = "GLIBC_TUNABLES";
-/// This setting has glibc grow the heap in large steps, and in huge pages. That spares ptxas most of its page faults.
+/// This setting has glibc grow the heap in steps of 32 MiB, and in huge pages. That spares ptxas most of its page
+/// faults.
 const LARGE_HEAP: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432";
-/// glibc reserves 64 MiB for the heap of each thread while there is room. Under `ulimit -v` that can leave none for the
-/// stack of lld's next thread, though a lower limit would have.
+/// This setting has all threads share one heap. By default glibc reserves 64 MiB for the heap of each thread, as long
+/// as there is room. Under `ulimit -v`, those heaps can leave no room for the stack of lld's next thread. lld would
+/// then fail under a limit that is higher than one under which it works.
 const ONE_HEAP: &str = "glibc.malloc.arena_max=1";
 
 #[derive(Clone, Debug, Default)]
@@ -28,9 +30,11 @@ pub struct Tool {
 /// Tells one build of a tool from another.
 #[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct ToolIdentity {
-    /// What `--version` prints. That alone shows a change in the program behind a script.
+    /// What `--version` prints. If the tool is a script, only this text shows a change in the program that the script
+    /// starts.
     pub version: String,
-    /// The hash of the tool's file, unless nothing is kept after the link.
+    /// The hash of the tool's file. It is `None` if the link neither caches nor sends out any work, since hashing takes
+    /// time.
     pub bytes: Option<blake3::Hash>,
 }
 
@@ -95,7 +99,8 @@ impl Tool {
 
     /// Runs the tool, and returns all that it printed. An error names `subject` as what the tool was working on.
     pub fn capture(&self, scratch: &Scratch, subject: &str) -> Result<String> {
-        // NVIDIA's tools leave temporary files when they are killed. In our own directory those are removed with it.
+        // NVIDIA's tools leave temporary files when they are killed. So `TMPDIR` is a directory of ours, which is
+        // removed with all that it holds.
         let temporaries = scratch.create_directory()?;
         let output =
             self.execute(scratch, |command| command.env("TMPDIR", temporaries.path()).stdin(Stdio::null()).output())?;
@@ -120,7 +125,8 @@ impl Tool {
         Error::Tool { tool: self.name(), what: subject.to_owned(), status, output }
     }
 
-    /// Has `run` run the command. If the arguments are too long for the kernel, tries again with a response file.
+    /// Builds the command and passes it to `run`, which starts it and waits for it. If the arguments are too long for
+    /// the kernel, tries again with a response file.
     fn execute<T>(&self, scratch: &Scratch, run: impl Fn(&mut Command) -> std::io::Result<T>) -> Result<T> {
         let mut result = run(&mut self.command(&self.args));
         if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::ArgumentListTooLong) {

@@ -27,7 +27,8 @@ struct LinkKind {
     needs_same_llvm: bool,
 }
 
-/// Returns `first`, and then the clangs on `PATH` and in ROCm. Each program is listed once, whatever its names.
+/// Returns `first`, and then the clangs on `PATH` and in ROCm. A program with several names, through symbolic links, is
+/// listed once.
 pub fn find_compilers(first: Option<&Tool>) -> Vec<Tool> {
     let mut candidates = Vec::new();
     if let Some(clang) = first {
@@ -74,6 +75,7 @@ fn has_clang_name(path: &Path) -> bool {
 /// Asks `clang` about each kind of device link for each of `gpus`.
 pub fn find_routes(session: &Session, clang: &Tool, gpus: &[Toolchain]) -> Result<Vec<Route>> {
     let prefix = prefix::find_or_create()?;
+    // If the version is not known, it counts as 0.
     let clang_major = major_version(session, clang).unwrap_or_default();
 
     let mut routes = Vec::new();
@@ -128,11 +130,13 @@ fn last_program_in(prefix: &Path, commands: &str) -> Option<String> {
     None
 }
 
-/// Says whether a link reaches offlink, and whether a suitable build is installed. `program` is its name in the prefix.
+/// Says whether a link reaches offlink, and whether a suitable build of offlink is installed. `program` is the name
+/// under which clang would run offlink from the prefix, or `None` if clang would not run it.
 fn describe_route(program: Option<String>, clang_major: u32, kind: &LinkKind) -> String {
     let Some(program) = program else {
         return "finished by clang's own tools, and does not reach offlink: use -fgpu-rdc --offload-new-driver".into();
     };
+    // Only clang's new offload driver runs the linker wrapper. The old one runs a device linker itself.
     let driver = if program == WRAPPER_NAME { "new" } else { "old" };
     let route = format!("the {driver} driver's {program}: reaches offlink");
 

@@ -11,7 +11,7 @@ use crate::tools::Tool;
 use crate::versions::{RELEASES, THIS};
 use std::path::{Path, PathBuf};
 
-/// Something that is not installed. The text names it, or says how to get it.
+/// Something that is not installed. The text names the missing thing, or says how to get it.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Missing(pub String);
@@ -100,6 +100,7 @@ fn find_library(session: &Session, clang: &Path, names: &[&str]) -> Option<PathB
         let query = Tool::new(clang).args([format!("-print-file-name={name}")]);
         let from_clang = session.runner.run(&query, name).ok().map(PathBuf::from);
 
+        // For a file that it cannot find, clang prints the bare name, which is not an absolute path.
         for path in [in_lib_directory, from_clang].into_iter().flatten() {
             if path.is_absolute() && path.is_file() {
                 return path.canonicalize().ok();

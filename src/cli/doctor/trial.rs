@@ -31,7 +31,7 @@ pub struct Trial {
     pub clang_args: Found<Vec<String>>,
 }
 
-/// Returns a trial for each programming model and each target that it can run on.
+/// Returns a trial for each programming model (OpenMP, CUDA, HIP and SYCL) on each target that the model supports.
 pub fn all(survey: &Survey) -> Vec<Trial> {
     let mut trials =
         vec![Trial { name: CPU_TRIAL_NAME.into(), source: OPENMP_SOURCE, clang_args: cpu_openmp_args(survey) }];
@@ -49,7 +49,8 @@ pub fn all(survey: &Survey) -> Vec<Trial> {
 
 fn cpu_openmp_args(survey: &Survey) -> Found<Vec<String>> {
     let mut args = common_openmp_args(survey)?;
-    args.push(format!("-fopenmp-targets={}", llvm::host_triple(false)));
+    let for_windows = false;
+    args.push(format!("-fopenmp-targets={}", llvm::host_triple(for_windows)));
     Ok(args)
 }
 
@@ -108,6 +109,8 @@ fn split_args(text: &str) -> Vec<String> {
 
 impl Trial {
     /// Builds the program in a temporary directory and checks it. Returns a phrase that says what was shown to work.
+    ///
+    /// `host_runtime` is the path of OpenMP's `libomp`, if that is installed.
     pub fn run(
         &self,
         session: &Session,
@@ -120,7 +123,7 @@ impl Trial {
         let directory = scratch.path();
         scratch.write(name, text.as_bytes())?;
         if let Some(library) = host_runtime {
-            // Debian's LLVM 22 has no libomp.so of its own.
+            // Debian's LLVM 22 has no libomp.so of its own. The trial's `-L.` finds this one.
             std::os::unix::fs::symlink(library, directory.join("libomp.so")).map_err(Error::io(directory))?;
         }
 
