@@ -19,7 +19,8 @@ pub fn build(host: &Host, packages: &[Package]) -> Result<Registration> {
     Ok(Registration { object, text })
 }
 
-/// Compiles the IR `text` to an object, with each of `blobs` in place of the variable that stands for it there.
+/// Compiles the IR `text` to an object, with the images in it. Each of `blobs` holds the bytes of an image, and names
+/// the variable that `text` declares for those bytes.
 fn compile(triple: &str, text: &str, blobs: &[Blob]) -> llvm::Result<Vec<u8>> {
     let context = Context::default();
     let machine = Machine::new(&MachineSpec { triple: triple.to_owned(), opt_level: 0, ..MachineSpec::default() })?;

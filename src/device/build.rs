@@ -42,7 +42,8 @@ pub enum RetryReason {
 
 /// Builds each of `plans`, and returns a result for each.
 ///
-/// `is_fallback` says that one module stands in for slices that failed. That gains nothing from another machine.
+/// `is_fallback` says that compiling in slices has failed, and the program is being compiled again as one module. One
+/// module is one job, which gains nothing from another machine, so it is compiled on this one.
 pub fn build_plans(session: &Session, plans: &[&Plan], is_fallback: bool) -> Result<Vec<Result<Built, RetryReason>>> {
     let mut results = trace::step("compile slices", || {
         if is_fallback {
@@ -70,7 +71,8 @@ pub fn build_plans(session: &Session, plans: &[&Plan], is_fallback: bool) -> Res
     Ok(results)
 }
 
-/// Links the compiled slices of `plan` into its output.
+/// Links the compiled slices of `plan` into its output. The outer error ends the link, and the inner one asks for a
+/// retry.
 fn link_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Result<Output, RetryReason>> {
     let linked = crash::with_one_module_retry(plan.may_fall_back(), || {
         undefined::check_imports(plan, compiled)?;
@@ -98,7 +100,8 @@ fn may_come_from_slicing(plan: &Plan, error: &Error) -> bool {
         Error::Compile { .. } => true,
         // A tool that was killed has most likely run out of memory, and one module would take more.
         Error::Tool { status, .. } => status.signal() != Some(signal_hook::consts::SIGKILL),
-        // The only use of an undefined symbol may be in code that is dead.
+        // The only use of an undefined symbol may be in a branch on a variable that another slice defines. In one
+        // module the optimizer might know the variable's value, and delete that branch.
         Error::Symbols(_) => plan.slices.iter().any(|slice| slice.imports_unknown_value),
         _ => false,
     }
@@ -111,7 +114,8 @@ pub struct PlannedSlice {
     pub slice: SliceIndex,
 }
 
-/// Returns the slices of all plans in the order in which they start, so no thread is left with a large one at the end.
+/// Returns the slices of all plans in the order in which they start. The largest come first, so that no thread is left
+/// with a large slice at the end.
 pub fn largest_first(plans: &[&Plan]) -> Vec<PlannedSlice> {
     let mut order = Vec::new();
     for (plan_index, plan) in plans.iter().enumerate() {
@@ -127,6 +131,7 @@ struct JobId {
     /// The position of the slice in [`largest_first`].
     start_position: usize,
     planned: PlannedSlice,
+    /// The index of the piece in its slice, or `None` for the job that optimizes the slice.
     piece: Option<usize>,
 }
 
@@ -136,7 +141,9 @@ struct QueuedJob {
     state: JobState,
 }
 
-/// Compiles the slices of all plans. Each result still lacks its output.
+/// Compiles the slices of all plans, and returns a result for each plan. [`Built::output`] is left empty.
+///
+/// `distributor` sends jobs to other machines, if the link uses any.
 fn compile_plans(
     session: &Session,
     distributor: Option<&Distributor>,
@@ -164,7 +171,7 @@ fn compile_plans(
     Ok(results.into_iter().map(PlanResults::finish).collect())
 }
 
-/// Returns a job for each of the pieces that the job `slice_job` has left.
+/// Returns a job for each of the `pieces` into which the job `slice_job` has cut its slice.
 fn piece_jobs(slice_job: JobId, pieces: Vec<NewPiece>) -> Vec<Follower<QueuedJob>> {
     let mut followers = Vec::new();
     for (index, piece) in pieces.into_iter().enumerate() {
@@ -178,7 +185,7 @@ fn piece_jobs(slice_job: JobId, pieces: Vec<NewPiece>) -> Vec<Follower<QueuedJob
 struct PlanResults<'p> {
     plan: &'p Plan<'p>,
     slices: IndexVec<SliceIndex, SliceResults<'p>>,
-    /// The failed job with the lowest ID, among those whose errors a retry may fix.
+    /// The failed job with the lowest ID, among the jobs whose errors a retry may fix.
     first_failure: Mutex<Option<FailedJob>>,
 }
 
@@ -195,7 +202,8 @@ impl<'p> PlanResults<'p> {
 
     /// Runs one step of a job. An error that a retry may fix is recorded, and the job then counts as finished.
     fn advance_job(&self, context: CompileContext, id: JobId, state: JobState) -> Result<JobStep<Vec<NewPiece>>> {
-        // Jobs before the failed one still run, so the error that is reported does not depend on which was quickest.
+        // A failure skips only the jobs with higher IDs. Those with lower IDs still run, so the error that is reported
+        // does not depend on which thread was quickest.
         if self.has_failure_before(id) {
             return Ok(JobStep::finished(Vec::new()));
         }

@@ -1,8 +1,9 @@
 //! Gets the result of one job: from a cache, from another machine, or by compiling it on this thread.
 //!
 //! A *job* is the compiling of one slice (a few kernels with all that they reach) or of one piece (some functions of a
-//! large optimized slice). Its inputs are *parts*, the bitcode that it takes from each module. A job tries these
-//! sources in order, and [`JobState`] records where it has paused:
+//! large optimized slice). A job's inputs are *parts*: the bitcode that the job takes from each module. The
+//! *distributor* sends jobs to other machines. A job tries these sources in order, and [`JobState`] records where it
+//! has paused:
 //!
 //! 1. The local cache.
 //! 2. The remote cache. The job frees its thread until the lookup ends.
@@ -31,17 +32,19 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-/// A generous guess at the memory that a job takes in LLVM and ptxas.
+/// A generous guess at the bytes of memory that a job takes in LLVM and ptxas is
+/// `MEMORY_PER_JOB + instructions * MEMORY_PER_INSTRUCTION`.
 const MEMORY_PER_JOB: u64 = 64 << 20;
 const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
 
+/// A time trace leaves out each of LLVM's events that is shorter than this, unless the user gives another limit.
 const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
 
 /// The result of a job, as the caches hold it.
 #[derive(Serialize, Deserialize)]
 pub struct JobResult {
     pub compiled: Compiled,
-    /// How long compiling took, in whichever link that was.
+    /// How long compiling took. For a cached result, this is the time in the earlier link that compiled it.
     pub seconds: f64,
 }
 
@@ -50,7 +53,8 @@ pub struct JobResult {
 pub struct CompileContext<'a> {
     pub session: &'a Session,
     pub distributor: Option<&'a Distributor<'a>>,
-    /// The scheduler's task for the job, which a reply requeues.
+    /// The scheduler's task for the job. A reply from the remote cache or the distributor puts the task back in the
+    /// queue.
     pub task: &'a TaskHandle,
 }
 
@@ -62,7 +66,8 @@ pub enum JobState {
         job: Box<Job>,
         reply: Reply<Vec<u8>>,
     },
-    /// The job has been offered to the distributor.
+    /// The job has been offered to the distributor. `blobs` are the job's parts, which are kept in case it must be
+    /// compiled here after all.
     Offered {
         job: Box<Job>,
         blobs: Blobs,
@@ -116,7 +121,8 @@ pub struct JobRequest<'a> {
     /// The start of the names of the job's files under `--save-temps`.
     file_stem: String,
     parts: Vec<Part<'a>>,
-    /// The way back from the canonical names, under which the job is compiled and cached, to the original names.
+    /// Maps the *canonical names*, under which the job is compiled and cached, back to the original names. A canonical
+    /// name has a placeholder for each inode, line number or hash that an unrelated edit would change.
     placeholders: &'a Placeholders,
     /// The size of the job, in instructions.
     weight: u64,
@@ -125,6 +131,7 @@ pub struct JobRequest<'a> {
 }
 
 impl<'a> JobRequest<'a> {
+    /// Describes the job of the slice at `index`. The slice has one part for each unit (input module) that it uses.
     pub fn for_slice(context: CompileContext<'a>, plan: &'a Plan<'a>, index: SliceIndex, naming: &'a Naming) -> Self {
         let slice = &plan.slices[index];
         let mut parts = Vec::new();
@@ -146,6 +153,7 @@ impl<'a> JobRequest<'a> {
         }
     }
 
+    /// Describes the job of a piece. Its only part is taken from the optimized bitcode of its slice.
     pub fn for_piece(
         context: CompileContext<'a>,
         plan: &'a Plan<'a>,
@@ -154,6 +162,8 @@ impl<'a> JobRequest<'a> {
     ) -> Self {
         let PieceInput { slice_index, piece_index, piece, bitcode, digest } = input;
         let name = &plan.slices[slice_index].label;
+        // A title is the piece's first function and the number of its other functions. The piece that holds the slice's
+        // variables has none.
         let title = match &piece.title {
             None => "variables".to_owned(),
             Some((first, 0)) => format!("`{}`", readable(&placeholders.restored(first.clone()))),
@@ -203,6 +213,8 @@ impl<'a> JobRequest<'a> {
         self.handle_cache_miss(job, span)
     }
 
+    /// Finishes the job if the remote cache has replied with its result, and pauses it if there is no reply yet.
+    /// Otherwise handles the miss.
     fn check_remote_lookup(&self, job: Box<Job>, reply: Reply<Vec<u8>>) -> Result<JobStep<JobResult>> {
         let entry = match reply.try_take() {
             ReplyStatus::Pending => {
@@ -236,6 +248,8 @@ impl<'a> JobRequest<'a> {
         self.compile_here(&job, &blobs, span)
     }
 
+    /// Takes the result from another machine, or pauses the job while that machine works. Compiles the job here if the
+    /// `offer` is handed back or withdrawn.
     fn check_offer(&self, job: Box<Job>, blobs: Blobs, offer: PendingOffer) -> Result<JobStep<JobResult>> {
         let distributor = self.context.distributor.expect("the job was offered to a distributor");
         match distributor.collect_or_withdraw(&offer) {
@@ -245,6 +259,7 @@ impl<'a> JobRequest<'a> {
         }
     }
 
+    /// Caches the result that another machine has compiled, and records that machine's time in the trace.
     fn accept_remote_result(&self, job: &Job, remote: RemoteResult) -> JobStep<JobResult> {
         let RemoteResult { compiled, start, seconds, machine, process } = remote;
         let session = self.context.session;
@@ -273,7 +288,8 @@ impl<'a> JobRequest<'a> {
         Ok(JobStep::finished(result))
     }
 
-    /// Returns whether the job does more than give its result, so that no cache or other machine can stand in for it.
+    /// Returns whether the job must bypass the caches and the distributor. That is so if it may print, read files that
+    /// its cache key does not cover, or write files for the user.
     fn must_run_here(&self) -> bool {
         self.reason_against_caching.is_some() || self.saves_files()
     }
@@ -282,6 +298,7 @@ impl<'a> JobRequest<'a> {
         self.plan.link.options.save_temps.is_some() || self.context.session.options.job_directory.is_some()
     }
 
+    /// Prints, under `-v`, that the job is not taken from a cache, and the reason if the caches were bypassed.
     fn explain_cache_miss(&self) {
         let runner = &self.context.session.runner;
         let label = &self.label;
@@ -298,8 +315,10 @@ impl<'a> JobRequest<'a> {
         JobSpan::begin(self.kind, &self.label)
     }
 
-    /// Extracts the parts, and returns them with the job as it will run. That job has the hashes of these very bytes,
-    /// and not the hashes that the cache remembered.
+    /// Extracts the parts, and returns the job together with their bytes.
+    ///
+    /// So far `job` may name its parts by hashes that the cache remembered from an earlier link. The returned job names
+    /// them by the hashes of the bytes that were just extracted.
     fn attach_inputs(&self, job: Job) -> Result<(Job, Blobs)> {
         let mut blobs = Blobs::default();
         let mut hashes = Vec::new();
@@ -349,7 +368,7 @@ impl<'a> JobRequest<'a> {
     }
 }
 
-/// Writes the files that `offlink run-job` reads, and the result that it must give.
+/// Writes the files that `offlink run-job` reads, and the result that the command must give.
 fn save_job(directory: &Path, job: &Job, blobs: &Blobs, compiled: &Compiled) -> Result<()> {
     std::fs::create_dir_all(directory).map_err(Error::io(directory))?;
     for (hash, bytes) in blobs.iter() {

@@ -1,4 +1,7 @@
 //! Runs the device linker, such as nvlink or lld, on one target's objects, and caches the image that it writes.
+//!
+//! The objects are compiled from *slices*, groups of kernels that are compiled separately. The target's *family*, such
+//! as NVPTX or AMDGPU, knows which linker to run and how.
 
 use super::image::Output;
 use super::{Compiled, Plan, TargetLink, undefined};
@@ -39,7 +42,8 @@ pub struct Invocation<'a> {
     pub plan: &'a Plan<'a>,
     pub linker: &'a LinkerCommand,
     pub objects: &'a [Bytes],
-    /// The name by which messages call each object. An object that stands for no code of the user's has none.
+    /// The name by which messages call each object: `labels[i]` is for `objects[i]`. The list is empty if the only
+    /// object is the empty one that stands in for a program with no live code.
     pub labels: &'a [&'a str],
     /// Names the target's code in messages.
     pub what: &'a str,
@@ -59,13 +63,15 @@ impl Invocation<'_> {
             self.run()
         };
 
+        // If the linker failed on undefined symbols, an error that names the user's inputs replaces the linker's own.
         if let Err(Error::Tool { output: printed, .. }) = &output {
             undefined::check_linker_output(self.plan, printed)?;
         }
         output
     }
 
-    /// Describes the files that the linker may read besides the objects, if there are any. No cache key covers them.
+    /// Describes the files that the linker may read besides the objects, if there are any. No cache key covers such
+    /// files, so the image is then not cached.
     fn files_outside_cache_key(&self) -> Option<&'static str> {
         let link = self.plan.link;
         if !link.target.is_gpu() {

@@ -1,7 +1,8 @@
 //! Prints the warnings, remarks and `-v` lines of a device link, and writes its optimization records.
 //!
-//! A program is compiled as *slices*, groups of kernels that each have a copy of the functions which they call. So
-//! LLVM may say the same thing in many slices. Each is printed once, in an order that does not depend on threads.
+//! A program is compiled as *slices*, groups of kernels that each have a copy of the functions which they call. So LLVM
+//! may say the same thing in many slices. Each message is printed once, in an order that does not depend on threads. A
+//! large slice is cut into *pieces*, whose code is generated separately.
 
 use super::{Compiled, Linked, Plan, PlanKind};
 use crate::error::Result;
@@ -16,8 +17,8 @@ use std::path::{Path, PathBuf};
 
 /// Returns the distinct remarks that `filters` ask for, each with how often it was made.
 ///
-/// The remarks are sorted by source location and function. Beyond that they keep LLVM's order, since some passes make
-/// a table of several remarks.
+/// The remarks are sorted by source location and function. Remarks that agree in both keep LLVM's order, since some
+/// passes print a table with one remark for each row.
 pub fn select_remarks<'c>(compiled: &'c [Compiled], filters: &RemarkFilters) -> Vec<(&'c Remark, u32)> {
     let mut selected: Vec<(&Remark, u32)> = Vec::new();
     let mut index_in_selected = HashMap::new();
@@ -58,7 +59,8 @@ pub fn print(session: &Session, plan: &Plan, compiled: &[Compiled]) {
     }
 }
 
-/// Prints each distinct warning. Without `-v`, one stands for all that differ from it only in their source location.
+/// Prints each distinct warning. Without `-v`, warnings that differ only in their source location are printed as one,
+/// with a count.
 fn print_warnings(session: &Session, target: &Target, compiled: &[Compiled]) {
     let mut by_text: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
     for warning in compiled.iter().flat_map(|slice| &slice.warnings) {
@@ -128,6 +130,8 @@ pub fn explain_plan(session: &Session, plan: &Plan) {
     }
 
     for (index, slice) in plan.slices.iter_enumerated() {
+        // Only the *anchor* slice has such reasons. It holds all that must stay in one module, and the first reason
+        // serves as an example.
         let why_together = match slice.anchor_reasons.values().next() {
             Some(reason) => format!(" (together, since {reason})"),
             None => String::new(),

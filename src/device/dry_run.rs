@@ -10,7 +10,8 @@ use crate::options::Emit;
 use crate::session::Session;
 use crate::target::AssemblyScope;
 
-/// Prints the commands of each of `plans` whose output is made by a device linker.
+/// Prints the commands of each of `plans` whose output is made by a device linker. A plan describes the slices of one
+/// target.
 pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
     let plans: Vec<&Plan> = plans.iter().filter(|plan| runs_device_linker(plan)).collect();
 
@@ -35,6 +36,8 @@ pub fn print_commands(session: &Session, plans: &[Plan]) -> Result<()> {
     Ok(())
 }
 
+/// Returns whether the output is an image of machine code. The image of a portable target is SPIR-V, which is never
+/// linked.
 fn runs_device_linker(plan: &Plan) -> bool {
     plan.link.options.emit == Emit::Image && !plan.link.target.is_portable()
 }

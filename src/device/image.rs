@@ -3,7 +3,8 @@
 //! For an image, the slices are objects, which go to the device linker. For an output that is one file of code, such
 //! as bitcode or PTX, they are optimized bitcode, which is joined into one module here.
 //!
-//! In this file `what` names the target's code in error messages.
+//! In this file `compiled` has the result of each of the plan's slices, in the same order, and `what` names the
+//! target's code in error messages. The target's *family*, such as NVPTX or AMDGPU, provides the backend.
 
 use super::{Compiled, Plan, PlanKind, check, device_linker, link_objects};
 use crate::bitcode::bind;
@@ -52,8 +53,8 @@ pub fn make_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Res
     Ok(output)
 }
 
-/// Names the code of `plan` for error messages. The native inputs are mentioned because nothing has checked them before
-/// the device linker does.
+/// Names the code of `plan` for error messages. The native inputs, which are already machine code, are mentioned
+/// because nothing checks them before the device linker does, so one of them may be the cause of an error.
 fn describe_code(plan: &Plan) -> String {
     let mut what = format!("the device code for {}", plan.link.target);
     let mut native_inputs = plan.native_inputs();

@@ -2,7 +2,8 @@
 //!
 //! A *slice* is a group of kernels with all the code that they reach. It is compiled to one object, or to several if it
 //! is large. The resource usage that the backend records for a kernel (registers, stack size and LDS) may leave out
-//! some of its callees, such as those behind a pointer. So it is raised here to include them.
+//! some of its callees, such as those behind a pointer. So the recorded usage is raised here to include all callees.
+//! The target's *family*, such as AMDGPU, edits the objects.
 
 use crate::formats;
 use crate::job::Object;
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 
 /// Returns the bytes that the device linker gets for each of `objects`, which are all those of one slice.
 pub fn prepare(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes>> {
-    // The objects list no resource usage if the target's linker adds that up itself.
+    // If the target's linker adds up the usage of callees itself, the objects list no usage, and nothing is raised.
     let usages: Vec<&ObjectUsage> = objects.iter().map(|object| &object.resource_usage).collect();
     let with_callees = target::usage_of_kernels(&usages);
 
@@ -22,6 +23,9 @@ pub fn prepare(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes
         let mut to_raise: BTreeMap<&str, ResourceUsage> = BTreeMap::new();
         for kernel in kernels_with_calls(&object.resource_usage) {
             let mut usage = with_callees[kernel];
+            // If a stack of unknown size is likely to be large, the family declares it as a large fixed stack, because
+            // HIP's runtime caps a dynamic one. OpenMP's runtime gives a dynamic stack all the bytes that the kernel
+            // declares, so a likely size of zero keeps the stack dynamic.
             if model::allocates_declared_stack(kernel) {
                 usage.likely_stack_bytes = 0;
             }
@@ -35,7 +39,8 @@ pub fn prepare(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes
         }
     }
 
-    // The padding at the end of an object is needed only if no other code follows it.
+    // LLVM may pad the end of an object, since the GPU prefetches past the last instruction. Only the last object with
+    // code needs that padding. `pieces` has the family's rules for a slice of several objects.
     if let Some(rules) = target.family().pieces
         && let Some(last_with_code) = usages.iter().rposition(|usage| !usage.functions.is_empty())
     {

@@ -2,7 +2,8 @@
 //!
 //! The link has two phases. [`plan`] resolves each target's symbols and divides its program into *slices*: groups of
 //! kernels, each with a private copy of the code that they reach. [`link`] compiles the slices in parallel, links them
-//! and checks the image. If that fails in a way that other choices could avoid, it changes the plan and tries again.
+//! and checks the image. If a step fails in a way that other choices could avoid, [`link`] changes the plan and tries
+//! again.
 
 mod build;
 mod check;
@@ -57,7 +58,8 @@ pub struct TargetLink {
 }
 
 impl TargetLink {
-    /// Returns the programming models, such as HIP or OpenMP, whose runtimes are given the image.
+    /// Returns the programming models, such as HIP or OpenMP, whose runtimes are given the image. Lazy inputs, such as
+    /// libraries and archive members that only device code needs, do not count.
     pub fn models(&self) -> BTreeSet<Model> {
         let linked = self.inputs.iter().filter(|input| input.need == Need::Always);
         linked.map(|input| input.model).filter(|&model| model != Model::None).collect()
@@ -76,7 +78,7 @@ pub struct Linked<'link> {
 
 /// What the link of one target gives.
 pub enum LinkOutput {
-    /// The image, or what else `options.emit` asks for.
+    /// The image, or the other kind of file that `options.emit` asks for, such as bitcode or PTX.
     File(Bytes),
     /// The images of a SYCL target, each of which stands alone, and the settings that they were made with.
     SyclImages { settings: model::sycl::Settings, images: Vec<model::sycl::Image> },
@@ -99,7 +101,7 @@ impl Linked<'_> {
         }
     }
 
-    /// Returns the output as one file, which a SYCL target has only if it was not split.
+    /// Returns the output as one file. Fails if the target is SYCL's and was split into several images.
     pub fn single_output(&self) -> Result<&[u8]> {
         match self.sycl_images() {
             [] => Ok(self.image()),
@@ -145,7 +147,8 @@ pub fn link<'link>(session: &Session, plans: Vec<Plan<'link>>) -> Result<Vec<Lin
     Ok(linked)
 }
 
-/// Returns the result of `attempt` if that succeeded. Otherwise changes `plan` and builds it again, until it does.
+/// Returns the result of `attempt` if that succeeded. Otherwise changes `plan` and builds it again, until a build
+/// succeeds or fails with an error that no retry can fix.
 ///
 /// Each retry turns off the feature that failed, or lowers a limit, so the retries end.
 fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Built, RetryReason>) -> Result<Built> {
@@ -157,6 +160,8 @@ fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Bui
         match attempt {
             Ok(built) => break built,
             Err(RetryReason::CannotRestoreNames(cause)) => {
+                // The slices were compiled under *canonical names*, which lack the inodes, line numbers and hashes that
+                // would spoil the cache.
                 runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
                 plan.keep_original_names();
             }
@@ -186,7 +191,8 @@ fn finish_target<'link>(session: &Session, plan: Plan<'link>, built: Built) -> R
     let Built { mut compiled, seconds, output } = built;
     let target = &plan.link.target;
 
-    // Remarks on a kernel's resource usage must give the figures of the finished image.
+    // The backend's remarks on a kernel's resource usage were made before linking. The target's family, such as AMDGPU,
+    // corrects them to the numbers in the finished image.
     if plan.link.options.emit == Emit::Image {
         let mut remarks: Vec<&mut Remark> = compiled.iter_mut().flat_map(|slice| &mut slice.remarks).collect();
         let updated = target.family().linking.update_remarks(target, &output.bytes, &mut remarks);

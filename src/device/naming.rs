@@ -1,8 +1,9 @@
 //! Chooses the symbol names under which a slice is compiled.
 //!
-//! A *slice* is a group of kernels that is compiled and cached on its own, and a *part* is the bitcode that it takes
-//! from one input. Clang puts inodes, line numbers and hashes into some names, so nearly any edit would change a
-//! slice's cache key. In a [canonical name](crate::canonical), a placeholder stands for each such unstable text.
+//! A *slice* is a group of kernels that is compiled and cached on its own, and a *part* is the bitcode that the slice
+//! takes from one input module, or *unit*. Clang puts inodes, line numbers and hashes into some names, so nearly any
+//! edit would change a slice's cache key. In a [canonical name](crate::canonical), a placeholder stands for each such
+//! unstable text.
 
 use super::{Plan, SliceIndex};
 use crate::bitcode::bind::Bindings;
@@ -15,21 +16,25 @@ use crate::resolve::Program;
 use crate::symbols::{self, Summary, SymbolIndex};
 use std::collections::BTreeMap;
 
-/// All that holds symbol names in the description of a slice's compile job, under the names that the job sees.
+/// The fields of a slice's compile job that hold symbol names. The names are canonical, unless the slice keeps its
+/// original names.
 pub struct Naming {
-    /// The way back to the original names.
+    /// Maps the canonical names back to the original names.
     pub placeholders: Placeholders,
-    /// The rename map of each part. The list is empty if the slice keeps its original names.
+    /// The rename map of each part, in the order of the slice's parts. The list is empty if the slice keeps its
+    /// original names.
     pub rename_maps: Vec<RenameMap>,
     pub kernels: Vec<String>,
+    /// The linkage, layout and other properties that the slice gives to its global symbols.
     pub bindings: Bindings,
+    /// How to cut the slice into separately generated objects, if it may be cut. Its tag is renamed like a symbol.
     pub cutting: Option<Cutting>,
 }
 
 /// Returns whether the symbols of `program` can be given canonical names, and their original names back afterwards.
 pub fn can_rename(program: &Program, settings: &Settings) -> bool {
     for unit in &program.units {
-        // Such a name could be taken for a placeholder.
+        // `MARK` identifies a placeholder, so a name that already holds it could be taken for one.
         if unit.summary.symbols.iter().any(|symbol| symbol.name.contains(MARK)) {
             return false;
         }
@@ -79,6 +84,7 @@ impl Naming {
 
 /// Returns the names that a part defines, followed by those that it refers to. A name may occur more than once.
 fn names_in_part<'a>(summary: &'a Summary, selection: &'a Selection) -> impl Iterator<Item = &'a str> {
+    // `aliased` are definitions that do not prevail, but that an alias in the part still refers to.
     let defined = selection.defined.iter().chain(&selection.aliased).map(|&index| SymbolIndex::from_raw(index));
     let used = defined.clone().flat_map(|user| &summary.symbols[user].references).map(|reference| reference.symbol);
     defined.chain(used).map(|symbol| name_in_part(summary, selection, symbol))

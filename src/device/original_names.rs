@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 /// Restores the names of one slice, which is a group of kernels that are compiled together.
 pub struct OriginalNames<'a> {
     pub placeholders: &'a Placeholders,
-    /// The target's family, which knows where its objects hold names.
+    /// The target's family, such as NVPTX or AMDGPU, which knows where its objects hold names.
     pub family: &'a Family,
 }
 
@@ -52,7 +52,8 @@ impl OriginalNames<'_> {
                     self.restore_in_object(object)?;
                 }
             }
-            // A slice that was cut has yet to be compiled, under canonical names. A SYCL image never has any.
+            // A cut is bitcode from which code has yet to be generated, so it must keep its canonical names. A SYCL
+            // image is never given canonical names.
             Code::Cut(_) | Code::SyclImages(_) => {}
         }
         Ok(())
@@ -113,6 +114,7 @@ impl OriginalNames<'_> {
 
     fn restore_in_object(&self, object: &mut Object) -> formats::Result<()> {
         let Object { code, assembly, messages, spills, resource_usage, exports: _ } = object;
+        // Each placeholder holds `MARK`, so an object without that text needs no change.
         if memchr::memmem::find(code, MARK.as_bytes()).is_some() {
             *code = self.restore_in_elf(code)?.into();
         }
@@ -144,7 +146,8 @@ impl OriginalNames<'_> {
         }
     }
 
-    /// Returns the ELF file `object` with the original names in the target's own records, and in its strings.
+    /// Returns the ELF file `object` with the original names in its strings, and in the records that only this family
+    /// has, such as AMDGPU's metadata note.
     fn restore_in_elf(&self, object: &[u8]) -> formats::Result<Vec<u8>> {
         let renaming = self.family.renaming;
         let with_records = renaming.rename_in_records(object, &|name| self.placeholders.restore(name))?;

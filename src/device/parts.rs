@@ -1,4 +1,5 @@
-//! Extracts *parts*, the bitcode that a compile job reads, and remembers them so that each is extracted at most once.
+//! Extracts *parts*, the bitcode that a compile job (one cached run of the compiler) reads, and remembers them so that
+//! each is extracted at most once.
 //!
 //! A part is a small module with some of the definitions of a larger one. The larger module is either an input of the
 //! link, or optimized code that is cut up to generate its machine code in parallel.
@@ -42,13 +43,15 @@ impl Part<'_> {
     }
 }
 
+/// Extracts parts for all threads, and keeps each part's bitcode in memory.
 #[derive(Default)]
 pub struct PartExtractor {
     extracted: Memo,
 }
 
 impl PartExtractor {
-    /// Returns the hash of the part's bitcode. The cache knows it for an unchanged module, which is then not parsed.
+    /// Returns the hash of the part's bitcode. If the module is unchanged since an earlier link, the hash comes from
+    /// the cache, and the module is not parsed.
     pub fn digest(&self, session: &Session, part: &Part) -> Result<Hash> {
         session.cache.get_or_compute(&part.cache_key(), || Ok(blake3::hash(&self.bitcode(part)?)))
     }

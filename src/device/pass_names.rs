@@ -1,4 +1,5 @@
-//! Checks the pass names in the user's LLVM options. LLVM accepts any name there, and then prints nothing.
+//! Checks the pass names in the user's LLVM options. LLVM accepts a misspelled name, as in `-print-after=inlin`, and
+//! then silently prints nothing.
 
 use super::Plan;
 use crate::error::{Error, Result};

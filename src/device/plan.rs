@@ -64,10 +64,12 @@ pub struct LinkedImagePlan {
     pub(super) expected_symbols: ExpectedSymbols,
     /// The slice mode that the user chose, unless an option forbids slicing or slicing has failed.
     mode: SliceMode,
-    /// Nothing is known to keep the slices from having canonical names.
+    /// Whether the slices may be compiled under canonical names. A retry clears this if the original names could not be
+    /// put back.
     may_rename: bool,
-    /// The most registers that a kernel's launch bounds leave to the functions which it may call through a pointer. It
-    /// is set once a tool has refused such a function for having more.
+    /// The most registers that a function may use if a kernel may call it through a pointer. A kernel's launch bounds
+    /// limit the registers of its callees too. The field is `None` until a tool has refused such a callee for using too
+    /// many.
     register_limit: Option<u32>,
 }
 
@@ -94,12 +96,14 @@ impl<'link> Plan<'link> {
             memo: Memo::default(),
         };
 
-        // LLVM's SPIR-V backend fails on a call to a missing function, so undefined symbols cannot wait until later.
+        // A target "for any GPU" is HIP's SPIR-V. LLVM's SPIR-V backend fails on a call to a missing function, so
+        // undefined symbols are reported here, and not after optimization as for other targets.
         if target.is_for_any_gpu() {
             plan.program.report_undefined(undefined::unresolved_names(&plan))?;
         }
 
-        // No linker joins SPIR-V modules.
+        // The program is one module if an earlier attempt crashed in a slice, if it becomes SPIR-V (no linker joins
+        // SPIR-V modules), or if one of the user's settings rules slicing out.
         let is_one_module =
             crash::is_one_module_retry() || target.is_for_any_gpu() || plan.restrictions.against_slicing.is_some();
         plan.make_slices(if is_one_module { SliceMode::None } else { options.slice })?;
@@ -152,13 +156,14 @@ impl<'link> Plan<'link> {
             return false;
         }
 
-        // Debug information puts names where they cannot be changed back.
+        // Detailed debug information puts names where they cannot be changed back. The target's family, such as NVPTX
+        // or AMDGPU, says how much detail is too much. Each unit (input module) that the slice uses must have less.
         let too_detailed = self.link.target.family().renaming.debug_detail_that_prevents_renaming();
         self.slices[slice].parts.keys().all(|&unit| self.program.units[unit].summary.debug_detail < too_detailed)
     }
 
-    /// Returns why the result of compiling the slice must not be cached, if so. What LLVM prints, and what it reads
-    /// from files that are not in the cache key, come only from a real run on this machine.
+    /// Returns why the result of compiling the slice must not be cached, if so. A cached result would not repeat what
+    /// LLVM prints, and would miss a change to a file that LLVM reads and the cache key does not cover.
     pub(super) fn reason_against_caching(&self, slice: SliceIndex) -> Option<&str> {
         if self.slices[slice].may_read_files {
             return Some("its assembly is more than instructions, and may include a file");
@@ -173,7 +178,8 @@ impl<'link> Plan<'link> {
         self.is_sliced() && is_divided && !self.link.options.no_fallback
     }
 
-    /// Returns whether the assembler is told that the slice is a whole program, as with `ptxas -ewp`.
+    /// Returns whether the assembler is told that the slice is a whole program, as with `ptxas -ewp`. The user must ask
+    /// for that, and the slice must be *closed*: no call enters or leaves it.
     pub(super) fn is_whole_program(&self, slice: SliceIndex) -> bool {
         self.link.options.ptxas == PtxasMode::Whole && self.slices[slice].is_closed
     }
@@ -183,7 +189,8 @@ impl<'link> Plan<'link> {
         if self.restrictions.against_cutting.is_some() || !self.is_sliced() {
             return None;
         }
-        // Pieces are relocatable objects, which refer to each other.
+        // Pieces are relocatable objects, which refer to each other. So neither bitcode nor a slice that the assembler
+        // takes for a whole program can be made of pieces.
         if self.settings.stop_at_bitcode || self.is_whole_program(slice) {
             return None;
         }
@@ -193,12 +200,15 @@ impl<'link> Plan<'link> {
         if piece_size.is_none() && *weight < MIN_WEIGHT_TO_CUT {
             return None;
         }
+        // The tag is the suffix for the local symbols that pieces share. Slicing gives no tag to a slice whose contents
+        // must stay in one object.
         Some(Cutting { tag: piece_tag.clone()?, piece_size })
     }
 
     /// Returns the limit on the registers of callees that would fix `error`, if that is below the limit in force.
     ///
-    /// The limit is set only on demand, because ptxas takes it as a target and gives lean functions more registers.
+    /// The limit is set only on demand, because ptxas treats the limit as a goal: it gives more registers to functions
+    /// that would do with few.
     pub(super) fn tighter_register_limit(&self, error: &Error) -> Option<u32> {
         let PlanKind::LinkedImage(image) = &self.kind else { return None };
         let Error::Tool { output, .. } = error else { return None };
@@ -213,7 +223,7 @@ impl<'link> Plan<'link> {
     /// Returns the most registers that the slice's functions may use, if a retry has set a limit that applies to it.
     ///
     /// Only the functions that a pointer or a native object may call need the limit. In a sliced program they are all
-    /// in one slice, the *anchor*, with the kernels that reach them.
+    /// in one slice, the *anchor*, with the kernels that reach them. Only that slice has `anchor_reasons`.
     pub(super) fn callee_register_limit(&self, slice: SliceIndex) -> Option<u32> {
         let PlanKind::LinkedImage(image) = &self.kind else { return None };
         if self.is_sliced() && self.slices[slice].anchor_reasons.is_empty() {
@@ -251,7 +261,8 @@ fn choose_kind(
         return Ok(PlanKind::SyclImages(sycl::Settings::new(&target.triple, options).map_err(Error::usage)?));
     }
 
-    // The user's own passes may print a name, or hash it into the code.
+    // The user's own passes may print a name, or hash it into the code. So may any setting that rules out caching,
+    // since such a setting either prints or is unknown to offlink.
     let may_expose_names = restrictions.against_caching.is_some() || options.passes.is_some();
     // The original names are put back only into objects, and not into bitcode.
     let may_rename = !may_expose_names && !settings.stop_at_bitcode && naming::can_rename(program, settings);

@@ -1,4 +1,4 @@
-//! The progress bar that a terminal shows while compile jobs run.
+//! The progress bar that a terminal shows while compile jobs run. A job compiles a few kernels or functions.
 
 use crate::session::Session;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -11,8 +11,10 @@ const DELAY: Duration = Duration::from_secs(1);
 pub struct Progress {
     bar: ProgressBar,
     start: Instant,
+    /// How many of the finished jobs ran on other machines.
     distributed_jobs: AtomicUsize,
-    /// Whether the bar may appear, which it may only if nothing else is printing.
+    /// Whether the bar may appear. It stays hidden if `-v` or LLVM may print meanwhile, or if messages are collected
+    /// for the caller and not printed.
     may_show: bool,
 }
 

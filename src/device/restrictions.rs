@@ -1,8 +1,11 @@
 //! Finds what the user's own LLVM options, passes, plugins and assembler options rule out for one target.
 //!
 //! offlink divides a program into *slices*, which are optimized separately. It *cuts* a large optimized slice into
-//! pieces, whose code is generated separately, and it caches the results of both. Each of the three assumes something
-//! of the compiler that a setting can make false.
+//! pieces, whose code is generated separately. It *caches* the results of slices and pieces.
+//!
+//! Each of the three features makes an assumption that a setting can break. Slicing assumes that no pass needs the
+//! whole program. Cutting assumes that the backend compiles each function on its own. Caching assumes that compiling
+//! prints nothing, and reads nothing but its inputs.
 
 use crate::job::Settings;
 use crate::options::SliceMode;
@@ -19,8 +22,8 @@ pub struct Restrictions {
 }
 
 impl Restrictions {
-    /// Looks up the effect of each of the user's `settings` on the targets of `family`. `mode` is the slice mode that
-    /// the user chose.
+    /// Looks up the effect of each of the user's `settings` on the targets of `family`, such as NVPTX or AMDGPU. `mode`
+    /// is the slice mode that the user chose.
     pub fn new(family: &Family, settings: &Settings, mode: SliceMode) -> Self {
         let mut restrictions = Self::default();
         for plugin in &settings.plugins {
@@ -52,14 +55,15 @@ impl Restrictions {
             Effect::Unknown => format!("offlink does not know what {setting} does"),
         };
 
-        // Nothing in LLVM marks what assumes a whole program, so the default takes no chance. Whoever asks for the
-        // finest slices vouches for the settings that offlink does not know.
+        // LLVM does not say which options and passes assume a whole program, so by default an unknown setting rules out
+        // slicing. A user who asks for `--offlink-slice=kernel` is trusted to know that the setting is safe.
         if effect == Effect::WholeProgram || (effect == Effect::Unknown && mode != SliceMode::Kernel) {
             self.against_slicing.get_or_insert(reason.clone());
         }
         if effect == Effect::Prints || effect == Effect::Unknown {
             self.against_caching.get_or_insert(reason.clone());
         }
+        // Only a setting with a local effect allows cutting.
         self.against_cutting.get_or_insert(reason);
     }
 }

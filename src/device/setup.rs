@@ -1,6 +1,9 @@
 //! Gathers what is needed to plan one target's link: its assembler, its resolved program and its compiler settings.
 //!
 //! These steps need the session, since they read inputs and run tools. The decisions that follow are in [`Plan`].
+//!
+//! A resolved program is a list of *units*, each of which is the device code of one input. A unit is *native* if it is
+//! already machine code. The target's *family*, such as NVPTX or AMDGPU, provides the backend.
 
 use super::{Plan, TargetLink, diagnostics};
 use crate::error::{Error, Result};
@@ -43,7 +46,7 @@ fn check_target(link: &TargetLink) -> Result<()> {
     Err(Error::usage(cause))
 }
 
-/// Resolves the symbols of `link`, and prints where those come from that the user asked about.
+/// Resolves the symbols of `link`, and prints where each symbol in `options.why` comes from.
 fn resolve_program(session: &Session, link: &TargetLink, assembler: Option<&Assembler>) -> Result<Program> {
     let TargetLink { target, options, .. } = link;
     let mut inputs = Vec::new();
@@ -79,7 +82,7 @@ fn assemble_if_text(session: &Session, assembler: Option<&Assembler>, input: &De
     Ok(DeviceInput { image: assembled.object.into(), ..input.clone() })
 }
 
-/// Returns the settings that all compile jobs of the target share, and that are part of their cache keys.
+/// Returns the settings with which all of the target's code is compiled. They are part of each cache key.
 pub fn compiler_settings(
     link: &TargetLink,
     program: &Program,
@@ -90,6 +93,7 @@ pub fn compiler_settings(
     Settings {
         machine: machine_spec(link, program, assembler),
         pipeline: options.passes.clone().unwrap_or_else(|| default_pipeline(link)),
+        // The remarks for reports are always collected, so that asking for a report does not miss the cache.
         remarks: RemarkFilters::for_reports().or(&options.remarks).or(&options.record.filters()),
         llvm_options: llvm_options.to_vec(),
         plugins: llvm::loaded_plugins(),
@@ -100,7 +104,7 @@ pub fn compiler_settings(
 
 /// Returns the optimization pipeline for a user who gives none, in the syntax of `opt -passes`.
 fn default_pipeline(link: &TargetLink) -> String {
-    // The runtime optimizes SPIR-V when it compiles it.
+    // A portable target's code is SPIR-V, which the runtime optimizes when it compiles that code for a GPU.
     if link.target.is_portable() {
         return String::new();
     }

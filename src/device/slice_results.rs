@@ -1,7 +1,8 @@
-//! Runs the jobs of one slice, and gathers their results while several threads are at them.
+//! Runs the jobs of one slice, and gathers their results from the threads that run them.
 //!
-//! A slice is a few kernels with all that they reach. Its first job optimizes it, and either generates its code or cuts
-//! it into pieces, which are groups of functions or variables. Each piece is then a job of its own.
+//! A *slice* is a few kernels with all that they reach, and a *job* is one cached run of the compiler. The first job
+//! optimizes the slice, and either generates its code or cuts it into *pieces*, which are groups of functions or
+//! variables. Each piece is then a job of its own.
 
 use super::compile::{CompileContext, JobRequest, JobResult, JobState, JobStep, PieceInput};
 use super::naming::Naming;
@@ -23,10 +24,11 @@ pub struct SliceResults<'p> {
     naming: OnceLock<Naming>,
     /// The result of the slice's first job.
     slice_result: OnceLock<JobResult>,
+    /// Set only if the first job has cut the slice.
     pieces: OnceLock<PieceResults>,
 }
 
-/// A piece that the job of its slice has left to compile.
+/// A piece that has just been cut from its slice, and needs a job.
 pub struct NewPiece {
     /// The indices of the earlier pieces that must be compiled first.
     pub dependencies: Vec<usize>,
@@ -36,6 +38,7 @@ struct PieceResults {
     cut: Cut,
     /// The hash of the cut's bitcode.
     digest: Hash,
+    /// The result of each piece, in the order of `cut.pieces`.
     results: Vec<OnceLock<JobResult>>,
 }
 
@@ -44,7 +47,8 @@ impl<'p> SliceResults<'p> {
         Self { plan, slice_index, naming: OnceLock::new(), slice_result: OnceLock::new(), pieces: OnceLock::new() }
     }
 
-    /// Returns the slice's canonical names, which leave out what ordinary edits change. Computes them on first use.
+    /// Returns the names under which the slice is compiled, and computes them on first use. They are usually *canonical
+    /// names*, which lack the inodes, line numbers and hashes that unrelated edits change.
     fn naming(&self) -> &Naming {
         self.naming.get_or_init(|| trace::stage(RENAMING, || Naming::new(self.plan, self.slice_index)))
     }
@@ -58,6 +62,7 @@ impl<'p> SliceResults<'p> {
         Ok(step.map(|result| self.record_slice_result(context.session, result)))
     }
 
+    /// Stores the `result` of the slice's first job, and returns the pieces into which that job has cut the slice.
     fn record_slice_result(&self, session: &Session, mut result: JobResult) -> Vec<NewPiece> {
         let cut = result.compiled.take_cut();
         self.slice_result.get_or_init(|| result);
@@ -99,6 +104,7 @@ impl<'p> SliceResults<'p> {
         let request = JobRequest::for_piece(context, self.plan, input, &naming.placeholders);
         let step = request.advance(state, |parts| {
             Task::Piece(PieceTask {
+                // `parts` has the hashes of the job's inputs, and a piece has one input.
                 bitcode: parts[0],
                 interface: pieces.interface_for(piece),
                 tag: naming.cutting.as_ref().expect("the slice has been cut").tag.clone(),
@@ -132,7 +138,8 @@ impl<'p> SliceResults<'p> {
 impl PieceResults {
     /// Returns what the backend must know about other pieces to compile `piece`, such as its callees' resource usage.
     fn interface_for(&self, piece: &Piece) -> PieceInterface {
-        // The pieces that this one has waited for have themselves waited for those of their callees.
+        // `piece` has waited for the pieces that hold its callees, and those have waited for the pieces that hold
+        // theirs. So each result that is needed here is among the finished ones. A piece gives exactly one object.
         let finished = self.results.iter().filter_map(OnceLock::get);
         let exports: Vec<&CalleeUsage> = finished.map(|result| &result.compiled.objects()[0].exports).collect();
 

@@ -1,4 +1,7 @@
 //! Checks the inputs of SYCL and SPIR-V links, and chooses LLVM's options for them, before anything is compiled.
+//!
+//! A *portable* target is one whose code is SPIR-V. An input's *model* is its programming model, such as OpenMP or
+//! SYCL. DPC++ is Intel's SYCL compiler.
 
 use super::TargetLink;
 use crate::bitcode::{self, version};
@@ -20,6 +23,7 @@ pub(super) fn check_inputs(link: &TargetLink) -> Result<()> {
         return Ok(());
     }
 
+    // Lazy inputs, such as libraries, are not checked, since they may never be linked.
     for input in link.inputs.iter().filter(|input| input.need == Need::Always) {
         if link.target.is_portable() {
             check_input_for_spirv(link, input)?;
@@ -55,7 +59,8 @@ fn check_input_for_spirv(link: &TargetLink, input: &DeviceInput) -> Result<()> {
     version::check_sycl(&input.name, &input.image)
 }
 
-/// Fails if `input` or the output is SYCL's, though the target of `link` is not SPIR-V.
+/// Checks `input` for a target that is not SPIR-V. Fails if `input` is SYCL code, or if `link` asks for a table of SYCL
+/// images.
 fn check_input_for_other_target(link: &TargetLink, input: &DeviceInput) -> Result<()> {
     let triple = &input.target.triple;
     if input.model == Model::Sycl {

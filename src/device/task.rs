@@ -1,6 +1,8 @@
-//! Describes the job of one slice, for either kind of plan.
+//! Describes what the compile job of one slice must do, whether the slice goes into a linked image or is a SYCL image
+//! of its own.
 //!
-//! A slice is a set of kernels that are compiled together, and a part is the bitcode that it takes from one input.
+//! A slice is a set of kernels that are compiled together, and a part is the bitcode that the slice takes from one
+//! input module, or unit.
 
 use super::naming::Naming;
 use super::{Plan, PlanKind, SliceIndex};
@@ -34,9 +36,13 @@ pub fn for_slice(plan: &Plan, index: SliceIndex, naming: &Naming, parts: Vec<Has
     }
 }
 
-/// Finds the part of `slice` that defines the function `name`, provided that nothing outside the slice can call it.
+/// Finds the part of `slice` that defines the function `name`, provided that nothing outside the slice can call the
+/// function.
+///
+/// `name` is a function of a device runtime. The job may shrink such a function to what the slice's own calls need.
 fn private_runtime_entry(plan: &Plan, slice: &Slice, name: &str) -> Option<RuntimeEntry> {
     let id = plan.program.prevailing_definition(name)?;
+    // A symbol has an entry here only if the slice exports it or imports it.
     if slice.bindings.linkages.contains_key(name) {
         return None;
     }

@@ -1,7 +1,9 @@
-//! Table tests of what a plan decides, on summaries made by hand. They need no session, no tool and no bitcode.
+//! Table tests of what a plan decides, on summaries (lists of an input's symbols) made by hand. They need no session,
+//! no tool and no bitcode.
 //!
-//! A slice is a group of kernels that is compiled on its own. Unless a test says otherwise, it gives each kernel a
-//! slice as far as that is correct, and names a slice by its kernels.
+//! A slice is a group of kernels that is compiled on its own. Unless a test says otherwise, each kernel gets a slice of
+//! its own wherever that is correct. The tests name a slice by its kernels. A large slice may be *cut* into several
+//! objects. A *canonical name* has placeholders for the hashes and line numbers in a symbol's name.
 
 use super::naming::Naming;
 use super::{Compiled, Plan, SliceIndex, TargetLink, build, setup, undefined};
@@ -136,6 +138,7 @@ fn tool_error(status: i32, output: &str) -> Error {
     Error::Tool { tool: "tool".to_owned(), what: "code".to_owned(), status, output: output.to_owned() }
 }
 
+/// A wait status has the exit code in its second byte.
 const EXITED_WITH_1: i32 = 1 << 8;
 
 /// Returns nvlink's error for a callee with more registers than the `limit` of its kernel.

@@ -1,7 +1,10 @@
 //! Finds and reports undefined device symbols.
 //!
 //! As in any LTO link, a reference to an undefined symbol is an error only if it survives optimization. So symbol
-//! resolution lets it pass, and it is reported once the code has been compiled or the device linker has failed.
+//! resolution accepts the reference. The error is reported once the code has been compiled or the device linker has
+//! failed.
+//!
+//! A *unit* is the device module of one input, and its *summary* lists the symbols that it defines and uses.
 
 use super::{Compiled, Plan, TargetLink};
 use crate::error::Result;
@@ -14,7 +17,7 @@ use std::collections::{BTreeSet, HashSet};
 pub fn unresolved_names<'p>(plan: &'p Plan) -> BTreeSet<&'p str> {
     let mut unresolved = BTreeSet::new();
     for symbol in plan.program.units.iter().flat_map(|unit| &unit.summary.symbols) {
-        // Group-shared memory that is declared and not defined is sized at launch.
+        // Group-shared memory (`__shared__` or LDS) needs no definition: without one, it gets its size at launch.
         if !symbol.binding.needs_definition() || symbol.is_group_shared() {
             continue;
         }
@@ -38,8 +41,9 @@ pub fn check_imports(plan: &Plan, compiled: &[Compiled]) -> Result<()> {
     plan.program.report_undefined(missing)
 }
 
-/// Fails if `linker_output`, which a device linker printed when it failed, calls any of the program's unresolved
-/// names undefined. The linker's own message would name temporary files and mangled symbols.
+/// Fails if `linker_output`, which a failed device linker printed, has a line with both the word "undefined" and one of
+/// the program's unresolved names. The error replaces the linker's own message, which would name temporary files and
+/// mangled symbols.
 pub fn check_linker_output(plan: &Plan, linker_output: &str) -> Result<()> {
     let complaints = linker_output.lines().filter(|line| line.to_lowercase().contains("undefined"));
     let mentioned: HashSet<&str> = complaints.flat_map(symbols::words).collect();
@@ -56,14 +60,14 @@ fn is_left_to_linker(link: &TargetLink) -> bool {
     if target.is_cpu() {
         return true;
     }
-    // Some linkers alone know all that the driver provides.
+    // For some target families, such as NVPTX, only the linker knows all the symbols that the GPU's driver provides.
     if target.family().linking.linker_reports_undefined() && options.emit == Emit::Image {
         return true;
     }
     options.defers_undefined()
 }
 
-/// Returns whether `name` occurs in assembly that is more than instructions, and so may define it.
+/// Returns whether `name` occurs in *opaque* assembly, which has more than instructions and so may define symbols.
 fn may_be_defined_in_assembly(program: &Program, name: &str) -> bool {
     let mut all_assembly = program.units.iter().flat_map(|unit| unit.summary.all_assembly());
     all_assembly.any(|assembly| assembly.is_opaque && assembly.words.contains(name))

@@ -1,10 +1,12 @@
-//! Holds the inputs of compile jobs, called *blobs*, by the hashes of their contents.
+//! Holds the inputs of compile jobs, called *blobs*, by the hashes of their contents. A job is one cached run of the
+//! compiler, and each of its blobs is a bitcode module.
 
 use blake3::Hash;
 use bytes::Bytes;
 use std::collections::HashMap;
 
-/// A set of blobs. A blob gets its name only by being hashed, so a job cannot be given other bytes than it names.
+/// A set of blobs. A job names each input by a hash, and this set computes each hash itself. So a lookup always gives
+/// the bytes that the job means.
 #[derive(Clone, Default)]
 pub struct Blobs(HashMap<Hash, Bytes>);
 

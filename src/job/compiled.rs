@@ -24,7 +24,8 @@ pub struct Compiled {
     pub remarks: Vec<Remark>,
     /// The calls and the stack variables of each function after optimization, by symbol.
     pub functions: BTreeMap<String, Function>,
-    /// Which symbols refer to which before optimization, since remarks are about functions that inlining may remove.
+    /// Which symbols refer to which. This is recorded before optimization, since a remark may be about a function that
+    /// inlining then removes. Only the job of a slice records it.
     pub references: Option<References>,
     /// The variables in `__shared__` memory or LDS before optimization, by symbol.
     pub shared_variables: BTreeMap<String, llvm::Variable>,
@@ -59,7 +60,8 @@ pub struct Object {
     /// The spills that the assembler reported for each function, by symbol.
     pub spills: BTreeMap<String, Spills>,
     pub resource_usage: ObjectUsage,
-    /// What the later pieces of the same slice need to know of this object's functions. Nothing else reads it.
+    /// What the backend must know of this object's functions, such as the registers that they use, to compile their
+    /// callers in later pieces of the same slice. Nothing else reads this field.
     pub exports: CalleeUsage,
 }
 
@@ -71,7 +73,8 @@ pub struct Cut {
 }
 
 impl Compiled {
-    /// Returns the objects for the device linker. A SYCL image has none, nor has a slice whose pieces are to come.
+    /// Returns the objects for the device linker. A SYCL image has none, nor has a slice whose pieces are not yet
+    /// compiled.
     pub fn objects(&self) -> &[Object] {
         match &self.code {
             Code::Objects(objects) => objects,

@@ -1,13 +1,14 @@
 //! Jobs: the compilation of one slice, or of one piece of it, as a plain value that can be hashed, cached and sent to
 //! another machine.
 //!
-//! A *slice* is a few kernels with all that they reach, which are optimized as one module. It is linked from *parts*:
-//! the bitcode that it takes from each input. A large slice is then cut into *pieces*, each of which becomes an object.
+//! A *slice* is a few kernels with all that they reach, which are optimized as one module. A slice is linked from
+//! *parts*: the bitcode that the slice takes from each input. A large slice is then cut into *pieces*, each of which
+//! becomes an object.
 //!
-//! A cache is right only if its key covers all that decides the result. So nobody lists what goes into the key. A
-//! [`Job`] names its inputs by their hashes and holds every setting, its key is the hash of all of it, and running it
-//! can see nothing else: this module knows neither the link nor its options. A new setting has to become a field here
-//! to have any effect, and is then in the key.
+//! A cache is right only if its key covers all that decides the result. So the key is not made from a hand-written list
+//! of settings. A [`Job`] holds every setting and the hashes of its inputs, and the key is the hash of the whole
+//! serialized job. A running job can see nothing else, since this module knows neither the link nor its options. A new
+//! setting has to become a field here to have any effect, and is then in the key.
 
 mod blobs;
 mod compiled;
@@ -36,7 +37,8 @@ use std::path::PathBuf;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    /// Identifies the build of offlink and of LLVM that the job is for. It comes first, so that any build can read it.
+    /// Identifies the build of offlink and of LLVM that the job is for. The field is serialized first, so that any
+    /// build can read it even if the other fields have changed.
     pub build: Hash,
     pub settings: Settings,
     pub task: Task,
@@ -56,10 +58,13 @@ pub enum Task {
 pub struct SliceTask {
     /// The hashes of the slice's parts, in link order.
     pub parts: Vec<Hash>,
+    /// The linkage, layout and other properties to give to the global symbols once the parts are linked.
     pub bindings: Bindings,
     pub kernels: Vec<String>,
+    /// The function of a device runtime that the job may shrink to what this slice's calls need, if there is one.
     pub runtime_entry: Option<RuntimeEntry>,
-    /// The assembler is first asked to treat the slice as a complete program.
+    /// Whether the assembler is asked to treat the slice as a complete program. If it refuses, it runs again without
+    /// that assumption.
     pub is_whole_program: bool,
     /// How to cut the slice into pieces, or `None` if it must stay one object.
     pub cutting: Option<Cutting>,
@@ -71,8 +76,9 @@ pub struct SliceTask {
 pub struct PieceTask {
     /// The hash of the piece's optimized bitcode.
     pub bitcode: Hash,
+    /// What the backend must know about the calls between this piece and the other pieces of its slice.
     pub interface: PieceInterface,
-    /// The suffix that the cut added to the names which pieces share. Messages leave it out.
+    /// The suffix that the cut added to the names which pieces share. The job removes the suffix from its messages.
     pub tag: String,
     /// The [`SliceTask::register_limit`] of the piece's slice.
     pub register_limit: Option<u32>,
@@ -82,6 +88,7 @@ pub struct PieceTask {
 pub struct SyclImageTask {
     /// The hashes of the image's parts, in link order.
     pub parts: Vec<Hash>,
+    /// The linkage, layout and other properties to give to the global symbols once the parts are linked.
     pub bindings: Bindings,
     /// The image's kernels, and the functions that it offers to other images.
     pub entry_points: Vec<String>,
@@ -98,7 +105,8 @@ pub struct Settings {
     pub remarks: RemarkFilters,
     pub llvm_options: Vec<String>,
     pub plugins: Vec<PathBuf>,
-    /// Slices stop after optimization, to be linked into one module.
+    /// Whether each slice's job stops after optimization and gives bitcode. The link then joins that bitcode into one
+    /// module, for an output such as PTX or IR.
     pub stop_at_bitcode: bool,
     /// The settings of the external assembler, if the target has one.
     pub assembler: Option<AssemblerSettings>,
@@ -217,8 +225,8 @@ impl JobContext<'_> {
     }
 }
 
-/// Loads pass `plugins` and sets LLVM's `options`. Both hold for the whole process, so this fails if it has been given
-/// other options before.
+/// Loads pass `plugins` and sets LLVM's `options`. Plugins and options hold for the whole process, so a later call with
+/// other options fails.
 pub fn set_up_llvm(plugins: &[PathBuf], options: &[String]) -> Result<()> {
     // The plugins come first, since they may define options.
     for plugin in plugins {

@@ -1,5 +1,7 @@
 //! Turns an optimized module into an object: runs LLVM's backend, and then the target's external assembler if it has
 //! one, such as ptxas.
+//!
+//! A *job* is one cached run of the compiler. A target's *family*, such as NVPTX or AMDGPU, provides the backend.
 
 use super::{Code, Compiled, JobContext, Object, Settings};
 use crate::error::{Error, Result};
@@ -34,7 +36,8 @@ pub fn with_machine(
 
 /// Runs LLVM's backend on `module`. If the target has an external assembler, the object's code is still text.
 ///
-/// `interface` is given if `module` was cut from a larger one, and describes its calls to and from the rest of that.
+/// `interface` is given if `module` was cut from a larger one, and describes the calls between `module` and the rest of
+/// the larger one.
 pub fn generate(
     family: &Family,
     machine: &Machine,
@@ -46,8 +49,9 @@ pub fn generate(
     Ok(Object { code: code.into(), resource_usage: usage, exports, ..Object::default() })
 }
 
-/// Finishes the object that [`generate`] made for `compiled`, if there is one. This is a separate step so that LLVM's
-/// memory is freed before an assembler runs.
+/// Runs the external assembler, if the target has one, on the object that [`generate`] made for `compiled`. Does
+/// nothing if `compiled` has no object. This is a separate step so that LLVM's memory is freed before an assembler
+/// runs.
 pub fn assemble(
     settings: &Settings,
     mut compiled: Compiled,
@@ -78,8 +82,8 @@ fn set_up_assembler(triple: &str, settings: &AssemblerSettings, job_context: &Jo
     Err(Error::compile(job_context.label, "there is no assembler for it"))
 }
 
-/// Replaces the text in `object` with machine code. If the assembler refuses the text as a whole program, it is run
-/// again without that assumption.
+/// Replaces the text in `object` with machine code. If `scope` says that the text is a whole program and the assembler
+/// fails, the assembler is run again without that assumption.
 fn run_assembler(
     assembler: &Assembler,
     object: &mut Object,

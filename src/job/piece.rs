@@ -11,7 +11,8 @@ pub fn compile(settings: &Settings, task: &PieceTask, bitcode: &[u8], job_contex
     job_context.save_temp("bc", || bitcode.to_vec())?;
     let mut result = generate_and_assemble(settings, task, bitcode, job_context);
 
-    // The cut added a suffix to some names. The user must see them as they are in the uncut module.
+    // Cutting made global the local symbols that pieces share, and added the suffix `task.tag` to their names. Messages
+    // must show the names without that suffix.
     for text in diagnostic_texts(&mut result) {
         *text = names::remove_suffix_from_text(text, &task.tag);
     }

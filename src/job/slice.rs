@@ -1,7 +1,8 @@
 //! Compiles a *slice*: a few kernels with all that they reach, which are optimized as one module.
 //!
-//! The slice is linked from its *parts*, which are the bitcode that it takes from each input, and optimized. Then it
-//! becomes one object or, if it is large, is cut into *pieces*, whose code other jobs generate.
+//! The slice is linked from its *parts*, which are the bitcode that the slice takes from each input, and optimized.
+//! Then the slice becomes one object or, if it is large, is cut into *pieces*. Other jobs (cached runs of the compiler)
+//! generate the code of the pieces.
 
 use super::{Code, Compiled, Cut, JobContext, Object, RuntimeEntry, Settings, SliceTask, object};
 use crate::bitcode::{bind, calls, pieces, rename};
@@ -29,6 +30,7 @@ pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_conte
 struct SliceCompiler<'a> {
     settings: &'a Settings,
     task: &'a SliceTask,
+    /// The target's family, such as NVPTX or AMDGPU.
     family: &'a Family,
     machine: &'a Machine,
     job_context: &'a JobContext<'a>,
@@ -41,6 +43,7 @@ impl SliceCompiler<'_> {
         let context = Context::with_remarks(&self.settings.remarks);
 
         let mut module = trace::stage("join parts", || self.link_parts(&context, parts)).map_err(to_error)?;
+        // Apply the fixes that a programming model, such as OpenMP, needs in its device runtime.
         model::after_joining(self.machine, &mut module).map_err(to_error)?;
         bind::apply(&mut module, &self.task.bindings);
         // A bug in slicing must give an error, not a wrong kernel.
@@ -60,8 +63,8 @@ impl SliceCompiler<'_> {
         Ok(Compiled { code, imports, functions, references, shared_variables, warnings, remarks })
     }
 
-    /// Links `parts` into one module. A device runtime that can be specialized comes last, when it is known what the
-    /// other parts need of it.
+    /// Links `parts` into one module. The part with a device runtime that can be specialized is linked last, because
+    /// the calls in the other parts decide how far the runtime can be shrunk.
     fn link_parts<'c>(&self, context: &'c Context, parts: &[&[u8]]) -> llvm::Result<Module<'c>> {
         let Some(RuntimeEntry { name, part: runtime_index }) = &self.task.runtime_entry else {
             return bind::join(context, self.machine, parts);
@@ -94,14 +97,19 @@ impl SliceCompiler<'_> {
 
         if needs_guards {
             model::after_guarded_optimization(module);
+            // OpenMP's optimizer makes source location strings from the line tables. Those strings must not keep the
+            // placeholders that stand in symbol names while the slice is compiled.
             rename::drop_placeholders_from_locations(module);
         }
         self.family.codegen.after_optimizing(self.machine, module);
+        // The slice has the initializers of some imported variables only so that the optimizer can fold them.
         bind::drop_folded_variables(module);
         Ok(())
     }
 
     /// Turns the optimized `module` into the job's code: a plan for its pieces, its bitcode, or the backend's output.
+    ///
+    /// In the first two cases no code is generated from `module`, so `abandon` tells the backend to forget the module.
     fn cut_or_generate(&self, module: &mut Module) -> llvm::Result<Code> {
         if let Some(cut) = self.cut_into_pieces(module)? {
             self.family.codegen.abandon(self.machine, module)?;

@@ -1,7 +1,8 @@
 //! Compiles one SYCL device image: links its bitcode, does the work of `sycl-post-link`, and emits SPIR-V.
 //!
-//! The image is linked from *parts*, which are the bitcode that it takes from each input. If its kernels read
-//! specialization constants, the job may also make a *default image*, in which each constant has its default value.
+//! The image is linked from *parts*, which are the bitcode that the image takes from each input. If the image's kernels
+//! read specialization constants, the same job (cached run of the compiler) may also make a *default image*, in which
+//! each constant has its default value.
 
 use super::{Code, Compiled, JobContext, Settings, SyclImageTask};
 use crate::bitcode::bind;
@@ -29,6 +30,7 @@ pub fn compile(
     let compiler = ImageCompiler { settings, task, parts };
     let compiled = compiler.make_images().map_err(|cause| Error::compile(job_context.label, cause))?;
 
+    // The default image comes second, if there is one.
     for (image, prefix) in compiled.sycl_images().iter().zip(["", "default."]) {
         job_context.save_temp(&format!("{prefix}{}", task.settings.extension()), || image.code.to_vec())?;
         job_context.save_temp(&format!("{prefix}prop"), || property_sets::to_text(&image.properties).into())?;
@@ -36,7 +38,7 @@ pub fn compile(
     Ok(compiled)
 }
 
-/// All that decides an image.
+/// The settings and the bitcode from which an image is made.
 struct ImageCompiler<'a> {
     settings: &'a Settings,
     task: &'a SyclImageTask,
@@ -69,7 +71,7 @@ impl ImageCompiler<'_> {
 
         let scope_warnings = if reads_constants && is_spirv { image_scope_warnings(&module) } else { Vec::new() };
         // A default image would have its own copy of a variable with `device_image_scope`, and the runtime would not
-        // know which the host means.
+        // know which copy the host means.
         let allows_default_image = !is_spirv || !module.symbols().into_iter().any(is_image_scoped);
 
         let DescribedImage { image, mut functions } = self.make_image(module, Some(&constants))?;
@@ -97,7 +99,8 @@ impl ImageCompiler<'_> {
 
     /// Links the parts into one module, and sets the linkage of its symbols.
     fn link_parts<'c>(&self, context: &'c Context) -> llvm::Result<Module<'c>> {
-        // Linking into the first part keeps its order, by which specialization constants are numbered.
+        // Specialization constants are numbered by the order of the module's functions. Linking into the first part,
+        // and not into an empty module, keeps that part's order.
         let mut module = context.load(self.parts[0])?;
         for part in &self.parts[1..] {
             module.link(context.load(part)?)?;
@@ -154,10 +157,11 @@ fn image_scope_warnings(module: &Module) -> Vec<String> {
     warnings
 }
 
-/// Adds each undefined symbol of the SPIR-V `image` to `compiled`: as a warning if it is a builtin function, and
-/// otherwise as an import that the link must check, unless images may depend on each other.
+/// Records the undefined symbols of the SPIR-V `image` in `compiled`. A builtin function becomes a warning. Any other
+/// symbol becomes an import that the link must check, unless the options let images import from each other.
 ///
-/// The backend makes an import of every call that it does not know, and the program would fail only when it runs.
+/// The backend silently imports each function that it does not know. Without this step, the program would fail only at
+/// run time.
 fn record_undefined_symbols(compiled: &mut Compiled, image: &Image, options: &PostLink) {
     for symbol in spirv::summarize(&image.code).symbols {
         if symbol.binding != Binding::Undefined {

@@ -1,7 +1,8 @@
 //! The details by which registration with CUDA's runtime differs from HIP's, and the protocol of `nvcc -dc` objects.
 //!
-//! An object from `nvcc -dc` has no offload entries. Its own constructor calls a function that the device link must
-//! define, and passes a callback that registers the object's kernels.
+//! An object from `nvcc -dc` has no offload entries, the records by which clang lists an object's kernels. Instead the
+//! object's own constructor calls a function that the device link must define, and passes a callback that registers the
+//! object's kernels. The function's name ends in a *module ID*, which nvcc makes up for the object.
 
 use super::Model;
 use super::cuda_hip::{RuntimeApi, VariableCall};
@@ -13,6 +14,7 @@ pub const API: RuntimeApi = RuntimeApi {
     fat_binary_section: ".nv_fatbin",
     fat_binary_alignment: 16,
     descriptor_section: ".nvFatBinSegment",
+    // The number by which CUDA's runtime recognizes the descriptor of a fat binary.
     descriptor_magic: 0x4662_43B1,
     managed_call: VariableCall {
         signature: "RegisterManagedVar(ptr, ptr, ptr, ptr, i32, i64, i32, i32)",
@@ -37,8 +39,11 @@ pub fn nvcc_module_id(symbol: &str) -> Option<&str> {
 
 /// Defines the function that each of the `nvcc -dc` objects `modules` calls, and the [`COUNTDOWN_FUNCTION`].
 ///
-/// As with `nvcc -dlink`, the fat binary is registered once all the objects have passed their callbacks. The caller must
-/// make the countdown a constructor too. Returns the instructions that call each callback with `%handle`.
+/// As with `nvcc -dlink`, the fat binary is registered once all the objects have passed their callbacks. The caller
+/// must make the countdown a constructor too, so the countdown runs `modules.len() + 1` times. Its last run finds the
+/// counter at zero, and registers the fat binary.
+///
+/// Returns the instructions that call each callback with `%handle`.
 pub fn define_nvcc_registration(ir: &mut IrWriter, modules: &BTreeSet<String>) -> String {
     let mut calls = String::new();
     for (index, id) in modules.iter().enumerate() {
@@ -51,7 +56,8 @@ define hidden void @{function}(ptr %callback, ptr, ptr, ptr) uwtable {{
   ret void
 }}"
         ));
-        // The object may be an archive member that only device code needs.
+        // The object may be an archive member that only device code needs. The host linker must still extract it, or
+        // its constructor would never run and the countdown would never end.
         ir.force_extraction(&format!("{MODULE_DESCRIPTOR_PREFIX}{id}"));
 
         calls += &format!("\n  %callback.{index} = load ptr, ptr @cuda.callback.{index}");

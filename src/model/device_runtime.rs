@@ -1,4 +1,5 @@
-//! What the linker must know about the runtime library that a programming model links into device code.
+//! What the linker must know about the runtime library that a programming model, such as OpenMP or CUDA, links into
+//! device code.
 //!
 //! Escape analysis asks what the library does with an address, symbol resolution asks which of its functions must stay
 //! available, and input search asks for its files. Only OpenMP has a device runtime with such conventions.
@@ -38,7 +39,8 @@ pub fn is_runtime_printf(function: &str) -> bool {
     function == openmp::PRINTF
 }
 
-/// Returns the indices of the arguments that the runtime's `function` only calls, and forgets when the kernel ends.
+/// Returns the indices of the callbacks among the arguments of the runtime's `function`. The runtime only calls such an
+/// argument, and does not keep it after the kernel ends.
 ///
 /// The address of a function does not escape through such an argument.
 pub fn callback_arguments(function: &str) -> &'static [usize] {
@@ -73,7 +75,8 @@ pub fn rewrite_source_location(text: &str, rename: impl Fn(&str) -> &str) -> Opt
 
 /// Whether the runtime that launches `kernel` gives a stack of unknown size all the bytes that the kernel declares.
 ///
-/// OpenMP's runtime does, and HIP's does not.
+/// OpenMP's runtime does. HIP's caps such a stack, so a HIP kernel that is likely to need more is given a large stack
+/// of fixed size.
 pub fn allocates_declared_stack(kernel: &str) -> bool {
     openmp::is_kernel_name(kernel)
 }

@@ -1,8 +1,8 @@
 //! Recognizes the device symbols that are private to one source file, and yet global because host code looks them up.
 //!
 //! Clang puts an ID of the file into such a name to keep it unique, but two objects can get the same ID. For CUDA and
-//! HIP it is a hash of the command line, which recursive make repeats. For OpenMP it is the inode of the source, which
-//! is the same whatever macros the file is compiled with.
+//! HIP the ID is a hash of the command line, and recursive make may run the same command in two directories. For OpenMP
+//! the ID is the inode of the source, which is the same whatever macros the file is compiled with.
 
 use super::cuda_hip;
 use super::openmp::{self, RegionName};
@@ -28,6 +28,7 @@ pub fn file_scope(symbol: &str) -> Option<FileScope<'_>> {
         return None;
     }
 
+    // The scope ends before the line number, so that it covers all regions of the function.
     let [device, inode, line] = &openmp::unstable_parts(symbol)[..] else { return None };
     Some(FileScope { text: &symbol[..line.range.start], id: device.range.start..inode.range.end })
 }
@@ -35,7 +36,7 @@ pub fn file_scope(symbol: &str) -> Option<FileScope<'_>> {
 /// Returns the file scope of `symbol`, if it is the pointer to a static OpenMP `declare target link` variable.
 ///
 /// The pointer to a global variable with a name like `table_1` looks the same. So `is_global` must say whether the
-/// object defines or uses a global symbol of a given name.
+/// object defines or uses a global symbol of a given name. If `table_1` is such a symbol, the `1` is not an inode.
 pub fn file_scope_of_link_pointer(symbol: &str, is_global: impl Fn(&str) -> bool) -> Option<FileScope<'_>> {
     let [inode] = &openmp::unstable_parts(symbol)[..] else { return None };
     if is_global(&symbol[..inode.range.end]) {
@@ -68,7 +69,8 @@ fn may_have_internal_linkage(symbol: &str) -> bool {
         return true;
     }
 
-    // An `L` before a name marks it as static. Unlike any other `L`, it leaves no trace in the demangled name.
+    // An `L` before a name marks the name as static, as in `_ZL1fv`. Unlike any other `L`, that one leaves no trace in
+    // the demangled name. So the test is whether the symbol demangles to the same text without the `L`.
     for (offset, _) in symbol.match_indices('L') {
         let after = &symbol[offset + 1..];
         if after.starts_with(|c: char| c.is_ascii_digit()) {

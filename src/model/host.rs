@@ -21,19 +21,21 @@ pub struct Host<'a> {
     pub triple: &'a str,
     /// The offload entries of the objects that the host linker links.
     pub entries: &'a [HostEntry<'a>],
-    /// With `-r`, the suffix on the names of this link's entry sections, which makes a later link leave them alone.
+    /// With `-r`, the suffix on the names of this link's entry sections. A later link does not recognize the renamed
+    /// sections, and so does not register their entries again.
     pub section_suffix: Option<&'a str>,
     /// Whether a linker may drop the sections that nothing refers to.
     pub gc_sections: bool,
 }
 
 impl Host<'_> {
-    /// Returns the offload entries that belong to `model`.
+    /// Returns the offload entries that belong to the programming `model`, such as CUDA or OpenMP.
     pub(super) fn entries_of(&self, model: Model) -> impl Iterator<Item = &HostEntry<'_>> {
         self.entries.iter().filter(move |host_entry| host_entry.entry.model == model)
     }
 
-    /// Returns the layouts that the entries of `model` have. With no entries any layout will do, so it returns one.
+    /// Returns the layouts that the entries of `model` have. The set is never empty: if `model` has no entries, it
+    /// holds the model's default layout.
     pub(super) fn layouts(&self, model: Model) -> BTreeSet<Layout> {
         let found: BTreeSet<Layout> = self.entries_of(model).map(|host_entry| host_entry.entry.layout).collect();
         if found.is_empty() { BTreeSet::from([Layout::default_for(model)]) } else { found }

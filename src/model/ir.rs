@@ -1,7 +1,8 @@
 //! Builds the textual IR of the registration module: the host code that hands device images to their runtimes.
 //!
-//! This file has the parts that all programming models share. A method that adds a global returns its name with the
-//! `@`, ready to be used as an operand.
+//! This file has the code that all programming models (OpenMP, CUDA, HIP and SYCL) share. A method that adds a global
+//! returns its name with the `@`, ready to be used as an operand. An *offload entry* is the record by which a host
+//! object names a kernel or a device variable.
 
 use super::Host;
 use super::package::WrappedImage;
@@ -9,9 +10,9 @@ use crate::formats::entries::EntrySection;
 use crate::formats::host::{OFFLOAD_SECTION, RELOCATABLE_SECTION};
 use std::collections::BTreeSet;
 
-/// Runs before ordinary constructors, which may launch kernels.
+/// The priority of a constructor that runs before ordinary constructors, which may launch kernels.
 const CONSTRUCTOR_PRIORITY: u32 = 101;
-/// Runs before all other constructors, and after all other destructors.
+/// The priority that runs a constructor before all other constructors, and a destructor after all other destructors.
 const OUTERMOST_PRIORITY: u32 = 1;
 
 /// A finished registration module.
@@ -21,7 +22,8 @@ pub struct RegistrationModule<'a> {
     pub blobs: Vec<Blob<'a>>,
 }
 
-/// Bytes that are too many to pass through text. The module declares the global `name`, which they are to replace.
+/// Data that is too large to write as IR text. The text only declares the global `name`. After the text is parsed, that
+/// declaration is replaced by a definition that holds `bytes`.
 pub struct Blob<'a> {
     pub name: String,
     pub bytes: &'a [u8],
@@ -44,6 +46,7 @@ pub struct IrWriter<'a> {
     constructors: Vec<String>,
     /// The elements of `llvm.global_dtors`.
     destructors: Vec<String>,
+    /// How many private constants have been added. The count gives each a name of its own.
     constant_count: usize,
     /// The globals in `llvm.used`.
     used: BTreeSet<String>,
@@ -147,8 +150,10 @@ impl<'a> IrWriter<'a> {
         self.add_bytes(format!("{text}\0").as_bytes())
     }
 
-    /// Adds a container, and returns the bounds of the image inside it.
+    /// Adds an image in its offload container, and returns the bounds of the image inside the container.
     pub fn add_wrapped_image(&mut self, host: &Host, wrapped: &'a WrappedImage) -> Bounds {
+        // Only a `-r` link has a suffix. Its images go into another section, so that a later link does not take them
+        // for device code that is still to be linked.
         let section = if host.section_suffix.is_some() { RELOCATABLE_SECTION } else { OFFLOAD_SECTION };
         let blob = self.add_blob(&wrapped.container, section, 8);
         Bounds {
@@ -191,8 +196,10 @@ impl<'a> IrWriter<'a> {
 
     /// Defines `@<model>.register` and `@<model>.unregister` with the given bodies, and returns the name of the first.
     ///
-    /// Each body ends in a block with no terminator. The runtime's own exit handlers must run after `unregister`, so
-    /// that is no destructor: `register` passes it to `atexit` as its last step. Nothing calls `register` yet.
+    /// Each body ends in a block with no terminator. The caller must arrange for `register` to be called.
+    ///
+    /// `unregister` must run before the runtime's own exit handlers. So it is not made a destructor: `register` passes
+    /// it to `atexit` as its last step.
     pub fn define_registration(&mut self, model: &str, register: &str, unregister: &str) -> String {
         self.add(&format!(
             "define internal void @{model}.register() uwtable section \".text.startup\" {{\n{register}\n  \
@@ -207,7 +214,8 @@ impl<'a> IrWriter<'a> {
         self.constructors.push(structor(CONSTRUCTOR_PRIORITY, function));
     }
 
-    /// Calls `register` before all other constructors and `unregister` after all other destructors, with `descriptor`.
+    /// Makes the program call `register(descriptor)` before all other constructors, and `unregister(descriptor)` after
+    /// all other destructors.
     pub fn add_outermost_calls(&mut self, register: &str, unregister: &str, descriptor: &str) {
         let constructor = self.define_caller(register, descriptor);
         self.constructors.push(structor(OUTERMOST_PRIORITY, &constructor));

@@ -12,9 +12,12 @@ use std::ops::Range;
 pub struct UnstablePart<'a> {
     /// Where the part is in the name.
     pub range: Range<usize>,
-    /// Identifies the part: it is equal in all names that have this part for the same reason, and in no other name.
+    /// Identifies the part, so that names which share the part can be given the same placeholder for it. For example,
+    /// the key of the inode in an OpenMP kernel's name is `__omp_offloading_<device>_<inode>`. All kernels of one
+    /// source file have that key, and no other name has.
     pub key: &'a str,
-    /// The text of `key` that is the same in every build. It may be empty.
+    /// The text in `key` that is the same in every build, such as the function's name in the key of a line number. It
+    /// may be empty.
     pub stable_text: &'a str,
 }
 
@@ -22,6 +25,7 @@ pub struct UnstablePart<'a> {
 pub fn readable(symbol: &str) -> String {
     match RegionName::parse(symbol) {
         Some(RegionName { function, line, suffix, .. }) => {
+            // A suffix such as `_1` is shown as in `f [line 7, 1]`.
             let suffix = suffix.replacen('_', ", ", 1);
             format!("{} [line {line}{suffix}]", demangle(function))
         }
@@ -39,7 +43,8 @@ pub fn stable_name(symbol: &str) -> String {
 
 /// Returns the unstable parts of `symbol`, from left to right. They do not overlap.
 pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
-    // offlink itself may have added a tag to the name, which says where a local symbol came from.
+    // offlink itself may have added an *origin* suffix to the name: a hash that says where a local symbol came from.
+    // That hash is one more unstable part.
     let untagged = names::before_origin(symbol);
 
     let mut parts = openmp::unstable_parts(untagged);
@@ -90,7 +95,8 @@ pub fn kernel_of_companion(variable: &str) -> Option<&str> {
     openmp::kernel_of_companion(variable)
 }
 
-/// Returns the name of the variable in which a runtime looks up the configuration of `kernel`, if there is one.
+/// Returns the name of the variable in which a runtime looks up the configuration of `kernel`. Only OpenMP's kernels
+/// have such a variable, so the name may not be defined.
 pub fn kernel_environment_name(kernel: &str) -> String {
     openmp::environment_of(kernel)
 }

@@ -1,4 +1,5 @@
-//! Puts the linked device images of one programming model into the form that its runtime loads.
+//! Puts the linked device images of one programming model, such as CUDA or OpenMP, into the form that its runtime
+//! loads.
 
 use super::{Model, sycl};
 use crate::error::{Error, Result};
@@ -13,7 +14,8 @@ use std::ops::Range;
 pub struct Package {
     pub model: Model,
     pub(super) contents: Contents,
-    /// The module IDs of the `nvcc -dc` objects whose code is in the images. Registration waits for each of them.
+    /// The module IDs of the `nvcc -dc` objects whose code is in the images. The package is registered only after the
+    /// constructor of each such object has run.
     pub nvcc_modules: BTreeSet<String>,
 }
 
@@ -79,6 +81,7 @@ impl Package {
 }
 
 impl WrappedImage {
+    /// Puts `image` into a container that names its `model` and `target`.
     pub fn new(model: Model, target: &Target, image: &Bytes) -> Self {
         let kind = if model == Model::Sycl {
             ImageKind::SPIRV

@@ -23,10 +23,11 @@ pub const SPECIALIZABLE_FUNCTIONS: &[&str] = &openmp::specialize::PARALLEL_ENTRI
 
 /// Shrinks a function of a device runtime to what its callers need, before the runtime is joined with them.
 ///
-/// The value and the runtime's bitcode together decide the result, so they can serve as a cache key.
+/// A `Specialization` and the runtime's bitcode together decide the shrunken bitcode, so they can serve as a cache key.
 #[derive(Serialize)]
 pub struct Specialization<'a> {
     function: &'a str,
+    /// The numbers of arguments that the callers' parallel regions take. The function keeps its code only for these.
     argument_counts: BTreeSet<u64>,
 }
 
@@ -50,7 +51,8 @@ pub fn after_joining(machine: &Machine, module: &mut Module) -> Result<()> {
 
 /// Whether the pipeline runs a model's own optimizer on `module`, which is `openmp-opt`.
 ///
-/// The pipeline must then guard against that optimizer's mistakes, and [`after_guarded_optimization`] must follow it.
+/// The pipeline must then guard against that optimizer's mistakes, and [`after_guarded_optimization`] must be called
+/// after the pipeline.
 pub fn needs_optimizer_guards(module: &Module) -> bool {
     module.flag(openmp::MODULE_FLAG).is_some()
 }

@@ -1,4 +1,4 @@
-//! What a report on kernels can learn from their programming model.
+//! What a report on kernels can learn from their programming model, such as OpenMP or CUDA.
 
 use super::openmp;
 use crate::formats::resources::{ExecutionMode, KernelResources};
@@ -14,7 +14,8 @@ pub fn execution_mode(environment: &[u8]) -> Option<ExecutionMode> {
     openmp::execution_mode(environment)
 }
 
-/// Returns the setting by which the user gives `kernel` a larger stack, if its model has one of its own.
+/// Returns the environment variable by which the user gives `kernel` a larger stack, if the kernel's model has such a
+/// variable.
 pub fn stack_limit_setting(kernel: &KernelResources) -> Option<&'static str> {
     // Only OpenMP's kernels have an execution mode.
     if kernel.mode.is_some() { Some(openmp::STACK_SIZE_VARIABLE) } else { None }

@@ -19,7 +19,10 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 
-/// Returns a suffix for section names that tells the offload entries of this `-r` link from those of any other.
+/// Returns a suffix for section names that tells the offload entries of this `-r` link from those of any other. The
+/// suffix is `_` and 16 hexadecimal digits of a hash of the linked objects.
+///
+/// An *offload entry* is the record by which a host object names a kernel or a device variable.
 pub fn unique_suffix(inputs: &Inputs) -> String {
     let mut hasher = blake3::Hasher::new();
     for object in inputs.linked() {
@@ -53,6 +56,7 @@ pub fn command(
 pub fn run(session: &Session, host: &HostCommandLine, inputs: &Inputs, registration: Option<&[u8]>) -> Result<()> {
     let linker = command(session, host, inputs, registration)?;
     session.runner.explain(|| linker.to_string());
+    // A probe, such as `--version`, links nothing and so has no output to check.
     if host.is_probe {
         return linker.run(&session.runner.scratch, "its options");
     }
@@ -100,6 +104,7 @@ fn finish_output(session: &Session, host: &HostCommandLine, inputs: &Inputs, has
     }
 
     if !has_registration {
+        // No image was linked, so each kernel or variable that host code uses is missing.
         return missing_code::warn_of_missing_code(session, inputs, &[]);
     }
     if host.relocatable {
@@ -116,8 +121,10 @@ fn finish_output(session: &Session, host: &HostCommandLine, inputs: &Inputs, has
 /// Writes a copy of each linked object that [needs one](needs_copy), and puts it among the linker's arguments.
 /// `replacements` has, for each original argument, the arguments that take its place.
 ///
-/// Arguments that stand for just some objects are replaced by copies of all of those. The copy of an archive member
-/// goes before the archive, so the linker has no reason to extract the original.
+/// An *origin* is a range of arguments with the objects that those arguments bring in. If the arguments stand for
+/// exactly those objects, as `a.o` does, they are replaced by copies of all the objects. Otherwise the arguments stay,
+/// and the copies go before them. So the copy of an archive member precedes the archive, and the linker has no reason
+/// to extract the original.
 fn substitute_copies(session: &Session, inputs: &Inputs, replacements: &mut [Vec<OsString>]) -> Result<()> {
     let mut already_copied = HashSet::new();
     for origin in &inputs.origins {
@@ -147,8 +154,9 @@ fn substitute_copies(session: &Session, inputs: &Inputs, replacements: &mut [Vec
     Ok(())
 }
 
-/// Returns whether the host linker must not read the object's own file. Either offlink has edited the object, or it
-/// comes from LLVM 14, whose sections of device code lack the flag that makes a linker drop them.
+/// Returns whether the host linker must not read the object's own file. Either offlink has edited the object, or the
+/// object is `old_style`: it comes from LLVM 14, whose sections of device code lack the flag that makes a linker drop
+/// them.
 fn needs_copy(object: &Object) -> bool {
     object.old_style || object.is_edited
 }

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 /// Adds the symbol options of `host` to `device_args`, the arguments of the device link for `target`.
 ///
 /// `--wrap` and `--defsym` are often about host code alone. So each is added only if one of the device `inputs` defines
-/// the symbol that it redirects to.
+/// the symbol to which the option redirects.
 pub fn forward_symbol_options(
     session: &Session,
     host: &HostCommandLine,

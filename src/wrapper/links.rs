@@ -15,8 +15,8 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-/// Chooses the targets, and describes the device link of each. `entries` name the kernels and variables that host code
-/// will look up.
+/// Chooses the targets, and describes the device link of each. `entries` are the host objects' offload entries, which
+/// name the kernels and variables that host code will look up.
 pub fn for_all_targets(
     session: &Session,
     args: &CommandLine,
@@ -61,6 +61,7 @@ fn for_target(
     options.relocatable = is_relocatable;
     // With -r the host's libraries are not on the command line yet. A CPU image finds them when it is loaded.
     options.allow_undefined = is_relocatable && target.is_cpu();
+    // The wrapper registers its images with a runtime, which takes any number of them. So SYCL code may be split.
     options.sycl.registered = true;
     if target.is_for_sycl() {
         let mut host_symbols = Vec::new();

@@ -29,8 +29,9 @@ pub fn refuse_old_driver_objects(inputs: &Inputs) -> Result<()> {
     Ok(())
 }
 
-/// Warns of each kernel or variable that host code uses, if an image of its programming model lacks it or that model
-/// has no image at all. `plans` describe the images.
+/// Warns of each kernel or variable that host code uses and would not find. Either an image for the symbol's
+/// programming model, such as CUDA or OpenMP, lacks the symbol, or that model has no image at all. `plans` describe the
+/// images.
 pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan]) -> Result<()> {
     for object in inputs.linked().filter(|object| object.may_have_entries()) {
         let entries = object.symbols()?.entries.iter().filter(|entry| entry.names_device_symbol());
@@ -49,7 +50,8 @@ pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan])
     Ok(())
 }
 
-/// Returns whether the runtime of `entry` gets any image: one of `plans`, or assembly of `object` for the driver.
+/// Returns whether the runtime of `entry` gets any image: the image of one of `plans`, or assembly in `object`, such as
+/// PTX, which the GPU's driver compiles.
 fn has_image(entry: &OffloadEntry, object: &Object, plans: &[&Plan]) -> bool {
     plans.iter().any(|plan| plan.link.models().contains(&entry.model))
         || object.images.iter().any(|image| image.is_assembly())
@@ -80,7 +82,7 @@ fn describe_device_code(object: &Object) -> String {
 }
 
 /// Returns whether the host linker's `output` has more offload entries than the linked objects among `inputs`. The host
-/// linker has then found an object that offlink did not.
+/// linker has then found an object that offlink did not. The entries are compared by their total size in bytes.
 pub fn has_unseen_entries(output: &[u8], inputs: &Inputs) -> Result<bool> {
     let Ok(file) = host::parse(output) else { return Ok(false) };
     let bytes_in_output = host::entry_bytes(&file);
@@ -89,6 +91,7 @@ pub fn has_unseen_entries(output: &[u8], inputs: &Inputs) -> Result<bool> {
     }
 
     let mut bytes_in_inputs = 0;
+    // An object that is named twice may be linked twice, and its entries then count twice.
     for object in inputs.linked().chain(inputs.linked_again()) {
         if object.may_have_entries() {
             bytes_in_inputs += object.symbols()?.entries.iter().map(|entry| entry.layout.record_size()).sum::<u64>();

@@ -27,7 +27,8 @@ use crate::session::Session;
 use crate::trace;
 use crate::{llvm, report};
 
-/// Runs the link that `args` describe, and returns whether it had device code to link. A dry run never has.
+/// Runs the link that `args` describe, and returns whether it involved offloading: an input has device code, or an
+/// option asks for offloading. A dry run always returns `false`.
 pub fn run(args: &CommandLine) -> Result<bool> {
     if args.host.linker.as_os_str().is_empty() && !args.fatbin_only {
         return Err(Error::usage("--linker-path is missing: it names the host linker"));
@@ -52,9 +53,10 @@ struct PreparedLink {
     offloads: bool,
 }
 
-/// Links the program, and returns whether it had device code to link.
+/// Links the program, and returns [`PreparedLink::offloads`].
 fn link(session: &Session, args: &CommandLine) -> Result<bool> {
     let host = &args.host;
+    // A probe, such as `--version`, only asks the host linker a question.
     if host.is_probe {
         host_link::run(session, host, &Inputs::default(), None)?;
         return Ok(false);
@@ -78,8 +80,8 @@ fn link(session: &Session, args: &CommandLine) -> Result<bool> {
     Ok(offloads)
 }
 
-/// Makes the packages and the registration object, and runs the host linker. An option may ask for either of the first
-/// two as the output.
+/// Makes the packages and the registration object, and runs the host linker. If an option asks for the package or the
+/// registration object as the output, the steps after that are skipped.
 fn link_with_device_code(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<()> {
     let host = &args.host;
     let packages = if args.override_images.is_empty() {
@@ -146,7 +148,8 @@ fn prepare(session: &Session, args: &CommandLine) -> Result<PreparedLink> {
     let mut inputs = trace::step("read inputs", || inputs::gather(session, &args.host))?;
     missing_code::refuse_old_driver_objects(&inputs)?;
 
-    // Renaming changes host and device code alike, so offlink must run both links.
+    // `make_unique` renames colliding static kernels in both host and device code. So it can be used only if offlink
+    // runs both the host link and the device link.
     let skips_device_link = !args.override_images.is_empty();
     let skips_host_link = args.fatbin_only || args.sycl.device_link_only;
     if !skips_device_link && !skips_host_link {
@@ -205,6 +208,7 @@ fn build_registration(
         triple: &args.host_triple.clone().unwrap_or_else(|| llvm::host_triple(args.host.flavor == Flavor::Coff)),
         entries: &offload_entries(inputs)?,
         section_suffix: section_suffix.as_deref(),
+        // The output of `-r` may go into a later link that has `--gc-sections`.
         gc_sections: args.host.gc_sections || is_relocatable,
     };
 

@@ -99,7 +99,8 @@ fn add_image(by_model: &mut ImagesByModel, plan: &Plan, image: &Bytes) {
     }
 }
 
-/// Adds the PTX of the linked CUDA objects as it is. The CUDA driver compiles it for GPUs newer than any image.
+/// Adds the PTX of the linked CUDA objects unchanged. The CUDA driver compiles that PTX if the GPU is newer than any
+/// image.
 fn add_ptx_inputs(by_model: &mut ImagesByModel, inputs: &Inputs) {
     for input in inputs.linked().flat_map(|object| &object.images) {
         if input.model == Model::Cuda && input.is_assembly() {
@@ -108,8 +109,10 @@ fn add_ptx_inputs(by_model: &mut ImagesByModel, inputs: &Inputs) {
     }
 }
 
-/// Returns `package` with the module IDs of the linked inputs whose host code waits for this link to register it, as
-/// that from `nvcc -dc` does.
+/// Returns `package` with the module IDs of the `nvcc -dc` objects whose device code is in it.
+///
+/// The constructor of such an object calls a function that is named after its module ID, and the registration object
+/// must define that function. A *unit* is the device code of one linked input.
 fn with_nvcc_modules(mut package: Package, plans: &[&Plan]) -> Package {
     for unit in plans.iter().flat_map(|plan| &plan.program.units) {
         if unit.input.model == package.model

@@ -19,19 +19,21 @@ pub fn choose(inputs: &Inputs, should_extract: &[String]) -> Vec<Target> {
     choose_among(named, &linked, should_extract)
 }
 
-/// Returns the targets for which `object` has code to link. Code for a virtual architecture is left to the GPU driver.
+/// Returns the targets for which `object` has code to link. Code for a virtual architecture, such as `compute_80`, is
+/// not linked: the GPU driver compiles it.
 fn linkable_targets(object: &Object) -> Targets {
     object.images.iter().map(|image| image.target.clone()).filter(|target| !target.is_virtual()).collect()
 }
 
-/// Chooses the targets, given those of all the objects that are `named` on the command line, and those of each `linked`
-/// object or archive member that has device code.
+/// Chooses the targets. `named` has the targets of all the objects on the command line. `linked` has a set of targets
+/// for each linked object or archive member that has device code.
 fn choose_among(named: Targets, linked: &[Targets], should_extract: &[String]) -> Vec<Target> {
     let mut chosen = named;
     chosen.extend(requested_targets(linked, should_extract));
     chosen.extend(targets_for_left_out_objects(linked, &chosen));
 
-    // A member that is built for `xnack+` makes the whole image need it.
+    // Linked code may narrow a chosen target. For example, a member for `gfx90a:xnack+` turns the image for `gfx90a`
+    // into one for `gfx90a:xnack+`.
     let refinements = linked.iter().flatten().filter(|target| fits_any(&chosen, target));
     target::join(chosen.iter().chain(refinements))
 }
@@ -61,8 +63,10 @@ fn requested_targets(linked: &[Targets], architectures: &[String]) -> Targets {
     requested
 }
 
-/// Returns targets for the `linked` objects that have code for none of the `chosen` ones. These are the targets that
-/// all such objects have code for. If they have none in common, they are all of their targets.
+/// Returns the targets to add for the *left-out* objects: those of `linked` that have code for no `chosen` target.
+///
+/// The result is the targets that every left-out object has code for. If there is no such target, the result is every
+/// target of every left-out object.
 fn targets_for_left_out_objects(linked: &[Targets], chosen: &Targets) -> Targets {
     let left_out: Vec<&Targets> =
         linked.iter().filter(|targets| !targets.iter().any(|target| fits_any(chosen, target))).collect();

@@ -5,10 +5,12 @@
 //! unique, but two objects can get the same ID. [`model::file_scope`] says how that comes about.
 //!
 //! The later object gets another file ID. The new ID is as long as the old, so it is written over the old one wherever
-//! the object's bytes hold such a name: in the offload entries, in the host's symbols, and in the device code, whether
-//! that is bitcode, ELF or PTX. No offset moves. The rest of the link, and the host linker, see only the edited copy.
+//! the object's bytes hold such a name: in the offload entries (the records by which host code names its kernels), in
+//! the host's symbols, and in the device code, whether that is bitcode, ELF or PTX. No offset moves. The rest of the
+//! link, and the host linker, see only the edited copy.
 //!
-//! An object is left alone if all its colliding kernels are proven equal to the earlier ones, as those of a header are.
+//! An object is left alone if all its colliding kernels are proven equal to the earlier ones, as the kernels that two
+//! files take from one header are.
 
 use super::targets;
 use crate::args::CommandLine;
@@ -76,8 +78,10 @@ pub fn make_unique(session: &Session, args: &CommandLine, inputs: &mut Inputs) -
 /// The order in which objects claim their names. The first object that has a name keeps it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Precedence {
-    /// The host linker takes the object, and cannot be given a copy in its place.
+    /// The host linker takes the object, and cannot be given a copy in its place. A linker script may name it, for
+    /// example.
     NotEditable,
+    /// The host linker takes the object, and can be given an edited copy.
     Linked,
     /// The host linker does not extract this archive member, and could not be given a copy of it.
     UnusedIrreplaceable,
@@ -105,6 +109,8 @@ struct Collision<'f> {
 }
 
 /// Finds a symbol of `file` that an earlier object has too, and that is not proven to be the same kernel in both.
+///
+/// `first_definers` has, for each name, the first of the earlier objects that has the name.
 fn find_collision<'f>(
     file: &'f PrivateSymbols,
     first_definers: &HashMap<&str, ObjectIndex>,
@@ -138,6 +144,7 @@ impl PrivateSymbols {
         for entry in &host.entries {
             found.add_if_private(&entry.name, scope_of_entry(&entry.name, host));
         }
+        // A file marker is the variable that each HIP source file defines under its file ID.
         for name in host.defined.iter().filter(|name| model::is_file_marker(name)) {
             found.add_if_private(name, model::file_scope(name));
         }
@@ -164,7 +171,8 @@ impl PrivateSymbols {
     }
 }
 
-/// Returns the file scope of the offload entry `name`, if that is private to the object with the symbols `host`.
+/// Returns the text in the offload entry `name` that marks it as private to its object, or `None` if the name is not
+/// private. `host` has the object's host symbols.
 fn scope_of_entry<'n>(name: &'n str, host: &HostSymbols) -> Option<FileScope<'n>> {
     model::file_scope(name).or_else(|| model::file_scope_of_link_pointer(name, |symbol| has_global(host, symbol)))
 }
@@ -174,7 +182,8 @@ fn has_global(host: &HostSymbols, name: &str) -> bool {
     host.defined.iter().chain(&host.common).chain(&host.undefined).any(|global| global == name)
 }
 
-/// For each target, the digests (hashes of the code) of those kernels of one object that another object may share.
+/// The digests (hashes of the code) of those kernels of one object that another object may share. The list has one map
+/// for each of the link's targets, in their order.
 type ObjectDigests = Vec<BTreeMap<String, KernelDigest>>;
 
 /// Returns whether the two objects' definitions of `kernel` are proven equal, for every target.
@@ -218,8 +227,9 @@ fn read_digests(
     targets: &[Target],
 ) -> Result<ObjectDigests> {
     let object = &inputs.objects[index];
-    // Offload entries of one name are one weak symbol, so LTO or `--gc-sections` may drop the later. In CUDA and HIP
-    // that entry is still needed, since it registers its own file's stub.
+    // Two offload entries of one name are definitions of one weak symbol, so LTO or `--gc-sections` may drop the later
+    // entry. CUDA and HIP need both entries, since each registers the host stub of its own file. So where an entry may
+    // be lost, only OpenMP's kernels may be shared.
     let may_lose_entries = args.host.gc_sections || object.kind == FileKind::Bitcode;
 
     let mut digests = ObjectDigests::new();
@@ -239,8 +249,8 @@ fn read_digests(
 /// Hands out file IDs that no object of the link has.
 struct FileIds {
     used: HashSet<String>,
-    /// How many IDs have been derived from each old one. A new ID depends on nothing else, so it stays the same when
-    /// the user edits a source file.
+    /// How many IDs have been derived from each old one. A new ID depends only on the old ID and this count, so it
+    /// stays the same when the user edits a source file.
     derived_counts: HashMap<String, u32>,
 }
 
@@ -296,7 +306,8 @@ impl Renaming<'_> {
         self.overwrite_ids(&mut bytes);
 
         if object.kind == FileKind::Bitcode {
-            // Bitcode stores symbol names as plain bytes, but not constants such as the device code.
+            // Bitcode stores symbol names as plain bytes, so those are edited already. It encodes constants, such as
+            // the embedded device code, so the module must be parsed to edit them.
             let edited = crash::with_message(&format!("{}: damaged bitcode", object.name), || {
                 bitcode::host::edit_byte_arrays(&bytes, |array| self.overwrite_ids(array))
             });
@@ -306,7 +317,8 @@ impl Renaming<'_> {
         if let Ok(mut elf) = Elf::read(&bytes)
             && elf.has_section(FAT_LTO_SECTION)
         {
-            // The entries in that bitcode still have the old names, so the host linker must use the machine code.
+            // The entries in that section's bitcode still have the old names, so the host linker must use the object's
+            // machine code. Renaming the section hides the bitcode from the linker.
             elf.rename(|name| if name == FAT_LTO_SECTION { Some(".offlink.stripped".to_owned()) } else { None });
             return Ok(elf.write());
         }

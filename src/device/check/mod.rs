@@ -1,8 +1,8 @@
 //! Checks each finished image, so that a bug in offlink or in LLVM gives an error and never a wrong kernel.
 //!
-//! The image is linked from *slices*, groups of kernels that were compiled separately. It must have the symbols that
-//! were expected before compiling, and each kernel must declare enough registers, stack and LDS for its callees. The
-//! checks read the bytes that are about to be registered, whether those are fresh or come from the cache.
+//! The image is linked from *slices*, groups of kernels that were compiled separately. The image must have the symbols
+//! that were expected before compiling, and each kernel must declare enough registers, stack and LDS for its callees.
+//! The checks read the bytes that are about to be registered, whether those are fresh or come from the cache.
 
 mod symbols;
 
@@ -24,6 +24,7 @@ enum ImageError {
     MissingKernel(String),
     #[error("variable `{}` cannot be looked up", readable(.0))]
     MissingVariable(String),
+    /// A symbol is *non-copyable* if the program could tell its copies apart, so only one slice may define it.
     #[error("non-copyable symbol `{}` is defined more than once", readable(.0))]
     Duplicated(String),
     #[error("`{}` is undefined", readable(.0))]
@@ -57,7 +58,8 @@ impl From<ResourceError> for ImageError {
     }
 }
 
-/// Checks the `image` that was linked from the `compiled` slices. In SPIR-V only the entry points are checked.
+/// Checks the `image` that was linked from the `compiled` slices. For a portable target, which is one whose image is
+/// SPIR-V, only the entry points are checked.
 pub fn image(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], image: &[u8]) -> Result<()> {
     let to_link_error = |cause| link_error(plan, cause);
     if plan.link.target.is_portable() {
@@ -69,6 +71,8 @@ pub fn image(plan: &Plan, expected: &ExpectedSymbols, compiled: &[Compiled], ima
 
 /// Checks the entry points of a SYCL target, each of whose slices is an image of its own. An image that is still IR is
 /// skipped, as it has been through LLVM's verifier.
+///
+/// `compiled` has the result of each of the plan's slices, in the same order.
 pub fn sycl_images(plan: &Plan, compiled: &[Compiled]) -> Result<()> {
     for (slice, compiled) in plan.slices.iter().zip(compiled) {
         for image in compiled.sycl_images().iter().filter(|image| spirv::is_spirv(&image.code)) {
@@ -97,7 +101,8 @@ fn check_entry_points<'k>(module: &[u8], kernels: impl IntoIterator<Item = &'k S
     Ok(())
 }
 
-/// Checks that `image` records the resource usage of each kernel, and that this includes the kernel's callees.
+/// Checks that `image` records the resource usage of each kernel, and that the recorded usage includes the kernel's
+/// callees. The target's family, such as NVPTX or AMDGPU, does the check.
 fn check_resource_usage(
     plan: &Plan,
     expected: &ExpectedSymbols,
@@ -109,7 +114,7 @@ fn check_resource_usage(
         usage_by_slice.push(slice.objects().iter().map(|object| &object.resource_usage).collect());
     }
 
-    // The user's options for the device linker may hide any kernel.
+    // The user's options for the device linker may hide any kernel, and then no kernel is required to be in the image.
     let kernels = if plan.link.options.symbols.may_hide_symbols { &BTreeSet::new() } else { &expected.kernels };
     let target = &plan.link.target;
     Ok(target.family().checks.check_resource_usage(target, image, &usage_by_slice, kernels)?)

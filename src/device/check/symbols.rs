@@ -26,6 +26,7 @@ pub fn check_image(
     let slice_symbols = symbols_of_slices(plan, compiled)?;
     let image_symbols = plan.link.target.family().checks.loader_symbols(image)?;
 
+    // If the user has the device linker hide symbols, a kernel or variable may be missing on purpose.
     if !plan.link.options.symbols.may_hide_symbols {
         check_lookups(plan, expected, &image_symbols)?;
     }
@@ -43,8 +44,10 @@ pub fn check_module(expected: &ExpectedSymbols, module: &Module) -> Result<(), I
     check_expected(expected, |kernel| exported.contains(kernel), |variable| exported.contains(variable))
 }
 
-/// Returns the symbols that each slice defines or imports. A slice may be several objects, which may call each other,
-/// so a reference from one of them to another is left out.
+/// Returns the symbols that the slices define or import, as one list.
+///
+/// A slice may be several objects, which may call each other. A reference from one object to another of the same slice
+/// is no import, so it is left out. The target's family, such as NVPTX or AMDGPU, reads the symbol tables.
 fn symbols_of_slices<'c>(plan: &Plan, compiled: &'c [Compiled]) -> Result<Vec<LinkSymbol<'c>>, ImageError> {
     let checks = plan.link.target.family().checks;
     let mut all_symbols = Vec::new();
@@ -98,7 +101,8 @@ fn check_expected(
 
 /// Checks that no non-copyable symbol has more definitions than the program gave it.
 ///
-/// Only the objects can show that, since the device linker merges weak definitions and accepts any local ones.
+/// The definitions are counted in the objects. The image would not show an extra copy, since the device linker merges
+/// weak definitions and accepts any number of local ones.
 fn check_non_copyable(expected: &ExpectedSymbols, slice_symbols: &[LinkSymbol]) -> Result<(), ImageError> {
     let mut counts: HashMap<&str, usize> = HashMap::new();
     for symbol in slice_symbols.iter().filter(|symbol| symbol.is_defined) {
@@ -112,8 +116,8 @@ fn check_non_copyable(expected: &ExpectedSymbols, slice_symbols: &[LinkSymbol]) 
     Ok(())
 }
 
-/// Checks each symbol that a slice imports and the program's bitcode defines: another slice must export it, and on a
-/// GPU it must not be a function.
+/// Checks each symbol that a slice imports and the program's bitcode defines: another slice must export the symbol, and
+/// on a GPU the symbol must not be a function.
 fn check_slice_imports(
     plan: &Plan,
     slice_symbols: &[LinkSymbol],
@@ -127,7 +131,8 @@ fn check_slice_imports(
         if definition.is_group_shared() {
             continue;
         }
-        // The linker would take a library's function of that name, or leave a weak reference null.
+        // The device linker might not fail here: it could take a library's function of that name, or leave a weak
+        // reference null.
         if !exported_by_slices.contains(name) {
             return Err(ImageError::Undefined(name.to_owned()));
         }
@@ -138,7 +143,8 @@ fn check_slice_imports(
     Ok(())
 }
 
-/// Checks that the image leaves no symbol undefined that a slice exports, or that nothing will define at load time.
+/// Checks each symbol that the image leaves undefined. Such a symbol is an error if a slice exports it, or if
+/// [`may_stay_undefined`] does not allow it.
 fn check_image_imports(
     plan: &Plan,
     image_symbols: &[LinkSymbol],
@@ -155,7 +161,8 @@ fn check_image_imports(
 /// Returns whether a correct image may refer to `symbol` without defining it.
 fn may_stay_undefined(plan: &Plan, symbol: &LinkSymbol) -> bool {
     let target = &plan.link.target;
-    // A CPU image takes such symbols from the host's libraries.
+    // A CPU image takes its undefined symbols from the host's libraries. On a GPU, the options may leave undefined
+    // symbols to the device linker or to a later link.
     if !target.is_gpu() || plan.link.options.defers_undefined() {
         return true;
     }
@@ -168,12 +175,12 @@ fn may_stay_undefined(plan: &Plan, symbol: &LinkSymbol) -> bool {
     if target.provides(name) || target.family().checks.leaves_to_driver(name, &is_declared) {
         return true;
     }
-    // A group-shared variable gets no address if no kernel reaches it. Debug information still names it, and no code
-    // can.
+    // A group-shared variable (`__shared__` or LDS) gets no address if no kernel reaches it. Debug information may
+    // still refer to the variable. No code can, so the reference is harmless.
     symbols_named(&plan.program, name).any(Symbol::is_group_shared)
 }
 
-/// Returns each definition and declaration of `name` in the program's inputs.
+/// Returns each definition and declaration of `name` in the program's units, which are its input modules.
 fn symbols_named<'p>(program: &'p Program, name: &str) -> impl Iterator<Item = &'p Symbol> {
     program.units.iter().flat_map(|unit| &unit.summary.symbols).filter(move |symbol| symbol.name == name)
 }

@@ -9,10 +9,11 @@ use crate::model::{FileScope, UnstablePart};
 const FILE_HASH_MARKS: [&str; 4] = [".intern.", "__intern__", ".static.", "__static__"];
 /// Each HIP source file defines a *file marker*: a variable whose name is this prefix and the file hash.
 const FILE_MARKER_PREFIX: &str = "__hip_cuid_";
-/// A shorter number after a mark is part of a name that the user chose.
+/// The fewest characters of a file hash. A shorter number after a mark is part of a name that the user chose.
 const SHORTEST_FILE_HASH: usize = 10;
-/// Only this many leading digits of a file hash are ever changed. In an ELF string table, the last digits of one name
-/// may also serve as the whole of another, such as `add`.
+/// When two objects have the same file hash, one of them gets a new hash that differs only in this many leading digits.
+/// The last digits must stay, since an ELF string table shares tails: a name that ends in the hexadecimal digits `add`
+/// may also hold the name of a function `add`.
 const CHANGEABLE_DIGITS: usize = 6;
 
 /// Whether `variable` is the array by which clang keeps the kernels and variables that only host code uses.
@@ -25,7 +26,8 @@ pub fn is_file_marker(symbol: &str) -> bool {
     symbol.starts_with(FILE_MARKER_PREFIX)
 }
 
-/// Whether `image` is worth parsing for static kernels and variables. Names are plain bytes in bitcode and in ELF.
+/// Whether `image` is worth parsing for static kernels and variables. Bitcode and ELF both store symbol names as plain
+/// bytes, so a search for the marks misses none.
 pub fn may_define_statics(image: &[u8]) -> bool {
     FILE_HASH_MARKS.iter().any(|mark| memchr::memmem::find(image, mark.as_bytes()).is_some())
 }
@@ -40,7 +42,8 @@ pub fn without_file_hash(symbol: &str) -> &str {
     symbol
 }
 
-/// Returns the numbers that make up the file hash of `symbol`.
+/// Returns the numbers that make up the file hash of `symbol`. They are *unstable*: they change with the way in which
+/// the file is built, though its code does not.
 ///
 /// The hash is usually one number. If clang was given no ID for the file, it is two with `_` between them: the inode,
 /// and a hash of the macros.
@@ -60,7 +63,8 @@ pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
     parts
 }
 
-/// Returns the file hash of `symbol`, together with the mark before it.
+/// Returns the file hash of `symbol`, together with the mark before it. That text is the *file scope*, which all of the
+/// file's static symbols with that mark share.
 pub fn file_scope(symbol: &str) -> Option<FileScope<'_>> {
     let parts = unstable_parts(symbol);
     let hash = parts.first()?.range.start..parts.last()?.range.end;

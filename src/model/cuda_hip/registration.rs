@@ -11,25 +11,30 @@ use crate::model::{Host, HostEntry, Model, cuda};
 use crate::names::demangle;
 use std::collections::BTreeSet;
 
-/// LLVM 19's offload entry does not give a managed variable's alignment. No allocator guarantees more than this.
+/// The alignment in bytes to ask for when a managed variable's entry gives none, as in LLVM 19. No allocator guarantees
+/// more than this.
 const ASSUMED_MANAGED_ALIGNMENT: u32 = 256;
 
-/// The class of an ordinary device variable, in the low bits of an entry's flags.
+/// The class of an ordinary device variable. The low three bits of an entry's flags hold the class, which is this,
+/// [`MANAGED`], [`SURFACE`] or [`TEXTURE`].
 const PLAIN: u32 = 0;
 
 /// Describes the registration functions of one runtime.
 ///
-/// The name of each starts with two underscores and the model's name, as in `__hipRegisterVar`. The fields leave that
-/// prefix out.
+/// The name of each function starts with two underscores and the name of the programming model, as in
+/// `__hipRegisterVar`. The fields leave that prefix out.
 pub struct RuntimeApi {
     pub model: Model,
     pub fat_binary_section: &'static str,
     pub fat_binary_alignment: u32,
     /// The section of the descriptor, which is the small record that points to the fat binary.
     pub descriptor_section: &'static str,
+    /// The first field of the descriptor, by which the runtime recognizes it.
     pub descriptor_magic: u32,
+    /// The call that registers a `__managed__` variable.
     pub managed_call: VariableCall,
-    /// Whether the host's pointer to a managed variable has the variable's name, so that no entry is needed to find it.
+    /// Whether the host's pointer to a managed variable is a symbol with the variable's name. If so, a managed variable
+    /// can be registered even though its entry, as in LLVM 19, lacks the pointer. If not, such an entry is an error.
     pub names_managed_pointers: bool,
     /// The function to call with the handle, after all entries are registered.
     pub closing_call: Option<&'static str>,
@@ -60,7 +65,8 @@ const TEXTURE_CALL: VariableCall = VariableCall {
 impl RuntimeApi {
     /// Adds `fat_binary` to the module, with a constructor that registers it and all the model's offload entries.
     ///
-    /// `nvcc_modules` are the module IDs of the `nvcc -dc` objects whose code is in it.
+    /// `nvcc_modules` are the module IDs of the `nvcc -dc` objects whose code is in the fat binary. If there are any,
+    /// registration waits until the constructors of those objects have run.
     pub fn register<'a>(
         &self,
         ir: &mut IrWriter<'a>,
@@ -71,6 +77,7 @@ impl RuntimeApi {
         let model = self.model.name();
         let Self { descriptor_section, descriptor_magic, .. } = self;
 
+        // The fields of the descriptor are the magic number, the version 1, the fat binary, and an unused pointer.
         let blob = ir.add_blob(fat_binary, self.fat_binary_section, self.fat_binary_alignment);
         ir.add(&format!(
             "@{model}.descriptor = internal constant {{ i32, i32, ptr, ptr }} \
@@ -117,6 +124,8 @@ impl RuntimeApi {
         };
 
         let mut calls = vec![(PLAIN, PLAIN_CALL)];
+        // Only the wide entries of LLVM 20 and later hold a managed variable's host pointer. For the narrow ones, see
+        // `register_managed_by_name`.
         if layout.wide && is_present(MANAGED) {
             calls.push((MANAGED, self.managed_call));
         }
@@ -130,11 +139,14 @@ impl RuntimeApi {
     }
 
     /// Defines `function`, which takes a handle and two pointers, and registers each entry between the pointers.
+    ///
+    /// An entry whose size is 0 is a kernel. Any other is a variable, whose class is `flags & 7`.
     fn define_entry_loop(&self, ir: &mut IrWriter, host: &Host, layout: Layout, function: &str) {
         let model = self.model.name();
         let loads = load_entry(layout);
         let entry_size = layout.record_size();
-        // A linker may pad between the entries of two objects, and the shared section holds other models' entries too.
+        // The loop must skip two kinds of record. One is the zeros with which a linker may pad between the entries of
+        // two objects. The other is the entries of other programming models, in the section that all models share.
         let is_ours = match layout.section {
             EntrySection::Shared => format!("icmp eq i16 %model, {}", self.model.number()),
             EntrySection::PerModel(_) => "icmp ne ptr %name, null".to_owned(),
@@ -184,8 +196,9 @@ done:
 
     /// Returns the instructions that register the managed variables whose entries have LLVM 19's narrow layout.
     ///
-    /// Such an entry lacks the host pointer that the runtime fills in. If that pointer has the variable's name, the
-    /// module can refer to it directly, unless the variable is static. Any other case is an error.
+    /// Such an entry lacks the host pointer that the runtime fills in. If that pointer is a global symbol with the
+    /// variable's name, the registration module can refer to the pointer directly. The pointer of a static variable is
+    /// not global. Any other case is an error.
     fn register_managed_by_name(&self, ir: &mut IrWriter, host: &Host) -> Result<String> {
         let model = self.model.name();
         let mut calls = String::new();
@@ -243,6 +256,7 @@ fn load_entry(layout: Layout) -> String {
         loads += &format!("  %{name} = load {scalar}, ptr %{name}.at, align 1\n");
     }
 
+    // Bits 0 to 2 of the flags are the variable's class, and these three flags follow.
     for (name, bit) in [("extern", 3), ("constant", 4), ("normalized", 5)] {
         loads += &format!("  %{name}.low = lshr i32 %flags, {bit}\n  %{name} = and i32 %{name}.low, 1\n");
     }

@@ -27,7 +27,10 @@ pub const LIBCALLS: &[&str] = &[
     "omp_in_parallel",
 ];
 
-/// Returns the indices of the arguments that the runtime's `function` only calls, and forgets when the kernel ends.
+/// Returns the indices of the callbacks among the arguments of the runtime's `function`, such as the outlined body of a
+/// parallel region. The runtime only calls such an argument, and does not keep it after the kernel ends.
+///
+/// The indices count from 0, and follow the declarations of the functions in the runtime.
 pub fn callback_arguments(function: &str) -> &'static [usize] {
     match function.strip_prefix("__kmpc_").unwrap_or_default() {
         "parallel_51" | "parallel_60" => &[5, 6],

@@ -34,12 +34,14 @@ pub const HOST_RUNTIME: &str = "libomptarget.so";
 pub const DEVICE_RUNTIME_ARCHIVE: &str = "libomptarget.devicertl.a";
 pub const DEVICE_RUNTIME_LIBRARY: &str = "ompdevice";
 
-/// The offset of the execution mode in a kernel's environment.
+/// The offset in bytes of the execution mode in a kernel's environment.
 const EXECUTION_MODE_OFFSET: usize = 2;
+/// The bits of that byte that hold the mode: bit 0 for generic, bit 1 for SPMD, and both for generic-SPMD.
+const EXECUTION_MODE_MASK: u8 = 0b11;
 
 /// Reads the execution mode from the bytes of a kernel's environment, which is the variable that configures its launch.
 pub fn execution_mode(environment: &[u8]) -> Option<ExecutionMode> {
-    match environment.get(EXECUTION_MODE_OFFSET)? & 0b11 {
+    match environment.get(EXECUTION_MODE_OFFSET)? & EXECUTION_MODE_MASK {
         1 => Some(ExecutionMode::Generic),
         2 => Some(ExecutionMode::Spmd),
         3 => Some(ExecutionMode::GenericSpmd),

@@ -9,7 +9,8 @@ const KERNEL_ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
 /// `openmp-opt` rewrites the variables with these suffixes together with their kernel, so they must be in its module.
 const COMPANION_SUFFIXES: [&str; 2] = [KERNEL_ENVIRONMENT_SUFFIX, "_dynamic_environment"];
 
-/// Ends the name of the pointer to a `declare target link` variable. If that is static, the inode comes just before.
+/// Ends the name of the pointer to a `declare target link` variable. If the variable is static, the inode of its source
+/// file comes just before this suffix.
 const LINK_POINTER_SUFFIX: &str = "_decl_tgt_ref_ptr";
 
 /// The name of a helper function that belongs to no particular region starts with one of these.
@@ -37,7 +38,7 @@ impl<'a> RegionName<'a> {
         let (device, after_device) = symbol.strip_prefix(KERNEL_PREFIX)?.split_once('_')?;
         let (inode, after_inode) = after_device.split_once('_')?;
 
-        // The function's name and the suffix may hold `_l` too. The line is the last number that follows one.
+        // The function's name and the suffix may hold `_l` too. The line is the last number that follows an `_l`.
         for (offset, mark) in after_inode.rmatch_indices("_l") {
             let after_mark = &after_inode[offset + mark.len()..];
             let digits = after_mark.bytes().take_while(u8::is_ascii_digit).count();
@@ -65,7 +66,8 @@ pub fn environment_of(kernel: &str) -> String {
     format!("{kernel}{KERNEL_ENVIRONMENT_SUFFIX}")
 }
 
-/// Returns the device, inode and line in the name of a region, or the inode in that of a `link` pointer.
+/// Returns the parts of `symbol` that change though the code does not. A region's name has three: the device, the inode
+/// and the line, in that order. The name of a `declare target link` pointer may have one: the inode.
 pub fn unstable_parts(symbol: &str) -> Vec<UnstablePart<'_>> {
     if let Some(region) = RegionName::parse(symbol) {
         let device = KERNEL_PREFIX.len()..KERNEL_PREFIX.len() + region.device.len();

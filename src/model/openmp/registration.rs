@@ -1,7 +1,8 @@
 //! Writes the IR that registers OpenMP's images with libomptarget.
 //!
 //! The runtime takes one descriptor, which points to the images and to the *offload entries*: the records by which host
-//! objects pair their kernels and variables with device names. It reads the entries itself.
+//! objects pair their kernels and variables with device names. The runtime reads the entries itself. Other programming
+//! models, such as CUDA, may have their entries in the same section.
 
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout};
@@ -32,7 +33,7 @@ pub fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, images: &'a [WrappedImag
         .iter()
         .any(|host_entry| host_entry.entry.layout == layout && host_entry.entry.model != Model::OpenMp);
     let prologue = if shares_section { copy_openmp_entries(ir, count, &entries) } else { String::new() };
-    // The prologue writes to both tables.
+    // The prologue writes to `@openmp.images` and `@openmp.descriptor`, so with a prologue they cannot be constant.
     let storage = if shares_section { "global" } else { "constant" };
     ir.add(&format!("@openmp.images = internal {storage} [{count} x [4 x ptr]] [{}]", records.join(", ")));
     ir.add(&format!(
@@ -51,7 +52,8 @@ pub fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, images: &'a [WrappedImag
     Ok(())
 }
 
-/// Returns the layout of OpenMP's offload entries. It fails if they differ, since libomptarget reads them as one array.
+/// Returns the layout of OpenMP's offload entries. Fails if two entries have different layouts, since libomptarget
+/// reads the entries as one array.
 fn common_layout(host: &Host) -> Result<Layout> {
     let layout = *host.layouts(Model::OpenMp).first().expect("there is always a layout");
     let matching = host.entries_of(Model::OpenMp).find(|host_entry| host_entry.entry.layout == layout);
@@ -66,7 +68,8 @@ fn common_layout(host: &Host) -> Result<Layout> {
 }
 
 /// Returns blocks that copy OpenMP's entries out of a section that other models share, and then point the descriptor
-/// and each image's record at the copy.
+/// and each image's record at the copy. The loop copies every entry, but advances the destination only past those of
+/// OpenMP.
 ///
 /// libomptarget 22 skips other models' entries in one of its tables and not in another, and then launches the wrong
 /// kernel or crashes.

@@ -1,8 +1,8 @@
 //! Shrinks OpenMP's device runtime to fit the module that calls it, before the two are joined.
 //!
-//! The runtime calls a parallel region through a switch with a case for each count of arguments up to 128. That is
-//! over 90% of the instructions in a typical slice (a group of kernels that is compiled on its own). Every slice would
-//! read them all, and `openmp-opt` would analyse them before any pass folds the switch.
+//! The runtime calls a parallel region through a switch with a case for each count of arguments up to 128. That switch
+//! is over 90% of the instructions in a typical slice (a group of kernels that is compiled on its own). Every slice
+//! would read them all, and `openmp-opt` would analyse them before any pass folds the switch.
 
 use crate::llvm::{Context, Module, Result};
 use std::collections::BTreeSet;
@@ -27,7 +27,10 @@ pub fn argument_counts(module: &Module, entry: &str) -> Option<BTreeSet<u64>> {
     Some(counts)
 }
 
-/// Returns the bitcode `runtime` with code in `entry` only for `counts`, and for the counts that it passes itself.
+/// Returns the bitcode `runtime` with the unneeded cases removed from the switch in the function `entry`.
+///
+/// The cases that stay are those for `counts`, and those for the runtime's own calls of `entry`. If the runtime's own
+/// counts are not known, all cases stay.
 pub fn keep_argument_counts(runtime: &[u8], entry: &str, counts: &BTreeSet<u64>) -> Result<Vec<u8>> {
     let context = Context::default();
     let mut module = context.load(runtime)?;

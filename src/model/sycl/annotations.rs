@@ -39,7 +39,7 @@ pub fn traits(value: Value) -> SyclTraits {
     }
 }
 
-/// Returns a text that is equal for two entry points exactly if they may share an image.
+/// Returns a key for the entry point `value`. Two entry points may share an image exactly if their keys are equal.
 fn split_category(value: Value) -> String {
     let attributes = SPLITTING_ATTRIBUTES.map(|name| value.attribute(name));
     let mut aspects = metadata_integers(value, USED_ASPECTS).unwrap_or_default();
@@ -74,7 +74,8 @@ pub fn is_referenced_indirectly(function: Value) -> bool {
     function.attribute("referenced-indirectly").is_some()
 }
 
-/// Whether `variable` is a device global with `device_image_scope`, so that each image which holds it has its own.
+/// Whether `variable` is a device global with `device_image_scope`, so that each image which holds the variable has its
+/// own instance.
 pub fn is_image_scoped(variable: Value) -> bool {
     variable.attribute("sycl-device-image-scope").is_some_and(|setting| setting != "false")
 }

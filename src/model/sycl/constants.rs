@@ -14,6 +14,7 @@ use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Types, Value};
 use crate::names::without_mangling_prefix;
 use std::collections::HashMap;
 
+/// The names of the reader functions start with these, after the mangling prefix.
 const READERS: [&str; 2] = ["__sycl_getScalar2020SpecConstantValue", "__sycl_getComposite2020SpecConstantValue"];
 /// The ID of a descriptor that only moves the runtime past padding.
 const PADDING_ID: u64 = u32::MAX as u64;
@@ -35,6 +36,7 @@ pub struct Constants {
     pub(super) defaults: Vec<u8>,
     /// The first ID of each native constant, by name.
     first_ids: HashMap<String, u64>,
+    /// The first ID that no native constant has.
     next_id: u64,
     /// The offset of each emulated constant in the buffer, by name.
     buffer_offsets: HashMap<String, u64>,
@@ -187,6 +189,7 @@ fn underlying_global(argument: Value) -> Value {
         return value;
     }
 
+    // Look for the only store to the local variable. A store's operands are the value and then the address.
     let slot = value.operands()[0].without_casts();
     let pointers_to_slot = slot.users().into_iter().filter(|user| user.is_pointer_cast()).chain([slot]);
     let stores: Vec<Value> = pointers_to_slot
@@ -228,6 +231,8 @@ impl Constants {
             if offset > end
                 && let Some((_, previous)) = self.descriptors.last_mut()
             {
+                // The gap is described as padding at the end of the previous constant. The first descriptor of that
+                // constant spans all of it, so the gap starts at that descriptor's size.
                 previous.push(Descriptor { id: PADDING_ID, offset: previous[0].size, size: offset - end });
             }
 
@@ -280,6 +285,7 @@ impl<'m> NativeBuilder<'_, 'm> {
         for &(member_type, member_offset) in &members {
             values.push(self.build(member_type, offset + member_offset)?);
         }
+        // Tail padding is described for each struct, and for an array or vector that is as large as the whole constant.
         if matches!(value_type.kind(), TypeKind::Struct(..)) || size == self.read.size {
             self.describe_tail_padding(offset, offset + size);
         }
@@ -291,7 +297,8 @@ impl<'m> NativeBuilder<'_, 'm> {
 
     /// Adds a descriptor for the padding at the end of the member that spans from `start` to `end`, if it has any.
     ///
-    /// The runtime adds up the descriptors to find the next constant's default.
+    /// The runtime adds up the sizes of a constant's descriptors to find the next constant's default, so the padding
+    /// must be counted too.
     fn describe_tail_padding(&mut self, start: u64, end: u64) {
         let described_end = match self.descriptors.last() {
             Some(last) => start.max(last.offset + last.size),

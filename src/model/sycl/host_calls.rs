@@ -2,7 +2,8 @@
 
 use crate::options::sycl::HostCalls;
 
-/// Returns which of the runtime's calls on device globals and specialization constants are among `undefined`.
+/// Returns whether host code writes device globals, reads them, or sets specialization constants. Each of these calls a
+/// function of the runtime, which is then among the host's `undefined` symbols.
 pub fn host_calls<'n>(undefined: impl IntoIterator<Item = &'n String>) -> HostCalls {
     let mut calls = HostCalls::default();
     for name in undefined {

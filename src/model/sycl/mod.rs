@@ -82,9 +82,10 @@ impl Settings {
         Ok(Self { post_link, format })
     }
 
-    /// Returns the settings for the job of one image, which are part of its cache key.
+    /// Returns the settings with which one image is compiled. They are part of the image's cache key.
     ///
-    /// They leave out the split mode, since an image with given contents is the same however the program was split.
+    /// The settings leave out the split mode, since an image with given contents is the same however the program was
+    /// split.
     pub fn for_one_image(&self) -> Self {
         Self { post_link: PostLink { split: None, ..self.post_link.clone() }, format: self.format }
     }

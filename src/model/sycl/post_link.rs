@@ -107,12 +107,13 @@ impl PostLink {
 
     /// Parses the user's options after those that DPC++'s wrapper would add, if the code for `triple` is DPC++'s.
     ///
-    /// A `slice` mode other than `auto` overrides the split.
+    /// `slice` is the mode of `--offlink-slice`. Unless that is `auto`, it overrides `-split`.
     pub fn for_link(given: &SyclOptions, triple: &str, slice: SliceMode) -> Result<Self, BadOption> {
         let is_dpcpp = given.is_dpcpp(triple);
         let mut arguments = Vec::new();
         if is_dpcpp {
             arguments.extend(DPCPP_DEFAULTS.split_whitespace());
+            // A runtime takes any number of images, so images that are registered with one are split by default.
             if given.registered {
                 arguments.push("-split=auto");
             }
@@ -168,6 +169,7 @@ fn parse<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Result<PostLink, B
         let flag = format!("--{name}");
         match value {
             "true" | "1" => for_clap.push(flag),
+            // clap has no `--flag=false`, so the earlier uses of the flag are removed instead.
             "false" | "0" if is_known_flag(&flag) => for_clap.retain(|earlier| *earlier != flag),
             _ => for_clap.push(format!("--{body}")),
         }

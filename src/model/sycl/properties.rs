@@ -22,7 +22,8 @@ type Properties = Vec<(String, Property)>;
 
 /// Returns the property sets of the image `module`.
 ///
-/// `constants` is `None` for an image whose specialization constants were replaced by their defaults.
+/// `entry_points` are the image's kernels, and the functions that it offers to other images. `constants` is `None` for
+/// an image whose specialization constants were replaced by their defaults.
 pub fn compute(
     module: &Module,
     entry_points: &[String],
@@ -121,7 +122,8 @@ fn omitted_arguments(kernel: Value) -> Option<(String, Property)> {
     Some((kernel.name(), Property::from_bits(&is_omitted)))
 }
 
-/// Returns the property that says which argument carries the static work-group memory of `kernel`, if it has any.
+/// Returns the property that says which argument carries the static work-group memory of `kernel`, if it has any. The
+/// index is `u32::MAX` if no argument is marked as that one.
 fn implicit_local_argument(kernel: Value) -> Option<(String, Property)> {
     kernel.attribute("sycl-work-group-static")?;
     let index = kernel.find_parameter_with_attribute("sycl-implicit-local-arg").unwrap_or(u32::MAX);
@@ -183,6 +185,8 @@ fn fallback_library(function: Value) -> Option<FallbackLibrary> {
 
 /// Whether the math function `name` works on complex numbers, as `cexp` and `__mulsc3` do.
 fn is_complex_function(name: &str) -> bool {
+    // The name of a complex function starts with `c`, or with `__` for a compiler helper. These real functions start
+    // with `c` too.
     let is_real = ["cos", "cbrt", "ceil", "copysign"].iter().any(|real| name.starts_with(real));
     name.starts_with("__") || (name.starts_with('c') && !is_real)
 }
@@ -231,7 +235,8 @@ impl<'m> ImageSymbols<'m> {
     fn device_requirements(&self) -> Properties {
         let mut properties = Vec::new();
 
-        // Negative aspects only steer the split.
+        // An aspect is an optional device feature, such as fp64. A negative aspect only decides which kernels share an
+        // image, so the runtime is not told of it.
         let aspects: BTreeSet<u64> =
             self.metadata_lists(USED_ASPECTS).flatten().filter(|&aspect| aspect as i32 >= 0).collect();
         properties.push(("aspects".to_owned(), Property::from_u32s(aspects)));
@@ -302,7 +307,8 @@ impl<'m> ImageSymbols<'m> {
         Some(Property::Number(number))
     }
 
-    /// Returns those of `kernels` that reach an `assert`. All may, if a function that can be called indirectly does.
+    /// Returns those of `kernels` that may reach an `assert`. If a function that can be called indirectly reaches one,
+    /// every kernel is returned.
     fn kernels_that_may_assert(&self, module: &'m Module, kernels: &[Value<'m>]) -> Vec<Value<'m>> {
         let Some(assert_fail) = module.function(ASSERT_FAIL) else { return Vec::new() };
         let asserting = assert_fail.transitive_referrers(|_| true);

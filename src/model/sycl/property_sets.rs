@@ -45,6 +45,9 @@ pub struct PropertySet {
 }
 
 /// Returns `sets` as `sycl-post-link` writes them to a `.prop` file.
+///
+/// A set is a line `[name]` and a line for each property: `key=1|number` or `key=2|bytes`. The bytes are in a base64
+/// that packs bits from the least significant up.
 pub fn to_text(sets: &[PropertySet]) -> String {
     let mut base64 = BASE64_NOPAD.specification();
     base64.bit_order = BitOrder::LeastSignificantFirst;

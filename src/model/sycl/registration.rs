@@ -26,7 +26,8 @@ struct RecordLayout {
     version: u16,
     /// The number by which the runtime knows SYCL among the programming models.
     offload_kind: u8,
-    /// The fields for the start and end of a manifest, with a comma after them, if the record has such fields.
+    /// The IR for the start and end of an empty manifest, with a comma after it. The text is empty if the record has no
+    /// such fields.
     manifest_fields: &'static str,
     /// How many pointers follow the record's three integers.
     pointer_count: usize,
@@ -49,7 +50,8 @@ pub(in crate::model) struct DescribedImages {
     pub wrapped: Vec<WrappedImage>,
 }
 
-/// Makes the package that registers `images`. It fails if they are more than a descriptor can count.
+/// Makes the package that registers `images`. Fails if there are more images than the descriptor's 16-bit count can
+/// hold.
 pub fn package(target: &Target, options: &SyclOptions, settings: &Settings, mut images: Vec<Image>) -> Result<Package> {
     let count = images.len();
     let limit = usize::from(u16::MAX);
@@ -77,6 +79,7 @@ pub fn package(target: &Target, options: &SyclOptions, settings: &Settings, mut 
 
 /// Adds the images to the module, with a constructor that registers them and a destructor that unregisters them.
 pub(in crate::model) fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, described: &'a DescribedImages) {
+    // The three integers of a record are its version, its offload kind, and the image's format, which is left as 0.
     let RecordLayout { version, offload_kind, manifest_fields, pointer_count } = described.layout;
     let target = ir.add_c_string(&described.target);
     let compile_options = ir.add_c_string(&described.compile_options);
@@ -104,6 +107,7 @@ pub(in crate::model) fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, describ
 
     let record_type = format!("{{ i16, i8, i8{} }}", ", ptr".repeat(pointer_count));
     let table = add_array(ir, &record_type, &records);
+    // The fields are the descriptor's version, the count of images, their records, and an empty range of host entries.
     let descriptor = ir.add_constant(&format!(
         "{{ i16, i16, ptr, ptr, ptr }} {{ i16 1, i16 {}, ptr {table}, {EMPTY_RANGE} }}",
         records.len()
@@ -134,6 +138,8 @@ fn offload_entry_fields(ir: &mut IrWriter, name: &str) -> String {
 }
 
 /// Returns the fields of the record for `set`, and adds its name and its properties to the module.
+///
+/// The kind of a property's value is 1 for a number, and 2 for bytes.
 fn property_set_fields(ir: &mut IrWriter, set: &PropertySet) -> String {
     let mut properties = Vec::new();
     for (key, value) in &set.properties {
