@@ -1,7 +1,8 @@
 //! Reads the symbols, kernels and functions of compiled device code.
 //!
-//! The target family knows what its ELF files record, and OpenMP adds conventions of its own: how kernels are named,
-//! and where their execution mode is kept. This module combines the two.
+//! Each target family, such as NVIDIA's GPUs or AMD's, knows what its own ELF files record. OpenMP adds conventions for
+//! all families: how kernels are named, and which variable holds a kernel's execution mode. This module combines the
+//! two.
 
 use crate::formats::resources::{CompiledFunction, KernelResources};
 use crate::formats::{Result, device_elf};
@@ -15,8 +16,9 @@ pub fn summarize(bytes: &[u8]) -> Result<Summary> {
     let family = target::family_of_elf(bytes);
     let mut symbols = family.images.mark_kernels(device_elf::global_symbols(bytes)?);
 
-    // Only a CPU's kernels go by their names. A GPU's image says which functions are kernels, and there a function that
-    // was outlined from a kernel may be global too.
+    // A family with no calling convention for kernels is a CPU, whose kernels are known only by their names. A GPU's
+    // image marks its kernels itself. There the name would mislead, since a function that was outlined from a kernel is
+    // named like one and may be global too.
     if family.ir.kernel_convention().is_none() {
         for symbol in &mut symbols {
             if symbol.kind == SymbolKind::Function && model::is_kernel_name(&symbol.name) {

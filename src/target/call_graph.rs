@@ -1,8 +1,12 @@
-//! Computes lower bounds for what each function uses with its callees, for the check of a linked image.
+//! Computes lower bounds for the registers and the stack that each function uses together with its callees.
 //!
-//! This shares no code with [`usage_of_kernels`](super::usage_of_kernels), whose sums it checks, and goes another way.
-//! It finds no cycles and estimates no sums. Each value is that of one function, or of one chain of different
-//! functions, that a run could reach.
+//! After linking, offlink checks that each kernel was given at least these amounts. The amounts that a kernel was given
+//! come from the device linker or from [`usage_of_kernels`](super::usage_of_kernels). So that the check cannot repeat a
+//! mistake of that function, this file shares no code with it and uses another method.
+//!
+//! `usage_of_kernels` finds the cycles of the call graph and estimates a stack size for each. This file estimates
+//! nothing: each result is the value of one reachable function, or the sum of the frames on one real chain of calls in
+//! which no function occurs twice.
 
 use std::cmp::Reverse;
 
@@ -12,9 +16,10 @@ pub struct CallGraph {
     pub callees: Vec<Vec<usize>>,
 }
 
-/// The deepest chain of calls that was found from a function.
+/// The deepest chain of calls that the search found from a function.
 #[derive(Clone, Copy, Default)]
 pub struct Chain {
+    /// The sum of the frames on the chain, including that of the function itself.
     pub stack_bytes: u64,
     /// Whether the function reaches a cycle, so that a run may go deeper.
     pub may_recurse: bool,
@@ -30,7 +35,7 @@ impl CallGraph {
             }
         }
 
-        // Each value spreads to the callers that no larger value has reached.
+        // Starting with the largest value, each value spreads to all direct and indirect callers that have none yet.
         let mut largest_first: Vec<usize> = (0..callers.len()).collect();
         largest_first.sort_by_key(|&function| Reverse(value(function)));
         let mut maxima = vec![None; callers.len()];
@@ -46,8 +51,10 @@ impl CallGraph {
         maxima.into_iter().flatten().collect()
     }
 
-    /// Returns the deepest chain from each function. The search is depth first, and skips a call to a function that is
-    /// already on its path.
+    /// Returns, for each function, the deepest chain of calls that a depth-first search finds from it.
+    ///
+    /// The result is exact for a function that reaches no cycle. Otherwise it is only a lower bound, since the search
+    /// skips each call to a function that is already on its path, and visits no function twice.
     pub fn deepest_chains(&self, frame_bytes: impl Fn(usize) -> u64) -> Vec<Chain> {
         let mut is_entered = vec![false; self.callees.len()];
         let mut chains: Vec<Option<Chain>> = vec![None; self.callees.len()];
@@ -73,8 +80,8 @@ impl CallGraph {
         chains.into_iter().flatten().collect()
     }
 
-    /// Combines the `chains` of the callees of `function`. A callee with none yet is on the search's path, so calling
-    /// it is recursion.
+    /// Returns the deepest of the `chains` of the callees of `function`, marked as recursive if any of those chains is.
+    /// A callee that has no chain yet is still on the search's path, so the call to it is recursion.
     fn deepest_chain_of_callees(&self, function: usize, chains: &[Option<Chain>]) -> Chain {
         let mut deepest = Chain::default();
         for &callee in &self.callees[function] {

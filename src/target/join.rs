@@ -1,20 +1,23 @@
-//! Chooses the images for a set of inputs whose targets overlap.
+//! Chooses the targets to link for, given inputs whose targets overlap. Each chosen target gets one *image*, which is
+//! its linked device code.
 //!
 //! An AMD target ID may set features: code for `gfx90a` runs with `xnack` on or off, and code for `gfx90a:xnack+` only
-//! with it on. One image serves both, as `gfx90a:xnack+`. Code for `xnack-` as well would need a second.
+//! with it on. One image for `gfx90a:xnack+` can hold both. An input for `gfx90a:xnack-` would need a second image.
 
 use super::{Target, feature_name, machine_of};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The most combinations that one more feature adds. Real targets have two features, so this only keeps damaged target
-/// IDs from taking for ever.
+/// The most combinations that [`all_combinations`] adds for each value of a feature. Real targets have only two
+/// features and never reach this limit. It keeps a damaged target ID with many features from taking exponential time.
 const MAX_NEW_COMBINATIONS: usize = 64;
 
 /// A value for each of some features, such as `sramecc-` and `xnack+`.
 type Combination<'a> = BTreeSet<&'a str>;
 
-/// Returns the fewest targets that between them accept all of `wanted`, each as specific as its inputs need. The result
-/// does not depend on the order of `wanted`.
+/// Returns targets that between them accept all of `wanted`. The result does not depend on the order of `wanted`.
+///
+/// Each processor gets one target for each largest set of its wanted targets that agree with each other. That target
+/// has the features of the whole set: `gfx90a:xnack+` and `gfx90a:sramecc+` give `gfx90a:sramecc+:xnack+`.
 pub fn join<'a>(wanted: impl IntoIterator<Item = &'a Target>) -> Vec<Target> {
     let mut by_processor: BTreeMap<(&str, &str), BTreeSet<&Target>> = BTreeMap::new();
     for target in wanted {
@@ -23,23 +26,27 @@ pub fn join<'a>(wanted: impl IntoIterator<Item = &'a Target>) -> Vec<Target> {
 
     let mut joined = BTreeSet::new();
     for (&(machine, processor), group) in &by_processor {
+        // The group's targets may spell their triple differently. Taking the one that sorts last makes the choice
+        // independent of the inputs' order.
         let Some(&last) = group.last() else { continue };
+        // A generic target, which fits every processor, has an empty processor.
         if !processor.is_empty() {
             for combination in maximal_combinations(group) {
                 let arch: Vec<&str> = std::iter::once(processor).chain(combination).collect();
                 joined.insert(Target::new(&last.triple, &arch.join(":")));
             }
-        } else if !by_processor.keys().any(|&(other, processor)| other == machine && !processor.is_empty()) {
-            // Generic code gets an image of its own only if no other image takes it.
+        } else if !by_processor.keys().any(|&(other, its_processor)| other == machine && !its_processor.is_empty()) {
+            // Generic code gets an image of its own only if its machine has no image for a particular processor.
             joined.insert(last.clone());
         }
     }
 
-    // `clang-linker-wrapper` registers the images in this order.
+    // `clang-linker-wrapper` registers the images in descending order, so offlink does too.
     joined.into_iter().rev().collect()
 }
 
-/// Returns the combinations that the targets of `group` ask for, without those that are part of another.
+/// Returns the combinations that the targets of `group` [ask for](is_asked_for), leaving out each that is a subset of
+/// another.
 fn maximal_combinations<'a>(group: &BTreeSet<&'a Target>) -> Vec<Combination<'a>> {
     let mut asked_for = all_combinations(group);
     asked_for.retain(|combination| is_asked_for(combination, group));
@@ -53,13 +60,16 @@ fn maximal_combinations<'a>(group: &BTreeSet<&'a Target>) -> Vec<Combination<'a>
     maximal
 }
 
-/// Returns whether each feature of `combination` comes from a target of `group` whose features are all in it.
+/// Returns whether `combination` is exactly the union of the features of some targets of `group`.
+///
+/// A target counts with all of its features or not at all. So a group with only `gfx90a:sramecc+:xnack+` does not ask
+/// for `xnack+` alone.
 fn is_asked_for(combination: &Combination, group: &BTreeSet<&Target>) -> bool {
     let contained = group.iter().filter(|target| target.id_features().all(|feature| combination.contains(feature)));
     contained.flat_map(|target| target.id_features()).collect::<Combination>() == *combination
 }
 
-/// Returns each way to set some of the features that the targets of `group` set.
+/// Returns each subset of the features that occur in `group`, except the subsets that have a feature both on and off.
 fn all_combinations<'a>(group: &BTreeSet<&'a Target>) -> Vec<Combination<'a>> {
     let features: BTreeSet<&str> = group.iter().flat_map(|target| target.id_features()).collect();
     let mut combinations = vec![Combination::new()];

@@ -1,8 +1,9 @@
 //! Targets, and the families that they belong to.
 //!
-//! A [`Target`] is a triple and an architecture. A [`Family`] is all the targets that share one LLVM backend, one
-//! linker and one image format. All that is particular to a family is in its directory. Other code asks the family's
-//! concerns, and never which family it has.
+//! A [`Target`] is a triple and an architecture, and an *image* is the linked device code for one target. A [`Family`],
+//! such as NVIDIA's GPUs or AMD's, is all the targets that share one LLVM backend, one linker and one image format. All
+//! that is particular to a family is in its directory. Other code calls the traits that a [`Family`] holds, and never
+//! tests which family it has.
 
 mod call_graph;
 pub mod effects;
@@ -28,12 +29,12 @@ use std::collections::{BTreeMap, HashSet};
 /// A new family is added here.
 const FAMILIES: &[&Family] = &[&nvptx::FAMILY, &amdgpu::FAMILY, &cpu::FAMILY, &spirv::FAMILY];
 
-/// Returns all families, for what must be recognized in an input whose target is not known yet.
+/// Returns all families. A caller that does not yet know an input's target asks each of them.
 pub fn families() -> impl DoubleEndedIterator<Item = &'static Family> + Clone {
     FAMILIES.iter().copied()
 }
 
-/// Returns the package formats of all families.
+/// Returns the package formats of all families. A package, such as a fat binary, is a vendor's container for images.
 pub fn packagings() -> impl Iterator<Item = &'static dyn Packaging> {
     families().filter_map(|family| family.packaging)
 }
@@ -53,7 +54,8 @@ pub fn family_of_elf(bytes: &[u8]) -> &'static Family {
     families().find(|family| family.images.elf_machine() == Some(machine)).unwrap_or(&cpu::FAMILY)
 }
 
-/// Returns the package format that the runtime of `model` loads, if it has one of its own.
+/// Returns the package format that the runtime of a programming `model`, such as CUDA, loads. Returns `None` if that
+/// runtime has no format of its own.
 pub fn packaging_for(model: Model) -> Option<&'static dyn Packaging> {
     packagings().find(|packaging| packaging.model() == model)
 }
@@ -87,12 +89,14 @@ pub fn gpu_at_end_of(id: &str) -> Option<&str> {
     None
 }
 
-/// Returns the first part of `triple`. The rest is spelled in too many ways to tell targets apart.
+/// Returns the first component of `triple`, such as `x86_64`. Tools spell the other components in too many ways to tell
+/// targets apart by them.
 pub fn machine_of(triple: &str) -> &str {
     triple.split('-').next().unwrap_or_default()
 }
 
-/// Returns whether the triple in an offload header is at odds with that of its code, and not just another spelling.
+/// Returns whether `header`, the triple in an input's offload header, names another target than `code`, the triple of
+/// the device code in that input. Two spellings of one target do not conflict.
 pub fn triples_conflict(header: &str, code: &str) -> bool {
     family_of(header).naming.triples_conflict(&TripleParts::parse(header), &TripleParts::parse(code))
 }
@@ -139,8 +143,8 @@ impl Target {
         None
     }
 
-    /// Appends to the architecture those of LLVM's `features`, such as `+xnack`, that are part of a target ID. They
-    /// are sorted by name, and the last value of each wins.
+    /// Appends to the architecture those of LLVM's `features` that belong in a target ID: `gfx90a` with `+xnack`
+    /// becomes `gfx90a:xnack+`. The features are sorted by name. If one is given twice, its last value wins.
     pub fn with_id_features(mut self, features: &[String]) -> Self {
         let Some(names) = self.family().naming.gpu_names() else { return self };
 
@@ -189,8 +193,8 @@ impl Target {
 
     /// Returns whether this is SPIR-V for SYCL. All SPIR-V is, except the one target that HIP's runtime takes.
     pub fn is_for_sycl(&self) -> bool {
-        let mut of_gpu_runtimes = all_gpu_names().filter_map(|names| names.portable_target);
-        self.is_portable() && !of_gpu_runtimes.any(|portable| portable.arch == self.arch)
+        let mut targets_of_gpu_runtimes = all_gpu_names().filter_map(|names| names.portable_target);
+        self.is_portable() && !targets_of_gpu_runtimes.any(|portable| portable.arch == self.arch)
     }
 
     /// Returns whether this is SPIR-V that HIP's runtime compiles for whichever GPU it finds.
@@ -198,8 +202,8 @@ impl Target {
         self.is_portable() && !self.is_for_sycl()
     }
 
-    /// Returns whether this target stands for all GPUs from some generation on. Such code is carried along for the
-    /// driver, not linked.
+    /// Returns whether this target stands for all GPUs from some generation on, as `compute_80` does. offlink does not
+    /// link code for such a target, but carries it along for the GPU's driver to compile.
     pub fn is_virtual(&self) -> bool {
         all_gpu_names().filter_map(|names| names.virtual_processor_prefix).any(|prefix| self.arch.starts_with(prefix))
     }
@@ -235,7 +239,7 @@ impl Target {
         self.processor() == other.processor() && !other.id_features().any(|feature| self.rules_out(feature))
     }
 
-    /// Checks that offlink and its LLVM can compile for this target.
+    /// Checks that offlink, and the LLVM that it is built with, can compile for this target.
     pub fn check(&self) -> Result<(), BadTarget> {
         match self.family().device {
             DeviceKind::Unsupported => return Err(BadTarget::Unsupported(self.triple.clone())),
@@ -259,10 +263,10 @@ impl Target {
             return HashSet::new();
         }
 
-        // The optimizer assumes no C library on a GPU.
+        // The second argument adds the C library's functions. The optimizer assumes no C library on a GPU.
         let known_to_llvm = llvm::library_functions(&self.triple, self.is_cpu());
-        let of_family = self.family().slicing.libcalls().iter().map(|&name| name.to_owned());
-        known_to_llvm.into_iter().chain(of_family).collect()
+        let known_to_family = self.family().slicing.libcalls().iter().map(|&name| name.to_owned());
+        known_to_llvm.into_iter().chain(known_to_family).collect()
     }
 
     /// Returns whether the driver or the device linker defines `symbol`.

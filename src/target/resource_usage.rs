@@ -2,7 +2,7 @@
 //!
 //! A GPU reserves registers, stack and shared memory when it launches a kernel, and the callees must live within those.
 //! So a kernel needs the most registers and shared memory of any function that it reaches, and the stack of its deepest
-//! chain of calls. This file makes those sums for a family whose linker does not.
+//! chain of calls. This file makes those sums for a target whose linker does not, such as an AMD GPU.
 
 use crate::formats::FormatError;
 use crate::graphs;
@@ -18,10 +18,11 @@ pub struct ResourceUsage {
     /// The scalar registers with names of their own, such as VCC, which the hardware puts after the numbered ones.
     pub special_scalar_registers: u64,
     pub shared_bytes: u64,
-    /// The size of the deepest chain of frames, with one round of any recursion.
+    /// The sum of the frames on the deepest chain of calls. A cycle counts as one trip through all of its functions,
+    /// capped as [`STACK_FOR_CYCLE`] describes.
     pub stack_bytes: u64,
-    /// The size of that chain with only the few largest frames of each cycle. Many small frames are seldom all on the
-    /// stack at once.
+    /// A smaller estimate of `stack_bytes`, in which each cycle counts with only its few largest frames. The many small
+    /// frames of a cycle are seldom all on the stack at once.
     pub likely_stack_bytes: u64,
     /// Whether there may be recursion, or a frame of varying or unknown size.
     pub stack_unbounded: bool,
@@ -56,13 +57,14 @@ pub struct FunctionUsage {
     pub without_callees: ResourceUsage,
     pub spill_bytes: u64,
     pub callees: BTreeSet<String>,
-    /// A hash of the sizes of its parameters.
+    /// A hash of the sizes of the function's parameters. It tells which indirect calls are likely to reach the
+    /// function.
     pub signature: u64,
-    /// The signatures of its indirect calls.
+    /// The same kind of hash for the arguments of each indirect call in the function.
     pub called_signatures: BTreeSet<u64>,
 }
 
-/// The usage of the functions of one object, by symbol, for a family whose linker adds nothing up.
+/// The usage of the functions of one object, by symbol. It is empty for a target whose linker adds usage up itself.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ObjectUsage {
     pub functions: BTreeMap<String, FunctionUsage>,
@@ -70,7 +72,7 @@ pub struct ObjectUsage {
     pub address_taken: Vec<String>,
 }
 
-/// The most stack that is reserved for the frames of a cycle, beside its largest frame.
+/// The most bytes of stack that are reserved for the frames of a cycle, beside its largest frame.
 ///
 /// A run may pass once through each function of a cycle, so a cycle needs the sum of its frames. But indirect calls can
 /// join most functions of a program into one cycle, so the sum is capped.
@@ -119,10 +121,10 @@ pub fn usage_of_kernels<'a>(objects: &[&'a ObjectUsage]) -> BTreeMap<&'a str, Re
     kernels
 }
 
-/// Returns the usage of a strongly connected `component` of the call graph, with all that it calls.
+/// Returns the usage of a strongly connected `component` of the call graph, with all that the component calls.
 ///
-/// `component` is sorted. `usage` must hold the totals of the components below it, and for its own nodes the usage
-/// without callees.
+/// `component` is a sorted list of nodes, and `callees` and `usage` are indexed by node. For the nodes of `component`,
+/// `usage` must hold the usage without callees. For the other nodes that they call, it must already hold the totals.
 fn usage_of_component(component: &[usize], callees: &[Vec<usize>], usage: &[ResourceUsage]) -> ResourceUsage {
     let mut inside = ResourceUsage::default();
     let mut below = ResourceUsage::default();
@@ -138,6 +140,7 @@ fn usage_of_component(component: &[usize], callees: &[Vec<usize>], usage: &[Reso
         }
     }
 
+    // The component's own stack is `max(min(sum of all frames, largest frame + cap), sum of the few largest frames)`.
     let mut frames: Vec<u64> = component.iter().map(|&node| usage[node].stack_bytes).collect();
     frames.sort_unstable();
     let all_frames = frames.iter().sum::<u64>().min(inside.stack_bytes + STACK_FOR_CYCLE);
@@ -150,11 +153,13 @@ fn usage_of_component(component: &[usize], callees: &[Vec<usize>], usage: &[Reso
     total
 }
 
-/// How an image fails to give a kernel the resources that it uses. Kernels are named by their symbols.
+/// How an image, which is linked device code, fails to give a kernel the resources that the kernel uses. Kernels are
+/// named by their symbols.
 pub enum ResourceError {
     Unreadable(FormatError),
     /// The image does not record the resources of this kernel.
     NotRecorded(String),
+    /// The image gives the kernel less of a resource than the kernel needs.
     Shortfall {
         kernel: String,
         resource: &'static str,

@@ -1,4 +1,5 @@
-//! Writes and reads clang's offload bundle, in which HIP's runtime gets its code objects.
+//! Writes and reads clang's offload bundle, in which HIP's runtime gets its *images*: one linked code object for each
+//! architecture.
 //!
 //! A plain bundle is a header, a table of entries and then the images. A compressed bundle is another header, and a
 //! plain bundle compressed with zstd.
@@ -15,8 +16,11 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, Unaligned};
 
 const MAGIC: [u8; 24] = *b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: [u8; 4] = *b"CCOB";
+/// The value of a compressed header's `method` that stands for zstd.
 const ZSTD: u16 = 1;
+/// Each image starts at a multiple of this many bytes.
 const PAYLOAD_ALIGNMENT: usize = 4096;
+/// A bundle that claims more entries than this is taken to be damaged.
 const MAX_MEMBERS: u64 = 1024;
 
 #[derive(FromBytes, IntoBytes, Immutable)]
@@ -45,7 +49,7 @@ struct CompressedHeader<Size: Unaligned> {
     /// The compressed size, with this header.
     size: Size,
     unpacked_size: Size,
-    /// The start of the unpacked bundle's MD5.
+    /// The first bytes of the MD5 hash of the unpacked bundle.
     hash: [u8; 8],
 }
 
@@ -98,6 +102,7 @@ fn write(members: &[PackageMember]) -> Vec<u8> {
     out
 }
 
+/// Returns the ID of the entry for `arch`: the offload kind, the triple with an empty environment, and `arch`.
 fn entry_id(arch: &str) -> String {
     let triple = if arch == PORTABLE_TARGET.arch { PORTABLE_TARGET.triple } else { TRIPLE };
     format!("hip-{triple}--{arch}")
@@ -121,7 +126,7 @@ fn compress(bundle: &[u8], level: i32) -> Result<Vec<u8>> {
     Ok([header, packed].concat())
 }
 
-/// Returns the header for `bundle` compressed to `packed`, or `None` if `encode_size` cannot hold one of their sizes.
+/// Returns the header for `bundle` compressed to `packed`. Returns `None` if a size is too large for `encode_size`.
 fn compressed_header<Size: IntoBytes + Immutable + Unaligned>(
     version: u16,
     encode_size: impl Fn(usize) -> Option<Size>,
@@ -199,6 +204,8 @@ impl<'a> CompressedBundle<'a> {
         Self::read_version(2, |size: U32| size.get().into(), bytes).or_else(|| Self::read_version(3, U64::get, bytes))
     }
 
+    /// Reads the compressed bundle that starts `bytes`, if its header has `version`. `decode_size` reads a size field
+    /// of that version.
     fn read_version<Size: FromBytes + Unaligned>(
         version: u16,
         decode_size: fn(Size) -> u64,

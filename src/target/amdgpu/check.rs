@@ -1,5 +1,5 @@
-//! Checks that an AMDGPU image can launch each kernel, and gives it the registers, stack and LDS that it uses with its
-//! callees.
+//! Checks that an AMDGPU *image*, which is a linked code object, can launch each kernel. Also checks that the image
+//! gives each kernel the registers, stack and LDS that the kernel uses with its callees.
 //!
 //! The image records a kernel's resources twice. The hardware goes by the kernel descriptor, and the runtime by the
 //! metadata note. Both must reach a lower bound, which this file computes from the usage of single functions. A *slice*
@@ -16,6 +16,7 @@ use crate::target::{FunctionUsage, ImageChecks, ObjectUsage, ResourceError, Reso
 use std::collections::{BTreeSet, HashMap};
 
 impl ImageChecks for Amdgpu {
+    /// A launch needs the symbol of the kernel's descriptor as well as that of its code.
     fn can_launch(&self, kernel: &str, exported: &HashMap<&str, &LinkSymbol>) -> bool {
         exported.contains_key(kernel) && exported.contains_key(descriptor::symbol_of(kernel).as_str())
     }
@@ -50,14 +51,16 @@ impl ImageChecks for Amdgpu {
 
 /// The calls among the functions of one slice, with what each node uses without its callees.
 ///
-/// The functions are the first nodes. One more node for each signature stands for the pointers to functions of that
-/// signature: it uses nothing, and calls all of them whose address is taken.
+/// The functions are the first nodes. Then comes one node for each signature, which stands for a pointer to a function
+/// of that signature. Such a node uses no resources, and calls each address-taken function of its signature.
 struct UsageGraph {
     calls: CallGraph,
     usage: Vec<ResourceUsage>,
 }
 
 impl UsageGraph {
+    /// Builds the graph of a slice's `objects`. `functions` lists all their functions by name, in the order of the
+    /// nodes.
     fn new(objects: &[&ObjectUsage], functions: &[(&String, &FunctionUsage)]) -> Self {
         let indices: HashMap<&String, usize> = functions.iter().map(|&(name, _)| name).zip(0..).collect();
         let mut usage = vec![ResourceUsage::default(); functions.len()];
@@ -70,6 +73,7 @@ impl UsageGraph {
                 continue;
             }
             let pointer_node = *pointer_nodes.entry(function.signature).or_insert(usage.len());
+            // The first function of a signature adds that signature's node.
             if pointer_node == usage.len() {
                 usage.push(ResourceUsage::default());
                 callees.push(Vec::new());
@@ -89,7 +93,7 @@ impl UsageGraph {
         Self { calls: CallGraph { callees }, usage }
     }
 
-    /// Returns, for each node, the largest amount of `resource` that any node it reaches uses.
+    /// Returns, for each node, the largest amount of `resource` among the nodes that it reaches, itself included.
     fn max_reachable(&self, resource: fn(&ResourceUsage) -> u64) -> Vec<u64> {
         self.calls.max_reachable(|node| resource(&self.usage[node]))
     }
@@ -120,7 +124,8 @@ fn lower_bounds<'a>(objects: &[&'a ObjectUsage]) -> Vec<(&'a str, ResourceUsage)
             scalar_registers: scalar_registers[index],
             special_scalar_registers: special_scalar_registers[index],
             shared_bytes: if runs_initializers(name) { 0 } else { shared_bytes[index] },
-            // The program must provide for deeper recursion itself, through its runtime's limit on the stack.
+            // offlink caps the stack that it reserves for a cycle, so the check demands no more than that cap. The
+            // program must provide for deeper recursion itself, through its runtime's limit on the stack.
             stack_bytes: if chain.may_recurse { chain.stack_bytes.min(STACK_FOR_CYCLE) } else { chain.stack_bytes },
             stack_unbounded: chain.may_recurse || has_unknown_frame[index] > 0,
             ..ResourceUsage::default()
@@ -132,8 +137,8 @@ fn lower_bounds<'a>(objects: &[&'a ObjectUsage]) -> Vec<(&'a str, ResourceUsage)
 
 /// Returns whether `kernel` is one of the two that run constructors and destructors.
 ///
-/// LLVM gives them no LDS, since it makes them after it has laid that out. They call through pointers, so they would
-/// seem to need the LDS of every address-taken function.
+/// LLVM gives these kernels no LDS, since it creates them after it has laid LDS out. They call through pointers, so
+/// they would seem to need the LDS of every address-taken function.
 fn runs_initializers(kernel: &str) -> bool {
     matches!(kernel, "amdgcn.device.init" | "amdgcn.device.fini")
 }
@@ -162,12 +167,14 @@ fn check_kernel(
     )?;
     match descriptor.scalar_registers {
         Some(count) => require("scalar registers", count, note.scalar_registers, needed.all_scalar_registers())?,
+        // Each wave has all scalar registers, so the descriptor sets no limit and only the note is checked.
         None => require("scalar registers", u64::MAX, note.scalar_registers, needed.scalar_registers)?,
     }
     require("bytes of stack", descriptor.stack_bytes, note.stack_bytes, needed.stack_bytes)?;
     require("bytes of LDS", descriptor.shared_bytes, note.shared_bytes, needed.shared_bytes)?;
 
-    // Code objects before version 5 have no flag for a dynamic stack.
+    // Code objects before version 5 have no flag for a dynamic stack, and pass. So does a kernel that has the largest
+    // possible stack in place of the flag.
     let says_unbounded = note.stack_unbounded.is_none_or(|in_note| in_note && descriptor.stack_unbounded);
     if needed.stack_unbounded && !says_unbounded && descriptor.stack_bytes < LARGEST_STACK {
         return Err(ResourceError::UnboundedStack(kernel.to_owned()));

@@ -16,7 +16,10 @@ use std::collections::BTreeMap;
 pub const NOTE_SECTION: &str = ".note";
 const OWNER: &[u8] = b"AMDGPU";
 const NT_AMDGPU_METADATA: u32 = 32;
+/// The bytes of stack that one thread needs to spill a vector register.
+const REGISTER_BYTES: u32 = 4;
 
+/// The fields of a metadata note that offlink reads.
 #[derive(Deserialize)]
 struct Note {
     /// The triple and the target ID, such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.
@@ -71,7 +74,7 @@ impl Flag {
 /// The registers and the stack that a note gives one kernel.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Allocation {
-    /// The count includes the accumulation registers, where one file holds both.
+    /// The vector registers, with the accumulation registers too on a processor that has one register file for both.
     pub all_vector_registers: u64,
     pub accumulation_registers: u64,
     pub scalar_registers: u64,
@@ -82,6 +85,7 @@ pub struct Allocation {
 
 /// Appends to `section` an ELF note of AMDGPU metadata with these `contents`.
 fn write_note(contents: &[u8], section: &mut Vec<u8>) {
+    // The header is the size of the owner's name with its terminator, the size of the contents, and the type.
     for word in [OWNER.len() as u32 + 1, contents.len() as u32, NT_AMDGPU_METADATA] {
         section.extend(word.to_le_bytes());
     }
@@ -130,8 +134,8 @@ fn rewrite_kernels(object: &[u8], mut edit: impl FnMut(&mut Value) -> Result<()>
     Ok(section)
 }
 
-/// Returns new contents for the note section of `object`, in which each kernel has the allocation that `change` returns
-/// for its name and its present allocation.
+/// Returns new contents for the note section of `object`, with each kernel's allocation replaced. `change` gets a
+/// kernel's name and its present allocation, and returns the new allocation.
 pub fn rewrite_allocations(
     object: &[u8],
     mut change: impl FnMut(&str, Allocation) -> Result<Allocation>,
@@ -183,7 +187,8 @@ impl Allocation {
     }
 }
 
-/// Sets the field `name` of `map`, but never adds it: a processor with no accumulation registers has no field for them.
+/// Sets the field `name` of `map` if the map has that field. A missing field is not added: a processor with no
+/// accumulation registers has no field for them.
 fn replace_field(map: &mut Value, name: &str, value: Value) {
     if let Some(field) = field_mut(map, name) {
         *field = value;
@@ -208,7 +213,7 @@ pub fn read_kernel_resources(bytes: &[u8], kernels: &mut BTreeMap<String, Kernel
             registers: record.vector_registers,
             scalar_registers: record.scalar_registers,
             accumulation_registers: record.accumulation_registers,
-            spill_bytes: record.vector_spills.and_then(|registers| registers.checked_mul(4)),
+            spill_bytes: record.vector_spills.and_then(|registers| registers.checked_mul(REGISTER_BYTES)),
             vector_spills: record.vector_spills,
             scalar_spills: record.scalar_spills,
             stack_bytes: record.stack_bytes,

@@ -6,11 +6,14 @@ use crate::llvm::{self, DescribedObject, FileType, Machine, Module, PieceInterfa
 use crate::target::{AssemblerSettings, CodeGenerator, Generated, Target, feature_name};
 
 impl CodeGenerator for Amdgpu {
+    /// This backend is slow to set up, so one target machine compiles many modules.
     fn reuses_machines(&self) -> bool {
         true
     }
 
-    /// The target ID overrides the inputs, since LLVM 22's inputs declare no features. `gfx90a:xnack+` gives `+xnack`.
+    /// Takes `xnack` and `sramecc` from the target ID and not from the inputs, since LLVM 22's inputs declare no
+    /// features. For example, `gfx90a:xnack+` gives `+xnack`. The features that the user chose come last, so that they
+    /// win.
     fn features(
         &self,
         target: &Target,
@@ -41,6 +44,8 @@ impl CodeGenerator for Amdgpu {
         workarounds::with_scheduler_lock(module, |module| machine.emit(module, file_type))
     }
 
+    /// Also measures what each function uses, since lld does not add up a kernel's resource usage and offlink must.
+    /// `interface` is given if `module` is one of several *pieces* that a module was cut into.
     fn generate_object(
         &self,
         machine: &Machine,

@@ -41,7 +41,9 @@ const HAS_STACK: Field = Field { offset: RESOURCES_2, first_bit: 0, bits: 1 };
 const WAVE_32: Field = Field { offset: PROPERTIES, first_bit: 10, bits: 1 };
 const DYNAMIC_STACK: Field = Field { offset: PROPERTIES, first_bit: 11, bits: 1 };
 
+/// The number of registers in a block of [`ACCUMULATION_START`].
 const ACCUMULATION_BLOCK: u64 = 4;
+/// The number of registers in a block of [`SCALAR_BLOCKS`].
 const SCALAR_BLOCK: u64 = 8;
 
 impl Field {
@@ -57,7 +59,8 @@ impl Field {
         self.word(bytes) >> self.first_bit & self.max_value()
     }
 
-    /// Stores `value` in the field. A value that does not fit is clamped, and the image then fails its check.
+    /// Stores `value` in the field. A value that does not fit is clamped. The kernel then has too little, which the
+    /// check after the link reports.
     fn set(self, bytes: &mut [u8], value: u64) {
         let word =
             self.word(bytes) & !(self.max_value() << self.first_bit) | value.min(self.max_value()) << self.first_bit;
@@ -69,8 +72,8 @@ impl Field {
         (self.get(bytes) + 1) * block
     }
 
-    /// Raises the field to hold `count` registers. It is never lowered, since LLVM may have given more than is used, to
-    /// hold the occupancy down.
+    /// Raises the field to hold `count` registers, in blocks of `block`. The field is never lowered, since LLVM may
+    /// have given the kernel more registers than it uses, to hold the occupancy down.
     fn raise_count(self, bytes: &mut [u8], count: u64, block: u64) {
         self.set(bytes, self.get(bytes).max(count.div_ceil(block).saturating_sub(1)));
     }
@@ -85,11 +88,13 @@ pub struct Descriptor {
     pub accumulation_registers: u64,
     /// The count is `None` on processors where each wave has all scalar registers.
     pub scalar_registers: Option<u64>,
-    /// The most registers that follow the numbered scalar ones: VCC, flat scratch and XNACK's mask, where those exist.
+    /// The most special registers that may follow the numbered scalar ones. VCC, flat scratch and XNACK's mask take two
+    /// each, on the processors that have them.
     pub special_registers: u64,
-    /// Whether the accumulation registers follow the vector registers. Otherwise there are as many of each kind.
+    /// Whether vector and accumulation registers share one file, in which the vector registers come first. Otherwise a
+    /// kernel gets the same number of each kind.
     pub has_one_register_file: bool,
-    /// The most stack that the hardware can give a lane.
+    /// The most bytes of stack that the hardware can give one thread.
     pub stack_limit: u64,
     /// The number of vector registers in a block.
     vector_block: u64,
@@ -101,7 +106,7 @@ impl Descriptor {
         Self::read(contents.get(symbol_of(kernel).as_str())?.bytes, processor)
     }
 
-    /// Decodes `bytes` as `processor` does. Returns `None` if they are too few.
+    /// Decodes the descriptor in `bytes` as `processor` does. Returns `None` if `bytes` is too short.
     pub fn read(bytes: &[u8], processor: &str) -> Option<Self> {
         let bytes = bytes.get(..SIZE)?;
         let is_wave_32 = WAVE_32.get(bytes) == 1;
@@ -125,6 +130,7 @@ impl Descriptor {
 
         let scalar_registers =
             if super::is_rdna(processor) { None } else { Some(SCALAR_BLOCKS.count(bytes, SCALAR_BLOCK)) };
+        // gfx6 has only VCC, gfx7 adds flat scratch, and later generations add XNACK's mask.
         let special_registers = match processor.get(..4) {
             Some("gfx6") => 2,
             Some("gfx7") => 4,
@@ -134,6 +140,7 @@ impl Descriptor {
         let lanes = if is_wave_32 { 32 } else { 64 };
         Some(Self {
             shared_bytes: SHARED.get(bytes),
+            // The size counts only if the one-bit field that enables the stack is set.
             stack_bytes: STACK.get(bytes) * HAS_STACK.get(bytes),
             stack_unbounded: DYNAMIC_STACK.get(bytes) == 1,
             vector_registers,
@@ -146,8 +153,9 @@ impl Descriptor {
         })
     }
 
-    /// Writes `allocation` into `bytes`, which must be those that this descriptor was read from. `accumulation_start`
-    /// is the number of the first accumulation register, where those share a file with the vector registers.
+    /// Writes `allocation` into `bytes`, which must be the bytes that this descriptor was read from.
+    /// `accumulation_start` is the number of the first accumulation register, and matters only if there is one register
+    /// file.
     pub fn write(&self, bytes: &mut [u8], allocation: &Allocation, accumulation_start: u64) {
         VECTOR_BLOCKS.raise_count(bytes, allocation.all_vector_registers, self.vector_block);
         if self.has_one_register_file {
@@ -166,7 +174,8 @@ impl Descriptor {
     }
 }
 
-/// Returns the most bytes of scratch for one wave that `COMPUTE_TMPRING_SIZE.WAVESIZE` can express.
+/// Returns the most bytes of scratch for one wave that `COMPUTE_TMPRING_SIZE.WAVESIZE` can express. Each result is the
+/// field's unit in bytes, times the largest number that the field's bits can hold.
 fn max_scratch_of_wave(processor: &str) -> u64 {
     if processor.starts_with("gfx11") {
         256 * ((1 << 15) - 1)

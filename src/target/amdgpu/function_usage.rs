@@ -1,7 +1,8 @@
 //! Measures the registers, stack and LDS that each function of an AMDGPU object uses, without its callees.
 //!
-//! No linker adds that up, and a kernel that is given less than it uses with its callees silently corrupts its
-//! neighbours. The values come from the finished instructions, and do not depend on LLVM's own sums.
+//! lld does not add up the usage of a kernel and its callees, so offlink does so from these values. A kernel that is
+//! given too little silently corrupts its neighbours on the GPU. The values come from the finished instructions, and do
+//! not depend on LLVM's own sums.
 
 use super::pieces::lds_address;
 use crate::llvm::{GeneratedFunction, Module, Value};
@@ -9,8 +10,8 @@ use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::{FunctionUsage, ObjectUsage, ResourceUsage};
 use std::collections::{BTreeSet, HashMap};
 
-/// A named barrier is a variable in the LDS address space that takes no LDS. Its address, from here on, encodes its
-/// number.
+/// The lowest address of a named barrier. A named barrier is a variable in the LDS address space that takes no LDS, and
+/// whose address only encodes the barrier's number.
 const FIRST_BARRIER_ADDRESS: u64 = 0x80_2000;
 
 /// Returns the usage of the `generated` functions. `module` must be as code generation left it.
@@ -63,7 +64,8 @@ pub fn measure(module: &Module, generated: Vec<GeneratedFunction>) -> ObjectUsag
     object
 }
 
-/// Returns the name of the symbol at `index`. An unnamed symbol gets a name from its index, which no real one can have.
+/// Returns the name of the symbol at `index`. An unnamed symbol is called by a zero byte and its index, which no real
+/// name can equal.
 fn unique_name(symbols: &[Value], index: usize) -> String {
     let name = symbols[index].name();
     if name.is_empty() { format!("\0{index}") } else { name }
@@ -80,10 +82,12 @@ fn register_count(function: &GeneratedFunction, kind: &str) -> u64 {
 }
 
 /// Returns how many special scalar registers `function` needs room for. The top of a wave's scalar registers holds VCC,
-/// and below that the address of flat scratch, at least two registers each.
+/// and below VCC the address of flat scratch, at least two registers each. So room for flat scratch includes room for
+/// VCC.
 fn special_scalar_registers(function: &GeneratedFunction) -> u64 {
     let uses = |prefix: &str| function.registers.iter().any(|name| name.starts_with(prefix));
-    // A kernel sets the address up by halves. Each flat instruction names the whole register, even if it needs none.
+    // Only `FLAT_SCR_LO` and `FLAT_SCR_HI` count, by which a kernel sets the address up. The whole register `FLAT_SCR`
+    // tells nothing, since each flat instruction names it even if that instruction needs no scratch.
     if uses("FLAT_SCR_") {
         4
     } else if uses("VCC") {
@@ -93,8 +97,8 @@ fn special_scalar_registers(function: &GeneratedFunction) -> u64 {
     }
 }
 
-/// Returns, by the identity of each function, where the last LDS variable that it names ends. The backend has given
-/// each variable its address.
+/// Returns the bytes of LDS that each function needs, keyed by the function's identity. That is the highest end address
+/// among the LDS variables that the function refers to. The backend has given each variable its address.
 fn lds_bytes_by_function(module: &Module) -> HashMap<usize, u64> {
     let mut ends: HashMap<usize, u64> = HashMap::new();
     let is_lds = |value: &Value| value.is_variable() && value.address_space() == GROUP_SHARED_ADDRESS_SPACE;

@@ -1,4 +1,4 @@
-//! Reads AMDGPU objects and code objects.
+//! Reads AMDGPU objects, and the linked code objects that offlink calls *images*.
 
 use super::{Amdgpu, calls, code_object, descriptor};
 use crate::formats::Result;
@@ -41,9 +41,10 @@ impl ImageReader for Amdgpu {
         code_object::read_kernel_resources(image, kernels)
     }
 
+    /// Fills in only the callees, since a code object records resource usage only for kernels.
     fn describe_functions(
         &self,
-        _code: &[u8],
+        _elf_file: &[u8],
         elf_functions: &[ElfFunction],
         functions: &mut [CompiledFunction],
     ) -> Result<()> {

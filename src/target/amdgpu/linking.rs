@@ -10,12 +10,14 @@ use crate::tools::Tools;
 use std::collections::BTreeMap;
 
 impl ObjectRenaming for Amdgpu {
+    /// Renames the kernels in the metadata note, whose MessagePack strings each start with their length.
     fn rename_in_records(&self, object: &[u8], rename: Rewriter) -> formats::Result<Option<Vec<u8>>> {
         code_object::rename_kernels(object, rename).map(Some)
     }
 }
 
 impl Linking for Amdgpu {
+    /// Patches each kernel's descriptor and metadata to include its callees, since lld adds nothing up.
     fn raise_resource_usage(
         &self,
         target: &Target,
@@ -30,6 +32,7 @@ impl Linking for Amdgpu {
         Ok(LinkerCommand { tool, trailing_args: Vec::new() })
     }
 
+    /// Puts the values of the linked code object `image` into LLVM's `kernel-resource-usage` remarks.
     fn update_remarks(&self, target: &Target, image: &[u8], remarks: &mut [&mut Remark]) -> formats::Result<()> {
         remarks::update(target.processor(), image, remarks)
     }

@@ -1,4 +1,4 @@
-//! AMD's GPUs. LLVM writes their objects, and lld links those into a code object.
+//! The target family of AMD's GPUs. LLVM writes their objects, and lld links those objects into a code object.
 
 mod bundle;
 mod calls;
@@ -55,7 +55,7 @@ const PORTABLE_TARGET: PortableTarget = PortableTarget { triple: "spirv64-amd-am
 const TARGET_ID_FEATURES: &[&str] = &["xnack+", "xnack-", "sramecc+", "sramecc-"];
 const KERNEL_CONVENTION: CallingConvention = CallingConvention::LLVMAMDGPUKERNELCallConv;
 
-/// Implements the family's concerns. The larger ones are in the files of this directory.
+/// Implements the traits that a [`Family`] holds. The larger implementations are in the other files of this directory.
 struct Amdgpu;
 
 impl Naming for Amdgpu {
@@ -63,7 +63,8 @@ impl Naming for Amdgpu {
         machine == "amdgcn"
     }
 
-    /// The system decides the format of a code object, so the header may not leave it open.
+    /// Also finds a conflict if the code names an operating system and the header does not, since the system decides
+    /// the format of a code object.
     fn triples_conflict(&self, header: &TripleParts, code: &TripleParts) -> bool {
         parts_differ(&header.vendor, &code.vendor) || code.system.is_some() && code.system != header.system
     }
@@ -91,23 +92,25 @@ impl IrConventions for Amdgpu {
         Some("amdhsa_code_object_version")
     }
 
+    /// Returns `iglp_opt`'s intrinsic, whose scheduler keeps its state in static variables.
     fn scheduler_hint(&self) -> Option<&'static str> {
         Some(SCHEDULER_HINT)
     }
 
+    /// The backend compiles each kernel for its own `target-cpu` attribute, whatever the target of the link.
     fn kernels_keep_their_processor(&self) -> bool {
         true
     }
 }
 
 impl SlicingRules for Amdgpu {
-    /// With AddressSanitizer, the backend moves LDS variables to memory that it gets from these functions.
+    /// With AddressSanitizer, the backend moves LDS variables to global memory, which it manages with these functions.
     fn libcalls(&self) -> &'static [&'static str] {
         &["__asan_malloc_impl", "__asan_free_impl", "__asan_poison_region"]
     }
 }
 
-/// Returns whether `processor` is of the tenth generation or a later one.
+/// Returns whether `processor` is of the tenth generation or a later one, such as `gfx1030`.
 fn is_rdna(processor: &str) -> bool {
     processor.starts_with("gfx1")
 }

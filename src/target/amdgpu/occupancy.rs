@@ -1,5 +1,5 @@
-//! Computes how many wavefronts of a kernel fit on one SIMD, by the rules of LLVM's backend, and says how to ask for
-//! more.
+//! Computes how many wavefronts of a kernel fit on one SIMD, by the rules of LLVM's backend. Also names the attribute
+//! with which the user can ask for more.
 
 use super::Amdgpu;
 use crate::formats::resources::KernelResources;
@@ -37,6 +37,7 @@ struct ComputeUnit {
 }
 
 /// Returns the occupancy of a kernel that uses `resources`, if `processor` is in the tables and the usage is known.
+/// `launch_bound` is the most threads in a workgroup. Without one, the largest possible workgroup is assumed.
 pub fn compute(processor: &str, resources: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
     // In `gfx90a` the generation is 9, and the last two characters tell its processors apart.
     let number = processor.strip_prefix("gfx").filter(|number| number.is_ascii())?;
@@ -45,10 +46,12 @@ pub fn compute(processor: &str, resources: &KernelResources, launch_bound: Optio
     let unit = compute_unit_of(generation, number, resources);
 
     let wave_size = resources.wavefront_size.unwrap_or(if generation < 10 { 64 } else { 32 }).clamp(32, 64);
+    // The table counts registers for wavefronts of 64. The same file holds twice as many for wavefronts of 32.
     let scale = 64 / wave_size;
     let allocated_registers = resources.registers?.max(1).next_multiple_of(simd.granule * scale);
     let by_registers = (simd.registers * scale / allocated_registers).max(1);
 
+    // From gfx10 on, each wavefront has all scalar registers. Before that, these are LLVM's steps of occupancy.
     let limiting_scalar_registers = if generation < 10 { resources.scalar_registers.unwrap_or(0) } else { 0 };
     let by_scalar_registers = match limiting_scalar_registers {
         0..=80 => simd.max_waves,
@@ -60,6 +63,7 @@ pub fn compute(processor: &str, resources: &KernelResources, launch_bound: Optio
     let block_size = launch_bound.unwrap_or(LARGEST_BLOCK);
     let waves_per_group = block_size.div_ceil(wave_size);
     let wave_slots = simd.max_waves * unit.simds;
+    // Each workgroup takes one of the unit's barriers, unless it is a single wavefront.
     let max_groups = if waves_per_group == 1 { wave_slots } else { (wave_slots / waves_per_group).min(unit.barriers) };
     let waves_per_simd = |groups: u32| (groups * waves_per_group).div_ceil(unit.simds).max(1);
 
@@ -72,6 +76,7 @@ pub fn compute(processor: &str, resources: &KernelResources, launch_bound: Optio
     Some(tightest(&limits, simd.max_waves, block_size))
 }
 
+/// Returns the capacity of one SIMD of a processor. `number` is the processor's name without `gfx`, such as `90a`.
 fn simd_of(generation: u32, number: &str) -> Option<Simd> {
     Some(match (generation, number) {
         (9, "90a" | "940" | "941" | "942" | "950") => Simd { max_waves: 8, registers: 512, granule: 8 },
@@ -83,6 +88,8 @@ fn simd_of(generation: u32, number: &str) -> Option<Simd> {
     })
 }
 
+/// Returns the capacity of the unit that runs a workgroup of the kernel that uses `resources`. From gfx10 on, that is a
+/// pair of compute units unless the kernel turns workgroup processor mode off.
 fn compute_unit_of(generation: u32, number: &str, resources: &KernelResources) -> ComputeUnit {
     if number == "950" {
         ComputeUnit { simds: 4, barriers: 16, lds_bytes: 160 * KIB }

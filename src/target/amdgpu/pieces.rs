@@ -1,6 +1,6 @@
 //! When an AMDGPU module may be cut into *pieces*: groups of functions that are compiled to separate objects.
 //!
-//! The hard part is LDS, which the backend lays out and the linker never sees. It is laid out for the whole module
+//! The hard part is LDS, which the backend lays out and the linker never sees. LDS is laid out for the whole module
 //! before the cut, so that all pieces agree on its addresses.
 
 use super::Amdgpu;
@@ -20,10 +20,12 @@ const LINKED_ADDRESS_SPACES: [u32; 3] = [0, 1, 4];
 const DYNAMIC_LDS_TABLE: &str = "llvm.amdgcn.dynlds.offset.table";
 
 impl PieceRules for Amdgpu {
+    /// Returns the number of IR instructions to aim for in a piece.
     fn usual_size(&self) -> u64 {
         1024
     }
 
+    /// Runs the backend's module passes, which lay out LDS.
     fn lower(&self, machine: &Machine, module: &mut Module) -> llvm::Result<bool> {
         machine.lower_module(module)
     }
@@ -35,24 +37,27 @@ impl PieceRules for Amdgpu {
             && module.calls_only_definitions()
     }
 
+    /// The backend leaves an `available_externally` variable undefined, so a piece may hold one for its value.
     fn can_import_values(&self) -> bool {
         true
     }
 
+    /// Each piece has its own copy of the LDS variables that it uses, since the linker never sees them.
     fn is_only_an_address(&self, variable: Value) -> bool {
         variable.address_space() == GROUP_SHARED_ADDRESS_SPACE
     }
 
+    /// A callee may be in another piece than its caller, since offlink tells the backend what that callee uses.
     fn calls_may_cross(&self) -> bool {
         true
     }
 
-    /// The hardware fetches up to a kilobyte past the last instruction, so LLVM ends each object with that much
-    /// padding.
+    /// Removes the padding after the code of `object`. LLVM ends each object with up to a kilobyte of padding, since
+    /// the hardware fetches that far past the last instruction.
     fn without_end_padding(&self, object: &Bytes) -> formats::Result<Bytes> {
         let mut elf = Elf::read(object)?;
-        // Symbols cannot tell where the code ends, since a private function has none. Code that is reached never ends
-        // in one of the padding instructions.
+        // Symbols cannot tell where the code ends, since a private function has no symbol. Trimming by value is safe,
+        // because code that is reached never ends in one of the padding instructions.
         elf.trim_end(CODE_SECTION, |word| PADDING.contains(&word));
         Ok(elf.write().into())
     }
@@ -65,8 +70,8 @@ fn has_same_address_in_all_pieces(module: &Module, variable: Value) -> bool {
     }
 }
 
-/// Returns the address that LLVM's lowering of LDS gave `variable`. It gives one to each variable that a function other
-/// than a kernel uses.
+/// Returns the address that LLVM's lowering of LDS gave `variable`. The lowering gives an address to each variable that
+/// a function other than a kernel uses.
 pub fn lds_address(variable: Value) -> Option<u64> {
     variable.attachment("absolute_symbol")?.first()?.as_integer()
 }

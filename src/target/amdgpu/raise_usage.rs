@@ -1,9 +1,10 @@
-//! Raises the resource usage of an object's kernels to include what their callees use and LLVM leaves out of its sums.
+//! Raises the resource usage of an object's kernels to include what their callees use, where LLVM's own sums miss it.
 //!
-//! LLVM adds no stack for the target of a function pointer, and for a cycle only the frames on the one path by which it
-//! happened to enter. From LLVM 21 on, a cycle that holds an indirect call may also lose that call's registers. offlink
-//! raises the values both in the kernel descriptor, which the hardware reads, and in the metadata note, which the
-//! runtime reads. It does so alike whether a module was compiled to one object or to several.
+//! LLVM adds no stack for the target of a function pointer. For a cycle of calls, LLVM adds only the frames on the one
+//! path by which it happened to enter the cycle. From LLVM 21 on, a cycle that holds an indirect call may also lose
+//! that call's registers. offlink raises the values both in the kernel descriptor, which the hardware reads, and in the
+//! metadata note, which the runtime reads. The result is the same whether a module was compiled to one object or to
+//! several.
 
 use super::code_object::{self, Allocation};
 use super::descriptor::{self, Descriptor};
@@ -12,12 +13,14 @@ use crate::formats::{FormatError, Result, device_elf};
 use crate::target::ResourceUsage;
 use std::collections::BTreeMap;
 
-/// HIP 6 gives no more stack than this to a kernel that says that its stack has no known size.
+/// The most bytes of stack that HIP 6 gives a kernel with the dynamic stack flag, which says that the stack has no
+/// known size.
 const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
-/// The most stack that every generation can give a lane.
+/// The most bytes of stack that every generation can give a thread. The generations with the lowest limit allow a wave
+/// 8191 KiB, and its 64 threads share that.
 pub const LARGEST_STACK: u64 = (128 << 10) - 16;
 
-/// Returns `object` with each of its kernels that is in `kernels` given at least the usage listed there.
+/// Returns `object` with the usage of each of `kernels` raised to at least the amounts listed there.
 pub fn include_callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, ResourceUsage>) -> Result<Vec<u8>> {
     let mut elf = Elf::read(object)?;
     let contents = device_elf::contents(object)?;
@@ -43,21 +46,22 @@ pub fn include_callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, 
     Ok(elf.write())
 }
 
-/// Raises the stack of `allocation` to what is `needed`, and decides whether it is dynamic. The size is capped at the
-/// hardware's `limit`, so a kernel that does need more fails the check of its image.
+/// Raises the stack of `allocation` to what is `needed`, and sets or clears the dynamic stack flag. The size is capped
+/// at the hardware's `limit`. A kernel that does need more is reported by the check after the link.
 fn raise_stack(allocation: &mut Allocation, needed: &ResourceUsage, limit: u64) {
     allocation.stack_bytes = allocation.stack_bytes.max(needed.stack_bytes.min(limit));
 
     let Some(is_dynamic) = &mut allocation.dynamic_stack else { return };
     if needed.stack_unbounded && needed.likely_stack_bytes > LARGEST_DYNAMIC_STACK {
-        // With the flag the kernel would not get even its known frames. Without it no limit at run time can add to
-        // them.
+        // With the flag, HIP would give the kernel less than even its known frames need. Without the flag, the user
+        // cannot enlarge the stack at run time. So the kernel gets the largest fixed stack.
         *is_dynamic = false;
         allocation.stack_bytes = allocation.stack_bytes.max(LARGEST_STACK);
     } else if needed.stack_unbounded {
         *is_dynamic = true;
     } else if needed.stack_bytes > LARGEST_DYNAMIC_STACK {
-        // LLVM sets the flag for any indirect call. Here it would cost a part of a stack whose size is known.
+        // LLVM sets the flag for any indirect call. But this stack's size is known, and with the flag HIP would give
+        // the kernel less than that size.
         *is_dynamic = false;
     }
 }
@@ -67,6 +71,7 @@ fn raise_stack(allocation: &mut Allocation, needed: &ResourceUsage, limit: u64) 
 fn raise_registers(allocation: &mut Allocation, needed: &ResourceUsage, descriptor: &Descriptor) -> u64 {
     allocation.accumulation_registers = allocation.accumulation_registers.max(needed.accumulation_registers);
 
+    // The descriptor can only express a start that is a multiple of four.
     let accumulation_start = descriptor.vector_registers.max(needed.vector_registers.next_multiple_of(4));
     let all_vector_registers = if descriptor.has_one_register_file && allocation.accumulation_registers > 0 {
         accumulation_start + allocation.accumulation_registers
@@ -75,10 +80,12 @@ fn raise_registers(allocation: &mut Allocation, needed: &ResourceUsage, descript
     };
     allocation.all_vector_registers = allocation.all_vector_registers.max(all_vector_registers);
 
+    // A descriptor has no count of scalar registers on processors where each wave has all of them.
     if descriptor.scalar_registers.is_none() {
         allocation.scalar_registers = allocation.scalar_registers.max(needed.scalar_registers);
     } else if needed.calls_indirectly && needed.stack_unbounded {
-        // The note does not say how many of its scalar registers are special ones, so all of those get room.
+        // The kernel may reach a cycle with an indirect call, for which LLVM may have lost registers. The note does not
+        // say how many of its scalar registers are special ones, so room is added for all that the processor has.
         let with_special = needed.scalar_registers + descriptor.special_registers;
         allocation.scalar_registers = allocation.scalar_registers.max(with_special);
     }

@@ -1,7 +1,8 @@
-//! Updates the `kernel-resource-usage` remarks with the values that the kernels have in the linked image.
+//! Updates the `kernel-resource-usage` remarks with the values that the kernels have in the *image*, which is the
+//! linked code object.
 //!
-//! LLVM makes those remarks as it prints each kernel. By then it knows no value that depends on an indirect call, and
-//! prints an assembler expression instead. offlink may also raise a kernel's stack afterwards.
+//! LLVM makes those remarks as it prints each kernel. At that time LLVM does not yet know a value that depends on an
+//! indirect call, and prints an assembler expression instead. offlink may also raise a kernel's stack afterwards.
 
 use super::descriptor::Descriptor;
 use super::{images, occupancy};
@@ -31,7 +32,8 @@ pub fn update(processor: &str, image: &[u8], remarks: &mut [&mut Remark]) -> Res
     Ok(())
 }
 
-/// Returns the value that the remark `name` should have, or `None` to keep the one that LLVM `printed`.
+/// Returns the value that the remark `name` should have, given the kernel's `note` and `descriptor`. Returns `None` to
+/// keep the value that LLVM `printed`.
 fn final_value(
     processor: &str,
     name: &str,
@@ -44,7 +46,7 @@ fn final_value(
         "NumSGPR" => note.scalar_registers?,
         "NumAGPR" => note.accumulation_registers?,
         "NumVGPR" if note.accumulation_registers.unwrap_or(0) == 0 => note.registers?,
-        // The note counts the accumulation registers too, and only the descriptor says where those start.
+        // The note's count includes the accumulation registers, and only the descriptor says where those start.
         "NumVGPR" if is_expression => note.registers?.min(descriptor.vector_registers.try_into().ok()?),
         "ScratchSize" => note.stack_bytes?,
         "DynamicStack" => return Some(if note.stack_unbounded? { "True" } else { "False" }.to_owned()),

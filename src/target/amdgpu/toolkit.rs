@@ -39,7 +39,8 @@ pub fn find_lld(tools: &Tools) -> Result<Tool> {
     tools.find(&[&versioned, "ld.lld"], directories, &format!("install lld (on Debian, lld-{})", llvm::MAJOR))
 }
 
-/// Returns the first directory with ROCm's bitcode libraries among those that the environment names, and `/opt/rocm`.
+/// Returns the first directory that has ROCm's bitcode libraries. Searches the directories that the environment names,
+/// and then `/opt/rocm`.
 fn find_rocm_libraries() -> Option<PathBuf> {
     let named = ["ROCM_DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
     let roots = env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain(["/opt/rocm".into()]);

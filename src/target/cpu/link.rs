@@ -1,4 +1,4 @@
-//! Builds the host linker's command that makes a CPU image, which is a shared library.
+//! Builds the host linker's command that links the device code for a CPU into an *image*, which is a shared library.
 
 use super::Cpu;
 use crate::error::Result;
@@ -42,6 +42,7 @@ impl Linking for Cpu {
 
         let mut args =
             vec!["-shared", "-Bsymbolic", "--eh-frame-hdr", "--hash-style=gnu", "--build-id", "--no-demangle"];
+        // A sanitizer's symbols stay undefined in the image, which finds them in the program when it is loaded.
         if !link.options.allow_undefined && !link.undefined.iter().any(|symbol| is_sanitizer_symbol(symbol)) {
             args.push("--no-undefined");
         }
@@ -76,8 +77,8 @@ fn find_files(directories: &[PathBuf], names: &[&str]) -> Vec<OsString> {
     found
 }
 
-/// Returns whether `library` is a sanitizer's runtime, which the image must not link. The program holds the one copy,
-/// and the image finds it there when it is loaded.
+/// Returns whether `library` is a sanitizer's runtime, which the image must not link. The program holds the one copy of
+/// that runtime, and the loaded image uses the program's copy.
 fn is_sanitizer_runtime(library: &OsString) -> bool {
     let name = Path::new(library).file_name().unwrap_or_default().to_string_lossy();
     // `asan_static` has the few functions of which each shared library needs its own copy.

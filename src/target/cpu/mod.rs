@@ -1,4 +1,4 @@
-//! CPU offloading. The image is a shared library, which the host linker makes.
+//! CPU offloading. The *image*, which is the linked device code, is a shared library that the host linker makes.
 
 mod link;
 
@@ -21,20 +21,22 @@ impl Naming for Cpu {
         MACHINES.contains(&machine) || machine.starts_with("ppc64")
     }
 
-    /// The vendors may differ, since each Linux distribution is a vendor of its own.
+    /// Ignores the vendors, since each Linux distribution is a vendor of its own.
     fn triples_conflict(&self, header: &TripleParts, code: &TripleParts) -> bool {
         parts_differ(&header.system, &code.system) || parts_differ(&header.environment, &code.environment)
     }
 }
 
 impl SlicingRules for Cpu {
+    /// Returns the symbols that code generation uses for the stack protector, thread-local variables and `-pg`.
     fn libcalls(&self) -> &'static [&'static str] {
         &["__stack_chk_guard", "__tls_get_addr", "_mcount", "mcount"]
     }
 }
 
 impl CodeGenerator for Cpu {
-    /// The inputs' features are ignored. Each function carries its own, and one file's must not reach another's code.
+    /// Returns only the features that the user chose, and ignores those that the inputs declare. Each function carries
+    /// its own features as an attribute, and one file's features must not reach another file's code.
     fn features(
         &self,
         _target: &Target,

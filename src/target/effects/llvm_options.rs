@@ -1,7 +1,10 @@
-//! What the LLVM options that are not particular to a family are [known to do](super).
+//! What the LLVM options that apply to all targets are [known to do](super).
 //!
-//! Before you add an option, read each use of it in LLVM. One that reads a file, such as a profile or a replay of the
-//! inliner's decisions, must stay out. So must one that makes LLVM add calls, since a slice may lack the callee.
+//! offlink divides a program into *slices*, which are optimized independently, and may cut an optimized slice into
+//! *pieces*, whose code is generated independently.
+//!
+//! Before you add an option, read each use of it in LLVM. An option that reads a file, such as a profile or a replay of
+//! the inliner's decisions, must stay out. So must one that makes LLVM add calls, since a slice may lack the callee.
 
 use super::Effect::{Local, ModuleWide, Prints, WholeProgram};
 use super::EffectTable;
@@ -17,7 +20,8 @@ pub(super) const TABLE: EffectTable = &[
          inlinedefault-threshold inlinehint-threshold intra-scc-cost-multiplier locally-hot-callsite-threshold
          mandatory-inlining-first recursive-inline-max-stacksize",
     ),
-    // Other interprocedural passes of the optimizer. They go by linkage, and a slice's linkages are accurate.
+    // Other interprocedural passes of the optimizer. They assume of a symbol only what its linkage allows, and a
+    // slice's linkages are accurate.
     (
         Local,
         "attributor-enable attributor-max-iterations attributor-max-potential-values
@@ -92,9 +96,10 @@ pub(super) const TABLE: EffectTable = &[
         "enable-global-merge enable-ipra enable-machine-outliner enable-merge-functions enable-partial-inlining
          expand-variadics-override hot-cold-split ir-outliner",
     ),
-    // Options that replace passes of the backend, among which offlink puts its own to compile pieces.
+    // Options that replace passes of the backend. To compile pieces, offlink puts its own passes among the usual ones.
     (ModuleWide, "disable-copyprop fast-isel global-isel global-isel-abort optimize-regalloc regalloc"),
-    // Options that shape tables that an object has once. Clang passes the first for -gdwarf-aranges.
+    // Options that shape tables of which each object has only one. Clang passes `generate-arange-section` for
+    // -gdwarf-aranges.
     (
         ModuleWide,
         "accel-tables align-all-functions dwarf-inlined-strings dwarf-linkage-names generate-arange-section

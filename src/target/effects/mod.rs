@@ -1,10 +1,12 @@
 //! What the user's own LLVM options, passes and assembler options are known to do.
 //!
 //! offlink divides a program into *slices*, which are optimized independently. It may cut an optimized slice into
-//! *pieces*, whose code is generated independently, and it caches the results of both. Each of the three assumes
-//! something of the compiler that an option can make false. Nothing in LLVM says which options do, so they are looked
-//! up by their exact names. The tables here are for all targets, and each family has one of its own. A name that is in
-//! none of them has an [`Effect::Unknown`].
+//! *pieces*, whose code is generated independently, and it caches the results of both. Slicing, cutting and caching
+//! each assume something of the compiler that an option can make false. Nothing in LLVM says which options do so.
+//! offlink therefore looks options up by their exact names.
+//!
+//! The tables in this directory are for all targets. Each target family, such as NVIDIA's GPUs or AMD's, has one more
+//! for its own backend. A name that is in no table has an [`Effect::Unknown`].
 
 mod llvm_options;
 mod passes;
@@ -14,8 +16,8 @@ use super::Family;
 /// The most that an option or a pass may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// The option acts in the optimizer, which sees a slice before that is cut. Or it acts in the backend on one
-    /// function at a time, or through the sums of a kernel's resource usage.
+    /// The option restricts nothing. It acts in the optimizer, which runs on a slice before the slice is cut. Or it
+    /// acts in the backend on one function at a time, or only on how a kernel's resource usage is added up.
     Local,
     /// The option changes what the backend or the assembler does across functions, so a slice cannot be cut.
     ModuleWide,
@@ -59,7 +61,8 @@ pub fn llvm_option_effect(family: &Family, option: &str) -> Effect {
             return effect;
         }
     }
-    // LLVM's options hold for the whole process, but only its own backend reads those of another family.
+    // The option may belong to another family's backend. LLVM's options hold for the whole process, but no other
+    // backend reads such an option, so it is harmless for `family`.
     if super::families().any(|other| look_up(other.options.llvm_options, name).is_some()) {
         return Effect::Local;
     }

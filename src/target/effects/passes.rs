@@ -1,8 +1,8 @@
 //! What the passes in a user's own pipeline are [known to do](super).
 //!
-//! A pipeline runs on a whole slice, which is one of the modules that offlink divides a program into. Only afterwards
-//! is it decided whether the slice can be cut further. So a pass is safe if it goes by linkage, adds no call but those
-//! that any optimizer may, and touches no file.
+//! A pipeline runs on a whole *slice*, which is one of the modules that offlink divides a program into. Only afterwards
+//! does offlink decide whether to cut the slice into several objects. So a pass is safe if it assumes of a symbol only
+//! what the linkage allows, adds only such calls as LLVM's usual optimizer may add, and touches no file.
 
 use super::Effect::{Local, ModuleWide, WholeProgram};
 use super::EffectTable;

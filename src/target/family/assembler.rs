@@ -1,6 +1,9 @@
 //! Runs the external assembler of a family for which LLVM writes only text, such as NVIDIA's ptxas.
 //!
-//! Its objects are cached, so all that decides them must be in the text or in the [`AssemblerSettings`].
+//! A target *family*, such as NVIDIA's GPUs or AMD's, is all the targets that share one LLVM backend and one linker.
+//!
+//! offlink caches the objects that the assembler writes. So all that decides an object must be in the text, the
+//! [`AssemblerSettings`] or the [`AssemblyScope`].
 
 use super::Format;
 use crate::error::{Error, Result};
@@ -14,23 +17,26 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-/// All that decides an assembler's output, apart from its input.
+/// All that decides an assembler's output and is the same for each text of one target.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AssemblerSettings {
     pub identity: ToolIdentity,
     pub arch: String,
     /// The optimization level, if the user chose one.
     pub level: Option<u8>,
+    /// Whether the user asked for debug information, so that an optimized object should keep its line tables.
     pub line_info: bool,
     /// The arguments that the user gave for the assembler.
     pub extra_args: Vec<String>,
 }
 
-/// What an assembler may assume of the rest of the image.
+/// What an assembler may assume of the other objects that its output will be linked with.
 #[derive(Clone, Copy, Default)]
 pub struct AssemblyScope {
+    /// Whether the text calls nothing outside itself, and the assembler should compile it as a complete program.
     pub is_whole_program: bool,
-    /// The most registers that the kernels in other objects allow the functions of this one.
+    /// The most registers that a function other than a kernel may use. The limit comes from the launch bounds of
+    /// kernels that may call the function, and those may be in other objects.
     pub register_limit: Option<u32>,
 }
 
@@ -45,6 +51,7 @@ pub struct Assembled {
 
 /// How one family's assembler is found, called and understood.
 pub trait AssemblerRules: Sync {
+    /// Returns the name and the file extension of the assembler's language.
     fn input_format(&self) -> Format;
 
     /// Returns whether `text` is in the assembler's language.
@@ -56,13 +63,15 @@ pub trait AssemblerRules: Sync {
     /// Returns the user's arguments for the assembler, with each options file replaced by its contents.
     fn extra_args(&self, session: &Session, options: &DeviceOptions) -> Result<Vec<String>>;
 
-    /// Returns each option among `extra_args`, with what it is known to do.
+    /// Returns each option among `extra_args`, with what it is known to do. The effects decide whether offlink may
+    /// still divide the program into several objects, and cache them.
     fn effects(&self, extra_args: &[String]) -> Vec<(String, Effect)>;
 
-    /// Returns the arguments that precede the names of the input and the output.
+    /// Returns the arguments for assembling `text`. They precede the names of the input and the output.
     fn args(&self, settings: &AssemblerSettings, text: &[u8], scope: AssemblyScope) -> Vec<String>;
 
-    /// Returns `text`, changed so that the assembler reads no other file. [`Self::finish`] undoes that in the object.
+    /// Returns `text`, changed so that the assembler reads no other file, since no cache key would include that file.
+    /// [`Self::finish`] undoes the change in the object.
     fn isolate_input<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]>;
 
     /// Turns the `object` that the assembler wrote and the text that it `printed` into the results of the run.
@@ -107,8 +116,8 @@ impl Assembler {
         [self.rules.input_format(), self.object_format]
     }
 
-    /// Returns the names of the input and of the output. They are relative, which keeps the temporary directory out of
-    /// the object and the messages.
+    /// Returns the file names of the input and of the output. The names are relative, which keeps the temporary
+    /// directory's path out of the object and the messages.
     fn file_names(&self) -> [String; 2] {
         self.formats().map(|format| format!("slice.{}", format.extension))
     }

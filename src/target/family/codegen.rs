@@ -1,8 +1,11 @@
 //! How a family drives its LLVM backend.
 //!
+//! A target *family*, such as NVIDIA's GPUs or AMD's, is all the targets that share one LLVM backend and one linker.
+//!
 //! offlink compiles a program as several independent modules, called *slices*, on many threads of one process. Each
-//! goes through [`CodeGenerator::before_optimizing`], LLVM's optimizer and [`CodeGenerator::after_optimizing`]. Then it
-//! either gets code, or is cut into *pieces* that get code separately.
+//! slice goes through [`CodeGenerator::before_optimizing`], LLVM's optimizer and [`CodeGenerator::after_optimizing`].
+//! Then the backend either compiles the whole slice, or offlink cuts the slice into *pieces* that are compiled
+//! separately.
 
 use super::AssemblerSettings;
 use crate::llvm::{self, CalleeUsage, FileType, Machine, Module, PieceInterface};
@@ -14,15 +17,16 @@ use crate::target::{ObjectUsage, Target};
 pub struct Generated {
     /// An object, or text for the family's assembler.
     pub code: Vec<u8>,
-    /// The resource usage of each function. It is empty if the family's linker adds that up itself.
+    /// The resource usage of each function, from which offlink computes each kernel's total. It is empty if the
+    /// family's linker computes those totals itself.
     pub usage: ObjectUsage,
     /// What pieces that are compiled later need to know of the functions in this one.
     pub exports: CalleeUsage,
 }
 
 pub trait CodeGenerator: Sync {
-    /// Returns whether one target machine should compile many modules. That pays for a backend that is slow to set
-    /// up, and is safe if the backend carries no counter from one module to the next.
+    /// Returns whether offlink should keep an LLVM target machine to compile further modules with. Reuse pays for a
+    /// backend that is slow to set up. It is safe only if the backend carries no counter from one module to the next.
     fn reuses_machines(&self) -> bool {
         false
     }
@@ -32,8 +36,9 @@ pub trait CodeGenerator: Sync {
         target.triple.clone()
     }
 
-    /// Returns the features to create the target machine with, given those that the inputs declare and those that the
-    /// user chose.
+    /// Returns the features, such as `+avx`, to create the target machine with. `declared` are those of the inputs, and
+    /// `chosen` those of the user. By default the user's come last, so that they win. `assembler` describes the
+    /// external assembler that will read the backend's output, if there is one.
     fn features(
         &self,
         _target: &Target,
@@ -57,7 +62,9 @@ pub trait CodeGenerator: Sync {
         machine.emit(module, file_type)
     }
 
-    /// Generates code for an object that will be linked into an image. Only a piece has an `interface`.
+    /// Generates code for an object that the device linker will read. If `module` is a piece, `interface` describes the
+    /// calls between it and other pieces. The default records no resource usage and ignores `interface`, which suits a
+    /// family whose calls do not cross pieces.
     fn generate_object(
         &self,
         machine: &Machine,
@@ -67,7 +74,8 @@ pub trait CodeGenerator: Sync {
         Ok(Generated { code: self.generate(machine, module, FileType::Object)?, ..Generated::default() })
     }
 
-    /// Makes the backend forget a module that was optimized but will get no code.
+    /// Makes the backend forget a module that was optimized but will not be passed to it, because the module was cut
+    /// into pieces or is output as bitcode. The module may be left empty.
     fn abandon(&self, _machine: &Machine, _module: &mut Module) -> llvm::Result<()> {
         Ok(())
     }

@@ -1,7 +1,10 @@
-//! How to read a family's compiled code, whether an object or a linked image.
+//! How to read a family's compiled code, whether an object or an *image*, which is linked device code.
 //!
-//! ELF gives the symbols and their bytes. Which functions are kernels, what resources they use and what they call is
-//! recorded differently by each vendor. The report and the `images` command are built from these answers.
+//! A target *family*, such as NVIDIA's GPUs or AMD's, is all the targets that share one LLVM backend and one linker.
+//!
+//! ELF gives the symbols and their bytes. But each vendor has its own way to record which functions are kernels, what
+//! resources they use and what they call. offlink's report and its `images` command are built from these answers. The
+//! default methods read only what plain ELF holds.
 
 use crate::formats::device_elf::{self, ElfFunction, ElfSymbolFlags};
 use crate::formats::resources::{CompiledFunction, KernelResources};
@@ -27,11 +30,13 @@ pub trait ImageReader: Sync {
         None
     }
 
+    /// Returns the name and the file extension of the family's objects.
     fn object_format(&self) -> Format {
         Format::OBJECT
     }
 
-    /// Returns the sections, beside `.comment`, that name the tools which made an image.
+    /// Returns the sections that name the tool which made an image. To tell the user an image's producer, offlink
+    /// searches `.comment` and then these sections for such a name.
     fn producer_sections(&self) -> &'static [&'static str] {
         &[]
     }
@@ -41,12 +46,13 @@ pub trait ImageReader: Sync {
         None
     }
 
-    /// Returns an image's global `symbols`, with the functions that are kernels marked as such.
+    /// Returns an image's global `symbols`, with the kind of each kernel changed from function to kernel. Each symbol
+    /// comes with the ELF fields in which a vendor may mark it. The default marks none, since plain ELF has no kernels.
     fn mark_kernels(&self, symbols: Vec<(Symbol, ElfSymbolFlags)>) -> Vec<Symbol> {
         symbols.into_iter().map(|(symbol, _)| symbol).collect()
     }
 
-    /// Fills in the resource usage that `image` records for each of `kernels`.
+    /// Fills in the resource usage that `image` records for each of `kernels`, which are keyed by symbol.
     fn read_kernel_resources(
         &self,
         _image: &[u8],
@@ -55,19 +61,20 @@ pub trait ImageReader: Sync {
         Ok(())
     }
 
-    /// Fills in the resource usage and the callees that `code` records for each of `functions`. `elf_functions` has
-    /// the same functions in the same order.
+    /// Fills in the resource usage and the callees that `elf_file` records for each of `functions`. The two lists are
+    /// parallel: `elf_functions[i]` has the ELF symbol and the instructions of `functions[i]`.
     fn describe_functions(
         &self,
-        _code: &[u8],
+        _elf_file: &[u8],
         _elf_functions: &[ElfFunction],
         _functions: &mut [CompiledFunction],
     ) -> formats::Result<()> {
         Ok(())
     }
 
-    /// Returns the assembly text of each function in `object`, by symbol. `assembly` is the text that `object` was
-    /// assembled from, and is empty if there is none.
+    /// Returns the assembly text of each function in `object`, by symbol. `assembly` is the text that an external
+    /// assembler made `object` from, and is empty if LLVM wrote the object itself. The default uses LLVM's
+    /// disassembler.
     fn listings(&self, target: &Target, _assembly: &[u8], object: &[u8]) -> HashMap<String, String> {
         disassemble(target, object)
     }

@@ -1,8 +1,10 @@
-//! How a family's objects become one image.
+//! How a family's objects become one *image*, which is the linked device code for one target.
+//!
+//! A target *family*, such as NVIDIA's GPUs or AMD's, is all the targets that share one LLVM backend and one linker.
 //!
 //! offlink generates the objects in its own process, and then runs the family's linker on them. A kernel must reserve
-//! the registers and the stack of all that it calls. Some linkers add those up. For the others, offlink does so and
-//! patches the objects before the link.
+//! the registers and the stack of all that it calls. Some linkers add those amounts up. For the other linkers, offlink
+//! adds them up and patches the objects before the link.
 
 use crate::error::{Error, Result};
 use crate::formats;
@@ -18,10 +20,11 @@ use std::ffi::OsString;
 pub struct ImageLink<'a> {
     pub target: &'a Target,
     pub options: &'a DeviceOptions,
+    /// The host's linker and libraries. Only a CPU image needs them.
     pub host: &'a HostLibraries,
     /// The symbols that the inputs refer to and do not define. Only a CPU image needs them.
     pub undefined: BTreeSet<&'a str>,
-    /// The text that each object was assembled from.
+    /// The text that each object was assembled from. A text is empty if LLVM wrote the object itself.
     pub assembly: Vec<&'a [u8]>,
 }
 
@@ -34,19 +37,21 @@ pub struct LinkerCommand {
 }
 
 pub trait Linking: Sync {
-    /// Returns whether the driver or the linker defines `symbol`, so that no input has to.
+    /// Returns whether the driver or the linker defines `symbol`, so that no input has to. The default lists the bounds
+    /// of sections, which ELF linkers define.
     fn provides(&self, symbol: &str) -> bool {
         ["__start_", "__stop_", "__init_array_", "__fini_array_"].iter().any(|prefix| symbol.starts_with(prefix))
     }
 
-    /// Returns whether undefined symbols are left for the linker to report, since only it knows all that the driver
-    /// provides.
+    /// Returns whether offlink leaves undefined symbols for the linker to report, instead of failing before it
+    /// compiles. That is for a family where only the linker knows all the symbols that the driver provides.
     fn linker_reports_undefined(&self) -> bool {
         false
     }
 
-    /// Returns `object` with the resource usage of its kernels raised to that in `kernels`, which includes their
-    /// callees. Only a family whose code generator fills in [`Generated::usage`](super::Generated::usage) is asked.
+    /// Returns `object` with the resource usage of each of `kernels` raised to the amounts listed there, which include
+    /// the kernel's callees. offlink calls this only for a family whose code generator fills in
+    /// [`Generated::usage`](super::Generated::usage).
     fn raise_resource_usage(
         &self,
         _target: &Target,
@@ -56,7 +61,7 @@ pub trait Linking: Sync {
         Ok(object.to_vec())
     }
 
-    /// Finds the linker, and returns its command for `link`.
+    /// Finds the linker, and returns its command for `link`. The default fails, for a family that has no linker.
     fn linker_command(&self, _tools: &Tools, link: &ImageLink) -> Result<LinkerCommand> {
         Err(Error::usage(BadTarget::Unsupported(link.target.triple.clone())))
     }
@@ -66,8 +71,8 @@ pub trait Linking: Sync {
         messages.to_owned()
     }
 
-    /// Returns the number of registers that a kernel's launch bounds allow, if a tool's `message` says that a callee
-    /// uses more.
+    /// Returns the number of registers that a kernel's launch bounds allow, if the error `message` of the assembler or
+    /// the linker says that a callee uses more. offlink then compiles again, with the callees held to that number.
     fn exceeded_register_limit(&self, _message: &str) -> Option<u32> {
         None
     }

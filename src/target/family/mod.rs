@@ -1,9 +1,13 @@
-//! The interface between offlink and a family of targets: all the targets that share one LLVM backend, one linker and
-//! one image format.
+//! The interface between offlink and a *family* of targets, such as NVIDIA's GPUs or AMD's: all the targets that share
+//! one LLVM backend, one linker and one format for *images*, which are linked device code.
 //!
-//! A [`Family`] only hands out its concerns. Each concern is declared in a file of this directory, and they are listed
-//! below in the order in which a link meets them. The default methods of each trait suit a processor whose objects
-//! LLVM writes and an ordinary ELF linker links, so a family overrides only what differs.
+//! A [`Family`] has one field for each *concern*, such as naming or linking. Each concern is declared in a file of this
+//! directory, most of them as a trait. The fields are in the order in which a link meets the concerns. The default
+//! methods of each trait suit a processor whose objects LLVM writes and an ordinary ELF linker links, so a family
+//! overrides only what differs.
+//!
+//! offlink compiles a program as several independent modules, called *slices*. It may cut an optimized slice into
+//! *pieces*, each of which becomes an object.
 
 mod advice;
 mod assembler;
@@ -37,7 +41,7 @@ pub use toolchain::{DeviceLibraries, Toolchain, ToolchainFinder};
 
 pub(super) use naming::parts_differ;
 
-/// The kind of device that a family's images run on, which decides the route of the link.
+/// The kind of device that a family's images run on, which decides the steps that a link takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DeviceKind {
     /// The image is self-contained, and each kernel reserves the resources of all that it calls.
@@ -64,7 +68,8 @@ pub struct Family {
     pub renaming: &'static dyn ObjectRenaming,
     pub linking: &'static dyn Linking,
     pub checks: &'static dyn ImageChecks,
-    /// A family has packaging if a programming model's runtime loads its images in a format of its own.
+    /// A family has packaging if the runtime of a programming model, such as CUDA, loads the family's images in a
+    /// container format of its own.
     pub packaging: Option<&'static dyn Packaging>,
     pub images: &'static dyn ImageReader,
     pub advice: &'static dyn ReportAdvice,
@@ -73,7 +78,8 @@ pub struct Family {
 }
 
 impl Family {
-    /// The default of each concern. This is also the family of every triple that offlink does not support.
+    /// A family with the default of each concern. This is also the family of every triple that offlink does not
+    /// support.
     pub(super) const DEFAULT: Self = Self {
         device: DeviceKind::Unsupported,
         naming: &Defaults,

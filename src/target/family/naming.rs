@@ -1,8 +1,10 @@
 //! How the targets of a family are named.
 //!
+//! A target *family*, such as NVIDIA's GPUs or AMD's, is all the targets that share one LLVM backend and one linker.
+//!
 //! A target is a triple and an architecture, such as `sm_80` or `gfx90a:xnack+`. Tools spell the same triple in many
 //! ways, so only its first part, the *machine*, selects the family. Users often give only the architecture, so a GPU
-//! family also says how its architectures start.
+//! family also says how the names of its architectures start.
 
 use crate::llvm;
 
@@ -10,13 +12,13 @@ pub trait Naming: Sync {
     /// Returns whether triples whose first part is `machine` belong to this family.
     fn has_machine(&self, machine: &str) -> bool;
 
-    /// Returns whether the triple in an offload header and the triple of the code under it name different targets,
-    /// and are not just two spellings of one.
+    /// Returns whether `header`, the triple in an input's offload header, names another target than `code`, the triple
+    /// of the device code in that input. offlink refuses such an input. Two spellings of one target do not conflict.
     fn triples_conflict(&self, _header: &TripleParts, _code: &TripleParts) -> bool {
         false
     }
 
-    /// Returns the triple to assume when only a GPU's name or a finished image is at hand.
+    /// Returns the triple to assume when only a GPU's name or an ELF file of the family is at hand.
     fn default_triple(&self) -> Option<&'static str> {
         None
     }
@@ -31,7 +33,8 @@ pub trait Naming: Sync {
 pub struct GpuNames {
     /// How the name of each processor starts, such as `sm_`.
     pub processor_prefix: &'static str,
-    /// How the names start that stand for all GPUs from some generation on, such as `compute_`.
+    /// How the name of a virtual processor starts, such as `compute_`. A virtual processor stands for all GPUs from
+    /// some generation on.
     pub virtual_processor_prefix: Option<&'static str>,
     pub portable_target: Option<PortableTarget>,
     /// The features that may follow a processor's name in a target ID, each after a colon, such as `xnack+`.
@@ -66,7 +69,7 @@ impl TripleParts {
 /// Returns the part of `triple` at `index`, unless it is missing or only a placeholder.
 fn specified_part(triple: &str, index: usize) -> Option<String> {
     match triple.split('-').nth(index)? {
-        // Vendors' libraries call a part `gpulibs`.
+        // The triples of vendors' bitcode libraries have `gpulibs` as a placeholder.
         "" | "unknown" | "gpulibs" => None,
         part => Some(part.to_owned()),
     }

@@ -1,18 +1,22 @@
 //! The command-line options that belong to one family: those of its linker, and those of its LLVM backend.
 //!
-//! offlink parses its command line before it knows the targets, so most of these tables are searched for all families.
+//! A target *family*, such as NVIDIA's GPUs or AMD's, is all the targets that share one LLVM backend and one linker.
+//!
+//! offlink parses its command line before it knows the targets, so it searches most of these tables for all families.
 
 use crate::target::effects::EffectTable;
 
 pub struct OptionRules {
     pub direct_linker: Option<DirectLinker>,
-    /// Whether the family's linker takes `--wrap`, `--defsym` and the other options of GNU ld.
+    /// Whether the family's linker takes `--wrap`, `--defsym` and the other options of GNU ld. offlink applies such an
+    /// option to bitcode itself, and passes it on only to a linker that takes it.
     pub linker_is_like_gnu: bool,
-    /// The linker's own options whose value is the next argument.
+    /// The linker's own options whose value is the next argument, without their dashes. The parser must know them to
+    /// keep each value with its option.
     pub linker_options_with_value: &'static [&'static str],
     /// What the options of the family's LLVM backend are known to do.
     pub llvm_options: EffectTable,
-    /// The LLVM options that clang passes to tune ThinLTO, which offlink replaces.
+    /// The LLVM options that clang passes to tune ThinLTO. offlink does not use ThinLTO, and drops these options.
     pub thin_lto_options: &'static [&'static str],
 }
 
@@ -29,8 +33,10 @@ impl OptionRules {
 /// A program that clang runs for a device link without `clang-linker-wrapper`, and that offlink can stand in for.
 pub struct DirectLinker {
     pub name: &'static str,
-    /// The arguments with which each of clang's device links starts.
+    /// The arguments with which each of clang's device links starts. A command line that starts otherwise is not taken
+    /// for a device link.
     pub leading_args: &'static [&'static str],
-    /// The options that each such link has, and that ask for what offlink always does.
+    /// The options, without their dashes, that each of clang's device links has. A command line that lacks one is not
+    /// taken for a device link. They ask for what offlink always does, so it ignores them otherwise.
     pub implied_options: &'static [&'static str],
 }

@@ -1,4 +1,5 @@
-//! What must be installed to link for a GPU family, as `offlink doctor` shows and tries it.
+//! What must be installed to link for a family of GPUs, such as NVIDIA's or AMD's. The command `offlink doctor` lists
+//! these tools, and tests them by building a small trial program.
 
 use crate::error::Result;
 use crate::tools::{Tool, Tools};
@@ -9,11 +10,12 @@ pub trait ToolchainFinder: Sync {
     fn find_toolchain(&self, tools: &Tools) -> Toolchain;
 }
 
-/// The result of that search, with what is needed to compile a trial program.
+/// The tools and libraries that were found for a family, with what is needed to compile a trial program.
 pub struct Toolchain {
     /// The GPU to compile the trial program for.
     pub arch: &'static str,
-    /// The vendor's own language, as people spell it. In lower case, it is clang's name for the language.
+    /// The vendor's own language as people spell it, such as `CUDA`. In lower case, it is clang's name for the
+    /// language.
     pub language: &'static str,
     /// What people call the package to install.
     pub tool_name: &'static str,
@@ -32,6 +34,6 @@ pub struct DeviceLibraries {
     pub directory: Option<PathBuf>,
     /// What the user should do if they were not found.
     pub remedy: &'static str,
-    /// The option that tells clang of `directory`, up to its value.
+    /// The option that tells clang of `directory`. The path is appended to it, so it ends in `=`.
     pub option: &'static str,
 }

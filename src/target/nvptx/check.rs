@@ -1,6 +1,7 @@
-//! Checks that a cubin can launch each kernel, and gives it the registers and the stack of all that it calls directly.
+//! Checks that an *image*, which is a linked cubin, can launch each kernel. Also checks that the image gives each
+//! kernel the registers and the stack of all that the kernel reaches by direct calls.
 //!
-//! nvlink makes those sums. The check counts again from what ptxas recorded of each function.
+//! nvlink adds those amounts up. The check adds them up again, from what ptxas recorded of each function.
 
 use super::{Nvptx, cubin};
 use crate::formats;
@@ -15,20 +16,23 @@ impl ImageChecks for Nvptx {
         cubin::symbols(object)
     }
 
-    /// The driver reads the same symbol table as nvlink does.
+    /// Returns the ordinary symbol table, since the driver reads that and not a dynamic one.
     fn loader_symbols<'a>(&self, image: &'a [u8]) -> formats::Result<Vec<LinkSymbol<'a>>> {
         cubin::symbols(image)
     }
 
+    /// A launch needs a symbol that is marked as a kernel.
     fn can_launch(&self, kernel: &str, exported: &HashMap<&str, &LinkSymbol>) -> bool {
         exported.get(kernel).is_some_and(|symbol| cubin::is_kernel(symbol.flags))
     }
 
-    /// nvlink leaves undefined only what the driver has: what the program declares, and names of ptxas's own making.
+    /// Accepts `name` if ptxas made it up, or if an input declares it. nvlink has already failed on any undefined
+    /// symbol that the driver does not define.
     fn leaves_to_driver(&self, name: &str, program_declares_it: &dyn Fn() -> bool) -> bool {
         name.starts_with(".nv.") || name.starts_with("__") || program_declares_it()
     }
 
+    /// Needs only the image, since a cubin records the registers, the frame and the callees of each function.
     fn check_resource_usage(
         &self,
         _target: &Target,
@@ -56,10 +60,11 @@ impl ImageChecks for Nvptx {
             let Some(given) = kernels.get(kernel) else { continue };
             ResourceError::require(kernel, "registers", given.registers.unwrap_or(0).into(), registers[index])?;
 
+            // The flag is unknown only if the image records no stack size for the kernel at all.
             if given.stack_unbounded.is_none() {
                 return Err(ResourceError::NotRecorded(kernel.clone()));
             }
-            // The driver gives a kernel whose stack has no known size the limit that the program sets.
+            // A stack of no known size is not checked. The driver gives such a kernel the limit that the program sets.
             if let Some(bytes) = given.stack_bytes {
                 ResourceError::require(kernel, "bytes of stack", bytes.into(), chains[index].stack_bytes)?;
             }

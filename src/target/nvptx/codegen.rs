@@ -6,6 +6,7 @@ use crate::llvm::{self, FileType, Machine, Module};
 use crate::target::{AssemblerSettings, CodeGenerator, Target};
 
 impl CodeGenerator for Nvptx {
+    /// Returns the inputs' features and the user's, with a single PTX version that the installed ptxas also takes.
     fn features(
         &self,
         target: &Target,
@@ -20,10 +21,12 @@ impl CodeGenerator for Nvptx {
 
     fn generate(&self, machine: &Machine, module: &mut Module, _always_text: FileType) -> llvm::Result<Vec<u8>> {
         workarounds::declare_bits_as_bytes(module);
+        // If `module` was cut from a larger one, ptxas must still see which functions are address-taken there.
         module.retake_addresses();
         workarounds::emit_ptx(machine, module)
     }
 
+    /// Clears the backend's cache of the module's annotations, which a later module at the same address would get.
     fn abandon(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {
         workarounds::clear_annotation_cache(machine, module)
     }

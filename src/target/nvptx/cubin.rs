@@ -1,8 +1,8 @@
-//! Reads what NVIDIA's tools record in a cubin.
+//! Reads what NVIDIA's tools record in a cubin, which may be an object or a linked *image*.
 //!
 //! A cubin is an ELF file. Its section `.nv.info` holds a list of attributes for all functions, and each kernel has
-//! another list in `.nv.info.<kernel>`. An attribute is a format byte, a kind byte and a 16-bit field, which is either
-//! its value or the size of the value that follows.
+//! another list in `.nv.info.<kernel>`. An attribute is a format byte, a kind byte and a 16-bit field. That field is
+//! either the attribute's value or the size of a value that follows.
 
 use super::{Nvptx, ptx};
 use crate::formats::device_elf::{self, ElfFunction, ElfSymbolFlags, LinkSymbol};
@@ -19,6 +19,9 @@ const FRAME_SIZE: u8 = 0x11;
 const MIN_STACK_SIZE: u8 = 0x12;
 const REGISTER_COUNT: u8 = 0x2F;
 
+/// The value of [`MIN_STACK_SIZE`] for a kernel whose stack has no known size.
+const UNKNOWN_STACK_SIZE: u32 = u32::MAX;
+
 // The kinds of attribute in `.nv.info.<kernel>`.
 const MAX_THREADS: u8 = 0x05;
 const REQUIRED_THREADS: u8 = 0x10;
@@ -27,9 +30,17 @@ const BARRIER_COUNT: u8 = 0x4C;
 /// The format of an attribute whose 16-bit field is the size of its value, not the value itself.
 const SIZED: u8 = 4;
 
-/// The mark of the list of direct calls in `.nv.callgraph`. That section holds pairs of symbol indices, in lists that
-/// each start with a zero and a mark.
+/// The mark of the list of direct calls in `.nv.callgraph`. That section holds several lists of pairs of 32-bit words.
+/// Each list starts with the pair of a zero and the list's mark. In this list, each further pair is the symbol indices
+/// of a caller and its callee.
 const DIRECT_CALLS: u32 = u32::MAX;
+
+// The field in the flags of a kernel's code section that holds the number of barriers which the kernel uses.
+const BARRIERS_SHIFT: u32 = 20;
+const BARRIERS_MASK: u32 = 0x1F;
+
+/// The ELF ABI version from which the SM number, such as 80, is in the second byte of `e_flags` and not in the first.
+const ELFABIVERSION_CUDA_V2: u8 = 8;
 
 /// The bit in `st_other` that marks a kernel.
 const STO_CUDA_ENTRY: u8 = 0x10;
@@ -45,6 +56,7 @@ impl ImageReader for Nvptx {
         Format { name: "cubin", extension: "cubin" }
     }
 
+    /// Returns the note in which NVIDIA's tools record their names and versions.
     fn producer_sections(&self) -> &'static [&'static str] {
         &[".note.nv.tkinfo"]
     }
@@ -52,7 +64,7 @@ impl ImageReader for Nvptx {
     fn read_arch(&self, image: &[u8]) -> Option<String> {
         let header = device_elf::header(image)?;
         let flags = header.e_flags.get(object::LittleEndian).0;
-        let shift = if header.e_ident.abi_version < 8 { 0 } else { 8 };
+        let shift = if header.e_ident.abi_version < ELFABIVERSION_CUDA_V2 { 0 } else { 8 };
         Some(format!("sm_{}", (flags >> shift) & 0xFF))
     }
 
@@ -67,7 +79,7 @@ impl ImageReader for Nvptx {
         marked
     }
 
-    /// The values are those that `cuobjdump -res-usage` prints.
+    /// Fills in the same values that `cuobjdump -res-usage` prints.
     fn read_kernel_resources(&self, image: &[u8], kernels: &mut BTreeMap<String, KernelResources>) -> Result<()> {
         let file = parse(image)?;
         let sections: HashMap<&str, Section> =
@@ -79,7 +91,7 @@ impl ImageReader for Nvptx {
             match kind {
                 REGISTER_COUNT => kernel.registers = word(value, 1),
                 MIN_STACK_SIZE => {
-                    kernel.stack_bytes = word(value, 1).filter(|&size| size != u32::MAX);
+                    kernel.stack_bytes = word(value, 1).filter(|&size| size != UNKNOWN_STACK_SIZE);
                     kernel.stack_unbounded = Some(kernel.stack_bytes.is_none());
                 }
                 _ => {}
@@ -92,15 +104,17 @@ impl ImageReader for Nvptx {
         Ok(())
     }
 
+    /// Fills in each function's registers and frame size from `.nv.info`, and its callees from `.nv.callgraph`.
     fn describe_functions(
         &self,
-        code: &[u8],
+        cubin: &[u8],
         elf_functions: &[ElfFunction],
         functions: &mut [CompiledFunction],
     ) -> Result<()> {
-        let file = parse(code)?;
+        let file = parse(cubin)?;
         let by_symbol_index: HashMap<usize, usize> =
             elf_functions.iter().map(|function| function.index).zip(0..).collect();
+        // Looks up the position in `functions` of the symbol whose index is in one word of a record.
         let function_in_word = |record: &[u8], index| by_symbol_index.get(&(word(record, index)? as usize)).copied();
 
         for Attribute { kind, value } in attributes(data_or_empty(file.section_by_name(".nv.info").as_ref())?) {
@@ -126,7 +140,7 @@ impl ImageReader for Nvptx {
         Ok(())
     }
 
-    /// The listings are PTX, since LLVM has no disassembler for NVIDIA's machine code.
+    /// Returns the PTX of each function, since LLVM has no disassembler for NVIDIA's machine code.
     fn listings(&self, _target: &Target, assembly: &[u8], _object: &[u8]) -> HashMap<String, String> {
         let text = String::from_utf8_lossy(assembly);
         ptx::functions(&text).into_iter().map(|(symbol, text)| (symbol.to_owned(), text.to_owned())).collect()
@@ -146,8 +160,8 @@ pub fn symbols(cubin: &[u8]) -> Result<Vec<LinkSymbol<'_>>> {
     Ok(symbols)
 }
 
-/// Fills in the shared memory, the barriers and the launch bound of the kernel `name`, from the sections named after
-/// it.
+/// Fills in the shared memory, the barriers and the launch bound of `kernel`, from the sections whose names end in the
+/// kernel's `name`.
 fn read_kernel_sections(sections: &HashMap<&str, Section>, name: &str, kernel: &mut KernelResources) -> Result<()> {
     let section = |prefix: &str| sections.get(format!("{prefix}.{name}").as_str());
 
@@ -155,8 +169,9 @@ fn read_kernel_sections(sections: &HashMap<&str, Section>, name: &str, kernel: &
         Some(shared) => shared.size().try_into().ok(),
         None => Some(0),
     };
+    // Some processors have the number of barriers in the section's flags, and others in an attribute, which wins.
     if let Some(SectionFlags::Elf { sh_flags, .. }) = section(".text").map(ObjectSection::flags) {
-        kernel.barriers = Some((sh_flags.0 >> 20) as u32 & 0x1F);
+        kernel.barriers = Some((sh_flags.0 >> BARRIERS_SHIFT) as u32 & BARRIERS_MASK);
     }
 
     for Attribute { kind, value } in attributes(data_or_empty(section(".nv.info"))?) {

@@ -1,7 +1,7 @@
-//! Writes and reads NVIDIA's fat binary, in the form that `fatbinary` writes.
+//! Writes and reads NVIDIA's fat binary, in the form that `fatbinary` writes. CUDA's runtime gets its code that way.
 //!
-//! A fat binary is a file header and a list of entries, each a header and a cubin or PTX. offlink reads compressed
-//! entries, but writes none.
+//! A fat binary is a file header and a list of entries. Each entry is a header and a *member*, which is a cubin or PTX
+//! for one architecture. offlink reads compressed entries, but writes none.
 
 use super::ptx::{self, CodeVersion};
 use super::{Nvptx, sm_number};
@@ -15,6 +15,7 @@ use object::{Object, ObjectSection};
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
+/// The section in which nvcc puts relocatable device code.
 const UNLINKED_SECTION: &str = "__nv_relfatbin";
 
 const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
@@ -23,6 +24,11 @@ const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
 const PTX: u16 = 1;
 const CUBIN: u16 = 2;
 
+// The versions in the file header and in an entry's header, as `fatbinary` writes them.
+const FILE_VERSION: u16 = 1;
+const ENTRY_VERSION: u16 = 0x0101;
+
+// The bits of an entry's `flags`.
 const FLAGS_64_BIT_LINUX: u64 = 0x11;
 const FLAG_LZ4: u64 = 0x2000;
 const FLAG_ZSTD: u64 = 0x8000;
@@ -51,6 +57,7 @@ struct EntryHeader {
     extension_offset: U32,
     code_minor: U16,
     code_major: U16,
+    /// The number in the architecture's name, such as 90 for `sm_90a`.
     sm: U32,
     name: U64,
     flags: U64,
@@ -104,7 +111,7 @@ fn write(members: &[PackageMember]) -> Result<Vec<u8>> {
 
     let header = FileHeader {
         magic: MAGIC,
-        version: U16::new(1),
+        version: U16::new(FILE_VERSION),
         header_size: U16::new(size_of::<FileHeader>() as u16),
         entries_size: U64::new(entries.len() as u64),
     };
@@ -137,13 +144,14 @@ fn write_entry(PackageMember { arch, image }: &PackageMember) -> Result<Vec<u8>>
         kind = PTX;
         version = ptx::version(image).ok_or(FormatError::UnknownImage)?;
         extension = write_extension(&[]);
+        // PTX is stored as a C string.
         payload.push(0);
     }
     pad_to(&mut payload, 8);
 
     let header = EntryHeader {
         kind: kind.into(),
-        version: U16::new(0x0101),
+        version: U16::new(ENTRY_VERSION),
         header_size: U32::new(ENTRY_HEADER_SIZE + extension.len() as u32),
         payload_size: U64::new(payload.len() as u64),
         extension_offset: U32::new(if extension.is_empty() { 0 } else { ENTRY_HEADER_SIZE }),
@@ -158,6 +166,7 @@ fn write_entry(PackageMember { arch, image }: &PackageMember) -> Result<Vec<u8>>
 
 /// Returns the extension of an entry's header that holds `bytes`: an offset and a size, an empty string, and the bytes.
 fn write_extension(bytes: &[u8]) -> Vec<u8> {
+    // The offset counts from the start of the entry, and points just past these two 4-byte fields.
     let offset_and_size = [U32::new(ENTRY_HEADER_SIZE + 8), U32::new(bytes.len() as u32)];
     let mut extension = [offset_and_size.as_bytes(), &[0], bytes].concat();
     pad_to(&mut extension, 8);
@@ -193,7 +202,8 @@ fn parse_fat_binaries(section: &Bytes) -> Result<Vec<Vec<FatbinEntry>>> {
     Ok(fat_binaries)
 }
 
-/// Returns what follows the file header of the fat binary that starts `bytes`, or `None` if that is damaged.
+/// Returns the bytes of all entries of the fat binary that starts `bytes`. Returns `None` if the file header is
+/// damaged, or the entries are cut short.
 fn bytes_of_entries(bytes: &[u8]) -> Option<&[u8]> {
     let header = record_at::<FileHeader>(bytes, 0).filter(|header| header.magic == MAGIC)?;
     span(bytes, size_of::<FileHeader>() as u64, header.entries_size.get())
@@ -243,8 +253,10 @@ impl FatbinEntry {
         Preference { is_cubin: self.header.kind == CUBIN, sm: self.header.sm.get(), suffix: self.suffix() }
     }
 
-    /// Returns whether the entry's code can run on `arch`. A cubin runs on the later GPUs of its own generation, and
-    /// PTX on all later ones. The suffix `f` holds PTX to its generation too, and `a` holds any code to its own GPU.
+    /// Returns whether the entry's code can run on `arch`.
+    ///
+    /// A cubin runs on its own GPU and the later ones of the same generation, and PTX on all later GPUs. With the
+    /// suffix `f`, PTX too runs only within its generation. With the suffix `a`, any code runs only on its own GPU.
     fn runs_on(&self, arch: &str) -> bool {
         if !self.is_cubin_or_ptx() {
             return false;
@@ -255,11 +267,13 @@ impl FatbinEntry {
         match self.suffix() {
             "a" => self.arch() == arch,
             "" if self.header.kind == PTX => built_for <= wanted,
+            // The generation is the number without its last digit: `sm_80` and `sm_86` are both of generation 8.
             _ => built_for <= wanted && built_for / 10 == wanted / 10,
         }
     }
 
-    /// Returns the entry's cubin or PTX, decompressed within `room`. Other kinds of member are returned as they are.
+    /// Returns the entry's cubin or PTX, decompressed if `limit` allows its size. Other kinds of member are returned as
+    /// they are.
     fn unpack(&self, limit: &mut DecompressionLimit) -> Result<Bytes> {
         let is_compressed = self.header.flags.get() & (FLAG_LZ4 | FLAG_ZSTD) != 0;
         let mut image =

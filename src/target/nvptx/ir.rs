@@ -1,4 +1,7 @@
 //! The conventions of NVPTX's IR, and which inline PTX may be copied with its function.
+//!
+//! offlink divides a program into modules that are compiled independently, and copies a function into each module that
+//! uses it where that is safe.
 
 use super::Nvptx;
 use crate::llvm::CallingConvention;
@@ -19,6 +22,7 @@ impl IrConventions for Nvptx {
         Some(ANNOTATIONS)
     }
 
+    /// Lists the functions that only read their string arguments, so that the addresses of those strings do not escape.
     fn string_readers(&self) -> &'static [StringReader] {
         &[
             StringReader { function: "vprintf", arguments: &[0] },
@@ -29,7 +33,7 @@ impl IrConventions for Nvptx {
         ]
     }
 
-    /// PTX's labels belong to their function, so only directives matter.
+    /// Checks only the directives in `text`, since a label in PTX belongs to its function.
     fn is_copyable_assembly(&self, text: &str) -> bool {
         let mut directives = words(text).filter_map(|word| word.strip_prefix('.')).flat_map(|word| word.split('.'));
         directives.all(|directive| COPYABLE_DIRECTIVES.contains(&directive) || is_type(directive))

@@ -14,19 +14,21 @@ const MIXED_OBJECTS_WARNING: &str =
     "offlink: warning: some code cannot go through `ptxas -ewp`, and nvlink supports such a mix only with libcudadevrt";
 
 impl ObjectRenaming for Nvptx {
+    /// Even with only line tables, a cubin holds names where offlink cannot change them.
     fn debug_detail_that_prevents_renaming(&self) -> DebugDetail {
         DebugDetail::LineTables
     }
 
-    /// A cubin may hold a copy of its PTX. A profiler finds a line of that by counting the ends of the lines before it,
-    /// so the padding must not end one.
+    /// Pads a shortened name with spaces in the copy of its PTX that a cubin may hold. A profiler finds a line of that
+    /// PTX by counting the line ends before it, so the padding must not be a byte that ends a line.
     fn padding_byte(&self, section: &str) -> Option<u8> {
         if section.contains("nv_debug_ptx_txt") { Some(b' ') } else { None }
     }
 }
 
 impl Linking for Nvptx {
-    /// nvlink leaves these symbols for the driver, except `__nvvm_reflect`, which LLVM's own backend answers.
+    /// Lists the symbols that nvlink leaves for the driver to define, and `__nvvm_reflect`, whose calls LLVM's own
+    /// backend replaces.
     fn provides(&self, symbol: &str) -> bool {
         let names =
             ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile", "__nv_aligned_device_malloc"];
@@ -34,6 +36,7 @@ impl Linking for Nvptx {
         names.contains(&symbol) || prefixes.iter().any(|prefix| symbol.starts_with(prefix))
     }
 
+    /// Only nvlink knows all the symbols that the driver defines, so offlink lets nvlink report undefined ones.
     fn linker_reports_undefined(&self) -> bool {
         true
     }
@@ -47,7 +50,8 @@ impl Linking for Nvptx {
         Ok(LinkerCommand { tool, trailing_args: Vec::new() })
     }
 
-    /// nvlink repeats one warning for each relocatable object, under its temporary name. One line replaces them all.
+    /// Replaces by one line the warning that nvlink gives when objects from `ptxas -ewp` are mixed with relocatable
+    /// ones. nvlink repeats that warning for each relocatable object, under the object's temporary name.
     fn format_linker_messages(&self, messages: &str) -> String {
         let (repeats, mut lines): (Vec<&str>, Vec<&str>) =
             messages.lines().partition(|line| line.contains("-ewp compiled objects"));

@@ -1,4 +1,5 @@
-//! NVIDIA's GPUs. LLVM writes PTX, ptxas assembles that into cubins, and nvlink links those.
+//! The target family of NVIDIA's GPUs. LLVM writes PTX, ptxas assembles the PTX into cubins, and nvlink links the
+//! cubins into one *image*.
 
 mod check;
 mod codegen;
@@ -47,7 +48,7 @@ pub(super) const FAMILY: Family = Family {
 const CONSTANT_ADDRESS_SPACE: u32 = 4;
 const WARP_SIZE: u32 = 32;
 
-/// Implements the family's concerns. The larger ones are in the files of this directory.
+/// Implements the traits that a [`Family`] holds. The larger implementations are in the other files of this directory.
 struct Nvptx;
 
 impl Naming for Nvptx {
@@ -73,19 +74,24 @@ impl Naming for Nvptx {
     }
 }
 
+/// These rules guide how a program is divided into *slices*, which are modules that are compiled independently.
 impl SlicingRules for Nvptx {
+    /// Constant memory is too small for each slice to have its own copy of a variable.
     fn scarce_address_space(&self) -> Option<u32> {
         Some(CONSTANT_ADDRESS_SPACE)
     }
 
+    /// nvlink discards each function that no kernel reaches, so compiling such a function is wasted.
     fn linker_drops_unreached_functions(&self) -> bool {
         true
     }
 
+    /// nvlink gives a kernel with an indirect call the resources of every address-taken function in the image.
     fn linker_follows_pointers(&self) -> bool {
         true
     }
 
+    /// A name in PTX is a C identifier that may also contain `$`.
     fn is_valid_global_name(&self, name: &str) -> bool {
         symbols::is_c_identifier(&name.replace('$', "_"))
     }

@@ -1,5 +1,5 @@
-//! Computes how many warps of a kernel fit on one multiprocessor, by the rules of `cuda_occupancy.h`, and says how to
-//! ask for more.
+//! Computes how many warps of a kernel fit on one multiprocessor, by the rules of `cuda_occupancy.h`. Also names the
+//! attribute or option with which the user can ask for more.
 
 use super::{Nvptx, WARP_SIZE, sm_number};
 use crate::formats::resources::KernelResources;
@@ -7,17 +7,21 @@ use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
 use crate::target::{ReportAdvice, Target};
 
 const REGISTERS_PER_MULTIPROCESSOR: u32 = 64 * KIB;
+/// A warp's registers are allocated in multiples of this number.
+const REGISTER_GRANULE: u32 = 256;
 
 impl ReportAdvice for Nvptx {
     fn stack_limit_setting(&self) -> &'static str {
         "cudaLimitStackSize"
     }
 
+    /// ptxas may give a kernel more registers than it needs, as long as the occupancy stays the same.
     fn rounds_registers_up(&self) -> bool {
         true
     }
 
-    /// A kernel with no launch bound gets the occupancy of its best block size, and of equally good ones the largest.
+    /// Assumes blocks of `launch_bound` threads. A kernel with no launch bound gets the block size that gives the most
+    /// warps, and the largest such size if there are several.
     fn occupancy(&self, target: &Target, resources: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
         let sm = sm_number(&target.arch)?;
         if let Some(bound) = launch_bound {
@@ -43,7 +47,7 @@ struct Multiprocessor {
     max_warps: u32,
     max_blocks: u32,
     shared_kib: u32,
-    /// The number of barriers for each of the `max_blocks`.
+    /// The multiprocessor has `max_blocks * barriers` barriers in all.
     barriers: u32,
 }
 
@@ -67,19 +71,23 @@ fn occupancy_at_block_size(sm: u32, resources: &KernelResources, block_size: u32
     let Multiprocessor { max_warps, max_blocks, shared_kib, barriers } = multiprocessor_of(sm)?;
     let warps_per_block = block_size.div_ceil(WARP_SIZE);
 
-    // The register file is divided among the partitions, and a warp's registers must all be in one.
+    // The register file is divided among the multiprocessor's partitions, and a warp's registers must all be in one.
     let partitions = if sm == 60 { 2 } else { 4 };
-    let registers_per_warp = (resources.registers?.max(1) * WARP_SIZE).next_multiple_of(256);
+    let registers_per_warp = (resources.registers?.max(1) * WARP_SIZE).next_multiple_of(REGISTER_GRANULE);
     let warps_per_partition = REGISTERS_PER_MULTIPROCESSOR / partitions / registers_per_warp;
 
-    // The driver keeps 1 KiB of each block's shared memory. From sm_90 on, a cubin that uses any counts that in.
+    // From sm_80 on, the driver reserves 1 KiB of shared memory for each block. From sm_90 on, the size in the cubin
+    // already includes that KiB, unless the kernel uses no shared memory. The total is rounded up to the unit of
+    // allocation.
     let shared_per_block = match resources.shared_bytes? {
         bytes if sm >= 90 => bytes.max(KIB).next_multiple_of(128),
         bytes if sm >= 80 => (bytes + KIB).next_multiple_of(128),
         bytes => bytes.next_multiple_of(256),
     };
+    // Barriers limit occupancy only from sm_90 on.
     let barriers_per_block = if sm >= 90 { resources.barriers.unwrap_or(0) } else { 0 };
 
+    // Each limit is a number of blocks. A resource of which a block uses none allows the hardware's `max_blocks`.
     let block_limits = [
         (Limit::Registers, warps_per_partition * partitions / warps_per_block),
         (Limit::SharedMemory, (shared_kib * KIB).checked_div(shared_per_block).unwrap_or(max_blocks)),

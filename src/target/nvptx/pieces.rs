@@ -12,12 +12,15 @@ const LINKED_ADDRESS_SPACES: [u32; 4] = [0, 1, 3, 4];
 const LAUNCH_BOUNDS: [&str; 4] = ["maxntid", "reqntid", "minctasm", "maxnreg"];
 
 impl PieceRules for Nvptx {
+    /// Returns the number of IR instructions to aim for in a piece.
     fn usual_size(&self) -> u64 {
         2048
     }
 
-    /// The backend's module passes treat a declaration as they treat its definition. But ptxas allocates a function's
-    /// registers differently if its own object takes its address.
+    /// Runs no pass, since the backend's module passes treat a declaration as they treat its definition.
+    ///
+    /// But ptxas allocates a function's registers differently if the function's own object takes its address. So this
+    /// marks the address-taken functions, and each piece later takes the addresses of those that it defines.
     fn lower(&self, _machine: &Machine, module: &mut Module) -> llvm::Result<bool> {
         module.mark_address_taken();
         Ok(true)
@@ -28,7 +31,8 @@ impl PieceRules for Nvptx {
         module.symbols().into_iter().filter(|value| value.is_variable()).all(is_linked)
     }
 
-    /// With a bounded call tree in the object, ptxas has been seen to save other registers in a caller of another tree.
+    /// Returns the kernels that have launch bounds. If an object holds such a kernel and its callees, ptxas has been
+    /// seen to save different registers even in a function that makes calls and that the kernel does not reach.
     fn kernels_that_affect_callers<'m>(&self, module: &'m Module) -> Vec<Value<'m>> {
         let has_attribute =
             |kernel: &Value| LAUNCH_BOUNDS.iter().any(|name| kernel.attribute(&format!("nvvm.{name}")).is_some());
@@ -47,13 +51,15 @@ impl PieceRules for Nvptx {
         bounded
     }
 
-    /// The backend prints an `available_externally` variable as a weak definition.
+    /// A piece cannot hold the value of another piece's variable, since the backend prints an `available_externally`
+    /// variable as a weak definition.
     fn can_import_values(&self) -> bool {
         false
     }
 
-    /// Within one object, ptxas lets a caller use the registers that its callees leave alone, and gives a callee the
-    /// launch bounds of its callers. There is no way to tell it either of those about another object.
+    /// A function must stay in the piece of its direct callers. Within one object, ptxas lets a caller use the
+    /// registers that its callees leave alone, and gives a callee the launch bounds of its callers. There is no way to
+    /// tell ptxas either fact about a function in another object.
     fn calls_may_cross(&self) -> bool {
         false
     }

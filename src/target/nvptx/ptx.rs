@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+/// The number of lines at the start of a text that are searched for `.version`.
+const MAX_LINES_TO_SEARCH: usize = 1000;
+
 /// Returns the text of each function that has a body, by symbol. `ptx` must be laid out as LLVM writes it.
 pub fn functions(ptx: &str) -> HashMap<&str, &str> {
     ptx.split_inclusive("\n}\n").filter_map(last_function).collect()
@@ -32,7 +35,7 @@ pub struct CodeVersion {
 
 /// Returns the version in the `.version` line, which all PTX has near its start.
 pub fn version(text: &[u8]) -> Option<CodeVersion> {
-    let mut first_lines = text.split(|&byte| byte == b'\n').take(1000);
+    let mut first_lines = text.split(|&byte| byte == b'\n').take(MAX_LINES_TO_SEARCH);
     let operand = first_lines.find_map(|line| line.trim_ascii().strip_prefix(b".version"))?;
     let (major, minor) = str::from_utf8(operand).ok()?.trim().split_once('.')?;
     Some(CodeVersion { major: major.parse().ok()?, minor: minor.parse().ok()? })

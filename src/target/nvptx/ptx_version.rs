@@ -5,7 +5,7 @@
 use super::sm_number;
 use crate::versions;
 
-/// Returns the oldest PTX that knows `arch`.
+/// Returns the oldest version of PTX that knows `arch`. The patterns are SM numbers, such as 86 for `sm_86`.
 fn oldest_ptx(arch: &str) -> u32 {
     match sm_number(arch).unwrap_or_default() {
         _ if arch.ends_with('f') => 88,
@@ -26,6 +26,8 @@ fn oldest_ptx(arch: &str) -> u32 {
 /// Returns the newest PTX that ptxas takes, from the `release 12.9` in its version text.
 fn newest_ptx_for(ptxas_version: &str) -> Option<u32> {
     let (major, minor) = ptxas_version.split_once("release ")?.1.split_once(',')?.0.split_once('.')?;
+    // CUDA x.y takes PTX (x - 4).y, with two exceptions. CUDA 10.0 to 10.2 take PTX 6.3 to 6.5, and CUDA 12.6, 12.8 and
+    // 12.9 take PTX 8.5, 8.7 and 8.8.
     Some(match (major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?) {
         (10, minor) => 63 + minor,
         (12, minor @ (6 | 8 | 9)) => 79 + minor,
@@ -33,7 +35,11 @@ fn newest_ptx_for(ptxas_version: &str) -> Option<u32> {
     })
 }
 
-/// Replaces the `+ptxNN` among `features` by a single one: the highest, within what ptxas and the processor allow.
+/// Replaces all `+ptxNN` among `features` by a single one.
+///
+/// The version is the highest among `features` or, if they have none, the newest that ptxas takes. It is lowered to
+/// what both ptxas and LLVM know, and then raised to what `arch` needs. `ptxas_version` is the text of `ptxas
+/// --version`, if ptxas is used.
 pub fn choose(features: &mut Vec<String>, arch: &str, ptxas_version: Option<&str>) {
     let version = |feature: &String| feature.strip_prefix("+ptx")?.parse::<u32>().ok();
     let installed = ptxas_version.and_then(newest_ptx_for);

@@ -1,6 +1,7 @@
-//! Builds the command line of ptxas, and reads what it prints.
+//! Builds the command line of ptxas, and reads what ptxas prints.
 //!
-//! ptxas always runs with `-v`, since a cubin does not record spills. The user sees that output only on asking for it.
+//! ptxas always runs with `-v` to print each function's spills, since a cubin does not record them. The user sees that
+//! output only after asking for `-v` too.
 
 use super::{ptx, ptxas_options, source_files, toolkit};
 use crate::error::{Error, Result};
@@ -14,6 +15,7 @@ use crate::tools::{Tool, Tools};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+/// The optimization level of ptxas if the user chose none.
 const DEFAULT_LEVEL: u8 = 3;
 const MAX_OPTIONS_FILE_DEPTH: usize = 8;
 
@@ -57,6 +59,7 @@ impl AssemblerRules for Ptxas {
             args.push("-v".into());
         }
 
+        // `-ewp` compiles the text as an extensible whole program, and `-c` as a relocatable object.
         args.push(if scope.is_whole_program { "-ewp" } else { "-c" }.into());
         if let Some(limit) = scope.register_limit {
             args.push(format!("--device-function-maxrregcount={}", lower_to_users_limit(settings, limit)));
@@ -64,10 +67,12 @@ impl AssemblerRules for Ptxas {
         args
     }
 
+    /// Hides the paths of the source files, whose times and sizes ptxas would write into the cubin.
     fn isolate_input<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
         source_files::hide_paths(text)
     }
 
+    /// Restores the hidden paths in the cubin, and reads the spills from what ptxas printed for `-v`.
     fn finish(&self, settings: &AssemblerSettings, mut object: Vec<u8>, printed: String) -> Assembled {
         source_files::restore_paths(&mut object);
         let spills = printed.split("Function properties for ").skip(1).filter_map(parse_spills);
@@ -94,8 +99,9 @@ fn user_wants_verbose_output(settings: &AssemblerSettings) -> bool {
     settings.extra_args.iter().any(|arg| arg == "-v" || arg == "--verbose")
 }
 
-/// Returns `args` with each `--options-file` replaced by the arguments in that file. So they are in the cache's key,
-/// and the file need not be found from the directory that ptxas runs in.
+/// Returns `args` with each `--options-file` replaced by the arguments in that file. Those arguments are then part of
+/// the cache key, and the file need not be found from the directory that ptxas runs in. `depth` is the number of
+/// options files that `args` are nested in.
 fn expand_options_files(session: &Session, args: &[String], depth: usize) -> Result<Vec<String>> {
     let mut expanded = Vec::new();
     let mut args = args.iter();

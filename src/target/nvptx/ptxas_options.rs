@@ -1,6 +1,7 @@
-//! What the options of ptxas are [known to do](crate::target::effects). Each has a long name and a short one.
+//! What the options of ptxas are [known to do](crate::target::effects). The tables list both the long and the short
+//! name of an option.
 //!
-//! offlink may assemble one module as several objects, called *pieces*, and gives each piece a register limit of its
+//! offlink may assemble one module as several objects, called *pieces*, and may give each piece a register limit of its
 //! own.
 
 use crate::target::effects::Effect::{self, Local, ModuleWide, Unknown, WholeProgram};
@@ -35,11 +36,11 @@ const WITH_VALUE: EffectTable = &[
          dscm flcm fmad force-load-cache force-store-cache fscm opt-level regUsageLevel register-usage-level
          split-compile",
     ),
-    // Limits that a piece's register limit takes account of.
+    // Register limits that offlink reads, so that it never gives a piece a higher one.
     (Local, "device-function-maxrregcount maxrregcount"),
-    // Limits that a piece's register limit does not take account of.
+    // Limits that offlink does not read when it sets a piece's register limit.
     (ModuleWide, "func-maxrregcount maxntid minnctapersm"),
-    // ptxas fails on a module that lacks the kernel.
+    // These options name a kernel, and ptxas fails on any module that lacks that kernel.
     (WholeProgram, "e entry"),
 ];
 
@@ -66,7 +67,8 @@ pub fn effects(args: &[String]) -> Vec<(String, Effect)> {
     effects
 }
 
-/// Returns whether the value of `option` is a name for a number of registers that only ptxas knows.
+/// Returns whether the value of `option` is a name for a number of registers that only ptxas knows. offlink cannot
+/// compare a piece's register limit with such a value.
 fn is_symbolic_limit(option: &str) -> bool {
     option.ends_with("=archmin") || option.ends_with("=archmax")
 }

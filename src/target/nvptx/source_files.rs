@@ -1,14 +1,16 @@
 //! Keeps ptxas from reading the source files that line information names.
 //!
-//! ptxas would write each file's time and size into the cubin, whatever the PTX says of them. No cache key includes
-//! those, so a cached cubin would hold old ones. So ptxas is given paths at which it finds nothing, and then writes
-//! zeros, which in DWARF mean "unknown". Afterwards the paths are restored in the cubin's line tables.
+//! ptxas would write each file's time and size into the cubin, whatever the PTX says of them. No cache key includes a
+//! source file's time or size, so a cached cubin would hold stale values. ptxas is therefore given paths at which it
+//! finds no file. It then writes zeros, which in DWARF mean "unknown". Afterwards the paths are restored in the cubin's
+//! line tables.
 
 use crate::formats::integer_at;
 use object::{Object, ObjectSection};
 use std::borrow::Cow;
 
-/// A byte that may start a path which leads out of ptxas's empty directory, and the byte that replaces it.
+/// The first byte of a path, and the control character that replaces it. ptxas runs in an empty directory, so it can
+/// find a file only by a path that starts with `/` or `.`.
 struct Substitution {
     original: u8,
     hidden: u8,
@@ -21,7 +23,7 @@ const SUBSTITUTIONS: [Substitution; 2] =
 /// the directories.
 const OPCODE_BASE_OFFSET: usize = 14;
 
-/// Returns `ptx` with the first byte of the path in each `.file` directive replaced, where that path could be found.
+/// Returns `ptx` with the first byte of the path replaced in each `.file` directive by which ptxas could find a file.
 pub fn hide_paths(ptx: &[u8]) -> Cow<'_, [u8]> {
     let mut changed = Cow::Borrowed(ptx);
     for directive in memchr::memmem::find_iter(ptx, "\n\t.file\t") {
@@ -42,6 +44,7 @@ pub fn restore_paths(cubin: &mut [u8]) {
 
     for (start, size) in ranges {
         let mut rest = cubin.get_mut(start as usize..(start + size) as usize).unwrap_or_default();
+        // Each table starts with its length, which does not count that 32-bit field itself.
         while let Some(length) = integer_at::<4>(rest, 0)
             && let Some((table, after)) = rest.split_at_mut_checked(length as usize + size_of::<u32>())
         {
@@ -53,6 +56,7 @@ pub fn restore_paths(cubin: &mut [u8]) {
 
 /// Restores the paths in the header of one line `table`. Stops with `None` where the header is cut short.
 fn restore_in_header(table: &mut [u8]) -> Option<()> {
+    // The field `opcode_base` and the `opcode_base - 1` lengths after it take one byte each.
     let mut offset = OPCODE_BASE_OFFSET + usize::from(*table.get(OPCODE_BASE_OFFSET)?);
 
     // The list of directories precedes that of files, and each ends with an empty name. A directory has no numbers

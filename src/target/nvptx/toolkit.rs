@@ -9,6 +9,7 @@ use std::path::Path;
 
 impl ToolchainFinder for Nvptx {
     fn find_toolchain(&self, tools: &Tools) -> Toolchain {
+        // Both programs must be installed, and ptxas stands for the two.
         let tool = find(tools, "nvlink").and_then(|_| find(tools, "ptxas"));
         let tool_option = tool.as_ref().ok().map(cuda_path_option);
         Toolchain { arch: "sm_80", language: "CUDA", tool_name: "CUDA", tool, tool_option, libraries: None }

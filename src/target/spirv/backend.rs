@@ -3,7 +3,8 @@
 use crate::options::sycl::SyclOptions;
 use crate::target::Target;
 
-/// The extensions that DPC++'s code needs, and its runtimes take. With all that LLVM knows, the CPU runtime refuses math kernels.
+/// The extensions that DPC++'s code needs, and that its runtimes take. If all the extensions that LLVM knows are
+/// enabled, the CPU runtime refuses math kernels.
 const EXTENSIONS: [&str; 12] = [
     "SPV_EXT_relaxed_printf_string_address_space",
     "SPV_EXT_shader_atomic_float_add",
@@ -26,6 +27,7 @@ pub fn triple(target: &Target, options: &SyclOptions) -> String {
     match options.newest_spirv {
         Some(minor @ ..USUAL_MINOR) => format!("spirv64v1.{minor}-unknown-unknown"),
         _ if target.triple.starts_with("spirv") => target.triple.clone(),
+        // The target's triple starts with `spir64`, for which LLVM has no backend.
         _ => "spirv64-unknown-unknown".to_owned(),
     }
 }

@@ -1,7 +1,9 @@
-//! SPIR-V, from LLVM's own backend. SYCL and HIP are linked for it, and their runtimes compile it further.
+//! The family of SPIR-V targets, whose code comes from LLVM's own backend. offlink links SYCL and HIP for SPIR-V, and
+//! their runtimes compile the result further.
 //!
-//! A SPIR-V target machine is good for one module only. So SYCL's job, which may make two modules, calls the backend
-//! through the functions that this module exports, and not through the family.
+//! An LLVM target machine for SPIR-V can compile only one module, and compiling one SYCL image may make two modules. So
+//! the code for SYCL calls the backend through the functions that this file exports, and not through [`CodeGenerator`],
+//! which is given a single target machine.
 
 mod backend;
 mod llvm_options;
@@ -34,7 +36,8 @@ pub(super) const FAMILY: Family = Family {
     ..Family::DEFAULT
 };
 
-/// Returns whether `target` names a device, so that a vendor's compiler would finish its code at link time.
+/// Returns whether `target` names a device, so that a vendor's compiler would finish its code at link time. The device
+/// is either a suffix of the triple's first component, as in `spir64_gen`, or the architecture.
 pub fn is_ahead_of_time(target: &Target) -> bool {
     machine_of(&target.triple).contains('_') || !target.is_generic()
 }
@@ -68,13 +71,13 @@ impl CodeGenerator for Spirv {
 }
 
 impl Linking for Spirv {
-    /// The runtime's fallback libraries and the driver define the reserved names.
+    /// Accepts any reserved name, since the runtime's fallback libraries and the driver define such names.
     fn provides(&self, symbol: &str) -> bool {
         names::is_reserved(symbol)
     }
 }
 
-/// SYCL has no container. Its modules simply follow each other in a section.
+/// SYCL has no container format. Its SPIR-V modules simply follow each other in a section.
 impl Packaging for Spirv {
     fn model(&self) -> Model {
         Model::Sycl

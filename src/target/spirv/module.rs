@@ -1,7 +1,7 @@
 //! Reads the kernels, imports and exports of a SPIR-V module.
 //!
-//! A module is a header and a list of instructions. The first 32-bit word of each holds its opcode in the low half, and
-//! its length in words in the high half.
+//! A module is a header and a list of instructions. The first 32-bit word of an instruction holds the opcode in its low
+//! half, and the instruction's length in words in its high half.
 
 use crate::formats::{c_string_at, integer_at, span};
 use crate::symbols::{Binding, Summary, Symbol, SymbolKind};
@@ -13,8 +13,12 @@ const HEADER_SIZE: usize = 20;
 const OP_ENTRY_POINT: u64 = 15;
 const OP_VARIABLE: u64 = 59;
 const OP_DECORATE: u64 = 71;
+/// The decoration that imports or exports a symbol.
 const LINKAGE_ATTRIBUTES: u64 = 41;
+/// The linkage type of a symbol that another module defines.
 const IMPORT: u64 = 1;
+/// The offset in bytes of the name in an `OpEntryPoint`, and also in an `OpDecorate` with linkage attributes.
+const NAME_OFFSET: u64 = 12;
 
 pub fn is_spirv(bytes: &[u8]) -> bool {
     bytes.len() >= HEADER_SIZE && word(bytes, 0) == Some(MAGIC)
@@ -61,6 +65,7 @@ pub fn read_all(section: &Bytes) -> Vec<Bytes> {
 
 /// Returns the symbols of `module`: its kernels, and then what it imports and exports.
 pub fn summarize(module: &[u8]) -> Summary {
+    // Word 2 of an `OpVariable` is the ID that it defines.
     let variable_ids: HashSet<u64> =
         instructions_with_opcode(module, OP_VARIABLE).filter_map(|variable| word(variable, 2)).collect();
 
@@ -73,6 +78,7 @@ pub fn summarize(module: &[u8]) -> Summary {
 
 /// Returns the symbol that an `OpDecorate` imports or exports, if that `decoration` gives linkage attributes.
 fn linked_symbol(decoration: &[u8], variable_ids: &HashSet<u64>) -> Option<Symbol> {
+    // Word 1 is the ID that is decorated, and word 2 the kind of decoration. The name and the linkage type follow.
     if word(decoration, 2)? != LINKAGE_ATTRIBUTES {
         return None;
     }
@@ -82,9 +88,9 @@ fn linked_symbol(decoration: &[u8], variable_ids: &HashSet<u64>) -> Option<Symbo
     named_symbol(decoration, kind, if linkage_type == IMPORT { Binding::Undefined } else { Binding::Strong })
 }
 
-/// Returns a symbol with the name in `instruction`. Entry points and linkage attributes both have it after three words.
+/// Returns a symbol with the name in `instruction`, which is an entry point or gives linkage attributes.
 fn named_symbol(instruction: &[u8], kind: SymbolKind, binding: Binding) -> Option<Symbol> {
-    Some(Symbol { name: c_string_at(instruction, 12)?, kind, binding, visible: true, ..Symbol::default() })
+    Some(Symbol { name: c_string_at(instruction, NAME_OFFSET)?, kind, binding, visible: true, ..Symbol::default() })
 }
 
 #[cfg(test)]
