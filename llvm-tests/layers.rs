@@ -152,7 +152,7 @@ fn a_gpu_family_is_named_only_in_its_folder() {
         // The C++ passes for one backend have a folder of the same name beside the other calls into LLVM.
         let homes = [format!("target/{folder}/"), format!("llvm/{folder}/"), "llvm/workarounds/".into()];
         for source in sources().iter().filter(|source| !homes.iter().any(|home| source.path.starts_with(home))) {
-            for line in source.text.lines().filter(|line| !exceptions.iter().any(|text| line.contains(text))) {
+            for line in source.code_lines().filter(|line| !exceptions.iter().any(|text| line.contains(text))) {
                 assert!(!names.iter().any(|name| line.to_lowercase().contains(name)), "{}: {line}", source.path);
             }
         }

@@ -110,7 +110,7 @@ impl JobDirectory {
             _ => PathBuf::from("."),
         };
         let path = create_job_directory(&parent).map_err(|error| {
-            Error::input(parent.display(), format!("{error}; set OFFLINK_SHARED_DIR to a folder that workers share"))
+            Error::input(parent.display(), format!("{error}; set OFFLINK_SHARED_DIR to a directory that workers share"))
         })?;
         Ok(self.0.get_or_init(|| path))
     }

@@ -127,7 +127,7 @@ impl Worker {
     /// means that the worker is at fault, and not the job.
     fn run_requested_job(&mut self, directory: &Path, id: JobId) -> Result<WorkerState> {
         if !directory.is_dir() {
-            let cause = "it cannot see this folder; set OFFLINK_SHARED_DIR to one that all nodes share";
+            let cause = "it cannot see this directory; set OFFLINK_SHARED_DIR to one that all nodes share";
             return Err(Error::input(directory.parent().unwrap_or(directory).display(), cause));
         }
 

@@ -162,7 +162,7 @@ fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Bui
             Err(RetryReason::CannotRestoreNames(cause)) => {
                 // The slices were compiled under *canonical names*, which lack the inodes, line numbers and hashes that
                 // would spoil the cache.
-                runner.explain(|| format!("offlink: {target}: compiling under the real names: {cause}"));
+                runner.explain(|| format!("offlink: {target}: compiling under the original names: {cause}"));
                 plan.keep_original_names();
             }
             Err(RetryReason::Failed(error)) => {

@@ -27,7 +27,8 @@ pub fn read_file(path: &Path) -> Result<Bytes> {
 fn map_or_read(path: &Path) -> io::Result<Bytes> {
     let file = File::open(path)?;
     if file.metadata()?.is_file() {
-        // SAFETY: as for every linker, inputs must not change during the link. What is cached comes from a copy.
+        // SAFETY: as for every linker, inputs must not change during the link. An input's device code is copied
+        // before it is hashed for the cache, so a change cannot put a wrong entry there.
         return unsafe { memmap2::Mmap::map(&file) }.map(Bytes::from_owner);
     }
 

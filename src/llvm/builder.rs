@@ -60,7 +60,7 @@ impl<'m> Builder<'m> {
     /// Returns what the builder has just made as a [`Value`].
     fn wrap_result(value: LLVMValueRef) -> Value<'m> {
         // SAFETY: the callers pass only what the builder has just put in the module.
-        unsafe { Value::new(value) }.expect("LLVM wrap_result the instruction")
+        unsafe { Value::new(value) }.expect("LLVM made the instruction")
     }
 
     /// Builds a call of the function `name` with the `spir_func` calling convention and the return type `result`.

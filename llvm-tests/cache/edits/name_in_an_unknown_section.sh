@@ -12,6 +12,6 @@ define protected amdgpu_kernel void @k.intern.12() { ret void }
 EOF
 
 run offlink link k.ll --arch gfx90a -v -o image
-expect_has "compiling under the real names: section \`.GCC.command.line\`"
+expect_has "compiling under the original names: section \`.GCC.command.line\`"
 expect_file_lacks image "$PLACEHOLDER"
 expect_equal "$(kernels_of image)" 'gfx90a: k.intern.12'

@@ -8,5 +8,5 @@ source "$SUPPORT/relink.sh"
 cp "$SUPPORT/two_kernels.cpp" k.cpp
 for debug_flag in -g -gline-tables-only; do
   compile_and_relink k.cpp -O0 "$debug_flag"
-  expect_lacks 'compiling under the real names'
+  expect_lacks 'compiling under the original names'
 done

@@ -2,4 +2,4 @@
 
 touch file
 OFFLINK_CACHE_DIR=file/cache expect_error offlink doctor --clang absent
-expect_has 'without clang' "missing: install clang-$V" 'set OFFLINK_CACHE_DIR to a folder that you can write'
+expect_has 'without clang' "missing: install clang-$V" 'set OFFLINK_CACHE_DIR to a directory that you can write'

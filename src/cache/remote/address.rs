@@ -80,7 +80,7 @@ impl Address {
 }
 
 fn unsupported_url_error() -> Error {
-    Error::usage("a remote cache is file:///FOLDER, s3://BUCKET/FOLDER or http(s)://HOST/FOLDER")
+    Error::usage("a remote cache is file:///DIRECTORY, s3://BUCKET/DIRECTORY or http(s)://HOST/DIRECTORY")
 }
 
 /// Returns an environment variable, unless it is unset or empty.

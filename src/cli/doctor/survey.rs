@@ -134,7 +134,7 @@ fn describe_cache(session: &Session) -> Found<String> {
     let directory = session.cache.directory().ok_or_else(|| Missing("set HOME or OFFLINK_CACHE_DIR".into()))?;
     let path = directory.display();
     if let Err(error) = std::fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory)) {
-        return Err(Missing(format!("{path}: {error}; set OFFLINK_CACHE_DIR to a folder that you can write")));
+        return Err(Missing(format!("{path}: {error}; set OFFLINK_CACHE_DIR to a directory that you can write")));
     }
     Ok(format!("{path} ({} entries)", session.cache.usage().entries))
 }

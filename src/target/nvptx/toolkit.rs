@@ -32,6 +32,6 @@ pub fn find(tools: &Tools, name: &str) -> Result<Tool> {
         .chain(path_directories())
         .chain(["/usr/local/cuda/bin".into()]);
 
-    let remedy = "install the CUDA toolkit, and name it with --cuda-path or CUDA_PATH or put its bin folder on PATH";
+    let remedy = "install the CUDA toolkit, and name it with --cuda-path or CUDA_PATH or put its bin directory on PATH";
     tools.find(&[name], directories, remedy)
 }
