@@ -32,12 +32,15 @@ impl Link {
     /// Runs the link. `arguments` are those that `self` was parsed from, which a reproducer needs.
     pub fn run(&self, arguments: &[OsString]) -> Result<()> {
         let mut args = CommandLine::default();
+        // No host linker runs, but the files of `--save-temps` are named after this field.
         args.host.output = self.output.clone();
         self.options.apply(&mut args)?;
 
         let request = LinkRequest { arch: self.arch.as_deref(), triple: self.triple.as_deref(), args: &args };
-        let read = |session: &Session| standalone::prepare_link(session, &self.read_inputs(session)?, request);
-        standalone::run(&args, "link", arguments, read, |linked| super::link_output::write(linked, &self.output))
+        let prepare = |session: &Session| standalone::prepare_link(session, &self.read_inputs(session)?, request);
+        // `standalone::run` prepares the link, runs it and writes its output.
+        // "link" is the subcommand that a reproducer replays.
+        standalone::run(&args, "link", arguments, prepare, |linked| super::link_output::write(linked, &self.output))
     }
 
     /// Reads the input files. A file that is named twice, by any path, is read once.

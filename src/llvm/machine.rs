@@ -22,9 +22,10 @@ pub struct MachineSpec {
 pub struct Machine {
     pub(super) inner: TargetMachine,
     opt_level: u8,
-    /// Whether [`Self::emit_described_object`] has compiled a module with `llvm.used`. The machine's object file
-    /// lowering keeps the addresses of the globals in that list, and would mistake a later module's globals at the same
-    /// addresses for members of the list. So such a machine is not reused.
+    /// Whether [`Self::emit_described_object`], which also reports each function's resource usage, has compiled a
+    /// module with `llvm.used`. The machine's object file lowering keeps the `GlobalValue` pointers of that list,
+    /// and would mistake a later module's globals at the same addresses for members of the list. So such a machine is
+    /// not reused.
     pub(super) has_emitted_used_list: Cell<bool>,
 }
 
@@ -103,6 +104,7 @@ impl Machine {
         if !is_parsed {
             return Err(Error::Pipeline { pipeline: pipeline.to_owned(), cause: message.into_text() });
         }
+        // LLVM reports the errors of passes to the context's diagnostic handler.
         module.context.check()
     }
 

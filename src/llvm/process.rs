@@ -51,6 +51,7 @@ pub fn host_triple(windows: bool) -> String {
 
 /// Returns `triple` with its components in their canonical order (`Triple::normalize`).
 pub fn normalize_triple(triple: &str) -> String {
+    // `c_string` cuts the text at a NUL, on which inkwell would panic.
     let triple = inkwell::targets::TargetTriple::create(&c_string(triple).to_string_lossy());
     inkwell::targets::TargetMachine::normalize_triple(&triple).as_str().to_string_lossy().into_owned()
 }
@@ -106,6 +107,7 @@ pub fn is_codegen_flag(name: &str) -> bool {
 pub(super) static PLUGINS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Locks [`PLUGINS`] if any plugin is loaded. Without plugins no lock is held, so that pipelines can run in parallel.
+/// A caller that gets no lock must tell `passes.cpp` not to read its list.
 pub(super) fn lock_plugins_if_any() -> Option<MutexGuard<'static, Vec<PathBuf>>> {
     let plugins = PLUGINS.lock().expect("no holder panics");
     if plugins.is_empty() { None } else { Some(plugins) }

@@ -31,7 +31,7 @@ pub enum AnchorReason {
     Assembly,
     /// The symbol is an ifunc, an alias of data, or the data that an alias points to.
     Alias,
-    /// The function's module has a table of formats for AMD's buffered `printf`.
+    /// The function's module has a table of formats for AMD's buffered `printf`, in `llvm.printf.fmts`.
     BufferedPrintf,
     /// The symbol is in a named section, whose order the program can see.
     Section,
@@ -41,6 +41,9 @@ pub enum AnchorReason {
     MayCallLibcall,
     /// The function is weak, and a later link may replace it.
     Interposable,
+    /// Something other than a reference binds the symbol to others of its module: the address of a label, metadata such
+    /// as a texture's, a constant `a - b` of two addresses, a type test, or backend state that `iglp_opt` carries from
+    /// one function to the next.
     ImplicitDependency(ImplicitDependency),
 }
 
@@ -70,6 +73,7 @@ impl AnchorReason {
     }
 
     /// Returns whether a slice that holds a symbol with this reason may still be cut into pieces once it is optimized.
+    /// Function pointers work across objects, and the optimizer has lowered type tests by then.
     pub fn allows_pieces(self) -> bool {
         matches!(self, Self::IndirectCall | Self::AddressTaken | Self::ImplicitDependency(ImplicitDependency::TypeTest))
     }
@@ -93,7 +97,8 @@ pub struct Anchoring {
     /// The live symbols whose name occurs in live assembly. The assembly may do anything with the address of such a
     /// symbol.
     pub named_by_assembly: NodeSet,
-    /// Something that offlink cannot read, such as assembly or a library, may define the symbols that no unit does.
+    /// Whether the symbols that no unit defines may be defined by something that offlink cannot read: assembly, a
+    /// library of the device linker, or a later link.
     pub has_unseen_definitions: bool,
 }
 
@@ -195,7 +200,7 @@ struct Classifier<'a> {
     anchors_all_kernels: bool,
     /// The output is not a final image, so a later link may replace a weak function.
     is_linked_further: bool,
-    /// The indirect calls of OpenMP's runtime count as a reason, although they usually do not. At `-O0` those calls
+    /// Whether the indirect calls of OpenMP's runtime are a reason. Usually the runtime is exempt. At `-O0` those calls
     /// stay indirect. Some linkers assume that an indirect call may reach every address-taken function of the image.
     /// With a copy of the runtime in each slice, such a linker would give a kernel the shared memory of all the copies.
     anchors_runtime_indirect_calls: bool,
@@ -208,6 +213,8 @@ impl Classifier<'_> {
     /// variable if there is one, or else a reason that forbids pieces, or else the first reason.
     fn reason(&self, node: Node) -> Option<AnchorReason> {
         let symbol = self.graph.symbol(node);
+        // The reasons that anchor a variable's users are tried first: these two, and then an implicit dependency.
+        // `OtherAlias` is an ifunc or an alias of data, and `aliasees` are the symbols that aliases point to.
         if symbol.kind == SymbolKind::OtherAlias || (!symbol.is_code() && self.escapes.aliasees.contains(node)) {
             return Some(AnchorReason::Alias);
         }
@@ -245,6 +252,8 @@ impl Classifier<'_> {
         if symbol.kind == SymbolKind::Kernel && self.anchors_all_kernels {
             return Some(AnchorReason::MayCallLibcall);
         }
+        // Only a function that keeps its name in the image can be a libcall's definition or be replaced. Here
+        // `is_function` leaves out kernels, which `is_code` above includes.
         if symbol.is_function() && self.external.exported.contains(node) {
             if self.libcalls.contains(&symbol.name) {
                 return Some(AnchorReason::Libcall);
@@ -268,6 +277,7 @@ impl Classifier<'_> {
         let graph = self.graph;
         let used = graph.symbol(edge.target);
         if graph.is_undefined(edge.target) {
+            // A function that the GPU's driver provides, such as `vprintf`, is no reason.
             if used.is_function() && self.has_unseen_definitions && !graph.program.target.provides(&used.name) {
                 return Some(AnchorReason::NativeCall);
             }
@@ -286,8 +296,8 @@ impl Classifier<'_> {
     }
 
     /// Returns whether the program may see the order of the contents of `section`. The answer is yes for every section
-    /// but one that holds offload entries. Nothing reads the device's copies of those entries, unless the program
-    /// refers to the section's `__start_` or `__stop_` symbol.
+    /// but one that holds OpenMP's offload entries. Nothing reads the device's copies of those entries, unless the
+    /// program refers to the section's `__start_` or `__stop_` symbol.
     fn is_order_visible(&self, section: &str) -> bool {
         entries::EntrySection::from_name(section).is_none()
             || gc_roots::has_section_bound(&self.names_used_outside_bitcode, section)

@@ -1,4 +1,5 @@
-//! Lets a slice (separately compiled module) use its own file's copy of an inline function or constant.
+//! Lets a slice (a few kernels that are compiled as one module) take an inline function or constant from the input
+//! file, or *unit*, that defines those kernels.
 //!
 //! C++ compiles such a definition into every file that uses it, and the first file's copy prevails. A slice that took
 //! the prevailing copy would depend on which file came first, and would miss the cache whenever that file changed.
@@ -38,14 +39,15 @@ fn are_equal_odr_definitions(a: &Symbol, b: &Symbol) -> bool {
     a.binding == Binding::Odr && b.binding == Binding::Odr && a.digest.is_some() && a.digest == b.digest
 }
 
-/// Returns whether any slice may have its own copy of `definition`, and of the local constants that it reaches.
+/// Returns whether any slice may have its own copy of `definition`, and of the local symbols that it reaches.
 ///
-/// A copy that does not prevail is dead, and only live symbols have been checked for a reason to be *anchored*, that
-/// is, to be kept in the one slice for all that must be compiled together. So this function also rejects each property
-/// that might be such a reason.
+/// A copy that does not prevail is dead, and the earlier phases examine only live symbols. So it is not enough that
+/// they found no reason against copying. This function also rejects each property that could have made a live symbol
+/// *anchored*, which means confined to the one slice that holds everything inseparable: a dependency that is not a
+/// reference, inline assembly, a named section, or being the target of an alias.
 fn is_freely_copyable(analysis: &Analysis, definition: Node) -> bool {
     let Analysis { graph, escapes, anchoring, copyability, .. } = analysis;
-    // The code of a file with a table of formats for AMD's buffered `printf` is anchored.
+    // If a file uses AMD's buffered `printf`, all of its code is anchored.
     if graph.unit(definition).summary.has_printf_formats {
         return false;
     }

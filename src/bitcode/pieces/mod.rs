@@ -46,11 +46,12 @@ pub struct Piece {
     pub title: Option<(String, usize)>,
     /// An estimate of the cost of compiling the piece, in instructions.
     pub weight: u64,
-    /// The indices of the earlier pieces that must be compiled before this one.
+    /// The indices of the earlier pieces that must be compiled before this one, since this one needs the register masks
+    /// or resource usage of their functions. All other pieces are compiled in parallel with it.
     pub dependencies: BTreeSet<usize>,
     /// The functions of earlier pieces that this one calls.
     pub callees: BTreeSet<String>,
-    /// The functions of this piece that later pieces call.
+    /// The functions of this piece that later pieces call. These are not kernels.
     pub entries: BTreeSet<String>,
     /// Which functions of other pieces count towards the resource usage of this piece.
     pub reach: Reach,
@@ -89,11 +90,13 @@ pub fn cut(
         return Ok(None);
     };
 
+    // `lower` runs the backend's module passes, and gives `false` if the passes that remain are not safe on pieces.
     let is_lowered = rules.lower(machine, module)?;
     if !is_lowered || !rules.can_cut(module) {
         return Ok(None);
     }
 
+    // There is no graph if some symbol is not known to behave the same with its users in other objects.
     let Some(graph) = SymbolGraph::build(module, rules, kernels) else { return Ok(None) };
     let groups = groups::group_functions(&graph, rules, piece_size);
     if !is_worth_cutting(&groups, piece_size, cutting) {
@@ -101,8 +104,10 @@ pub fn cut(
     }
 
     let mut layout = PieceLayout::new(&graph, groups);
+    // This fills in each piece's selection, and returns the symbols that more than one piece uses.
     let shared = layout.select_symbols();
-    // A piece sees another piece's constant as `available_externally`, which some backends would emit as a definition.
+    // A piece may see the initializer of another piece's constant, as `available_externally`. Some backends would emit
+    // that as a second definition.
     if layout.imports_values() && !rules.can_import_values() {
         return Ok(None);
     }
@@ -112,7 +117,7 @@ pub fn cut(
 
     let mut pieces = layout.into_pieces();
     if module.debug_detail() == DebugDetail::Full {
-        // One piece describes the types that are common to all. The last is the piece of variables, if there is one.
+        // The last piece describes the types that are common to all. It is the piece of variables, if there is one.
         let (last, others) = pieces.split_last_mut().expect("there are several pieces");
         part::divide_debug_info(&mut last.selection, others.iter_mut().map(|piece| &mut piece.selection));
     }
@@ -158,6 +163,7 @@ fn promote_local_symbols(
             } else {
                 substitute_name(&name, 0)
             };
+            // `with_origin` adds the tag as a suffix, or as an ABI tag to a C++ name.
             symbol.set_name(&llvm::with_origin(&base_name, tag));
             symbol.set_linkage(Linkage::External);
             symbol.set_visibility(Visibility::Hidden);
@@ -172,8 +178,8 @@ fn is_usable_as_global_name(name: &str, family: &Family) -> bool {
     family.slicing.is_valid_global_name(name) && !name.starts_with("llvm.")
 }
 
-/// Returns a valid global name to use instead of `name`. The new name contains a hash of `name` and `serial_number`,
-/// which keeps it unique. `serial_number` tells unnamed symbols apart, and is 0 for a symbol that has a name.
+/// Returns a valid global name to use instead of `name`. One hash of `name` and `serial_number` together keeps the
+/// new name unique. `serial_number` tells unnamed symbols apart, and is 0 for a symbol that has a name.
 fn substitute_name(name: &str, serial_number: usize) -> String {
     let suffix = names::origin_suffix(&format!("{name}\0{serial_number}"));
     llvm::with_origin(&names::sanitize(name), &suffix)

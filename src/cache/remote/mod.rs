@@ -53,6 +53,7 @@ pub struct RemoteCache {
 /// What the requests on the runtime share with the link's threads.
 struct Connection {
     requests: Requests,
+    /// How long lookups have kept the link's threads waiting, and how long they may. Received bytes raise the limit.
     delay: DelayBudget,
     /// Limits the lookups in flight. It is closed when reading is given up.
     lookup_permits: Semaphore,
@@ -89,6 +90,7 @@ impl Connection {
                 return result;
             }
             if self.lookup_permits.is_closed() {
+                // Another request has failed. Only the first failure is reported, so this cause is never shown.
                 return Err(RemoteError::Timeout);
             }
             self.delay.record_wait();
@@ -130,6 +132,7 @@ impl Connection {
 
 impl RemoteCache {
     /// Creates the cache, and sends nothing yet. `busy_threads` counts the link's threads that have work to do.
+    /// A slow lookup delays the link only while that count is zero.
     pub fn new(address: Address, mode: Mode, busy_threads: Arc<AtomicUsize>) -> Self {
         let connection = Arc::new(Connection {
             requests: Requests::new(address.clone()),
@@ -238,7 +241,7 @@ fn start_runtime() -> Result<Runtime, RemoteError> {
         return Err(RemoteError::Configuration("the limit on processes leaves no room for its threads"));
     }
     if limits::is_address_space_limited() {
-        // An earlier attempt at this link ran out of address space, so this attempt must use as little as it can.
+        // If the supervisor has restarted this link because it ran out of address space, it must start no more threads.
         if crash::is_low_memory_retry() {
             return Err(RemoteError::Configuration("the limit on memory leaves no room for its threads"));
         }
@@ -249,7 +252,7 @@ fn start_runtime() -> Result<Runtime, RemoteError> {
         .worker_threads(1)
         .max_blocking_threads(blocking_threads)
         .enable_all()
-        // The client panics on some bad settings, which must give a warning and not end the link.
+        // The `object_store` client panics on some bad settings, which must give a warning and not end the link.
         .on_thread_start(crash::tolerate_panics)
         .build()
         .map_err(|error| RemoteError::System(error.to_string()))

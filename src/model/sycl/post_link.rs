@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Parser, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-/// The options that DPC++'s linker wrapper puts before those of the driver, apart from `-split`.
+/// The options that DPC++'s linker wrapper puts before the user's. Its default for `-split` is added separately.
 const DPCPP_DEFAULTS: &str = "-properties -symbols -emit-param-info -emit-exported-symbols -emit-imported-symbols \
     -spec-const=native -emit-only-kernels-as-entry-points";
 
@@ -105,15 +105,16 @@ impl PostLink {
         Ok(options)
     }
 
-    /// Parses the user's options after those that DPC++'s wrapper would add, if the code for `triple` is DPC++'s.
+    /// Parses the user's options. If DPC++ compiled the code for `triple`, the defaults of DPC++'s wrapper come first.
     ///
-    /// `slice` is the mode of `--offlink-slice`. Unless that is `auto`, it overrides `-split`.
+    /// `slice` is offlink's own choice of how finely to split, `--offlink-slice`.
+    /// Unless that is `auto`, it overrides `-split`.
     pub fn for_link(given: &SyclOptions, triple: &str, slice: SliceMode) -> Result<Self, BadOption> {
         let is_dpcpp = given.is_dpcpp(triple);
         let mut arguments = Vec::new();
         if is_dpcpp {
             arguments.extend(DPCPP_DEFAULTS.split_whitespace());
-            // A runtime takes any number of images, so images that are registered with one are split by default.
+            // In a link with a host program, the runtime takes any number of images, so the code is split by default.
             if given.registered {
                 arguments.push("-split=auto");
             }
@@ -122,6 +123,7 @@ impl PostLink {
 
         let mut options = parse(arguments)?;
         if options.allow_device_image_dependencies {
+            // Other images may call an image's exported functions, so those must be entry points too.
             options.emit_only_kernels_as_entry_points = false;
         }
         match slice {
@@ -133,7 +135,8 @@ impl PostLink {
         Ok(options)
     }
 
-    /// Returns the first option in effect that needs a table of output files, and so conflicts with `-ir-output-only`.
+    /// Returns the first option in effect that needs `sycl-post-link`'s `.table` of output files,
+    /// and so conflicts with `-ir-output-only`.
     fn first_option_needing_table(&self) -> Option<&'static str> {
         if self.split == Some(Split::Kernel) {
             Some("-split=kernel")

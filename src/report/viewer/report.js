@@ -1,4 +1,5 @@
-// The entry point of the report page. It draws the page, and redraws it whenever the view in the URL changes.
+// The entry point of the report page. It draws the page, and redraws it whenever the view changes. The view is the
+// filter, sort order, selected kernel and tab. view.js keeps it in the URL, and sends the event `viewchange`.
 
 import { find } from "./common.js";
 import { data } from "./data.js";
