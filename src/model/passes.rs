@@ -1,6 +1,7 @@
 //! The steps that programming models need on device IR, in the order in which a link runs them.
 //!
-//! A link takes the bitcode that a group of kernels needs from each input, joins it into one module, and optimizes that.
+//! A link takes the bitcode that a group of kernels needs from each input, joins it into one module, and
+//! optimizes that.
 //! Each step here does nothing to the code of a model that does not need it. Only OpenMP needs any.
 
 use super::openmp;

@@ -52,7 +52,8 @@ pub fn is_reader(name: &str) -> bool {
     READERS.iter().any(|reader| without_mangling_prefix(name).starts_with(reader))
 }
 
-/// Returns the calls of readers in the order in which `sycl-post-link` numbers them: by reader, and then last call first.
+/// Returns the calls of readers in the order in which `sycl-post-link` numbers them: by reader, and then last
+/// call first.
 fn reader_calls<'m>(module: &'m Module) -> Vec<Value<'m>> {
     let symbols = module.symbols();
     let readers: Vec<Value> =
