@@ -93,11 +93,10 @@ fn read_directives(script: &Path) -> Directives {
     for line in text.lines().take_while(|line| line.starts_with('#')) {
         let words: Vec<&str> = line.split_whitespace().skip(1).collect();
         match words.as_slice() {
-            ["REQUIRES:", versions @ ..] => {
+            ["REQUIRES:", alternatives @ ..] => {
                 let mut is_met = false;
-                for version in versions.iter().filter(|&&word| word != "||") {
-                    let major = version.strip_prefix("llvm").and_then(|digits| digits.parse::<u32>().ok());
-                    is_met |= major.unwrap_or_else(|| panic!("{}: bad REQUIRES", script.display())) == MAJOR;
+                for feature in alternatives.iter().filter(|&&word| word != "||") {
+                    is_met |= has_feature(feature).unwrap_or_else(|| panic!("{}: bad REQUIRES", script.display()));
                 }
                 if !is_met {
                     directives.variants.clear();
@@ -114,6 +113,19 @@ fn read_directives(script: &Path) -> Directives {
         }
     }
     directives
+}
+
+/// Returns whether the build under test has `feature`, a word of a `REQUIRES` line. Returns `None` for an unknown word.
+fn has_feature(feature: &str) -> Option<bool> {
+    if feature == "openmp-gpu" {
+        return Some(Platform::ALL.contains(&Platform::OpenMpAmd));
+    }
+
+    let version = feature.strip_prefix("llvm")?;
+    match version.strip_suffix('+') {
+        Some(oldest) => Some(MAJOR >= oldest.parse().ok()?),
+        None => Some(MAJOR == version.parse::<u32>().ok()?),
+    }
 }
 
 /// Each of `variants` with each of the `values` of `variable`, less the platforms that this LLVM has no runtime for.

@@ -6,16 +6,14 @@ export ROCM_DEVICE_LIB_PATH=${ROCM_DEVICE_LIB_PATH:-$OFFLINK_TOOLS/rocm/lib/amdg
 # clang reads the same directory from this variable.
 export HIP_DEVICE_LIB_PATH=${HIP_DEVICE_LIB_PATH:-$ROCM_DEVICE_LIB_PATH}
 export OFFLINK_EMULATOR=${OFFLINK_EMULATOR:-$OFFLINK_TOOLS/emulator}
+export OFFLINK_SID_ROOT=${OFFLINK_SID_ROOT:-$OFFLINK_TOOLS/sid}
 export DPCPP_PATH=${DPCPP_PATH:-$OFFLINK_TOOLS/dpcpp}
 
 # The LLVM majors that offlink has a cargo feature for.
 offlink_majors() { sed -nE 's/^llvm([0-9]+) = .*/\1/p' "$(dirname "${BASH_SOURCE[0]}")/../Cargo.toml"; }
 
-# Debian 12 has no LLVM 20 or 21, so the tests take those from conda-forge.
-for offlink_major in 20 21; do
-  offlink_prefix=$OFFLINK_TOOLS/llvm-$offlink_major offlink_variable=LLVM_SYS_${offlink_major}1_PREFIX
-  if [[ -z ${!offlink_variable:-} && -d $offlink_prefix ]]; then export "$offlink_variable=$offlink_prefix"; fi
-done
+# Debian 12 has no LLVM 20, so the tests take it from conda-forge.
+if [[ -z ${LLVM_SYS_201_PREFIX:-} && -d $OFFLINK_TOOLS/llvm-20 ]]; then export LLVM_SYS_201_PREFIX=$OFFLINK_TOOLS/llvm-20; fi
 
 # Prints the folder of that LLVM, as the build finds it. Fails if there is none with development files.
 offlink_llvm() {
@@ -28,4 +26,9 @@ offlink_llvm() {
     fi
   done
   return 1
+}
+
+# with_llvm MAJOR COMMAND...: runs the command where that LLVM is installed: on this machine, or else in the root of sid.
+with_llvm() {
+  if offlink_llvm "$1" >/dev/null; then "${@:2}"; else "$(dirname "${BASH_SOURCE[0]}")/in-sid" "${@:2}"; fi
 }

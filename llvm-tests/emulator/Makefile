@@ -38,8 +38,11 @@ $(OUT)/amd/topology/generation_id: amd/make-topology
 $(OUT)/amd/libkfd.so: $(call objects,$(AMD_DRIVER))
 	$(call link)
 
+# The disassembler is linked statically, since the root of sid has no LLVM 19.
+DISASSEMBLER := $(shell llvm-config-19 --link-static --ldflags --libs amdgpudisassembler) -Wl,--exclude-libs=ALL,--gc-sections
+
 $(OUT)/amd/libgfx90a.so: $(call objects,$(AMD_GPU))
-	$(call link,-L$(LLVM)/lib -lLLVM-19)
+	$(call link,$(DISASSEMBLER) -lz -lzstd)
 
 $(OUT)/nvidia/libcudart.so.12: $(call objects,$(NVIDIA)) nvidia/exports.map
 	$(call link,-Xlinker --version-script=nvidia/exports.map)
