@@ -52,6 +52,14 @@ impl Error {
         majors.filter(|&major| major == needed_major || (newer_will_do && major > needed_major)).collect()
     }
 
+    /// Adds the line `note` to the text of an [`Error::Version`]. Any other error is returned as it is.
+    pub(crate) fn with_note(mut self, note: &str) -> Self {
+        if let Self::Version { remedy, .. } = &mut self {
+            *remedy += &format!("\n{note}");
+        }
+        self
+    }
+
     pub(crate) fn input(name: impl ToString, cause: impl ToString) -> Self {
         Self::Input { name: name.to_string(), cause: cause.to_string() }
     }

@@ -34,7 +34,7 @@ pub fn run(
     read: impl FnOnce(&Session) -> Result<TargetLink>,
     write: impl FnOnce(&Linked) -> Result<()>,
 ) -> Result<()> {
-    let session = &Session::new(args.session_options()?);
+    let session = &args.start_session()?;
     let output = &args.host.output;
     session.run(|| {
         let link = read(session);

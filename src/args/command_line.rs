@@ -9,7 +9,7 @@ use super::sycl::SyclArgs;
 use crate::error::Result;
 use crate::model::Model;
 use crate::options::{ReportFile, side_file_prefix};
-use crate::session::SessionOptions;
+use crate::session::{Session, SessionOptions};
 use crate::target::{self, Target, machine_of};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -56,6 +56,9 @@ pub struct CommandLine {
     pub host_triple: Option<String>,
     /// The process-wide settings, without those that [`Self::session_options`] adds.
     pub session: SessionOptions,
+    /// Whether to print the slices and the cache misses, but no commands. CMake runs a compiler with `-v` to find its
+    /// implicit libraries, and would take the command of the device linker for that of the host linker.
+    pub explains_steps: bool,
     /// The architectures for which archive members are linked even if no object file has code for them.
     pub should_extract: Vec<String>,
     /// Whether OpenMP's images hold optimized bitcode for its JIT, in place of machine code.
@@ -103,6 +106,15 @@ impl CommandLine {
         Ok(session)
     }
 
+    /// Starts the session in which the link runs.
+    pub fn start_session(&self) -> Result<Session> {
+        let mut session = Session::new(self.session_options()?);
+        if self.explains_steps {
+            session.runner.explain_steps();
+        }
+        Ok(session)
+    }
+
     /// Returns the prefix of the paths that `--save-temps` writes, or `None` if it writes nothing.
     pub fn save_temps_prefix(&self) -> Option<PathBuf> {
         if self.save_temps && !self.session.dry_run { Some(side_file_prefix(&self.host.output)) } else { None }
@@ -111,7 +123,7 @@ impl CommandLine {
     /// Returns the settings and libraries of `target`. Process-wide settings among its arguments go to `session`.
     pub fn device_args(&self, target: &Target, session: &mut SessionOptions) -> Result<DeviceArgs> {
         let mut device = self.common.clone();
-        device.parse_compiler_args(&arguments_for(target, &self.compiler_args), session)?;
+        device.parse_compiler_args(target, &arguments_for(target, &self.compiler_args), session)?;
         device.parse_linker_args(&arguments_for(target, &self.linker_args), session)?;
 
         if target.is_for_sycl() {

@@ -4,6 +4,7 @@
 //! `offlink link`. A declaration has three steps:
 //!
 //! 1. A function such as [`offlink_option`] says which of the two command lines has the option, and under which name.
+//!    For an option of the wrapper, it also says what the option [`Affects`].
 //! 2. Methods such as [`OptionSyntax::short`] may add to that.
 //! 3. A method such as [`OptionSyntax::flag`] or [`OptionSyntax::path`] gives the kind of value, the help text, and a
 //!    function that stores the value in the [`CommandLine`].
@@ -15,6 +16,19 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use std::ffi::OsStr;
 use std::path::PathBuf;
+
+/// What an option of the wrapper affects. That decides what becomes of the option when a link is passed on to a program
+/// that does not get it, such as the real `clang-linker-wrapper`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Affects {
+    /// What the linked program does, or whether one is written. The link cannot be passed on without the option.
+    #[default]
+    Program,
+    /// A file or a text that the user gets besides the program. A warning says that it is missing.
+    SideOutput,
+    /// Only how offlink goes about the link. The option is dropped.
+    Process,
+}
 
 /// How an option is spelled. All names are without their leading dashes.
 #[derive(Default)]
@@ -33,21 +47,29 @@ pub struct OptionSyntax {
     pub allows_hyphen_values: bool,
     pub is_hidden: bool,
     pub is_secret: bool,
+    /// Whether only offlink has the option, and no release of `clang-linker-wrapper` does.
+    pub is_own: bool,
+    pub affects: Affects,
 }
 
 /// Starts an option that is `--offlink-NAME` for the wrapper, and `--NAME` for `offlink link`.
-pub fn offlink_option(name: &'static str) -> OptionSyntax {
-    OptionSyntax { wrapper_name: Some(format!("offlink-{name}")), ..link_option(name) }
+pub fn offlink_option(name: &'static str, affects: Affects) -> OptionSyntax {
+    OptionSyntax { wrapper_name: Some(format!("offlink-{name}")), ..own_option(name, affects).long(name) }
 }
 
-/// Starts an option that is `--NAME` on both command lines.
-pub fn shared_option(name: &'static str) -> OptionSyntax {
-    wrapper_option(name).long(name)
+/// Starts an option that is `--NAME` on the wrapper's command line, although `clang-linker-wrapper` lacks it.
+pub fn own_option(name: &'static str, affects: Affects) -> OptionSyntax {
+    OptionSyntax { is_own: true, ..wrapper_option(name, affects) }
 }
 
-/// Starts an option of the wrapper. `offlink link` has it only if it is given a long or short name too.
-pub fn wrapper_option(name: &'static str) -> OptionSyntax {
-    OptionSyntax { wrapper_name: Some(name.to_owned()), ..OptionSyntax::default() }
+/// Starts an option of `clang-linker-wrapper` that is `--NAME` on both command lines.
+pub fn shared_option(name: &'static str, affects: Affects) -> OptionSyntax {
+    wrapper_option(name, affects).long(name)
+}
+
+/// Starts an option of `clang-linker-wrapper`. `offlink link` has it only if it is given a long or short name too.
+pub fn wrapper_option(name: &'static str, affects: Affects) -> OptionSyntax {
+    OptionSyntax { wrapper_name: Some(name.to_owned()), affects, ..OptionSyntax::default() }
 }
 
 /// Starts an option that only `offlink link` has.

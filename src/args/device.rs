@@ -1,13 +1,14 @@
-//! Parses the arguments that `--device-compiler` and `--device-linker` pass for one device target.
+//! Parses the arguments that `--device-linker` passes for one device target. `compiler.rs` parses those of
+//! `--device-compiler`.
 //!
-//! `clang-linker-wrapper` hands these arguments to clang and to the device linker, which is nvlink or lld. offlink does
-//! LTO itself, so it has to apply the arguments that concern LTO and libraries. Only the rest reach the device linker.
+//! `clang-linker-wrapper` hands these arguments to the device linker, which is nvlink or lld. offlink does LTO itself,
+//! so it has to apply the arguments that concern LTO and libraries. Only the rest reach the device linker.
 
 use super::llvm_options::{self, OptionFiles};
 use super::{gnu, lto, split_option, symbols, to_string};
 use crate::error::{Error, Result};
 use crate::llvm;
-use crate::options::{DeviceOptions, parse_opt_level};
+use crate::options::DeviceOptions;
 use crate::session::SessionOptions;
 use crate::target::{self, Target};
 use std::ffi::{OsStr, OsString};
@@ -16,14 +17,6 @@ use std::path::{Path, PathBuf};
 /// LLVM options that clang passes to tune ThinLTO. offlink divides the program in its own way, and has no use for them.
 const THIN_LTO_OPTIONS: [&str; 3] =
     ["force-import-all", "avail-extern-to-local", "avail-extern-gv-in-addrspace-to-local"];
-
-/// Clang's options for optimization records, which are remarks saved as YAML.
-pub const RECORD_OPTIONS: [&str; 4] = [
-    "-fsave-optimization-record",
-    "-fno-save-optimization-record",
-    "-foptimization-record-file",
-    "-foptimization-record-passes",
-];
 
 /// A library or object that the device arguments name.
 #[derive(Clone, Debug)]
@@ -59,57 +52,6 @@ pub struct DeviceArgs {
 }
 
 impl DeviceArgs {
-    /// Applies clang's arguments. Those that matter only before the link, such as warning options, are ignored.
-    pub fn parse_compiler_args(&mut self, arguments: &[OsString], session: &mut SessionOptions) -> Result<()> {
-        let mut arguments = arguments.iter().map(|argument| to_string(argument));
-        while let Some(argument) = arguments.next() {
-            let (name, value) = argument.split_once('=').unwrap_or((&argument, ""));
-            match name {
-                "-Xcuda-ptxas" => {
-                    if let Some(ptxas_argument) = arguments.next() {
-                        self.options.ptxas_args.push(ptxas_argument);
-                    }
-                }
-                "-mllvm" => {
-                    if let Some(option) = arguments.next() {
-                        self.apply_llvm_option(&option, session)?;
-                    }
-                }
-                "-Rpass" => self.options.remarks.passed = parse_remark_pattern(value)?,
-                "-Rpass-missed" => self.options.remarks.missed = parse_remark_pattern(value)?,
-                "-Rpass-analysis" => self.options.remarks.analysis = parse_remark_pattern(value)?,
-                _ if RECORD_OPTIONS.contains(&name) => self.apply_record_option(name, value)?,
-                "-fpass-plugin" => session.pass_plugins.push(value.into()),
-                "--cuda-feature" => self.options.features.push(value.to_owned()),
-                // A toolkit that is already set, as by the wrapper's own `--cuda-path`, is kept.
-                "--cuda-path" if session.cuda_path.is_none() => session.cuda_path = Some(value.into()),
-                "--rocm-path" if session.rocm_path.is_none() => session.rocm_path = Some(value.into()),
-                "-g0" => self.options.debug = false,
-                "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => self.options.debug = true,
-                _ if name.starts_with("-gdwarf") => self.options.debug = true,
-                _ if name.starts_with("-O") => {
-                    self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::usage)?);
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Applies the option `name`, which is one of [`RECORD_OPTIONS`].
-    pub(super) fn apply_record_option(&mut self, name: &str, value: &str) -> Result<()> {
-        let record = &mut self.options.record;
-        record.wanted = !name.starts_with("-fno-");
-        match name {
-            "-foptimization-record-file" => record.file = Some(value.into()),
-            "-foptimization-record-passes" => record.passes = Some(parse_remark_pattern(value)?),
-            // `-fsave-optimization-record=FORMAT` may ask the compiler for another format. The link's record is
-            // still YAML, as its file name says.
-            _ => {}
-        }
-        Ok(())
-    }
-
     /// Applies the device linker's arguments, and keeps for that linker those that offlink does not handle itself.
     pub fn parse_linker_args(&mut self, arguments: &[OsString], session: &mut SessionOptions) -> Result<()> {
         let mut arguments = unwrap_driver_syntax(arguments).into_iter();
@@ -218,7 +160,7 @@ impl DeviceArgs {
             _ if lto::is_lto_library_option(name) || llvm::is_codegen_flag(name) => {
                 lto::record_as_ignored(option, session);
             }
-            _ if tunes_thin_lto(name) => {}
+            _ if tunes_thin_lto(name) || is_option_of_fork(name) => {}
             _ => llvm_options::add(&mut session.llvm_options, option),
         }
         Ok(())
@@ -246,8 +188,13 @@ fn tunes_thin_lto(option: &str) -> bool {
         || target::families().any(|family| family.options.thin_lto_options.contains(&option))
 }
 
+/// Returns whether only a vendor's fork of LLVM has the `option`, and a link is right without it.
+fn is_option_of_fork(option: &str) -> bool {
+    target::families().any(|family| family.options.fork_llvm_options.contains(&option))
+}
+
 /// Checks that `pattern` is a valid regular expression, and returns it. An empty one matches every pass.
-fn parse_remark_pattern(pattern: &str) -> Result<String> {
+pub(super) fn parse_remark_pattern(pattern: &str) -> Result<String> {
     let pattern = if pattern.is_empty() { ".*" } else { pattern };
     // Matching fails for an invalid pattern. Whether it matches the empty text is of no interest.
     llvm::regex_matches(pattern, "").map_err(Error::usage)?;

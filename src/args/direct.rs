@@ -57,6 +57,20 @@ pub fn parse(
     Ok(Some(DirectLink { target: target.with_id_features(&features), args }))
 }
 
+/// Applies the `-v` of the clang that started offlink, which clang's old HIP driver does not pass on to lld.
+pub fn add_verbosity_from_driver(args: &mut CommandLine, driver_arguments: &[OsString]) {
+    let driver_arguments = expand_response_files(driver_arguments).unwrap_or_default();
+    let mut arguments = driver_arguments.iter();
+    while let Some(argument) = arguments.next() {
+        if argument == "-v" || argument == "--verbose" {
+            args.explains_steps = true;
+        } else if argument.as_encoded_bytes().starts_with(b"-X") {
+            // The next argument is for another program, as in `-Xlinker -v`.
+            arguments.next();
+        }
+    }
+}
+
 /// Returns whether `arguments` include every option that clang passes to `linker` in a device link, and none of the
 /// [`OPTIONS_FOR_THE_REAL_PROGRAM`].
 fn asks_for_image(linker: &DirectLinker, arguments: &[OsString]) -> bool {

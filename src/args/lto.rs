@@ -57,7 +57,10 @@ impl DeviceArgs {
         };
 
         match name.trim_start_matches("lto-") {
-            "newpm-passes" => self.options.passes = Some(value.to_owned()),
+            "newpm-passes" => match level_of_post_link_pipeline(value) {
+                Some(level) => self.options.opt_level = Some(level),
+                None => self.options.passes = Some(value.to_owned()),
+            },
             "opt-remarks-filename" => self.apply_record_option("-foptimization-record-file", value)?,
             "opt-remarks-passes" => self.apply_record_option("-foptimization-record-passes", value)?,
             "opt-remarks-format" if value == "yaml" => {}
@@ -72,6 +75,14 @@ impl DeviceArgs {
         }
         Ok(())
     }
+}
+
+/// Returns the level of `pipeline`, if that is `default-post-link<On>`.
+///
+/// The driver of AMD's fork of clang passes that name for the fork's usual LTO pipeline. So the pipeline is not the
+/// user's own, and `lto<On>` is its counterpart in LLVM's releases.
+fn level_of_post_link_pipeline(pipeline: &str) -> Option<u8> {
+    parse_opt_level(pipeline.strip_prefix("default-post-link<O")?.strip_suffix('>')?).ok()
 }
 
 /// Returns the level of an option named `CGO<n>`.

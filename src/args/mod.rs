@@ -6,6 +6,7 @@
 
 mod coff;
 mod command_line;
+mod compiler;
 mod declaration;
 pub mod device;
 pub mod direct;
@@ -15,6 +16,7 @@ pub mod link;
 mod llvm_options;
 mod lto;
 mod options;
+pub mod pass_on;
 mod sycl;
 mod symbols;
 pub mod wrapper;

@@ -5,15 +5,18 @@
 //! *piece* is a part of a large slice that is compiled separately. A *job* compiles one slice or piece.
 
 use super::command_line::{ScopedArgument, ScopedLibrary};
-use super::declaration::{Declaration, link_option, link_short_option, offlink_option, shared_option, wrapper_option};
-use super::device::RECORD_OPTIONS;
+use super::compiler::RECORD_OPTIONS;
+use super::declaration::Affects::{Process, Program, SideOutput};
+use super::declaration::{
+    Declaration, link_option, link_short_option, offlink_option, own_option, shared_option, wrapper_option,
+};
 use super::{CommandLine, sycl, to_string};
 use crate::cache::remote::Address;
 use crate::error::Result;
 use crate::model::Model;
 use crate::options::{BadValue, ReportFile, parse_opt_level};
 use crate::session::DistributorKind;
-use crate::target::Target;
+use crate::target::{self, Target};
 use std::ffi::OsStr;
 use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
@@ -28,6 +31,7 @@ pub fn all() -> &'static [Declaration] {
             remark_options(),
             output_options(),
             execution_options(),
+            ignored_options(),
             offlink_specific_options(),
             cluster_options(),
             llvm_options(),
@@ -62,7 +66,7 @@ fn link_only_options() -> Vec<Declaration> {
         link_short_option('R').repeatable().fallible(
             "pass=REGEX",
             "Print optimization remarks: -Rpass=REGEX, -Rpass-missed=REGEX or -Rpass-analysis=REGEX",
-            |args, rest| args.common.parse_compiler_args(&[format!("-R{rest}").into()], &mut args.session),
+            |args, rest| args.common.apply_remark_option(&format!("-R{rest}")),
         ),
         link_short_option('f')
             .repeatable()
@@ -70,7 +74,7 @@ fn link_only_options() -> Vec<Declaration> {
                 "save-optimization-record",
                 "Save optimization remarks as YAML: -fsave-optimization-record, -foptimization-record-file=FILE, \
                  -foptimization-record-passes=REGEX",
-                |args, rest| args.common.parse_compiler_args(&[format!("-f{rest}").into()], &mut args.session),
+                |args, rest| args.common.apply_remark_option(&format!("-f{rest}")),
             )
             .validated_by(validate_record_option),
     ]
@@ -78,91 +82,93 @@ fn link_only_options() -> Vec<Declaration> {
 
 fn compilation_options() -> Vec<Declaration> {
     vec![
-        wrapper_option("linker-path")
+        wrapper_option("linker-path", Program)
             .path("PATH", "Run this program as the host linker", |args, linker| args.host.linker = linker),
-        wrapper_option("host-triple").text(
+        wrapper_option("host-triple", Program).text(
             "TRIPLE",
             "Compile the host object that registers the images for this triple",
             |args, triple| args.host_triple = Some(triple),
         ),
-        shared_option("cuda-path").path("DIR", "Look in this CUDA toolkit first for ptxas and nvlink", |args, path| {
-            args.session.cuda_path = Some(path)
-        }),
-        shared_option("opt-level").short('O').wrapper_value_name("O<n>").parsed(
+        shared_option("cuda-path", Process).path(
+            "DIR",
+            "Look in this CUDA toolkit first for ptxas and nvlink",
+            |args, path| args.session.cuda_path = Some(path),
+        ),
+        shared_option("opt-level", Program).short('O').wrapper_value_name("O<n>").parsed(
             "LEVEL",
             "Set the optimization level of LTO, code generation and ptxas [default: 2, and 3 for ptxas]",
             |value| parse_opt_level(to_string(value).trim_start_matches('O')),
             |args, level| args.common.options.opt_level = Some(level),
         ),
-        wrapper_option("device-debug")
+        wrapper_option("device-debug", Program)
             .short('g')
             .flag("Keep line information through ptxas, or all debug information at -O0", |args| {
                 args.common.options.debug = true
             }),
-        shared_option("ptxas-arg").repeatable().allow_hyphen_values().text(
+        shared_option("ptxas-arg", Program).repeatable().allow_hyphen_values().text(
             "ARG",
             "Pass an argument to ptxas",
             |args, argument| args.common.options.ptxas_args.push(argument),
         ),
-        wrapper_option("device-compiler").parsed(
+        wrapper_option("device-compiler", Program).parsed(
             "[TRIPLE=]ARG",
             "Apply a clang option, such as -O, -g or -mllvm, to the device link",
             parse_scoped_argument,
             |args, argument| args.compiler_args.push(argument),
         ),
-        wrapper_option("device-linker").parsed(
+        wrapper_option("device-linker", Program).parsed(
             "[TRIPLE=]ARG",
             "Add a device library, or pass an argument to the device linker",
             parse_scoped_argument,
             |args, argument| args.linker_args.push(argument),
         ),
-        wrapper_option("builtin-bitcode").parsed(
+        wrapper_option("builtin-bitcode", Program).parsed(
             "[TRIPLE=]FILE",
             "Link the needed parts of a bitcode library",
             parse_library_for_triple,
             add_library,
         ),
-        wrapper_option("bitcode-library").parsed(
+        wrapper_option("bitcode-library", Program).parsed(
             "KIND-TRIPLE-ARCH=FILE",
             "Link the needed parts of a bitcode library, for one architecture",
             parse_library_for_arch,
             add_library,
         ),
-        wrapper_option("should-extract").text(
-            "ARCH",
+        wrapper_option("should-extract", Program).text(
+            "ARCH,...",
             "Link archive members for ARCH even if no object file has code for it",
-            |args, arch| args.should_extract.push(arch),
+            |args, list| args.should_extract.extend(list.split(',').map(str::to_owned)),
         ),
     ]
 }
 
 fn remark_options() -> Vec<Declaration> {
     vec![
-        wrapper_option("pass-remarks").fallible(
+        wrapper_option("pass-remarks", SideOutput).fallible(
             "REGEX",
             "Print remarks on the optimizations that matching passes made",
             |args, pattern| add_llvm_option(args, &format!("-pass-remarks={pattern}")),
         ),
-        wrapper_option("pass-remarks-missed").fallible(
+        wrapper_option("pass-remarks-missed", SideOutput).fallible(
             "REGEX",
             "Print remarks on the optimizations that matching passes missed",
             |args, pattern| add_llvm_option(args, &format!("-pass-remarks-missed={pattern}")),
         ),
-        wrapper_option("pass-remarks-analysis").fallible(
+        wrapper_option("pass-remarks-analysis", SideOutput).fallible(
             "REGEX",
             "Print the analysis remarks of matching passes",
             |args, pattern| add_llvm_option(args, &format!("-pass-remarks-analysis={pattern}")),
         ),
-        wrapper_option("fsave-optimization-record")
+        own_option("fsave-optimization-record", SideOutput)
             .flag("Save optimization remarks as YAML, in <output>.opt.yaml", |args| {
                 add_compiler_argument(args, "-fsave-optimization-record")
             }),
-        wrapper_option("foptimization-record-file").text(
+        own_option("foptimization-record-file", SideOutput).text(
             "FILE",
             "Save optimization remarks as YAML, in FILE",
             |args, file| add_compiler_argument(args, &format!("-foptimization-record-file={file}")),
         ),
-        wrapper_option("foptimization-record-passes").text(
+        own_option("foptimization-record-passes", SideOutput).text(
             "REGEX",
             "Save only the optimization remarks of matching passes",
             |args, pattern| add_compiler_argument(args, &format!("-foptimization-record-passes={pattern}")),
@@ -172,120 +178,134 @@ fn remark_options() -> Vec<Declaration> {
 
 fn output_options() -> Vec<Declaration> {
     vec![
-        wrapper_option("embed-bitcode")
+        wrapper_option("embed-bitcode", Program)
             .flag("Embed optimized bitcode in place of machine code, for OpenMP's JIT", |args| {
                 args.embed_bitcode = true
             }),
-        wrapper_option("emit-fatbin-only")
+        wrapper_option("emit-fatbin-only", Program)
             .flag("Write the fat binary or offload bundle, and run no host linker", |args| args.fatbin_only = true),
-        wrapper_option("override-image").parsed(
+        wrapper_option("override-image", Program).parsed(
             "KIND=FILE",
             "Register FILE as the image, and link no device code",
             parse_override_image,
             |args, image| args.override_images.push(image),
         ),
-        wrapper_option("compress").flag("Compress the HIP offload bundle with zstd", |args| args.compress = true),
-        wrapper_option("compression-level").parsed(
+        wrapper_option("compress", Program)
+            .flag("Compress the HIP offload bundle with zstd", |args| args.compress = true),
+        wrapper_option("compression-level", Program).parsed(
             "N",
             "Set the zstd level of --compress",
             parse_number,
             |args, level| args.compression_level = Some(level),
         ),
-        shared_option("save-temps")
+        shared_option("save-temps", SideOutput)
             .flag("Keep the intermediate files, beside the output", |args| args.save_temps = true),
     ]
 }
 
 fn execution_options() -> Vec<Declaration> {
     vec![
-        wrapper_option("wrapper-verbose")
+        wrapper_option("wrapper-verbose", Process)
             .long("verbose")
             .short('v')
             .flag("Print the slices and the commands", |args| args.session.verbose = true),
-        shared_option("dry-run")
+        shared_option("dry-run", Program)
             .flag("Print the slices and the commands, and run nothing", |args| args.session.dry_run = true),
-        wrapper_option("print-wrapped-module")
+        wrapper_option("print-wrapped-module", SideOutput)
             .flag("Print the IR of the host object that registers the images", |args| args.print_registration = true),
-        wrapper_option("wrapper-jobs").long("jobs").short('j').alias("wrapper-jobs").parsed(
+        wrapper_option("wrapper-jobs", Process).long("jobs").short('j').alias("wrapper-jobs").parsed(
             "N",
             "Use at most N threads [default: follow make's jobserver, or else use all cores]",
             parse_thread_count,
             |args, count| args.session.jobs = count,
         ),
-        wrapper_option("wrapper-time-trace").long("time-trace").alias("wrapper-time-trace").path(
+        wrapper_option("wrapper-time-trace", SideOutput).long("time-trace").alias("wrapper-time-trace").path(
             "FILE",
             "Write a Chrome trace, with each slice and pass",
             |args, file| args.session.time_trace = Some(file),
         ),
-        wrapper_option("wrapper-time-trace-granularity").parsed(
+        wrapper_option("wrapper-time-trace-granularity", Process).parsed(
             "N",
             "Leave passes that take less than N microseconds out of the trace",
             parse_number,
             |args, microseconds| args.session.time_trace_granularity = Some(microseconds),
         ),
-        wrapper_option("clang-backend").ignored_flag(),
     ]
+}
+
+fn ignored_options() -> Vec<Declaration> {
+    // `no-canonical-prefixes` is about how the wrapper finds the tools beside itself, and offlink has none there. With
+    // `no-lto`, AMD's wrapper compiles bitcode with clang and not in the linker, and offlink uses neither.
+    let mut names = vec!["clang-backend", "no-canonical-prefixes", "no-lto"];
+    for family in target::families() {
+        names.extend(family.options.ignored_wrapper_flags);
+    }
+    names.into_iter().map(|name| wrapper_option(name, Process).ignored_flag()).collect()
 }
 
 fn offlink_specific_options() -> Vec<Declaration> {
     vec![
-        offlink_option("slice").choice(
+        offlink_option("slice", Process).choice(
             "How to group the kernels into slices, which are optimized in parallel and cached",
             |args, mode| args.common.options.slice = mode,
         ),
-        offlink_option("fallback").choice(
-            "Whether to link again as one module if a sliced link fails; if off, that is an error",
+        offlink_option("fallback", Process).choice(
+            "Whether to link again as one module if a sliced link fails, and to run the replaced program on inputs \
+             that no build of offlink can read; if off, both are errors",
             |args, switch: Switch| args.common.options.no_fallback = switch == Switch::Off,
         ),
-        offlink_option("report").repeatable().parsed(
+        offlink_option("report", SideOutput).repeatable().parsed(
             "FILE",
             "Write a kernel report to a .json, .html or .txt file, or - for the terminal. \
              With {output} in FILE, each link gets its own",
             |value| ReportFile::from_path(value.as_ref()),
             |args, report| args.reports.push(report),
         ),
-        offlink_option("pass-plugin").alias("load-pass-plugin").repeatable().path(
+        offlink_option("pass-plugin", Program).alias("load-pass-plugin").repeatable().path(
             "FILE",
             "Load a pass plugin",
             |args, file| args.session.pass_plugins.push(file),
         ),
-        offlink_option("passes").text("PIPELINE", "Run this pass pipeline in place of lto<On>", |args, pipeline| {
-            args.common.options.passes = Some(pipeline)
-        }),
-        offlink_option("cache").choice("Whether to use the cache, both local and remote", |args, switch: Switch| {
-            args.session.no_cache = switch == Switch::Off
-        }),
-        offlink_option("ptxas").choice(
+        offlink_option("passes", Program).text(
+            "PIPELINE",
+            "Run this pass pipeline in place of lto<On>",
+            |args, pipeline| args.common.options.passes = Some(pipeline),
+        ),
+        offlink_option("cache", Process)
+            .choice("Whether to use the cache, both local and remote", |args, switch: Switch| {
+                args.session.no_cache = switch == Switch::Off
+            }),
+        offlink_option("ptxas", Process).choice(
             "Whether to assemble with `ptxas -c`, or with `ptxas -ewp` where a slice calls nothing outside itself",
             |args, mode| args.common.options.ptxas = mode,
         ),
-        wrapper_option("offlink-device-lib").parsed(
+        own_option("offlink-device-lib", Program).parsed(
             "FILE",
             "Link the needed parts of a device library",
             parse_library_for_triple,
             add_library,
         ),
-        offlink_option("why").repeatable().text(
+        offlink_option("why", SideOutput).repeatable().text(
             "SYMBOL",
             "Print which input defines SYMBOL, and which reference pulled that input into the link",
             |args, symbol| args.common.options.why.push(symbol),
         ),
-        offlink_option("reproduce").path(
+        offlink_option("reproduce", SideOutput).path(
             "FILE",
             "Pack the link into a tar file, to replay it elsewhere",
             |args, file| args.reproduce = Some(file),
         ),
-        offlink_option("stats")
+        offlink_option("stats", SideOutput)
             .flag("Print the time of each step, the slowest slices, and the cache's hits and misses", |args| {
                 args.session.stats = true
             }),
-        offlink_option("piece-size").hidden().parsed(
+        offlink_option("piece-size", Process).hidden().parsed(
             "N",
             "Cut even small slices into pieces of N instructions",
             parse_number,
             |args, size| args.common.options.piece_size = Some(size),
         ),
-        offlink_option("save-jobs").hidden().path(
+        offlink_option("save-jobs", SideOutput).hidden().path(
             "DIR",
             "Write each job to DIR, for `offlink run-job`",
             |args, directory| args.session.job_directory = Some(directory),
@@ -298,26 +318,27 @@ fn offlink_specific_options() -> Vec<Declaration> {
 /// An empty URL or distributor cancels an earlier one, such as one from `OFFLINK_FLAGS`.
 fn cluster_options() -> Vec<Declaration> {
     vec![
-        offlink_option("remote-cache").secret().fallible(
+        offlink_option("remote-cache", Process).secret().fallible(
             "URL",
             "Ask a shared cache when the local one misses: file://, s3://, or http(s):// for WebDAV",
             set_remote_cache,
         ),
-        offlink_option("remote-cache-mode").choice("Whether to upload results to the remote cache", |args, mode| {
-            args.session.remote_cache_mode = mode
-        }),
-        offlink_option("distributor").parsed(
+        offlink_option("remote-cache-mode", Process)
+            .choice("Whether to upload results to the remote cache", |args, mode| {
+                args.session.remote_cache_mode = mode
+            }),
+        offlink_option("distributor", Process).parsed(
             "slurm|PROGRAM",
             "Compile on other machines, with Slurm or through a distributor program for LLVM's DTLTO",
             parse_distributor,
             |args, distributor| args.session.distributor = distributor,
         ),
-        offlink_option("distributor-arg").repeatable().allow_hyphen_values().text(
+        offlink_option("distributor-arg", Process).repeatable().allow_hyphen_values().text(
             "ARG",
             "Pass an argument to srun, or to the distributor program",
             |args, argument| args.session.distributor_args.push(argument.into()),
         ),
-        offlink_option("distribute-all")
+        offlink_option("distribute-all", Process)
             .hidden()
             .flag("Give every job to Slurm, however short the link is", |args| args.session.distributes_all = true),
     ]
@@ -329,12 +350,12 @@ fn cluster_options() -> Vec<Declaration> {
 /// LLVM option such as `-passes` must win over offlink's own.
 fn llvm_options() -> Vec<Declaration> {
     vec![
-        shared_option("mllvm").alias("offload-opt").repeatable().allow_hyphen_values().fallible(
+        shared_option("mllvm", Program).alias("offload-opt").repeatable().allow_hyphen_values().fallible(
             "OPTION",
             "Set an LLVM option. `offlink wrap` also takes `-mllvm OPTION`",
             add_llvm_option,
         ),
-        wrapper_option("offload-opt").fallible("OPTION", "Set an LLVM option", add_llvm_option),
+        wrapper_option("offload-opt", Program).fallible("OPTION", "Set an LLVM option", add_llvm_option),
     ]
 }
 
@@ -364,7 +385,7 @@ fn set_remote_cache(args: &mut CommandLine, url: &str) -> Result<()> {
 
 /// Parses `[TRIPLE=]ARG`. The text before the first `=` counts as a triple only if it is a supported one, or starts
 /// with `spir`. Otherwise all of `value` is the argument, as in `--cuda-path=DIR`.
-fn parse_scoped_argument(value: &OsStr) -> Result<ScopedArgument, BadValue> {
+pub(super) fn parse_scoped_argument(value: &OsStr) -> Result<ScopedArgument, BadValue> {
     if let Some((triple, argument)) = value.to_str().and_then(|value| value.split_once('='))
         && (Target::new(triple, "").is_supported() || triple.starts_with("spir"))
     {

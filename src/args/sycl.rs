@@ -1,6 +1,7 @@
 //! Declares the options that the driver of DPC++, Intel's SYCL compiler, passes to its `clang-linker-wrapper`.
 
 use super::CommandLine;
+use super::declaration::Affects::{Process, Program, SideOutput};
 use super::declaration::{Declaration, shared_option, wrapper_option};
 use crate::error::{Error, Result};
 use crate::options::BadValue;
@@ -37,64 +38,68 @@ impl SyclArgs {
 pub(super) fn declarations() -> Vec<Declaration> {
     const UNSUPPORTED_TARGET: &str = "Accepted and ignored. SYCL code for this option's target is an error";
     vec![
-        shared_option("sycl-post-link-options").alias("post-link-options").repeatable().allow_hyphen_values().text(
-            "OPTIONS",
-            "Apply these options of sycl-post-link",
-            |args, options| args.sycl.options.post_link.extend(options.split_whitespace().map(str::to_owned)),
-        ),
-        wrapper_option("sycl-module-split-mode").text(
+        shared_option("sycl-post-link-options", Program)
+            .alias("post-link-options")
+            .repeatable()
+            .allow_hyphen_values()
+            .text("OPTIONS", "Apply these options of sycl-post-link", |args, options| {
+                args.sycl.options.post_link.extend(options.split_whitespace().map(str::to_owned))
+            }),
+        wrapper_option("sycl-module-split-mode", Program).text(
             "MODE",
             "Split SYCL images as sycl-post-link does with -split=MODE",
             |args, mode| args.sycl.options.post_link.push(format!("-split={mode}")),
         ),
-        wrapper_option("sycl-allow-device-image-dependencies")
+        wrapper_option("sycl-allow-device-image-dependencies", Program)
             .flag("Let SYCL images call the functions of other images", |args| {
                 args.sycl.options.post_link.push("-allow-device-image-dependencies".into())
             }),
-        wrapper_option("sycl-device-libraries").text(
+        wrapper_option("sycl-device-libraries", Program).text(
             "FILE,...",
             "Link the needed parts of these SYCL device libraries",
             add_device_libraries,
         ),
-        wrapper_option("sycl-device-library-location").path(
+        wrapper_option("sycl-device-library-location", Program).path(
             "DIR",
             "Look for the SYCL device libraries in DIR",
             |args, directory| args.sycl.library_directory = directory,
         ),
-        wrapper_option("llvm-spirv-options").fallible(
+        wrapper_option("llvm-spirv-options", Program).fallible(
             "OPTIONS",
             "Limit the SPIR-V version and extensions, with -spirv-max-version and -spirv-ext",
             apply_llvm_spirv_options,
         ),
-        wrapper_option("sycl-backend-compile-options").text(
+        wrapper_option("sycl-backend-compile-options", Program).text(
             "OPTIONS",
             "Store these options in the image, for the SYCL runtime's compiler",
             |args, options| args.sycl.options.compile_options.push(options),
         ),
-        wrapper_option("sycl-target-link-options").text(
+        wrapper_option("sycl-target-link-options", Program).text(
             "OPTIONS",
             "Store these options in the image, for the SYCL runtime's linker",
             |args, options| args.sycl.options.link_options.push(options),
         ),
-        wrapper_option("sycl-device-link")
+        wrapper_option("sycl-device-link", Program)
             .flag("Write the host object that registers the images, and run no host linker", |args| {
                 args.sycl.device_link_only = true
             }),
-        wrapper_option("sycl-dump-device-code").path(
+        wrapper_option("sycl-dump-device-code", SideOutput).path(
             "DIR",
             "Also write each SPIR-V image to DIR",
             |args, directory| args.sycl.dump_directory = Some(directory),
         ),
-        wrapper_option("sycl-embed-ir").ignored_flag(),
-        wrapper_option("sycl-thin-lto").ignored_flag(),
-        wrapper_option("use-sycl-post-link-tool").ignored_flag(),
-        wrapper_option("no-use-sycl-post-link-tool").ignored_flag(),
-        wrapper_option("sycl-nvptx-device-libraries").text("FILE,...", UNSUPPORTED_TARGET, |_, _| {}),
-        wrapper_option("cpu-tool-arg").text("ARG", UNSUPPORTED_TARGET, |_, _| {}),
-        wrapper_option("gpu-tool-arg").text("ARG", UNSUPPORTED_TARGET, |_, _| {}),
-        wrapper_option("syclbin").fallible("STATE", "Not supported: offlink does not write SYCLBIN files", |_, _| {
-            Err(Error::usage(BadValue::UnsupportedOutput("SYCLBIN")))
-        }),
+        wrapper_option("sycl-embed-ir", Process).ignored_flag(),
+        wrapper_option("sycl-thin-lto", Process).ignored_flag(),
+        wrapper_option("use-sycl-post-link-tool", Process).ignored_flag(),
+        wrapper_option("no-use-sycl-post-link-tool", Process).ignored_flag(),
+        wrapper_option("sycl-nvptx-device-libraries", Program).text("FILE,...", UNSUPPORTED_TARGET, |_, _| {}),
+        wrapper_option("cpu-tool-arg", Program).text("ARG", UNSUPPORTED_TARGET, |_, _| {}),
+        wrapper_option("gpu-tool-arg", Program).text("ARG", UNSUPPORTED_TARGET, |_, _| {}),
+        wrapper_option("syclbin", Program).fallible(
+            "STATE",
+            "Not supported: offlink does not write SYCLBIN files",
+            |_, _| Err(Error::usage(BadValue::UnsupportedOutput("SYCLBIN"))),
+        ),
     ]
 }
 

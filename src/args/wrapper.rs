@@ -4,8 +4,8 @@
 //! the host linker.
 
 use super::command_line::ScopedArgument;
+use super::compiler::RECORD_OPTIONS;
 use super::declaration::{Declaration, ValueKind};
-use super::device::RECORD_OPTIONS;
 use super::host::{Flavor, HostCommandLine};
 use super::{CommandLine, expand_response_files, options, split_option, to_string};
 use crate::error::{Error, Result};
@@ -53,7 +53,7 @@ pub fn args_from_environment() -> Result<Vec<OsString>> {
 
 /// Parses the wrapper's `arguments`, which do not include the program's name.
 pub fn parse(arguments: &[OsString]) -> Result<CommandLine> {
-    let expanded = expand_response_files(arguments)?;
+    let expanded = expand(arguments)?;
     let mut args = CommandLine::default();
     let mut host_arguments = Vec::new();
 
@@ -76,21 +76,70 @@ pub fn parse(arguments: &[OsString]) -> Result<CommandLine> {
         }
 
         let value = joined_value.or(separate_value.map(OsString::as_os_str)).unwrap_or_default();
-        if let Err(cause) = (option.apply)(&mut args, value) {
-            let shown = if option.syntax.is_secret { format!("--{name}") } else { to_string(argument) };
-            return Err(Error::Usage(format!("{shown}: {cause}")));
-        }
+        apply_option(&mut args, option, argument, value)?;
     }
 
-    // With `-v` the driver appends `--verbose` for the bundler of `clang-linker-wrapper`, not for the host linker.
-    if args.session.verbose && host_arguments.last().is_some_and(|last| last == "-verbose" || last == "--verbose") {
+    // With `-v` the driver appends `--verbose` for the bundler of `clang-linker-wrapper`, not for the host linker. For a
+    // HIP compile, clang 23 passes no other sign of `-v`.
+    let ends_in_verbose = host_arguments.last().is_some_and(|last| last == "-verbose" || last == "--verbose");
+    if ends_in_verbose && (args.session.verbose || args.fatbin_only) {
         host_arguments.pop();
+        args.explains_steps = true;
     }
 
     let flavor = Flavor::detect(&args.host.linker, args.host_triple.as_deref().unwrap_or_default());
     args.host = HostCommandLine::parse(&args.host.linker, flavor, host_arguments);
     args.arguments = expanded;
     Ok(args)
+}
+
+/// Stores the `value` of `option` in `args`. `argument` is the option as the user wrote it.
+pub(super) fn apply_option(
+    args: &mut CommandLine,
+    option: &Declaration,
+    argument: &OsStr,
+    value: &OsStr,
+) -> Result<()> {
+    let Err(cause) = (option.apply)(args, value) else { return Ok(()) };
+    let mut shown = to_string(argument);
+    if option.syntax.is_secret {
+        shown.truncate(shown.find('=').unwrap_or(shown.len()));
+    }
+    Err(Error::Usage(format!("{shown}: {cause}")))
+}
+
+/// Expands the response files among `arguments`, and takes offlink's options out of `--device-linker=`.
+///
+/// Under clang's old HIP driver, offlink is the device linker and gets its options from `-Xoffload-linker`. The new
+/// driver turns that flag into `--device-linker=`, and one build line should serve both.
+pub(super) fn expand(arguments: &[OsString]) -> Result<Vec<OsString>> {
+    let mut expanded = expand_response_files(arguments)?;
+    for argument in &mut expanded {
+        if let Some(option) = option_inside_device_linker(argument) {
+            *argument = option;
+        }
+    }
+    Ok(expanded)
+}
+
+/// Returns the `OPTION` of `--device-linker=[TRIPLE=]OPTION`, if that is an option for offlink and not for a linker.
+fn option_inside_device_linker(argument: &OsStr) -> Option<OsString> {
+    let ("device-linker", Some(scoped)) = split_option(argument)? else { return None };
+    let ScopedArgument { triple, argument: option } = options::parse_scoped_argument(scoped).ok()?;
+    let (name, value) = split_option(&option)?;
+    if !name.starts_with("offlink-") && !name.starts_with("wrapper-") {
+        return None;
+    }
+
+    // A library or a pipeline for one triple must not reach the code of another. The other options hold for a whole link.
+    let (Some(triple), Some(value)) = (triple, value) else { return Some(option) };
+    let mut scoped_option = OsString::from(match name {
+        "offlink-device-lib" => format!("--{name}={triple}="),
+        "offlink-passes" => format!("--device-linker={triple}=--lto-newpm-passes="),
+        _ => return Some(option),
+    });
+    scoped_option.push(value);
+    Some(scoped_option)
 }
 
 /// Copies the options for optimization records from the command line of the clang that started offlink.
@@ -109,7 +158,7 @@ fn is_record_option(argument: &OsStr) -> bool {
 /// Returns the wrapper's option called `name`, or `None` if `argument` belongs to the host linker.
 ///
 /// Fails for an unknown `--offlink-` option, and if the option lacks its value or should have none.
-fn find_option(argument: &OsStr, name: &str, has_value: bool) -> Result<Option<&'static Declaration>> {
+pub(super) fn find_option(argument: &OsStr, name: &str, has_value: bool) -> Result<Option<&'static Declaration>> {
     let Some(option) = options::all().iter().find(|option| option.syntax.wrapper_name.as_deref() == Some(name)) else {
         if name.starts_with("offlink-") {
             return Err(Error::Usage(format!("unknown option {}: see `offlink wrap --help`", argument.display())));

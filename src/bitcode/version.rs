@@ -4,6 +4,7 @@
 //! message shows. The message also says which build is needed.
 
 use crate::error::{Error, NEEDS_ITS_OWN_LLVM, Result};
+use crate::formats::FormatError;
 use crate::llvm;
 use crate::versions::{self, DPCPP_MAJOR, RELEASES};
 use std::sync::LazyLock;
@@ -88,6 +89,16 @@ fn check_spirv_backend(name: &str, bitcode: &[u8], reason: &'static str) -> Resu
         None => "of an unknown version".to_owned(),
     };
     Err(version_error(name, version, versions::for_sycl().major, reason))
+}
+
+/// Returns the error for an input that has the format error `cause`. An offload container of a newer version is no
+/// fault of the input, so it gives an [`Error::Version`].
+pub fn format_error(name: &str, cause: FormatError) -> Error {
+    if !cause.is_newer_container() {
+        return Error::input(name, cause);
+    }
+    let newest = RELEASES.last().expect("there are releases").major;
+    version_error(name, format!("newer than {newest}"), newest + 1, "its offload container is too new")
 }
 
 /// Returns the error for an input that LLVM `made_by` wrote, and that needs the build for LLVM `needed_major`.

@@ -177,7 +177,7 @@ fn read_package(path: &Path) -> Result<Bytes> {
     if !container::is_container(&bytes) {
         return Err(Error::input(path.display(), "it is not a package: make one with `offlink pack`"));
     }
-    container::read_all(&bytes).map_err(|cause| Error::input(path.display(), cause))?;
+    container::read_all(&bytes).map_err(|cause| bitcode::version::format_error(&path.to_string_lossy(), cause))?;
     Ok(bytes)
 }
 

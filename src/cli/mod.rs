@@ -4,7 +4,8 @@
 //! supervisor, cleans up and reports the crash.
 //!
 //! Each build of offlink works with one major version of LLVM. A link whose inputs need another version is *handed
-//! over* to the build for that version.
+//! over* to the build for that version. If there is no such build, the link is *passed on* to the program that offlink
+//! replaces.
 
 mod cache;
 mod doctor;
@@ -12,9 +13,12 @@ mod hand_over;
 mod images;
 mod inspect;
 mod link;
+mod link_call;
 mod link_output;
 mod manual;
+mod pass_on;
 mod prefix;
+mod real_program;
 mod report;
 mod run;
 mod run_job;
@@ -30,6 +34,7 @@ use crate::supervisor::{crash, jobserver};
 use crate::tools::driver_arguments;
 use crate::{job, llvm, wrapper};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use link_call::LinkCall;
 use run::LinkEvent;
 use stand_in::StandIn;
 use std::ffi::OsString;
@@ -125,7 +130,16 @@ pub unsafe fn main(shrink_allocator: fn()) -> ! {
         _ => {}
     }
 
-    // SAFETY: the caller guarantees that the process has one thread and has opened no file.
+    // A response file may be a pipe, which can be read only once, and both the child and this process need it.
+    let command = match command.with_response_files_expanded() {
+        Ok(command) => command,
+        Err(error) => {
+            run::log_event(LinkEvent::Failed);
+            std::process::exit(print_error(error))
+        }
+    };
+
+    // SAFETY: the caller guarantees that the process has one thread, and it has no file open.
     unsafe { jobserver::join() };
     let work = || {
         if crash::is_low_memory_retry() {
@@ -136,24 +150,63 @@ pub unsafe fn main(shrink_allocator: fn()) -> ! {
     // SAFETY: nothing so far has started a thread.
     let status = match unsafe { supervisor::supervise(work) } {
         CommandOutcome::Exit(status) => status,
-        CommandOutcome::HandOver(build) => report_failure(&command, hand_over::exec(&build, &argv)),
+        CommandOutcome::HandOver(program) => report_failure(&command, exec_other_program(&program, &command, &argv)),
     };
     std::process::exit(status)
 }
 
-/// Runs `command`. If it fails on inputs that the build for another LLVM can read, asks for that build to be run.
+impl Command {
+    /// Expands each `@file` if the command is a link that clang has started.
+    fn with_response_files_expanded(self) -> Result<Self> {
+        Ok(match self {
+            Self::Wrap { args } => Self::Wrap { args: expand_response_files(&args)? },
+            Self::StandIn(stand_in, arguments) => Self::StandIn(stand_in, expand_response_files(&arguments)?),
+            other => other,
+        })
+    }
+
+    /// Returns the call, if the command is a link in which offlink replaces one of clang's programs.
+    fn as_link_call(&self) -> Option<LinkCall<'_>> {
+        match self {
+            Self::Wrap { args } => Some(LinkCall::wrapper(args)),
+            Self::StandIn(stand_in, arguments) => Some(LinkCall::direct(*stand_in, arguments)),
+            _ => None,
+        }
+    }
+}
+
+/// Runs `command`. If it fails on inputs from another LLVM, asks for a program that can read them to be run.
 fn execute_or_hand_over(command: &Command, argv: &[OsString]) -> CommandOutcome {
     let Err(error) = execute(command, argv) else { return CommandOutcome::Exit(0) };
+    match choose_other_program(command, error) {
+        Ok(program) => CommandOutcome::HandOver(program),
+        Err(error) => CommandOutcome::Exit(report_failure(command, error)),
+    }
+}
+
+/// Returns the program that can do what `command` has failed at with `error`: another build of offlink, or else the
+/// program that offlink replaces. If there is none, returns the error to report.
+fn choose_other_program(command: &Command, error: Error) -> Result<PathBuf> {
+    let Some(call) = command.as_link_call() else { return hand_over::find_build_for(&error).ok_or(error) };
+    let error = call.root_cause(error);
     match hand_over::find_build_for(&error) {
-        Some(build) => CommandOutcome::HandOver(build),
-        None => CommandOutcome::Exit(report_failure(command, error)),
+        Some(build) => Ok(build),
+        None => pass_on::prepare(&call, error),
+    }
+}
+
+/// Replaces this process with the `program` that [`choose_other_program`] has chosen. Returns only if that fails.
+fn exec_other_program(program: &Path, command: &Command, argv: &[OsString]) -> Error {
+    match command.as_link_call() {
+        Some(call) if !hand_over::is_build(program) => pass_on::exec(program, &call, argv),
+        _ => hand_over::exec(program, argv),
     }
 }
 
 /// Prints `error`, and returns the status to exit with. If the command is a link that clang has started, the failure is
 /// also logged for the count that `offlink run` prints.
 fn report_failure(command: &Command, error: Error) -> i32 {
-    if matches!(command, Command::Wrap { .. } | Command::StandIn(..)) {
+    if command.as_link_call().is_some() {
         run::log_event(LinkEvent::Failed);
     }
     print_error(error)
@@ -233,6 +286,7 @@ fn run_wrapper(arguments: &[OsString]) -> Result<()> {
         }
     }
 
+    LinkCall::wrapper(arguments).check_inputs_before_warning(&args)?;
     let had_device_code = wrapper::run(&args)?;
     run::log_event(if had_device_code { LinkEvent::Linked } else { LinkEvent::NoDeviceCode });
     Ok(())
@@ -246,6 +300,10 @@ fn contains_any(arguments: &[OsString], options: &[&str]) -> bool {
 fn print_error(error: Error) -> i32 {
     let _ = writeln!(std::io::stderr(), "offlink: error: {error}");
     1
+}
+
+fn print_warning(text: &str) {
+    drop(std::io::stderr().write_all(format!("offlink: warning: {text}\n").as_bytes()));
 }
 
 /// Writes `text` to standard output.

@@ -3,21 +3,16 @@
 //! Clang finds offlink under these names in the directory that `offlink prefix` prints. offlink does clang's device
 //! links itself, and forwards every other call to the real program.
 
-use super::prefix;
+use super::link_call::LinkCall;
+use super::real_program;
 use super::run::{self, LinkEvent};
 use crate::args::{direct, wrapper};
 use crate::error::{Error, Result};
-use crate::llvm;
 use crate::target::{self, DirectLinker};
-use crate::tools::{driver_directory, path_directories};
+use crate::tools::driver_arguments;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::{env, process};
-
-/// The variable that lists the programs to which a call has been forwarded. Such a program may be a script that runs
-/// offlink again, and must then not be tried a second time.
-const FORWARDED_VARIABLE: &str = "OFFLINK_PASSED_TO";
+use std::path::Path;
+use std::process::Command;
 
 /// A program that offlink stands in for, with the triple of its device links.
 #[derive(Clone, Copy)]
@@ -37,6 +32,11 @@ impl StandIn {
 
     pub fn name(self) -> &'static str {
         self.linker.name
+    }
+
+    /// Returns the arguments with which each device link starts.
+    pub fn leading_args(self) -> &'static [&'static str] {
+        self.linker.leading_args
     }
 
     fn find(name: &OsStr) -> Option<Self> {
@@ -61,9 +61,11 @@ impl StandIn {
 
     /// Runs the device link that `arguments` ask for.
     pub fn link(self, arguments: &[OsString]) -> Result<()> {
-        let Some(link) = direct::parse(self.linker, self.triple, arguments, wrapper::args_from_environment)? else {
+        let Some(mut link) = direct::parse(self.linker, self.triple, arguments, wrapper::args_from_environment)? else {
             return Err(Error::Usage(format!("this call of {} is not a device link", self.name())));
         };
+        direct::add_verbosity_from_driver(&mut link.args, &driver_arguments());
+        LinkCall::direct(self, arguments).check_inputs_before_warning(&link.args)?;
         crate::direct::run(&link, self.name())?;
         run::log_event(LinkEvent::Linked);
         Ok(())
@@ -72,34 +74,10 @@ impl StandIn {
     /// Replaces this process with the real program. Returns only if that fails, with the reason.
     pub fn exec_real_program(self, arguments: &[OsString]) -> Error {
         run::log_event(LinkEvent::Forwarded);
-        let mut tried: Vec<PathBuf> = env::split_paths(&env::var_os(FORWARDED_VARIABLE).unwrap_or_default()).collect();
-        let Some(real) = self.find_real_program(&tried) else {
+        let Some(real) = real_program::find(self.name()) else {
             let remedy = "offlink takes only clang's device links under that name, so put the real one on PATH";
             return Error::MissingTool { tool: self.name().to_owned(), remedy: remedy.into() };
         };
-
-        tried.push(real.clone());
-        let tried = match env::join_paths(tried) {
-            Ok(joined) => joined,
-            Err(cause) => return Error::input(real.display(), cause),
-        };
-        let cause = process::Command::new(&real).args(arguments).env(FORWARDED_VARIABLE, tried).exec();
-        Error::io(&real)(cause)
-    }
-
-    /// Searches the calling clang's directory, `PATH` and offlink's LLVM, skipping offlink itself and the programs in
-    /// `tried`.
-    fn find_real_program(self, tried: &[PathBuf]) -> Option<PathBuf> {
-        let llvm_directory = Path::new(llvm::PREFIX).join("bin");
-        for directory in driver_directory().into_iter().chain(path_directories()).chain([llvm_directory]) {
-            if let Ok(candidate) = std::path::absolute(directory.join(self.name()))
-                && let Ok(program) = which::which(candidate)
-                && !prefix::leads_to_offlink(&program)
-                && !tried.contains(&program)
-            {
-                return Some(program);
-            }
-        }
-        None
+        real_program::exec(Command::new(real).args(arguments))
     }
 }

@@ -2,6 +2,9 @@
 
 use super::container::ContainerError;
 
+/// The version of the offload containers that the newest supported LLVM writes.
+const NEWEST_CONTAINER_VERSION: u64 = 2;
+
 /// The messages do not name the file, so the caller must add that.
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
@@ -13,7 +16,7 @@ pub enum FormatError {
     NotEditable,
     #[error("section `{0}` holds a name that cannot be changed")]
     UnchangeableString(String),
-    #[error("damaged offload container at byte {offset}: {cause}")]
+    #[error("{} offload container at byte {offset}: {cause}", if is_newer(cause) { "newer" } else { "damaged" })]
     Container { offset: usize, cause: ContainerError },
     #[error("damaged metadata: {0}")]
     Metadata(#[from] rmp_serde::decode::Error),
@@ -31,4 +34,15 @@ pub enum FormatError {
     UnknownImage,
     #[error(transparent)]
     Compression(#[from] std::io::Error),
+}
+
+impl FormatError {
+    /// Returns whether the file is not damaged, but has an offload container of a version that offlink does not know yet.
+    pub fn is_newer_container(&self) -> bool {
+        matches!(self, Self::Container { cause, .. } if is_newer(cause))
+    }
+}
+
+fn is_newer(cause: &ContainerError) -> bool {
+    matches!(cause, ContainerError::UnknownVersion(version) if *version > NEWEST_CONTAINER_VERSION)
 }

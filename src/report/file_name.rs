@@ -14,10 +14,11 @@ use crate::error::{Error, Result};
 use crate::inputs::DeviceInput;
 use crate::session::Session;
 use crate::tools::driver_arguments;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 const PLACEHOLDER: &str = "{output}";
 /// clang ends the name of a temporary file or directory with a dash and this many hexadecimal digits.
@@ -62,6 +63,53 @@ pub fn expand_pattern(session: &Session, pattern: &Path, output: &Path, linked: 
     Ok(unique_path)
 }
 
+/// Removes what earlier links of `output` have written for `pattern`. A link that writes no report calls this, so that no
+/// report describes an older program.
+pub fn remove_earlier_reports(pattern: &Path, output: &Path) -> Result<()> {
+    if pattern == Path::new("-") {
+        return Ok(());
+    }
+    let pattern = pattern.as_os_str().as_bytes();
+    let usual_path = substitute(pattern, output.as_os_str());
+    if memchr::memmem::find(pattern, PLACEHOLDER.as_bytes()).is_none() {
+        return remove_report(&usual_path);
+    }
+
+    let arguments = expand_response_files(&driver_arguments()).unwrap_or_default();
+    let product = find_product(output, &arguments);
+    if pattern.starts_with(PLACEHOLDER.as_bytes()) && product == output {
+        return remove_report(&usual_path);
+    }
+
+    // Any other name may depend on the device code, which this link cannot read. But the claims tell whose a report is.
+    // If the output is a temporary file, the report is named after a source file, which is among the driver's arguments.
+    let mut directories = BTreeSet::from([parent_directory(&usual_path).to_owned()]);
+    for source in arguments.iter().filter(|argument| Path::new(argument).is_file()) {
+        directories.insert(parent_directory(&substitute(pattern, source)).to_owned());
+    }
+    for entry in directories.iter().flat_map(fs::read_dir).flatten().flatten() {
+        let report = entry.path();
+        if report.extension() == usual_path.extension()
+            && let Ok(owner) = fs::read_link(claim_of(&report))
+            && owner == relative_path_to_product(&report, &product)?
+        {
+            remove_report(&report)?;
+        }
+    }
+    Ok(())
+}
+
+fn remove_report(path: &Path) -> Result<()> {
+    if path.is_file() {
+        // Several links of one build may remove the same report at once.
+        match fs::remove_file(path) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(Error::io(path)(cause)),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 /// Returns the file that the compiler driver with `arguments` makes, or `output` if no driver runs the link. The
 /// driver's file differs from `output` under the old HIP driver, where the device link is only one step of the build.
 fn find_product(output: &Path, arguments: &[OsString]) -> PathBuf {
@@ -75,6 +123,14 @@ fn find_product(output: &Path, arguments: &[OsString]) -> PathBuf {
 
 /// Replaces each `{output}` in `pattern` by `name`, and creates the directory of the resulting path.
 fn substitute_and_create_directory(pattern: &[u8], name: &OsStr) -> Result<PathBuf> {
+    let path = substitute(pattern, name);
+    let directory = parent_directory(&path);
+    fs::create_dir_all(directory).map_err(Error::io(directory))?;
+    Ok(path)
+}
+
+/// Replaces each `{output}` in `pattern` by `name`.
+fn substitute(pattern: &[u8], name: &OsStr) -> PathBuf {
     let offsets: Vec<usize> = memchr::memmem::find_iter(pattern, PLACEHOLDER).collect();
     let mut expanded = pattern.to_vec();
     for offset in offsets.into_iter().rev() {
@@ -82,11 +138,7 @@ fn substitute_and_create_directory(pattern: &[u8], name: &OsStr) -> Result<PathB
         let replacement = if offset == 0 { name.to_owned() } else { replace_parent_components(name.as_ref()) };
         expanded.splice(offset..offset + PLACEHOLDER.len(), replacement.into_vec());
     }
-
-    let path = PathBuf::from(OsString::from_vec(expanded));
-    let directory = parent_directory(&path);
-    fs::create_dir_all(directory).map_err(Error::io(directory))?;
-    Ok(path)
+    OsString::from_vec(expanded).into()
 }
 
 /// Replaces each `..` in `path` by `__`, so that a report stays in the directory that the pattern names.
@@ -124,15 +176,19 @@ fn relative_path_to_product(report: &Path, product: &Path) -> Result<PathBuf> {
 /// The claim is a symbolic link, because one system call creates it together with its content. So if several processes
 /// claim the name at once, exactly one wins.
 fn try_claim(report: &Path, product: &Path) -> bool {
-    let mut name = OsString::from(".");
-    name.push(report.file_name().unwrap_or_default());
-    name.push(".owner");
-    let claim = report.with_file_name(name);
-
+    let claim = claim_of(report);
     if std::os::unix::fs::symlink(product, &claim).is_ok() {
         return true;
     }
     fs::read_link(&claim).is_ok_and(|earlier_product| earlier_product == product)
+}
+
+/// Returns the path of the symbolic link that claims `report`.
+fn claim_of(report: &Path) -> PathBuf {
+    let mut name = OsString::from(".");
+    name.push(report.file_name().unwrap_or_default());
+    name.push(".owner");
+    report.with_file_name(name)
 }
 
 /// Returns the value of the last `-o` among the compiler driver's `arguments`, in any of its spellings.

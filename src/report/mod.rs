@@ -19,6 +19,7 @@ mod sources;
 mod text;
 mod unknowns;
 
+pub use file_name::remove_earlier_reports;
 pub use model::Report;
 
 use crate::catalog;

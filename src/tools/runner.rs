@@ -16,7 +16,8 @@ use std::sync::Mutex;
 #[derive(Default)]
 pub struct Runner {
     pub scratch: Scratch,
-    is_verbose: bool,
+    prints_commands: bool,
+    explains_steps: bool,
     /// The buffer that collects messages. If there is none, they go to standard error.
     kept_messages: Option<Mutex<String>>,
     /// The output of `--version`, for each program that has been asked.
@@ -26,7 +27,12 @@ pub struct Runner {
 impl Runner {
     pub fn new(is_verbose: bool, keeps_messages: bool) -> Self {
         let kept_messages = if keeps_messages { Some(Mutex::default()) } else { None };
-        Self { is_verbose, kept_messages, ..Self::default() }
+        Self { prints_commands: is_verbose, explains_steps: is_verbose, kept_messages, ..Self::default() }
+    }
+
+    /// Makes [`Self::explain`] print, even if the commands of tools are not printed.
+    pub fn explain_steps(&mut self) {
+        self.explains_steps = true;
     }
 
     /// Prints `text` as whole lines. Errors are ignored, since a closed pipe must not fail the link.
@@ -51,14 +57,16 @@ impl Runner {
 
     /// Prints the description of a step, if the user has asked for verbose output.
     pub fn explain(&self, describe_step: impl FnOnce() -> String) {
-        if self.is_verbose {
+        if self.explains_steps {
             self.print(&describe_step());
         }
     }
 
     /// Runs `tool`, and returns all that it printed. An error names `subject` as what the tool was working on.
     pub fn run(&self, tool: &Tool, subject: &str) -> Result<String> {
-        self.explain(|| tool.to_string());
+        if self.prints_commands {
+            self.print(&tool.to_string());
+        }
         trace::stage(&tool.name(), || tool.capture(&self.scratch, subject))
     }
 

@@ -39,7 +39,7 @@ pub const TABLE: EffectTable = &[
          amdgpu-disable-unclustered-high-rp-reschedule amdgpu-enable-max-ilp-scheduling-strategy
          amdgpu-enable-power-sched amdgpu-hard-clause-length-limit amdgpu-max-memory-clause amdgpu-mfma-padding-ratio
          amdgpu-sched-strategy amdgpu-schedule-metric-bias amdgpu-scheduler-pending-queue-limit
-         amdgpu-use-amdgpu-trackers",
+         amdgpu-use-amdgpu-trackers amdgpu-disable-rewrite-mfma-form-sched-stage amdgpu-vgpr-threshold-percent",
     ),
     // Other passes on the machine code of one function.
     (
@@ -51,7 +51,7 @@ pub const TABLE: EffectTable = &[
          amdgpu-reassign-regs amdgpu-s-branch-bits amdgpu-sdwa-peephole amdgpu-set-wave-priority
          amdgpu-set-wave-priority-valu-insts-threshold amdgpu-skip-threshold amdgpu-snop-padding
          amdgpu-spill-sgpr-to-vgpr amdgpu-spill-vgpr-to-agpr amdgpu-use-divergent-register-indexing
-         amdgpu-vgpr-index-mode amdgpu-waitcnt-forcezero amdgpu-waitcnt-load-forcezero",
+         amdgpu-vgpr-index-mode amdgpu-waitcnt-forcezero amdgpu-waitcnt-load-forcezero amdgpu-wmma-vnop-hoisting",
     ),
     // Options with which the backend itself inlines or removes functions, and needs to see their callers.
     (ModuleWide, "amdgpu-enable-remove-incompatible-functions amdgpu-function-calls amdgpu-stress-function-calls"),

@@ -18,7 +18,7 @@ pub(super) const TABLE: EffectTable = &[
          inline-enable-cost-benefit-analysis inline-instr-cost inline-max-stacksize inline-memaccess-cost
          inline-savings-multiplier inline-size-allowance inline-threshold inlinecold-threshold
          inlinedefault-threshold inlinehint-threshold intra-scc-cost-multiplier locally-hot-callsite-threshold
-         mandatory-inlining-first recursive-inline-max-stacksize",
+         inliner-forwarding-scan-limit mandatory-inlining-first recursive-inline-max-stacksize",
     ),
     // Other interprocedural passes of the optimizer. They assume of a symbol only what its linkage allows, and a
     // slice's linkages are accurate.
@@ -70,6 +70,13 @@ pub(super) const TABLE: EffectTable = &[
          phi-node-folding-threshold simplifycfg-hoist-common simplifycfg-sink-common sink-common-insts
          spec-exec-max-speculation-cost structurizecfg-relaxed-uniform-regions structurizecfg-skip-uniform-regions
          two-entry-phi-node-folding-threshold",
+    ),
+    // Tuning that LLVM 23 has added. `enable-scalar-pre` is its name for `enable-pre`.
+    (
+        Local,
+        "branch-folder-hoist-common-code branch-folder-reorder-blocks combiner-topological-sorting
+         dse-max-dom-cond-depth enable-scalar-pre gvn-scan-users-limit instcombine-max-allocsite-removable-users
+         slp-inst-count-check slp-phi-vectorization-budget slp-vectorize-poor-throughput",
     ),
     // Clang passes the first to CUDA's compiles, and the second to the link for -fenable-matrix.
     (Local, "enable-memcpyopt-without-libcalls enable-matrix"),

@@ -18,6 +18,14 @@ pub struct OptionRules {
     pub llvm_options: EffectTable,
     /// The LLVM options that clang passes to tune ThinLTO. offlink does not use ThinLTO, and drops these options.
     pub thin_lto_options: &'static [&'static str],
+    /// The LLVM options that a vendor's fork of clang passes and LLVM's releases lack, and without which a program does
+    /// the same. offlink drops these options.
+    pub fork_llvm_options: &'static [&'static str],
+    /// Each option of clang that stands for an option of the family's LLVM backend in a link, with that LLVM option.
+    pub clang_options: &'static [(&'static str, &'static str)],
+    /// The flags, without their dashes, that a vendor's fork of `clang-linker-wrapper` has for the family, and that ask
+    /// for what offlink always does.
+    pub ignored_wrapper_flags: &'static [&'static str],
 }
 
 impl OptionRules {
@@ -27,6 +35,9 @@ impl OptionRules {
         linker_options_with_value: &[],
         llvm_options: &[],
         thin_lto_options: &[],
+        fork_llvm_options: &[],
+        clang_options: &[],
+        ignored_wrapper_flags: &[],
     };
 }
 

@@ -28,6 +28,7 @@ pub(super) const FAMILY: Family = Family {
         linker_is_like_gnu: false,
         linker_options_with_value: linking::OPTIONS_WITH_VALUE,
         llvm_options: llvm_options::TABLE,
+        ignored_wrapper_flags: &["no-nvptx-whole-archive"],
         ..OptionRules::DEFAULT
     },
     ir: &Nvptx,

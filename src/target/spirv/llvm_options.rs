@@ -8,7 +8,7 @@ pub const TABLE: EffectTable = &[
     (
         ModuleWide,
         "avoid-spirv-capabilities spirv-emit-op-names spirv-ext spv-allow-unknown-intrinsics
-         spv-emit-nonsemantic-debug-info",
+         spv-emit-nonsemantic-debug-info spirv-fp-contract spirv-preserve-auxdata",
     ),
     (Prints, "spv-dump-deps"),
 ];

@@ -1,0 +1,158 @@
+//! Applies the arguments that `--device-compiler` passes for one device target.
+//!
+//! `clang-linker-wrapper` gives these arguments to the clang that runs the device linker. That clang compiles no
+//! source, so only what it would turn into arguments of the linker can matter. Each argument either takes effect, is
+//! known to leave the code as it is, or is named in a warning as ignored.
+
+use super::device::{DeviceArgs, parse_remark_pattern};
+use super::{lto, to_string};
+use crate::error::{Error, Result};
+use crate::options::parse_opt_level;
+use crate::session::SessionOptions;
+use crate::target::{self, Target};
+use std::ffi::OsString;
+
+/// Clang's options for optimization records, which are remarks saved as YAML.
+pub const RECORD_OPTIONS: [&str; 4] = [
+    "-fsave-optimization-record",
+    "-fno-save-optimization-record",
+    "-foptimization-record-file",
+    "-foptimization-record-passes",
+];
+
+/// The options that clang's driver forwards and that leave the linked code as it is.
+const OPTIONS_WITHOUT_EFFECT: &[&str] = &[
+    // The compile has already put their effect into the bitcode.
+    "-fconvergent-functions",
+    "-fcoverage-compilation-dir",
+    "-fcoverage-mapping",
+    "-fcoverage-prefix-map",
+    "-ffile-compilation-dir",
+    "-fno-convergent-functions",
+    "-fno-coverage-mapping",
+    "-fno-sanitize",
+    "-fno-sanitize-minimal-runtime",
+    "-fno-sanitize-trap",
+    "-fsanitize-minimal-runtime",
+    "-fsanitize-trap",
+    "-mcode-object-version",
+    // They say whether and how to divide the work of LTO. offlink does LTO on all bitcode, in its own way.
+    "-flto",
+    "-flto-partitions",
+    "-fno-lto",
+    // They concern only the clang that would run the linker. The wrapper gets its own `--save-temps` and
+    // `--wrapper-verbose`.
+    "-fmultilib-flag",
+    "-ftime-trace",
+    "-ftime-trace-granularity",
+    "-ftime-trace-verbose",
+    "-no-canonical-prefixes",
+    "-save-temps",
+    "-v",
+    "-w",
+];
+
+/// The options for which clang links a library of compiler-rt.
+const RUNTIME_OPTIONS: [&str; 3] = ["-fprofile-generate", "-fprofile-instr-generate", "-fsanitize"];
+
+impl DeviceArgs {
+    /// Applies clang's `arguments` for `target`.
+    pub(super) fn parse_compiler_args(
+        &mut self,
+        target: &Target,
+        arguments: &[OsString],
+        session: &mut SessionOptions,
+    ) -> Result<()> {
+        let mut arguments = arguments.iter().map(|argument| to_string(argument));
+        while let Some(argument) = arguments.next() {
+            let (name, value) = argument.split_once('=').unwrap_or((&argument, ""));
+            match name {
+                "-Xcuda-ptxas" => self.options.ptxas_args.extend(arguments.next()),
+                "-mllvm" if value.is_empty() => {
+                    if let Some(option) = arguments.next() {
+                        self.apply_llvm_option(&option, session)?;
+                    }
+                }
+                "-mllvm" => self.apply_llvm_option(value, session)?,
+                "-fslp-vectorize" => self.apply_llvm_option("-vectorize-slp=1", session)?,
+                "-fno-slp-vectorize" => self.apply_llvm_option("-vectorize-slp=0", session)?,
+                "-fpass-plugin" => session.pass_plugins.push(value.into()),
+                "--cuda-feature" => self.options.features.push(value.to_owned()),
+                // A toolkit that is already set, as by the wrapper's own `--cuda-path`, is kept.
+                "--cuda-path" => _ = session.cuda_path.get_or_insert(value.into()),
+                "--rocm-path" => _ = session.rocm_path.get_or_insert(value.into()),
+                _ if name.starts_with("-O") => {
+                    self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::usage)?);
+                }
+                _ if name.starts_with("-g") => self.apply_debug_option(target, name, value),
+                _ if name.starts_with("-R") || RECORD_OPTIONS.contains(&name) => self.apply_remark_option(&argument)?,
+                // An image for the CPU is linked with the host's libraries, among which are these runtimes.
+                _ if RUNTIME_OPTIONS.contains(&name) && target.is_cpu() => {}
+                _ if OPTIONS_WITHOUT_EFFECT.contains(&name) || is_warning_option(name) => {}
+                _ => match backend_option_for(name) {
+                    Some(option) => self.apply_llvm_option(option, session)?,
+                    None => lto::record_as_ignored(&argument, session),
+                },
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies an option that starts with `-g`. Most choose the form of debug information, which the compile has fixed.
+    fn apply_debug_option(&mut self, target: &Target, name: &str, value: &str) {
+        match name {
+            "-g0" => self.options.debug = false,
+            "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => self.options.debug = true,
+            "-gdwarf-aranges" => {}
+            _ if name == "-gdwarf" || name.starts_with("-gdwarf-") => self.options.debug = true,
+            "-gz" if target.family().options.linker_is_like_gnu && !target.is_portable() => {
+                let format = if value.is_empty() { "zlib" } else { value };
+                self.options.linker_args.push(format!("--compress-debug-sections={format}").into());
+            }
+            _ => {}
+        }
+    }
+
+    /// Applies an `argument` that starts with `-R`, or is one of [`RECORD_OPTIONS`].
+    pub(super) fn apply_remark_option(&mut self, argument: &str) -> Result<()> {
+        let (name, value) = argument.split_once('=').unwrap_or((argument, ""));
+        match name {
+            "-Rpass" => self.options.remarks.passed = parse_remark_pattern(value)?,
+            "-Rpass-missed" => self.options.remarks.missed = parse_remark_pattern(value)?,
+            "-Rpass-analysis" => self.options.remarks.analysis = parse_remark_pattern(value)?,
+            _ if RECORD_OPTIONS.contains(&name) => self.apply_record_option(name, value)?,
+            // The other remarks are those of clang's front end.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Applies the option `name`, which is one of [`RECORD_OPTIONS`].
+    pub(super) fn apply_record_option(&mut self, name: &str, value: &str) -> Result<()> {
+        let record = &mut self.options.record;
+        record.wanted = !name.starts_with("-fno-");
+        match name {
+            "-foptimization-record-file" => record.file = Some(value.into()),
+            "-foptimization-record-passes" => record.passes = Some(parse_remark_pattern(value)?),
+            // `-fsave-optimization-record=FORMAT` may ask the compiler for another format. The link's record is
+            // still YAML, as its file name says.
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Returns the option of one LLVM backend that clang's option `name` stands for, if there is one.
+fn backend_option_for(name: &str) -> Option<&'static str> {
+    for &(clang_option, llvm_option) in target::families().flat_map(|family| family.options.clang_options) {
+        if clang_option == name {
+            return Some(llvm_option);
+        }
+    }
+    None
+}
+
+/// Returns whether `name` is an option such as `-Wall`, and not one for another program, such as `-Wl,-x`.
+fn is_warning_option(name: &str) -> bool {
+    name.starts_with("-W") && !name.contains(',')
+}
