@@ -21,11 +21,17 @@ pub struct Release {
     pub newest_ptx: u32,
     /// Whether the release has a SPIR-V backend whose code SYCL's runtimes accept.
     pub links_sycl: bool,
+    /// Whether the SYCL runtime of upstream clang takes one offload container with all images, in place of a
+    /// descriptor that points to a record for each.
+    pub registers_sycl_container: bool,
     /// The Debian package with libomptarget.
     pub offload_runtime_package: &'static str,
     /// The advice that `offlink doctor` gives when OpenMP's device runtime is missing.
     pub device_runtime_remedy: &'static str,
 }
+
+const DEBIAN_LACKS_DEVICE_RUNTIME: &str =
+    "Debian has it only for LLVM 19 and 21, so use one of those, or build LLVM's offload runtimes";
 
 /// The supported releases, oldest first.
 pub const RELEASES: &[Release] = &[
@@ -36,6 +42,7 @@ pub const RELEASES: &[Release] = &[
         shares_entry_section: false,
         newest_ptx: 85,
         links_sycl: false,
+        registers_sycl_container: false,
         offload_runtime_package: "libomp-19-dev",
         device_runtime_remedy: "on Debian, install libomp-19-dev",
     },
@@ -46,6 +53,7 @@ pub const RELEASES: &[Release] = &[
         shares_entry_section: false,
         newest_ptx: 87,
         links_sycl: false,
+        registers_sycl_container: false,
         offload_runtime_package: "liboffload-20-dev",
         device_runtime_remedy: "install or build the offload runtimes of LLVM 20",
     },
@@ -56,8 +64,9 @@ pub const RELEASES: &[Release] = &[
         shares_entry_section: true,
         newest_ptx: 88,
         links_sycl: false,
+        registers_sycl_container: false,
         offload_runtime_package: "liboffload-21-dev",
-        device_runtime_remedy: "install or build the offload runtimes of LLVM 21",
+        device_runtime_remedy: "on Debian, install liboffload-21-dev",
     },
     Release {
         major: 22,
@@ -66,8 +75,20 @@ pub const RELEASES: &[Release] = &[
         shares_entry_section: true,
         newest_ptx: 90,
         links_sycl: true,
+        registers_sycl_container: false,
         offload_runtime_package: "liboffload-22-dev",
-        device_runtime_remedy: "Debian has it only for LLVM 19, so use clang-19, or build LLVM's offload runtimes",
+        device_runtime_remedy: DEBIAN_LACKS_DEVICE_RUNTIME,
+    },
+    Release {
+        major: 23,
+        hip_offload_kind: 4,
+        bundle_host_id: "host-x86_64-unknown-linux-gnu-",
+        shares_entry_section: true,
+        newest_ptx: 93,
+        links_sycl: true,
+        registers_sycl_container: true,
+        offload_runtime_package: "liboffload-23-dev",
+        device_runtime_remedy: DEBIAN_LACKS_DEVICE_RUNTIME,
     },
 ];
 

@@ -105,6 +105,7 @@ pub fn extract(bitcode: &[u8], selection: &Selection, rename_map: Option<&Rename
     // Numbered type names and the source's path may change while the part's code does not.
     module.drop_numbered_type_names();
     module.set_source_name("");
+    module.renew_guids();
     Ok(module.to_bare_bitcode())
 }
 

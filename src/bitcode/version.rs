@@ -30,6 +30,11 @@ fn read_producer(bitcode: &[u8]) -> Option<Producer> {
     Some(Producer { version, major })
 }
 
+/// Returns the LLVM release that wrote `bitcode`, if it is one that offlink is built for.
+pub fn producing_release(bitcode: &[u8]) -> Option<&'static versions::Release> {
+    versions::find_release(read_producer(bitcode)?.major)
+}
+
 /// Fails if `bitcode` is from a newer LLVM than this build's. LLVM reads older bitcode, never newer.
 pub fn check_readable(name: &str, bitcode: &[u8]) -> Result<()> {
     let Some(Producer { version, major }) = read_producer(bitcode) else { return Ok(()) };

@@ -12,6 +12,7 @@ use super::parts::PartExtractor;
 use super::restrictions::Restrictions;
 use super::{TargetLink, naming, undefined};
 use crate::bitcode::pieces::Cutting;
+use crate::bitcode::version;
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::inputs::DeviceInput;
@@ -23,6 +24,7 @@ use crate::slice::{self, ExpectedSymbols, Slice};
 use crate::supervisor::crash;
 use crate::target::Assembler;
 use crate::trace;
+use crate::versions::{self, Release};
 use index_vec::IndexVec;
 
 /// The fewest instructions, before optimization, of a slice that may be cut. Whether a larger slice is worth cutting
@@ -249,6 +251,12 @@ impl<'link> Plan<'link> {
     }
 }
 
+/// Returns the newest LLVM release that compiled a unit of `program`, or that of this build if none is known.
+fn newest_compiler(program: &Program) -> &'static Release {
+    let releases = program.units.iter().filter_map(|unit| version::producing_release(&unit.input.image));
+    releases.max_by_key(|release| release.major).unwrap_or(versions::THIS)
+}
+
 /// Returns the kind of plan that the target needs, with the choices for the first build.
 fn choose_kind(
     link: &TargetLink,
@@ -258,7 +266,8 @@ fn choose_kind(
 ) -> Result<PlanKind> {
     let TargetLink { target, options, .. } = link;
     if target.is_for_sycl() {
-        return Ok(PlanKind::SyclImages(sycl::Settings::new(&target.triple, options).map_err(Error::usage)?));
+        let runtime = sycl::Runtime::new(&target.triple, &options.sycl, newest_compiler(program));
+        return Ok(PlanKind::SyclImages(sycl::Settings::new(runtime, options).map_err(Error::usage)?));
     }
 
     // The user's own passes may print a name, or hash it into the code. So may any setting that rules out caching,

@@ -1,7 +1,11 @@
 //! Reads and writes LLVM's `OffloadBinary`, which this code calls an offload *container*.
 //!
-//! A container holds one device image, and key-value strings that describe it, such as `triple` and `arch`. In order,
-//! it has a [`ContainerHeader`], an [`ImageRecord`], a [`StringPair`] for each key, a string table and the image.
+//! A container holds device images, and key-value strings that describe each, such as `triple` and `arch`. In order,
+//! it has a [`ContainerHeader`], an [`ImageRecord`] for each image, a record for each key, a string table and the images.
+//!
+//! In version 1 there is one image, and each value ends with a NUL. In version 2, which LLVM 23 writes, there may be
+//! several images, and each value has a size and may be binary. LLVM 23 still reads version 1, so offlink writes
+//! version 2 only where it needs those features.
 
 use super::{FormatError, Result, after_padding, append_c_string, c_string_at, integer_at, pad_to, record_at, span};
 use crate::versions::Release;
@@ -11,7 +15,9 @@ use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 const MAGIC: [u8; 4] = [0x10, 0xFF, 0x10, 0xAD];
-const VERSION: u32 = 1;
+const NEWEST_VERSION: u32 = 2;
+/// The flag of a record that has only strings, and no image.
+const METADATA_ONLY: u32 = 1;
 /// The image's offset and the container's size are multiples of this many bytes.
 const ALIGNMENT: usize = 8;
 /// This limit keeps a damaged count from using up all memory. Compilers write only a handful of strings.
@@ -29,8 +35,9 @@ struct ContainerHeader {
     magic: [u8; 4],
     version: U32,
     size: U64,
-    record_offset: U64,
-    record_size: U64,
+    records_offset: U64,
+    /// In version 1, the size of the one record in bytes. In version 2, the number of records.
+    records_extent: U64,
 }
 
 /// LLVM's `OffloadBinary::Entry`, which says what the image is and where its strings are.
@@ -48,6 +55,8 @@ struct ImageRecord {
 
 /// The offsets of a key and of its value.
 type StringPair = [U64; 2];
+/// The offsets of a key and of its value, and the size of the value. Version 2 has this in place of a [`StringPair`].
+type SizedStringPair = [U64; 3];
 
 /// What is wrong with a container. Each message follows "damaged offload container at byte N: ".
 #[derive(Debug, thiserror::Error)]
@@ -56,9 +65,9 @@ pub enum ContainerError {
     BadMagic,
     #[error("it is cut short")]
     Truncated,
-    #[error("its version is {0}, and only {VERSION} is known")]
+    #[error("its version is {0}, and only those up to {NEWEST_VERSION} are known")]
     UnknownVersion(u64),
-    #[error("its entry lies outside it")]
+    #[error("its entries lie outside it")]
     RecordOutside,
     #[error("its offload kind, {0}, is unknown")]
     UnknownOffloadKind(u16),
@@ -153,6 +162,7 @@ impl ImageKind {
     }
 }
 
+/// One image of a container, with what the container says about it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Container {
     pub kind: ImageKind,
@@ -179,7 +189,8 @@ impl Container {
         }
     }
 
-    /// Serializes the container as LLVM's `release` would. Returns the bytes, and the offset of the image in them.
+    /// Serializes the image as a container of version 1, which LLVM's `release` can read. Returns the bytes, and the
+    /// offset of the image in them.
     pub fn write(&self, release: &Release) -> (Vec<u8>, usize) {
         let pairs_offset = size_of::<ContainerHeader>() + size_of::<ImageRecord>();
         let string_table_offset = pairs_offset + size_of::<StringPair>() * self.strings.len();
@@ -197,10 +208,10 @@ impl Container {
 
         let header = ContainerHeader {
             magic: MAGIC,
-            version: VERSION.into(),
+            version: 1.into(),
             size: to_u64((image_offset + self.image.len()).next_multiple_of(ALIGNMENT)),
-            record_offset: to_u64(size_of::<ContainerHeader>()),
-            record_size: to_u64(size_of::<ImageRecord>()),
+            records_offset: to_u64(size_of::<ContainerHeader>()),
+            records_extent: to_u64(size_of::<ImageRecord>()),
         };
         let record = ImageRecord {
             image_kind: self.kind.0.into(),
@@ -218,44 +229,106 @@ impl Container {
     }
 }
 
+/// An image for [`write_version_2`].
+pub struct ImageWithValues<'a> {
+    pub kind: ImageKind,
+    pub model: Model,
+    /// The keys and values that describe the image. A value may hold any bytes.
+    pub values: Vec<(&'a str, Vec<u8>)>,
+    pub code: &'a [u8],
+}
+
+/// Serializes all `images` as one container of version 2.
+pub fn write_version_2(images: &[ImageWithValues]) -> Vec<u8> {
+    let pairs_offset = size_of::<ContainerHeader>() + size_of::<ImageRecord>() * images.len();
+    let pair_count: usize = images.iter().map(|image| image.values.len()).sum();
+    let data_offset = pairs_offset + size_of::<SizedStringPair>() * pair_count;
+
+    // Every value is aligned too, since a runtime may read a binary one in place.
+    let mut data = Vec::new();
+    let mut append = |bytes: &[u8]| {
+        let offset = data_offset + append_c_string(&mut data, bytes);
+        pad_to(&mut data, ALIGNMENT);
+        to_u64(offset)
+    };
+
+    let mut records = Vec::new();
+    let mut pairs: Vec<SizedStringPair> = Vec::new();
+    for image in images {
+        let first_pair_offset = pairs_offset + pairs.as_bytes().len();
+        for (key, value) in &image.values {
+            pairs.push([append(key.as_bytes()), append(value), to_u64(value.len())]);
+        }
+        records.push(ImageRecord {
+            image_kind: image.kind.0.into(),
+            offload_kind: image.model.number().into(),
+            flags: U32::ZERO,
+            pairs_offset: to_u64(first_pair_offset),
+            pair_count: to_u64(image.values.len()),
+            image_offset: append(image.code),
+            image_size: to_u64(image.code.len()),
+        });
+    }
+
+    let header = ContainerHeader {
+        magic: MAGIC,
+        version: 2.into(),
+        size: to_u64(data_offset + data.len()),
+        records_offset: to_u64(size_of::<ContainerHeader>()),
+        records_extent: to_u64(records.len()),
+    };
+    [header.as_bytes(), records.as_bytes(), pairs.as_bytes(), &data].concat()
+}
+
 fn to_u64(number: usize) -> U64 {
     U64::new(number as u64)
 }
 
-/// Reads the containers that follow each other in `section`.
+/// Reads the images of the containers that follow each other in `section`.
 pub fn read_all(section: &Bytes) -> Result<Vec<Container>> {
-    let mut containers = Vec::new();
+    let mut images = Vec::new();
     let mut rest = &section[..];
     while let Some(next) = after_padding(rest) {
         let offset = section.len() - next.len();
-        let (container, size) = read_one(section, next).map_err(|cause| FormatError::Container { offset, cause })?;
-        containers.push(container);
+        let size = read_one(section, next, &mut images).map_err(|cause| FormatError::Container { offset, cause })?;
         rest = &next[size..];
     }
-    Ok(containers)
+    Ok(images)
 }
 
-/// Returns the container at the start of `rest`, and the container's size in bytes. `rest` is a suffix of `section`, so
-/// that the image can share the section's buffer.
-fn read_one(section: &Bytes, rest: &[u8]) -> Result<(Container, usize), ContainerError> {
+/// Adds to `images` those of the container at the start of `rest`, and returns the container's size in bytes. `rest` is
+/// a suffix of `section`, so that the images can share the section's buffer.
+fn read_one(section: &Bytes, rest: &[u8], images: &mut Vec<Container>) -> Result<usize, ContainerError> {
     let header = read_header(rest)?;
     let bytes = span(rest, 0, header.size.get()).ok_or(ContainerError::Truncated)?;
     if bytes.len() < size_of::<ContainerHeader>() {
         return Err(ContainerError::RecordOutside);
     }
 
-    let record: ImageRecord = record_at(bytes, header.record_offset.get()).ok_or(ContainerError::RecordOutside)?;
-    let offload_kind = record.offload_kind.get();
-    let model = Model::from_number(offload_kind).ok_or(ContainerError::UnknownOffloadKind(offload_kind))?;
-    let strings = read_strings(bytes, &record).ok_or(ContainerError::BadStrings)?;
-    let image = span(bytes, record.image_offset.get(), record.image_size.get()).ok_or(ContainerError::ImageOutside)?;
+    let version = header.version.get();
+    let record_count = if version == 1 { 1 } else { header.records_extent.get() };
+    let records: &[ImageRecord] =
+        array_at(bytes, header.records_offset.get(), record_count).ok_or(ContainerError::RecordOutside)?;
+    let mut strings = StringReader { bytes, version, allowed_bytes: MAX_STRING_BYTES_PER_BYTE * bytes.len() };
+    for record in records {
+        if version > 1 && record.flags.get() & METADATA_ONLY != 0 {
+            continue;
+        }
 
-    let kind = ImageKind(record.image_kind.get());
-    let container = Container { kind, model, strings, image: section.slice_ref(image) };
-    if container.get("triple").len() > MAX_TARGET_LENGTH || container.get("arch").len() > MAX_TARGET_LENGTH {
-        return Err(ContainerError::TargetTooLong);
+        let offload_kind = record.offload_kind.get();
+        let image = span(bytes, record.image_offset.get(), record.image_size.get());
+        let container = Container {
+            kind: ImageKind(record.image_kind.get()),
+            model: Model::from_number(offload_kind).ok_or(ContainerError::UnknownOffloadKind(offload_kind))?,
+            strings: strings.read(record).ok_or(ContainerError::BadStrings)?,
+            image: section.slice_ref(image.ok_or(ContainerError::ImageOutside)?),
+        };
+        if container.get("triple").len() > MAX_TARGET_LENGTH || container.get("arch").len() > MAX_TARGET_LENGTH {
+            return Err(ContainerError::TargetTooLong);
+        }
+        images.push(container);
     }
-    Ok((container, bytes.len()))
+    Ok(bytes.len())
 }
 
 fn read_header(bytes: &[u8]) -> Result<ContainerHeader, ContainerError> {
@@ -265,29 +338,55 @@ fn read_header(bytes: &[u8]) -> Result<ContainerHeader, ContainerError> {
 
     // The version is checked first, because another version may have another header.
     let version = integer_at::<4>(bytes, MAGIC.len() as u64).ok_or(ContainerError::Truncated)?;
-    if version != u64::from(VERSION) {
+    if !(1..=u64::from(NEWEST_VERSION)).contains(&version) {
         return Err(ContainerError::UnknownVersion(version));
     }
     record_at(bytes, 0).ok_or(ContainerError::Truncated)
 }
 
-/// Returns the keys and values of the container `bytes`, unless they are out of bounds or exceed the limits.
-fn read_strings(bytes: &[u8], record: &ImageRecord) -> Option<Vec<(String, String)>> {
-    let count = record.pair_count.get();
-    if count > MAX_STRING_PAIRS {
-        return None;
-    }
-    let pairs = span(bytes, record.pairs_offset.get(), count * size_of::<StringPair>() as u64)?;
+/// Returns the `count` records at `offset`, if they are in bounds.
+fn array_at<T: FromBytes + Immutable>(bytes: &[u8], offset: u64, count: u64) -> Option<&[T]> {
+    <[T]>::ref_from_bytes(span(bytes, offset, count.checked_mul(size_of::<T>() as u64)?)?).ok()
+}
 
-    let mut strings = Vec::new();
-    let mut allowed_bytes = MAX_STRING_BYTES_PER_BYTE * bytes.len();
-    for [key_offset, value_offset] in <[StringPair]>::ref_from_bytes(pairs).ok()? {
-        let key = c_string_at(bytes, key_offset.get())?;
-        let value = c_string_at(bytes, value_offset.get())?;
-        allowed_bytes = allowed_bytes.checked_sub(key.len() + value.len())?;
-        strings.push((key, value));
+/// Reads the keys and values of the images of one container.
+struct StringReader<'a> {
+    bytes: &'a [u8],
+    version: u32,
+    /// What is left of the limit that [`MAX_STRING_BYTES_PER_BYTE`] sets for the whole container.
+    allowed_bytes: usize,
+}
+
+impl StringReader<'_> {
+    /// Returns the keys and values of `record`, unless they are out of bounds or exceed the limits.
+    fn read(&mut self, record: &ImageRecord) -> Option<Vec<(String, String)>> {
+        let offset = record.pairs_offset.get();
+        let count = record.pair_count.get();
+        if count > MAX_STRING_PAIRS {
+            return None;
+        }
+
+        let mut strings = Vec::new();
+        if self.version == 1 {
+            for [key_offset, value_offset] in array_at::<StringPair>(self.bytes, offset, count)? {
+                strings.push(self.with_key(*key_offset, c_string_at(self.bytes, value_offset.get())?)?);
+            }
+        } else {
+            for [key_offset, value_offset, value_size] in array_at::<SizedStringPair>(self.bytes, offset, count)? {
+                let value = span(self.bytes, value_offset.get(), value_size.get())?;
+                strings.push(self.with_key(*key_offset, String::from_utf8_lossy(value).into_owned())?);
+            }
+        }
+        Some(strings)
     }
-    Some(strings)
+
+    /// Returns the key at `key_offset` with `value`, and counts both against the limit. Each counts with its NUL, so
+    /// that many records that share empty strings are limited too.
+    fn with_key(&mut self, key_offset: U64, value: String) -> Option<(String, String)> {
+        let key = c_string_at(self.bytes, key_offset.get())?;
+        self.allowed_bytes = self.allowed_bytes.checked_sub(key.len() + 1 + value.len() + 1)?;
+        Some((key, value))
+    }
 }
 
 #[cfg(test)]
@@ -305,9 +404,34 @@ mod tests {
         assert_eq!(read_all(&padded.collect()).unwrap(), vec![sample(); RELEASES.len()]);
     }
 
+    /// Returns a container of version 2 with the sample for each of `archs`.
+    fn version_2(archs: &[&str]) -> Vec<u8> {
+        let mut images = Vec::new();
+        for &arch in archs {
+            let values = vec![("triple", "amdgcn-amd-amdhsa".into()), ("arch", arch.into())];
+            images.push(ImageWithValues { kind: ImageKind::BITCODE, model: Model::Hip, values, code: b"image" });
+        }
+        write_version_2(&images)
+    }
+
+    #[test]
+    fn version_2_gives_each_image_and_skips_records_without_one() {
+        let mut bytes = [version_2(&["gfx908", "gfx90a", "gfx942"]), sample().write(THIS).0].concat();
+        let flags_of_first_record = size_of::<ContainerHeader>() + std::mem::offset_of!(ImageRecord, flags);
+        bytes[flags_of_first_record] = METADATA_ONLY as u8;
+
+        let images = read_all(&bytes.into()).unwrap();
+        assert_eq!(images.iter().map(|image| image.get("arch")).collect::<Vec<_>>(), ["gfx90a", "gfx942", "gfx90a"]);
+        assert_eq!(images[0], sample());
+    }
+
     #[test]
     fn every_truncation_is_an_error_and_no_damage_panics() {
-        let whole = sample().write(THIS).0;
+        assert_damage_is_handled(sample().write(THIS).0);
+        assert_damage_is_handled(version_2(&["gfx90a", "gfx942"]));
+    }
+
+    fn assert_damage_is_handled(whole: Vec<u8>) {
         for at in 1..whole.len() {
             assert!(read_all(&Bytes::copy_from_slice(&whole[..at])).is_err(), "cut at {at}");
             for byte in [0, 0x7F, 0xFF] {

@@ -54,7 +54,11 @@ fn sycl_task() -> SyclImageTask {
         parts: vec![hash("a"), hash("b")],
         bindings: Bindings::default(),
         entry_points: vec!["kernel".into()],
-        settings: model::sycl::Settings { post_link, format: OutputFormat::Spirv },
+        settings: model::sycl::Settings {
+            runtime: model::sycl::Runtime::Dpcpp,
+            post_link,
+            format: OutputFormat::Spirv,
+        },
     }
 }
 

@@ -3,6 +3,7 @@
 // and thus its cache key, unchanged. `canonical.rs` wraps it.
 
 #include "shim.h"
+#include "versions.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
@@ -171,6 +172,12 @@ void OfflinkDropFileSpecificMetadata(LLVMModuleRef handle) {
       instruction.setMetadata(srcloc, nullptr);
   }
   replaceMetadataOperands(module, stripFileSpecificOperand);
+}
+
+// Recomputes each `!guid` from the present names of its global and of the module's source file.
+void OfflinkRenewGUIDs(LLVMModuleRef module) {
+  for (GlobalObject &global : unwrap(module)->global_objects())
+    renewGUID(global);
 }
 
 // Moves each symbol that is emitted on first use to where this module first uses it. The other symbols keep their

@@ -54,6 +54,12 @@ impl Module<'_> {
         }
     }
 
+    /// Recomputes each `!guid`, which is a hash of the names that a global and its source file had in the compiler.
+    pub fn renew_guids(&mut self) {
+        // SAFETY: the module is live.
+        unsafe { shim::OfflinkRenewGUIDs(self.raw()) }
+    }
+
     /// Drops the checksums of source files, `!srcloc` (the offset of an `asm` statement) and the names of alias scopes.
     pub fn drop_file_specific_metadata(&mut self) {
         // SAFETY: the module is live.

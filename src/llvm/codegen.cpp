@@ -1,6 +1,7 @@
 // What LLVM's C API lacks for setting up and querying a `TargetMachine`. `machine.rs` wraps it.
 
 #include "shim.h"
+#include "versions.h"
 
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Target/TargetMachine.h"
@@ -21,11 +22,11 @@ void OfflinkResetOptions(LLVMTargetMachineRef machine) {
   LLVMContext context;
   std::unique_ptr<Function> withoutAttributes(
       Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::ExternalLinkage, 0));
-  reinterpret_cast<TargetMachine *>(machine)->resetTargetOptions(*withoutAttributes);
+  copyOptionsFromAttributes(*reinterpret_cast<TargetMachine *>(machine), *withoutAttributes);
 }
 
 // Returns whether `name` is a valid `-mcpu` for the machine's backend.
 bool OfflinkKnowsProcessor(LLVMTargetMachineRef machine, const Text *name) {
-  return reinterpret_cast<TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(name->ref());
+  return subtargetInfo(*reinterpret_cast<TargetMachine *>(machine)).isCPUStringValid(name->ref());
 }
 }

@@ -9,6 +9,7 @@
 // are left out, since they do not change what the code does.
 
 #include "shim.h"
+#include "versions.h"
 
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -122,8 +123,9 @@ class ContentWriter {
       if (!isFixed && attachmentNames.empty())
         context.getMDKindNames(attachmentNames);
       StringRef name = isFixed ? "" : attachmentNames[kind];
-      // `!srcloc` is only an offset in the source file, for diagnostics.
-      if (name == "srcloc")
+      // `!srcloc` is only an offset in the source file, for diagnostics. `!guid` is a hash of the symbol's name, and
+      // for a local symbol of the file's path too.
+      if (name == "srcloc" || name == "guid")
         continue;
       writeReference(node);
       writeNumber(isFixed ? kind : 0);
@@ -156,6 +158,17 @@ class ContentWriter {
       writeNumber(callInst->getTailCallKind());
   }
 
+  void writeFlags(const Instruction &instruction) {
+    // The optional data holds flags such as `nsw` and `inbounds`. From LLVM 23 on, it lacks the fast-math flags.
+    writeNumber(instruction.getRawSubclassOptionalData());
+    if (!isa<FPMathOperator>(instruction))
+      return;
+    FastMathFlags flags = instruction.getFastMathFlags();
+    for (bool isSet : {flags.allowReassoc(), flags.noNaNs(), flags.noInfs(), flags.noSignedZeros(),
+                       flags.allowReciprocal(), flags.allowContract(), flags.approxFunc()})
+      writeNumber(isSet);
+  }
+
   // Writes what an instruction holds beside its operands and flags, such as the alignment of a load.
   // `Instruction::hasSameSpecialState` calls this the special state.
   bool writeSpecialState(const Instruction &instruction) {
@@ -174,6 +187,7 @@ class ContentWriter {
       writeMemoryAccess(*rmw);
       writeAtomicOrdering(rmw->getOrdering(), rmw->getSyncScopeID());
       writeNumber(rmw->getOperation());
+      writeNumber(isElementwise(*rmw));
     } else if (auto *cmpxchg = dyn_cast<AtomicCmpXchgInst>(&instruction)) {
       writeMemoryAccess(*cmpxchg);
       writeAtomicOrdering(cmpxchg->getSuccessOrdering(), cmpxchg->getSyncScopeID());
@@ -204,8 +218,9 @@ class ContentWriter {
       writeCall(cast<CallBase>(instruction));
     } else {
       // These instructions have no special state. Any other instruction is unknown.
-      return isa<BinaryOperator, UnaryOperator, CastInst, SelectInst, FreezeInst, ExtractElementInst,
-                 InsertElementInst, VAArgInst, BranchInst, ReturnInst, ResumeInst, UnreachableInst>(instruction);
+      return isBranch(instruction) ||
+             isa<BinaryOperator, UnaryOperator, CastInst, SelectInst, FreezeInst, ExtractElementInst,
+                 InsertElementInst, VAArgInst, ReturnInst, ResumeInst, UnreachableInst>(instruction);
     }
     return true;
   }
@@ -223,8 +238,7 @@ class ContentWriter {
           continue;
         writeReference(&instruction);
         writeNumber(instruction.getOpcode());
-        // The optional data holds the flags, such as `nsw`, `inbounds` and the fast-math flags.
-        writeNumber(instruction.getRawSubclassOptionalData());
+        writeFlags(instruction);
         writeOperands(instruction);
         writeAttachments(instruction);
         if (!writeSpecialState(instruction))
@@ -240,8 +254,8 @@ class ContentWriter {
     writeNumber(type->getNumContainedTypes());
     for (Type *inner : type->subtypes())
       writeReference(inner);
-    if (type->isIntegerTy()) {
-      writeNumber(type->getIntegerBitWidth());
+    if (type->isIntegerTy() || isByteType(*type)) {
+      writeNumber(type->getScalarSizeInBits());
     } else if (type->isPointerTy()) {
       writeNumber(type->getPointerAddressSpace());
     } else if (type->isArrayTy()) {
@@ -295,6 +309,8 @@ class ContentWriter {
       writeNumber(argument->getArgNo());
     } else if (auto *integer = dyn_cast<ConstantInt>(value)) {
       writeAPInt(integer->getValue());
+    } else if (const APInt *bytes = valueOfByteConstant(*value)) {
+      writeAPInt(*bytes);
     } else if (auto *floating = dyn_cast<ConstantFP>(value)) {
       writeAPInt(floating->getValueAPF().bitcastToAPInt());
     } else if (auto *data = dyn_cast<ConstantDataSequential>(value)) {

@@ -132,6 +132,7 @@ unsafe extern "C" {
     pub fn OfflinkReceiveString(out: *mut c_void, text: &Text);
     pub fn OfflinkDebugDetail(module: LLVMModuleRef) -> c_uint;
     pub fn OfflinkRewriteMetadataStrings(module: LLVMModuleRef, rewriter: *const c_void);
+    pub fn OfflinkRenewGUIDs(module: LLVMModuleRef);
     pub fn OfflinkDropFileSpecificMetadata(module: LLVMModuleRef);
     pub fn OfflinkOrderByFirstUse(module: LLVMModuleRef);
     pub fn OfflinkSetStringField(variable: LLVMValueRef, text: &Text);

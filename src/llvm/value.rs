@@ -92,6 +92,10 @@ impl<'m> Value<'m> {
         self.is(LLVMIsAInstruction)
     }
 
+    pub fn is_terminator(self) -> bool {
+        self.is(LLVMIsATerminatorInst)
+    }
+
     pub fn is_block_address(self) -> bool {
         self.kind() == LLVMValueKind::LLVMBlockAddressValueKind
     }

@@ -5,10 +5,12 @@
 
 #include "llvm/CodeGen/RegisterUsageInfo.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Remarks/YAMLRemarkSerializer.h"
 #include "llvm/Target/TargetMachine.h"
 
-#if LLVM_VERSION_MAJOR < 19 || LLVM_VERSION_MAJOR > 22
+#if LLVM_VERSION_MAJOR < 19 || LLVM_VERSION_MAJOR > 23
 #error "check each difference below for this LLVM, and then let it pass"
 #endif
 
@@ -45,5 +47,59 @@ using CodeGenMachine = llvm::TargetMachine;
 using RegisterUsagePass = llvm::PhysicalRegisterUsageInfoWrapperLegacy;
 
 inline llvm::PhysicalRegisterUsageInfo &registerUsage(RegisterUsagePass &pass) { return pass.getPRUI(); }
+
+#endif
+
+// `copyOptionsFromAttributes` sets the floating-point `TargetOptions` of `machine` from the attributes of `function`.
+// From LLVM 23 on, code generation reads those attributes itself, and leaves the options alone.
+#if LLVM_VERSION_MAJOR < 23
+
+inline void copyOptionsFromAttributes(llvm::TargetMachine &machine, const llvm::Function &function) {
+  machine.resetTargetOptions(function);
+}
+
+inline const llvm::MCSubtargetInfo &subtargetInfo(const llvm::TargetMachine &machine) {
+  return *machine.getMCSubtargetInfo();
+}
+
+#else
+
+inline void copyOptionsFromAttributes(llvm::TargetMachine &, const llvm::Function &) {}
+
+inline const llvm::MCSubtargetInfo &subtargetInfo(const llvm::TargetMachine &machine) {
+  return machine.getMCSubtargetInfo();
+}
+
+#endif
+
+// LLVM 23 splits `br` into two classes, and adds byte types such as `b8`, `atomicrmw elementwise`, and `!guid`, which
+// holds a hash of a global's name. `renewGUID` recomputes the `!guid` of a global that has one.
+#if LLVM_VERSION_MAJOR < 23
+
+inline bool isBranch(const llvm::Instruction &instruction) { return llvm::isa<llvm::BranchInst>(instruction); }
+inline bool isByteType(const llvm::Type &) { return false; }
+inline const llvm::APInt *valueOfByteConstant(const llvm::Value &) { return nullptr; }
+inline bool isElementwise(const llvm::AtomicRMWInst &) { return false; }
+inline void renewGUID(llvm::GlobalObject &) {}
+
+#else
+
+inline bool isBranch(const llvm::Instruction &instruction) {
+  return llvm::isa<llvm::UncondBrInst, llvm::CondBrInst>(instruction);
+}
+
+inline bool isByteType(const llvm::Type &type) { return type.isByteTy(); }
+
+inline const llvm::APInt *valueOfByteConstant(const llvm::Value &value) {
+  auto *constant = llvm::dyn_cast<llvm::ConstantByte>(&value);
+  return constant ? &constant->getValue() : nullptr;
+}
+
+inline bool isElementwise(const llvm::AtomicRMWInst &instruction) { return instruction.isElementwise(); }
+
+inline void renewGUID(llvm::GlobalObject &global) {
+  if (global.hasMetadata(llvm::LLVMContext::MD_unique_id))
+    global.reassignGUID();
+}
 
 #endif

@@ -150,12 +150,17 @@ impl<'a> IrWriter<'a> {
         self.add_bytes(format!("{text}\0").as_bytes())
     }
 
-    /// Adds an image in its offload container, and returns the bounds of the image inside the container.
-    pub fn add_wrapped_image(&mut self, host: &Host, wrapped: &'a WrappedImage) -> Bounds {
+    /// Adds an offload container of linked images, and returns its name.
+    pub fn add_container(&mut self, host: &Host, container: &'a [u8]) -> String {
         // Only a `-r` link has a suffix. Its images go into another section, so that a later link does not take them
         // for device code that is still to be linked.
         let section = if host.section_suffix.is_some() { RELOCATABLE_SECTION } else { OFFLOAD_SECTION };
-        let blob = self.add_blob(&wrapped.container, section, 8);
+        self.add_blob(container, section, 8)
+    }
+
+    /// Adds an image in its offload container, and returns the bounds of the image inside the container.
+    pub fn add_wrapped_image(&mut self, host: &Host, wrapped: &'a WrappedImage) -> Bounds {
+        let blob = self.add_container(host, &wrapped.container);
         Bounds {
             start: format!("getelementptr (i8, ptr {blob}, i64 {})", wrapped.image.start),
             end: format!("getelementptr (i8, ptr {blob}, i64 {})", wrapped.image.end),
@@ -215,22 +220,29 @@ impl<'a> IrWriter<'a> {
     }
 
     /// Makes the program call `register(descriptor)` before all other constructors, and `unregister(descriptor)` after
-    /// all other destructors.
-    pub fn add_outermost_calls(&mut self, register: &str, unregister: &str, descriptor: &str) {
-        let constructor = self.define_caller(register, descriptor);
+    /// all other destructors. A `size` is passed to both as a second argument.
+    pub fn add_outermost_calls(&mut self, register: &str, unregister: &str, descriptor: &str, size: Option<usize>) {
+        let constructor = self.define_caller(register, descriptor, size);
         self.constructors.push(structor(OUTERMOST_PRIORITY, &constructor));
 
-        let destructor = self.define_caller(unregister, descriptor);
+        let destructor = self.define_caller(unregister, descriptor, size);
         self.destructors.push(structor(OUTERMOST_PRIORITY, &destructor));
     }
 
-    /// Defines a function that only calls `callee(descriptor)`, and returns its name.
-    fn define_caller(&mut self, callee: &str, descriptor: &str) -> String {
+    /// Defines a function that only calls `callee(descriptor)` or `callee(descriptor, size)`, and returns its name.
+    fn define_caller(&mut self, callee: &str, descriptor: &str, size: Option<usize>) -> String {
         let name = format!("{descriptor}.{callee}");
-        self.declare_function(&format!("void @{callee}(ptr)"));
+        let mut parameters = "ptr".to_owned();
+        let mut arguments = format!("ptr {descriptor}");
+        if let Some(size) = size {
+            parameters += ", i64";
+            arguments += &format!(", i64 {size}");
+        }
+
+        self.declare_function(&format!("void @{callee}({parameters})"));
         self.add(&format!(
             "define internal void {name}() uwtable section \".text.startup\" {{\n  \
-             call void @{callee}(ptr {descriptor})\n  ret void\n}}"
+             call void @{callee}({arguments})\n  ret void\n}}"
         ));
         name
     }

@@ -26,6 +26,8 @@ pub(super) enum Contents {
     OpenMpImages(Vec<WrappedImage>),
     /// The images of one target, with what the runtime is told about them.
     SyclImages(sycl::DescribedImages),
+    /// One offload container with all SYCL images of one target.
+    SyclContainer(Vec<u8>),
 }
 
 /// A device image inside LLVM's offload container (`OffloadBinary`).
@@ -72,7 +74,7 @@ impl Package {
     /// Returns the fat binary, or all the containers one after another.
     pub fn to_bytes(&self) -> Vec<u8> {
         let images = match &self.contents {
-            Contents::FatBinary(bytes) => return bytes.clone(),
+            Contents::FatBinary(bytes) | Contents::SyclContainer(bytes) => return bytes.clone(),
             Contents::OpenMpImages(images) => images,
             Contents::SyclImages(described) => &described.wrapped,
         };

@@ -12,6 +12,7 @@ pub fn registration_module<'a>(host: &Host<'a>, packages: &'a [Package]) -> Resu
         match &package.contents {
             Contents::OpenMpImages(images) => openmp::register(&mut ir, host, images)?,
             Contents::SyclImages(images) => sycl::register(&mut ir, host, images),
+            Contents::SyclContainer(container) => sycl::register_container(&mut ir, host, container),
             Contents::FatBinary(bytes) => match package.model {
                 Model::Cuda => cuda::API.register(&mut ir, host, bytes, &package.nvcc_modules)?,
                 Model::Hip => hip::API.register(&mut ir, host, bytes, &package.nvcc_modules)?,

@@ -90,9 +90,10 @@ pub fn gpu_at_end_of(id: &str) -> Option<&str> {
 }
 
 /// Returns the first component of `triple`, such as `x86_64`. Tools spell the other components in too many ways to tell
-/// targets apart by them.
+/// targets apart by them. A machine that has several spellings is given in its family's usual one.
 pub fn machine_of(triple: &str) -> &str {
-    triple.split('-').next().unwrap_or_default()
+    let machine = triple.split('-').next().unwrap_or_default();
+    families().find_map(|family| family.naming.usual_spelling(machine)).unwrap_or(machine)
 }
 
 /// Returns whether `header`, the triple in an input's offload header, names another target than `code`, the triple of

@@ -1,5 +1,5 @@
 # A kernel's descriptor counts the named barriers of its callees, and does not count them as LDS.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/codegen/support/pieces.sh
 source "$SUPPORT/pieces.sh"

@@ -1,5 +1,5 @@
 # The worked example of docs/slicing.md gives the slices that the page lists and draws.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/docs/support/code_blocks.sh
 source "$SUPPORT/code_blocks.sh"

@@ -1,5 +1,5 @@
 # `-lcudadevrt` on the host linker's command line provides CUDA's device runtime to device code.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 cat >k.cu <<'EOF'
 DEVICE void *__cudaCDP2GetParameterBuffer(unsigned long, unsigned long);

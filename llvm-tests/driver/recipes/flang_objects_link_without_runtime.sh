@@ -1,5 +1,5 @@
 # The objects of flang 22 link, with the calls of the device runtime left undefined. Debian has no such runtime for 22.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/driver/support/recipes.sh
 source "$SUPPORT/recipes.sh"

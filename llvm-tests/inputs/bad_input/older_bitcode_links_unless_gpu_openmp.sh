@@ -1,5 +1,5 @@
 # Bitcode from an older LLVM links, unless it is OpenMP for a GPU. That needs the build for its own LLVM.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/inputs/support/bad_input.sh
 source "$SUPPORT/bad_input.sh"

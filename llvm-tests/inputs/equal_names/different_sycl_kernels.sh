@@ -1,6 +1,6 @@
 # Different SYCL kernels of one name are an error if they come from the same source file, and otherwise a warning.
 # Equal ones link in silence.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # write_module SOURCE_FILENAME STORED_VALUE UNRELATED_VARIABLE
 # DPC++ makes the kernel of a lambda in `static void run()` weak, and names it after the lambda's type.

@@ -1,5 +1,5 @@
 # HIP code for `amdgcnspirv` links into one SPIR-V module, which is bundled beside the image of a real GPU.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 cat >main.hip <<'EOF'
 DEVICE int magic();

@@ -1,6 +1,6 @@
 # Objects from clang 19 have an older layout of offload entries. offlink for LLVM 22 registers those too, alone or
 # beside the newer ones.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 with_clang_19() (
   # shellcheck disable=SC2317 # The compile functions of prelude.sh call it.

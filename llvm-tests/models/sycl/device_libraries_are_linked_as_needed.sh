@@ -1,5 +1,5 @@
 # A SYCL device library provides only the functions that the program needs, and only if it is for the same target.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

@@ -1,6 +1,6 @@
 # A link with the options of DPC++'s driver registers valid SPIR-V with its properties, and a second link finds every
 # image in the cache.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

@@ -1,5 +1,5 @@
 # A SPIR-V image has the same bytes whether it is compiled alone or after other images in the same process.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

@@ -1,5 +1,5 @@
 # An image holds the definitions that its kernel reaches, and its properties tell the runtime what the kernel requires.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

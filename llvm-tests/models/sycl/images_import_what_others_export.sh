@@ -1,5 +1,5 @@
 # With `-allow-device-image-dependencies`, an image imports a function that another image exports, and holds no copy.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

@@ -1,6 +1,6 @@
 # `-split=source` groups kernels by source file, aspects and required sizes. `-split=kernel` gives each entry point an
 # image, and without `-split` there is one image.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

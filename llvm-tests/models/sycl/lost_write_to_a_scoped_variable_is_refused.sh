@@ -1,6 +1,6 @@
 # A kernel that reads both a specialization constant and a `device_image_scope` variable is an error if a write to the
 # variable, by another kernel or by the host, could be lost.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl_scoped.sh
 source "$SUPPORT/sycl_scoped.sh"

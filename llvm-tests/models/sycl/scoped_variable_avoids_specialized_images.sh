@@ -1,5 +1,5 @@
 # A `device_image_scope` variable is in exactly one image, and that image has no specialization constants.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl_scoped.sh
 source "$SUPPORT/sycl_scoped.sh"

@@ -1,6 +1,6 @@
 # Specialization constants are lowered to SPIR-V's own, to loads from a buffer, or to their default values in an extra
 # image. The properties describe their layout.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

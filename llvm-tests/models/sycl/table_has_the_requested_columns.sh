@@ -1,5 +1,5 @@
 # The file table has only the columns that the options ask for, and `-ir-output-only` gives one module in its place.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

@@ -1,5 +1,5 @@
 # A SYCL feature, option or target that offlink cannot link is an error that names it.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl.sh
 source "$SUPPORT/sycl.sh"

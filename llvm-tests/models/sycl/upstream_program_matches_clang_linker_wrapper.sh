@@ -1,6 +1,6 @@
 # A program from upstream clang's `-fsycl` registers the same images as with clang-linker-wrapper, and they hold valid
 # SPIR-V.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 clang++ -fsycl -c "$FIXTURES/sycl/upstream.cpp"
 clang++ -fsycl -DHELPER -c "$FIXTURES/sycl/upstream.cpp" -o helper.o

@@ -1,5 +1,5 @@
 # A kernel shares its image with a callee that uses a `device_image_scope` variable, even if images may import functions.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/models/support/sycl_scoped.sh
 source "$SUPPORT/sycl_scoped.sh"

@@ -1,6 +1,6 @@
 # A kernel's register count includes the functions that the backend calls for AddressSanitizer.
 # LLVM 19's backend adds no such calls.
-# REQUIRES: llvm22
+# REQUIRES: llvm22+
 
 cat >k.ll <<'EOF'
 target triple = "amdgcn-amd-amdhsa"

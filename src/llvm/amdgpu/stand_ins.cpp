@@ -38,9 +38,11 @@ struct TargetIDs {
 
   explicit TargetIDs(const TargetSubtargetInfo &subtarget) {
     const TargetRegisterInfo &registers = *subtarget.getRegisterInfo();
-    for (const TargetRegisterClass *candidate : registers.regclasses())
+    for (unsigned id = 0; id < registers.getNumRegClasses(); ++id) {
+      const TargetRegisterClass *candidate = registers.getRegClass(id);
       if (is_contained({"VGPR_32", "AGPR_32", "SGPR_32"}, StringRef(registers.getRegClassName(candidate))))
         countedClasses.push_back(candidate);
+    }
     // The register number 0 means no register.
     for (unsigned number = 1; number < registers.getNumRegs(); ++number)
       if (is_contained({"VCC_LO", "VCC_HI"}, StringRef(registers.getName(number))))

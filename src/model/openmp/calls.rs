@@ -38,6 +38,7 @@ pub fn callback_arguments(function: &str) -> &'static [usize] {
         "reduce" | "reduce_nowait" | "omp_task_alloc" | "omp_target_task_alloc" => &[5],
         "nvptx_parallel_reduce_nowait_v2" => &[3, 4],
         "nvptx_teams_reduce_nowait_v2" => &[5, 6, 7, 8, 9, 10],
+        "gpu_xteam_reduce_nowait" => &[2, 3, 4, 5, 6],
         "copyprivate" => &[4],
         "taskloop" => &[10],
         name if name.contains("_static_loop_") => &[1],

@@ -6,6 +6,7 @@
 
 mod annotations;
 pub mod constants;
+mod container;
 mod host_calls;
 pub mod post_link;
 pub mod properties;
@@ -13,13 +14,16 @@ pub mod property_sets;
 mod registration;
 
 pub use annotations::{is_builtin, is_image_scoped, is_importable, traits};
+pub(super) use container::register_container;
 pub use host_calls::host_calls;
 pub use registration::package;
 pub(super) use registration::{DescribedImages, register};
 
 use crate::llvm;
 use crate::names::demangle;
+use crate::options::sycl::SyclOptions;
 use crate::options::{DeviceOptions, Emit};
+use crate::versions::Release;
 use bytes::Bytes;
 use post_link::{BadOption, PostLink};
 use property_sets::PropertySet;
@@ -58,19 +62,43 @@ pub enum OutputFormat {
     Spirv,
 }
 
+/// The SYCL runtimes, which differ in how the images are split by default and in how they are registered.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Runtime {
+    Dpcpp,
+    /// Upstream clang's runtime in the releases where it takes a descriptor, as that of DPC++ does.
+    UpstreamWithDescriptor,
+    /// Upstream clang's runtime in the releases where it takes one offload container.
+    UpstreamWithContainer,
+}
+
+impl Runtime {
+    /// Returns the runtime for code for `triple`. `compiler` is the LLVM release that compiled that code.
+    pub fn new(triple: &str, options: &SyclOptions, compiler: &Release) -> Self {
+        if options.is_dpcpp(triple) {
+            Self::Dpcpp
+        } else if compiler.registers_sycl_container {
+            Self::UpstreamWithContainer
+        } else {
+            Self::UpstreamWithDescriptor
+        }
+    }
+}
+
 /// How the images of one SYCL target are made.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
+    pub runtime: Runtime,
     pub post_link: PostLink,
     pub format: OutputFormat,
 }
 
 impl Settings {
-    /// Works out the settings for the target `triple` from the user's `options`.
-    pub fn new(triple: &str, options: &DeviceOptions) -> Result<Self, BadOption> {
+    /// Works out the settings for the images of `runtime` from the user's `options`.
+    pub fn new(runtime: Runtime, options: &DeviceOptions) -> Result<Self, BadOption> {
         let post_link = match options.emit {
             Emit::SyclTable => PostLink::for_standalone_tool(&options.sycl)?,
-            _ => PostLink::for_link(&options.sycl, triple, options.slice)?,
+            _ => PostLink::for_link(&options.sycl, runtime, options.slice)?,
         };
         let format = match options.emit {
             Emit::SyclTable if post_link.as_text => OutputFormat::Text,
@@ -79,7 +107,7 @@ impl Settings {
             Emit::Ptx | Emit::Asm => OutputFormat::Assembly,
             Emit::Obj | Emit::Image => OutputFormat::Spirv,
         };
-        Ok(Self { post_link, format })
+        Ok(Self { runtime, post_link, format })
     }
 
     /// Returns the settings with which one image is compiled. They are part of the image's cache key.
@@ -87,7 +115,7 @@ impl Settings {
     /// The settings leave out the split mode, since an image with given contents is the same however the program was
     /// split.
     pub fn for_one_image(&self) -> Self {
-        Self { post_link: PostLink { split: None, ..self.post_link.clone() }, format: self.format }
+        Self { post_link: PostLink { split: None, ..self.post_link.clone() }, ..*self }
     }
 
     /// Returns the extension of a file that holds an image's code.

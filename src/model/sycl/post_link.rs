@@ -2,6 +2,7 @@
 //!
 //! The options are spelled as for `sycl-post-link`, the tool that does this step in Intel's compiler, DPC++.
 
+use super::Runtime;
 use crate::options::SliceMode;
 use crate::options::sycl::SyclOptions;
 use clap::error::{ContextKind, ErrorKind};
@@ -105,12 +106,12 @@ impl PostLink {
         Ok(options)
     }
 
-    /// Parses the user's options. If DPC++ compiled the code for `triple`, the defaults of DPC++'s wrapper come first.
+    /// Parses the user's options. The defaults of the linker that belongs to `runtime` come first.
     ///
     /// `slice` is offlink's own choice of how finely to split, `--offlink-slice`.
     /// Unless that is `auto`, it overrides `-split`.
-    pub fn for_link(given: &SyclOptions, triple: &str, slice: SliceMode) -> Result<Self, BadOption> {
-        let is_dpcpp = given.is_dpcpp(triple);
+    pub fn for_link(given: &SyclOptions, runtime: Runtime, slice: SliceMode) -> Result<Self, BadOption> {
+        let is_dpcpp = runtime == Runtime::Dpcpp;
         let mut arguments = Vec::new();
         if is_dpcpp {
             arguments.extend(DPCPP_DEFAULTS.split_whitespace());
@@ -118,6 +119,8 @@ impl PostLink {
             if given.registered {
                 arguments.push("-split=auto");
             }
+        } else if runtime == Runtime::UpstreamWithContainer && given.registered {
+            arguments.push("-split=source");
         }
         arguments.extend(given.post_link.iter().map(String::as_str));
 
@@ -130,6 +133,10 @@ impl PostLink {
             SliceMode::Auto => {}
             SliceMode::Kernel => options.split = Some(Split::Kernel),
             SliceMode::None => options.split = None,
+        }
+        if runtime == Runtime::UpstreamWithContainer && options.split.is_some() {
+            // `clang-sycl-linker` makes images only for kernels.
+            options.emit_only_kernels_as_entry_points |= !options.allow_device_image_dependencies;
         }
         options.keeps_all = !is_dpcpp && options.split.is_none() && !options.emit_only_kernels_as_entry_points;
         Ok(options)

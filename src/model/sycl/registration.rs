@@ -2,10 +2,10 @@
 //!
 //! The runtime takes one descriptor, which points to an array with a record for each image. A record points to the
 //! image's code, the names of its entry points and its property sets. The runtimes of DPC++ (Intel's compiler) and of
-//! upstream clang lay that record out differently.
+//! upstream clang lay that record out differently. From LLVM 23 on, upstream has no descriptor: see `container.rs`.
 
 use super::property_sets::{Property, PropertySet};
-use super::{Image, Settings};
+use super::{Image, Runtime, Settings, container};
 use crate::error::{Error, Result};
 use crate::formats::entries::{Field, Layout, Scalar, WIDE_VERSION};
 use crate::model::ir::{Bounds, IrWriter};
@@ -53,6 +53,10 @@ pub(in crate::model) struct DescribedImages {
 /// Makes the package that registers `images`. Fails if there are more images than the descriptor's 16-bit count can
 /// hold.
 pub fn package(target: &Target, options: &SyclOptions, settings: &Settings, mut images: Vec<Image>) -> Result<Package> {
+    if settings.runtime == Runtime::UpstreamWithContainer {
+        return Ok(Package::with_contents(Model::Sycl, Contents::SyclContainer(container::write(target, &images))));
+    }
+
     let count = images.len();
     let limit = usize::from(u16::MAX);
     if count > limit {
@@ -65,7 +69,7 @@ pub fn package(target: &Target, options: &SyclOptions, settings: &Settings, mut 
         }
     }
 
-    let is_dpcpp = options.is_dpcpp(&target.triple);
+    let is_dpcpp = settings.runtime == Runtime::Dpcpp;
     let described = DescribedImages {
         layout: if is_dpcpp { DPCPP_RECORD } else { UPSTREAM_RECORD },
         target: if is_dpcpp { "spir64".to_owned() } else { target.triple.clone() },
@@ -112,7 +116,7 @@ pub(in crate::model) fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, describ
         "{{ i16, i16, ptr, ptr, ptr }} {{ i16 1, i16 {}, ptr {table}, {EMPTY_RANGE} }}",
         records.len()
     ));
-    ir.add_outermost_calls("__sycl_register_lib", "__sycl_unregister_lib", &descriptor);
+    ir.add_outermost_calls("__sycl_register_lib", "__sycl_unregister_lib", &descriptor, None);
 }
 
 /// Returns the IR type of an offload entry, which is the record that names one entry point.

@@ -113,7 +113,8 @@ impl Descriptor {
         let has_one_register_file =
             ["gfx90a", "gfx94", "gfx95", "gfx9-4"].iter().any(|prefix| processor.starts_with(prefix));
 
-        let vector_block = if is_wave_32 && processor.starts_with("gfx125") {
+        let has_1024_registers = ["gfx125", "gfx12-5"].iter().any(|prefix| processor.starts_with(prefix));
+        let vector_block = if is_wave_32 && has_1024_registers {
             16
         } else if is_wave_32 || has_one_register_file {
             8

@@ -50,6 +50,7 @@ pub(super) const FAMILY: Family = Family {
     toolchain: Some(&Amdgpu),
 };
 
+const MACHINE: &str = "amdgcn";
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 const PORTABLE_TARGET: PortableTarget = PortableTarget { triple: "spirv64-amd-amdhsa", arch: "amdgcnspirv" };
 const TARGET_ID_FEATURES: &[&str] = &["xnack+", "xnack-", "sramecc+", "sramecc-"];
@@ -60,7 +61,12 @@ struct Amdgpu;
 
 impl Naming for Amdgpu {
     fn has_machine(&self, machine: &str) -> bool {
-        machine == "amdgcn"
+        machine == MACHINE
+    }
+
+    /// From LLVM 23 on, a triple may start with `amdgpu`, or with that and the version of a processor: `amdgpu9.42`.
+    fn usual_spelling(&self, machine: &str) -> Option<&'static str> {
+        if machine.starts_with("amdgpu") { Some(MACHINE) } else { None }
     }
 
     /// Also finds a conflict if the code names an operating system and the header does not, since the system decides

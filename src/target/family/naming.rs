@@ -12,6 +12,11 @@ pub trait Naming: Sync {
     /// Returns whether triples whose first part is `machine` belong to this family.
     fn has_machine(&self, machine: &str) -> bool;
 
+    /// Returns the usual spelling of `machine`, if it is another spelling of one of this family's machines.
+    fn usual_spelling(&self, _machine: &str) -> Option<&'static str> {
+        None
+    }
+
     /// Returns whether `header`, the triple in an input's offload header, names another target than `code`, the triple
     /// of the device code in that input. offlink refuses such an input. Two spellings of one target do not conflict.
     fn triples_conflict(&self, _header: &TripleParts, _code: &TripleParts) -> bool {

@@ -15,7 +15,7 @@
 //!
 //! The loops with a dynamic schedule also lack a barrier: see [`after_reading_dispatch_state`].
 
-use crate::llvm::{Machine, Module, Opcode, References, Result, Value};
+use crate::llvm::{Machine, Module, References, Result, Value};
 use std::collections::{HashMap, HashSet};
 
 /// The textual IR of the helper functions that all kinds of GPU share.
@@ -192,8 +192,7 @@ fn fills_warps(call: Value, warp_size: i32) -> bool {
 /// would skip a barrier, or follow a null pointer. So a barrier must go before the returned instruction.
 fn after_reading_dispatch_state(function: Value) -> Option<Value> {
     let instructions = function.instructions();
-    // The entry block is taken to end at the function's first branch.
-    let entry_length = instructions.iter().position(|instruction| instruction.opcode() == Some(Opcode::LLVMBr))?;
+    let entry_length = instructions.iter().position(|instruction| instruction.is_terminator())?;
     let reads_state = |load: &Value| load.is_simple_load() && load.operands()[0].name().contains(DISPATCH_STATE);
     let last_load = instructions[..entry_length].iter().rposition(reads_state)?;
     Some(instructions[last_load + 1])
