@@ -40,6 +40,8 @@ const OPTIONS_WITHOUT_EFFECT: &[&str] = &[
     "-flto",
     "-flto-partitions",
     "-fno-lto",
+    // offlink always makes SPIR-V with LLVM's own backend.
+    "-use-spirv-backend",
     // They concern only the clang that would run the linker. The wrapper gets its own `--save-temps` and
     // `--wrapper-verbose`.
     "-fmultilib-flag",

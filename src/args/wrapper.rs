@@ -79,8 +79,8 @@ pub fn parse(arguments: &[OsString]) -> Result<CommandLine> {
         apply_option(&mut args, option, argument, value)?;
     }
 
-    // With `-v` the driver appends `--verbose` for the bundler of `clang-linker-wrapper`, not for the host linker. For a
-    // HIP compile, clang 23 passes no other sign of `-v`.
+    // With `-v` the driver appends `--verbose` for the bundler of `clang-linker-wrapper`, not for the host linker. For
+    // a HIP compile, clang 23 passes no other sign of `-v`.
     let ends_in_verbose = host_arguments.last().is_some_and(|last| last == "-verbose" || last == "--verbose");
     if ends_in_verbose && (args.session.verbose || args.fatbin_only) {
         host_arguments.pop();
@@ -131,7 +131,8 @@ fn option_inside_device_linker(argument: &OsStr) -> Option<OsString> {
         return None;
     }
 
-    // A library or a pipeline for one triple must not reach the code of another. The other options hold for a whole link.
+    // A library or a pipeline for one triple must not reach the code of another. The other options hold for a whole
+    // link.
     let (Some(triple), Some(value)) = (triple, value) else { return Some(option) };
     let mut scoped_option = OsString::from(match name {
         "offlink-device-lib" => format!("--{name}={triple}="),

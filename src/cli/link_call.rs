@@ -54,8 +54,8 @@ impl<'a> LinkCall<'a> {
         self.check_inputs().err().unwrap_or(error)
     }
 
-    /// Checks the inputs' versions if the link of `args` would begin by warning of ignored options. Such a warning would
-    /// be false if another program then takes the link.
+    /// Checks the inputs' versions if the link of `args` would begin by warning of ignored options. Such a warning
+    /// would be false if another program then takes the link.
     pub fn check_inputs_before_warning(&self, args: &CommandLine) -> Result<()> {
         if args.session_options()?.ignored_options.is_empty() { Ok(()) } else { self.check_inputs() }
     }

@@ -40,8 +40,11 @@ pub fn prepare(call: &LinkCall, error: Error) -> Result<PathBuf> {
         return Err(error.with_note(&format!("no {name} that can read the file was found either")));
     };
 
-    for file in &divided.held_back.reports {
-        report::remove_earlier_reports(&file.path, &line.output)?;
+    // A dry run leaves the earlier program in place, so its reports are still true.
+    if !divided.passed_on.contains(&"--dry-run".into()) {
+        for file in &divided.held_back.reports {
+            report::remove_earlier_reports(&file.path, &line.output)?;
+        }
     }
     let mut warning = format!("no build for LLVM {needed_major}: running {name}");
     if !divided.output_options.is_empty() {

@@ -38,7 +38,8 @@ pub fn find(name: &str) -> Option<PathBuf> {
 
 /// Returns the real program for `call`, whose arguments are `line`, and one of whose inputs is from `producer`.
 pub fn find_for_inputs(call: &LinkCall, line: &HostCommandLine, producer: Producer) -> Option<PathBuf> {
-    // Without offlink, clang would run the program beside itself. So that one is right unless it is known to be too old.
+    // Without offlink, clang would run the program beside itself. So that one is right unless it is known to be too
+    // old.
     if let Some(directory) = driver_directory()
         && let Some(program) = real_program_at(&directory.join(call.program))
     {

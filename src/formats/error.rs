@@ -2,9 +2,6 @@
 
 use super::container::ContainerError;
 
-/// The version of the offload containers that the newest supported LLVM writes.
-const NEWEST_CONTAINER_VERSION: u64 = 2;
-
 /// The messages do not name the file, so the caller must add that.
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
@@ -37,12 +34,14 @@ pub enum FormatError {
 }
 
 impl FormatError {
-    /// Returns whether the file is not damaged, but has an offload container of a version that offlink does not know yet.
+    /// Returns whether the file is not damaged, but has an offload container of a version that offlink does not know
+    /// yet.
     pub fn is_newer_container(&self) -> bool {
         matches!(self, Self::Container { cause, .. } if is_newer(cause))
     }
 }
 
+/// Versions start at 1, and offlink knows all of them up to some version. So only an unknown version of 0 is damage.
 fn is_newer(cause: &ContainerError) -> bool {
-    matches!(cause, ContainerError::UnknownVersion(version) if *version > NEWEST_CONTAINER_VERSION)
+    matches!(cause, ContainerError::UnknownVersion(1..))
 }

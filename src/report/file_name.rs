@@ -63,8 +63,8 @@ pub fn expand_pattern(session: &Session, pattern: &Path, output: &Path, linked: 
     Ok(unique_path)
 }
 
-/// Removes what earlier links of `output` have written for `pattern`. A link that writes no report calls this, so that no
-/// report describes an older program.
+/// Removes what earlier links of `output` have written for `pattern`. A link that writes no report calls this, so that
+/// no report describes an older program.
 pub fn remove_earlier_reports(pattern: &Path, output: &Path) -> Result<()> {
     if pattern == Path::new("-") {
         return Ok(());
@@ -82,7 +82,8 @@ pub fn remove_earlier_reports(pattern: &Path, output: &Path) -> Result<()> {
     }
 
     // Any other name may depend on the device code, which this link cannot read. But the claims tell whose a report is.
-    // If the output is a temporary file, the report is named after a source file, which is among the driver's arguments.
+    // If the output is a temporary file, the report is named after a source file, which is among the driver's
+    // arguments.
     let mut directories = BTreeSet::from([parent_directory(&usual_path).to_owned()]);
     for source in arguments.iter().filter(|argument| Path::new(argument).is_file()) {
         directories.insert(parent_directory(&substitute(pattern, source)).to_owned());

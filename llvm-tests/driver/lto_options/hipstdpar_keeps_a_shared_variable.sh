@@ -18,8 +18,8 @@ for driver in --no-offload-new-driver --offload-new-driver; do
   OFFLINK_FLAGS+=' --wrapper-verbose --offlink-slice=kernel' \
     run clang++ "$B" -O2 -fgpu-rdc --offload-arch=gfx90a "${flags[@]}" --hip-link -no-hip-rt -shared a.o b.o -o lib.so
 
-  # Only the old driver passes the option to the link.
-  if [[ $driver == --no-offload-new-driver ]]; then
+  # The new driver passes the option to the link only from clang 23 on.
+  if [[ $driver == --no-offload-new-driver ]] || ((V >= 23)); then
     expect_has '-amdgpu-enable-hipstdpar needs the whole program'
   else
     expect_lacks '-amdgpu-enable-hipstdpar needs the whole program'
