@@ -10,6 +10,8 @@ export OFFLINK_FLAGS=--offlink-fallback=off
 # The flag that selects offlink. `peer` empties it.
 B=-B$("$OFFLINK" prefix)
 FIXTURES=$ROOT/fixtures
+# The oldest LLVM that the test can run. The root of sid has no LLVM 19.
+export OLDER=$((V < 23 ? 19 : 20))
 
 offlink() { if [[ ${1:-} == link ]]; then "$OFFLINK" link --fallback off "${@:2}"; else "$OFFLINK" "$@"; fi; }
 # Runs a link command with clang-linker-wrapper in place of offlink.

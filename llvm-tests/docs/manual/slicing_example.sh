@@ -5,6 +5,9 @@
 source "$SUPPORT/code_blocks.sh"
 
 ln -s "$ROOT/docs" docs
+# The page names one version, and its slices are the same with later ones.
+# shellcheck disable=SC2317 # The page's commands call it.
+clang++-22() { clang++ "$@"; }
 run cat docs/examples/slicing.hip
 OUTPUT=$(grep . <<<"$OUTPUT") expect_has "$(code_block slicing.md 'A worked example' cpp)"
 

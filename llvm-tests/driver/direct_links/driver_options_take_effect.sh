@@ -17,7 +17,7 @@ expect_lacks warning
 run offlink extract app -o app.image
 expect_lacks warning
 run llvm-readelf --notes app.image
-expect_has amdgcn-amd-amdhsa--gfx90a:xnack+
+expect_has -gfx90a:xnack+
 expect_lacks warning
 
 run cat record.yaml* device.map

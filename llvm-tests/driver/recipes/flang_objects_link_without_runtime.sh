@@ -1,4 +1,4 @@
-# The objects of flang 22 link, with the calls of the device runtime left undefined. Debian has no such runtime for 22.
+# The objects of flang link, with the calls of the device runtime left undefined. Debian has no such runtime after 21.
 # REQUIRES: llvm22+
 
 # shellcheck source=llvm-tests/driver/support/recipes.sh

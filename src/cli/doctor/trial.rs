@@ -95,7 +95,12 @@ fn sycl_args() -> Found<Vec<String>> {
     if !versions::THIS.links_sycl {
         return Err(Missing(format!("the LLVM {} build", versions::for_sycl().major)));
     }
-    Ok(split_args("-fsycl -shared"))
+    let mut args = split_args("-fsycl -shared");
+    if versions::THIS.registers_sycl_container {
+        // These releases link with the SYCL runtime by default, which Debian does not package.
+        args.push("-nolibsycl".into());
+    }
+    Ok(args)
 }
 
 /// Returns what was `found`, or an error that names it as missing.

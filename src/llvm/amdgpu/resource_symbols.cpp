@@ -26,6 +26,9 @@ namespace {
 constexpr char symbolsKey[] = "resource_symbols";
 constexpr char maximaKey[] = "module_maxima";
 constexpr char maximumPrefix[] = "amdgpu.max_";
+// The prefix of the assembler's temporary symbols. From LLVM 23 on, the resource symbols of global functions have it
+// too. Both spellings are taken in every release, since ROCm ships snapshots from between two releases.
+constexpr char temporaryPrefix[] = ".L";
 // The value to which `describe` raises a module maximum, to see whether a symbol depends on that maximum. It only has
 // to be larger than any real usage.
 constexpr int64_t probeValue = 1 << 20;
@@ -70,8 +73,20 @@ class ResourceSymbols {
         const MCExpr *value = MCConstantExpr::create(*fields.getInteger("value"), *context);
         if (std::optional<StringRef> maximum = fields.getString("module_maximum"))
           value = createMax(value, MCSymbolRefExpr::create(context->getOrCreateSymbol(*maximum), *context), *context);
-        context->getOrCreateSymbol(StringRef(function) + "." + StringRef(resource))->setVariableValue(value);
+        for (StringRef prefix : {"", temporaryPrefix})
+          context->getOrCreateSymbol(prefix + StringRef(function) + "." + StringRef(resource))->setVariableValue(value);
       }
+  }
+
+  // Returns the function that later pieces call, and of which `symbol` is a resource symbol. Such a symbol is named
+  // `<function>.<resource>`.
+  std::optional<StringRef> exportedFunctionOf(const MCSymbol &symbol) const {
+    StringRef function = symbol.getName().rsplit('.').first;
+    if (!interface.exportedFunctions.contains(function))
+      function.consume_front(temporaryPrefix);
+    if (!interface.exportedFunctions.contains(function))
+      return std::nullopt;
+    return function;
   }
 
   // Returns the JSON for `symbol`: its value while all module maxima are zero, and the maximum that it depends on, if
@@ -101,7 +116,8 @@ class ResourceSymbols {
 
     json::Object functions;
     for (MCSymbol *symbol : symbols) {
-      auto [function, resource] = symbol->getName().rsplit('.');
+      StringRef function = *exportedFunctionOf(*symbol);
+      StringRef resource = symbol->getName().rsplit('.').second;
       json::Object &resources = *functions.try_emplace(function.str(), json::Object()).first->second.getAsObject();
       resources[resource.str()] = describe(*symbol, unresolved.contains(symbol));
     }
@@ -170,8 +186,7 @@ public:
         maxima.push_back(symbol);
       if (!symbol->isVariable())
         continue;
-      // A resource symbol is named `<function>.<resource>`.
-      bool isExported = interface.exportedFunctions.contains(entry.first().rsplit('.').first);
+      bool isExported = exportedFunctionOf(*symbol).has_value();
       if (isExported)
         exportedSymbols.push_back(symbol);
       // The maxima are still undefined, so a symbol that cannot be evaluated depends on one. Such a symbol needs a

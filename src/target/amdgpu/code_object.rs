@@ -22,7 +22,8 @@ const REGISTER_BYTES: u32 = 4;
 /// The fields of a metadata note that offlink reads.
 #[derive(Deserialize)]
 struct Note {
-    /// The triple and the target ID, such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.
+    /// The triple and the target ID, such as `amdgcn-amd-amdhsa--gfx90a:xnack+`. The triple has four parts, of which
+    /// the last is empty, or from LLVM 23 on `unknown`.
     #[serde(rename = "amdhsa.target")]
     target: Option<String>,
     #[serde(rename = "amdhsa.kernels", default)]
@@ -202,7 +203,7 @@ fn field_mut<'v>(map: &'v mut Value, name: &str) -> Option<&'v mut Value> {
 
 /// Returns the target ID, such as `gfx90a:xnack+`, in the first note of `bytes` that has one.
 pub fn read_arch(bytes: &[u8]) -> Option<String> {
-    parse_notes(bytes).ok()?.into_iter().find_map(|note| Some(note.target?.split_once("--")?.1.to_owned()))
+    parse_notes(bytes).ok()?.into_iter().find_map(|note| Some(note.target?.splitn(5, '-').nth(4)?.to_owned()))
 }
 
 /// Fills in the resource usage that the notes of `bytes` record for each of `kernels`.
