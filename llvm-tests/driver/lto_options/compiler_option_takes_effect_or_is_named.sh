@@ -3,7 +3,8 @@
 cat >k.hip <<'EOF'
 KERNEL k(float *__restrict p, float *__restrict q) { p[0] += q[0], p[1] += q[1]; }
 EOF
-hipcc -g -fno-slp-vectorize k.hip
+# The macros make the debug information large enough that lld finds it worth compressing.
+hipcc -g -fdebug-macro -fno-slp-vectorize k.hip
 
 link_with() {
   run gpulink -shared k.o "${@/#/-Wl,--device-compiler=amdgcn-amd-amdhsa=}" -o lib.so
@@ -30,7 +31,7 @@ expect_has SHF_COMPRESSED
 OFFLINK_FLAGS+=' --wrapper-verbose' link_with --hipstdpar
 expect_has '-amdgpu-enable-hipstdpar needs the whole program'
 
-for option in -fprofile-generate -fprofile-instr-generate=x -fsanitize=undefined -ftime-report -fnew-in-a-later-clang; do
+for option in -fprofile-generate -fprofile-instr-generate=x -fsanitize=undefined -ftime-report -ffuture; do
   link_with "$option"
   expect_has "warning: $option is ignored"
 done
