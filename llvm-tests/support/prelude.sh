@@ -23,7 +23,16 @@ ompcc() { clang "${CPU[@]}" -c "$@"; }
 omplink() {
   # Debian's 22 has no libomp.so of its own. The last option spares GNU ld from reading libLLVM.
   mkdir -p rt && ln -sf "$(clang -print-file-name=libomp.so.5)" rt/libomp.so
-  clang++ "${CPU[@]}" ${B:+"$B"} "$@" -Lrt -Wl,-rpath,"$LLVM/lib" -Wl,--allow-shlib-undefined
+  local libraries=()
+  if ((V >= 23)); then
+    # clang passes each vtable through this function of the device runtime, which the CPU target lacks.
+    if [[ ! -e rt/liblookup.a ]]; then
+      gcc -fPIC -c -x c - -o rt/lookup.o <<<'void *__llvm_omp_indirect_call_lookup(void *table) { return table; }'
+      ar rc rt/liblookup.a rt/lookup.o
+    fi
+    libraries=(-llookup)
+  fi
+  clang++ "${CPU[@]}" ${B:+"$B"} "$@" -Lrt "${libraries[@]}" -Wl,-rpath,"$LLVM/lib" -Wl,--allow-shlib-undefined
 }
 
 # Compile HIP or CUDA for ARCH, without the vendors' headers.

@@ -14,6 +14,9 @@ int main(int count, char **) {
 EOF
 ompcc -gline-tables-only -w k.cpp
 
+# From LLVM 23 on, the vectorizer gives its reason only when asked.
+if ((V >= 23)); then CPU+=(-Rpass-analysis=loop-vectorize); fi
+
 run omplink k.o -o app
 expect_has 'unable to perform the requested transformation' k.cpp:7: 'instruction cannot be vectorized'
 cold=$OUTPUT

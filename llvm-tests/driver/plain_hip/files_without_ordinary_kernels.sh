@@ -6,7 +6,12 @@ source "$SUPPORT/plain_hip.sh"
 flags=(-O2 -include "$FIXTURES/runtime/launch.h" --offload-arch=gfx1100 --offload-arch=gfx942:xnack+)
 
 echo 'int host_only() { return 1; }' >empty.cpp
-expect_same_kernels empty.cpp "${flags[@]}"
+peer plain_compile empty.cpp "${flags[@]}" -o control.o
+plain_compile empty.cpp "${flags[@]}" -o empty.o
+expect_equal "$(llvm-nm empty.o | grep -v cuid)" "$(llvm-nm control.o | grep -v cuid)"
+
+echo '__device__ long alone = 1;' >no_kernel.cpp
+expect_same_kernels no_kernel.cpp "${flags[@]}"
 
 cat >variables.cpp <<'END'
 extern "C" int printf(const char *, ...);

@@ -19,8 +19,9 @@ describe_kernels() {
   offlink extract "$1" -o images >/dev/null
   for image in images/*; do
     llvm-readelf --file-header "$image" | grep -E 'Flags|ABI Version'
-    llvm-readelf --notes "$image" | awk '/^  - \./ { printf "\n" } /^amdhsa/ { printf "\n" } { printf "%s", $0 }' |
-      grep -E '^(  - \.|amdhsa)' | sort
+    # Each kernel's record is joined into one line. offlink's code object has a note for each slice.
+    llvm-readelf --notes "$image" | awk '/^(  - \.|amdhsa)/ { printf "\n" } { printf "%s", $0 }' |
+      grep -E '^(  - \.|amdhsa.target)' | sort -u
     llvm-readelf --dyn-syms "$image" | awk '$4 == "OBJECT" { sub(/cuid_.*/, "cuid", $8); print $3, $6, $8 }' | sort
   done
 }

@@ -15,6 +15,8 @@ ompcc -fno-builtin -DFUNCTION=nowhere main.c -o bad.o
 
 omplink good.o -lm -o app
 ./app
+# libomptarget 23 leaves a temporary file, which `expect_error` would blame on offlink.
+rm -f tmp/*
 
 expect_error omplink bad.o -o out
 expect_has "undefined device symbol \`nowhere\`" bad.o

@@ -31,8 +31,8 @@ gpucc -fno-offload-lto lib.cu
 check_with_both_linkers
 
 gpucc -foffload-lto=thin main.cu lib.cu
-if [[ $V == 22 && $PLATFORM == cuda ]]; then
-  # From ThinLTO bitcode, clang-linker-wrapper 22 gives ptxas no file.
+if [[ $V -ge 22 && $PLATFORM == cuda ]]; then
+  # From ThinLTO bitcode, clang-linker-wrapper 22 and later give ptxas no file.
   check_with_offlink
 else
   check_with_both_linkers

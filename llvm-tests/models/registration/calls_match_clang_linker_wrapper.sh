@@ -14,6 +14,7 @@ esac
 calls=$OUTPUT
 
 # clang-linker-wrapper refers to CUDA's other registration functions whether or not an entry needs them.
-peer gpulink entries.o -foffload-lto -Wl,--defsym=__cudaRegister{ManagedVar,Surface,Texture}=main -o control
+peer gpulink entries.o -foffload-lto --cuda-path="$CUDA_PATH" -w \
+  -Wl,--defsym=__cudaRegister{ManagedVar,Surface,Texture}=main -o control
 run ./control
 expect_output "$calls"

@@ -11,10 +11,11 @@ done >k.cu
 cudacc -w -gline-tables-only k.cu
 
 run offlink link k.o --arch sm_80 --emit ptx -o k.ptx
-# One line is the warning, and the other is its reason.
-expect_equal "$(wc -l <<<"$OUTPUT")" 2
-expect_count 2 'and 2 more like it'
+# One line is the warning. Before LLVM 23, the vectorizer adds one with its reason.
+lines=$((V < 23 ? 2 : 1))
+expect_equal "$(wc -l <<<"$OUTPUT")" "$lines"
+expect_count "$lines" 'and 2 more like it'
 expect_has k.cu: 'loop not vectorized'
 
 run offlink link k.o --arch sm_80 --emit ptx -o k.ptx -v
-expect_count 6 'loop not vectorized'
+expect_count $((3 * lines)) 'loop not vectorized'

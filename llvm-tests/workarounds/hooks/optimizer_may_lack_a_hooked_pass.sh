@@ -6,7 +6,7 @@ source "$SUPPORT/hooks.sh"
 { write_calls && write_openmp_flags; } >calls.ll
 { write_variable && write_openmp_flags; } >variable.ll
 
-for option in -O0 -O1 -O2 --passes={'lto<O0>','lto<Oz>','default<O2>',globaldce,amdgpu-lower-module-lds} \
+for option in -O0 -O1 -O2 --passes={'lto<O0>','lto<O3>','default<O2>',globaldce,amdgpu-lower-module-lds} \
   --mllvm={-openmp-opt-disable,-opt-bisect-limit=0,-amdgpu-enable-lower-module-lds=0}; do
   run link_amd calls.ll --emit ll "$option"
 done
