@@ -1,7 +1,8 @@
 //! Writes and reads NVIDIA's fat binary, in the form that `fatbinary` writes. CUDA's runtime gets its code that way.
 //!
 //! A fat binary is a file header and a list of entries. Each entry is a header and a *member*, which is a cubin or PTX
-//! for one architecture. offlink reads compressed entries, but writes none.
+//! for one architecture. offlink reads compressed entries, but writes none. It stores PTX as it was given, whereas
+//! `fatbinary` removes comments and indentation.
 
 use super::ptx::{self, CodeVersion};
 use super::{Nvptx, sm_number};
@@ -134,8 +135,9 @@ fn write_entry(PackageMember { arch, image }: &PackageMember) -> Result<Vec<u8>>
         kind = CUBIN;
         version = CodeVersion { major: 1, minor: elf.e_ident.abi_version.into() };
         extension = match host::parse(image)?.section_by_name(".nv.compat") {
-            Some(compatibility) => write_extension(compatibility.data()?),
-            None => Vec::new(),
+            Some(compatibility) if sm >= 100 => write_extension(compatibility.data()?),
+            // CUDA 13 gives a cubin for sm_90 that section too, but `fatbinary` does not copy it.
+            _ => Vec::new(),
         };
         if sm >= 100 {
             flags |= FLAG_SM_100_CUBIN;

@@ -57,7 +57,7 @@ fn multiprocessor_of(sm: u32) -> Option<Multiprocessor> {
         52 | 61 | 70 | 72 => Multiprocessor { max_warps: 64, max_blocks: 32, shared_kib: 96, barriers: 2 },
         75 => Multiprocessor { max_warps: 32, max_blocks: 16, shared_kib: 64, barriers: 2 },
         80 => Multiprocessor { max_warps: 64, max_blocks: 32, shared_kib: 164, barriers: 2 },
-        86 => Multiprocessor { max_warps: 48, max_blocks: 16, shared_kib: 100, barriers: 1 },
+        86 | 88 => Multiprocessor { max_warps: 48, max_blocks: 16, shared_kib: 100, barriers: 1 },
         87 => Multiprocessor { max_warps: 48, max_blocks: 16, shared_kib: 164, barriers: 1 },
         89 | 120 | 121 => Multiprocessor { max_warps: 48, max_blocks: 24, shared_kib: 100, barriers: 1 },
         90 | 100 | 103 => Multiprocessor { max_warps: 64, max_blocks: 32, shared_kib: 228, barriers: 2 },
