@@ -14,18 +14,37 @@ use std::process::Command;
 /// The most CPUs that are allocated, unless the user passes `--ntasks`.
 const MAX_ALLOCATED_CPUS: usize = 256;
 /// The prefixes of environment variables that the link may inherit from an enclosing allocation or step. They describe
-/// that step's tasks. They are removed, since srun would apply them to the workers.
-const INHERITED_VARIABLES: [&str; 10] = [
-    "SLURM_CPU_BIND",
-    "SLURM_CPUS_PER_TASK",
-    "SLURM_DISTRIBUTION",
-    "SLURM_LABELIO",
-    "SLURM_NNODES",
-    "SLURM_NPROCS",
+/// the user's own tasks. They are removed, since srun would apply them to the workers.
+const INHERITED_VARIABLES: &[&str] = &[
+    // The number of tasks, in all and for each node, socket, core or GPU, and the nodes that they go to.
     "SLURM_NTASKS",
-    "SLURM_STD",
-    "SLURM_TRES_PER_TASK",
+    "SLURM_NPROCS",
+    "SLURM_NNODES",
+    "SLURM_JOB_NUM_NODES",
+    "SLURM_DIST",
+    "SLURM_HOSTFILE",
+    "SLURM_OVERCOMMIT",
+    // The CPUs of a task, and its binding to CPUs and memory.
+    "SLURM_CPU",
     "SRUN_CPUS_PER_TASK",
+    "SLURM_HINT",
+    "SLURM_THREADS_PER_CORE",
+    "SLURM_NCORES_PER_SOCKET",
+    "SLURM_NSOCKETS_PER_NODE",
+    "SLURM_MEM_BIND",
+    // GPUs and other generic resources.
+    "SLURM_GPU",
+    "SLURM_GRES",
+    "SLURM_TRES",
+    "SLURM_MEM_PER_GPU",
+    // The standard streams, which carry the workers' protocol. srun also refuses `SLURM_DEBUG` with `--quiet`.
+    "SLURM_STD",
+    "SRUN_INPUT",
+    "SRUN_OUTPUT",
+    "SRUN_ERROR",
+    "SLURM_LABELIO",
+    "SLURM_UNBUFFEREDIO",
+    "SLURM_DEBUG",
 ];
 const FIXED_OPTIONS: [&str; 10] = [
     "--job-name=offlink",
@@ -54,11 +73,13 @@ pub fn command(distributor: &Distributor, directory: &Path, wanted_workers: usiz
         // The workers must share CPUs with other steps, since the build itself and its other links may be steps that
         // hold all the CPUs of the allocation.
         srun.arg("--overlap");
-        if let Ok(list) = env::var("SLURM_JOB_CPUS_PER_NODE")
-            && let Some(cpus) = total_cpus(&list)
-        {
-            srun.arg(format!("--ntasks={cpus}"));
-        }
+        // A step gets the allocation's GPUs unless it says otherwise. With `--gpus-per-task`, each worker would even
+        // need a GPU of its own.
+        srun.arg("--gres=none");
+        // Without these limits, which may be those of an enclosing step, the workers share the allocation's memory.
+        srun.env_remove("SLURM_MEM_PER_CPU").env_remove("SLURM_MEM_PER_NODE");
+        // With `--cpus-per-task` and no `--ntasks`, srun starts as many tasks as fit. `SLURM_JOB_CPUS_PER_NODE` would
+        // not give that number, since it may count hardware threads that `--threads-per-core` rules out.
     } else {
         let Some(partitions) = list_partitions(distributor)? else { return Ok(None) };
         let cpus = available_cpus(&partitions, chosen_partitions(user_args).as_deref()).unwrap_or(1);
@@ -76,16 +97,6 @@ pub fn command(distributor: &Distributor, directory: &Path, wanted_workers: usiz
 
     srun.args(user_args).args(distributor.worker_command_line("serve-jobs")?).arg(directory);
     Ok(Some(srun))
-}
-
-/// Adds up Slurm's list of the CPUs on each node. `72(x2),36` means two nodes with 72 CPUs and one with 36.
-fn total_cpus(list: &str) -> Option<usize> {
-    let mut total = 0;
-    for item in list.split(',') {
-        let (cpus, nodes) = item.trim_end_matches(')').split_once("(x").unwrap_or((item, "1"));
-        total += cpus.parse::<usize>().ok()?.checked_mul(nodes.parse().ok()?)?;
-    }
-    Some(total)
 }
 
 /// Returns a line from `sinfo` for each partition, or `None` if the link has ended meanwhile.
@@ -145,11 +156,6 @@ fn available_cpus_in_partition(line: &str, chosen: Option<&str>) -> Option<usize
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_cpus_of_an_allocation_are_added_up() {
-        assert_eq!(["72(x2),36", "4", "", "2(x"].map(total_cpus), [Some(180), Some(4), None, None]);
-    }
 
     #[test]
     fn no_more_is_asked_for_than_the_partition_has() {

@@ -1,6 +1,6 @@
 # Starts a real Slurm, MinIO or WsgiDAV on loopback, through scripts/with-server.
 
-# start_server slurm|s3|webdav
+# start_server slurm|gpu_slurm|s3|webdav
 # Exports the variables that with-server sets for its command. The server runs until `stop_server`, or until this
 # shell ends, since with-server's command waits for input from this shell.
 start_server() {
