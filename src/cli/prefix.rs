@@ -3,6 +3,8 @@
 //! The prefix holds symbolic links to this program under the names that clang looks for, which are those of its linker
 //! wrapper and its device linkers, and the file `offlink.cmake`. The prefix holds no other program, because clang looks
 //! in a `-B` directory first for every tool that it runs.
+//!
+//! A package that `scripts/make-deb` builds installs a prefix with the program, so nothing is created for it.
 
 use super::WRAPPER_NAME;
 use super::stand_in::StandIn;
@@ -19,7 +21,11 @@ const CMAKE_FILE_CONTENTS: &[u8] = include_bytes!("offlink.cmake");
 /// Returns the prefix of this program, after creating whatever it lacks.
 pub fn find_or_create() -> Result<PathBuf> {
     let program = env::current_exe().map_err(Error::io(Path::new("/proc/self/exe")))?;
-    // Each installed copy of offlink gets a prefix of its own, named by 12 hexadecimal digits of the hash of its path.
+    if let Some(packaged) = packaged_prefix(&program) {
+        return Ok(packaged);
+    }
+
+    // Each other copy of offlink gets a prefix of its own, named by 12 hexadecimal digits of the hash of its path.
     let path_hash = blake3::hash(program.as_os_str().as_encoded_bytes()).to_hex();
     let name = format!("llvm{}-{}", llvm::MAJOR, &path_hash[..12]);
 
@@ -32,6 +38,16 @@ pub fn find_or_create() -> Result<PathBuf> {
     let in_cache = cache_directory.join("prefix").join(&name);
     populate(&in_cache, &program)?;
     Ok(in_cache)
+}
+
+/// Returns the prefix that was installed with `program`, such as `/usr/lib/offlink/llvm-22` for `/usr/bin/offlink-22`.
+/// That path is the same for all users, and the package manager keeps its contents up to date.
+fn packaged_prefix(program: &Path) -> Option<PathBuf> {
+    let installation = program.parent()?.parent()?;
+    let directory = installation.join(format!("lib/offlink/llvm-{}", llvm::MAJOR));
+    // Another copy of offlink may be beside the packaged one, and must not print a prefix that selects the latter.
+    let selected = directory.join(WRAPPER_NAME).canonicalize().ok()?;
+    if selected == program { Some(directory) } else { None }
 }
 
 /// Creates `directory`, with its links to `program` and the CMake file.
