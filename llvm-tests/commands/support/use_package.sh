@@ -49,7 +49,8 @@ test "$(as_user OMP_TARGET_OFFLOAD=mandatory ./sum)" = 'sum 5050, on host 0'
 [[ $(man offlink) == *'offlink-doctor(1)'* ]]
 [[ $(man offlink-wrap) == *--offlink-reproduce* ]]
 # bash-completion must find the file by itself.
-[[ $(bash -c 'source /usr/share/bash-completion/bash_completion; __load_completion offlink; complete -p offlink') == *_offlink* ]]
+printed=$(bash -c 'source /usr/share/bash-completion/bash_completion; __load_completion offlink; complete -p offlink')
+[[ $printed == *_offlink* ]]
 grep -q '^#compdef offlink' /usr/share/zsh/vendor-completions/_offlink
 grep -q '^complete -c offlink' /usr/share/fish/vendor_completions.d/offlink.fish
 
