@@ -2,6 +2,7 @@
 # Where the tests and the benchmark find the GPU toolchains. Set any of these variables to use your own.
 OFFLINK_TOOLS=${OFFLINK_TOOLS:-${XDG_DATA_HOME:-$HOME/.local/share}/offlink-tools}
 export CUDA_PATH=${CUDA_PATH:-$OFFLINK_TOOLS/cuda}
+export CUDA_13_PATH=${CUDA_13_PATH:-$OFFLINK_TOOLS/cuda-13}
 export ROCM_DEVICE_LIB_PATH=${ROCM_DEVICE_LIB_PATH:-$OFFLINK_TOOLS/rocm/lib/amdgcn/bitcode}
 # clang reads the same directory from this variable.
 export HIP_DEVICE_LIB_PATH=${HIP_DEVICE_LIB_PATH:-$ROCM_DEVICE_LIB_PATH}

@@ -1,7 +1,5 @@
 # Lets a test use the programs of either release of CUDA that scripts/setup installs.
 
-CUDA_13_PATH=${CUDA_13_PATH:-$OFFLINK_TOOLS/cuda-13}
-
 # use_cuda 12|13: sets TOOLKIT to that release, and puts its programs first on PATH. Compiles keep using CUDA_PATH.
 use_cuda() {
   TOOLKIT=$CUDA_PATH
