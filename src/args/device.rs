@@ -8,7 +8,7 @@ use super::llvm_options::{self, OptionFiles};
 use super::{gnu, lto, split_option, symbols, to_string};
 use crate::error::{Error, Result};
 use crate::llvm;
-use crate::options::DeviceOptions;
+use crate::options::{DeviceOptions, SliceMode};
 use crate::session::SessionOptions;
 use crate::target::{self, Target};
 use std::ffi::{OsStr, OsString};
@@ -76,6 +76,7 @@ impl DeviceArgs {
                 }
                 "mllvm" => self.apply_llvm_option(&value, session)?,
                 "load-pass-plugin" => session.pass_plugins.push(value.into()),
+                "module-split-mode" => self.apply_split_mode(&value)?,
                 _ if lto::is_lto_option(name) => {
                     let is_value_separate = value.is_empty() && gnu::takes_value(name);
                     let value =
@@ -84,6 +85,24 @@ impl DeviceArgs {
                 }
                 _ => self.apply_other_linker_option(&argument, &mut arguments, link_mode),
             }
+        }
+        Ok(())
+    }
+
+    /// Applies the option of `clang-sycl-linker` that says which kernels share an image. `--offlink-slice` overrides it.
+    fn apply_split_mode(&mut self, mode: &str) -> Result<()> {
+        let slice = match mode {
+            "translation_unit" => SliceMode::Auto,
+            "kernel" => SliceMode::Kernel,
+            "link_unit" => SliceMode::None,
+            _ => {
+                return Err(Error::Usage(format!(
+                    "--module-split-mode={mode}: the mode is not translation_unit, kernel or link_unit"
+                )));
+            }
+        };
+        if self.options.slice == SliceMode::Auto {
+            self.options.slice = slice;
         }
         Ok(())
     }

@@ -138,8 +138,11 @@ impl Object {
             symbols: OnceLock::new(),
         };
         let result = crash::with_message(&object.crash_message(), || object.find_device_code(bare_code));
-        result.map_err(|cause| Error::input(&object.name, cause))?;
-        Ok(object)
+        match result {
+            Ok(()) => Ok(object),
+            Err(ReadError::Format(cause)) => Err(version::format_error(&object.name, cause)),
+            Err(cause) => Err(Error::input(&object.name, cause)),
+        }
     }
 
     /// Returns a copy of this host object with the edited contents `bytes`.

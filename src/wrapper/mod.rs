@@ -34,7 +34,7 @@ pub fn run(args: &CommandLine) -> Result<bool> {
         return Err(Error::usage("--linker-path is missing: it names the host linker"));
     }
 
-    let session = Session::new(args.session_options()?);
+    let session = args.start_session()?;
     session.run(|| {
         if session.options.dry_run {
             print_commands(&session, args)?;

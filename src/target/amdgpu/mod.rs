@@ -34,6 +34,10 @@ pub(super) const FAMILY: Family = Family {
         }),
         llvm_options: llvm_options::TABLE,
         thin_lto_options: &["amdgpu-internalize-symbols"],
+        // With this option, AMD's backend saves more registers so that a debugger can unwind the stack.
+        fork_llvm_options: &["amdgpu-spill-cfi-saved-regs"],
+        clang_options: &[("--hipstdpar", "-amdgpu-enable-hipstdpar")],
+        ignored_wrapper_flags: &["no-amdgpu-whole-archive"],
         ..OptionRules::DEFAULT
     },
     ir: &Amdgpu,
