@@ -5,7 +5,7 @@
 source "$SUPPORT/kernel_program.sh"
 
 case $PLATFORM in
-  hip) assembly='"v_sin_f32 %0, %0" : "+v"(x)' mnemonic=v_sin_f32 ;;
+  hip) assembly='"v_cubeid_f32 %0, %0, %0, %0" : "+v"(x)' mnemonic=v_cubeid_f32 ;;
   cuda) assembly='"movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(x)' mnemonic=MOVM ;;
 esac
 build_kernel_program "int x = *cell; asm($assembly); *cell = x;"

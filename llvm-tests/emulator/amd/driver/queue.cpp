@@ -61,7 +61,7 @@ u8 type_of(const Packet &packet) { return __atomic_load_n(&packet.header, __ATOM
 void execute(const Packet &packet, const amd_queue_t &queue, u64 index) {
   if (type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
     static auto *const run = load_gpu();
-    run(packet, &queue, index);
+    run(packet, &queue, index, set_event);
   } else if (type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND) {
     wait_for_signals(load<hsa_barrier_and_packet_t>(&packet));
   } else if (type_of(packet) == HSA_PACKET_TYPE_VENDOR_SPECIFIC) {

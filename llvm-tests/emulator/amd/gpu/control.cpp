@@ -50,7 +50,10 @@ void add_control(InstructionSet &set) {
       {"s_trap", [](Wave &wave, const Instruction &) { wave.fault("trap"); }},
   });
   // Each instruction is done before the next starts, and there are no caches.
-  for (const char *idle : {"s_nop", "v_nop", "s_waitcnt", "s_setprio", "s_dcache_inv", "s_dcache_wb", "s_icache_inv",
-                           "buffer_invl2", "buffer_wbl2", "buffer_wbinvl1", "buffer_wbinvl1_vol"})
+  for (const char *idle :
+       {"s_nop", "v_nop", "s_waitcnt", "s_setprio", "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",
+        "s_dcache_wb_vol", "s_icache_inv", "buffer_invl2", "buffer_wbl2", "buffer_wbinvl1", "buffer_wbinvl1_vol"})
     set.add(idle, enter(Wave::RUNNING));
+  // A sleeping wave has only given up its turn, so it needs no waking.
+  set.add("s_wakeup", enter(Wave::RUNNING));
 }

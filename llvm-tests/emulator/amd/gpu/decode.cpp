@@ -34,14 +34,20 @@ constexpr struct {
 constexpr std::pair<std::string_view, Operand::Kind> REGISTER_FILES[] = {
     {"s", Operand::SGPR}, {"v", Operand::VGPR}, {"a", Operand::AGPR}};
 
-// These say how to cache or what to wait for, or repeat what the operands show.
-constexpr std::string_view IDLE_MODIFIERS[] = {"slc", "scc", "offen", "vmcnt", "lgkmcnt", "expcnt"};
+// These say how to cache or what to wait for, or repeat what the operands or `Instruction::immediate` show.
+constexpr std::string_view IDLE_MODIFIERS[] = {"slc", "scc", "offen", "vmcnt", "lgkmcnt", "expcnt", "hwreg", "sendmsg"};
+
+// These write one half of their destination and keep the other. Every other 16-bit result clears the upper half.
+constexpr std::string_view KEEP_OTHER_HALF[] = {
+    "v_add_i16",   "v_sub_i16",  "v_mad_i16",       "v_mad_u16",  "v_mad_f16",  "v_mac_f16",       "v_madak_f16",
+    "v_madmk_f16", "v_fma_f16",  "v_div_fixup_f16", "v_min3_i16", "v_min3_u16", "v_min3_f16",      "v_max3_i16",
+    "v_max3_u16",  "v_max3_f16", "v_med3_i16",      "v_med3_u16", "v_med3_f16", "v_fma_mixlo_f16", "v_fma_mixhi_f16"};
 
 const InstructionSet &instruction_set() {
   static const InstructionSet *const set = [] {
     auto *all = new InstructionSet;
-    for (auto add :
-         {add_comparisons, add_control, add_cross_lane, add_memory, add_scalar, add_vector_float, add_vector_integer})
+    for (auto add : {add_comparisons, add_control, add_cross_lane, add_hardware_state, add_matrix, add_memory,
+                     add_packed, add_scalar, add_transcendental, add_vector_float, add_vector_integer})
       add(*all);
     return all;
   }();
@@ -114,12 +120,12 @@ Part parse_part(std::string_view value) {
   return {};
 }
 
-// Reads `[1,0,1]`.
-unsigned parse_flags(std::string_view value) {
+// Reads `[1,0,1]` as fields of `width` bits, the lowest first.
+unsigned parse_flags(std::string_view value, unsigned width = 1) {
   unsigned flags = 0;
   unsigned place = 0;
   for (std::string_view flag : split(value, "[,]"))
-    flags |= leading_integer(flag) << place++;
+    flags |= leading_integer(flag) << width * place++;
   return flags;
 }
 
@@ -153,6 +159,8 @@ constexpr struct {
     {"offset1", [](Instruction &to, Value value) { to.pair_offsets[1] = leading_integer(value); }},
     {"glc", [](Instruction &to, Value) { to.glc = true; }},
     {"clamp", [](Instruction &to, Value) { to.clamp = true; }},
+    {"mul", [](Instruction &to, Value value) { to.scale = leading_integer(value); }},
+    {"div", [](Instruction &to, Value value) { to.scale = 1.0f / leading_integer(value); }},
     {"op_sel", [](Instruction &to, Value value) { to.op_sel = parse_flags(value); }},
     {"op_sel_hi", [](Instruction &to, Value value) { to.op_sel_hi = parse_flags(value); }},
     {"neg_lo", [](Instruction &to, Value value) { to.neg_lo = parse_flags(value); }},
@@ -162,7 +170,21 @@ constexpr struct {
     {"dst_unused", [](Instruction &to, Value value) { to.unused = parse_unused(value); }},
     {"src0_sel", [](Instruction &to, Value value) { source(to, 0).part = parse_part(value); }},
     {"src1_sel", [](Instruction &to, Value value) { source(to, 1).part = parse_part(value); }},
+    {"row_mask", [](Instruction &to, Value value) { to.dpp.row_mask = leading_integer(value); }},
+    {"bank_mask", [](Instruction &to, Value value) { to.dpp.bank_mask = leading_integer(value); }},
+    {"bound_ctrl", [](Instruction &to, Value) { to.dpp.bound_ctrl = true; }},
+    {"cbsz", [](Instruction &to, Value value) { to.cbsz = leading_integer(value); }},
+    {"abid", [](Instruction &to, Value value) { to.abid = leading_integer(value); }},
+    {"blgp", [](Instruction &to, Value value) { to.blgp = leading_integer(value); }},
 };
+
+void apply_dpp_control(Dpp::Control control, Value value, Instruction &instruction) {
+  Operand &first_source = source(instruction, 0);
+  first_source.moved_by_dpp = true;
+  instruction.dpp.operand = &first_source - instruction.operands.data();
+  instruction.dpp.control = control;
+  instruction.dpp.argument = value.starts_with('[') ? parse_flags(value, 2) : leading_integer(value);
+}
 
 // Reads `name`, `name:value` or `name(value)`.
 bool apply_modifier(std::string_view word, Instruction &instruction) {
@@ -172,7 +194,38 @@ bool apply_modifier(std::string_view word, Instruction &instruction) {
       modifier.apply(instruction, pieces.back());
       return true;
     }
+  if (Dpp::Control control = find_dpp_control(pieces[0])) {
+    apply_dpp_control(control, pieces.back(), instruction);
+    return true;
+  }
   return std::ranges::find(IDLE_MODIFIERS, pieces[0]) != std::end(IDLE_MODIFIERS);
+}
+
+// Outside the packed instructions, `op_sel` has a bit for each source and then one for the destination. A set bit
+// selects the upper half of that operand.
+void select_halves(std::string_view mnemonic, Instruction &instruction) {
+  constexpr Part UPPER_HALF{16, 16};
+  auto &operands = instruction.operands;
+  bool is_packed = mnemonic.starts_with("v_pk_") || mnemonic.starts_with("v_dot") || mnemonic.starts_with("v_fma_mix");
+  if (std::ranges::find(KEEP_OTHER_HALF, mnemonic) != std::end(KEEP_OTHER_HALF)) {
+    operands[0].part = mnemonic == "v_fma_mixhi_f16" ? UPPER_HALF : Part{0, 16};
+    instruction.unused = Instruction::PRESERVE;
+  }
+  if (!is_packed)
+    for (unsigned place : Lanes{instruction.op_sel})
+      operands[(place + 1) % operands.size()].part = UPPER_HALF;
+}
+
+// Removes the spaces within parentheses, so that `hwreg(HW_REG_MODE, 0, 2)` is one word.
+std::string join_formulas(std::string_view text) {
+  std::string joined;
+  int depth = 0;
+  for (char character : text) {
+    depth += (character == '(') - (character == ')');
+    if (character != ' ' || depth == 0)
+      joined += character;
+  }
+  return joined;
 }
 
 } // namespace
@@ -197,14 +250,20 @@ Instruction decode(u64 address) {
   if (instruction.size == 0)
     stop("not an instruction (" + hex(load<u32>(bytes)) + ") at " + hex(address));
   instruction.text = text + strspn(text, "\t ");
+  instruction.immediate = load<u16>(bytes);
 
-  std::vector<std::string_view> words = split(instruction.text, " ");
-  for (std::string_view encoding : {"_e32", "_e64", "_sdwa"})
-    take_suffix(words[0], encoding);
-  auto known = instruction_set().actions.find(std::string(words[0]));
+  std::string joined = join_formulas(instruction.text);
+  std::vector<std::string_view> words = split(joined, " ");
+  std::string_view mnemonic = words[0];
+  for (std::string_view encoding : {"_e32", "_e64", "_sdwa", "_dpp"})
+    take_suffix(mnemonic, encoding);
+  auto known = instruction_set().actions.find(std::string(mnemonic));
   if (known == instruction_set().actions.end())
     stop("unknown instruction at " + instruction.text);
   instruction.action = &known->second;
+  // The disassembler omits a modifier that has its default value, and these have another default than the rest.
+  if (mnemonic.starts_with("v_fma_mix"))
+    instruction.op_sel_hi = 0;
 
   words.erase(words.begin());
   for (std::string_view word : words) {
@@ -214,5 +273,6 @@ Instruction decode(u64 address) {
     else if (!apply_modifier(word, instruction))
       stop("unknown operand `" + std::string(word) + "` at " + instruction.text);
   }
+  select_halves(mnemonic, instruction);
   return instruction;
 }

@@ -1,8 +1,12 @@
-// Starts a kernel's waves as the hardware would, and runs its workgroups one after another.
+// Starts a kernel's waves as the hardware would, and runs its workgroups.
+//
+// Workgroups start in order, and most end before the next starts. One that runs for long may be waiting for another,
+// so it then takes turns with later ones, as far as the GPU has room for them.
 #include "amd/gpu/dispatch.h"
 #include "amd/gpu/wave.h"
 #include <array>
 #include <deque>
+#include <list>
 #include <mutex>
 
 namespace {
@@ -22,6 +26,8 @@ struct KernelDescriptor {
   unsigned first_agpr() const { return (bit_field(resources3, 0, 6) + 1) * 4; }
   unsigned user_sgprs() const { return bit_field(resources2, 1, 5); }
   bool wants_group_id(unsigned axis) const { return bit(resources2, 7 + axis); }
+  // The first value of MODE: how to round, how to treat subnormal numbers, DX10_CLAMP and IEEE.
+  u32 mode() const { return bit_field(resources1, 12, 8) | bit(resources1, 21) << 8 | bit(resources1, 23) << 9; }
 };
 
 struct Dispatch {
@@ -29,7 +35,16 @@ struct Dispatch {
   const KernelDescriptor &kernel;
   const void *queue;
   u64 index;
+  void (*interrupt)(u32 event);
   Code code;
+};
+
+// Its waves refer to its LDS, so it stays where it is made.
+struct Workgroup {
+  std::vector<u8> lds;
+  std::deque<Wave> waves;
+  std::deque<Wave *> ready;
+  std::deque<Wave *> at_barrier;
 };
 
 void set_scalar_registers(Wave &wave, const Dispatch &dispatch, const Triple &group) {
@@ -71,49 +86,66 @@ void set_work_items(Wave &wave, u32 first, const Triple &size) {
   }
 }
 
-void run_waves(std::deque<Wave> &waves, Code &code) {
-  std::deque<Wave *> ready;
-  std::deque<Wave *> at_barrier;
-  for (Wave &wave : waves)
-    ready.push_back(&wave);
-  while (!ready.empty()) {
+void start_workgroup(Workgroup &workgroup, const Dispatch &dispatch, const Triple &group, const Triple &size) {
+  const KernelDescriptor &kernel = dispatch.kernel;
+  unsigned vgprs = std::min(kernel.vector_registers(), kernel.first_agpr());
+  Budget budget{vgprs, kernel.vector_registers() - vgprs, dispatch.packet.private_segment_size};
+  workgroup.lds.assign(dispatch.packet.group_segment_size, POISON);
+  u32 items = size[0] * size[1] * size[2];
+  for (u32 first = 0; first < items; first += WAVE_SIZE) {
+    Wave &wave = workgroup.waves.emplace_back(budget, workgroup.lds);
+    wave.pc = dispatch.packet.kernel_object + kernel.entry_offset;
+    wave.mode = kernel.mode();
+    wave.place_in_workgroup = first / WAVE_SIZE;
+    wave.interrupt = dispatch.interrupt;
+    wave.set_pair(EXEC, low_mask(items - first));
+    set_scalar_registers(wave, dispatch, group);
+    set_work_items(wave, first, size);
+    workgroup.ready.push_back(&wave);
+  }
+}
+
+// Runs the waves in turn, until all have ended or the workgroup has had its own turn.
+void run_waves(Workgroup &workgroup, Code &code) {
+  constexpr u64 INSTRUCTIONS_PER_TURN = 100'000;
+  u64 end_of_turn = code.executed + INSTRUCTIONS_PER_TURN;
+  auto &ready = workgroup.ready;
+  while (!ready.empty() && code.executed < end_of_turn) {
     Wave *wave = ready.front();
     ready.pop_front();
     wave->run(code);
     if (wave->state != Wave::ENDED)
-      (wave->state == Wave::AT_BARRIER ? at_barrier : ready).push_back(wave);
+      (wave->state == Wave::AT_BARRIER ? workgroup.at_barrier : ready).push_back(wave);
     if (ready.empty())
-      ready.swap(at_barrier);
+      ready.swap(workgroup.at_barrier);
   }
 }
 
-void run_workgroup(Dispatch &dispatch, const Triple &group, const Triple &size) {
-  const KernelDescriptor &kernel = dispatch.kernel;
-  unsigned vgprs = std::min(kernel.vector_registers(), kernel.first_agpr());
-  Budget budget{vgprs, kernel.vector_registers() - vgprs, dispatch.packet.private_segment_size};
-  std::vector<u8> lds(dispatch.packet.group_segment_size, POISON);
-  std::deque<Wave> waves;
-  u32 items = size[0] * size[1] * size[2];
-  for (u32 first = 0; first < items; first += WAVE_SIZE) {
-    Wave &wave = waves.emplace_back(budget, lds);
-    wave.pc = dispatch.packet.kernel_object + kernel.entry_offset;
-    wave.set_pair(EXEC, low_mask(items - first));
-    set_scalar_registers(wave, dispatch, group);
-    set_work_items(wave, first, size);
+// Gives each workgroup turns until no more than `limit` are left.
+void run_workgroups(std::list<Workgroup> &resident, size_t limit, Code &code) {
+  while (resident.size() > limit) {
+    for (Workgroup &workgroup : resident)
+      run_waves(workgroup, code);
+    resident.remove_if([](const Workgroup &workgroup) { return workgroup.ready.empty(); });
   }
-  run_waves(waves, dispatch.code);
 }
 
 } // namespace
 
-void run_dispatch(const hsa_kernel_dispatch_packet_t &packet, const void *queue, u64 index) {
+void run_dispatch(const hsa_kernel_dispatch_packet_t &packet, const void *queue, u64 index,
+                  void (*interrupt)(u32 event)) {
   // With one kernel running at a time, every instruction is atomic.
   static std::mutex gpu;
   std::lock_guard lock(gpu);
 
-  Dispatch dispatch{packet, *reinterpret_cast<const KernelDescriptor *>(packet.kernel_object), queue, index, {}};
+  const auto &kernel = *reinterpret_cast<const KernelDescriptor *>(packet.kernel_object);
+  Dispatch dispatch{packet, kernel, queue, index, interrupt, {}};
   Triple grid{packet.grid_size_x, packet.grid_size_y, packet.grid_size_z};
   Triple full{packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z};
+  // make-topology gives the GPU 8 SIMDs, each of which holds 8 waves.
+  constexpr unsigned RESIDENT_WAVES = 64;
+  unsigned room = RESIDENT_WAVES / ((full[0] * full[1] * full[2] + WAVE_SIZE - 1) / WAVE_SIZE);
+  std::list<Workgroup> resident;
   for (u32 z = 0; z * full[2] < grid[2]; z++)
     for (u32 y = 0; y * full[1] < grid[1]; y++)
       for (u32 x = 0; x * full[0] < grid[0]; x++) {
@@ -121,6 +153,11 @@ void run_dispatch(const hsa_kernel_dispatch_packet_t &packet, const void *queue,
         Triple size{};
         for (unsigned axis = 0; axis < size.size(); axis++)
           size[axis] = std::min(full[axis], grid[axis] - group[axis] * full[axis]);
-        run_workgroup(dispatch, group, size);
+        start_workgroup(resident.emplace_back(), dispatch, group, size);
+        run_waves(resident.back(), dispatch.code);
+        if (resident.back().ready.empty())
+          resident.pop_back();
+        run_workgroups(resident, room - 1, dispatch.code);
       }
+  run_workgroups(resident, 0, dispatch.code);
 }

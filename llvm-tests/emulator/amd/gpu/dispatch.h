@@ -4,5 +4,6 @@
 #include <cstdint>
 #include <hsa/hsa.h>
 
-// Runs a kernel to its end. `index` is the packet's place in `queue`.
-extern "C" void run_dispatch(const hsa_kernel_dispatch_packet_t &packet, const void *queue, uint64_t index);
+// Runs a kernel to its end. `index` is the packet's place in `queue`. The kernel calls `interrupt` to set an event.
+extern "C" void run_dispatch(const hsa_kernel_dispatch_packet_t &packet, const void *queue, uint64_t index,
+                             void (*interrupt)(uint32_t event));

@@ -208,6 +208,20 @@ template <class T, class Real> void add_atomics(InstructionSet &set) {
   Update<Real> real_sum = [](Real old, Real a, Real) { return old + a; };
   add_flat("add_f" + bits, real_sum);
   add_lds("add", 'f', real_sum);
+  Update<Real> real_least = [](Real old, Real a, Real) { return real_minimum(old, a); };
+  Update<Real> real_greatest = [](Real old, Real a, Real) { return real_maximum(old, a); };
+  add_lds("min", 'f', real_least);
+  add_lds("max", 'f', real_greatest);
+  if constexpr (BITS<T> == 64) {
+    add_flat("min_f64", real_least);
+    add_flat("max_f64", real_greatest);
+  }
+}
+
+u32 add_pairs_of_halves(u32 old, u32 a, u32) {
+  f16 low = from_bits<f16>(old) + from_bits<f16>(a);
+  f16 high = from_bits<f16>(old >> 16) + from_bits<f16>(a >> 16);
+  return to_bits(high) << 16 | to_bits(low);
 }
 
 } // namespace
@@ -236,4 +250,5 @@ void add_memory(InstructionSet &set) {
     set.add(std::string("s_load_dword") + count, load_scalars);
   add_atomics<u32, float>(set);
   add_atomics<u64, double>(set);
+  set.add("global_atomic_pk_add_f16", atomic(GLOBAL, add_pairs_of_halves));
 }

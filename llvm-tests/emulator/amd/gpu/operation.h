@@ -32,17 +32,21 @@ Result evaluate(Result (*function)(Sources...), Wave &wave, const Operand *sourc
 
 template <class Result, class... Sources> Action vector_action(Result (*function)(Sources...)) {
   return [function](Wave &wave, const Instruction &instruction) {
-    if (instruction.clamp || instruction.op_sel)
+    if (!IS_REAL<Result> && (instruction.clamp || instruction.scale != 1))
       wave.fault("unknown modifier");
-    for (unsigned lane : wave.active())
-      wave.write(instruction.operands[0], to_bits(evaluate(function, wave, &instruction.operands[1], lane)), lane);
+    for (unsigned lane : wave.active()) {
+      Result result = evaluate(function, wave, &instruction.operands[1], lane);
+      if constexpr (IS_REAL<Result>)
+        result = apply_output_modifiers(result, instruction);
+      wave.write(instruction.operands[0], to_bits(result), lane);
+    }
   };
 }
 
 // The second operand gets the flags.
 template <class Result, class... Sources> Action vector_action(Flagged<Result> (*function)(Sources...)) {
   return [function](Wave &wave, const Instruction &instruction) {
-    if (instruction.clamp)
+    if (instruction.clamp || instruction.scale != 1)
       wave.fault("unknown modifier");
     u64 flags = 0;
     for (unsigned lane : wave.active()) {

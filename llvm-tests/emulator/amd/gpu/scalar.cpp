@@ -70,6 +70,17 @@ template <class T> void select_by_scc(Wave &wave, const Instruction &instruction
   wave.write(instruction.operands[0], wave.read<T>(instruction.operands[wave.scc ? 1 : 2]));
 }
 
+// M0 moves the register of one operand. That is how an array in scalar registers is indexed.
+template <class T> Action moving_relative(unsigned place) {
+  return [place](Wave &wave, const Instruction &instruction) {
+    Operand operands[] = {instruction.operands[0], instruction.operands[1]};
+    if (u64(operands[place].index) + wave.sgprs[M0] + operands[place].words > FLAT_SCRATCH)
+      wave.fault("index beyond the scalar registers");
+    operands[place].index += wave.sgprs[M0];
+    wave.write(operands[0], wave.read<T>(operands[1]));
+  };
+}
+
 Action saving_exec(u64 (*function)(u64, u64)) {
   return [function](Wave &wave, const Instruction &instruction) {
     u64 old = wave.pair(EXEC);
@@ -93,6 +104,8 @@ template <class T> void add_bitwise(InstructionSet &set, const std::string &type
       set.add(name + "_saveexec_b64", saving_exec(function));
   }
   set.add("s_mov" + type, scalar([](T a) { return a; }));
+  set.add("s_movreld" + type, moving_relative<T>(0));
+  set.add("s_movrels" + type, moving_relative<T>(1));
   set.add("s_cselect" + type, select_by_scc<T>);
   set.add("s_not" + type, tested([](T a) { return ~a; }));
   set.add("s_lshl" + type, tested(shift_left<T>));
@@ -128,6 +141,7 @@ void add_scalar(InstructionSet &set) {
       {"s_mul_hi_u32", scalar(multiply_high)},
       {"s_mul_hi_i32", scalar(multiply_high_signed)},
       {"s_abs_i32", tested([](i32 a) { return u32(std::abs(i64(a))); })},
+      {"s_absdiff_i32", tested([](u32 a, u32 b) { return u32(std::abs(i64(i32(a - b)))); })},
       {"s_min_i32", scalar(choose_less<i32>)},
       {"s_min_u32", scalar(choose_less<u32>)},
       {"s_max_i32", scalar(choose_greater<i32>)},
@@ -144,6 +158,7 @@ void add_scalar(InstructionSet &set) {
       {"s_bfe_u64", tested(extract_described_field<u64>)},
       {"s_bfe_i64", tested(extract_described_field<i64>)},
       {"s_flbit_i32", scalar(highest_unlike_sign)},
+      {"s_flbit_i32_i64", scalar([](i64 a) { return highest_one<u64>(a < 0 ? ~a : a); })},
       {"s_sext_i32_i8", scalar([](i8 a) { return i32(a); })},
       {"s_sext_i32_i16", scalar([](i16 a) { return i32(a); })},
       {"s_pack_ll_b32_b16", scalar([](u16 a, u16 b) { return u32(b) << 16 | a; })},

@@ -35,11 +35,15 @@ u32 permute_bytes(u32 high, u32 low, u32 selectors) {
   return result;
 }
 
-// Sums the products of the `Element`s that `a` and `b` are made of.
-template <class Element> u32 dot_product(u32 a, u32 b, u32 sum) {
+// Adds the distances between the `Element`s that `a` and `b` are made of.
+template <class Element> u32 sum_of_distances(u32 a, u32 b, u32 sum) {
   for (unsigned place = 0; place < 32; place += BITS<Element>)
-    sum += u32(Element(a >> place)) * u32(Element(b >> place));
+    sum += std::abs(Element(a >> place) - Element(b >> place));
   return sum;
+}
+
+template <class From, class To> u32 pack_saturated(From low, From high) {
+  return u32(u16(saturate<To>(high))) << 16 | u16(saturate<To>(low));
 }
 
 // Makes an exact result fit `T`: by wrapping, or by saturating if the instruction says `clamp`.
@@ -54,8 +58,6 @@ i64 reverse_difference(i64 a, i64 b) { return b - a; }
 
 template <class T> Action clampable(Exact function) {
   return [function](Wave &wave, const Instruction &instruction) {
-    if (instruction.op_sel)
-      wave.fault("unknown modifier");
     const auto &operands = instruction.operands;
     for (unsigned lane : wave.active()) {
       i64 exact = function(wave.read<T>(operands[1], lane), wave.read<T>(operands[2], lane));
@@ -127,6 +129,8 @@ void add_sums(InstructionSet &set) {
       {"v_add3_u32", per_lane([](u32 a, u32 b, u32 c) { return a + b + c; })},
       {"v_xad_u32", per_lane([](u32 a, u32 b, u32 c) { return (a ^ b) + c; })},
       {"v_sad_u32", per_lane([](u32 a, u32 b, u32 c) { return maximum(a, b) - minimum(a, b) + c; })},
+      {"v_sad_u16", per_lane(sum_of_distances<u16>)},
+      {"v_sad_u8", per_lane(sum_of_distances<u8>)},
       {"v_lshl_add_u32", per_lane([](u32 a, u32 b, u32 c) { return shift_left(a, b) + c; })},
       {"v_add_lshl_u32", per_lane([](u32 a, u32 b, u32 c) { return shift_left(a + b, c); })},
   });
@@ -154,10 +158,6 @@ void add_products(InstructionSet &set) {
       {"v_mad_i32_i16", per_lane([](i16 a, i16 b, u32 c) { return u32(a * b) + c; })},
       {"v_mad_u64_u32", per_lane(multiply_add64<u32, u64>)},
       {"v_mad_i64_i32", per_lane(multiply_add64<i32, i64>)},
-      {"v_dot4_u32_u8", per_lane(dot_product<u8>)},
-      {"v_dot4_i32_i8", per_lane(dot_product<i8>)},
-      {"v_dot2_u32_u16", per_lane(dot_product<u16>)},
-      {"v_dot2_i32_i16", per_lane(dot_product<i16>)},
   });
   for (const char *name : {"v_mad_u16", "v_mad_i16", "v_mad_legacy_u16", "v_mad_legacy_i16"})
     set.add(name, per_lane(multiply_add16));
@@ -205,10 +205,12 @@ template <class T> void add_extremes(InstructionSet &set, const std::string &typ
   set.add("v_med3" + type, per_lane(median<T>));
 }
 
-void add_packed(InstructionSet &set) {
+void add_packed_integers(InstructionSet &set) {
   Exact product = [](i64 a, i64 b) { return a * b; };
   Exact shifted_right = [](i64 count, i64 value) { return value >> (count & 15); };
   set.add({
+      {"v_cvt_pk_u16_u32", per_lane(pack_saturated<u32, u16>)},
+      {"v_cvt_pk_i16_i32", per_lane(pack_saturated<i32, i16>)},
       {"v_pk_add_u16", packed<u16>(sum)},
       {"v_pk_add_i16", packed<i16>(sum)},
       {"v_pk_sub_u16", packed<u16>(difference)},
@@ -237,5 +239,5 @@ void add_vector_integer(InstructionSet &set) {
   add_extremes<i16>(set, "_i16");
   add_extremes<u32>(set, "_u32");
   add_extremes<i32>(set, "_i32");
-  add_packed(set);
+  add_packed_integers(set);
 }

@@ -21,7 +21,9 @@ void Wave::run(Code &code) {
     pc += current->size;
     if (++code.executed > INSTRUCTION_LIMIT)
       fault("the kernel does not end");
-    if (indexed_operands && current->text.starts_with("v_"))
+    if (current->dpp.control)
+      run_with_dpp(*this, *current);
+    else if (indexed_operands && current->text.starts_with("v_"))
       (*current->action)(*this, indexed(*current));
     else
       (*current->action)(*this, *current);
@@ -52,6 +54,10 @@ u32 &Wave::word(const Operand &operand, unsigned lane, unsigned word) {
   return file[index][lane];
 }
 
+u64 Wave::register_bits(const Operand &operand, unsigned lane) {
+  return join(word(operand, lane), operand.words > 1 ? word(operand, lane, 1) : 0);
+}
+
 u64 Wave::read_bits(const Operand &operand, unsigned lane, unsigned width, bool is_real) {
   u64 bits = operand.value;
   switch (operand.kind) {
@@ -63,13 +69,16 @@ u64 Wave::read_bits(const Operand &operand, unsigned lane, unsigned width, bool 
     bits <<= is_real && width == 64 ? 32 : 0;
     break;
   case Operand::REAL:
-    bits = width == 64 ? bits : to_bits(float(from_bits<double>(bits)));
+    if (is_real && width == 16)
+      bits = to_bits(f16(from_bits<double>(bits)));
+    else if (width < 64)
+      bits = to_bits(float(from_bits<double>(bits)));
     break;
   case Operand::SCC:
     bits = scc;
     break;
   default:
-    bits = join(word(operand, lane), operand.words > 1 ? word(operand, lane, 1) : 0);
+    bits = operand.moved_by_dpp ? moved_by_dpp[lane] : register_bits(operand, lane);
   }
   if (operand.part.width < 32)
     bits = extend(bits >> operand.part.first, operand.part.width, operand.sign_extended);

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "amd/gpu/instruction.h"
+#include "amd/gpu/real.h"
 #include "common/machine.h"
 #include <array>
-#include <type_traits>
 
 constexpr unsigned WAVE_SIZE = 64;
 
@@ -36,6 +36,13 @@ struct Wave {
   unsigned indexed_operands = 0;
   std::array<u32, SCALAR_REGISTERS> sgprs;
   std::vector<VectorRegister> vgprs;
+  // While an instruction with DPP runs, this is its first source in each lane.
+  std::array<u64, WAVE_SIZE> moved_by_dpp;
+  // The hardware register MODE.
+  u32 mode = 0;
+  unsigned place_in_workgroup = 0;
+  // Sets one of the driver's events.
+  void (*interrupt)(u32 event) = nullptr;
 
   Wave(const Budget &budget, std::vector<u8> &lds);
 
@@ -50,10 +57,12 @@ struct Wave {
 
   // The register `word` places after the first of `operand`.
   u32 &word(const Operand &operand, unsigned lane, unsigned word = 0);
+  // The register or pair, with no modifier applied.
+  u64 register_bits(const Operand &operand, unsigned lane);
 
   // The type decides what a constant means, and where the sign is.
   template <class T> T read(const Operand &operand, unsigned lane = 0) {
-    return from_bits<T>(read_bits(operand, lane, BITS<T>, std::is_floating_point_v<T>));
+    return from_bits<T>(read_bits(operand, lane, BITS<T>, IS_REAL<T>));
   }
   void write(const Operand &operand, u64 bits, unsigned lane = 0);
 
