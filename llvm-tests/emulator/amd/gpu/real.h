@@ -15,8 +15,15 @@ template <class T> using Computed = std::conditional_t<std::is_same_v<T, f16>, d
 template <class T> Computed<T> widen(T value) { return value; }
 
 template <class T> T fused(T a, T b, T c) { return std::fma(widen(a), widen(b), widen(c)); }
-template <class T> T real_minimum(T a, T b) { return std::fmin(widen(a), widen(b)); }
-template <class T> T real_maximum(T a, T b) { return std::fmax(widen(a), widen(b)); }
+
+// These ignore a NaN, and take -0 to be less than +0, which the C library need not do.
+template <class T> T real_minimum(T a, T b) {
+  if (a == b)
+    return std::signbit(widen(a)) ? a : b;
+  return std::fmin(widen(a), widen(b));
+}
+
+template <class T> T real_maximum(T a, T b) { return -real_minimum<T>(-a, -b); }
 
 // Applies `mul:N`, `div:N` and `clamp`, which also turns NaN into 0.
 template <class T> T apply_output_modifiers(T value, const Instruction &instruction) {

@@ -1,0 +1,32 @@
+# Builds programs with Debian's hipcc, HIP's real headers and ROCm's device libraries, for the emulated gfx90a.
+# Those packages are in the root of sid. hipcc runs the clang under test, with that clang's default offload driver.
+
+# shellcheck source=llvm-tests/models/support/programs.sh
+source "$SUPPORT/programs.sh"
+
+export PLATFORM=hip HIP_CLANG_PATH=$LLVM/bin
+# The emulator's ROCm 6.3 loads no newer code object.
+HIPCC=(--offload-arch=gfx90a -mcode-object-version=5 -w -fuse-ld=lld)
+# HIP_DEVICE_LIB_PATH must not name Debian's libraries. The emulator's ROCm reads it too, and has an older LLVM.
+HIPCC+=(--rocm-device-lib-path="$(clang-21 -print-file-name=amdgcn/bitcode)")
+
+# The headers of HIP 6.4 use a macro and declarations that clang 23 no longer supplies. clang 21 has the declarations.
+if ((V >= 23)); then
+  mkdir older-clang
+  ln -s "$(clang-21 -print-file-name=include/__clang_hip_libdevice_declares.h)" older-clang
+  HIPCC+=(-I"$SANDBOX/older-clang" -D__AMDGCN_WAVEFRONT_SIZE=64)
+fi
+
+# The real program, where prelude.sh's `hipcc` is a function.
+real_hipcc() { command hipcc "${HIPCC[@]}" ${B:+"$B"} "$@"; }
+
+# expect_hipcc_prints TEXT ARGUMENT...
+# Builds `app` with hipcc, as it is and then through offlink. Both programs must print the text and nothing else, and
+# offlink must have done a device link.
+expect_hipcc_prints() {
+  expect_prints "$1" peer real_hipcc "${@:2}"
+  rm -f report.json
+  OFFLINK_FLAGS+=" --offlink-report=$SANDBOX/report.json" expect_prints "$1" real_hipcc "${@:2}"
+  run jq '.targets[0].kernels | length > 0' report.json
+  expect_output true
+}
