@@ -6,4 +6,4 @@
 source "$SUPPORT/programs.sh"
 
 compile_for -std=c++20 "$FIXTURES"/gfx90a/*.cpp
-expect_both_print 'ok 125 checks' link_for ./*.o
+expect_both_print 'ok 126 checks' link_for ./*.o

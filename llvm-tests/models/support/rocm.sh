@@ -10,8 +10,10 @@ HIPCC=(--offload-arch=gfx90a -mcode-object-version=5 -w -fuse-ld=lld)
 # HIP_DEVICE_LIB_PATH must not name Debian's libraries. The emulator's ROCm reads it too, and has an older LLVM.
 HIPCC+=(--rocm-device-lib-path="$(clang-21 -print-file-name=amdgcn/bitcode)")
 
-# The headers of HIP 6.4 use a macro and declarations that clang 23 no longer supplies. clang 21 has the declarations.
 if ((V >= 23)); then
+  # This clang looks for HIP's runtime in /usr/lib, which is not where Debian has it.
+  HIPCC+=(-no-hip-rt -lamdhip64)
+  # The headers of HIP 6.4 use a macro and declarations that this clang no longer supplies. clang 21 has the declarations.
   mkdir older-clang
   ln -s "$(clang-21 -print-file-name=include/__clang_hip_libdevice_declares.h)" older-clang
   HIPCC+=(-I"$SANDBOX/older-clang" -D__AMDGCN_WAVEFRONT_SIZE=64)
@@ -25,8 +27,9 @@ real_hipcc() { command hipcc "${HIPCC[@]}" ${B:+"$B"} "$@"; }
 # offlink must have done a device link.
 expect_hipcc_prints() {
   expect_prints "$1" peer real_hipcc "${@:2}"
-  rm -f report.json
-  OFFLINK_FLAGS+=" --offlink-report=$SANDBOX/report.json" expect_prints "$1" real_hipcc "${@:2}"
-  run jq '.targets[0].kernels | length > 0' report.json
+  # One command may run offlink twice: for a file's device code, and for the program.
+  mkdir reports
+  OFFLINK_FLAGS+=" --offlink-report=$SANDBOX/reports/{output}.json" expect_prints "$1" real_hipcc "${@:2}"
+  run jq --slurp '[.[].targets[].kernels[]] | length > 0' reports/*.json
   expect_output true
 }

@@ -35,7 +35,8 @@ constexpr std::pair<std::string_view, Operand::Kind> REGISTER_FILES[] = {
     {"s", Operand::SGPR}, {"v", Operand::VGPR}, {"a", Operand::AGPR}};
 
 // These say how to cache or what to wait for, or repeat what the operands or `Instruction::immediate` show.
-constexpr std::string_view IDLE_MODIFIERS[] = {"slc", "scc", "offen", "vmcnt", "lgkmcnt", "expcnt", "hwreg", "sendmsg"};
+constexpr std::string_view IDLE_MODIFIERS[] = {"slc",    "scc",   "offen",   "vmcnt", "lgkmcnt",
+                                               "expcnt", "hwreg", "sendmsg", "gds"};
 
 // These write one half of their destination and keep the other. Every other 16-bit result clears the upper half.
 constexpr std::string_view KEEP_OTHER_HALF[] = {

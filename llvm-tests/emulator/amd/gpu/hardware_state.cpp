@@ -1,6 +1,8 @@
-// Instructions that reach beyond the wave's own registers: hardware registers, clocks and interrupts.
+// Instructions that reach beyond the wave's own registers: hardware registers, clocks, interrupts and the grid's
+// barrier.
 #include "amd/gpu/wave.h"
 #include <chrono>
+#include <set>
 
 namespace {
 
@@ -63,6 +65,45 @@ void send_message(Wave &wave, const Instruction &instruction) {
   wave.interrupt(wave.sgprs[M0]);
 }
 
+// The barrier of a cooperative launch, in the global wave sync unit (GWS). One kernel sets it up for the next.
+struct GridBarrier {
+  // How many waves are still to arrive before the last one.
+  u32 counter = 0;
+  std::set<const Wave *> waiting;
+  std::set<const Wave *> released;
+};
+
+GridBarrier &grid_barrier(const Wave &wave, const Instruction &instruction) {
+  static auto *const barriers = new std::unordered_map<unsigned, GridBarrier>;
+  return (*barriers)[bit_field(wave.sgprs[M0], 16, 6) + instruction.offset];
+}
+
+u32 barrier_count(Wave &wave, const Instruction &instruction) {
+  return wave.read<u32>(instruction.operands[0], *wave.active() % WAVE_SIZE);
+}
+
+void set_up_grid_barrier(Wave &wave, const Instruction &instruction) {
+  grid_barrier(wave, instruction).counter = barrier_count(wave, instruction);
+}
+
+// A wave repeats the instruction until the last wave has arrived. That one sets the counter for the next use.
+void wait_at_grid_barrier(Wave &wave, const Instruction &instruction) {
+  GridBarrier &barrier = grid_barrier(wave, instruction);
+  if (barrier.released.erase(&wave))
+    return;
+  if (!barrier.waiting.contains(&wave)) {
+    barrier.waiting.insert(&wave);
+    if (barrier.counter == 0) {
+      barrier.counter = barrier_count(wave, instruction);
+      barrier.released.merge(barrier.waiting);
+    } else {
+      barrier.counter--;
+    }
+  }
+  wave.pc -= instruction.size;
+  wave.state = Wave::SLEEPING;
+}
+
 } // namespace
 
 void add_hardware_state(InstructionSet &set) {
@@ -74,5 +115,7 @@ void add_hardware_state(InstructionSet &set) {
       {"s_memtime", reading_clock(std::chrono::nanoseconds(1))},
       {"s_memrealtime", reading_clock(std::chrono::nanoseconds(10))},
       {"s_sendmsg", send_message},
+      {"ds_gws_init", set_up_grid_barrier},
+      {"ds_gws_barrier", wait_at_grid_barrier},
   });
 }
