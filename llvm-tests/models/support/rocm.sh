@@ -30,6 +30,6 @@ expect_hipcc_prints() {
   # One command may run offlink twice: for a file's device code, and for the program.
   mkdir reports
   OFFLINK_FLAGS+=" --offlink-report=$SANDBOX/reports/{output}.json" expect_prints "$1" real_hipcc "${@:2}"
-  run jq --slurp '[.[].targets[].kernels[]] | length > 0' reports/*.json
+  run find reports -type f -exec jq --slurp '[.[].targets[].kernels[]] | length > 0' {} +
   expect_output true
 }
