@@ -13,7 +13,8 @@ HIPCC+=(--rocm-device-lib-path="$(clang-21 -print-file-name=amdgcn/bitcode)")
 if ((V >= 23)); then
   # This clang looks for HIP's runtime in /usr/lib, which is not where Debian has it.
   HIPCC+=(-no-hip-rt -lamdhip64)
-  # The headers of HIP 6.4 use a macro and declarations that this clang no longer supplies. clang 21 has the declarations.
+  # The headers of HIP 6.4 use a macro and declarations that this clang no longer supplies.
+  # clang 21 has the declarations.
   mkdir older-clang
   ln -s "$(clang-21 -print-file-name=include/__clang_hip_libdevice_declares.h)" older-clang
   HIPCC+=(-I"$SANDBOX/older-clang" -D__AMDGCN_WAVEFRONT_SIZE=64)
