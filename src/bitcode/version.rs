@@ -110,7 +110,7 @@ pub fn format_error(name: &str, cause: FormatError) -> Error {
 fn version_error(name: &str, made_by: String, needed_major: u32, reason: &'static str) -> Error {
     let remedy = if versions::find_release(needed_major).is_some() {
         format!(
-            "install offlink-{needed_major} beside this program: run `scripts/install` in offlink's source, or \
+            "install offlink-{needed_major} beside this program: from its package, with `scripts/install`, or with \
              `cargo install --path . --no-default-features --features llvm{needed_major}` to use that build alone"
         )
     } else {

@@ -1,5 +1,5 @@
 # Without -fgpu-rdc, hipcc -foffload-lto gives each compile's device link to offlink, and the program is right.
-# REQUIRES: llvm21 || llvm23
+# REQUIRES: llvm21 || llvm23+
 
 # shellcheck source=llvm-tests/models/support/rocm.sh
 source "$SUPPORT/rocm.sh"

@@ -1,5 +1,5 @@
 # hipcc -fgpu-rdc links through offlink, and a program that uses HIP's real headers and device libraries is right.
-# REQUIRES: llvm21 || llvm23
+# REQUIRES: llvm21 || llvm23+
 
 # shellcheck source=llvm-tests/models/support/rocm.sh
 source "$SUPPORT/rocm.sh"

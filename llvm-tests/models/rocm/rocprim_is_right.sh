@@ -1,5 +1,5 @@
 # rocPRIM's reduce, scan and sort give the right results when offlink links them.
-# REQUIRES: llvm21 || llvm23
+# REQUIRES: llvm21 || llvm23+
 
 # shellcheck source=llvm-tests/models/support/rocm.sh
 source "$SUPPORT/rocm.sh"
