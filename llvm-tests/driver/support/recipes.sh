@@ -46,7 +46,8 @@ build_with_include() {
     -DCMAKE_PROJECT_INCLUDE="$(offlink prefix)/offlink.cmake"
   OFFLINK_FLAGS+=' --offlink-report=reports/{output}.json' ninja -C build
 
-  mv "$(find build/reports -name '*.json')" report.json
+  # Without -fgpu-rdc, each HIP compile has a report of its own.
+  find build/reports -name '*.json' -exec jq --slurp '{targets: map(.targets[])}' {} + >report.json
   expect -n "$(sliced_kernels report.json)"
 }
 
