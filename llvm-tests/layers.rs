@@ -38,6 +38,7 @@ const LAYERS: &[&str] = &[
     "register",
     "report",
     "reproduce",
+    "run_log",
     "standalone",
     "direct",
     "wrapper",

@@ -39,6 +39,7 @@ mod register;
 mod report;
 mod reproduce;
 mod resolve;
+mod run_log;
 mod slice;
 mod target;
 

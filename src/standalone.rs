@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::inputs::{Inputs, library};
 use crate::options::Emit;
 use crate::reproduce::{self, Replay};
+use crate::run_log::{self, LinkEvent};
 use crate::session::Session;
 use crate::target::cpu::HostLibraries;
 use crate::target::{Target, machine_of};
@@ -51,7 +52,14 @@ pub fn run(
         let links = [link?];
         let linked = device::link(session, device::plan(session, &links)?)?;
         report::write_for_link(session, &linked, &args.reports, output)?;
-        write(&linked[0])
+        write(&linked[0])?;
+
+        // `offlink run` counts only the links that clang starts.
+        if command != "link" {
+            let kind = if command == "lld" { LinkEvent::OldDriverMachineCode } else { LinkEvent::DirectMachineCode };
+            run_log::log_machine_code(&links, |_| kind);
+        }
+        Ok(())
     })
 }
 

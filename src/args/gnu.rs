@@ -8,7 +8,7 @@ use std::ffi::{OsStr, OsString};
 /// input.
 const OPTIONS_WITH_VALUE: &str = "A F G I L O P R T Y a b c e f h l m o u y z \
     Map Tbss Tdata Tldata-segment Trodata-segment Ttext Ttext-segment architecture assert audit auxiliary \
-    call-graph-ordering-file dT default-script defsym depaudit dependency-file dynamic-linker dynamic-list entry \
+    call-graph-ordering-file dT default-script defsym depaudit dynamic-linker dynamic-list entry \
     error-handling-script error-limit exclude-libs export-dynamic-symbol export-dynamic-symbol-list filter fini format \
     hash-style image-base init just-symbols keep-unique library library-path mllvm mri-script oformat opt-remarks-filename \
     opt-remarks-format opt-remarks-passes \
@@ -23,7 +23,12 @@ const LONG_OPTION_PREFIXES: &str = "\
 
 /// Returns whether the option `name`, given without dashes, takes a value.
 pub(super) fn takes_value(name: &str) -> bool {
-    OPTIONS_WITH_VALUE.split(' ').any(|known| known == name)
+    OPTIONS_WITH_VALUE.split(' ').any(|known| known == name) || is_dependency_file_option(name)
+}
+
+/// Returns whether `name` is `dependency-file`, or an abbreviation by which GNU ld can tell it from `depaudit`.
+fn is_dependency_file_option(name: &str) -> bool {
+    name.starts_with("depe") && "dependency-file".starts_with(name)
 }
 
 /// Records in `host` what `arguments` say about the inputs, the output and the symbols of the link.
@@ -84,6 +89,7 @@ fn parse_option_with_value(
             host.after_output = Some(next_index);
         }
         "L" | "library-path" => host.search_dirs.push(value.into()),
+        _ if is_dependency_file_option(name) => host.dependency_file = Some(value.into()),
         "sysroot" => host.sysroot = Some(value.into()),
         "m" => host.emulation = Some(value.into()),
         "rpath" => host.run_paths.push(value.into()),
@@ -145,5 +151,15 @@ mod tests {
         );
         assert_eq!((host.output.to_str(), host.search_dirs[0].to_str()), (Some("app"), Some("=/d")));
         assert!(host.undefined.is_empty());
+    }
+
+    #[test]
+    fn dependency_file_has_several_spellings() {
+        for text in ["--dependency-file=d", "-dependency-file d", "--depend d", "--dependency-file=x --depe=d"] {
+            let arguments = text.split(' ').chain(["--dependent-libraries"]).map(OsString::from).collect();
+            let host = HostCommandLine::parse("ld".as_ref(), Flavor::Gnu, arguments);
+            assert_eq!(host.dependency_file, Some("d".into()), "{text}");
+            assert_eq!(host.directives, [], "{text}");
+        }
     }
 }

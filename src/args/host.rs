@@ -75,6 +75,8 @@ pub struct HostCommandLine {
     pub output: PathBuf,
     /// The index of the argument that follows the output option and its value.
     pub after_output: Option<usize>,
+    /// The value of `--dependency-file`.
+    pub dependency_file: Option<PathBuf>,
     pub search_dirs: Vec<PathBuf>,
     /// `-nostdlib`: the linker does not search its built-in library directories.
     pub no_default_search_dirs: bool,

@@ -4,6 +4,7 @@
 use super::symbol::binding;
 use crate::formats::entries::{self, Field, Layout, OffloadEntry};
 use crate::formats::host::{Embedded, HostSymbols, OFFLOAD_SECTION, old_style_target};
+use crate::formats::protections::{self, Protection};
 use crate::llvm::{Context, Module, Result, Value};
 use crate::symbols::Binding;
 use bytes::Bytes;
@@ -52,6 +53,15 @@ pub fn symbols(bitcode: &[u8]) -> Result<HostSymbols> {
         }
     }
     Ok(found)
+}
+
+/// Returns the control-flow protections that the module flags of `bitcode` ask for.
+pub fn protections(bitcode: &[u8]) -> Result<Vec<&'static Protection>> {
+    let context = Context::default();
+    let mut module = context.load_lazily(bitcode)?;
+    // This reads the metadata, and no function.
+    module.materialize_bodies(|_| false)?;
+    Ok(protections::ALL.iter().filter(|protection| module.flag(protection.module_flag).unwrap_or(0) != 0).collect())
 }
 
 /// Reads the offload entry that `variable` holds. Returns `None` if it holds none.

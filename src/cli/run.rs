@@ -1,10 +1,11 @@
 //! `offlink run`, which runs a build with offlink selected and then says how many of its links went through offlink.
 //!
 //! offlink is selected by putting its prefix, the directory in which clang finds it, on `COMPILER_PATH`. To count the
-//! links, each call of offlink within the build appends one byte to a log file that the environment names.
+//! links, each call of offlink within the build appends to a [log](crate::run_log).
 
 use super::prefix;
 use crate::error::{Error, Result};
+use crate::run_log::{self, LOG_VARIABLE};
 use crate::supervisor::forwarding;
 use std::ffi::OsString;
 use std::io::Write;
@@ -12,32 +13,20 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-const LOG_VARIABLE: &str = "OFFLINK_RUN_LOG";
+pub use crate::run_log::{LinkEvent, log_event};
 
-/// How one call of offlink ended, as a byte of the log.
-#[derive(Clone, Copy)]
-#[repr(u8)]
-pub enum LinkEvent {
-    Linked,
-    Failed,
-    NoDeviceCode,
-    /// The call was forwarded to the real `lld` or `clang-nvlink-wrapper`.
-    Forwarded,
-}
-
-/// Records `event`, if this process is part of a build that `offlink run` started.
-pub fn log_event(event: LinkEvent) {
-    append_to_log(&[event as u8]);
-}
-
-/// Appends `events` to the log, if there is one. Errors are ignored, since a wrong count must not fail a link.
-fn append_to_log(events: &[u8]) {
-    if let Some(path) = env::var_os(LOG_VARIABLE)
-        && let Ok(mut log) = fs::File::options().append(true).open(path)
-    {
-        let _ = log.write_all(events);
-    }
-}
+/// What makes clang emit bitcode, for each kind of machine code.
+const REMEDIES: [(LinkEvent, &str); 6] = [
+    (LinkEvent::OpenMpMachineCode, "compile OpenMP with -foffload-lto"),
+    (
+        LinkEvent::FortranMachineCode,
+        "compile C and C++ with -foffload-lto. flang lacks that flag, so Fortran for NVIDIA gains nothing",
+    ),
+    (LinkEvent::CudaMachineCode, "compile CUDA with -foffload-lto"),
+    (LinkEvent::HipMachineCode, "compile HIP with -foffload-lto"),
+    (LinkEvent::OldDriverMachineCode, "compile HIP with -foffload-lto, or compile and link it with -fgpu-rdc"),
+    (LinkEvent::DirectMachineCode, "compile device objects with -flto"),
+];
 
 /// Runs the build `command` with offlink selected, and prints how many links went through offlink. Returns the build's
 /// exit status.
@@ -57,31 +46,49 @@ pub fn run_build(command: &[OsString]) -> Result<i32> {
     let events = fs::read(log.path()).unwrap_or_default();
     drop(log);
     // This process may itself be part of a build that an outer `offlink run` counts.
-    append_to_log(&events);
+    run_log::append(&events);
     let _ = writeln!(std::io::stderr(), "offlink: {}", summarize(&events));
     Ok(forwarding::propagate_status(status))
 }
 
-/// Says how many links the log `events` holds or, if it holds none, what the likely cause is.
+/// Says how many links the log `events` holds, and how many of them lacked bitcode, with a line for each remedy. If it
+/// holds no link, says what the likely cause is.
 fn summarize(events: &[u8]) -> String {
     let count = |wanted: LinkEvent| events.iter().filter(|&&event| event == wanted as u8).count();
-    let failed = count(LinkEvent::Failed);
-    let links = count(LinkEvent::Linked) + failed;
-    if links > 0 {
-        let mut summary = format!("took {links} link{}", if links > 1 { "s" } else { "" });
-        if failed > 0 {
-            summary += &format!(", of which {failed} failed");
-        }
-        return summary;
+    let links = count(LinkEvent::Linked) + count(LinkEvent::Failed);
+    if links == 0 {
+        let cause = if count(LinkEvent::NoDeviceCode) > 0 {
+            "clang's links had no device code left to link, as with CUDA or HIP that is compiled without -fgpu-rdc. \
+             CUDA needs -fgpu-rdc --offload-new-driver -foffload-lto"
+        } else if count(LinkEvent::Forwarded) > 0 {
+            "each call went on to the real program, since it was no device link or no installed build could read it"
+        } else {
+            "the build was up to date, came from ccache, failed first, has a -B of its own, has no device code, or \
+             links it without clang's offload driver, as nvcc, GCC, CMake's own CUDA link and clang's CUDA without \
+             -fgpu-rdc do"
+        };
+        return format!("took no link: {cause}. `offlink doctor` shows which links reach offlink");
     }
 
-    let cause = if count(LinkEvent::NoDeviceCode) > 0 {
-        "clang's links had no device code left to link, as with CUDA or HIP that is compiled without -fgpu-rdc"
-    } else if count(LinkEvent::Forwarded) > 0 {
-        "the calls of lld or clang-nvlink-wrapper asked for something other than an image"
-    } else {
-        "the build was up to date, failed first, has a -B of its own, has no device code, or links it without \
-         clang's offload driver, as nvcc, GCC and CMake's own CUDA link do"
-    };
-    format!("took no link: {cause}. `offlink doctor` shows which links reach offlink")
+    let mut exceptions = Vec::new();
+    for (event, what) in [
+        (LinkEvent::Failed, "failed"),
+        (LinkEvent::NoBitcode, "had no bitcode"),
+        (LinkEvent::SomeMachineCode, "had bitcode for only some files"),
+    ] {
+        if count(event) > 0 {
+            exceptions.push(format!("{} {what}", count(event)));
+        }
+    }
+
+    let mut summary = format!("took {links} link{}", if links > 1 { "s" } else { "" });
+    if !exceptions.is_empty() {
+        summary += &format!(", of which {}", exceptions.join(" and "));
+    }
+    for (event, remedy) in REMEDIES {
+        if count(event) > 0 {
+            summary += &format!("\nofflink: note: only bitcode can be optimized and cached: {remedy}");
+        }
+    }
+    summary
 }

@@ -32,6 +32,13 @@ impl Scratch {
         directory.0.disable_cleanup(true);
         directory.write(name, bytes)
     }
+
+    /// Returns whether `path`, however it is spelled, is one of the temporary files.
+    pub fn holds(&self, path: &Path) -> bool {
+        let root = self.root.lock().expect("no holder panics");
+        let Some(Ok(root)) = root.as_deref().map(Path::canonicalize) else { return false };
+        path.canonicalize().is_ok_and(|path| path.starts_with(root))
+    }
 }
 
 fn create_root() -> std::io::Result<PathBuf> {

@@ -3,6 +3,7 @@
 
 pub mod coff_edit;
 pub mod container;
+pub mod dependency_file;
 pub mod device_elf;
 pub mod elf_edit;
 pub mod elf_strings;
@@ -11,6 +12,7 @@ mod error;
 #[cfg(test)]
 pub mod fuzz;
 pub mod host;
+pub mod protections;
 pub mod resources;
 pub mod response;
 pub mod script;

@@ -36,6 +36,7 @@ pub fn read_all(
                 Some(path) => path,
                 // The linker of a CPU image may still find the library, for example as a shared one.
                 None if target.is_cpu() => {
+                    note_shared_library(session, name, &device_args.search_dirs)?;
                     for directory in &device_args.search_dirs {
                         device_args.options.linker_args.extend(["-L".into(), directory.into()]);
                     }
@@ -89,6 +90,16 @@ fn find_archive(
         }
     }
     None
+}
+
+/// Lets the session learn of the shared library that the device linker will find for `-l<name>` in `directories`, so
+/// that a dependency file names it.
+fn note_shared_library(session: &Session, name: &str, directories: &[PathBuf]) -> Result<()> {
+    let mut paths = directories.iter().map(|directory| directory.join(format!("lib{name}.so")));
+    if let Some(path) = paths.find(|path| path.is_file()) {
+        session.read_input(&path)?;
+    }
+    Ok(())
 }
 
 fn missing_library_error(name: &str, target: &Target) -> Error {

@@ -13,7 +13,7 @@ mod vendor;
 mod walk;
 
 pub use list::{Inputs, OriginKind};
-pub use object::{BareDeviceCode, FileKind, InputFile, Object};
+pub use object::{BareDeviceCode, FileKind, InputFile, Object, thin_archive_members};
 pub use walk::gather;
 
 use crate::formats::container::Model;

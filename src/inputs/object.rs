@@ -11,6 +11,7 @@ use crate::files::read_file;
 use crate::formats::FormatError;
 use crate::formats::container::{self, Container, ImageKind, Model};
 use crate::formats::host::{self, Embedded, HostSymbols};
+use crate::formats::protections::{self, Protection};
 use crate::llvm::{self, Context};
 use crate::supervisor::crash;
 use crate::target::{self, Target};
@@ -19,7 +20,7 @@ use object::read::archive::ArchiveFile;
 use object::{Object as _, ObjectSection};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
@@ -68,7 +69,7 @@ impl InputFile {
 }
 
 fn read_members(path: &Path, archive: &Bytes, bare_code: BareDeviceCode) -> Result<Vec<Object>> {
-    let damaged = |error| Error::input(path.display(), format!("damaged archive: {error}"));
+    let damaged = |error| damaged_archive(path, error);
 
     let mut objects = Vec::new();
     for member in ArchiveFile::parse(&archive[..]).map_err(damaged)?.members() {
@@ -83,6 +84,24 @@ fn read_members(path: &Path, archive: &Bytes, bare_code: BareDeviceCode) -> Resu
         objects.push(Object::read(name, bytes, bare_code)?);
     }
     Ok(objects)
+}
+
+/// Returns the files that hold the members of the thin archive at `path`. Any other kind of file has none.
+pub fn thin_archive_members(path: &Path) -> Result<Vec<PathBuf>> {
+    let damaged = |error| damaged_archive(path, error);
+    let bytes = read_file(path)?;
+
+    let mut files = Vec::new();
+    if bytes.starts_with(&object::archive::THIN_MAGIC) {
+        for member in ArchiveFile::parse(&bytes[..]).map_err(damaged)?.members() {
+            files.push(path.with_file_name("").join(OsStr::from_bytes(member.map_err(damaged)?.name())));
+        }
+    }
+    Ok(files)
+}
+
+fn damaged_archive(path: &Path, error: object::Error) -> Error {
+    Error::input(path.display(), format!("damaged archive: {error}"))
 }
 
 /// One archive member, or one input file that is not an archive.
@@ -272,6 +291,21 @@ impl Object {
             _ => HostSymbols::default(),
         };
         Ok(self.symbols.get_or_init(|| symbols))
+    }
+
+    /// Returns the control-flow protections that the host code was compiled with.
+    pub fn protections(&self) -> Result<Vec<&'static Protection>> {
+        match self.kind {
+            FileKind::Native => {
+                let result = host::parse(&self.bytes).and_then(|file| protections::of_object(&file));
+                result.map_err(|cause| Error::input(&self.name, cause))
+            }
+            FileKind::Bitcode if version::check_readable(&self.name, &self.bytes).is_ok() => {
+                let result = crash::with_message(&self.crash_message(), || bitcode::host::protections(&self.bytes));
+                result.map_err(|cause| Error::input(&self.name, cause))
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// Returns whether the object has device code of any kind, or may have offload entries.

@@ -50,7 +50,7 @@ pub fn define_nvcc_registration(ir: &mut IrWriter, modules: &BTreeSet<String>) -
         let function = quote(format!("{REGISTER_MODULE_PREFIX}{id}"));
         ir.add(&format!(
             "@cuda.callback.{index} = internal global ptr null
-define hidden void @{function}(ptr %callback, ptr, ptr, ptr) uwtable {{
+define hidden void @{function}(ptr %callback, ptr, ptr, ptr) #0 {{
   store ptr %callback, ptr @cuda.callback.{index}
   call void {COUNTDOWN_FUNCTION}()
   ret void
@@ -67,7 +67,7 @@ define hidden void @{function}(ptr %callback, ptr, ptr, ptr) uwtable {{
     let count = modules.len();
     ir.add(&format!(
         "@cuda.awaited = internal global i32 {count}
-define internal void {COUNTDOWN_FUNCTION}() uwtable {{
+define internal void {COUNTDOWN_FUNCTION}() #0 {{
   %others = load i32, ptr @cuda.awaited
   %fewer = sub i32 %others, 1
   store i32 %fewer, ptr @cuda.awaited

@@ -5,6 +5,7 @@
 
 use super::Model;
 use crate::formats::entries::{Layout, OffloadEntry};
+use crate::formats::protections::Protection;
 use std::collections::BTreeSet;
 
 /// An offload entry, with the host object that holds it.
@@ -26,6 +27,8 @@ pub struct Host<'a> {
     pub section_suffix: Option<&'a str>,
     /// Whether a linker may drop the sections that nothing refers to.
     pub gc_sections: bool,
+    /// The control-flow protections that the registration object must have, lest the output lose them.
+    pub protections: &'a [&'static Protection],
 }
 
 impl Host<'_> {

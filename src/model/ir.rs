@@ -3,6 +3,8 @@
 //! This file has the code that all programming models (OpenMP, CUDA, HIP and SYCL) share. A method that adds a global
 //! returns its name with the `@`, ready to be used as an operand. An *offload entry* is the record by which a host
 //! object names a kernel or a device variable.
+//!
+//! Each function definition must have the attribute group `#0`, which protects its code as the module's flags claim.
 
 use super::Host;
 use super::package::WrappedImage;
@@ -87,10 +89,27 @@ impl<'a> IrWriter<'a> {
             is_coff: host.triple.contains("windows"),
             section_suffix: host.section_suffix.unwrap_or_default(),
         };
+        ir.add_protections(host);
         if host.gc_sections && !ir.is_coff {
             ir.retain_offload_entries(host);
         }
         ir
+    }
+
+    /// Defines the attribute group `#0` and the module flags, with the control-flow protections of the `host`.
+    fn add_protections(&mut self, host: &Host) {
+        let mut attributes = vec!["uwtable"];
+        let mut flags = Vec::new();
+        for (index, protection) in host.protections.iter().enumerate() {
+            attributes.push(protection.function_attribute);
+            // The first operand is the behavior `Min`, which clang gives these flags too.
+            self.add(&format!("!{index} = !{{i32 8, !{}, i32 1}}", quote(protection.module_flag)));
+            flags.push(format!("!{index}"));
+        }
+        self.add(&format!("attributes #0 = {{ {} }}", attributes.join(" ").trim_end()));
+        if !flags.is_empty() {
+            self.add(&format!("!llvm.module.flags = !{{{}}}", flags.join(", ")));
+        }
     }
 
     /// Keeps the offload entries from being garbage-collected, by referring to one in each object.
@@ -207,9 +226,9 @@ impl<'a> IrWriter<'a> {
     /// it to `atexit` as its last step.
     pub fn define_registration(&mut self, model: &str, register: &str, unregister: &str) -> String {
         self.add(&format!(
-            "define internal void @{model}.register() uwtable section \".text.startup\" {{\n{register}\n  \
+            "define internal void @{model}.register() #0 section \".text.startup\" {{\n{register}\n  \
              call i32 @atexit(ptr @{model}.unregister)\n  ret void\n}}\n\
-             define internal void @{model}.unregister() uwtable section \".text.startup\" {{\n{unregister}\n  ret void\n}}"
+             define internal void @{model}.unregister() #0 section \".text.startup\" {{\n{unregister}\n  ret void\n}}"
         ));
         format!("@{model}.register")
     }
@@ -241,7 +260,7 @@ impl<'a> IrWriter<'a> {
 
         self.declare_function(&format!("void @{callee}({parameters})"));
         self.add(&format!(
-            "define internal void {name}() uwtable section \".text.startup\" {{\n  \
+            "define internal void {name}() #0 section \".text.startup\" {{\n  \
              call void @{callee}({arguments})\n  ret void\n}}"
         ));
         name

@@ -6,6 +6,7 @@
 //! 4. Compiles a *registration object*, which holds the packages and hands them to their runtimes at startup.
 //! 5. Runs the host linker, with that object as one more input.
 
+mod dependencies;
 mod host_link;
 mod host_symbols;
 mod links;
@@ -19,13 +20,17 @@ use crate::args::host::Flavor;
 use crate::device::{self, Plan, TargetLink};
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
-use crate::inputs::{self, Inputs};
-use crate::model::{Host, HostEntry, Package};
+use crate::formats::protections::Protection;
+use crate::inputs::{self, FileKind, Inputs, Object};
+use crate::model::{Host, HostEntry, Model, Package};
 use crate::register::{self, Registration};
 use crate::reproduce::{self, Replay};
+use crate::run_log::{self, LinkEvent};
 use crate::session::Session;
 use crate::trace;
 use crate::{llvm, report};
+use dependencies::OptionValues;
+use std::ffi::OsString;
 
 /// Runs the link that `args` describe, and returns whether it involved offloading: an input has device code, or an
 /// option asks for offloading. A dry run always returns `false`.
@@ -73,6 +78,7 @@ fn link(session: &Session, args: &CommandLine) -> Result<bool> {
 
     if offloads {
         link_with_device_code(session, args, &inputs, &links)?;
+        run_log::log_machine_code(&links, |model| machine_code_kind(args, model));
     } else {
         report::write_for_link(session, &[], &args.reports, &host.output)?;
         host_link::run(session, host, &inputs, None)?;
@@ -80,10 +86,26 @@ fn link(session: &Session, args: &CommandLine) -> Result<bool> {
     Ok(offloads)
 }
 
+/// Returns the event by which `offlink run` learns that the link had machine code of the programming `model`.
+fn machine_code_kind(args: &CommandLine, model: Model) -> LinkEvent {
+    // LLVM 21 renamed flang's runtime.
+    let runtimes = ["FortranRuntime", "flang_rt."];
+    let is_fortran_runtime =
+        |argument: &OsString| runtimes.iter().any(|name| argument.to_string_lossy().contains(name));
+    match model {
+        Model::Cuda => LinkEvent::CudaMachineCode,
+        Model::Hip => LinkEvent::HipMachineCode,
+        Model::OpenMp if args.host.arguments.iter().any(is_fortran_runtime) => LinkEvent::FortranMachineCode,
+        Model::OpenMp => LinkEvent::OpenMpMachineCode,
+        Model::Sycl | Model::None => LinkEvent::DirectMachineCode,
+    }
+}
+
 /// Makes the packages and the registration object, and runs the host linker. If an option asks for the package or the
 /// registration object as the output, the steps after that are skipped.
 fn link_with_device_code(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<()> {
     let host = &args.host;
+    let option_values = OptionValues::find(session, args, links);
     let packages = if args.override_images.is_empty() {
         link_packages(session, args, inputs, links)?
     } else {
@@ -100,7 +122,8 @@ fn link_with_device_code(session: &Session, args: &CommandLine, inputs: &Inputs,
     }
 
     let object = if packages.is_empty() { None } else { Some(&registration.object[..]) };
-    host_link::run(session, host, inputs, object)
+    host_link::run(session, host, inputs, object)?;
+    dependencies::correct(session, args, &option_values)
 }
 
 /// Takes the steps of [`link`] without compiling device code, and prints each command that the link would run.
@@ -210,6 +233,7 @@ fn build_registration(
         section_suffix: section_suffix.as_deref(),
         // The output of `-r` may go into a later link that has `--gc-sections`.
         gc_sections: args.host.gc_sections || is_relocatable,
+        protections: &protections(inputs)?,
     };
 
     let registration = trace::step("register", || register::build(&host, packages))?;
@@ -217,6 +241,18 @@ fn build_registration(
         session.print(&registration.text);
     }
     Ok(registration)
+}
+
+/// Returns the control-flow protections for the registration object. The output keeps a protection only if every input
+/// has it, so those of any one input are enough.
+fn protections(inputs: &Inputs) -> Result<Vec<&'static Protection>> {
+    let has_host_code = |object: &&Object| matches!(object.kind, FileKind::Native | FileKind::Bitcode);
+    let mut objects = inputs.linked().filter(has_host_code);
+    // The first object is often a start file of the C library, which is not compiled with the user's flags.
+    match objects.clone().find(|object| object.has_offloading_code()).or(objects.next()) {
+        Some(object) => object.protections(),
+        None => Ok(Vec::new()),
+    }
 }
 
 /// Writes the packages, and the registration object with its IR, if `--save-temps` was given.

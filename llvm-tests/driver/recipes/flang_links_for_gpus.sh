@@ -9,7 +9,12 @@ source "$SUPPORT/recipes.sh"
 flags=(-O2 -fopenmp --offload-arch="$ARCH")
 flang-new "${flags[@]}" -c "$RECIPES"/{physics,main}.f90
 flang-new "${flags[@]}" physics.o main.o -o control
-offlink run -- flang-new "${flags[@]}" physics.o main.o -o app
+run offlink run -- flang-new "${flags[@]}" physics.o main.o -o app
+if [[ $ARCH == sm_80 ]]; then
+  expect_has 'took 1 link, of which 1 had no bitcode' 'Fortran for NVIDIA gains nothing'
+else
+  expect_output 'offlink: took 1 link'
+fi
 expect_offlink_linked
 
 expect_equal "$(kernels_of app)" "$(kernels_of control)"

@@ -166,7 +166,7 @@ impl RuntimeApi {
             "i32 @__{model}RegisterFunction(ptr, ptr, ptr, ptr, i32, ptr, ptr, ptr, ptr, ptr)"
         ));
         ir.add(&format!(
-            "define internal void @{function}(ptr %handle, ptr %start, ptr %stop) uwtable section \".text.startup\" {{
+            "define internal void @{function}(ptr %handle, ptr %start, ptr %stop) #0 section \".text.startup\" {{
 entry:
   br label %test
 test:
