@@ -26,6 +26,7 @@ use crate::catalog;
 use crate::device::{self, Linked};
 use crate::error::{Error, Result};
 use crate::files::{read_file, write_atomically};
+use crate::formats::host;
 use crate::options::{ReportFile, ReportFormat, side_file_prefix};
 use crate::session::{Session, SessionOptions};
 use crate::trace;
@@ -51,6 +52,32 @@ pub fn write_for_link(session: &Session, linked: &[Linked], files: &[ReportFile]
     })
 }
 
+/// Writes the `files` for a link that had no device code to link, and whose host linker has made `output`.
+///
+/// They describe the images that the compiles of `output` have linked, as those of HIP without `-fgpu-rdc` do.
+pub fn write_for_program(session: &Session, files: &[ReportFile], output: &Path) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+
+    trace::step("report", || {
+        // The output may be a device such as `/dev/null`, or have a format such as that of `--oformat=binary`.
+        let is_program = output.is_file() && host::is_native(&read_file(output)?);
+        let images = if is_program { compiled_images(output)? } else { Vec::new() };
+        let loaded = LoadedReport::from_images(images)?;
+        for file in files {
+            let file = ReportFile { path: file_name::expand_pattern(session, &file.path, output, &[])?, ..*file };
+            write_report(session, &loaded.report, &file, || Ok(loaded.listings()))?;
+        }
+        Ok(())
+    })
+}
+
+/// Returns the images of machine code in the file at `path`.
+fn compiled_images(path: &Path) -> Result<Vec<catalog::Image>> {
+    Ok(catalog::images(path)?.into_iter().filter(catalog::Image::is_machine_code).collect())
+}
+
 /// A report that was read from a JSON file or built from a finished program.
 pub struct LoadedReport {
     pub report: Report,
@@ -67,11 +94,15 @@ impl LoadedReport {
             return Ok(Self { report, images: Vec::new() });
         }
 
-        let images: Vec<_> = catalog::images(path)?.into_iter().filter(catalog::Image::is_machine_code).collect();
+        let images = compiled_images(path)?;
         if images.is_empty() {
             let cause = "it holds no compiled device code: give a linked program, or a report saved as .json";
             return Err(Error::input(path.display(), cause));
         }
+        Self::from_images(images)
+    }
+
+    fn from_images(images: Vec<catalog::Image>) -> Result<Self> {
         let report = Report::new(images.iter().map(build::from_image).collect::<Result<_>>()?);
         Ok(Self { report, images })
     }

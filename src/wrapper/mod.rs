@@ -80,8 +80,8 @@ fn link(session: &Session, args: &CommandLine) -> Result<bool> {
         link_with_device_code(session, args, &inputs, &links)?;
         run_log::log_machine_code(&links, |model| machine_code_kind(args, model));
     } else {
-        report::write_for_link(session, &[], &args.reports, &host.output)?;
         host_link::run(session, host, &inputs, None)?;
+        report::write_for_program(session, &args.reports, &host.output)?;
     }
     Ok(offloads)
 }

@@ -18,8 +18,7 @@ all: \$(patsubst %.hip,%.o,\$(wildcard *.hip))
 	clang++ -O2 -w -nogpuinc -nogpulib --offload-arch=gfx90a -mcode-object-version=5 -include $FIXTURES/runtime/launch.h -c \$<
 END
 run offlink run -- make -s -j8
-expect_has 'offlink: ' ' 9 '
-expect_lacks warning
+expect_output 'offlink: took 9 links'
 
 plain_link ./*.o -o app
 run run_on ./app
