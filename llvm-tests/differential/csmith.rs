@@ -9,8 +9,12 @@ use crate::support::{MAJOR, Sandbox};
 use fastrand::Rng;
 use std::ops::Range;
 
-/// The builds for LLVM 19 and for later versions test different programs.
-const USUAL_SEEDS: Range<u64> = if MAJOR == 19 { 0..10 } else { 10..22 };
+/// The builds for different versions of LLVM test different programs.
+const USUAL_SEEDS: Range<u64> = match MAJOR {
+    19 => 0..10,
+    23 => 22..34,
+    _ => 10..22,
+};
 
 const MAX_STEPS: usize = 4;
 

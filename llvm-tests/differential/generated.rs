@@ -7,8 +7,12 @@ use crate::support::platform::Platform;
 use crate::support::{MAJOR, Sandbox};
 use fastrand::Rng;
 
-/// The builds for LLVM 19 and for later versions test different programs.
-const USUAL_SEEDS: std::ops::Range<u64> = if MAJOR == 19 { 0..40 } else { 40..82 };
+/// The builds for different versions of LLVM test different programs.
+const USUAL_SEEDS: std::ops::Range<u64> = match MAJOR {
+    19 => 0..40,
+    23 => 82..124,
+    _ => 40..82,
+};
 
 #[test]
 fn programs_of_even_seeds_keep_their_behaviour() {

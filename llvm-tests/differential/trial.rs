@@ -85,7 +85,7 @@ pub fn try_seeds(usual: Range<u64>, parity: u64, write_program: WriteProgram) {
 }
 
 /// Panics unless the program of one seed is right.
-#[cfg(feature = "llvm19")]
+#[cfg(any(feature = "llvm19", feature = "llvm21", feature = "llvm22"))]
 pub fn assert_right(seed: u64, write_program: WriteProgram) {
     assert!(try_seed(seed, write_program).is_right(), "seed {seed}");
 }

@@ -1,4 +1,4 @@
-//! Generated OpenMP programs for GPUs, with the real device runtime. Debian has that only for LLVM 19.
+//! Generated OpenMP programs for GPUs, with the real device runtime.
 
 use crate::differential::{generated, trial};
 

@@ -12,10 +12,11 @@ pub enum Platform {
 }
 
 impl Platform {
-    /// Debian has OpenMP's device runtime only for LLVM 19, and conda-forge no offload runtime for 20 or 21.
+    /// No package has OpenMP's device runtime for LLVM 23, and conda-forge's LLVM 20 has no offload runtime at all.
+    /// `scripts/setup-openmp` installs the runtimes of 21 and 22.
     pub const ALL: &[Self] = match MAJOR {
-        19 => &[Self::Cpu, Self::Hip, Self::Cuda, Self::OpenMpAmd, Self::OpenMpNvidia],
-        20 | 21 => &[Self::Hip, Self::Cuda],
+        19 | 21 | 22 => &[Self::Cpu, Self::Hip, Self::Cuda, Self::OpenMpAmd, Self::OpenMpNvidia],
+        20 => &[Self::Hip, Self::Cuda],
         _ => &[Self::Cpu, Self::Hip, Self::Cuda],
     };
 

@@ -2,7 +2,36 @@
 # These build on prelude.sh, so `peer link_for ...` links with clang-linker-wrapper.
 
 EMULATED=(-O2 -w -nogpuinc -nogpulib -fgpu-rdc --offload-new-driver -foffload-lto -include "$FIXTURES/runtime/launch.h")
+
+# The directory of OpenMP's runtimes, and the flags with which clang finds them. scripts/setup-openmp installs those of
+# LLVM 22 apart from it.
+OPENMP_LIBRARIES=$LLVM/lib
+OPENMP_RUNTIME=()
+if ((V == 22)); then
+  OPENMP_LIBRARIES=$OFFLINK_TOOLS/openmp-22/lib
+  OPENMP_RUNTIME=(--config="$OFFLINK_TOOLS/openmp-22/clang.cfg")
+fi
 OPENMP_GPU=(-O2 -w -fopenmp -foffload-lto --rocm-device-lib-path="$ROCM_DEVICE_LIB_PATH" --cuda-path="$CUDA_PATH")
+OPENMP_GPU+=("${OPENMP_RUNTIME[@]}")
+
+# device_runtime ARCH: prints the path of the archive with OpenMP's device runtime for that GPU.
+device_runtime() {
+  case $V,$1 in
+    19,*) echo "$OPENMP_LIBRARIES/libomptarget.devicertl.a" ;;
+    *,gfx*) echo "$OPENMP_LIBRARIES/amdgcn-amd-amdhsa/libompdevice.a" ;;
+    *,sm_*) echo "$OPENMP_LIBRARIES/nvptx64-nvidia-cuda/libompdevice.a" ;;
+  esac
+}
+
+# device_runtime_bitcode ARCH: prints the path of the same runtime as one file of bitcode.
+device_runtime_bitcode() {
+  case $V,$1 in
+    19,gfx*) echo "$OPENMP_LIBRARIES/libomptarget-amdgpu-$1.bc" ;;
+    19,sm_*) echo "$OPENMP_LIBRARIES/libomptarget-nvptx-$1.bc" ;;
+    *,gfx*) echo "$OPENMP_LIBRARIES/amdgcn-amd-amdhsa/libomptarget-amdgpu.bc" ;;
+    *,sm_*) echo "$OPENMP_LIBRARIES/nvptx64-nvidia-cuda/libomptarget-nvptx.bc" ;;
+  esac
+}
 
 compile_for() {
   case $PLATFORM in

@@ -1,5 +1,5 @@
 # A new target region at the top of a function that has 24 others leaves most of their slices cached.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/cache/support/relink.sh
 source "$SUPPORT/relink.sh"

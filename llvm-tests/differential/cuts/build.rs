@@ -41,6 +41,7 @@ const GENERATIONS: &[Generation] = &[
     since(19, &["gfx1100", "gfx1102", "gfx1103", "gfx1150", "gfx1151"]),
     since(19, &["gfx1200", "gfx1201"]),
     since(22, &["gfx1250", "gfx1251"]),
+    since(23, &["gfx1310", "gfx13-generic", "gfx12-5-generic"]),
     since(19, &["gfx9-generic", "gfx10-1-generic", "gfx10-3-generic", "gfx11-generic", "gfx12-generic"]),
     since(19, &["sm_50", "sm_52"]),
     since(19, &["sm_53", "sm_62"]),
@@ -146,7 +147,7 @@ impl Build {
     }
 
     pub fn has_named_barriers(&self) -> bool {
-        self.processor.starts_with("gfx125")
+        self.processor.starts_with("gfx125") || self.processor == "gfx12-5-generic"
     }
 
     pub fn has_accumulation_registers(&self) -> bool {

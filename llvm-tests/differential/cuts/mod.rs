@@ -18,12 +18,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use trial::Outcome;
 
-/// Any 26 seeds in a row cover each generation of processors.
+/// Any 27 seeds in a row cover each generation of processors.
 const USUAL_SEEDS: Range<u64> = match MAJOR {
     19 => 100..140,
     20 => 200..225,
     21 => 326..351,
-    _ => 0..60,
+    22 => 0..60,
+    _ => 400..460,
 };
 
 /// With LLVM 22, ptxas gave a function other registers where no table pointed at it, and LLVM folded a remark's number

@@ -1,5 +1,5 @@
 # With their default GPU, the Makefile and the CMake recipe for OpenMP give the same kernels.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/driver/support/recipes.sh
 source "$SUPPORT/recipes.sh"

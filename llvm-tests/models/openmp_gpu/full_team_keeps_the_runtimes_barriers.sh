@@ -1,5 +1,5 @@
 # offlink replaces the device runtime's barriers and shuffles only where a team may be smaller than its block.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"
@@ -16,8 +16,8 @@ EOF
 # Leaves the optimized IR in OUTPUT.
 link_with_clause() {
   PLATFORM=openmp-nvidia compile_for "-DCLAUSE=$1" k.cpp
-  run offlink link k.o --device-lib "$DEVICE_RUNTIME" --arch sm_80 --emit ll -o -
-  expect_has shfl.sync.down
+  run offlink link k.o --device-lib "$(device_runtime sm_80)" --arch sm_80 --emit ll -o -
+  expect_has shfl.sync
 }
 
 for clause in '' 'thread_limit(n)' 'num_threads(100)'; do

@@ -1,5 +1,5 @@
 # A generic-mode kernel that calls into another file is still converted to SPMD mode, and the remark says where.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"

@@ -1,6 +1,6 @@
 # With `-fopenmp-target-jit`, the image is one bitcode module that holds every kernel. The program does not run, with
 # either linker, since the JIT of Debian's libomptarget has no targets.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"

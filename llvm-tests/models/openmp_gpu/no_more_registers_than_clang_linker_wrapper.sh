@@ -1,5 +1,5 @@
 # The workload's kernels use no more registers in total than when clang-linker-wrapper links them.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"

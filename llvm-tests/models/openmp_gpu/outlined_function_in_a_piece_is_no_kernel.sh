@@ -1,5 +1,5 @@
 # A parallel region's outlined function that is compiled in another piece than its kernel is not listed as a kernel.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # The bounds of a distributed loop would be passed with other types than the callee's, and then nothing is cut.
 cat >k.cpp <<'EOF'

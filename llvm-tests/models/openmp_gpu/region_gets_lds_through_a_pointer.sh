@@ -1,5 +1,5 @@
 # A target region gets the LDS of a function that it calls through a pointer.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/programs.sh
 source "$SUPPORT/programs.sh"

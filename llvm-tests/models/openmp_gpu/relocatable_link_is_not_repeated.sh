@@ -1,6 +1,6 @@
 # A relocatable link (`-r`) finds the device runtime and makes a finished image, which the final link does not compile
 # again.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"

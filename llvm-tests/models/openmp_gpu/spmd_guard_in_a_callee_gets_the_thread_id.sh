@@ -1,6 +1,6 @@
 # In SPMD mode only thread 0 may store to `calls`, so the callees need the thread ID, although clang has marked them as
 # not needing it. There is no control, since clang-linker-wrapper's link gets this wrong.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"

@@ -1,6 +1,6 @@
 # Reductions and barriers are right in a team that has fewer threads than its block. There is no control:
 # clang-linker-wrapper's link hangs on NVIDIA, and gives wrong sums on both GPUs.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 # FOR-EACH: PLATFORM openmp-nvidia openmp-amd
 
 # shellcheck source=llvm-tests/models/support/programs.sh

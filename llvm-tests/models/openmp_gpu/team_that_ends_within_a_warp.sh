@@ -1,6 +1,6 @@
 # A reduction is right in a team whose size is no multiple of the warp size, whether a call or a clause sets that size,
 # and with or without slicing and optimization.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/programs.sh
 source "$SUPPORT/programs.sh"

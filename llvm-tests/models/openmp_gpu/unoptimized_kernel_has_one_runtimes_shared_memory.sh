@@ -1,6 +1,6 @@
 # At -O0, a sliced link gives each kernel as much shared memory as a link in one module, which is that of one copy of
 # the device runtime.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 export PLATFORM=openmp-nvidia
 workload --model openmp --files 2 --kernels 3

@@ -1,6 +1,6 @@
 # For a `threadprivate` variable, clang writes device IR that fails the verifier. Nothing uses that code, so the link
 # succeeds.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"

@@ -1,6 +1,6 @@
 # The benchmark's OpenMP workload links for an NVIDIA and an AMD GPU at once. In each slicing mode, both images have
 # every kernel with its environment, and give the right answers.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"

@@ -1,6 +1,6 @@
 # The report of the OpenMP workload has the resource usage that the vendor's tools read from the image, and each target
 # region's execution mode and source file.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 # FOR-EACH: PLATFORM openmp-nvidia openmp-amd
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh

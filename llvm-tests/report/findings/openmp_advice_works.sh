@@ -1,5 +1,5 @@
 # Each kind of finding for OpenMP names its origin. Following its advice removes it, and improves the kernel.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 # FOR-EACH: ARCH sm_80 gfx90a
 
 # shellcheck source=llvm-tests/report/support/advice.sh

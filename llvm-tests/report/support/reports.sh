@@ -14,7 +14,7 @@ link_fixture() {
   local compile=(-w -gline-tables-only "${@:3}" "$FIXTURES/findings/$1" -o k.o) runtime=()
   if [[ $1 == *.c ]]; then
     clang -c -O2 -fopenmp -nogpulib -foffload-lto --offload-arch="$ARCH" "${compile[@]}"
-    runtime=(--device-lib "$LLVM/lib/libomptarget.devicertl.a")
+    runtime=(--device-lib "$(device_runtime "$ARCH")")
   else
     gpucc "${compile[@]}"
   fi

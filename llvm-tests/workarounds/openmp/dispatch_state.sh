@@ -5,7 +5,7 @@
 # shellcheck source=llvm-tests/workarounds/support/faults.sh
 source "$SUPPORT/faults.sh"
 
-llvm-extract -S --func=__kmpc_dispatch_init_4 "$(llvm-config --libdir)/libomptarget-amdgpu-gfx90a.bc" -o init.ll
+llvm-extract -S --func=__kmpc_dispatch_init_4 "$(device_runtime_bitcode gfx90a)" -o init.ll
 events=$(sed -nE 's/^ .*\b(load|store) .*ThreadDST.*/\1/p; s/^ .*call .*barrier.*/barrier/p' init.ll | paste -sd ' ')
 OUTPUT=$events expect_has load store barrier
 fault_if grep -q '^load store' <<<"$events"

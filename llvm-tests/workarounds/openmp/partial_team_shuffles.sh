@@ -4,6 +4,6 @@
 # shellcheck source=llvm-tests/workarounds/support/faults.sh
 source "$SUPPORT/faults.sh"
 
-run llvm-extract -S --recursive --func=__kmpc_shuffle_int32 "$(llvm-config --libdir)/libomptarget-nvptx-sm_80.bc" -o -
-expect_has llvm.nvvm.shfl.sync.down
-fault_if grep -q 'call .*@llvm.nvvm.shfl.sync.down.i32(i32 [a-z ]*-1,' <<<"$OUTPUT"
+run llvm-extract -S --recursive --func=__kmpc_shuffle_int32 "$(device_runtime_bitcode sm_80)" -o -
+expect_has llvm.nvvm.shfl.sync
+fault_if grep -qE 'call .*@llvm.nvvm.shfl.sync.(down|idx).i32\(i32 [a-z ]*-1,' <<<"$OUTPUT"
