@@ -1,10 +1,11 @@
 // A stand-in for libcuda, with the functions that libomptarget looks up. All work is done before a call returns.
 #include "common/machine.h"
 #include "nvidia/launch.h"
+#include <algorithm>
 
 namespace {
 
-enum Result { SUCCESS = 0, NOT_FOUND = 500 };
+enum Result { SUCCESS = 0, INVALID_VALUE = 1, NOT_FOUND = 500 };
 enum Limit { STACK_LIMIT = 0 };
 
 enum DeviceAttribute {
@@ -30,6 +31,13 @@ constexpr std::pair<DeviceAttribute, int> DEVICE_ATTRIBUTES[] = {
 
 template <class T> Result answer(T *place, std::type_identity_t<T> value) {
   *place = value;
+  return SUCCESS;
+}
+
+// Sets `height` rows of `width` elements each, which start `pitch` bytes apart.
+template <class T> Result fill(u8 *first_row, size_t pitch, T value, size_t width, size_t height) {
+  for (size_t row = 0; row < height; row++)
+    std::fill_n(reinterpret_cast<T *>(first_row + row * pitch), width, value);
   return SUCCESS;
 }
 
@@ -62,8 +70,10 @@ DOES_NOTHING(cuCtxSetCurrent)
 DOES_NOTHING(cuDevicePrimaryCtxRelease_v2)
 DOES_NOTHING(cuDevicePrimaryCtxSetFlags_v2)
 DOES_NOTHING(cuEventDestroy)
+DOES_NOTHING(cuEventQuery)
 DOES_NOTHING(cuEventRecord)
 DOES_NOTHING(cuEventSynchronize)
+DOES_NOTHING(cuFuncSetAttribute)
 DOES_NOTHING(cuModuleUnload)
 DOES_NOTHING(cuStreamDestroy_v2)
 DOES_NOTHING(cuStreamQuery)
@@ -108,7 +118,58 @@ Result cuDeviceGet(int *device) { return answer(device, 0); }
 Result cuCtxGetDevice(int *device) { return answer(device, 0); }
 Result cuDeviceTotalMem_v2(size_t *size) { return answer(size, DEVICE_MEMORY); }
 Result cuFuncGetAttribute(int *max_threads) { return answer(max_threads, MAX_THREADS); }
-Result cuGetErrorString(Result, const char **text) { return answer(text, "named symbol not found"); }
+
+Result cuMemsetD8Async(u8 *to, u8 value, size_t count) { return fill(to, 0, value, count, 1); }
+Result cuMemsetD16Async(u8 *to, u16 value, size_t count) { return fill(to, 0, value, count, 1); }
+Result cuMemsetD32Async(u8 *to, u32 value, size_t count) { return fill(to, 0, value, count, 1); }
+
+Result cuMemsetD2D8Async(u8 *to, size_t pitch, u8 value, size_t width, size_t height) {
+  return fill(to, pitch, value, width, height);
+}
+
+Result cuMemsetD2D16Async(u8 *to, size_t pitch, u16 value, size_t width, size_t height) {
+  return fill(to, pitch, value, width, height);
+}
+
+Result cuMemsetD2D32Async(u8 *to, size_t pitch, u32 value, size_t width, size_t height) {
+  return fill(to, pitch, value, width, height);
+}
+
+Result cuGetErrorString(Result error, const char **text) {
+  return answer(text, error == NOT_FOUND ? "named symbol not found" : "invalid argument");
+}
+
+// A stream's earlier work is always done, so these two call back at once.
+Result cuLaunchHostFunc(void *, void (*function)(void *), void *data) {
+  function(data);
+  return SUCCESS;
+}
+
+Result cuStreamAddCallback(void *stream, void (*function)(void *, Result, void *), void *data) {
+  function(stream, SUCCESS, data);
+  return SUCCESS;
+}
+
+Result cuDeviceGetUuid(char *uuid) {
+  constexpr size_t UUID_SIZE = 16;
+  memcpy(uuid, "emulated sm_80 0", UUID_SIZE);
+  return SUCCESS;
+}
+
+// A caller counts the parameters by asking until it gets INVALID_VALUE.
+Result cuFuncGetParamInfo(const Kernel *kernel, size_t index, size_t *offset, size_t *size) {
+  auto found = kernel->parameters.find(index);
+  if (found == kernel->parameters.end())
+    return INVALID_VALUE;
+  *offset = found->second.offset;
+  return size ? answer(size, found->second.size) : SUCCESS;
+}
+
+// Occupancy is not modelled, so the largest block is the best.
+Result cuOccupancyMaxPotentialBlockSize(int *grid_size, int *block_size, const Kernel *, void *, size_t, int limit) {
+  *grid_size = 1;
+  return answer(block_size, limit > 0 ? std::min(limit, MAX_THREADS) : MAX_THREADS);
+}
 
 Result cuDeviceGetName(char *name, int size) {
   snprintf(name, size, "Emulated sm_80");

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "common/bits.h"
+#include <array>
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +34,8 @@ struct Operand {
   bool absolute = false;
   // Of the byte or half that `.B1` or `.H1` picks.
   unsigned first_bit = 0;
+  // The halves of the operand that go to the low and the high half of an operation on pairs, as in `.H1_H1`.
+  std::array<unsigned, 2> halves = {0, 1};
   // Of a special register.
   std::string name;
 
@@ -40,6 +44,12 @@ struct Operand {
   unsigned scale = 1;
   unsigned uniform_base = ZERO_REGISTER;
   bool has_narrow_index = false;
+
+  // Applies `|...|` and `-` to a real number.
+  template <class T> T with_signs(T number) const {
+    number = absolute ? std::fabs(number) : number;
+    return negated ? -number : number;
+  }
 };
 
 struct Opcode {
@@ -70,6 +80,7 @@ Instruction parse(const std::string &text, const u8 *encoding);
 
 std::span<const Opcode> collective_opcodes();
 std::span<const Opcode> control_opcodes();
+std::span<const Opcode> half_opcodes();
 std::span<const Opcode> integer_opcodes();
 std::span<const Opcode> memory_opcodes();
 std::span<const Opcode> move_opcodes();

@@ -140,10 +140,22 @@ void reverse(const Lane &lane) { lane.set(0, reverse_bits(lane.bits(1))); }
 void extend_field(const Lane &lane) { lane.set(0, extend(lane.bits(1), bit_count(lane, 2, 32), !lane.has("U32"))); }
 void field_mask(const Lane &lane) { lane.set(0, low_mask(bit_count(lane, 2, 32)) << bit_count(lane, 1, 32)); }
 
+// `IDP.4A.S8.U8 to, a, b, c` adds the products of four pairs of bytes to `c`. The types are those of `a` and `b`.
+void dot_product(const Lane &lane) {
+  auto byte = [&](unsigned place, unsigned index) {
+    return extend(lane.bits(place) >> 8 * index, 8, lane.instruction.modifiers.at(place) == "S8");
+  };
+  u32 sum = lane.integer(3);
+  for (unsigned index = 0; index < 4; index++)
+    sum += byte(1, index) * byte(2, index);
+  lane.set(0, sum);
+}
+
 constexpr Opcode INTEGER[] = {
     {"IADD3", "X", per_lane<add3>},
     // MOV, IADD and SHL only say what the multiplication is used for.
     {"IMAD", "U32 WIDE HI X MOV IADD SHL", per_lane<multiply_add>},
+    {"IDP", "4A U8 S8", per_lane<dot_product>},
     {"LEA", "HI X SX32", per_lane<shift_add>},
     {"ISETP", "EQ NE LT LE GT GE U32 AND OR XOR EX", per_lane<compare_integers>},
     {"LOP3", "LUT", per_lane<logic>},

@@ -1,4 +1,5 @@
 // Loads, stores and atomic operations, in each address space.
+#include "nvidia/half.h"
 #include "nvidia/lane.h"
 #include <algorithm>
 
@@ -64,6 +65,12 @@ template <class T, class Real> T updated(const Lane &lane, T old, unsigned place
     return old == value ? atomic_source<T>(lane, place + 1) : old;
   if (lane.has("F32") || lane.has("F64"))
     return to_bits(from_bits<Real>(old) + from_bits<Real>(value));
+  if (lane.has("F16x2")) {
+    auto sum = [&](unsigned shift) {
+      return FLOAT16.encode(FLOAT16.decode(old >> shift) + FLOAT16.decode(value >> shift));
+    };
+    return sum(0) | u32(sum(16)) << 16;
+  }
   using Signed = std::make_signed_t<T>;
   bool is_less = lane.has("S32") || lane.has("S64") ? Signed(value) < Signed(old) : value < old;
   const std::pair<std::string_view, T> results[] = {
@@ -122,7 +129,7 @@ void query_space(const Lane &lane) {
 
 constexpr std::string_view ACCESSES = "E U8 S8 U16 S16 64 128 CONSTANT STRONG CTA SM GPU SYS EF EL LU";
 constexpr std::string_view ATOMICS = "E ADD INC DEC MIN MAX AND OR XOR EXCH CAS CAST SPIN POPC "
-                                     "32 64 S32 S64 F32 F64 FTZ RN STRONG CTA SM GPU SYS";
+                                     "32 64 S32 S64 F16x2 F32 F64 FTZ RN STRONG CTA SM GPU SYS";
 
 constexpr Opcode MEMORY[] = {
     {"LD", ACCESSES, per_lane<load_memory<GENERIC>>},  {"LDG", ACCESSES, per_lane<load_memory<GLOBAL>>},

@@ -6,14 +6,6 @@ namespace {
 void move(const Lane &lane) { lane.set(0, lane.bits(1)); }
 void select_source(const Lane &lane) { lane.set(0, lane.bits(lane.predicate(3) ? 1 : 2)); }
 
-// ptxas loads a constant as -0 * 0 plus two halves, to spare the integer unit.
-void move_halves(const Lane &lane) {
-  const auto &operands = lane.operands;
-  if (operands[1].index != ZERO_REGISTER || operands[2].index != ZERO_REGISTER || operands[3].kind != Operand::REAL)
-    lane.fault("unknown form of instruction");
-  lane.set(0, lane.bits(3));
-}
-
 // `P2R to, PR, rest, mask` puts some predicates in one byte.
 void pack_predicates(const Lane &lane) {
   unsigned first = 8 * (lane.has("B1") + 2 * lane.has("B2") + 3 * lane.has("B3"));
@@ -67,7 +59,6 @@ constexpr Opcode MOVES[] = {
     {"MOV", "", per_lane<move>},
     {"R2UR", "", per_lane<move>},
     {"SEL", "", per_lane<select_source>},
-    {"HFMA2", "MMA", per_lane<move_halves>},
     {"P2R", "B1 B2 B3", per_lane<pack_predicates>},
     {"P2UR", "B1 B2 B3", per_lane<pack_predicates>},
     {"R2P", "", per_lane<unpack_predicates>},

@@ -13,14 +13,23 @@ public:
   Instruction instruction() const {
     Instruction instruction;
     instruction.text = text;
-    std::vector<std::string_view> words = split(text, " ,");
+    // nvdisasm puts a space into the constant operand of an operation on halves, as in `c[0x0] [0x168]`.
+    std::string joined = text;
+    if (size_t gap = joined.find("] ["); gap != std::string::npos)
+      joined.erase(gap + 1, 1);
+    std::vector<std::string_view> words = split(joined, " ,");
     auto next = words.begin();
     if (take_prefix(*next, "@"))
       instruction.guard = operand(*next++);
     read_opcode(*next++, instruction);
     // DEPBAR's operands name scoreboards, of which there are none.
-    for (; next != words.end() && instruction.opcode->name != "DEPBAR"; ++next)
-      instruction.operands.push_back(operand(*next));
+    for (; next != words.end() && instruction.opcode->name != "DEPBAR"; ++next) {
+      Operand parsed = operand(*next);
+      // An immediate pair of halves is printed as two numbers, and the first has already got the bits of both.
+      bool follows_real = !instruction.operands.empty() && instruction.operands.back().kind == Operand::REAL;
+      if (parsed.kind != Operand::REAL || !follows_real)
+        instruction.operands.push_back(parsed);
+    }
     return instruction;
   }
 
@@ -30,8 +39,8 @@ private:
   }
 
   const Opcode &find_opcode(std::string_view name) const {
-    for (auto table :
-         {collective_opcodes, control_opcodes, integer_opcodes, memory_opcodes, move_opcodes, real_opcodes})
+    for (auto table : {collective_opcodes, control_opcodes, half_opcodes, integer_opcodes, memory_opcodes, move_opcodes,
+                       real_opcodes})
       for (const Opcode &opcode : table())
         if (opcode.name == name)
           return opcode;
@@ -55,6 +64,8 @@ private:
     if (read_number(word, operand))
       return operand;
     take_suffix(word, ".reuse");
+    read_halves(word, operand);
+    take_suffix(word, ".reuse");
     operand.inverted = take_prefix(word, "!") || take_prefix(word, "~");
     operand.negated = take_prefix(word, "-");
     operand.absolute = take_around(word, "|", "|");
@@ -67,6 +78,14 @@ private:
       read_register(word, operand);
     }
     return operand;
+  }
+
+  // Takes a suffix such as `.H0_H0` off `word`.
+  static void read_halves(std::string_view &word, Operand &operand) {
+    if (take_suffix(word, ".H0_H0"))
+      operand.halves = {0, 0};
+    else if (take_suffix(word, ".H1_H1"))
+      operand.halves = {1, 1};
   }
 
   bool read_number(std::string_view word, Operand &operand) const {

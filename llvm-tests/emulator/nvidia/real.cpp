@@ -3,29 +3,27 @@
 // Where hardware only approximates, as for a reciprocal, the result here is rounded correctly. FTZ is taken, but
 // subnormal numbers are not flushed.
 #include "nvidia/compare.h"
+#include "nvidia/half.h"
+#include <algorithm>
 #include <cfenv>
 #include <cmath>
+#include <numbers>
 
 namespace {
 
-template <class T> T with_signs(const Operand &operand, T value) {
-  value = operand.absolute ? std::fabs(value) : value;
-  return operand.negated ? -value : value;
-}
-
 // An immediate is the high word of a double.
 double from_high_word(const Lane &lane, unsigned place) {
-  return with_signs(lane.operands[place], from_bits<double>(join(0, lane.bits(place))));
+  return lane.operands[place].with_signs(from_bits<double>(join(0, lane.bits(place))));
 }
 
 template <class T> T real(const Lane &lane, unsigned place) {
   const Operand &operand = lane.operands[place];
   if (BITS<T> == 64 && operand.kind == Operand::REAL)
     return from_high_word(lane, place);
-  return with_signs(operand, from_bits<T>(BITS<T> == 64 ? lane.wide_bits(place) : lane.bits(place)));
+  return operand.with_signs(from_bits<T>(BITS<T> == 64 ? lane.wide_bits(place) : lane.bits(place)));
 }
 
-void set_real(const Lane &lane, float value) { lane.set(0, to_bits(value)); }
+void set_real(const Lane &lane, float value) { lane.set(0, to_bits(lane.has("SAT") ? clamp_to_unit(value) : value)); }
 void set_real(const Lane &lane, double value) { lane.set_wide(0, to_bits(value)); }
 
 int rounding_mode(const Lane &lane) {
@@ -45,7 +43,17 @@ template <void (*Function)(const Lane &)> void rounded(const Lane &lane) {
 }
 
 template <class T> void add(const Lane &lane) { set_real(lane, real<T>(lane, 1) + real<T>(lane, 2)); }
-template <class T> void multiply(const Lane &lane) { set_real(lane, real<T>(lane, 1) * real<T>(lane, 2)); }
+
+// A modifier such as M2 or D4 multiplies or divides the product by a power of two.
+template <class T> void multiply(const Lane &lane) {
+  static constexpr std::pair<std::string_view, T> SCALES[] = {{"M2", 2},   {"M4", 4},    {"M8", 8},
+                                                              {"D2", 0.5}, {"D4", 0.25}, {"D8", 0.125}};
+  T first = real<T>(lane, 1);
+  for (auto [name, scale] : SCALES)
+    if (lane.has(name))
+      first *= scale;
+  set_real(lane, first * real<T>(lane, 2));
+}
 
 template <class T> void fuse(const Lane &lane) {
   set_real(lane, std::fma(real<T>(lane, 1), real<T>(lane, 2), real<T>(lane, 3)));
@@ -70,13 +78,72 @@ void compare_doubles(const Lane &lane) {
 void select_real(const Lane &lane) { set_real(lane, real<float>(lane, lane.predicate(3) ? 1 : 2)); }
 
 void real_extreme(const Lane &lane) {
-  auto a = real<float>(lane, 1);
-  auto b = real<float>(lane, 2);
-  set_real(lane, lane.predicate(3) ? std::fmin(a, b) : std::fmax(a, b));
+  set_real(lane, real_minimum_or_maximum(lane, real<float>(lane, 1), real<float>(lane, 2)));
+}
+
+// True is 1.0 with BF, and else all ones.
+void set_real_mask(const Lane &lane) {
+  bool holds = condition_holds(lane, relation(real<float>(lane, 1), real<float>(lane, 2)));
+  u32 truth = lane.has("BF") ? to_bits(1.0f) : ~0u;
+  lane.set(0, combine_with_predicate(lane, holds, 3) ? truth : 0);
+}
+
+// Returns the width of the instruction's floating-point type. If it names two, `last` picks the source's.
+unsigned real_width(const Lane &lane, bool last = false) {
+  std::vector<unsigned> widths;
+  for (const std::string &modifier : lane.instruction.modifiers)
+    if (modifier == "F16" || modifier == "F32" || modifier == "F64")
+      widths.push_back(std::stoi(modifier.substr(1)));
+  if (widths.empty())
+    return 32;
+  return last ? widths.back() : widths.front();
+}
+
+long double real_source(const Lane &lane) {
+  switch (real_width(lane, true)) {
+  case 16:
+    return lane.operands[1].with_signs(FLOAT16.decode(lane.bits(1)));
+  case 32:
+    return real<float>(lane, 1);
+  default:
+    return real<double>(lane, 1);
+  }
+}
+
+void set_converted(const Lane &lane, long double exact) {
+  switch (real_width(lane)) {
+  case 16:
+    lane.set(0, FLOAT16.encode(exact));
+    break;
+  case 32:
+    set_real(lane, float(exact));
+    break;
+  default:
+    set_real(lane, double(exact));
+  }
 }
 
 // Says whether a division needs its slow path, which is right for any operands.
 void check_division(const Lane &lane) { lane.set_predicate(0, true); }
+
+// SIN and COS take their angle in whole turns.
+double special_function(const Lane &lane, double value) {
+  constexpr double TURN = 2 * std::numbers::pi;
+  static constexpr std::pair<std::string_view, double (*)(double)> FUNCTIONS[] = {
+      {"RCP", [](double x) { return 1 / x; }},
+      {"RSQ", [](double x) { return 1 / std::sqrt(x); }},
+      {"SQRT", [](double x) { return std::sqrt(x); }},
+      {"EX2", [](double x) { return std::exp2(x); }},
+      {"LG2", [](double x) { return std::log2(x); }},
+      {"SIN", [](double x) { return std::sin(TURN * x); }},
+      {"COS", [](double x) { return std::cos(TURN * x); }},
+      {"TANH", [](double x) { return std::tanh(x); }},
+  };
+  for (auto [name, function] : FUNCTIONS)
+    if (lane.has(name))
+      return function(value);
+  lane.fault("unknown function");
+}
 
 void approximate(const Lane &lane) {
   if (lane.has("RCP64H") || lane.has("RSQ64H")) {
@@ -84,9 +151,7 @@ void approximate(const Lane &lane) {
     lane.set(0, to_bits(1 / (lane.has("RCP64H") ? value : std::sqrt(value))) >> 32);
     return;
   }
-  auto value = real<float>(lane, 1);
-  value = lane.has("RCP") ? value : std::sqrt(value);
-  set_real(lane, lane.has("SQRT") ? value : 1 / value);
+  set_converted(lane, special_function(lane, real_source(lane)));
 }
 
 struct IntegerType {
@@ -104,62 +169,47 @@ IntegerType integer_type(const Lane &lane) {
   return {"S32", 32, true};
 }
 
-void set_converted(const Lane &lane, long double exact, bool to_double) {
-  if (to_double)
-    set_real(lane, double(exact));
-  else
-    set_real(lane, float(exact));
-}
-
-long double real_source(const Lane &lane, bool is_double) {
-  return is_double ? real<double>(lane, 1) : real<float>(lane, 1);
-}
-
 void from_integer(const Lane &lane) {
   IntegerType type = integer_type(lane);
   u64 value = extend(type.width == 64 ? lane.wide_bits(1) : lane.bits(1), type.width, type.is_signed);
-  set_converted(lane, type.is_signed ? i128(i64(value)) : i128(value), lane.has("F64"));
+  set_converted(lane, type.is_signed ? i128(i64(value)) : i128(value));
 }
 
 void to_integer(const Lane &lane) {
   IntegerType type = integer_type(lane);
-  long double value = std::nearbyint(real_source(lane, lane.has("F64")));
-  if (type.width == 64)
+  long double value = std::nearbyint(real_source(lane));
+  if (type.width == 64) {
     lane.set_wide(0, type.is_signed ? saturate<i64>(value) : saturate<u64>(value));
-  else
-    lane.set(0, type.is_signed ? saturate<i32>(value) : saturate<u32>(value));
+    return;
+  }
+  i64 largest = low_mask(type.width - type.is_signed);
+  lane.set(0, std::clamp(saturate<i64>(value), type.is_signed ? ~largest : 0, largest));
 }
 
-// The type of the result comes first.
-void change_width(const Lane &lane) {
-  bool widens = lane.instruction.modifiers.at(lane.has("FTZ")) == "F64";
-  set_converted(lane, real_source(lane, !widens), widens);
-}
+void change_width(const Lane &lane) { set_converted(lane, real_source(lane)); }
+void round_to_whole(const Lane &lane) { set_converted(lane, std::nearbyint(real_source(lane))); }
 
-void round_to_whole(const Lane &lane) {
-  set_converted(lane, std::nearbyint(real_source(lane, lane.has("F64"))), lane.has("F64"));
-}
-
-constexpr std::string_view ROUNDINGS = "FTZ RZ RP RM";
-constexpr std::string_view COMPARISONS = "EQ NE LT LE GT GE EQU NEU LTU LEU GTU GEU NAN NUM MIN MAX FTZ AND OR XOR";
+constexpr std::string_view ROUNDINGS = "FTZ RZ RP RM SAT";
+constexpr std::string_view COMPARISONS = "EQ NE LT LE GT GE EQU NEU LTU LEU GTU GEU NAN NUM MIN MAX FTZ AND OR XOR BF";
 
 constexpr Opcode REALS[] = {
     {"FADD", ROUNDINGS, per_lane<rounded<add<float>>>},
     {"DADD", ROUNDINGS, per_lane<rounded<add<double>>>},
-    {"FMUL", ROUNDINGS, per_lane<rounded<multiply<float>>>},
+    {"FMUL", "FTZ RZ RP RM SAT M2 M4 M8 D2 D4 D8", per_lane<rounded<multiply<float>>>},
     {"DMUL", ROUNDINGS, per_lane<rounded<multiply<double>>>},
     {"FFMA", ROUNDINGS, per_lane<rounded<fuse<float>>>},
     {"DFMA", ROUNDINGS, per_lane<rounded<fuse<double>>>},
     {"FSETP", COMPARISONS, per_lane<compare_reals<float>>},
     {"DSETP", COMPARISONS, per_lane<compare_doubles>},
+    {"FSET", COMPARISONS, per_lane<set_real_mask>},
     {"FSEL", "", per_lane<select_real>},
-    {"FMNMX", "FTZ", per_lane<real_extreme>},
+    {"FMNMX", "FTZ NAN", per_lane<real_extreme>},
     {"FCHK", "", per_lane<check_division>},
-    {"MUFU", "RCP RSQ SQRT RCP64H RSQ64H", per_lane<approximate>},
-    {"I2F", "F64 U8 S8 U16 S16 U32 U64 S64 RZ RP RM", per_lane<rounded<from_integer>>},
-    {"F2I", "F64 U32 U64 S64 TRUNC CEIL FLOOR FTZ NTZ", per_lane<rounded<to_integer>>},
-    {"F2F", "F32 F64 FTZ RZ RP RM", per_lane<rounded<change_width>>},
-    {"FRND", "F64 TRUNC CEIL FLOOR FTZ", per_lane<rounded<round_to_whole>>},
+    {"MUFU", "RCP RSQ SQRT RCP64H RSQ64H EX2 LG2 SIN COS TANH F16", per_lane<approximate>},
+    {"I2F", "F16 F64 U8 S8 U16 S16 U32 U64 S64 RZ RP RM", per_lane<rounded<from_integer>>},
+    {"F2I", "F16 F64 U8 S8 U16 S16 U32 U64 S64 TRUNC CEIL FLOOR FTZ NTZ", per_lane<rounded<to_integer>>},
+    {"F2F", "F16 F32 F64 FTZ RZ RP RM", per_lane<rounded<change_width>>},
+    {"FRND", "F16 F64 TRUNC CEIL FLOOR FTZ", per_lane<rounded<round_to_whole>>},
 };
 
 } // namespace
