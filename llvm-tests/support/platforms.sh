@@ -14,6 +14,9 @@ fi
 OPENMP_GPU=(-O2 -w -fopenmp -foffload-lto --rocm-device-lib-path="$ROCM_DEVICE_LIB_PATH" --cuda-path="$CUDA_PATH")
 OPENMP_GPU+=("${OPENMP_RUNTIME[@]}")
 
+# Succeeds for the versions of LLVM that have the platforms openmp-amd and openmp-nvidia.
+has_device_runtime() { [[ $V =~ ^(19|21|22)$ ]]; }
+
 # device_runtime ARCH: prints the path of the archive with OpenMP's device runtime for that GPU.
 device_runtime() {
   case $V,$1 in

@@ -14,6 +14,10 @@ pub const KERNEL_INIT_FUNCTION: &str = openmp::KERNEL_INIT_FUNCTION;
 /// The runtime functions that optimization may add calls to, in any module that calls [`KERNEL_INIT_FUNCTION`].
 pub const LIBCALLS: &[&str] = openmp::LIBCALLS;
 
+/// The variable through which device code calls the host, as for `printf` in LLVM's C library for GPUs. libomptarget
+/// runs a server thread for each image that has this variable, so `openmp-opt` deletes the variable if nothing uses it.
+pub const RPC_CLIENT: &str = "__llvm_rpc_client";
+
 /// The host library that loads and launches OpenMP's images.
 pub const OFFLOAD_RUNTIME: &str = openmp::HOST_RUNTIME;
 

@@ -34,7 +34,7 @@ pub use crate::formats::container::Model;
 pub use cuda::nvcc_module_id;
 pub use cuda_hip::names::{is_file_marker, is_host_use_list, may_define_statics};
 pub use device_runtime::{
-    DEVICE_RUNTIME_ARCHIVE, DEVICE_RUNTIME_LIBRARY, KERNEL_INIT_FUNCTION, LIBCALLS, OFFLOAD_RUNTIME,
+    DEVICE_RUNTIME_ARCHIVE, DEVICE_RUNTIME_LIBRARY, KERNEL_INIT_FUNCTION, LIBCALLS, OFFLOAD_RUNTIME, RPC_CLIENT,
     allocates_declared_stack, callback_arguments, device_runtime_files, is_runtime_printf, is_source_location,
     passes_unknown_callback, rewrite_source_location,
 };

@@ -34,7 +34,9 @@ impl ExpectedSymbols {
                 copied_names.insert(symbol.name.as_str());
             }
 
-            if liveness.gc_roots.contains(node) && external.looked_up.contains(node) {
+            // The optimizer deletes the RPC client along with its last use, and the host's runtime does without it.
+            let may_be_deleted = symbol.name == model::RPC_CLIENT;
+            if liveness.gc_roots.contains(node) && external.looked_up.contains(node) && !may_be_deleted {
                 if symbol.kind == SymbolKind::Kernel {
                     expected.kernels.insert(symbol.name.clone());
                 } else if symbol.kind == SymbolKind::Variable {

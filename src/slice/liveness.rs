@@ -1,7 +1,8 @@
 //! Marks the symbols that the GC roots reach, as a linker does for `--gc-sections`. Those symbols are *live*, and all
 //! other symbols are never compiled.
 
-use super::graph::{Graph, NodeSet};
+use super::graph::{Graph, Node, NodeSet};
+use crate::model;
 
 pub struct Liveness {
     /// The definitions that are kept even if no bitcode refers to them.
@@ -13,9 +14,19 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    /// Marks all that `gc_roots` reach as live.
-    pub fn mark(graph: &Graph, gc_roots: NodeSet) -> Self {
-        let live = graph.reachable_from(gc_roots.iter());
+    /// Marks all that `candidates`, the GC roots, reach as live.
+    pub fn mark(graph: &Graph, candidates: NodeSet) -> Self {
+        let live = graph.reachable_from(candidates.iter().filter(|&root| !is_kept_only_if_used(graph, root)));
+        let mut gc_roots = NodeSet::new(graph);
+        for root in candidates.iter().filter(|&root| live.contains(root)) {
+            gc_roots.insert(root);
+        }
         Self { gc_roots, live, used_by_omitted_code: NodeSet::new(graph) }
     }
+}
+
+/// Returns whether `root` is a GC root only if other live code refers to it. OpenMP's runtime always defines the RPC
+/// client, which would make the host run a server thread for a program that never calls the host.
+fn is_kept_only_if_used(graph: &Graph, root: Node) -> bool {
+    graph.is_in_openmp_runtime(root) && graph.symbol(root).name == model::RPC_CLIENT
 }

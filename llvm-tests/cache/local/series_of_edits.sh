@@ -1,9 +1,9 @@
 # After each of a series of edits, a cached link gives the program and the remarks of a cold link.
 
-# Only LLVM 19 has OpenMP's runtime for a GPU here.
-if ((V == 19)); then
+# Without OpenMP's device runtime, the program is for the CPU target.
+if has_device_runtime; then
   # shellcheck disable=SC2034 # ompcc and omplink read it.
-  CPU=(-O2 -fopenmp -foffload-lto -w --offload-arch=sm_90)
+  CPU=(-O2 -fopenmp -foffload-lto -w --offload-arch=sm_90 "${OPENMP_RUNTIME[@]}")
 fi
 link_options=(-Rpass=inline -Rpass-missed=inline)
 

@@ -7,12 +7,21 @@ OUTPUT=$(tr -s ' ' <<<"$OUTPUT")
 
 expect_has 'release 12' 'OpenMP on the CPU linked, and ran' 'CUDA for sm_80 linked' 'HIP for gfx90a linked'
 expect_lacks FAILED
-if ((V == 19)); then
-  expect_has 'OpenMP for sm_80 linked' 'OpenMP for gfx90a linked' 'SPIR-V not tried: it needs the LLVM 22 build'
-  cuda_route='does not reach offlink'
+# The device runtime that the tests have for LLVM 22 is not where clang looks by itself.
+if ((V == 19 || V == 21)); then
+  expect_has 'OpenMP for sm_80 linked' 'OpenMP for gfx90a linked'
 else
-  expect_has 'OpenMP for sm_80 not tried: it needs the device runtime' 'SYCL for SPIR-V linked'
-  cuda_route="the new driver's clang-linker-wrapper"
+  expect_has 'OpenMP for sm_80 not tried: it needs the device runtime'
+fi
+if ((V >= 22)); then
+  expect_has 'SYCL for SPIR-V linked'
+else
+  expect_has 'SPIR-V not tried: it needs the LLVM 22 build'
+fi
+
+cuda_route="the new driver's clang-linker-wrapper"
+if ((V == 19)); then
+  cuda_route='does not reach offlink'
 fi
 
 # The first such section is about the clang of this build's LLVM.

@@ -2,7 +2,7 @@
 # the emulated sm_80. It reports a program that crashes, miscounts or warns.
 
 programs=(cuda)
-if ((V == 19)); then
+if has_device_runtime; then
   programs+=(openmp)
 fi
 "$ROOT/scripts/gpu-kit" --offlink "$OFFLINK" --arch sm_80 kit "${programs[@]}"

@@ -4,6 +4,7 @@
 # shellcheck source=llvm-tests/driver/support/recipes.sh
 source "$SUPPORT/recipes.sh"
 
+export LDFLAGS=${OPENMP_RUNTIME[*]}
 offlink run -- make -f "$RECIPES/Makefile"
 build_recipe openmp
 expect_offlink_linked

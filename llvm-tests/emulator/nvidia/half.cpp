@@ -52,8 +52,6 @@ u16 HalfFormat::encode(long double value) const {
 
 namespace {
 
-HalfFormat half_format(const Lane &lane) { return lane.has("BF16_V2") || lane.has("BF16") ? BFLOAT16 : FLOAT16; }
-
 double flushed(const Lane &lane, double value) {
   bool is_flushed = lane.has("FTZ") && std::fabs(value) < half_format(lane).smallest_normal();
   return is_flushed ? std::copysign(0.0, value) : value;

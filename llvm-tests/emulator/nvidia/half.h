@@ -1,7 +1,7 @@
 // The two floating-point formats of 16 bits.
 #pragma once
 
-#include "common/bits.h"
+#include "nvidia/lane.h"
 
 struct HalfFormat {
   unsigned fraction_bits;
@@ -14,6 +14,9 @@ struct HalfFormat {
 
 constexpr HalfFormat FLOAT16{10};
 constexpr HalfFormat BFLOAT16{7};
+
+// The format of the instruction's 16-bit numbers.
+inline HalfFormat half_format(const Lane &lane) { return lane.has("BF16_V2") || lane.has("BF16") ? BFLOAT16 : FLOAT16; }
 
 // What the modifier SAT does: clamps to [0, 1], and makes NaN zero.
 template <class T> T clamp_to_unit(T value) {

@@ -1,6 +1,5 @@
 // Loads, stores and atomic operations, in each address space.
 #include "nvidia/half.h"
-#include "nvidia/lane.h"
 #include <algorithm>
 
 namespace {

@@ -92,8 +92,8 @@ void set_real_mask(const Lane &lane) {
 unsigned real_width(const Lane &lane, bool last = false) {
   std::vector<unsigned> widths;
   for (const std::string &modifier : lane.instruction.modifiers)
-    if (modifier == "F16" || modifier == "F32" || modifier == "F64")
-      widths.push_back(std::stoi(modifier.substr(1)));
+    if (modifier == "F16" || modifier == "BF16" || modifier == "F32" || modifier == "F64")
+      widths.push_back(std::stoi(modifier.substr(modifier.size() - 2)));
   if (widths.empty())
     return 32;
   return last ? widths.back() : widths.front();
@@ -102,7 +102,7 @@ unsigned real_width(const Lane &lane, bool last = false) {
 long double real_source(const Lane &lane) {
   switch (real_width(lane, true)) {
   case 16:
-    return lane.operands[1].with_signs(FLOAT16.decode(lane.bits(1)));
+    return lane.operands[1].with_signs(half_format(lane).decode(lane.bits(1)));
   case 32:
     return real<float>(lane, 1);
   default:
@@ -113,7 +113,7 @@ long double real_source(const Lane &lane) {
 void set_converted(const Lane &lane, long double exact) {
   switch (real_width(lane)) {
   case 16:
-    lane.set(0, FLOAT16.encode(exact));
+    lane.set(0, half_format(lane).encode(exact));
     break;
   case 32:
     set_real(lane, float(exact));
@@ -208,7 +208,7 @@ constexpr Opcode REALS[] = {
     {"MUFU", "RCP RSQ SQRT RCP64H RSQ64H EX2 LG2 SIN COS TANH F16", per_lane<approximate>},
     {"I2F", "F16 F64 U8 S8 U16 S16 U32 U64 S64 RZ RP RM", per_lane<rounded<from_integer>>},
     {"F2I", "F16 F64 U8 S8 U16 S16 U32 U64 S64 TRUNC CEIL FLOOR FTZ NTZ", per_lane<rounded<to_integer>>},
-    {"F2F", "F16 F32 F64 FTZ RZ RP RM", per_lane<rounded<change_width>>},
+    {"F2F", "F16 BF16 F32 F64 FTZ RZ RP RM", per_lane<rounded<change_width>>},
     {"FRND", "F16 F64 TRUNC CEIL FLOOR FTZ", per_lane<rounded<round_to_whole>>},
 };
 

@@ -1,4 +1,4 @@
-# For a `threadprivate` variable, clang writes device IR that fails the verifier. Nothing uses that code, so the link
+# For a `threadprivate` variable, clang 19 writes device IR that fails the verifier. Nothing uses that code, so the link
 # succeeds.
 # REQUIRES: openmp-gpu
 
@@ -18,8 +18,10 @@ export PLATFORM=openmp-amd ARCH=gfx90a
 openmp_clang -xc -c k.c
 
 offlink extract k.o -o k.bc
-try opt -disable-output k.bc
-expect_has 'return type does not match'
+if ((V == 19)); then
+  try opt -disable-output k.bc
+  expect_has 'return type does not match'
+fi
 
 expect_both_print '' openmp_clang k.o
 kernels_of app >images

@@ -336,8 +336,8 @@ const WORKAROUNDS: &[Workaround] = &[
     },
     Workaround {
         name: "openmp/partial_team_shuffles",
-        fault: "The runtime shuffles with a whole warp in a team with fewer threads. The tests have only the runtime \
-                of LLVM 19.",
+        fault: "The runtime shuffles with a whole warp in a team with fewer threads. The tests have no runtime of \
+                LLVM 20 or 23.",
         code: "openmp/partial_teams.rs",
         upstream: &[],
         faulty: 19..=UNFIXED,
@@ -347,7 +347,7 @@ const WORKAROUNDS: &[Workaround] = &[
     Workaround {
         name: "openmp/partial_team_barriers",
         fault: "In SPMD mode, the runtime's barriers wait for the whole block in a team with fewer threads. The tests \
-                have only the runtime of LLVM 19.",
+                have no runtime of LLVM 20 or 23.",
         code: "openmp/partial_teams.rs",
         upstream: &[],
         faulty: 19..=UNFIXED,
@@ -357,7 +357,7 @@ const WORKAROUNDS: &[Workaround] = &[
     Workaround {
         name: "openmp/dispatch_state",
         fault: "Thread 0 sets and clears the state of a loop with a dynamic schedule while other threads may still \
-                have to read it. The tests have only the runtime of LLVM 19.",
+                have to read it. The tests have no runtime of LLVM 20 or 23.",
         code: "openmp/partial_teams.rs",
         upstream: &[],
         faulty: 19..=UNFIXED,

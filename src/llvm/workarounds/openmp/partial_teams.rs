@@ -14,6 +14,9 @@
 //! A region that is known to fill its block is left as it is.
 //!
 //! The loops with a dynamic schedule also lack a barrier: see [`after_reading_dispatch_state`].
+//!
+//! Most of the fix changes only the program's calls of the runtime, and asks the runtime only [`TEAM_QUERIES`]. The part
+//! for dynamic schedules edits the runtime's own functions. Each part is left out if the runtime is not as it expects.
 
 use crate::llvm::{Machine, Module, Opcode, References, Result, Value};
 use std::collections::{HashMap, HashSet};
@@ -55,6 +58,9 @@ const ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
 /// The index of `MaxThreads` in the configuration that starts a kernel's environment.
 const MAX_THREADS_FIELD: usize = 4;
 
+/// The runtime's functions from which the helpers learn the size of the team and of the block.
+const TEAM_QUERIES: [&str; 5] =
+    ["__kmpc_is_spmd_exec_mode", "omp_get_num_threads", "omp_get_team_size", "omp_get_thread_limit", "omp_in_parallel"];
 /// The prefix of the runtime's functions that compiled code calls.
 const RUNTIME_PREFIX: &str = "__kmpc_";
 /// The prefix of the runtime's functions for loops with a dynamic schedule, which have barriers of their own.
@@ -130,14 +136,20 @@ pub fn fix_partial_teams(machine: &Machine, module: &mut Module, parallel_entrie
 /// Finds the barriers and shuffles that a partial team may reach.
 fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Changes {
     let regions = regions_with_partial_teams(module, parallel_entries);
-    if regions.is_empty() {
+    let is_defined = |name: &&str| module.function(name).is_some_and(|function| !function.is_declaration());
+    if regions.is_empty() || !TEAM_QUERIES.iter().all(is_defined) {
         return Changes::default();
     }
 
     let mut changes = Changes { regions: regions.iter().map(|call| call.identity()).collect(), ..Changes::default() };
     let graph = ReferenceGraph::new(module);
-    for function in graph.reachable_from(&regions) {
+    let reached = graph.reachable_from(&regions);
+    for &function in &reached {
         find_barriers(function, gpu, &mut changes);
+    }
+    if !reached.iter().all(|&function| fits_dispatch_fix(function, gpu)) {
+        changes.runtime_barriers.clear();
+        changes.missing_barriers.clear();
     }
 
     if let Some(warp_size) = gpu.blocking_shuffle_width {
@@ -152,14 +164,13 @@ fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Change
 /// Adds to `changes` the barriers in `function`. If `function` begins or ends a loop with a dynamic schedule, also adds
 /// the position of the barrier that it lacks.
 fn find_barriers(function: Value, gpu: &Gpu, changes: &mut Changes) {
-    let name = function.name();
-    if DISPATCH_BOUNDARIES.iter().any(|prefix| name.starts_with(prefix))
+    if is_dispatch_boundary(function)
         && let Some(instruction) = after_reading_dispatch_state(function)
     {
         changes.missing_barriers.insert(instruction.identity());
     }
 
-    let is_dispatch = name.starts_with(DISPATCH_PREFIX);
+    let is_dispatch = function.name().starts_with(DISPATCH_PREFIX);
     for (call, callee) in calls_with_callee_names(function) {
         let waits_for_block = callee.starts_with(gpu.block_barrier_prefix) || callee == SPMD_BARRIER;
         if BARRIERS.contains(&callee.as_str()) {
@@ -168,6 +179,23 @@ fn find_barriers(function: Value, gpu: &Gpu, changes: &mut Changes) {
             changes.runtime_barriers.insert(call.identity());
         }
     }
+}
+
+/// Returns whether `function` begins or ends a loop with a dynamic schedule.
+fn is_dispatch_boundary(function: Value) -> bool {
+    let name = function.name();
+    DISPATCH_BOUNDARIES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Returns whether the fix for dynamic schedules can rely on `function`. One that begins or ends such a loop must first
+/// load [`DISPATCH_STATE`], and must wait for the block in its own body, since the fix does not edit its callees.
+fn fits_dispatch_fix(function: Value, gpu: &Gpu) -> bool {
+    if !is_dispatch_boundary(function) {
+        return true;
+    }
+    let calls = calls_with_callee_names(function);
+    let waits_for_block = calls.iter().any(|(_, callee)| callee.starts_with(gpu.block_barrier_prefix));
+    waits_for_block && after_reading_dispatch_state(function).is_some()
 }
 
 /// Adds to `changes` the calls of [`SHUFFLES`] in `function`.
