@@ -14,10 +14,13 @@ static unsigned long long twice(void *data) { return 2 * *(int *)data; }
 int main(int one, char **) {
   unsigned long long function = (unsigned long long)twice;
   int value = 20 + one;
-#pragma omp target map(tofrom : value)
+#pragma omp target map(tofrom : value) firstprivate(function)
   {
-    int argument = value;
-    value = CALLS_HOST ? __llvm_omp_host_call((void *)function, &argument, sizeof argument) : 2 * argument;
+#if CALLS_HOST && __AMDGPU__
+    value = __llvm_omp_host_call((void *)function, &value, sizeof value);
+#else
+    value *= 2;
+#endif
   }
   printf("%d\n", value);
 }
