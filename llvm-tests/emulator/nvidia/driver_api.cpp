@@ -5,7 +5,7 @@
 
 namespace {
 
-enum Result { SUCCESS = 0, INVALID_VALUE = 1, NOT_FOUND = 500 };
+enum Result { SUCCESS = 0, BAD_ARGUMENT = 1, NOT_FOUND = 500 };
 enum Limit { STACK_LIMIT = 0 };
 
 enum DeviceAttribute {
@@ -156,11 +156,11 @@ Result cuDeviceGetUuid(char *uuid) {
   return SUCCESS;
 }
 
-// A caller counts the parameters by asking until it gets INVALID_VALUE.
+// A caller counts the parameters by asking until it gets BAD_ARGUMENT.
 Result cuFuncGetParamInfo(const Kernel *kernel, size_t index, size_t *offset, size_t *size) {
   auto found = kernel->parameters.find(index);
   if (found == kernel->parameters.end())
-    return INVALID_VALUE;
+    return BAD_ARGUMENT;
   *offset = found->second.offset;
   return size ? answer(size, found->second.size) : SUCCESS;
 }
