@@ -124,8 +124,10 @@ const WORKAROUNDS: &[Workaround] = &[
         fault: "With flat scratch, the size of a dynamic `alloca` is multiplied by the size of the wave.",
         code: "amdgpu/dynamic_alloca.cpp",
         upstream: &[201142],
-        faulty: 19..=UNFIXED,
-        applied: Applied::Always,
+        faulty: 19..=22,
+        applied: Applied::AlsoWithoutFault(
+            "The rewrite does not rely on the fault, and one rewrite serves both ways to reach the stack.",
+        ),
         reproducer: Reproducer::Script,
     },
     Workaround {
@@ -264,8 +266,10 @@ const WORKAROUNDS: &[Workaround] = &[
         fault: "The backend keeps its analysis of the module in a static variable.",
         code: "spirv/mod.rs",
         upstream: &[160613, 160956],
-        faulty: 20..=UNFIXED,
-        applied: Applied::AlsoWithoutFault("Debian's LLVM 19 has no SPIR-V backend to try."),
+        faulty: 20..=22,
+        applied: Applied::AlsoWithoutFault(
+            "Debian's LLVM 19 has no SPIR-V backend to try, and the workaround changes no code.",
+        ),
         reproducer: Reproducer::Script,
     },
     Workaround {
@@ -291,8 +295,10 @@ const WORKAROUNDS: &[Workaround] = &[
         fault: "A module gets the `opencl.used.extensions` of all earlier modules.",
         code: "spirv/mod.rs",
         upstream: &[],
-        faulty: 20..=UNFIXED,
-        applied: Applied::AlsoWithoutFault("Debian's LLVM 19 has no SPIR-V backend to try."),
+        faulty: 20..=22,
+        applied: Applied::AlsoWithoutFault(
+            "Debian's LLVM 19 has no SPIR-V backend to try, and the workaround changes no code.",
+        ),
         reproducer: Reproducer::Script,
     },
     Workaround {
@@ -300,8 +306,10 @@ const WORKAROUNDS: &[Workaround] = &[
         fault: "A function gets the block labels of an earlier function at the same address.",
         code: "spirv/block_labels.cpp",
         upstream: &[],
-        faulty: 20..=UNFIXED,
-        applied: Applied::AlsoWithoutFault("Debian's LLVM 19 has no SPIR-V backend to try."),
+        faulty: 20..=22,
+        applied: Applied::AlsoWithoutFault(
+            "Debian's LLVM 19 has no SPIR-V backend to try, and the workaround changes no code.",
+        ),
         reproducer: Reproducer::Script,
     },
     Workaround {
