@@ -13,7 +13,7 @@ pub enum FormatError {
     NotEditable,
     #[error("section `{0}` holds a name that cannot be changed")]
     UnchangeableString(String),
-    #[error("damaged offload container at byte {offset}: {cause}")]
+    #[error("{} offload container at byte {offset}: {cause}", if is_newer(cause) { "newer" } else { "damaged" })]
     Container { offset: usize, cause: ContainerError },
     #[error("damaged metadata: {0}")]
     Metadata(#[from] rmp_serde::decode::Error),
@@ -31,4 +31,17 @@ pub enum FormatError {
     UnknownImage,
     #[error(transparent)]
     Compression(#[from] std::io::Error),
+}
+
+impl FormatError {
+    /// Returns whether the file is not damaged, but has an offload container of a version that offlink does not know
+    /// yet.
+    pub fn is_newer_container(&self) -> bool {
+        matches!(self, Self::Container { cause, .. } if is_newer(cause))
+    }
+}
+
+/// Versions start at 1, and offlink knows all of them up to some version. So only an unknown version of 0 is damage.
+fn is_newer(cause: &ContainerError) -> bool {
+    matches!(cause, ContainerError::UnknownVersion(1..))
 }
