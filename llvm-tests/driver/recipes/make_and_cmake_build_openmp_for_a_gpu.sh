@@ -1,9 +1,10 @@
 # With their default GPU, the Makefile and the CMake recipe for OpenMP give the same kernels.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/driver/support/recipes.sh
 source "$SUPPORT/recipes.sh"
 
+export LDFLAGS=${OPENMP_RUNTIME[*]}
 offlink run -- make -f "$RECIPES/Makefile"
 build_recipe openmp
 expect_offlink_linked

@@ -1,6 +1,6 @@
-# For a `threadprivate` variable, clang writes device IR that fails the verifier. Nothing uses that code, so the link
+# For a `threadprivate` variable, clang 19 writes device IR that fails the verifier. Nothing uses that code, so the link
 # succeeds.
-# REQUIRES: llvm19
+# REQUIRES: openmp-gpu
 
 # shellcheck source=llvm-tests/models/support/openmp_gpu.sh
 source "$SUPPORT/openmp_gpu.sh"
@@ -18,8 +18,10 @@ export PLATFORM=openmp-amd ARCH=gfx90a
 openmp_clang -xc -c k.c
 
 offlink extract k.o -o k.bc
-try opt -disable-output k.bc
-expect_has 'return type does not match'
+if ((V == 19)); then
+  try opt -disable-output k.bc
+  expect_has 'return type does not match'
+fi
 
 expect_both_print '' openmp_clang k.o
 kernels_of app >images
