@@ -49,7 +49,8 @@ public:
     auto header = load<Elf64_Ehdr>(image);
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_CUDA)
       stop("the image is not a cubin");
-    if (u8(header.e_flags) != ARCHITECTURE)
+    // From ABI version 8 on, which CUDA 13 writes, the architecture is in the second byte of the flags.
+    if (u8(header.e_flags >> (header.e_ident[EI_ABIVERSION] < 8 ? 0 : 8)) != ARCHITECTURE)
       stop("the cubin is not for sm_80");
     for (unsigned index = 0; index < header.e_shnum; index++)
       sections.push_back(load<Elf64_Shdr>(image + header.e_shoff + index * sizeof(Elf64_Shdr)));
