@@ -17,7 +17,8 @@ impl Platform {
     pub const ALL: &[Self] = match MAJOR {
         19 | 21 | 22 => &[Self::Cpu, Self::Hip, Self::Cuda, Self::OpenMpAmd, Self::OpenMpNvidia],
         20 => &[Self::Hip, Self::Cuda],
-        _ => &[Self::Cpu, Self::Hip, Self::Cuda],
+        23 => &[Self::Cpu, Self::Hip, Self::Cuda],
+        _ => panic!("list the platforms of this LLVM"),
     };
 
     /// As `platforms.sh` spells it.

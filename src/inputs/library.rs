@@ -104,7 +104,7 @@ fn note_shared_library(session: &Session, name: &str, directories: &[PathBuf]) -
 
 fn missing_library_error(name: &str, target: &Target) -> Error {
     let remedy = if name == model::DEVICE_RUNTIME_LIBRARY {
-        "install OpenMP's device runtime for this clang (Debian ships it only for 19, in libomp-19-dev), or pass -nogpulib"
+        "install OpenMP's device runtime for this clang (Debian has it for 19 and 21), or pass -nogpulib"
     } else {
         "name its directory with -Xoffload-linker -L<directory>"
     };

@@ -94,6 +94,20 @@ Metadata *stripFileSpecificOperand(MDNode &node, Metadata &operand) {
   return nullptr;
 }
 
+// Numbers the atom groups of `function` from 1, in the order of its instructions. A pass that copies code takes the new
+// numbers from a counter for the whole source file, although they only have to differ within a function.
+void renumberAtomGroups(Function &function) {
+  DenseMap<uint64_t, uint64_t> numbers;
+  for (Instruction &instruction : instructions(function)) {
+    DILocation *location = instruction.getDebugLoc().get();
+    if (!location || atomGroup(*location) == 0)
+      continue;
+    uint64_t next = numbers.size() + 1;
+    uint64_t number = numbers.try_emplace(atomGroup(*location), next).first->second;
+    instruction.setDebugLoc(withAtomGroup(*location, number));
+  }
+}
+
 // Returns whether a compiler emits `global` when the compiler first meets a use of that symbol, as clang does for
 // declarations, inline functions and constants. The position of such a symbol depends on all the code before it in the
 // source file.
@@ -163,10 +177,12 @@ void OfflinkRewriteMetadataStrings(LLVMModuleRef module, const void *rewriter) {
 }
 
 // Drops `!srcloc` (the offset of an `asm` statement in its file), the checksums of files and the names of alias scopes.
+// Renumbers the atom groups of source locations.
 void OfflinkDropFileSpecificMetadata(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
   unsigned srcloc = module.getContext().getMDKindID("srcloc");
   for (Function &function : module) {
+    renumberAtomGroups(function);
     function.setMetadata(srcloc, nullptr);
     for (Instruction &instruction : instructions(function))
       instruction.setMetadata(srcloc, nullptr);

@@ -61,6 +61,7 @@ impl Module<'_> {
     }
 
     /// Drops the checksums of source files, `!srcloc` (the offset of an `asm` statement) and the names of alias scopes.
+    /// Renumbers the atom groups of source locations, whose numbers count through the whole file.
     pub fn drop_file_specific_metadata(&mut self) {
         // SAFETY: the module is live.
         unsafe { shim::OfflinkDropFileSpecificMetadata(self.raw()) }

@@ -6,6 +6,7 @@
 #include "llvm/CodeGen/RegisterUsageInfo.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Remarks/YAMLRemarkSerializer.h"
 #include "llvm/Target/TargetMachine.h"
@@ -47,6 +48,24 @@ using CodeGenMachine = llvm::TargetMachine;
 using RegisterUsagePass = llvm::PhysicalRegisterUsageInfoWrapperLegacy;
 
 inline llvm::PhysicalRegisterUsageInfo &registerUsage(RegisterUsagePass &pass) { return pass.getPRUI(); }
+
+#endif
+
+// From LLVM 21 on, a source location may have an atom group: a number that the instructions of one step of a debugger
+// share. 0 means none. `withAtomGroup` returns `location` with another number.
+#if LLVM_VERSION_MAJOR < 21
+
+inline uint64_t atomGroup(const llvm::DILocation &) { return 0; }
+inline llvm::DILocation *withAtomGroup(llvm::DILocation &location, uint64_t) { return &location; }
+
+#else
+
+inline uint64_t atomGroup(const llvm::DILocation &location) { return location.getAtomGroup(); }
+
+inline llvm::DILocation *withAtomGroup(llvm::DILocation &location, uint64_t group) {
+  return llvm::DILocation::get(location.getContext(), location.getLine(), location.getColumn(), location.getScope(),
+                               location.getInlinedAt(), location.isImplicitCode(), group, location.getAtomRank());
+}
 
 #endif
 
