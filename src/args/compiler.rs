@@ -23,6 +23,7 @@ pub const RECORD_OPTIONS: [&str; 4] = [
 /// The options that clang's driver forwards and that leave the linked code as it is.
 const OPTIONS_WITHOUT_EFFECT: &[&str] = &[
     // The compile has already put their effect into the bitcode.
+    "--hip-path",
     "-fconvergent-functions",
     "-fcoverage-compilation-dir",
     "-fcoverage-mapping",

@@ -1,6 +1,7 @@
 //! Marks the symbols that the GC roots reach, as a linker does for `--gc-sections`. Those symbols are *live*, and all
 //! other symbols are never compiled.
 
+use super::gc_roots::names_used_outside_bitcode;
 use super::graph::{Graph, Node, NodeSet};
 use crate::model;
 
@@ -26,7 +27,11 @@ impl Liveness {
 }
 
 /// Returns whether `root` is a GC root only if other live code refers to it. OpenMP's runtime always defines the RPC
-/// client, which would make the host run a server thread for a program that never calls the host.
+/// client, which would make the host run a server thread for a program that never calls the host. Only the bitcode's uses can be
+/// followed, so the client stays if machine code, assembly or an option names it.
 fn is_kept_only_if_used(graph: &Graph, root: Node) -> bool {
-    graph.is_in_openmp_runtime(root) && graph.symbol(root).name == model::RPC_CLIENT
+    graph.is_in_openmp_runtime(root)
+        && graph.symbol(root).name == model::RPC_CLIENT
+        && !graph.program.is_named_by_options(model::RPC_CLIENT)
+        && !names_used_outside_bitcode(graph).contains(model::RPC_CLIENT)
 }

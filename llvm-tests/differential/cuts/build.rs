@@ -119,7 +119,8 @@ impl Build {
             random.u32(4..=6)
         };
         self.compile_flags.push(format!("-mcode-object-version={version}"));
-        let has_two_wave_sizes = self.processor.starts_with("gfx1") && !self.has_named_barriers();
+        let has_only_wave_32 = self.has_named_barriers() || self.processor.starts_with("gfx13");
+        let has_two_wave_sizes = self.processor.starts_with("gfx1") && !has_only_wave_32;
         if has_two_wave_sizes && random.u32(..3) == 0 {
             self.compile_flags.push("-mwavefrontsize64".to_owned());
         }

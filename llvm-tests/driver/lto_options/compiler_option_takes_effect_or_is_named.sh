@@ -15,7 +15,8 @@ look_with() {
 }
 
 link_with -O2 -flto=full -flto-partitions=8 -g -gsplit-dwarf -gcolumn-info -mcode-object-version=5 -ftime-trace -Wall \
-  -save-temps=cwd -fsanitize-trap=all -fno-sanitize=vptr -ffile-compilation-dir=. -fcoverage-mapping -fslp-vectorize
+  -save-temps=cwd -fsanitize-trap=all -fno-sanitize=vptr -ffile-compilation-dir=. -fcoverage-mapping -fslp-vectorize \
+  --hip-path=/usr
 expect_output ''
 look_with llvm-objdump -d
 expect_has v_pk_add_f32

@@ -41,3 +41,7 @@ for calls_host in 0 1; do
   check_client "$calls_host" link_for k.o
   check_client "$calls_host" link_for k.o -Wl,--offlink-slice=none
 done
+
+# A use that is not in bitcode keeps the client too.
+compile_for -DCALLS_HOST=0 k.cpp
+check_client 1 link_for k.o -Xoffload-linker --undefined=__llvm_rpc_client
