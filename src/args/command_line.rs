@@ -124,6 +124,12 @@ impl CommandLine {
     pub fn device_args(&self, target: &Target, session: &mut SessionOptions) -> Result<DeviceArgs> {
         let mut device = self.common.clone();
         device.parse_compiler_args(target, &arguments_for(target, &self.compiler_args), session)?;
+        if self.fatbin_only
+            && let Some(file) = &mut device.options.record.file
+        {
+            // The host compile that follows writes the record of that name. The suffix is the one that clang gives lld.
+            file.add_extension("opt.ld.yaml");
+        }
         device.parse_linker_args(&arguments_for(target, &self.linker_args), session)?;
 
         if target.is_for_sycl() {

@@ -55,8 +55,9 @@ const OPTIONS_WITHOUT_EFFECT: &[&str] = &[
     "-w",
 ];
 
-/// The options for which clang links a library of compiler-rt.
-const RUNTIME_OPTIONS: [&str; 3] = ["-fprofile-generate", "-fprofile-instr-generate", "-fsanitize"];
+/// The symbol that extracts compiler-rt's profile runtime, and the variables of instrumented code that only the runtime
+/// reads.
+const PROFILE_SYMBOLS: [&str; 3] = ["__llvm_profile_runtime", "__llvm_profile_filename", "__llvm_profile_raw_version"];
 
 impl DeviceArgs {
     /// Applies clang's `arguments` for `target`.
@@ -90,7 +91,12 @@ impl DeviceArgs {
                 _ if name.starts_with("-g") => self.apply_debug_option(target, name, value),
                 _ if name.starts_with("-R") || RECORD_OPTIONS.contains(&name) => self.apply_remark_option(&argument)?,
                 // An image for the CPU is linked with the host's libraries, among which are these runtimes.
-                _ if RUNTIME_OPTIONS.contains(&name) && target.is_cpu() => {}
+                "-fsanitize" if target.is_cpu() => {}
+                "-fprofile-generate" | "-fprofile-instr-generate" if target.is_cpu() => {
+                    for symbol in PROFILE_SYMBOLS {
+                        self.add_symbol_option(target, "undefined", Some(symbol));
+                    }
+                }
                 _ if OPTIONS_WITHOUT_EFFECT.contains(&name) || is_warning_option(name) => {}
                 _ => match backend_option_for(name) {
                     Some(option) => self.apply_llvm_option(option, session)?,

@@ -87,7 +87,12 @@ pub fn parse(arguments: &[OsString]) -> Result<CommandLine> {
         args.explains_steps = true;
     }
 
-    let flavor = Flavor::detect(&args.host.linker, args.host_triple.as_deref().unwrap_or_default());
+    // Where no host linker runs, the driver names the output with `-o` even for a Windows host.
+    let flavor = if args.fatbin_only {
+        Flavor::Gnu
+    } else {
+        Flavor::detect(&args.host.linker, args.host_triple.as_deref().unwrap_or_default())
+    };
     args.host = HostCommandLine::parse(&args.host.linker, flavor, host_arguments);
     args.arguments = expanded;
     Ok(args)

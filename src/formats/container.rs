@@ -77,6 +77,8 @@ pub enum ContainerError {
     ImageOutside,
     #[error("the name of its target is longer than {MAX_TARGET_LENGTH} bytes")]
     TargetTooLong,
+    #[error("the name of its target holds a NUL")]
+    NulInTarget,
 }
 
 /// The programming model that an image belongs to. LLVM calls it the offload kind.
@@ -323,8 +325,13 @@ fn read_one(section: &Bytes, rest: &[u8], images: &mut Vec<Container>) -> Result
             strings: strings.read(record).ok_or(ContainerError::BadStrings)?,
             image: section.slice_ref(image.ok_or(ContainerError::ImageOutside)?),
         };
-        if container.get("triple").len() > MAX_TARGET_LENGTH || container.get("arch").len() > MAX_TARGET_LENGTH {
-            return Err(ContainerError::TargetTooLong);
+        for name in [container.get("triple"), container.get("arch")] {
+            if name.len() > MAX_TARGET_LENGTH {
+                return Err(ContainerError::TargetTooLong);
+            }
+            if name.contains('\0') {
+                return Err(ContainerError::NulInTarget);
+            }
         }
         images.push(container);
     }
@@ -423,6 +430,11 @@ mod tests {
         let images = read_all(&bytes.into()).unwrap();
         assert_eq!(images.iter().map(|image| image.get("arch")).collect::<Vec<_>>(), ["gfx90a", "gfx942", "gfx90a"]);
         assert_eq!(images[0], sample());
+    }
+
+    #[test]
+    fn a_target_with_a_nul_is_an_error() {
+        assert!(read_all(&version_2(&["gfx\090a"]).into()).unwrap_err().to_string().contains("holds a NUL"));
     }
 
     #[test]

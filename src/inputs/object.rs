@@ -266,7 +266,7 @@ impl Object {
             name: self.name.clone(),
             target: Target::new(container.get("triple"), container.get("arch")),
             model: container.model,
-            features: container.get("feature").to_owned(),
+            features: valid_features(container.get("feature")).to_owned(),
             image: container.image,
             need: Need::IfReferenced,
             reason: String::new(),
@@ -335,6 +335,18 @@ impl Object {
             fits_any_target || target.accepts(&image.target)
         })
     }
+}
+
+/// Returns `list` if it is a list of target features such as `+xnack,-sramecc`, and else an empty list.
+///
+/// LLVM 23's packager may write freed memory in place of a list. AMD's features are also in the target ID. See the row
+/// `amdgpu/packaged_features` in `src/llvm/workarounds/mod.rs`.
+fn valid_features(list: &str) -> &str {
+    let is_name_character = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+    let is_feature = |feature: &str| {
+        feature.strip_prefix(['+', '-']).is_some_and(|name| !name.is_empty() && name.chars().all(is_name_character))
+    };
+    if list.split(',').filter(|feature| !feature.is_empty()).all(is_feature) { list } else { "" }
 }
 
 /// Returns the section in which a GPU vendor's compiler has left device code to be linked, as `nvcc -dc` does.

@@ -24,10 +24,15 @@ if ((V == 19)); then
   cuda_route='does not reach offlink'
 fi
 
+hip_route="the old driver's lld"
+if ((V >= 23)); then
+  hip_route="the new driver's clang-linker-wrapper"
+fi
+
 # The first such section is about the clang of this build's LLVM.
 expect_has 'Device links of '
 routes=${OUTPUT#*'Device links of '}
 routes=${routes%%'Device links of '*}
-grep "HIP, -fgpu-rdc the old driver's lld: reaches offlink$" <<<"$routes"
+grep "HIP, -fgpu-rdc $hip_route: reaches offlink$" <<<"$routes"
 OUTPUT=$(grep -m1 'CUDA, -fgpu-rdc' <<<"$routes")
 expect_has "$cuda_route"

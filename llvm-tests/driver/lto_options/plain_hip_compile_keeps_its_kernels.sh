@@ -40,7 +40,9 @@ check() {
   expect_equal "$*: $(describe_kernel "$@")" "$*: $expected"
 }
 
-for level in -O0 -O1 -O2 -O3 -Os; do
+# At -O0 the compile gives machine code, unless it is asked for bitcode.
+check --offload-arch=gfx90a -O0 -foffload-lto
+for level in -O1 -O2 -O3 -Os; do
   check --offload-arch=gfx90a "$level"
 done
 check --offload-arch=gfx90a -O2 -g -ffast-math -munsafe-fp-atomics -Rpass=inline --offload-compress

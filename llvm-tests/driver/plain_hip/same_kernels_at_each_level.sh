@@ -12,7 +12,7 @@ source "$SUPPORT/plain_hip.sh"
   cat library.hip
   sed -s '1,/^int differs/d' unit0.hip main.hip
 } >all.cpp
-expect_same_kernels all.cpp "$FLAG"
+expect_same_kernels all.cpp -O2 "$FLAG"
 expect_equal "$(grep -c '\.vgpr_count' ours.txt)" 24
 
 plain_link ours.o -o app

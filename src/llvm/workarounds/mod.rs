@@ -206,6 +206,16 @@ const WORKAROUNDS: &[Workaround] = &[
         reproducer: Reproducer::Script,
     },
     Workaround {
+        name: "amdgpu/packaged_features",
+        fault: "With several images, `llvm-offload-binary` writes freed memory in place of a list of several features, \
+                as for `gfx942:sramecc+:xnack-`.",
+        code: "src/inputs/object.rs",
+        upstream: &[],
+        faulty: 23..=UNFIXED,
+        applied: Applied::AlsoWithoutFault("Every build may be given such an object, and a valid list is kept."),
+        reproducer: Reproducer::Missing("What the freed memory holds depends on the allocator."),
+    },
+    Workaround {
         name: "nvptx/one_bit_declarations",
         fault: "An external `i1` variable is declared as a predicate, which ptxas refuses.",
         code: "nvptx/mod.rs",
