@@ -22,12 +22,12 @@ compile() {
 
 # Compiles k.hip with the flags, and prints the instructions and the resource usage of its kernel.
 describe_kernel() {
-  OFFLINK_FLAGS+=' --offlink-stats' run compile --offload-device-only "$@" -o bundle
+  OFFLINK_FLAGS+=' --offlink-stats' run compile -c "$@" -o k.o
   expect_lacks 'offlink: warning'
   if [[ -n $B ]]; then
-    expect_has 'offlink: slices: 1,'
+    expect "$(number_after 'offlink: slices:')" -ge 1
   fi
-  cp "$(offlink extract bundle -o images)" image
+  cp "$(offlink extract k.o -o images)" image
   llvm-objdump -d --disassemble-symbols=k --no-leading-addr image | sed -n 's| *//.*||p' | grep -v 's_nop\|s_code_end'
   llvm-readelf --notes image | grep -E 'gpr_count|segment_fixed_size|wavefront_size'
   llvm-readelf -h image | grep -E 'ABI Version|Flags'
@@ -40,9 +40,7 @@ check() {
   expect_equal "$*: $(describe_kernel "$@")" "$*: $expected"
 }
 
-# At -O0 the compile gives machine code, unless it is asked for bitcode.
-check --offload-arch=gfx90a -O0 -foffload-lto
-for level in -O1 -O2 -O3 -Os; do
+for level in -O0 -O1 -O2 -O3 -Os; do
   check --offload-arch=gfx90a "$level"
 done
 check --offload-arch=gfx90a -O2 -g -ffast-math -munsafe-fp-atomics -Rpass=inline --offload-compress

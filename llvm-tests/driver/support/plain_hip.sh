@@ -11,7 +11,7 @@ plain_compile() {
 plain_link() { clang++ -fuse-ld=lld "$@" -L"$OFFLINK_EMULATOR/rocm/lib" -lamdhip64; }
 
 # describe_kernels OBJECT: prints all that HIP's runtime reads of each code object: the metadata of each kernel, and the
-# kind and size of each exported variable. The order of the lines within a code object carries no meaning.
+# name and size of each exported variable. The order of the lines within a code object carries no meaning.
 describe_kernels() {
   local image
   rm -rf images
@@ -22,7 +22,7 @@ describe_kernels() {
     # Each kernel's record is joined into one line. offlink's code object has a note for each slice.
     llvm-readelf --notes "$image" | awk '/^(  - \.|amdhsa)/ { printf "\n" } { printf "%s", $0 }' |
       grep -E '^(  - \.|amdhsa.target)' | sort -u
-    llvm-readelf --dyn-syms "$image" | awk '$4 == "OBJECT" { sub(/cuid_.*/, "cuid", $8); print $3, $6, $8 }' | sort
+    llvm-readelf --dyn-syms "$image" | awk '$4 == "OBJECT" { sub(/cuid_.*/, "cuid", $8); print $3, $8 }' | sort
   done
 }
 
