@@ -37,4 +37,4 @@ expect_output '1106 6000'
 
 echo '__device__ int missing(); KERNEL k(int *p) { *p = missing(); }' >undefined.cpp
 expect_error plain_compile undefined.cpp "${flags[@]}" -o out
-expect_has 'undefined device symbol `missing()`'
+expect_has "undefined device symbol \`missing()\`"
