@@ -1,6 +1,6 @@
 # CMake 3.27 and later ask the linker for a dependency file by themselves. A second build then does nothing, until a
 # device library that CMake does not know changes. Only the root of sid has such a CMake.
-# REQUIRES: llvm21 || llvm23
+# REQUIRES: llvm21 || llvm23+
 # FOR-EACH: GENERATOR ninja make
 
 cat >CMakeLists.txt <<'EOF'

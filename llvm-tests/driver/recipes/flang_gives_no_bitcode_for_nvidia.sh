@@ -1,5 +1,5 @@
 # The manual says that Fortran for NVIDIA gains nothing: flang runs ptxas in each compile, and has no flag to stop that.
-# REQUIRES: llvm19 || llvm22 || llvm23
+# REQUIRES: llvm19 || llvm22+
 
 flang=$LLVM/bin/flang
 if [[ ! -e $flang ]]; then flang=$LLVM/bin/flang-new; fi

@@ -1,6 +1,6 @@
 # The fix for a team that is smaller than its block fits the calls that clang 23 writes. No package has the device
 # runtime of LLVM 23, so that of LLVM 22 stands in. It lacks only the reduction across teams, which this program avoids.
-# REQUIRES: llvm23
+# REQUIRES: llvm23+
 
 # shellcheck source=llvm-tests/models/support/programs.sh
 source "$SUPPORT/programs.sh"
