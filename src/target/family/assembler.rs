@@ -40,6 +40,15 @@ pub struct AssemblyScope {
     pub register_limit: Option<u32>,
 }
 
+/// One text for [`Assembler::assemble_all`].
+#[derive(Clone, Copy)]
+pub struct AssemblerInput<'a> {
+    /// Names the text in error messages.
+    pub label: &'a str,
+    pub text: &'a [u8],
+    pub scope: AssemblyScope,
+}
+
 /// The results of one run of an assembler.
 pub struct Assembled {
     pub object: Vec<u8>,
@@ -137,5 +146,11 @@ impl Assembler {
         let command = self.command(text, scope).in_directory(directory.path()).with_large_heap();
         let (object, printed) = runner.run_for_elf(&command, &directory.path().join(output), what)?;
         Ok(self.rules.finish(&self.settings, object, printed))
+    }
+
+    /// Assembles each of `inputs`. Each result is what [`Self::assemble`] returns for that input, whatever the other
+    /// inputs are.
+    pub fn assemble_all(&self, runner: &Runner, inputs: &[AssemblerInput]) -> Vec<Result<Assembled>> {
+        inputs.iter().map(|input| self.assemble(runner, input.label, input.text, input.scope)).collect()
     }
 }

@@ -25,7 +25,7 @@ mod slicing;
 mod toolchain;
 
 pub use advice::ReportAdvice;
-pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings, AssemblyScope};
+pub use assembler::{Assembled, Assembler, AssemblerInput, AssemblerRules, AssemblerSettings, AssemblyScope};
 pub use checking::ImageChecks;
 pub use codegen::{CodeGenerator, Generated};
 pub use images::{Format, ImageReader};
