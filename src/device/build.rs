@@ -6,8 +6,10 @@
 //! There are two kinds of failure. An [`Error`] ends the link. A [`RetryReason`] stops only its own plan, which the
 //! caller then changes and builds again.
 
+use super::assembler_queue::AssemblerQueue;
 use super::compile::{CompileContext, JobState, JobStep};
 use super::image::{self, Output};
+use super::parts::{self, PartMemo};
 use super::progress::Progress;
 use super::slice_results::{NewPiece, SliceResults};
 use super::{Compiled, Plan, SliceIndex, diagnostics, undefined};
@@ -139,6 +141,8 @@ struct JobId {
 struct QueuedJob {
     id: JobId,
     state: JobState,
+    /// The job's hold on each of its parts, which ends with the job.
+    part_memos: Vec<PartMemo>,
 }
 
 /// Compiles the slices of all plans, and returns a result for each plan. [`Built::output`] is left empty.
@@ -149,17 +153,22 @@ fn compile_plans(
     distributor: Option<&Distributor>,
     plans: &[&Plan],
 ) -> Result<Vec<Result<Built, RetryReason>>> {
+    let mut memos: Vec<_> = plans.iter().map(|plan| parts::memos_for_slices(plan)).collect();
     let mut jobs = Vec::new();
     for (start_position, planned) in largest_first(plans).into_iter().enumerate() {
-        jobs.push(QueuedJob { id: JobId { start_position, planned, piece: None }, state: JobState::NotStarted });
+        let id = JobId { start_position, planned, piece: None };
+        let part_memos = std::mem::take(&mut memos[planned.plan][planned.slice]);
+        jobs.push(QueuedJob { id, state: JobState::NotStarted, part_memos });
     }
     let progress = Progress::new(session, jobs.len());
-    let results: Vec<PlanResults> = plans.iter().map(|plan| PlanResults::new(plan)).collect();
+    let results: Vec<PlanResults> = plans.iter().map(|plan| PlanResults::new(session, plan)).collect();
 
-    session.workers.run(jobs, |QueuedJob { id, state }, task| {
-        let context = CompileContext { session, distributor, task };
-        match results[id.planned.plan].advance_job(context, id, state)? {
-            JobStep::Paused(pause, state) => Ok(Step::Paused(pause, QueuedJob { id, state })),
+    session.workers.run(jobs, |QueuedJob { id, state, part_memos }, task| {
+        let plan_results = &results[id.planned.plan];
+        let assembler_queue = plan_results.assembler_queue.as_ref();
+        let context = CompileContext { session, distributor, task, assembler_queue, part_memos: &part_memos };
+        match plan_results.advance_job(context, id, state)? {
+            JobStep::Paused(pause, state) => Ok(Step::Paused(pause, QueuedJob { id, state, part_memos })),
             JobStep::Finished { result: pieces, remote_time } => {
                 progress.finish_job(pieces.len(), remote_time.is_some());
                 Ok(Step::Finished { followers: piece_jobs(id, pieces), remote_time: remote_time.unwrap_or_default() })
@@ -175,7 +184,9 @@ fn compile_plans(
 fn piece_jobs(slice_job: JobId, pieces: Vec<NewPiece>) -> Vec<Follower<QueuedJob>> {
     let mut followers = Vec::new();
     for (index, piece) in pieces.into_iter().enumerate() {
-        let task = QueuedJob { id: JobId { piece: Some(index), ..slice_job }, state: JobState::NotStarted };
+        let id = JobId { piece: Some(index), ..slice_job };
+        // A piece has one part, which no other job takes.
+        let task = QueuedJob { id, state: JobState::NotStarted, part_memos: vec![PartMemo::default()] };
         followers.push(Follower { task, dependencies: piece.dependencies });
     }
     followers
@@ -185,6 +196,7 @@ fn piece_jobs(slice_job: JobId, pieces: Vec<NewPiece>) -> Vec<Follower<QueuedJob
 struct PlanResults<'p> {
     plan: &'p Plan<'p>,
     slices: IndexVec<SliceIndex, SliceResults<'p>>,
+    assembler_queue: Option<AssemblerQueue<'p>>,
     /// The failed job with the lowest ID, among the jobs whose errors a retry may fix.
     first_failure: Mutex<Option<FailedJob>>,
 }
@@ -195,9 +207,9 @@ struct FailedJob {
 }
 
 impl<'p> PlanResults<'p> {
-    fn new(plan: &'p Plan<'p>) -> Self {
+    fn new(session: &Session, plan: &'p Plan<'p>) -> Self {
         let slices = plan.slices.indices().map(|index| SliceResults::new(plan, index)).collect();
-        Self { plan, slices, first_failure: Mutex::default() }
+        Self { plan, slices, assembler_queue: AssemblerQueue::new(session, plan), first_failure: Mutex::default() }
     }
 
     /// Runs one step of a job. An error that a retry may fix is recorded, and the job then counts as finished.

@@ -8,11 +8,13 @@
 //! 1. The local cache.
 //! 2. The remote cache. The job frees its thread until the lookup ends.
 //! 3. The distributor. The job is offered and then deferred, so all ready jobs are offered before any is compiled here.
-//! 4. This thread, if the job is handed back, or an idle thread withdraws the offer.
+//! 4. This thread, if the job is handed back, or an idle thread withdraws the offer. A small job then waits to share
+//!    a run of the external assembler with others.
 
+use super::assembler_queue::{AssemblerQueue, AssemblerReply, QueuedText};
 use super::naming::Naming;
 use super::original_names::OriginalNames;
-use super::parts::Part;
+use super::parts::{Part, PartMemo};
 use super::{Plan, SliceIndex};
 use crate::bitcode::pieces::Piece;
 use crate::cache;
@@ -32,10 +34,13 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-/// A generous guess at the bytes of memory that a job takes in LLVM and ptxas is
-/// `MEMORY_PER_JOB + instructions * MEMORY_PER_INSTRUCTION`.
 const MEMORY_PER_JOB: u64 = 64 << 20;
 const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
+
+/// Returns a generous guess at the bytes of memory that LLVM and ptxas take to compile `weight` instructions.
+pub fn memory_for(weight: u64) -> u64 {
+    MEMORY_PER_JOB + weight * MEMORY_PER_INSTRUCTION
+}
 
 /// A time trace leaves out each of LLVM's events that is shorter than this, unless the user gives another limit.
 const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
@@ -56,6 +61,9 @@ pub struct CompileContext<'a> {
     /// The scheduler's task for the job. A reply from the remote cache or the distributor puts the task back in the
     /// queue.
     pub task: &'a TaskHandle,
+    pub assembler_queue: Option<&'a AssemblerQueue<'a>>,
+    /// Holds each of the job's parts once it is extracted, in the order of the parts.
+    pub part_memos: &'a [PartMemo],
 }
 
 /// How far a job has come.
@@ -72,6 +80,13 @@ pub enum JobState {
         job: Box<Job>,
         blobs: Blobs,
         offer: PendingOffer,
+    },
+    /// LLVM has compiled the job on this machine, and the text in `result` waits in the [`AssemblerQueue`].
+    InAssemblerQueue {
+        job: Box<Job>,
+        blobs: Blobs,
+        result: Box<JobResult>,
+        reply: Reply<AssemblerReply>,
     },
 }
 
@@ -138,7 +153,8 @@ impl<'a> JobRequest<'a> {
         for (part_index, (&unit, selection)) in slice.parts.iter().enumerate() {
             let Unit { input, digest, .. } = &plan.program.units[unit];
             let rename_map = naming.rename_maps.get(part_index);
-            parts.push(Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, rename_map });
+            let memo = &context.part_memos[part_index];
+            parts.push(Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, rename_map, memo });
         }
         Self {
             context,
@@ -175,7 +191,14 @@ impl<'a> JobRequest<'a> {
             plan,
             label: format!("piece {piece_index} ({title}) of {name} for {}", plan.link.target),
             file_stem: format!("slice{slice_index}.piece{piece_index}"),
-            parts: vec![Part { name, bitcode, digest, selection: &piece.selection, rename_map: None }],
+            parts: vec![Part {
+                name,
+                bitcode,
+                digest,
+                selection: &piece.selection,
+                rename_map: None,
+                memo: &context.part_memos[0],
+            }],
             placeholders,
             weight: piece.weight,
             reason_against_caching: plan.restrictions.against_caching.as_deref(),
@@ -190,6 +213,9 @@ impl<'a> JobRequest<'a> {
             JobState::NotStarted => self.start(make_task),
             JobState::InRemoteLookup { job, reply } => self.check_remote_lookup(job, reply),
             JobState::Offered { job, blobs, offer } => self.check_offer(job, blobs, offer),
+            JobState::InAssemblerQueue { job, blobs, result, reply } => {
+                self.wait_for_assembler(job, blobs, result, reply)
+            }
         }
     }
 
@@ -197,7 +223,7 @@ impl<'a> JobRequest<'a> {
     fn start(&self, make_task: impl FnOnce(Vec<Hash>) -> Task) -> Result<JobStep<JobResult>> {
         let session = self.context.session;
         let span = self.begin_span();
-        let digests = self.parts.iter().map(|part| self.plan.parts.digest(session, part)).collect::<Result<_>>()?;
+        let digests = self.parts.iter().map(|part| part.digest(session)).collect::<Result<_>>()?;
         let job = Job { build: cache::build_hash(), settings: self.plan.settings.clone(), task: make_task(digests) };
 
         if !self.must_run_here() {
@@ -242,10 +268,10 @@ impl<'a> JobRequest<'a> {
                 Some(offer) => {
                     Ok(JobStep::Paused(Pause::UntilIdle, JobState::Offered { job: Box::new(job), blobs, offer }))
                 }
-                None => self.compile_here(&job, &blobs, self.begin_span()),
+                None => self.compile_here(job, blobs, self.begin_span()),
             };
         }
-        self.compile_here(&job, &blobs, span)
+        self.compile_here(job, blobs, span)
     }
 
     /// Takes the result from another machine, or pauses the job while that machine works. Compiles the job here if the
@@ -255,7 +281,7 @@ impl<'a> JobRequest<'a> {
         match distributor.collect_or_withdraw(&offer) {
             OfferStatus::Pending => Ok(JobStep::Paused(Pause::UntilReply, JobState::Offered { job, blobs, offer })),
             OfferStatus::Compiled(remote) => Ok(self.accept_remote_result(&job, *remote)),
-            OfferStatus::HandedBack => self.compile_here(&job, &blobs, self.begin_span()),
+            OfferStatus::HandedBack => self.compile_here(*job, blobs, self.begin_span()),
         }
     }
 
@@ -271,20 +297,71 @@ impl<'a> JobRequest<'a> {
         JobStep::Finished { result, remote_time: Some(Duration::from_secs_f64(seconds)) }
     }
 
-    /// Compiles the job on this thread once there is memory for it, and caches the result.
-    fn compile_here(&self, job: &Job, blobs: &Blobs, span: JobSpan) -> Result<JobStep<JobResult>> {
+    /// Compiles the job on this thread once there is memory for it. A small job leaves its text to the assembler's queue.
+    fn compile_here(&self, job: Job, blobs: Blobs, span: JobSpan) -> Result<JobStep<JobResult>> {
         let session = self.context.session;
-        let memory = MEMORY_PER_JOB + self.weight * MEMORY_PER_INSTRUCTION;
-        let compile = || crash::with_activity(&format!("compiling {}", self.label), || self.run(job, blobs));
-        let result = session.workers.with_memory(memory, compile).map_err(|error| error.with_subject(&self.label))?;
+        let queue = self.context.assembler_queue.filter(|queue| queue.accepts(self.weight) && job.may_leave_assembly());
+        let run = || self.run(&job, &blobs, queue.is_some());
+        let compile = || crash::with_activity(&format!("compiling {}", self.label), run);
+        let result = session.workers.with_memory(memory_for(self.weight), compile);
+        let mut result = result.map_err(|error| error.with_subject(&self.label))?;
+        span.end_compiled();
 
+        if let Some(queue) = queue
+            && let Some(object) = result.compiled.generated_object()
+        {
+            let queued = QueuedText { label: self.label.clone(), text: object.code.clone(), weight: self.weight };
+            let reply = queue.add(session, self.context.task, queued);
+            let state = JobState::InAssemblerQueue { job: Box::new(job), blobs, result: Box::new(result), reply };
+            return Ok(JobStep::Paused(Pause::UntilIdle, state));
+        }
+        self.finish_here(&job, &blobs, result)
+    }
+
+    /// Finishes the job if its text has been assembled, and pauses it while another thread assembles the text.
+    fn wait_for_assembler(
+        &self,
+        job: Box<Job>,
+        blobs: Blobs,
+        mut result: Box<JobResult>,
+        reply: Reply<AssemblerReply>,
+    ) -> Result<JobStep<JobResult>> {
+        let mut status = reply.try_take();
+        if let ReplyStatus::Pending = status {
+            // The job runs without a reply only if this thread has nothing else to do, so no more texts are in sight.
+            self.context.assembler_queue.expect("the job's text was queued").flush(self.context.session);
+            status = reply.try_take();
+        }
+
+        let AssemblerReply { assembled, seconds } = match status {
+            ReplyStatus::Arrived(reply) => reply,
+            ReplyStatus::Pending => {
+                return Ok(JobStep::Paused(
+                    Pause::UntilReply,
+                    JobState::InAssemblerQueue { job, blobs, result, reply },
+                ));
+            }
+            ReplyStatus::Declined => return Err(Error::compile(&self.label, "the assembler gave no result for it")),
+        };
+        let assembled =
+            assembled.map_err(|error| self.original_names().restore_in_error(error).with_subject(&self.label))?;
+        result.compiled.generated_object().expect("the job has generated the text").set_assembled(assembled);
+        result.seconds += seconds;
+        self.finish_here(&job, &blobs, *result)
+    }
+
+    /// Caches the `result` of a job that was compiled on this machine, and saves the job if the user asked for that.
+    fn finish_here(&self, job: &Job, blobs: &Blobs, result: JobResult) -> Result<JobStep<JobResult>> {
+        let session = self.context.session;
+        if let Some(directory) = &session.options.job_directory {
+            save_job(directory, job, blobs, &result.compiled)?;
+        }
         if let Some(distributor) = self.context.distributor {
             distributor.record_local_job(self.weight, result.seconds);
         }
         if self.reason_against_caching.is_none() {
             session.put_in_caches(&job.key(), &result);
         }
-        span.end_compiled();
         Ok(JobStep::finished(result))
     }
 
@@ -323,33 +400,34 @@ impl<'a> JobRequest<'a> {
         let mut blobs = Blobs::default();
         let mut hashes = Vec::new();
         for part in &self.parts {
-            hashes.push(blobs.add(self.plan.parts.bitcode(part)?));
+            hashes.push(blobs.add(part.bitcode()?));
         }
         Ok((job.with_blobs(hashes), blobs))
     }
 
-    /// Runs and times the job, under LLVM's profiler if a trace is wanted.
-    fn run(&self, job: &Job, blobs: &Blobs) -> Result<JobResult> {
+    /// Runs and times the job, under LLVM's profiler if a trace is wanted. With `leaves_assembly`, the job stops before the
+    /// external assembler.
+    fn run(&self, job: &Job, blobs: &Blobs, leaves_assembly: bool) -> Result<JobResult> {
         let start = Instant::now();
         let options = &self.context.session.options;
         let compiled = if options.time_trace.is_some() {
             let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);
-            let run = || self.run_with_original_names_in_messages(job, blobs);
+            let run = || self.run_with_original_names_in_messages(job, blobs, leaves_assembly);
             trace::profile_passes(granularity, run, |json| self.placeholders.restored(json))?
         } else {
-            self.run_with_original_names_in_messages(job, blobs)?
+            self.run_with_original_names_in_messages(job, blobs, leaves_assembly)?
         };
-
-        if let Some(directory) = &options.job_directory {
-            save_job(directory, job, blobs, &compiled)?;
-        }
         Ok(JobResult { compiled, seconds: start.elapsed().as_secs_f64() })
     }
 
+    fn original_names(&self) -> OriginalNames<'_> {
+        OriginalNames { placeholders: self.placeholders, family: self.plan.link.target.family() }
+    }
+
     /// Runs the job, and puts the original names back into its errors, its crash message and its saved stages.
-    fn run_with_original_names_in_messages(&self, job: &Job, blobs: &Blobs) -> Result<Compiled> {
+    fn run_with_original_names_in_messages(&self, job: &Job, blobs: &Blobs, leaves_assembly: bool) -> Result<Compiled> {
         let plan = self.plan;
-        let original_names = OriginalNames { placeholders: self.placeholders, family: plan.link.target.family() };
+        let original_names = self.original_names();
         let save_stage = |stage: &str, bytes: &[u8]| {
             let restored = original_names.restore_in_stage(bytes);
             plan.save_temp(&format!("{}.{stage}", self.file_stem), restored.as_deref().unwrap_or(bytes))
@@ -363,7 +441,8 @@ impl<'a> JobRequest<'a> {
         };
 
         let restore_names = |text| self.placeholders.restored(text);
-        let compiled = crash::with_error_rewriter(&restore_names, || job.run(blobs, &job_context));
+        let run = if leaves_assembly { Job::run_until_assembler } else { Job::run };
+        let compiled = crash::with_error_rewriter(&restore_names, || run(job, blobs, &job_context));
         compiled.map_err(|error| original_names.restore_in_error(error))
     }
 }

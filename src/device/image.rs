@@ -81,8 +81,12 @@ fn spirv_image(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str
 fn link_image(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str) -> Result<Output> {
     let mut objects = Vec::new();
     let mut labels = Vec::new();
-    for (slice, compiled) in plan.slices.iter().zip(compiled) {
-        let prepared = link_objects::prepare(&plan.link.target, compiled.objects());
+    // The linker lays the objects out in order, unless the user's options for it say otherwise.
+    let keeps_order = plan.link.options.linker_args.is_empty();
+    let last_with_code = compiled.iter().rposition(|slice| slice.objects().iter().any(link_objects::has_code));
+    for (index, (slice, compiled)) in plan.slices.iter().zip(compiled).enumerate() {
+        let is_followed_by_code = keeps_order && last_with_code.is_some_and(|last| index < last);
+        let prepared = link_objects::prepare(&plan.link.target, compiled.objects(), is_followed_by_code);
         for object in prepared.map_err(|cause| Error::compile(what, cause))? {
             objects.push(object);
             labels.push(slice.label.as_str());
@@ -125,7 +129,7 @@ fn join_slices(
             let Generated { code, usage, .. } =
                 codegen.generate_object(&machine, &mut module, None).map_err(compile_error)?;
             let object = Object { code: code.into(), resource_usage: usage, ..Object::default() };
-            link_objects::prepare(target, &[object]).map_err(|cause| Error::compile(what, cause))?.concat()
+            link_objects::prepare(target, &[object], false).map_err(|cause| Error::compile(what, cause))?.concat()
         }
         _ => codegen.generate(&machine, &mut module, FileType::Assembly).map_err(compile_error)?,
     };

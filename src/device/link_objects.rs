@@ -13,7 +13,8 @@ use bytes::Bytes;
 use std::collections::BTreeMap;
 
 /// Returns the bytes that the device linker gets for each of `objects`, which are all those of one slice.
-pub fn prepare(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes>> {
+/// `is_followed_by_code` says that the image has the code of another slice after this one's.
+pub fn prepare(target: &Target, objects: &[Object], is_followed_by_code: bool) -> formats::Result<Vec<Bytes>> {
     // If the target's linker adds up the usage of callees itself, the objects list no usage, and nothing is raised.
     let usages: Vec<&ObjectUsage> = objects.iter().map(|object| &object.resource_usage).collect();
     let with_callees = target::usage_of_kernels(&usages);
@@ -40,15 +41,20 @@ pub fn prepare(target: &Target, objects: &[Object]) -> formats::Result<Vec<Bytes
     }
 
     // LLVM may pad the end of an object, since the GPU prefetches past the last instruction. Only the last object with
-    // code needs that padding. `pieces` has the family's rules for a slice of several objects.
-    if let Some(rules) = target.family().pieces
-        && let Some(last_with_code) = usages.iter().rposition(|usage| !usage.functions.is_empty())
-    {
-        for object in &mut prepared[..last_with_code] {
+    // code needs that padding. `pieces` has the family's rules for code in several objects.
+    if let Some(rules) = target.family().pieces {
+        let followed_count =
+            if is_followed_by_code { objects.len() } else { objects.iter().rposition(has_code).unwrap_or(0) };
+        for object in &mut prepared[..followed_count] {
             *object = rules.without_end_padding(object)?;
         }
     }
     Ok(prepared)
+}
+
+/// Returns whether the backend has reported a function of `object`, which it does only for a family that pads code.
+pub fn has_code(object: &Object) -> bool {
+    !object.resource_usage.functions.is_empty()
 }
 
 /// Returns the kernels of one object that make a direct or an indirect call.

@@ -5,6 +5,7 @@
 //! and checks the image. If a step fails in a way that other choices could avoid, [`link`] changes the plan and tries
 //! again.
 
+mod assembler_queue;
 mod build;
 mod check;
 mod compile;

@@ -1,9 +1,10 @@
-//! Extracts *parts*, the bitcode that a compile job (one cached run of the compiler) reads, and remembers them so that
-//! each is extracted at most once.
+//! Extracts *parts*, the bitcode that a compile job (one cached run of the compiler) reads, and keeps each for as long as
+//! an unfinished job needs it.
 //!
 //! A part is a small module with some of the definitions of a larger one. The larger module is either an input of the
 //! link, or optimized code that is cut up to generate its machine code in parallel.
 
+use super::{Plan, SliceIndex};
 use crate::bitcode::part::{self, Selection};
 use crate::canonical::RenameMap;
 use crate::error::{Error, Result};
@@ -13,6 +14,23 @@ use crate::supervisor::crash;
 use crate::{cache, trace};
 use blake3::Hash;
 use bytes::Bytes;
+use index_vec::IndexVec;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Holds the bitcode of a part once it is extracted. The jobs that take the same definitions from the same module own
+/// one memo together, so the bitcode is extracted once, and freed when the last of those jobs ends.
+pub type PartMemo = Arc<Memo>;
+
+/// Returns the memo of each part of each slice of `plan`.
+pub fn memos_for_slices(plan: &Plan) -> IndexVec<SliceIndex, Vec<PartMemo>> {
+    let mut by_source: HashMap<_, PartMemo> = HashMap::new();
+    let mut memos = IndexVec::new();
+    for slice in &plan.slices {
+        memos.push(slice.parts.iter().map(|source| Arc::clone(by_source.entry(source).or_default())).collect());
+    }
+    memos
+}
 
 /// Describes a part: the module that it comes from, and the definitions that it takes.
 pub struct Part<'a> {
@@ -25,9 +43,21 @@ pub struct Part<'a> {
     pub selection: &'a Selection,
     /// The new names of the part's symbols, unless they keep the names that they have.
     pub rename_map: Option<&'a RenameMap>,
+    pub memo: &'a Memo,
 }
 
 impl Part<'_> {
+    /// Returns the hash of the part's bitcode. If the module is unchanged since an earlier link, the hash comes from
+    /// the cache, and the module is not parsed.
+    pub fn digest(&self, session: &Session) -> Result<Hash> {
+        session.cache.get_or_compute(&self.cache_key(), || Ok(blake3::hash(&self.bitcode()?)))
+    }
+
+    /// Returns the part's bitcode, which is extracted on first use.
+    pub fn bitcode(&self) -> Result<Bytes> {
+        self.memo.get_or_compute(self.cache_key(), || self.extract())
+    }
+
     /// Returns a hash of all that decides the part's bytes.
     fn cache_key(&self) -> Hash {
         cache::key(&("part", self.digest, self.selection, self.rename_map))
@@ -40,24 +70,5 @@ impl Part<'_> {
             trace::stage("read bitcode", || part::extract(self.bitcode, self.selection, self.rename_map))
         });
         extracted.map_err(|cause| Error::compile(&what, cause))
-    }
-}
-
-/// Extracts parts for all threads, and keeps each part's bitcode in memory.
-#[derive(Default)]
-pub struct PartExtractor {
-    extracted: Memo,
-}
-
-impl PartExtractor {
-    /// Returns the hash of the part's bitcode. If the module is unchanged since an earlier link, the hash comes from
-    /// the cache, and the module is not parsed.
-    pub fn digest(&self, session: &Session, part: &Part) -> Result<Hash> {
-        session.cache.get_or_compute(&part.cache_key(), || Ok(blake3::hash(&self.bitcode(part)?)))
-    }
-
-    /// Returns the part's bitcode, which is extracted on first use.
-    pub fn bitcode(&self, part: &Part) -> Result<Bytes> {
-        self.extracted.get_or_compute(part.cache_key(), || part.extract())
     }
 }

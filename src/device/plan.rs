@@ -8,7 +8,6 @@
 //!   puts into some symbols. The cached result then survives edits elsewhere.
 //! - Whether the result may be cached, and what the assembler may assume of the rest of the image.
 
-use super::parts::PartExtractor;
 use super::restrictions::Restrictions;
 use super::{TargetLink, naming, undefined};
 use crate::bitcode::pieces::Cutting;
@@ -47,7 +46,7 @@ pub struct Plan<'link> {
     pub(super) settings: Settings,
     /// The external assembler, such as ptxas, if the output needs one.
     pub(super) assembler: Option<Assembler>,
-    pub(super) parts: PartExtractor,
+
     /// The intermediate results that the plan's compile jobs share.
     pub(super) memo: Memo,
 }
@@ -94,7 +93,7 @@ impl<'link> Plan<'link> {
             restrictions,
             settings,
             assembler,
-            parts: PartExtractor::default(),
+
             memo: Memo::default(),
         };
 

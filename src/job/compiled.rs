@@ -9,7 +9,7 @@ use crate::formats::resources::Spills;
 use crate::llvm::{self, CalleeUsage, References};
 use crate::model;
 use crate::remark::Remark;
-use crate::target::ObjectUsage;
+use crate::target::{Assembled, ObjectUsage};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -65,6 +65,15 @@ pub struct Object {
     pub exports: CalleeUsage,
 }
 
+impl Object {
+    /// Replaces the text in `code` with what the external assembler has made of it.
+    pub fn set_assembled(&mut self, assembled: Assembled) {
+        self.assembly = std::mem::replace(&mut self.code, assembled.object.into());
+        self.messages = assembled.messages;
+        self.spills = assembled.spills;
+    }
+}
+
 /// An optimized slice whose code is still to be generated.
 #[derive(Serialize, Deserialize)]
 pub struct Cut {
@@ -79,6 +88,14 @@ impl Compiled {
         match &self.code {
             Code::Objects(objects) => objects,
             Code::Cut(_) | Code::SyclImages(_) => &[],
+        }
+    }
+
+    /// Returns the object that a job has generated, or `None` if the job has cut its slice or made a SYCL image.
+    pub fn generated_object(&mut self) -> Option<&mut Object> {
+        match &mut self.code {
+            Code::Objects(objects) => objects.first_mut(),
+            Code::Cut(_) | Code::SyclImages(_) => None,
         }
     }
 

@@ -181,8 +181,33 @@ impl Job {
         self
     }
 
+    /// Returns whether all that is left of the job after LLVM's backend is a run of the external assembler with the
+    /// default scope. The caller may then make that run, together with those of other jobs.
+    pub fn may_leave_assembly(&self) -> bool {
+        let Task::Slice(slice) = &self.task else { return false };
+        let has_default_scope = !slice.is_whole_program && slice.register_limit.is_none();
+        has_default_scope && self.settings.assembler.is_some() && !self.settings.stop_at_bitcode
+    }
+
     /// Runs the job in this thread. `blobs` must hold its inputs.
     pub fn run(&self, blobs: &Blobs, job_context: &JobContext) -> Result<Compiled> {
+        let settings = &self.settings;
+        let parts = self.prepare(blobs, job_context)?;
+        match &self.task {
+            Task::Slice(task) => slice::compile(settings, task, &parts, job_context),
+            Task::Piece(task) => piece::compile(settings, task, parts[0], job_context),
+            Task::SyclImage(task) => sycl::compile(settings, task, &parts, job_context),
+        }
+    }
+
+    /// Runs a job that [may leave its assembly](Self::may_leave_assembly) to the caller, up to the external assembler.
+    pub fn run_until_assembler(&self, blobs: &Blobs, job_context: &JobContext) -> Result<Compiled> {
+        let Task::Slice(task) = &self.task else { unreachable!("only the job of a slice may leave its assembly") };
+        slice::compile_until_assembler(&self.settings, task, &self.prepare(blobs, job_context)?, job_context)
+    }
+
+    /// Sets LLVM up for the job, and returns the job's inputs.
+    fn prepare<'b>(&self, blobs: &'b Blobs, job_context: &JobContext) -> Result<Vec<&'b [u8]>> {
         let settings = &self.settings;
         set_up_llvm(&settings.plugins, &settings.llvm_options)?;
         if target::effects::any_prints(&settings.llvm_options) {
@@ -197,12 +222,7 @@ impl Job {
             };
             parts.push(part);
         }
-
-        match &self.task {
-            Task::Slice(task) => slice::compile(settings, task, &parts, job_context),
-            Task::Piece(task) => piece::compile(settings, task, parts[0], job_context),
-            Task::SyclImage(task) => sycl::compile(settings, task, &parts, job_context),
-        }
+        Ok(parts)
     }
 }
 

@@ -3,10 +3,10 @@
 //!
 //! A *job* is one cached run of the compiler. A target's *family*, such as NVPTX or AMDGPU, provides the backend.
 
-use super::{Code, Compiled, JobContext, Object, Settings};
+use super::{Compiled, JobContext, Object, Settings};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Machine, Module, PieceInterface};
-use crate::target::{self, Assembled, Assembler, AssemblerSettings, AssemblyScope, Family, Generated};
+use crate::target::{self, Assembler, AssemblerSettings, AssemblyScope, Family, Generated};
 use crate::trace;
 
 /// Calls `compile` with a target machine for `settings`. Where that is safe, the machine comes from this thread's last
@@ -58,9 +58,7 @@ pub fn assemble(
     scope: AssemblyScope,
     job_context: &JobContext,
 ) -> Result<Compiled> {
-    if let Code::Objects(objects) = &mut compiled.code
-        && let Some(object) = objects.first_mut()
-    {
+    if let Some(object) = compiled.generated_object() {
         match &settings.assembler {
             Some(assembler_settings) => {
                 let assembler = set_up_assembler(&settings.machine.triple, assembler_settings, job_context)?;
@@ -98,11 +96,8 @@ fn run_assembler(
         let scope = AssemblyScope { is_whole_program: false, ..scope };
         result = assembler.assemble(job_context.runner, job_context.label, &object.code, scope);
     }
-    let Assembled { object: machine_code, messages, spills } = result?;
-    job_context.save_temp(object_format.extension, || machine_code.clone())?;
-
-    object.assembly = std::mem::replace(&mut object.code, machine_code.into());
-    object.messages = messages;
-    object.spills = spills;
+    let assembled = result?;
+    job_context.save_temp(object_format.extension, || assembled.object.clone())?;
+    object.set_assembled(assembled);
     Ok(())
 }

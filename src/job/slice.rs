@@ -14,16 +14,26 @@ use crate::{cache, trace};
 
 /// Compiles the slice that `task` describes. `parts` is the bitcode that the task names by its hashes.
 pub fn compile(settings: &Settings, task: &SliceTask, parts: &[&[u8]], job_context: &JobContext) -> Result<Compiled> {
-    let compiled = object::with_machine(settings, job_context, |machine| {
-        let family = target::family_of(&settings.machine.triple);
-        SliceCompiler { settings, task, family, machine, job_context }.run_llvm(parts)
-    })?;
+    let compiled = compile_until_assembler(settings, task, parts, job_context)?;
     if settings.stop_at_bitcode {
         return Ok(compiled);
     }
 
     let scope = AssemblyScope { is_whole_program: task.is_whole_program, register_limit: task.register_limit };
     object::assemble(settings, compiled, scope, job_context)
+}
+
+/// Takes the steps of [`compile`] that run in LLVM. If the target has an external assembler, the object is still text.
+pub fn compile_until_assembler(
+    settings: &Settings,
+    task: &SliceTask,
+    parts: &[&[u8]],
+    job_context: &JobContext,
+) -> Result<Compiled> {
+    object::with_machine(settings, job_context, |machine| {
+        let family = target::family_of(&settings.machine.triple);
+        SliceCompiler { settings, task, family, machine, job_context }.run_llvm(parts)
+    })
 }
 
 /// What the steps that run in LLVM have in common.

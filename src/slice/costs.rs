@@ -26,6 +26,13 @@ pub struct Cost {
     pub out_of_line_total: u64,
 }
 
+impl Cost {
+    /// Returns the cost of a kernel with all that it calls.
+    pub fn total(self) -> u64 {
+        self.body.saturating_add(self.out_of_line_total)
+    }
+}
+
 pub type Costs = IndexVec<Node, Cost>;
 
 /// Estimates the cost of each node, callees first. At `opt_level` 0 nothing is inlined.

@@ -22,7 +22,7 @@ pub struct ExpectedSymbols {
 
 impl ExpectedSymbols {
     pub(super) fn collect(analysis: &Analysis, shared_names: &SharedNames) -> Self {
-        let Analysis { graph, external, liveness, anchoring, copyability, .. } = analysis;
+        let Analysis { graph, external, kept: liveness, anchoring, copyability, .. } = analysis;
         let mut expected = Self::default();
         let mut copied_names = HashSet::new();
         for node in liveness.live.iter().filter(|&node| graph.is_bitcode_definition(node)) {

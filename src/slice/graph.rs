@@ -187,6 +187,7 @@ pub fn breadth_first<I: IntoIterator<Item = Node>>(starts: &[Node], successors: 
 }
 
 /// A set of the nodes of one graph. It takes a byte for each node of the graph, however few it holds.
+#[derive(Clone)]
 pub struct NodeSet(IndexVec<Node, bool>);
 
 impl NodeSet {

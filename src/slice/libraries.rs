@@ -105,16 +105,22 @@ struct SliceCode {
 
 impl SliceCode {
     fn collect(analysis: &Analysis, costs: &Costs, users: &[LibraryUser]) -> Self {
-        let Analysis { graph, copyability, .. } = analysis;
+        let graph = &analysis.graph;
         let roots: Vec<Node> = users.iter().flat_map(|user| &user.roots).copied().collect();
 
-        let leads_to_library = |&node: &Node| costs[node].out_of_line_total > 0 && copyability.is_copyable(node);
-        let reached = breadth_first(&roots, |node| graph.successors(node).filter(leads_to_library));
-        let functions = reached.into_iter().filter(|&node| costs[node].is_out_of_line || graph.is_kernel(node));
+        let functions = compiled_functions(analysis, costs, &roots);
 
         let openmp_kernels = roots.iter().filter(|&&root| graph.is_kernel(root) && graph.unit(root).summary.is_openmp);
-        Self { functions: functions.collect(), openmp_kernel_count: openmp_kernels.count() as u64 }
+        Self { functions, openmp_kernel_count: openmp_kernels.count() as u64 }
     }
+}
+
+/// Returns the kernels among `roots`, and the functions that `roots` reach and that are not inlined.
+pub fn compiled_functions(analysis: &Analysis, costs: &Costs, roots: &[Node]) -> HashSet<Node> {
+    let Analysis { graph, copyability, .. } = analysis;
+    let leads_to_library = |&node: &Node| costs[node].out_of_line_total > 0 && copyability.is_copyable(node);
+    let reached = breadth_first(roots, |node| graph.successors(node).filter(leads_to_library));
+    reached.into_iter().filter(|&node| costs[node].is_out_of_line || graph.is_kernel(node)).collect()
 }
 
 /// Returns whether the code that two slices would both compile is little enough to keep them separate.

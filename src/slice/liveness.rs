@@ -5,6 +5,7 @@ use super::gc_roots::names_used_outside_bitcode;
 use super::graph::{Graph, Node, NodeSet};
 use crate::model;
 
+#[derive(Clone)]
 pub struct Liveness {
     /// The definitions that are kept even if no bitcode refers to them.
     pub gc_roots: NodeSet,

@@ -22,6 +22,7 @@
 //! | `copyability` | What must have one definition in the image |
 //! | `kernel_filter` | What stays live if the user asks for only some kernels |
 //! | `groups`, `libraries` | Which kernels and variables must share a slice, and which should |
+//! | `packing` | Which other kernels share a slice |
 //! | `placement` | Which slice defines each of them |
 //! | `contents` | What else each slice copies or imports |
 //! | `builder`, `debug_info` | What each slice takes from each unit, and the linkage of its symbols |
@@ -41,6 +42,7 @@ mod kernel_filter;
 mod libraries;
 mod liveness;
 mod odr_copies;
+mod packing;
 mod placement;
 mod shared_names;
 mod sycl;
@@ -124,9 +126,9 @@ pub fn cut(
 struct Analysis<'p> {
     graph: Graph<'p>,
     external: ExternalUses,
-    /// The live symbols. With `--offlink-kernel`, they are only those that the chosen kernels need, while the other
-    /// fields still describe the whole program.
     liveness: Liveness,
+    /// The symbols that are still live once kernels are dropped. The other fields describe the whole program.
+    kept: Liveness,
     escapes: Escapes,
     anchoring: Anchoring,
     copyability: Copyability,
@@ -143,8 +145,8 @@ impl<'p> Analysis<'p> {
         let copyability = Copyability::decide(&graph, &external, &liveness, &escapes, &anchoring);
 
         // The filter comes last, so that the chosen kernels compile as they would in the whole program.
-        let liveness = kernel_filter::apply(&graph, &external, liveness, &options.kernels)?;
-        Ok(Self { graph, external, liveness, escapes, anchoring, copyability })
+        let kept = kernel_filter::apply(&graph, &external, liveness.clone(), &options.kernels)?;
+        Ok(Self { graph, external, liveness, kept, escapes, anchoring, copyability })
     }
 }
 

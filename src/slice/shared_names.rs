@@ -23,7 +23,7 @@ impl<'a> SharedNames<'a> {
     /// program.
     pub fn new(analysis: &'a Analysis<'a>, slices: &[SliceContents]) -> Self {
         let dependencies = slices.iter().flat_map(SliceContents::dependencies).copied();
-        let used = dependencies.chain(analysis.liveness.used_by_omitted_code.iter());
+        let used = dependencies.chain(analysis.kept.used_by_omitted_code.iter());
         Self { analysis, shared: used.filter(|&node| analysis.copyability.is_non_copyable(node)).collect() }
     }
 
