@@ -5,7 +5,7 @@
 
 use super::USED_LISTS;
 use crate::canonical::{MARK, Placeholders, RenameMap};
-use crate::llvm::{Context, Module, Result, Value};
+use crate::llvm::{Context, Linkage, Module, Result, Value};
 use crate::model;
 use crate::symbols::is_anonymous_global_name;
 use std::collections::HashMap;
@@ -27,6 +27,13 @@ pub fn make_canonical(module: &mut Module, rename_map: &RenameMap) {
         module.sort_list(list);
     }
     module.order_by_first_use();
+
+    // Another file may have an equal copy of a template, and which of its types are numbered, as in `class.anon.7`,
+    // depends on the file. OpenMP's optimizer finds its runtime's types by name.
+    let has_template = module.symbols().into_iter().any(|symbol| symbol.linkage() == Linkage::WeakODR);
+    if has_template && !model::is_openmp_device_module(module) {
+        module.drop_type_names();
+    }
 
     renumber_local_symbols(module);
     module.edit_symbols(|symbol, _| {

@@ -211,6 +211,13 @@ void OfflinkDropNumberedTypeNames(LLVMModuleRef module) {
       type->setName("");
 }
 
+// Removes the name of each struct type that has a body.
+void OfflinkDropTypeNames(LLVMModuleRef module) {
+  for (StructType *type : unwrap(module)->getIdentifiedStructTypes())
+    if (!type->isOpaque())
+      type->setName("");
+}
+
 // In each `switch` on the argument with index `argument`, removes the cases that are not among `values`. Then deletes
 // the function's unreachable blocks.
 void OfflinkNarrowSwitches(LLVMValueRef handle, unsigned argument, const uint64_t *values, size_t count) {

@@ -223,6 +223,12 @@ impl<'ctx> Module<'ctx> {
         // SAFETY: the module is live.
         unsafe { shim::OfflinkDropNumberedTypeNames(self.raw()) }
     }
+
+    /// Drops the names of all struct types but the opaque ones, which have nothing but their names.
+    pub fn drop_type_names(&mut self) {
+        // SAFETY: the module is live.
+        unsafe { shim::OfflinkDropTypeNames(self.raw()) }
+    }
 }
 
 /// Returns the constant struct `element` with null in its last field. Any other value is returned as it is.

@@ -170,6 +170,7 @@ unsafe extern "C" {
     pub fn OfflinkEraseNamedMetadata(module: LLVMModuleRef, name: &Text);
     pub fn OfflinkAppendToCompilerUsed(module: LLVMModuleRef, globals: *const LLVMValueRef, count: c_uint);
     pub fn OfflinkDropNumberedTypeNames(module: LLVMModuleRef);
+    pub fn OfflinkDropTypeNames(module: LLVMModuleRef);
     pub fn OfflinkNarrowSwitches(function: LLVMValueRef, argument: c_uint, values: *const u64, count: usize);
 
     // module.cpp

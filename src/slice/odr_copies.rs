@@ -1,4 +1,4 @@
-//! Lets a slice (a few kernels that are compiled as one module) take an inline function or constant from the input
+//! Lets a slice (a few kernels that are compiled as one module) take an inline function or variable from the input
 //! file, or *unit*, that defines those kernels.
 //!
 //! C++ compiles such a definition into every file that uses it, and the first file's copy prevails. A slice that took

@@ -17,7 +17,7 @@ use crate::resolve::testing::{
     TestInput, TestLink, TestSymbol, assembly, definition, function, kernel, object, variable,
 };
 use crate::symbols::{
-    Binding, DebugDetail, GROUP_SHARED_ADDRESS_SPACE, ImplicitDependency, SyclTraits, SymbolIndex, SymbolKind,
+    Binding, DebugDetail, GROUP_SHARED_ADDRESS_SPACE, ImplicitDependency, Summary, SyclTraits, SymbolIndex, SymbolKind,
 };
 use clap::Parser;
 use std::collections::BTreeSet;
@@ -427,7 +427,7 @@ mod placing {
         .program();
         let cases: [(SliceMode, &[&str]); 3] = [
             (SliceMode::None, &["k1 k2 v k3"]),
-            (SliceMode::Auto, &["k1 k2 v", "k3"]),
+            (SliceMode::Auto, &["v", "k1 import(v)", "k2 import(v)", "k3"]),
             (SliceMode::Kernel, &["v", "k1 import(v)", "k2 import(v)", "k3"]),
         ];
         for (mode, expected) in cases {
@@ -472,17 +472,45 @@ mod placing {
     }
 
     #[test]
-    fn the_kernels_of_a_slice_depend_on_their_number_and_size() {
+    fn kernels_are_packed_only_where_a_slice_of_their_own_would_cost_too_much() {
+        let helper = || function("f").size(200).with(|symbol| symbol.never_inlined = true);
+        let callers = |size| object("a", many_kernels(40).map(|k| k.size(size).calls("f")).chain([helper()]));
+        let with_types = |summary: &mut Summary| summary.debug_detail = DebugDetail::Full;
         let cases = [
-            ("a small program", object("a", many_kernels(40)), 2..=5),
-            ("large kernels", object("a", many_kernels(40).map(|k| k.size(20_000))), 1..=1),
-            ("a large program", object("a", many_kernels(512)), 22..=42),
+            ("a usual file", object("a", many_kernels(128)), 1..=1),
+            ("very many small kernels", object("a", many_kernels(512)), 22..=42),
+            ("very many large kernels", object("a", many_kernels(512).map(|k| k.size(600))), 1..=1),
+            ("mostly shared code", callers(10), 11..=21),
+            ("little shared code", callers(2000), 1..=1),
+            ("full debug information", object("a", many_kernels(40)).with(with_types), 11..=21),
             ("OpenMP", object("a", many_kernels(256)).with(|summary| summary.is_openmp = true), 2..=5),
         ];
         for (case, input, largest) in cases {
             let counts = kernel_counts(&TestLink::amd([input]), SliceMode::Auto);
             assert!(largest.contains(counts.iter().max().unwrap()), "{case}: {counts:?}");
         }
+    }
+
+    #[test]
+    fn the_slices_of_a_file_do_not_depend_on_the_size_of_the_program() {
+        let library = || object("library", many_kernels(512));
+        let others = object("a", (0..4000).map(|number| kernel(&format!("other{number}"))));
+        let alone = kernel_counts(&TestLink::amd([library()]), SliceMode::Auto);
+        assert!(kernel_counts(&TestLink::amd([others, library()]), SliceMode::Auto).ends_with(&alone));
+    }
+
+    #[test]
+    fn a_run_that_loses_a_kernel_falls_apart_and_the_others_stay() {
+        let program = TestLink::amd([object("a", many_kernels(40)).with(|summary| summary.is_openmp = true)]).program();
+        let kernels_of = |slices: Vec<Slice>| slices.into_iter().map(|slice| slice.kernels).collect::<Vec<_>>();
+        let whole = kernels_of(slices(&program, SliceMode::Auto));
+        let run = whole.iter().position(|run| run.len() > 2).unwrap();
+
+        let kept = whole.concat().into_iter().filter(|name| *name != whole[run][0]);
+        let options = DeviceOptions { kernels: kept.map(|name| format!("^{name}$")).collect(), ..Default::default() };
+        let mut expected = whole.clone();
+        expected.splice(run..=run, whole[run][1..].iter().map(|name| vec![name.clone()]));
+        assert_eq!(kernels_of(slices_with(&program, &options, SliceMode::Auto)), expected);
     }
 
     #[test]
@@ -540,7 +568,7 @@ mod chosen_kernels {
         let symbols = [kernel("reader").loads("v"), kernel("writer").stores("v"), variable("v"), function("init")];
         let program = TestLink::amd([object("a", symbols).constructor("init", None)]).program();
         let slices = slices_with(&program, &choosing("reader"), SliceMode::Auto);
-        assert_eq!(describe_all(&program, &slices), ["init", "reader v"]);
+        assert_eq!(describe_all(&program, &slices), ["init", "v", "reader import(v)"]);
         assert_eq!(slices[1].bindings.linkages["v"], SliceLinkage::Share);
     }
 }
