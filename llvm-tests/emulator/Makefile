@@ -45,7 +45,7 @@ $(OUT)/amd/libgfx90a.so: $(call objects,$(AMD_GPU))
 	$(call link,$(DISASSEMBLER) -lz -lzstd)
 
 $(OUT)/nvidia/libcudart.so.12: $(call objects,$(NVIDIA)) nvidia/exports.map
-	$(call link,-Xlinker --version-script=nvidia/exports.map)
+	$(call link,-Xlinker --version-script=nvidia/exports.map -lzstd)
 
 $(OUT)/nvidia/libcuda.so: $(OUT)/nvidia/libcudart.so.12
 	ln -sf $(<F) $@

@@ -191,7 +191,7 @@ fn output_options() -> Vec<Declaration> {
             |args, image| args.override_images.push(image),
         ),
         wrapper_option("compress", Program)
-            .flag("Compress the HIP offload bundle with zstd", |args| args.compress = true),
+            .flag("Compress the CUDA fat binary and the HIP offload bundle", |args| args.compress = true),
         wrapper_option("compression-level", Program).parsed(
             "N",
             "Set the zstd level of --compress",

@@ -4,7 +4,7 @@
 use super::{Model, sycl};
 use crate::error::{Error, Result};
 use crate::formats::container::{Container, ImageKind};
-use crate::target::{self, PackageMember, Target};
+use crate::target::{self, Compression, PackageMember, Target};
 use crate::{llvm, versions};
 use bytes::Bytes;
 use std::collections::BTreeSet;
@@ -38,8 +38,9 @@ pub(super) struct WrappedImage {
 }
 
 impl Package {
-    /// Packs `images` for the runtime of `model`. A HIP bundle is compressed at `zstd_level`, if one is given.
-    pub fn new(model: Model, images: &[(Target, Bytes)], zstd_level: Option<i32>) -> Result<Self> {
+    /// Packs `images` for the runtime of `model`. `compression` does not apply to OpenMP, whose runtime takes only
+    /// plain images.
+    pub fn new(model: Model, images: &[(Target, Bytes)], compression: Option<Compression>) -> Result<Self> {
         let what = format!("the {} fat binary", model.name());
         match (model, target::packaging_for(model)) {
             (Model::OpenMp, _) => {
@@ -51,7 +52,7 @@ impl Package {
                     .iter()
                     .map(|(target, image)| PackageMember { arch: target.arch.clone(), image: image.clone() })
                     .collect();
-                let fat_binary = packaging.pack(&members, zstd_level).map_err(|cause| Error::compile(what, cause))?;
+                let fat_binary = packaging.pack(&members, compression).map_err(|cause| Error::compile(what, cause))?;
                 Ok(Self::from_bytes(model, fat_binary))
             }
             _ => Err(Error::compile(what, "only OpenMP, CUDA and HIP images can be given ready-made")),

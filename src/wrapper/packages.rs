@@ -9,12 +9,10 @@ use crate::error::{Error, Result};
 use crate::files::{read_file, write_atomically};
 use crate::inputs::Inputs;
 use crate::model::{Model, Package, sycl};
-use crate::target::{self, Target};
+use crate::target::{self, Compression, Target};
 use bytes::Bytes;
 use std::collections::BTreeMap;
 use std::path::Path;
-
-const DEFAULT_ZSTD_LEVEL: i32 = 3;
 
 /// The images of each programming model, with their targets.
 type ImagesByModel = BTreeMap<Model, Vec<(Target, Bytes)>>;
@@ -29,11 +27,11 @@ pub fn from_linked(args: &CommandLine, inputs: &Inputs, linked: &[Linked]) -> Re
     }
     add_ptx_inputs(&mut by_model, inputs);
 
-    let zstd_level = if args.compress { Some(args.compression_level.unwrap_or(DEFAULT_ZSTD_LEVEL)) } else { None };
+    let compression = if args.compress { Some(Compression { level: args.compression_level }) } else { None };
     let plans: Vec<&Plan> = linked.iter().map(|target| &target.plan).collect();
     let mut packages = Vec::new();
     for (model, images) in by_model {
-        packages.push(with_nvcc_modules(Package::new(model, &images, zstd_level)?, &plans));
+        packages.push(with_nvcc_modules(Package::new(model, &images, compression)?, &plans));
     }
 
     for Linked { plan, output, .. } in linked {

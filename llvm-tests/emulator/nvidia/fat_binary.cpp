@@ -1,6 +1,7 @@
 // Finds the sm_80 cubin in a fat binary.
 #include "common/machine.h"
 #include "nvidia/module.h"
+#include <zstd.h>
 
 namespace {
 
@@ -16,6 +17,7 @@ struct FatHeader {
 struct FatEntry {
   static constexpr u16 CUBIN = 2;
   static constexpr u64 LZ4 = 0x2000;
+  static constexpr u64 ZSTD = 0x8000;
 
   u16 kind;
   u16 version;
@@ -28,10 +30,11 @@ struct FatEntry {
   u32 name_offset;
   u32 name_size;
   u64 flags;
+  u64 reserved;
+  u64 unpacked_size;
 };
 
-// NVIDIA's fatbinary compresses a cubin that has debug information. An LZ4 block is a series of literal bytes and
-// copies of earlier output, in turn.
+// An LZ4 block is a series of literal bytes and copies of earlier output, in turn.
 std::vector<u8> expand_lz4(const u8 *next, const u8 *end) {
   constexpr unsigned SHORTEST_COPY = 4;
   auto read_length = [&](size_t nibble) {
@@ -55,6 +58,22 @@ std::vector<u8> expand_lz4(const u8 *next, const u8 *end) {
   }
 }
 
+std::vector<u8> expand(const FatEntry &entry, const u8 *payload) {
+  std::vector<u8> output;
+  size_t size = 0;
+  if (entry.flags & FatEntry::LZ4) {
+    output = expand_lz4(payload, payload + entry.compressed_size);
+    size = output.size();
+  } else {
+    output.resize(entry.unpacked_size);
+    size = ZSTD_decompress(output.data(), output.size(), payload, entry.compressed_size);
+  }
+  // An error code of zstd is larger than any size.
+  if (size != entry.unpacked_size)
+    stop("a compressed cubin does not unpack to the size in its header");
+  return output;
+}
+
 } // namespace
 
 Module *load_fat_binary(const u8 *image) {
@@ -68,8 +87,8 @@ Module *load_fat_binary(const u8 *image) {
     next = payload + entry.padded_size;
     if (entry.kind != FatEntry::CUBIN || entry.architecture != ARCHITECTURE)
       continue;
-    if (entry.flags & FatEntry::LZ4)
-      return load_cubin(expand_lz4(payload, payload + entry.compressed_size).data());
+    if (entry.flags & (FatEntry::LZ4 | FatEntry::ZSTD))
+      return load_cubin(expand(entry, payload).data());
     return load_cubin(payload);
   }
   stop("the fat binary has no cubin for sm_80");

@@ -7,7 +7,7 @@
 use super::{Amdgpu, PORTABLE_TARGET, TRIPLE};
 use crate::formats::container::Model;
 use crate::formats::{DecompressionLimit, FormatError, Result, after_padding, pad_to, record_at, span};
-use crate::target::{PackageMember, Packaging};
+use crate::target::{Compression, PackageMember, Packaging};
 use crate::versions;
 use bytes::Bytes;
 use std::io::Read;
@@ -62,10 +62,10 @@ impl Packaging for Amdgpu {
         &[".hip_fatbin"]
     }
 
-    fn pack(&self, members: &[PackageMember], zstd_level: Option<i32>) -> Result<Vec<u8>> {
+    fn pack(&self, members: &[PackageMember], compression: Option<Compression>) -> Result<Vec<u8>> {
         let plain = write(members);
-        match zstd_level {
-            Some(level) => compress(&plain, level),
+        match compression {
+            Some(compression) => compress(&plain, compression.zstd_level()),
             None => Ok(plain),
         }
     }

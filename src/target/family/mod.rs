@@ -33,7 +33,7 @@ pub use ir::{IrConventions, StringReader};
 pub use linking::{ImageLink, LinkerCommand, Linking};
 pub use naming::{GpuNames, Naming, PortableTarget, TripleParts};
 pub use options::{DirectLinker, OptionRules};
-pub use packaging::{PackageMember, Packaging};
+pub use packaging::{Compression, PackageMember, Packaging};
 pub use pieces::PieceRules;
 pub use renaming::ObjectRenaming;
 pub use slicing::SlicingRules;

@@ -15,6 +15,19 @@ pub struct PackageMember {
     pub image: Bytes,
 }
 
+/// What `--compress` asks for. Each package format chooses its own method.
+#[derive(Clone, Copy)]
+pub struct Compression {
+    /// The value of `--compression-level`, if the user gave one.
+    pub level: Option<i32>,
+}
+
+impl Compression {
+    pub fn zstd_level(self) -> i32 {
+        self.level.unwrap_or(zstd::DEFAULT_COMPRESSION_LEVEL)
+    }
+}
+
 pub trait Packaging: Sync {
     /// Returns the programming model, such as CUDA, whose runtime loads these packages.
     fn model(&self) -> Model;
@@ -31,9 +44,9 @@ pub trait Packaging: Sync {
         None
     }
 
-    /// Returns a package of `members`, compressed at `zstd_level` if offlink can compress this format. The default
-    /// fails, for a format that offlink only reads.
-    fn pack(&self, _members: &[PackageMember], _zstd_level: Option<i32>) -> formats::Result<Vec<u8>> {
+    /// Returns a package of `members`, which is compressed if `compression` is given. The default fails, for a format
+    /// that offlink only reads.
+    fn pack(&self, _members: &[PackageMember], _compression: Option<Compression>) -> formats::Result<Vec<u8>> {
         Err(FormatError::UnknownImage)
     }
 

@@ -1,16 +1,17 @@
 //! Writes and reads NVIDIA's fat binary, in the form that `fatbinary` writes. CUDA's runtime gets its code that way.
 //!
 //! A fat binary is a file header and a list of entries. Each entry is a header and a *member*, which is a cubin or PTX
-//! for one architecture. offlink reads compressed entries, but writes none. It stores PTX as it was given, whereas
+//! for one architecture. Each member may be compressed on its own. offlink stores PTX as it was given, whereas
 //! `fatbinary` removes comments and indentation.
 
+use super::compression::Codec;
 use super::ptx::{self, CodeVersion};
 use super::{Nvptx, sm_number};
 use crate::formats::container::Model;
 use crate::formats::{
     DecompressionLimit, FormatError, Result, after_padding, device_elf, host, pad_to, record_at, span,
 };
-use crate::target::{PackageMember, Packaging, Target};
+use crate::target::{Compression, PackageMember, Packaging, Target};
 use bytes::Bytes;
 use object::{Object, ObjectSection};
 use zerocopy::little_endian::{U16, U32, U64};
@@ -81,8 +82,8 @@ impl Packaging for Nvptx {
         Some(UNLINKED_SECTION)
     }
 
-    fn pack(&self, members: &[PackageMember], _zstd_level: Option<i32>) -> Result<Vec<u8>> {
-        write(members)
+    fn pack(&self, members: &[PackageMember], compression: Option<Compression>) -> Result<Vec<u8>> {
+        write(members, compression.map(|compression| Codec::choose(members, compression)))
     }
 
     fn unpack(&self, section: &Bytes) -> Option<Result<Vec<PackageMember>>> {
@@ -104,10 +105,10 @@ impl Packaging for Nvptx {
     }
 }
 
-fn write(members: &[PackageMember]) -> Result<Vec<u8>> {
+fn write(members: &[PackageMember], codec: Option<Codec>) -> Result<Vec<u8>> {
     let mut entries = Vec::new();
     for member in members {
-        entries.extend(write_entry(member)?);
+        entries.extend(write_entry(member, codec)?);
     }
 
     let header = FileHeader {
@@ -120,7 +121,7 @@ fn write(members: &[PackageMember]) -> Result<Vec<u8>> {
 }
 
 /// Returns the header, the extension and the payload of one member, which is a cubin or PTX.
-fn write_entry(PackageMember { arch, image }: &PackageMember) -> Result<Vec<u8>> {
+fn write_entry(PackageMember { arch, image }: &PackageMember, codec: Option<Codec>) -> Result<Vec<u8>> {
     let sm = sm_number(arch).ok_or_else(|| FormatError::UnknownArchitecture(arch.clone()))?;
     let mut flags = FLAGS_64_BIT_LINUX;
     if let Some((_, flag)) = SUFFIX_FLAGS.into_iter().find(|(suffix, _)| arch.ends_with(suffix)) {
@@ -149,6 +150,18 @@ fn write_entry(PackageMember { arch, image }: &PackageMember) -> Result<Vec<u8>>
         // PTX is stored as a C string.
         payload.push(0);
     }
+
+    // Both sizes stay zero for a member that is not compressed.
+    let mut compressed_size = 0;
+    let mut unpacked_size = 0;
+    if let Some(codec) = codec
+        && let Some(packed) = codec.compress(&payload)?
+    {
+        flags |= if codec == Codec::Lz4 { FLAG_LZ4 } else { FLAG_ZSTD };
+        compressed_size = packed.len();
+        unpacked_size = payload.len();
+        payload = packed;
+    }
     pad_to(&mut payload, 8);
 
     let header = EntryHeader {
@@ -156,11 +169,13 @@ fn write_entry(PackageMember { arch, image }: &PackageMember) -> Result<Vec<u8>>
         version: U16::new(ENTRY_VERSION),
         header_size: U32::new(ENTRY_HEADER_SIZE + extension.len() as u32),
         payload_size: U64::new(payload.len() as u64),
+        compressed_size: U32::new(compressed_size as u32),
         extension_offset: U32::new(if extension.is_empty() { 0 } else { ENTRY_HEADER_SIZE }),
         code_minor: version.minor.into(),
         code_major: version.major.into(),
         sm: sm.into(),
         flags: flags.into(),
+        unpacked_size: U64::new(unpacked_size as u64),
         ..EntryHeader::new_zeroed()
     };
     Ok([header.as_bytes(), &extension, &payload].concat())
@@ -309,7 +324,7 @@ mod tests {
     #[test]
     fn images_of_a_damaged_fat_binary_do_not_overlap() {
         let member = || PackageMember { arch: "sm_90a".into(), image: ".version 8.0\n".into() };
-        fuzz(&write(&[member(), member()]).unwrap(), |bytes| {
+        fuzz(&write(&[member(), member()], None).unwrap(), |bytes| {
             let members = read_all(bytes).unwrap_or_default();
             assert!(members.iter().map(|member| member.image.len()).sum::<usize>() <= bytes.len());
         });

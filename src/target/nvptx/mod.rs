@@ -3,6 +3,7 @@
 
 mod check;
 mod codegen;
+mod compression;
 mod cubin;
 mod fatbin;
 mod ir;
