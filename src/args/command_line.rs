@@ -71,7 +71,7 @@ pub struct CommandLine {
     /// The files to register in place of linked images, each with its programming model, such as OpenMP or HIP.
     pub override_images: Vec<(Model, PathBuf)>,
     pub reports: Vec<ReportFile>,
-    /// Whether to compress HIP's offload bundle with zstd.
+    /// Whether to compress CUDA's fat binary and HIP's offload bundle.
     pub compress: bool,
     pub compression_level: Option<i32>,
     pub sycl: SyclArgs,
@@ -130,6 +130,8 @@ impl CommandLine {
             // The host compile that follows writes the record of that name. The suffix is the one that clang gives lld.
             file.add_extension("opt.ld.yaml");
         }
+        // The host linker's options override `-gz`, as they do for the host's code. The device linker's own come last.
+        device.options.debug_sections.override_with(self.host.debug_sections);
         device.parse_linker_args(&arguments_for(target, &self.linker_args), session)?;
 
         if target.is_for_sycl() {

@@ -5,7 +5,7 @@
 //! known to leave the code as it is, or is named in a warning as ignored.
 
 use super::device::{DeviceArgs, parse_remark_pattern};
-use super::{lto, to_string};
+use super::{debug_sections, lto, to_string};
 use crate::error::{Error, Result};
 use crate::options::parse_opt_level;
 use crate::session::SessionOptions;
@@ -85,10 +85,14 @@ impl DeviceArgs {
                 // A toolkit that is already set, as by the wrapper's own `--cuda-path`, is kept.
                 "--cuda-path" => _ = session.cuda_path.get_or_insert(value.into()),
                 "--rocm-path" => _ = session.rocm_path.get_or_insert(value.into()),
+                "-gz" => {
+                    let format = if value.is_empty() { "zlib" } else { value };
+                    self.options.debug_sections.compression = Some(debug_sections::parse_compression(format)?);
+                }
                 _ if name.starts_with("-O") => {
                     self.options.opt_level = Some(parse_opt_level(&name[2..]).map_err(Error::usage)?);
                 }
-                _ if name.starts_with("-g") => self.apply_debug_option(target, name, value),
+                _ if name.starts_with("-g") => self.apply_debug_option(name),
                 _ if name.starts_with("-R") || RECORD_OPTIONS.contains(&name) => self.apply_remark_option(&argument)?,
                 // An image for the CPU is linked with the host's libraries, among which are these runtimes.
                 "-fsanitize" if target.is_cpu() => {}
@@ -108,16 +112,12 @@ impl DeviceArgs {
     }
 
     /// Applies an option that starts with `-g`. Most choose the form of debug information, which the compile has fixed.
-    fn apply_debug_option(&mut self, target: &Target, name: &str, value: &str) {
+    fn apply_debug_option(&mut self, name: &str) {
         match name {
             "-g0" => self.options.debug = false,
             "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => self.options.debug = true,
             "-gdwarf-aranges" => {}
             _ if name == "-gdwarf" || name.starts_with("-gdwarf-") => self.options.debug = true,
-            "-gz" if target.family().options.linker_is_like_gnu && !target.is_portable() => {
-                let format = if value.is_empty() { "zlib" } else { value };
-                self.options.linker_args.push(format!("--compress-debug-sections={format}").into());
-            }
             _ => {}
         }
     }

@@ -5,7 +5,7 @@
 //! so it has to apply the arguments that concern LTO and libraries. Only the rest reach the device linker.
 
 use super::llvm_options::{self, OptionFiles};
-use super::{gnu, lto, split_option, symbols, to_string};
+use super::{debug_sections, gnu, lto, split_option, symbols, to_string};
 use crate::error::{Error, Result};
 use crate::llvm;
 use crate::options::{DeviceOptions, SliceMode};
@@ -77,6 +77,12 @@ impl DeviceArgs {
                 "mllvm" => self.apply_llvm_option(&value, session)?,
                 "load-pass-plugin" => session.pass_plugins.push(value.into()),
                 "module-split-mode" => self.apply_split_mode(&value)?,
+                _ if debug_sections::is_strip_option(name) => self.options.debug_sections.strip = true,
+                _ if debug_sections::is_compression_option(name) => {
+                    let format =
+                        if joined_value.is_some() { value } else { to_string(&arguments.next().unwrap_or_default()) };
+                    self.options.debug_sections.compression = Some(debug_sections::parse_compression(&format)?);
+                }
                 _ if lto::is_lto_option(name) => {
                     let is_value_separate = value.is_empty() && gnu::takes_value(name);
                     let value =

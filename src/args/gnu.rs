@@ -1,7 +1,7 @@
 //! Parses the command line of GNU ld, and of the linkers that are compatible with it, such as gold and lld.
 
 use super::host::{Directive, HostCommandLine};
-use super::{split_option, strip_prefix, to_string};
+use super::{debug_sections, split_option, strip_prefix, to_string};
 use std::ffi::{OsStr, OsString};
 
 /// The options that take a value. Unless the value is joined to the option, the next argument is the value, and not an
@@ -23,7 +23,9 @@ const LONG_OPTION_PREFIXES: &str = "\
 
 /// Returns whether the option `name`, given without dashes, takes a value.
 pub(super) fn takes_value(name: &str) -> bool {
-    OPTIONS_WITH_VALUE.split(' ').any(|known| known == name) || is_dependency_file_option(name)
+    OPTIONS_WITH_VALUE.split(' ').any(|known| known == name)
+        || is_dependency_file_option(name)
+        || debug_sections::is_compression_option(name)
 }
 
 /// Returns whether `name` is `dependency-file`, or an abbreviation by which GNU ld can tell it from `depaudit`.
@@ -90,6 +92,10 @@ fn parse_option_with_value(
         }
         "L" | "library-path" => host.search_dirs.push(value.into()),
         _ if is_dependency_file_option(name) => host.dependency_file = Some(value.into()),
+        _ if debug_sections::is_compression_option(name) => {
+            // The host linker reports a format that it does not know.
+            host.debug_sections.compression = debug_sections::parse_compression(&to_string(value)).ok();
+        }
         "sysroot" => host.sysroot = Some(value.into()),
         "m" => host.emulation = Some(value.into()),
         "rpath" => host.run_paths.push(value.into()),
@@ -129,6 +135,7 @@ fn parse_flag(host: &mut HostCommandLine, name: &str) -> Option<Directive> {
         "gc-sections" => host.gc_sections = true,
         "nostdlib" => host.no_default_search_dirs = true,
         "version" | "help" => host.is_probe = true,
+        _ if debug_sections::is_strip_option(name) => host.debug_sections.strip = true,
         _ => {}
     }
     None

@@ -1,6 +1,7 @@
 //! The host linker's command line, parsed as far as is needed to tell which inputs it will link, and into what.
 
 use super::{coff, gnu};
+use crate::options::debug_sections::DebugSections;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -81,6 +82,7 @@ pub struct HostCommandLine {
     /// `-nostdlib`: the linker does not search its built-in library directories.
     pub no_default_search_dirs: bool,
     pub sysroot: Option<PathBuf>,
+    pub debug_sections: DebugSections,
     /// The value of `-m`.
     pub emulation: Option<OsString>,
     /// The values of `-rpath`.

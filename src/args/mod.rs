@@ -7,6 +7,7 @@
 mod coff;
 mod command_line;
 mod compiler;
+mod debug_sections;
 mod declaration;
 pub mod device;
 pub mod direct;

@@ -22,7 +22,12 @@ pub fn find(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<Lin
     let TargetLink { target, options, host, .. } = plan.link;
     let assembly = compiled.iter().flat_map(|slice| slice.objects()).map(|object| &object.assembly[..]).collect();
     let undefined = if target.is_cpu() { undefined::unresolved_names(plan) } else { BTreeSet::new() };
-    target.family().linking.linker_command(&session.tools, &ImageLink { target, options, host, undefined, assembly })
+    let link = ImageLink { target, options, host, undefined, assembly };
+    let mut command = target.family().linking.linker_command(&session.tools, &link)?;
+    if target.family().options.linker_is_like_gnu {
+        command.tool = command.tool.args(options.debug_sections.gnu_linker_args());
+    }
+    Ok(command)
 }
 
 /// Returns the whole command that links `object_count` objects in `directory` into an image there.

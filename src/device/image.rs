@@ -97,7 +97,14 @@ fn link_image(session: &Session, plan: &Plan, compiled: &[Compiled], what: &str)
     }
 
     let linker = device_linker::find(session, plan, compiled)?;
-    device_linker::Invocation { session, plan, linker: &linker, objects: &objects, labels: &labels, what }.link()
+    let mut output =
+        device_linker::Invocation { session, plan, linker: &linker, objects: &objects, labels: &labels, what }
+            .link()?;
+    if plan.link.options.debug_sections.strip {
+        let stripped = plan.link.target.family().linking.strip_linked_image(output.bytes);
+        output.bytes = stripped.map_err(|cause| Error::compile(what, cause))?;
+    }
+    Ok(output)
 }
 
 /// Joins the optimized slices into one module, and writes that as IR, assembly or a relocatable object.

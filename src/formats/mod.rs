@@ -6,6 +6,7 @@ pub mod container;
 pub mod dependency_file;
 pub mod device_elf;
 pub mod elf_edit;
+pub mod elf_shrink;
 pub mod elf_strings;
 pub mod entries;
 mod error;

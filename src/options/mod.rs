@@ -4,6 +4,7 @@
 //! slice is then cut into *pieces*, which are compiled separately.
 
 mod bad_value;
+pub mod debug_sections;
 pub mod sycl;
 pub mod symbols;
 
@@ -66,6 +67,7 @@ pub struct DeviceOptions {
     pub opt_level: Option<u8>,
     /// Whether ptxas keeps line or debug information.
     pub debug: bool,
+    pub debug_sections: debug_sections::DebugSections,
     pub slice: SliceMode,
     /// Whether a sliced link that fails is an error, and is not retried as one module.
     pub no_fallback: bool,

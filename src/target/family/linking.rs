@@ -13,6 +13,7 @@ use crate::remark::Remark;
 use crate::target::cpu::HostLibraries;
 use crate::target::{BadTarget, ResourceUsage, Target};
 use crate::tools::{Tool, Tools};
+use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
@@ -64,6 +65,12 @@ pub trait Linking: Sync {
     /// Finds the linker, and returns its command for `link`. The default fails, for a family that has no linker.
     fn linker_command(&self, _tools: &Tools, link: &ImageLink) -> Result<LinkerCommand> {
         Err(Error::usage(BadTarget::Unsupported(link.target.triple.clone())))
+    }
+
+    /// Returns the linker's `image` without its debug information. The default is for a linker that takes GNU ld's
+    /// options, which has been given `--strip-debug` and has left nothing to do.
+    fn strip_linked_image(&self, image: Bytes) -> formats::Result<Bytes> {
+        Ok(image)
     }
 
     /// Returns what the linker printed, in the form that the user should see.

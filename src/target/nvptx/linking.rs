@@ -1,10 +1,12 @@
 //! Renames symbols in cubins, and links cubins with nvlink.
 
-use super::{Nvptx, ptx, toolkit};
+use super::{Nvptx, ptx, strip, toolkit};
 use crate::error::Result;
+use crate::formats;
 use crate::symbols::DebugDetail;
 use crate::target::{ImageLink, LinkerCommand, Linking, ObjectRenaming};
 use crate::tools::Tools;
+use bytes::Bytes;
 
 /// The options of nvlink whose value is the next argument.
 pub const OPTIONS_WITH_VALUE: &[&str] =
@@ -48,6 +50,10 @@ impl Linking for Nvptx {
             tool = tool.args(["-g"]);
         }
         Ok(LinkerCommand { tool, trailing_args: Vec::new() })
+    }
+
+    fn strip_linked_image(&self, image: Bytes) -> formats::Result<Bytes> {
+        Ok(strip::strip_debug_info(&image)?.into())
     }
 
     /// Replaces by one line the warning that nvlink gives when objects from `ptxas -ewp` are mixed with relocatable

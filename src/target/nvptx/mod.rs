@@ -16,6 +16,7 @@ mod ptx_version;
 mod ptxas;
 mod ptxas_options;
 mod source_files;
+mod strip;
 mod toolkit;
 
 use super::{DeviceKind, DirectLinker, Family, GpuNames, Naming, OptionRules, SlicingRules, TripleParts, parts_differ};
