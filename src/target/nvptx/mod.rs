@@ -3,6 +3,7 @@
 
 mod check;
 mod codegen;
+mod compression;
 mod cubin;
 mod fatbin;
 mod ir;
@@ -15,6 +16,7 @@ mod ptx_version;
 mod ptxas;
 mod ptxas_options;
 mod source_files;
+mod strip;
 mod toolkit;
 
 use super::{DeviceKind, DirectLinker, Family, GpuNames, Naming, OptionRules, SlicingRules, TripleParts, parts_differ};
