@@ -4,7 +4,7 @@
 //! a slice takes from one input. The objects of all slices are later linked into one image, so a slice internalizes
 //! every definition that is not needed outside the slice.
 
-use crate::llvm::{Context, Linkage, Machine, Module, Result, SymbolMut, Value, Visibility};
+use crate::llvm::{Context, Linkage, Linker, Machine, Module, Result, SymbolMut, Value, Visibility};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,18 +52,24 @@ pub struct Bindings {
 pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Result<Module<'c>> {
     let mut joined = context.parse("offlink", b"")?;
     machine.set_module_target(&mut joined);
+    let mut linker = Linker::new(&mut joined);
     for part in parts {
-        link_part(context, machine, &mut joined, part)?;
+        linker.add(load_part(context, machine, part)?)?;
     }
+    drop(linker);
     Ok(joined)
 }
 
 /// Links the bitcode of one more `part` into `joined`.
 pub fn link_part<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<()> {
+    joined.link(load_part(context, machine, part)?)
+}
+
+fn load_part<'c>(context: &'c Context, machine: &Machine, part: &[u8]) -> Result<Module<'c>> {
     let mut module = context.load(part)?;
     // Libraries such as libdevice spell the triple and the data layout in their own way.
     machine.set_module_target(&mut module);
-    joined.link(module)
+    Ok(module)
 }
 
 /// Applies `bindings` to the `module` of a slice, and internalizes the definitions that they give no linkage.

@@ -83,7 +83,8 @@ impl<'ctx> Module<'ctx> {
         if is_valid { Ok(()) } else { Err(verifier_error(&message.into_text())) }
     }
 
-    /// Links all of `other` into this module (`Linker::linkModules`).
+    /// Links all of `other` into this module (`Linker::linkModules`). Each call walks this whole module, so many
+    /// modules need a [`Linker`](super::Linker) instead.
     pub fn link(&mut self, other: Module<'ctx>) -> Result<()> {
         assert!(std::ptr::eq(self.context, other.context), "only modules of one context can be linked");
         let other = std::mem::ManuallyDrop::new(other);
