@@ -14,9 +14,6 @@ use std::path::Path;
 /// All that resolution needs besides its arguments. A method that takes several inputs may read them in parallel,
 /// and returns one result for each, in order.
 pub trait Context {
-    /// Summarizes the symbols of `input`.
-    fn read_unit(&self, input: &DeviceInput) -> Result<Unit>;
-
     /// Summarizes the symbols of each of `inputs`.
     fn read_units(&self, inputs: &[&DeviceInput]) -> Result<Vec<Unit>>;
 
@@ -42,12 +39,8 @@ pub struct SessionContext<'a> {
 }
 
 impl Context for SessionContext<'_> {
-    fn read_unit(&self, input: &DeviceInput) -> Result<Unit> {
-        Unit::read(self.session, self.target, input, self.options)
-    }
-
     fn read_units(&self, inputs: &[&DeviceInput]) -> Result<Vec<Unit>> {
-        self.session.workers.map(inputs, |input| self.read_unit(input))
+        self.session.workers.map(inputs, |input| Unit::read(self.session, self.target, input, self.options))
     }
 
     fn defined_names(&self, inputs: &[&DeviceInput]) -> Result<Vec<Vec<String>>> {

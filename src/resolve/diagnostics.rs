@@ -32,13 +32,15 @@ impl Program {
     /// Fails with an undefined symbol error for each of `names`, saying which files refer to it. Succeeds if `names` is
     /// empty.
     pub fn report_undefined<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
+        let mut names = names.into_iter();
         let mut messages = Vec::new();
-        for name in names {
+        // Each message takes a search through all units, so none is made that would not be shown.
+        for name in names.by_ref().take(MAX_SYMBOL_ERRORS) {
             let units: Vec<&Unit> = self.units.iter().filter(|unit| has_global_symbol(unit, name)).collect();
             let files = list_files(&units, |unit| describe_reference(unit, name));
             messages.push(format!("undefined device symbol `{}` for {}{files}", demangle(name), self.target));
         }
-        fail_if_any(messages)
+        fail_with_first(messages, names.count())
     }
 
     /// Returns lines that say which input defines `symbol`, mangled or not, and why that input is in the link.
@@ -98,12 +100,17 @@ fn list_files(units: &[&Unit], describe: impl Fn(&Unit) -> String) -> String {
 
 /// Fails with `messages`, which are about one symbol each, unless there are none. A long list is cut short.
 pub(super) fn fail_if_any(mut messages: Vec<String>) -> Result<()> {
+    let omitted = messages.len().saturating_sub(MAX_SYMBOL_ERRORS);
+    messages.truncate(MAX_SYMBOL_ERRORS);
+    fail_with_first(messages, omitted)
+}
+
+/// Fails with `messages` unless there are none, and says that `omitted` more symbols have the same fault.
+fn fail_with_first(mut messages: Vec<String>, omitted: usize) -> Result<()> {
     if messages.is_empty() {
         return Ok(());
     }
-    if messages.len() > MAX_SYMBOL_ERRORS {
-        let omitted = messages.len() - MAX_SYMBOL_ERRORS;
-        messages.truncate(MAX_SYMBOL_ERRORS);
+    if omitted > 0 {
         messages.push(format!("and {omitted} more symbols"));
     }
     Err(Error::Symbols(messages))

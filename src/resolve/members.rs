@@ -3,6 +3,10 @@
 //! The inputs that are always needed come first. The other inputs, archive members and device libraries, are *lazy*.
 //! Each symbol that is still undefined extracts the first lazy input that defines it, wherever that input is on the
 //! command line, as in lld. A weak reference extracts nothing.
+//!
+//! The inputs are summarized in *rounds*: first those that are always needed, then those that they extract, and so on.
+//! A lazy input's symbol table already tells what it defines, so a whole round is chosen before any of it is summarized.
+//! Each round is then summarized in parallel, and an input that is never extracted is never summarized.
 
 use super::context::Context;
 use super::patterns::Patterns;
@@ -13,7 +17,7 @@ use crate::names::demangle;
 use crate::options::symbols::SymbolOptions;
 use crate::target::Target;
 use index_vec::IndexSlice;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 index_vec::define_index_type! {
     /// The position of an input among all the inputs of a target, whether or not it is linked.
@@ -32,53 +36,80 @@ pub fn extract(
         inputs: IndexSlice::new(inputs),
         lazy_symbols: None,
         defined: options.defined.keys().cloned().collect(),
-        worklist: VecDeque::new(),
+        next_round: Vec::new(),
     };
-    extractor.add_eager_inputs()?;
+    let mut round = extractor.read_eager_inputs()?;
     extractor.extract_required_symbols(&options.required)?;
 
     let libcalls = target.libcalls();
     let mut linked = BTreeMap::new();
-    while let Some((index, unit)) = extractor.worklist.pop_front() {
-        let undefined = unit.summary.symbols.iter().filter(|symbol| symbol.binding.needs_definition());
-        // Code generation may turn an intrinsic into a call of a library function, so that function is extracted too.
-        let possible_libcalls = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
-        let user = format!("the device code of {}", unit.input.name);
-        for name in undefined.map(|symbol| &symbol.name).chain(possible_libcalls) {
-            extractor.extract_definition(options.strip_real_prefix(name), &user)?;
+    loop {
+        for (index, unit) in round {
+            let undefined = unit.summary.symbols.iter().filter(|symbol| symbol.binding.needs_definition());
+            // Code generation may turn an intrinsic into a call of a library function, so that is extracted too.
+            let possible_libcalls = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
+            let user = format!("the device code of {}", unit.input.name);
+            for name in undefined.map(|symbol| &symbol.name).chain(possible_libcalls) {
+                extractor.extract_definition(options.strip_real_prefix(name), &user)?;
+            }
+            linked.insert(index, unit);
         }
-        linked.insert(index, unit);
+        if extractor.next_round.is_empty() {
+            return Ok(linked.into_values().collect());
+        }
+        round = extractor.read_next_round()?;
     }
-    Ok(linked.into_values().collect())
 }
 
 struct Extractor<'a> {
     context: &'a dyn Context,
     inputs: &'a IndexSlice<InputIndex, [DeviceInput]>,
-    /// Maps each name to the first lazy input that defines it. Not built until a symbol is found to be undefined.
-    lazy_symbols: Option<HashMap<String, InputIndex>>,
-    /// The names that a linked unit or `--defsym` defines, and that therefore extract nothing.
+    /// Not built until a symbol is found to be undefined.
+    lazy_symbols: Option<LazySymbols>,
+    /// The names that a linked input or `--defsym` defines, and that therefore extract nothing.
     defined: HashSet<String>,
-    /// The units that are linked, and whose own undefined symbols have not been looked at.
-    worklist: VecDeque<(InputIndex, Unit)>,
+    /// The inputs that have been extracted and not yet summarized, in the order of their extraction.
+    next_round: Vec<Extraction>,
+}
+
+/// What the symbol tables of the lazy inputs hold.
+#[derive(Default)]
+struct LazySymbols {
+    /// Maps each name to the first lazy input that defines it.
+    first_definers: HashMap<String, InputIndex>,
+    /// The names that each input defines, until that input is extracted.
+    definitions: HashMap<InputIndex, Vec<String>>,
+}
+
+struct Extraction {
+    input: InputIndex,
+    /// Why the input is linked, for messages.
+    reason: String,
 }
 
 impl Extractor<'_> {
-    /// Links `unit`, which was read from the input at `index`, and queues it so that its references are followed.
-    fn add_unit(&mut self, index: InputIndex, unit: Unit) {
-        let definitions = unit.summary.symbols.iter().filter(|symbol| symbol.binding.is_global_definition());
-        self.defined.extend(definitions.map(|symbol| symbol.name.clone()));
-        self.worklist.push_back((index, unit));
-    }
-
-    /// Adds the inputs that are linked whether or not anything refers to them.
-    fn add_eager_inputs(&mut self) -> Result<()> {
+    /// Summarizes the inputs that are linked whether or not anything refers to them.
+    fn read_eager_inputs(&mut self) -> Result<Vec<(InputIndex, Unit)>> {
         let (indices, inputs): (Vec<InputIndex>, Vec<&DeviceInput>) =
             self.inputs.iter_enumerated().filter(|(_, input)| input.need == Need::Always).unzip();
-        for (index, unit) in indices.into_iter().zip(self.context.read_units(&inputs)?) {
-            self.add_unit(index, unit);
+        let units = self.context.read_units(&inputs)?;
+        for unit in &units {
+            let definitions = unit.summary.symbols.iter().filter(|symbol| symbol.binding.is_global_definition());
+            self.defined.extend(definitions.map(|symbol| symbol.name.clone()));
         }
-        Ok(())
+        Ok(indices.into_iter().zip(units).collect())
+    }
+
+    /// Summarizes the inputs that have been extracted since the last call.
+    fn read_next_round(&mut self) -> Result<Vec<(InputIndex, Unit)>> {
+        let extractions = std::mem::take(&mut self.next_round);
+        let inputs: Vec<&DeviceInput> = extractions.iter().map(|extraction| &self.inputs[extraction.input]).collect();
+        let mut round = Vec::new();
+        for (extraction, mut unit) in extractions.into_iter().zip(self.context.read_units(&inputs)?) {
+            unit.input.reason = extraction.reason;
+            round.push((extraction.input, unit));
+        }
+        Ok(round)
     }
 
     /// Extracts the definitions of the names that match the `required` patterns, which options such as `-u` give.
@@ -88,7 +119,7 @@ impl Extractor<'_> {
         }
         let patterns = Patterns::new(required);
         let mut names: Vec<String> =
-            self.lazy_symbols()?.keys().filter(|name| patterns.matches(name)).cloned().collect();
+            self.lazy_symbols()?.first_definers.keys().filter(|name| patterns.matches(name)).cloned().collect();
         names.sort_unstable();
 
         for name in names {
@@ -103,20 +134,19 @@ impl Extractor<'_> {
         if self.defined.contains(name) {
             return Ok(());
         }
-        let Some(&member) = self.lazy_symbols()?.get(name) else {
+        let lazy_symbols = self.lazy_symbols()?;
+        let Some(&input) = lazy_symbols.first_definers.get(name) else {
             return Ok(());
         };
 
-        let mut unit = self.context.read_unit(&self.inputs[member])?;
-        unit.input.reason = format!("{user} needs `{}`", demangle(name));
-        self.defined.insert(name.to_owned());
-        self.add_unit(member, unit);
+        let definitions = lazy_symbols.definitions.remove(&input).expect("an extracted input's names are all defined");
+        self.defined.extend(definitions);
+        self.next_round.push(Extraction { input, reason: format!("{user} needs `{}`", demangle(name)) });
         Ok(())
     }
 
-    /// Returns the first lazy input that defines each name, by name. The first call reads the symbol tables of all lazy
-    /// inputs.
-    fn lazy_symbols(&mut self) -> Result<&HashMap<String, InputIndex>> {
+    /// Returns what the lazy inputs define. The first call reads the symbol tables of all of them.
+    fn lazy_symbols(&mut self) -> Result<&mut LazySymbols> {
         let symbols = match self.lazy_symbols.take() {
             Some(symbols) => symbols,
             None => self.read_lazy_symbols()?,
@@ -124,14 +154,15 @@ impl Extractor<'_> {
         Ok(self.lazy_symbols.insert(symbols))
     }
 
-    fn read_lazy_symbols(&self) -> Result<HashMap<String, InputIndex>> {
+    fn read_lazy_symbols(&self) -> Result<LazySymbols> {
         let (indices, inputs): (Vec<InputIndex>, Vec<&DeviceInput>) =
             self.inputs.iter_enumerated().filter(|(_, input)| input.need != Need::Always).unzip();
-        let mut symbols = HashMap::new();
+        let mut symbols = LazySymbols::default();
         for (index, names) in indices.into_iter().zip(self.context.defined_names(&inputs)?) {
-            for name in names {
-                symbols.entry(name).or_insert(index);
+            for name in &names {
+                symbols.first_definers.entry(name.clone()).or_insert(index);
             }
+            symbols.definitions.insert(index, names);
         }
         Ok(symbols)
     }

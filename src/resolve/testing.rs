@@ -192,6 +192,8 @@ pub struct TestLink {
     pub options: SymbolOptions,
     /// The warnings that resolution has given.
     pub warnings: RefCell<Vec<String>>,
+    /// The names of the inputs that resolution has summarized, with one string for those that it asked for together.
+    pub summarized: RefCell<Vec<String>>,
     target: Target,
     inputs: Vec<TestInput>,
 }
@@ -216,7 +218,13 @@ impl TestLink {
     /// Returns a link of `inputs`, which must have distinct names.
     pub fn new(target: Target, inputs: impl IntoIterator<Item = TestInput>) -> Self {
         let inputs = inputs.into_iter().collect();
-        Self { options: SymbolOptions::default(), warnings: RefCell::default(), target, inputs }
+        Self {
+            options: SymbolOptions::default(),
+            warnings: RefCell::default(),
+            summarized: RefCell::default(),
+            target,
+            inputs,
+        }
     }
 
     pub fn resolve(&self) -> Result<Program> {
@@ -246,22 +254,24 @@ impl TestLink {
     fn test_input(&self, input: &DeviceInput) -> &TestInput {
         self.inputs.iter().find(|test| test.name == input.name).expect("the input is one of this link")
     }
-}
 
-impl Context for TestLink {
-    fn read_unit(&self, input: &DeviceInput) -> Result<Unit> {
+    fn unit(&self, input: &DeviceInput) -> Unit {
         let test = self.test_input(input);
-        Ok(Unit {
+        Unit {
             input: input.clone(),
             native: test.native,
             digest: blake3::hash(&input.image),
             summary: test.summary.clone(),
             discarded_comdats: HashSet::new(),
-        })
+        }
     }
+}
 
+impl Context for TestLink {
     fn read_units(&self, inputs: &[&DeviceInput]) -> Result<Vec<Unit>> {
-        inputs.iter().map(|input| self.read_unit(input)).collect()
+        let names: Vec<&str> = inputs.iter().map(|input| input.name.as_str()).collect();
+        self.summarized.borrow_mut().push(names.join(" "));
+        Ok(inputs.iter().map(|input| self.unit(input)).collect())
     }
 
     fn defined_names(&self, inputs: &[&DeviceInput]) -> Result<Vec<Vec<String>>> {

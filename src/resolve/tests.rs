@@ -106,6 +106,22 @@ fn archive_extraction() {
 }
 
 #[test]
+fn members_are_summarized_together_and_only_if_they_are_extracted() {
+    let link = TestLink::amd([
+        object("main", [kernel("k").calls("f").calls("g").calls("h")]),
+        object("unused", [function("unused")]).archive_member(),
+        // The member that `f` extracts defines `g` too, though that member has not been summarized when `g` is needed.
+        object("g", [function("g")]).archive_member(),
+        object("fg", [function("f").calls("x"), function("g")]).archive_member(),
+        object("h", [function("h").calls("y").calls("f")]).archive_member(),
+        object("y", [function("y")]).archive_member(),
+        object("x", [function("x")]).archive_member(),
+    ]);
+    assert_eq!(linked_inputs(&link.program()), ["main", "fg", "h", "y", "x"]);
+    assert_eq!(*link.summarized.borrow(), ["main", "fg h", "x y"]);
+}
+
+#[test]
 fn a_libcall_extracts_a_member() {
     let main = object("main", [kernel("k")]).with(|summary| summary.library_calls = vec!["sinf".to_owned()]);
     let program = TestLink::cpu([main, object("math", [function("sinf")]).archive_member()]).program();
@@ -164,6 +180,16 @@ fn an_undefined_symbol_lists_its_users() {
     let error = program.report_undefined(["_Z1fi"]).unwrap_err().to_string();
     assert!(error.starts_with("undefined device symbol `f(int)` for "), "{error}");
     assert!(error.ends_with("\n>>> referenced by a, in `k`\n>>> referenced by c"), "{error}");
+}
+
+#[test]
+fn a_long_list_of_undefined_symbols_is_cut_short() {
+    let names: Vec<String> = (0..25).map(|number| format!("f{number}")).collect();
+    let program =
+        TestLink::amd([object("main", names.iter().map(|name| kernel(&format!("k_{name}")).calls(name)))]).program();
+    let message = program.report_undefined(names.iter().map(String::as_str)).unwrap_err().to_string();
+    assert_eq!(message.matches("undefined device symbol").count(), 20);
+    assert!(message.ends_with("and 5 more symbols"), "{message}");
 }
 
 #[test]

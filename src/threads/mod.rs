@@ -69,7 +69,7 @@ impl Workers {
     /// one that comes first in `items`.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
         let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::default()).collect();
-        self.run((0..items.len()).collect(), |index: usize, _| {
+        self.run_phase((0..items.len()).collect(), items.len(), |index: usize, _| {
             let result = work(&items[index])?;
             *results[index].lock().expect("no holder panics") = Some(result);
             Ok(Step::finished())
@@ -84,6 +84,16 @@ impl Workers {
         tasks: Vec<T>,
         run_step: impl Fn(T, &TaskHandle) -> Result<Step<T>> + Sync,
     ) -> Result<()> {
+        self.run_phase(tasks, usize::MAX, run_step)
+    }
+
+    /// Does the work of [`Self::run`] on at most `useful_threads` threads, the caller's included.
+    fn run_phase<T: Send + 'static>(
+        &self,
+        tasks: Vec<T>,
+        useful_threads: usize,
+        run_step: impl Fn(T, &TaskHandle) -> Result<Step<T>> + Sync,
+    ) -> Result<()> {
         if tasks.is_empty() {
             return Ok(());
         }
@@ -93,7 +103,7 @@ impl Workers {
         let phase = Phase {
             schedule: Arc::new(Schedule::new(tasks)),
             run_step: &run_step,
-            max_helpers: self.max_helpers(),
+            max_helpers: self.max_helpers().min(useful_threads - 1),
             busy_threads: &self.busy_threads,
             subscriber: tracing::dispatcher::get_default(Clone::clone),
         };
