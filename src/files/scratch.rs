@@ -17,13 +17,19 @@ pub struct Scratch {
 pub struct ScratchDirectory(TempDir);
 
 impl Scratch {
-    pub fn create_directory(&self) -> Result<ScratchDirectory> {
+    /// Returns the link's temporary directory, and creates it if this is the first use.
+    pub fn root(&self) -> Result<PathBuf> {
         let mut root = self.root.lock().expect("no holder panics");
         let root = match &mut *root {
             Some(root) => root,
             missing => missing.insert(create_root().map_err(Error::io(&std::env::temp_dir()))?),
         };
-        TempDir::with_prefix_in("", &root).map(ScratchDirectory).map_err(Error::io(root))
+        Ok(root.clone())
+    }
+
+    pub fn create_directory(&self) -> Result<ScratchDirectory> {
+        let root = self.root()?;
+        TempDir::with_prefix_in("", &root).map(ScratchDirectory).map_err(Error::io(&root))
     }
 
     /// Writes a file that lasts until the link ends, and returns its path.

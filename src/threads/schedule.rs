@@ -1,5 +1,6 @@
 //! The priority queue of one *parallel phase*, in which the worker threads run a set of tasks. The queue decides which
 //! task a thread runs next. It also measures the *critical path*: the time that unlimited threads would take.
+//! The time of a task is its CPU time, with that of the tools that it runs.
 //!
 //! A task is a value, and a thread runs one *step* of it at a time. Most tasks finish in one step. A task that needs
 //! something from the remote cache or from another machine pauses instead: it hands back a value that says how far it
@@ -14,10 +15,10 @@
 //! | deferred | has paused [until a thread is idle](Pause::UntilIdle) | running if none is ready; ready if requeued |
 
 use crate::error::{Error, Result};
-use crate::trace::ParallelTimes;
+use crate::trace::{CpuStopwatch, ParallelTimes};
 use std::collections::BTreeSet;
 use std::sync::{Condvar, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// What one step of a task has led to.
 pub enum Step<T> {
@@ -73,7 +74,7 @@ struct TaskRecord<T> {
     dependents: Vec<usize>,
     /// When the task could have started with unlimited threads: the time of the longest chain of tasks before it.
     earliest_start: Duration,
-    /// The total time of the task's steps so far.
+    /// The total CPU time of the task's steps so far.
     run_time: Duration,
     /// Whether a reply has arrived during the current step, in which case the task must not wait for that reply when it
     /// pauses.
@@ -138,9 +139,10 @@ impl<T> Schedule<T> {
         let Some((rank, task)) = self.lock().take_next() else { return };
         let _running = RunningGuard(self);
 
-        let start = Instant::now();
+        let stopwatch = CpuStopwatch::start();
         let step = run_step(task, rank);
-        self.lock().record_step(rank, start.elapsed(), step);
+        let step_time = stopwatch.elapsed();
+        self.lock().record_step(rank, step_time, step);
     }
 
     /// Makes a paused task ready, because its reply has arrived. If the task is still running, notes the reply instead,

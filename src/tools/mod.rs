@@ -1,5 +1,6 @@
 //! Finds and runs the other programs of a link, such as ptxas, lld and the host linker.
 
+mod child;
 mod runner;
 mod search;
 mod tool;

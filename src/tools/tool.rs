@@ -1,5 +1,6 @@
 //! The command line of another program, and how to run it.
 
+use super::child;
 use crate::error::{Error, Result};
 use crate::files::Scratch;
 use crate::formats::response;
@@ -7,7 +8,7 @@ use crate::limits;
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 
 const TUNABLES: &str = "GLIBC_TUNABLES";
 /// This setting has glibc grow the heap in steps of 32 MiB, and in huge pages. That spares ptxas most of its page
@@ -99,11 +100,10 @@ impl Tool {
 
     /// Runs the tool, and returns all that it printed. An error names `subject` as what the tool was working on.
     pub fn capture(&self, scratch: &Scratch, subject: &str) -> Result<String> {
-        // NVIDIA's tools leave temporary files when they are killed. So `TMPDIR` is a directory of ours, which is
-        // removed with all that it holds.
-        let temporaries = scratch.create_directory()?;
-        let output =
-            self.execute(scratch, |command| command.env("TMPDIR", temporaries.path()).stdin(Stdio::null()).output())?;
+        // NVIDIA's tools leave temporary files when they are killed. So `TMPDIR` is the link's own directory, which
+        // is removed with all that it holds.
+        let temporaries = scratch.root()?;
+        let output = self.execute(scratch, |command| child::output(command.env("TMPDIR", &temporaries)))?;
 
         let messages = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim_end().to_owned();
         if !output.status.success() {
@@ -114,7 +114,7 @@ impl Tool {
 
     /// Runs the tool on our own standard streams. An error names `subject` as what the tool was working on.
     pub fn run(&self, scratch: &Scratch, subject: &str) -> Result<()> {
-        let status = self.execute(scratch, Command::status)?;
+        let status = self.execute(scratch, child::status)?;
         if !status.success() {
             return Err(self.exit_error(status, subject, String::new()));
         }

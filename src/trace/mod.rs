@@ -5,8 +5,10 @@
 //! kernels) or of one piece (a group of functions that is cut from a large slice). A *stage* is a part of a job, or one
 //! run of a tool.
 
+mod cpu_time;
 mod timeline;
 
+pub use cpu_time::{CpuStopwatch, add_tool_time};
 pub use timeline::Timeline;
 
 use std::cell::Cell;
@@ -68,6 +70,9 @@ pub enum JobKind {
 
 /// The time spent on one job. The span has no category until one of the `end_` methods says where the result came from,
 /// and a [`Timeline`] shows no span without a category.
+///
+/// A span begins and ends on one thread, and gets all the CPU time of that thread in between. One task may have several
+/// spans, one after another.
 pub struct JobSpan {
     span: tracing::Span,
     compiled_category: &'static str,
@@ -129,9 +134,9 @@ impl JobSpan {
 
 #[derive(Clone, Copy, Default)]
 pub struct ParallelTimes {
-    /// The sum of the times of all tasks.
+    /// The sum of the CPU times of all tasks.
     pub work: Duration,
-    /// The time of the longest chain of tasks that depend on each other. Unlimited threads would take this long.
+    /// The CPU time of the longest chain of tasks that depend on each other. Unlimited threads would take this long.
     pub critical_path: Duration,
 }
 

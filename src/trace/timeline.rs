@@ -3,7 +3,11 @@
 //! A *job* is the compiling of one slice (a group of kernels) or of one piece (a group of functions that is cut from a
 //! large slice). A *step* is a part of the whole link, and a *stage* is a part of a job or one run of a tool. In a
 //! *parallel phase*, the worker threads run a set of tasks.
+//!
+//! The time trace and the table of steps show the time on the clock. All else in the statistics is CPU time, that of the
+//! tools included, so that it does not grow on a busy machine.
 
+use super::cpu_time::thread_cpu_time;
 use super::{CACHED_PIECE, CACHED_SLICE, COMPILED_PIECE, COMPILED_SLICE, HOST_LINK, ParallelTimes, STAGE, STEP};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -33,6 +37,10 @@ struct RecordedSpan {
     /// The time from the origin of the timeline to the start of the span.
     start: Duration,
     duration: Duration,
+    /// The CPU time that the span's thread had taken when the span began.
+    cpu_time_at_start: Duration,
+    /// The CPU time that the span's thread, with its tools, took during the span.
+    cpu_time: Duration,
     /// The times of the tasks that the worker threads ran, if the span is a parallel phase.
     parallel: Option<ParallelTimes>,
 }
@@ -59,7 +67,10 @@ impl Visit for RecordedSpan {
         match field.name() {
             // The span of a job from another machine is opened after the job has run, so its start is moved back.
             "seconds_ago" => self.start = self.start.saturating_sub(Duration::from_secs_f64(seconds)),
-            "seconds" => self.duration = Duration::from_secs_f64(seconds),
+            "seconds" => {
+                self.duration = Duration::from_secs_f64(seconds);
+                self.cpu_time = self.duration;
+            }
             "work_seconds" => self.parallel.get_or_insert_default().work = Duration::from_secs_f64(seconds),
             "longest_chain_seconds" => {
                 self.parallel.get_or_insert_default().critical_path = Duration::from_secs_f64(seconds)
@@ -72,24 +83,30 @@ impl Visit for RecordedSpan {
     fn record_debug(&mut self, _field: &Field, _value: &dyn std::fmt::Debug) {}
 }
 
+/// The spans of one link. The thread that creates the timeline runs the link, and asks for the statistics.
 #[derive(Clone)]
 pub struct Timeline {
     origin: Instant,
+    cpu_time_at_origin: Duration,
     /// The spans that have ended, in the order in which they did.
     spans: Arc<Mutex<Vec<RecordedSpan>>>,
 }
 
 impl Default for Timeline {
     fn default() -> Self {
-        Self { origin: Instant::now(), spans: Arc::default() }
+        Self { origin: Instant::now(), cpu_time_at_origin: thread_cpu_time(), spans: Arc::default() }
     }
 }
 
 impl Layer<Registry> for Timeline {
     /// Starts a record of the span, and keeps the record with the span until the span closes.
     fn on_new_span(&self, fields: &Attributes, id: &Id, context: Context<Registry>) {
-        let thread = super::THREAD_NUMBER.get();
-        let mut span = RecordedSpan { thread, start: self.origin.elapsed(), ..RecordedSpan::default() };
+        let mut span = RecordedSpan {
+            thread: super::THREAD_NUMBER.get(),
+            start: self.origin.elapsed(),
+            cpu_time_at_start: thread_cpu_time(),
+            ..RecordedSpan::default()
+        };
         fields.record(&mut span);
         context.span(id).expect("the span is open").extensions_mut().insert(span);
     }
@@ -105,9 +122,10 @@ impl Layer<Registry> for Timeline {
     fn on_close(&self, id: Id, context: Context<Registry>) {
         let recorded = context.span(&id).expect("the span is open").extensions_mut().remove::<RecordedSpan>();
         let Some(mut span) = recorded else { return };
-        // For a job on another machine, the field `seconds` has already given the duration.
+        // For a job on another machine, the field `seconds` has already given both times.
         if span.remote_process.is_none() {
             span.duration = self.origin.elapsed() - span.start;
+            span.cpu_time = thread_cpu_time().saturating_sub(span.cpu_time_at_start);
         }
         self.spans.lock().expect("no holder panics").push(span);
     }
@@ -142,9 +160,8 @@ impl Timeline {
     /// Returns the text of `--offlink-stats`.
     pub fn statistics(&self) -> String {
         let spans = self.spans.lock().expect("no holder panics");
-        let elapsed = self.origin.elapsed();
         let mut steps = sum_by_label(rows(&spans, STEP));
-        steps.push(Row { label: "in all", duration: elapsed });
+        steps.push(Row { label: "in all", duration: self.origin.elapsed() });
 
         let mut compiled_jobs = rows(&spans, COMPILED_SLICE);
         let cached_slices = rows(&spans, CACHED_SLICE).len();
@@ -159,11 +176,11 @@ impl Timeline {
 
         compiled_jobs.sort_by_key(|row| std::cmp::Reverse(row.duration));
         compiled_jobs.truncate(SLOWEST_JOBS_SHOWN);
-        let times = link_times(&spans, elapsed);
+        let times = link_times(&spans, thread_cpu_time() - self.cpu_time_at_origin);
         [
             format_table("steps", &steps),
-            format_table("stages, summed over threads", &sum_by_label(rows(&spans, STAGE))),
-            format_table("slowest slices", &compiled_jobs),
+            format_table("stages, in CPU time summed over threads", &sum_by_label(rows(&spans, STAGE))),
+            format_table("slowest slices, in CPU time", &compiled_jobs),
             format!("offlink: remote hits: {remote_hits}\nofflink: distributed: {distributed}\n"),
             format!("offlink: work: {:.3} s\n", times.work.as_secs_f64()),
             format!("offlink: critical path: {:.3} s\n", times.critical_path.as_secs_f64()),
@@ -216,16 +233,18 @@ fn pass_events(span: &RecordedSpan) -> Vec<Value> {
     events
 }
 
-/// Returns the work and the critical path of a link that took `elapsed`, without its host link.
+/// Returns the work and the critical path of a link, without its host link. `cpu_time` is that of the thread that ran
+/// the link.
 ///
-/// All time outside the parallel phases is serial, and so counts towards both the work and the critical path.
-fn link_times(spans: &[RecordedSpan], elapsed: Duration) -> ParallelTimes {
-    let mut serial = elapsed;
+/// All of that thread's time outside the parallel phases is serial, and so counts towards both the work and the
+/// critical path.
+fn link_times(spans: &[RecordedSpan], cpu_time: Duration) -> ParallelTimes {
+    let mut serial = cpu_time;
     let mut parallel = ParallelTimes::default();
     for span in spans {
         let is_host_link = span.category == STEP && span.label == HOST_LINK;
         if is_host_link || span.parallel.is_some() {
-            serial = serial.saturating_sub(span.duration);
+            serial = serial.saturating_sub(span.cpu_time);
         }
         if let Some(phase) = span.parallel {
             parallel.work += phase.work;
@@ -241,10 +260,11 @@ struct Row<'a> {
     duration: Duration,
 }
 
-/// Returns a row for each span of `category`.
+/// Returns a row for each span of `category`. A step has its time on the clock, since it may use many threads.
 fn rows<'a>(spans: &'a [RecordedSpan], category: &str) -> Vec<Row<'a>> {
     let chosen = spans.iter().filter(|span| span.category == category);
-    chosen.map(|span| Row { label: &span.label, duration: span.duration }).collect()
+    let time = |span: &RecordedSpan| if category == STEP { span.duration } else { span.cpu_time };
+    chosen.map(|span| Row { label: &span.label, duration: time(span) }).collect()
 }
 
 /// Merges the rows that have the same label, in the order in which each label first appears.
