@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::files::{read_file, write_atomically};
 use crate::formats::device_elf;
 use crate::threads::{Reply, TaskHandle, Workers};
-use crate::tools::{Runner, Tool, ToolIdentity, Tools};
+use crate::tools::{FileStamp, Runner, Tool, ToolIdentity, Tools};
 use crate::trace::Timeline;
 use blake3::Hash;
 use bytes::Bytes;
@@ -19,6 +19,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 /// The settings that hold for all targets of a link.
 #[derive(Clone, Debug, Default)]
@@ -211,7 +212,7 @@ impl Session {
     pub fn tool_fingerprint(&self, tool: &Tool) -> Result<ToolIdentity> {
         let program = read_file(tool.program())?;
         let version = if device_elf::is_elf(&program) { String::new() } else { self.runner.tool_version(tool)? };
-        Ok(ToolIdentity { version, bytes: Some(blake3::hash(&program)) })
+        Ok(ToolIdentity { version, bytes: Some(self.hash_tool(tool)?) })
     }
 
     /// Identifies `tool` for a compile job. Its file is hashed only if jobs or their results outlive this process.
@@ -226,7 +227,17 @@ impl Session {
             || options.distributor.is_some()
             || self.remote_cache.is_some()
             || self.cache.directory().is_some();
-        let bytes = if needs_hash { Some(blake3::hash(&read_file(tool.program())?)) } else { None };
+        let bytes = if needs_hash { Some(self.hash_tool(tool)?) } else { None };
         Ok(ToolIdentity { version: self.runner.tool_version(tool)?, bytes })
+    }
+
+    /// Returns the hash of the file of `tool`. The local cache remembers it for as long as the file is not changed.
+    fn hash_tool(&self, tool: &Tool) -> Result<Hash> {
+        let hash_file = || Ok(blake3::hash(&read_file(tool.program())?));
+        // The stamp is taken first. If the file then changes, the wrong hash goes under a stamp that never comes again.
+        match FileStamp::new(tool.program(), SystemTime::now()) {
+            Some(stamp) => self.cache.get_or_compute(&cache::key(&("tool", stamp)), hash_file),
+            None => hash_file(),
+        }
     }
 }
