@@ -5,7 +5,7 @@
 //! command line, as in lld. A weak reference extracts nothing.
 //!
 //! The inputs are summarized in *rounds*: first those that are always needed, then those that they extract, and so on.
-//! A lazy input's symbol table already tells what it defines, so a whole round is chosen before any of it is summarized.
+//! A lazy input's symbol table tells what it defines, so a whole round is chosen before any of it is summarized.
 //! Each round is then summarized in parallel, and an input that is never extracted is never summarized.
 
 use super::context::Context;

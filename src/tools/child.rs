@@ -33,7 +33,7 @@ pub fn output(command: &mut Command) -> io::Result<Output> {
     Ok(Output { status, stdout, stderr })
 }
 
-/// Reads both `pipes` as their data arrives, since a child that fills one of them would wait forever to close the other.
+/// Reads both `pipes` as their data arrives, since a child that fills one would wait forever to close the other.
 fn read_to_end(pipes: [OwnedFd; 2]) -> io::Result<[Vec<u8>; 2]> {
     let mut contents = [Vec::new(), Vec::new()];
     let mut open = vec![0, 1];

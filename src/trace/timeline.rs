@@ -4,7 +4,7 @@
 //! large slice). A *step* is a part of the whole link, and a *stage* is a part of a job or one run of a tool. In a
 //! *parallel phase*, the worker threads run a set of tasks.
 //!
-//! The time trace and the table of steps show the time on the clock. All else in the statistics is CPU time, that of the
+//! The time trace and the table of steps show the time on the clock. The other statistics are CPU time, that of the
 //! tools included, so that it does not grow on a busy machine.
 
 use super::cpu_time::thread_cpu_time;
