@@ -28,8 +28,8 @@ impl RunJob {
     pub fn run(&self) -> Result<()> {
         let mut worker = Worker::new(self.assembler.clone());
         let job = worker.load_job(&self.job)?;
-        let compiled = worker.compile(&job)?;
-        let result = if self.for_link { job.result_file_contents(compiled) } else { compiled.to_bytes() };
+        let result = worker.compile(&job)?;
+        let result = if self.for_link { job.result_file_contents(result) } else { result.compiled.to_bytes() };
         write_atomically(&self.output, &result)
     }
 }

@@ -11,11 +11,12 @@ use crate::job::{Blobs, Compiled, Job, JobContext, Memo};
 use crate::session::{Session, SessionOptions};
 use crate::supervisor::crash;
 use crate::tools::{Tool, ToolIdentity};
+use crate::trace::CpuStopwatch;
 use crate::{cache, target};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 pub struct Worker {
     session: Session,
@@ -39,8 +40,12 @@ pub struct LoadedJob {
     blobs: Blobs,
     /// When loading began, for the link's trace.
     start_time: SystemTime,
-    /// The same moment on the monotonic clock, for the job's duration.
-    start: Instant,
+}
+
+/// The result of a job, with the CPU time that compiling it took.
+pub struct TimedResult {
+    pub compiled: Compiled,
+    seconds: f64,
 }
 
 impl Worker {
@@ -53,7 +58,7 @@ impl Worker {
     /// Reads the job in `file` and its inputs. Fails if the job is for another offlink, LLVM or assembler.
     pub fn load_job(&mut self, file: &Path) -> Result<LoadedJob> {
         let start_time = SystemTime::now();
-        let start = Instant::now();
+
         let label = file.display().to_string();
 
         let job = Job::from_bytes(&read_file(file)?).map_err(|cause| Error::input(&label, cause))?;
@@ -62,7 +67,7 @@ impl Worker {
             blobs.add(read_file(&blob_path(file, hash))?);
         }
         self.find_assembler(&job, &label)?;
-        Ok(LoadedJob { label, job, blobs, start_time, start })
+        Ok(LoadedJob { label, job, blobs, start_time })
     }
 
     /// Finds the assembler that `job` needs, if it needs one, and checks that it is the same build as the link's.
@@ -87,13 +92,15 @@ impl Worker {
         Ok(())
     }
 
-    pub fn compile(&self, loaded: &LoadedJob) -> Result<Compiled> {
+    pub fn compile(&self, loaded: &LoadedJob) -> Result<TimedResult> {
         let runner = &self.session.runner;
         let assembler = self.assembler.as_ref().map(|assembler| &assembler.tool);
         // Going through the session's workers gives the job the large stack that LLVM needs.
         let mut results = self.session.workers.map(std::slice::from_ref(loaded), |loaded| {
             let context = JobContext { label: &loaded.label, runner, assembler, memo: &self.memo, keep_stage: None };
-            loaded.job.run(&loaded.blobs, &context)
+            let start = CpuStopwatch::start();
+            let compiled = loaded.job.run(&loaded.blobs, &context)?;
+            Ok(TimedResult { compiled, seconds: start.elapsed().as_secs_f64() })
         })?;
         Ok(results.remove(0))
     }
@@ -132,20 +139,20 @@ impl Worker {
         }
 
         let loaded = self.load_job(&job_path(directory, id))?;
-        let Ok(compiled) = self.compile(&loaded) else { return Ok(WorkerState::Failed(id)) };
-        write_atomically(&result_path(directory, id), &loaded.result_file_contents(compiled))?;
+        let Ok(result) = self.compile(&loaded) else { return Ok(WorkerState::Failed(id)) };
+        write_atomically(&result_path(directory, id), &loaded.result_file_contents(result))?;
         Ok(WorkerState::Done(id))
     }
 }
 
 impl LoadedJob {
-    /// Returns the bytes of the file that takes `compiled` back to the link, together with a checksum, the job's times
+    /// Returns the bytes of the file that takes `result` back to the link, together with a checksum, the job's times
     /// and this machine's name.
-    pub fn result_file_contents(&self, compiled: Compiled) -> Vec<u8> {
+    pub fn result_file_contents(&self, result: TimedResult) -> Vec<u8> {
         let result = RemoteResult {
-            compiled,
+            compiled: result.compiled,
             start: self.start_time,
-            seconds: self.start.elapsed().as_secs_f64(),
+            seconds: result.seconds,
             machine: machine_name(),
             process: std::process::id(),
         };

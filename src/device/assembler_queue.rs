@@ -12,9 +12,9 @@ use crate::error::Result;
 use crate::session::Session;
 use crate::target::{Assembled, Assembler, AssemblerInput, AssemblyScope};
 use crate::threads::{Reply, ReplySender, TaskHandle};
+use crate::trace::CpuStopwatch;
 use bytes::Bytes;
 use std::sync::Mutex;
-use std::time::Instant;
 
 /// A batch of this many instructions takes ptxas about twenty times as long as it takes to start.
 const FULL_BATCH_WEIGHT: u64 = 4096;
@@ -46,7 +46,7 @@ struct WaitingText {
 
 pub struct AssemblerReply {
     pub assembled: Result<Assembled>,
-    /// The text's share of the time that its batch took.
+    /// The text's share of the CPU time that its batch took.
     pub seconds: f64,
 }
 
@@ -101,7 +101,7 @@ impl<'p> AssemblerQueue<'p> {
         }
 
         let weight = batch.iter().map(|text| text.queued.weight).sum();
-        let start = Instant::now();
+        let start = CpuStopwatch::start();
         let assemble_all = || self.assembler.assemble_all(&session.runner, &inputs);
         let results = session.workers.with_memory(super::compile::memory_for(weight), assemble_all);
 

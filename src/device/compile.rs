@@ -28,11 +28,11 @@ use crate::resolve::Unit;
 use crate::session::Session;
 use crate::supervisor::crash;
 use crate::threads::{Pause, Reply, ReplyStatus, TaskHandle};
-use crate::trace::{self, JobKind, JobSpan};
+use crate::trace::{self, CpuStopwatch, JobKind, JobSpan};
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const MEMORY_PER_JOB: u64 = 64 << 20;
 const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
@@ -49,7 +49,7 @@ const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
 #[derive(Serialize, Deserialize)]
 pub struct JobResult {
     pub compiled: Compiled,
-    /// How long compiling took. For a cached result, this is the time in the earlier link that compiled it.
+    /// The CPU time that compiling took. For a cached result, this is the time in the earlier link that compiled it.
     pub seconds: f64,
 }
 
@@ -408,7 +408,7 @@ impl<'a> JobRequest<'a> {
     /// Runs and times the job, under LLVM's profiler if a trace is wanted. With `leaves_assembly`, the job stops before the
     /// external assembler.
     fn run(&self, job: &Job, blobs: &Blobs, leaves_assembly: bool) -> Result<JobResult> {
-        let start = Instant::now();
+        let start = CpuStopwatch::start();
         let options = &self.context.session.options;
         let compiled = if options.time_trace.is_some() {
             let granularity = options.time_trace_granularity.unwrap_or(DEFAULT_TRACE_GRANULARITY_MICROS);

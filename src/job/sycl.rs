@@ -102,9 +102,11 @@ impl ImageCompiler<'_> {
         // Specialization constants are numbered by the order of the module's functions. Linking into the first part,
         // and not into an empty module, keeps that part's order.
         let mut module = context.load(self.parts[0])?;
+        let mut linker = llvm::Linker::new(&mut module);
         for part in &self.parts[1..] {
-            module.link(context.load(part)?)?;
+            linker.add(context.load(part)?)?;
         }
+        drop(linker);
         bind::apply(&mut module, &self.task.bindings);
         Ok(module)
     }

@@ -148,7 +148,7 @@ impl<'ctx> Module<'ctx> {
         // SAFETY: each list is walked with its own `next`, and the values live as long as this borrow.
         unsafe {
             let functions = iterate_list(LLVMGetFirstFunction(module), LLVMGetNextFunction);
-            symbols.extend(functions.filter(|function| !function.name().starts_with("llvm.")));
+            symbols.extend(functions.filter(|function| !function.name_starts_with("llvm.")));
             let variables = iterate_list(LLVMGetFirstGlobal(module), LLVMGetNextGlobal);
             symbols.extend(variables.filter(|variable| variable.linkage() != Linkage::Appending));
             symbols.extend(iterate_list(LLVMGetFirstGlobalAlias(module), LLVMGetNextGlobalAlias));

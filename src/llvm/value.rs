@@ -112,6 +112,15 @@ impl<'m> Value<'m> {
         String::from_utf8_lossy(bytes).into_owned()
     }
 
+    /// Returns whether the value's name starts with `prefix`. Unlike [`Self::name`], this does not copy a name, which for
+    /// a C++ template may have kilobytes.
+    pub fn name_starts_with(self, prefix: &str) -> bool {
+        let mut length = 0;
+        // SAFETY: LLVM returns `length` bytes, and nothing renames the value while they are read.
+        let bytes = unsafe { shim::slice(LLVMGetValueName2(self.raw(), &mut length).cast::<u8>(), length) };
+        bytes.starts_with(prefix.as_bytes())
+    }
+
     /// Returns whether the value has any use. A use by a dead constant counts, and one by metadata does not.
     pub fn is_used(self) -> bool {
         // SAFETY: this getter takes any value.
