@@ -5,7 +5,7 @@
 //! offlink caches the objects that the assembler writes. So all that decides an object must be in the text, the
 //! [`AssemblerSettings`] or the [`AssemblyScope`].
 
-use super::Format;
+use super::{AssemblerInput, Batch, Format};
 use crate::error::{Error, Result};
 use crate::formats::resources::Spills;
 use crate::options::DeviceOptions;
@@ -38,15 +38,6 @@ pub struct AssemblyScope {
     /// The most registers that a function other than a kernel may use. The limit comes from the launch bounds of
     /// kernels that may call the function, and those may be in other objects.
     pub register_limit: Option<u32>,
-}
-
-/// One text for [`Assembler::assemble_all`].
-#[derive(Clone, Copy)]
-pub struct AssemblerInput<'a> {
-    /// Names the text in error messages.
-    pub label: &'a str,
-    pub text: &'a [u8],
-    pub scope: AssemblyScope,
 }
 
 /// The results of one run of an assembler.
@@ -85,13 +76,16 @@ pub trait AssemblerRules: Sync {
 
     /// Turns the `object` that the assembler wrote and the text that it `printed` into the results of the run.
     fn finish(&self, settings: &AssemblerSettings, object: Vec<u8>, printed: String) -> Assembled;
+
+    /// Returns the groups of `inputs` that may share a run. An input that may never share one is in no group.
+    fn batches<'t>(&self, settings: &AssemblerSettings, inputs: &[AssemblerInput<'t>]) -> Vec<Box<dyn Batch + 't>>;
 }
 
 /// An assembler that is installed on this machine, set up for one target.
 pub struct Assembler {
     pub tool: Tool,
     pub settings: AssemblerSettings,
-    rules: &'static dyn AssemblerRules,
+    pub(super) rules: &'static dyn AssemblerRules,
     object_format: Format,
 }
 
@@ -137,8 +131,8 @@ impl Assembler {
         self.tool.clone().args(self.rules.args(&self.settings, text, scope)).args([&input, "-o", &output])
     }
 
-    /// Assembles `text` in a temporary directory. `what` names the text in error messages.
-    pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], scope: AssemblyScope) -> Result<Assembled> {
+    /// Runs the assembler on `text` in a temporary directory. `what` names the text in error messages.
+    pub(super) fn run(&self, runner: &Runner, what: &str, text: &[u8], scope: AssemblyScope) -> Result<Assembled> {
         let [input, output] = self.file_names();
         let directory = runner.scratch.create_directory()?;
         directory.write(&input, &self.rules.isolate_input(text))?;
@@ -146,11 +140,5 @@ impl Assembler {
         let command = self.command(text, scope).in_directory(directory.path()).with_large_heap();
         let (object, printed) = runner.run_for_elf(&command, &directory.path().join(output), what)?;
         Ok(self.rules.finish(&self.settings, object, printed))
-    }
-
-    /// Assembles each of `inputs`. Each result is what [`Self::assemble`] returns for that input, whatever the other
-    /// inputs are.
-    pub fn assemble_all(&self, runner: &Runner, inputs: &[AssemblerInput]) -> Vec<Result<Assembled>> {
-        inputs.iter().map(|input| self.assemble(runner, input.label, input.text, input.scope)).collect()
     }
 }

@@ -11,6 +11,7 @@
 
 mod advice;
 mod assembler;
+mod batch;
 mod checking;
 mod codegen;
 mod images;
@@ -25,7 +26,8 @@ mod slicing;
 mod toolchain;
 
 pub use advice::ReportAdvice;
-pub use assembler::{Assembled, Assembler, AssemblerInput, AssemblerRules, AssemblerSettings, AssemblyScope};
+pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings, AssemblyScope};
+pub use batch::{AssemblerInput, Batch};
 pub use checking::ImageChecks;
 pub use codegen::{CodeGenerator, Generated};
 pub use images::{Format, ImageReader};

@@ -15,17 +15,17 @@ use object::{Object, ObjectSection, ObjectSymbol, Section, SectionFlags, SymbolI
 use std::collections::{BTreeMap, HashMap};
 
 // The kinds of attribute in `.nv.info`. The value of each is a symbol's index and a number.
-const FRAME_SIZE: u8 = 0x11;
+pub const FRAME_SIZE: u8 = 0x11;
 const MIN_STACK_SIZE: u8 = 0x12;
-const REGISTER_COUNT: u8 = 0x2F;
+pub const REGISTER_COUNT: u8 = 0x2F;
 
 /// The value of [`MIN_STACK_SIZE`] for a kernel whose stack has no known size.
 const UNKNOWN_STACK_SIZE: u32 = u32::MAX;
 
 // The kinds of attribute in `.nv.info.<kernel>`.
-const MAX_THREADS: u8 = 0x05;
-const REQUIRED_THREADS: u8 = 0x10;
-const BARRIER_COUNT: u8 = 0x4C;
+pub const MAX_THREADS: u8 = 0x05;
+pub const REQUIRED_THREADS: u8 = 0x10;
+pub const BARRIER_COUNT: u8 = 0x4C;
 
 /// The format of an attribute whose 16-bit field is the size of its value, not the value itself.
 const SIZED: u8 = 4;
@@ -33,7 +33,7 @@ const SIZED: u8 = 4;
 /// The mark of the list of direct calls in `.nv.callgraph`. That section holds several lists of pairs of 32-bit words.
 /// Each list starts with the pair of a zero and the list's mark. In this list, each further pair is the symbol indices
 /// of a caller and its callee.
-const DIRECT_CALLS: u32 = u32::MAX;
+pub const DIRECT_CALLS: u32 = u32::MAX;
 
 // The field in the flags of a kernel's code section that holds the number of barriers which the kernel uses.
 const BARRIERS_SHIFT: u32 = 20;
@@ -85,7 +85,7 @@ impl ImageReader for Nvptx {
         let sections: HashMap<&str, Section> =
             file.sections().filter_map(|section| Some((section.name().ok()?, section))).collect();
 
-        for Attribute { kind, value } in attributes(data_or_empty(sections.get(".nv.info"))?) {
+        for Attribute { kind, value, .. } in attributes(data_or_empty(sections.get(".nv.info"))?) {
             let symbol = word(value, 0).and_then(|index| file.symbol_by_index(SymbolIndex(index as usize)).ok());
             let Some(kernel) = symbol.and_then(|symbol| kernels.get_mut(symbol.name().ok()?)) else { continue };
             match kind {
@@ -117,7 +117,7 @@ impl ImageReader for Nvptx {
         // Looks up the position in `functions` of the symbol whose index is in one word of a record.
         let function_in_word = |record: &[u8], index| by_symbol_index.get(&(word(record, index)? as usize)).copied();
 
-        for Attribute { kind, value } in attributes(data_or_empty(file.section_by_name(".nv.info").as_ref())?) {
+        for Attribute { kind, value, .. } in attributes(data_or_empty(file.section_by_name(".nv.info").as_ref())?) {
             let Some(function) = function_in_word(value, 0) else { continue };
             match kind {
                 REGISTER_COUNT => functions[function].resources.registers = word(value, 1),
@@ -174,7 +174,7 @@ fn read_kernel_sections(sections: &HashMap<&str, Section>, name: &str, kernel: &
         kernel.barriers = Some((sh_flags.0 >> BARRIERS_SHIFT) as u32 & BARRIERS_MASK);
     }
 
-    for Attribute { kind, value } in attributes(data_or_empty(section(".nv.info"))?) {
+    for Attribute { kind, value, .. } in attributes(data_or_empty(section(".nv.info"))?) {
         match kind {
             MAX_THREADS | REQUIRED_THREADS => kernel.max_threads = thread_count(value),
             BARRIER_COUNT => kernel.barriers = value.first().copied().map(u32::from),
@@ -196,15 +196,18 @@ fn data_or_empty<'data>(section: Option<&Section<'data, '_>>) -> Result<&'data [
     }
 }
 
-struct Attribute<'a> {
-    kind: u8,
-    value: &'a [u8],
+pub struct Attribute<'a> {
+    pub kind: u8,
+    pub value: &'a [u8],
+    /// All the bytes of the attribute, which end with its value.
+    pub record: &'a [u8],
 }
 
 /// Iterates over the attributes in a section's data, up to the first that is cut short.
-fn attributes(mut rest: &[u8]) -> impl Iterator<Item = Attribute<'_>> {
+pub fn attributes(mut rest: &[u8]) -> impl Iterator<Item = Attribute<'_>> {
     std::iter::from_fn(move || {
         let (&[format, kind, low, high], after_header) = rest.split_first_chunk()?;
+        let start = rest;
         let value;
         if format == SIZED {
             value = span(after_header, 0, u16::from_le_bytes([low, high]).into())?;
@@ -213,11 +216,11 @@ fn attributes(mut rest: &[u8]) -> impl Iterator<Item = Attribute<'_>> {
             value = &rest[2..4];
             rest = after_header;
         }
-        Some(Attribute { kind, value })
+        Some(Attribute { kind, value, record: &start[..start.len() - rest.len()] })
     })
 }
 
 /// Returns the 32-bit word of `bytes` at `index`.
-fn word(bytes: &[u8], index: u64) -> Option<u32> {
+pub fn word(bytes: &[u8], index: u64) -> Option<u32> {
     integer_at::<4>(bytes, 4 * index).map(|word| word as u32)
 }

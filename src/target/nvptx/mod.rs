@@ -1,6 +1,7 @@
 //! The target family of NVIDIA's GPUs. LLVM writes PTX, ptxas assembles the PTX into cubins, and nvlink links the
 //! cubins into one *image*.
 
+mod batch;
 mod check;
 mod codegen;
 mod compression;

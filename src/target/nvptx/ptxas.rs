@@ -3,14 +3,14 @@
 //! ptxas always runs with `-v` to print each function's spills, since a cubin does not record them. The user sees that
 //! output only after asking for `-v` too.
 
-use super::{ptx, ptxas_options, source_files, toolkit};
+use super::{batch, ptx, ptxas_options, source_files, toolkit};
 use crate::error::{Error, Result};
 use crate::formats::resources::Spills;
 use crate::formats::response;
 use crate::options::DeviceOptions;
 use crate::session::Session;
 use crate::target::effects::Effect;
-use crate::target::{Assembled, AssemblerRules, AssemblerSettings, AssemblyScope, Format};
+use crate::target::{Assembled, AssemblerInput, AssemblerRules, AssemblerSettings, AssemblyScope, Batch, Format};
 use crate::tools::{Tool, Tools};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -79,6 +79,10 @@ impl AssemblerRules for Ptxas {
         let spills: BTreeMap<String, Spills> = spills.collect();
         let messages = if user_wants_verbose_output(settings) { printed } else { without_verbose_lines(&printed) };
         Assembled { object, messages, spills }
+    }
+
+    fn batches<'t>(&self, settings: &AssemblerSettings, inputs: &[AssemblerInput<'t>]) -> Vec<Box<dyn Batch + 't>> {
+        batch::group(settings, inputs)
     }
 }
 
