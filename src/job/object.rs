@@ -21,11 +21,8 @@ pub fn with_machine(
         && settings.plugins.is_empty()
         && target::family_of(&settings.machine.triple).codegen.reuses_machines();
 
-    let machine = if may_reuse && let Some(spare) = llvm::take_spare_machine(&settings.machine) {
-        spare
-    } else {
-        Machine::new(&settings.machine).map_err(|cause| Error::compile(job_context.label, cause))?
-    };
+    let machine = if may_reuse { llvm::take_spare_machine(&settings.machine) } else { Machine::new(&settings.machine) };
+    let machine = machine.map_err(|cause| Error::compile(job_context.label, cause))?;
 
     let compiled = compile(&machine)?;
     if may_reuse {

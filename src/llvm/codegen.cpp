@@ -3,6 +3,8 @@
 #include "shim.h"
 #include "versions.h"
 
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -23,6 +25,15 @@ void OfflinkResetOptions(LLVMTargetMachineRef machine) {
   std::unique_ptr<Function> withoutAttributes(
       Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::ExternalLinkage, 0));
   copyOptionsFromAttributes(*reinterpret_cast<TargetMachine *>(machine), *withoutAttributes);
+}
+
+// Returns whether `module` has a call to anything but an intrinsic or inline assembly.
+bool OfflinkCallsFunctions(LLVMModuleRef module) {
+  for (const Function &function : *unwrap(module))
+    for (const Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallBase>(&instruction); call && !isa<IntrinsicInst>(call) && !call->isInlineAsm())
+        return true;
+  return false;
 }
 
 // Returns whether `name` is a valid `-mcpu` for the machine's backend.

@@ -66,6 +66,7 @@ unsafe extern "C" {
     fn OfflinkEmitDescribedObject(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
+        schedule: *mut c_void,
         imports: Option<&Text>,
         entries: *const Text,
         entry_count: usize,
@@ -99,6 +100,7 @@ impl Machine {
             OfflinkEmitDescribedObject(
                 self.inner.as_mut_ptr(),
                 module.raw(),
+                self.raw_schedule(),
                 imports.as_ref().map(Text::new).as_ref(),
                 entries.as_ptr(),
                 entries.len(),
@@ -107,10 +109,7 @@ impl Machine {
                 std::ptr::from_mut(&mut functions).cast(),
             )
         };
-        // The machine keeps the addresses of the globals in this list, and so must not be reused for another module.
-        if module.variable("llvm.used").is_some() {
-            self.has_emitted_used_list.set(true);
-        }
+        self.retire_if_used_list(module);
         module.context.check()?;
         if !succeeded {
             return Err(Error::FileType);

@@ -1,6 +1,7 @@
 //! A `TargetMachine`, with which a module is optimized and compiled for one processor.
 
 use super::module::Module;
+use super::pass_schedule::PassSchedule;
 use super::shim::{self, Buffer, Text};
 use super::{Error, Result, process, workarounds};
 use inkwell::OptimizationLevel;
@@ -20,13 +21,13 @@ pub struct MachineSpec {
 
 /// An owned `TargetMachine` for position-independent code.
 pub struct Machine {
+    /// The pass manager of the last module, if the machine is meant to compile many. This field comes first, so that
+    /// the passes are dropped before `inner`, which they point at.
+    pub(super) schedule: Option<PassSchedule>,
     pub(super) inner: TargetMachine,
     opt_level: u8,
-    /// Whether [`Self::emit_described_object`], which also reports each function's resource usage, has compiled a
-    /// module with `llvm.used`. The machine's object file lowering keeps the `GlobalValue` pointers of that list,
-    /// and would mistake a later module's globals at the same addresses for members of the list. So such a machine is
-    /// not reused.
-    pub(super) has_emitted_used_list: Cell<bool>,
+    /// Whether a module has left state in the machine that cannot be reset.
+    is_retired: Cell<bool>,
 }
 
 impl Machine {
@@ -49,7 +50,27 @@ impl Machine {
         // The C API's default is `.ctors`, which lld links and nothing runs.
         // SAFETY: the machine is live.
         unsafe { shim::OfflinkUseInitArray(inner.as_mut_ptr()) };
-        Ok(Self { inner, opt_level: spec.opt_level, has_emitted_used_list: Cell::new(false) })
+        Ok(Self { schedule: None, inner, opt_level: spec.opt_level, is_retired: Cell::new(false) })
+    }
+
+    /// Creates a target machine that also keeps its code generator's pass manager from one module to the next. Use it
+    /// only without the user's LLVM options, which may add any pass.
+    pub(super) fn for_many_modules(spec: &MachineSpec) -> Result<Self> {
+        Ok(Self { schedule: Some(PassSchedule::new()), ..Self::new(spec)? })
+    }
+
+    /// Keeps this machine from being reused by a later job.
+    pub(super) fn retire(&self) {
+        self.is_retired.set(true);
+    }
+
+    /// Retires the machine if `module`, which it has compiled, has `llvm.used`. The machine's object file lowering
+    /// keeps the `GlobalValue` pointers of that list, and would mistake a later module's globals at the same addresses
+    /// for members of the list.
+    pub(super) fn retire_if_used_list(&self, module: &Module) {
+        if module.variable("llvm.used").is_some() {
+            self.retire();
+        }
     }
 
     /// Undoes what the attributes of functions have done to the machine's `TargetOptions`. Returns whether the machine
@@ -57,7 +78,7 @@ impl Machine {
     pub(super) fn reset_for_reuse(&self) -> bool {
         // SAFETY: the machine is live, and no pass is running.
         unsafe { shim::OfflinkResetOptions(self.inner.as_mut_ptr()) };
-        !self.has_emitted_used_list.get()
+        !self.is_retired.get()
     }
 
     /// Returns whether `name` is a valid `-mcpu` for this backend. Call this on a machine that was created for the
@@ -110,11 +131,16 @@ impl Machine {
 
     /// Runs the code generator on `module`, and returns the object or the assembly.
     pub fn emit(&self, module: &mut Module, file_type: FileType) -> Result<Vec<u8>> {
-        let output = match self.inner.write_to_memory_buffer(&module.inner, file_type) {
-            Ok(output) => output,
-            Err(message) => return Err(Error::Reported(vec![message.to_string_lossy().trim_end().to_owned()])),
+        let output = if self.schedule.is_some() {
+            self.emit_with_schedule(module, file_type)?
+        } else {
+            match self.inner.write_to_memory_buffer(&module.inner, file_type) {
+                Ok(output) => super::copy_buffer(&output),
+                Err(message) => return Err(Error::Reported(vec![message.to_string_lossy().trim_end().to_owned()])),
+            }
         };
+        self.retire_if_used_list(module);
         module.context.check()?;
-        Ok(super::copy_buffer(&output))
+        Ok(output)
     }
 }

@@ -24,6 +24,7 @@ mod machine;
 mod mangling;
 mod module;
 mod option_files;
+mod pass_schedule;
 mod pieces;
 mod process;
 mod remark;

@@ -21,11 +21,11 @@
 
 #pragma once
 
+#include "../pass_schedule.h"
 #include "../shim.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Support/JSON.h"
 
 // The named metadata that marks a module as lowered.
@@ -47,15 +47,9 @@ inline constexpr llvm::StringLiteral resourceUsagePass = "amdgpu-resource-usage"
 // LLVM registers some passes only when it builds its first pipeline, so build a pipeline before calling this function.
 bool checkPassNames(llvm::LLVMContext &context);
 
-// Collects the passes of code generation in their order, so that they can be edited before a pass manager gets the
-// passes.
-class Pipeline : public llvm::legacy::PassManagerBase {
+// The passes of the AMDGPU backend.
+class Pipeline : public PassList {
 public:
-  using Passes = std::vector<std::unique_ptr<llvm::Pass>>;
-  Passes passes;
-
-  void add(llvm::Pass *pass) override { passes.emplace_back(pass); }
-
   // Returns the first pass for which `llc -debug-pass=Arguments` prints `argument`, or `passes.end()`.
   Passes::iterator find(llvm::StringRef argument);
 

@@ -84,17 +84,19 @@ void adaptToLoweredModule(Pipeline &pipeline) {
     pipeline.passes.emplace(hintPass + 1, createPerfHintRestorer());
 }
 
-// Hands the passes of `pipeline` over to `manager`, and wraps each run of copy propagation in the passes of
-// `withNarrowMasks`, which speed it up.
-void moveToManager(Pipeline &pipeline, legacy::PassManager &manager) {
+// Takes the passes of `pipeline`, and wraps each run of copy propagation in the passes of `withNarrowMasks`, which
+// speed it up.
+Pipeline::Passes takeWithNarrowMasks(Pipeline &pipeline) {
+  Pipeline::Passes passes;
   for (std::unique_ptr<Pass> &pass : pipeline.passes) {
     if (pass->getPassID() == &MachineCopyPropagationID) {
       for (Pass *replacement : withNarrowMasks(pass.release()))
-        manager.add(replacement);
+        passes.emplace_back(replacement);
     } else {
-      manager.add(pass.release());
+      passes.push_back(std::move(pass));
     }
   }
+  return passes;
 }
 
 // Reports to `context` that the pass `name` is not where offlink expects it, and returns false.
@@ -137,13 +139,13 @@ Pipeline::Passes::iterator Pipeline::find(StringRef argument) {
 }
 
 // Appends an object file to `out`, as the C API would write it, and reports each function's resource usage to `sink`.
-// Returns false if the pipeline cannot be built, or lacks a pass that offlink depends on.
+// Returns false if the pipeline cannot be built, or lacks a pass that offlink depends on. `schedule` may be null.
 //
 // For a whole module, `imports` is null. For a piece, `imports` is the JSON of earlier pieces, `exportedFunctions` are
 // the functions that later pieces call, and the JSON for those pieces is appended to `exports`.
 extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machineHandle, LLVMModuleRef moduleHandle,
-                                           const Text *imports, const Text *exportedFunctions, size_t exportedCount,
-                                           void *out, void *exports, void *sink) {
+                                           PassSchedule *schedule, const Text *imports, const Text *exportedFunctions,
+                                           size_t exportedCount, void *out, void *exports, void *sink) {
   TargetMachine &machine = *reinterpret_cast<TargetMachine *>(machineHandle);
   Module &module = *unwrap(moduleHandle);
   bool isPiece = imports != nullptr;
@@ -151,7 +153,6 @@ extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machineHandle, L
   SmallString<0> objectFile;
   raw_svector_ostream stream(objectFile);
   PieceInterface interface;
-  legacy::PassManager manager;
   Pipeline pipeline;
   // `addPassesToEmitFile` returns true on failure.
   if (machine.addPassesToEmitFile(pipeline, stream, nullptr, CodeGenFileType::ObjectFile))
@@ -164,7 +165,8 @@ extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machineHandle, L
   if (isPiece && !pipeline.checkHooksForPieces(machine, module.getContext()))
     return false;
 
-  if (module.getNamedMetadata(loweredMarker))
+  bool isLowered = module.getNamedMetadata(loweredMarker);
+  if (isLowered)
     adaptToLoweredModule(pipeline);
   if (isPiece) {
     interface.imports = std::move(*cantFail(json::parse(imports->ref())).getAsObject());
@@ -175,8 +177,9 @@ extern "C" bool OfflinkEmitDescribedObject(LLVMTargetMachineRef machineHandle, L
   // The reporter must run before the last pass, which frees each machine function.
   pipeline.passes.emplace(pipeline.passes.end() - 1, createUsageReporter(sink));
 
-  moveToManager(pipeline, manager);
-  manager.run(module);
+  // The passes for a piece have pointers to one another, which a schedule does not allow.
+  bool isWhole = !isPiece && !isLowered;
+  runCodeGenPasses(takeWithNarrowMasks(pipeline), module, machine, isWhole ? schedule : nullptr);
   append(out, objectFile);
   append(exports, formatv("{0}", json::Value(std::move(interface.exports))).str());
   return true;

@@ -25,8 +25,9 @@ pub struct Generated {
 }
 
 pub trait CodeGenerator: Sync {
-    /// Returns whether offlink should keep an LLVM target machine to compile further modules with. Reuse pays for a
-    /// backend that is slow to set up. It is safe only if the backend carries no counter from one module to the next.
+    /// Returns whether offlink should keep an LLVM target machine to compile further modules with. Reuse pays when
+    /// modules are many and small. It is safe only if the backend carries nothing from one module to the next, or if
+    /// [`Self::generate`] retires a machine that does.
     fn reuses_machines(&self) -> bool {
         false
     }

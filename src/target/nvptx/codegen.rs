@@ -6,6 +6,11 @@ use crate::llvm::{self, FileType, Machine, Module};
 use crate::target::{AssemblerSettings, CodeGenerator, Target};
 
 impl CodeGenerator for Nvptx {
+    /// A module leaves only the count of its calls in a target machine, and `emit_ptx` retires such a machine.
+    fn reuses_machines(&self) -> bool {
+        true
+    }
+
     /// Returns the inputs' features and the user's, with a single PTX version that the installed ptxas also takes.
     fn features(
         &self,

@@ -11,6 +11,11 @@ const PROTOTYPE_LABEL: &[u8] = b"\tprototype_";
 /// The prefixes of all lines in which the number of a call follows.
 const NUMBERED_PREFIXES: [&[u8]; 4] = [CALL_START, b"\t} // callseq ", PROTOTYPE_LABEL, b"\t, prototype_"];
 
+/// Returns whether `ptx` has a numbered call.
+pub fn has_call(ptx: &[u8]) -> bool {
+    memchr::memmem::find(ptx, CALL_START).is_some()
+}
+
 /// Returns `ptx` with its calls numbered from 1.
 pub fn renumber(ptx: &[u8]) -> Vec<u8> {
     let mut renumbered = Vec::with_capacity(ptx.len());

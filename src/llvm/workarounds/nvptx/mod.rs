@@ -14,6 +14,7 @@ use crate::llvm::{FileType, Machine, Module, Result};
 pub const LOWER_CONSTRUCTORS_FLAG: &str = "nvptx-lower-global-ctor-dtor";
 
 unsafe extern "C" {
+    fn OfflinkCallsFunctions(module: LLVMModuleRef) -> bool;
     fn OfflinkOrderVariables(module: LLVMModuleRef);
 }
 
@@ -26,6 +27,12 @@ pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
     unsafe { OfflinkOrderVariables(module.raw()) };
 
     let ptx = machine.emit(module, FileType::Assembly)?;
+    // From LLVM 21 on the machine counts calls, and would number those of its next module from there. The IR lacks the
+    // libcalls that the backend adds, and the PTX lacks the calls that the backend deletes after numbering them.
+    // SAFETY: the module is live.
+    if call_numbers::has_call(&ptx) || unsafe { OfflinkCallsFunctions(module.raw()) } {
+        machine.retire();
+    }
     if const { is_applied("nvptx/call_numbers") } {
         return Ok(call_numbers::renumber(&ptx));
     }
