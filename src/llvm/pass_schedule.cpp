@@ -40,12 +40,15 @@ AnalysisUsage usageOf(const Pass &pass) {
 template <class Kind> class Slot : public Kind {
   const std::unique_ptr<Pass> &occupant;
   AnalysisUsage usage;
+  // The manager tells a pass where its analyses are just before the pass runs. They stay in those places.
+  bool hasRun = false;
 
 protected:
-  // Gives the occupant the analyses that the manager has just given to this slot, and returns the occupant.
+  // Returns the occupant, which then has the analyses of this slot.
   Kind &withAnalyses() {
-    for (AnalysisID id : usage.getRequiredSet())
-      occupant->getResolver()->addAnalysisImplsPair(id, this->getResolver()->findImplPass(id));
+    if (!std::exchange(hasRun, true))
+      for (AnalysisID id : usage.getRequiredSet())
+        occupant->getResolver()->addAnalysisImplsPair(id, this->getResolver()->findImplPass(id));
     return static_cast<Kind &>(*occupant);
   }
 
@@ -59,8 +62,8 @@ public:
   bool doFinalization(Module &module) override { return occupant->doFinalization(module); }
 
   bool doInitialization(Module &module) override {
-    // A pass owns its resolver, through which it finds analyses.
-    occupant->setResolver(new AnalysisResolver(this->getResolver()->getPMDataManager()));
+    // A pass owns its resolver, through which it finds analyses. So the occupant gets a copy.
+    occupant->setResolver(new AnalysisResolver(*this->getResolver()));
     return occupant->doInitialization(module);
   }
 };
