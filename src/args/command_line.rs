@@ -65,6 +65,8 @@ pub struct CommandLine {
     pub embed_bitcode: bool,
     /// Whether the output is the fat binary or offload bundle itself, so that no host linker runs.
     pub fatbin_only: bool,
+    /// Whether to drop the kernels that no host code can launch. By default the host's `--gc-sections` decides.
+    pub gc_kernels: Option<bool>,
     pub save_temps: bool,
     /// Whether to print the IR of the host object that registers the images.
     pub print_registration: bool,

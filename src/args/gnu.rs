@@ -38,10 +38,17 @@ pub(super) fn parse(host: &mut HostCommandLine, arguments: &[OsString]) {
     while let Some((index, argument)) = arguments.next() {
         let directive = match split_linker_option(argument) {
             None => Some(Directive::File(argument.into())),
-            Some((name, _)) if !takes_value(name) => parse_flag(host, name),
-            Some((name, Some(value))) => parse_option_with_value(host, name, value, index + 1),
+            Some((name, value)) if !takes_value(name) => {
+                host.roots.add(argument, name, value);
+                parse_flag(host, name)
+            }
+            Some((name, Some(value))) => {
+                host.roots.add(argument, name, Some(value));
+                parse_option_with_value(host, name, value, index + 1)
+            }
             Some((name, None)) => {
                 let Some((value_index, value)) = arguments.next() else { break };
+                host.roots.add(argument, name, Some(value));
                 parse_option_with_value(host, name, value, value_index + 1)
             }
         };
@@ -127,6 +134,7 @@ fn parse_flag(host: &mut HostCommandLine, name: &str) -> Option<Directive> {
         "allow-multiple-definition" => host.allows_duplicates = true,
         "no-allow-multiple-definition" => host.allows_duplicates = false,
         "gc-sections" => host.gc_sections = true,
+        "no-gc-sections" => host.gc_sections = false,
         "nostdlib" => host.no_default_search_dirs = true,
         "version" | "help" => host.is_probe = true,
         _ => {}

@@ -1,5 +1,6 @@
 //! The host linker's command line, parsed as far as is needed to tell which inputs it will link, and into what.
 
+use super::gnu_roots::RootOptions;
 use super::{coff, gnu};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -101,6 +102,7 @@ pub struct HostCommandLine {
     pub relocatable: bool,
     /// `--gc-sections`: the linker may drop sections that nothing refers to, including offload entries.
     pub gc_sections: bool,
+    pub roots: RootOptions,
     /// `--version` or `--help`: the linker prints its answer and links nothing.
     pub is_probe: bool,
 }

@@ -11,6 +11,7 @@ mod declaration;
 pub mod device;
 pub mod direct;
 mod gnu;
+mod gnu_roots;
 pub mod host;
 pub mod link;
 mod llvm_options;

@@ -279,6 +279,10 @@ fn offlink_specific_options() -> Vec<Declaration> {
             "Whether to assemble with `ptxas -c`, or with `ptxas -ewp` where a slice calls nothing outside itself",
             |args, mode| args.common.options.ptxas = mode,
         ),
+        own_option("offlink-gc-kernels", Process).choice(
+            "Whether to drop the kernels that no host code can launch [default: on if the link has --gc-sections]",
+            |args, switch: Switch| args.gc_kernels = Some(switch == Switch::On),
+        ),
         own_option("offlink-device-lib", Program).parsed(
             "FILE",
             "Link the needed parts of a device library",

@@ -30,7 +30,7 @@ pub fn add_inline_statement(assembly: &mut Assembly, text: &str, triple: &str) {
 }
 
 /// Returns the words of `text` that could name a symbol.
-fn possible_symbol_names(text: &str) -> impl Iterator<Item = &str> {
+pub fn possible_symbol_names(text: &str) -> impl Iterator<Item = &str> {
     // In AT&T syntax, `$name` is the address of `name`.
     let both_forms = words(text).flat_map(|word| [word, word.trim_start_matches('$')]);
     both_forms.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))

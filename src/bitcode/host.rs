@@ -65,7 +65,7 @@ pub fn protections(bitcode: &[u8]) -> Result<Vec<&'static Protection>> {
 }
 
 /// Reads the offload entry that `variable` holds. Returns `None` if it holds none.
-fn read_offload_entry(module: &Module, variable: Value) -> Option<OffloadEntry> {
+pub(super) fn read_offload_entry(module: &Module, variable: Value) -> Option<OffloadEntry> {
     let section = entries::EntrySection::from_name(&variable.section())?;
     let fields = variable.initializer()?.operands();
     // LLVM 20 made the entries larger, so the size of the variable tells which layout it has.
@@ -83,6 +83,7 @@ fn read_offload_entry(module: &Module, variable: Value) -> Option<OffloadEntry> 
         size: field(Field::Size)?.as_integer()?,
         flags: field(Field::Flags)?.as_integer()? as u32,
         symbol: if variable.is_local() { None } else { Some(variable.name()) },
+        position: None,
     })
 }
 

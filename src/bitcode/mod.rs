@@ -10,6 +10,7 @@ pub mod bind;
 pub mod calls;
 pub mod digest;
 pub mod host;
+pub mod host_references;
 pub mod kernel_alias;
 pub mod part;
 pub mod pieces;

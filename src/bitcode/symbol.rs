@@ -100,7 +100,7 @@ fn is_small_constant(module: &Module, value: Value) -> bool {
 }
 
 /// Returns the section that the program chose for the definition `value`, if it chose one.
-fn explicit_section(value: Value) -> Option<String> {
+pub fn explicit_section(value: Value) -> Option<String> {
     if value.is_declaration() || value.is_alias() {
         return None;
     }

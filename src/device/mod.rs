@@ -10,6 +10,7 @@ mod check;
 mod compile;
 mod device_linker;
 mod diagnostics;
+mod dropped_kernels;
 mod dry_run;
 mod image;
 mod link_objects;
@@ -37,6 +38,7 @@ use crate::model::{self, Model};
 use crate::options::{DeviceOptions, Emit, SliceMode};
 use crate::remark::Remark;
 use crate::session::Session;
+use crate::slice::HostUses;
 use crate::supervisor::crash;
 use crate::target::Target;
 use crate::target::cpu::HostLibraries;
@@ -51,8 +53,8 @@ pub struct TargetLink {
     pub options: DeviceOptions,
     /// The inputs, in link order.
     pub inputs: Vec<DeviceInput>,
-    /// The names that host code will look up in the image.
-    pub wanted: BTreeSet<String>,
+    /// The names that host code will look up in the image, and the kernels that it cannot launch.
+    pub wanted: HostUses,
     /// The linker and the libraries for an image that runs on the CPU.
     pub host: HostLibraries,
 }

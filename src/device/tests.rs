@@ -34,7 +34,13 @@ impl Fixture {
         let options = DeviceOptions { slice: SliceMode::Kernel, ..DeviceOptions::default() };
         Self {
             inputs: TestLink::new(target.clone(), inputs),
-            link: TargetLink { target, options, inputs: Vec::new(), wanted: [].into(), host: Default::default() },
+            link: TargetLink {
+                target,
+                options,
+                inputs: Vec::new(),
+                wanted: Default::default(),
+                host: Default::default(),
+            },
             llvm_options: Vec::new(),
             plugin: None,
             ptxas_args: Vec::new(),

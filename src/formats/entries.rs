@@ -199,9 +199,27 @@ pub struct OffloadEntry {
     pub flags: u32,
     /// The host symbol of the entry itself, if another object can refer to it.
     pub symbol: Option<String>,
+    /// Where the entry is in its object, unless that is bitcode.
+    pub position: Option<EntryPosition>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct EntryPosition {
+    /// The index of the section.
+    pub section: usize,
+    pub offset: u64,
 }
 
 impl OffloadEntry {
+    /// Returns whether this is a kernel that host code can launch only through the entry's address. SYCL's runtime finds
+    /// its kernels by name, and an OpenMP entry with flags is a constructor or the like.
+    pub fn is_kernel(&self) -> bool {
+        matches!(self.model, Model::OpenMp | Model::Cuda | Model::Hip)
+            && self.size == 0
+            && self.flags == 0
+            && !self.name.is_empty()
+    }
+
     /// Returns whether this is a CUDA or HIP variable of the given class, such as [`MANAGED`].
     pub fn is_variable_of_class(&self, class: u32) -> bool {
         matches!(self.model, Model::Cuda | Model::Hip) && self.size != 0 && self.flags & VARIABLE_CLASS_MASK == class

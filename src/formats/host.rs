@@ -5,7 +5,7 @@
 //! HIP.
 
 use super::container::{self, Container, ImageKind, Model};
-use super::entries::{self, Field, Layout, OffloadEntry};
+use super::entries::{self, EntryPosition, Field, Layout, OffloadEntry};
 use super::{Result, c_string_at, integer_at};
 use bytes::Bytes;
 use object::elf::SectionType;
@@ -187,6 +187,7 @@ fn offload_entries(file: &File) -> Result<Vec<OffloadEntry>> {
                 size: read(Field::Size),
                 flags: read(Field::Flags) as u32,
                 symbol: symbols.get(&record_offset).cloned(),
+                position: Some(EntryPosition { section: section.index().0, offset: record_offset }),
             });
         }
     }

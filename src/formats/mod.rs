@@ -6,6 +6,7 @@ pub mod container;
 pub mod dependency_file;
 pub mod device_elf;
 pub mod elf_edit;
+pub mod elf_references;
 pub mod elf_strings;
 pub mod entries;
 mod error;
@@ -13,10 +14,12 @@ mod error;
 pub mod fuzz;
 pub mod host;
 pub mod protections;
+pub mod references;
 pub mod resources;
 pub mod response;
 pub mod script;
 pub mod thin_archive;
+pub mod version_script;
 
 pub use error::FormatError;
 

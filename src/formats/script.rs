@@ -10,12 +10,16 @@ pub enum Command {
     },
     SearchDir(String),
     Include(String),
-    /// `EXTERN` or `ENTRY`, which make symbols undefined and so may extract archive members.
+    /// `EXTERN`, which makes symbols undefined and so may extract archive members.
     Undefined(Vec<String>),
+    /// `ENTRY`, whose symbol is undefined too.
+    Entry(String),
 }
 
 /// The commands that take a list of names in parentheses.
 const LIST_COMMANDS: [&str; 6] = ["INPUT", "STARTUP", "GROUP", "SEARCH_DIR", "EXTERN", "ENTRY"];
+/// The commands that take a list in parentheses, and say only what kind of file the output is.
+const OUTPUT_COMMANDS: [&str; 2] = ["OUTPUT_FORMAT", "OUTPUT_ARCH"];
 
 /// Returns the commands in the script `text`, in order.
 pub fn commands(text: &str) -> Vec<Command> {
@@ -30,12 +34,31 @@ pub fn commands(text: &str) -> Vec<Command> {
             let names = read_list(&mut tokens);
             match keyword {
                 "SEARCH_DIR" => commands.extend(names.into_iter().map(Command::SearchDir)),
-                "EXTERN" | "ENTRY" => commands.push(Command::Undefined(names)),
+                "EXTERN" => commands.push(Command::Undefined(names)),
+                "ENTRY" => commands.extend(names.into_iter().map(Command::Entry)),
                 _ => commands.push(Command::Files { names, group: keyword == "GROUP" }),
             }
         }
     }
     commands
+}
+
+/// Returns whether [`commands`] gives all that the script `text` says about sections and symbols. Any other command, such
+/// as `SECTIONS` or an assignment, may keep a section.
+pub fn only_names_inputs(text: &str) -> bool {
+    let mut tokens = tokenize(text).into_iter().peekable();
+    while let Some(keyword) = tokens.next() {
+        if keyword == "INCLUDE" {
+            tokens.next();
+        } else if (LIST_COMMANDS.contains(&keyword) || OUTPUT_COMMANDS.contains(&keyword))
+            && tokens.peek() == Some(&"(")
+        {
+            read_list(&mut tokens);
+        } else {
+            return false;
+        }
+    }
+    true
 }
 
 /// Consumes a list from its opening parenthesis to the matching one. Returns the names in the list, including those
@@ -130,5 +153,14 @@ mod tests {
             Command::Include("more.ld".into()),
         ];
         assert_eq!(commands(text), expected);
+    }
+
+    #[test]
+    fn a_script_that_may_keep_sections_is_told_from_a_list_of_inputs() {
+        assert!(only_names_inputs("OUTPUT_FORMAT(elf64) GROUP ( a.so AS_NEEDED ( b.so ) ) EXTERN(f) INCLUDE more"));
+        for text in ["SECTIONS { .a : { KEEP(*(.a)) } }", "INPUT(a.o) f = g;", "PROVIDE(f = g)", "VERSION { { f; }; }"]
+        {
+            assert!(!only_names_inputs(text), "{text}");
+        }
     }
 }

@@ -115,7 +115,7 @@ fn may_extract_offloading_code(objects: &IndexVec<ObjectIndex, Object>, reasons:
 }
 
 /// Returns the symbol that each undefined name refers to instead, given `--wrap` for each of `wrapped`.
-fn wrap_redirects(wrapped: &[String]) -> HashMap<String, String> {
+pub(super) fn wrap_redirects(wrapped: &[String]) -> HashMap<String, String> {
     let mut redirects = HashMap::new();
     for name in wrapped {
         redirects.insert(name.clone(), format!("__wrap_{name}"));

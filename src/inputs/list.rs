@@ -34,6 +34,12 @@ pub enum OriginKind {
     Searched,
 }
 
+/// An archive, under the name by which it was first opened.
+pub(super) struct Archive {
+    pub path: PathBuf,
+    pub members: ObjectRange,
+}
+
 #[derive(Default)]
 pub struct Inputs {
     /// Every file and archive member, linked or not, in the order in which they were first opened.
@@ -46,6 +52,13 @@ pub struct Inputs {
     pub(super) link_reasons: LinkReasons,
     /// The objects that are linked unconditionally, once for each time that they are named.
     pub(super) named_objects: Vec<ObjectIndex>,
+    pub(super) archives: Vec<Archive>,
+    /// The files and libraries that the command line or a linker script names, and that were not found.
+    pub(super) missing: Vec<String>,
+    /// The symbols that options and linker scripts declare as undefined.
+    pub(super) undefined: Vec<String>,
+    /// The symbol of the last `ENTRY` in a linker script.
+    pub(super) script_entry: Option<String>,
 }
 
 impl Inputs {
@@ -109,6 +122,11 @@ impl Inputs {
             }
         }
         repeated.into_iter()
+    }
+
+    /// Returns the members of all archives, whether or not they are linked.
+    pub fn archive_members(&self) -> impl Iterator<Item = &Object> {
+        self.archives.iter().flat_map(|archive| &self.objects[archive.members.clone()])
     }
 
     /// Returns whether the host linker links the object at position `object` of [`Self::objects`].

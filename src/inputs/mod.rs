@@ -3,8 +3,10 @@
 //! Device code is linked before the host linker runs. The device image must hold the kernels of every host object that
 //! ends up in the program, so offlink has to predict the host link: [`walk`] opens the files that the command line
 //! names, [`search`] finds libraries on the search path, and [`extraction`] decides which members are extracted.
+//! [`gc`] finds the kernels that the linked host code cannot launch.
 
 mod extraction;
+pub mod gc;
 pub mod library;
 mod list;
 mod object;

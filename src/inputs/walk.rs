@@ -2,7 +2,7 @@
 //! names, follows linker scripts, and tracks the options that depend on position, such as `--whole-archive`.
 
 use super::extraction::{self, LinkStep};
-use super::list::{Inputs, Origin, OriginKind};
+use super::list::{Archive, Inputs, Origin, OriginKind};
 use super::search::SearchPath;
 use super::{BareDeviceCode, FileKind, InputFile, ObjectIndex, ObjectRange};
 use crate::args::host::{Directive, Flavor, HostCommandLine};
@@ -146,18 +146,25 @@ impl<'a> Walker<'a> {
         inputs.search_dirs = self.search_path.into_directories();
         inputs.named_objects = extraction::named_objects(&self.steps);
         inputs.link_reasons = extraction::predict(&inputs.objects, &self.steps, self.line, &self.undefined)?;
+        inputs.undefined = self.undefined;
         Ok(inputs)
     }
 
     /// Adds the file that the command line calls `name`, which may be on the search path.
     fn search_and_add_file(&mut self, name: &Path) -> Result<()> {
-        let Some(path) = self.search_path.find_file(name) else { return Ok(()) };
+        let Some(path) = self.search_path.find_file(name) else {
+            self.inputs.missing.push(name.display().to_string());
+            return Ok(());
+        };
         self.add_file(&path, 0)
     }
 
     /// Adds the library `-l<name>`, if it is on the search path.
     fn add_library(&mut self, name: &str, depth: usize) -> Result<()> {
-        let Some(path) = self.search_path.find_library(name, self.options.static_only) else { return Ok(()) };
+        let Some(path) = self.search_path.find_library(name, self.options.static_only) else {
+            self.inputs.missing.push(format!("-l{name}"));
+            return Ok(());
+        };
 
         // The libraries are recorded for the link of a device image that runs on the CPU. That image is a shared
         // library, so its link should find the shared form of a library where there is one. That is why `-l<name>` is
@@ -171,6 +178,7 @@ impl<'a> Walker<'a> {
     /// Adds the object, library or linker script at `path`. A missing file is left for the host linker to report.
     fn add_file(&mut self, path: &Path, depth: usize) -> Result<()> {
         if !path.is_file() {
+            self.inputs.missing.push(path.display().to_string());
             return Ok(());
         }
         let OpenedFile { objects, is_archive } = self.open(path)?;
@@ -213,6 +221,9 @@ impl<'a> Walker<'a> {
 
         let file = InputFile::read(path, bytes, BareDeviceCode::Never)?;
         let opened = OpenedFile { objects: self.inputs.add_objects(file.objects), is_archive: file.is_archive };
+        if opened.is_archive {
+            self.inputs.archives.push(Archive { path: path.to_owned(), members: opened.objects.clone() });
+        }
         self.opened.insert(canonical_path, opened.clone());
         Ok(opened)
     }
@@ -224,6 +235,10 @@ impl<'a> Walker<'a> {
             match command {
                 Command::SearchDir(directory) => self.search_path.add_directory(Path::new(&directory)),
                 Command::Undefined(names) => self.undefined.extend(names),
+                Command::Entry(name) => {
+                    self.undefined.push(name.clone());
+                    self.inputs.script_entry = Some(name);
+                }
                 Command::Include(name) => self.add_file_from_script(&name, path, depth + 1)?,
                 Command::Files { names, group } => {
                     if group {
@@ -266,7 +281,10 @@ impl<'a> Walker<'a> {
 
     /// Adds the file that the linker script at `script` calls `name`.
     fn add_file_from_script(&mut self, name: &str, script: &Path, depth: usize) -> Result<()> {
-        let Some(path) = self.search_path.find_file_for_script(name, script) else { return Ok(()) };
+        let Some(path) = self.search_path.find_file_for_script(name, script) else {
+            self.inputs.missing.push(name.to_owned());
+            return Ok(());
+        };
         self.add_file(&path, depth)
     }
 

@@ -27,7 +27,7 @@ pub const API: RuntimeApi = RuntimeApi {
 /// Each `nvcc -dc` object calls the function whose name is this prefix and the object's module ID.
 const REGISTER_MODULE_PREFIX: &str = "__cudaRegisterLinkedBinary";
 /// Each `nvcc -dc` object defines the variable whose name is this prefix and the object's module ID.
-const MODULE_DESCRIPTOR_PREFIX: &str = "__fatbinwrap";
+pub const MODULE_DESCRIPTOR_PREFIX: &str = "__fatbinwrap";
 
 /// The function that counts the constructors which have run, and registers the fat binary when the last one does.
 pub const COUNTDOWN_FUNCTION: &str = "@cuda.arrive";

@@ -38,6 +38,12 @@ pub fn device_runtime_files() -> Vec<String> {
     files
 }
 
+/// Whether a host runtime may look `symbol` up in an image though no offload entry names it, as OpenMP's does with its
+/// settings and the profiler's with its counters. Such names are reserved, and not mangled.
+pub fn may_be_looked_up_by_runtime(symbol: &str) -> bool {
+    symbol.starts_with("__")
+}
+
 /// Whether `function` is a device runtime's `printf`, which only reads its first argument as text.
 pub fn is_runtime_printf(function: &str) -> bool {
     function == openmp::PRINTF

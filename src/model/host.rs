@@ -15,6 +15,8 @@ pub struct HostEntry<'a> {
     pub file: &'a str,
     /// The global symbols that the object defines.
     pub defined: &'a [String],
+    /// The entry's kernel has been dropped as unused, and must not be registered.
+    pub is_dropped: bool,
 }
 
 /// The host link that the registration object becomes part of.

@@ -95,6 +95,11 @@ pub fn kernel_of_companion(variable: &str) -> Option<&str> {
     openmp::kernel_of_companion(variable)
 }
 
+/// Returns the kernel whose launch `variable` describes to a runtime, judging by the name alone.
+pub fn kernel_described_by(variable: &str) -> Option<&str> {
+    openmp::kernel_described_by(variable)
+}
+
 /// Returns the name of the variable in which a runtime looks up the configuration of `kernel`. Only OpenMP's kernels
 /// have such a variable, so the name may not be defined.
 pub fn kernel_environment_name(kernel: &str) -> String {

@@ -3,8 +3,8 @@
 //! The list is made from the program rather than from its slices, so that it can reveal a symbol that slicing has lost
 //! or duplicated.
 
-use super::Analysis;
 use super::shared_names::SharedNames;
+use super::{Analysis, HostUses};
 use crate::model;
 use crate::symbols::SymbolKind;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -13,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 pub struct ExpectedSymbols {
     /// The kernels that a runtime looks up.
     pub kernels: BTreeSet<String>,
+    /// The kernels that no host code can launch, and that the image lacks for that reason.
+    pub dropped_kernels: BTreeSet<String>,
     /// The variables that a runtime looks up.
     pub variables: BTreeSet<String>,
     /// Maps the name of each symbol that must not be copied to the most definitions of that name which all slices
@@ -21,7 +23,7 @@ pub struct ExpectedSymbols {
 }
 
 impl ExpectedSymbols {
-    pub(super) fn collect(analysis: &Analysis, shared_names: &SharedNames) -> Self {
+    pub(super) fn collect(analysis: &Analysis, shared_names: &SharedNames, host: &HostUses) -> Self {
         let Analysis { graph, external, liveness, anchoring, copyability, .. } = analysis;
         let mut expected = Self::default();
         let mut copied_names = HashSet::new();
@@ -42,6 +44,19 @@ impl ExpectedSymbols {
                 } else if symbol.kind == SymbolKind::Variable {
                     expected.variables.insert(symbol.name.clone());
                 }
+            }
+        }
+
+        // The host registers each of its kernels that is not dropped, so the image must have all those.
+        for name in &host.registered {
+            let Some(node) = graph.lookup(name) else { continue };
+            if !graph.is_kernel(node) || !graph.is_bitcode_definition(node) {
+                continue;
+            }
+            if host.unused_kernels.contains(name) && !liveness.live.contains(node) {
+                expected.dropped_kernels.insert(name.clone());
+            } else {
+                expected.kernels.insert(name.clone());
             }
         }
 

@@ -10,7 +10,7 @@ pub struct Liveness {
     pub gc_roots: NodeSet,
     /// The GC roots and all that they refer to, directly or not.
     pub live: NodeSet,
-    /// What is reached from the kernels and functions that `--offlink-kernel` leaves out. Empty without that option.
+    /// What is reached from the kernels and functions that are dropped as unused, or that `--offlink-kernel` leaves out.
     pub used_by_omitted_code: NodeSet,
 }
 

@@ -20,6 +20,7 @@
 //! | `escapes` | Whose address escapes |
 //! | `anchor` | What must be in the anchor slice, and why |
 //! | `copyability` | What must have one definition in the image |
+//! | `unused_kernels` | What stays live without the kernels that no host code can launch |
 //! | `kernel_filter` | What stays live if the user asks for only some kernels |
 //! | `groups`, `libraries` | Which kernels and variables must share a slice, and which should |
 //! | `placement` | Which slice defines each of them |
@@ -44,9 +45,11 @@ mod odr_copies;
 mod placement;
 mod shared_names;
 mod sycl;
+mod unused_kernels;
 
 pub use expected_symbols::ExpectedSymbols;
 pub use sycl::split_sycl;
+pub use unused_kernels::HostUses;
 
 use crate::bitcode::bind::Bindings;
 use crate::bitcode::part::Selection;
@@ -60,7 +63,7 @@ use gc_roots::ExternalUses;
 use graph::Graph;
 use liveness::Liveness;
 use shared_names::SharedNames;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// The description of one slice: the definitions that make it up, and the linkage that they get.
 #[derive(Default)]
@@ -96,14 +99,14 @@ pub struct Slice {
 
 /// Cuts `program` into slices, and lists the symbols that the linked image must then have.
 ///
-/// `registered` are the names that host code will look up. The result depends on nothing but the arguments.
+/// `host` says which symbols host code uses. The result depends on nothing but the arguments.
 pub fn cut(
     program: &Program,
     options: &DeviceOptions,
     mode: SliceMode,
-    registered: &BTreeSet<String>,
+    host: &HostUses,
 ) -> Result<(Vec<Slice>, ExpectedSymbols)> {
-    let analysis = Analysis::run(program, options, registered)?;
+    let analysis = Analysis::run(program, options, host)?;
     let placement = placement::place(&analysis, mode, options.level());
     let contents = contents::collect(&analysis, &placement);
     let shared_names = SharedNames::new(&analysis, &contents);
@@ -117,14 +120,14 @@ pub fn cut(
     }
     debug_info::divide(program, &mut slices);
 
-    Ok((slices, ExpectedSymbols::collect(&analysis, &shared_names)))
+    Ok((slices, ExpectedSymbols::collect(&analysis, &shared_names, host)))
 }
 
 /// Everything that is known of a program's symbols before any of them is given a slice.
 struct Analysis<'p> {
     graph: Graph<'p>,
     external: ExternalUses,
-    /// The live symbols. With `--offlink-kernel`, they are only those that the chosen kernels need, while the other
+    /// The live symbols. If kernels are dropped or left out, they are only those that the rest need, while the other
     /// fields still describe the whole program.
     liveness: Liveness,
     escapes: Escapes,
@@ -133,16 +136,17 @@ struct Analysis<'p> {
 }
 
 impl<'p> Analysis<'p> {
-    fn run(program: &'p Program, options: &DeviceOptions, registered: &BTreeSet<String>) -> Result<Self> {
+    fn run(program: &'p Program, options: &DeviceOptions, host: &HostUses) -> Result<Self> {
         let libcalls = program.target.libcalls();
         let graph = Graph::new(program);
-        let external = ExternalUses::find(&graph, options, registered, &libcalls);
+        let external = ExternalUses::find(&graph, options, &host.registered, &libcalls);
         let liveness = Liveness::mark(&graph, external.gc_roots(&graph));
         let escapes = Escapes::find(&graph, &liveness);
         let anchoring = Anchoring::find(&graph, &external, &liveness, &escapes, options, &libcalls);
         let copyability = Copyability::decide(&graph, &external, &liveness, &escapes, &anchoring);
 
-        // The filter comes last, so that the chosen kernels compile as they would in the whole program.
+        // The filters come last, so that the kernels that stay compile as they would in the whole program.
+        let liveness = unused_kernels::drop_from(&graph, liveness, host, &external.initializers, &libcalls);
         let liveness = kernel_filter::apply(&graph, &external, liveness, &options.kernels)?;
         Ok(Self { graph, external, liveness, escapes, anchoring, copyability })
     }

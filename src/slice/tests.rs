@@ -49,7 +49,7 @@ fn describe_all(program: &Program, slices: &[Slice]) -> Vec<String> {
 }
 
 fn slices_with(program: &Program, options: &DeviceOptions, mode: SliceMode) -> Vec<Slice> {
-    cut(program, options, mode, &BTreeSet::new()).expect("slicing succeeds").0
+    cut(program, options, mode, &Default::default()).expect("slicing succeeds").0
 }
 
 fn slices(program: &Program, mode: SliceMode) -> Vec<Slice> {
@@ -211,7 +211,7 @@ mod anchoring {
 
     fn reason(link: &TestLink, options: &DeviceOptions, name: &str) -> Option<AnchorReason> {
         let program = link.program();
-        let analysis = Analysis::run(&program, options, &BTreeSet::new()).unwrap();
+        let analysis = Analysis::run(&program, options, &Default::default()).unwrap();
         analysis.anchoring.reason(analysis.graph.lookup(name).unwrap())
     }
 
@@ -357,8 +357,9 @@ mod gc_roots {
         let mut link = TestLink::amd([object("a", symbols)]);
         link.options.exported = vec!["name?".to_owned()];
         let registered = BTreeSet::from(["registered".to_owned()]);
+        let host = crate::slice::HostUses { registered: registered.clone(), ..Default::default() };
 
-        let (slices, expected) = cut(&link.program(), &Default::default(), SliceMode::None, &registered).unwrap();
+        let (slices, expected) = cut(&link.program(), &Default::default(), SliceMode::None, &host).unwrap();
         let linkage = |name: &str| slices[0].bindings.linkages.get(name).copied();
         assert_eq!(linkage("registered"), Some(SliceLinkage::Export { looked_up: true }));
         assert_eq!(linkage("named"), Some(SliceLinkage::Export { looked_up: false }));
@@ -531,7 +532,7 @@ mod chosen_kernels {
             assert_eq!(finest_with(&link, &choosing(pattern)), expected, "{pattern}");
         }
 
-        let error = cut(&link.program(), &choosing("other"), SliceMode::Auto, &BTreeSet::new()).err().unwrap();
+        let error = cut(&link.program(), &choosing("other"), SliceMode::Auto, &Default::default()).err().unwrap();
         assert!(error.to_string().contains("matches `other`"), "{error}");
     }
 

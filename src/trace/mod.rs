@@ -47,6 +47,11 @@ pub fn stage<T>(name: &str, work: impl FnOnce() -> T) -> T {
     info_span!("stage", category = STAGE, label = name).in_scope(work)
 }
 
+/// Adds `count` to the number of kernels that were dropped as unused.
+pub fn count_unused_kernels(count: usize) {
+    drop(info_span!("count", unused_kernels = count as u64));
+}
+
 /// Runs `work` with LLVM's own profiler on, which records each pass that takes at least `granularity_micros`. The
 /// profiler's JSON goes through `rewrite` first, so that the caller can restore the original symbol names.
 pub fn profile_passes<T>(

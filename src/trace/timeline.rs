@@ -29,6 +29,7 @@ struct RecordedSpan {
     source: String,
     /// The process that compiled the job, if another machine did.
     remote_process: Option<u64>,
+    unused_kernels: u64,
     thread: u32,
     /// The time from the origin of the timeline to the start of the span.
     start: Duration,
@@ -52,6 +53,8 @@ impl Visit for RecordedSpan {
     fn record_u64(&mut self, field: &Field, value: u64) {
         if field.name() == "process" {
             self.remote_process = Some(value);
+        } else if field.name() == "unused_kernels" {
+            self.unused_kernels = value;
         }
     }
 
@@ -164,6 +167,7 @@ impl Timeline {
             format_table("steps", &steps),
             format_table("stages, summed over threads", &sum_by_label(rows(&spans, STAGE))),
             format_table("slowest slices", &compiled_jobs),
+            format!("offlink: unused kernels: {}\n", spans.iter().map(|span| span.unused_kernels).sum::<u64>()),
             format!("offlink: remote hits: {remote_hits}\nofflink: distributed: {distributed}\n"),
             format!("offlink: work: {:.3} s\n", times.work.as_secs_f64()),
             format!("offlink: critical path: {:.3} s\n", times.critical_path.as_secs_f64()),

@@ -118,7 +118,7 @@ fn finish_output(session: &Session, host: &HostCommandLine, inputs: &Inputs, has
     Ok(())
 }
 
-/// Writes a copy of each linked object that [needs one](needs_copy), and puts it among the linker's arguments.
+/// Writes a copy of each linked object that [needs one](Object::needs_copy), and puts it among the linker's arguments.
 /// `replacements` has, for each original argument, the arguments that take its place.
 ///
 /// An *origin* is a range of arguments with the objects that those arguments bring in. If the arguments stand for
@@ -130,7 +130,7 @@ fn substitute_copies(session: &Session, inputs: &Inputs, replacements: &mut [Vec
     for origin in &inputs.origins {
         let linked_indices = origin.objects.clone().filter(|&index| inputs.is_linked(index));
         let linked: Vec<&Object> = linked_indices.map(|index| &inputs.objects[index]).collect();
-        if !linked.iter().any(|object| needs_copy(object)) {
+        if !linked.iter().any(|object| object.needs_copy()) {
             continue;
         }
 
@@ -144,7 +144,7 @@ fn substitute_copies(session: &Session, inputs: &Inputs, replacements: &mut [Vec
 
         let mut copies: Vec<OsString> = Vec::new();
         for object in linked {
-            if replaces_arguments || needs_copy(object) {
+            if replaces_arguments || object.needs_copy() {
                 let file_name = object.name.rsplit('/').next().unwrap_or_default();
                 copies.push(session.runner.scratch.write(file_name, &bytes_for_host_linker(object)?)?.into());
             }
@@ -152,13 +152,6 @@ fn substitute_copies(session: &Session, inputs: &Inputs, replacements: &mut [Vec
         replacements[origin.arguments.start].splice(0..0, copies);
     }
     Ok(())
-}
-
-/// Returns whether the host linker must not read the object's own file. Either offlink has edited the object, or the
-/// object is `old_style`: it comes from LLVM 14, whose sections of device code lack the flag that makes a linker drop
-/// them.
-fn needs_copy(object: &Object) -> bool {
-    object.old_style || object.is_edited
 }
 
 /// Returns the bytes of `object`, without any device code that the host linker would copy into its output.

@@ -1,6 +1,6 @@
 //! Gathers the device inputs and the options of each target from the wrapper's command line and files.
 
-use super::{host_symbols, targets};
+use super::{host_symbols, targets, unused_kernels};
 use crate::args::CommandLine;
 use crate::args::device::{Library, LinkMode};
 use crate::device::TargetLink;
@@ -9,6 +9,7 @@ use crate::inputs::{DeviceInput, Inputs, library};
 use crate::model::{self, HostEntry, sycl};
 use crate::options::Emit;
 use crate::session::Session;
+use crate::slice::HostUses;
 use crate::target::Target;
 use crate::target::cpu::HostLibraries;
 use std::collections::BTreeSet;
@@ -16,29 +17,31 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// Chooses the targets, and describes the device link of each. `entries` are the host objects' offload entries, which
-/// name the kernels and variables that host code will look up.
+/// name the kernels and variables that host code will look up. No host code can launch the `unused_kernels`.
 pub fn for_all_targets(
     session: &Session,
     args: &CommandLine,
     inputs: &Inputs,
     entries: &[HostEntry],
+    unused_kernels: BTreeSet<String>,
 ) -> Result<Vec<TargetLink>> {
-    let registered: BTreeSet<String> = entries.iter().map(|host_entry| host_entry.entry.name.clone()).collect();
+    let registered = entries.iter().map(|host_entry| host_entry.entry.name.clone()).collect();
+    let wanted = HostUses { registered, unused_kernels, ..HostUses::default() };
 
     let mut links = Vec::new();
     for target in targets::choose(inputs, &args.should_extract) {
-        links.push(for_target(session, args, inputs, target, registered.clone())?);
+        links.push(for_target(session, args, inputs, target, wanted.clone())?);
     }
     Ok(links)
 }
 
-/// Describes the device link for `target`, whose image must have the `registered` names.
+/// Describes the device link for `target`, whose symbols the host uses as `wanted` says.
 fn for_target(
     session: &Session,
     args: &CommandLine,
     inputs: &Inputs,
     target: Target,
-    registered: BTreeSet<String>,
+    mut wanted: HostUses,
 ) -> Result<TargetLink> {
     let is_relocatable = args.host.relocatable;
     let mut device_args = args.device_args(&target, &mut Default::default())?;
@@ -71,7 +74,15 @@ fn for_target(
         options.sycl.host_calls = sycl::host_calls(host_symbols.iter().flat_map(|symbols| &symbols.undefined));
     }
 
-    Ok(TargetLink { target, options, inputs: device_inputs, wanted: registered, host: host_libraries(args, inputs) })
+    // A library that only the device linker can read may refer to any kernel.
+    if options.has_opaque_libraries {
+        wanted.unused_kernels.clear();
+    }
+    if target.is_cpu() && !wanted.unused_kernels.is_empty() {
+        wanted.library_references = unused_kernels::library_references(inputs)?;
+    }
+
+    Ok(TargetLink { target, options, inputs: device_inputs, wanted, host: host_libraries(args, inputs) })
 }
 
 /// Searches LLVM's library directories for the archive of OpenMP's device runtime.

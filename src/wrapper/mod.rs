@@ -1,7 +1,8 @@
 //! Does all that `clang-linker-wrapper` does:
 //!
 //! 1. Reads the host linker's inputs, and finds the device code in them.
-//! 2. Links that code into an image for each target.
+//! 2. Links that code into an image for each target. With `--gc-sections`, kernels that no host code can launch are left
+//!    out.
 //! 3. Puts the images of each programming model (OpenMP, CUDA, HIP or SYCL) into a *package*, such as a fat binary.
 //! 4. Compiles a *registration object*, which holds the packages and hands them to their runtimes at startup.
 //! 5. Runs the host linker, with that object as one more input.
@@ -14,6 +15,7 @@ mod missing_code;
 mod packages;
 mod targets;
 mod unique_names;
+mod unused_kernels;
 
 use crate::args::CommandLine;
 use crate::args::host::Flavor;
@@ -31,6 +33,7 @@ use crate::trace;
 use crate::{llvm, report};
 use dependencies::OptionValues;
 use std::ffi::OsString;
+use unused_kernels::HostKernels;
 
 /// Runs the link that `args` describe, and returns whether it involved offloading: an input has device code, or an
 /// option asks for offloading. A dry run always returns `false`.
@@ -54,6 +57,7 @@ pub fn run(args: &CommandLine) -> Result<bool> {
 struct PreparedLink {
     inputs: Inputs,
     links: Vec<TargetLink>,
+    host_kernels: HostKernels,
     /// An input has device code, or an option asks for offloading. Otherwise only the host linker runs.
     offloads: bool,
 }
@@ -74,16 +78,16 @@ fn link(session: &Session, args: &CommandLine) -> Result<bool> {
         let replay = Replay { command: "wrap", arguments: &args.arguments, output: &host.output, has_elf_host_link };
         reproduce::write(session, archive, &replay)?;
     }
-    let PreparedLink { inputs, links, offloads } = prepared?;
+    let prepared = prepared?;
 
-    if offloads {
-        link_with_device_code(session, args, &inputs, &links)?;
-        run_log::log_machine_code(&links, |model| machine_code_kind(args, model));
+    if prepared.offloads {
+        link_with_device_code(session, args, &prepared)?;
+        run_log::log_machine_code(&prepared.links, |model| machine_code_kind(args, model));
     } else {
-        host_link::run(session, host, &inputs, None)?;
+        host_link::run(session, host, &prepared.inputs, None)?;
         report::write_for_program(session, &args.reports, &host.output)?;
     }
-    Ok(offloads)
+    Ok(prepared.offloads)
 }
 
 /// Returns the event by which `offlink run` learns that the link had machine code of the programming `model`.
@@ -103,11 +107,13 @@ fn machine_code_kind(args: &CommandLine, model: Model) -> LinkEvent {
 
 /// Makes the packages and the registration object, and runs the host linker. If an option asks for the package or the
 /// registration object as the output, the steps after that are skipped.
-fn link_with_device_code(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<()> {
+fn link_with_device_code(session: &Session, args: &CommandLine, prepared: &PreparedLink) -> Result<()> {
+    let PreparedLink { inputs, links, .. } = prepared;
     let host = &args.host;
+    let mut entries = offload_entries(inputs)?;
     let option_values = OptionValues::find(session, args, links);
     let packages = if args.override_images.is_empty() {
-        link_packages(session, args, inputs, links)?
+        link_packages(session, args, inputs, plan_device_links(session, args, prepared, &mut entries)?)?
     } else {
         packages::from_overrides(args)?
     };
@@ -115,7 +121,7 @@ fn link_with_device_code(session: &Session, args: &CommandLine, inputs: &Inputs,
         return write_atomically(&host.output, &only_package(&packages)?.to_bytes());
     }
 
-    let registration = build_registration(session, args, inputs, &packages)?;
+    let registration = build_registration(session, args, inputs, &entries, &packages)?;
     save_temps(args, &packages, &registration)?;
     if args.sycl.device_link_only {
         return write_atomically(&host.output, &registration.object);
@@ -128,13 +134,14 @@ fn link_with_device_code(session: &Session, args: &CommandLine, inputs: &Inputs,
 
 /// Takes the steps of [`link`] without compiling device code, and prints each command that the link would run.
 fn print_commands(session: &Session, args: &CommandLine) -> Result<()> {
-    let PreparedLink { inputs, links, offloads } =
-        if args.host.is_probe { PreparedLink::default() } else { prepare(session, args)? };
+    let prepared = if args.host.is_probe { PreparedLink::default() } else { prepare(session, args)? };
+    let inputs = &prepared.inputs;
 
     let mut object = None;
-    if offloads {
+    if prepared.offloads {
+        let mut entries = offload_entries(inputs)?;
         let packages = if args.override_images.is_empty() {
-            print_device_commands(session, &inputs, &links)?
+            print_device_commands(session, inputs, &plan_device_links(session, args, &prepared, &mut entries)?)?
         } else {
             packages::from_overrides(args)?
         };
@@ -143,7 +150,7 @@ fn print_commands(session: &Session, args: &CommandLine) -> Result<()> {
             return Ok(());
         }
 
-        let registration = build_registration(session, args, &inputs, &packages)?;
+        let registration = build_registration(session, args, inputs, &entries, &packages)?;
         if args.sycl.device_link_only {
             return Ok(());
         }
@@ -152,14 +159,26 @@ fn print_commands(session: &Session, args: &CommandLine) -> Result<()> {
         }
     }
 
-    session.print(&host_link::command(session, &args.host, &inputs, object.as_deref())?.to_string());
+    session.print(&host_link::command(session, &args.host, inputs, object.as_deref())?.to_string());
     Ok(())
 }
 
-/// Prints the commands of the device `links`, and returns the packages that they would give, with no code in them.
-fn print_device_commands(session: &Session, inputs: &Inputs, links: &[TargetLink]) -> Result<Vec<Package>> {
-    let plans = device::plan(session, links)?;
-    device::print_commands(session, &plans)?;
+/// Resolves and slices the device code of each target, and marks the offload `entries` whose kernels that drops.
+fn plan_device_links<'link>(
+    session: &Session,
+    args: &CommandLine,
+    prepared: &'link PreparedLink,
+    entries: &mut [HostEntry],
+) -> Result<Vec<Plan<'link>>> {
+    let plans = device::plan(session, &prepared.links)?;
+    prepared.host_kernels.report(session, args, &plans);
+    unused_kernels::mark_dropped_entries(entries, &plans);
+    Ok(plans)
+}
+
+/// Prints the commands of the device `plans`, and returns the packages that they would give, with no code in them.
+fn print_device_commands(session: &Session, inputs: &Inputs, plans: &[Plan]) -> Result<Vec<Package>> {
+    device::print_commands(session, plans)?;
 
     let plans: Vec<&Plan> = plans.iter().collect();
     missing_code::warn_of_missing_code(session, inputs, &plans)?;
@@ -179,23 +198,25 @@ fn prepare(session: &Session, args: &CommandLine) -> Result<PreparedLink> {
         unique_names::make_unique(session, args, &mut inputs)?;
     }
 
-    let links = if skips_device_link {
-        Vec::new()
-    } else {
-        links::for_all_targets(session, args, &inputs, &offload_entries(&inputs)?)?
-    };
+    let mut links = Vec::new();
+    let mut host_kernels = HostKernels::default();
+    if !skips_device_link {
+        let entries = offload_entries(&inputs)?;
+        host_kernels = HostKernels::find(session, args, &inputs, &entries);
+        links = links::for_all_targets(session, args, &inputs, &entries, host_kernels.unused())?;
+    }
 
     let has_device_code = inputs.linked().any(|object| !object.images.is_empty());
     let offloads = has_device_code || skips_device_link || skips_host_link;
     if offloads && args.host.relocatable && args.host.flavor == Flavor::Coff {
         return Err(Error::usage("-r is not possible for COFF"));
     }
-    Ok(PreparedLink { inputs, links, offloads })
+    Ok(PreparedLink { inputs, links, host_kernels, offloads })
 }
 
-/// Runs the device `links`, writes the reports that were asked for, and returns the images in their packages.
-fn link_packages(session: &Session, args: &CommandLine, inputs: &Inputs, links: &[TargetLink]) -> Result<Vec<Package>> {
-    let linked = device::link(session, device::plan(session, links)?)?;
+/// Compiles and links the device `plans`, writes the reports that were asked for, and returns the images in their packages.
+fn link_packages(session: &Session, args: &CommandLine, inputs: &Inputs, plans: Vec<Plan>) -> Result<Vec<Package>> {
+    let linked = device::link(session, plans)?;
 
     let plans: Vec<&Plan> = linked.iter().map(|target| &target.plan).collect();
     missing_code::warn_of_missing_code(session, inputs, &plans)?;
@@ -223,13 +244,14 @@ fn build_registration(
     session: &Session,
     args: &CommandLine,
     inputs: &Inputs,
+    entries: &[HostEntry],
     packages: &[Package],
 ) -> Result<Registration> {
     let is_relocatable = args.host.relocatable;
     let section_suffix = if is_relocatable { Some(host_link::unique_suffix(inputs)) } else { None };
     let host = Host {
-        triple: &args.host_triple.clone().unwrap_or_else(|| llvm::host_triple(args.host.flavor == Flavor::Coff)),
-        entries: &offload_entries(inputs)?,
+        triple: &host_triple(args),
+        entries,
         section_suffix: section_suffix.as_deref(),
         // The output of `-r` may go into a later link that has `--gc-sections`.
         gc_sections: args.host.gc_sections || is_relocatable,
@@ -241,6 +263,10 @@ fn build_registration(
         session.print(&registration.text);
     }
     Ok(registration)
+}
+
+fn host_triple(args: &CommandLine) -> String {
+    args.host_triple.clone().unwrap_or_else(|| llvm::host_triple(args.host.flavor == Flavor::Coff))
 }
 
 /// Returns the control-flow protections for the registration object. The output keeps a protection only if every input
@@ -272,7 +298,7 @@ fn offload_entries(inputs: &Inputs) -> Result<Vec<HostEntry<'_>>> {
     for object in inputs.linked().filter(|object| object.may_have_entries()) {
         let symbols = object.symbols()?;
         for entry in &symbols.entries {
-            entries.push(HostEntry { entry, file: &object.name, defined: &symbols.defined });
+            entries.push(HostEntry { entry, file: &object.name, defined: &symbols.defined, is_dropped: false });
         }
     }
     Ok(entries)

@@ -7,7 +7,7 @@
 use crate::error::{Error, Result};
 use crate::formats::entries::{EntrySection, Field, Layout, MANAGED, SURFACE, Scalar, TEXTURE};
 use crate::model::ir::{Bounds, IrWriter};
-use crate::model::{Host, HostEntry, Model, cuda};
+use crate::model::{Host, HostEntry, Model, cuda, dropped_kernels};
 use crate::names::demangle;
 use std::collections::BTreeSet;
 
@@ -91,10 +91,11 @@ impl RuntimeApi {
             "  %handle = call ptr @__{model}RegisterFatBinary(ptr @{model}.descriptor)\n  \
              store ptr %handle, ptr @{model}.handle"
         );
+        let is_dropped = dropped_kernels::define_test(ir, host, self.model);
         for (index, layout) in host.layouts(self.model).into_iter().enumerate() {
             let Bounds { start, end } = ir.section_bounds(layout.section);
             let function = format!("{model}.walk.{index}");
-            self.define_entry_loop(ir, host, layout, &function);
+            self.define_entry_loop(ir, host, layout, &function, is_dropped.as_deref());
             register += &format!("\n  call void @{function}(ptr %handle, ptr {start}, ptr {end})");
         }
         register += &self.register_managed_by_name(ir, host)?;
@@ -140,8 +141,17 @@ impl RuntimeApi {
 
     /// Defines `function`, which takes a handle and two pointers, and registers each entry between the pointers.
     ///
-    /// An entry whose size is 0 is a kernel. Any other is a variable, whose class is `flags & 7`.
-    fn define_entry_loop(&self, ir: &mut IrWriter, host: &Host, layout: Layout, function: &str) {
+    /// An entry whose size is 0 is a kernel. Any other is a variable, whose class is `flags & 7`. `is_dropped` is the
+    /// function that recognizes the kernels to skip, if there are any.
+    fn define_entry_loop(
+        &self,
+        ir: &mut IrWriter,
+        host: &Host,
+        layout: Layout,
+        function: &str,
+        is_dropped: Option<&str>,
+    ) {
+        let test_name = dropped_kernels::call_test(is_dropped);
         let model = self.model.name();
         let loads = load_entry(layout);
         let entry_size = layout.record_size();
@@ -180,6 +190,9 @@ ours:
   %is.kernel = icmp eq i64 %size, 0
   br i1 %is.kernel, label %kernel, label %variable
 kernel:
+  {test_name}
+  br i1 %is.dropped, label %next, label %kept
+kept:
   call i32 @__{model}RegisterFunction(ptr %handle, ptr %address, ptr %name, ptr %name, i32 -1, ptr null, ptr null, ptr null, ptr null, ptr null)
   br label %next
 variable:
@@ -203,7 +216,7 @@ done:
         let model = self.model.name();
         let mut calls = String::new();
         let mut seen = BTreeSet::new();
-        for HostEntry { entry, file, defined } in host.entries_of(self.model) {
+        for HostEntry { entry, file, defined, .. } in host.entries_of(self.model) {
             if !entry.is_variable_of_class(MANAGED) || entry.layout.wide {
                 continue;
             }

@@ -9,10 +9,10 @@ pub mod specialize;
 
 pub use calls::{KERNEL_INIT_FUNCTION, LIBCALLS, PRINTF, callback_arguments, is_ident};
 pub use names::{
-    RegionName, environment_of, is_kernel_name, kernel_of_companion, rename_regions_in_ident, unnumbered_helper_name,
-    unstable_parts,
+    RegionName, environment_of, is_kernel_name, kernel_described_by, kernel_of_companion, rename_regions_in_ident,
+    unnumbered_helper_name, unstable_parts,
 };
-pub(super) use registration::register;
+pub(super) use registration::{REGISTRATION_FUNCTIONS, register};
 
 use crate::formats::resources::ExecutionMode;
 

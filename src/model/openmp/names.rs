@@ -8,6 +8,8 @@ const KERNEL_PREFIX: &str = "__omp_offloading_";
 const KERNEL_ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
 /// `openmp-opt` rewrites the variables with these suffixes together with their kernel, so they must be in its module.
 const COMPANION_SUFFIXES: [&str; 2] = [KERNEL_ENVIRONMENT_SUFFIX, "_dynamic_environment"];
+/// Follows a kernel's name in the name of the variable in which some releases repeat its execution mode.
+const EXECUTION_MODE_SUFFIX: &str = "_exec_mode";
 
 /// Ends the name of the pointer to a `declare target link` variable. If the variable is static, the inode of its source
 /// file comes just before this suffix.
@@ -59,6 +61,11 @@ pub fn is_kernel_name(symbol: &str) -> bool {
 /// Returns the name of the kernel whose module `variable` must be in, if `variable` is named like such a companion.
 pub fn kernel_of_companion(variable: &str) -> Option<&str> {
     COMPANION_SUFFIXES.iter().find_map(|suffix| variable.strip_suffix(suffix))
+}
+
+/// Returns the name of the kernel whose launch `variable` describes, if `variable` is named like such a description.
+pub fn kernel_described_by(variable: &str) -> Option<&str> {
+    kernel_of_companion(variable).or_else(|| variable.strip_suffix(EXECUTION_MODE_SUFFIX))
 }
 
 /// Returns the name of the variable that configures the launch of `kernel`.

@@ -5,10 +5,13 @@
 //! models, such as CUDA, may have their entries in the same section.
 
 use crate::error::{Error, Result};
-use crate::formats::entries::{Field, Layout};
+use crate::formats::entries::{EntrySection, Field, Layout};
 use crate::model::ir::{Bounds, IrWriter};
 use crate::model::package::WrappedImage;
-use crate::model::{Host, Model};
+use crate::model::{Host, Model, dropped_kernels};
+
+/// The functions of libomptarget that the registration module calls.
+pub const REGISTRATION_FUNCTIONS: [&str; 2] = ["__tgt_register_lib", "__tgt_unregister_lib"];
 
 /// The record of an image is this many pointers: the bounds of the image, and then the bounds of the entries.
 const POINTERS_PER_IMAGE: usize = 4;
@@ -32,9 +35,12 @@ pub fn register<'a>(ir: &mut IrWriter<'a>, host: &Host, images: &'a [WrappedImag
         .entries
         .iter()
         .any(|host_entry| host_entry.entry.layout == layout && host_entry.entry.model != Model::OpenMp);
-    let prologue = if shares_section { copy_openmp_entries(ir, count, &entries) } else { String::new() };
+    let is_dropped = dropped_kernels::define_test(ir, host, Model::OpenMp);
+    let copies_entries = shares_section || is_dropped.is_some();
+    let prologue =
+        if copies_entries { copy_entries(ir, count, &entries, layout, is_dropped.as_deref()) } else { String::new() };
     // The prologue writes to `@openmp.images` and `@openmp.descriptor`, so with a prologue they cannot be constant.
-    let storage = if shares_section { "global" } else { "constant" };
+    let storage = if copies_entries { "global" } else { "constant" };
     ir.add(&format!("@openmp.images = internal {storage} [{count} x [4 x ptr]] [{}]", records.join(", ")));
     ir.add(&format!(
         "@openmp.descriptor = internal {storage} {{ i32, ptr, ptr, ptr }} \
@@ -67,13 +73,19 @@ fn common_layout(host: &Host) -> Result<Layout> {
     Err(Error::input(differing.file, cause))
 }
 
-/// Returns blocks that copy OpenMP's entries out of a section that other models share, and then point the descriptor
-/// and each image's record at the copy. The loop copies every entry, but advances the destination only past those of
-/// OpenMP.
+/// Returns blocks that copy the entries which libomptarget is to see, and then point the descriptor and each image's
+/// record at the copy. The loop copies every entry, but advances the destination only past those of OpenMP that the
+/// function `is_dropped` does not recognize.
 ///
 /// libomptarget 22 skips other models' entries in one of its tables and not in another, and then launches the wrong
-/// kernel or crashes.
-fn copy_openmp_entries(ir: &mut IrWriter, image_count: usize, entries: &Bounds) -> String {
+/// kernel or crashes. And every release refuses an image that lacks the kernel of an entry.
+fn copy_entries(
+    ir: &mut IrWriter,
+    image_count: usize,
+    entries: &Bounds,
+    layout: Layout,
+    is_dropped: Option<&str>,
+) -> String {
     ir.declare_function("ptr @malloc(i64)");
 
     let mut stores = String::new();
@@ -83,9 +95,18 @@ fn copy_openmp_entries(ir: &mut IrWriter, image_count: usize, entries: &Bounds) 
     stores += &store_bounds_of_copy("@openmp.descriptor", ENTRY_BOUNDS_INDEX);
 
     let Bounds { start, end } = entries;
-    let openmp = Model::OpenMp.number();
-    let entry_size = Layout::SHARED.record_size();
-    let model_offset = Layout::SHARED.offset(Field::Model).expect("an entry in the shared section names its model");
+    let entry_size = layout.record_size();
+    let name_offset = layout.offset(Field::Name).expect("each layout has a name");
+    let test_name = dropped_kernels::call_test(is_dropped);
+    let test_model = match layout.section {
+        EntrySection::Shared => format!(
+            "%model.at = getelementptr i8, ptr %from, i64 {}\n  %model = load i16, ptr %model.at, align 1\n  \
+             %is.ours = icmp eq i16 %model, {}",
+            layout.offset(Field::Model).expect("an entry in the shared section names its model"),
+            Model::OpenMp.number()
+        ),
+        EntrySection::PerModel(_) => "%is.ours = or i1 true, true".to_owned(),
+    };
     format!(
         "entry:
   %size = sub i64 ptrtoint (ptr {end} to i64), ptrtoint (ptr {start} to i64)
@@ -99,10 +120,12 @@ test:
 read:
   %record = load [{entry_size} x i8], ptr %from
   store [{entry_size} x i8] %record, ptr %to
-  %model.at = getelementptr i8, ptr %from, i64 {model_offset}
-  %model = load i16, ptr %model.at, align 1
-  %is.ours = icmp eq i16 %model, {openmp}
-  %kept = select i1 %is.ours, i64 {entry_size}, i64 0
+  %name.at = getelementptr i8, ptr %from, i64 {name_offset}
+  %name = load ptr, ptr %name.at, align 1
+  {test_model}
+  {test_name}
+  %is.kept = select i1 %is.dropped, i1 false, i1 %is.ours
+  %kept = select i1 %is.kept, i64 {entry_size}, i64 0
   %free = getelementptr i8, ptr %to, i64 %kept
   %following = getelementptr i8, ptr %from, i64 {entry_size}
   br label %test

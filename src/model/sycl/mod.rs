@@ -128,3 +128,6 @@ impl Settings {
         }
     }
 }
+
+/// The starts of the names of the functions that register SYCL's images.
+pub(super) const REGISTRATION_PREFIXES: [&str; 2] = ["__sycl_register", "__sycl_unregister"];
