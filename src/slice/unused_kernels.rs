@@ -42,6 +42,7 @@ pub fn drop_from(
         libcalls,
         names_used_outside_bitcode: names_used_outside_bitcode(graph),
         initializers: initializers.iter().map(|node| graph.prevailing(node)).collect(),
+        retained_for_host: definitions_retained_for_host(graph),
     };
 
     let unused: HashSet<Node> = whole.gc_roots.iter().filter(|&root| classifier.is_unused_kernel(root)).collect();
@@ -79,12 +80,23 @@ pub fn drop_from(
     Liveness { gc_roots, live, used_by_omitted_code: graph.reachable_from(omitted) }
 }
 
+/// Returns the definitions that their own file lists as used by its host code. clang lists each instance of a template
+/// that host code launches, and the list's elements count as retained.
+fn definitions_retained_for_host(graph: &Graph) -> HashSet<Node> {
+    let mut definitions = HashSet::new();
+    for list in graph.nodes().filter(|&node| model::is_host_use_list(&graph.symbol(node).name)) {
+        definitions.extend(graph.successors(list).filter(|&listed| graph.id(listed).unit == graph.id(list).unit));
+    }
+    definitions
+}
+
 struct Classifier<'a> {
     graph: &'a Graph<'a>,
     host: &'a HostUses,
     libcalls: &'a HashSet<String>,
     names_used_outside_bitcode: HashSet<&'a str>,
     initializers: HashSet<Node>,
+    retained_for_host: HashSet<Node>,
 }
 
 impl Classifier<'_> {
@@ -101,13 +113,13 @@ impl Classifier<'_> {
 
     /// Returns whether `root` is a kernel that only device code could still need.
     ///
-    /// `__attribute__((used))` on the definition keeps a kernel. Other files retain their declarations of a kernel
-    /// merely because their host code names it, so those do not count.
+    /// `__attribute__((used))` on the definition keeps a kernel. A file also retains a kernel merely because its host
+    /// code names it, which does not count.
     fn is_unused_kernel(&self, root: Node) -> bool {
         let symbol = self.graph.symbol(root);
         self.graph.is_kernel(root)
             && self.host.unused_kernels.contains(&symbol.name)
-            && !symbol.retained
+            && (!symbol.retained || self.retained_for_host.contains(&root))
             && symbol.section.is_none()
             && !self.has_unseen_user(root)
     }
@@ -201,6 +213,11 @@ mod tests {
                 "its address in a variable",
                 vec![dead(), variable("registered").takes_address_of("dead")],
                 "dead registered",
+            ),
+            (
+                "clang's list",
+                vec![retained(dead()), variable("__clang_gpu_used_external").takes_address_of("dead")],
+                "",
             ),
             ("a kernel that is marked as used", vec![retained(dead())], "dead"),
         ];

@@ -23,9 +23,11 @@ pub fn for_all_targets(
     args: &CommandLine,
     inputs: &Inputs,
     entries: &[HostEntry],
-    unused_kernels: BTreeSet<String>,
+    mut unused_kernels: BTreeSet<String>,
 ) -> Result<Vec<TargetLink>> {
-    let registered = entries.iter().map(|host_entry| host_entry.entry.name.clone()).collect();
+    let registered: BTreeSet<String> = entries.iter().map(|host_entry| host_entry.entry.name.clone()).collect();
+    // The search for unused kernels may have read an archive member that is not linked, whose entries do not count.
+    unused_kernels.retain(|kernel| registered.contains(kernel));
     let wanted = HostUses { registered, unused_kernels, ..HostUses::default() };
 
     let mut links = Vec::new();

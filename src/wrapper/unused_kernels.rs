@@ -48,7 +48,12 @@ impl HostKernels {
                 gc::find_kernel_uses(session, &args.host, inputs, &super::host_triple(args), is_asked_about)
             });
             match uses {
-                Ok(uses) => return Self::Known(uses),
+                Ok(uses) => {
+                    session
+                        .runner
+                        .explain(|| format!("offlink: kernels that no host code can launch: {}", uses.unused.len()));
+                    return Self::Known(uses);
+                }
                 Err(doubt) => doubt.to_string(),
             }
         };

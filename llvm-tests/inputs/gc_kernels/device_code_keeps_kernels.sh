@@ -10,7 +10,7 @@ EOF
 cp a.cu b.cu
 cat >>a.cu <<'EOF'
 STUB(in_variable) STUB(mentioned) STUB(on_one_target) STUB(under_unused)
-void unused_in_a() { start<1>(); start<2>(); }
+void unused_in_a() { start<1>(); start<2>(); hipLaunchKernel((const void *)shared<3>, {}, {}, nullptr, 0, nullptr); }
 __device__ void (*pointer)(long *) = in_variable_k;
 KERNEL unused_k(void **p) { *p = (void *)under_unused_k; }
 KERNEL used_k(void **p) {
@@ -30,7 +30,7 @@ expect_kept '_Z6sharedILi1EEvPl in_variable used' a.o b.o
 
 compile_users --offload-arch=gfx908 a.cu b.cu
 run gpulink a.o b.o -Wl,--gc-sections,--offlink-stats,--offlink-why=in_variable_k -o app
-expect_has 'unused kernels: 9' 'stays, because device code'
+expect_has 'unused kernels: 11' 'stays, because device code'
 run kernels_of app
 expect_has 'gfx908: _Z6sharedILi1EEvPl in_variable_k on_one_target_k used_k' 'gfx90a: _Z6sharedILi1EEvPl in_variable_k used_k'
 # Each registered kernel must be in each image.

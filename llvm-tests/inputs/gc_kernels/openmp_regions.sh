@@ -24,7 +24,11 @@ int busy() {
   return x;
 }
 EOF
-echo 'extern "C" int printf(const char *, ...); int busy(); int main() { printf("%d\n", busy()); }' >main.cpp
+cat >main.cpp <<'EOF'
+extern "C" int printf(const char *, ...);
+int busy();
+int main() { printf("%d\n", busy()); }
+EOF
 cat >no_launch.cpp <<'EOF'
 extern "C" int printf(const char *, ...);
 #pragma omp declare target

@@ -42,6 +42,11 @@ compile_users "${lto[@]}" library.cu main.cu other.cu member.cu
 llvm-ar rc libmember.a member.o
 clang -shared -fPIC calls_back.c -o libback.so
 
+options=(-fuse-ld="${HOST%-*}" '-Wl,-u,by_u,-u,early,--defsym=defined=by_defsym,-init=by_init,--wrap=wrapped')
+case $HOST in
+  lld*) options+=(-z nostart-stop-gc) ;;
+  # mold 1.10 itself discards the functions that only these two options name.
+  mold) options+=(-u by_defsym -u by_init) ;;
+esac
 kept='aliased by_defsym by_init by_u callback in_assembly in_handler in_member_constructor in_section retained strong wrapper'
-expect_kept "$kept" -fuse-ld="${HOST%-*}" "${lto[@]}" main.o library.o other.o libmember.a ./libback.so -lstdc++ \
-  -Wl,-u,by_u,-u,early,--defsym=defined=by_defsym,-init=by_init,--wrap=wrapped
+expect_kept "$kept" "${options[@]}" "${lto[@]}" main.o library.o other.o libmember.a ./libback.so -lstdc++

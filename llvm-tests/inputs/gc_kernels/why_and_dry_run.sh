@@ -9,6 +9,7 @@ echo '{ local: *; };' >version.map
 
 run gpulink k.o -Wl,--gc-sections,--offlink-why=used_k,--offlink-why=unused_k,--offlink-stats -o app
 expect_has "kernel \`unused_k\` is dropped" "kernel \`used_k\` stays, because host code can launch it:"
+# shellcheck disable=SC2016 # The backquotes are text.
 expect_has 'Scrt1.o is the entry point
 >>> and leads to `main` in k.o
 >>> and leads to `used` in k.o
