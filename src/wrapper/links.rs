@@ -76,8 +76,7 @@ fn for_target(
         options.sycl.host_calls = sycl::host_calls(host_symbols.iter().flat_map(|symbols| &symbols.undefined));
     }
 
-    // A library that only the device linker can read may refer to any kernel.
-    if options.has_opaque_libraries {
+    if unused_kernels::device_linker_may_want_any(&options) {
         wanted.unused_kernels.clear();
     }
     if target.is_cpu() && !wanted.unused_kernels.is_empty() {

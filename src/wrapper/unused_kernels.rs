@@ -10,6 +10,7 @@ use crate::inputs::gc::{self, KernelUses};
 use crate::inputs::{FileKind, Inputs};
 use crate::model::{self, HostEntry, Model};
 use crate::names::demangle;
+use crate::options::DeviceOptions;
 use crate::session::Session;
 use crate::trace;
 use std::collections::{BTreeSet, HashSet};
@@ -111,13 +112,19 @@ impl HostKernels {
             "no linked host object has an offload entry for it, so it may be looked up by name"
         } else if plan.program.bitcode_definition(kernel).is_none() {
             "it is already machine code: compile it with -foffload-lto"
-        } else if plan.link.options.has_opaque_libraries {
-            "the device linker gets a library that offlink cannot read"
+        } else if device_linker_may_want_any(&plan.link.options) {
+            "the device linker gets a library that offlink cannot read, or an option that selects symbols"
         } else {
             "device code, an attribute or an option of the device linker refers to it"
         };
         reason.to_owned()
     }
+}
+
+/// Returns whether the device linker may want a kernel that offlink knows no use of: for a library that only that linker
+/// can read, or for an option such as nvlink's `--kernels-used`.
+pub fn device_linker_may_want_any(options: &DeviceOptions) -> bool {
+    options.has_opaque_libraries || options.symbols.may_hide_symbols
 }
 
 /// Returns whether `--offlink-why` names `kernel`: by its symbol, by its demangled name with or without the parameters,
