@@ -1,5 +1,6 @@
 //! The host linker's command line, parsed as far as is needed to tell which inputs it will link, and into what.
 
+use super::gnu_roots::RootOptions;
 use super::{coff, gnu};
 use crate::options::debug_sections::DebugSections;
 use std::ffi::OsString;
@@ -103,6 +104,7 @@ pub struct HostCommandLine {
     pub relocatable: bool,
     /// `--gc-sections`: the linker may drop sections that nothing refers to, including offload entries.
     pub gc_sections: bool,
+    pub roots: RootOptions,
     /// `--version` or `--help`: the linker prints its answer and links nothing.
     pub is_probe: bool,
 }

@@ -55,7 +55,7 @@ impl<'p> AssemblerQueue<'p> {
     pub fn new(session: &Session, plan: &'p Plan) -> Option<Self> {
         let assembler = plan.assembler.as_ref()?;
         // With `--save-temps`, each slice's job writes the assembler's input and output itself.
-        if plan.link.options.save_temps.is_some() {
+        if !assembler.may_share_runs() || plan.link.options.save_temps.is_some() {
             return None;
         }
 

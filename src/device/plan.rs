@@ -19,7 +19,7 @@ use crate::job::{Memo, Settings};
 use crate::model::sycl;
 use crate::options::{PtxasMode, SliceMode};
 use crate::resolve::Program;
-use crate::slice::{self, ExpectedSymbols, Slice};
+use crate::slice::{self, AssemblerRuns, ExpectedSymbols, Slice};
 use crate::supervisor::crash;
 use crate::target::Assembler;
 use crate::trace;
@@ -115,10 +115,16 @@ impl<'link> Plan<'link> {
     pub(super) fn make_slices(&mut self, mode: SliceMode) -> Result<()> {
         let program = &self.program;
         let TargetLink { options, wanted, .. } = self.link;
+        let assembler_runs = match &self.assembler {
+            None => AssemblerRuns::Never,
+            Some(assembler) if assembler.may_share_runs() && options.ptxas != PtxasMode::Whole => AssemblerRuns::Shared,
+            Some(_) => AssemblerRuns::ForEachSlice,
+        };
 
         let slices = match &mut self.kind {
             PlanKind::LinkedImage(image) => {
-                let (slices, expected_symbols) = trace::step("slice", || slice::cut(program, options, mode, wanted))?;
+                let (slices, expected_symbols) =
+                    trace::step("slice", || slice::cut(program, options, mode, assembler_runs, wanted))?;
                 image.expected_symbols = expected_symbols;
                 image.mode = mode;
                 slices

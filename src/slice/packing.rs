@@ -10,7 +10,7 @@
 //! A *group* is a set of kernels and variables that must share a slice. Most groups are one kernel.
 
 use super::costs::Costs;
-use super::graph::{Graph, Node, NodeSet, breadth_first};
+use super::graph::{Graph, Node, breadth_first};
 use super::groups::{GroupIndex, Groups};
 use super::{Analysis, libraries};
 use crate::graphs::{self, WeightedItem};
@@ -41,17 +41,31 @@ const MAX_SLICES_PER_FILE: u64 = 64;
 /// are more than one part in this many of its code. Each slice compiles such a function again.
 const MAX_TOTAL_TO_SHARED_RATIO: u64 = 4;
 
+/// A kernel of fewer instructions is packed if its slice would need a run of ptxas of its own. Starting ptxas takes
+/// about a fifth as long as compiling this many.
+const MIN_COST_FOR_OWN_ASSEMBLER_RUN: u64 = 1024;
+
+/// How often a target's external assembler, such as ptxas, is started.
+#[derive(Clone, Copy)]
+pub enum AssemblerRuns {
+    /// The target has no external assembler.
+    Never,
+    /// Small slices share runs, unless they have debug information.
+    Shared,
+    ForEachSlice,
+}
+
 /// Returns the groups that each slice of kernels holds. The anchor's group is left out.
 ///
-/// `kernels` are those of the whole program, in link order, and `kept` tells which of them are compiled. A group with
-/// kernels of several files counts as belonging to the file of its first kernel.
+/// `kernels` are those of the whole program, in link order. A group with kernels of several files counts as belonging to the file of its first kernel.
 pub fn pack(
     analysis: &Analysis,
     costs: &Costs,
     kernels: &[Node],
-    kept: &NodeSet,
+
     groups: &Groups,
     mode: SliceMode,
+    assembler_runs: AssemblerRuns,
 ) -> Vec<Vec<GroupIndex>> {
     let graph = &analysis.graph;
     let mut members: HashMap<GroupIndex, Vec<Node>> = HashMap::new();
@@ -67,11 +81,12 @@ pub fn pack(
         let runs = match mode {
             SliceMode::Kernel => (0..file_groups.len()).map(|index| vec![index]).collect(),
             // With `SliceMode::None`, every kernel is in the anchor's group already, so there is nothing to pack.
-            SliceMode::Auto | SliceMode::None => find_runs(analysis, costs, file_kernels, &file_groups),
+            SliceMode::Auto | SliceMode::None => find_runs(analysis, costs, file_kernels, &file_groups, assembler_runs),
         };
 
         for run in runs {
-            let is_whole = run.iter().flat_map(|&index| &file_groups[index]).all(|&kernel| kept.contains(kernel));
+            let is_whole =
+                run.iter().flat_map(|&index| &file_groups[index]).all(|&kernel| analysis.kept.live.contains(kernel));
             let run_groups = run.iter().map(|&index| groups.find(file_groups[index][0]));
             if is_whole {
                 slices.push(run_groups.collect());
@@ -85,17 +100,25 @@ pub fn pack(
 
 /// Divides one file's groups, each given as its kernels, into runs. Returns the runs as indices into `file_groups`, in
 /// the order of their first groups. A group that is not packed is a run by itself.
-fn find_runs(analysis: &Analysis, costs: &Costs, file_kernels: &[Node], file_groups: &[Vec<Node>]) -> Vec<Vec<usize>> {
+fn find_runs(
+    analysis: &Analysis,
+    costs: &Costs,
+    file_kernels: &[Node],
+    file_groups: &[Vec<Node>],
+    assembler_runs: AssemblerRuns,
+) -> Vec<Vec<usize>> {
     let graph = &analysis.graph;
     let summary = &graph.unit(file_kernels[0]).summary;
     let kernel_count = count_kernels(summary);
+    let min_cost = min_cost_of_own_slice(summary, kernel_count, assembler_runs);
     let shared_costs = find_shared_costs(analysis, costs, file_groups);
 
     let mut runs = Vec::new();
     let mut packed = Vec::new();
     for (index, kernels) in file_groups.iter().enumerate() {
         let cost = kernels.iter().map(|&kernel| costs[kernel].total()).fold(0, u64::saturating_add);
-        if is_worth_own_slice(summary, kernel_count, cost, shared_costs[index]) {
+        let shares_little = shared_costs[index] <= cost / MAX_TOTAL_TO_SHARED_RATIO;
+        if shares_little && min_cost.is_some_and(|min_cost| cost >= min_cost) {
             runs.push(vec![index]);
         } else {
             packed.push(index);
@@ -124,20 +147,27 @@ fn count_kernels(summary: &Summary) -> u64 {
     summary.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Kernel).count() as u64
 }
 
-/// Returns whether a group of `cost` instructions gets a slice of its own. Its file has `summary` and `kernel_count`
-/// kernels, and other kernels of that file use `shared_cost` of those instructions too.
-fn is_worth_own_slice(summary: &Summary, kernel_count: u64, cost: u64, shared_cost: u64) -> bool {
+/// Returns the fewest instructions that are worth a slice of their own, in a file with `summary` and `kernel_count`
+/// kernels. Returns `None` if all kernels of that file are packed.
+fn min_cost_of_own_slice(summary: &Summary, kernel_count: u64, assembler_runs: AssemblerRuns) -> Option<u64> {
     // Each OpenMP slice optimizes a copy of the device runtime. Each slice with full debug information reads all the
     // metadata of its file. Either takes longer than compiling most kernels.
     if summary.is_openmp || summary.debug_detail == DebugDetail::Full {
-        return false;
+        return None;
     }
-    if shared_cost > cost / MAX_TOTAL_TO_SHARED_RATIO {
-        return false;
+
+    let has_own_assembler_run = match assembler_runs {
+        AssemblerRuns::Never => false,
+        AssemblerRuns::Shared => summary.debug_detail != DebugDetail::None,
+        AssemblerRuns::ForEachSlice => true,
+    };
+    let mut min_cost = if has_own_assembler_run { MIN_COST_FOR_OWN_ASSEMBLER_RUN } else { 0 };
+    if kernel_count > 2 * MAX_SLICES_PER_FILE {
+        // Reading the symbols of `n` kernels takes about a tenth as long as compiling `n` instructions. The count is
+        // rounded so that an edit rarely changes the result.
+        min_cost = min_cost.max(kernel_count.next_power_of_two());
     }
-    // Reading the symbols of `n` kernels takes about a tenth as long as compiling `n` instructions. The count is
-    // rounded so that an edit rarely changes the outcome.
-    kernel_count <= 2 * MAX_SLICES_PER_FILE || cost >= kernel_count.next_power_of_two()
+    Some(min_cost)
 }
 
 /// Returns, for each of one file's groups, the cost of the functions that are not inlined and that another of those

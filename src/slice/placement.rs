@@ -16,7 +16,8 @@ use super::costs;
 use super::graph::Node;
 use super::groups::{self, AnchorCause, RequiredGroups};
 use super::liveness::Liveness;
-use super::{Analysis, libraries, packing};
+use super::packing::{self, AssemblerRuns};
+use super::{Analysis, libraries};
 use crate::options::SliceMode;
 use index_vec::IndexVec;
 use std::collections::HashMap;
@@ -39,7 +40,7 @@ pub struct Placement {
 }
 
 /// Gives each slice root of the program a slice. `opt_level` decides which functions are expected to be inlined.
-pub fn place(analysis: &Analysis, mode: SliceMode, opt_level: u8) -> Placement {
+pub fn place(analysis: &Analysis, mode: SliceMode, assembler_runs: AssemblerRuns, opt_level: u8) -> Placement {
     let Analysis { graph, liveness, kept, .. } = analysis;
     let slice_roots: Vec<Node> = graph.nodes().filter(|&node| is_slice_root(analysis, liveness, node)).collect();
     let costs = costs::estimate(analysis, opt_level);
@@ -51,7 +52,7 @@ pub fn place(analysis: &Analysis, mode: SliceMode, opt_level: u8) -> Placement {
     let kernels: Vec<Node> = slice_roots.iter().copied().filter(|&root| graph.is_kernel(root)).collect();
     let mut slice_of_group = HashMap::from([(groups.anchor(), ANCHOR_SLICE)]);
     let mut last_slice = DATA_SLICE;
-    for slice_groups in packing::pack(analysis, &costs, &kernels, &kept.live, &groups, mode) {
+    for slice_groups in packing::pack(analysis, &costs, &kernels, &groups, mode, assembler_runs) {
         last_slice += 1;
         slice_of_group.extend(slice_groups.into_iter().map(|group| (group, last_slice)));
     }

@@ -5,7 +5,7 @@
 //! slice second, if they hold anything.
 
 use super::anchor::AnchorReason;
-use super::{Analysis, Slice, cut, split_sycl};
+use super::{Analysis, AssemblerRuns, Slice, cut, split_sycl};
 use crate::bitcode::bind::SliceLinkage;
 use crate::bitcode::part::DebugInfo;
 use crate::error::Result;
@@ -49,7 +49,7 @@ fn describe_all(program: &Program, slices: &[Slice]) -> Vec<String> {
 }
 
 fn slices_with(program: &Program, options: &DeviceOptions, mode: SliceMode) -> Vec<Slice> {
-    cut(program, options, mode, &BTreeSet::new()).expect("slicing succeeds").0
+    cut(program, options, mode, AssemblerRuns::Never, &Default::default()).expect("slicing succeeds").0
 }
 
 fn slices(program: &Program, mode: SliceMode) -> Vec<Slice> {
@@ -211,7 +211,7 @@ mod anchoring {
 
     fn reason(link: &TestLink, options: &DeviceOptions, name: &str) -> Option<AnchorReason> {
         let program = link.program();
-        let analysis = Analysis::run(&program, options, &BTreeSet::new()).unwrap();
+        let analysis = Analysis::run(&program, options, &Default::default()).unwrap();
         analysis.anchoring.reason(analysis.graph.lookup(name).unwrap())
     }
 
@@ -357,8 +357,10 @@ mod gc_roots {
         let mut link = TestLink::amd([object("a", symbols)]);
         link.options.exported = vec!["name?".to_owned()];
         let registered = BTreeSet::from(["registered".to_owned()]);
+        let host = crate::slice::HostUses { registered: registered.clone(), ..Default::default() };
 
-        let (slices, expected) = cut(&link.program(), &Default::default(), SliceMode::None, &registered).unwrap();
+        let (slices, expected) =
+            cut(&link.program(), &Default::default(), SliceMode::None, AssemblerRuns::Never, &host).unwrap();
         let linkage = |name: &str| slices[0].bindings.linkages.get(name).copied();
         assert_eq!(linkage("registered"), Some(SliceLinkage::Export { looked_up: true }));
         assert_eq!(linkage("named"), Some(SliceLinkage::Export { looked_up: false }));
@@ -492,6 +494,24 @@ mod placing {
     }
 
     #[test]
+    fn small_kernels_are_packed_if_each_slice_would_start_the_assembler() {
+        let cases = [
+            (AssemblerRuns::Shared, DebugDetail::None, 10, false),
+            (AssemblerRuns::Shared, DebugDetail::LineTables, 10, true),
+            (AssemblerRuns::ForEachSlice, DebugDetail::None, 10, true),
+            (AssemblerRuns::ForEachSlice, DebugDetail::None, 2000, false),
+            (AssemblerRuns::Never, DebugDetail::LineTables, 10, false),
+        ];
+        for (index, (runs, detail, size, is_packed)) in cases.into_iter().enumerate() {
+            let input =
+                object("a", many_kernels(8).map(|k| k.size(size))).with(|summary| summary.debug_detail = detail);
+            let program = TestLink::amd([input]).program();
+            let (slices, _) = cut(&program, &Default::default(), SliceMode::Auto, runs, &Default::default()).unwrap();
+            assert_eq!(slices.len() < 8, is_packed, "case {index}");
+        }
+    }
+
+    #[test]
     fn the_slices_of_a_file_do_not_depend_on_the_size_of_the_program() {
         let library = || object("library", many_kernels(512));
         let others = object("a", (0..4000).map(|number| kernel(&format!("other{number}"))));
@@ -559,7 +579,10 @@ mod chosen_kernels {
             assert_eq!(finest_with(&link, &choosing(pattern)), expected, "{pattern}");
         }
 
-        let error = cut(&link.program(), &choosing("other"), SliceMode::Auto, &BTreeSet::new()).err().unwrap();
+        let error =
+            cut(&link.program(), &choosing("other"), SliceMode::Auto, AssemblerRuns::Never, &Default::default())
+                .err()
+                .unwrap();
         assert!(error.to_string().contains("matches `other`"), "{error}");
     }
 

@@ -1,7 +1,7 @@
 # `offlink run-job` refuses a job that is damaged, or that was saved with another ptxas, another build or other inputs.
 
 cudacc "$SUPPORT/kernels.cu" -o k.o
-offlink link k.o --arch sm_80 --save-jobs . -o image
+offlink link k.o --arch sm_80 --slice none --save-jobs . -o image
 mv ./*.job k.job
 
 mkdir -p other/bin

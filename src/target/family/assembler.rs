@@ -77,6 +77,9 @@ pub trait AssemblerRules: Sync {
     /// Turns the `object` that the assembler wrote and the text that it `printed` into the results of the run.
     fn finish(&self, settings: &AssemblerSettings, object: Vec<u8>, printed: String) -> Assembled;
 
+    /// Returns whether any texts may share a run of the assembler with these `settings`.
+    fn may_share_runs(&self, settings: &AssemblerSettings) -> bool;
+
     /// Returns the groups of `inputs` that may share a run. An input that may never share one is in no group.
     fn batches<'t>(&self, settings: &AssemblerSettings, inputs: &[AssemblerInput<'t>]) -> Vec<Box<dyn Batch + 't>>;
 }

@@ -40,6 +40,11 @@ pub trait Batch {
 }
 
 impl Assembler {
+    /// Returns whether [`Self::assemble_all`] can save any run with this assembler, its target and its options.
+    pub fn may_share_runs(&self) -> bool {
+        self.rules.may_share_runs(&self.settings)
+    }
+
     /// Assembles `text`. `what` names the text in error messages.
     pub fn assemble(&self, runner: &Runner, what: &str, text: &[u8], scope: AssemblyScope) -> Result<Assembled> {
         let assembled = self.run(runner, what, text, scope)?;

@@ -81,6 +81,10 @@ impl AssemblerRules for Ptxas {
         Assembled { object, messages, spills }
     }
 
+    fn may_share_runs(&self, settings: &AssemblerSettings) -> bool {
+        batch::are_known(settings)
+    }
+
     fn batches<'t>(&self, settings: &AssemblerSettings, inputs: &[AssemblerInput<'t>]) -> Vec<Box<dyn Batch + 't>> {
         batch::group(settings, inputs)
     }

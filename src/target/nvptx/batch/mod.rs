@@ -66,7 +66,8 @@ pub fn group<'t>(settings: &AssemblerSettings, inputs: &[AssemblerInput<'t>]) ->
     batches.into_iter().map(|batch| Box::new(batch) as Box<dyn Batch>).collect()
 }
 
-fn are_known(settings: &AssemblerSettings) -> bool {
+/// Returns whether the cubins that ptxas writes with `settings` are known well enough to be split.
+pub fn are_known(settings: &AssemblerSettings) -> bool {
     let options = ptxas_options::effects(&settings.extra_args);
     options.iter().all(|(option, _)| option.starts_with('-') && KNOWN_OPTIONS.contains(&option_name(option)))
         // At -O0, ptxas puts its helpers in another order.
