@@ -5,3 +5,4 @@ pub mod cuts;
 pub mod generated;
 pub mod generator;
 pub mod trial;
+pub mod unused_kernels;
