@@ -3,11 +3,15 @@
 //! A kernel's code depends only on its number and its form, so that offlink's cache serves most links.
 
 use super::program::{DIRECT_FILES, Function, Kernel, LIBRARY_FILES, Program, other_file};
+use crate::support::MAJOR;
 use crate::support::platform::Platform;
 use fastrand::Rng;
 
-/// What the launchers of CUDA and HIP need, beside `fixtures/runtime/launch.h`.
+/// What the files of CUDA and HIP need, beside `fixtures/runtime/launch.h`.
 pub const LAUNCH_HELPERS: &str = r#"
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define DEVICE_PASS
+#endif
 extern "C" int cudaConfigureCall(dim3, dim3, __SIZE_TYPE__ = 0, void * = nullptr);
 inline long *new_cell() {
   long *cell, value = 0;
@@ -54,7 +58,9 @@ const COMMON_FORMS: &[Form] = &[
     Form::ReadsVariable,
 ];
 const CUDA_AND_HIP_FORMS: &[Form] = &[Form::InAnonymousNamespace, Form::OverridesWeak];
-const FORMS_WITH_ADDRESSES: &[Form] = &[Form::Parent, Form::Parent, Form::InDeviceTable];
+/// Before 22, clang lets no device function refer to a kernel.
+const FORMS_WITH_ADDRESSES: &[Form] =
+    if MAJOR >= 22 { &[Form::Parent, Form::Parent, Form::InDeviceTable] } else { &[Form::InDeviceTable] };
 
 pub fn is_openmp(platform: Platform) -> bool {
     !matches!(platform, Platform::Hip | Platform::Cuda)

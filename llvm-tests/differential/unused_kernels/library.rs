@@ -2,7 +2,7 @@
 
 use super::kernels::{KernelWriter, LAUNCH_HELPERS, is_openmp};
 use super::program::{DIRECT_FILES, Function, LIBRARY_FILES, Program};
-use super::routes::{PROLOGUE, ROUTES};
+use super::routes::{PROLOGUE, ROUTES, Route};
 use crate::support::Sandbox;
 use crate::support::platform::Platform;
 use fastrand::Rng;
@@ -81,7 +81,7 @@ impl Library {
     pub fn compile_function(&self) -> String {
         let mut script = "compile_library() {\n".to_owned();
         for (file, flags) in self.compile_flags.iter().enumerate() {
-            script += &format!("  compile_for -fPIC -Xarch_device -DDEVICE_PASS {flags} file{file}.cpp\n");
+            script += &format!("  compile_for -fPIC {flags} file{file}.cpp\n");
         }
         script + "}\n"
     }
@@ -91,6 +91,10 @@ fn choose_flags(random: &mut Rng, platform: Platform, lto_flag: Option<&str>, ha
     // Unoptimized OpenMP kernels for a GPU keep the whole device runtime, which is slow to compile.
     let must_optimize = matches!(platform, Platform::OpenMpAmd | Platform::OpenMpNvidia);
     let mut flags = vec![if must_optimize || random.bool() { "-O2" } else { "-O0" }];
+    // No macro tells OpenMP's pass for the CPU target from the host's.
+    if is_openmp(platform) {
+        flags.push("-Xarch_device -DDEVICE_PASS");
+    }
     if has_split_sections {
         flags.push(SPLIT_SECTIONS);
     } else {
@@ -109,8 +113,11 @@ fn write_program(random: &mut Rng, platform: Platform, takes_kernel_addresses: b
         program.write(0, "FUNCTION launch_handle(void *handle) { return launch((void (*)(long *))handle); }");
     }
 
+    // Only in a library without roots can all kernels be dead.
+    let has_roots = random.u32(..4) != 0;
+    let routes: Vec<&Route> = ROUTES.iter().filter(|route| has_roots || !route.is_root).collect();
     for _ in 0..ROUTES_PER_LIBRARY {
-        let route = random.choice(ROUTES).unwrap();
+        let route = random.choice(&routes).unwrap();
         let mut callees = Vec::new();
         for _ in 0..route.callee_count() {
             // Most routes lead to kernels of their own, so that a linker that misses the route loses a kernel.

@@ -67,26 +67,9 @@ impl Link {
         };
         link.choose_compiler(library);
         link.add_inputs(library);
-        link.add_calls();
-
-        let features: [fn(&mut Self); 9] = [
-            Self::look_up_function,
-            Self::look_up_cxx_function,
-            Self::look_up_kernel,
-            Self::override_weak_function,
-            Self::add_undefined,
-            Self::add_entry_point,
-            Self::add_wrap,
-            Self::add_defsym,
-            Self::add_linker_script,
-        ];
-        for add_feature in features {
-            if link.one_in(5) {
-                add_feature(&mut link);
-            }
-        }
-        if link.one_in(5) {
-            link.call_through_shared_library(&library.called_back);
+        // A program that launches nothing may be left with no kernel at all.
+        if !link.one_in(12) {
+            link.add_uses(library);
         }
         link.add_exports();
         link.add_collection();
@@ -224,6 +207,31 @@ impl Link {
         }
         self.random.shuffle(&mut objects);
         self.arguments.extend([objects.join(" "), archive.to_owned()]);
+    }
+
+    /// Makes the program reach the library by calls, and in a few of the less direct ways.
+    fn add_uses(&mut self, library: &Library) {
+        self.add_calls();
+
+        let features: [fn(&mut Self); 9] = [
+            Self::look_up_function,
+            Self::look_up_cxx_function,
+            Self::look_up_kernel,
+            Self::override_weak_function,
+            Self::add_undefined,
+            Self::add_entry_point,
+            Self::add_wrap,
+            Self::add_defsym,
+            Self::add_linker_script,
+        ];
+        for add_feature in features {
+            if self.one_in(5) {
+                add_feature(self);
+            }
+        }
+        if self.one_in(5) {
+            self.call_through_shared_library(&library.called_back);
+        }
     }
 
     /// Adds routes to the main file, and makes `main` call some functions. The others are dead.

@@ -103,7 +103,8 @@ fn try_groups(parity: u64) {
 
     // A long run meets bugs of the host linkers. The usual seeds must all test something.
     if chosen_seeds().is_some() {
-        tally.seeds_by_fault.remove(&Fault::ControlFailsToo);
+        let excused = tally.seeds_by_fault.remove(&Fault::ControlFailsToo).unwrap_or_default();
+        assert!(excused.len() * 20 <= tally.agreeing_seeds, "the control fails too often: {excused:?}");
     }
     assert!(tally.seeds_by_fault.is_empty(), "seeds that failed: {:?}", tally.seeds_by_fault);
 

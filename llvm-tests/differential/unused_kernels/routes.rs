@@ -14,7 +14,7 @@ pub struct Route {
     /// Whether `$F` always calls `$A` and returns its value. Otherwise the linker decides what it calls, and it returns 0.
     always_calls: bool,
     /// Whether a linker may keep `$A` and `$B` even if nothing refers to `$F`.
-    is_root: bool,
+    pub is_root: bool,
 }
 
 const fn calls(text: &'static str) -> Route {
