@@ -318,7 +318,10 @@ impl Link {
         let function = self.program.pick(&mut self.random, |_| true).unwrap();
         let name = &function.name;
         match (self.random.u32(..3), self.linker) {
-            (0, Linker::Lld) => self.pass(&format!("--undefined-glob={}", as_glob(name))),
+            (0, Linker::Lld) => {
+                self.pass(&format!("--undefined-glob={}", as_glob(name)));
+                self.is_in_doubt = true;
+            }
             (0, _) => self.pass(&format!("--require-defined={name}")),
             (1, _) => self.pass(&format!("--undefined={name}")),
             _ => self.pass(&format!("-u,{name}")),
@@ -327,12 +330,17 @@ impl Link {
     }
 
     fn add_entry_point(&mut self) {
-        let function = self.add_route(&GUARDED);
-        let mut option = self.choose(["-init,", "-fini=", "--entry=", "-e,"]);
+        let mut options = Vec::new();
         // A program must start in the C library.
-        if !self.is_shared && matches!(option, "--entry=" | "-e,") {
-            option = "--init=";
+        if self.is_shared {
+            options.extend(["--entry=", "-e,"]);
         }
+        // mold 1.10 collects these functions.
+        if self.linker != Linker::Mold {
+            options.extend(["-init,", "--init=", "-fini="]);
+        }
+        let Some(option) = self.random.choice(options) else { return };
+        let function = self.add_route(&GUARDED);
         self.pass(&format!("{option}{}", function.name));
         self.reach.add_reference(&function.reach);
     }

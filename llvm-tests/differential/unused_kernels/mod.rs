@@ -46,7 +46,7 @@ fn odd_groups_agree_with_the_host_linker() {
 #[test]
 fn wrong_images_are_noticed() {
     // This seed's link line names nothing of its main file, and leaves offlink in no doubt.
-    let seed = 0;
+    let seed = 1;
     let cache = TempDir::new().unwrap();
     let group = Group::build(seed / SEEDS_PER_GROUP, cache.path());
 
