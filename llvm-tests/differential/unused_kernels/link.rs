@@ -496,7 +496,7 @@ impl Link {
             2 => self.pass("--no-gc-sections,-gc-sections"),
             3 | 4 if self.linker == Linker::Gnu => {
                 self.pass("--gc-sections,--gc-keep-exported");
-                self.export_all();
+                self.is_in_doubt = true;
             }
             3..10 if self.linker == Linker::Lld => self.pass("--gc-sections,-z,nostart-stop-gc"),
             _ => self.pass("--gc-sections"),

@@ -4,7 +4,6 @@ use super::kernels::is_openmp;
 use super::library::Library;
 use super::link::Link;
 use super::program::Kernels;
-use crate::support::platform::Platform;
 use crate::support::{MAJOR, Sandbox, number_after};
 use serde_json::Value;
 use std::path::Path;
