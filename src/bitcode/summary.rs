@@ -11,7 +11,7 @@
 use super::symbol::{self, binding};
 use super::uses::{self, SymbolUse, UseKind};
 use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
-use crate::llvm::{Context, Module, Result, Value};
+use crate::llvm::{Context, Module, Opcode, Result, Value};
 use crate::model::{self, sycl};
 use crate::symbols::{Binding, ImplicitDependency, Initializer, Reference, Summary, Symbol, SymbolIndex, SymbolKind};
 use crate::target;
@@ -196,6 +196,7 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
             }
             for instruction in instructions {
                 record_call(instruction, symbol, triple);
+                symbol.may_need_helpers |= may_need_helper(instruction);
             }
         }
     }
@@ -231,6 +232,22 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
             }
         }
         processors
+    }
+}
+
+/// Returns whether `instruction` is a division or a square root that a GPU has no instruction for. LLVM's backend
+/// expands an integer division by a constant, and ptxas one of 32 bits.
+fn may_need_helper(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::LLVMFDiv | Opcode::LLVMFRem) => true,
+        Some(Opcode::LLVMSDiv | Opcode::LLVMUDiv | Opcode::LLVMSRem | Opcode::LLVMURem) => {
+            instruction.has_integer_type(64) && !instruction.operands()[1].is_constant()
+        }
+        _ => {
+            let Some(callee) = instruction.callee() else { return false };
+            callee.name_starts_with("llvm.")
+                && callee.name().split('.').any(|word| ["sqrt", "div", "rcp"].contains(&word))
+        }
     }
 }
 

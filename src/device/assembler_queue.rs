@@ -15,6 +15,7 @@ use crate::threads::{Reply, ReplySender, TaskHandle};
 use crate::trace::CpuStopwatch;
 use bytes::Bytes;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 /// A batch of this many instructions takes ptxas about twenty times as long as it takes to start.
 const FULL_BATCH_WEIGHT: u64 = 4096;
@@ -47,7 +48,9 @@ struct WaitingText {
 pub struct AssemblerReply {
     pub assembled: Result<Assembled>,
     /// The text's share of the CPU time that its batch took.
-    pub seconds: f64,
+    pub cpu_time: Duration,
+    /// Its share of the batch's time on the clock.
+    pub wall_time: Duration,
 }
 
 impl<'p> AssemblerQueue<'p> {
@@ -101,14 +104,22 @@ impl<'p> AssemblerQueue<'p> {
         }
 
         let weight = batch.iter().map(|text| text.queued.weight).sum();
-        let start = CpuStopwatch::start();
+        let stopwatch = CpuStopwatch::start();
+        let start = Instant::now();
         let assemble_all = || self.assembler.assemble_all(&session.runner, &inputs);
         let results = session.workers.with_memory(super::compile::memory_for(weight), assemble_all);
 
+        let cpu_time = stopwatch.elapsed();
+        let wall_time = start.elapsed();
+
         let total_length: usize = inputs.iter().map(|input| input.text.len()).sum();
-        let seconds_per_byte = start.elapsed().as_secs_f64() / total_length.max(1) as f64;
         for (WaitingText { queued, sender }, assembled) in batch.into_iter().zip(results) {
-            sender.send(AssemblerReply { assembled, seconds: seconds_per_byte * queued.text.len() as f64 });
+            let share = queued.text.len() as f64 / total_length.max(1) as f64;
+            sender.send(AssemblerReply {
+                assembled,
+                cpu_time: cpu_time.mul_f64(share),
+                wall_time: wall_time.mul_f64(share),
+            });
         }
     }
 }

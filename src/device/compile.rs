@@ -32,7 +32,7 @@ use crate::trace::{self, CpuStopwatch, JobKind, JobSpan};
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const MEMORY_PER_JOB: u64 = 64 << 20;
 const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
@@ -303,7 +303,12 @@ impl<'a> JobRequest<'a> {
         let queue = self.context.assembler_queue.filter(|queue| queue.accepts(self.weight) && job.may_leave_assembly());
         let run = || self.run(&job, &blobs, queue.is_some());
         let compile = || crash::with_activity(&format!("compiling {}", self.label), run);
-        let result = session.workers.with_memory(memory_for(self.weight), compile);
+        let result = session.workers.with_memory(memory_for(self.weight), || {
+            let start = Instant::now();
+            let result = compile();
+            self.record_local_time(self.weight, start.elapsed());
+            result
+        });
         let mut result = result.map_err(|error| error.with_subject(&self.label))?;
         span.end_compiled();
 
@@ -313,7 +318,7 @@ impl<'a> JobRequest<'a> {
             let queued = QueuedText { label: self.label.clone(), text: object.code.clone(), weight: self.weight };
             let reply = queue.add(session, self.context.task, queued);
             let state = JobState::InAssemblerQueue { job: Box::new(job), blobs, result: Box::new(result), reply };
-            return Ok(JobStep::Paused(Pause::UntilIdle, state));
+            return Ok(JobStep::Paused(Pause::UntilLast, state));
         }
         self.finish_here(&job, &blobs, result)
     }
@@ -333,7 +338,7 @@ impl<'a> JobRequest<'a> {
             status = reply.try_take();
         }
 
-        let AssemblerReply { assembled, seconds } = match status {
+        let AssemblerReply { assembled, cpu_time, wall_time } = match status {
             ReplyStatus::Arrived(reply) => reply,
             ReplyStatus::Pending => {
                 return Ok(JobStep::Paused(
@@ -346,8 +351,18 @@ impl<'a> JobRequest<'a> {
         let assembled =
             assembled.map_err(|error| self.original_names().restore_in_error(error).with_subject(&self.label))?;
         result.compiled.generated_object().expect("the job has generated the text").set_assembled(assembled);
-        result.seconds += seconds;
+        result.seconds += cpu_time.as_secs_f64();
+        // The job's weight was recorded with LLVM's time.
+        self.record_local_time(0, wall_time);
         self.finish_here(&job, &blobs, *result)
+    }
+
+    /// Tells the distributor that `weight` instructions took `wall_time` here. It estimates how long the user would wait
+    /// for the remaining jobs, so a busy machine must count as a slow one.
+    fn record_local_time(&self, weight: u64, wall_time: Duration) {
+        if let Some(distributor) = self.context.distributor {
+            distributor.record_local_job(weight, wall_time.as_secs_f64());
+        }
     }
 
     /// Caches the `result` of a job that was compiled on this machine, and saves the job if the user asked for that.
@@ -356,9 +371,7 @@ impl<'a> JobRequest<'a> {
         if let Some(directory) = &session.options.job_directory {
             save_job(directory, job, blobs, &result.compiled)?;
         }
-        if let Some(distributor) = self.context.distributor {
-            distributor.record_local_job(self.weight, result.seconds);
-        }
+
         if self.reason_against_caching.is_none() {
             session.put_in_caches(&job.key(), &result);
         }

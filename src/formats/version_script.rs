@@ -137,8 +137,8 @@ impl VersionScripts {
                 token @ (Token::Word(pattern) | Token::Quoted(pattern)) => match scope {
                     Scope::Global if language == Some("C++") => self.global.add_demangled(pattern),
                     Scope::Global => self.global.add_at_least(pattern),
-                    // Not every linker takes a quoted pattern for a glob.
-                    Scope::Local if language != Some("C++") && token == Token::Word(pattern) => {
+                    // Not every linker takes a quoted pattern for a glob, or hides what an `extern` block lists.
+                    Scope::Local if language.is_none() && token == Token::Word(pattern) => {
                         self.local.try_add(pattern);
                     }
                     Scope::Local => {}
@@ -208,6 +208,7 @@ mod tests {
             ("V1{global:api*;local:*;}; V2 { inner; } V1;", "api api_2 inner"),
             ("{ local : api?2; _Z*; /* inner; */ }; # api", "api inner"),
             ("{ local: \"*\"; [a-z]*; extern \"C++\" { ns::*; }; };", "api api_2 inner _ZN2ns3runEi _ZN5other3runEi"),
+            ("{ local: extern \"C\" { *; }; };", "api api_2 inner _ZN2ns3runEi _ZN5other3runEi"),
             ("{ extern \"C++\" { ns::*; }; api; local: *; };", "api _ZN2ns3runEi"),
             ("{ extern \"C++\" { \"other::run(int)\" }; local: *; };", "_ZN5other3runEi"),
             ("{ extern \"C++\" { v*; }; local: *; };", "api api_2 inner _ZN2ns3runEi _ZN5other3runEi"),

@@ -121,6 +121,16 @@ impl<'m> Value<'m> {
         bytes.starts_with(prefix.as_bytes())
     }
 
+    /// Returns whether the value is an integer of that many `bits`.
+    pub fn has_integer_type(self, bits: u32) -> bool {
+        // SAFETY: each value has a type, and the width is read only from an integer type.
+        unsafe {
+            let value_type = LLVMTypeOf(self.raw());
+            LLVMGetTypeKind(value_type) == super::sys::LLVMTypeKind::LLVMIntegerTypeKind
+                && LLVMGetIntTypeWidth(value_type) == bits
+        }
+    }
+
     /// Returns whether the value has any use. A use by a dead constant counts, and one by metadata does not.
     pub fn is_used(self) -> bool {
         // SAFETY: this getter takes any value.

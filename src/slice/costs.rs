@@ -24,6 +24,8 @@ pub struct Cost {
     /// The total cost of the out-of-line functions among this function and all that it calls, directly or not. A
     /// function that is reached along two paths counts twice.
     pub out_of_line_total: u64,
+    /// An assembler may add helper functions for this function or one that it calls.
+    pub may_need_helpers: bool,
 }
 
 impl Cost {
@@ -105,6 +107,7 @@ impl Estimator<'_> {
         if is_out_of_line {
             out_of_line_total = out_of_line_total.saturating_add(body);
         }
-        Cost { is_out_of_line, body, out_of_line_total }
+        let may_need_helpers = symbol.may_need_helpers || callees.iter().any(|&callee| costs[callee].may_need_helpers);
+        Cost { is_out_of_line, body, out_of_line_total, may_need_helpers }
     }
 }

@@ -41,12 +41,14 @@ const MAX_SLICES_PER_FILE: u64 = 64;
 /// are more than one part in this many of its code. Each slice compiles such a function again.
 const MAX_TOTAL_TO_SHARED_RATIO: u64 = 4;
 
+/// The size, in instructions, of the functions that ptxas adds for division and square roots. Each slice has a copy.
+const COST_OF_ASSEMBLER_HELPERS: u64 = 64;
 /// A kernel of fewer instructions is packed if its slice would need a run of ptxas of its own. Starting ptxas takes
 /// about a fifth as long as compiling this many.
 const MIN_COST_FOR_OWN_ASSEMBLER_RUN: u64 = 1024;
 
 /// How often a target's external assembler, such as ptxas, is started.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AssemblerRuns {
     /// The target has no external assembler.
     Never,
@@ -117,7 +119,11 @@ fn find_runs(
     let mut packed = Vec::new();
     for (index, kernels) in file_groups.iter().enumerate() {
         let cost = kernels.iter().map(|&kernel| costs[kernel].total()).fold(0, u64::saturating_add);
-        let shares_little = shared_costs[index] <= cost / MAX_TOTAL_TO_SHARED_RATIO;
+        let mut shared_cost = shared_costs[index];
+        if assembler_runs != AssemblerRuns::Never && kernels.iter().any(|&kernel| costs[kernel].may_need_helpers) {
+            shared_cost = shared_cost.saturating_add(COST_OF_ASSEMBLER_HELPERS);
+        }
+        let shares_little = shared_cost <= cost / MAX_TOTAL_TO_SHARED_RATIO;
         if shares_little && min_cost.is_some_and(|min_cost| cost >= min_cost) {
             runs.push(vec![index]);
         } else {

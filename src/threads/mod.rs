@@ -246,21 +246,23 @@ mod tests {
     fn a_waiting_task_frees_its_thread_and_a_deferred_one_goes_last() {
         let finished = Mutex::new(Vec::new());
         let sender = Mutex::new(None);
-        let result = Workers::new(Some(1)).run(vec!["defers", "waits", "replies", "plain"], |task, handle| {
-            match task {
-                "defers" => return Ok(Step::Paused(Pause::UntilIdle, "deferred")),
-                "waits" => {
-                    *sender.lock().unwrap() = Some(handle.reply_channel().0);
-                    return Ok(Step::Paused(Pause::UntilReply, "waited"));
+        let result =
+            Workers::new(Some(1)).run(vec!["goes last", "defers", "waits", "replies", "plain"], |task, handle| {
+                match task {
+                    "goes last" => return Ok(Step::Paused(Pause::UntilLast, "last")),
+                    "defers" => return Ok(Step::Paused(Pause::UntilIdle, "deferred")),
+                    "waits" => {
+                        *sender.lock().unwrap() = Some(handle.reply_channel().0);
+                        return Ok(Step::Paused(Pause::UntilReply, "waited"));
+                    }
+                    "replies" => sender.lock().unwrap().take().unwrap().send(()),
+                    _ => {}
                 }
-                "replies" => sender.lock().unwrap().take().unwrap().send(()),
-                _ => {}
-            }
-            finished.lock().unwrap().push(task);
-            Ok(Step::finished())
-        });
+                finished.lock().unwrap().push(task);
+                Ok(Step::finished())
+            });
         assert!(result.is_ok());
-        assert_eq!(finished.into_inner().unwrap(), ["replies", "waited", "plain", "deferred"]);
+        assert_eq!(finished.into_inner().unwrap(), ["replies", "waited", "plain", "deferred", "last"]);
     }
 
     #[test]

@@ -10,9 +10,10 @@
 //! |---|---|---|
 //! | blocked | depends on tasks that have not finished | ready, when the last of them has |
 //! | ready | can run | running, in order of [`Rank`] |
-//! | running | has a thread | finished, waiting or deferred |
+//! | running | has a thread | finished, waiting, deferred or last |
 //! | waiting | has paused [until a reply](Pause::UntilReply) | ready, when it is [requeued](Schedule::requeue) |
 //! | deferred | has paused [until a thread is idle](Pause::UntilIdle) | running if none is ready; ready if requeued |
+//! | last | has paused [until nothing else is left](Pause::UntilLast) | running if none is ready or deferred; ready if requeued |
 
 use crate::error::{Error, Result};
 use crate::trace::{CpuStopwatch, ParallelTimes};
@@ -45,6 +46,8 @@ pub enum Pause {
     UntilReply,
     /// When its reply has arrived, or sooner if a thread has no ready task to run.
     UntilIdle,
+    /// When its reply has arrived, or sooner if a thread has neither a ready task nor a deferred one to run.
+    UntilLast,
 }
 
 /// A new task that a finished task has found to be needed.
@@ -90,6 +93,7 @@ struct Queue<T> {
     tasks: Vec<TaskRecord<T>>,
     ready: BTreeSet<Rank>,
     deferred: BTreeSet<Rank>,
+    last: BTreeSet<Rank>,
     waiting: BTreeSet<Rank>,
     running: usize,
     /// The failure with the lowest rank so far. After a failure, only tasks with a lower rank than the failed task are
@@ -111,6 +115,7 @@ impl<T> Schedule<T> {
             tasks: Vec::new(),
             ready: BTreeSet::new(),
             deferred: BTreeSet::new(),
+            last: BTreeSet::new(),
             waiting: BTreeSet::new(),
             running: 0,
             first_failure: None,
@@ -149,7 +154,7 @@ impl<T> Schedule<T> {
     /// so that the task does not wait for it.
     pub fn requeue(&self, rank: Rank) {
         let mut queue = self.lock();
-        if queue.waiting.remove(&rank) || queue.deferred.remove(&rank) {
+        if queue.waiting.remove(&rank) || queue.deferred.remove(&rank) || queue.last.remove(&rank) {
             queue.ready.insert(rank);
             self.changed.notify_all();
         } else {
@@ -206,7 +211,7 @@ impl<T> Queue<T> {
     }
 
     fn next_to_run(&self) -> Option<Rank> {
-        self.first_still_needed(&self.ready).or_else(|| self.first_still_needed(&self.deferred))
+        [&self.ready, &self.deferred, &self.last].into_iter().find_map(|ranks| self.first_still_needed(ranks))
     }
 
     /// Returns the lowest of `ranks`. Returns `None` if a task of an even lower rank has failed, since none of `ranks`
@@ -224,6 +229,7 @@ impl<T> Queue<T> {
         let rank = self.next_to_run()?;
         self.ready.remove(&rank);
         self.deferred.remove(&rank);
+        self.last.remove(&rank);
         self.running += 1;
 
         let record = &mut self.tasks[rank.index];
@@ -255,6 +261,7 @@ impl<T> Queue<T> {
         record.task = Some(task);
         match pause {
             Pause::UntilIdle => self.deferred.insert(rank),
+            Pause::UntilLast => self.last.insert(rank),
             Pause::UntilReply if record.was_requeued_while_running => self.ready.insert(rank),
             Pause::UntilReply => self.waiting.insert(rank),
         };

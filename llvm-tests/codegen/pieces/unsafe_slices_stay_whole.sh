@@ -56,6 +56,6 @@ EOF
 # An address-taken kernel.
 expect_slice_is uncut <<'EOF'
 KERNEL other(long *) {}
-__device__ auto kept = other;
-NOINLINE long f(long x) { return x + (long)kept; }
+__device__ void (*kept[])(long *) = {other, k};
+NOINLINE long f(long x) { return x + (long)kept[x]; }
 EOF

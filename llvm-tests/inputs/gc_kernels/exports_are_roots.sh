@@ -25,6 +25,11 @@ expect_library 'api extra member'
 expect_library 'api extra' -Wl,--exclude-libs,libmember.a
 expect_library api -Wl,--version-script=version.map -fuse-ld=mold
 
+# Some linkers export a bitcode member's symbols in spite of --exclude-libs.
+compile_users -flto member.cu
+llvm-ar rc libmember.a member.o
+expect_library 'api extra member' -flto -fuse-ld=lld -Wl,--exclude-libs,libmember.a
+
 expect_kept '' main.o library.o
 expect_kept 'api extra' main.o library.o -rdynamic
 expect_kept api main.o library.o '-Wl,--export-dynamic-symbol=ap*'

@@ -34,6 +34,8 @@ echo 'int cuFuncGetModule(); __attribute__((constructor)) void look_up() { cuFun
 echo 'int cuFuncGetModule() { return 0; }' >driver.c
 clang -c lookup.c driver.c
 expect_doubt "host code calls \`cuFuncGetModule\`" lookup.o driver.o
+clang -shared -fPIC lookup.c -o liblookup.so
+expect_doubt "host code calls \`cuFuncGetModule\`" ./liblookup.so driver.o
 
 # Code that walks the offload entries can launch any kernel.
 echo 'extern char START[]; char *volatile first; __attribute__((constructor)) void walk() { first = START; }' >walk.c

@@ -144,8 +144,11 @@ pub fn find_kernel_uses(
     }
     marker.follow_references();
 
-    if let Some(function) = model::MODULE_LOOKUP_FUNCTIONS.iter().find(|name| marker.is_reached(name.as_bytes())) {
-        return Err(Doubt::LookupByName((*function).to_owned()));
+    for function in model::MODULE_LOOKUP_FUNCTIONS {
+        let is_used_by_library = library_symbols.iter().any(|symbols| symbols.undefined.contains(&function.as_bytes()));
+        if marker.is_reached(function.as_bytes()) || is_used_by_library {
+            return Err(Doubt::LookupByName(function.to_owned()));
+        }
     }
     Ok(marker.kernel_uses(is_asked_about))
 }

@@ -122,7 +122,9 @@ fn excluded_members(line: &HostCommandLine, inputs: &Inputs) -> HashSet<ObjectIn
         let is_named = line.roots.excluded_libraries.iter().any(|name| name == "ALL" || file_name == name.as_str());
         // If offlink has to edit a member, the linker may get copies of any of them, which are then in no archive.
         if is_named && !indices_in(&archive.members).any(|member| inputs.objects[member].needs_copy()) {
-            excluded.extend(indices_in(&archive.members));
+            // GNU ld and gold may export the symbols of a bitcode member, which reach them in an object from LTO.
+            let is_native = |&member: &ObjectIndex| inputs.objects[member].kind != FileKind::Bitcode;
+            excluded.extend(indices_in(&archive.members).filter(is_native));
         }
     }
     excluded
