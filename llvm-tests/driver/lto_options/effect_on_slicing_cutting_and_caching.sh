@@ -4,7 +4,9 @@
 # shellcheck source=llvm-tests/driver/support/lto_options.sh
 source "$SUPPORT/lto_options.sh"
 write_two_kernels amdgpu_kernel >amd.ll
-write_two_kernels ptx_kernel >nvidia.ll
+# NVIDIA's slices are cut only between call trees, so the kernels must share a slice. Small kernels that divide do.
+division='%old = load float, ptr %p\n%new = fdiv float 3.0, %old\nstore float %new, ptr %p'
+write_two_kernels ptx_kernel | sed "s/ret void/$division\n&/" >nvidia.ll
 touch replay
 
 # has_reason PREFIX CULPRIT prints whether a line of OUTPUT has the prefix and, after that, the culprit.
