@@ -25,9 +25,10 @@ use trial::{Counts, Fault, Group};
 
 const SEEDS_PER_GROUP: u64 = 20;
 
-/// Five groups in a row cover each platform. The usual run takes only the first seeds of each.
+/// Five groups in a row cover each platform. The usual run takes only the first seeds of each. LLVM 23 has other
+/// platforms, and needs other groups for each test to meet a dead kernel.
 const USUAL_GROUPS: Range<u64> = match MAJOR {
-    23 => 7..12,
+    23.. => 6..12,
     _ => 0..5,
 };
 const USUAL_SEEDS_PER_GROUP: u64 = 3;
