@@ -12,7 +12,10 @@ compile_for -ffunction-sections -fdata-sections library.cpp
 
 # links SUM RESULT COUNT: links a program that prints the sum, and that must compile so many slices of kernels.
 links() {
-  echo "int f1(), f2(), f3(); int main() { __builtin_printf(\"%d\\n\", $1); }" >main.cpp
+  cat >main.cpp <<EOF
+int f1(), f2(), f3();
+int main() { __builtin_printf("%d\n", $1); }
+EOF
   clang++ -c main.cpp
   relink main.o library.o -Wl,--gc-sections
   expect_count "$3" 'cache miss: kernel'

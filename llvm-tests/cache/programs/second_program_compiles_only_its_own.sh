@@ -23,6 +23,6 @@ compile_for library.cpp large.cpp small.cpp
 run link_for large.o library.o -o large
 relink small.o library.o
 expect_count 1 'cache miss: kernel'
-expect_has 'cache miss: kernel `small0`'
+expect_has "cache miss: kernel \`small0\`"
 run run_on ./app
 expect_output '3 10'

@@ -16,7 +16,10 @@ compile_for -ffunction-sections -fdata-sections library.cpp
 
 # links SUM RESULT KERNEL...: links a program that prints the sum, and that must compile just those kernels.
 links() {
-  echo "long a(), b(), c(), d(); int main() { __builtin_printf(\"%ld\\n\", $1); }" >main.cpp
+  cat >main.cpp <<EOF
+long a(), b(), c(), d();
+int main() { __builtin_printf("%ld\n", $1); }
+EOF
   clang++ -c main.cpp
   relink main.o library.o -Wl,--gc-sections
   expect_count $(($# - 2)) 'cache miss: kernel'

@@ -3,6 +3,7 @@
 # FOR-EACH: TOOLS 12-sm_70 12-sm_80 13-sm_90
 
 source "$ROOT/llvm-tests/support/cuda_releases.sh"
+# shellcheck source=llvm-tests/codegen/support/ptxas_batches.sh
 source "$SUPPORT/ptxas_batches.sh"
 use_cuda "${TOOLS%-*}"
 ARCH=${TOOLS#*-}

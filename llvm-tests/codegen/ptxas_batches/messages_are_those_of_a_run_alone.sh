@@ -1,7 +1,8 @@
 # A warning or an error of ptxas for one kernel of a batch has the names and line numbers of that kernel's own PTX.
 
+# shellcheck source=llvm-tests/codegen/support/ptxas_batches.sh
 source "$SUPPORT/ptxas_batches.sh"
-ARCH=sm_80
+export ARCH=sm_80
 for number in {1..24}; do
   echo "KERNEL plain$number(int *x) { *x += $number; }"
 done >plain.cu

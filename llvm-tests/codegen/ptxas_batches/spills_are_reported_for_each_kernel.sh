@@ -1,7 +1,8 @@
 # ptxas prints the spills of a whole batch, and the report gives each kernel its own.
 
+# shellcheck source=llvm-tests/codegen/support/ptxas_batches.sh
 source "$SUPPORT/ptxas_batches.sh"
-ARCH=sm_80
+export ARCH=sm_80
 for number in {1..12}; do
   count=$((2 * number))
   echo "KERNEL __attribute__((launch_bounds(1024, 2))) sum$number(double *x, int n) {

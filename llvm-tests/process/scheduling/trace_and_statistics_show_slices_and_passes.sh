@@ -10,4 +10,4 @@ expect_has resolve ptxas 'host link' 'slowest slices' "s  kernel \`k" 'cache hit
 jq -r '.traceEvents[].name' trace.json >events
 grep -qx InstCombinePass events
 grep -qx ptxas events
-grep -qx 'kernel `k0` of k\.o for sm_80' events
+grep -qx "kernel \`k0\` of k.o for sm_80" events
