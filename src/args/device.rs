@@ -95,7 +95,8 @@ impl DeviceArgs {
         Ok(())
     }
 
-    /// Applies the option of `clang-sycl-linker` that says which kernels share an image. `--offlink-slice` overrides it.
+    /// Applies the option of `clang-sycl-linker` that says which kernels share an image. `--offlink-slice` overrides
+    /// it.
     fn apply_split_mode(&mut self, mode: &str) -> Result<()> {
         let slice = match mode {
             "translation_unit" => SliceMode::Auto,

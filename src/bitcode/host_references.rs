@@ -1,7 +1,7 @@
 //! Reads which functions and variables of host bitcode refer to which, for the mark phase of `--gc-sections`.
 //!
-//! Each symbol is a node of its own, whether or not the file was compiled with `-ffunction-sections`: LTO removes single
-//! symbols, and the linkers have it put each of the rest into its own section.
+//! Each symbol is a node of its own, whether or not the file was compiled with `-ffunction-sections`: LTO removes
+//! single symbols, and the linkers have it put each of the rest into its own section.
 
 use super::assembly::possible_symbol_names;
 use super::host::read_offload_entry;

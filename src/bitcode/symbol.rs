@@ -85,8 +85,8 @@ fn is_omittable(value: Value) -> bool {
     value.linkage() == Linkage::LinkOnceODR && is_address_insignificant
 }
 
-/// Returns a hash that is equal for equal copies of an inline function, a small constant or a variable in shared memory. Returns `None` for other
-/// definitions, and for one that reaches a local symbol which is not a small constant.
+/// Returns a hash that is equal for equal copies of an inline function, a small constant or a variable in shared
+/// memory. Returns `None` for other definitions, and for one that reaches a local symbol which is not a small constant.
 fn hash_odr_definition(module: &Module, value: Value, kind: SymbolKind) -> Option<Hash> {
     let is_group_shared = kind == SymbolKind::Variable && value.address_space() == symbols::GROUP_SHARED_ADDRESS_SPACE;
     if kind != SymbolKind::Function && !is_group_shared && !is_small_constant(module, value) {

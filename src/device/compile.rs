@@ -297,7 +297,8 @@ impl<'a> JobRequest<'a> {
         JobStep::Finished { result, remote_time: Some(Duration::from_secs_f64(seconds)) }
     }
 
-    /// Compiles the job on this thread once there is memory for it. A small job leaves its text to the assembler's queue.
+    /// Compiles the job on this thread once there is memory for it. A small job leaves its text to the assembler's
+    /// queue.
     fn compile_here(&self, job: Job, blobs: Blobs, span: JobSpan) -> Result<JobStep<JobResult>> {
         let session = self.context.session;
         let queue = self.context.assembler_queue.filter(|queue| queue.accepts(self.weight) && job.may_leave_assembly());
@@ -357,8 +358,8 @@ impl<'a> JobRequest<'a> {
         self.finish_here(&job, &blobs, *result)
     }
 
-    /// Tells the distributor that `weight` instructions took `wall_time` here. It estimates how long the user would wait
-    /// for the remaining jobs, so a busy machine must count as a slow one.
+    /// Tells the distributor that `weight` instructions took `wall_time` here. It estimates how long the user would
+    /// wait for the remaining jobs, so a busy machine must count as a slow one.
     fn record_local_time(&self, weight: u64, wall_time: Duration) {
         if let Some(distributor) = self.context.distributor {
             distributor.record_local_job(weight, wall_time.as_secs_f64());
@@ -418,8 +419,8 @@ impl<'a> JobRequest<'a> {
         Ok((job.with_blobs(hashes), blobs))
     }
 
-    /// Runs and times the job, under LLVM's profiler if a trace is wanted. With `leaves_assembly`, the job stops before the
-    /// external assembler.
+    /// Runs and times the job, under LLVM's profiler if a trace is wanted. With `leaves_assembly`, the job stops before
+    /// the external assembler.
     fn run(&self, job: &Job, blobs: &Blobs, leaves_assembly: bool) -> Result<JobResult> {
         let start = CpuStopwatch::start();
         let options = &self.context.session.options;

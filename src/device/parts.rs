@@ -1,5 +1,5 @@
-//! Extracts *parts*, the bitcode that a compile job (one cached run of the compiler) reads, and keeps each for as long as
-//! an unfinished job needs it.
+//! Extracts *parts*, the bitcode that a compile job (one cached run of the compiler) reads, and keeps each for as long
+//! as an unfinished job needs it.
 //!
 //! A part is a small module with some of the definitions of a larger one. The larger module is either an input of the
 //! link, or optimized code that is cut up to generate its machine code in parallel.

@@ -211,8 +211,8 @@ pub struct EntryPosition {
 }
 
 impl OffloadEntry {
-    /// Returns whether this is a kernel that host code can launch only through the entry's address. SYCL's runtime finds
-    /// its kernels by name, and an OpenMP entry with flags is a constructor or the like.
+    /// Returns whether this is a kernel that host code can launch only through the entry's address. SYCL's runtime
+    /// finds its kernels by name, and an OpenMP entry with flags is a constructor or the like.
     pub fn is_kernel(&self) -> bool {
         matches!(self.model, Model::OpenMp | Model::Cuda | Model::Hip)
             && self.size == 0

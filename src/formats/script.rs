@@ -43,8 +43,8 @@ pub fn commands(text: &str) -> Vec<Command> {
     commands
 }
 
-/// Returns whether [`commands`] gives all that the script `text` says about sections and symbols. Any other command, such
-/// as `SECTIONS` or an assignment, may keep a section.
+/// Returns whether [`commands`] gives all that the script `text` says about sections and symbols. Any other command,
+/// such as `SECTIONS` or an assignment, may keep a section.
 pub fn only_names_inputs(text: &str) -> bool {
     let mut tokens = tokenize(text).into_iter().peekable();
     while let Some(keyword) = tokens.next() {

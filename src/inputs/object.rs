@@ -170,9 +170,9 @@ impl Object {
         Ok(Self { is_edited: true, ..edited })
     }
 
-    /// Returns whether the host linker must not read the object's own file. Either offlink has edited the object, or the
-    /// object is `old_style`: it comes from LLVM 14, whose sections of device code lack the flag that makes a linker drop
-    /// them.
+    /// Returns whether the host linker must not read the object's own file. Either offlink has edited the object, or
+    /// the object is `old_style`: it comes from LLVM 14, whose sections of device code lack the flag that makes a
+    /// linker drop them.
     pub fn needs_copy(&self) -> bool {
         self.old_style || self.is_edited
     }

@@ -112,8 +112,8 @@ impl<'m> Value<'m> {
         String::from_utf8_lossy(bytes).into_owned()
     }
 
-    /// Returns whether the value's name starts with `prefix`. Unlike [`Self::name`], this does not copy a name, which for
-    /// a C++ template may have kilobytes.
+    /// Returns whether the value's name starts with `prefix`. Unlike [`Self::name`], this does not copy a name, which
+    /// for a C++ template may have kilobytes.
     pub fn name_starts_with(self, prefix: &str) -> bool {
         let mut length = 0;
         // SAFETY: LLVM returns `length` bytes, and nothing renames the value while they are read.

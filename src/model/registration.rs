@@ -5,7 +5,8 @@ use super::package::Contents;
 use super::{Host, Model, Package, cuda, hip, openmp, sycl};
 use crate::error::Result;
 
-/// The functions that give host code the module of a registered kernel, in which it can look up any other kernel by name.
+/// The functions that give host code the module of a registered kernel, in which it can look up any other kernel by
+/// name.
 pub const MODULE_LOOKUP_FUNCTIONS: [&str; 3] = ["cuFuncGetModule", "cuKernelGetLibrary", "hipKernelGetLibrary"];
 
 /// The functions of the C library that the registration module calls.

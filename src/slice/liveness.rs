@@ -11,7 +11,8 @@ pub struct Liveness {
     pub gc_roots: NodeSet,
     /// The GC roots and all that they refer to, directly or not.
     pub live: NodeSet,
-    /// What is reached from the kernels and functions that are dropped as unused, or that `--offlink-kernel` leaves out.
+    /// What is reached from the kernels and functions that are dropped as unused, or that `--offlink-kernel` leaves
+    /// out.
     pub used_by_omitted_code: NodeSet,
 }
 
@@ -28,8 +29,8 @@ impl Liveness {
 }
 
 /// Returns whether `root` is a GC root only if other live code refers to it. OpenMP's runtime always defines the RPC
-/// client, which would make the host run a server thread for a program that never calls the host. Only the bitcode's uses can be
-/// followed, so the client stays if machine code, assembly or an option names it.
+/// client, which would make the host run a server thread for a program that never calls the host. Only the bitcode's
+/// uses can be followed, so the client stays if machine code, assembly or an option names it.
 fn is_kept_only_if_used(graph: &Graph, root: Node) -> bool {
     graph.is_in_openmp_runtime(root)
         && graph.symbol(root).name == model::RPC_CLIENT

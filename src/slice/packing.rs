@@ -59,7 +59,8 @@ pub enum AssemblerRuns {
 
 /// Returns the groups that each slice of kernels holds. The anchor's group is left out.
 ///
-/// `kernels` are those of the whole program, in link order. A group with kernels of several files counts as belonging to the file of its first kernel.
+/// `kernels` are those of the whole program, in link order. A group with kernels of several files counts as belonging
+/// to the file of its first kernel.
 pub fn pack(
     analysis: &Analysis,
     costs: &Costs,

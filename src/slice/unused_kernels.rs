@@ -1,8 +1,8 @@
 //! Drops the kernels that no host code can launch, with all that only they use.
 //!
-//! Like `kernel_filter.rs`, this removes *GC roots*, the definitions that are kept even if no bitcode refers to them. It
-//! comes after the phases that decide what escapes, what is anchored and what may be copied. So those still describe the
-//! whole program, and a kernel compiles the same whichever of its neighbours are dropped.
+//! Like `kernel_filter.rs`, this removes *GC roots*, the definitions that are kept even if no bitcode refers to them.
+//! It comes after the phases that decide what escapes, what is anchored and what may be copied. So those still describe
+//! the whole program, and a kernel compiles the same whichever of its neighbours are dropped.
 
 use super::gc_roots::{has_section_bound, names_used_outside_bitcode};
 use super::graph::{Graph, Node, NodeSet};

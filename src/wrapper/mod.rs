@@ -1,8 +1,8 @@
 //! Does all that `clang-linker-wrapper` does:
 //!
 //! 1. Reads the host linker's inputs, and finds the device code in them.
-//! 2. Links that code into an image for each target. With `--gc-sections`, kernels that no host code can launch are left
-//!    out.
+//! 2. Links that code into an image for each target. With `--gc-sections`, kernels that no host code can launch are
+//!    left out.
 //! 3. Puts the images of each programming model (OpenMP, CUDA, HIP or SYCL) into a *package*, such as a fat binary.
 //! 4. Compiles a *registration object*, which holds the packages and hands them to their runtimes at startup.
 //! 5. Runs the host linker, with that object as one more input.
@@ -214,7 +214,8 @@ fn prepare(session: &Session, args: &CommandLine) -> Result<PreparedLink> {
     Ok(PreparedLink { inputs, links, host_kernels, offloads })
 }
 
-/// Compiles and links the device `plans`, writes the reports that were asked for, and returns the images in their packages.
+/// Compiles and links the device `plans`, writes the reports that were asked for, and returns the images in their
+/// packages.
 fn link_packages(session: &Session, args: &CommandLine, inputs: &Inputs, plans: Vec<Plan>) -> Result<Vec<Package>> {
     let linked = device::link(session, plans)?;
 

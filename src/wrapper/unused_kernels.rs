@@ -121,8 +121,8 @@ impl HostKernels {
     }
 }
 
-/// Returns whether the device linker may want a kernel that offlink knows no use of: for a library that only that linker
-/// can read, or for an option such as nvlink's `--kernels-used`.
+/// Returns whether the device linker may want a kernel that offlink knows no use of: for a library that only that
+/// linker can read, or for an option such as nvlink's `--kernels-used`.
 pub fn device_linker_may_want_any(options: &DeviceOptions) -> bool {
     options.has_opaque_libraries || options.symbols.may_hide_symbols
 }

@@ -180,7 +180,8 @@ impl Link {
         self.arguments.extend(library.lto_flag.map(str::to_owned));
         // This spares GNU ld from reading all that the runtimes load.
         self.pass("--allow-shlib-undefined");
-        // With `-no-pie`, LTO makes its offload entries read-only. mold 1.10 gives those an output section of their own.
+        // With `-no-pie`, LTO makes its offload entries read-only. mold 1.10 gives those an output section of their
+        // own.
         let needs_pie = self.linker == Linker::Mold && library.lto_flag.is_some();
         if self.is_shared {
             self.arguments.push("-shared".to_owned());
@@ -345,8 +346,8 @@ impl Link {
         self.reach.add_reference(&function.reach);
     }
 
-    /// Wraps a function in one that launches a second kernel. Linkers differ in which calls they redirect, so the wrapper
-    /// returns the same value.
+    /// Wraps a function in one that launches a second kernel. Linkers differ in which calls they redirect, so the
+    /// wrapper returns the same value.
     fn add_wrap(&mut self) {
         let Some(wrapped) = self.pick_linked(|function| function.is_leaf && function.is_hidden) else { return };
         let extra = self.pick_and_declare(|function| function.is_leaf && function.name != wrapped.name);

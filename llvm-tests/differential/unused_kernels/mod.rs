@@ -1,11 +1,12 @@
 //! With `--gc-sections`, offlink must keep each kernel that the host can launch, and should drop the others.
 //!
 //! The oracle is the host linker. It gets the line that offlink gets, with copies of the objects whose offload entries
-//! point at nothing. Each kernel whose stub, handle or region ID it keeps must be in offlink's image. The generator also
-//! knows kernels that nothing reaches, which must not be in the image, and what the program prints when it runs.
+//! point at nothing. Each kernel whose stub, handle or region ID it keeps must be in offlink's image. The generator
+//! also knows kernels that nothing reaches, which must not be in the image, and what the program prints when it runs.
 //!
-//! Each group of `SEEDS_PER_GROUP` seeds shares a library: four files with about 20 kernels, for one platform and with one
-//! set of compiler flags. A seed adds its own main file, and picks the linker, the kind of output, the archives and the roots.
+//! Each group of `SEEDS_PER_GROUP` seeds shares a library: four files with about 20 kernels, for one platform and with
+//! one set of compiler flags. A seed adds its own main file, and picks the linker, the kind of output, the archives and
+//! the roots.
 //!
 //! `OFFLINK_TEST_SEEDS=FIRST..END` tries other seeds than the usual ones. `--nocapture` shows a line for each.
 

@@ -55,7 +55,8 @@ pub struct Function {
     pub file: usize,
     /// Whether the function has hidden visibility, and so do the tables and classes that were written with it.
     pub is_hidden: bool,
-    /// Whether it calls no other generated function. Only such a function is safe to call before all constructors have run.
+    /// Whether it calls no other generated function. Only such a function is safe to call before all constructors have
+    /// run.
     pub is_leaf: bool,
     /// Whether it has only a weak definition, which `MAIN_FILE` may override.
     pub is_overridable: bool,

@@ -6,12 +6,14 @@ use fastrand::Rng;
 /// What the text of a route needs.
 pub const PROLOGUE: &str = "#define FUNCTION extern \"C\" long\nstatic volatile int zero;\n";
 
-/// Source text that defines the function `$F`. It refers to the function `$A`, whose value is `$a`, and perhaps to `$B`.
+/// Source text that defines the function `$F`. It refers to the function `$A`, whose value is `$a`, and perhaps to
+/// `$B`.
 pub struct Route {
     text: &'static str,
     /// Text for a second file, if the route needs one.
     elsewhere: &'static str,
-    /// Whether `$F` always calls `$A` and returns its value. Otherwise the linker decides what it calls, and it returns 0.
+    /// Whether `$F` always calls `$A` and returns its value. Otherwise the linker decides what it calls, and it returns
+    /// 0.
     always_calls: bool,
     /// Whether a linker may keep `$A` and `$B` even if nothing refers to `$F`.
     pub is_root: bool,
