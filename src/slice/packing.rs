@@ -4,8 +4,9 @@
 //! it and whichever of its neighbours that program drops. That is the rule, and a kernel is *packed* with the
 //! neighbours in its file only where a slice of its own would cost too much.
 //!
-//! The runs of packed kernels depend on their file, and not on the size of the program. A run from which a kernel is
-//! dropped falls apart into single kernels, since no other program is likely to drop just the same ones.
+//! The runs of packed kernels depend on their file, and not on the size of the program. The one exception is a program
+//! with hundreds of tiny kernels, which are packed across files. A run from which a kernel is dropped falls apart into
+//! single kernels, since no other program is likely to drop just the same ones.
 //!
 //! A *group* is a set of kernels and variables that must share a slice. Most groups are one kernel.
 
@@ -16,7 +17,7 @@ use super::{Analysis, libraries};
 use crate::graphs::{self, WeightedItem};
 use crate::model;
 use crate::options::SliceMode;
-use crate::symbols::{DebugDetail, Summary, SymbolKind};
+use crate::symbols::{DebugDetail, INSTRUCTIONS_PER_FUNCTION, Summary, SymbolKind};
 use std::collections::{HashMap, HashSet};
 
 /// The average number of kernels in a run of OpenMP kernels, or of large ones. More kernels would spread the fixed cost
@@ -47,6 +48,16 @@ const COST_OF_ASSEMBLER_HELPERS: u64 = 64;
 /// about a fifth as long as compiling this many.
 const MIN_COST_FOR_OWN_ASSEMBLER_RUN: u64 = 1024;
 
+/// A *tiny* kernel costs at most this much. The fixed cost of a slice is then most of the time that the kernel takes.
+const MAX_COST_OF_TINY_KERNEL: u64 = INSTRUCTIONS_PER_FUNCTION + 32;
+/// From this many tiny kernels on, a slice for each would add most of a second to a link.
+const MANY_TINY_KERNELS: usize = 512;
+/// The most tiny kernels in a run that crosses files.
+const MAX_TINY_KERNELS_PER_RUN: u64 = 42;
+
+/// The groups that would share a slice if no kernel were dropped, each given as its kernels.
+type Run = Vec<Vec<Node>>;
+
 /// How often a target's external assembler, such as ptxas, is started.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AssemblerRuns {
@@ -65,7 +76,6 @@ pub fn pack(
     analysis: &Analysis,
     costs: &Costs,
     kernels: &[Node],
-
     groups: &Groups,
     mode: SliceMode,
     assembler_runs: AssemblerRuns,
@@ -77,28 +87,65 @@ pub fn pack(
     }
     members.remove(&groups.anchor());
 
-    let mut slices = Vec::new();
+    let mut runs: Vec<Run> = Vec::new();
     for file_kernels in kernels.chunk_by(|&a, &b| graph.id(a).unit == graph.id(b).unit) {
         let file_groups: Vec<Vec<Node>> =
             file_kernels.iter().filter_map(|&kernel| members.remove(&groups.find(kernel))).collect();
-        let runs = match mode {
+        let file_runs = match mode {
             SliceMode::Kernel => (0..file_groups.len()).map(|index| vec![index]).collect(),
             // With `SliceMode::None`, every kernel is in the anchor's group already, so there is nothing to pack.
             SliceMode::Auto | SliceMode::None => find_runs(analysis, costs, file_kernels, &file_groups, assembler_runs),
         };
 
-        for run in runs {
-            let is_whole =
-                run.iter().flat_map(|&index| &file_groups[index]).all(|&kernel| analysis.kept.live.contains(kernel));
-            let run_groups = run.iter().map(|&index| groups.find(file_groups[index][0]));
-            if is_whole {
-                slices.push(run_groups.collect());
-            } else {
-                slices.extend(run_groups.map(|group| vec![group]));
-            }
+        for indices in file_runs {
+            runs.push(indices.into_iter().map(|index| file_groups[index].clone()).collect());
+        }
+    }
+    if mode == SliceMode::Auto {
+        runs = pack_tiny_kernels(graph, costs, runs);
+    }
+
+    let mut slices = Vec::new();
+    for run in runs {
+        let run_groups = run.iter().map(|group_kernels| groups.find(group_kernels[0]));
+        if run.iter().flatten().all(|&kernel| analysis.kept.live.contains(kernel)) {
+            slices.push(run_groups.collect());
+        } else {
+            slices.extend(run_groups.map(|group| vec![group]));
         }
     }
     slices
+}
+
+/// Joins the `runs` that are one tiny kernel each, whatever their files, if there are very many of them.
+fn pack_tiny_kernels(graph: &Graph, costs: &Costs, runs: Vec<Run>) -> Vec<Run> {
+    let is_tiny = |run: &Run| {
+        let &[kernel] = &run.concat()[..] else { return false };
+        let summary = &graph.unit(kernel).summary;
+        costs[kernel].total() <= MAX_COST_OF_TINY_KERNEL
+            && !summary.is_openmp
+            && summary.debug_detail < DebugDetail::Full
+    };
+    if runs.iter().filter(|run| is_tiny(run)).count() < MANY_TINY_KERNELS {
+        return runs;
+    }
+
+    let mut packed = Vec::new();
+    let mut tiny = Vec::new();
+    for run in runs {
+        if is_tiny(&run) {
+            tiny.push(run[0][0]);
+        } else {
+            packed.push(run);
+        }
+    }
+
+    let names = stable_names(graph, costs, &tiny);
+    let items: Vec<_> = names.into_iter().map(|name| WeightedItem { name, weight: 1 }).collect();
+    for range in graphs::split_into_runs(&items, MAX_TINY_KERNELS_PER_RUN) {
+        packed.push(tiny[range].iter().map(|&kernel| vec![kernel]).collect());
+    }
+    packed
 }
 
 /// Divides one file's groups, each given as its kernels, into runs. Returns the runs as indices into `file_groups`, in

@@ -512,6 +512,17 @@ mod placing {
     }
 
     #[test]
+    fn only_very_many_tiny_kernels_are_packed_across_files() {
+        for (files, size, largest) in [(600, 10, 30..=42), (500, 10, 1..=1), (600, 100, 1..=1)] {
+            let names: Vec<String> = (0..files).map(|number| format!("k{number}")).collect();
+            let link = TestLink::amd(names.iter().map(|name| object(name, [kernel(name).size(size)])));
+            let counts = kernel_counts(&link, SliceMode::Auto);
+            assert!(largest.contains(counts.iter().max().unwrap()), "{files} files of {size}: {counts:?}");
+            assert_eq!(counts.iter().sum::<usize>(), files);
+        }
+    }
+
+    #[test]
     fn the_slices_of_a_file_do_not_depend_on_the_size_of_the_program() {
         let library = || object("library", many_kernels(512));
         let others = object("a", (0..4000).map(|number| kernel(&format!("other{number}"))));
