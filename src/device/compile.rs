@@ -319,7 +319,7 @@ impl<'a> JobRequest<'a> {
             let queued = QueuedText { label: self.label.clone(), text: object.code.clone(), weight: self.weight };
             let reply = queue.add(session, self.context.task, queued);
             let state = JobState::InAssemblerQueue { job: Box::new(job), blobs, result: Box::new(result), reply };
-            return Ok(JobStep::Paused(Pause::UntilLast, state));
+            return Ok(JobStep::Paused(Pause::Last, state));
         }
         self.finish_here(&job, &blobs, result)
     }

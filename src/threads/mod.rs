@@ -249,7 +249,7 @@ mod tests {
         let result =
             Workers::new(Some(1)).run(vec!["goes last", "defers", "waits", "replies", "plain"], |task, handle| {
                 match task {
-                    "goes last" => return Ok(Step::Paused(Pause::UntilLast, "last")),
+                    "goes last" => return Ok(Step::Paused(Pause::Last, "last")),
                     "defers" => return Ok(Step::Paused(Pause::UntilIdle, "deferred")),
                     "waits" => {
                         *sender.lock().unwrap() = Some(handle.reply_channel().0);

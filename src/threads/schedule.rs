@@ -13,7 +13,7 @@
 //! | running | has a thread | finished, waiting, deferred or last |
 //! | waiting | has paused [until a reply](Pause::UntilReply) | ready, when it is [requeued](Schedule::requeue) |
 //! | deferred | has paused [until a thread is idle](Pause::UntilIdle) | running if none is ready; ready if requeued |
-//! | last | has paused [until nothing else is left](Pause::UntilLast) | running if none is ready or deferred; ready if requeued |
+//! | last | has paused [until nothing else is left](Pause::Last) | running if none is ready or deferred; ready if requeued |
 
 use crate::error::{Error, Result};
 use crate::trace::{CpuStopwatch, ParallelTimes};
@@ -47,7 +47,7 @@ pub enum Pause {
     /// When its reply has arrived, or sooner if a thread has no ready task to run.
     UntilIdle,
     /// When its reply has arrived, or sooner if a thread has neither a ready task nor a deferred one to run.
-    UntilLast,
+    Last,
 }
 
 /// A new task that a finished task has found to be needed.
@@ -261,7 +261,7 @@ impl<T> Queue<T> {
         record.task = Some(task);
         match pause {
             Pause::UntilIdle => self.deferred.insert(rank),
-            Pause::UntilLast => self.last.insert(rank),
+            Pause::Last => self.last.insert(rank),
             Pause::UntilReply if record.was_requeued_while_running => self.ready.insert(rank),
             Pause::UntilReply => self.waiting.insert(rank),
         };
