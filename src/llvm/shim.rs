@@ -140,6 +140,7 @@ unsafe extern "C" {
     // codegen.cpp
     pub fn OfflinkUseInitArray(machine: LLVMTargetMachineRef);
     pub fn OfflinkResetOptions(machine: LLVMTargetMachineRef);
+    pub fn OfflinkSetOptionsForModule(machine: LLVMTargetMachineRef, module: LLVMModuleRef);
     pub fn OfflinkKnowsProcessor(machine: LLVMTargetMachineRef, name: &Text) -> bool;
 
     // contents.cpp

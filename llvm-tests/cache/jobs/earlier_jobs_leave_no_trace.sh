@@ -12,7 +12,10 @@ compile=hipcc
 "$compile" -DGROUP=2 -ffast-math -fgpu-flush-denormals-to-zero -DFEW "$SUPPORT/varied_kernels.cpp" -o 2.o
 # A module with debug information gets a pass manager of its own.
 "$compile" -DGROUP=3 -g -DFEW "$SUPPORT/varied_kernels.cpp" -o 3.o
-link=(offlink link 1.o 2.o 3.o --arch "$ARCH" --slice kernel -j 1 --cache off)
+# Up to LLVM 22, creating an AMDGPU subtarget also sets the machine's options for fast math.
+"$compile" -ffast-math "$SUPPORT/fast_math.cpp" -o 4.o
+"$compile" -ffast-math -DHELPER "$SUPPORT/fast_math.cpp" -o 5.o
+link=(offlink link {1..5}.o --arch "$ARCH" --slice kernel -j 1 --cache off)
 
 "${link[@]}" --save-jobs jobs -o reused
 # Any LLVM option turns the reuse off. This one changes nothing, since no kernel has a cold call.

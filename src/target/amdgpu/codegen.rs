@@ -33,7 +33,9 @@ impl CodeGenerator for Amdgpu {
     }
 
     fn before_optimizing(&self, machine: &Machine, module: &mut Module) -> llvm::Result<()> {
-        workarounds::before_optimizing(machine, module)
+        workarounds::before_optimizing(machine, module)?;
+        machine.set_options_for(module);
+        Ok(())
     }
 
     fn after_optimizing(&self, machine: &Machine, module: &mut Module) {
@@ -41,6 +43,7 @@ impl CodeGenerator for Amdgpu {
     }
 
     fn generate(&self, machine: &Machine, module: &mut Module, file_type: FileType) -> llvm::Result<Vec<u8>> {
+        machine.set_options_for(module);
         workarounds::with_scheduler_lock(module, |module| machine.emit(module, file_type))
     }
 
@@ -52,6 +55,7 @@ impl CodeGenerator for Amdgpu {
         module: &mut Module,
         interface: Option<&PieceInterface>,
     ) -> llvm::Result<Generated> {
+        machine.set_options_for(module);
         let DescribedObject { code, functions, exports } =
             workarounds::with_scheduler_lock(module, |module| machine.emit_described_object(module, interface))?;
         Ok(Generated { code, usage: function_usage::measure(module, functions), exports })
