@@ -1,7 +1,8 @@
 ; Defines a barrier for a partial team: the threads of an OpenMP parallel region that runs on only part of its block.
 ; `partial_teams.rs` says where these functions are called.
-; `partial_teams_amdgpu.ll` or `partial_teams_nvptx.ll` is appended. That file defines `__offlink_wait_for_threads` and
-; `__offlink_pause`, and the shuffles if its hardware needs them. A team is always the first threads of its block.
+; `partial_teams_amdgpu.ll` or `partial_teams_nvptx.ll` is appended. That file defines `__offlink_wait_for_threads`,
+; `__offlink_wait_for_block` and `__offlink_pause`, and the shuffles if its hardware needs them. A team is always the
+; first threads of its block.
 
 ; The low 16 bits count the warps that wait. The high bits count the barriers that the team has passed.
 @__offlink_team_arrivals = internal addrspace(3) global i32 undef, align 4
@@ -68,13 +69,31 @@ done:
   ret void
 }
 
-; Waits for the outermost region's team if it is partial. A team that fills its block skips this extra barrier.
+; Waits for the outermost region's team if it is partial.
 define void @__offlink_wait_if_partial() convergent nounwind "llvm.assume"="ompx_spmd_amenable" {
   %team = call i32 @__offlink_partial_outer_team()
   %is_partial = icmp ne i32 %team, 0
   br i1 %is_partial, label %wait, label %done
 wait:
   call void @__offlink_team_barrier(i32 %team)
+  br label %done
+done:
+  ret void
+}
+
+; Waits for the outermost region's team if it fills its block, which it can only do in SPMD mode.
+define void @__offlink_wait_if_whole_block() convergent nounwind "llvm.assume"="ompx_spmd_amenable" {
+  %mode = call i8 @__kmpc_is_spmd_exec_mode()
+  %is_spmd = icmp ne i8 %mode, 0
+  %in_parallel = call i32 @omp_in_parallel()
+  %has_team = icmp ne i32 %in_parallel, 0
+  %partial_team = call i32 @__offlink_partial_outer_team()
+  %is_not_partial = icmp eq i32 %partial_team, 0
+  %has_spmd_team = and i1 %is_spmd, %has_team
+  %fills_block = and i1 %has_spmd_team, %is_not_partial
+  br i1 %fills_block, label %wait, label %done
+wait:
+  call void @__offlink_wait_for_block()
   br label %done
 done:
   ret void

@@ -11,9 +11,9 @@
 //!   thread runs that whole region.
 //!
 //! So the code that such a region reaches gets shuffles and barriers for the team alone, from `partial_teams.ll`.
-//! A region that is known to fill its block is left as it is.
+//! A region that is known to fill its block keeps the runtime's own.
 //!
-//! The loops with a dynamic schedule also lack a barrier: see [`after_reading_dispatch_state`].
+//! The loops with a dynamic schedule also lack a barrier, in a team of any size: see [`after_reading_dispatch_state`].
 //!
 //! Most of the fix changes only the program's calls of the runtime, and asks the runtime only [`TEAM_QUERIES`]. The part
 //! for dynamic schedules edits the runtime's own functions. Each part is left out if the runtime is not as it expects.
@@ -90,8 +90,10 @@ struct Changes {
     program_barriers: HashSet<usize>,
     /// The barriers inside the runtime's functions for a dynamic schedule.
     runtime_barriers: HashSet<usize>,
-    /// Instructions that need a barrier before them.
+    /// Instructions that need a barrier before them if the team is partial.
     missing_barriers: HashSet<usize>,
+    /// Instructions that need a barrier before them if the team fills its block.
+    missing_block_barriers: HashSet<usize>,
     /// The calls of each of [`SHUFFLES`], at the same index as there.
     shuffles: [HashSet<usize>; 2],
 }
@@ -108,7 +110,7 @@ pub fn fix_partial_teams(machine: &Machine, module: &mut Module, parallel_entrie
     };
     let changes = find_changes(module, gpu, parallel_entries);
     let has_barriers = !changes.program_barriers.is_empty() || !changes.runtime_barriers.is_empty();
-    if !has_barriers && changes.shuffles.iter().all(HashSet::is_empty) {
+    if !has_barriers && changes.missing_block_barriers.is_empty() && changes.shuffles.iter().all(HashSet::is_empty) {
         return Ok(());
     }
 
@@ -127,21 +129,28 @@ pub fn fix_partial_teams(machine: &Machine, module: &mut Module, parallel_entrie
         module.divert_calls(&changes.runtime_barriers, "__offlink_partial_outer_team", "__offlink_team_barrier");
         module.insert_call_before(&changes.missing_barriers, "__offlink_wait_if_partial");
     }
+    module.insert_call_before(&changes.missing_block_barriers, "__offlink_wait_if_whole_block");
     for (calls, (_, replacement)) in changes.shuffles.iter().zip(SHUFFLES) {
         module.set_callee(calls, replacement);
     }
     Ok(())
 }
 
-/// Finds the barriers and shuffles that a partial team may reach.
+/// Finds the barriers and shuffles that a partial team may reach, and the barriers that any team lacks.
 fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Changes {
-    let regions = regions_with_partial_teams(module, parallel_entries);
     let is_defined = |name: &&str| module.function(name).is_some_and(|function| !function.is_declaration());
-    if regions.is_empty() || !TEAM_QUERIES.iter().all(is_defined) {
+    if !TEAM_QUERIES.iter().all(is_defined) {
         return Changes::default();
     }
 
-    let mut changes = Changes { regions: regions.iter().map(|call| call.identity()).collect(), ..Changes::default() };
+    let mut changes =
+        Changes { missing_block_barriers: find_missing_block_barriers(module, gpu), ..Changes::default() };
+    let regions = regions_with_partial_teams(module, parallel_entries);
+    if regions.is_empty() {
+        return changes;
+    }
+
+    changes.regions = regions.iter().map(|call| call.identity()).collect();
     let graph = ReferenceGraph::new(module);
     let reached = graph.reachable_from(&regions);
     for &function in &reached {
@@ -159,6 +168,21 @@ fn find_changes(module: &Module, gpu: &Gpu, parallel_entries: &[&str]) -> Change
         }
     }
     changes
+}
+
+/// Returns the position of the barrier that each function lacks which begins or ends a loop with a dynamic schedule.
+fn find_missing_block_barriers(module: &Module, gpu: &Gpu) -> HashSet<usize> {
+    let mut positions = HashSet::new();
+    for function in module.symbols() {
+        if is_dispatch_boundary(function)
+            && function.is_used()
+            && fits_dispatch_fix(function, gpu)
+            && let Some(instruction) = after_reading_dispatch_state(function)
+        {
+            positions.insert(instruction.identity());
+        }
+    }
+    positions
 }
 
 /// Adds to `changes` the barriers in `function`. If `function` begins or ends a loop with a dynamic schedule, also adds

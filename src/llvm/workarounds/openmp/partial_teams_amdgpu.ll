@@ -3,6 +3,7 @@
 
 declare i32 @llvm.amdgcn.wavefrontsize()
 declare i32 @llvm.amdgcn.workitem.id.x()
+declare void @llvm.amdgcn.s.barrier()
 declare void @llvm.amdgcn.s.sleep(i32)
 declare void @llvm.amdgcn.wave.barrier()
 
@@ -24,6 +25,14 @@ lead:
   br label %done
 done:
   call void @llvm.amdgcn.wave.barrier()
+  fence syncscope("workgroup") acquire
+  ret void
+}
+
+; Waits for the whole workgroup.
+define void @__offlink_wait_for_block() convergent nounwind {
+  fence syncscope("workgroup") release
+  call void @llvm.amdgcn.s.barrier()
   fence syncscope("workgroup") acquire
   ret void
 }

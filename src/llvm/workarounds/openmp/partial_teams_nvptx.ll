@@ -4,6 +4,7 @@ declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare i32 @llvm.nvvm.shfl.sync.down.i32(i32, i32, i32, i32)
 declare i32 @llvm.umin.i32(i32, i32)
 declare void @llvm.nvvm.bar.warp.sync(i32)
+declare void @llvm.nvvm.barrier.sync(i32)
 declare void @llvm.nvvm.barrier.sync.cnt(i32, i32)
 declare void @llvm.nvvm.membar.cta()
 
@@ -45,6 +46,12 @@ lead:
   br label %done
 done:
   call void @llvm.nvvm.bar.warp.sync(i32 %mask)
+  ret void
+}
+
+; Waits for the whole block. Barrier 8 is the one that the runtime uses for threads that may have diverged.
+define void @__offlink_wait_for_block() convergent nounwind {
+  call void @llvm.nvvm.barrier.sync(i32 8)
   ret void
 }
 
