@@ -39,5 +39,6 @@ expect_doubt "host code calls \`cuFuncGetModule\`" ./liblookup.so driver.o
 
 # Code that walks the offload entries can launch any kernel.
 echo 'extern char START[]; char *volatile first; __attribute__((constructor)) void walk() { first = START; }' >walk.c
-clang -c -DSTART="__start_$(llvm-readelf --sections k.o | grep -om1 '[a-z_]*offload[a-z]*_entries')" walk.c
+llvm-readelf --sections k.o >sections
+clang -c -DSTART="__start_$(grep -om1 '[a-z_]*offload[a-z]*_entries' sections)" walk.c
 expect_kept 'unused used' k.o walk.o
