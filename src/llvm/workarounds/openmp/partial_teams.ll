@@ -81,15 +81,17 @@ done:
   ret void
 }
 
-; Waits for the outermost region's team if it fills its block, which it can only do in SPMD mode.
+; Waits for the current team if it fills its block, which it can only do in SPMD mode. A team of one thread, such as
+; that of a nested region, does not wait: the block's other threads may be at a barrier of the outer region, and a
+; barrier here would release them early.
 define void @__offlink_wait_if_whole_block() convergent nounwind "llvm.assume"="ompx_spmd_amenable" {
   %mode = call i8 @__kmpc_is_spmd_exec_mode()
   %is_spmd = icmp ne i8 %mode, 0
-  %in_parallel = call i32 @omp_in_parallel()
-  %has_team = icmp ne i32 %in_parallel, 0
-  %partial_team = call i32 @__offlink_partial_outer_team()
+  %team = call i32 @omp_get_num_threads()
+  %has_others = icmp sgt i32 %team, 1
+  %partial_team = call i32 @__offlink_if_partial(i32 %team)
   %is_not_partial = icmp eq i32 %partial_team, 0
-  %has_spmd_team = and i1 %is_spmd, %has_team
+  %has_spmd_team = and i1 %is_spmd, %has_others
   %fills_block = and i1 %has_spmd_team, %is_not_partial
   br i1 %fills_block, label %wait, label %done
 wait:
