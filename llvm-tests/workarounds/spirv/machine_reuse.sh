@@ -20,4 +20,11 @@ export GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165
 steps=()
 for _ in {1..100}; do steps+=(discard k.ll); done
 one_process spirv64-unknown-unknown "${steps[@]}"
-fault_unless one_process spirv64-unknown-unknown keep-machine "${steps[@]}"
+
+# The use after free goes unnoticed in a few processes of a hundred, so one clean run does not show that LLVM is fixed.
+reuse_always_works() {
+  for _ in {1..20}; do
+    one_process spirv64-unknown-unknown keep-machine "${steps[@]}" || return 1
+  done
+}
+fault_unless reuse_always_works
