@@ -186,6 +186,10 @@ pub struct Symbol {
     pub structural_hash: u64,
     /// The symbols of the same module that this symbol's body, initializer or aliasee uses.
     pub references: Vec<Reference>,
+    /// How the symbol's own module uses it.
+    pub usage: Usage,
+    /// The field is filled in only for a function that is never inlined.
+    pub parameters: Parameters,
     /// The SYCL properties of a definition in a SPIR module.
     pub sycl: Option<Box<SyclTraits>>,
 }
@@ -223,6 +227,55 @@ pub struct Reference {
     /// The use may let the symbol's address escape, unlike a direct call or a plain load. So the code with this use
     /// could write to the symbol, or tell one copy of it from another.
     pub escapes: bool,
+}
+
+/// How some code uses a function, or a variable that is not constant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    /// The number of direct calls.
+    pub calls: u32,
+    /// The hashes of the constant arguments of those calls. Only two different ones are kept.
+    pub constant_arguments: Vec<u64>,
+    pub is_loaded: bool,
+    /// Some store writes a value that is not a constant.
+    pub is_given_unknown_value: bool,
+    /// Some access has an offset that is not a constant.
+    pub is_indexed: bool,
+    /// The address is used other than to load and store.
+    pub is_captured: bool,
+}
+
+impl Usage {
+    pub fn add_constant_arguments(&mut self, hash: u64) {
+        if !self.has_differing_constant_arguments() && !self.constant_arguments.contains(&hash) {
+            self.constant_arguments.push(hash);
+        }
+    }
+
+    pub fn has_differing_constant_arguments(&self) -> bool {
+        self.constant_arguments.len() > 1
+    }
+
+    /// Adds the uses of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.calls += other.calls;
+        for &hash in &other.constant_arguments {
+            self.add_constant_arguments(hash);
+        }
+        self.is_loaded |= other.is_loaded;
+        self.is_given_unknown_value |= other.is_given_unknown_value;
+        self.is_indexed |= other.is_indexed;
+        self.is_captured |= other.is_captured;
+    }
+}
+
+/// What the optimizer could do with the parameters of a function whose callers it sees.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Parameters {
+    /// `argpromotion` might replace a pointer with the few values that the function loads from it.
+    pub has_promotable: bool,
+    /// A constant argument would decide a branch or the target of a call, so the function might be specialized for it.
+    pub has_deciding: bool,
 }
 
 /// The properties that decide which SYCL device images hold a symbol.

@@ -309,6 +309,12 @@ fn offlink_specific_options() -> Vec<Declaration> {
             parse_number,
             |args, size| args.common.options.piece_size = Some(size),
         ),
+        offlink_option("shard-size", Process).hidden().parsed(
+            "N",
+            "Optimize even small slices as shards of N instructions, or with 0 no slice",
+            parse_number,
+            |args, size| args.common.options.shard_size = Some(size),
+        ),
         offlink_option("save-jobs", SideOutput).hidden().path(
             "DIR",
             "Write each job to DIR, for `offlink run-job`",

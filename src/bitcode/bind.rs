@@ -19,6 +19,9 @@ pub enum SliceLinkage {
     /// The symbol is defined outside the slice. If the slice has the symbol's initializer too, the initializer is only
     /// for constant folding. `hidden` is set if another slice defines the symbol and no runtime looks it up.
     Import { hidden: bool },
+    /// The module is a shard, and another shard of its slice defines the symbol. If the module has the symbol's body or
+    /// initializer too, that is only for inlining and constant folding.
+    ImportFromShard,
     /// The symbol is a weak reference that nothing defines.
     Null,
 }
@@ -46,6 +49,34 @@ pub struct Bindings {
     pub externally_initialized: BTreeSet<String>,
     /// AMD's code object version for the whole image.
     pub code_object_version: Option<u64>,
+}
+
+impl Bindings {
+    /// Adds what `source` has for the symbol `name`.
+    pub fn copy_entries(&mut self, name: &str, source: &Self) {
+        fn copy<T: Clone>(name: &str, from: &BTreeMap<String, T>, to: &mut BTreeMap<String, T>) {
+            if let Some(value) = from.get(name) {
+                to.insert(name.to_owned(), value.clone());
+            }
+        }
+        let Self { linkages, layouts, renames, alignments, externally_initialized, code_object_version: _ } = source;
+        copy(name, linkages, &mut self.linkages);
+        copy(name, layouts, &mut self.layouts);
+        copy(name, renames, &mut self.renames);
+        copy(name, alignments, &mut self.alignments);
+        self.externally_initialized.extend(externally_initialized.get(name).cloned());
+    }
+
+    /// Returns the final names of the symbols that the slice defines and does not internalize.
+    pub fn defined_names(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for (name, linkage) in &self.linkages {
+            if matches!(linkage, SliceLinkage::Export { .. } | SliceLinkage::Share) {
+                names.insert(self.renames.get(name).unwrap_or(name).clone());
+            }
+        }
+        names
+    }
 }
 
 /// Links the bitcode of `parts` into one new module for `machine`.
@@ -147,6 +178,13 @@ fn set_slice_linkage(symbol: &mut SymbolMut, linkage: SliceLinkage) {
             // The linker gives a symbol the strictest visibility among its uses, so a symbol that another slice exports
             // must not be hidden here.
             symbol.set_visibility(if hidden { Visibility::Hidden } else { Visibility::Protected });
+        }
+        SliceLinkage::ImportFromShard if symbol.get().is_declaration() => symbol.set_linkage(Linkage::External),
+        SliceLinkage::ImportFromShard => {
+            if symbol.get().is_variable() {
+                symbol.forbid_merging();
+            }
+            symbol.set_linkage(Linkage::AvailableExternally);
         }
         SliceLinkage::Null => symbol.replace_uses_with_null(),
     }

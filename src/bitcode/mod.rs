@@ -3,7 +3,8 @@
 //! offlink never holds a whole program in one module. It reads each input once, to make a [`summary`] of that input's
 //! symbols. From the summaries it plans *slices*: a few kernels with all that they reach, which are optimized as one
 //! module. For each slice it extracts a [`part`] from each input that the slice needs, and links those parts
-//! ([`bind`]). After optimization, a large slice is cut into [`pieces`], whose code is generated separately.
+//! ([`bind`]). A large slice may be optimized as several modules, its [`shards`]. After optimization, it is cut into
+//! [`pieces`], whose code is generated separately.
 
 mod assembly;
 pub mod bind;
@@ -16,8 +17,10 @@ pub mod part;
 pub mod pieces;
 pub mod redirect;
 pub mod rename;
+pub mod shards;
 pub mod summary;
 mod symbol;
+mod usage;
 pub mod uses;
 pub mod version;
 

@@ -1,10 +1,10 @@
 //! Describes one symbol of a module by itself, for the module's summary: the record of the module's symbols that the
 //! rest of the link reads instead of the module's code. `summary.rs` adds the symbol's references to others.
 
-use super::digest;
+use super::{digest, usage};
 use crate::llvm::{Linkage, Module, Value, Visibility};
 use crate::model;
-use crate::symbols::{self, Binding, ImplicitDependency, Symbol, SymbolKind};
+use crate::symbols::{self, Binding, ImplicitDependency, Parameters, Symbol, SymbolKind};
 use crate::target;
 use blake3::Hash;
 
@@ -20,6 +20,7 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
     let kind = symbol_kind(value);
     let binding = binding(value);
     let is_variable = kind == SymbolKind::Variable;
+    let never_inlined = value.has_enum_attribute("noinline");
     Symbol {
         name: value.name(),
         kind,
@@ -36,7 +37,9 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         constant: value.is_constant_variable(),
         unnamed_address: value.has_unnamed_address(),
         externally_initialized: value.is_externally_initialized(),
-        never_inlined: value.has_enum_attribute("noinline"),
+        never_inlined,
+        usage: usage::find_usage(value),
+        parameters: if never_inlined { usage::describe_parameters(value) } else { Parameters::default() },
         section: explicit_section(value),
         implicit_dependency: implicit_dependency(value),
         digest: if binding == Binding::Odr { hash_odr_definition(module, value, kind) } else { None },

@@ -11,7 +11,7 @@ use super::compile::{CompileContext, JobState, JobStep};
 use super::image::{self, Output};
 use super::parts::{self, PartMemo};
 use super::progress::Progress;
-use super::slice_results::{NewPiece, SliceResults};
+use super::slice_results::{NewJob, Phase, SliceResults};
 use super::{Compiled, Plan, SliceIndex, diagnostics, undefined};
 use crate::cluster::{self, Distributor};
 use crate::error::{Error, Result};
@@ -127,14 +127,13 @@ pub fn largest_first(plans: &[&Plan]) -> Vec<PlannedSlice> {
     order
 }
 
-/// Identifies the job of a slice or of one of its pieces. IDs are ordered as one thread would start the jobs.
+/// Identifies one of the jobs of a slice. IDs are ordered as one thread would start the jobs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct JobId {
     /// The position of the slice in [`largest_first`].
     start_position: usize,
     planned: PlannedSlice,
-    /// The index of the piece in its slice, or `None` for the job that optimizes the slice.
-    piece: Option<usize>,
+    phase: Phase,
 }
 
 /// A job as the scheduler holds it between steps.
@@ -154,14 +153,14 @@ fn compile_plans(
     plans: &[&Plan],
 ) -> Result<Vec<Result<Built, RetryReason>>> {
     let mut memos: Vec<_> = plans.iter().map(|plan| parts::memos_for_slices(plan)).collect();
+    let results: Vec<PlanResults> = plans.iter().map(|plan| PlanResults::new(session, plan)).collect();
     let mut jobs = Vec::new();
     for (start_position, planned) in largest_first(plans).into_iter().enumerate() {
-        let id = JobId { start_position, planned, piece: None };
+        let id = JobId { start_position, planned, phase: results[planned.plan].slices[planned.slice].first_phase() };
         let part_memos = std::mem::take(&mut memos[planned.plan][planned.slice]);
         jobs.push(QueuedJob { id, state: JobState::NotStarted, part_memos });
     }
     let progress = Progress::new(session, jobs.len());
-    let results: Vec<PlanResults> = plans.iter().map(|plan| PlanResults::new(session, plan)).collect();
 
     session.workers.run(jobs, |QueuedJob { id, state, part_memos }, task| {
         let plan_results = &results[id.planned.plan];
@@ -169,9 +168,9 @@ fn compile_plans(
         let context = CompileContext { session, distributor, task, assembler_queue, part_memos: &part_memos };
         match plan_results.advance_job(context, id, state)? {
             JobStep::Paused(pause, state) => Ok(Step::Paused(pause, QueuedJob { id, state, part_memos })),
-            JobStep::Finished { result: pieces, remote_time } => {
-                progress.finish_job(pieces.len(), remote_time.is_some());
-                Ok(Step::Finished { followers: piece_jobs(id, pieces), remote_time: remote_time.unwrap_or_default() })
+            JobStep::Finished { result: new_jobs, remote_time } => {
+                progress.finish_job(new_jobs.len(), remote_time.is_some());
+                Ok(Step::Finished { followers: followers(id, new_jobs), remote_time: remote_time.unwrap_or_default() })
             }
         }
     })?;
@@ -180,14 +179,13 @@ fn compile_plans(
     Ok(results.into_iter().map(PlanResults::finish).collect())
 }
 
-/// Returns a job for each of the `pieces` into which the job `slice_job` has cut its slice.
-fn piece_jobs(slice_job: JobId, pieces: Vec<NewPiece>) -> Vec<Follower<QueuedJob>> {
+/// Returns the scheduler's tasks for the `new_jobs` that the job `finished` has found its slice to need.
+fn followers(finished: JobId, new_jobs: Vec<NewJob>) -> Vec<Follower<QueuedJob>> {
     let mut followers = Vec::new();
-    for (index, piece) in pieces.into_iter().enumerate() {
-        let id = JobId { piece: Some(index), ..slice_job };
-        // A piece has one part, which no other job takes.
-        let task = QueuedJob { id, state: JobState::NotStarted, part_memos: vec![PartMemo::default()] };
-        followers.push(Follower { task, dependencies: piece.dependencies });
+    for NewJob { phase, dependencies, part_memo } in new_jobs {
+        let task =
+            QueuedJob { id: JobId { phase, ..finished }, state: JobState::NotStarted, part_memos: vec![part_memo] };
+        followers.push(Follower { task, dependencies });
     }
     followers
 }
@@ -213,7 +211,7 @@ impl<'p> PlanResults<'p> {
     }
 
     /// Runs one step of a job. An error that a retry may fix is recorded, and the job then counts as finished.
-    fn advance_job(&self, context: CompileContext, id: JobId, state: JobState) -> Result<JobStep<Vec<NewPiece>>> {
+    fn advance_job(&self, context: CompileContext, id: JobId, state: JobState) -> Result<JobStep<Vec<NewJob>>> {
         // A failure skips only the jobs with higher IDs. Those with lower IDs still run, so the error that is reported
         // does not depend on which thread was quickest.
         if self.has_failure_before(id) {
@@ -221,10 +219,7 @@ impl<'p> PlanResults<'p> {
         }
 
         let slice = &self.slices[id.planned.slice];
-        let step = crash::with_one_module_retry(self.plan.may_fall_back(), || match id.piece {
-            None => slice.advance_slice(context, state),
-            Some(piece) => slice.advance_piece(context, piece, state),
-        });
+        let step = crash::with_one_module_retry(self.plan.may_fall_back(), || slice.advance(context, id.phase, state));
         match step {
             Err(error) if retry_may_fix(self.plan, &error) => {
                 self.record_failure(FailedJob { id, error });

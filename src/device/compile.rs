@@ -16,21 +16,24 @@ use super::naming::Naming;
 use super::original_names::OriginalNames;
 use super::parts::{Part, PartMemo};
 use super::{Plan, SliceIndex};
+use crate::bitcode::part::Selection;
 use crate::bitcode::pieces::Piece;
 use crate::cache;
-use crate::canonical::Placeholders;
+use crate::canonical::{Placeholders, RenameMap};
 use crate::cluster::{Distributor, OfferStatus, PendingOffer, RemoteResult};
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, Task};
 use crate::model::readable;
-use crate::resolve::Unit;
+use crate::resolve::{Unit, UnitIndex};
 use crate::session::Session;
+use crate::slice::ShardIndex;
 use crate::supervisor::crash;
 use crate::threads::{Pause, Reply, ReplyStatus, TaskHandle};
 use crate::trace::{self, CpuStopwatch, JobKind, JobSpan};
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -41,6 +44,12 @@ const MEMORY_PER_INSTRUCTION: u64 = 8 << 10;
 pub fn memory_for(weight: u64) -> u64 {
     MEMORY_PER_JOB + weight * MEMORY_PER_INSTRUCTION
 }
+
+/// A job's weight is in instructions that are both optimized and compiled. Optimizing alone takes about one in this many
+/// parts of that time.
+const OPTIMIZING_SHARE: u64 = 4;
+/// The same for declaring a shard's functions, and for the job on a slice's skeletons.
+const DECLARING_SHARE: u64 = 16;
 
 /// A time trace leaves out each of LLVM's events that is shorter than this, unless the user gives another limit.
 const DEFAULT_TRACE_GRANULARITY_MICROS: u32 = 500;
@@ -115,15 +124,23 @@ impl<T> JobStep<T> {
     }
 }
 
+/// One shard of a slice.
+pub struct ShardInput<'a> {
+    pub slice_index: SliceIndex,
+    pub index: ShardIndex,
+    /// What the job takes from the results of other jobs. It follows the parts of the inputs.
+    pub other_parts: Vec<Part<'a>>,
+    /// Whether the job only declares the shard's functions, and does not optimize them.
+    pub is_declaring: bool,
+}
+
 /// One piece of an optimized slice.
 pub struct PieceInput<'a> {
     pub slice_index: SliceIndex,
     pub piece_index: usize,
     pub piece: &'a Piece,
-    /// The bitcode of the whole slice.
-    pub bitcode: &'a [u8],
-    /// The hash of that bitcode.
-    pub digest: Hash,
+    /// The piece's bitcode, followed by the bodies of its functions if those are skeletons.
+    pub parts: Vec<Part<'a>>,
 }
 
 /// What the link knows about a job beyond the [`Job`] value, which holds only what decides the result.
@@ -145,17 +162,83 @@ pub struct JobRequest<'a> {
     reason_against_caching: Option<&'a str>,
 }
 
+/// Returns the part that each of `selections` takes from its unit (input module). `rename_maps` and `memos` are in the
+/// same order. There may be no rename maps, and one memo for all parts.
+fn parts_of_units<'a>(
+    plan: &'a Plan,
+    selections: &'a BTreeMap<UnitIndex, Selection>,
+    rename_maps: &'a [RenameMap],
+    memos: &'a [PartMemo],
+) -> Vec<Part<'a>> {
+    let mut parts = Vec::new();
+    for ((index, (&unit, selection)), memo) in selections.iter().enumerate().zip(memos.iter().cycle()) {
+        let Unit { input, digest, .. } = &plan.program.units[unit];
+        let rename_map = rename_maps.get(index);
+        parts.push(Part {
+            name: &input.name,
+            bitcode: &input.image,
+            digest: *digest,
+            selection: Some(selection),
+            rename_map,
+            memo,
+        });
+    }
+    parts
+}
+
 impl<'a> JobRequest<'a> {
     /// Describes the job of the slice at `index`. The slice has one part for each unit (input module) that it uses.
     pub fn for_slice(context: CompileContext<'a>, plan: &'a Plan<'a>, index: SliceIndex, naming: &'a Naming) -> Self {
         let slice = &plan.slices[index];
-        let mut parts = Vec::new();
-        for (part_index, (&unit, selection)) in slice.parts.iter().enumerate() {
-            let Unit { input, digest, .. } = &plan.program.units[unit];
-            let rename_map = naming.rename_maps.get(part_index);
-            let memo = &context.part_memos[part_index];
-            parts.push(Part { name: &input.name, bitcode: &input.image, digest: *digest, selection, rename_map, memo });
+        Self {
+            context,
+            kind: JobKind::Slice,
+            plan,
+            label: format!("{} for {}", slice.label, plan.link.target),
+            file_stem: format!("slice{index}"),
+            parts: parts_of_units(plan, &slice.parts, &naming.rename_maps, context.part_memos),
+            placeholders: &naming.placeholders,
+            weight: slice.weight,
+            reason_against_caching: plan.reason_against_caching(index),
         }
+    }
+
+    /// Describes one of the two jobs of a shard.
+    pub fn for_shard(
+        context: CompileContext<'a>,
+        plan: &'a Plan<'a>,
+        input: ShardInput<'a>,
+        naming: &'a Naming,
+    ) -> Self {
+        let ShardInput { slice_index, index, other_parts, is_declaring } = input;
+        let slice = &plan.slices[slice_index];
+        let shard = &slice.shards[index];
+        let mut parts = parts_of_units(plan, &shard.parts, &naming.shards[index].rename_maps, context.part_memos);
+        parts.extend(other_parts);
+
+        let label = format!("shard {index} ({}) of {} for {}", shard.title, slice.label, plan.link.target);
+        Self {
+            context,
+            kind: JobKind::Shard,
+            plan,
+            label: if is_declaring { format!("the declarations of {label}") } else { label },
+            file_stem: format!("slice{slice_index}.shard{index}"),
+            parts,
+            placeholders: &naming.placeholders,
+            weight: if is_declaring { shard.weight / DECLARING_SHARE } else { shard.weight / OPTIMIZING_SHARE },
+            reason_against_caching: plan.reason_against_caching(slice_index),
+        }
+    }
+
+    /// Describes the job that links the skeletons of a slice's shards, which are its `parts`.
+    pub fn for_skeletons(
+        context: CompileContext<'a>,
+        plan: &'a Plan<'a>,
+        index: SliceIndex,
+        parts: Vec<Part<'a>>,
+        placeholders: &'a Placeholders,
+    ) -> Self {
+        let slice = &plan.slices[index];
         Self {
             context,
             kind: JobKind::Slice,
@@ -163,24 +246,25 @@ impl<'a> JobRequest<'a> {
             label: format!("{} for {}", slice.label, plan.link.target),
             file_stem: format!("slice{index}"),
             parts,
-            placeholders: &naming.placeholders,
-            weight: slice.weight,
+            placeholders,
+            weight: slice.weight / DECLARING_SHARE,
             reason_against_caching: plan.reason_against_caching(index),
         }
     }
 
-    /// Describes the job of a piece. Its only part is taken from the optimized bitcode of its slice.
+    /// Describes the job of a piece.
     pub fn for_piece(
         context: CompileContext<'a>,
         plan: &'a Plan<'a>,
         input: PieceInput<'a>,
         placeholders: &'a Placeholders,
     ) -> Self {
-        let PieceInput { slice_index, piece_index, piece, bitcode, digest } = input;
+        let PieceInput { slice_index, piece_index, piece, parts } = input;
         let name = &plan.slices[slice_index].label;
         // A title is the piece's first function and the number of its other functions. The piece that holds the slice's
         // variables has none.
         let title = match &piece.title {
+            None if piece.is_whole_slice => "all functions".to_owned(),
             None => "variables".to_owned(),
             Some((first, 0)) => format!("`{}`", readable(&placeholders.restored(first.clone()))),
             Some((first, more)) => format!("`{}` and {more} more", readable(&placeholders.restored(first.clone()))),
@@ -191,14 +275,7 @@ impl<'a> JobRequest<'a> {
             plan,
             label: format!("piece {piece_index} ({title}) of {name} for {}", plan.link.target),
             file_stem: format!("slice{slice_index}.piece{piece_index}"),
-            parts: vec![Part {
-                name,
-                bitcode,
-                digest,
-                selection: &piece.selection,
-                rename_map: None,
-                memo: &context.part_memos[0],
-            }],
+            parts,
             placeholders,
             weight: piece.weight,
             reason_against_caching: plan.restrictions.against_caching.as_deref(),

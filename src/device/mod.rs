@@ -23,6 +23,7 @@ mod plan;
 mod progress;
 mod restrictions;
 mod setup;
+mod shard_results;
 mod slice_results;
 mod sycl;
 mod task;

@@ -9,11 +9,14 @@ use super::{Plan, SliceIndex};
 use crate::bitcode::bind::Bindings;
 use crate::bitcode::part::Selection;
 use crate::bitcode::pieces::Cutting;
+use crate::bitcode::shards::Role;
 use crate::canonical::{MARK, Placeholders, RenameMap};
 use crate::job::Settings;
 use crate::model;
-use crate::resolve::Program;
+use crate::resolve::{Program, UnitIndex};
+use crate::slice::{Shard, ShardIndex};
 use crate::symbols::{self, Summary, SymbolIndex};
+use index_vec::IndexVec;
 use std::collections::BTreeMap;
 
 /// The fields of a slice's compile job that hold symbol names. The names are canonical, unless the slice keeps its
@@ -29,6 +32,15 @@ pub struct Naming {
     pub bindings: Bindings,
     /// How to cut the slice into separately generated objects, if it may be cut. Its tag is renamed like a symbol.
     pub cutting: Option<Cutting>,
+    /// The same for each of the slice's shards, if it is optimized as such.
+    pub shards: IndexVec<ShardIndex, ShardNaming>,
+}
+
+/// The fields of a shard's jobs that hold symbol names.
+pub struct ShardNaming {
+    pub rename_maps: Vec<RenameMap>,
+    pub bindings: Bindings,
+    pub roles: BTreeMap<String, Role>,
 }
 
 /// Returns whether the symbols of `program` can be given canonical names, and their original names back afterwards.
@@ -59,8 +71,11 @@ impl Naming {
         let mut placeholders = Placeholders::default();
         let bindings = slice.bindings.clone();
         let mut cutting = plan.cutting(index);
+        let shards = plan.shards(index).into_iter().flatten();
         if !plan.has_canonical_names(index) {
-            return Self { placeholders, rename_maps: Vec::new(), kernels: slice.kernels.clone(), bindings, cutting };
+            let shards = shards.map(ShardNaming::original).collect();
+            let kernels = slice.kernels.clone();
+            return Self { placeholders, rename_maps: Vec::new(), kernels, bindings, cutting, shards };
         }
 
         // A placeholder depends on those that were made before it, so the order of these steps decides the cache key.
@@ -68,18 +83,42 @@ impl Naming {
         for kernel in &slice.kernels {
             kernels.push(placeholders.canonical(kernel));
         }
-        let mut rename_maps = Vec::new();
-        for (&unit, selection) in &slice.parts {
-            let names = names_in_part(&plan.program.units[unit].summary, selection);
-            rename_maps.push(placeholders.rename_map_for(names));
-        }
+        let rename_maps = rename_maps_for(&plan.program, &slice.parts, &mut placeholders);
         let bindings = canonical_bindings(bindings, &mut placeholders);
         if let Some(cutting) = &mut cutting {
             cutting.tag = placeholders.canonical(&cutting.tag);
         }
+        let shards = shards.map(|shard| ShardNaming::canonical(&plan.program, shard, &mut placeholders)).collect();
 
-        Self { placeholders, rename_maps, kernels, bindings, cutting }
+        Self { placeholders, rename_maps, kernels, bindings, cutting, shards }
     }
+}
+
+impl ShardNaming {
+    fn original(shard: &Shard) -> Self {
+        Self { rename_maps: Vec::new(), bindings: shard.bindings.clone(), roles: shard.roles.clone() }
+    }
+
+    fn canonical(program: &Program, shard: &Shard, placeholders: &mut Placeholders) -> Self {
+        Self {
+            rename_maps: rename_maps_for(program, &shard.parts, placeholders),
+            bindings: canonical_bindings(shard.bindings.clone(), placeholders),
+            roles: with_canonical_keys(shard.roles.clone(), placeholders),
+        }
+    }
+}
+
+/// Returns the rename map of each of `parts`.
+fn rename_maps_for(
+    program: &Program,
+    parts: &BTreeMap<UnitIndex, Selection>,
+    placeholders: &mut Placeholders,
+) -> Vec<RenameMap> {
+    let mut rename_maps = Vec::new();
+    for (&unit, selection) in parts {
+        rename_maps.push(placeholders.rename_map_for(names_in_part(&program.units[unit].summary, selection)));
+    }
+    rename_maps
 }
 
 /// Returns the names that a part defines, followed by those that it refers to. A name may occur more than once.

@@ -52,9 +52,9 @@ impl OriginalNames<'_> {
                     self.restore_in_object(object)?;
                 }
             }
-            // A cut is bitcode from which code has yet to be generated, so it must keep its canonical names. A SYCL
-            // image is never given canonical names.
-            Code::Cut(_) | Code::SyclImages(_) => {}
+            // Bitcode from which code has yet to be generated must keep its canonical names. A SYCL image is never given
+            // canonical names.
+            Code::Cut(_) | Code::Declarations(_) | Code::Shard(_) | Code::Refused(_) | Code::SyclImages(_) => {}
         }
         Ok(())
     }

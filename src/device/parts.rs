@@ -37,25 +37,48 @@ pub struct Part<'a> {
     /// The name of the module in messages.
     pub name: &'a str,
     /// The bitcode of the whole module.
-    pub bitcode: &'a [u8],
+    pub bitcode: &'a Bytes,
     /// The hash of `bitcode`.
     pub digest: Hash,
-    pub selection: &'a Selection,
+    /// What the part takes, or `None` if the part is the module as it is.
+    pub selection: Option<&'a Selection>,
     /// The new names of the part's symbols, unless they keep the names that they have.
     pub rename_map: Option<&'a RenameMap>,
     pub memo: &'a Memo,
 }
 
-impl Part<'_> {
+impl<'a> Part<'a> {
+    /// Returns the part that is all of `bitcode`, which an earlier job has made.
+    pub fn whole(name: &'a str, bitcode: &'a Bytes, memo: &'a Memo) -> Self {
+        Self { name, bitcode, digest: blake3::hash(bitcode), selection: None, rename_map: None, memo }
+    }
+
+    /// Returns the part that `selection` takes from `bitcode`, which an earlier job has made.
+    pub fn of_optimized(
+        name: &'a str,
+        bitcode: &'a Bytes,
+        digest: Hash,
+        selection: &'a Selection,
+        memo: &'a Memo,
+    ) -> Self {
+        Self { name, bitcode, digest, selection: Some(selection), rename_map: None, memo }
+    }
+
     /// Returns the hash of the part's bitcode. If the module is unchanged since an earlier link, the hash comes from
     /// the cache, and the module is not parsed.
     pub fn digest(&self, session: &Session) -> Result<Hash> {
+        if self.selection.is_none() {
+            return Ok(self.digest);
+        }
         session.cache.get_or_compute(&self.cache_key(), || Ok(blake3::hash(&self.bitcode()?)))
     }
 
     /// Returns the part's bitcode, which is extracted on first use.
     pub fn bitcode(&self) -> Result<Bytes> {
-        self.memo.get_or_compute(self.cache_key(), || self.extract())
+        match self.selection {
+            Some(selection) => self.memo.get_or_compute(self.cache_key(), || self.extract(selection)),
+            None => Ok(self.bitcode.clone()),
+        }
     }
 
     /// Returns a hash of all that decides the part's bytes.
@@ -63,11 +86,11 @@ impl Part<'_> {
         cache::key(&("part", self.digest, self.selection, self.rename_map))
     }
 
-    fn extract(&self) -> Result<Vec<u8>> {
+    fn extract(&self, selection: &Selection) -> Result<Vec<u8>> {
         // The module has been verified, so a failure here is offlink's and not the input's.
         let what = format!("cutting a part from {}", self.name);
         let extracted = crash::with_activity(&what, || {
-            trace::stage("read bitcode", || part::extract(self.bitcode, self.selection, self.rename_map))
+            trace::stage("read bitcode", || part::extract(self.bitcode, selection, self.rename_map))
         });
         extracted.map_err(|cause| Error::compile(&what, cause))
     }

@@ -3,6 +3,7 @@
 //! A *plan* divides the program into *slices*: groups of kernels, each with a private copy of the code that they reach,
 //! which are compiled and cached separately. For each slice it also decides:
 //!
+//! - Whether the slice is optimized as *shards*, which are groups of its functions.
 //! - Whether the slice may be cut, after optimization, into *pieces* whose code is generated in parallel.
 //! - Whether the slice is compiled under *canonical names*, which lack the inodes, line numbers and hashes that clang
 //!   puts into some symbols. The cached result then survives edits elsewhere.
@@ -17,9 +18,9 @@ use crate::files::write_atomically;
 use crate::inputs::DeviceInput;
 use crate::job::{Memo, Settings};
 use crate::model::sycl;
-use crate::options::{PtxasMode, SliceMode};
+use crate::options::{DeviceOptions, PtxasMode, SliceMode};
 use crate::resolve::Program;
-use crate::slice::{self, AssemblerRuns, ExpectedSymbols, Slice};
+use crate::slice::{self, AssemblerRuns, ExpectedSymbols, Shard, ShardIndex, Slice};
 use crate::supervisor::crash;
 use crate::target::Assembler;
 use crate::trace;
@@ -203,13 +204,22 @@ impl<'link> Plan<'link> {
         }
 
         let Slice { piece_tag, weight, .. } = &self.slices[slice];
-        let piece_size = self.link.options.piece_size;
-        if piece_size.is_none() && *weight < MIN_WEIGHT_TO_CUT {
+        let DeviceOptions { piece_size, shard_size, .. } = self.link.options;
+        if piece_size.is_none() && shard_size.is_none() && *weight < MIN_WEIGHT_TO_CUT {
             return None;
         }
         // The tag is the suffix for the local symbols that pieces share. Slicing gives no tag to a slice whose contents
         // must stay in one object.
         Some(Cutting { tag: piece_tag.clone()?, piece_size })
+    }
+
+    /// Returns the shards in which the slice is optimized, or `None` if it is optimized as one module.
+    pub(super) fn shards(&self, slice: SliceIndex) -> Option<&IndexVec<ShardIndex, Shard>> {
+        let options = &self.link.options;
+        let shards = &self.slices[slice].shards;
+        // Only LLVM's own pipeline is known to have no pass that needs the whole slice before its late ones.
+        let has_lto_pipeline = options.passes.is_none() && options.level() > 0;
+        if shards.is_empty() || !has_lto_pipeline || self.cutting(slice).is_none() { None } else { Some(shards) }
     }
 
     /// Returns the limit on the registers of callees that would fix `error`, if that is below the limit in force.

@@ -1,12 +1,15 @@
 //! Runs the jobs of one slice, and gathers their results from the threads that run them.
 //!
-//! A *slice* is a few kernels with all that they reach, and a *job* is one cached run of the compiler. The first job
-//! optimizes the slice, and either generates its code or cuts it into *pieces*, which are groups of functions or
-//! variables. Each piece is then a job of its own.
+//! A *slice* is a few kernels with all that they reach, and a *job* is one cached run of the compiler. The slice's own job
+//! optimizes it, and either generates its code or cuts it into *pieces*, which are groups of functions or variables. Each
+//! piece is then a job of its own. A large slice may instead be optimized by the [jobs of its shards](ShardResults), after
+//! which its own job only cuts it.
 
 use super::compile::{CompileContext, JobRequest, JobResult, JobState, JobStep, PieceInput};
 use super::naming::Naming;
 use super::original_names::OriginalNames;
+use super::parts::{Part, PartMemo};
+use super::shard_results::ShardResults;
 use super::{Plan, SliceIndex};
 use crate::bitcode::pieces::{Piece, Reach};
 use crate::error::Result;
@@ -14,6 +17,7 @@ use crate::formats;
 use crate::job::{Cut, PieceTask, Task};
 use crate::llvm::{CalleeUsage, PieceInterface};
 use crate::session::Session;
+use crate::slice::ShardIndex;
 use crate::trace::{self, RENAMING};
 use blake3::Hash;
 use std::sync::OnceLock;
@@ -22,16 +26,33 @@ pub struct SliceResults<'p> {
     plan: &'p Plan<'p>,
     slice_index: SliceIndex,
     naming: OnceLock<Naming>,
-    /// The result of the slice's first job.
+    /// Set only if the slice is to be optimized as shards.
+    shards: Option<ShardResults<'p>>,
+    /// The result of the slice's own job.
     slice_result: OnceLock<JobResult>,
-    /// Set only if the first job has cut the slice.
+    /// Set only if that job has cut the slice.
     pieces: OnceLock<PieceResults>,
 }
 
-/// A piece that has just been cut from its slice, and needs a job.
-pub struct NewPiece {
-    /// The indices of the earlier pieces that must be compiled first.
+/// Identifies one of the jobs of a slice. A job comes after all that it waits for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// Lists the jobs of the slice's shards, and compiles nothing.
+    ListShards,
+    Declare(ShardIndex),
+    Optimize(ShardIndex),
+    /// The slice's own job.
+    Slice,
+    Piece(usize),
+}
+
+/// A job that another one has found to be needed.
+pub struct NewJob {
+    pub phase: Phase,
+    /// The indices of the earlier jobs of the same list that must finish first.
     pub dependencies: Vec<usize>,
+    /// Holds the job's parts once they are extracted.
+    pub part_memo: PartMemo,
 }
 
 struct PieceResults {
@@ -44,7 +65,34 @@ struct PieceResults {
 
 impl<'p> SliceResults<'p> {
     pub fn new(plan: &'p Plan, slice_index: SliceIndex) -> Self {
-        Self { plan, slice_index, naming: OnceLock::new(), slice_result: OnceLock::new(), pieces: OnceLock::new() }
+        let shards = ShardResults::new(plan, slice_index);
+        Self {
+            plan,
+            slice_index,
+            naming: OnceLock::new(),
+            shards,
+            slice_result: OnceLock::new(),
+            pieces: OnceLock::new(),
+        }
+    }
+
+    /// Returns the job with which the slice starts.
+    pub fn first_phase(&self) -> Phase {
+        if self.shards.is_some() { Phase::ListShards } else { Phase::Slice }
+    }
+
+    /// Runs one step of the job `phase`. When that finishes, returns the jobs that it has found to be needed.
+    pub fn advance(&self, context: CompileContext, phase: Phase, state: JobState) -> Result<JobStep<Vec<NewJob>>> {
+        let naming = self.naming();
+        let shards = || self.shards.as_ref().expect("the slice has shards");
+        let step = match phase {
+            Phase::ListShards => return Ok(JobStep::finished(shards().list_jobs(context.session))),
+            Phase::Slice => return self.advance_slice(context, state),
+            Phase::Declare(shard) => shards().advance_declare(context, naming, shard, state)?,
+            Phase::Optimize(shard) => shards().advance_optimize(context, naming, shard, state)?,
+            Phase::Piece(piece) => self.advance_piece(context, piece, state)?,
+        };
+        Ok(step.map(|()| Vec::new()))
     }
 
     /// Returns the names under which the slice is compiled, and computes them on first use. They are usually *canonical
@@ -53,73 +101,96 @@ impl<'p> SliceResults<'p> {
         self.naming.get_or_init(|| trace::stage(RENAMING, || Naming::new(self.plan, self.slice_index)))
     }
 
-    /// Runs one step of the slice's first job. When that finishes, returns the pieces that are left to compile.
-    pub fn advance_slice(&self, context: CompileContext, state: JobState) -> Result<JobStep<Vec<NewPiece>>> {
+    /// Runs one step of the slice's own job. When that finishes, returns the pieces that are left to compile.
+    fn advance_slice(&self, context: CompileContext, state: JobState) -> Result<JobStep<Vec<NewJob>>> {
         let naming = self.naming();
-        let request = JobRequest::for_slice(context, self.plan, self.slice_index, naming);
-        let step =
-            request.advance(state, |parts| super::task::for_slice(self.plan, self.slice_index, naming, parts))?;
-        Ok(step.map(|result| self.record_slice_result(context.session, result)))
+        let obstacle = self.shards.as_ref().and_then(|shards| shards.find_obstacle(naming));
+        let step = match &self.shards {
+            Some(shards) if obstacle.is_none() => shards.advance_skeletons(context, naming, state)?,
+            _ => JobRequest::for_slice(context, self.plan, self.slice_index, naming)
+                .advance(state, |parts| super::task::for_slice(self.plan, self.slice_index, naming, parts))?,
+        };
+
+        Ok(step.map(|result| {
+            if let Some(obstacle) = obstacle {
+                self.explain(
+                    context.session,
+                    &format!("is optimized as one module after all, since it has {obstacle}"),
+                );
+            }
+            self.record_slice_result(context.session, result)
+        }))
     }
 
-    /// Stores the `result` of the slice's first job, and returns the pieces into which that job has cut the slice.
-    fn record_slice_result(&self, session: &Session, mut result: JobResult) -> Vec<NewPiece> {
+    /// Prints under `-v` what has become of the slice.
+    fn explain(&self, session: &Session, predicate: &str) {
+        session
+            .runner
+            .explain(|| format!("offlink: {}: slice {} {predicate}", self.plan.link.target, self.slice_index));
+    }
+
+    /// Stores the `result` of the slice's own job, and returns the pieces into which that job has cut the slice.
+    fn record_slice_result(&self, session: &Session, mut result: JobResult) -> Vec<NewJob> {
         let cut = result.compiled.take_cut();
         self.slice_result.get_or_init(|| result);
         let Some(cut) = cut else { return Vec::new() };
 
         let count = cut.pieces.len();
-        session.runner.explain(|| {
-            format!("offlink: {}: slice {} is compiled as {count} pieces", self.plan.link.target, self.slice_index)
-        });
-        let new_pieces = cut
-            .pieces
-            .iter()
-            .map(|piece| NewPiece { dependencies: piece.dependencies.iter().copied().collect() })
-            .collect();
+        if count > 1 {
+            self.explain(session, &format!("is compiled as {count} pieces"));
+        }
+        let mut jobs = Vec::new();
+        for (index, piece) in cut.pieces.iter().enumerate() {
+            let dependencies = piece.dependencies.iter().copied().collect();
+            jobs.push(NewJob { phase: Phase::Piece(index), dependencies, part_memo: PartMemo::default() });
+        }
         let digest = blake3::hash(&cut.bitcode);
         let results = (0..count).map(|_| OnceLock::new()).collect();
         self.pieces.get_or_init(|| PieceResults { cut, digest, results });
-        new_pieces
+        jobs
     }
 
-    /// Runs one step of the job of a piece. A piece is never cut again, so it leaves no new pieces.
-    pub fn advance_piece(
-        &self,
-        context: CompileContext,
-        piece_index: usize,
-        state: JobState,
-    ) -> Result<JobStep<Vec<NewPiece>>> {
+    /// Runs one step of the job of a piece.
+    fn advance_piece(&self, context: CompileContext, piece_index: usize, state: JobState) -> Result<JobStep<()>> {
         let pieces = self.pieces.get().expect("the slice has been cut");
         let piece = &pieces.cut.pieces[piece_index];
         let naming = self.naming();
-        let input = PieceInput {
-            slice_index: self.slice_index,
-            piece_index,
-            piece,
-            bitcode: &pieces.cut.bitcode,
-            digest: pieces.digest,
-        };
 
+        let name = &self.plan.slices[self.slice_index].label;
+        let memo = &context.part_memos[0];
+        let mut parts = vec![if piece.is_whole_slice {
+            Part::whole(name, &pieces.cut.bitcode, memo)
+        } else {
+            Part::of_optimized(name, &pieces.cut.bitcode, pieces.digest, &piece.selection, memo)
+        }];
+        for (&shard, selection) in &piece.bodies {
+            parts.push(self.shards.as_ref().expect("only shards have bodies").bodies(shard, selection, memo));
+        }
+
+        let input = PieceInput { slice_index: self.slice_index, piece_index, piece, parts };
         let request = JobRequest::for_piece(context, self.plan, input, &naming.placeholders);
-        let step = request.advance(state, |parts| {
+        let step = request.advance(state, |inputs| {
             Task::Piece(PieceTask {
-                // `parts` has the hashes of the job's inputs, and a piece has one input.
-                bitcode: parts[0],
-                interface: pieces.interface_for(piece),
+                inputs,
+                interface: if piece.is_whole_slice { None } else { Some(pieces.interface_for(piece)) },
                 tag: naming.cutting.as_ref().expect("the slice has been cut").tag.clone(),
                 register_limit: self.plan.callee_register_limit(self.slice_index),
             })
         })?;
         Ok(step.map(|result| {
             pieces.results[piece_index].get_or_init(|| result);
-            Vec::new()
         }))
     }
 
     /// Merges the results of all jobs, which must have finished, and puts the original names back into the objects.
     pub fn finish(self) -> formats::Result<JobResult> {
+        let naming = self.naming.get().expect("the slice has been compiled");
         let mut whole = self.slice_result.into_inner().expect("the slice has been compiled");
+        if let Some(shards) = self.shards
+            && shards.find_obstacle(naming).is_none()
+        {
+            shards.add_to(&mut whole);
+        }
         if let Some(pieces) = self.pieces.into_inner() {
             for result in pieces.results {
                 let result = result.into_inner().expect("each piece has been compiled");
@@ -128,8 +199,8 @@ impl<'p> SliceResults<'p> {
             }
         }
 
-        let placeholders = &self.naming.get().expect("the slice has been compiled").placeholders;
-        let original_names = OriginalNames { placeholders, family: self.plan.link.target.family() };
+        let original_names =
+            OriginalNames { placeholders: &naming.placeholders, family: self.plan.link.target.family() };
         trace::stage(RENAMING, || original_names.restore_in_result(&mut whole.compiled))?;
         Ok(whole)
     }

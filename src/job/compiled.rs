@@ -5,6 +5,7 @@
 
 use crate::bitcode::calls::Function;
 use crate::bitcode::pieces::Piece;
+use crate::bitcode::shards::Calls;
 use crate::formats::resources::Spills;
 use crate::llvm::{self, CalleeUsage, References};
 use crate::model;
@@ -12,7 +13,7 @@ use crate::remark::Remark;
 use crate::target::{Assembled, ObjectUsage};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Everything that a job produces. The same job always gives the same bytes.
 #[derive(Default, Serialize, Deserialize)]
@@ -38,6 +39,11 @@ pub enum Code {
     Objects(Vec<Object>),
     /// The slice was optimized and cut into pieces, each of which needs a job of its own.
     Cut(Cut),
+    /// The bitcode that declares the functions of a shard, which is some functions of a large slice.
+    Declarations(Bytes),
+    Shard(Box<OptimizedShard>),
+    /// A shard has this, which is not known to work across shards. Its slice must be optimized as one module.
+    Refused(String),
     /// A SYCL image, and perhaps a second one in which each specialization constant has its default value.
     SyclImages(Vec<model::sycl::Image>),
 }
@@ -81,13 +87,36 @@ pub struct Cut {
     pub pieces: Vec<Piece>,
 }
 
+/// A shard that has had all passes but those that must see the whole slice.
+#[derive(Serialize, Deserialize)]
+pub struct OptimizedShard {
+    /// The bitcode of the shard, from which pieces take the bodies of their functions.
+    pub bodies: Bytes,
+    /// The same with a skeleton in place of each function.
+    pub skeletons: Bytes,
+    /// Only the main shard has wrappers.
+    pub wrappers: Option<Wrappers>,
+    /// The calls to functions that the shard does not define.
+    pub calls: Calls,
+}
+
+/// What the optimizer has made of the wrappers that stood for other shards' functions in the main shard.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Wrappers {
+    pub bitcode: Bytes,
+    /// The index of each wrapper among the symbols of `bitcode`, by its name.
+    pub functions: BTreeMap<String, u32>,
+    /// The indices of the constants whose values `bitcode` has.
+    pub constants: BTreeSet<u32>,
+}
+
 impl Compiled {
     /// Returns the objects for the device linker. A SYCL image has none, nor has a slice whose pieces are not yet
     /// compiled.
     pub fn objects(&self) -> &[Object] {
         match &self.code {
             Code::Objects(objects) => objects,
-            Code::Cut(_) | Code::SyclImages(_) => &[],
+            _ => &[],
         }
     }
 
@@ -95,7 +124,7 @@ impl Compiled {
     pub fn generated_object(&mut self) -> Option<&mut Object> {
         match &mut self.code {
             Code::Objects(objects) => objects.first_mut(),
-            Code::Cut(_) | Code::SyclImages(_) => None,
+            _ => None,
         }
     }
 
@@ -103,7 +132,7 @@ impl Compiled {
     pub fn sycl_images(&self) -> &[model::sycl::Image] {
         match &self.code {
             Code::SyclImages(images) => images,
-            Code::Objects(_) | Code::Cut(_) => &[],
+            _ => &[],
         }
     }
 
@@ -126,6 +155,12 @@ impl Compiled {
         objects.extend(added);
         self.warnings.extend(piece.warnings);
         self.remarks.extend(piece.remarks);
+        // If the slice has described skeletons, the piece describes the real functions. But only the slice has seen all
+        // the uses of a function's address.
+        for (name, function) in piece.functions {
+            let is_address_taken = self.functions.get(&name).is_some_and(|skeleton| skeleton.is_address_taken);
+            self.functions.insert(name, Function { is_address_taken, ..function });
+        }
     }
 
     /// Serializes the result.

@@ -1,9 +1,9 @@
-//! Jobs: the compilation of one slice, or of one piece of it, as a plain value that can be hashed, cached and sent to
-//! another machine.
+//! Jobs: the compilation of one slice, or of one shard or piece of it, as a plain value that can be hashed, cached and sent
+//! to another machine.
 //!
 //! A *slice* is a few kernels with all that they reach, which are optimized as one module. A slice is linked from
-//! *parts*: the bitcode that the slice takes from each input. A large slice is then cut into *pieces*, each of which
-//! becomes an object.
+//! *parts*: the bitcode that the slice takes from each input. A large slice may be optimized as several
+//! modules, its *shards*. It is then cut into *pieces*, each of which becomes an object.
 //!
 //! A cache is right only if its key covers all that decides the result. So the key is not made from a hand-written list
 //! of settings. A [`Job`] holds every setting and the hashes of its inputs, and the key is the hash of the whole
@@ -15,15 +15,18 @@ mod compiled;
 mod memo;
 mod object;
 mod piece;
+mod shard;
+mod skeletons;
 mod slice;
 mod sycl;
 
 pub use blobs::Blobs;
-pub use compiled::{Code, Compiled, Cut, Object};
+pub use compiled::{Code, Compiled, Cut, Object, OptimizedShard, Wrappers};
 pub use memo::Memo;
 
 use crate::bitcode::bind::Bindings;
 use crate::bitcode::pieces::Cutting;
+use crate::bitcode::shards::{Calls, Role};
 use crate::cache;
 use crate::error::{Error, Result};
 use crate::llvm::{self, MachineSpec, PieceInterface};
@@ -33,6 +36,7 @@ use crate::target::{self, AssemblerSettings};
 use crate::tools::{Runner, Tool};
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +52,10 @@ pub struct Job {
 pub enum Task {
     /// Optimize a slice. Then generate its code, unless it is cut into pieces.
     Slice(Box<SliceTask>),
+    /// Analyze or optimize one shard of a slice.
+    Shard(Box<ShardTask>),
+    /// Finish a slice whose shards have been optimized, and cut it into pieces.
+    Skeletons(Box<SkeletonsTask>),
     /// Generate the code of one piece.
     Piece(PieceTask),
     /// Make one SYCL image, which is never linked with another.
@@ -73,11 +81,45 @@ pub struct SliceTask {
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct ShardTask {
+    /// The hashes of the shard's parts in link order, and then of the other inputs that `goal` has.
+    pub inputs: Vec<Hash>,
+    pub part_count: usize,
+    /// The linkage, layout and other properties to give to the global symbols once the parts are linked.
+    pub bindings: Bindings,
+    pub roles: BTreeMap<String, Role>,
+    pub goal: ShardGoal,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ShardGoal {
+    /// Declare the functions that other shards may call, with the attributes that their bodies imply.
+    Declare,
+    /// Optimize the shard. Its parts are followed by the declarations of `declaration_count` other shards, and then by its
+    /// wrappers if it has any. `calls` are those that the other shards, which have been optimized, make to it.
+    Optimize { declaration_count: usize, calls: Calls },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SkeletonsTask {
+    /// The hash of the skeletons of each shard that has any.
+    pub inputs: Vec<Hash>,
+    /// The number of each of those shards.
+    pub shards: Vec<usize>,
+    /// The definitions that are not internalized.
+    pub exports: BTreeSet<String>,
+    pub kernels: Vec<String>,
+    pub cutting: Cutting,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct PieceTask {
-    /// The hash of the piece's optimized bitcode.
-    pub bitcode: Hash,
-    /// What the backend must know about the calls between this piece and the other pieces of its slice.
-    pub interface: PieceInterface,
+    /// The hash of the piece's optimized bitcode. If its functions are skeletons, the hashes of the modules with their
+    /// bodies follow.
+    pub inputs: Vec<Hash>,
+    /// What the backend must know about the calls between this piece and the other pieces of its slice, or `None` if the
+    /// piece is the whole slice.
+    pub interface: Option<PieceInterface>,
     /// The suffix that the cut added to the names which pieces share. The job removes the suffix from its messages.
     pub tag: String,
     /// The [`SliceTask::register_limit`] of the piece's slice.
@@ -166,7 +208,9 @@ impl Job {
     pub fn blobs(&self) -> &[Hash] {
         match &self.task {
             Task::Slice(slice) => &slice.parts,
-            Task::Piece(piece) => std::slice::from_ref(&piece.bitcode),
+            Task::Shard(shard) => &shard.inputs,
+            Task::Skeletons(skeletons) => &skeletons.inputs,
+            Task::Piece(piece) => &piece.inputs,
             Task::SyclImage(image) => &image.parts,
         }
     }
@@ -175,7 +219,9 @@ impl Job {
     pub fn with_blobs(mut self, hashes: Vec<Hash>) -> Self {
         match &mut self.task {
             Task::Slice(slice) => slice.parts = hashes,
-            Task::Piece(piece) => piece.bitcode = hashes[0],
+            Task::Shard(shard) => shard.inputs = hashes,
+            Task::Skeletons(skeletons) => skeletons.inputs = hashes,
+            Task::Piece(piece) => piece.inputs = hashes,
             Task::SyclImage(image) => image.parts = hashes,
         }
         self
@@ -195,7 +241,9 @@ impl Job {
         let parts = self.prepare(blobs, job_context)?;
         match &self.task {
             Task::Slice(task) => slice::compile(settings, task, &parts, job_context),
-            Task::Piece(task) => piece::compile(settings, task, parts[0], job_context),
+            Task::Shard(task) => shard::compile(settings, task, &parts, job_context),
+            Task::Skeletons(task) => skeletons::compile(settings, task, &parts, job_context),
+            Task::Piece(task) => piece::compile(settings, task, &parts, job_context),
             Task::SyclImage(task) => sycl::compile(settings, task, &parts, job_context),
         }
     }

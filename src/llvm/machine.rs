@@ -19,6 +19,18 @@ pub struct MachineSpec {
     pub opt_level: u8,
 }
 
+/// A range of the optimizer's pipeline. AMDGPU's pipeline ends with passes that must see all of a slice: those that lay
+/// out LDS, and the attributor after them. For other targets all passes are early.
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub enum PipelineStage {
+    All = 0,
+    /// The passes before the first that lays out LDS.
+    Early = 1,
+    /// The rest. Number 2, which only C++ uses, leaves out those that lay out LDS.
+    Late = 3,
+}
+
 /// An owned `TargetMachine` for position-independent code.
 pub struct Machine {
     /// The pass manager of the last module, if the machine is meant to compile many. This field comes first, so that
@@ -112,6 +124,15 @@ impl Machine {
     /// `workarounds/pass_hooks.h`. `is_openmp` adds the hook that keeps the `openmp-opt` pass from deleting calls that
     /// write to a global.
     pub fn optimize(&self, module: &mut Module, pipeline: &str, is_openmp: bool) -> Result<()> {
+        self.run_passes(module, pipeline, PipelineStage::All, is_openmp)
+    }
+
+    /// Runs one `stage` of `pipeline` on a module that is not OpenMP's, as [`Self::optimize`] would.
+    pub fn optimize_stage(&self, module: &mut Module, pipeline: &str, stage: PipelineStage) -> Result<()> {
+        self.run_passes(module, pipeline, stage, false)
+    }
+
+    fn run_passes(&self, module: &mut Module, pipeline: &str, stage: PipelineStage, is_openmp: bool) -> Result<()> {
         // As in lld's LTO, the loop and SLP vectorizers run from `-O2` on.
         let vectorize = self.opt_level > 1;
         let plugins = process::lock_plugins_if_any();
@@ -121,6 +142,7 @@ impl Machine {
             shim::OfflinkRunPasses(
                 module.raw(),
                 &Text::new(pipeline),
+                stage,
                 self.inner.as_mut_ptr(),
                 vectorize,
                 is_openmp,

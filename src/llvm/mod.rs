@@ -29,6 +29,7 @@ mod pass_schedule;
 mod pieces;
 mod process;
 mod remark;
+mod shards;
 mod shim;
 mod spare_machine;
 mod symbol_mut;
@@ -50,7 +51,7 @@ pub use error::Error;
 pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use linker::Linker;
-pub use machine::{FileType, Machine, MachineSpec};
+pub use machine::{FileType, Machine, MachineSpec, PipelineStage};
 pub use mangling::with_origin;
 pub use module::Module;
 pub use option_files::expand_option_file;
@@ -60,6 +61,7 @@ pub use process::{
     normalize_triple, on_fatal_error, producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;
+pub use shards::{AddressSpaces, body_name};
 pub use spare_machine::{keep_spare_machine, take_spare_machine};
 pub use symbol_mut::SymbolMut;
 pub use sys::{LLVMCallConv as CallingConvention, LLVMOpcode as Opcode};

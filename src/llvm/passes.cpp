@@ -1,6 +1,6 @@
 // What LLVM's C API lacks for running the optimizer: pass plugins, instrumentation, libcall names and time traces.
 
-#include "shim.h"
+#include "passes.h"
 #include "workarounds/pass_hooks.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -23,6 +23,27 @@ void addPlugins(PassBuilder &builder) {
     plugin.registerPassBuilderCallbacks(builder);
 }
 
+// Returns whether the pass with this class name gives the variables in AMDGPU's LDS their addresses. The first such pass
+// starts the late stage of the pipeline.
+bool laysOutLDS(StringRef pass) {
+  return pass.ends_with("LowerExecSyncPass") || pass.ends_with("SwLowerLDSPass") || pass.ends_with("LowerModuleLDSPass");
+}
+
+// A pipeline from which passes can be removed. Printing and parsing a pipeline would lose some of their parameters.
+class StagedPipeline : public ModulePassManager {
+public:
+  void keepOnly(PipelineStage stage) {
+    auto isLDSPass = [](const auto &pass) { return laysOutLDS(pass->name()); };
+    auto firstLate = find_if(Passes, isLDSPass);
+    if (stage == PipelineStage::Early)
+      Passes.erase(firstLate, Passes.end());
+    if (stage == PipelineStage::Late || stage == PipelineStage::LateExceptLDS)
+      Passes.erase(Passes.begin(), firstLate);
+    if (stage == PipelineStage::LateExceptLDS)
+      erase_if(Passes, isLDSPass);
+  }
+};
+
 } // namespace
 
 extern "C" {
@@ -36,11 +57,11 @@ bool OfflinkLoadPlugin(const Text *path, void *message) {
   return true;
 }
 
-// Runs `pipeline` as LLVMRunPasses does, with the loop and SLP vectorizers if `vectorize` is set. `hooksOpenMPOpt` and
-// `hooksLDSLowering` each install one hook of `workarounds/pass_hooks.h`, and `withPlugins` adds the passes of the
-// loaded plugins. If the pipeline does not parse, appends the reason to `message` and returns false.
-bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMachineRef machine, bool vectorize,
-                      bool hooksOpenMPOpt, bool hooksLDSLowering, bool withPlugins, void *message) {
+// Runs one `stage` of `pipeline` as LLVMRunPasses does, with the loop and SLP vectorizers if `vectorize` is set.
+// `hooksOpenMPOpt` and `hooksLDSLowering` each install one hook of `workarounds/pass_hooks.h`, and `withPlugins` adds the
+// passes of the loaded plugins. If the pipeline does not parse, appends the reason to `message` and returns false.
+bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, PipelineStage stage, LLVMTargetMachineRef machine,
+                      bool vectorize, bool hooksOpenMPOpt, bool hooksLDSLowering, bool withPlugins, void *message) {
   LoopAnalysisManager loopAnalyses;
   FunctionAnalysisManager functionAnalyses;
   CGSCCAnalysisManager cgsccAnalyses;
@@ -68,9 +89,10 @@ bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, LLVMTargetMach
   builder.registerCGSCCAnalyses(cgsccAnalyses);
   builder.registerModuleAnalyses(moduleAnalyses);
   builder.crossRegisterProxies(loopAnalyses, functionAnalyses, cgsccAnalyses, moduleAnalyses);
-  ModulePassManager passes;
+  StagedPipeline passes;
   if (!succeeded(builder.parsePassPipeline(passes, pipeline->ref()), message))
     return false;
+  passes.keepOnly(stage);
   passes.run(*unwrap(module), moduleAnalyses);
   ldsHook.checkThatItRan();
   openMPHook.checkThatItRan();

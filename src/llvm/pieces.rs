@@ -17,8 +17,24 @@ pub struct PieceInterface {
     pub entries: BTreeSet<String>,
 }
 
+/// What a module holds when the backend's module passes run on it.
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub(super) enum LoweredContents {
+    /// A slice that was optimized as one module.
+    Slice = 0,
+    /// The real functions of one [shard](super::shards).
+    Shard = 1,
+    /// The skeletons of all shards of a slice.
+    Skeletons = 2,
+}
+
 unsafe extern "C" {
-    fn OfflinkLowerModule(machine: LLVMTargetMachineRef, module: LLVMModuleRef) -> bool;
+    pub(super) fn OfflinkLowerModule(
+        machine: LLVMTargetMachineRef,
+        module: LLVMModuleRef,
+        contents: LoweredContents,
+    ) -> bool;
     fn OfflinkMarkAddressTaken(module: LLVMModuleRef);
     fn OfflinkRetakeAddresses(module: LLVMModuleRef);
     fn OfflinkRecordCallGraphFacts(module: LLVMModuleRef);
@@ -53,8 +69,10 @@ impl Machine {
     /// only the remaining passes. Returns `false`, with the module unchanged, if a remaining pass is not known to give
     /// a function the same code in a piece as in the whole module.
     pub fn lower_module(&self, module: &mut Module) -> Result<bool> {
+        let has_skeletons = module.symbols().into_iter().any(|symbol| symbol.body_location().is_some());
+        let contents = if has_skeletons { LoweredContents::Skeletons } else { LoweredContents::Slice };
         // SAFETY: the machine and the module live through the call.
-        let is_lowered = unsafe { OfflinkLowerModule(self.inner.as_mut_ptr(), module.raw()) };
+        let is_lowered = unsafe { OfflinkLowerModule(self.inner.as_mut_ptr(), module.raw(), contents) };
         module.context.check()?;
         if is_lowered {
             // A dead function gets no code in a whole module. It is erased so that no piece counts that function's

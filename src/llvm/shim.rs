@@ -199,6 +199,7 @@ unsafe extern "C" {
     pub fn OfflinkRunPasses(
         module: LLVMModuleRef,
         pipeline: &Text,
+        stage: super::PipelineStage,
         machine: LLVMTargetMachineRef,
         vectorize: bool,
         hooks_openmp_opt: bool,

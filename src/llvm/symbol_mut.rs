@@ -5,7 +5,7 @@ use super::shim::{self, Text};
 use super::sys::core::*;
 use super::sys::prelude::LLVMValueRef;
 use super::value::Value;
-use super::{Linkage, Visibility, sys};
+use super::{Linkage, Visibility, c_string, sys};
 use std::marker::PhantomData;
 
 /// A symbol that may be changed. This handle stands for the `&mut` borrow of the module, so no [`Value`] of the module
@@ -75,6 +75,14 @@ impl SymbolMut<'_> {
     fn variable(&self) -> inkwell::values::GlobalValue<'_> {
         assert!(self.get().is_variable());
         self.get().as_global()
+    }
+
+    /// Gives a function the string attribute `name`. Other symbols stay as they are.
+    pub fn set_attribute(&mut self, name: &str, value: &str) {
+        if self.get().is_function() {
+            // SAFETY: this is a function, and LLVM copies both C strings.
+            unsafe { LLVMAddTargetDependentFunctionAttr(self.raw, c_string(name).as_ptr(), c_string(value).as_ptr()) }
+        }
     }
 
     /// Removes the string attribute `name` from a function. Other symbols stay as they are.

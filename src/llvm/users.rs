@@ -72,6 +72,33 @@ impl References {
         Self { names: symbols.iter().map(|symbol| symbol.name()).collect(), uses }
     }
 
+    /// Returns the graph of several modules together. Symbols with the same name become one.
+    pub fn merge(graphs: &[Self]) -> Self {
+        let mut merged = Self::default();
+        let mut index_by_name: HashMap<&str, usize> = HashMap::new();
+        for graph in graphs {
+            let mut merged_indices = Vec::new();
+            for name in &graph.names {
+                let next_index = merged.names.len();
+                let index = if name.is_empty() { next_index } else { *index_by_name.entry(name).or_insert(next_index) };
+                if index == next_index {
+                    merged.names.push(name.clone());
+                    merged.uses.push(Vec::new());
+                }
+                merged_indices.push(index);
+            }
+            for (&user, uses) in merged_indices.iter().zip(&graph.uses) {
+                merged.uses[user].extend(uses.iter().map(|&used| merged_indices[used]));
+            }
+        }
+
+        for uses in &mut merged.uses {
+            uses.sort_unstable();
+            uses.dedup();
+        }
+        merged
+    }
+
     /// Returns, for each symbol, whether it is one of `starts` or is reachable from one.
     pub fn reachable_from(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
         let mut is_reached = vec![false; self.names.len()];

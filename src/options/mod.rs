@@ -73,6 +73,8 @@ pub struct DeviceOptions {
     pub no_fallback: bool,
     /// A piece size, in instructions, that applies even to small slices. Only the tests set it.
     pub piece_size: Option<u64>,
+    /// A shard size, in instructions, that applies even to small slices. 0 means no shards. Only the tests set it.
+    pub shard_size: Option<u64>,
     /// The pass pipeline to run in place of `lto<On>`.
     pub passes: Option<String>,
     /// Target features, such as `+ptx85`.

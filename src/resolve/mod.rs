@@ -33,7 +33,7 @@ index_vec::define_index_type! {
 }
 
 /// Identifies one symbol of one unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SymbolId {
     pub unit: UnitIndex,
     pub symbol: SymbolIndex,

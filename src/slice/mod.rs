@@ -27,6 +27,7 @@
 //! | `placement` | Which slice defines each of them |
 //! | `contents` | What else each slice copies or imports |
 //! | `builder`, `debug_info` | What each slice takes from each unit, and the linkage of its symbols |
+//! | `shards` | Which functions of a large slice are optimized apart from the rest |
 
 mod anchor;
 mod builder;
@@ -45,12 +46,14 @@ mod liveness;
 mod odr_copies;
 mod packing;
 mod placement;
+mod shards;
 mod shared_names;
 mod sycl;
 mod unused_kernels;
 
 pub use expected_symbols::ExpectedSymbols;
 pub use packing::AssemblerRuns;
+pub use shards::{MAIN_SHARD, Shard, ShardIndex};
 pub use sycl::split_sycl;
 pub use unused_kernels::HostUses;
 
@@ -64,6 +67,7 @@ use copyability::Copyability;
 use escapes::Escapes;
 use gc_roots::ExternalUses;
 use graph::Graph;
+use index_vec::IndexVec;
 use liveness::Liveness;
 use shared_names::SharedNames;
 use std::collections::BTreeMap;
@@ -96,6 +100,8 @@ pub struct Slice {
     /// slice may be cut into *pieces* that each become an object. A local symbol that several pieces use then becomes
     /// global, and the suffix keeps its name from clashing with another slice's.
     pub piece_tag: Option<String>,
+    /// The groups of functions in which a large slice may be optimized. Any other slice has none.
+    pub shards: IndexVec<ShardIndex, Shard>,
     /// For each kernel that must be in the anchor slice, the reason in words.
     pub anchor_reasons: BTreeMap<String, String>,
 }
@@ -123,6 +129,11 @@ pub fn cut(
         }
     }
     debug_info::divide(program, &mut slices);
+    if mode != SliceMode::None && program.target.family().pieces.is_some() {
+        for slice in &mut slices {
+            slice.shards = shards::divide(&analysis.graph, slice, options.shard_size);
+        }
+    }
 
     Ok((slices, ExpectedSymbols::collect(&analysis, &shared_names, host)))
 }

@@ -8,7 +8,7 @@
 use super::Analysis;
 use super::contents::SliceContents;
 use super::graph::{Graph, Node};
-use crate::symbols::{Binding, is_anonymous_global_name};
+use crate::symbols::{Binding, Symbol, is_anonymous_global_name};
 use crate::{llvm, names};
 use std::collections::HashSet;
 
@@ -47,14 +47,16 @@ impl<'a> SharedNames<'a> {
     }
 }
 
+/// Returns whether `symbol` is data with a name such as `.str.7`. Such names are numbered through the whole file, so an edit
+/// elsewhere changes them.
+pub fn is_anonymous(symbol: &Symbol) -> bool {
+    symbol.unnamed_address && (symbol.name.starts_with('.') || is_anonymous_global_name(&symbol.name))
+}
+
 /// Returns a global name for `node` that no other symbol has, and that the target's assembly can spell.
-fn unique_name(graph: &Graph, node: Node) -> String {
+pub fn unique_name(graph: &Graph, node: Node) -> String {
     let symbol = graph.symbol(node);
-    // Names such as `.str.7` are numbered through the whole file, so an edit elsewhere changes them. The readable start
-    // of the new name leaves such a name out.
-    let is_anonymous_data =
-        symbol.unnamed_address && (symbol.name.starts_with('.') || is_anonymous_global_name(&symbol.name));
-    let stem = if is_anonymous_data {
+    let stem = if is_anonymous(symbol) {
         "data".to_owned()
     } else if names::is_mangled(&symbol.name) && can_spell(graph, &symbol.name) {
         symbol.name.clone()

@@ -21,6 +21,8 @@ const STEP: &str = "step";
 const STAGE: &str = "stage";
 const COMPILED_SLICE: &str = "slice";
 const CACHED_SLICE: &str = "cached slice";
+const COMPILED_SHARD: &str = "shard";
+const CACHED_SHARD: &str = "cached shard";
 const COMPILED_PIECE: &str = "piece";
 const CACHED_PIECE: &str = "cached piece";
 
@@ -70,6 +72,7 @@ pub fn profile_passes<T>(
 #[derive(Clone, Copy)]
 pub enum JobKind {
     Slice,
+    Shard,
     Piece,
 }
 
@@ -103,6 +106,9 @@ impl JobSpan {
         match kind {
             JobKind::Slice => {
                 Self { span: named!("slice"), compiled_category: COMPILED_SLICE, cached_category: CACHED_SLICE }
+            }
+            JobKind::Shard => {
+                Self { span: named!("shard"), compiled_category: COMPILED_SHARD, cached_category: CACHED_SHARD }
             }
             JobKind::Piece => {
                 Self { span: named!("piece"), compiled_category: COMPILED_PIECE, cached_category: CACHED_PIECE }

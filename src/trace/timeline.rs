@@ -8,7 +8,10 @@
 //! tools included, so that it does not grow on a busy machine.
 
 use super::cpu_time::thread_cpu_time;
-use super::{CACHED_PIECE, CACHED_SLICE, COMPILED_PIECE, COMPILED_SLICE, HOST_LINK, ParallelTimes, STAGE, STEP};
+use super::{
+    CACHED_PIECE, CACHED_SHARD, CACHED_SLICE, COMPILED_PIECE, COMPILED_SHARD, COMPILED_SLICE, HOST_LINK, ParallelTimes,
+    STAGE, STEP,
+};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -169,9 +172,10 @@ impl Timeline {
         let mut compiled_jobs = rows(&spans, COMPILED_SLICE);
         let cached_slices = rows(&spans, CACHED_SLICE).len();
         let slices = compiled_jobs.len() + cached_slices;
+        compiled_jobs.extend(rows(&spans, COMPILED_SHARD));
         compiled_jobs.extend(rows(&spans, COMPILED_PIECE));
         let misses = compiled_jobs.len();
-        let hits = cached_slices + rows(&spans, CACHED_PIECE).len();
+        let hits = cached_slices + rows(&spans, CACHED_SHARD).len() + rows(&spans, CACHED_PIECE).len();
 
         let distributed = spans.iter().filter(|span| span.remote_process.is_some()).count();
         // A result that has a source and was not compiled on another machine came from the remote cache.

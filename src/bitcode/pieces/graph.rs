@@ -145,7 +145,7 @@ fn describe_symbol(value: Value, kind: NodeKind, indices: &HashMap<Value, NodeIn
     Node {
         kind,
         is_local: value.is_local(),
-        instructions: instructions.len() as u64,
+        instructions: value.real_instruction_count(),
         callees: callees.into_iter().collect(),
         calls_indirectly,
         is_copied_constant: kind == NodeKind::Variable && value.is_copied_constant(),

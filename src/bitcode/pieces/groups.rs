@@ -14,9 +14,11 @@ use index_vec::{IndexVec, index_vec};
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeMap;
 
-/// About the largest number of pieces in a slice. Each piece reads the symbols of the whole slice, so a larger slice
-/// gets larger pieces rather than more.
+/// Each piece reads the symbols of the whole slice. So a slice with many symbols gets about this many pieces, of
+/// whatever size that takes, unless pieces of [`WEIGHT_PER_SYMBOL`] are smaller.
 const MAX_PIECES: u64 = 64;
+/// A piece that weighs this much for each symbol of its slice spends little of its time on reading those symbols.
+const WEIGHT_PER_SYMBOL: u64 = 2;
 /// The weight of the smallest slice that is cut. A smaller slice is soon compiled, and most links have other slices to
 /// keep the threads busy.
 const MIN_SLICE_WEIGHT: u64 = 8192;
@@ -57,9 +59,10 @@ fn function_weight(instructions: u64) -> u64 {
 pub fn choose_piece_size(module: &Module, usual_size: u64) -> Option<u64> {
     let mut total = 0;
     let mut heaviest = 0;
-    for value in module.symbols() {
+    let symbols = module.symbols();
+    for &value in &symbols {
         if value.is_function() && !value.is_declaration() {
-            let weight = function_weight(value.instructions().len() as u64);
+            let weight = function_weight(value.real_instruction_count());
             total += weight;
             heaviest = heaviest.max(weight);
         }
@@ -69,7 +72,8 @@ pub fn choose_piece_size(module: &Module, usual_size: u64) -> Option<u64> {
     }
 
     // The size grows in steps, so that an edit seldom changes it.
-    Some((total / MAX_PIECES).next_power_of_two().max(usual_size))
+    let size_for_symbols = (total / MAX_PIECES).min(symbols.len() as u64 * WEIGHT_PER_SYMBOL);
+    Some(size_for_symbols.next_power_of_two().max(usual_size))
 }
 
 /// Divides the functions and kernels of `graph` into one group for each piece. No group calls a function of a later

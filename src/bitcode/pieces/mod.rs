@@ -15,7 +15,7 @@ mod graph;
 mod groups;
 mod layout;
 
-use super::part::{self, Selection};
+use super::part::{self, DebugInfo, Selection};
 use crate::llvm::{self, Linkage, Machine, Module, Visibility};
 use crate::names;
 use crate::symbols::DebugDetail;
@@ -25,7 +25,7 @@ use groups::Group;
 use index_vec::IndexVec;
 use layout::PieceLayout;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How to cut one slice.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +55,10 @@ pub struct Piece {
     pub entries: BTreeSet<String>,
     /// Which functions of other pieces count towards the resource usage of this piece.
     pub reach: Reach,
+    /// If the slice's functions are skeletons, the real bodies that the piece takes from each shard.
+    pub bodies: BTreeMap<usize, Selection>,
+    /// The piece is all of a slice that cannot be cut, and is compiled as such a slice is.
+    pub is_whole_slice: bool,
 }
 
 /// The functions of other pieces whose resource usage the backend needs, to give a piece's kernels their registers and
@@ -91,16 +95,80 @@ pub fn cut(
     };
 
     // `lower` runs the backend's module passes, and gives `false` if the passes that remain are not safe on pieces.
-    let is_lowered = rules.lower(machine, module)?;
-    if !is_lowered || !rules.can_cut(module) {
+    if !rules.lower(machine, module)? {
         return Ok(None);
+    }
+    Ok(cut_lowered(module, family, cutting, kernels, piece_size))
+}
+
+/// Plans the pieces of a slice whose functions are all skeletons, and says where each piece finds its real bodies. A slice
+/// that cannot be cut becomes one piece.
+pub fn cut_skeletons(
+    module: &mut Module,
+    family: &Family,
+    cutting: &Cutting,
+    kernels: &[String],
+    machine: &Machine,
+) -> llvm::Result<Vec<Piece>> {
+    let rules = family.pieces.expect("only a family with pieces has shards");
+    let is_lowered = rules.lower(machine, module)?;
+    assert!(is_lowered, "the same passes have been run on each shard");
+    // A function's body is found by its name.
+    module.edit_symbols(|symbol, _| {
+        if symbol.get().is_function() && symbol.get().name().is_empty() {
+            symbol.set_name("unnamed");
+        }
+    });
+
+    let piece_size = cutting.piece_size.or_else(|| groups::choose_piece_size(module, rules.usual_size()));
+    let pieces = piece_size.and_then(|piece_size| cut_lowered(module, family, cutting, kernels, piece_size));
+    let mut pieces = pieces.unwrap_or_else(|| vec![whole_slice(module)]);
+
+    let symbols = module.symbols();
+    let debug_info = if module.debug_detail() == DebugDetail::Full { DebugInfo::Own } else { DebugInfo::All };
+    for piece in &mut pieces {
+        for function in piece.selection.defined.iter().map(|&index| symbols[index as usize]) {
+            let Some(location) = function.body_location() else { continue };
+            let bodies = piece.bodies.entry(location.shard).or_default();
+            bodies.defined.insert(location.symbol);
+            bodies.promoted.insert(location.symbol, llvm::body_name(&function.name()));
+            bodies.debug_info = debug_info.clone();
+        }
+    }
+    module.drop_body_locations();
+    Ok(pieces)
+}
+
+/// Returns the piece that has all of `module`.
+fn whole_slice(module: &Module) -> Piece {
+    let mut piece = Piece { is_whole_slice: true, ..Piece::default() };
+    for (symbol, index) in module.symbols().into_iter().zip(0..) {
+        if !symbol.is_declaration() {
+            piece.selection.defined.insert(index);
+            piece.weight += symbol.real_instruction_count();
+        }
+    }
+    piece
+}
+
+/// Does the work of [`cut`] that follows the backend's module passes.
+fn cut_lowered(
+    module: &mut Module,
+    family: &Family,
+    cutting: &Cutting,
+    kernels: &[String],
+    piece_size: u64,
+) -> Option<Vec<Piece>> {
+    let rules = family.pieces?;
+    if !rules.can_cut(module) {
+        return None;
     }
 
     // There is no graph if some symbol is not known to behave the same with its users in other objects.
-    let Some(graph) = SymbolGraph::build(module, rules, kernels) else { return Ok(None) };
+    let graph = SymbolGraph::build(module, rules, kernels)?;
     let groups = groups::group_functions(&graph, rules, piece_size);
     if !is_worth_cutting(&groups, piece_size, cutting) {
-        return Ok(None);
+        return None;
     }
 
     let mut layout = PieceLayout::new(&graph, groups);
@@ -109,7 +177,7 @@ pub fn cut(
     // A piece may see the initializer of another piece's constant, as `available_externally`. Some backends would emit
     // that as a second definition.
     if layout.imports_values() && !rules.can_import_values() {
-        return Ok(None);
+        return None;
     }
 
     let names = promote_local_symbols(module, family, &cutting.tag, &graph, &shared);
@@ -121,7 +189,7 @@ pub fn cut(
         let (last, others) = pieces.split_last_mut().expect("there are several pieces");
         part::divide_debug_info(&mut last.selection, others.iter_mut().map(|piece| &mut piece.selection));
     }
-    Ok(Some(pieces))
+    Some(pieces)
 }
 
 /// Returns whether there are at least two `groups`, which together weigh more than `piece_size`. Unless the user chose

@@ -4,6 +4,7 @@
 // A module that is large enough to cut is lowered whether or not it is then cut, so the backend gets the same IR with
 // and without cutting.
 
+#include "../shards/skeleton.h"
 #include "codegen.h"
 
 #include "llvm/ADT/SCCIterator.h"
@@ -34,6 +35,12 @@ constexpr StringLiteral passesSafeForPieces[] = {
 constexpr StringLiteral perfHints[] = {"amdgpu-memory-bound", "amdgpu-wave-limiter"};
 // The attribute that lists the hints that a function got in the whole module, which has the bodies of its callees.
 constexpr char recordedHintsAttribute[] = "offlink-perf-hints";
+
+// The attribute that lists the hints that a function got in its shard, even if it has no callee.
+constexpr char hintsInShardAttribute[] = "offlink-perf-hints-in-shard";
+
+// What a module that is lowered holds. `LoweredContents` in `pieces.rs` describes each, and has the same numbers.
+enum class Contents : unsigned { Slice = 0, Shard = 1, Skeletons = 2 };
 
 // Pairs of a function's name and one of its hints.
 using HintsByName = std::set<std::pair<std::string, StringRef>>;
@@ -83,7 +90,7 @@ HintsByName collectPerfHints(Module &module) {
 // The hint pass adds the costs of a function's callees to the function's own cost, and a piece lacks the bodies of
 // those callees. So a caller keeps the hints that it has in the whole module. A function that calls no other definition
 // gets its hints later, from the IR that instruction selection sees, as in `llc`.
-void recordPerfHints(Module &module, const HintsByName &originalHints) {
+void recordPerfHints(Module &module, const HintsByName &originalHints, Contents contents) {
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
@@ -96,7 +103,38 @@ void recordPerfHints(Module &module, const HintsByName &originalHints) {
     }
     if (callsAnotherDefinition(function))
       function.addFnAttr(recordedHintsAttribute, join(hints, ","));
+    if (contents == Contents::Shard)
+      function.addFnAttr(hintsInShardAttribute, join(hints, ","));
   }
+}
+
+// Records the hints of each skeleton that calls into another shard. The costs behind a hint cannot be carried from shard
+// to shard, so such a function has a hint only if it had it in its own shard and those callees have it too. A hint is a
+// ratio of sums, so the function would then also have the hint in the whole module.
+void combinePerfHintsOfShards(Module &module) {
+  auto attributeText = [](const Function &function, StringRef name) {
+    return function.getFnAttribute(name).getValueAsString();
+  };
+  CallGraph graph(module);
+  for (auto component = scc_begin(&graph); !component.isAtEnd(); ++component)
+    for (CallGraphNode *node : *component) {
+      Function *caller = node->getFunction();
+      if (!caller || caller->isDeclaration())
+        continue;
+      SmallVector<StringRef> hints;
+      attributeText(*caller, hintsInShardAttribute).split(hints, ',', /*MaxSplit=*/-1, /*KeepEmpty=*/false);
+      for (CallGraphNode *calleeNode : make_second_range(*node)) {
+        Function *callee = calleeNode->getFunction();
+        if (!callee || callee->isDeclaration() ||
+            attributeText(*callee, shardAttribute) == attributeText(*caller, shardAttribute))
+          continue;
+        erase_if(hints, [&](StringRef hint) { return !attributeText(*callee, hintsInShardAttribute).contains(hint); });
+      }
+      std::string combined = join(hints, ",");
+      caller->addFnAttr(hintsInShardAttribute, combined);
+      if (callsAnotherDefinition(*caller))
+        caller->addFnAttr(recordedHintsAttribute, combined);
+    }
 }
 
 // Replaces a function's hints with those that `recordPerfHints` recorded, if it recorded any.
@@ -164,7 +202,9 @@ extern "C" {
 
 // Runs the passes that need the whole module, and marks the module as lowered. Returns false, with the module
 // unchanged, if the rest of the pipeline is not known to be safe for pieces.
-bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef moduleHandle) {
+//
+// A shard gets all those passes but the layout of LDS, and is not marked. Its skeletons later get all but the hint pass.
+bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef moduleHandle, Contents contents) {
   TargetMachine &machine = *reinterpret_cast<TargetMachine *>(machineHandle);
   Module &module = *unwrap(moduleHandle);
 
@@ -182,7 +222,10 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef module
   Pipeline::Passes wholeModulePasses = pipeline.takeWholeModulePasses();
   if (wholeModulePasses.empty() || !all_of(make_pointee_range(pipeline.passes), isSafeForPieces))
     return false;
-  if (auto hintPass = pipeline.find(perfHintPass); hintPass != pipeline.passes.end())
+  if (contents == Contents::Shard)
+    wholeModulePasses.pop_back();
+  auto hintPass = pipeline.find(perfHintPass);
+  if (hintPass != pipeline.passes.end() && contents != Contents::Skeletons)
     wholeModulePasses.push_back(std::move(*hintPass));
 
   // The immutable passes hold information that the others ask for, such as the target's configuration. `pass` is null
@@ -195,8 +238,12 @@ bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef module
 
   HintsByName originalHints = collectPerfHints(module);
   manager.run(module);
-  recordPerfHints(module, originalHints);
-  module.getOrInsertNamedMetadata(loweredMarker);
+  if (contents == Contents::Skeletons)
+    combinePerfHintsOfShards(module);
+  else
+    recordPerfHints(module, originalHints, contents);
+  if (contents != Contents::Shard)
+    module.getOrInsertNamedMetadata(loweredMarker);
   return true;
 }
 

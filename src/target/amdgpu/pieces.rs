@@ -6,10 +6,11 @@
 use super::Amdgpu;
 use crate::formats;
 use crate::formats::elf_edit::Elf;
-use crate::llvm::{self, Machine, Module, Value};
+use crate::llvm::{self, AddressSpaces, Machine, Module, Value};
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::PieceRules;
 use bytes::Bytes;
+use std::collections::BTreeMap;
 
 const CODE_SECTION: &str = ".text";
 /// The instructions that pad the end of the code: `s_nop 0` and `s_code_end`.
@@ -28,6 +29,24 @@ impl PieceRules for Amdgpu {
     /// Runs the backend's module passes, which lay out LDS.
     fn lower(&self, machine: &Machine, module: &mut Module) -> llvm::Result<bool> {
         machine.lower_module(module)
+    }
+
+    fn lower_shard(&self, machine: &Machine, module: &mut Module) -> llvm::Result<bool> {
+        machine.lower_shard(module)
+    }
+
+    fn run_late_passes_on_shard(
+        &self,
+        machine: &Machine,
+        module: &mut Module,
+        pipeline: &str,
+        received: &BTreeMap<&str, AddressSpaces>,
+    ) -> llvm::Result<Vec<(String, AddressSpaces)>> {
+        machine.run_late_passes_on_shard(module, pipeline, received)
+    }
+
+    fn lays_out_shared_memory(&self) -> bool {
+        true
     }
 
     fn can_cut(&self, module: &Module) -> bool {

@@ -7,8 +7,9 @@
 //! usage and metadata from the cut slice as from the uncut one.
 
 use crate::formats;
-use crate::llvm::{self, Machine, Module, Value};
+use crate::llvm::{self, AddressSpaces, Machine, Module, Value};
 use bytes::Bytes;
+use std::collections::BTreeMap;
 
 pub trait PieceRules: Sync {
     /// Returns the number of IR instructions that offlink aims to put in a piece. Only a very large slice gets larger
@@ -18,6 +19,30 @@ pub trait PieceRules: Sync {
     /// Prepares `module` for the cut, by running the code generation passes that need the whole module. Returns whether
     /// the remaining passes may run on pieces. If not, the module stays one object.
     fn lower(&self, machine: &Machine, module: &mut Module) -> llvm::Result<bool>;
+
+    /// Runs on a *shard*, which has some of a slice's functions, those passes of [`Self::lower`] that change a function's
+    /// instructions. Returns `false` where that method would.
+    fn lower_shard(&self, _machine: &Machine, _module: &mut Module) -> llvm::Result<bool> {
+        Ok(true)
+    }
+
+    /// Runs on a shard the [late passes](llvm::PipelineStage) of `pipeline` that change a function's instructions.
+    /// `received` has the address spaces that other shards pass to its functions. Returns those that it passes in each
+    /// call of another shard's function, if the passes make use of such facts.
+    fn run_late_passes_on_shard(
+        &self,
+        _machine: &Machine,
+        _module: &mut Module,
+        _pipeline: &str,
+        _received: &BTreeMap<&str, AddressSpaces>,
+    ) -> llvm::Result<Vec<(String, AddressSpaces)>> {
+        Ok(Vec::new())
+    }
+
+    /// Returns whether LLVM, and not the device linker, assigns the addresses of the variables in shared memory.
+    fn lays_out_shared_memory(&self) -> bool {
+        false
+    }
 
     /// Returns whether all that is in `module`, after [`Self::lower`], is known to get the same code in pieces. If not,
     /// the module stays one object.
