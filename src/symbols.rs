@@ -170,6 +170,8 @@ pub struct Symbol {
     /// The function calls through a pointer, or gives a runtime a callback that could be any function.
     pub calls_indirectly: bool,
     pub never_inlined: bool,
+    /// The function is `noreturn`.
+    pub never_returns: bool,
     /// The function has a division or a square root for which an assembler, such as ptxas, may add a helper function.
     pub may_need_helpers: bool,
     /// The section that the program chose for the symbol.

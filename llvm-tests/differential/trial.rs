@@ -164,6 +164,8 @@ struct Options {
     relinks: bool,
     /// The value of `--offlink-piece-size`. Without one, these programs are too small to be cut into pieces.
     piece_size: Option<u32>,
+    /// The value of `--offlink-shard-size`. Without one, these programs are too small to be optimized as shards.
+    shard_size: Option<u32>,
 }
 
 impl Options {
@@ -192,7 +194,8 @@ impl Options {
         };
         let relinks = random.u32(..4) == 0;
         let piece_size = random.choice([None, Some(1), Some(1), Some(100)]).unwrap();
-        Self { compile_flags, link_flags, slice_mode, relinks, piece_size }
+        let shard_size = random.choice([None, Some(1), Some(1), Some(100)]).unwrap();
+        Self { compile_flags, link_flags, slice_mode, relinks, piece_size, shard_size }
     }
 }
 
@@ -214,6 +217,9 @@ impl fmt::Display for Options {
         write!(formatter, "compile [{compile_flags}], link [{}], slice {}", self.link_flags, self.slice_mode)?;
         if let Some(size) = self.piece_size {
             write!(formatter, ", pieces of {size}")?;
+        }
+        if let Some(size) = self.shard_size {
+            write!(formatter, ", shards of {size}")?;
         }
         Ok(())
     }
@@ -259,10 +265,13 @@ impl Trial {
         if let Some(size) = self.options.piece_size {
             command += &format!(",--offlink-piece-size={size}");
         }
+        if let Some(size) = self.options.shard_size {
+            command += &format!(",--offlink-shard-size={size}");
+        }
         command
     }
 
-    /// Returns whether the first link compiled more jobs than it had slices. Each further job is a piece.
+    /// Returns whether the first link compiled more jobs than it had slices. Each further job is a shard or a piece.
     fn was_cut_into_pieces(&self) -> bool {
         let log = self.read_text("app.log");
         number_after(&log, "cache misses:") > number_after(&log, "offlink: slices:")

@@ -19,6 +19,7 @@ pub mod redirect;
 pub mod rename;
 pub mod shards;
 pub mod summary;
+pub mod summary_rounds;
 mod symbol;
 mod usage;
 pub mod uses;

@@ -34,8 +34,14 @@ pub fn defined_names(bitcode: &[u8]) -> Result<Vec<String>> {
 
 /// Reads and verifies all of `bitcode`, and returns its summary.
 pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
+    summarize_with_bodies(bitcode, |_| true)
+}
+
+/// Returns the summary of `bitcode` as if it had only the bodies of the functions whose index `is_read` accepts.
+pub(super) fn summarize_with_bodies(bitcode: &[u8], is_read: impl Fn(u32) -> bool) -> Result<Summary> {
     let context = Context::default();
-    let module = load_with_bodies(&context, bitcode)?;
+    let mut module = context.load_lazily(bitcode)?;
+    module.materialize_bodies(is_read)?;
     if module.verify_code().is_err() {
         verify_without_unused_odr_functions(bitcode)?;
     }
@@ -66,19 +72,14 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
     })
 }
 
-fn load_with_bodies<'a>(context: &'a Context, bitcode: &'a [u8]) -> Result<Module<'a>> {
-    let mut module = context.load_lazily(bitcode)?;
-    module.materialize_bodies(|_| true)?;
-    Ok(module)
-}
-
 /// Verifies `bitcode`, apart from the `linkonce_odr` and `weak_odr` functions that nothing in the module uses.
 ///
 /// clang 19 writes an invalid wrapper for each thread-local variable for AMD. The wrapper does no harm unless it is
 /// compiled, and each module is verified again before it is compiled.
 fn verify_without_unused_odr_functions(bitcode: &[u8]) -> Result<()> {
     let context = Context::default();
-    let mut module = load_with_bodies(&context, bitcode)?;
+    let mut module = context.load_lazily(bitcode)?;
+    module.materialize_bodies(|_| true)?;
     module.drop_definitions(|value| value.is_function() && binding(value) == Binding::Odr && !value.is_used());
     module.verify_code()
 }

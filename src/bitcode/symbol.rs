@@ -38,6 +38,7 @@ pub fn describe(module: &Module, value: Value) -> Symbol {
         unnamed_address: value.has_unnamed_address(),
         externally_initialized: value.is_externally_initialized(),
         never_inlined,
+        never_returns: value.has_enum_attribute("noreturn"),
         usage: usage::find_usage(value),
         parameters: if never_inlined { usage::describe_parameters(value) } else { Parameters::default() },
         section: explicit_section(value),

@@ -45,7 +45,12 @@ fn slice_task() -> SliceTask {
 }
 
 fn piece_task() -> PieceTask {
-    PieceTask { bitcode: hash("a"), interface: PieceInterface::default(), tag: "tag".into(), register_limit: None }
+    PieceTask {
+        inputs: vec![hash("a")],
+        interface: Some(PieceInterface::default()),
+        tag: "tag".into(),
+        register_limit: None,
+    }
 }
 
 fn sycl_task() -> SyclImageTask {
@@ -170,11 +175,13 @@ fn each_binding_changes_the_key() {
 #[test]
 fn each_field_of_a_piece_changes_the_key() {
     let edits: &[Edit<PieceTask>] = &[
-        ("bitcode", |task| task.bitcode = hash("x")),
+        ("bitcode", |task| task.inputs.push(hash("x"))),
         ("callees' usage", |task| {
-            task.interface.imports = serde_json::from_str(r#"{"register_masks": {"callee": "ff"}}"#).unwrap();
+            task.interface.as_mut().unwrap().imports =
+                serde_json::from_str(r#"{"register_masks": {"callee": "ff"}}"#).unwrap();
         }),
-        ("called functions", |task| task.interface.entries = ["x".into()].into()),
+        ("called functions", |task| task.interface.as_mut().unwrap().entries = ["x".into()].into()),
+        ("whole slice", |task| task.interface = None),
         ("tag", |task| task.tag.clear()),
         ("register limit", |task| task.register_limit = Some(32)),
     ];

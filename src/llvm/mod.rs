@@ -83,6 +83,12 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xC0\xDE") || bytes.starts_with(b"\xDE\xC0\x17\x0B")
 }
 
+/// Returns how many bytes of `bitcode` are the bodies of its functions, without reading those.
+pub fn bytes_of_bodies(bitcode: &[u8]) -> usize {
+    // SAFETY: the bytes live through the call.
+    unsafe { shim::OfflinkBytesOfBodies(&shim::Text::new(bitcode)) }
+}
+
 /// Returns the text of a message that LLVM allocated, without trailing white space, and frees the message.
 ///
 /// # Safety

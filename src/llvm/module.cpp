@@ -6,6 +6,8 @@
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/Bitcode/LLVMBitCodes.h"
+#include "llvm/Bitstream/BitstreamReader.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Verifier.h"
 
@@ -20,6 +22,33 @@ bool OfflinkProducer(const Text *bitcode, void *out) {
     return succeeded(producer.takeError(), out);
   append(out, *producer);
   return true;
+}
+
+// Returns how many bytes of `bitcode` are the bodies of its functions. For damaged bitcode the result means nothing.
+size_t OfflinkBytesOfBodies(const Text *bitcode) {
+  constexpr unsigned magicBits = 32;
+  BitstreamCursor stream(bitcode->ref());
+  Error error = stream.JumpToBit(magicBits);
+  uint64_t bits = 0;
+  bool isInModule = false;
+  while (!error) {
+    BitstreamEntry entry;
+    if ((error = stream.advance().moveInto(entry)) || entry.Kind == BitstreamEntry::EndBlock ||
+        entry.Kind == BitstreamEntry::Error)
+      break;
+
+    uint64_t start = stream.GetCurrentBitNo();
+    if (entry.Kind == BitstreamEntry::Record) {
+      error = stream.skipRecord(entry.ID).takeError();
+    } else if (entry.ID == bitc::MODULE_BLOCK_ID && !isInModule) {
+      isInModule = true;
+      error = stream.EnterSubBlock(entry.ID);
+    } else if (!(error = stream.SkipBlock()) && entry.ID == bitc::FUNCTION_BLOCK_ID) {
+      bits += stream.GetCurrentBitNo() - start;
+    }
+  }
+  consumeError(std::move(error));
+  return bits / CHAR_BIT;
 }
 
 // Returns a module that borrows `bitcode`, and reads function bodies and metadata only when they are materialized.

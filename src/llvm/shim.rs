@@ -176,6 +176,7 @@ unsafe extern "C" {
 
     // module.cpp
     pub fn OfflinkProducer(bitcode: &Text, out: *mut c_void) -> bool;
+    pub fn OfflinkBytesOfBodies(bitcode: &Text) -> usize;
     pub fn OfflinkLoadLazily(context: LLVMContextRef, bitcode: &Text, message: *mut c_void) -> LLVMModuleRef;
     pub fn OfflinkMaterializeAll(module: LLVMModuleRef, message: *mut c_void) -> bool;
     pub fn OfflinkMaterializeMetadata(module: LLVMModuleRef, message: *mut c_void) -> bool;

@@ -3,6 +3,7 @@
 //! A *summary* lists the symbols that a module defines and uses. A *unit* is one input's device module with its
 //! summary.
 
+use super::large_inputs;
 use super::unit::{self, KernelDigests, Unit};
 use crate::error::Result;
 use crate::inputs::DeviceInput;
@@ -10,6 +11,7 @@ use crate::options::symbols::SymbolOptions;
 use crate::session::Session;
 use crate::target::Target;
 use std::path::Path;
+use std::sync::Mutex;
 
 /// All that resolution needs besides its arguments. A method that takes several inputs may read them in parallel,
 /// and returns one result for each, in order.
@@ -40,7 +42,12 @@ pub struct SessionContext<'a> {
 
 impl Context for SessionContext<'_> {
     fn read_units(&self, inputs: &[&DeviceInput]) -> Result<Vec<Unit>> {
-        self.session.workers.map(inputs, |input| Unit::read(self.session, self.target, input, self.options))
+        let large = large_inputs::summarize(self.session, self.target, inputs)?;
+        let inputs: Vec<_> = inputs.iter().zip(large.into_iter().map(Mutex::new)).collect();
+        self.session.workers.map(&inputs, |(input, large)| {
+            let large = large.lock().expect("no holder panics").take();
+            Unit::read(self.session, self.target, input, self.options, large)
+        })
     }
 
     fn defined_names(&self, inputs: &[&DeviceInput]) -> Result<Vec<Vec<String>>> {

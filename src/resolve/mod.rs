@@ -7,6 +7,7 @@
 mod collisions;
 mod context;
 mod diagnostics;
+mod large_inputs;
 mod members;
 mod patterns;
 mod prevailing;

@@ -2,6 +2,7 @@
 //!
 //! What is read from bitcode is cached by the hash of the bytes, so an unchanged input is not parsed again.
 
+use super::large_inputs::LargeInput;
 use crate::bitcode::digest::{self, KernelDigest};
 use crate::bitcode::{self, kernel_alias, redirect, summary, version};
 use crate::error::{Error, Result};
@@ -36,14 +37,19 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// Summarizes `input`, checks that it is for `target`, and makes the edits that must precede resolution.
+    /// Summarizes `input`, checks that it is for `target`, and makes the edits that must precede resolution. `large` is
+    /// the input with its summary, if it was large enough to be summarized beforehand.
     pub(super) fn read(
         session: &Session,
         target: &Target,
         input: &DeviceInput,
         options: &SymbolOptions,
+        large: Option<LargeInput>,
     ) -> Result<Self> {
-        let unit = Self::summarize(session, target, snapshot(input))?;
+        let unit = match large {
+            Some(LargeInput { input, digest, summary }) => Self::with_summary(target, input, digest, summary)?,
+            None => Self::summarize(session, target, snapshot(input))?,
+        };
         unit.check_target(target)?;
         unit.apply_redirects(session, target, options)?.replace_kernel_aliases(session, target)
     }
@@ -88,24 +94,23 @@ impl Unit {
     }
 
     fn summarize(session: &Session, target: &Target, input: DeviceInput) -> Result<Self> {
-        let native = !bitcode::is_bitcode(&input.image);
         let digest = blake3::hash(&input.image);
-        let summary = if native {
+        let summary = if !bitcode::is_bitcode(&input.image) {
             if !device_elf::is_elf(&input.image) {
                 let cause = format!("its device code for {target} is neither bitcode nor an ELF object");
                 return Err(Error::input(&input.name, cause));
             }
             summarize_native(&input)?
         } else {
-            if target.is_gpu() && input.is_openmp() {
-                version::check_gpu_openmp(&input.name, &input.image)?;
-            }
-            let key = cache::key(&("summary", digest));
-            session.cache.get_or_compute(&key, || read_bitcode(&input, summary::summarize))?
+            check_version_by_header(target, &input)?;
+            session.cache.get_or_compute(&summary_key(digest), || read_bitcode(&input, summary::summarize))?
         };
+        Self::with_summary(target, input, digest, summary)
+    }
 
-        // The check above relies on the input's offload header. If there is no header, only the summary shows that the
-        // code is OpenMP.
+    fn with_summary(target: &Target, input: DeviceInput, digest: Hash, summary: Summary) -> Result<Self> {
+        let native = !bitcode::is_bitcode(&input.image);
+        // If the input has no offload header, only the summary shows that its code is OpenMP.
         if target.is_gpu() && summary.is_openmp {
             version::check_gpu_openmp(&input.name, &input.image)?;
         }
@@ -140,6 +145,19 @@ impl Unit {
         }
         Ok(())
     }
+}
+
+/// Fails if the offload header of `input` says that it is OpenMP for a GPU, and its compiler does not fit this build.
+pub(super) fn check_version_by_header(target: &Target, input: &DeviceInput) -> Result<()> {
+    if target.is_gpu() && input.is_openmp() {
+        version::check_gpu_openmp(&input.name, &input.image)?;
+    }
+    Ok(())
+}
+
+/// Returns the cache key of the summary of the bitcode that has the hash `digest`.
+pub(super) fn summary_key(digest: Hash) -> Hash {
+    cache::key(&("summary", digest))
 }
 
 /// Returns the global names that `input` defines, without reading its code.
@@ -181,13 +199,13 @@ fn read_cached<T: Serialize + DeserializeOwned>(
 
 /// Returns `input` with a private copy of its bytes. The bytes of a mapped file change if another process rewrites the
 /// file, and a cache entry must be made from the very bytes that were hashed.
-fn snapshot(input: &DeviceInput) -> DeviceInput {
+pub(super) fn snapshot(input: &DeviceInput) -> DeviceInput {
     DeviceInput { image: Bytes::copy_from_slice(&input.image), ..input.clone() }
 }
 
 /// Runs `read` on the bitcode of `input`. The bitcode has not been verified yet, so any failure, even a crash in LLVM,
 /// is reported as damage to the input.
-fn read_bitcode<T>(input: &DeviceInput, read: impl FnOnce(&[u8]) -> llvm::Result<T>) -> Result<T> {
+pub(super) fn read_bitcode<T>(input: &DeviceInput, read: impl FnOnce(&[u8]) -> llvm::Result<T>) -> Result<T> {
     let checked_read = || {
         version::check_readable(&input.name, &input.image)?;
         let result = trace::stage("read bitcode", || read(&input.image));

@@ -55,6 +55,9 @@ const GENERATIONS: &[Generation] = &[
     since(20, &["sm_120"]),
 ];
 
+/// From this seed on, both links optimize their slices as shards, which are groups of functions.
+pub const FIRST_SEED_WITH_SHARDS: u64 = 100_000;
+
 /// How one seed's program is compiled and linked.
 pub struct Build {
     pub platform: Platform,
@@ -73,6 +76,8 @@ pub struct Build {
     pub slice_mode: &'static str,
     /// The value of `--piece-size` for the link that cuts its slices into pieces.
     pub piece_size: u32,
+    /// The value of `--shard-size` for both links. With 0, each slice is optimized as one module.
+    pub shard_size: u32,
 }
 
 impl Build {
@@ -94,7 +99,12 @@ impl Build {
             has_remarks: false,
             slice_mode: if random.u32(..6) == 0 { "kernel" } else { "auto" },
             piece_size: random.choice([1, 1, 1, 30, 100, 200, 400]).unwrap(),
+            shard_size: 0,
         };
+        if seed >= FIRST_SEED_WITH_SHARDS {
+            build.shard_size = random.choice([1, 1, 100, 400]).unwrap();
+            build.link_level = build.link_level.max(1);
+        }
         if !build.has_flat_addresses() {
             // Only the optimizer turns generic pointers into ones that this processor can use.
             build.compile_level = build.compile_level.max(2);
@@ -175,6 +185,6 @@ impl fmt::Display for Build {
         for option in &self.llvm_options {
             write!(formatter, " {option}")?;
         }
-        write!(formatter, ", slice {}, pieces of {}", self.slice_mode, self.piece_size)
+        write!(formatter, ", slice {}, pieces of {}, shards of {}", self.slice_mode, self.piece_size, self.shard_size)
     }
 }

@@ -36,6 +36,11 @@ impl Link {
         self.log.contains(" pieces\n")
     }
 
+    /// Returns whether some slice was optimized as shards, and not as one module after all.
+    pub fn was_sharded(&self) -> bool {
+        self.log.matches(" shards\n").count() > self.log.matches("as one module after all").count()
+    }
+
     fn slices_with_kernels(&self) -> usize {
         self.log.lines().filter(|line| line.contains(": slice ") && line.contains("kernel")).count()
     }
@@ -111,6 +116,35 @@ pub fn compare(cut: &Link, uncut: &Link) -> Vec<Finding> {
                 findings.push(Finding::new("errors", format!("cut {:?}, uncut {:?}", cut.errors(), uncut.errors())));
             }
         }
+    }
+    findings
+}
+
+/// The fields of a kernel that follow from what LLVM finds in the whole slice, and not from the details of the code: its
+/// shared memory, its arguments, and the inputs that the hardware passes it.
+const WHOLE_SLICE_FIELDS: [&str; 0] = [];
+
+/// Returns each difference between the kernels of a link whose slices were optimized as shards and those of an `unsharded`
+/// one. Their code may differ a little, so registers and stack sizes are not compared.
+pub fn compare_with_unsharded(sharded: &Link, unsharded: &Link) -> Vec<Finding> {
+    let whole_slice_fields = |image: &Image| {
+        let mut kernels = image.kernels.clone();
+        for fields in kernels.values_mut() {
+            fields.retain(|name, _| !WHOLE_SLICE_FIELDS.contains(&name.as_str()));
+        }
+        kernels
+    };
+
+    let mut findings = Vec::new();
+    match (&sharded.image, &unsharded.image) {
+        (Some(sharded), Some(unsharded)) => {
+            compare_kernels(&whole_slice_fields(sharded), &whole_slice_fields(unsharded), &mut findings);
+        }
+        (None, Some(_)) => findings.push(Finding::new("the link fails", format!("{:?}", sharded.errors()))),
+        (_, None) => {}
+    }
+    for finding in &mut findings {
+        finding.kind = format!("with shards, {}", finding.kind);
     }
     findings
 }

@@ -4,6 +4,9 @@
 //! A seed picks a processor, options and a program, which is linked both cut and uncut. The uncut link is the control.
 //! Comparing the two needs no GPU, so it works for each processor that LLVM knows. Programs for the emulated GPUs are also run.
 //!
+//! For the later seeds, both links first optimize each slice as shards, which are groups of its functions. Those kernels are
+//! also compared with the ones from a link without shards.
+//!
 //! `OFFLINK_TEST_SEEDS=FIRST..END` tries other seeds than the usual ones. `--nocapture` shows a line for each.
 
 mod build;
@@ -25,6 +28,12 @@ const USUAL_SEEDS: Range<u64> = match MAJOR {
     21 => 326..351,
     22 => 0..60,
     _ => 400..460,
+};
+
+/// The seeds with shards. There is one for each generation of processors, and two for LLVM 22.
+const USUAL_SEEDS_WITH_SHARDS: Range<u64> = {
+    let first = build::FIRST_SEED_WITH_SHARDS + USUAL_SEEDS.start;
+    first..first + if MAJOR == 22 { 54 } else { 27 }
 };
 
 /// With LLVM 22, ptxas gave a function other registers where no table pointed at it, and LLVM folded a remark's number
@@ -51,7 +60,11 @@ fn odd_seeds_give_the_same_kernels_cut_and_uncut() {
 /// Tries the even or the odd seeds, and panics if any fails. Two tests share the seeds, so that two cores do.
 fn try_seeds(parity: u64) {
     let mut tally = Tally::default();
-    for seed in chosen_seeds().unwrap_or(USUAL_SEEDS).filter(|seed| seed % 2 == parity) {
+    let seeds: Vec<u64> = match chosen_seeds() {
+        Some(chosen) => chosen.collect(),
+        None => USUAL_SEEDS.chain(USUAL_SEEDS_WITH_SHARDS).collect(),
+    };
+    for seed in seeds.into_iter().filter(|seed| seed % 2 == parity) {
         match std::panic::catch_unwind(|| trial::try_seed(seed)) {
             Ok(outcome) => tally.add(seed, &outcome),
             Err(_) => tally.add_failure(seed, "the program could not be prepared"),
@@ -66,13 +79,17 @@ fn try_seeds(parity: u64) {
     if chosen_seeds().is_none_or(|seeds| seeds.count() >= 50) {
         tally.assert_enough_was_tested();
     }
+    if chosen_seeds().is_none() {
+        assert!(tally.amd.sharded > 0 && tally.nvidia.sharded > 0, "a vendor had no program with shards");
+    }
 }
 
-/// How many seeds one vendor had, how many of their programs were cut, and how many ran right on an emulator.
+/// How many seeds one vendor had, how many of their programs were cut or had shards, and how many ran right on an emulator.
 #[derive(Default)]
 struct Counts {
     seeds: usize,
     cut: usize,
+    sharded: usize,
     ran: usize,
 }
 
@@ -91,6 +108,7 @@ impl Tally {
         let counts = if outcome.is_amd { &mut self.amd } else { &mut self.nvidia };
         counts.seeds += 1;
         counts.cut += usize::from(outcome.was_cut);
+        counts.sharded += usize::from(outcome.was_sharded);
         counts.ran += usize::from(outcome.ran_right);
         for failure in &outcome.failures {
             self.add_failure(seed, &failure.kind);
@@ -107,8 +125,8 @@ impl Tally {
     /// Prints the tally in one write, since the other test prints too.
     fn print(&self) {
         let mut text = "tally:\n".to_owned();
-        for (vendor, Counts { seeds, cut, ran }) in [("AMD", &self.amd), ("NVIDIA", &self.nvidia)] {
-            text += &format!("    {vendor}: {seeds} seeds, {cut} cut, {ran} ran right\n");
+        for (vendor, Counts { seeds, cut, sharded, ran }) in [("AMD", &self.amd), ("NVIDIA", &self.nvidia)] {
+            text += &format!("    {vendor}: {seeds} seeds, {cut} cut, {sharded} with shards, {ran} ran right\n");
         }
         for (verdict, seeds_by_kind) in [("excused", &self.seeds_by_excuse), ("FAILED", &self.seeds_by_failure)] {
             for (kind, seeds) in seeds_by_kind {

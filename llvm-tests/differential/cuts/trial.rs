@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 pub struct Outcome {
     pub is_amd: bool,
     pub was_cut: bool,
+    pub was_sharded: bool,
     pub ran_right: bool,
     pub failures: Vec<Finding>,
     /// Links that `clang-linker-wrapper` refuses too, such as one whose stack is over the hardware's limit.
@@ -73,7 +74,7 @@ impl Trial {
                 env!("OFFLINK_LLVM_PREFIX")
             ),
             format!("PLATFORM={} PROCESSOR={}", build.platform.name(), build.processor),
-            format!("SLICE_MODE={} PIECE_SIZE={}", build.slice_mode, build.piece_size),
+            format!("SLICE_MODE={} PIECE_SIZE={} SHARD_SIZE={}", build.slice_mode, build.piece_size, build.shard_size),
             format!("COMPILE_FLAGS=({})", compile_flags.join(" ")),
             format!("LINK_FLAGS=({})", link_flags.join(" ")),
             format!("LLVM_OPTIONS=({})", build.llvm_options.join(" ")),
@@ -104,6 +105,10 @@ impl Trial {
         let uncut = self.read_link("uncut");
         let mut outcome = Outcome { is_amd: self.build.is_amd(), was_cut: cut.was_cut(), ..Outcome::default() };
         outcome.failures = comparison::compare(&cut, &uncut);
+        if self.build.shard_size > 0 {
+            outcome.was_sharded = uncut.was_sharded();
+            outcome.failures.extend(comparison::compare_with_unsharded(&uncut, &self.read_link("unsharded")));
+        }
         self.check_control(&uncut, &mut outcome);
         if self.build.runs && cut.image.is_some() {
             self.check_run(&mut outcome);
@@ -111,7 +116,7 @@ impl Trial {
         outcome
     }
 
-    /// Reads the log and the image of the link `name`, which is `cut` or `uncut`.
+    /// Reads the log and the image of the link `name`, which is `cut`, `uncut` or `unsharded`.
     fn read_link(&self, name: &str) -> Link {
         let log = self.read_text(&format!("{name}.log"));
         if !self.sandbox.path(name).exists() {

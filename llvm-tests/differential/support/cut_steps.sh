@@ -19,19 +19,20 @@ compile_device() { compile bc --offload-device-only -emit-llvm; }
 
 # Writes the image $1 if the link succeeds, and beside it what the test reads.
 link_image() {
-  offlink link --arch "$PROCESSOR" --slice "$SLICE_MODE" --cache off -v "${LINK_FLAGS[@]}" \
+  offlink link --arch "$PROCESSOR" --slice "$SLICE_MODE" --shard-size "$SHARD_SIZE" --cache off -v "${LINK_FLAGS[@]}" \
     "${LLVM_OPTIONS[@]/#/--mllvm=}" "${REMARKS[@]}" -o "$@" &>"$1.log" || return 0
   # GNU's demangler, which gdb and perf use, accepts fewer suffixes than LLVM's.
   nm --just-symbols "$1" | c++filt >"$1.names"
   if [[ $PLATFORM == cuda ]]; then cuobjdump -res-usage "$1" >"$1.usage"; fi
 }
 
-# Links the images `cut` and `uncut` from the given inputs.
+# Links the images `cut` and `uncut` from the given inputs. If those are optimized as shards, also links `unsharded`.
 link_both_ways() {
   link_image cut --piece-size "$PIECE_SIZE" "$@"
   # By default offlink cuts only large slices, and few of these programs have one.
   link_image uncut "$@"
   if grep -q ' pieces$' uncut.log; then link_image uncut --piece-size 1000000000 "$@"; fi
+  if ((SHARD_SIZE > 0)); then SHARD_SIZE=0 link_image unsharded --piece-size 1000000000 "$@"; fi
 }
 
 # link_objects NAME OPTION...: links the host program NAME.app, if it can.
@@ -43,7 +44,7 @@ link_objects() {
 
 # Links the host program with offlink. $1 is `cut` or `uncut`.
 link_program() {
-  local settings=-Wl,--offlink-cache=off,--offlink-slice=$SLICE_MODE
+  local settings=-Wl,--offlink-cache=off,--offlink-slice=$SLICE_MODE,--offlink-shard-size=$SHARD_SIZE
   if [[ $1 == cut ]]; then settings+=,--offlink-piece-size=$PIECE_SIZE; fi
   link_objects "$1" "$settings"
 }

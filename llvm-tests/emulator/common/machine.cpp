@@ -1,6 +1,8 @@
 // Stops a run.
 #include "common/machine.h"
 #include <cstdio>
+#include <cstdlib>
+#include <fstream>
 #include <unistd.h>
 
 void stop(const std::string &why) {
@@ -9,6 +11,11 @@ void stop(const std::string &why) {
   fprintf(stderr, "GPU fault: %s\n", why.c_str());
   // The runtimes' destructors would wait for the kernel.
   _exit(FAULT_STATUS);
+}
+
+void record_launch(u64 executed) {
+  if (const char *file = getenv("OFFLINK_INSTRUCTION_COUNTS"))
+    std::ofstream(file, std::ios::app) << executed << '\n';
 }
 
 std::string hex(u64 value) {

@@ -138,4 +138,5 @@ void launch(const Kernel &kernel, const LaunchShape &shape, void *const *argumen
     block.shared.assign(kernel.shared_size + shape.dynamic_shared_size, POISON);
     run_block(start_warps(block, shape.block));
   }
+  record_launch(block.executed);
 }

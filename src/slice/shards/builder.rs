@@ -31,7 +31,7 @@ pub fn build(
         for callee in builder.foreign_callees(caller) {
             let owner = layout.owners[callee];
             shards[caller].callees.insert(owner);
-            if graph.definitions[callee].has_known_callers() {
+            if graph.definitions[callee].waits_for_callers() {
                 shards[owner].callers.insert(caller);
             }
         }
@@ -143,11 +143,11 @@ impl ShardBuilder<'_> {
 
         shard.has_unknown_users |= definition.is_external;
         let Some(name) = self.shared_names.get(&index) else { return };
-        shard.has_unknown_users |= !definition.has_known_callers();
+        shard.has_unknown_users |= !definition.waits_for_callers();
         shard.bindings.linkages.entry(name.clone()).or_insert(SliceLinkage::Share);
         if self.is_wrapped(index) {
             shard.roles.insert(name.clone(), Role::Wrapped);
-        } else if definition.has_known_callers() {
+        } else if definition.waits_for_callers() {
             shard.roles.insert(name.clone(), Role::CalleeOfOtherShards);
         } else if self.is_uncaptured_copy(index) {
             shard.roles.insert(name.clone(), Role::UncapturedVariable);
@@ -181,7 +181,7 @@ impl ShardBuilder<'_> {
     fn is_wrapped(&self, root: DefinitionIndex) -> bool {
         let definition = &self.graph.definitions[root];
         let is_only_in_main_shard = |&user: &DefinitionIndex| self.layout.owners[user] == MAIN_SHARD;
-        definition.has_known_callers()
+        definition.waits_for_callers()
             && definition.symbol.never_inlined
             && definition.users.iter().all(is_only_in_main_shard)
     }

@@ -119,7 +119,7 @@ fn find_cycles(graph: &SliceGraph, roots: &Roots) -> Vec<RootCycle> {
         let user_node = roots.root_of[user].map_or(main_node, DefinitionIndex::index);
         for &used in &definition.uses {
             let is_root = roots.root_of[used] == Some(used);
-            if roots.is_live[user] && is_root && (roots.is_copied[used] || graph.definitions[used].has_known_callers())
+            if roots.is_live[user] && is_root && (roots.is_copied[used] || graph.definitions[used].waits_for_callers())
             {
                 successors[user_node].push(used.index());
             }

@@ -78,7 +78,7 @@ pub fn divide(program_graph: &Graph, slice: &Slice, forced_size: Option<u64>) ->
     if is_large
         && slice.piece_tag.is_some()
         && let Some(graph) = SliceGraph::new(program_graph.program, slice)
-        && let Some(roots) = Roots::choose(&graph)
+        && let Some(roots) = Roots::choose(&graph, forced_size == Some(1))
     {
         let layout = ShardLayout::new(&graph, &roots, forced_size.unwrap_or_else(|| choose_shard_size(&graph)));
         if layout.shards.len() > 1 && (forced_size.is_some() || is_worth_sharding(&graph, &layout)) {

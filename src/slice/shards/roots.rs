@@ -37,9 +37,16 @@ pub struct Roots {
 }
 
 impl Roots {
-    /// Chooses the roots. Returns `None` if one of them cannot be separated from its users.
-    pub fn choose(graph: &SliceGraph) -> Option<Self> {
-        let detached = choose_detached(graph, &DominatorTree::new(graph, &[]));
+    /// Chooses the roots. Returns `None` if one of them cannot be separated from its users. With `is_finest`, which is for
+    /// the tests, each function that is never inlined is detached.
+    pub fn choose(graph: &SliceGraph, is_finest: bool) -> Option<Self> {
+        let mut detached = choose_detached(graph, &DominatorTree::new(graph, &[]));
+        if is_finest {
+            detached.extend(
+                graph.definitions.indices().filter(|&function| graph.definitions[function].symbol.never_inlined),
+            );
+            detached.retain(|&function| graph.definitions[function].symbol.kind == SymbolKind::Function);
+        }
         let tree = DominatorTree::new(graph, &detached);
 
         let count = graph.definitions.len();

@@ -160,4 +160,5 @@ void run_dispatch(const hsa_kernel_dispatch_packet_t &packet, const void *queue,
         run_workgroups(resident, room - 1, dispatch.code);
       }
   run_workgroups(resident, 0, dispatch.code);
+  record_launch(dispatch.code.executed);
 }
