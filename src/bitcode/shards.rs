@@ -32,6 +32,13 @@ pub enum Role {
     UncapturedVariable,
 }
 
+impl Role {
+    /// Returns whether the symbol is a function of this shard that is optimized after the other shards that call it.
+    pub fn waits_for_callers(self) -> bool {
+        matches!(self, Self::Wrapped | Self::CalleeOfOtherShards)
+    }
+}
+
 /// What is known of one argument in all the calls of a function.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Argument {

@@ -17,8 +17,10 @@ use crate::llvm::References;
 use crate::session::Session;
 use crate::slice::{MAIN_SHARD, Shard, ShardIndex};
 use blake3::Hash;
+use bytes::Bytes;
 use index_vec::IndexVec;
-use std::collections::{BTreeSet, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 pub struct ShardResults<'p> {
@@ -61,11 +63,12 @@ impl<'p> ShardResults<'p> {
 
         let mut jobs = Vec::new();
         let mut declaring_jobs = index_vec::index_vec![None; self.shards.len()];
-        for &shard in &called {
+        for &shard in called.iter().rev() {
             declaring_jobs[shard] = Some(jobs.len());
+            let dependencies = self.later_callees(shard).filter_map(|callee| declaring_jobs[callee]).collect();
             jobs.push(NewJob {
-                phase: Phase::Declare(shard),
-                dependencies: Vec::new(),
+                phase: Phase::Declare(Reverse(shard)),
+                dependencies,
                 part_memo: Arc::clone(&memos[shard]),
             });
         }
@@ -86,6 +89,27 @@ impl<'p> ShardResults<'p> {
         jobs
     }
 
+    /// Returns the shards whose declarations the declarations of `shard` build on. Shards may call each other, so these are
+    /// only those that come later, as callees mostly do.
+    fn later_callees(&self, shard: ShardIndex) -> impl Iterator<Item = ShardIndex> {
+        self.shards[shard].callees.iter().copied().filter(move |&callee| callee > shard)
+    }
+
+    /// Returns the declarations of those of `shards` whose jobs have not refused.
+    fn declarations<'a>(&'a self, shards: impl Iterator<Item = ShardIndex>, memo: &'a PartMemo) -> Vec<Part<'a>> {
+        let mut parts = Vec::new();
+        for result in shards.filter_map(|shard| self.declared[shard].get()) {
+            if let Code::Declarations(bitcode) = &result.compiled.code {
+                parts.push(Part::whole(self.slice_label(), bitcode, memo));
+            }
+        }
+        parts
+    }
+
+    fn slice_label(&self) -> &str {
+        &self.plan.slices[self.slice_index].label
+    }
+
     /// Runs one step of the job that declares the functions of the shard at `index`.
     pub fn advance_declare(
         &self,
@@ -94,15 +118,16 @@ impl<'p> ShardResults<'p> {
         index: ShardIndex,
         state: JobState,
     ) -> Result<JobStep<()>> {
-        let shard = &naming.shards[index];
-        let input = ShardInput { slice_index: self.slice_index, index, other_parts: Vec::new(), is_declaring: true };
+        let other_parts = self.declarations(self.later_callees(index), &context.part_memos[0]);
+        let declaration_count = other_parts.len();
+        let input = ShardInput { slice_index: self.slice_index, index, other_parts, is_declaring: true };
         let step = JobRequest::for_shard(context, self.plan, input, naming).advance(state, |inputs| {
-            let (part_count, bindings) = (inputs.len(), shard.bindings.clone());
             Task::Shard(Box::new(ShardTask {
                 inputs,
-                part_count,
-                bindings,
-                roles: shard.roles.clone(),
+                part_count: self.shards[index].parts.len(),
+                declaration_count,
+                bindings: naming.shards[index].bindings.clone(),
+                roles: BTreeMap::new(),
                 goal: ShardGoal::Declare,
             }))
         })?;
@@ -122,62 +147,61 @@ impl<'p> ShardResults<'p> {
         let shard = &self.shards[index];
         let declared = shard.callees.iter().filter_map(|&callee| self.declared[callee].get());
         let callers = shard.callers.iter().filter_map(|&caller| self.optimized[caller].get());
-        if let Some(obstacle) = declared.clone().chain(callers).find_map(refusal) {
+        if let Some(obstacle) = declared.chain(callers).find_map(refusal) {
             // The shards that wait for this one must not go on either.
             let compiled = Compiled { code: Code::Refused(obstacle.to_owned()), ..Compiled::default() };
             self.optimized[index].get_or_init(|| JobResult { compiled, seconds: 0.0 });
             return Ok(JobStep::finished(()));
         }
 
-        let roles = &naming.shards[index].roles;
         let calls = self.calls_into(index, naming);
-        let mut bindings = naming.shards[index].bindings.clone();
-        for (name, role) in roles {
-            // The other shards have inlined or deleted all their calls of such a function, so it is internalized.
-            if matches!(role, Role::Wrapped | Role::CalleeOfOtherShards) && !calls.0.contains_key(name) {
-                bindings.linkages.remove(name);
-            }
-        }
         if !has_output(shard, &calls) {
             return Ok(JobStep::finished(()));
         }
-
-        let name = &self.plan.slices[self.slice_index].label;
-        let memo = &context.part_memos[0];
-        let mut other_parts = Vec::new();
-        for result in declared {
-            if let Code::Declarations(bitcode) = &result.compiled.code {
-                other_parts.push(Part::whole(name, bitcode, memo));
+        let roles = naming.shards[index].roles.clone();
+        let mut bindings = naming.shards[index].bindings.clone();
+        for (name, role) in &roles {
+            // The other shards have inlined or deleted all their calls of such a function, so it is internalized.
+            if role.waits_for_callers() && !calls.0.contains_key(name) {
+                bindings.linkages.remove(name);
             }
         }
-        let declaration_count = other_parts.len();
 
-        let mut wrapper_selection = Selection::default();
-        if let Some(wrappers) = self.shard(MAIN_SHARD).and_then(|main| main.wrappers.as_ref())
-            && shard.callers.contains(&MAIN_SHARD)
-        {
-            wrapper_selection.defined.extend(calls.0.keys().filter_map(|name| wrappers.functions.get(name)));
-            wrapper_selection.imported_with_value.clone_from(&wrappers.constants);
-            let digest = *self.wrapper_digest.get_or_init(|| blake3::hash(&wrappers.bitcode));
-            if !wrapper_selection.defined.is_empty() {
-                other_parts.push(Part::of_optimized(name, &wrappers.bitcode, digest, &wrapper_selection, memo));
-            }
+        let memo = &context.part_memos[0];
+        let mut other_parts = self.declarations(shard.callees.iter().copied(), memo);
+        let declaration_count = other_parts.len();
+        let wrappers = self.select_wrappers(index, &calls);
+        if let Some((bitcode, selection)) = &wrappers {
+            let digest = *self.wrapper_digest.get_or_init(|| blake3::hash(bitcode));
+            other_parts.push(Part::of_optimized(self.slice_label(), bitcode, digest, selection, memo));
         }
 
         let input = ShardInput { slice_index: self.slice_index, index, other_parts, is_declaring: false };
         let step = JobRequest::for_shard(context, self.plan, input, naming).advance(state, |inputs| {
-            let goal = ShardGoal::Optimize { declaration_count, calls };
-            Task::Shard(Box::new(ShardTask {
-                inputs,
-                part_count: shard.parts.len(),
-                bindings,
-                roles: roles.clone(),
-                goal,
-            }))
+            let part_count = shard.parts.len();
+            let goal = ShardGoal::Optimize(calls);
+            Task::Shard(Box::new(ShardTask { inputs, part_count, declaration_count, bindings, roles, goal }))
         })?;
         Ok(step.map(|result| {
             self.optimized[index].get_or_init(|| result);
         }))
+    }
+
+    /// Returns the bitcode of the main shard's wrappers, and what the shard at `index` takes from it for the callees of
+    /// `calls`. Returns `None` if it takes nothing.
+    fn select_wrappers(&self, index: ShardIndex, calls: &Calls) -> Option<(&Bytes, Selection)> {
+        if !self.shards[index].callers.contains(&MAIN_SHARD) {
+            return None;
+        }
+        let wrappers = self.shard(MAIN_SHARD)?.wrappers.as_ref()?;
+        let defined: BTreeSet<u32> = calls.0.keys().filter_map(|name| wrappers.functions.get(name)).copied().collect();
+        if defined.is_empty() {
+            return None;
+        }
+        Some((
+            &wrappers.bitcode,
+            Selection { defined, imported_with_value: wrappers.constants.clone(), ..Selection::default() },
+        ))
     }
 
     /// Returns the calls that the optimized shards make to those functions of the shard at `index` whose callers are all
@@ -186,7 +210,7 @@ impl<'p> ShardResults<'p> {
         let mut calls = Calls::default();
         for caller in self.shards[index].callers.iter().filter_map(|&caller| self.shard(caller)) {
             for (name, role) in &naming.shards[index].roles {
-                if matches!(role, Role::Wrapped | Role::CalleeOfOtherShards)
+                if role.waits_for_callers()
                     && let Some(arguments) = caller.calls.0.get(name)
                 {
                     calls.add(name, arguments);
@@ -207,8 +231,8 @@ impl<'p> ShardResults<'p> {
     /// Returns what the slice has that keeps it from being optimized as shards, if their jobs have found such a thing. All
     /// those jobs must have finished.
     pub fn find_obstacle(&self, naming: &Naming) -> Option<&str> {
-        let results = self.declared.iter().chain(&self.optimized).filter_map(OnceLock::get);
-        if let Some(obstacle) = results.into_iter().find_map(refusal) {
+        let mut results = self.declared.iter().chain(&self.optimized).filter_map(OnceLock::get);
+        if let Some(obstacle) = results.find_map(refusal) {
             return Some(obstacle);
         }
 
@@ -230,13 +254,12 @@ impl<'p> ShardResults<'p> {
         naming: &Naming,
         state: JobState,
     ) -> Result<JobStep<JobResult>> {
-        let name = &self.plan.slices[self.slice_index].label;
         let mut shards = Vec::new();
         let mut parts = Vec::new();
         for index in self.shards.indices() {
             if let Some(shard) = self.shard(index) {
                 shards.push(index.index());
-                parts.push(Part::whole(name, &shard.skeletons, &context.part_memos[0]));
+                parts.push(Part::whole(self.slice_label(), &shard.skeletons, &context.part_memos[0]));
             }
         }
 
@@ -257,7 +280,7 @@ impl<'p> ShardResults<'p> {
         let index = ShardIndex::new(index);
         let bitcode = &self.shard(index).expect("a skeleton comes from an optimized shard").bodies;
         let digest = *self.body_digests[index].get_or_init(|| blake3::hash(bitcode));
-        Part::of_optimized(&self.plan.slices[self.slice_index].label, bitcode, digest, selection, memo)
+        Part::of_optimized(self.slice_label(), bitcode, digest, selection, memo)
     }
 
     /// Adds to `whole`, the result of the job on the skeletons, what the jobs of the shards have found and said.

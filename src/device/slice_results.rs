@@ -20,6 +20,7 @@ use crate::session::Session;
 use crate::slice::ShardIndex;
 use crate::trace::{self, RENAMING};
 use blake3::Hash;
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 pub struct SliceResults<'p> {
@@ -39,7 +40,8 @@ pub struct SliceResults<'p> {
 pub enum Phase {
     /// Lists the jobs of the slice's shards, and compiles nothing.
     ListShards,
-    Declare(ShardIndex),
+    /// The shards are declared from the last to the first.
+    Declare(Reverse<ShardIndex>),
     Optimize(ShardIndex),
     /// The slice's own job.
     Slice,
@@ -88,7 +90,7 @@ impl<'p> SliceResults<'p> {
         let step = match phase {
             Phase::ListShards => return Ok(JobStep::finished(shards().list_jobs(context.session))),
             Phase::Slice => return self.advance_slice(context, state),
-            Phase::Declare(shard) => shards().advance_declare(context, naming, shard, state)?,
+            Phase::Declare(Reverse(shard)) => shards().advance_declare(context, naming, shard, state)?,
             Phase::Optimize(shard) => shards().advance_optimize(context, naming, shard, state)?,
             Phase::Piece(piece) => self.advance_piece(context, piece, state)?,
         };

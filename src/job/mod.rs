@@ -82,9 +82,11 @@ pub struct SliceTask {
 
 #[derive(Serialize, Deserialize)]
 pub struct ShardTask {
-    /// The hashes of the shard's parts in link order, and then of the other inputs that `goal` has.
+    /// The hashes of the shard's parts in link order, then of the declarations of other shards, and last of its wrappers if it
+    /// has any.
     pub inputs: Vec<Hash>,
     pub part_count: usize,
+    pub declaration_count: usize,
     /// The linkage, layout and other properties to give to the global symbols once the parts are linked.
     pub bindings: Bindings,
     pub roles: BTreeMap<String, Role>,
@@ -95,9 +97,8 @@ pub struct ShardTask {
 pub enum ShardGoal {
     /// Declare the functions that other shards may call, with the attributes that their bodies imply.
     Declare,
-    /// Optimize the shard. Its parts are followed by the declarations of `declaration_count` other shards, and then by its
-    /// wrappers if it has any. `calls` are those that the other shards, which have been optimized, make to it.
-    Optimize { declaration_count: usize, calls: Calls },
+    /// Optimize the shard, given the calls that the other shards make to it once they are optimized.
+    Optimize(Calls),
 }
 
 #[derive(Serialize, Deserialize)]

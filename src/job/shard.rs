@@ -20,6 +20,8 @@ use std::collections::{BTreeMap, HashSet};
 /// its parameters it only passes on to where they are unused.
 const ANALYSIS_PIPELINE: &str = "cgscc(function-attrs),ipsccp<no-func-spec>,deadargelim";
 
+const MISMATCHED_TYPE: &str = "a function that is declared with another type than it is defined with";
+
 /// Why a job has ended without its usual result.
 enum Stop {
     /// The shard has this, which is not known to work across shards.
@@ -33,9 +35,11 @@ pub fn compile(settings: &Settings, task: &ShardTask, inputs: &[&[u8]], job_cont
         let family = target::family_of(&settings.machine.triple);
         let rules = family.pieces.expect("only a family with pieces has shards");
         let compiler = ShardCompiler { settings, task, family, rules, machine, job_context };
+        let (parts, others) = inputs.split_at(task.part_count);
+        let (declarations, wrappers) = others.split_at(task.declaration_count);
         let result = match &task.goal {
-            ShardGoal::Declare => compiler.declare(inputs),
-            ShardGoal::Optimize { declaration_count, calls } => compiler.optimize(inputs, *declaration_count, calls),
+            ShardGoal::Declare => compiler.declare(parts, declarations),
+            ShardGoal::Optimize(calls) => compiler.optimize(parts, declarations, wrappers.first().copied(), calls),
         };
         match result {
             Ok(compiled) => Ok(compiled),
@@ -80,18 +84,23 @@ impl ShardCompiler<'_> {
         self.task.roles.iter().filter(move |&(_, &role)| role == wanted).map(|(name, _)| name.as_str())
     }
 
-    /// Links the shard's `parts`, and gives their symbols their linkage.
-    fn join<'c>(&self, context: &'c Context, parts: &[&[u8]]) -> Result<Module<'c>, Stop> {
+    /// Links the shard's `parts`, gives their symbols their linkage, and gives their callees the attributes in `declarations`.
+    fn join<'c>(&self, context: &'c Context, parts: &[&[u8]], declarations: &[&[u8]]) -> Result<Module<'c>, Stop> {
         let mut module = self.check(trace::stage("join parts", || bind::join(context, self.machine, parts)))?;
         bind::apply(&mut module, &self.task.bindings);
         refuse_obstacles(&module)?;
+        for bitcode in declarations {
+            if !module.copy_declared_attributes(&self.check(context.load(bitcode))?) {
+                return refuse(MISMATCHED_TYPE);
+            }
+        }
         Ok(module)
     }
 
     /// Makes the declarations of the functions that other shards may call.
-    fn declare(&self, parts: &[&[u8]]) -> Result<Compiled, Stop> {
+    fn declare(&self, parts: &[&[u8]], declarations: &[&[u8]]) -> Result<Compiled, Stop> {
         let context = Context::default();
-        let mut module = self.join(&context, parts)?;
+        let mut module = self.join(&context, parts, declarations)?;
         // The passes infer nothing from an `available_externally` body, but these are the very bodies that the slice has.
         module.edit_symbols(|symbol, _| {
             if symbol.get().is_function() && symbol.get().linkage() == Linkage::AvailableExternally {
@@ -102,22 +111,24 @@ impl ShardCompiler<'_> {
         self.check(self.family.codegen.before_optimizing(self.machine, &mut module))?;
         let analyze = || self.machine.optimize_stage(&mut module, ANALYSIS_PIPELINE, PipelineStage::All);
         self.check(trace::stage("infer attributes", analyze))?;
-        let declarations = module.declare_exports().to_bare_bitcode();
+        let exports = module.declare_exports().to_bare_bitcode();
         self.check(self.family.codegen.abandon(self.machine, &mut module))?;
-        Ok(Compiled { code: Code::Declarations(declarations.into()), ..Compiled::default() })
+        Ok(Compiled { code: Code::Declarations(exports.into()), ..Compiled::default() })
     }
 
-    /// Optimizes the shard. `inputs` are its parts, then `declaration_count` modules of declarations, and last its
-    /// wrappers if it has any. `received` are the calls from other shards.
-    fn optimize(&self, inputs: &[&[u8]], declaration_count: usize, received: &Calls) -> Result<Compiled, Stop> {
-        let (parts, others) = inputs.split_at(self.task.part_count);
-        let (declarations, wrappers) = others.split_at(declaration_count);
-
+    /// Optimizes the shard. `received` are the calls from other shards.
+    fn optimize(
+        &self,
+        parts: &[&[u8]],
+        declarations: &[&[u8]],
+        wrappers: Option<&[u8]>,
+        received: &Calls,
+    ) -> Result<Compiled, Stop> {
         let context = Context::with_remarks(&self.settings.remarks);
-        let mut module = self.join(&context, parts)?;
+        let mut module = self.join(&context, parts, declarations)?;
         let references = Some(References::new(&module));
         let shared_variables = calls::describe_shared_variables(&module);
-        self.add_what_other_shards_know(&context, &mut module, declarations, wrappers.first().copied(), received)?;
+        self.add_wrappers_and_constants(&context, &mut module, wrappers, received)?;
         // A bug in dividing the slice must give an error, not a wrong kernel.
         self.check(module.verify())?;
         self.save_temp("preopt.bc", &module)?;
@@ -144,28 +155,21 @@ impl ShardCompiler<'_> {
         })
     }
 
-    /// Adds to `module` the attributes of its callees, the wrappers, and the constants that its callers pass.
-    fn add_what_other_shards_know<'c>(
+    /// Adds to `module` the wrappers, and the constants that its callers pass.
+    fn add_wrappers_and_constants<'c>(
         &self,
         context: &'c Context,
         module: &mut Module<'c>,
-        declarations: &[&[u8]],
         wrappers: Option<&[u8]>,
         received: &Calls,
     ) -> Result<(), Stop> {
-        const MISMATCH: &str = "a function that is declared with another type than it is defined with";
-        for bitcode in declarations {
-            if !module.copy_declared_attributes(&self.check(context.load(bitcode))?) {
-                return refuse(MISMATCH);
-            }
-        }
         for name in self.names_with_role(Role::Wrapper) {
             module.define_wrapper(name);
         }
         if let Some(bitcode) = wrappers
             && !self.check(module.inline_into_wrappers(self.check(context.load(bitcode))?))?
         {
-            return refuse(MISMATCH);
+            return refuse(MISMATCHED_TYPE);
         }
 
         for name in self.names_with_role(Role::CalleeOfOtherShards) {

@@ -120,9 +120,9 @@ pub fn compare(cut: &Link, uncut: &Link) -> Vec<Finding> {
     findings
 }
 
-/// The fields of a kernel that follow from what LLVM finds in the whole slice, and not from the details of the code: its
-/// shared memory, its arguments, and the inputs that the hardware passes it.
-const WHOLE_SLICE_FIELDS: [&str; 0] = [];
+/// Parts of the names of the fields that depend on register allocation. All other fields follow from what LLVM finds in the
+/// whole slice: a kernel's shared memory, its arguments, whether its stack has a bound, and the inputs that it is passed.
+const ALLOCATION_FIELDS: [&str; 7] = ["gpr_", "private_segment_fixed_size", "rsrc1", "rsrc3", "REG", "STACK", "LOCAL"];
 
 /// Returns each difference between the kernels of a link whose slices were optimized as shards and those of an `unsharded`
 /// one. Their code may differ a little, so registers and stack sizes are not compared.
@@ -130,7 +130,9 @@ pub fn compare_with_unsharded(sharded: &Link, unsharded: &Link) -> Vec<Finding> 
     let whole_slice_fields = |image: &Image| {
         let mut kernels = image.kernels.clone();
         for fields in kernels.values_mut() {
-            fields.retain(|name, _| !WHOLE_SLICE_FIELDS.contains(&name.as_str()));
+            fields.retain(|name, _| {
+                !ALLOCATION_FIELDS.iter().any(|part| name.contains(part))
+            });
         }
         kernels
     };

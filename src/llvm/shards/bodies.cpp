@@ -6,6 +6,7 @@
 
 #include "skeleton.h"
 
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
@@ -37,6 +38,17 @@ Error mismatch(const Function &skeleton) {
   return createStringError("the body of `" + skeleton.getName() + "` does not match its skeleton");
 }
 
+// Returns the address that `load` reads. The backend expands a constant address into an instruction at each of its uses, and
+// one such instruction for the whole function would hold a register. So that is turned back into a constant.
+Value *addressLoadedBy(LoadInst &load) {
+  if (auto *element = dyn_cast<GetElementPtrInst>(load.getPointerOperand()))
+    if (Constant *address = ConstantFoldInstruction(element, load.getDataLayout())) {
+      element->replaceAllUsesWith(address);
+      element->eraseFromParent();
+    }
+  return load.getPointerOperand();
+}
+
 // Reads the replacement of each symbol from `skeleton`, in the order of `symbolsUsedBy`.
 SmallVector<Replacement> readReplacements(Function &skeleton) {
   SmallVector<Replacement> replacements;
@@ -54,7 +66,7 @@ SmallVector<Replacement> readReplacements(Function &skeleton) {
     if (number >= replacements.size())
       return {};
     auto *load = dyn_cast<LoadInst>(&instruction);
-    replacements[number].value = load ? load->getPointerOperand() : cast<CallInst>(instruction).getCalledOperand();
+    replacements[number].value = load ? addressLoadedBy(*load) : cast<CallInst>(instruction).getCalledOperand();
     replacements[number].load = load;
   }
   return replacements;

@@ -8,6 +8,7 @@
 #include "skeleton.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
@@ -43,6 +44,23 @@ bool haveSameSignature(const Function &one, const Function &other) {
   ArrayRef<Type *> types = one.getFunctionType()->subtypes(), otherTypes = other.getFunctionType()->subtypes();
   return std::equal(types.begin(), types.end(), otherTypes.begin(), otherTypes.end(), isAlike) &&
          one.isVarArg() == other.isVarArg() && one.getCallingConv() == other.getCallingConv();
+}
+
+// Makes each call of `callee` pass poison for the parameters that are marked as unused, as `deadargelim` does for a function
+// whose type it cannot change.
+void dropUnusedArguments(Function &callee) {
+  AttributeMask undefinedForPoison = AttributeFuncs::getUBImplyingAttributes();
+  for (Argument &parameter : callee.args()) {
+    unsigned number = parameter.getArgNo();
+    if (!callee.getAttributes().hasParamAttr(number, unusedAttribute) || parameter.hasPassPointeeByValueCopyAttr())
+      continue;
+    callee.removeParamAttrs(number, undefinedForPoison);
+    for (User *user : to_vector(callee.users()))
+      if (auto *call = dyn_cast<CallInst>(user); call && call->getCalledFunction() == &callee) {
+        call->setArgOperand(number, PoisonValue::get(parameter.getType()));
+        call->removeParamAttrs(number, undefinedForPoison);
+      }
+  }
 }
 
 // Returns the function that `body` is the body of, or null if `body` is no such thing or the function is gone.
@@ -128,7 +146,8 @@ LLVMModuleRef OfflinkDeclareExports(LLVMModuleRef handle) {
 }
 
 // Gives each function that `handle` imports the attributes that it has in `declarations`, a result of
-// `OfflinkDeclareExports`. Returns false if the two modules disagree on the type of a function.
+// `OfflinkDeclareExports`, and drops the arguments that the function does not use. Returns false if the two modules disagree
+// on the type of a function.
 bool OfflinkCopyDeclaredAttributes(LLVMModuleRef handle, LLVMModuleRef declarations) {
   for (Function &described : *unwrap(declarations)) {
     Function *imported = unwrap(handle)->getFunction(described.getName());
@@ -137,6 +156,7 @@ bool OfflinkCopyDeclaredAttributes(LLVMModuleRef handle, LLVMModuleRef declarati
     if (!haveSameSignature(*imported, described))
       return false;
     imported->copyAttributesFrom(&described);
+    dropUnusedArguments(*imported);
   }
   return true;
 }
