@@ -25,6 +25,9 @@ pub enum Role {
     Wrapped,
     /// The shard defines this function, and other shards call it. All its calls are direct, and within the slice.
     CalleeOfOtherShards,
+    /// The shard calls this `noinline` function of another shard, as other shards may too. A wrapper that the optimizer cannot
+    /// change stands for it, so that the inliner's remarks say why it is not inlined.
+    NeverInlinedCallee,
     /// The shard only declares this function, which is not `noinline`, and which no function calls directly before
     /// optimization.
     OnlyAddressTaken,

@@ -84,6 +84,11 @@ impl ShardCompiler<'_> {
         self.task.roles.iter().filter(move |&(_, &role)| role == wanted).map(|(name, _)| name.as_str())
     }
 
+    /// Returns the functions of other shards that have a wrapper in this one.
+    fn callees_needing_wrappers(&self) -> impl Iterator<Item = &str> {
+        self.names_with_role(Role::Wrapper).chain(self.names_with_role(Role::NeverInlinedCallee))
+    }
+
     /// Links the shard's `parts`, gives their symbols their linkage, and gives their callees the attributes in `declarations`.
     fn join<'c>(&self, context: &'c Context, parts: &[&[u8]], declarations: &[&[u8]]) -> Result<Module<'c>, Stop> {
         let mut module = self.check(trace::stage("join parts", || bind::join(context, self.machine, parts)))?;
@@ -141,7 +146,7 @@ impl ShardCompiler<'_> {
         });
         self.check(self.family.codegen.abandon(self.machine, &mut module))?;
 
-        let wrapper_names: HashSet<&str> = self.names_with_role(Role::Wrapper).collect();
+        let wrapper_names: HashSet<&str> = self.callees_needing_wrappers().collect();
         let mut remarks = context.take_remarks();
         remarks.retain(|remark| !wrapper_names.contains(remark.function.as_str()));
         let code = Code::Shard(Box::new(optimized?));
@@ -163,8 +168,8 @@ impl ShardCompiler<'_> {
         wrappers: Option<&[u8]>,
         received: &Calls,
     ) -> Result<(), Stop> {
-        for name in self.names_with_role(Role::Wrapper) {
-            module.define_wrapper(name);
+        for name in self.callees_needing_wrappers() {
+            module.define_wrapper(name, self.task.roles[name] == Role::Wrapper);
         }
         if let Some(bitcode) = wrappers
             && !self.check(module.inline_into_wrappers(self.check(context.load(bitcode))?))?
@@ -236,11 +241,15 @@ impl ShardCompiler<'_> {
 
     /// Takes the optimized wrappers out of the main shard. Any other shard has none.
     fn take_wrappers(&self, module: &mut Module) -> Result<Option<Wrappers>, Stop> {
+        const SPECIALIZED: &str = "a function that the optimizer would specialize for its callers";
+        if module.has_copied_wrapper() {
+            return refuse(SPECIALIZED);
+        }
         if self.names_with_role(Role::Wrapper).next().is_none() {
             return Ok(None);
         }
         let Some(mut taken) = module.take_wrappers(self.names_with_role(Role::Wrapper)) else {
-            return refuse("a function that the optimizer would specialize for its callers");
+            return refuse(SPECIALIZED);
         };
         taken.erase_unused();
 

@@ -53,6 +53,22 @@ fn piece_task() -> PieceTask {
     }
 }
 
+fn shard_task() -> ShardTask {
+    ShardTask {
+        inputs: vec![hash("a"), hash("b")],
+        part_count: 1,
+        declaration_count: 1,
+        bindings: Bindings::default(),
+        roles: BTreeMap::new(),
+        goal: ShardGoal::Optimize(Calls::default()),
+    }
+}
+
+fn skeletons_task() -> SkeletonsTask {
+    let cutting = Cutting { tag: "tag".into(), piece_size: None };
+    SkeletonsTask { inputs: vec![hash("a")], shards: vec![0], exports: BTreeSet::new(), kernels: Vec::new(), cutting }
+}
+
 fn sycl_task() -> SyclImageTask {
     let post_link = PostLink::parse_from(["--properties"]);
     SyclImageTask {
@@ -83,8 +99,13 @@ fn sycl_job(task: SyclImageTask) -> Job {
     job(Task::SyclImage(Box::new(task)))
 }
 
-fn one_job_of_each_kind() -> [Job; 3] {
-    [slice_job(slice_task()), piece_job(piece_task()), sycl_job(sycl_task())]
+fn shard_job(task: ShardTask) -> Job {
+    job(Task::Shard(Box::new(task)))
+}
+
+fn one_job_of_each_kind() -> [Job; 5] {
+    let skeletons_job = job(Task::Skeletons(Box::new(skeletons_task())));
+    [slice_job(slice_task()), shard_job(shard_task()), skeletons_job, piece_job(piece_task()), sycl_job(sycl_task())]
 }
 
 /// Applies each of `edits` to a fresh `original`, and checks that the jobs made from them all have different keys.
@@ -170,6 +191,20 @@ fn each_binding_changes_the_key() {
         |bindings| slice_job(SliceTask { bindings, ..slice_task() }),
         edits,
     );
+}
+
+#[test]
+fn each_field_of_a_shard_changes_the_key() {
+    let edits: &[Edit<ShardTask>] = &[
+        ("input", |task| task.inputs[1] = hash("x")),
+        ("parts", |task| task.part_count = 2),
+        ("declarations", |task| task.declaration_count = 0),
+        ("bindings", |task| task.bindings.linkages = [("x".into(), SliceLinkage::ImportFromShard)].into()),
+        ("roles", |task| task.roles = [("x".into(), Role::Wrapper)].into()),
+        ("goal", |task| task.goal = ShardGoal::Declare),
+        ("calls", |task| task.goal = ShardGoal::Optimize(Calls([("x".into(), Vec::new())].into()))),
+    ];
+    assert_each_edit_changes_the_key(shard_task, shard_job, edits);
 }
 
 #[test]

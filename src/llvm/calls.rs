@@ -20,6 +20,13 @@ impl Value<'_> {
     pub fn is_pointer_call(self) -> bool {
         self.is_indirect_call() && !self.callee().is_some_and(Value::is_inline_assembly)
     }
+
+    /// Returns a number that identifies the function type of this call among the types of its context.
+    pub fn called_type(self) -> Option<usize> {
+        self.callee()?;
+        // SAFETY: this is a call.
+        Some(unsafe { LLVMGetCalledFunctionType(self.raw()) }.addr())
+    }
 }
 
 impl Module<'_> {

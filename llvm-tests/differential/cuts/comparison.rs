@@ -130,9 +130,7 @@ pub fn compare_with_unsharded(sharded: &Link, unsharded: &Link) -> Vec<Finding> 
     let whole_slice_fields = |image: &Image| {
         let mut kernels = image.kernels.clone();
         for fields in kernels.values_mut() {
-            fields.retain(|name, _| {
-                !ALLOCATION_FIELDS.iter().any(|part| name.contains(part))
-            });
+            fields.retain(|name, _| !ALLOCATION_FIELDS.iter().any(|part| name.contains(part)));
         }
         kernels
     };

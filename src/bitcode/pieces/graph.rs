@@ -36,11 +36,19 @@ pub struct Node {
     pub instructions: u64,
     /// The definitions that the symbol calls directly, sorted.
     pub callees: Vec<NodeIndex>,
-    pub calls_indirectly: bool,
+    /// The [types](Value::called_type) of the symbol's indirect calls.
+    pub indirect_call_types: BTreeSet<usize>,
     /// The symbol is a constant whose value the backend puts into the code of its users.
     pub is_copied_constant: bool,
-    /// The symbol is a variable in `__shared__` memory, and the linker gives it its address.
-    pub is_group_shared: bool,
+    /// Set if the symbol is a variable in `__shared__` memory, and the linker gives it its address.
+    pub group_shared: Option<Extent>,
+}
+
+/// The size and the alignment of a variable, in bytes.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub size: u64,
+    pub alignment: u64,
 }
 
 pub struct SymbolGraph {
@@ -69,7 +77,7 @@ impl SymbolGraph {
         let indices: HashMap<Value, NodeIndex> = values.iter_enumerated().map(|(node, &value)| (value, node)).collect();
         let mut nodes: IndexVec<NodeIndex, Node> = IndexVec::with_capacity(values.len());
         for &value in &values {
-            nodes.push(describe_symbol(value, node_kind(value, rules, &kernels), &indices));
+            nodes.push(describe_symbol(module, value, node_kind(value, rules, &kernels), &indices));
         }
 
         let references = References::new(module);
@@ -129,17 +137,25 @@ fn node_kind(value: Value, rules: &dyn PieceRules, kernels: &HashSet<&String>) -
     }
 }
 
-fn describe_symbol(value: Value, kind: NodeKind, indices: &HashMap<Value, NodeIndex>) -> Node {
+fn describe_symbol(module: &Module, value: Value, kind: NodeKind, indices: &HashMap<Value, NodeIndex>) -> Node {
     let instructions = value.instructions();
     let mut callees = BTreeSet::new();
-    let mut calls_indirectly = false;
+    let mut indirect_call_types = BTreeSet::new();
     for instruction in &instructions {
         let Some(called) = instruction.callee().map(Value::without_casts) else { continue };
+        if called.is_inline_assembly() {
+            continue;
+        }
         if !called.is_function() {
-            calls_indirectly |= !called.is_inline_assembly();
+            indirect_call_types.extend(instruction.called_type());
         } else if !is_defined_elsewhere(called) {
             callees.insert(indices[&called]);
         }
+    }
+
+    let mut group_shared = None;
+    if kind == NodeKind::Variable && value.address_space() == GROUP_SHARED_ADDRESS_SPACE {
+        group_shared = Some(Extent { size: module.size_of(value), alignment: value.alignment().into() });
     }
 
     Node {
@@ -147,8 +163,8 @@ fn describe_symbol(value: Value, kind: NodeKind, indices: &HashMap<Value, NodeIn
         is_local: value.is_local(),
         instructions: value.real_instruction_count(),
         callees: callees.into_iter().collect(),
-        calls_indirectly,
+        indirect_call_types,
         is_copied_constant: kind == NodeKind::Variable && value.is_copied_constant(),
-        is_group_shared: kind == NodeKind::Variable && value.address_space() == GROUP_SHARED_ADDRESS_SPACE,
+        group_shared,
     }
 }

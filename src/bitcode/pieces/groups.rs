@@ -4,8 +4,8 @@
 //! separately. The functions that cannot be separated form groups first. Neighbouring groups are then merged up to the
 //! size of a piece. A function's *weight* estimates its compile time, in instructions.
 
-use super::Reach;
 use super::graph::{NodeIndex, NodeKind, SymbolGraph};
+use super::{Reach, shared_memory};
 use crate::graphs::{self, WeightedItem};
 use crate::llvm::Module;
 use crate::symbols::INSTRUCTIONS_PER_FUNCTION;
@@ -114,7 +114,7 @@ fn call_graph_sccs(graph: &SymbolGraph) -> Vec<Group> {
         // The component is recursive or calls indirectly, or reaches a function that does either.
         let mut is_open_ended = false;
         for &caller in &functions {
-            is_open_ended |= nodes[caller].calls_indirectly;
+            is_open_ended |= !nodes[caller].indirect_call_types.is_empty();
             for &callee in &nodes[caller].callees {
                 height = height.max(heights[callee] + 1);
                 let is_in_same_scc = functions.binary_search(&callee).is_ok();
@@ -166,7 +166,7 @@ fn connected_components(graph: &SymbolGraph) -> Vec<Group> {
             }
         }
     }
-    for inseparable in [users_of_overlapping_shared_memory(graph), callers_under_launch_bounds(graph)] {
+    for inseparable in [shared_memory::inseparable_users(graph), callers_under_launch_bounds(graph)] {
         for pair in inseparable.windows(2) {
             sets.union(pair[0].index(), pair[1].index());
         }
@@ -182,28 +182,6 @@ fn connected_components(graph: &SymbolGraph) -> Vec<Group> {
     let mut components: Vec<Vec<NodeIndex>> = functions_by_set.into_values().collect();
     components.sort_unstable();
     components.into_iter().map(|functions| Group::new(graph, functions, Reach::DirectCallees)).collect()
-}
-
-/// Returns the functions and kernels that must stay in one object because of their `__shared__` variables.
-///
-/// The linker lets such variables of different kernels overlap. The gaps between the variables, and so a kernel's total
-/// of shared memory, depend on the order in which the linker meets the variables. So all their users stay together,
-/// unless there is only one variable, or each variable has one kernel as its only user.
-fn users_of_overlapping_shared_memory(graph: &SymbolGraph) -> Vec<NodeIndex> {
-    let mut users_by_variable: BTreeMap<NodeIndex, Vec<NodeIndex>> = BTreeMap::new();
-    for user in graph.nodes_of_kind(NodeKind::Function).chain(graph.nodes_of_kind(NodeKind::Kernel)) {
-        for variable in graph.used_nodes_of_kind(user, NodeKind::Variable) {
-            if graph.nodes[variable].is_group_shared {
-                users_by_variable.entry(variable).or_default().push(user);
-            }
-        }
-    }
-
-    let is_one_kernel = |users: &Vec<NodeIndex>| users.len() == 1 && graph.nodes[users[0]].kind == NodeKind::Kernel;
-    if users_by_variable.len() < 2 || users_by_variable.values().all(is_one_kernel) {
-        return Vec::new();
-    }
-    users_by_variable.into_values().flatten().collect()
 }
 
 /// Returns the kernels and functions that must stay in one object because of launch bounds.

@@ -14,6 +14,7 @@
 mod graph;
 mod groups;
 mod layout;
+mod shared_memory;
 
 use super::part::{self, DebugInfo, Selection};
 use crate::llvm::{self, Linkage, Machine, Module, Visibility};

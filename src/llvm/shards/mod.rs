@@ -31,7 +31,8 @@ unsafe extern "C" {
     // wrappers.cpp
     fn OfflinkDeclareExports(module: LLVMModuleRef) -> LLVMModuleRef;
     fn OfflinkCopyDeclaredAttributes(module: LLVMModuleRef, declarations: LLVMModuleRef) -> bool;
-    fn OfflinkDefineWrapper(function: LLVMValueRef);
+    fn OfflinkDefineWrapper(function: LLVMValueRef, is_local: bool);
+    fn OfflinkHasCopiedWrapper(module: LLVMModuleRef) -> bool;
     fn OfflinkTakeWrappers(module: LLVMModuleRef, wrappers: *mut LLVMValueRef, count: usize) -> LLVMModuleRef;
     fn OfflinkRenameAsBody(function: LLVMValueRef);
     fn OfflinkInlineBodies(module: LLVMModuleRef) -> bool;
@@ -152,14 +153,21 @@ impl<'ctx> Module<'ctx> {
         unsafe { OfflinkCopyDeclaredAttributes(self.raw(), declarations.raw()) }
     }
 
-    /// Defines the function `name` as a wrapper, if the module declares it.
-    pub fn define_wrapper(&mut self, name: &str) {
+    /// Defines the function `name` as a wrapper, if the module declares it. The optimizer may change a wrapper that
+    /// `is_local`. Any other is `available_externally`, and is gone after optimization.
+    pub fn define_wrapper(&mut self, name: &str, is_local: bool) {
         if let Some(function) = self.function(name)
             && function.is_declaration()
         {
             // SAFETY: this is a function without a body.
-            unsafe { OfflinkDefineWrapper(function.raw()) }
+            unsafe { OfflinkDefineWrapper(function.raw(), is_local) }
         }
+    }
+
+    /// Returns whether the optimizer has inlined or cloned a wrapper.
+    pub fn has_copied_wrapper(&self) -> bool {
+        // SAFETY: the module is live.
+        unsafe { OfflinkHasCopiedWrapper(self.raw()) }
     }
 
     /// Moves those of the wrappers `names` that the optimizer has left into a new module, and leaves declarations.

@@ -161,8 +161,8 @@ bool OfflinkCopyDeclaredAttributes(LLVMModuleRef handle, LLVMModuleRef declarati
   return true;
 }
 
-// Defines the declared function `handle` as a wrapper.
-void OfflinkDefineWrapper(LLVMValueRef handle) {
+// Defines the declared function `handle` as a wrapper. That is local if `isLocal` is set, and else `available_externally`.
+void OfflinkDefineWrapper(LLVMValueRef handle, bool isLocal) {
   Function &wrapper = *unwrap<Function>(handle);
   Function *body = Function::Create(wrapper.getFunctionType(), GlobalValue::ExternalLinkage, wrapper.getAddressSpace(),
                                     bodyPrefix + wrapper.getName(), wrapper.getParent());
@@ -183,7 +183,7 @@ void OfflinkDefineWrapper(LLVMValueRef handle) {
   }
 
   wrapper.clearMetadata();
-  wrapper.setLinkage(GlobalValue::InternalLinkage);
+  wrapper.setLinkage(isLocal ? GlobalValue::InternalLinkage : GlobalValue::AvailableExternallyLinkage);
   IRBuilder<> builder(BasicBlock::Create(wrapper.getContext(), "", &wrapper));
   CallInst *call = builder.CreateCall(body, arguments);
   call->setCallingConv(body->getCallingConv());
@@ -193,22 +193,24 @@ void OfflinkDefineWrapper(LLVMValueRef handle) {
     builder.CreateRet(call);
 }
 
+// Returns whether the optimizer has inlined or cloned a wrapper, so that another function now calls its body.
+bool OfflinkHasCopiedWrapper(LLVMModuleRef module) {
+  for (Function &body : *unwrap(module))
+    if (body.getName().starts_with(bodyPrefix))
+      for (User *call : body.users())
+        if (cast<Instruction>(call)->getFunction() != wrapperOf(body))
+          return true;
+  return false;
+}
+
 // Moves the optimized wrappers `wrapperHandles` into a new module, and leaves declarations. The new module also has the
-// values of the constants that the wrappers refer to. Returns null if the optimizer has copied a wrapper, or has given
-// one what the body could use only in this module.
+// values of the constants that the wrappers refer to. Returns null if the optimizer has given a wrapper what the body could
+// use only in this module.
 LLVMModuleRef OfflinkTakeWrappers(LLVMModuleRef handle, LLVMValueRef *wrapperHandles, size_t count) {
   Module &module = *unwrap(handle);
   SetVector<GlobalValue *> wrappers;
   for (LLVMValueRef wrapper : ArrayRef(wrapperHandles, count))
     wrappers.insert(unwrap<Function>(wrapper));
-
-  for (Function &body : module) {
-    if (!body.getName().starts_with(bodyPrefix))
-      continue;
-    Function *wrapper = wrapperOf(body);
-    if (!body.hasOneUse() || !wrapper || cast<Instruction>(body.user_back())->getFunction() != wrapper)
-      return nullptr;
-  }
 
   SetVector<GlobalValue *> variables;
   for (GlobalValue *wrapper : wrappers) {

@@ -98,6 +98,9 @@ impl ShardBuilder<'_> {
         for &root in &contents.imported {
             self.add_imported(root, contents.copied.contains(&root), &mut shard);
         }
+        for callee in self.foreign_callees(index).filter(|&callee| graph.definitions[callee].symbol.never_inlined) {
+            shard.roles.entry(self.shared_names[&callee].clone()).or_insert(Role::NeverInlinedCallee);
+        }
         shard
     }
 

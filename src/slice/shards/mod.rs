@@ -109,3 +109,6 @@ fn is_worth_sharding(graph: &SliceGraph, layout: &ShardLayout) -> bool {
         && owned_weights.iter().all(|&weight| weight <= total / 2)
         && copied_weight <= total / 2
 }
+
+#[cfg(test)]
+mod tests;
