@@ -12,9 +12,11 @@
 //!    slice, and is cut into pieces.
 //! 5. Each piece takes the real bodies of its functions from their shards.
 
-use crate::llvm::{AddressSpaces, Module};
+use crate::llvm::{Module, Opcode, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+const GENERIC_ADDRESS_SPACE: u32 = 0;
 
 /// What a symbol of one shard is to the other shards, beyond its linkage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,8 +49,20 @@ impl Role {
 pub struct Argument {
     /// The number or null pointer that the argument is, as LLVM writes it.
     pub constant: Option<String>,
-    /// The address space that the argument points to, if it is a generic pointer.
+    /// The address space of the variable that the argument points into, unless that is the generic one.
     pub address_space: Option<u32>,
+}
+
+impl Argument {
+    fn describe(value: Value) -> Self {
+        // LLVM's attributor, too, looks no further than a constant address.
+        let mut base = value;
+        while base.is_constant() && (base.is_pointer_cast() || base.opcode() == Some(Opcode::LLVMGetElementPtr)) {
+            base = base.operands()[0];
+        }
+        let is_specific = base.is_variable() && base.address_space() != GENERIC_ADDRESS_SPACE;
+        Self { constant: value.scalar_constant_text(), address_space: is_specific.then(|| base.address_space()) }
+    }
 }
 
 /// The arguments of the calls from some shards to the functions of others, by the callee's name.
@@ -56,31 +70,16 @@ pub struct Argument {
 pub struct Calls(pub BTreeMap<String, Vec<Argument>>);
 
 impl Calls {
-    /// Returns the calls of `module` to the functions that it only declares, with their constant arguments.
+    /// Returns the calls of `module` to the functions that it only declares.
     pub fn to_declarations(module: &Module) -> Self {
         let mut calls = Self::default();
         for callee in module.symbols().into_iter().filter(|symbol| symbol.is_function() && symbol.is_declaration()) {
             let name = callee.name();
             for call in callee.users().into_iter().filter(|user| user.callee() == Some(callee)) {
-                let constants = call.arguments().into_iter().map(|argument| argument.scalar_constant_text());
-                calls.add(&name, &Vec::from_iter(constants.map(|constant| Argument { constant, address_space: None })));
+                calls.add(&name, &Vec::from_iter(call.arguments().into_iter().map(Argument::describe)));
             }
         }
         calls
-    }
-
-    /// Records the address spaces that these calls pass. `by_call` has the callee and the address spaces of each call.
-    pub fn set_address_spaces(&mut self, by_call: Vec<(String, AddressSpaces)>) {
-        let mut agreed = Self::default();
-        for (callee, spaces) in by_call {
-            let arguments = spaces.into_iter().map(|address_space| Argument { constant: None, address_space });
-            agreed.add(&callee, &Vec::from_iter(arguments));
-        }
-        for (callee, arguments) in &mut self.0 {
-            for (argument, found) in arguments.iter_mut().zip(agreed.0.get(callee).into_iter().flatten()) {
-                argument.address_space = found.address_space;
-            }
-        }
     }
 
     /// Adds one more call of `callee`. Only what it has in common with the earlier calls stays known.

@@ -8,17 +8,14 @@ use crate::bitcode::bind::{self, SliceLinkage};
 use crate::bitcode::calls;
 use crate::bitcode::shards::{Argument, Calls, Role};
 use crate::error::{Error, Result};
-use crate::llvm::{
-    self, AddressSpaces, Context, Linkage, Machine, Module, PipelineStage, References, Value, Visibility,
-};
+use crate::llvm::{self, Context, Linkage, Machine, Module, PipelineStage, References, Value, Visibility};
 use crate::symbols::{DebugDetail, GROUP_SHARED_ADDRESS_SPACE};
 use crate::target::{self, Family, PieceRules};
 use crate::trace;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-/// The passes that find what a function's callers may know of it: its attributes, the range of its result, and which of
-/// its parameters it only passes on to where they are unused.
-const ANALYSIS_PIPELINE: &str = "cgscc(function-attrs),ipsccp<no-func-spec>,deadargelim";
+/// The passes that find what a function's callers may know of it: its attributes, and the range of its result.
+const ANALYSIS_PIPELINE: &str = "cgscc(function-attrs),ipsccp<no-func-spec>";
 
 const MISMATCHED_TYPE: &str = "a function that is declared with another type than it is defined with";
 
@@ -106,6 +103,7 @@ impl ShardCompiler<'_> {
     fn declare(&self, parts: &[&[u8]], declarations: &[&[u8]]) -> Result<Compiled, Stop> {
         let context = Context::default();
         let mut module = self.join(&context, parts, declarations)?;
+        module.mark_unused_parameters();
         // The passes infer nothing from an `available_externally` body, but these are the very bodies that the slice has.
         module.edit_symbols(|symbol, _| {
             if symbol.get().is_function() && symbol.get().linkage() == Linkage::AvailableExternally {
@@ -177,14 +175,12 @@ impl ShardCompiler<'_> {
             return refuse(MISMATCHED_TYPE);
         }
 
-        for name in self.names_with_role(Role::CalleeOfOtherShards) {
-            // A call within this shard may pass something else.
-            let is_called_here = module.function(name).is_some_and(Value::is_used);
-            let Some(arguments) = arguments_of(module, name, received) else { continue };
-            for (number, argument) in arguments.iter().enumerate() {
-                if !is_called_here && let Some(constant) = &argument.constant {
-                    module.replace_parameter(name, number, constant);
-                }
+        for (function, number, argument) in known_arguments(module, received) {
+            // A wrapper has brought the constants that one module would have had at this point.
+            if let Some(constant) = &argument.constant
+                && self.task.roles[function] != Role::Wrapped
+            {
+                module.replace_parameter(function, number, constant);
             }
         }
         Ok(())
@@ -201,18 +197,25 @@ impl ShardCompiler<'_> {
             })
         }))?;
         self.mark_copies_of_shared_memory(module);
-        bind::drop_folded_variables(module);
         let wrappers = self.take_wrappers(module)?;
+        // The copies for inlining and folding have stayed until now, since the wrappers take the constants that they use.
+        module.drop_definitions(|symbol| symbol.linkage() == Linkage::AvailableExternally);
+        module.erase_unused();
 
         refuse_obstacles(module)?;
         if module.symbols().into_iter().any(Value::is_alias) {
             return refuse("an alias");
         }
 
-        let mut calls = Calls::to_declarations(module);
-        let spaces = received_address_spaces(module, received);
-        let late_passes = || self.rules.run_late_passes_on_shard(self.machine, module, pipeline, &spaces);
-        calls.set_address_spaces(self.check(trace::stage("optimize", late_passes))?);
+        let calls = Calls::to_declarations(module);
+        for (function, number, argument) in known_arguments(module, received) {
+            if let Some(address_space) = argument.address_space
+                && self.rules.propagates_address_spaces()
+            {
+                module.assume_address_space(function, number, address_space);
+            }
+        }
+        self.check(trace::stage("optimize", || self.rules.run_late_passes_on_shard(self.machine, module, pipeline)))?;
 
         self.family.codegen.after_optimizing(self.machine, module);
         if !self.check(self.rules.lower_shard(self.machine, module))? {
@@ -283,22 +286,16 @@ impl ShardCompiler<'_> {
     }
 }
 
-/// Returns what `calls` pass to `function`, if that fits the function's parameters.
-fn arguments_of<'c>(module: &Module, function: &str, calls: &'c Calls) -> Option<&'c [Argument]> {
-    let arguments = calls.0.get(function)?;
-    let function = module.function(function)?;
-    if function.is_declaration() || function.parameters().len() != arguments.len() { None } else { Some(arguments) }
-}
-
-/// Returns the address spaces of the arguments of each function of `module` to which `received` passes a known one.
-fn received_address_spaces<'c>(module: &Module, received: &'c Calls) -> BTreeMap<&'c str, AddressSpaces> {
-    let mut by_function = BTreeMap::new();
-    for name in received.0.keys() {
-        let Some(arguments) = arguments_of(module, name, received) else { continue };
-        let spaces: AddressSpaces = arguments.iter().map(|argument| argument.address_space).collect();
-        if spaces.iter().any(Option::is_some) {
-            by_function.insert(name.as_str(), spaces);
+/// Returns the function, the position and the description of each argument that holds for all calls of a function of `module`.
+/// `received` are the calls from other shards.
+fn known_arguments<'c>(module: &Module, received: &'c Calls) -> Vec<(&'c str, usize, &'c Argument)> {
+    let mut known = Vec::new();
+    for (name, arguments) in &received.0 {
+        let Some(function) = module.function(name) else { continue };
+        // A call within this shard may pass something else.
+        if !function.is_used() && function.parameters().len() == arguments.len() {
+            known.extend(arguments.iter().enumerate().map(|(number, argument)| (name.as_str(), number, argument)));
         }
     }
-    by_function
+    known
 }

@@ -8,6 +8,7 @@ use super::{Code, Compiled, Cut, JobContext, Settings, SkeletonsTask, object};
 use crate::bitcode::{bind, calls, pieces};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Linkage, Linker, Machine, Module, PipelineStage};
+use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::{self, Family};
 use crate::trace;
 use std::collections::HashMap;
@@ -57,7 +58,7 @@ fn join<'c>(
 ) -> llvm::Result<Module<'c>> {
     let mut joined = context.parse("offlink", b"")?;
     machine.set_module_target(&mut joined);
-    // Each shard may have raised the alignment of its copy of a variable in shared memory.
+    // Each shard's code relies on the alignment of its own copy or declaration of a variable in shared memory.
     let mut alignments: HashMap<String, u32> = HashMap::new();
 
     let mut linker = Linker::new(&mut joined);
@@ -65,7 +66,7 @@ fn join<'c>(
         let mut module = context.load(bitcode)?;
         module.set_shard_of_skeletons(shard);
         for symbol in module.symbols() {
-            if symbol.is_variable() && symbol.linkage() == Linkage::WeakODR {
+            if symbol.is_variable() && !symbol.is_local() && symbol.address_space() == GROUP_SHARED_ADDRESS_SPACE {
                 let alignment = alignments.entry(symbol.name()).or_default();
                 *alignment = symbol.alignment().max(*alignment);
             }
@@ -75,14 +76,14 @@ fn join<'c>(
     drop(linker);
 
     joined.edit_symbols(|symbol, _| {
-        if symbol.get().is_local() || symbol.get().is_declaration() {
+        if symbol.get().is_local() {
             return;
         }
         let name = symbol.get().name();
         if let Some(&alignment) = alignments.get(&name) {
             symbol.set_alignment(alignment);
         }
-        if !task.exports.contains(&name) {
+        if !symbol.get().is_declaration() && !task.exports.contains(&name) {
             symbol.set_linkage(Linkage::Internal);
         }
     });

@@ -25,7 +25,7 @@ pub struct MachineSpec {
 #[derive(Clone, Copy)]
 pub enum PipelineStage {
     All = 0,
-    /// The passes before the first that lays out LDS.
+    /// The passes before the first that lays out LDS. They leave the `available_externally` definitions in the module.
     Early = 1,
     /// The rest. Number 2, which only C++ uses, leaves out those that lay out LDS.
     Late = 3,

@@ -35,8 +35,10 @@ public:
   void keepOnly(PipelineStage stage) {
     auto isLDSPass = [](const auto &pass) { return laysOutLDS(pass->name()); };
     auto firstLate = find_if(Passes, isLDSPass);
-    if (stage == PipelineStage::Early)
+    if (stage == PipelineStage::Early) {
       Passes.erase(firstLate, Passes.end());
+      erase_if(Passes, [](const auto &pass) { return pass->name().ends_with("EliminateAvailableExternallyPass"); });
+    }
     if (stage == PipelineStage::Late || stage == PipelineStage::LateExceptLDS)
       Passes.erase(Passes.begin(), firstLate);
     if (stage == PipelineStage::LateExceptLDS)

@@ -22,16 +22,19 @@ for size in "$FINEST_SHARDS" "$USUAL_SHARDS"; do
   run function_ir common_helper
   expect_lacks 654321 index_of
 
-  run function_ir kernel_arguments
-  expect_lacks 'call fastcc noundef i32 @_Z15always_succeeds'
+  # The kernel knows the result of `always_succeeds`, which therefore returns none.
+  run function_ir always_succeeds
+  grep -qE '^define .* void @' <<<"$OUTPUT" || fail "always_succeeds has kept its result: $OUTPUT"
+
+  # The function knows its constant table, and so loads only at the two variable offsets.
   run function_ir reads_constant
   expect_equal "$(count_of ' = load ')" 2
 
-  # LLVM 19 infers neither in its link.
+  # LLVM 19 has no attributor in its link.
   if [[ $PLATFORM == hip ]] && ((V > 19)); then
     for function in through_pointer common_helper; do
       run function_ir "$function"
-      expect_equal "$(count_of 'store .*ptr addrspace(3)')" 2
+      expect_equal "$(grep -c 'store .*ptr addrspace(3)' <<<"$OUTPUT")" 2
       expect_has '"amdgpu-flat-work-group-size"="1,128"' '"amdgpu-no-workitem-id-y"'
     done
   fi
@@ -39,6 +42,6 @@ done
 
 link_for 1.o 2.o -Wl,--offlink-shard-size="$NO_SHARDS",--offlink-report=whole.json -o whole
 link_for 1.o 2.o -Wl,--offlink-shard-size="$FINEST_SHARDS",--offlink-report=shards.json -o app
-shared_bytes='[.targets[0].kernels[] | {symbol, shared: .resources.shared_bytes}] | sort_by(.symbol)'
+shared_bytes='[.targets[0].kernels[] | {symbol, shared: .shared_bytes}] | sort_by(.symbol)'
 expect_equal "$(jq "$shared_bytes" shards.json)" "$(jq "$shared_bytes" whole.json)"
 jq -e "$shared_bytes | all(.shared > 0 and .shared < 4000)" shards.json

@@ -7,7 +7,7 @@ source "$SUPPORT/shards.sh"
 compile_library "-O$LEVEL"
 
 for options in "$FINEST_SHARDS,--offlink-piece-size=1" "$FINEST_SHARDS" "$USUAL_SHARDS,--offlink-piece-size=100"; do
-  run link_for "-O$LEVEL" 1.o 2.o "-Wl,--wrapper-verbose,--offlink-shard-size=$options" -o app
+  run link_for -Xoffload-linker "--lto-O$LEVEL" 1.o 2.o "-Wl,--wrapper-verbose,--offlink-shard-size=$options" -o app
   expect_sharded
   run run_on ./app
   expect_output 'ok 8 checks'

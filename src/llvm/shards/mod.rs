@@ -11,7 +11,6 @@ use super::sys::core::{LLVMCountParams, LLVMDeleteFunction, LLVMGetNumArgOperand
 use super::sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use super::sys::target_machine::LLVMTargetMachineRef;
 use super::{Error, Machine, Module, Result, Value};
-use std::collections::BTreeMap;
 use std::ffi::{c_uint, c_void};
 use std::mem::ManuallyDrop;
 
@@ -27,8 +26,10 @@ unsafe extern "C" {
     fn OfflinkLocalizeWithAccessor(variable: LLVMValueRef) -> LLVMValueRef;
     fn OfflinkPrintScalarConstant(value: LLVMValueRef, out: *mut c_void);
     fn OfflinkReplaceParameter(function: LLVMValueRef, number: c_uint, text: &Text);
+    fn OfflinkAssumeAddressSpace(function: LLVMValueRef, number: c_uint, address_space: c_uint);
 
     // wrappers.cpp
+    fn OfflinkMarkUnusedParameters(module: LLVMModuleRef);
     fn OfflinkDeclareExports(module: LLVMModuleRef) -> LLVMModuleRef;
     fn OfflinkCopyDeclaredAttributes(module: LLVMModuleRef, declarations: LLVMModuleRef) -> bool;
     fn OfflinkDefineWrapper(function: LLVMValueRef, is_local: bool);
@@ -50,17 +51,8 @@ unsafe extern "C" {
     ) -> bool;
 
     // shard_passes.cpp
-    fn OfflinkRunLatePassesOnShard(
-        module: LLVMModuleRef,
-        pipeline: &Text,
-        machine: LLVMTargetMachineRef,
-        received: &Text,
-        passed: *mut c_void,
-    );
+    fn OfflinkRunLatePassesOnShard(module: LLVMModuleRef, pipeline: &Text, machine: LLVMTargetMachineRef);
 }
-
-/// For each argument of a call, the address space that it points to, if it is a generic pointer and that is known.
-pub type AddressSpaces = Vec<Option<u32>>;
 
 /// Where the real body of a skeleton is.
 pub struct BodyLocation {
@@ -138,8 +130,15 @@ impl<'ctx> Module<'ctx> {
         if obstacle.0.is_empty() { None } else { Some(obstacle.into_text()) }
     }
 
+    /// Marks each parameter that its function does not use, so that the function's callers pass poison for it. No pass may have
+    /// run yet: a pass may fold `x * 0`, but the function that is compiled in the end would multiply the poison.
+    pub fn mark_unused_parameters(&mut self) {
+        // SAFETY: the module is live.
+        unsafe { OfflinkMarkUnusedParameters(self.raw()) }
+    }
+
     /// Returns a module that declares each function which this one defines for others. The declarations have the
-    /// functions' attributes, and tell which parameters are unused and which results are constant.
+    /// functions' attributes, and tell which results are constant.
     pub fn declare_exports(&self) -> Self {
         // SAFETY: the module is live, and the result is a new module of the same context.
         unsafe { Self::from_raw(self.context, OfflinkDeclareExports(self.raw())) }
@@ -204,6 +203,18 @@ impl<'ctx> Module<'ctx> {
         {
             // SAFETY: this is a function that has the parameter, and the text lives through the call.
             unsafe { OfflinkReplaceParameter(function.raw(), number as c_uint, &Text::new(constant)) }
+        }
+    }
+
+    /// Makes the accesses through a parameter of `function` use `address_space`, if the module defines the function and that
+    /// parameter is a generic pointer.
+    pub fn assume_address_space(&mut self, function: &str, number: usize, address_space: u32) {
+        if let Some(function) = self.function(function)
+            && !function.is_declaration()
+            && number < function.parameters().len()
+        {
+            // SAFETY: this is a function that has a body and the parameter.
+            unsafe { OfflinkAssumeAddressSpace(function.raw(), number as c_uint, address_space) }
         }
     }
 
@@ -305,34 +316,11 @@ impl<'ctx> Module<'ctx> {
 }
 
 impl Machine {
-    /// Runs the late passes of AMD's `pipeline` on a shard, apart from those that lay out LDS. `received` has what the
-    /// other shards pass to the functions whose callers are all known. Returns the callee and the address spaces of
-    /// each call of a declared function, or nothing if no such call has a generic pointer.
-    pub fn run_late_passes_on_shard(
-        &self,
-        module: &mut Module,
-        pipeline: &str,
-        received: &BTreeMap<&str, AddressSpaces>,
-    ) -> Result<Vec<(String, AddressSpaces)>> {
-        for (name, spaces) in received {
-            let function = module.function(name).filter(|function| !function.is_declaration());
-            assert!(function.is_some_and(|function| function.parameters().len() == spaces.len()));
-        }
-        let received = serde_json::to_vec(received).expect("the address spaces are plain data");
-        let mut passed = Buffer::default();
-        // SAFETY: all arguments live through the call, and `received` fits the module's functions.
-        unsafe {
-            let machine = self.inner.as_mut_ptr();
-            OfflinkRunLatePassesOnShard(
-                module.raw(),
-                &Text::new(pipeline),
-                machine,
-                &Text::new(&received),
-                passed.as_sink(),
-            );
-        }
-        module.context.check()?;
-        Ok(serde_json::from_slice(&passed.0).expect("the shim writes this form"))
+    /// Runs the late passes of AMD's `pipeline` on a shard, apart from those that lay out LDS.
+    pub fn run_late_passes_on_shard(&self, module: &mut Module, pipeline: &str) -> Result<()> {
+        // SAFETY: all arguments live through the call.
+        unsafe { OfflinkRunLatePassesOnShard(module.raw(), &Text::new(pipeline), self.inner.as_mut_ptr()) };
+        module.context.check()
     }
 
     /// Runs on a shard the module passes of AMD's code generator that change a function's instructions. Returns `false`

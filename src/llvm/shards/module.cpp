@@ -99,4 +99,20 @@ void OfflinkReplaceParameter(LLVMValueRef handle, unsigned number, const Text *t
   if (constant && constant->getType() == parameter->getType() && !parameter->hasPassPointeeByValueCopyAttr())
     parameter->replaceAllUsesWith(constant);
 }
+
+// Casts a generic pointer parameter of the function `handle` to `addressSpace` and back, so that `infer-address-spaces` makes
+// the accesses through it use that address space. Does nothing to any other parameter.
+void OfflinkAssumeAddressSpace(LLVMValueRef handle, unsigned number, unsigned addressSpace) {
+  Function &function = *unwrap<Function>(handle);
+  Argument *parameter = function.getArg(number);
+  LLVMContext &context = function.getContext();
+  if (parameter->getType() != PointerType::getUnqual(context) || parameter->hasPassPointeeByValueCopyAttr() ||
+      parameter->use_empty())
+    return;
+
+  IRBuilder<> builder(&function.front(), function.front().getFirstNonPHIOrDbgOrAlloca());
+  Value *specific = builder.CreateAddrSpaceCast(parameter, PointerType::get(context, addressSpace));
+  Value *generic = builder.CreateAddrSpaceCast(specific, parameter->getType());
+  parameter->replaceUsesWithIf(generic, [&](Use &use) { return use.getUser() != specific; });
+}
 }

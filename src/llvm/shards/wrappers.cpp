@@ -22,6 +22,9 @@ namespace {
 // Marks a parameter that the function's body does not use.
 constexpr StringLiteral unusedAttribute = "offlink-unused";
 
+// Returns whether the callers of `function` may rely on what its body shows.
+bool isOpenToAnalysis(const Function &function) { return function.hasExactDefinition() && !function.hasOptNone(); }
+
 // Returns the integer that each `ret` of `function` returns, or null if there is no such constant.
 ConstantInt *constantResult(Function &function) {
   ConstantInt *result = nullptr;
@@ -121,6 +124,13 @@ void inlineBody(Function &body, CallInst &call) {
 
 extern "C" {
 
+void OfflinkMarkUnusedParameters(LLVMModuleRef module) {
+  for (Function &function : *unwrap(module))
+    for (Argument &parameter : function.args())
+      if (isOpenToAnalysis(function) && parameter.use_empty())
+        parameter.addAttr(Attribute::get(function.getContext(), unusedAttribute));
+}
+
 // Returns a new module that declares each function which `handle` defines for other modules, with its attributes.
 LLVMModuleRef OfflinkDeclareExports(LLVMModuleRef handle) {
   Module &module = *unwrap(handle);
@@ -131,13 +141,7 @@ LLVMModuleRef OfflinkDeclareExports(LLVMModuleRef handle) {
     Function *declaration = Function::Create(function.getFunctionType(), GlobalValue::ExternalLinkage,
                                              function.getAddressSpace(), function.getName(), declarations);
     declaration->copyAttributesFrom(&function);
-    if (!function.hasExactDefinition() || function.hasOptNone())
-      continue;
-
-    for (Argument &parameter : function.args())
-      if (parameter.use_empty())
-        declaration->addParamAttr(parameter.getArgNo(), Attribute::get(module.getContext(), unusedAttribute));
-    if (ConstantInt *result = constantResult(function)) {
+    if (ConstantInt *result = isOpenToAnalysis(function) ? constantResult(function) : nullptr) {
       declaration->removeRetAttr(Attribute::Range);
       declaration->addRangeRetAttr(ConstantRange(result->getValue()));
     }
@@ -156,7 +160,9 @@ bool OfflinkCopyDeclaredAttributes(LLVMModuleRef handle, LLVMModuleRef declarati
     if (!haveSameSignature(*imported, described))
       return false;
     imported->copyAttributesFrom(&described);
-    dropUnusedArguments(*imported);
+    // A copy of the body may pass the argument on to a function that its own shard knows not to use it, and this one does not.
+    if (imported->isDeclaration())
+      dropUnusedArguments(*imported);
   }
   return true;
 }
@@ -264,7 +270,7 @@ void OfflinkRenameAsBody(LLVMValueRef handle) {
 // than the body.
 bool OfflinkInlineBodies(LLVMModuleRef handle) {
   for (Function &body : make_early_inc_range(*unwrap(handle))) {
-    if (!body.getName().starts_with(bodyPrefix))
+    if (body.isDeclaration() || !body.getName().starts_with(bodyPrefix))
       continue;
     // The optimizer deletes the call of a body that has no effect.
     if (!body.use_empty()) {

@@ -27,7 +27,7 @@ use crate::resolve::UnitIndex;
 use graph::SliceGraph;
 use index_vec::IndexVec;
 use layout::ShardLayout;
-use roots::Roots;
+use roots::{Detaching, Roots};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The fewest instructions that must leave the main shard. Fewer are optimized within a tenth of a second.
@@ -71,14 +71,15 @@ pub struct Shard {
 /// Returns the shards of `slice`, or none if it is to be optimized as one module. With a `forced_size`, which the tests
 /// give, even a small slice gets shards of about that many instructions, and with 0 no slice gets any.
 pub fn divide(program_graph: &Graph, slice: &Slice, forced_size: Option<u64>) -> IndexVec<ShardIndex, Shard> {
-    let is_large = match forced_size {
-        Some(size) => size > 0,
-        None => slice.weight >= MIN_WEIGHT_TO_SHARD,
+    let detaching = match forced_size {
+        None if slice.weight >= MIN_WEIGHT_TO_SHARD => Detaching::Usual,
+        None | Some(0) => return IndexVec::new(),
+        Some(1) => Detaching::AllNeverInlined,
+        Some(_) => Detaching::AlsoSmall,
     };
-    if is_large
-        && slice.piece_tag.is_some()
+    if slice.piece_tag.is_some()
         && let Some(graph) = SliceGraph::new(program_graph.program, slice)
-        && let Some(roots) = Roots::choose(&graph, forced_size == Some(1))
+        && let Some(roots) = Roots::choose(&graph, detaching)
     {
         let layout = ShardLayout::new(&graph, &roots, forced_size.unwrap_or_else(|| choose_shard_size(&graph)));
         if layout.shards.len() > 1 && (forced_size.is_some() || is_worth_sharding(&graph, &layout)) {

@@ -8,7 +8,7 @@
 //! - It is *detached*: a function that the inliner would not put into its callers in any case.
 //! - Several other roots use it. Then each of those may get a copy to inline or fold, as ThinLTO's backends do.
 
-use super::graph::{DefinitionIndex, SliceGraph};
+use super::graph::{Definition, DefinitionIndex, SliceGraph};
 use crate::symbols::SymbolKind;
 use index_vec::{IndexVec, index_vec};
 use petgraph::algo::dominators;
@@ -26,6 +26,15 @@ const MAX_COPIED_CONSTANT_SIZE: u64 = 64 << 10;
 /// The size in bytes up to which it does not matter whether `globalopt` splits a variable and drops its unused fields.
 const MAX_UNSPLIT_SIZE: u64 = 64;
 
+/// Which functions to detach. Only the tests ask for more than the usual ones.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detaching {
+    Usual,
+    /// The same, however small they are.
+    AlsoSmall,
+    AllNeverInlined,
+}
+
 pub struct Roots {
     /// The root that each definition belongs to. A root belongs to itself. `None` is for the main shard's definitions,
     /// and for dead ones.
@@ -37,15 +46,15 @@ pub struct Roots {
 }
 
 impl Roots {
-    /// Chooses the roots. Returns `None` if one of them cannot be separated from its users. With `is_finest`, which is for
-    /// the tests, each function that is never inlined is detached.
-    pub fn choose(graph: &SliceGraph, is_finest: bool) -> Option<Self> {
-        let mut detached = choose_detached(graph, &DominatorTree::new(graph, &[]));
-        if is_finest {
-            detached.extend(
-                graph.definitions.indices().filter(|&function| graph.definitions[function].symbol.never_inlined),
-            );
-            detached.retain(|&function| graph.definitions[function].symbol.kind == SymbolKind::Function);
+    /// Chooses the roots. Returns `None` if one of them cannot be separated from its users.
+    pub fn choose(graph: &SliceGraph, detaching: Detaching) -> Option<Self> {
+        let mut detached = choose_detached(graph, &DominatorTree::new(graph, &[]), detaching);
+        if detaching == Detaching::AllNeverInlined {
+            for (function, Definition { symbol, .. }) in graph.definitions.iter_enumerated() {
+                if symbol.kind == SymbolKind::Function && symbol.never_inlined {
+                    detached.push(function);
+                }
+            }
         }
         let tree = DominatorTree::new(graph, &detached);
 
@@ -81,13 +90,16 @@ impl Roots {
 }
 
 /// Returns the functions to detach, given the `tree` in which none is.
-fn choose_detached(graph: &SliceGraph, tree: &DominatorTree) -> Vec<DefinitionIndex> {
+fn choose_detached(graph: &SliceGraph, tree: &DominatorTree, detaching: Detaching) -> Vec<DefinitionIndex> {
+    let min_weight = if detaching == Detaching::Usual { MIN_DETACHED_WEIGHT } else { 0 };
+    let may_detach = |function, weight| weight >= min_weight && is_as_good_apart(graph, function, weight);
+
     // For each definition, the weight of the functions below it that could be detached.
     let mut detachable_weights: IndexVec<DefinitionIndex, u64> = index_vec![0; graph.definitions.len()];
     for &definition in tree.top_down.iter().rev() {
         if let Parent::Definition(parent) = tree.parents[definition] {
             let weight = tree.weights[definition];
-            let below = if may_detach(graph, definition, weight) { weight } else { detachable_weights[definition] };
+            let below = if may_detach(definition, weight) { weight } else { detachable_weights[definition] };
             detachable_weights[parent] += below;
         }
     }
@@ -105,7 +117,7 @@ fn choose_detached(graph: &SliceGraph, tree: &DominatorTree) -> Vec<DefinitionIn
 
         let weight = tree.weights[definition];
         let is_better_divided = weight > total / LARGEST_DETACHED_SHARE && detachable_weights[definition] > weight / 2;
-        if may_detach(graph, definition, weight) && !is_better_divided {
+        if may_detach(definition, weight) && !is_better_divided {
             is_in_detached[definition] = true;
             detached.push(definition);
         }
@@ -115,10 +127,10 @@ fn choose_detached(graph: &SliceGraph, tree: &DominatorTree) -> Vec<DefinitionIn
 
 /// Returns whether `function` would be optimized as well apart from its callers as with them. `weight` counts all that it
 /// dominates.
-fn may_detach(graph: &SliceGraph, function: DefinitionIndex, weight: u64) -> bool {
+fn is_as_good_apart(graph: &SliceGraph, function: DefinitionIndex, weight: u64) -> bool {
     let definition = &graph.definitions[function];
     let symbol = definition.symbol;
-    if symbol.kind != SymbolKind::Function || weight < MIN_DETACHED_WEIGHT {
+    if symbol.kind != SymbolKind::Function {
         return false;
     }
     if !symbol.never_inlined {

@@ -6,11 +6,10 @@
 use super::Amdgpu;
 use crate::formats;
 use crate::formats::elf_edit::Elf;
-use crate::llvm::{self, AddressSpaces, Machine, Module, Value};
+use crate::llvm::{self, Machine, Module, Value};
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use crate::target::PieceRules;
 use bytes::Bytes;
-use std::collections::BTreeMap;
 
 const CODE_SECTION: &str = ".text";
 /// The instructions that pad the end of the code: `s_nop 0` and `s_code_end`.
@@ -35,14 +34,12 @@ impl PieceRules for Amdgpu {
         machine.lower_shard(module)
     }
 
-    fn run_late_passes_on_shard(
-        &self,
-        machine: &Machine,
-        module: &mut Module,
-        pipeline: &str,
-        received: &BTreeMap<&str, AddressSpaces>,
-    ) -> llvm::Result<Vec<(String, AddressSpaces)>> {
-        machine.run_late_passes_on_shard(module, pipeline, received)
+    fn run_late_passes_on_shard(&self, machine: &Machine, module: &mut Module, pipeline: &str) -> llvm::Result<()> {
+        machine.run_late_passes_on_shard(module, pipeline)
+    }
+
+    fn propagates_address_spaces(&self) -> bool {
+        true
     }
 
     fn lays_out_shared_memory(&self) -> bool {

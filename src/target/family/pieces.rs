@@ -7,9 +7,8 @@
 //! usage and metadata from the cut slice as from the uncut one.
 
 use crate::formats;
-use crate::llvm::{self, AddressSpaces, Machine, Module, Value};
+use crate::llvm::{self, Machine, Module, Value};
 use bytes::Bytes;
-use std::collections::BTreeMap;
 
 pub trait PieceRules: Sync {
     /// Returns the number of IR instructions that offlink aims to put in a piece. Only a very large slice gets larger
@@ -27,16 +26,14 @@ pub trait PieceRules: Sync {
     }
 
     /// Runs on a shard the [late passes](llvm::PipelineStage) of `pipeline` that change a function's instructions.
-    /// `received` has the address spaces that other shards pass to its functions. Returns those that it passes in each
-    /// call of another shard's function, if the passes make use of such facts.
-    fn run_late_passes_on_shard(
-        &self,
-        _machine: &Machine,
-        _module: &mut Module,
-        _pipeline: &str,
-        _received: &BTreeMap<&str, AddressSpaces>,
-    ) -> llvm::Result<Vec<(String, AddressSpaces)>> {
-        Ok(Vec::new())
+    fn run_late_passes_on_shard(&self, _machine: &Machine, _module: &mut Module, _pipeline: &str) -> llvm::Result<()> {
+        Ok(())
+    }
+
+    /// Returns whether the late passes give a generic pointer parameter the address space of the variables that all its
+    /// callers pass.
+    fn propagates_address_spaces(&self) -> bool {
+        false
     }
 
     /// Returns whether LLVM, and not the device linker, assigns the addresses of the variables in shared memory.
