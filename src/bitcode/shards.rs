@@ -1,15 +1,15 @@
 //! What the shards of a slice know of each other.
 //!
-//! A *slice* is a few kernels with all that they reach. A large one is optimized as several modules, its *shards*. To LLVM
-//! each shard is an ordinary module with external symbols, so no pass assumes more than it sees. These steps carry between
-//! the shards what LLVM's interprocedural passes would have found in one module:
+//! A *slice* is a few kernels with all that they reach. A large one is optimized as several modules, its *shards*. To
+//! LLVM each shard is an ordinary module with external symbols, so no pass assumes more than it sees. These steps carry
+//! between the shards what LLVM's interprocedural passes would have found in one module:
 //!
 //! 1. A shard that others call is analyzed alone, which gives *declarations* of its functions with their attributes.
-//! 2. The *main shard*, which has the kernels, is optimized with a [wrapper](crate::llvm) for each function that only it
-//!    calls.
+//! 2. The *main shard*, which has the kernels, is optimized with a [wrapper](crate::llvm) for each function that only
+//!    it calls.
 //! 3. Each other shard is optimized after its callers, with its wrappers and with the [`Argument`]s that they pass.
-//! 4. The *skeletons* of all optimized functions are linked into one module. That gets the passes which must see the whole
-//!    slice, and is cut into pieces.
+//! 4. The *skeletons* of all optimized functions are linked into one module. That gets the passes which must see the
+//!    whole slice, and is cut into pieces.
 //! 5. Each piece takes the real bodies of its functions from their shards.
 
 use crate::llvm::{Module, Opcode, Value};
@@ -21,14 +21,15 @@ const GENERIC_ADDRESS_SPACE: u32 = 0;
 /// What a symbol of one shard is to the other shards, beyond its linkage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
-    /// The main shard only declares this function, and has all its calls. It optimizes a wrapper in the function's place.
+    /// The main shard only declares this function, and has all its calls. It optimizes a wrapper in the function's
+    /// place.
     Wrapper,
     /// The shard defines this function, for which the main shard has a wrapper.
     Wrapped,
     /// The shard defines this function, and other shards call it. All its calls are direct, and within the slice.
     CalleeOfOtherShards,
-    /// The shard calls this `noinline` function of another shard, as other shards may too. A wrapper that the optimizer cannot
-    /// change stands for it, so that the inliner's remarks say why it is not inlined.
+    /// The shard calls this `noinline` function of another shard, as other shards may too. A wrapper that the optimizer
+    /// cannot change stands for it, so that the inliner's remarks say why it is not inlined.
     NeverInlinedCallee,
     /// The shard only declares this function, which is not `noinline`, and which no function calls directly before
     /// optimization.

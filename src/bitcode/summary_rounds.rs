@@ -31,8 +31,9 @@ pub fn summarize(bitcode: &[u8], round: Round) -> Result<Summary> {
     summary::summarize_with_bodies(bitcode, |symbol| symbol as usize % round.count == round.index)
 }
 
-/// Returns the summary of a module, from the results of all its rounds in order. LLVM reads a function that takes the address
-/// of a label in each round that reads the label's function. The calls that it makes then count more than once, which is safe.
+/// Returns the summary of a module, from the results of all its rounds in order. LLVM reads a function that takes the
+/// address of a label in each round that reads the label's function. The calls that it makes then count more than once,
+/// which is safe.
 pub fn merge(rounds: Vec<Summary>) -> Summary {
     let count = rounds.len();
     let mut rounds = rounds.into_iter().enumerate();

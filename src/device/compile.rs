@@ -45,8 +45,8 @@ pub fn memory_for(weight: u64) -> u64 {
     MEMORY_PER_JOB + weight * MEMORY_PER_INSTRUCTION
 }
 
-/// A job's weight is in instructions that are both optimized and compiled. Optimizing alone takes about one in this many
-/// parts of that time.
+/// A job's weight is in instructions that are both optimized and compiled. Optimizing alone takes about one in this
+/// many parts of that time.
 const OPTIMIZING_SHARE: u64 = 4;
 /// The same for declaring a shard's functions, and for the job on a slice's skeletons.
 const DECLARING_SHARE: u64 = 16;

@@ -52,8 +52,8 @@ impl OriginalNames<'_> {
                     self.restore_in_object(object)?;
                 }
             }
-            // Bitcode from which code has yet to be generated must keep its canonical names. A SYCL image is never given
-            // canonical names.
+            // Bitcode from which code has yet to be generated must keep its canonical names. A SYCL image is never
+            // given canonical names.
             Code::Cut(_) | Code::Declarations(_) | Code::Shard(_) | Code::Refused(_) | Code::SyclImages(_) => {}
         }
         Ok(())

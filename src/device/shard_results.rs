@@ -1,4 +1,5 @@
-//! Runs the jobs of a slice that is optimized as *shards*, which are groups of its functions, and gathers their results.
+//! Runs the jobs of a slice that is optimized as *shards*, which are groups of its functions, and gathers their
+//! results.
 //!
 //! A shard that others call has a job that declares its functions, and each shard has a job that optimizes it.
 //! [`crate::bitcode::shards`] says what passes between them. Once all have finished, the slice's own job works on their
@@ -89,8 +90,8 @@ impl<'p> ShardResults<'p> {
         jobs
     }
 
-    /// Returns the shards whose declarations the declarations of `shard` build on. Shards may call each other, so these are
-    /// only those that come later, as callees mostly do.
+    /// Returns the shards whose declarations the declarations of `shard` build on. Shards may call each other, so these
+    /// are only those that come later, as callees mostly do.
     fn later_callees(&self, shard: ShardIndex) -> impl Iterator<Item = ShardIndex> {
         self.shards[shard].callees.iter().copied().filter(move |&callee| callee > shard)
     }
@@ -204,8 +205,8 @@ impl<'p> ShardResults<'p> {
         ))
     }
 
-    /// Returns the calls that the optimized shards make to those functions of the shard at `index` whose callers are all
-    /// known.
+    /// Returns the calls that the optimized shards make to those functions of the shard at `index` whose callers are
+    /// all known.
     fn calls_into(&self, index: ShardIndex, naming: &Naming) -> Calls {
         let mut calls = Calls::default();
         for caller in self.shards[index].callers.iter().filter_map(|&caller| self.shard(caller)) {
@@ -228,8 +229,8 @@ impl<'p> ShardResults<'p> {
         }
     }
 
-    /// Returns what the slice has that keeps it from being optimized as shards, if their jobs have found such a thing. All
-    /// those jobs must have finished.
+    /// Returns what the slice has that keeps it from being optimized as shards, if their jobs have found such a thing.
+    /// All those jobs must have finished.
     pub fn find_obstacle(&self, naming: &Naming) -> Option<&str> {
         let mut results = self.declared.iter().chain(&self.optimized).filter_map(OnceLock::get);
         if let Some(obstacle) = results.find_map(refusal) {

@@ -1,9 +1,9 @@
 //! Runs the jobs of one slice, and gathers their results from the threads that run them.
 //!
-//! A *slice* is a few kernels with all that they reach, and a *job* is one cached run of the compiler. The slice's own job
-//! optimizes it, and either generates its code or cuts it into *pieces*, which are groups of functions or variables. Each
-//! piece is then a job of its own. A large slice may instead be optimized by the [jobs of its shards](ShardResults), after
-//! which its own job only cuts it.
+//! A *slice* is a few kernels with all that they reach, and a *job* is one cached run of the compiler. The slice's own
+//! job optimizes it, and either generates its code or cuts it into *pieces*, which are groups of functions or
+//! variables. Each piece is then a job of its own. A large slice may instead be optimized by the [jobs of its
+//! shards](ShardResults), after which its own job only cuts it.
 
 use super::compile::{CompileContext, JobRequest, JobResult, JobState, JobStep, PieceInput};
 use super::naming::Naming;

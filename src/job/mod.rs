@@ -1,5 +1,5 @@
-//! Jobs: the compilation of one slice, or of one shard or piece of it, as a plain value that can be hashed, cached and sent
-//! to another machine.
+//! Jobs: the compilation of one slice, or of one shard or piece of it, as a plain value that can be hashed, cached and
+//! sent to another machine.
 //!
 //! A *slice* is a few kernels with all that they reach, which are optimized as one module. A slice is linked from
 //! *parts*: the bitcode that the slice takes from each input. A large slice may be optimized as several
@@ -82,8 +82,8 @@ pub struct SliceTask {
 
 #[derive(Serialize, Deserialize)]
 pub struct ShardTask {
-    /// The hashes of the shard's parts in link order, then of the declarations of other shards, and last of its wrappers if it
-    /// has any.
+    /// The hashes of the shard's parts in link order, then of the declarations of other shards, and last of its
+    /// wrappers if it has any.
     pub inputs: Vec<Hash>,
     pub part_count: usize,
     pub declaration_count: usize,
@@ -118,8 +118,8 @@ pub struct PieceTask {
     /// The hash of the piece's optimized bitcode. If its functions are skeletons, the hashes of the modules with their
     /// bodies follow.
     pub inputs: Vec<Hash>,
-    /// What the backend must know about the calls between this piece and the other pieces of its slice, or `None` if the
-    /// piece is the whole slice.
+    /// What the backend must know about the calls between this piece and the other pieces of its slice, or `None` if
+    /// the piece is the whole slice.
     pub interface: Option<PieceInterface>,
     /// The suffix that the cut added to the names which pieces share. The job removes the suffix from its messages.
     pub tag: String,

@@ -1,7 +1,7 @@
 //! Analyzes or optimizes a *shard*: some functions of a large slice, in a module of their own.
 //!
-//! [`crate::bitcode::shards`] gives the order of these jobs. A job that meets something that is not known to work across
-//! shards *refuses*, and the link then optimizes the slice as one module.
+//! [`crate::bitcode::shards`] gives the order of these jobs. A job that meets something that is not known to work
+//! across shards *refuses*, and the link then optimizes the slice as one module.
 
 use super::{Code, Compiled, JobContext, OptimizedShard, Settings, ShardGoal, ShardTask, Wrappers, object};
 use crate::bitcode::bind::{self, SliceLinkage};
@@ -86,7 +86,8 @@ impl ShardCompiler<'_> {
         self.names_with_role(Role::Wrapper).chain(self.names_with_role(Role::NeverInlinedCallee))
     }
 
-    /// Links the shard's `parts`, gives their symbols their linkage, and gives their callees the attributes in `declarations`.
+    /// Links the shard's `parts`, gives their symbols their linkage, and gives their callees the attributes in
+    /// `declarations`.
     fn join<'c>(&self, context: &'c Context, parts: &[&[u8]], declarations: &[&[u8]]) -> Result<Module<'c>, Stop> {
         let mut module = self.check(trace::stage("join parts", || bind::join(context, self.machine, parts)))?;
         bind::apply(&mut module, &self.task.bindings);
@@ -104,7 +105,8 @@ impl ShardCompiler<'_> {
         let context = Context::default();
         let mut module = self.join(&context, parts, declarations)?;
         module.mark_unused_parameters();
-        // The passes infer nothing from an `available_externally` body, but these are the very bodies that the slice has.
+        // The passes infer nothing from an `available_externally` body, but these are the very bodies that the slice
+        // has.
         module.edit_symbols(|symbol, _| {
             if symbol.get().is_function() && symbol.get().linkage() == Linkage::AvailableExternally {
                 symbol.set_linkage(Linkage::Internal);
@@ -144,9 +146,12 @@ impl ShardCompiler<'_> {
         });
         self.check(self.family.codegen.abandon(self.machine, &mut module))?;
 
+        // A remark about a function that offlink has added would say nothing of the program.
         let wrapper_names: HashSet<&str> = self.callees_needing_wrappers().collect();
         let mut remarks = context.take_remarks();
-        remarks.retain(|remark| !wrapper_names.contains(remark.function.as_str()));
+        remarks.retain(|remark| {
+            !wrapper_names.contains(remark.function.as_str()) && !llvm::is_temporary_function(&remark.function)
+        });
         let code = Code::Shard(Box::new(optimized?));
         Ok(Compiled {
             code,
@@ -186,8 +191,8 @@ impl ShardCompiler<'_> {
         Ok(())
     }
 
-    /// Runs the optimizer, and the backend's module passes, but none that must see the whole slice. Returns the optimized
-    /// wrappers, and the calls to other shards.
+    /// Runs the optimizer, and the backend's module passes, but none that must see the whole slice. Returns the
+    /// optimized wrappers, and the calls to other shards.
     fn run_passes(&self, module: &mut Module, received: &Calls) -> Result<(Option<Wrappers>, Calls), Stop> {
         let pipeline = &self.settings.pipeline;
         self.check(self.family.codegen.before_optimizing(self.machine, module))?;
@@ -198,7 +203,8 @@ impl ShardCompiler<'_> {
         }))?;
         self.mark_copies_of_shared_memory(module);
         let wrappers = self.take_wrappers(module)?;
-        // The copies for inlining and folding have stayed until now, since the wrappers take the constants that they use.
+        // The copies for inlining and folding have stayed until now, since the wrappers take the constants that they
+        // use.
         module.drop_definitions(|symbol| symbol.linkage() == Linkage::AvailableExternally);
         module.erase_unused();
 
@@ -210,7 +216,8 @@ impl ShardCompiler<'_> {
         let calls = Calls::to_declarations(module);
         for (function, number, argument) in known_arguments(module, received) {
             if let Some(address_space) = argument.address_space
-                && self.rules.propagates_address_spaces()
+                && let Some(parameter) = module.function(function).map(|function| function.parameters()[number])
+                && self.rules.propagates_address_space(parameter, address_space)
             {
                 module.assume_address_space(function, number, address_space);
             }
@@ -273,7 +280,8 @@ impl ShardCompiler<'_> {
     /// Replaces the functions of `module` with their skeletons, and returns its bitcode.
     fn make_skeletons(&self, module: &mut Module) -> Vec<u8> {
         if module.debug_detail() == DebugDetail::Full {
-            // A piece keeps only declarations of the classes that its functions use, so the skeletons keep those classes.
+            // A piece keeps only declarations of the classes that its functions use, so the skeletons keep those
+            // classes.
             let is_function: Vec<bool> = module.symbols().into_iter().map(Value::is_function).collect();
             module.keep_common_debug_info(|index| !is_function[index as usize], |index| is_function[index as usize]);
             module.describe_imported_variables();
@@ -286,8 +294,8 @@ impl ShardCompiler<'_> {
     }
 }
 
-/// Returns the function, the position and the description of each argument that holds for all calls of a function of `module`.
-/// `received` are the calls from other shards.
+/// Returns the function, the position and the description of each argument that holds for all calls of a function of
+/// `module`. `received` are the calls from other shards.
 fn known_arguments<'c>(module: &Module, received: &'c Calls) -> Vec<(&'c str, usize, &'c Argument)> {
     let mut known = Vec::new();
     for (name, arguments) in &received.0 {

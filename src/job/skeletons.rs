@@ -1,8 +1,8 @@
 //! Finishes a slice whose shards have been optimized, and cuts it into pieces.
 //!
 //! A *shard* is some functions of a large slice, in a module of their own. This job sees only their *skeletons*, which
-//! have a function's calls and its uses of symbols but none of its other instructions. That is enough for LLVM to lay out
-//! LDS and to infer the attributes that depend on a function's callers and callees.
+//! have a function's calls and its uses of symbols but none of its other instructions. That is enough for LLVM to lay
+//! out LDS and to infer the attributes that depend on a function's callers and callees.
 
 use super::{Code, Compiled, Cut, JobContext, Settings, SkeletonsTask, object};
 use crate::bitcode::{bind, calls, pieces};

@@ -93,8 +93,8 @@ impl Machine {
         !self.is_retired.get()
     }
 
-    /// Sets the floating-point `TargetOptions` from the functions of `module`, in such a way that they are the same on a
-    /// new machine and on a reused one. AMDGPU needs this before each run of passes, and `codegen.cpp` says why.
+    /// Sets the floating-point `TargetOptions` from the functions of `module`, in such a way that they are the same on
+    /// a new machine and on a reused one. AMDGPU needs this before each run of passes, and `codegen.cpp` says why.
     pub fn set_options_for(&self, module: &mut Module) {
         // SAFETY: the machine and the module live through the call, and no pass is running.
         unsafe { shim::OfflinkSetOptionsForModule(self.inner.as_mut_ptr(), module.raw()) };

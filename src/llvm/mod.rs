@@ -61,7 +61,7 @@ pub use process::{
     normalize_triple, on_fatal_error, producer, regex_matches, set_options, trace_passes, version,
 };
 pub use remark::remark_to_yaml;
-pub use shards::body_name;
+pub use shards::{body_name, is_temporary_function};
 pub use spare_machine::{keep_spare_machine, take_spare_machine};
 pub use symbol_mut::SymbolMut;
 pub use sys::{LLVMCallConv as CallingConvention, LLVMOpcode as Opcode};

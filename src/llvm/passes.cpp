@@ -23,8 +23,8 @@ void addPlugins(PassBuilder &builder) {
     plugin.registerPassBuilderCallbacks(builder);
 }
 
-// Returns whether the pass with this class name gives the variables in AMDGPU's LDS their addresses. The first such pass
-// starts the late stage of the pipeline.
+// Returns whether the pass with this class name gives the variables in AMDGPU's LDS their addresses. The first such
+// pass starts the late stage of the pipeline.
 bool laysOutLDS(StringRef pass) {
   return pass.ends_with("LowerExecSyncPass") || pass.ends_with("SwLowerLDSPass") || pass.ends_with("LowerModuleLDSPass");
 }
@@ -60,8 +60,8 @@ bool OfflinkLoadPlugin(const Text *path, void *message) {
 }
 
 // Runs one `stage` of `pipeline` as LLVMRunPasses does, with the loop and SLP vectorizers if `vectorize` is set.
-// `hooksOpenMPOpt` and `hooksLDSLowering` each install one hook of `workarounds/pass_hooks.h`, and `withPlugins` adds the
-// passes of the loaded plugins. If the pipeline does not parse, appends the reason to `message` and returns false.
+// `hooksOpenMPOpt` and `hooksLDSLowering` each install one hook of `workarounds/pass_hooks.h`, and `withPlugins` adds
+// the passes of the loaded plugins. If the pipeline does not parse, appends the reason to `message` and returns false.
 bool OfflinkRunPasses(LLVMModuleRef module, const Text *pipeline, PipelineStage stage, LLVMTargetMachineRef machine,
                       bool vectorize, bool hooksOpenMPOpt, bool hooksLDSLowering, bool withPlugins, void *message) {
   LoopAnalysisManager loopAnalyses;

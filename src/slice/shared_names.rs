@@ -47,8 +47,8 @@ impl<'a> SharedNames<'a> {
     }
 }
 
-/// Returns whether `symbol` is data with a name such as `.str.7`. Such names are numbered through the whole file, so an edit
-/// elsewhere changes them.
+/// Returns whether `symbol` is data with a name such as `.str.7`. Such names are numbered through the whole file, so an
+/// edit elsewhere changes them.
 pub fn is_anonymous(symbol: &Symbol) -> bool {
     symbol.unnamed_address && (symbol.name.starts_with('.') || is_anonymous_global_name(&symbol.name))
 }

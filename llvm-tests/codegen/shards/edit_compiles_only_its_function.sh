@@ -25,7 +25,7 @@ cmp app cold
 
 # The names of static symbols hold a hash of the directory.
 mkdir elsewhere
-cd elsewhere
+cd elsewhere || exit
 compile_shape "$SHAPE" --size 16 --edit 1
 run link_for ./*.o -Wl,--offlink-stats -o app
 expect_equal "$(cache_misses)" 0

@@ -18,4 +18,9 @@ done
 diff <(sort "kernels.$FINEST_SHARDS") <(sort "kernels.$NO_SHARDS")
 run cat "kernels.$FINEST_SHARDS"
 expect_has common_helper NeverInline tile library.cpp
-expect_lacks _offlink_ offlink.body
+expect_lacks _offlink_
+
+# No remark is about a function that offlink has added.
+run link_for 1.o 2.o -Wl,--offlink-shard-size="$FINEST_SHARDS",--pass-remarks=.*,--pass-remarks-analysis=.* -o app
+expect_has 'remark: '
+expect_lacks 'offlink.'

@@ -27,8 +27,8 @@ constexpr u64 INSTRUCTION_LIMIT = 100'000'000;
 // Prints "GPU fault: `why`", and ends the process.
 [[noreturn]] void stop(const std::string &why);
 
-// Ends a launch that has `executed` so many instructions, each counted once for its wave or warp. If the environment has
-// `OFFLINK_INSTRUCTION_COUNTS`, the number becomes a line of the file that it names.
+// Ends a launch that has `executed` so many instructions, each counted once for its wave or warp. If the environment
+// has `OFFLINK_INSTRUCTION_COUNTS`, the number becomes a line of the file that it names.
 void record_launch(u64 executed);
 
 std::string hex(u64 value);

@@ -102,8 +102,8 @@ pub fn cut(
     Ok(cut_lowered(module, family, cutting, kernels, piece_size))
 }
 
-/// Plans the pieces of a slice whose functions are all skeletons, and says where each piece finds its real bodies. A slice
-/// that cannot be cut becomes one piece.
+/// Plans the pieces of a slice whose functions are all skeletons, and says where each piece finds its real bodies. A
+/// slice that cannot be cut becomes one piece.
 pub fn cut_skeletons(
     module: &mut Module,
     family: &Family,

@@ -1,7 +1,7 @@
 //! Finds the functions that must stay in one object so that each kernel gets the same amount of `__shared__` memory.
 //!
-//! This is for a target whose linker lays that memory out. The linker lets the variables of different kernels overlap. The gaps
-//! between the variables, and so a kernel's total, may depend on the order in which the linker meets them.
+//! This is for a target whose linker lays that memory out. The linker lets the variables of different kernels overlap.
+//! The gaps between the variables, and so a kernel's total, may depend on the order in which the linker meets them.
 
 use super::graph::{Extent, NodeIndex, NodeKind, SymbolGraph};
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,7 +31,8 @@ fn shared_variables_of(graph: &SymbolGraph, user: NodeIndex) -> impl Iterator<It
     graph.used_nodes(user).filter(|&used| graph.nodes[used].group_shared.is_some())
 }
 
-/// Returns whether variables with these `extents` leave no gap in any order. An alignment of 0 is one that the backend chooses.
+/// Returns whether variables with these `extents` leave no gap in any order. An alignment of 0 is one that the backend
+/// chooses.
 fn need_no_padding(extents: &[Extent]) -> bool {
     let strictest = extents.iter().map(|extent| extent.alignment).max().unwrap_or_default();
     extents.iter().all(|extent| extent.alignment > 0 && extent.size % strictest == 0)
@@ -44,7 +45,8 @@ struct DirectReach {
     indirect_call_types: BTreeSet<usize>,
 }
 
-/// Returns whether each kernel that may reach a shared variable reaches the same ones, so that none can overlap another.
+/// Returns whether each kernel that may reach a shared variable reaches the same ones, so that none can overlap
+/// another.
 fn kernels_reach_the_same_variables(graph: &SymbolGraph) -> bool {
     let reaches = graph.nodes_of_kind(NodeKind::Kernel).map(|kernel| direct_reach(graph, kernel));
     let mut reaches = reaches.filter(|reach| *reach != DirectReach::default());

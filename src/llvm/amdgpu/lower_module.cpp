@@ -108,9 +108,9 @@ void recordPerfHints(Module &module, const HintsByName &originalHints, Contents 
   }
 }
 
-// Records the hints of each skeleton that calls into another shard. The costs behind a hint cannot be carried from shard
-// to shard, so such a function has a hint only if it had it in its own shard and those callees have it too. A hint is a
-// ratio of sums, so the function would then also have the hint in the whole module.
+// Records the hints of each skeleton that calls into another shard. The costs behind a hint cannot be carried from
+// shard to shard, so such a function has a hint only if it had it in its own shard and those callees have it too. A
+// hint is a ratio of sums, so the function would then also have the hint in the whole module.
 void combinePerfHintsOfShards(Module &module) {
   auto attributeText = [](const Function &function, StringRef name) {
     return function.getFnAttribute(name).getValueAsString();
@@ -203,7 +203,8 @@ extern "C" {
 // Runs the passes that need the whole module, and marks the module as lowered. Returns false, with the module
 // unchanged, if the rest of the pipeline is not known to be safe for pieces.
 //
-// A shard gets all those passes but the layout of LDS, and is not marked. Its skeletons later get all but the hint pass.
+// A shard gets all those passes but the layout of LDS, and is not marked. Its skeletons later get all but the hint
+// pass.
 bool OfflinkLowerModule(LLVMTargetMachineRef machineHandle, LLVMModuleRef moduleHandle, Contents contents) {
   TargetMachine &machine = *reinterpret_cast<TargetMachine *>(machineHandle);
   Module &module = *unwrap(moduleHandle);

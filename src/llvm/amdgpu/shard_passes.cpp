@@ -2,8 +2,8 @@
 //
 // The main one is `amdgpu-attributor`, which infers attributes in two directions:
 //
-// - Bottom-up, such as which of the hardware's inputs a function does not need. A shard records what its own instructions need,
-//   and the pass adds that up when it runs on the skeletons of all shards.
+// - Bottom-up, such as which of the hardware's inputs a function does not need. A shard records what its own
+//   instructions need, and the pass adds that up when it runs on the skeletons of all shards.
 // - Top-down, such as the launch bounds. The run on the skeletons decides those alone.
 //
 // The pass also rewrites instructions, which is why it must run on the shard too.
@@ -32,8 +32,8 @@ struct LatePasses {
   }
 };
 
-// Returns whether `attribute` holds for a function only if it holds for all of its callees. An attribute that is missing
-// here is not inferred for skeletons, which is safe.
+// Returns whether `attribute` holds for a function only if it holds for all of its callees. An attribute that is
+// missing here is not inferred for skeletons, which is safe.
 bool isBottomUp(Attribute attribute) {
   if (!attribute.isStringAttribute())
     return false;
@@ -46,7 +46,7 @@ AttrBuilder attributesOfEmptyFunction(const Module &model, const LatePasses &pas
   module.setTargetTriple(model.getTargetTriple());
   module.setDataLayout(model.getDataLayout());
   auto *type = FunctionType::get(Type::getVoidTy(module.getContext()), /*isVarArg=*/false);
-  Function *empty = Function::Create(type, GlobalValue::ExternalLinkage, "empty", module);
+  Function *empty = Function::Create(type, GlobalValue::ExternalLinkage, "offlink.empty", module);
   ReturnInst::Create(module.getContext(), BasicBlock::Create(module.getContext(), "", empty));
   passes.run(module);
 

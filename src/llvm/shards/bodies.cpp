@@ -38,8 +38,8 @@ Error mismatch(const Function &skeleton) {
   return createStringError("the body of `" + skeleton.getName() + "` does not match its skeleton");
 }
 
-// Returns the address that `load` reads. The backend expands a constant address into an instruction at each of its uses, and
-// one such instruction for the whole function would hold a register. So that is turned back into a constant.
+// Returns the address that `load` reads. The backend expands a constant address into an instruction at each of its
+// uses, and one such instruction for the whole function would hold a register. So that is turned back into a constant.
 Value *addressLoadedBy(LoadInst &load) {
   if (auto *element = dyn_cast<GetElementPtrInst>(load.getPointerOperand()))
     if (Constant *address = ConstantFoldInstruction(element, load.getDataLayout())) {
@@ -72,8 +72,8 @@ SmallVector<Replacement> readReplacements(Function &skeleton) {
   return replacements;
 }
 
-// Gives the accesses through `pointer` the alignment that follows from `alignment`, and the alias scopes of `model`. LDS
-// lowering has annotated `model` in that way, so that the fields of its struct are known not to alias.
+// Gives the accesses through `pointer` the alignment that follows from `alignment`, and the alias scopes of `model`.
+// LDS lowering has annotated `model` in that way, so that the fields of its struct are known not to alias.
 void annotateAccesses(Use &pointer, Align alignment, const LoadInst &model, unsigned depth) {
   auto *user = cast<Instruction>(pointer.getUser());
   auto annotate = [&](auto *access) {
@@ -100,8 +100,8 @@ void annotateAccesses(Use &pointer, Align alignment, const LoadInst &model, unsi
     annotateAccesses(derived, alignment, model, depth + 1);
 }
 
-// Makes `function` use the addresses that LDS lowering has given its variables, which may differ between functions. Only
-// instructions use such a variable, since the shard has expanded the constants that held it.
+// Makes `function` use the addresses that LDS lowering has given its variables, which may differ between functions.
+// Only instructions use such a variable, since the shard has expanded the constants that held it.
 void replaceSharedVariables(Function &function, ArrayRef<Replacement> replacements) {
   DenseMap<Value *, const Replacement *> byVariable;
   for (const Replacement &replacement : replacements)
@@ -118,8 +118,8 @@ void replaceSharedVariables(Function &function, ArrayRef<Replacement> replacemen
       }
 }
 
-// Moves the instructions of `body` into `skeleton`, in place of the skeleton's own. What LLVM's passes have added to the
-// skeleton, such as the look-up of an address in LDS, goes to the start of the function.
+// Moves the instructions of `body` into `skeleton`, in place of the skeleton's own. What LLVM's passes have added to
+// the skeleton, such as the look-up of an address in LDS, goes to the start of the function.
 void moveBody(Function &body, Function &skeleton, ArrayRef<Replacement> replacements) {
   BasicBlock &skeletonBlock = skeleton.front();
   skeleton.splice(skeleton.begin(), &body);

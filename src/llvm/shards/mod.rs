@@ -24,6 +24,7 @@ unsafe extern "C" {
     // module.cpp
     fn OfflinkFindObstacleToSharding(module: LLVMModuleRef, out: *mut c_void);
     fn OfflinkLocalizeWithAccessor(variable: LLVMValueRef) -> LLVMValueRef;
+    fn OfflinkIsReadOnlyParameter(value: LLVMValueRef) -> bool;
     fn OfflinkPrintScalarConstant(value: LLVMValueRef, out: *mut c_void);
     fn OfflinkReplaceParameter(function: LLVMValueRef, number: c_uint, text: &Text);
     fn OfflinkAssumeAddressSpace(function: LLVMValueRef, number: c_uint, address_space: c_uint);
@@ -67,7 +68,17 @@ pub fn body_name(function: &str) -> String {
     format!("offlink.body.{function}")
 }
 
+/// Returns whether `name` is that of a function which exists only while a shard is optimized.
+pub fn is_temporary_function(name: &str) -> bool {
+    name.starts_with("offlink.")
+}
+
 impl<'m> Value<'m> {
+    /// Returns whether this is a parameter through which its function does not write (`Argument::onlyReadsMemory`).
+    pub fn is_read_only_parameter(self) -> bool {
+        // SAFETY: the function takes any value.
+        unsafe { OfflinkIsReadOnlyParameter(self.raw()) }
+    }
     /// Returns the parameters of a function.
     pub fn parameters(self) -> Vec<Self> {
         if !self.is_function() {
@@ -130,8 +141,9 @@ impl<'ctx> Module<'ctx> {
         if obstacle.0.is_empty() { None } else { Some(obstacle.into_text()) }
     }
 
-    /// Marks each parameter that its function does not use, so that the function's callers pass poison for it. No pass may have
-    /// run yet: a pass may fold `x * 0`, but the function that is compiled in the end would multiply the poison.
+    /// Marks each parameter that its function does not use, so that the function's callers pass poison for it. No pass
+    /// may have run yet: a pass may fold `x * 0`, but the function that is compiled in the end would multiply the
+    /// poison.
     pub fn mark_unused_parameters(&mut self) {
         // SAFETY: the module is live.
         unsafe { OfflinkMarkUnusedParameters(self.raw()) }
@@ -206,8 +218,8 @@ impl<'ctx> Module<'ctx> {
         }
     }
 
-    /// Makes the accesses through a parameter of `function` use `address_space`, if the module defines the function and that
-    /// parameter is a generic pointer.
+    /// Makes the accesses through a parameter of `function` use `address_space`, if the module defines the function and
+    /// that parameter is a generic pointer.
     pub fn assume_address_space(&mut self, function: &str, number: usize, address_space: u32) {
         if let Some(function) = self.function(function)
             && !function.is_declaration()
@@ -298,8 +310,8 @@ impl<'ctx> Module<'ctx> {
         unsafe { OfflinkDropOpaqueCalls(self.raw()) }
     }
 
-    /// Gives each skeleton its real body. Each of `bodies` defines some of those, under their [`body_name`], and nothing
-    /// else.
+    /// Gives each skeleton its real body. Each of `bodies` defines some of those, under their [`body_name`], and
+    /// nothing else.
     pub fn restore_bodies(&mut self, bodies: Vec<Self>) -> Result<()> {
         let mut handles = Vec::new();
         for module in bodies {

@@ -58,8 +58,8 @@ void OfflinkFindObstacleToSharding(LLVMModuleRef handle, void *out) {
 
 // Makes the variable `handle` local, and adds an external function that reads and writes it. Returns that function.
 //
-// The optimizer then knows that no other pointer leads to the variable, and must assume that any call into another module
-// reads and writes it. The accesses are volatile, so no pass splits or folds the variable.
+// The optimizer then knows that no other pointer leads to the variable, and must assume that any call into another
+// module reads and writes it. The accesses are volatile, so no pass splits or folds the variable.
 LLVMValueRef OfflinkLocalizeWithAccessor(LLVMValueRef handle) {
   GlobalVariable &variable = *unwrap<GlobalVariable>(handle);
   variable.setLinkage(GlobalValue::InternalLinkage);
@@ -75,6 +75,11 @@ LLVMValueRef OfflinkLocalizeWithAccessor(LLVMValueRef handle) {
   return wrap(accessor);
 }
 
+bool OfflinkIsReadOnlyParameter(LLVMValueRef value) {
+  auto *parameter = dyn_cast<Argument>(unwrap(value));
+  return parameter && parameter->onlyReadsMemory();
+}
+
 // Appends `handle` to `out` as LLVM writes it, with its type, if it is an integer, a floating-point number or null.
 void OfflinkPrintScalarConstant(LLVMValueRef handle, void *out) {
   Value *value = unwrap(handle);
@@ -86,8 +91,8 @@ void OfflinkPrintScalarConstant(LLVMValueRef handle, void *out) {
   append(out, text);
 }
 
-// Replaces the uses of a parameter of the function `handle` with the constant that `OfflinkPrintScalarConstant` wrote as
-// `text`. Does nothing if that has another type.
+// Replaces the uses of a parameter of the function `handle` with the constant that `OfflinkPrintScalarConstant` wrote
+// as `text`. Does nothing if that has another type.
 void OfflinkReplaceParameter(LLVMValueRef handle, unsigned number, const Text *text) {
   Function &function = *unwrap<Function>(handle);
   SMDiagnostic error;
@@ -100,8 +105,8 @@ void OfflinkReplaceParameter(LLVMValueRef handle, unsigned number, const Text *t
     parameter->replaceAllUsesWith(constant);
 }
 
-// Casts a generic pointer parameter of the function `handle` to `addressSpace` and back, so that `infer-address-spaces` makes
-// the accesses through it use that address space. Does nothing to any other parameter.
+// Casts a generic pointer parameter of the function `handle` to `addressSpace` and back, so that `infer-address-spaces`
+// makes the accesses through it use that address space. Does nothing to any other parameter.
 void OfflinkAssumeAddressSpace(LLVMValueRef handle, unsigned number, unsigned addressSpace) {
   Function &function = *unwrap<Function>(handle);
   Argument *parameter = function.getArg(number);

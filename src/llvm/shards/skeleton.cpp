@@ -63,8 +63,8 @@ BodyOutline outlineOf(Function &function) {
 }
 
 // Returns the declaration that a skeleton calls in place of its other instructions. The declaration has the bottom-up
-// `attributes` of the real body, so LLVM infers those attributes for the skeleton, and no others. Its result is a pointer
-// of which LLVM knows nothing.
+// `attributes` of the real body, so LLVM infers those attributes for the skeleton, and no others. Its result is a
+// pointer of which LLVM knows nothing.
 Function *opaqueFunction(Module &module, StringRef attributes) {
   std::string name = (opaquePrefix + utohexstr(xxh3_64bits(attributes))).str();
   if (Function *existing = module.getFunction(name))

@@ -2,8 +2,8 @@
 //
 // The *skeleton* of an optimized function is a function of the same type and attributes, with a body of a few
 // instructions. That body makes the same calls and refers to the same symbols, and does nothing else. So LLVM's passes
-// over the whole module, such as the layout of LDS, decide for a module of skeletons what they would decide for the real
-// functions. The real bodies are put back just before their code is generated.
+// over the whole module, such as the layout of LDS, decide for a module of skeletons what they would decide for the
+// real functions. The real bodies are put back just before their code is generated.
 //
 // A skeleton's body is one block, which has:
 //
@@ -11,7 +11,8 @@
 // - A call for each direct callee, and one for each type of indirect call.
 // - A load from each variable whose address LDS lowering assigns.
 //
-// A symbol that is only called, or that has such a load, is poison in the bundle. Its number is on the call or the load.
+// A symbol that is only called, or that has such a load, is poison in the bundle. Its number is on the call or the
+// load.
 
 #pragma once
 
@@ -39,6 +40,6 @@ inline constexpr llvm::StringLiteral bottomUpAttribute = "offlink-bottom-up";
 // A body that waits to be moved into the function `f` is called this, followed by `f`.
 inline constexpr llvm::StringLiteral bodyPrefix = "offlink.body.";
 
-// Returns the symbols that the instructions of `function` refer to, in the order of their first use. Intrinsics are left
-// out. Writing and reading bitcode keeps that order.
+// Returns the symbols that the instructions of `function` refer to, in the order of their first use. Intrinsics are
+// left out. Writing and reading bitcode keeps that order.
 llvm::SetVector<llvm::GlobalValue *> symbolsUsedBy(llvm::Function &function);

@@ -1,9 +1,10 @@
 // Lets the optimizer's interprocedural passes change a function whose body is in another module.
 //
 // The module of the function's callers gets a *wrapper*: a local function of the same name, type and attributes, which
-// only calls a declaration of the body. To LLVM that is an ordinary program. So whatever its passes do to the wrapper is
-// right for the real function too: they propagate constants and ranges into it, drop its dead parameters and results, and
-// infer its attributes. The optimized wrapper then goes to the module with the body, where the body is inlined into it.
+// only calls a declaration of the body. To LLVM that is an ordinary program. So whatever its passes do to the wrapper
+// is right for the real function too: they propagate constants and ranges into it, drop its dead parameters and
+// results, and infer its attributes. The optimized wrapper then goes to the module with the body, where the body is
+// inlined into it.
 
 #include "skeleton.h"
 
@@ -49,8 +50,8 @@ bool haveSameSignature(const Function &one, const Function &other) {
          one.isVarArg() == other.isVarArg() && one.getCallingConv() == other.getCallingConv();
 }
 
-// Makes each call of `callee` pass poison for the parameters that are marked as unused, as `deadargelim` does for a function
-// whose type it cannot change.
+// Makes each call of `callee` pass poison for the parameters that are marked as unused, as `deadargelim` does for a
+// function whose type it cannot change.
 void dropUnusedArguments(Function &callee) {
   AttributeMask undefinedForPoison = AttributeFuncs::getUBImplyingAttributes();
   for (Argument &parameter : callee.args()) {
@@ -72,8 +73,8 @@ Function *wrapperOf(Function &body) {
   return name.consume_front(bodyPrefix) ? body.getParent()->getFunction(name) : nullptr;
 }
 
-// Returns whether the optimizer could make nothing of `symbol` in the real function that it cannot make of it in another
-// module. It might inline a function whose address it has propagated into a wrapper.
+// Returns whether the optimizer could make nothing of `symbol` in the real function that it cannot make of it in
+// another module. It might inline a function whose address it has propagated into a wrapper.
 bool isPlainData(const GlobalValue &symbol) {
   auto *variable = dyn_cast<GlobalVariable>(&symbol);
   return variable && !(variable->hasInitializer() && variable->getInitializer()->needsRelocation());
@@ -150,8 +151,8 @@ LLVMModuleRef OfflinkDeclareExports(LLVMModuleRef handle) {
 }
 
 // Gives each function that `handle` imports the attributes that it has in `declarations`, a result of
-// `OfflinkDeclareExports`, and drops the arguments that the function does not use. Returns false if the two modules disagree
-// on the type of a function.
+// `OfflinkDeclareExports`, and drops the arguments that the function does not use. Returns false if the two modules
+// disagree on the type of a function.
 bool OfflinkCopyDeclaredAttributes(LLVMModuleRef handle, LLVMModuleRef declarations) {
   for (Function &described : *unwrap(declarations)) {
     Function *imported = unwrap(handle)->getFunction(described.getName());
@@ -160,14 +161,16 @@ bool OfflinkCopyDeclaredAttributes(LLVMModuleRef handle, LLVMModuleRef declarati
     if (!haveSameSignature(*imported, described))
       return false;
     imported->copyAttributesFrom(&described);
-    // A copy of the body may pass the argument on to a function that its own shard knows not to use it, and this one does not.
+    // A copy of the body may pass the argument on to a function that its own shard knows not to use it, and this one
+    // does not.
     if (imported->isDeclaration())
       dropUnusedArguments(*imported);
   }
   return true;
 }
 
-// Defines the declared function `handle` as a wrapper. That is local if `isLocal` is set, and else `available_externally`.
+// Defines the declared function `handle` as a wrapper. That is local if `isLocal` is set, and else
+// `available_externally`.
 void OfflinkDefineWrapper(LLVMValueRef handle, bool isLocal) {
   Function &wrapper = *unwrap<Function>(handle);
   Function *body = Function::Create(wrapper.getFunctionType(), GlobalValue::ExternalLinkage, wrapper.getAddressSpace(),
@@ -210,8 +213,8 @@ bool OfflinkHasCopiedWrapper(LLVMModuleRef module) {
 }
 
 // Moves the optimized wrappers `wrapperHandles` into a new module, and leaves declarations. The new module also has the
-// values of the constants that the wrappers refer to. Returns null if the optimizer has given a wrapper what the body could
-// use only in this module.
+// values of the constants that the wrappers refer to. Returns null if the optimizer has given a wrapper what the body
+// could use only in this module.
 LLVMModuleRef OfflinkTakeWrappers(LLVMModuleRef handle, LLVMValueRef *wrapperHandles, size_t count) {
   Module &module = *unwrap(handle);
   SetVector<GlobalValue *> wrappers;

@@ -40,8 +40,8 @@ pub fn build(
     shards
 }
 
-/// Returns the global name of each definition that several shards refer to. A local symbol keeps its own name if no other
-/// symbol of the slice has that name.
+/// Returns the global name of each definition that several shards refer to. A local symbol keeps its own name if no
+/// other symbol of the slice has that name.
 fn name_shared_definitions(
     program_graph: &Graph,
     graph: &SliceGraph,
@@ -189,8 +189,8 @@ impl ShardBuilder<'_> {
             && definition.users.iter().all(is_only_in_main_shard)
     }
 
-    /// Returns whether `root` is a variable in shared memory that each of its users' shards defines, and whose address is
-    /// in no other pointer.
+    /// Returns whether `root` is a variable in shared memory that each of its users' shards defines, and whose address
+    /// is in no other pointer.
     fn is_uncaptured_copy(&self, root: DefinitionIndex) -> bool {
         let definition = &self.graph.definitions[root];
         self.roots.is_copied[root] && definition.symbol.is_group_shared() && !definition.usage.is_captured
@@ -204,8 +204,8 @@ impl ShardBuilder<'_> {
     }
 }
 
-/// Gives the enums, classes and other common debug information of each input to one of the shards that take a part of it,
-/// if the slice is to describe them.
+/// Gives the enums, classes and other common debug information of each input to one of the shards that take a part of
+/// it, if the slice is to describe them.
 fn divide_debug_info(graph: &SliceGraph, shards: &mut IndexVec<ShardIndex, Shard>) {
     for (unit, slice_part) in &graph.slice.parts {
         if graph.program.units[*unit].summary.debug_detail < DebugDetail::Full {
@@ -219,8 +219,8 @@ fn divide_debug_info(graph: &SliceGraph, shards: &mut IndexVec<ShardIndex, Shard
             continue;
         }
 
-        // An edit of the input may change the common information. The main shard, which comes first, has to be optimized
-        // before most others, so it is the last choice.
+        // An edit of the input may change the common information. The main shard, which comes first, has to be
+        // optimized before most others, so it is the last choice.
         let Some(common) = parts.pop() else { continue };
         part::divide_debug_info(common, parts);
         if let DebugInfo::Common { elsewhere } = &mut common.debug_info

@@ -36,8 +36,8 @@ impl Definition<'_> {
         self.symbol.kind == SymbolKind::Function && !self.is_external && !self.is_address_taken
     }
 
-    /// Returns whether the function is to be optimized after its callers, with the arguments that they pass. That is not
-    /// worth the wait for a function that ends the kernel, such as the one for a failed assertion.
+    /// Returns whether the function is to be optimized after its callers, with the arguments that they pass. That is
+    /// not worth the wait for a function that ends the kernel, such as the one for a failed assertion.
     pub fn waits_for_callers(&self) -> bool {
         self.has_known_callers() && !self.symbol.never_returns
     }

@@ -111,8 +111,8 @@ fn group_roots(
 
 /// Returns the strongly connected components of the graph that says which roots must be optimized before which.
 fn find_cycles(graph: &SliceGraph, roots: &Roots) -> Vec<RootCycle> {
-    // A function with known callers waits for them. A root that is copied brings its calls into the shards of its users.
-    // The last node stands for the main shard.
+    // A function with known callers waits for them. A root that is copied brings its calls into the shards of its
+    // users. The last node stands for the main shard.
     let main_node = graph.definitions.len();
     let mut successors = vec![Vec::new(); main_node + 1];
     for (user, definition) in graph.definitions.iter_enumerated() {

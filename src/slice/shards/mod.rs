@@ -58,11 +58,11 @@ pub struct Shard {
     pub roles: BTreeMap<String, Role>,
     /// The shard's instructions before optimization, with those that it copies.
     pub weight: u64,
-    /// Whether the shard owns a symbol that is used other than by the calls of `callers`. If not, the shard is not needed
-    /// once those have inlined all their calls.
+    /// Whether the shard owns a symbol that is used other than by the calls of `callers`. If not, the shard is not
+    /// needed once those have inlined all their calls.
     pub has_unknown_users: bool,
-    /// The shards that call one of this shard's functions whose callers are all known. They all come earlier, and must be
-    /// optimized before this one.
+    /// The shards that call one of this shard's functions whose callers are all known. They all come earlier, and must
+    /// be optimized before this one.
     pub callers: BTreeSet<ShardIndex>,
     /// The shards that this one calls directly, and whose functions' attributes it needs.
     pub callees: BTreeSet<ShardIndex>,
@@ -89,14 +89,16 @@ pub fn divide(program_graph: &Graph, slice: &Slice, forced_size: Option<u64>) ->
     IndexVec::new()
 }
 
-/// Returns the most instructions for a shard of several roots. The size grows in steps, so that an edit seldom changes it.
+/// Returns the most instructions for a shard of several roots. The size grows in steps, so that an edit seldom changes
+/// it.
 fn choose_shard_size(graph: &SliceGraph) -> u64 {
     let units = graph.slice.parts.keys().map(|&unit| &graph.program.units[unit]);
     let most_symbols = units.map(|unit| unit.summary.symbols.len() as u64).max().unwrap_or_default();
     (most_symbols * INSTRUCTIONS_PER_INPUT_SYMBOL).next_power_of_two().max(USUAL_SHARD_SIZE)
 }
 
-/// Returns whether enough instructions leave the main shard, no shard has most of them, and the copies do not add too many.
+/// Returns whether enough instructions leave the main shard, no shard has most of them, and the copies do not add too
+/// many.
 fn is_worth_sharding(graph: &SliceGraph, layout: &ShardLayout) -> bool {
     let mut owned_weights: IndexVec<ShardIndex, u64> = IndexVec::new();
     let mut copied_weight = 0;

@@ -81,8 +81,8 @@ impl Roots {
         Some(roots)
     }
 
-    /// Returns whether `definition` belongs to the same root as `dominator`. Below a root that is copied, that holds only
-    /// for a function which each copy will inline. Anything else would exist several times.
+    /// Returns whether `definition` belongs to the same root as `dominator`. Below a root that is copied, that holds
+    /// only for a function which each copy will inline. Anything else would exist several times.
     fn stays_with(&self, graph: &SliceGraph, dominator: DefinitionIndex, definition: DefinitionIndex) -> bool {
         let is_in_copy = self.root_of[dominator].is_some_and(|root| self.is_copied[root]);
         !is_in_copy || (graph.has_sole_call(definition) && !graph.definitions[definition].symbol.never_inlined)
@@ -125,8 +125,8 @@ fn choose_detached(graph: &SliceGraph, tree: &DominatorTree, detaching: Detachin
     detached
 }
 
-/// Returns whether `function` would be optimized as well apart from its callers as with them. `weight` counts all that it
-/// dominates.
+/// Returns whether `function` would be optimized as well apart from its callers as with them. `weight` counts all that
+/// it dominates.
 fn is_as_good_apart(graph: &SliceGraph, function: DefinitionIndex, weight: u64) -> bool {
     let definition = &graph.definitions[function];
     let symbol = definition.symbol;
@@ -189,8 +189,8 @@ enum Parent {
     Several,
 }
 
-/// The dominator tree of the graph of references. The graph's entry leads to each detached function, and to one node that
-/// leads to the kernels and the other external symbols.
+/// The dominator tree of the graph of references. The graph's entry leads to each detached function, and to one node
+/// that leads to the kernels and the other external symbols.
 struct DominatorTree {
     parents: IndexVec<DefinitionIndex, Parent>,
     /// The live definitions, each after its parent.

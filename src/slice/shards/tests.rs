@@ -1,7 +1,7 @@
 //! Table tests of dividing a slice into shards, on summaries made by hand.
 //!
-//! A test compares the shards in the notation of [`describe`]. `"f g copy(h)"` is a shard that owns `f` and `g`, and has a copy
-//! of `h`. The main shard comes first.
+//! A test compares the shards in the notation of [`describe`]. `"f g copy(h)"` is a shard that owns `f` and `g`, and
+//! has a copy of `h`. The main shard comes first.
 
 use super::{MAIN_SHARD, Shard, ShardIndex};
 use crate::bitcode::bind::SliceLinkage;

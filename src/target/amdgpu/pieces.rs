@@ -14,8 +14,10 @@ use bytes::Bytes;
 const CODE_SECTION: &str = ".text";
 /// The instructions that pad the end of the code: `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 2] = [0xBF80_0000, 0xBF9F_0000];
+const GLOBAL_ADDRESS_SPACE: u32 = 1;
+const CONSTANT_ADDRESS_SPACE: u32 = 4;
 /// Generic, global and constant memory, whose variables the linker places. OpenMP's source locations are generic.
-const LINKED_ADDRESS_SPACES: [u32; 3] = [0, 1, 4];
+const LINKED_ADDRESS_SPACES: [u32; 3] = [0, GLOBAL_ADDRESS_SPACE, CONSTANT_ADDRESS_SPACE];
 /// The table by which a function finds the dynamic LDS of whichever kernel called it.
 const DYNAMIC_LDS_TABLE: &str = "llvm.amdgcn.dynlds.offset.table";
 
@@ -38,8 +40,13 @@ impl PieceRules for Amdgpu {
         machine.run_late_passes_on_shard(module, pipeline)
     }
 
-    fn propagates_address_spaces(&self) -> bool {
-        true
+    /// The backend cannot compile a write to constant memory, even one that never runs.
+    fn propagates_address_space(&self, parameter: Value, address_space: u32) -> bool {
+        match address_space {
+            GLOBAL_ADDRESS_SPACE | GROUP_SHARED_ADDRESS_SPACE => true,
+            CONSTANT_ADDRESS_SPACE => parameter.is_read_only_parameter(),
+            _ => false,
+        }
     }
 
     fn lays_out_shared_memory(&self) -> bool {

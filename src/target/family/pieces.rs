@@ -19,8 +19,8 @@ pub trait PieceRules: Sync {
     /// the remaining passes may run on pieces. If not, the module stays one object.
     fn lower(&self, machine: &Machine, module: &mut Module) -> llvm::Result<bool>;
 
-    /// Runs on a *shard*, which has some of a slice's functions, those passes of [`Self::lower`] that change a function's
-    /// instructions. Returns `false` where that method would.
+    /// Runs on a *shard*, which has some of a slice's functions, those passes of [`Self::lower`] that change a
+    /// function's instructions. Returns `false` where that method would.
     fn lower_shard(&self, _machine: &Machine, _module: &mut Module) -> llvm::Result<bool> {
         Ok(true)
     }
@@ -30,9 +30,9 @@ pub trait PieceRules: Sync {
         Ok(())
     }
 
-    /// Returns whether the late passes give a generic pointer parameter the address space of the variables that all its
-    /// callers pass.
-    fn propagates_address_spaces(&self) -> bool {
+    /// Returns whether the generic pointer `parameter` is to get `address_space`, which is that of the variables that
+    /// all its callers pass. In one module, the late passes would do that.
+    fn propagates_address_space(&self, _parameter: Value, _address_space: u32) -> bool {
         false
     }
 
