@@ -26,7 +26,8 @@ void addPlugins(PassBuilder &builder) {
 // Returns whether the pass with this class name gives the variables in AMDGPU's LDS their addresses. The first such
 // pass starts the late stage of the pipeline.
 bool laysOutLDS(StringRef pass) {
-  return pass.ends_with("LowerExecSyncPass") || pass.ends_with("SwLowerLDSPass") || pass.ends_with("LowerModuleLDSPass");
+  return pass.ends_with("LowerExecSyncPass") || pass.ends_with("SwLowerLDSPass") ||
+         pass.ends_with("LowerModuleLDSPass");
 }
 
 // A pipeline from which passes can be removed. Printing and parsing a pipeline would lose some of their parameters.

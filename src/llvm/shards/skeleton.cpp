@@ -99,7 +99,8 @@ void deleteInstructions(Function &function) {
 void replaceWithSkeleton(Function &function, bool loadsSharedVariables) {
   LLVMContext &context = function.getContext();
   BodyOutline outline = outlineOf(function);
-  Function *opaque = opaqueFunction(*function.getParent(), function.getFnAttribute(bottomUpAttribute).getValueAsString());
+  Function *opaque =
+      opaqueFunction(*function.getParent(), function.getFnAttribute(bottomUpAttribute).getValueAsString());
   function.removeFnAttr(bottomUpAttribute);
   function.addFnAttr(instructionsAttribute, utostr(coarsen(outline.instructionCount)));
   deleteInstructions(function);
