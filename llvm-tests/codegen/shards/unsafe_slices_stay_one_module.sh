@@ -7,11 +7,7 @@ source "$SUPPORT/shards.sh"
 
 cat >callee.cpp <<'EOF'
 #define APART __attribute__((noinline))
-__device__ APART long variadic(int count, ...) {
-  __builtin_va_list arguments;
-  __builtin_va_start(arguments, count);
-  return count + __builtin_va_arg(arguments, long);
-}
+__device__ APART long variadic(long first, ...) { return first * first; }
 __device__ APART long apply(long (*function)(long), long x) { return function(x) + function(x + 1); }
 DEVICE APART long narrow(int x) { return x * 3; }
 #define TEN(statement) statement statement statement statement statement statement statement statement statement statement
@@ -22,13 +18,13 @@ __device__ long large(long x) {
 __device__ long (*chosen())(long) { return large; }
 EOF
 case $CASE in
-  variadic) call='variadic(1, *cell)' obstacle='a variadic function' ;;
+  variadic) call='variadic(*cell, 1)' obstacle='a variadic function' ;;
   callback) call='apply(square, *cell)' obstacle='a function that the optimizer would specialize' ;;
   devirtualized) call='chosen()(*cell)' obstacle='an indirect call that becomes direct' ;;
   mismatched_type) call='narrow(*cell)' obstacle='a function that is declared with another type' ;;
 esac
 cat >kernel.cpp <<EOF
-__device__ long variadic(int, ...), apply(long (*)(long), long), (*chosen())(long);
+__device__ long variadic(long, ...), apply(long (*)(long), long), (*chosen())(long);
 DEVICE long narrow(long);
 static __device__ long square(long x) { return x * x; }
 KERNEL k(long *cell) { *cell = $call; }
