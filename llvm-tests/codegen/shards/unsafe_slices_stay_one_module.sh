@@ -9,7 +9,8 @@ cat >callee.cpp <<'EOF'
 #define APART __attribute__((noinline))
 __device__ APART long variadic(long first, ...) { return first * first; }
 __device__ APART long apply(long (*function)(long), long x) { return function(x) + function(x + 1); }
-DEVICE APART long narrow(int x) { return x * 3; }
+// Another file declares the parameter as an integer of the same width, since ptxas refuses another width.
+DEVICE APART long mistyped(long *x) { return x[1] * 3; }
 #define TEN(statement) statement statement statement statement statement statement statement statement statement statement
 __device__ long large(long x) {
   TEN(TEN(x = x * x + 1; x ^= x >> 7; x = x * x + 3; x ^= x >> 9;))
@@ -21,11 +22,11 @@ case $CASE in
   variadic) call='variadic(*cell, 1)' obstacle='a variadic function' ;;
   callback) call='apply(square, *cell)' obstacle='a function that the optimizer would specialize' ;;
   devirtualized) call='chosen()(*cell)' obstacle='an indirect call that becomes direct' ;;
-  mismatched_type) call='narrow(*cell)' obstacle='a function that is declared with another type' ;;
+  mismatched_type) call='mistyped(*cell)' obstacle='a function that is declared with another type' ;;
 esac
 cat >kernel.cpp <<EOF
 __device__ long variadic(long, ...), apply(long (*)(long), long), (*chosen())(long);
-DEVICE long narrow(long);
+DEVICE long mistyped(long);
 static __device__ long square(long x) { return x * x; }
 KERNEL k(long *cell) { *cell = $call; }
 EOF
