@@ -12,7 +12,8 @@
 //!    whole slice, and is cut into pieces.
 //! 5. Each piece takes the real bodies of its functions from their shards.
 
-use crate::llvm::{Module, Opcode, Value};
+use super::usage::derives_pointer;
+use crate::llvm::{Module, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -58,7 +59,7 @@ impl Argument {
     fn describe(value: Value) -> Self {
         // LLVM's attributor, too, looks no further than a constant address.
         let mut base = value;
-        while base.is_constant() && (base.is_pointer_cast() || base.opcode() == Some(Opcode::LLVMGetElementPtr)) {
+        while base.is_constant() && derives_pointer(base) {
             base = base.operands()[0];
         }
         let is_specific = base.is_variable() && base.address_space() != GENERIC_ADDRESS_SPACE;
@@ -76,7 +77,7 @@ impl Calls {
         let mut calls = Self::default();
         for callee in module.symbols().into_iter().filter(|symbol| symbol.is_function() && symbol.is_declaration()) {
             let name = callee.name();
-            for call in callee.users().into_iter().filter(|user| user.callee() == Some(callee)) {
+            for call in callee.direct_calls() {
                 calls.add(&name, &Vec::from_iter(call.arguments().into_iter().map(Argument::describe)));
             }
         }

@@ -40,8 +40,7 @@ pub fn summarize(bitcode: &[u8]) -> Result<Summary> {
 /// Returns the summary of `bitcode` as if it had only the bodies of the functions whose index `is_read` accepts.
 pub(super) fn summarize_with_bodies(bitcode: &[u8], is_read: impl Fn(u32) -> bool) -> Result<Summary> {
     let context = Context::default();
-    let mut module = context.load_lazily(bitcode)?;
-    module.materialize_bodies(is_read)?;
+    let module = load_with_bodies(&context, bitcode, is_read)?;
     if module.verify_code().is_err() {
         verify_without_unused_odr_functions(bitcode)?;
     }
@@ -72,14 +71,19 @@ pub(super) fn summarize_with_bodies(bitcode: &[u8], is_read: impl Fn(u32) -> boo
     })
 }
 
+fn load_with_bodies<'a>(context: &'a Context, bitcode: &'a [u8], is_read: impl Fn(u32) -> bool) -> Result<Module<'a>> {
+    let mut module = context.load_lazily(bitcode)?;
+    module.materialize_bodies(is_read)?;
+    Ok(module)
+}
+
 /// Verifies `bitcode`, apart from the `linkonce_odr` and `weak_odr` functions that nothing in the module uses.
 ///
 /// clang 19 writes an invalid wrapper for each thread-local variable for AMD. The wrapper does no harm unless it is
 /// compiled, and each module is verified again before it is compiled.
 fn verify_without_unused_odr_functions(bitcode: &[u8]) -> Result<()> {
     let context = Context::default();
-    let mut module = context.load_lazily(bitcode)?;
-    module.materialize_bodies(|_| true)?;
+    let mut module = load_with_bodies(&context, bitcode, |_| true)?;
     module.drop_definitions(|value| value.is_function() && binding(value) == Binding::Odr && !value.is_used());
     module.verify_code()
 }

@@ -15,7 +15,7 @@ const MAX_PROMOTED_ACCESSES: usize = 3;
 pub fn find_usage(symbol: Value) -> Usage {
     let mut usage = Usage::default();
     if symbol.is_function() {
-        for call in symbol.users().into_iter().filter(|user| user.callee() == Some(symbol)) {
+        for call in symbol.direct_calls() {
             usage.calls += 1;
             usage.add_constant_arguments(hash_constant_arguments(call));
         }
@@ -56,7 +56,8 @@ fn accesses_through(base: Value) -> Vec<(Value, Value)> {
     accesses
 }
 
-fn derives_pointer(user: Value) -> bool {
+/// Returns whether `user` is a cast of a pointer or an offset from one.
+pub(super) fn derives_pointer(user: Value) -> bool {
     user.is_pointer_cast() || user.opcode() == Some(Opcode::LLVMGetElementPtr)
 }
 

@@ -189,6 +189,30 @@ fn parts_of_units<'a>(
 impl<'a> JobRequest<'a> {
     /// Describes the job of the slice at `index`. The slice has one part for each unit (input module) that it uses.
     pub fn for_slice(context: CompileContext<'a>, plan: &'a Plan<'a>, index: SliceIndex, naming: &'a Naming) -> Self {
+        let parts = parts_of_units(plan, &plan.slices[index].parts, &naming.rename_maps, context.part_memos);
+        Self::for_slice_with_parts(context, plan, index, naming, parts)
+    }
+
+    /// Describes the job that links the skeletons of a slice's shards, which are its `parts`.
+    pub fn for_skeletons(
+        context: CompileContext<'a>,
+        plan: &'a Plan<'a>,
+        index: SliceIndex,
+        naming: &'a Naming,
+        parts: Vec<Part<'a>>,
+    ) -> Self {
+        let mut request = Self::for_slice_with_parts(context, plan, index, naming, parts);
+        request.weight /= DECLARING_SHARE;
+        request
+    }
+
+    fn for_slice_with_parts(
+        context: CompileContext<'a>,
+        plan: &'a Plan<'a>,
+        index: SliceIndex,
+        naming: &'a Naming,
+        parts: Vec<Part<'a>>,
+    ) -> Self {
         let slice = &plan.slices[index];
         Self {
             context,
@@ -196,7 +220,7 @@ impl<'a> JobRequest<'a> {
             plan,
             label: format!("{} for {}", slice.label, plan.link.target),
             file_stem: format!("slice{index}"),
-            parts: parts_of_units(plan, &slice.parts, &naming.rename_maps, context.part_memos),
+            parts,
             placeholders: &naming.placeholders,
             weight: slice.weight,
             reason_against_caching: plan.reason_against_caching(index),
@@ -227,28 +251,6 @@ impl<'a> JobRequest<'a> {
             placeholders: &naming.placeholders,
             weight: if is_declaring { shard.weight / DECLARING_SHARE } else { shard.weight / OPTIMIZING_SHARE },
             reason_against_caching: plan.reason_against_caching(slice_index),
-        }
-    }
-
-    /// Describes the job that links the skeletons of a slice's shards, which are its `parts`.
-    pub fn for_skeletons(
-        context: CompileContext<'a>,
-        plan: &'a Plan<'a>,
-        index: SliceIndex,
-        parts: Vec<Part<'a>>,
-        placeholders: &'a Placeholders,
-    ) -> Self {
-        let slice = &plan.slices[index];
-        Self {
-            context,
-            kind: JobKind::Slice,
-            plan,
-            label: format!("{} for {}", slice.label, plan.link.target),
-            file_stem: format!("slice{index}"),
-            parts,
-            placeholders,
-            weight: slice.weight / DECLARING_SHARE,
-            reason_against_caching: plan.reason_against_caching(index),
         }
     }
 

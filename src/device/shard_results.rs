@@ -15,7 +15,7 @@ use crate::bitcode::shards::{Calls, Role};
 use crate::error::Result;
 use crate::job::{Code, Compiled, OptimizedShard, ShardGoal, ShardTask, SkeletonsTask, Task};
 use crate::llvm::References;
-use crate::session::Session;
+
 use crate::slice::{MAIN_SHARD, Shard, ShardIndex};
 use blake3::Hash;
 use bytes::Bytes;
@@ -52,12 +52,7 @@ impl<'p> ShardResults<'p> {
     }
 
     /// Returns the jobs of the shards, and last the slice's own job.
-    pub fn list_jobs(&self, session: &Session) -> Vec<NewJob> {
-        let target = &self.plan.link.target;
-        session.runner.explain(|| {
-            format!("offlink: {target}: slice {} is optimized as {} shards", self.slice_index, self.shards.len())
-        });
-
+    pub fn list_jobs(&self) -> Vec<NewJob> {
         let called: BTreeSet<ShardIndex> = self.shards.iter().flat_map(|shard| &shard.callees).copied().collect();
         // The two jobs of a shard read the same parts.
         let memos: IndexVec<ShardIndex, PartMemo> = self.shards.iter().map(|_| PartMemo::default()).collect();
@@ -264,7 +259,7 @@ impl<'p> ShardResults<'p> {
             }
         }
 
-        let request = JobRequest::for_skeletons(context, self.plan, self.slice_index, parts, &naming.placeholders);
+        let request = JobRequest::for_skeletons(context, self.plan, self.slice_index, naming, parts);
         request.advance(state, |inputs| {
             Task::Skeletons(Box::new(SkeletonsTask {
                 inputs,

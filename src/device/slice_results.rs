@@ -88,7 +88,10 @@ impl<'p> SliceResults<'p> {
         let naming = self.naming();
         let shards = || self.shards.as_ref().expect("the slice has shards");
         let step = match phase {
-            Phase::ListShards => return Ok(JobStep::finished(shards().list_jobs(context.session))),
+            Phase::ListShards => {
+                self.explain(context.session, &format!("is optimized as {} shards", naming.shards.len()));
+                return Ok(JobStep::finished(shards().list_jobs()));
+            }
             Phase::Slice => return self.advance_slice(context, state),
             Phase::Declare(Reverse(shard)) => shards().advance_declare(context, naming, shard, state)?,
             Phase::Optimize(shard) => shards().advance_optimize(context, naming, shard, state)?,

@@ -21,6 +21,11 @@ impl Value<'_> {
         self.is_indirect_call() && !self.callee().is_some_and(Value::is_inline_assembly)
     }
 
+    /// Returns the calls whose callee is this value.
+    pub fn direct_calls(self) -> impl Iterator<Item = Self> {
+        self.users().into_iter().filter(move |user| user.callee() == Some(self))
+    }
+
     /// Returns a number that identifies the function type of this call among the types of its context.
     pub fn called_type(self) -> Option<usize> {
         self.callee()?;

@@ -8,6 +8,7 @@
 use super::pieces::{LoweredContents, OfflinkLowerModule};
 use super::shim::{Buffer, Text};
 use super::sys::core::{LLVMCountParams, LLVMDeleteFunction, LLVMGetNumArgOperands, LLVMGetParam};
+use super::sys::debuginfo::LLVMStripModuleDebugInfo;
 use super::sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use super::sys::target_machine::LLVMTargetMachineRef;
 use super::{Error, Machine, Module, Result, Value};
@@ -41,7 +42,7 @@ unsafe extern "C" {
 
     // skeleton.cpp and bodies.cpp
     fn OfflinkReplaceWithSkeletons(module: LLVMModuleRef, loads_shared_variables: bool);
-    fn OfflinkStripDebugInfo(module: LLVMModuleRef);
+
     fn OfflinkInferNoRecurse(module: LLVMModuleRef);
     fn OfflinkDropOpaqueCalls(module: LLVMModuleRef);
     fn OfflinkRestoreBodies(
@@ -266,7 +267,7 @@ impl<'ctx> Module<'ctx> {
 
     pub fn strip_debug_info(&mut self) {
         // SAFETY: no value is borrowed.
-        unsafe { OfflinkStripDebugInfo(self.raw()) }
+        unsafe { LLVMStripModuleDebugInfo(self.raw()) };
     }
 
     /// Returns those of the functions `names` that the module defines.

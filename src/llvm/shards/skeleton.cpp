@@ -6,7 +6,6 @@
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/CallGraph.h"
-#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Support/xxhash.h"
@@ -185,8 +184,6 @@ void OfflinkReplaceWithSkeletons(LLVMModuleRef handle, bool loadsSharedVariables
     function->addFnAttr(bodyIndexAttribute, utostr(index));
   }
 }
-
-void OfflinkStripDebugInfo(LLVMModuleRef module) { StripDebugInfo(*unwrap(module)); }
 
 // Infers `norecurse` for skeletons, callees before callers. `function-attrs` cannot be run on them, since it would also
 // infer what is true of the skeletons alone, such as that they do not use their parameters.

@@ -271,7 +271,7 @@ fn regions_with_partial_teams<'m>(module: &'m Module, parallel_entries: &[&str])
         if entry.is_declaration() {
             continue;
         }
-        for call in entry.users().into_iter().filter(|call| call.callee() == Some(entry)) {
+        for call in entry.direct_calls() {
             let may_be_partial = match thread_count(call) {
                 // The call sets no limit, so the region fills its block unless `omp_set_num_threads` has set one.
                 Some(NO_NUM_THREADS | 0) => sets_num_threads,
