@@ -27,6 +27,7 @@ const LAYERS: &[&str] = &[
     "canonical",
     "machine_code",
     "bitcode",
+    "device_library",
     "job",
     "cluster",
     "args",

@@ -134,7 +134,8 @@ impl DeviceLink {
         let mut link = standalone::prepare_link(session, &self.inputs, request)?;
         for (name, bytes) in &self.libraries {
             let found = library::read(name, bytes.clone(), &link.target, LinkMode::AsLibrary)?;
-            link.inputs.extend(found.ok_or_else(|| Error::input(name.display(), "it holds no device code"))?);
+            link.inputs
+                .extend(found.ok_or_else(|| Error::input(name.display(), "it holds no device code"))?.for_target);
         }
 
         let links = [link];

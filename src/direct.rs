@@ -23,11 +23,12 @@ pub fn run(link: &DirectLink, command: &str) -> Result<()> {
 fn read_inputs(session: &Session, DirectLink { args, target }: &DirectLink) -> Result<TargetLink> {
     target.check().map_err(Error::usage)?;
     let mut device = args.device_args(target, &mut Default::default())?;
-    let inputs = library::read_all(session, target, &mut device, &[])?;
+    let code = library::read_all(session, target, &mut device, &[])?;
     Ok(TargetLink {
         target: target.clone(),
         options: device.options,
-        inputs,
+        inputs: code.for_target,
+        inputs_for_other_targets: code.for_other_targets,
         // There is no host code to look names up in the image, and no host link to take libraries from.
         wanted: Default::default(),
         host: Default::default(),

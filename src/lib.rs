@@ -31,6 +31,7 @@ mod canonical;
 mod catalog;
 mod cluster;
 mod device;
+mod device_library;
 mod inputs;
 mod job;
 mod machine_code;

@@ -50,6 +50,8 @@ pub struct SessionOptions {
     /// The assembler to use in place of the toolkit's own ptxas.
     pub assembler_path: Option<PathBuf>,
     pub rocm_path: Option<PathBuf>,
+    /// The directory of ROCm's bitcode libraries.
+    pub rocm_library_path: Option<PathBuf>,
     pub llvm_options: Vec<String>,
     /// One of the `llvm_options` is known to make LLVM print while it compiles.
     pub llvm_prints: bool,
@@ -104,7 +106,12 @@ impl Session {
             cache: if uses_caches { Cache::open() } else { Cache::disabled() },
             remote_cache,
             workers,
-            tools: Tools::new(options.cuda_path.clone(), options.rocm_path.clone(), options.dry_run),
+            tools: Tools::new(
+                options.cuda_path.clone(),
+                options.rocm_path.clone(),
+                options.rocm_library_path.clone(),
+                options.dry_run,
+            ),
             inputs_read: Mutex::default(),
             options,
         }

@@ -77,7 +77,9 @@ pub fn prepare_link(session: &Session, files: &[(PathBuf, Bytes)], request: Link
     check_inputs_have_code_for(&target, &inputs, first_file)?;
 
     let mut device_inputs = inputs.device_inputs(&target)?;
-    device_inputs.extend(library::read_all(session, &target, &mut device, &[])?);
+    let libraries = library::read_all(session, &target, &mut device, &[])?;
+    device_inputs.extend(libraries.for_target);
+    let inputs_for_other_targets = [inputs.inputs_for_other_targets(&target), libraries.for_other_targets].concat();
     // An image for the CPU is a shared library, which the host's linker makes.
     let host = if target.is_cpu() && emit == Emit::Image {
         HostLibraries::with_system_runtimes(session.tools.host_linker()?.program().to_owned())
@@ -86,7 +88,14 @@ pub fn prepare_link(session: &Session, files: &[(PathBuf, Bytes)], request: Link
     };
     // An object is linked again later, so it keeps the exported functions that no kernel reaches.
     device.options.relocatable = emit == Emit::Obj;
-    Ok(TargetLink { target, options: device.options, inputs: device_inputs, wanted: Default::default(), host })
+    Ok(TargetLink {
+        target,
+        options: device.options,
+        inputs: device_inputs,
+        inputs_for_other_targets,
+        wanted: Default::default(),
+        host,
+    })
 }
 
 fn check_target_can_emit(target: &Target, emit: Emit) -> Result<()> {

@@ -8,6 +8,8 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
+/// The address space of a GPU's global memory.
+pub const GLOBAL_ADDRESS_SPACE: u32 = 1;
 /// The address space of `__shared__` memory, or LDS. A variable there lives for one launch of one thread group.
 pub const GROUP_SHARED_ADDRESS_SPACE: u32 = 3;
 /// The fixed cost of a function: however small a function is, a backend spends about as long on it as on this many
@@ -174,6 +176,8 @@ pub struct Symbol {
     pub never_returns: bool,
     /// The function has a division or a square root for which an assembler, such as ptxas, may add a helper function.
     pub may_need_helpers: bool,
+    /// The libcalls for those operations of a GPU function that the backend has no right code for.
+    pub libcalls: BTreeSet<Libcall>,
     /// The section that the program chose for the symbol.
     pub section: Option<String>,
     /// All the inline assembly of a function.
@@ -219,6 +223,31 @@ impl Symbol {
     /// Returns whether the symbol is a variable in `__shared__` memory, or LDS.
     pub fn is_group_shared(&self) -> bool {
         self.kind == SymbolKind::Variable && self.address_space == GROUP_SHARED_ADDRESS_SPACE
+    }
+}
+
+/// A function of libm or compiler-rt that could do the work of an operation, as `exp` does for `llvm.exp.f64`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Libcall {
+    pub name: String,
+    pub backend_code: BackendCode,
+}
+
+/// The code that a GPU's backend has for an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum BackendCode {
+    Right,
+    /// The code is less accurate than the library's. It stays unless the program needs the library anyway.
+    Approximate,
+    /// The code gives wrong results for ordinary operands.
+    Wrong,
+    Missing,
+}
+
+impl BackendCode {
+    /// Describes an operation that the backend has code for from the LLVM release `first` on.
+    pub fn since(first: u32) -> Self {
+        if crate::versions::THIS.major >= first { Self::Right } else { Self::Missing }
     }
 }
 

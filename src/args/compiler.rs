@@ -5,7 +5,7 @@
 //! known to leave the code as it is, or is named in a warning as ignored.
 
 use super::device::{DeviceArgs, parse_remark_pattern};
-use super::{debug_sections, lto, to_string};
+use super::{debug_sections, expand_response_files, lto, to_string};
 use crate::error::{Error, Result};
 use crate::options::parse_opt_level;
 use crate::session::SessionOptions;
@@ -59,6 +59,22 @@ const OPTIONS_WITHOUT_EFFECT: &[&str] = &[
 /// reads.
 const PROFILE_SYMBOLS: [&str; 3] = ["__llvm_profile_runtime", "__llvm_profile_filename", "__llvm_profile_raw_version"];
 
+const ROCM_LIBRARY_OPTIONS: [&str; 2] = ["--rocm-device-lib-path", "--hip-device-lib-path"];
+
+/// Takes the places of ROCm and its libraries from the arguments of the compiler driver, which does not pass all of them
+/// on to its linker.
+pub fn add_rocm_paths_from_driver(session: &mut SessionOptions, driver_arguments: &[OsString]) {
+    for argument in expand_response_files(driver_arguments).unwrap_or_default().iter().rev() {
+        let argument = to_string(argument);
+        let Some((name, path)) = argument.split_once('=') else { continue };
+        if name == "--rocm-path" {
+            session.rocm_path.get_or_insert(path.into());
+        } else if ROCM_LIBRARY_OPTIONS.contains(&name) {
+            session.rocm_library_path.get_or_insert(path.into());
+        }
+    }
+}
+
 impl DeviceArgs {
     /// Applies clang's `arguments` for `target`.
     pub(super) fn parse_compiler_args(
@@ -85,6 +101,7 @@ impl DeviceArgs {
                 // A toolkit that is already set, as by the wrapper's own `--cuda-path`, is kept.
                 "--cuda-path" => _ = session.cuda_path.get_or_insert(value.into()),
                 "--rocm-path" => _ = session.rocm_path.get_or_insert(value.into()),
+                _ if ROCM_LIBRARY_OPTIONS.contains(&name) => session.rocm_library_path = Some(value.into()),
                 "-gz" => {
                     let format = if value.is_empty() { "zlib" } else { value };
                     self.options.debug_sections.compression = Some(debug_sections::parse_compression(format)?);

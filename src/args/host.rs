@@ -22,9 +22,7 @@ impl Flavor {
     /// Guesses the flavor from the linker's name, the name of the file that it is a symbolic link to, and the host
     /// triple.
     pub fn detect(linker: &Path, host_triple: &str) -> Self {
-        let real_path = which::which(linker).ok().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
-        let name = lowercase_file_name(linker);
-        let real_name = lowercase_file_name(&real_path);
+        let [name, real_name] = linker_names(linker);
         let name_contains = |text: &str| name.contains(text) || real_name.contains(text);
 
         if name_contains("lld-link") || name == "link" || name == "link.exe" || host_triple.contains("windows-msvc") {
@@ -35,6 +33,12 @@ impl Flavor {
             Self::Gnu
         }
     }
+}
+
+/// Returns the name of `linker`, and that of the file that it is a symbolic link to, in lower case.
+fn linker_names(linker: &Path) -> [String; 2] {
+    let real_path = which::which(linker).ok().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+    [lowercase_file_name(linker), lowercase_file_name(&real_path)]
 }
 
 fn lowercase_file_name(path: &Path) -> String {
@@ -110,6 +114,12 @@ pub struct HostCommandLine {
 }
 
 impl HostCommandLine {
+    /// Returns whether the linker is GNU ld, and lays out a program or a shared library by its default script.
+    pub fn is_gnu_ld_with_default_layout(&self) -> bool {
+        let is_gold = linker_names(&self.linker).iter().any(|name| name.contains("gold"));
+        let has_script = self.directives.iter().any(|(_, directive)| matches!(directive, Directive::Script(_)));
+        self.flavor == Flavor::Gnu && !is_gold && !self.relocatable && !has_script
+    }
     pub fn parse(linker: &Path, flavor: Flavor, arguments: Vec<OsString>) -> Self {
         let mut host = Self { linker: linker.to_owned(), flavor, ..Self::default() };
         match flavor {

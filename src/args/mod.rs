@@ -24,6 +24,7 @@ mod symbols;
 pub mod wrapper;
 
 pub use command_line::CommandLine;
+pub use compiler::add_rocm_paths_from_driver;
 
 use crate::error::{Error, Result};
 use crate::files::read_at_most;

@@ -5,6 +5,7 @@
 //! every definition that is not needed outside the slice.
 
 use crate::llvm::{Context, Linkage, Linker, Machine, Module, Result, SymbolMut, Value, Visibility};
+use crate::target;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -85,7 +86,8 @@ pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Res
     machine.set_module_target(&mut joined);
     let mut linker = Linker::new(&mut joined);
     for part in parts {
-        linker.add(load_part(context, machine, part)?)?;
+        let part = load_part(context, machine, linker.destination(), part)?;
+        linker.add(part)?;
     }
     drop(linker);
     Ok(joined)
@@ -93,13 +95,16 @@ pub fn join<'c>(context: &'c Context, machine: &Machine, parts: &[&[u8]]) -> Res
 
 /// Links the bitcode of one more `part` into `joined`.
 pub fn link_part<'c>(context: &'c Context, machine: &Machine, joined: &mut Module<'c>, part: &[u8]) -> Result<()> {
-    joined.link(load_part(context, machine, part)?)
+    let part = load_part(context, machine, joined, part)?;
+    joined.link(part)
 }
 
-fn load_part<'c>(context: &'c Context, machine: &Machine, part: &[u8]) -> Result<Module<'c>> {
+/// Reads `part`, and makes it fit to be linked into `joined`.
+fn load_part<'c>(context: &'c Context, machine: &Machine, joined: &mut Module, part: &[u8]) -> Result<Module<'c>> {
     let mut module = context.load(part)?;
     // Libraries such as libdevice spell the triple and the data layout in their own way.
     machine.set_module_target(&mut module);
+    target::family_of(&module.triple()).ir.reconcile_flags(joined, &mut module);
     Ok(module)
 }
 

@@ -10,7 +10,7 @@
 
 use super::symbol::{self, binding};
 use super::uses::{self, SymbolUse, UseKind};
-use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly};
+use super::{INITIALIZER_LISTS, PRINTF_FORMATS, USED_LISTS, assembly, libcalls};
 use crate::llvm::{Context, Module, Opcode, Result, Value};
 use crate::model::{self, sycl};
 use crate::symbols::{Binding, ImplicitDependency, Initializer, Reference, Summary, Symbol, SymbolIndex, SymbolKind};
@@ -187,6 +187,7 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
 
     /// Counts each function's instructions, and records the calls that restrict slicing.
     fn scan_bodies(&mut self, triple: &str) {
+        let math_rules = target::family_of(triple).math;
         for (value, symbol) in self.values.iter().zip(&mut self.symbols) {
             if !value.is_function() {
                 continue;
@@ -202,6 +203,9 @@ impl<'m, 'ctx> SymbolTable<'m, 'ctx> {
             for instruction in instructions {
                 record_call(instruction, symbol, triple);
                 symbol.may_need_helpers |= may_need_helper(instruction);
+                if let Some(rules) = math_rules {
+                    symbol.libcalls.extend(libcalls::libcall_for(rules, self.module, instruction));
+                }
             }
         }
     }

@@ -65,6 +65,7 @@ impl StandIn {
             return Err(Error::Usage(format!("this call of {} is not a device link", self.name())));
         };
         direct::add_verbosity_from_driver(&mut link.args, &driver_arguments());
+        crate::args::add_rocm_paths_from_driver(&mut link.args.session, &driver_arguments());
         LinkCall::direct(self, arguments).check_inputs_before_warning(&link.args)?;
         crate::direct::run(&link, self.name())?;
         run::log_event(LinkEvent::Linked);

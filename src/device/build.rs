@@ -12,7 +12,8 @@ use super::image::{self, Output};
 use super::parts::{self, PartMemo};
 use super::progress::Progress;
 use super::slice_results::{NewJob, Phase, SliceResults};
-use super::{Compiled, Plan, SliceIndex, diagnostics, undefined};
+use super::supply::{self, LibraryState};
+use super::{Compiled, Plan, SliceIndex, constant_memory, diagnostics, module_flags, overflow, undefined};
 use crate::cluster::{self, Distributor};
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
@@ -36,7 +37,7 @@ pub struct Built {
 
 /// Why a plan must be changed and built again.
 pub enum RetryReason {
-    /// An error that linking as one module, or with a limit on the registers of callees, may fix.
+    /// An error for which [`retry_may_fix`] holds.
     Failed(Error),
     /// An object was compiled under canonical names, and the original names cannot be put back into it.
     CannotRestoreNames(FormatError),
@@ -86,14 +87,28 @@ fn link_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<
         Err(error) => {
             // The warnings from compiling may explain the error.
             diagnostics::print(session, plan, compiled);
-            Err(error)
+            Err(in_terms_of_program(plan, error))
         }
     }
 }
 
-/// Returns whether `plan` is worth building again after `error`, with a lower register limit or as one module.
+/// Replaces an `error` of LLVM or a tool with one that names the user's files and variables, where offlink knows how.
+fn in_terms_of_program(plan: &Plan, error: Error) -> Error {
+    module_flags::explain(plan, overflow::explain(plan, error))
+}
+
+/// Returns whether `error` may be gone once `plan` has the device library.
+pub fn library_may_fix(plan: &Plan, error: &Error) -> bool {
+    matches!(error, Error::Symbols(_)) && matches!(plan.library, LibraryState::Untried { .. })
+}
+
+/// Returns whether `plan` is worth building again after `error`: with the device library, with fewer tables in constant
+/// memory, with a lower register limit, or as one module.
 pub fn retry_may_fix(plan: &Plan, error: &Error) -> bool {
-    plan.tighter_register_limit(error).is_some() || (plan.may_fall_back() && may_come_from_slicing(plan, error))
+    library_may_fix(plan, error)
+        || constant_memory::curable_overflow(plan, error).is_some()
+        || plan.tighter_register_limit(error).is_some()
+        || (plan.may_fall_back() && may_come_from_slicing(plan, error))
 }
 
 /// Returns whether `error` might not occur if the program were one module.
@@ -117,13 +132,16 @@ pub struct PlannedSlice {
 }
 
 /// Returns the slices of all plans in the order in which they start. The largest come first, so that no thread is left
-/// with a large slice at the end.
+/// with a large slice at the end. Before them come those that may show that all must start again with the device library.
 pub fn largest_first(plans: &[&Plan]) -> Vec<PlannedSlice> {
     let mut order = Vec::new();
     for (plan_index, plan) in plans.iter().enumerate() {
         order.extend(plan.slices.indices().map(|slice| PlannedSlice { plan: plan_index, slice }));
     }
-    order.sort_by_key(|planned| Reverse(plans[planned.plan].slices[planned.slice].weight));
+    order.sort_by_cached_key(|planned| {
+        let plan = plans[planned.plan];
+        Reverse((supply::may_be_needed_by(plan, planned.slice), plan.slices[planned.slice].weight))
+    });
     order
 }
 
@@ -225,7 +243,7 @@ impl<'p> PlanResults<'p> {
                 self.record_failure(FailedJob { id, error });
                 Ok(JobStep::finished(Vec::new()))
             }
-            step => step,
+            step => step.map_err(|error| in_terms_of_program(self.plan, error)),
         }
     }
 

@@ -9,14 +9,17 @@ mod assembler_queue;
 mod build;
 mod check;
 mod compile;
+mod constant_memory;
 mod device_linker;
 mod diagnostics;
 mod dropped_kernels;
 mod dry_run;
 mod image;
 mod link_objects;
+mod module_flags;
 mod naming;
 mod original_names;
+mod overflow;
 mod parts;
 mod pass_names;
 mod plan;
@@ -25,6 +28,7 @@ mod restrictions;
 mod setup;
 mod shard_results;
 mod slice_results;
+mod supply;
 mod sycl;
 mod task;
 mod undefined;
@@ -55,6 +59,8 @@ pub struct TargetLink {
     pub options: DeviceOptions,
     /// The inputs, in link order.
     pub inputs: Vec<DeviceInput>,
+    /// The code that the link's files have for other targets, in which an error looks for an undefined symbol.
+    pub inputs_for_other_targets: Vec<DeviceInput>,
     /// The names that host code will look up in the image, and the kernels that it cannot launch.
     pub wanted: HostUses,
     /// The linker and the libraries for an image that runs on the CPU.
@@ -154,7 +160,8 @@ pub fn link<'link>(session: &Session, plans: Vec<Plan<'link>>) -> Result<Vec<Lin
 /// Returns the result of `attempt` if that succeeded. Otherwise changes `plan` and builds it again, until a build
 /// succeeds or fails with an error that no retry can fix.
 ///
-/// Each retry turns off the feature that failed, or lowers a limit, so the retries end.
+/// Each retry turns off the feature that failed, lowers a limit, or edits the inputs in one of a few ways, so the retries
+/// end.
 fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Built, RetryReason>) -> Result<Built> {
     let target = &plan.link.target;
     let runner = &session.runner;
@@ -170,7 +177,13 @@ fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Bui
                 plan.keep_original_names();
             }
             Err(RetryReason::Failed(error)) => {
-                if let Some(limit) = plan.tighter_register_limit(&error) {
+                if build::library_may_fix(plan, &error) {
+                    cause_of_fallback = None;
+                    supply::link_library(session, plan)?;
+                } else if let Some(overflow) = constant_memory::curable_overflow(plan, &error) {
+                    cause_of_fallback = None;
+                    constant_memory::make_room(session, plan, &overflow)?;
+                } else if let Some(limit) = plan.tighter_register_limit(&error) {
                     runner.explain(|| format!("offlink: {target}: limiting callees to {limit} registers: {error}"));
                     plan.limit_callee_registers(limit);
                 } else {

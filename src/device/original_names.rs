@@ -29,7 +29,8 @@ impl OriginalNames<'_> {
         if self.placeholders.is_empty() {
             return Ok(());
         }
-        let Compiled { code, imports, warnings, remarks, functions, references, shared_variables } = compiled;
+        let Compiled { code, imports, warnings, remarks, functions, references, shared_variables, missing_libcalls: _ } =
+            compiled;
 
         self.restore_in_texts(imports);
         self.restore_in_texts(warnings);

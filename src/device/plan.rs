@@ -9,7 +9,9 @@
 //!   puts into some symbols. The cached result then survives edits elsewhere.
 //! - Whether the result may be cached, and what the assembler may assume of the rest of the image.
 
+use super::constant_memory::MovedTables;
 use super::restrictions::Restrictions;
+use super::supply::LibraryState;
 use super::{TargetLink, naming, undefined};
 use crate::bitcode::pieces::Cutting;
 use crate::bitcode::version;
@@ -40,7 +42,11 @@ index_vec::define_index_type! {
 /// One target's program, resolved and sliced, with the settings to compile it.
 pub struct Plan<'link> {
     pub link: &'link TargetLink,
+    /// What `program` was resolved from: the link's inputs, with the edits that retries have made.
+    pub(super) inputs: Vec<DeviceInput>,
     pub program: Program,
+    pub(super) library: LibraryState,
+    pub(super) moved_tables: MovedTables,
     pub slices: IndexVec<SliceIndex, Slice>,
     pub kind: PlanKind,
     pub(super) restrictions: Restrictions,
@@ -88,7 +94,10 @@ impl<'link> Plan<'link> {
         let kind = choose_kind(link, &program, &settings, &restrictions)?;
         let mut plan = Self {
             link,
+            inputs: Vec::new(),
             program,
+            library: LibraryState::default(),
+            moved_tables: MovedTables::default(),
             slices: IndexVec::new(),
             kind,
             restrictions,
@@ -101,7 +110,7 @@ impl<'link> Plan<'link> {
         // A target "for any GPU" is HIP's SPIR-V. LLVM's SPIR-V backend fails on a call to a missing function, so
         // undefined symbols are reported here, and not after optimization as for other targets.
         if target.is_for_any_gpu() {
-            plan.program.report_undefined(undefined::unresolved_names(&plan))?;
+            undefined::report(&plan, undefined::unresolved_names(&plan))?;
         }
 
         // The program is one module if an earlier attempt crashed in a slice, if it becomes SPIR-V (no linker joins

@@ -5,6 +5,7 @@
 //! A resolved program is a list of *units*, each of which is the device code of one input. A unit is *native* if it is
 //! already machine code. The target's *family*, such as NVPTX or AMDGPU, provides the backend.
 
+use super::supply::{self, LibraryState};
 use super::{Plan, TargetLink, diagnostics};
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
@@ -25,14 +26,42 @@ pub fn plan_target<'link>(session: &Session, link: &'link TargetLink, llvm_optio
 
     let makes_objects = matches!(options.emit, Emit::Obj | Emit::Image);
     let assembler = if makes_objects { Assembler::find(session, target, options)? } else { None };
-    let program = resolve_program(session, link, assembler.as_ref())?;
+    let mut inputs = Vec::new();
+    for input in &link.inputs {
+        inputs.push(assemble_if_text(session, assembler.as_ref(), input)?);
+    }
+    let program = resolve_program(session, link, &inputs)?;
     let assembler_settings = assembler.as_ref().map(|assembler| &assembler.settings);
     let settings = compiler_settings(link, &program, assembler_settings, llvm_options);
 
-    let plan = Plan::new(link, program, settings, assembler)?;
-    diagnostics::explain_plan(session, &plan);
-    save_inputs(&plan)?;
+    let mut plan = Plan::new(link, program, settings, assembler)?;
+    plan.inputs = inputs;
+    plan.library = LibraryState::before_linking(&plan);
+    if supply::is_needed_for_right_results(&plan) {
+        supply::link_library(session, &mut plan)?;
+    } else {
+        diagnostics::explain_plan(session, &plan);
+        save_inputs(&plan)?;
+    }
     Ok(plan)
+}
+
+/// Resolves `inputs`, which are those of `plan` with some edits.
+pub fn resolve_again(session: &Session, plan: &Plan, inputs: &[DeviceInput]) -> Result<Program> {
+    resolve::resolve_without_warnings(session, &plan.link.target, inputs, &plan.link.options.symbols)
+}
+
+/// Replaces `plan` with one for `program`, which was resolved from the edited `inputs`.
+pub fn replan(session: &Session, plan: &mut Plan, inputs: Vec<DeviceInput>, program: Program) -> Result<()> {
+    let Settings { assembler, llvm_options, .. } = &plan.settings;
+    let settings = compiler_settings(plan.link, &program, assembler.as_ref(), llvm_options);
+    let mut new_plan = Plan::new(plan.link, program, settings, plan.assembler.take())?;
+    new_plan.inputs = inputs;
+    new_plan.library = plan.library.clone();
+    new_plan.moved_tables = plan.moved_tables;
+    *plan = new_plan;
+    diagnostics::explain_plan(session, plan);
+    save_inputs(plan)
 }
 
 /// Fails if nothing can be compiled for the target. The error names the input that asked for the target, if one did.
@@ -47,14 +76,9 @@ fn check_target(link: &TargetLink) -> Result<()> {
 }
 
 /// Resolves the symbols of `link`, and prints where each symbol in `options.why` comes from.
-fn resolve_program(session: &Session, link: &TargetLink, assembler: Option<&Assembler>) -> Result<Program> {
+fn resolve_program(session: &Session, link: &TargetLink, inputs: &[DeviceInput]) -> Result<Program> {
     let TargetLink { target, options, .. } = link;
-    let mut inputs = Vec::new();
-    for input in &link.inputs {
-        inputs.push(assemble_if_text(session, assembler, input)?);
-    }
-
-    let program = trace::step("resolve", || resolve::resolve(session, target, &inputs, &options.symbols))?;
+    let program = trace::step("resolve", || resolve::resolve(session, target, inputs, &options.symbols))?;
     for symbol in &options.why {
         session.print(&program.explain(symbol));
     }

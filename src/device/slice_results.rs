@@ -10,7 +10,7 @@ use super::naming::Naming;
 use super::original_names::OriginalNames;
 use super::parts::{Part, PartMemo};
 use super::shard_results::ShardResults;
-use super::{Plan, SliceIndex};
+use super::{Plan, SliceIndex, undefined};
 use crate::bitcode::pieces::{Piece, Reach};
 use crate::error::Result;
 use crate::formats;
@@ -116,6 +116,7 @@ impl<'p> SliceResults<'p> {
                 .advance(state, |parts| super::task::for_slice(self.plan, self.slice_index, naming, parts))?,
         };
 
+        self.check_result(&step)?;
         Ok(step.map(|result| {
             if let Some(obstacle) = obstacle {
                 self.explain(
@@ -125,6 +126,14 @@ impl<'p> SliceResults<'p> {
             }
             self.record_slice_result(context.session, result)
         }))
+    }
+
+    /// Fails if the job that `step` has finished has found that its code cannot link as it is.
+    fn check_result(&self, step: &JobStep<JobResult>) -> Result<()> {
+        match step {
+            JobStep::Finished { result, .. } => undefined::check_job(self.plan, &result.compiled),
+            JobStep::Paused(..) => Ok(()),
+        }
     }
 
     /// Prints under `-v` what has become of the slice.
@@ -182,6 +191,7 @@ impl<'p> SliceResults<'p> {
                 register_limit: self.plan.callee_register_limit(self.slice_index),
             })
         })?;
+        self.check_result(&step)?;
         Ok(step.map(|result| {
             pieces.results[piece_index].get_or_init(|| result);
         }))

@@ -38,6 +38,7 @@ impl Fixture {
                 target,
                 options,
                 inputs: Vec::new(),
+                inputs_for_other_targets: Vec::new(),
                 wanted: Default::default(),
                 host: Default::default(),
             },

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::supervisor::crash;
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use tempfile::TempDir;
@@ -34,9 +35,14 @@ impl Scratch {
 
     /// Writes a file that lasts until the link ends, and returns its path.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
-        let mut directory = self.create_directory()?;
-        directory.0.disable_cleanup(true);
-        directory.write(name, bytes)
+        self.stream(name, |out| out.write_all(bytes))
+    }
+
+    /// Does what [`Self::write`] does, with the bytes that `produce` writes.
+    pub fn stream(&self, name: &str, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<PathBuf> {
+        let path = self.create_directory()?.0.keep().join(name);
+        fs::File::create(&path).and_then(|mut file| produce(&mut file)).map_err(Error::io(&path))?;
+        Ok(path)
     }
 
     /// Returns whether `path`, however it is spelled, is one of the temporary files.
@@ -47,7 +53,7 @@ impl Scratch {
     }
 }
 
-fn create_root() -> std::io::Result<PathBuf> {
+fn create_root() -> io::Result<PathBuf> {
     let root = crash::create_temporary(&std::env::temp_dir(), "offlink-", |path| fs::create_dir(path))?;
     Ok(root.into_temp_path().keep()?)
 }

@@ -19,6 +19,11 @@ const CONTAINER_ALIGNMENT: u64 = 8;
 /// The alignment of the section header table, in bytes.
 const HEADER_TABLE_ALIGNMENT: usize = 8;
 
+/// The alignment in the file of each section that follows the section header table.
+pub const APPENDED_SECTION_ALIGNMENT: u64 = MAX_FILE_ALIGNMENT;
+/// `SHF_X86_64_LARGE`, with which most linkers keep a section from lying between code and data.
+const X86_64_LARGE_FLAG: u64 = 0x1000_0000;
+
 struct EditableSection<'a> {
     header: SectionHeader,
     name: String,
@@ -207,6 +212,31 @@ impl<'a> Elf<'a> {
         out[..size_of::<FileHeader>()].copy_from_slice(pod::bytes_of(&self.header));
         for section in &self.sections {
             out.extend_from_slice(pod::bytes_of(&section.header));
+        }
+        out
+    }
+
+    /// Returns the start of a file in which each of the `large` sections has the given size. The caller appends their
+    /// contents in that order, each at a multiple of [`APPENDED_SECTION_ALIGNMENT`].
+    pub fn write_before_large_sections(self, large: &[(&str, u64)]) -> Vec<u8> {
+        let is_x86_64 = self.header.e_machine.get(LE) == elf::EM_X86_64;
+        let names: Vec<String> = self.sections.iter().map(|section| section.name.clone()).collect();
+        let mut out = self.write();
+
+        let mut end = out.len() as u64;
+        let table_start = out.len() - names.len() * size_of::<SectionHeader>();
+        let headers: &mut [SectionHeader] =
+            pod::slice_from_all_bytes_mut(&mut out[table_start..]).expect("the file ends with its section headers");
+        for &(name, size) in large {
+            let start = end.next_multiple_of(APPENDED_SECTION_ALIGNMENT);
+            end = start + size;
+            let Some(index) = names.iter().position(|other| other == name) else { continue };
+            let header = &mut headers[index];
+            header.sh_offset.set(LE, start);
+            header.sh_size.set(LE, size);
+            if is_x86_64 {
+                header.sh_flags.set(LE, elf::SectionFlags(header.sh_flags.get(LE).0 | X86_64_LARGE_FLAG));
+            }
         }
         out
     }

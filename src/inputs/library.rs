@@ -12,7 +12,15 @@ use crate::target::Target;
 use bytes::Bytes;
 use std::path::{Path, PathBuf};
 
-/// Returns the code for `target` in the libraries that the device linker's arguments name. A library that offlink
+/// The device code in some libraries.
+#[derive(Default)]
+pub struct LibraryCode {
+    pub for_target: Vec<DeviceInput>,
+    /// The code of the members that have none for the target.
+    pub for_other_targets: Vec<DeviceInput>,
+}
+
+/// Returns the code in the libraries that the device linker's arguments name. A library that offlink
 /// cannot read itself is added to the arguments for the external device linker instead.
 ///
 /// `host_search_path` has the library directories of the host link, and is empty if there is no host link.
@@ -21,14 +29,14 @@ pub fn read_all(
     target: &Target,
     device_args: &mut DeviceArgs,
     host_search_path: &[PathBuf],
-) -> Result<Vec<DeviceInput>> {
+) -> Result<LibraryCode> {
     let mut device_search_path = device_args.search_dirs.clone();
     for directory in session.tools.llvm_library_directories() {
         device_search_path.push(directory.join(&target.triple));
         device_search_path.push(directory);
     }
 
-    let mut inputs = Vec::new();
+    let mut code = LibraryCode::default();
     for (library, link_mode) in &device_args.libraries {
         let path = match library {
             Library::File(path) => path.clone(),
@@ -48,14 +56,17 @@ pub fn read_all(
         };
 
         match read(&path, session.read_input(&path)?, target, *link_mode)? {
-            Some(found) => inputs.extend(found),
+            Some(found) => {
+                code.for_target.extend(found.for_target);
+                code.for_other_targets.extend(found.for_other_targets);
+            }
             None => {
                 device_args.options.linker_args.push(path.into());
                 device_args.options.has_opaque_libraries = true;
             }
         }
     }
-    Ok(inputs)
+    Ok(code)
 }
 
 /// Returns the file that `-l<name>` stands for in a device link. Only a GPU link also tries the host's search path. As
@@ -111,12 +122,12 @@ fn missing_library_error(name: &str, target: &Target) -> Error {
     Error::MissingTool { tool: format!("the device library -l{name} for {target}"), remedy: remedy.into() }
 }
 
-/// Returns the code for `target` in the file at `path`, whose contents are `bytes`. Returns `None` if the file is a
+/// Returns the code in the file at `path`, whose contents are `bytes`. Returns `None` if the file is a
 /// library that only the external device linker can read.
-pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: LinkMode) -> Result<Option<Vec<DeviceInput>>> {
+pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: LinkMode) -> Result<Option<LibraryCode>> {
     // clang-offload-bundler writes an empty file for an object that has only host code.
     if bytes.is_empty() && link_mode != LinkMode::AsLibrary {
-        return Ok(Some(Vec::new()));
+        return Ok(Some(LibraryCode::default()));
     }
 
     let bare_code = if target.is_cpu() { BareDeviceCode::ForGpuOrCpu } else { BareDeviceCode::ForGpu };
@@ -133,7 +144,10 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: LinkMode) -> 
         return Err(Error::input(path.display(), cause));
     }
 
-    let mut inputs = Vec::new();
+    let mut code = LibraryCode::default();
+    for object in objects.iter().filter(|object| object.images_for(target).next().is_none()) {
+        code.for_other_targets.extend_from_slice(&object.images);
+    }
     for image in objects.iter().flat_map(|object| object.images_for(target)) {
         let need = match link_mode {
             LinkMode::AsInput if is_archive => Need::IfReferenced,
@@ -141,7 +155,7 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: LinkMode) -> 
             // A compiled object that is named by itself is linked whole even as a library, as with any linker.
             _ => Need::Always,
         };
-        inputs.push(DeviceInput { need, reason: "it was given to the device linker".into(), ..image.clone() });
+        code.for_target.push(DeviceInput { need, reason: "it was given to the device linker".into(), ..image.clone() });
     }
-    Ok(Some(inputs))
+    Ok(Some(code))
 }

@@ -213,6 +213,12 @@ impl Inputs {
         Ok(inputs)
     }
 
+    /// Returns the device code of all objects, linked or not, that have none for `target`.
+    pub fn inputs_for_other_targets(&self, target: &Target) -> Vec<DeviceInput> {
+        let objects = self.objects.iter().filter(|object| object.images_for(target).next().is_none());
+        objects.flat_map(|object| &object.images).cloned().collect()
+    }
+
     /// Returns `reason` as the end of the sentence "It is linked because ...".
     fn describe(&self, reason: &LinkReason) -> String {
         match reason {

@@ -74,6 +74,21 @@ impl DeviceInput {
         self.model == Model::OpenMp
     }
 
+    /// Returns whether the image can be linked for `target`, and if so [how near](Target::distance_to) its own target is.
+    pub fn fit_for(&self, target: &Target) -> Option<u32> {
+        let fits_any_target = self.target.triple.is_empty() && self.model == Model::None;
+        if fits_any_target {
+            Some(0)
+        } else {
+            target.distance_to(&self.target, crate::bitcode::is_bitcode(&self.image))
+        }
+    }
+
+    /// Returns 0 for an input of the link for `target`, unless its code is for an older or a generic GPU.
+    pub fn distance_from(&self, target: &Target) -> u32 {
+        self.fit_for(target).unwrap_or(0)
+    }
+
     /// Returns whether the image is text for a target's own assembler, such as PTX.
     pub fn is_assembly(&self) -> bool {
         !crate::bitcode::is_bitcode(&self.image)

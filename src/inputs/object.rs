@@ -335,12 +335,10 @@ impl Object {
         self.has_entry_section
     }
 
-    /// Returns the images that can be linked for `target`.
+    /// Returns the images for `target`, or else those for the nearest older or generic GPU whose code it can run.
     pub fn images_for(&self, target: &Target) -> impl Iterator<Item = &DeviceInput> {
-        self.images.iter().filter(|image| {
-            let fits_any_target = image.target.triple.is_empty() && image.model == Model::None;
-            fits_any_target || target.accepts(&image.target)
-        })
+        let nearest = self.images.iter().filter_map(|image| image.fit_for(target)).min();
+        self.images.iter().filter(move |image| nearest.is_some() && image.fit_for(target) == nearest)
     }
 }
 

@@ -21,6 +21,9 @@ pub struct Compiled {
     pub code: Code,
     /// The symbols that the optimized code needs from elsewhere.
     pub imports: Vec<String>,
+    /// The libcalls for the optimized code's operations that the backend has no code for. If there are any, the job has
+    /// generated no object.
+    pub missing_libcalls: BTreeSet<String>,
     pub warnings: Vec<String>,
     pub remarks: Vec<Remark>,
     /// The calls and the stack variables of each function after optimization, by symbol.

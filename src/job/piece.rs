@@ -2,6 +2,7 @@
 
 use super::{Code, Compiled, JobContext, PieceTask, Settings, object};
 use crate::bitcode::calls::{self, Function};
+use crate::bitcode::libcalls;
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module};
 use crate::target::{self, AssemblyScope};
@@ -47,14 +48,19 @@ fn run_backend(
     let (bitcode, bodies) = inputs.split_first().expect("a piece has bitcode");
 
     let mut module = context.load(bitcode).map_err(to_error)?;
+    let family = target::family_of(&settings.machine.triple);
     let mut functions = BTreeMap::new();
     if !bodies.is_empty() {
         trace::stage("restore bodies", || restore_bodies(&context, &mut module, bodies)).map_err(to_error)?;
         functions = describe_functions(&module, &task.tag);
+        // The slice's own job has seen only skeletons.
+        let missing_libcalls = libcalls::find_missing(family.math, &module);
+        if !missing_libcalls.is_empty() {
+            return Ok(Compiled { missing_libcalls, ..Compiled::default() });
+        }
     }
     job_context.save_temp("bc", || module.to_bitcode())?;
 
-    let family = target::family_of(&settings.machine.triple);
     let object = object::generate(family, machine, &mut module, task.interface.as_ref()).map_err(to_error)?;
     Ok(Compiled {
         code: Code::Objects(vec![object]),

@@ -5,7 +5,7 @@
 //! generate the code of the pieces.
 
 use super::{Code, Compiled, Cut, JobContext, Object, RuntimeEntry, Settings, SliceTask, object};
-use crate::bitcode::{bind, calls, pieces, rename};
+use crate::bitcode::{bind, calls, libcalls, pieces, rename};
 use crate::error::{Error, Result};
 use crate::llvm::{self, Context, Machine, Module, References};
 use crate::model::{self, Specialization};
@@ -67,10 +67,17 @@ impl SliceCompiler<'_> {
         let imports = bind::imports(&module);
         let functions = calls::describe_functions(&module);
 
-        let code = self.cut_or_generate(&mut module).map_err(to_error)?;
+        let missing_libcalls = libcalls::find_missing(self.family.math, &module);
+
+        let code = if missing_libcalls.is_empty() || self.settings.stop_at_bitcode {
+            self.cut_or_generate(&mut module).map_err(to_error)?
+        } else {
+            self.family.codegen.abandon(self.machine, &mut module).map_err(to_error)?;
+            Code::default()
+        };
         let warnings = context.take_warnings();
         let remarks = context.take_remarks();
-        Ok(Compiled { code, imports, functions, references, shared_variables, warnings, remarks })
+        Ok(Compiled { code, imports, missing_libcalls, functions, references, shared_variables, warnings, remarks })
     }
 
     /// Links `parts` into one module. The part with a device runtime that can be specialized is linked last, because

@@ -148,14 +148,19 @@ impl<'ctx> Module<'ctx> {
         variable
     }
 
-    /// Adds a private constant that holds `bytes`, and makes the uses of the variable `placeholder` refer to that
-    /// constant.
-    pub fn fill_placeholder(&mut self, placeholder: &str, bytes: &[u8], section: &str, alignment: u32) {
+    /// Adds a private constant that holds `bytes`. Makes the uses of each variable that `placeholders` names refer to the
+    /// given offset from that constant.
+    pub fn fill_placeholders(&mut self, placeholders: &[(&str, u64)], bytes: &[u8], section: &str, alignment: u32) {
         let data = self.add_bytes("", bytes, section, alignment).as_pointer_value();
-        if let Some(old) = self.inner.get_global(placeholder) {
-            let old = old.as_pointer_value();
-            assert_eq!(old.get_type(), data.get_type());
-            old.replace_all_uses_with(data);
+        let context = self.inner.get_context();
+        for &(name, offset) in placeholders {
+            if let Some(old) = self.inner.get_global(name) {
+                let old = old.as_pointer_value();
+                assert_eq!(old.get_type(), data.get_type());
+                // SAFETY: any integer is a valid index for a byte offset that is not `inbounds`.
+                let new = unsafe { data.const_gep(context.i8_type(), &[context.i64_type().const_int(offset, false)]) };
+                old.replace_all_uses_with(new);
+            }
         }
     }
 

@@ -31,3 +31,19 @@ pub enum Error {
     #[error("bad remark pattern `{pattern}`: {cause}")]
     Pattern { pattern: String, cause: String },
 }
+
+/// Returns the `reason` for one of LLVM's fatal errors, without the dump of the SelectionDAG that follows "Cannot select".
+pub fn without_dump(reason: String) -> String {
+    let Some(dump) = reason.strip_prefix("Cannot select: ") else { return reason };
+    let operation = match dump.strip_prefix("intrinsic %") {
+        Some(intrinsic) => intrinsic,
+        // The first node reads as in `0x5558066d: f64 = fpow 0x5558066f, 0x5558066a`.
+        None => dump.split_once(" = ").map_or(dump, |(_, rest)| rest),
+    };
+    let operation = operation.split(|c: char| c.is_whitespace() || c == '<').next().unwrap_or_default();
+    let place = match dump.rsplit_once("In function: ") {
+        Some((_, function)) => format!(" in `{}`", crate::names::demangle(function.trim())),
+        None => String::new(),
+    };
+    format!("LLVM {} has no code for the operation `{operation}`{place} on this processor", super::MAJOR)
+}

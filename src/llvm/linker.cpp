@@ -65,7 +65,7 @@ struct OfflinkLinker {
 
 extern "C" {
 
-// Returns a linker into `destination`, which nothing else may change or read until `OfflinkFinishLinking`.
+// Returns a linker into `destination`, whose symbols and types nothing else may change until `OfflinkFinishLinking`.
 OfflinkLinker *OfflinkBeginLinking(LLVMModuleRef destination) {
   Module &module = *unwrap(destination);
   return new OfflinkLinker{Linker(module), {{module, "llvm.used"}, {module, "llvm.compiler.used"}}};

@@ -25,6 +25,12 @@ impl<'m, 'ctx> Linker<'m, 'ctx> {
         Self { raw: unsafe { OfflinkBeginLinking(destination.raw()) }, destination }
     }
 
+    /// Returns the destination, whose flags and instructions may be changed between two modules. It lacks `llvm.used`
+    /// until the linker is dropped.
+    pub fn destination(&mut self) -> &mut Module<'ctx> {
+        self.destination
+    }
+
     /// Links all of `source` into the destination (`Linker::linkInModule`).
     pub fn add(&mut self, source: Module<'ctx>) -> Result<()> {
         let context = self.destination.context;

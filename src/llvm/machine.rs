@@ -132,6 +132,14 @@ impl Machine {
         self.run_passes(module, pipeline, stage, false)
     }
 
+    /// Runs `pipeline` on a library's functions, without the plugins. Those see the functions once they are in a slice.
+    pub fn optimize_library(&self, module: &mut Module, pipeline: &str) -> Result<()> {
+        let options = inkwell::passes::PassBuilderOptions::create();
+        let result = module.inner.run_passes(pipeline, &self.inner, options);
+        result.map_err(|cause| Error::Pipeline { pipeline: pipeline.to_owned(), cause: cause.to_string() })?;
+        module.context.check()
+    }
+
     fn run_passes(&self, module: &mut Module, pipeline: &str, stage: PipelineStage, is_openmp: bool) -> Result<()> {
         // As in lld's LTO, the loop and SLP vectorizers run from `-O2` on.
         let vectorize = self.opt_level > 1;

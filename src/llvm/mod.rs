@@ -8,6 +8,7 @@
 //! llvm-sys, and what the C API lacks comes from the C++ files, which are called the *shim*. The fixes for LLVM's own
 //! faults are in [`workarounds`].
 
+mod address_spaces;
 mod annotations;
 mod builder;
 mod callee_usage;
@@ -20,10 +21,13 @@ mod disassemble;
 mod edit;
 mod error;
 mod global;
+mod library;
 mod linker;
 mod machine;
 mod mangling;
 mod module;
+pub mod nvptx;
+mod operations;
 mod option_files;
 mod pass_schedule;
 mod pieces;
@@ -47,13 +51,14 @@ pub use canonical::Rewriter;
 pub use context::Context;
 pub use described_object::{DescribedObject, GeneratedFunction};
 pub use disassemble::disassemble;
-pub use error::Error;
+pub use error::{Error, without_dump};
 pub use inkwell::GlobalVisibility as Visibility;
 pub use inkwell::module::Linkage;
 pub use linker::Linker;
 pub use machine::{FileType, Machine, MachineSpec, PipelineStage};
 pub use mangling::with_origin;
 pub use module::Module;
+pub use operations::Operation;
 pub use option_files::expand_option_file;
 pub use pieces::PieceInterface;
 pub use process::{

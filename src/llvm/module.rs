@@ -231,12 +231,21 @@ impl<'ctx> Module<'ctx> {
 
     /// Returns the value of the module flag `name`, if that value is an integer.
     pub fn flag(&self, name: &str) -> Option<u64> {
+        self.flag_value(name)?.as_integer()
+    }
+
+    /// Returns the value of the module flag `name` for a message, if that value is an integer or a string.
+    pub fn flag_as_text(&self, name: &str) -> Option<String> {
+        let value = self.flag_value(name)?;
+        value.as_metadata_string().or_else(|| Some(value.as_integer()?.to_string()))
+    }
+
+    fn flag_value(&self, name: &str) -> Option<Value<'_>> {
         for node in self.named_metadata_nodes("llvm.module.flags") {
             if let [_behavior, Some(key), Some(value)] = node.metadata_operands()[..]
                 && key.as_metadata_string().as_deref() == Some(name)
-                && let Some(integer) = value.as_integer()
             {
-                return Some(integer);
+                return Some(value);
             }
         }
         None

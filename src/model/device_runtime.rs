@@ -90,3 +90,7 @@ pub fn rewrite_source_location(text: &str, rename: impl Fn(&str) -> &str) -> Opt
 pub fn allocates_declared_stack(kernel: &str) -> bool {
     openmp::is_kernel_name(kernel)
 }
+
+/// Explains the undefined symbols that a device runtime would define. The rows are like those of
+/// `device_library/advice.rs`.
+pub const UNDEFINED_SYMBOL_CAUSES: &[(&str, &str, &str)] = openmp::UNDEFINED_SYMBOL_CAUSES;

@@ -34,6 +34,10 @@ pub struct Host<'a> {
 }
 
 impl Host<'_> {
+    pub fn is_coff(&self) -> bool {
+        self.triple.contains("windows")
+    }
+
     /// Returns the offload entries that belong to the programming `model`, such as CUDA or OpenMP.
     pub(super) fn entries_of(&self, model: Model) -> impl Iterator<Item = &HostEntry<'_>> {
         self.entries.iter().filter(move |host_entry| host_entry.entry.model == model)

@@ -54,7 +54,7 @@ pub struct IrWriter<'a> {
     used: BTreeSet<String>,
     blobs: Vec<Blob<'a>>,
     is_coff: bool,
-    section_suffix: &'a str,
+    section_suffix: String,
 }
 
 /// Returns `text` in quotes, escaped so that it is a valid IR string or name whatever it holds.
@@ -77,7 +77,7 @@ fn structor(priority: u32, function: &str) -> String {
 }
 
 impl<'a> IrWriter<'a> {
-    pub fn new(host: &Host<'a>) -> Self {
+    pub fn new(host: &Host) -> Self {
         let mut ir = Self {
             text: format!("target triple = {}\n", quote(host.triple)),
             declarations: BTreeSet::from(["declare i32 @atexit(ptr)".to_owned()]),
@@ -86,8 +86,8 @@ impl<'a> IrWriter<'a> {
             constant_count: 0,
             used: BTreeSet::new(),
             blobs: Vec::new(),
-            is_coff: host.triple.contains("windows"),
-            section_suffix: host.section_suffix.unwrap_or_default(),
+            is_coff: host.is_coff(),
+            section_suffix: host.section_suffix.unwrap_or_default().to_owned(),
         };
         ir.add_protections(host);
         if host.gc_sections && !ir.is_coff {

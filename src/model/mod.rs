@@ -36,8 +36,8 @@ pub use cuda::nvcc_module_id;
 pub use cuda_hip::names::{is_file_marker, is_host_use_list, may_define_statics};
 pub use device_runtime::{
     DEVICE_RUNTIME_ARCHIVE, DEVICE_RUNTIME_LIBRARY, KERNEL_INIT_FUNCTION, LIBCALLS, OFFLOAD_RUNTIME, RPC_CLIENT,
-    allocates_declared_stack, callback_arguments, device_runtime_files, is_runtime_printf, is_source_location,
-    may_be_looked_up_by_runtime, passes_unknown_callback, rewrite_source_location,
+    UNDEFINED_SYMBOL_CAUSES, allocates_declared_stack, callback_arguments, device_runtime_files, is_runtime_printf,
+    is_source_location, may_be_looked_up_by_runtime, passes_unknown_callback, rewrite_source_location,
 };
 pub use file_scope::{FileScope, file_scope, file_scope_of_link_pointer, how_to_make_unique, is_file_private};
 pub use host::{Host, HostEntry};

@@ -21,7 +21,7 @@ pub struct Package {
 
 pub(super) enum Contents {
     /// CUDA's fat binary or HIP's bundle, which holds the images of all GPUs.
-    FatBinary(Vec<u8>),
+    FatBinary(Bytes),
     /// One image for each target.
     OpenMpImages(Vec<WrappedImage>),
     /// The images of one target, with what the runtime is told about them.
@@ -53,16 +53,18 @@ impl Package {
                     .map(|(target, image)| PackageMember { arch: target.arch.clone(), image: image.clone() })
                     .collect();
                 let fat_binary = packaging.pack(&members, compression).map_err(|cause| Error::compile(what, cause))?;
-                Ok(Self::from_bytes(model, fat_binary))
+                Ok(Self::from_bytes(model, fat_binary.into()))
             }
             _ => Err(Error::compile(what, "only OpenMP, CUDA and HIP images can be given ready-made")),
         }
     }
 
     /// Makes a package of `bytes`, which already have the form that the runtime of `model` loads.
-    pub fn from_bytes(model: Model, bytes: Vec<u8>) -> Self {
+    pub fn from_bytes(model: Model, bytes: Bytes) -> Self {
         let contents = match model {
-            Model::OpenMp => Contents::OpenMpImages(vec![WrappedImage { image: 0..bytes.len(), container: bytes }]),
+            Model::OpenMp => {
+                Contents::OpenMpImages(vec![WrappedImage { image: 0..bytes.len(), container: bytes.into() }])
+            }
             _ => Contents::FatBinary(bytes),
         };
         Self::with_contents(model, contents)
@@ -73,9 +75,10 @@ impl Package {
     }
 
     /// Returns the fat binary, or all the containers one after another.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Bytes {
         let images = match &self.contents {
-            Contents::FatBinary(bytes) | Contents::SyclContainer(bytes) => return bytes.clone(),
+            Contents::FatBinary(bytes) => return bytes.clone(),
+            Contents::SyclContainer(bytes) => return bytes.clone().into(),
             Contents::OpenMpImages(images) => images,
             Contents::SyclImages(described) => &described.wrapped,
         };

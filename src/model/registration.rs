@@ -23,7 +23,7 @@ pub fn is_used_by_registration(symbol: &[u8]) -> bool {
 }
 
 /// Returns a host module that registers each of `packages` with its runtime when the program starts.
-pub fn registration_module<'a>(host: &Host<'a>, packages: &'a [Package]) -> Result<RegistrationModule<'a>> {
+pub fn registration_module<'a>(host: &Host, packages: &'a [Package]) -> Result<RegistrationModule<'a>> {
     let mut ir = IrWriter::new(host);
     for package in packages {
         match &package.contents {

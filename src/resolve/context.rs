@@ -38,6 +38,7 @@ pub struct SessionContext<'a> {
     pub session: &'a Session,
     pub target: &'a Target,
     pub options: &'a SymbolOptions,
+    pub warns: bool,
 }
 
 impl Context for SessionContext<'_> {
@@ -64,6 +65,8 @@ impl Context for SessionContext<'_> {
     }
 
     fn warn(&self, message: &str) {
-        self.session.warn(message);
+        if self.warns {
+            self.session.warn(message);
+        }
     }
 }

@@ -30,15 +30,23 @@ impl Program {
     }
 
     /// Fails with an undefined symbol error for each of `names`, saying which files refer to it. Succeeds if `names` is
-    /// empty.
-    pub fn report_undefined<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
+    /// empty. `advice` gives the last line of a symbol's message.
+    pub fn report_undefined<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n str>,
+        advice: impl Fn(&str) -> Option<String>,
+    ) -> Result<()> {
         let mut names = names.into_iter();
         let mut messages = Vec::new();
         // Each message takes a search through all units, so none is made that would not be shown.
         for name in names.by_ref().take(MAX_SYMBOL_ERRORS) {
-            let units: Vec<&Unit> = self.units.iter().filter(|unit| has_global_symbol(unit, name)).collect();
-            let files = list_files(&units, |unit| describe_reference(unit, name));
-            messages.push(format!("undefined device symbol `{}` for {}{files}", demangle(name), self.target));
+            let units: Vec<&Unit> = self.units.iter().filter(|unit| may_refer_to(unit, name)).collect();
+            let mut message = format!("undefined device symbol `{}` for {}", demangle(name), self.target);
+            message += &list_files(&units, |unit| describe_reference(unit, name));
+            if let Some(advice) = advice(name) {
+                message += &format!("\n>>> {advice}");
+            }
+            messages.push(message);
         }
         fail_with_first(messages, names.count())
     }
@@ -72,16 +80,24 @@ fn is_spelling_of(spelling: &str, name: &str) -> bool {
     name == spelling || demangled == spelling || demangled.split('(').next() == Some(spelling)
 }
 
-fn has_global_symbol(unit: &Unit, name: &str) -> bool {
-    unit.summary.symbols.iter().any(|symbol| symbol.name == name && symbol.binding != Binding::Local)
+/// Returns whether `unit` has the global symbol `name`, or an operation for which `name` is the libcall.
+fn may_refer_to(unit: &Unit, name: &str) -> bool {
+    let is_global = |symbol: &Symbol| symbol.name == name && symbol.binding != Binding::Local;
+    unit.summary.symbols.iter().any(|symbol| is_global(symbol) || needs_libcall(symbol, name))
+}
+
+fn needs_libcall(function: &Symbol, name: &str) -> bool {
+    function.libcalls.iter().any(|libcall| libcall.name == name)
 }
 
 /// Says that `unit` refers to `name`, and names the first function or variable of `unit` that does so, if one is known.
 fn describe_reference(unit: &Unit, name: &str) -> String {
     let symbols = &unit.summary.symbols;
-    let refers_to_name = |user: &&Symbol| user.references.iter().any(|used| symbols[used.symbol].name == name);
+    let refers_to_name = |user: &&Symbol| {
+        needs_libcall(user, name) || user.references.iter().any(|used| symbols[used.symbol].name == name)
+    };
     match symbols.iter().find(refers_to_name) {
-        Some(user) => format!("referenced by {}, in `{}`", unit.input.name, demangle(&user.name)),
+        Some(user) => format!("referenced by {}, in `{}`", unit.input.name, model::readable(&user.name)),
         None => format!("referenced by {}", unit.input.name),
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! The inputs that are always needed come first. The other inputs, archive members and device libraries, are *lazy*.
 //! Each symbol that is still undefined extracts the first lazy input that defines it, wherever that input is on the
-//! command line, as in lld. A weak reference extracts nothing.
+//! command line, as in lld. A weak reference extracts nothing. Code for the target's own GPU comes before code for
+//! an older one.
 //!
 //! The inputs are summarized in *rounds*: first those that are always needed, then those that they extract, and so on.
 //! A lazy input's symbol table tells what it defines, so a whole round is chosen before any of it is summarized.
@@ -17,7 +18,7 @@ use crate::names::demangle;
 use crate::options::symbols::SymbolOptions;
 use crate::target::Target;
 use index_vec::IndexSlice;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 index_vec::define_index_type! {
     /// The position of an input among all the inputs of a target, whether or not it is linked.
@@ -34,8 +35,9 @@ pub fn extract(
     let mut extractor = Extractor {
         context,
         inputs: IndexSlice::new(inputs),
+        target,
         lazy_symbols: None,
-        defined: options.defined.keys().cloned().collect(),
+        defined: options.defined.keys().map(|name| (name.clone(), 0)).collect(),
         next_round: Vec::new(),
     };
     let mut round = extractor.read_eager_inputs()?;
@@ -44,7 +46,8 @@ pub fn extract(
     let libcalls = target.libcalls();
     let mut linked = BTreeMap::new();
     loop {
-        for (index, unit) in round {
+        for (index, mut unit) in round {
+            unit.position = index.index();
             let undefined = unit.summary.symbols.iter().filter(|symbol| symbol.binding.needs_definition());
             // Code generation may turn an intrinsic into a call of a library function, so that is extracted too.
             let possible_libcalls = unit.summary.library_calls.iter().filter(|&name| libcalls.contains(name));
@@ -64,10 +67,12 @@ pub fn extract(
 struct Extractor<'a> {
     context: &'a dyn Context,
     inputs: &'a IndexSlice<InputIndex, [DeviceInput]>,
+    target: &'a Target,
     /// Not built until a symbol is found to be undefined.
     lazy_symbols: Option<LazySymbols>,
-    /// The names that a linked input or `--defsym` defines, and that therefore extract nothing.
-    defined: HashSet<String>,
+    /// The names that a linked input or `--defsym` defines, each with the [distance](DeviceInput::distance_from) of its
+    /// nearest definition. Such a name extracts only an input that is nearer still.
+    defined: HashMap<String, u32>,
     /// The inputs that have been extracted and not yet summarized, in the order of their extraction.
     next_round: Vec<Extraction>,
 }
@@ -75,7 +80,7 @@ struct Extractor<'a> {
 /// What the symbol tables of the lazy inputs hold.
 #[derive(Default)]
 struct LazySymbols {
-    /// Maps each name to the first lazy input that defines it.
+    /// Maps each name to the first of the nearest lazy inputs that define it.
     first_definers: HashMap<String, InputIndex>,
     /// The names that each input defines, until that input is extracted.
     definitions: HashMap<InputIndex, Vec<String>>,
@@ -95,7 +100,7 @@ impl Extractor<'_> {
         let units = self.context.read_units(&inputs)?;
         for unit in &units {
             let definitions = unit.summary.symbols.iter().filter(|symbol| symbol.binding.is_global_definition());
-            self.defined.extend(definitions.map(|symbol| symbol.name.clone()));
+            self.mark_defined(definitions.map(|symbol| symbol.name.clone()), unit.input.distance_from(self.target));
         }
         Ok(indices.into_iter().zip(units).collect())
     }
@@ -131,18 +136,30 @@ impl Extractor<'_> {
     /// Extracts the first lazy input that defines `name`, unless `name` is defined already or no lazy input defines it.
     /// `user` says what needs the symbol, for messages.
     fn extract_definition(&mut self, name: &str, user: &str) -> Result<()> {
-        if self.defined.contains(name) {
+        let nearest = self.defined.get(name).copied();
+        if nearest == Some(0) {
             return Ok(());
         }
-        let lazy_symbols = self.lazy_symbols()?;
-        let Some(&input) = lazy_symbols.first_definers.get(name) else {
+        let Some(&input) = self.lazy_symbols()?.first_definers.get(name) else {
             return Ok(());
         };
+        let distance = self.inputs[input].distance_from(self.target);
+        // The user's code prevails over a device library, whichever GPU it is for.
+        if nearest.is_some_and(|nearest| nearest <= distance || self.inputs[input].need == Need::Library) {
+            return Ok(());
+        }
 
-        let definitions = lazy_symbols.definitions.remove(&input).expect("an extracted input's names are all defined");
-        self.defined.extend(definitions);
+        let definitions = self.lazy_symbols()?.definitions.remove(&input);
+        self.mark_defined(definitions.expect("an extracted input's names are all defined"), distance);
         self.next_round.push(Extraction { input, reason: format!("{user} needs `{}`", demangle(name)) });
         Ok(())
+    }
+
+    fn mark_defined(&mut self, names: impl IntoIterator<Item = String>, distance: u32) {
+        for name in names {
+            let nearest = self.defined.entry(name).or_insert(distance);
+            *nearest = distance.min(*nearest);
+        }
     }
 
     /// Returns what the lazy inputs define. The first call reads the symbol tables of all of them.
@@ -155,8 +172,9 @@ impl Extractor<'_> {
     }
 
     fn read_lazy_symbols(&self) -> Result<LazySymbols> {
-        let (indices, inputs): (Vec<InputIndex>, Vec<&DeviceInput>) =
-            self.inputs.iter_enumerated().filter(|(_, input)| input.need != Need::Always).unzip();
+        let mut lazy: Vec<_> = self.inputs.iter_enumerated().filter(|(_, input)| input.need != Need::Always).collect();
+        lazy.sort_by_key(|(_, input)| input.distance_from(self.target));
+        let (indices, inputs): (Vec<InputIndex>, Vec<&DeviceInput>) = lazy.into_iter().unzip();
         let mut symbols = LazySymbols::default();
         for (index, names) in indices.into_iter().zip(self.context.defined_names(&inputs)?) {
             for name in &names {

@@ -15,7 +15,7 @@ mod prevailing;
 pub mod testing;
 mod unit;
 
-pub use unit::{Unit, defined_names, private_kernel_digests};
+pub use unit::{Unit, defined_names, defined_names_if_readable, private_kernel_digests};
 
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
@@ -55,7 +55,17 @@ pub struct Program {
 ///
 /// An undefined symbol is no error here, since the optimizer may yet remove its uses.
 pub fn resolve(session: &Session, target: &Target, inputs: &[DeviceInput], options: &SymbolOptions) -> Result<Program> {
-    resolve_in(&SessionContext { session, target, options }, target, inputs, options)
+    resolve_in(&SessionContext { session, target, options, warns: true }, target, inputs, options)
+}
+
+/// Does what [`resolve`] does, for inputs whose warnings the user has already seen.
+pub fn resolve_without_warnings(
+    session: &Session,
+    target: &Target,
+    inputs: &[DeviceInput],
+    options: &SymbolOptions,
+) -> Result<Program> {
+    resolve_in(&SessionContext { session, target, options, warns: false }, target, inputs, options)
 }
 
 /// Does the work of [`resolve`], with all reading done through `context`.
@@ -68,11 +78,12 @@ fn resolve_in(
     let mut units = members::extract(context, target, inputs, options)?;
     let named_by_options = Patterns::from_options(context, options);
 
-    // The sort is stable, so it only moves the device libraries to the end.
-    units.sort_by_key(|unit| unit.input.need == Need::Library);
+    // The sort is stable, so it only moves the device libraries to the end, and the code for older GPUs after that for
+    // nearer ones.
+    units.sort_by_key(|unit| (unit.input.need == Need::Library, unit.input.distance_from(target)));
     let mut units = IndexVec::from_vec(units);
     prevailing::select_comdats(&mut units);
-    let resolution = prevailing::choose_definitions(&units);
+    let resolution = prevailing::choose_definitions(&units, target);
 
     let program = Program { target: target.clone(), units, prevailing: resolution.prevailing, named_by_options };
     if !options.allows_duplicates {

@@ -7,6 +7,7 @@
 use super::{SymbolId, Unit, UnitIndex};
 use crate::inputs::Need;
 use crate::symbols::{Binding, Symbol};
+use crate::target::Target;
 use index_vec::IndexVec;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -78,7 +79,7 @@ pub fn select_comdats(units: &mut IndexVec<UnitIndex, Unit>) {
 
 /// Chooses the definition with the highest precedence for each name. Among definitions of equal precedence the first
 /// wins, unless it is in a native object and a later one is an ODR definition.
-pub fn choose_definitions(units: &IndexVec<UnitIndex, Unit>) -> Resolution {
+pub fn choose_definitions(units: &IndexVec<UnitIndex, Unit>, target: &Target) -> Resolution {
     let mut prevailing: HashMap<String, SymbolId> = HashMap::new();
     let mut duplicates = Duplicates::new();
     for (unit_index, unit) in units.iter_enumerated() {
@@ -98,6 +99,8 @@ pub fn choose_definitions(units: &IndexVec<UnitIndex, Unit>) -> Resolution {
                 Ordering::Greater => *best = id,
                 // ODR definitions are all equivalent, and only one in bitcode can be inlined.
                 Ordering::Equal if best_unit.native && symbol.binding == Binding::Odr => *best = id,
+                // A program may have one definition for each GPU. The nearest to the target is the first.
+                Ordering::Equal if unit.input.distance_from(target) != best_unit.input.distance_from(target) => {}
                 Ordering::Equal if precedence == Precedence::STRONG_IN_USER_CODE => {
                     duplicates.entry(symbol.name.clone()).or_insert_with(|| vec![best.unit]).push(unit_index);
                 }

@@ -259,6 +259,7 @@ impl TestLink {
         let test = self.test_input(input);
         Unit {
             input: input.clone(),
+            position: 0,
             native: test.native,
             digest: blake3::hash(&input.image),
             summary: test.summary.clone(),

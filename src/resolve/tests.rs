@@ -175,9 +175,9 @@ fn an_undefined_symbol_lists_its_users() {
         object("c", [function("_Z1fi").binding(Undefined)]),
     ])
     .program();
-    assert!(program.report_undefined([]).is_ok());
+    assert!(program.report_undefined([], |_| None).is_ok());
 
-    let error = program.report_undefined(["_Z1fi"]).unwrap_err().to_string();
+    let error = program.report_undefined(["_Z1fi"], |_| None).unwrap_err().to_string();
     assert!(error.starts_with("undefined device symbol `f(int)` for "), "{error}");
     assert!(error.ends_with("\n>>> referenced by a, in `k`\n>>> referenced by c"), "{error}");
 }
@@ -187,7 +187,7 @@ fn a_long_list_of_undefined_symbols_is_cut_short() {
     let names: Vec<String> = (0..25).map(|number| format!("f{number}")).collect();
     let program =
         TestLink::amd([object("main", names.iter().map(|name| kernel(&format!("k_{name}")).calls(name)))]).program();
-    let message = program.report_undefined(names.iter().map(String::as_str)).unwrap_err().to_string();
+    let message = program.report_undefined(names.iter().map(String::as_str), |_| None).unwrap_err().to_string();
     assert_eq!(message.matches("undefined device symbol").count(), 20);
     assert!(message.ends_with("and 5 more symbols"), "{message}");
 }

@@ -4,7 +4,7 @@
 
 use super::large_inputs::LargeInput;
 use crate::bitcode::digest::{self, KernelDigest};
-use crate::bitcode::{self, kernel_alias, redirect, summary, version};
+use crate::bitcode::{self, kernel_alias, redirect, retarget, summary, version};
 use crate::error::{Error, Result};
 use crate::formats::device_elf;
 use crate::inputs::DeviceInput;
@@ -27,6 +27,8 @@ pub type KernelDigests = BTreeMap<String, KernelDigest>;
 /// The device module of one input, for one target.
 pub struct Unit {
     pub input: DeviceInput,
+    /// The index of the input among all those of the target, linked or not.
+    pub position: usize,
     /// The input is a native object rather than bitcode, so it goes straight to the device linker.
     pub native: bool,
     /// The hash of `input.image`.
@@ -50,6 +52,7 @@ impl Unit {
             Some(LargeInput { input, digest, summary }) => Self::with_summary(target, input, digest, summary)?,
             None => Self::summarize(session, target, snapshot(input))?,
         };
+        let unit = unit.retarget(session, target)?;
         unit.check_target(target)?;
         unit.apply_redirects(session, target, options)?.replace_kernel_aliases(session, target)
     }
@@ -57,6 +60,18 @@ impl Unit {
     /// Returns whether `symbol`, which is one of this unit's, is in a comdat that an earlier unit provides.
     pub fn is_in_discarded_comdat(&self, symbol: &Symbol) -> bool {
         symbol.comdat.as_ref().is_some_and(|comdat| self.discarded_comdats.contains(comdat))
+    }
+
+    /// Makes bitcode for an older or a generic GPU name the processor of `target`. A kernel is then compiled for that
+    /// processor, and the unit's functions can be inlined into those of other units.
+    fn retarget(self, session: &Session, target: &Target) -> Result<Self> {
+        if self.input.distance_from(target) == 0 || self.native {
+            return Ok(self);
+        }
+        let compiled_for = self.input.target.processor().to_owned();
+        self.rewrite(session, target, "setting the processor of", |image| {
+            retarget::apply(image, &compiled_for, target.processor())
+        })
     }
 
     /// Applies `--wrap` and `--defsym` to the unit's bitcode.
@@ -114,7 +129,7 @@ impl Unit {
         if target.is_gpu() && summary.is_openmp {
             version::check_gpu_openmp(&input.name, &input.image)?;
         }
-        Ok(Self { input, native, digest, summary, discarded_comdats: HashSet::new() })
+        Ok(Self { input, position: 0, native, digest, summary, discarded_comdats: HashSet::new() })
     }
 
     /// Fails if the unit's code is not for `target`. The target comes from the inputs' offload headers, and nothing
@@ -165,6 +180,16 @@ pub fn defined_names(session: &Session, input: &DeviceInput) -> Result<Vec<Strin
     if bitcode::is_bitcode(&input.image) {
         return read_cached(session, input, "index", summary::defined_names);
     }
+    native_definitions(input)
+}
+
+/// Does what [`defined_names`] does, for an input that the link does not need. One that cannot be read defines nothing.
+pub fn defined_names_if_readable(input: &DeviceInput) -> Vec<String> {
+    let is_bitcode = bitcode::is_bitcode(&input.image);
+    if is_bitcode { read_bitcode(input, summary::defined_names) } else { native_definitions(input) }.unwrap_or_default()
+}
+
+fn native_definitions(input: &DeviceInput) -> Result<Vec<String>> {
     let symbols = summarize_native(input)?.symbols;
     Ok(symbols.into_iter().filter(|symbol| symbol.binding.is_global_definition()).map(|symbol| symbol.name).collect())
 }

@@ -61,7 +61,7 @@ use crate::bitcode::bind::Bindings;
 use crate::bitcode::part::Selection;
 use crate::error::Result;
 use crate::options::{DeviceOptions, SliceMode};
-use crate::resolve::{Program, UnitIndex};
+use crate::resolve::{Program, SymbolId, UnitIndex};
 use anchor::Anchoring;
 use copyability::Copyability;
 use escapes::Escapes;
@@ -136,6 +136,12 @@ pub fn cut(
     }
 
     Ok((slices, ExpectedSymbols::collect(&analysis, &shared_names, host)))
+}
+
+/// Returns `start` and all the symbols of `program` that it refers to, directly or not.
+pub fn reachable_from(program: &Program, start: SymbolId) -> Vec<SymbolId> {
+    let graph = Graph::new(program);
+    graph.reachable_from([graph.node(start.unit, start.symbol)]).iter().map(|node| graph.id(node)).collect()
 }
 
 /// Everything that is known of a program's symbols before any of them is given a slice.

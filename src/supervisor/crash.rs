@@ -220,7 +220,7 @@ extern "C" fn handle_llvm_fatal_error(reason: *const c_char) {
         // SAFETY: by the invariant of `ERROR_REWRITER`.
         reason = unsafe { *rewrite }(reason);
     }
-    report_and_exit(reason.as_bytes())
+    report_and_exit(llvm::without_dump(reason).as_bytes())
 }
 
 /// Reports a crash, and exits with the code that tells the supervisor what to do next. This is async-signal-safe.

@@ -240,6 +240,20 @@ impl Target {
         self.processor() == other.processor() && !other.id_features().any(|feature| self.rules_out(feature))
     }
 
+    /// Returns 0 if this target [accepts](Self::accepts) code for `other`. Returns a larger number if `other` is an older or
+    /// a generic GPU whose code can still be linked for this target, and `None` if it cannot.
+    pub fn distance_to(&self, other: &Self, is_bitcode: bool) -> Option<u32> {
+        if self.accepts(other) {
+            return Some(0);
+        }
+        if machine_of(&self.triple) != machine_of(&other.triple)
+            || other.id_features().any(|feature| self.rules_out(feature))
+        {
+            return None;
+        }
+        Some(self.family().naming.distance_to_older(self.processor(), other.processor(), is_bitcode)?.get())
+    }
+
     /// Checks that offlink, and the LLVM that it is built with, can compile for this target.
     pub fn check(&self) -> Result<(), BadTarget> {
         match self.family().device {

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 pub struct Tools {
     pub cuda_path: Option<PathBuf>,
     pub rocm_path: Option<PathBuf>,
+    pub rocm_library_path: Option<PathBuf>,
     /// The directory of the compiler driver that started us.
     pub driver_directory: Option<PathBuf>,
     /// A dry run may name tools that are not installed.
@@ -19,8 +20,13 @@ pub struct Tools {
 }
 
 impl Tools {
-    pub fn new(cuda_path: Option<PathBuf>, rocm_path: Option<PathBuf>, is_dry_run: bool) -> Self {
-        Self { cuda_path, rocm_path, driver_directory: driver_directory(), is_dry_run }
+    pub fn new(
+        cuda_path: Option<PathBuf>,
+        rocm_path: Option<PathBuf>,
+        rocm_library_path: Option<PathBuf>,
+        is_dry_run: bool,
+    ) -> Self {
+        Self { cuda_path, rocm_path, rocm_library_path, driver_directory: driver_directory(), is_dry_run }
     }
 
     pub fn host_linker(&self) -> Result<Tool> {

@@ -11,6 +11,7 @@ use crate::files::{read_file, write_atomically};
 use crate::formats::elf_edit::Elf;
 use crate::formats::entries;
 use crate::inputs::{FileKind, Inputs, Object, OriginKind};
+use crate::register::Registration;
 use crate::session::Session;
 use crate::supervisor::crash;
 use crate::tools::Tool;
@@ -36,7 +37,7 @@ pub fn command(
     session: &Session,
     host: &HostCommandLine,
     inputs: &Inputs,
-    registration: Option<&[u8]>,
+    registration: Option<&Registration>,
 ) -> Result<Tool> {
     // Each original argument has a list of the arguments that take its place, so that no edit moves an index. One more
     // list is for what goes after the last argument.
@@ -44,16 +45,41 @@ pub fn command(
     replacements.push(Vec::new());
 
     substitute_copies(session, inputs, &mut replacements)?;
-    if let Some(object) = registration {
-        let written = session.runner.scratch.write("offlink-registration.o", object);
-        let path = written.map_err(|error| error.with_subject(&host.output.display().to_string()))?;
-        replacements[host.object_insertion_index()].insert(0, path.into());
+    if let Some(registration) = registration {
+        let written = write_registration(session, host, registration);
+        let arguments = written.map_err(|error| error.with_subject(&host.output.display().to_string()))?;
+        replacements[host.object_insertion_index()].splice(0..0, arguments);
     }
     Ok(Tool::new(&host.linker).args(replacements.concat()).with_windows_quoting(host.flavor == Flavor::Coff))
 }
 
+/// Writes the registration object to a temporary file, and returns the arguments that link it.
+///
+/// GNU ld alone ignores that a section is marked as large, and would put it between the code and the data. So a script
+/// moves it after all that is loaded. The layout of a user's own script stays as it is.
+fn write_registration(session: &Session, host: &HostCommandLine, registration: &Registration) -> Result<Vec<OsString>> {
+    let scratch = &session.runner.scratch;
+    let mut arguments = vec![scratch.stream("offlink-registration.o", |out| registration.write_to(out))?.into()];
+
+    let large_sections = registration.large_section_names();
+    if !large_sections.is_empty() && host.is_gnu_ld_with_default_layout() {
+        let mut script = "SECTIONS {\n".to_owned();
+        for name in large_sections {
+            script += &format!("  {name} ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : {{ *({name}) }}\n");
+        }
+        script += "} INSERT BEFORE .comment;\n";
+        arguments.extend(["-T".into(), scratch.write("offlink-large-images.ld", script.as_bytes())?.into()]);
+    }
+    Ok(arguments)
+}
+
 /// Runs the host linker. An output that is incomplete, or that would lack kernels, is removed.
-pub fn run(session: &Session, host: &HostCommandLine, inputs: &Inputs, registration: Option<&[u8]>) -> Result<()> {
+pub fn run(
+    session: &Session,
+    host: &HostCommandLine,
+    inputs: &Inputs,
+    registration: Option<&Registration>,
+) -> Result<()> {
     let linker = command(session, host, inputs, registration)?;
     session.runner.explain(|| linker.to_string());
     // A probe, such as `--version`, links nothing and so has no output to check.

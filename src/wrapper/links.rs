@@ -58,7 +58,8 @@ fn for_target(
     {
         device_args.libraries.push((Library::File(path), LinkMode::AsLibrary));
     }
-    device_inputs.extend(library::read_all(session, &target, &mut device_args, &inputs.search_dirs)?);
+    let libraries = library::read_all(session, &target, &mut device_args, &inputs.search_dirs)?;
+    device_inputs.extend(libraries.for_target);
     host_symbols::forward_symbol_options(session, &args.host, &target, &device_inputs, &mut device_args)?;
 
     let mut options = device_args.options;
@@ -83,7 +84,16 @@ fn for_target(
         wanted.library_references = unused_kernels::library_references(inputs)?;
     }
 
-    Ok(TargetLink { target, options, inputs: device_inputs, wanted, host: host_libraries(args, inputs) })
+    let mut inputs_for_other_targets = inputs.inputs_for_other_targets(&target);
+    inputs_for_other_targets.extend(libraries.for_other_targets);
+    Ok(TargetLink {
+        target,
+        options,
+        inputs: device_inputs,
+        inputs_for_other_targets,
+        wanted,
+        host: host_libraries(args, inputs),
+    })
 }
 
 /// Searches LLVM's library directories for the archive of OpenMP's device runtime.

@@ -21,7 +21,7 @@ use crate::args::CommandLine;
 use crate::args::host::Flavor;
 use crate::device::{self, Plan, TargetLink};
 use crate::error::{Error, Result};
-use crate::files::write_atomically;
+use crate::files::{stream_atomically, write_atomically};
 use crate::formats::protections::Protection;
 use crate::inputs::{self, FileKind, Inputs, Object};
 use crate::model::{Host, HostEntry, Model, Package};
@@ -124,10 +124,10 @@ fn link_with_device_code(session: &Session, args: &CommandLine, prepared: &Prepa
     let registration = build_registration(session, args, inputs, &entries, &packages)?;
     save_temps(args, &packages, &registration)?;
     if args.sycl.device_link_only {
-        return write_atomically(&host.output, &registration.object);
+        return stream_atomically(&host.output, |out| registration.write_to(out));
     }
 
-    let object = if packages.is_empty() { None } else { Some(&registration.object[..]) };
+    let object = if packages.is_empty() { None } else { Some(&registration) };
     host_link::run(session, host, inputs, object)?;
     dependencies::correct(session, args, &option_values)
 }
@@ -137,30 +137,30 @@ fn print_commands(session: &Session, args: &CommandLine) -> Result<()> {
     let prepared = if args.host.is_probe { PreparedLink::default() } else { prepare(session, args)? };
     let inputs = &prepared.inputs;
 
-    let mut object = None;
-    if prepared.offloads {
-        let mut entries = offload_entries(inputs)?;
-        let packages = if args.override_images.is_empty() {
-            print_device_commands(session, inputs, &plan_device_links(session, args, &prepared, &mut entries)?)?
-        } else {
-            packages::from_overrides(args)?
-        };
-        if args.fatbin_only {
-            only_package(&packages)?;
-            return Ok(());
-        }
-
-        let registration = build_registration(session, args, inputs, &entries, &packages)?;
-        if args.sycl.device_link_only {
-            return Ok(());
-        }
-        if !packages.is_empty() {
-            object = Some(registration.object);
-        }
+    let print_host_link = |registration: Option<&Registration>| {
+        session.print(&host_link::command(session, &args.host, inputs, registration)?.to_string());
+        Ok(())
+    };
+    if !prepared.offloads {
+        return print_host_link(None);
     }
 
-    session.print(&host_link::command(session, &args.host, inputs, object.as_deref())?.to_string());
-    Ok(())
+    let mut entries = offload_entries(inputs)?;
+    let packages = if args.override_images.is_empty() {
+        print_device_commands(session, inputs, &plan_device_links(session, args, &prepared, &mut entries)?)?
+    } else {
+        packages::from_overrides(args)?
+    };
+    if args.fatbin_only {
+        only_package(&packages)?;
+        return Ok(());
+    }
+
+    let registration = build_registration(session, args, inputs, &entries, &packages)?;
+    if args.sycl.device_link_only {
+        return Ok(());
+    }
+    print_host_link(if packages.is_empty() { None } else { Some(&registration) })
 }
 
 /// Resolves and slices the device code of each target, and marks the offload `entries` whose kernels that drops.
@@ -217,7 +217,7 @@ fn prepare(session: &Session, args: &CommandLine) -> Result<PreparedLink> {
 /// Compiles and links the device `plans`, writes the reports that were asked for, and returns the images in their
 /// packages.
 fn link_packages(session: &Session, args: &CommandLine, inputs: &Inputs, plans: Vec<Plan>) -> Result<Vec<Package>> {
-    let linked = device::link(session, plans)?;
+    let mut linked = device::link(session, plans)?;
 
     let plans: Vec<&Plan> = linked.iter().map(|target| &target.plan).collect();
     missing_code::warn_of_missing_code(session, inputs, &plans)?;
@@ -226,6 +226,10 @@ fn link_packages(session: &Session, args: &CommandLine, inputs: &Inputs, plans: 
         packages::dump_sycl_images(&linked, directory, &args.host.output)?;
     }
 
+    // The objects are about as large as the images, which packaging copies.
+    for target in &mut linked {
+        target.compiled = Vec::new();
+    }
     packages::from_linked(args, inputs, &linked)
 }
 
@@ -241,13 +245,13 @@ fn only_package(packages: &[Package]) -> Result<&Package> {
 }
 
 /// Compiles the registration object for `packages`, and prints its IR if that was asked for.
-fn build_registration(
+fn build_registration<'p>(
     session: &Session,
     args: &CommandLine,
     inputs: &Inputs,
     entries: &[HostEntry],
-    packages: &[Package],
-) -> Result<Registration> {
+    packages: &'p [Package],
+) -> Result<Registration<'p>> {
     let is_relocatable = args.host.relocatable;
     let section_suffix = if is_relocatable { Some(host_link::unique_suffix(inputs)) } else { None };
     let host = Host {
@@ -290,7 +294,7 @@ fn save_temps(args: &CommandLine, packages: &[Package], registration: &Registrat
         write_atomically(&prefix.with_added_extension(extension), &package.to_bytes())?;
     }
     write_atomically(&prefix.with_added_extension("registration.ll"), registration.text.as_bytes())?;
-    write_atomically(&prefix.with_added_extension("registration.o"), &registration.object)
+    stream_atomically(&prefix.with_added_extension("registration.o"), |out| registration.write_to(out))
 }
 
 /// Returns the offload entries of all linked objects. By such an entry, host code names a kernel or a device variable.

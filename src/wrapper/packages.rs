@@ -54,7 +54,7 @@ pub fn without_code(inputs: &Inputs, plans: &[&Plan]) -> Result<Vec<Package>> {
 
     let mut packages = Vec::new();
     for model in by_model.into_keys() {
-        packages.push(with_nvcc_modules(Package::from_bytes(model, Vec::new()), plans));
+        packages.push(with_nvcc_modules(Package::from_bytes(model, Bytes::new()), plans));
     }
 
     for plan in plans {
@@ -82,7 +82,7 @@ pub fn from_overrides(args: &CommandLine) -> Result<Vec<Package>> {
         if matches!(model, Model::Cuda | Model::Hip)
             && let Some((_, fat_binary)) = images.last()
         {
-            packages.push(Package::from_bytes(model, fat_binary.to_vec()));
+            packages.push(Package::from_bytes(model, fat_binary.clone()));
         } else {
             packages.push(Package::new(model, &images, None)?);
         }

@@ -14,9 +14,31 @@ type Targets = BTreeSet<Target>;
 ///
 /// `should_extract` are the architectures that the user wants from archive members, whatever the objects have.
 pub fn choose(inputs: &Inputs, should_extract: &[String]) -> Vec<Target> {
-    let named: Targets = inputs.linked_unconditionally().flat_map(linkable_targets).collect();
-    let linked: Vec<Targets> = inputs.linked().map(linkable_targets).filter(|targets| !targets.is_empty()).collect();
-    choose_among(named, &linked, should_extract)
+    // An object with only functions for an older GPU is a library too, and an image for that GPU would be of no use.
+    let of_kernels: Targets =
+        inputs.linked_unconditionally().filter(|object| object.may_have_entries()).flat_map(linkable_targets).collect();
+    let deciding = inputs
+        .linked_unconditionally()
+        .filter(|object| object.may_have_entries() || !serves_as_older(object, &of_kernels));
+    let named: Targets = deciding.flat_map(linkable_targets).collect();
+
+    let mut linked = Vec::new();
+    let mut older = Vec::new();
+    for object in inputs.linked() {
+        let targets = linkable_targets(object);
+        if serves_as_older(object, &named) {
+            older.push(targets);
+        } else if !targets.is_empty() {
+            linked.push(targets);
+        }
+    }
+    choose_among(named, &linked, &older, should_extract)
+}
+
+/// Returns whether `object` has code for none of `targets`, but for an older or generic GPU whose code one of them runs.
+fn serves_as_older(object: &Object, targets: &Targets) -> bool {
+    let distances = targets.iter().flat_map(|target| object.images.iter().filter_map(|image| image.fit_for(target)));
+    distances.min().is_some_and(|distance| distance > 0)
 }
 
 /// Returns the targets for which `object` has code to link. Code for a virtual architecture, such as `compute_80`, is
@@ -26,10 +48,12 @@ fn linkable_targets(object: &Object) -> Targets {
 }
 
 /// Chooses the targets. `named` has the targets of all the objects on the command line. `linked` has a set of targets
-/// for each linked object or archive member that has device code.
-fn choose_among(named: Targets, linked: &[Targets], should_extract: &[String]) -> Vec<Target> {
+/// for each linked object or archive member that has device code, except those in `older`, whose code goes into the
+/// image of a newer GPU.
+fn choose_among(named: Targets, linked: &[Targets], older: &[Targets], should_extract: &[String]) -> Vec<Target> {
     let mut chosen = named;
     chosen.extend(requested_targets(linked, should_extract));
+    chosen.extend(requested_targets(older, should_extract));
     chosen.extend(targets_for_left_out_objects(linked, &chosen));
 
     // Linked code may narrow a chosen target. For example, a member for `gfx90a:xnack+` turns the image for `gfx90a`
@@ -102,7 +126,7 @@ mod tests {
         let linked: Vec<Targets> = objects.iter().chain(members).copied().map(parse_targets).collect();
         let should_extract: Vec<String> = should_extract.iter().map(ToString::to_string).collect();
 
-        let chosen = choose_among(named, &linked, &should_extract);
+        let chosen = choose_among(named, &linked, &[], &should_extract);
         assert_eq!(Targets::from_iter(chosen), parse_targets(expected));
     }
 

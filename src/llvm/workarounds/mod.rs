@@ -243,6 +243,15 @@ const WORKAROUNDS: &[Workaround] = &[
         reproducer: Reproducer::Script,
     },
     Workaround {
+        name: "nvptx/variable_cycles",
+        fault: "The backend stops at variables whose initializers name each other.",
+        code: "nvptx/variable_cycles.rs",
+        upstream: &[197838],
+        faulty: 19..=UNFIXED,
+        applied: Applied::Always,
+        reproducer: Reproducer::Script,
+    },
+    Workaround {
         name: "nvptx/call_numbers",
         fault: "The calls in PTX are numbered by one counter for all modules and threads.",
         code: "nvptx/call_numbers.rs",

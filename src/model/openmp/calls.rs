@@ -63,3 +63,16 @@ pub fn is_ident(global: Value) -> bool {
     let Some(text) = text.without_casts().initializer().and_then(Value::as_bytes) else { return false };
     text.starts_with(b";") && text.ends_with(b";;\0")
 }
+
+pub const UNDEFINED_SYMBOL_CAUSES: &[(&str, &str, &str)] = &[
+    (
+        "__kmpc_target_init __kmpc_target_deinit",
+        "a `target` region",
+        "OpenMP's device runtime has it: link with -fopenmp, and without -nogpulib",
+    ),
+    (
+        "__kmpc_* __tgt_* omp_*",
+        "an OpenMP construct or routine in device code",
+        "either OpenMP's device runtime is not linked, or it lacks that feature, which is then for host code only",
+    ),
+];

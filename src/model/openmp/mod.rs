@@ -7,7 +7,7 @@ mod names;
 mod registration;
 pub mod specialize;
 
-pub use calls::{KERNEL_INIT_FUNCTION, LIBCALLS, PRINTF, callback_arguments, is_ident};
+pub use calls::{KERNEL_INIT_FUNCTION, LIBCALLS, PRINTF, UNDEFINED_SYMBOL_CAUSES, callback_arguments, is_ident};
 pub use names::{
     RegionName, environment_of, is_kernel_name, kernel_described_by, kernel_of_companion, rename_regions_in_ident,
     unnumbered_helper_name, unstable_parts,

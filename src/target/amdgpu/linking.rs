@@ -5,7 +5,8 @@ use crate::error::Result;
 use crate::formats;
 use crate::llvm::Rewriter;
 use crate::remark::Remark;
-use crate::target::{ImageLink, LinkerCommand, Linking, ObjectRenaming, ResourceUsage, Target};
+use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
+use crate::target::{ImageLink, LinkerCommand, Linking, ObjectRenaming, Overflow, ResourceUsage, Target};
 use crate::tools::Tools;
 use std::collections::BTreeMap;
 
@@ -30,6 +31,33 @@ impl Linking for Amdgpu {
     fn linker_command(&self, tools: &Tools, _link: &ImageLink) -> Result<LinkerCommand> {
         let tool = toolkit::find_lld(tools)?.args(["--no-undefined", "--no-demangle", "-shared"]);
         Ok(LinkerCommand { tool, trailing_args: Vec::new() })
+    }
+
+    /// Reads the backend's "local memory (70000) exceeds limit (65536) in function 'k'".
+    fn parse_overflow(&self, message: &str) -> Option<Overflow> {
+        let (used, rest) = message.split_once("local memory (")?.1.split_once(") exceeds limit (")?;
+        let (limit, rest) = rest.split_once(')')?;
+        Some(Overflow {
+            address_space: GROUP_SHARED_ADDRESS_SPACE,
+            kernel: rest.split('\'').nth(1).map(str::to_owned),
+            used: used.parse().ok()?,
+            limit: limit.parse().ok()?,
+        })
+    }
+
+    fn undefined_symbol_causes(&self) -> &'static [(&'static str, &'static str, &'static str)] {
+        &[
+            (
+                "__ockl_*",
+                "HIP's or OpenMP's headers in a file that was compiled without ROCm's libraries",
+                "ROCm's ockl.bc has it: compile without -nogpulib, or name that file with --offlink-device-lib",
+            ),
+            (
+                "__oclc_*",
+                "one of ROCm's libraries, which reads its settings from such variables",
+                "ROCm's oclc_*.bc files define them: name one for each setting with --offlink-device-lib",
+            ),
+        ]
     }
 
     /// Puts the values of the linked code object `image` into LLVM's `kernel-resource-usage` remarks.

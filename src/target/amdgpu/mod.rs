@@ -10,6 +10,7 @@ mod function_usage;
 mod images;
 mod linking;
 mod llvm_options;
+mod math;
 mod occupancy;
 mod pieces;
 mod raise_usage;
@@ -22,6 +23,7 @@ use super::{
 };
 use crate::llvm::CallingConvention;
 use crate::llvm::workarounds::amdgpu::SCHEDULER_HINT;
+use std::num::NonZeroU32;
 
 pub(super) const FAMILY: Family = Family {
     device: DeviceKind::Gpu,
@@ -41,6 +43,7 @@ pub(super) const FAMILY: Family = Family {
         ..OptionRules::DEFAULT
     },
     ir: &Amdgpu,
+    math: Some(&Amdgpu),
     slicing: &Amdgpu,
     codegen: &Amdgpu,
     pieces: Some(&Amdgpu),
@@ -58,6 +61,16 @@ const MACHINE: &str = "amdgcn";
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 const PORTABLE_TARGET: PortableTarget = PortableTarget { triple: "spirv64-amd-amdhsa", arch: "amdgcnspirv" };
 const TARGET_ID_FEATURES: &[&str] = &["xnack+", "xnack-", "sramecc+", "sramecc-"];
+/// The generic processors of LLVM's AMDGPU user guide, each with the processors that run its code.
+const GENERIC_PROCESSORS: [(&str, &str); 7] = [
+    ("gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"),
+    ("gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"),
+    ("gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"),
+    ("gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"),
+    ("gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"),
+    ("gfx12-generic", "gfx1200 gfx1201"),
+    ("gfx12-5-generic", "gfx1250 gfx1251"),
+];
 const KERNEL_CONVENTION: CallingConvention = CallingConvention::LLVMAMDGPUKERNELCallConv;
 
 /// Implements the traits that a [`Family`] holds. The larger implementations are in the other files of this directory.
@@ -81,6 +94,12 @@ impl Naming for Amdgpu {
 
     fn default_triple(&self) -> Option<&'static str> {
         Some(TRIPLE)
+    }
+
+    /// lld links no objects of different processors, so only bitcode for a generic processor serves another.
+    fn distance_to_older(&self, processor: &str, older: &str, is_bitcode: bool) -> Option<NonZeroU32> {
+        let (_, members) = GENERIC_PROCESSORS.iter().find(|(generic, _)| *generic == older)?;
+        (is_bitcode && members.split(' ').any(|member| member == processor)).then_some(NonZeroU32::MIN)
     }
 
     fn gpu_names(&self) -> Option<&'static GpuNames> {

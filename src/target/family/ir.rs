@@ -6,7 +6,7 @@
 //! uses it where that is safe. To plan this, it reads each input once, and records the symbols and what they refer to.
 //! So it must recognize kernels, the metadata that goes with them, and the inline assembly that is safe to copy.
 
-use crate::llvm::CallingConvention;
+use crate::llvm::{CallingConvention, Module};
 use crate::symbols::words;
 
 pub trait IrConventions: Sync {
@@ -45,6 +45,10 @@ pub trait IrConventions: Sync {
     fn kernels_keep_their_processor(&self) -> bool {
         false
     }
+
+    /// Edits `joined` and `part`, which is to be linked into it, where their module flags differ in what need only hold
+    /// for each of them alone.
+    fn reconcile_flags(&self, _joined: &mut Module, _part: &mut Module) {}
 
     /// Returns whether the inline assembly `text` defines nothing that outlives its function, so that the function may
     /// be copied. The default suits assemblers with GNU's syntax.

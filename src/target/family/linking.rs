@@ -37,6 +37,15 @@ pub struct LinkerCommand {
     pub trailing_args: Vec<OsString>,
 }
 
+/// A memory of the GPU that the code needs more of than there is.
+pub struct Overflow {
+    pub address_space: u32,
+    /// The symbol of the kernel that needs the memory, unless the whole image shares it.
+    pub kernel: Option<String>,
+    pub used: u64,
+    pub limit: u64,
+}
+
 pub trait Linking: Sync {
     /// Returns whether the driver or the linker defines `symbol`, so that no input has to. The default lists the bounds
     /// of sections, which ELF linkers define.
@@ -82,6 +91,17 @@ pub trait Linking: Sync {
     /// the linker says that a callee uses more. offlink then compiles again, with the callees held to that number.
     fn exceeded_register_limit(&self, _message: &str) -> Option<u32> {
         None
+    }
+
+    /// Returns the overflow that the error `message` of the backend, the assembler or the linker reports, if any.
+    fn parse_overflow(&self, _message: &str) -> Option<Overflow> {
+        None
+    }
+
+    /// Explains the undefined symbols that only this family's tools and libraries use. The rows are like those of
+    /// `device_library/advice.rs`.
+    fn undefined_symbol_causes(&self) -> &'static [(&'static str, &'static str, &'static str)] {
+        &[]
     }
 
     /// Updates LLVM's remarks about the resource usage of kernels with the final values in the linked `image`.

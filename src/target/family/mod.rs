@@ -17,6 +17,7 @@ mod codegen;
 mod images;
 mod ir;
 mod linking;
+mod math;
 mod naming;
 mod options;
 mod packaging;
@@ -32,7 +33,8 @@ pub use checking::ImageChecks;
 pub use codegen::{CodeGenerator, Generated};
 pub use images::{Format, ImageReader};
 pub use ir::{IrConventions, StringReader};
-pub use linking::{ImageLink, LinkerCommand, Linking};
+pub use linking::{ImageLink, LinkerCommand, Linking, Overflow};
+pub use math::{MathLibrary, MathMode, MathRules};
 pub use naming::{GpuNames, Naming, PortableTarget, TripleParts};
 pub use options::{DirectLinker, OptionRules};
 pub use packaging::{Compression, PackageMember, Packaging};
@@ -61,6 +63,8 @@ pub struct Family {
     pub naming: &'static dyn Naming,
     pub options: OptionRules,
     pub ir: &'static dyn IrConventions,
+    /// A family with these rules gets the device library.
+    pub math: Option<&'static dyn MathRules>,
     pub slicing: &'static dyn SlicingRules,
     pub codegen: &'static dyn CodeGenerator,
     /// A family without these rules compiles each slice to one object.
@@ -87,6 +91,7 @@ impl Family {
         naming: &Defaults,
         options: OptionRules::DEFAULT,
         ir: &Defaults,
+        math: None,
         slicing: &Defaults,
         codegen: &Defaults,
         pieces: None,

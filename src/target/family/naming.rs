@@ -7,6 +7,7 @@
 //! family also says how the names of its architectures start.
 
 use crate::llvm;
+use std::num::NonZeroU32;
 
 pub trait Naming: Sync {
     /// Returns whether triples whose first part is `machine` belong to this family.
@@ -25,6 +26,12 @@ pub trait Naming: Sync {
 
     /// Returns the triple to assume when only a GPU's name or an ELF file of the family is at hand.
     fn default_triple(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Returns how far `processor` is from `older`, another processor, if code for `older` can be linked for it. Of
+    /// several such codes the nearest is taken. `is_bitcode` is false for machine code.
+    fn distance_to_older(&self, _processor: &str, _older: &str, _is_bitcode: bool) -> Option<NonZeroU32> {
         None
     }
 

@@ -3,8 +3,8 @@
 //! offlink divides a program into modules that are compiled independently, and copies a function into each module that
 //! uses it where that is safe.
 
-use super::Nvptx;
-use crate::llvm::CallingConvention;
+use super::{Nvptx, math};
+use crate::llvm::{CallingConvention, Module};
 use crate::symbols::words;
 use crate::target::{IrConventions, StringReader};
 
@@ -31,6 +31,10 @@ impl IrConventions for Nvptx {
             StringReader { function: "llvm.nvvm.reflect", arguments: &[0] },
             StringReader { function: "__assertfail", arguments: &[0, 1, 3] },
         ]
+    }
+
+    fn reconcile_flags(&self, joined: &mut Module, part: &mut Module) {
+        math::reconcile_reflection_flags(joined, part);
     }
 
     /// Checks only the directives in `text`, since a label in PTX belongs to its function.

@@ -1,10 +1,10 @@
 //! Renames symbols in cubins, and links cubins with nvlink.
 
-use super::{Nvptx, ptx, strip, toolkit};
+use super::{Nvptx, overflow, ptx, strip, toolkit};
 use crate::error::Result;
 use crate::formats;
 use crate::symbols::DebugDetail;
-use crate::target::{ImageLink, LinkerCommand, Linking, ObjectRenaming};
+use crate::target::{ImageLink, LinkerCommand, Linking, ObjectRenaming, Overflow};
 use crate::tools::Tools;
 use bytes::Bytes;
 
@@ -65,6 +65,18 @@ impl Linking for Nvptx {
             lines.push(MIXED_OBJECTS_WARNING);
         }
         lines.join("\n")
+    }
+
+    fn parse_overflow(&self, message: &str) -> Option<Overflow> {
+        overflow::parse(message)
+    }
+
+    fn undefined_symbol_causes(&self) -> &'static [(&'static str, &'static str, &'static str)] {
+        &[(
+            "cudaLaunchDevice* cudaGetParameterBuffer* __cudaCDP*",
+            "a launch or a call of the CUDA runtime in device code",
+            "CUDA's device runtime has it: link with -lcudadevrt",
+        )]
     }
 
     /// Returns the lowest limit in complaints of ptxas and nvlink such as "entry function 'k' with max regcount of 64

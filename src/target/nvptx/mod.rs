@@ -10,7 +10,9 @@ mod fatbin;
 mod ir;
 mod linking;
 mod llvm_options;
+mod math;
 mod occupancy;
+mod overflow;
 mod pieces;
 mod ptx;
 mod ptx_version;
@@ -22,6 +24,7 @@ mod toolkit;
 
 use super::{DeviceKind, DirectLinker, Family, GpuNames, Naming, OptionRules, SlicingRules, TripleParts, parts_differ};
 use crate::symbols;
+use std::num::NonZeroU32;
 
 pub(super) const FAMILY: Family = Family {
     device: DeviceKind::Gpu,
@@ -35,6 +38,7 @@ pub(super) const FAMILY: Family = Family {
         ..OptionRules::DEFAULT
     },
     ir: &Nvptx,
+    math: Some(&Nvptx),
     slicing: &Nvptx,
     codegen: &Nvptx,
     pieces: Some(&Nvptx),
@@ -51,6 +55,8 @@ pub(super) const FAMILY: Family = Family {
 /// `__constant__` memory, of which an image has 64 KiB.
 const CONSTANT_ADDRESS_SPACE: u32 = 4;
 const WARP_SIZE: u32 = 32;
+/// Code for an earlier GPU may assume that the threads of a warp run in step, which from this one on they need not.
+const FIRST_SM_WITH_INDEPENDENT_THREADS: u32 = 70;
 
 /// Implements the traits that a [`Family`] holds. The larger implementations are in the other files of this directory.
 struct Nvptx;
@@ -66,6 +72,24 @@ impl Naming for Nvptx {
 
     fn default_triple(&self) -> Option<&'static str> {
         Some("nvptx64-nvidia-cuda")
+    }
+
+    fn distance_to_older(&self, processor: &str, older: &str, is_bitcode: bool) -> Option<NonZeroU32> {
+        let (number, older_number) = (sm_number(processor)?, sm_number(older)?);
+        let is_same_major = number / 10 == older_number / 10;
+        let can_run = if !older.starts_with("sm_") || older.ends_with('a') {
+            // Code for `sm_90a` may use features that no other GPU has.
+            false
+        } else if older.ends_with('f') {
+            // Code for `sm_100f` may use those of its family, which only a target with a suffix allows.
+            is_bitcode && is_same_major && processor.ends_with(['a', 'f'])
+        } else if is_bitcode {
+            (number >= FIRST_SM_WITH_INDEPENDENT_THREADS) == (older_number >= FIRST_SM_WITH_INDEPENDENT_THREADS)
+        } else {
+            is_same_major
+        };
+        let steps = number.checked_sub(older_number)? * 2 + if older.ends_with('f') { 1 } else { 2 };
+        NonZeroU32::new(steps).filter(|_| can_run)
     }
 
     fn gpu_names(&self) -> Option<&'static GpuNames> {

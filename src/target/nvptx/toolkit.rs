@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::target::{Toolchain, ToolchainFinder};
 use crate::tools::{Tool, Tools, path_directories};
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 impl ToolchainFinder for Nvptx {
     fn find_toolchain(&self, tools: &Tools) -> Toolchain {
@@ -34,4 +34,16 @@ pub fn find(tools: &Tools, name: &str) -> Result<Tool> {
 
     let remedy = "install the CUDA toolkit, and name it with --cuda-path or CUDA_PATH or put its bin directory on PATH";
     tools.find(&[name], directories, remedy)
+}
+
+/// Returns the libdevice of the toolkit that the user names, or else of the one that has ptxas.
+pub fn find_libdevice(tools: &Tools) -> Option<PathBuf> {
+    let mut roots = Vec::from_iter(tools.cuda_path.clone());
+    if let Ok(ptxas) = find(tools, "ptxas") {
+        let programs = [Some(ptxas.program().to_owned()), ptxas.program().canonicalize().ok()];
+        roots.extend(programs.iter().flatten().filter_map(|program| program.ancestors().nth(2)).map(Path::to_owned));
+    }
+    // Debian's toolkit has its programs in `/usr/bin`, and the rest here.
+    roots.push("/usr/lib/cuda".into());
+    roots.into_iter().map(|root| root.join("nvvm/libdevice/libdevice.10.bc")).find(|path| path.is_file())
 }

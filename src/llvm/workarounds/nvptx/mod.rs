@@ -1,9 +1,10 @@
 //! Workarounds for the NVPTX backend, so that ptxas accepts the backend's PTX, and so that the PTX is the same in each
 //! run.
 //!
-//! The small ones are here. `call_numbers.rs` and `variable_order.cpp` have the others.
+//! The small ones are here. `call_numbers.rs`, `variable_cycles.rs` and `variable_order.cpp` have the others.
 
 mod call_numbers;
+mod variable_cycles;
 
 use super::is_applied;
 use crate::llvm::sys::prelude::LLVMModuleRef;
@@ -23,10 +24,11 @@ unsafe extern "C" {
 pub fn emit_ptx(machine: &Machine, module: &mut Module) -> Result<Vec<u8>> {
     // ptxas may stop with "Checked Data was Invalid" if one compile unit of the DWARF has code and another has none.
     module.empty_units_without_code();
+    let in_cycles = variable_cycles::add_placeholders(module);
     // SAFETY: the module is live.
     unsafe { OfflinkOrderVariables(module.raw()) };
 
-    let ptx = machine.emit(module, FileType::Assembly)?;
+    let ptx = variable_cycles::remove_placeholders(machine.emit(module, FileType::Assembly)?, &in_cycles);
     // From LLVM 21 on the machine counts calls, and would number those of its next module from there. The IR lacks the
     // libcalls that the backend adds, and the PTX lacks the calls that the backend deletes after numbering them.
     // SAFETY: the module is live.
