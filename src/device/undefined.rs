@@ -112,7 +112,8 @@ fn advice_on_symbol(plan: &Plan, name: &str) -> Option<String> {
             }
             LibraryState::Linked { vendor: Some(file) } if !catalog.has_built_in(name) => {
                 format!(
-                    "{file} has no such function: link with the release of that library that the code was compiled for"
+                    "{file} has no such function, or has it with other parameters: link with the release of that \
+                         library that the code was compiled for"
                 )
             }
             LibraryState::Linked { .. } => {

@@ -48,13 +48,15 @@ define $T @offlink.times$F($T %a, $T %b) {
   ret $T %result
 }
 
-; Returns (a cos y, b sin y). An infinite `a` or `b` at an unknown angle gives an infinite real part.
-define { $T, $T } @offlink.rotate$F($T %a, $T %b, $T %y) {
+; Returns (a cos y, b sin y), where `a` and `b` grow with x. If x is infinite, so is the real part at an unknown angle.
+define { $T, $T } @offlink.rotate$F($T %a, $T %b, $T %x, $T %y) {
   %cos = call $T @cos$F($T %y)
   %sin = call $T @sin$F($T %y)
   %product = call $T @offlink.times$F($T %a, $T %cos)
   %imaginary = call $T @offlink.times$F($T %b, $T %sin)
-  %is.infinite = call i1 @offlink.is_infinite$F($T %a)
+  %a.infinite = call i1 @offlink.is_infinite$F($T %a)
+  %x.infinite = call i1 @offlink.is_infinite$F($T %x)
+  %is.infinite = and i1 %a.infinite, %x.infinite
   %is.unknown = fcmp uno $T %cos, %cos
   %keeps = and i1 %is.infinite, %is.unknown
   %real = select i1 %keeps, $T %a, $T %product
@@ -72,7 +74,7 @@ define { $T, $T } @offlink.turn_back$F({ $T, $T } %z) {
 
 define { $T, $T } @cexp$F($T %x, $T %y) {
   %size = call $T @exp$F($T %x)
-  %result = call { $T, $T } @offlink.rotate$F($T %size, $T %size, $T %y)
+  %result = call { $T, $T } @offlink.rotate$F($T %size, $T %size, $T %x, $T %y)
   ret { $T, $T } %result
 }
 
@@ -149,22 +151,25 @@ define { $T, $T } @cpow$F($T %x, $T %y, $T %u, $T %v) {
 define { $T, $T } @ccosh$F($T %x, $T %y) {
   %cosh = call $T @cosh$F($T %x)
   %sinh = call $T @sinh$F($T %x)
-  %result = call { $T, $T } @offlink.rotate$F($T %cosh, $T %sinh, $T %y)
+  %result = call { $T, $T } @offlink.rotate$F($T %cosh, $T %sinh, $T %x, $T %y)
   ret { $T, $T } %result
 }
 
 define { $T, $T } @csinh$F($T %x, $T %y) {
   %cosh = call $T @cosh$F($T %x)
   %sinh = call $T @sinh$F($T %x)
-  %result = call { $T, $T } @offlink.rotate$F($T %sinh, $T %cosh, $T %y)
+  %result = call { $T, $T } @offlink.rotate$F($T %sinh, $T %cosh, $T %x, $T %y)
   ret { $T, $T } %result
 }
 
-; Beyond |x| = 20 the real part is 1 in either precision, and the formula would overflow.
+; Beyond |x| = 20 the real part is 1 in either precision, and the formula would overflow. At an unknown angle that
+; holds only for an infinite x.
 define { $T, $T } @ctanh$F($T %x, $T %y) {
 entry:
   %size = call $T @llvm.fabs.$S($T %x)
-  %is.far = fcmp ogt $T %size, 20.0
+  %is.angle.known = call i1 @offlink.is_finite$F($T %y)
+  %limit.size = select i1 %is.angle.known, $T 20.0, $T $(inf)
+  %is.far = fcmp oge $T %size, %limit.size
   br i1 %is.far, label %far, label %near
 far:
   %power = fmul $T %size, -2.0

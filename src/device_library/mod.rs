@@ -95,6 +95,7 @@ impl DeviceLibrary<'_> {
     pub fn supply(&self, machine: &Machine, bitcode: &[u8], request: &Request) -> Result<Vec<u8>> {
         let context = Context::default();
         let mut module = context.load(bitcode)?;
+        machine.set_module_target(&mut module);
         for name in &request.supplied {
             if module.function(name).is_some_and(Value::is_declaration) {
                 module.add_thunk_if_address_taken(name, &format!("__offlink_address_of_{name}"));
@@ -111,7 +112,6 @@ impl DeviceLibrary<'_> {
             copy.inherit_attributes(&module, group.caller);
             export_only(&mut copy, &names, copy_name);
             machine.optimize_library(&mut copy, PIPELINE)?;
-            copy.adopt_target_of(&module);
             copies.push(copy);
 
             copy_names.extend(names.into_iter().map(copy_name));

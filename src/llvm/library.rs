@@ -40,12 +40,6 @@ impl<'ctx> Module<'ctx> {
         unsafe { OfflinkInheritAttributes(self.raw(), caller.raw()) }
     }
 
-    /// Gives this module the triple and the data layout of `other`, so that the two link without a warning.
-    pub fn adopt_target_of(&mut self, other: &Module) {
-        self.inner.set_triple(&other.inner.get_triple());
-        self.inner.set_data_layout(&other.inner.get_data_layout());
-    }
-
     /// Declares the function `name` with the type that it has in `source`. Returns `false` if `source` lacks it, or if
     /// this module uses the name for something else.
     pub fn declare_like(&mut self, source: &Module<'ctx>, name: &str) -> bool {

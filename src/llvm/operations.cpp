@@ -65,21 +65,36 @@ SmallVector<Value *> callForLane(IRBuilder<> &builder, Function &callee, ArrayRe
   return results;
 }
 
-// Returns the types of the two parts of `type`, if it is one of the forms that ABIs give a complex number.
-SmallVector<Type *> partsOfPair(Type *type) {
+// Returns the types of the two parts of `type`, if it is one of the forms that a complex number is given, and otherwise
+// `type` alone.
+SmallVector<Type *> partsOf(Type *type) {
   if (auto *array = dyn_cast<ArrayType>(type); array && array->getNumElements() == 2)
     return {array->getElementType(), array->getElementType()};
+  if (auto *vector = dyn_cast<FixedVectorType>(type); vector && vector->getNumElements() == 2)
+    return {vector->getElementType(), vector->getElementType()};
   if (auto *structure = dyn_cast<StructType>(type); structure && structure->getNumElements() == 2)
     return SmallVector<Type *>(structure->elements());
-  return {};
+  return {type};
 }
 
-// Returns whether a value of the type `from` means the same as one of the type `to`, once it is converted. AMDGPU's ABI
-// passes the parts of a complex `float` as integers.
-bool isConvertible(Type *from, Type *to, bool isPart) {
-  if (isPart)
-    return CastInst::isBitCastable(from, to);
-  return from == to || (from->isIntegerTy() && to->isIntegerTy()) || (from->isPointerTy() && to->isPointerTy());
+// Returns whether values of the types `from` mean the same as those of the types `to`, once they are split into parts and
+// converted. AMDGPU's ABI passes the parts of a complex `float` as integers.
+bool areConvertible(ArrayRef<Type *> from, ArrayRef<Type *> to) {
+  auto split = [](ArrayRef<Type *> types) {
+    SmallVector<std::pair<Type *, bool>> parts;
+    for (Type *type : types)
+      for (Type *part : partsOf(type))
+        parts.emplace_back(part, part != type);
+    return parts;
+  };
+  auto isConvertible = [](std::pair<Type *, bool> from, std::pair<Type *, bool> to) {
+    if (from.second || to.second)
+      return CastInst::isBitCastable(from.first, to.first);
+    return from.first == to.first || (from.first->isIntegerTy() && to.first->isIntegerTy()) ||
+           (from.first->isPointerTy() && to.first->isPointerTy());
+  };
+  auto fromParts = split(from), toParts = split(to);
+  return std::equal(fromParts.begin(), fromParts.end(), toParts.begin(), toParts.end(), isConvertible);
 }
 
 Value *convertScalar(IRBuilder<> &builder, Value *value, Type *type) {
@@ -90,33 +105,33 @@ Value *convertScalar(IRBuilder<> &builder, Value *value, Type *type) {
   return builder.CreateBitCast(value, type);
 }
 
-Type *passedType(const CallInst &call, unsigned index) {
-  return call.isByValArgument(index) ? call.getParamByValType(index) : call.getArgOperand(index)->getType();
-}
-
-// Returns whether `call` passes and expects what `callee` takes and returns, in the ABI of any front end.
-bool fits(const CallInst &call, const Function &callee) {
-  ArrayRef<Type *> parameters = callee.getFunctionType()->params();
-  for (unsigned index = 0; index < call.arg_size(); index++) {
-    SmallVector<Type *> types = partsOfPair(passedType(call, index));
-    bool isPair = !types.empty();
-    if (!isPair && call.isByValArgument(index))
-      return false;
-    if (!isPair)
-      types.push_back(passedType(call, index));
-    for (Type *type : types) {
-      if (parameters.empty() || !isConvertible(type, parameters.front(), isPair))
-        return false;
-      parameters = parameters.drop_front();
-    }
+// Converts `values` to `types`, for which `areConvertible` holds.
+SmallVector<Value *> convertValues(IRBuilder<> &builder, ArrayRef<Value *> values, ArrayRef<Type *> types) {
+  SmallVector<Value *> parts;
+  for (Value *value : values) {
+    if (partsOf(value->getType()).size() == 1)
+      parts.push_back(value);
+    else
+      for (unsigned index : {0, 1})
+        parts.push_back(value->getType()->isVectorTy() ? builder.CreateExtractElement(value, index)
+                                                       : builder.CreateExtractValue(value, index));
   }
-  if (!parameters.empty())
-    return false;
 
-  SmallVector<Type *> expected = partsOfPair(call.getType()), returned = partsOfPair(callee.getReturnType());
-  if (!expected.empty() && !returned.empty())
-    return isConvertible(returned[0], expected[0], true) && isConvertible(returned[1], expected[1], true);
-  return call.use_empty() || isConvertible(callee.getReturnType(), call.getType(), false);
+  SmallVector<Value *> converted;
+  Value **next = parts.begin();
+  for (Type *type : types) {
+    Value *whole = PoisonValue::get(type);
+    for (auto [index, partType] : enumerate(partsOf(type))) {
+      Value *part = convertScalar(builder, *next++, partType);
+      if (partType == type)
+        whole = part;
+      else
+        whole = type->isVectorTy() ? builder.CreateInsertElement(whole, part, index)
+                                   : builder.CreateInsertValue(whole, part, index);
+    }
+    converted.push_back(whole);
+  }
+  return converted;
 }
 
 } // namespace
@@ -190,42 +205,30 @@ void OfflinkReplaceOperation(LLVMValueRef instruction, LLVMValueRef callee) {
   operation.eraseFromParent();
 }
 
-// Replaces `instruction`, a direct call, with a call of `function`, which takes each complex number as two parameters.
-// Does nothing if the call does not fit that function's type.
+// Replaces `instruction`, a direct call, with a call of `function`. Each front end passes a complex number in its own
+// form, so the arguments and the result are converted. Does nothing if they cannot be.
 void OfflinkReplaceCall(LLVMValueRef instruction, LLVMValueRef function) {
   auto *call = dyn_cast<CallInst>(unwrap(instruction));
+  if (!call)
+    return;
   Function &callee = *unwrap<Function>(function);
-  if (!call || !fits(*call, callee))
+  ArrayRef<Type *> parameters = callee.getFunctionType()->params();
+  SmallVector<Type *> passed;
+  for (unsigned index = 0; index < call->arg_size(); index++)
+    passed.push_back(call->isByValArgument(index) ? call->getParamByValType(index) : call->getArgOperand(index)->getType());
+  if (!areConvertible(passed, parameters) || !(call->use_empty() || areConvertible(callee.getReturnType(), call->getType())))
     return;
 
   IRBuilder<> builder(call);
-  SmallVector<Value *> arguments;
-  auto pass = [&](Value *value) {
-    arguments.push_back(convertScalar(builder, value, callee.getArg(arguments.size())->getType()));
-  };
-  for (unsigned index = 0; index < call->arg_size(); index++) {
-    Value *argument = call->getArgOperand(index);
+  SmallVector<Value *> arguments(call->args());
+  for (unsigned index = 0; index < arguments.size(); index++)
     if (call->isByValArgument(index))
-      argument = builder.CreateAlignedLoad(passedType(*call, index), argument, call->getParamAlign(index));
-    if (partsOfPair(argument->getType()).empty()) {
-      pass(argument);
-    } else {
-      pass(builder.CreateExtractValue(argument, 0));
-      pass(builder.CreateExtractValue(argument, 1));
-    }
-  }
+      arguments[index] = builder.CreateAlignedLoad(passed[index], arguments[index], call->getParamAlign(index));
 
-  CallInst *returned = builder.CreateCall(&callee, arguments);
-  returned->setCallingConv(callee.getCallingConv());
-  if (!call->use_empty()) {
-    SmallVector<Type *> parts = partsOfPair(call->getType());
-    Value *result = parts.empty() ? convertScalar(builder, returned, call->getType()) : PoisonValue::get(call->getType());
-    for (unsigned index = 0; index < parts.size(); index++) {
-      Value *part = builder.CreateBitCast(builder.CreateExtractValue(returned, index), parts[index]);
-      result = builder.CreateInsertValue(result, part, index);
-    }
-    call->replaceAllUsesWith(result);
-  }
+  CallInst *replacement = builder.CreateCall(&callee, convertValues(builder, arguments, parameters));
+  replacement->setCallingConv(callee.getCallingConv());
+  if (!call->use_empty())
+    call->replaceAllUsesWith(convertValues(builder, {replacement}, call->getType()).front());
   call->eraseFromParent();
 }
 

@@ -6,6 +6,7 @@
 
 use super::{SymbolId, Unit, UnitIndex};
 use crate::inputs::Need;
+use crate::model;
 use crate::symbols::{Binding, Symbol};
 use crate::target::Target;
 use index_vec::IndexVec;
@@ -99,6 +100,9 @@ pub fn choose_definitions(units: &IndexVec<UnitIndex, Unit>, target: &Target) ->
                 Ordering::Greater => *best = id,
                 // ODR definitions are all equivalent, and only one in bitcode can be inlined.
                 Ordering::Equal if best_unit.native && symbol.binding == Binding::Odr => *best = id,
+                // Nothing uses the variable that marks a HIP file's unit ID. If two files with one ID also have static
+                // symbols of the same name, those are reported.
+                Ordering::Equal if model::is_file_marker(&symbol.name) => {}
                 // A program may have one definition for each GPU. The nearest to the target is the first.
                 Ordering::Equal if unit.input.distance_from(target) != best_unit.input.distance_from(target) => {}
                 Ordering::Equal if precedence == Precedence::STRONG_IN_USER_CODE => {

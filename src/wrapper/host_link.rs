@@ -56,7 +56,7 @@ pub fn command(
 /// Writes the registration object to a temporary file, and returns the arguments that link it.
 ///
 /// GNU ld alone ignores that a section is marked as large, and would put it between the code and the data. So a script
-/// moves it after all that is loaded. The layout of a user's own script stays as it is.
+/// moves it after the data. The layout of a user's own script stays as it is.
 fn write_registration(session: &Session, host: &HostCommandLine, registration: &Registration) -> Result<Vec<OsString>> {
     let scratch = &session.runner.scratch;
     let mut arguments = vec![scratch.stream("offlink-registration.o", |out| registration.write_to(out))?.into()];
@@ -67,7 +67,7 @@ fn write_registration(session: &Session, host: &HostCommandLine, registration: &
         for name in large_sections {
             script += &format!("  {name} ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : {{ *({name}) }}\n");
         }
-        script += "} INSERT BEFORE .comment;\n";
+        script += "} INSERT AFTER .bss;\n";
         arguments.extend(["-T".into(), scratch.write("offlink-large-images.ld", script.as_bytes())?.into()]);
     }
     Ok(arguments)
