@@ -43,7 +43,8 @@ void replacePointer(Value &old, Value &moved) {
     IRBuilder<> builder(instruction);
     if (auto *offset = dyn_cast<GetElementPtrInst>(instruction)) {
       SmallVector<Value *> indices(offset->indices());
-      replacePointer(*offset, *builder.CreateGEP(offset->getSourceElementType(), &moved, indices, "", offset->getNoWrapFlags()));
+      replacePointer(*offset,
+                     *builder.CreateGEP(offset->getSourceElementType(), &moved, indices, "", offset->getNoWrapFlags()));
       offset->eraseFromParent();
     } else if (auto *copy = dyn_cast<MemCpyInst>(instruction)) {
       builder.CreateMemCpy(copy->getRawDest(), copy->getDestAlign(), &moved, copy->getSourceAlign(), copy->getLength(),

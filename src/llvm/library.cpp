@@ -54,7 +54,8 @@ bool OfflinkDeclareLike(LLVMModuleRef module, LLVMModuleRef source, const Text *
   Function *model = unwrap(source)->getFunction(name->ref());
   if (!model)
     return false;
-  auto *function = dyn_cast<Function>(unwrap(module)->getOrInsertFunction(name->ref(), model->getFunctionType()).getCallee());
+  auto *function =
+      dyn_cast<Function>(unwrap(module)->getOrInsertFunction(name->ref(), model->getFunctionType()).getCallee());
   return function && !function->hasLocalLinkage() && function->getFunctionType() == model->getFunctionType();
 }
 

@@ -34,7 +34,9 @@ bool isExpandedInline(const IntrinsicInst &call) {
 }
 
 // LLVM itself expands the conversions of wider integers.
-bool needsTwoWords(Type *integer) { return integer->getScalarSizeInBits() > 64 && integer->getScalarSizeInBits() <= 128; }
+bool needsTwoWords(Type *integer) {
+  return integer->getScalarSizeInBits() > 64 && integer->getScalarSizeInBits() <= 128;
+}
 
 Value *convertNumber(IRBuilder<> &builder, Value *value, Type *type, bool isSigned) {
   return type->isIntegerTy() ? builder.CreateIntCast(value, type, isSigned) : builder.CreateFPCast(value, type);
@@ -77,8 +79,8 @@ SmallVector<Type *> partsOf(Type *type) {
   return {type};
 }
 
-// Returns whether values of the types `from` mean the same as those of the types `to`, once they are split into parts and
-// converted. AMDGPU's ABI passes the parts of a complex `float` as integers.
+// Returns whether values of the types `from` mean the same as those of the types `to`, once they are split into parts
+// and converted. AMDGPU's ABI passes the parts of a complex `float` as integers.
 bool areConvertible(ArrayRef<Type *> from, ArrayRef<Type *> to) {
   auto split = [](ArrayRef<Type *> types) {
     SmallVector<std::pair<Type *, bool>> parts;
@@ -150,7 +152,8 @@ bool OfflinkDescribeOperation(LLVMValueRef instruction, RawOperation *out) {
 
   if (auto *call = dyn_cast<IntrinsicInst>(&operation)) {
     Intrinsic::ID id = call->getIntrinsicID();
-    if (id == Intrinsic::not_intrinsic || call->getCalledFunction()->isTargetIntrinsic() || !operandType->isFPOrFPVectorTy())
+    if (id == Intrinsic::not_intrinsic || call->getCalledFunction()->isTargetIntrinsic() ||
+        !operandType->isFPOrFPVectorTy())
       return false;
     if ((id == Intrinsic::fptosi_sat || id == Intrinsic::fptoui_sat) && call->getType()->getScalarSizeInBits() != 128)
       return false;
@@ -215,8 +218,10 @@ void OfflinkReplaceCall(LLVMValueRef instruction, LLVMValueRef function) {
   ArrayRef<Type *> parameters = callee.getFunctionType()->params();
   SmallVector<Type *> passed;
   for (unsigned index = 0; index < call->arg_size(); index++)
-    passed.push_back(call->isByValArgument(index) ? call->getParamByValType(index) : call->getArgOperand(index)->getType());
-  if (!areConvertible(passed, parameters) || !(call->use_empty() || areConvertible(callee.getReturnType(), call->getType())))
+    passed.push_back(call->isByValArgument(index) ? call->getParamByValType(index)
+                                                  : call->getArgOperand(index)->getType());
+  if (!areConvertible(passed, parameters) ||
+      !(call->use_empty() || areConvertible(callee.getReturnType(), call->getType())))
     return;
 
   IRBuilder<> builder(call);

@@ -55,7 +55,8 @@ SetVector<GlobalVariable *> findCycleEntries(Module &module) {
   return entries;
 }
 
-// Returns a suffix that tells the names of `module` from those of the image's other objects, which define other symbols.
+// Returns a suffix that tells the names of `module` from those of the image's other objects, which define other
+// symbols.
 std::string makeUniqueSuffix(const Module &module) {
   std::string names;
   for (const GlobalValue &symbol : module.global_values())
@@ -66,8 +67,8 @@ std::string makeUniqueSuffix(const Module &module) {
 
 } // namespace
 
-// Makes the initializers name a placeholder in place of one variable of each cycle. Appends the names of those variables
-// to `out`, each with a NUL after it.
+// Makes the initializers name a placeholder in place of one variable of each cycle. Appends the names of those
+// variables to `out`, each with a NUL after it.
 extern "C" void OfflinkBreakVariableCycles(LLVMModuleRef reference, const Text *placeholderSuffix, void *out) {
   Module &module = *unwrap(reference);
   SetVector<GlobalVariable *> entries = findCycleEntries(module);
@@ -87,10 +88,10 @@ extern "C" void OfflinkBreakVariableCycles(LLVMModuleRef reference, const Text *
       variable->setName(name);
       variable->setLinkage(GlobalValue::ExternalLinkage);
     }
-    placeholders[variable] = new GlobalVariable(module, variable->getValueType(), variable->isConstant(),
-                                                GlobalValue::ExternalLinkage, nullptr,
-                                                variable->getName() + placeholderSuffix->ref(), nullptr,
-                                                variable->getThreadLocalMode(), variable->getAddressSpace());
+    placeholders[variable] =
+        new GlobalVariable(module, variable->getValueType(), variable->isConstant(), GlobalValue::ExternalLinkage,
+                           nullptr, variable->getName() + placeholderSuffix->ref(), nullptr,
+                           variable->getThreadLocalMode(), variable->getAddressSpace());
     append(out, variable->getName().str() + '\0');
   }
 
