@@ -61,8 +61,8 @@ const PROFILE_SYMBOLS: [&str; 3] = ["__llvm_profile_runtime", "__llvm_profile_fi
 
 const ROCM_LIBRARY_OPTIONS: [&str; 2] = ["--rocm-device-lib-path", "--hip-device-lib-path"];
 
-/// Takes the places of ROCm and its libraries from the arguments of the compiler driver, which does not pass all of them
-/// on to its linker.
+/// Takes the places of ROCm and its libraries from the arguments of the compiler driver, which does not pass all of
+/// them on to its linker.
 pub fn add_rocm_paths_from_driver(session: &mut SessionOptions, driver_arguments: &[OsString]) {
     for argument in expand_response_files(driver_arguments).unwrap_or_default().iter().rev() {
         let argument = to_string(argument);

@@ -9,10 +9,10 @@
 use super::assembler_queue::AssemblerQueue;
 use super::compile::{CompileContext, JobState, JobStep};
 use super::image::{self, Output};
+use super::library_need::{self, LibraryState};
 use super::parts::{self, PartMemo};
 use super::progress::Progress;
 use super::slice_results::{NewJob, Phase, SliceResults};
-use super::supply::{self, LibraryState};
 use super::{Compiled, Plan, SliceIndex, constant_memory, diagnostics, module_flags, overflow, undefined};
 use crate::cluster::{self, Distributor};
 use crate::error::{Error, Result};
@@ -132,7 +132,8 @@ pub struct PlannedSlice {
 }
 
 /// Returns the slices of all plans in the order in which they start. The largest come first, so that no thread is left
-/// with a large slice at the end. Before them come those that may show that all must start again with the device library.
+/// with a large slice at the end. Before them come those that may show that all must start again with the device
+/// library.
 pub fn largest_first(plans: &[&Plan]) -> Vec<PlannedSlice> {
     let mut order = Vec::new();
     for (plan_index, plan) in plans.iter().enumerate() {
@@ -140,7 +141,7 @@ pub fn largest_first(plans: &[&Plan]) -> Vec<PlannedSlice> {
     }
     order.sort_by_cached_key(|planned| {
         let plan = plans[planned.plan];
-        Reverse((supply::may_be_needed_by(plan, planned.slice), plan.slices[planned.slice].weight))
+        Reverse((library_need::may_be_needed_by(plan, planned.slice), plan.slices[planned.slice].weight))
     });
     order
 }

@@ -1,8 +1,8 @@
 //! Moves read-only tables to global memory when a program's constant memory is full.
 //!
 //! clang puts each `const` table of CUDA code in constant memory. Without relocatable device code each file has that
-//! memory to itself, and with it all files share it. Tables move only after a tool has found the memory to be full, since
-//! summaries do not tell which of them the optimizer will remove.
+//! memory to itself, and with it all files share it. Tables move only after a tool has found the memory to be full,
+//! since summaries do not tell which of them the optimizer will remove.
 //!
 //! A *unit* is the device module of one input, and its *summary* lists the symbols that it defines and uses.
 
@@ -45,7 +45,11 @@ struct UnitUses {
 pub fn curable_overflow(plan: &Plan, error: &Error) -> Option<Overflow> {
     let constant_memory = plan.link.target.family().slicing.scarce_address_space()?;
     let overflow = overflow::parse(plan, error)?;
-    (overflow.address_space == constant_memory && plan.moved_tables != MovedTables::All).then_some(overflow)
+    if overflow.address_space == constant_memory && plan.moved_tables != MovedTables::All {
+        Some(overflow)
+    } else {
+        None
+    }
 }
 
 /// Replaces `plan` with one that has fewer tables in the memory that `overflow` is about.

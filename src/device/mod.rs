@@ -15,6 +15,7 @@ mod diagnostics;
 mod dropped_kernels;
 mod dry_run;
 mod image;
+mod library_need;
 mod link_objects;
 mod module_flags;
 mod naming;
@@ -160,8 +161,8 @@ pub fn link<'link>(session: &Session, plans: Vec<Plan<'link>>) -> Result<Vec<Lin
 /// Returns the result of `attempt` if that succeeded. Otherwise changes `plan` and builds it again, until a build
 /// succeeds or fails with an error that no retry can fix.
 ///
-/// Each retry turns off the feature that failed, lowers a limit, or edits the inputs in one of a few ways, so the retries
-/// end.
+/// Each retry turns off the feature that failed, lowers a limit, or edits the inputs in one of a few ways, so the
+/// retries end.
 fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Built, RetryReason>) -> Result<Built> {
     let target = &plan.link.target;
     let runner = &session.runner;

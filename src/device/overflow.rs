@@ -1,4 +1,5 @@
-//! Turns a tool's complaint that constant or shared memory is full into an error that names the largest variables there.
+//! Turns a tool's complaint that constant or shared memory is full into an error that names the largest variables
+//! there.
 
 use super::Plan;
 use crate::error::Error;

@@ -10,8 +10,8 @@
 //! - Whether the result may be cached, and what the assembler may assume of the rest of the image.
 
 use super::constant_memory::MovedTables;
+use super::library_need::LibraryState;
 use super::restrictions::Restrictions;
-use super::supply::LibraryState;
 use super::{TargetLink, naming, undefined};
 use crate::bitcode::pieces::Cutting;
 use crate::bitcode::version;

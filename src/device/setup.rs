@@ -5,8 +5,8 @@
 //! A resolved program is a list of *units*, each of which is the device code of one input. A unit is *native* if it is
 //! already machine code. The target's *family*, such as NVPTX or AMDGPU, provides the backend.
 
-use super::supply::{self, LibraryState};
-use super::{Plan, TargetLink, diagnostics};
+use super::library_need::{self, LibraryState};
+use super::{Plan, TargetLink, diagnostics, supply};
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
 use crate::job::Settings;
@@ -37,7 +37,7 @@ pub fn plan_target<'link>(session: &Session, link: &'link TargetLink, llvm_optio
     let mut plan = Plan::new(link, program, settings, assembler)?;
     plan.inputs = inputs;
     plan.library = LibraryState::before_linking(&plan);
-    if supply::is_needed_for_right_results(&plan) {
+    if library_need::is_needed_for_right_results(&plan) {
         supply::link_library(session, &mut plan)?;
     } else {
         diagnostics::explain_plan(session, &plan);

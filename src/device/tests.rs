@@ -413,7 +413,8 @@ fn a_linkers_complaint_of_an_undefined_symbol_names_the_input() {
     assert!(undefined::check_linker_output(&plan, "error: 'missing' uses too much memory").is_ok());
 
     let error = undefined::check_linker_output(&plan, "Undefined reference to 'missing' in 'object0.cubin'");
-    let expected = "undefined device symbol `missing` for sm_80\n>>> referenced by a.o, in `k`";
+    let expected = "undefined device symbol `missing` for sm_80\n>>> referenced by a.o, in `k`\n>>> no input defines it \
+                    for a GPU: mark its definition `__device__` or put it in `declare target`, and link that file";
     assert_eq!(error.unwrap_err().to_string(), expected);
 }
 

@@ -6,7 +6,7 @@
 //!
 //! A *unit* is the device module of one input, and its *summary* lists the symbols that it defines and uses.
 
-use super::supply::{self, LibraryState};
+use super::library_need::{self, LibraryState};
 use super::{Compiled, Plan, TargetLink};
 use crate::device_library::{self, Catalog};
 use crate::error::Result;
@@ -37,7 +37,7 @@ pub fn unresolved_names<'p>(plan: &'p Plan) -> BTreeSet<&'p str> {
 /// could supply. The other jobs then need not run.
 pub fn check_job(plan: &Plan, compiled: &Compiled) -> Result<()> {
     let mut missing = BTreeSet::new();
-    if supply::generates_code(plan) {
+    if library_need::generates_code(plan) {
         missing.extend(compiled.missing_libcalls.iter().map(String::as_str));
     }
     if let LibraryState::Untried { undefined } = &plan.library {

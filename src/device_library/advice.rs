@@ -70,7 +70,8 @@ const CAUSES: &[(&str, &str, &str)] = &[
         GPU_LIBC,
     ),
     (
-        "abort exit atexit rand srand qsort bsearch atoi atol atof strtol strtoul strtod strdup clock time __errno_location",
+        "abort exit atexit rand srand qsort bsearch atoi atol atof strtol strtoul strtod strdup clock time \
+         __errno_location",
         "a call to the C library",
         GPU_LIBC,
     ),

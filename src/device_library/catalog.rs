@@ -13,8 +13,8 @@ const VENDOR_FUNCTIONS: [(&str, usize, &str); 3] = [
     (
         "$T",
         1,
-        "acos acosh asin asinh atan atanh cbrt cos cosh cospi erf erfc exp exp10 exp2 expm1 j0 j1 lgamma log log10 log1p \
-         log2 logb sin sinh sinpi tan tanh tgamma y0 y1",
+        "acos acosh asin asinh atan atanh cbrt cos cosh cospi erf erfc exp exp10 exp2 expm1 j0 j1 lgamma log log10 \
+         log1p log2 logb sin sinh sinpi tan tanh tgamma y0 y1",
     ),
     ("$T", 2, "atan2 fdim fmod hypot nextafter pow remainder"),
     ("i32", 1, "ilogb"),
@@ -85,4 +85,24 @@ fn forwarder(result: &str, count: usize, name: &str, callee: &str) -> String {
 
 fn parameters(count: usize) -> String {
     ["$T %x", "$T %y", "$T %z"][..count].join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::llvm::Context;
+    use crate::target;
+
+    #[test]
+    fn each_function_is_valid_with_what_it_reaches() {
+        for rules in target::families().filter_map(|family| family.math) {
+            let functions = functions(rules, MathMode::default());
+            assert!(functions.names().count() > 300);
+            for name in functions.names() {
+                let context = Context::default();
+                let module = context.parse(name, functions.text_for([name]).as_bytes());
+                assert_eq!(module.and_then(|module| module.verify()), Ok(()), "{name}");
+            }
+        }
+    }
 }

@@ -106,8 +106,8 @@ done:
   ret { $T, $T } %result
 }
 
-; The larger part of the root is sqrt((|x| + |z|) / 2). The argument is first scaled by an even power of two, so that the
-; sum neither overflows nor loses bits.
+; The larger part of the root is sqrt((|x| + |z|) / 2). The argument is first scaled by an even power of two, so that
+; the sum neither overflows nor loses bits.
 define { $T, $T } @csqrt$F($T %x, $T %y) {
   %x.size = call $T @llvm.fabs.$S($T %x)
   %y.size = call $T @llvm.fabs.$S($T %y)

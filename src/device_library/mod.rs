@@ -242,7 +242,8 @@ impl DeviceLibrary<'_> {
     }
 }
 
-/// Makes the functions `names` of `module` hidden symbols with the names that `rename` gives, and internalizes the rest.
+/// Makes the functions `names` of `module` hidden symbols with the names that `rename` gives, and internalizes the
+/// rest.
 fn export_only(module: &mut Module, names: &BTreeSet<&str>, rename: impl Fn(&str) -> String) {
     module.edit_symbols(|symbol, _| {
         if symbol.get().is_declaration() {

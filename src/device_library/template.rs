@@ -9,7 +9,7 @@
 //! | `$S` | `f32` | `f64` | The type in an intrinsic's name |
 //! | `$F` | `f` | | The suffix of C's functions |
 //! | `$X` | `s` | `d` | The letter in the names of compiler-rt's functions |
-//! | `$K`, `$Z` | `4`, `c` | `8`, `z` | The kind, and the letter for a complex number, in the names of flang's functions |
+//! | `$K`, `$Z` | `4`, `c` | `8`, `z` | The kind, and the letter for a complex number, in flang's names |
 //! | `$DIGITS` | `24` | `53` | The bits of the significand |
 //! | `$MIN_EXPONENT` | `-126` | `-1022` | The exponent of the smallest normal number |
 //! | `$(0.1)` | | | The nearest number of the type. `inf` and `nan` are numbers too |
@@ -48,6 +48,11 @@ impl Functions {
                 self.0.insert(name.to_owned(), format!("{}\n", function.trim()));
             }
         }
+    }
+
+    #[cfg(test)]
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     pub fn defines(&self, name: &str) -> bool {

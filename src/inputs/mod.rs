@@ -74,7 +74,8 @@ impl DeviceInput {
         self.model == Model::OpenMp
     }
 
-    /// Returns whether the image can be linked for `target`, and if so [how near](Target::distance_to) its own target is.
+    /// Returns whether the image can be linked for `target`, and if so [how near](Target::distance_to) its own target
+    /// is.
     pub fn fit_for(&self, target: &Target) -> Option<u32> {
         let fits_any_target = self.target.triple.is_empty() && self.model == Model::None;
         if fits_any_target {

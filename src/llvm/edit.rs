@@ -148,8 +148,8 @@ impl<'ctx> Module<'ctx> {
         variable
     }
 
-    /// Adds a private constant that holds `bytes`. Makes the uses of each variable that `placeholders` names refer to the
-    /// given offset from that constant.
+    /// Adds a private constant that holds `bytes`. Makes the uses of each variable that `placeholders` names refer to
+    /// the given offset from that constant.
     pub fn fill_placeholders(&mut self, placeholders: &[(&str, u64)], bytes: &[u8], section: &str, alignment: u32) {
         let data = self.add_bytes("", bytes, section, alignment).as_pointer_value();
         let context = self.inner.get_context();

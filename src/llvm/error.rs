@@ -32,7 +32,8 @@ pub enum Error {
     Pattern { pattern: String, cause: String },
 }
 
-/// Returns the `reason` for one of LLVM's fatal errors, without the dump of the SelectionDAG that follows "Cannot select".
+/// Returns the `reason` for one of LLVM's fatal errors, without the dump of the SelectionDAG that follows "Cannot
+/// select".
 pub fn without_dump(reason: String) -> String {
     let Some(dump) = reason.strip_prefix("Cannot select: ") else { return reason };
     let operation = match dump.strip_prefix("intrinsic %") {

@@ -240,8 +240,8 @@ impl Target {
         self.processor() == other.processor() && !other.id_features().any(|feature| self.rules_out(feature))
     }
 
-    /// Returns 0 if this target [accepts](Self::accepts) code for `other`. Returns a larger number if `other` is an older or
-    /// a generic GPU whose code can still be linked for this target, and `None` if it cannot.
+    /// Returns 0 if this target [accepts](Self::accepts) code for `other`. Returns a larger number if `other` is an
+    /// older or a generic GPU whose code can still be linked for this target, and `None` if it cannot.
     pub fn distance_to(&self, other: &Self, is_bitcode: bool) -> Option<u32> {
         if self.accepts(other) {
             return Some(0);

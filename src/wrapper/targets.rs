@@ -35,7 +35,8 @@ pub fn choose(inputs: &Inputs, should_extract: &[String]) -> Vec<Target> {
     choose_among(named, &linked, &older, should_extract)
 }
 
-/// Returns whether `object` has code for none of `targets`, but for an older or generic GPU whose code one of them runs.
+/// Returns whether `object` has code for none of `targets`, but for an older or generic GPU whose code one of them
+/// runs.
 fn serves_as_older(object: &Object, targets: &Targets) -> bool {
     let distances = targets.iter().flat_map(|target| object.images.iter().filter_map(|image| image.fit_for(target)));
     distances.min().is_some_and(|distance| distance > 0)

@@ -93,3 +93,22 @@ fn isa_version(processor: &str) -> u32 {
     let number = |digits, radix| u32::from_str_radix(digits, radix).unwrap_or(0);
     number(major, 10) * 1000 + number(minor, 16) * 100 + number(stepping, 16)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn isa_versions_have_rocms_form() {
+        for (processor, version) in [
+            ("gfx803", 8003),
+            ("gfx90a", 9010),
+            ("gfx942", 9402),
+            ("gfx1151", 11501),
+            ("gfx9-4-generic", 9400),
+            ("gfx11-generic", 11000),
+        ] {
+            assert_eq!(isa_version(processor), version, "{processor}");
+        }
+    }
+}

@@ -99,7 +99,8 @@ impl Naming for Amdgpu {
     /// lld links no objects of different processors, so only bitcode for a generic processor serves another.
     fn distance_to_older(&self, processor: &str, older: &str, is_bitcode: bool) -> Option<NonZeroU32> {
         let (_, members) = GENERIC_PROCESSORS.iter().find(|(generic, _)| *generic == older)?;
-        (is_bitcode && members.split(' ').any(|member| member == processor)).then_some(NonZeroU32::MIN)
+        let is_member = members.split(' ').any(|member| member == processor);
+        if is_bitcode && is_member { NonZeroU32::new(1) } else { None }
     }
 
     fn gpu_names(&self) -> Option<&'static GpuNames> {

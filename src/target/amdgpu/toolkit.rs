@@ -67,7 +67,8 @@ fn resource_directories(tools: &Tools) -> impl Iterator<Item = PathBuf> {
     tools.llvm_library_directories().into_iter().map(|directory| directory.join(format!("clang/{}", llvm::MAJOR)))
 }
 
-/// Returns where ROCm may be installed: around the calling clang, as `ROCM/lib/llvm/bin` is, and in the system's places.
+/// Returns where ROCm may be installed: around the calling clang, as `ROCM/lib/llvm/bin` is, and in the system's
+/// places.
 fn usual_rocm_roots(tools: &Tools) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     if let Some(directory) = &tools.driver_directory {

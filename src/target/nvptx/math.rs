@@ -104,8 +104,8 @@ fn function_attribute(operation: &Operation, name: &str) -> Option<String> {
     operation.instruction.parent_function()?.attribute(name)
 }
 
-/// Lets `part` be linked into `joined` although their flags give `__nvvm_reflect` different answers. Each module's calls
-/// get its own answer now. A library that is linked later has no such flag, and gets the accurate answer.
+/// Lets `part` be linked into `joined` although their flags give `__nvvm_reflect` different answers. Each module's
+/// calls get its own answer now. A library that is linked later has no such flag, and gets the accurate answer.
 ///
 /// Whether an instruction flushes denormals does not depend on the flags, but on its function's attributes.
 pub fn reconcile_reflection_flags(joined: &mut Module, part: &mut Module) {

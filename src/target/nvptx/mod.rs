@@ -88,8 +88,12 @@ impl Naming for Nvptx {
         } else {
             is_same_major
         };
-        let steps = number.checked_sub(older_number)? * 2 + if older.ends_with('f') { 1 } else { 2 };
-        NonZeroU32::new(steps).filter(|_| can_run)
+        if !can_run {
+            return None;
+        }
+        // Of two codes with one number, that for the family is nearer.
+        let within_number = if older.ends_with('f') { 1 } else { 2 };
+        NonZeroU32::new(number.checked_sub(older_number)? * 2 + within_number)
     }
 
     fn gpu_names(&self) -> Option<&'static GpuNames> {
@@ -129,4 +133,28 @@ impl SlicingRules for Nvptx {
 fn sm_number(arch: &str) -> Option<u32> {
     let version = arch.strip_prefix("sm_").or(arch.strip_prefix("compute_"))?;
     version.trim_end_matches(['a', 'f']).parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_takes_the_nearest_code_that_it_can_run() {
+        let all = "sm_52 sm_60 sm_70 sm_80 sm_86 sm_90 sm_90a sm_100 sm_100f sm_100a sm_103f compute_80";
+        for (processor, is_bitcode, expected) in [
+            ("sm_61", true, "sm_60 sm_52"),
+            ("sm_89", true, "sm_86 sm_80 sm_70"),
+            ("sm_89", false, "sm_86 sm_80"),
+            ("sm_90a", false, "sm_90"),
+            ("sm_103", true, "sm_100 sm_90 sm_86 sm_80 sm_70"),
+            ("sm_103a", true, "sm_103f sm_100f sm_100 sm_90 sm_86 sm_80 sm_70"),
+            ("sm_120a", true, "sm_100 sm_90 sm_86 sm_80 sm_70"),
+        ] {
+            let distance = |older: &&str| Nvptx.distance_to_older(processor, older, is_bitcode);
+            let mut usable: Vec<&str> = all.split(' ').filter(|older| distance(older).is_some()).collect();
+            usable.sort_by_key(distance);
+            assert_eq!(usable.join(" "), expected, "{processor}");
+        }
+    }
 }

@@ -15,8 +15,9 @@
 //!
 //! The loops with a dynamic schedule also lack a barrier, in a team of any size: see [`after_reading_dispatch_state`].
 //!
-//! Most of the fix changes only the program's calls of the runtime, and asks the runtime only [`TEAM_QUERIES`]. The part
-//! for dynamic schedules edits the runtime's own functions. Each part is left out if the runtime is not as it expects.
+//! Most of the fix changes only the program's calls of the runtime, and asks the runtime only [`TEAM_QUERIES`]. The
+//! part for dynamic schedules edits the runtime's own functions. Each part is left out if the runtime is not as it
+//! expects.
 
 use crate::llvm::{Machine, Module, References, Result, Value};
 use std::collections::{HashMap, HashSet};
