@@ -27,6 +27,7 @@ fn read_inputs(session: &Session, DirectLink { args, target }: &DirectLink) -> R
     Ok(TargetLink {
         target: target.clone(),
         options: device.options,
+        all_targets: Vec::new(),
         inputs: code.for_target,
         inputs_for_other_targets: code.for_other_targets,
         // There is no host code to look names up in the image, and no host link to take libraries from.

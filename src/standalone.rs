@@ -91,6 +91,7 @@ pub fn prepare_link(session: &Session, files: &[(PathBuf, Bytes)], request: Link
     Ok(TargetLink {
         target,
         options: device.options,
+        all_targets: Vec::new(),
         inputs: device_inputs,
         inputs_for_other_targets,
         wanted: Default::default(),

@@ -33,14 +33,12 @@ pub fn apply_option(options: &mut SymbolOptions, name: &str, value: &OsStr) {
         ("wrap", _) => {
             options.exported.extend(["", "__real_", "__wrap_"].map(|prefix| format!("{prefix}{text}")));
             options.wrapped.insert(text);
-            options.may_allow_undefined = true;
         }
         ("defsym", _) => {
             // The device linker reports a value of any other form.
             let Some((symbol, expression)) = text.split_once('=') else { return };
             options.required.extend(crate::symbols::words(expression).map(str::to_owned));
             options.defined.insert(symbol.trim().to_owned(), expression.trim().to_owned());
-            options.may_allow_undefined = true;
         }
         ("allow-multiple-definition", _) | ("z", "muldefs") => options.allows_duplicates = true,
         ("no-allow-multiple-definition", _) => options.allows_duplicates = false,

@@ -1,4 +1,5 @@
-//! Makes bitcode that was compiled for one GPU name another, which can run its code.
+//! Makes bitcode that was compiled for one GPU name another, which can run its code, or gives it a
+//! target if it has none.
 
 use crate::llvm::{Context, Result};
 
@@ -21,5 +22,13 @@ pub fn apply(bitcode: &[u8], from: &str, to: &str) -> Result<Vec<u8>> {
             symbol.set_attribute("target-features", &replaced.collect::<Vec<_>>().join(","));
         }
     });
+    Ok(module.to_bare_bitcode())
+}
+
+/// Returns `bitcode`, which names no target, with `triple`.
+pub fn set_triple(bitcode: &[u8], triple: &str) -> Result<Vec<u8>> {
+    let context = Context::default();
+    let mut module = context.load(bitcode)?;
+    module.set_triple(triple);
     Ok(module.to_bare_bitcode())
 }

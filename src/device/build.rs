@@ -13,7 +13,7 @@ use super::library_need::{self, LibraryState};
 use super::parts::{self, PartMemo};
 use super::progress::Progress;
 use super::slice_results::{NewJob, Phase, SliceResults};
-use super::{Compiled, Plan, SliceIndex, constant_memory, diagnostics, module_flags, overflow, undefined};
+use super::{Compiled, Plan, SliceIndex, constant_memory, diagnostics, module_flags, older_code, overflow, undefined};
 use crate::cluster::{self, Distributor};
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
@@ -103,12 +103,17 @@ pub fn library_may_fix(plan: &Plan, error: &Error) -> bool {
 }
 
 /// Returns whether `plan` is worth building again after `error`: with the device library, with fewer tables in constant
-/// memory, with a lower register limit, or as one module.
+/// memory, with a lower register limit, as one module, or without the code for older GPUs.
 pub fn retry_may_fix(plan: &Plan, error: &Error) -> bool {
     library_may_fix(plan, error)
         || constant_memory::curable_overflow(plan, error).is_some()
         || plan.tighter_register_limit(error).is_some()
-        || (plan.may_fall_back() && may_come_from_slicing(plan, error))
+        || one_module_may_fix(plan, error)
+        || older_code::is_linked(plan.link, &plan.inputs)
+}
+
+pub fn one_module_may_fix(plan: &Plan, error: &Error) -> bool {
+    plan.may_fall_back() && may_come_from_slicing(plan, error)
 }
 
 /// Returns whether `error` might not occur if the program were one module.

@@ -92,8 +92,7 @@ pub fn make_room(session: &Session, plan: &mut Plan, overflow: &Overflow) -> Res
     for ((unit, _), image) in moved.iter().zip(images) {
         inputs[program.units[*unit].position].image = image.into();
     }
-    let program = setup::resolve_again(session, plan, &inputs)?;
-    setup::replan(session, plan, inputs, program)?;
+    setup::replan(session, plan, inputs)?;
     plan.moved_tables = stage;
     Ok(())
 }

@@ -11,7 +11,7 @@
 use super::{Plan, SliceIndex, undefined};
 use crate::device_library::Catalog;
 use crate::options::Emit;
-use crate::resolve::{Program, Unit};
+use crate::resolve::Program;
 use crate::symbols::{BackendCode, Binding, Symbol, SymbolKind};
 use std::collections::BTreeSet;
 
@@ -52,7 +52,7 @@ pub fn generates_code(plan: &Plan) -> bool {
 /// library that offlink cannot read, may have the program's own definitions.
 pub fn undefined_functions(plan: &Plan, program: &Program) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    if plan.link.options.defers_undefined() {
+    if plan.link.options.may_define_any_symbol_later() {
         return names;
     }
     for symbol in program.units.iter().flat_map(|unit| &unit.summary.symbols) {
@@ -60,6 +60,7 @@ pub fn undefined_functions(plan: &Plan, program: &Program) -> BTreeSet<String> {
             && symbol.kind != SymbolKind::Variable
             && program.prevailing_definition(&symbol.name).is_none()
             && !plan.link.target.provides(&symbol.name)
+            && !plan.link.options.symbols.defined.contains_key(&symbol.name)
         {
             names.insert(symbol.name.clone());
         }
@@ -71,7 +72,7 @@ pub fn undefined_functions(plan: &Plan, program: &Program) -> BTreeSet<String> {
 /// Returns whether `slice` has, before optimization, an operation or a call that only the library could supply.
 pub fn may_be_needed_by(plan: &Plan, slice: SliceIndex) -> bool {
     let LibraryState::Untried { undefined } = &plan.library else { return false };
-    definitions_in(plan, slice).any(|(unit, symbol)| {
+    plan.definitions_in(slice).any(|(unit, symbol)| {
         let mut callees = symbol.references.iter().map(|reference| &unit.summary.symbols[reference.symbol].name);
         has_libcall(symbol, BackendCode::Missing) || callees.any(|name| undefined.contains(name))
     })
@@ -79,7 +80,7 @@ pub fn may_be_needed_by(plan: &Plan, slice: SliceIndex) -> bool {
 
 /// Returns whether the backend would compile some operation of `plan` wrongly. Such a program gets the library at once.
 pub fn is_needed_for_right_results(plan: &Plan) -> bool {
-    let mut definitions = plan.slices.indices().flat_map(|slice| definitions_in(plan, slice));
+    let mut definitions = plan.slices.indices().flat_map(|slice| plan.definitions_in(slice));
     matches!(plan.library, LibraryState::Untried { .. })
         && generates_code(plan)
         && definitions.any(|(_, symbol)| has_libcall(symbol, BackendCode::Wrong))
@@ -87,11 +88,4 @@ pub fn is_needed_for_right_results(plan: &Plan) -> bool {
 
 fn has_libcall(symbol: &Symbol, backend_code: BackendCode) -> bool {
     symbol.libcalls.iter().any(|libcall| libcall.backend_code == backend_code)
-}
-
-fn definitions_in<'p>(plan: &'p Plan, slice: SliceIndex) -> impl Iterator<Item = (&'p Unit, &'p Symbol)> {
-    plan.slices[slice].parts.iter().flat_map(|(&unit, selection)| {
-        let unit = &plan.program.units[unit];
-        selection.defined.iter().map(move |&index| (unit, &unit.summary.symbols[index as usize]))
-    })
 }

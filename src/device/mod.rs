@@ -19,6 +19,7 @@ mod library_need;
 mod link_objects;
 mod module_flags;
 mod naming;
+mod older_code;
 mod original_names;
 mod overflow;
 mod parts;
@@ -62,6 +63,8 @@ pub struct TargetLink {
     pub inputs: Vec<DeviceInput>,
     /// The code that the link's files have for other targets, in which an error looks for an undefined symbol.
     pub inputs_for_other_targets: Vec<DeviceInput>,
+    /// The targets of all the images of the program. It is empty if the link makes only this one.
+    pub all_targets: Vec<Target>,
     /// The names that host code will look up in the image, and the kernels that it cannot launch.
     pub wanted: HostUses,
     /// The linker and the libraries for an image that runs on the CPU.
@@ -187,6 +190,11 @@ fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Bui
                 } else if let Some(limit) = plan.tighter_register_limit(&error) {
                     runner.explain(|| format!("offlink: {target}: limiting callees to {limit} registers: {error}"));
                     plan.limit_callee_registers(limit);
+                } else if !build::one_module_may_fix(plan, &error) {
+                    cause_of_fallback = None;
+                    let mut inputs = plan.inputs.clone();
+                    older_code::leave_out(session, plan.link, &mut inputs, &error);
+                    setup::replan(session, plan, inputs)?;
                 } else {
                     runner.explain(|| format!("offlink: {target}: trying one module: {error}"));
                     cause_of_fallback = Some(error);

@@ -21,9 +21,10 @@ use crate::inputs::DeviceInput;
 use crate::job::{Memo, Settings};
 use crate::model::sycl;
 use crate::options::{DeviceOptions, PtxasMode, SliceMode};
-use crate::resolve::Program;
+use crate::resolve::{Program, Unit};
 use crate::slice::{self, AssemblerRuns, ExpectedSymbols, Shard, ShardIndex, Slice};
 use crate::supervisor::crash;
+use crate::symbols::Symbol;
 use crate::target::Assembler;
 use crate::trace;
 use crate::versions::{self, Release};
@@ -197,8 +198,24 @@ impl<'link> Plan<'link> {
 
     /// Returns whether the assembler is told that the slice is a whole program, as with `ptxas -ewp`. The user must ask
     /// for that, and the slice must be *closed*: no call enters or leaves it.
+    ///
+    /// The code of a whole program has the offsets of its variables in constant memory, with no relocation. They are
+    /// wrong once the linker has put another object's variables first.
     pub(super) fn is_whole_program(&self, slice: SliceIndex) -> bool {
-        self.link.options.ptxas == PtxasMode::Whole && self.slices[slice].is_closed
+        if self.link.options.ptxas != PtxasMode::Whole || !self.slices[slice].is_closed {
+            return false;
+        }
+        let constant_memory = self.link.target.family().slicing.scarce_address_space();
+        let is_only_object = self.slices.len() == 1 && self.native_inputs().next().is_none();
+        is_only_object || !self.definitions_in(slice).any(|(_, symbol)| Some(symbol.address_space) == constant_memory)
+    }
+
+    /// Returns the symbols whose bodies or initializers the slice takes, each with its unit.
+    pub(super) fn definitions_in(&self, slice: SliceIndex) -> impl Iterator<Item = (&Unit, &Symbol)> {
+        self.slices[slice].parts.iter().flat_map(|(&unit, selection)| {
+            let unit = &self.program.units[unit];
+            selection.defined.iter().map(move |&index| (unit, &unit.summary.symbols[index as usize]))
+        })
     }
 
     /// Returns how to cut the slice into pieces, or `None` if it must stay one object however large it is.

@@ -6,7 +6,7 @@
 //! already machine code. The target's *family*, such as NVPTX or AMDGPU, provides the backend.
 
 use super::library_need::{self, LibraryState};
-use super::{Plan, TargetLink, diagnostics, supply};
+use super::{Plan, TargetLink, diagnostics, older_code, supply};
 use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
 use crate::job::Settings;
@@ -30,7 +30,13 @@ pub fn plan_target<'link>(session: &Session, link: &'link TargetLink, llvm_optio
     for input in &link.inputs {
         inputs.push(assemble_if_text(session, assembler.as_ref(), input)?);
     }
-    let program = resolve_program(session, link, &inputs)?;
+    let program = match resolve_program(session, link, &inputs) {
+        Err(error) if older_code::is_linked(link, &inputs) => {
+            older_code::leave_out(session, link, &mut inputs, &error);
+            resolve_program(session, link, &inputs)?
+        }
+        resolved => resolved?,
+    };
     let assembler_settings = assembler.as_ref().map(|assembler| &assembler.settings);
     let settings = compiler_settings(link, &program, assembler_settings, llvm_options);
 
@@ -46,13 +52,9 @@ pub fn plan_target<'link>(session: &Session, link: &'link TargetLink, llvm_optio
     Ok(plan)
 }
 
-/// Resolves `inputs`, which are those of `plan` with some edits.
-pub fn resolve_again(session: &Session, plan: &Plan, inputs: &[DeviceInput]) -> Result<Program> {
-    resolve::resolve_without_warnings(session, &plan.link.target, inputs, &plan.link.options.symbols)
-}
-
-/// Replaces `plan` with one for `program`, which was resolved from the edited `inputs`.
-pub fn replan(session: &Session, plan: &mut Plan, inputs: Vec<DeviceInput>, program: Program) -> Result<()> {
+/// Replaces `plan` with one for `inputs`, which are the plan's own with some edits.
+pub fn replan(session: &Session, plan: &mut Plan, inputs: Vec<DeviceInput>) -> Result<()> {
+    let program = resolve::resolve_without_warnings(session, &plan.link.target, &inputs, &plan.link.options.symbols)?;
     let Settings { assembler, llvm_options, .. } = &plan.settings;
     let settings = compiler_settings(plan.link, &program, assembler.as_ref(), llvm_options);
     let mut new_plan = Plan::new(plan.link, program, settings, plan.assembler.take())?;

@@ -12,12 +12,12 @@ use crate::error::{Error, Result};
 use crate::inputs::{DeviceInput, Need};
 use crate::llvm::Machine;
 use crate::model::Model;
-use crate::resolve::{self, Program, Unit};
+use crate::resolve::{self, Program, SymbolId, Unit, UnitIndex};
 use crate::session::Session;
 use crate::supervisor::crash;
-use crate::symbols::Binding;
-use crate::target::MathRules;
-use crate::trace;
+use crate::symbols::{BackendCode, Binding, Libcall};
+use crate::target::{MathLibrary, MathRules};
+use crate::{slice, trace};
 use bytes::Bytes;
 use std::collections::{BTreeSet, HashSet};
 
@@ -29,12 +29,13 @@ pub fn link_library(session: &Session, plan: &mut Plan) -> Result<()> {
     let target = &plan.link.target;
     let rules = target.family().math.expect("only a family with a library can need it");
     let library = DeviceLibrary { catalog: Catalog::new(rules), target, vendor: find_vendor(session, plan, rules)? };
-    let mut supplier =
-        Supplier { session, plan, library: &library, inputs: plan.inputs.clone(), supplied_inputs: HashSet::new() };
-    let program = trace::step("link the device library", || supplier.run())?;
+    let inputs =
+        trace::step("link the device library", || Supplier { session, plan, library: &library }.edit_inputs())?;
 
-    let inputs = supplier.inputs;
-    setup::replan(session, plan, inputs, program)?;
+    setup::replan(session, plan, inputs)?;
+    if library.vendor.is_none() {
+        warn_of_wrong_code(session, plan, rules.library());
+    }
     plan.library = LibraryState::Linked { vendor: library.vendor.map(|vendor| vendor.name) };
     Ok(())
 }
@@ -70,75 +71,83 @@ struct Supplier<'a> {
     session: &'a Session,
     plan: &'a Plan<'a>,
     library: &'a DeviceLibrary<'a>,
-    inputs: Vec<DeviceInput>,
-    /// The positions of the inputs that have what they need.
-    supplied_inputs: HashSet<usize>,
 }
 
 impl Supplier<'_> {
-    /// Edits the inputs, and returns the program that they then give.
-    ///
-    /// An operation that becomes a call to the program's own function may extract an archive member, which has needs of
-    /// its own. So this repeats until no input changes.
-    fn run(&mut self) -> Result<Program> {
-        self.supply_units(&self.plan.program)?;
-        loop {
-            let program = setup::resolve_again(self.session, self.plan, &self.inputs)?;
-            if !self.supply_units(&program)? {
-                return Ok(program);
+    /// Returns the plan's inputs with what they need of the library.
+    fn edit_inputs(&self) -> Result<Vec<DeviceInput>> {
+        let program = self.resolve_with_libcalls()?;
+        let undefined = undefined_functions(self.plan, &program);
+        let mut in_own_libcalls = HashSet::new();
+        for name in libcall_names(&program) {
+            if let Some(definition) = program.prevailing_definition(&name) {
+                in_own_libcalls.extend(slice::reachable_from(&program, definition));
             }
         }
-    }
-
-    /// Gives each unit of `program` that is new what it needs. Returns whether that has changed any input.
-    fn supply_units(&mut self, program: &Program) -> Result<bool> {
-        let undefined = undefined_functions(self.plan, program);
-        let lazily_defined = self.names_in_lazy_inputs()?;
-        let is_defined = |name: &str| program.prevailing_definition(name).is_some() || lazily_defined.contains(name);
 
         let mut requests = Vec::new();
         let mut for_native_code = BTreeSet::new();
-        for unit in &program.units {
-            if !self.supplied_inputs.insert(unit.position) {
-                continue;
-            }
-            let request = self.request_of(unit, &undefined, is_defined);
-            if request.supplied.is_empty() && request.defined_by_program.is_empty() {
-                continue;
-            }
+        for (index, unit) in program.units.iter_enumerated() {
+            let request = self.request_of(&program, index, &undefined, &in_own_libcalls);
             self.explain(unit, &request);
             if unit.native {
                 for_native_code.extend(request.supplied);
-            } else {
+            } else if !request.supplied.is_empty() || !request.defined_by_program.is_empty() {
                 requests.push((unit.position, request));
             }
         }
 
+        let mut inputs = self.plan.inputs.clone();
         let images = self.session.workers.map(&requests, |(position, request)| self.supply(*position, request))?;
         for (&(position, _), image) in requests.iter().zip(images) {
-            self.inputs[position].image = image;
+            inputs[position].image = image;
         }
-        let has_added_input = self.add_input_for_native_code(&for_native_code)?;
-        Ok(has_added_input || !requests.is_empty())
+        inputs.extend(self.input_for_native_code(&for_native_code)?);
+        Ok(inputs)
     }
 
-    fn names_in_lazy_inputs(&self) -> Result<HashSet<String>> {
-        let lazy: Vec<&DeviceInput> = self.inputs.iter().filter(|input| input.need != Need::Always).collect();
-        let names = self.session.workers.map(&lazy, |input| resolve::defined_names(self.session, input))?;
-        Ok(names.into_iter().flatten().collect())
+    /// Resolves the program as if each operation called its libcall. That may extract the program's own definition from
+    /// an archive, whose operations may extract more.
+    fn resolve_with_libcalls(&self) -> Result<Program> {
+        let mut options = self.plan.link.options.symbols.clone();
+        let mut libcalls = libcall_names(&self.plan.program);
+        loop {
+            options.required.extend(libcalls.iter().cloned());
+            let target = self.library.target;
+            let program = resolve::resolve_without_warnings(self.session, target, &self.plan.inputs, &options)?;
+            let found = libcall_names(&program);
+            if found.is_subset(&libcalls) {
+                return Ok(program);
+            }
+            libcalls.extend(found);
+        }
     }
 
-    fn request_of(&self, unit: &Unit, undefined: &BTreeSet<String>, is_defined: impl Fn(&str) -> bool) -> Request {
+    /// Returns what `unit` needs. `in_own_libcalls` is all that the program's own definitions of libcalls reach.
+    fn request_of(
+        &self,
+        program: &Program,
+        unit: UnitIndex,
+        undefined: &BTreeSet<String>,
+        in_own_libcalls: &HashSet<SymbolId>,
+    ) -> Request {
         let mut request = Request::default();
-        for symbol in &unit.summary.symbols {
-            if symbol.binding == Binding::Undefined && undefined.contains(&symbol.name) {
+        for (index, symbol) in program.units[unit].summary.symbols.iter_enumerated() {
+            // As on a host, a weak reference gets the function if any other reference has asked for it.
+            if matches!(symbol.binding, Binding::Undefined | Binding::WeakUndefined) && undefined.contains(&symbol.name)
+            {
                 request.supplied.insert(symbol.name.clone());
             }
-            if generates_code(self.plan) {
-                // The library's function is for the operations that cannot call the program's own.
-                request.supplied.extend(symbol.libcalls.iter().map(|libcall| libcall.name.clone()));
-                let own = symbol.libcalls.iter().filter(|libcall| is_defined(&libcall.name));
-                request.defined_by_program.extend(own.map(|libcall| libcall.name.clone()));
+            if !generates_code(self.plan) {
+                continue;
+            }
+            for Libcall { name, .. } in &symbol.libcalls {
+                if in_own_libcalls.contains(&SymbolId { unit, symbol: index }) {
+                    request.in_own_libcalls.insert(symbol.name.clone());
+                } else if program.prevailing_definition(name).is_some() {
+                    request.defined_by_program.insert(name.clone());
+                }
+                request.supplied.insert(name.clone());
             }
         }
         request.supplied.retain(|name| self.library.has(name));
@@ -170,7 +179,7 @@ impl Supplier<'_> {
 
     /// Returns the bitcode of the input at `position`, with what `request` names.
     fn supply(&self, position: usize, request: &Request) -> Result<Bytes> {
-        let input = &self.inputs[position];
+        let input = &self.plan.inputs[position];
         let bitcode = input.image.to_vec();
         let machine = &self.plan.settings.machine;
         let vendor_digest = self.library.vendor.as_ref().map(|vendor| blake3::hash(&vendor.bitcode));
@@ -185,12 +194,11 @@ impl Supplier<'_> {
         })
     }
 
-    /// Adds a library that defines `names`, which inputs that are already compiled call. Returns whether it has.
-    fn add_input_for_native_code(&mut self, names: &BTreeSet<String>) -> Result<bool> {
+    /// Returns a library that defines `names`, which inputs that are already compiled call.
+    fn input_for_native_code(&self, names: &BTreeSet<String>) -> Result<Option<DeviceInput>> {
         let define = || self.library.define_for_native_code(&Machine::new(&self.plan.settings.machine)?, names);
-        let Some(image) = define().map_err(|cause| Error::compile(BUILT_IN_LIBRARY, cause))? else { return Ok(false) };
-        self.supplied_inputs.insert(self.inputs.len());
-        self.inputs.push(DeviceInput {
+        let image = define().map_err(|cause| Error::compile(BUILT_IN_LIBRARY, cause))?;
+        Ok(image.map(|image| DeviceInput {
             name: BUILT_IN_LIBRARY.to_owned(),
             target: self.library.target.clone(),
             model: Model::None,
@@ -199,7 +207,23 @@ impl Supplier<'_> {
             need: Need::Library,
             reason: String::new(),
             module_id: None,
-        });
-        Ok(true)
+        }))
+    }
+}
+
+fn libcall_names(program: &Program) -> BTreeSet<String> {
+    let symbols = program.units.iter().flat_map(|unit| &unit.summary.symbols);
+    symbols.flat_map(|symbol| &symbol.libcalls).map(|libcall| libcall.name.clone()).collect()
+}
+
+/// Warns if `plan`, which has the library, is still left with an operation that the backend gets wrong.
+fn warn_of_wrong_code(session: &Session, plan: &Plan, library: &MathLibrary) {
+    for (unit, symbol) in plan.slices.indices().flat_map(|slice| plan.definitions_in(slice)) {
+        if let Some(libcall) = symbol.libcalls.iter().find(|libcall| libcall.backend_code == BackendCode::Wrong) {
+            return session.warn(&format!(
+                "{}: LLVM's own code for `{}` on {} is wrong for some arguments, and {} was not found: {}",
+                unit.input.name, libcall.name, plan.link.target, library.name, library.remedy
+            ));
+        }
     }
 }

@@ -39,6 +39,7 @@ impl Fixture {
                 options,
                 inputs: Vec::new(),
                 inputs_for_other_targets: Vec::new(),
+                all_targets: Vec::new(),
                 wanted: Default::default(),
                 host: Default::default(),
             },

@@ -94,6 +94,11 @@ fn advice_on_other_targets(plan: &Plan, definers: &[&DeviceInput]) -> Option<Str
     let targets = definers.iter().filter(|input| input.name == *file).map(|input| input.target.to_string());
     let targets = Vec::from_iter(targets.collect::<BTreeSet<_>>()).join(", ");
     let target = &plan.link.target;
+    if plan.link.inputs.iter().any(|input| input.name == *file) {
+        return Some(format!(
+            "{file} defines it only for {targets}: look for a condition in its source, as on `__CUDA_ARCH__`"
+        ));
+    }
     let option =
         if target.is_gpu() { format!("--offload-arch={target}") } else { format!("-fopenmp-targets={target}") };
     Some(format!("{file} defines it only for {targets}: compile that file with {option} too"))
@@ -116,10 +121,10 @@ fn advice_on_symbol(plan: &Plan, name: &str) -> Option<String> {
                          library that the code was compiled for"
                 )
             }
-            LibraryState::Linked { .. } => {
-                "offlink supplies it only to bitcode that declares it with C's own prototype".to_owned()
+            LibraryState::Linked { .. } if !plan.link.options.may_define_any_symbol_later() => {
+                "offlink supplies it only to code that declares it with C's own prototype, and is compiled with -foffload-lto".to_owned()
             }
-            _ => "offlink supplies it only if the device linker gets no other library that might define it".to_owned(),
+            _ => "offlink supplies it only if the device linker gets no library or script that might define it".to_owned(),
         });
     }
     if name.strip_suffix('l').is_some_and(|stem| catalog.has_built_in(&format!("{stem}f"))) {

@@ -48,6 +48,11 @@ const CAUSES: &[(&str, &str, &str)] = &[
         "an atomic operation on an object that is too large or not aligned",
         "use atomics on aligned objects of up to 8 bytes",
     ),
+    (
+        "__real_*",
+        "`--wrap` of a function that no input defines",
+        "offlink does not supply a wrapped function, so define it",
+    ),
     ("__stack_chk_*", "-fstack-protector", "pass that option as -Xarch_host -fstack-protector"),
     (
         "__asan_* __ubsan_* __tsan_* __msan_* __llvm_profile_* __llvm_gcov_*",

@@ -67,6 +67,9 @@ pub struct Request {
     pub supplied: BTreeSet<String>,
     /// The libcalls that the program defines. The input's operations become calls to those definitions.
     pub defined_by_program: BTreeSet<String>,
+    /// The functions whose operations call the library all the same, because the program's definitions of libcalls
+    /// reach them. A program may well define `exp` by `__builtin_exp`, and that must not call itself.
+    pub in_own_libcalls: BTreeSet<String>,
 }
 
 /// The built-in functions and the vendor's, for one target.
@@ -165,12 +168,13 @@ impl DeviceLibrary<'_> {
         }
 
         let mut callees = HashMap::new();
-        for function in module.symbols().into_iter().filter(|symbol| symbol.is_function()) {
+        for function in module.symbols() {
+            if !function.is_function() || request.in_own_libcalls.contains(&function.name()) {
+                continue;
+            }
             for instruction in function.instructions() {
-                // A program may well define `exp` as `__builtin_exp`, and that must not call itself.
                 if let Some(libcall) = libcalls::libcall_for(self.catalog.rules, module, instruction)
                     && declared.contains(libcall.name.as_str())
-                    && libcall.name != function.name()
                 {
                     callees.insert(instruction.identity(), libcall.name);
                 }

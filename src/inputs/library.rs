@@ -16,7 +16,6 @@ use std::path::{Path, PathBuf};
 #[derive(Default)]
 pub struct LibraryCode {
     pub for_target: Vec<DeviceInput>,
-    /// The code of the members that have none for the target.
     pub for_other_targets: Vec<DeviceInput>,
 }
 
@@ -145,9 +144,7 @@ pub fn read(path: &Path, bytes: Bytes, target: &Target, link_mode: LinkMode) -> 
     }
 
     let mut code = LibraryCode::default();
-    for object in objects.iter().filter(|object| object.images_for(target).next().is_none()) {
-        code.for_other_targets.extend_from_slice(&object.images);
-    }
+    code.for_other_targets.extend(objects.iter().flat_map(|object| object.images_for_others(target)).cloned());
     for image in objects.iter().flat_map(|object| object.images_for(target)) {
         let need = match link_mode {
             LinkMode::AsInput if is_archive => Need::IfReferenced,

@@ -213,10 +213,9 @@ impl Inputs {
         Ok(inputs)
     }
 
-    /// Returns the device code of all objects, linked or not, that have none for `target`.
+    /// Returns the device code of all objects, linked or not, that is not for `target`.
     pub fn inputs_for_other_targets(&self, target: &Target) -> Vec<DeviceInput> {
-        let objects = self.objects.iter().filter(|object| object.images_for(target).next().is_none());
-        objects.flat_map(|object| &object.images).cloned().collect()
+        self.objects.iter().flat_map(|object| object.images_for_others(target)).cloned().collect()
     }
 
     /// Returns `reason` as the end of the sentence "It is linked because ...".

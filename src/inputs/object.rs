@@ -335,6 +335,12 @@ impl Object {
         self.has_entry_section
     }
 
+    /// Returns the images that [`Self::images_for`] does not.
+    pub fn images_for_others(&self, target: &Target) -> impl Iterator<Item = &DeviceInput> {
+        let taken: Vec<&Target> = self.images_for(target).map(|image| &image.target).collect();
+        self.images.iter().filter(move |image| !taken.contains(&&image.target))
+    }
+
     /// Returns the images for `target`, or else those for the nearest older or generic GPU whose code it can run.
     pub fn images_for(&self, target: &Target) -> impl Iterator<Item = &DeviceInput> {
         let nearest = self.images.iter().filter_map(|image| image.fit_for(target)).min();

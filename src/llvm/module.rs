@@ -117,6 +117,10 @@ impl<'ctx> Module<'ctx> {
         self.inner.get_triple().as_str().to_string_lossy().into_owned()
     }
 
+    pub fn set_triple(&mut self, triple: &str) {
+        self.inner.set_triple(&inkwell::targets::TargetTriple::create(&c_string(triple).to_string_lossy()));
+    }
+
     /// Returns the module's `source_filename`.
     pub fn source_name(&self) -> String {
         self.inner.get_source_file_name().to_string_lossy().into_owned()

@@ -131,6 +131,11 @@ impl DeviceOptions {
 
     /// Returns whether only the device linker, or a later link, can tell that a symbol has no definition.
     pub fn defers_undefined(&self) -> bool {
+        self.may_define_any_symbol_later() || !self.symbols.wrapped.is_empty() || !self.symbols.defined.is_empty()
+    }
+
+    /// Returns whether the device linker or a later link may define symbols whose names offlink does not know.
+    pub fn may_define_any_symbol_later(&self) -> bool {
         self.allow_undefined || self.has_opaque_libraries || self.symbols.may_allow_undefined
     }
 }

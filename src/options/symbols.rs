@@ -21,8 +21,8 @@ pub struct SymbolOptions {
     /// Whether the user has the linker remove or hide symbols. If so, the check of the linked image does not require
     /// that every expected kernel and variable is exported.
     pub may_hide_symbols: bool,
-    /// Whether the linker may define symbols that no input defines, or leave them undefined. If so, offlink leaves the
-    /// reporting of undefined symbols to that linker.
+    /// Whether the linker may define symbols that no input and no option names, or leave them undefined. If so, offlink
+    /// leaves the reporting of undefined symbols to that linker.
     pub may_allow_undefined: bool,
 }
 

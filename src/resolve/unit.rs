@@ -65,6 +65,12 @@ impl Unit {
     /// Makes bitcode for an older or a generic GPU name the processor of `target`. A kernel is then compiled for that
     /// processor, and the unit's functions can be inlined into those of other units.
     fn retarget(self, session: &Session, target: &Target) -> Result<Self> {
+        // A summary lists the operations that need the device library only if the module says which backend it is for.
+        if !self.native && self.summary.triple.is_empty() && target.family().math.is_some() {
+            return self.rewrite(session, target, "setting the triple of", |image| {
+                retarget::set_triple(image, &target.triple)
+            });
+        }
         if self.input.distance_from(target) == 0 || self.native {
             return Ok(self);
         }

@@ -31,8 +31,9 @@ pub fn for_all_targets(
     let wanted = HostUses { registered, unused_kernels, ..HostUses::default() };
 
     let mut links = Vec::new();
-    for target in targets::choose(inputs, &args.should_extract) {
-        links.push(for_target(session, args, inputs, target, wanted.clone())?);
+    let all_targets = targets::choose(inputs, &args.should_extract);
+    for target in &all_targets {
+        links.push(for_target(session, args, inputs, target.clone(), &all_targets, wanted.clone())?);
     }
     Ok(links)
 }
@@ -43,6 +44,7 @@ fn for_target(
     args: &CommandLine,
     inputs: &Inputs,
     target: Target,
+    all_targets: &[Target],
     mut wanted: HostUses,
 ) -> Result<TargetLink> {
     let is_relocatable = args.host.relocatable;
@@ -89,6 +91,7 @@ fn for_target(
     Ok(TargetLink {
         target,
         options,
+        all_targets: all_targets.to_vec(),
         inputs: device_inputs,
         inputs_for_other_targets,
         wanted,

@@ -2,12 +2,11 @@
 
 cat >k.ll <<'EOF'
 define ptx_kernel void @k__intern__12(ptr %p) {
-  %x = load double, ptr %p
-  %y = call double @llvm.sin.f64(double %x)
-  store double %y, ptr %p
+  %x = load i32, ptr %p
+  call void @llvm.set.rounding(i32 %x)
   ret void
 }
 EOF
 
 expect_error offlink link k.ll --arch sm_80 -o out
-expect_has 'In function: k__intern__12'
+expect_has 'has no code for the operation `set_rounding` in `k__intern__12`'

@@ -1,5 +1,5 @@
 # The program's own function serves both a call and an intrinsic, from an object or an archive. One that is written with
-# the builtin of its own name does not call itself. A supplied function has one address.
+# the builtin of its own name does not call itself. A supplied function has one address, also for a weak reference.
 # FOR-EACH: PLATFORM hip cuda
 
 cat >main.cpp <<'EOF'
@@ -17,8 +17,9 @@ int main() { printf("%ld %ld %ld %ld\n", launch(call, 1), launch(intrinsic, 1), 
 EOF
 echo 'DEVICE __SIZE_TYPE__ strlen(const char *) { return 40; }' >strlen.cpp
 echo 'DEVICE double tan(double x) { return 40 + x; }' >tan.cpp
-echo 'DEVICE double log2(double x) { return 39.5 + __builtin_log2(x); }' >log2.cpp
-echo 'DEVICE double cbrt(double); __device__ auto *other_files_cbrt() { return cbrt; }' >pointer.cpp
+echo 'static __device__ __attribute__((noinline)) double helper(double x) { return __builtin_log2(x); }
+DEVICE double log2(double x) { return 39.5 + helper(x); }' >log2.cpp
+echo 'DEVICE __attribute__((weak)) double cbrt(double); __device__ auto *other_files_cbrt() { return cbrt; }' >pointer.cpp
 compile_for -fno-builtin -fno-math-errno main.cpp strlen.cpp tan.cpp log2.cpp pointer.cpp
 ar rc libown.a strlen.o tan.o log2.o
 

@@ -15,3 +15,6 @@ expect_output '0 0'
 run link_for main.o -o app
 run run_on ./app
 expect_output '-27 -27'
+
+HIP_DEVICE_LIB_PATH=/nonexistent run link_for main.o -o app
+expect_has "main.o: LLVM's own code for \`powf\` on gfx90a is wrong for some arguments"

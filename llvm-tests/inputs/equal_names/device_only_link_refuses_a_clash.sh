@@ -14,7 +14,7 @@ expect_has 'two different kernels for sm_80' "\`own(long*)\`" 'in y/util.o, from
 # The old HIP driver links the host objects itself, so they cannot be renamed.
 compile_both old_compile -fgpu-rdc -cuid=same
 expect_error old_link -fgpu-rdc main.o x/util.o y/util.o -o out
-expect_has 'duplicate device symbol `__hip_cuid_' -cuid=
+expect_has 'two different kernels for gfx90a' -cuid=
 
 write_source y 1 'run()'
 compile_program

@@ -38,7 +38,7 @@ impl MathRules for Amdgpu {
             "sin" | "cos" | "sincos" if is_exact_call && module.named_metadata(LIBRARY_METADATA).is_empty() => {
                 BackendCode::Approximate
             }
-            "frem" if is_exact_call && llvm::MAJOR < FIRST_WITH_EXACT_FREM => BackendCode::Approximate,
+            "frem" if llvm::MAJOR < FIRST_WITH_EXACT_FREM => BackendCode::Approximate,
             _ => BackendCode::Right,
         }
     }

@@ -52,7 +52,7 @@ impl MathRules for Nvptx {
                 BackendCode::since(FIRST_WITH_WIDE_CONVERSIONS)
             }
             // The backend computes x - trunc(x / y) * y, which is exact only for a small quotient.
-            "frem" if !operation.instruction.allows_approximation() => BackendCode::Approximate,
+            "frem" => BackendCode::Approximate,
             _ => BackendCode::Right,
         }
     }
