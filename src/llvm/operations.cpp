@@ -184,8 +184,8 @@ void OfflinkReplaceOperation(LLVMValueRef instruction, LLVMValueRef callee) {
   auto *structure = dyn_cast<StructType>(operation.getType());
 
   SmallVector<Value *> results;
-  for (Type *type : structure ? structure->elements() : ArrayRef<Type *>{operation.getType()})
-    results.push_back(PoisonValue::get(type));
+  for (unsigned index = 0; index < (structure ? structure->getNumElements() : 1); index++)
+    results.push_back(PoisonValue::get(structure ? structure->getElementType(index) : operation.getType()));
 
   for (unsigned lane = 0; lane < (vector ? vector->getNumElements() : 1); lane++) {
     SmallVector<Value *> scalars;
