@@ -14,7 +14,7 @@ using namespace llvm::PatternMatch;
 struct RawOperation {
   Text name;
   unsigned floatBits = 0;
-  bool isExpandedInline = false, hasPositiveBase = false;
+  bool isVector = false, isExpandedInline = false, hasPositiveBase = false;
 };
 
 namespace {
@@ -170,6 +170,7 @@ bool OfflinkDescribeOperation(LLVMValueRef instruction, RawOperation *out) {
     out->name = StringRef(operation.getOpcodeName());
   }
   out->floatBits = floatType->getScalarSizeInBits();
+  out->isVector = floatType->isVectorTy();
   return true;
 }
 

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 struct RawOperation<'a> {
     name: Text<'a>,
     float_bits: u32,
+    is_vector: bool,
     is_expanded_inline: bool,
     has_positive_base: bool,
 }
@@ -29,6 +30,7 @@ pub struct Operation<'m> {
     pub name: &'static str,
     /// The size of the floating-point type, or of its elements.
     pub float_bits: u32,
+    pub is_vector: bool,
     /// The operation is a power with such a constant exponent that LLVM expands it for any target.
     pub is_expanded_inline: bool,
     /// The first operand is a constant that is not negative.
@@ -43,9 +45,9 @@ impl<'m> Value<'m> {
         if !self.is_instruction() || !unsafe { OfflinkDescribeOperation(self.raw(), &mut raw) } {
             return None;
         }
-        let RawOperation { name, float_bits, is_expanded_inline, has_positive_base } = raw;
+        let RawOperation { name, float_bits, is_vector, is_expanded_inline, has_positive_base } = raw;
         let name = str::from_utf8(name.bytes()).ok()?;
-        Some(Operation { instruction: self, name, float_bits, is_expanded_inline, has_positive_base })
+        Some(Operation { instruction: self, name, float_bits, is_vector, is_expanded_inline, has_positive_base })
     }
 
     /// Returns whether this instruction has the fast-math flag `afn`.

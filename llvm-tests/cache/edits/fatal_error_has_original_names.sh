@@ -9,4 +9,4 @@ define ptx_kernel void @k__intern__12(ptr %p) {
 EOF
 
 expect_error offlink link k.ll --arch sm_80 -o out
-expect_has 'has no code for the operation `set_rounding` in `k__intern__12`'
+expect_has "has no code for the operation \`set_rounding\` in \`k__intern__12\`"

@@ -21,5 +21,5 @@ HIP_DEVICE_LIB_PATH=$found link_log
 
 export HIP_DEVICE_LIB_PATH=$PWD/empty
 expect_error offlink link log.o --arch gfx90a -o out
-expect_has 'undefined device symbol `log` for gfx90a' 'referenced by log.o, in `k`' 'ocml.bc, which was not found: install rocm-device-libs'
+expect_has "undefined device symbol \`log\` for gfx90a" "referenced by log.o, in \`k\`" 'ocml.bc, which was not found: install rocm-device-libs'
 run offlink link text.o --arch gfx90a -o out

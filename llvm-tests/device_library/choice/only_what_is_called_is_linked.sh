@@ -24,8 +24,8 @@ expect_has __offlink_log
 expect_lacks strlen exp sin
 
 run offlink link called.o plain.o functions.o --arch "$ARCH" -v -o cold
-expect_has 'cache miss: kernel `called`'
-expect_lacks 'cache miss: kernel `plain`'
+expect_has "cache miss: kernel \`called\`"
+expect_lacks "cache miss: kernel \`plain\`"
 run offlink link called.o plain.o functions.o --arch "$ARCH" --stats -o cached
 expect_equal "$(cache_misses)" 0
 offlink link called.o plain.o functions.o --arch "$ARCH" --cache off --jobs 1 -o uncached

@@ -2,7 +2,11 @@
 # REQUIRES: llvm22
 
 export PLATFORM=hip
-echo 'extern "C" int printf(const char *, ...); KERNEL k(long *p) { *p += 1; } int main() { printf("%ld\n", launch(k, 41)); }' >main.cpp
+cat >main.cpp <<'EOF'
+extern "C" int printf(const char *, ...);
+KERNEL k(long *p) { *p += 1; }
+int main() { printf("%ld\n", launch(k, 41)); }
+EOF
 compile_for main.cpp
 link_for main.o -Wl,--emit-fatbin-only -o image
 truncate -s 2100M image

@@ -29,6 +29,6 @@ compile_for "$LEVEL" part?.cpp main.cpp
 
 run link_for "$LEVEL" ./*.o -Wl,--wrapper-verbose -o app
 expect_count 3 'leaves constant memory, which is full'
-expect_lacks '`settings` of'
+expect_lacks "\`settings\` of"
 run run_on ./app
 expect_output '10401 80904 271609 77'

@@ -12,5 +12,5 @@ expect_lacks "''"
 printf '%s\n' 'target triple = "nvptx64-nvidia-cuda"' \
   'define ptx_kernel void @k(ptr %p, i32 %x) { %r = call i32 @llvm.nvvm.redux.sync.add(i32 %x, i32 -1)  store i32 %r, ptr %p  ret void }' >redux.ll
 expect_error offlink link redux.ll --arch sm_75 -o out
-expect_has 'kernel `k` of redux.ll' 'has no code for the operation `llvm.nvvm.redux.sync.add`'
+expect_has "kernel \`k\` of redux.ll" "has no code for the operation \`llvm.nvvm.redux.sync.add\`"
 expect_lacks 'Cannot select'

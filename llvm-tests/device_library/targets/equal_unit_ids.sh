@@ -3,7 +3,10 @@
 export PLATFORM=hip
 echo 'KERNEL first(long *p) { *p = 1; } long one() { return launch(first); }' >first.cpp
 echo 'KERNEL second(long *p) { *p = 2; } long two() { return launch(second); }' >second.cpp
-echo 'extern "C" int printf(const char *, ...); long one(), two(); int main() { printf("%ld %ld\n", one(), two()); }' >main.cpp
+cat >main.cpp <<'EOF'
+extern "C" int printf(const char *, ...); long one(), two();
+int main() { printf("%ld %ld\n", one(), two()); }
+EOF
 compile_for -cuid=same first.cpp
 compile_for -cuid=same second.cpp
 compile_for main.cpp

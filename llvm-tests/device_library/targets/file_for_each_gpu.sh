@@ -17,7 +17,7 @@ expect_output ''
 expect_equal "$(kernels_of app)" $'sm_80: common portable\nsm_75: common portable'
 
 run gpulink -shared main.o calling.o -o app
-expect_has 'calling.o: the image for sm_80 lacks `calling`'
+expect_has "calling.o: the image for sm_80 lacks \`calling\`"
 expect_equal "$(kernels_of app)" $'sm_80: common\nsm_75: calling common'
 
 run gpulink -shared main.o older.o newer.o -o app

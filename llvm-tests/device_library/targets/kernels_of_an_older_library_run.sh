@@ -3,8 +3,11 @@
 export PLATFORM=cuda
 echo '__device__ long twice(long x) { return 2 * x; }
 KERNEL theirs(long *p) { *p = twice(*p); } long run_theirs() { return launch(theirs, 4); }' >library.cpp
-echo 'extern "C" int printf(const char *, ...); long run_theirs(); __device__ long twice(long);
-KERNEL ours(long *p) { *p = twice(*p); } int main() { printf("%ld %ld\n", launch(ours, 21), run_theirs()); }' >main.cpp
+cat >main.cpp <<'EOF'
+extern "C" int printf(const char *, ...); long run_theirs(); __device__ long twice(long);
+KERNEL ours(long *p) { *p = twice(*p); }
+int main() { printf("%ld %ld\n", launch(ours, 21), run_theirs()); }
+EOF
 
 compile_for main.cpp
 compile_for --no-offload-arch=sm_80 --offload-arch=sm_75 library.cpp

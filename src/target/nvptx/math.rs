@@ -10,6 +10,7 @@ use std::path::PathBuf;
 /// The first releases of LLVM whose backend has code for these operations.
 const FIRST_WITH_EXP2: u32 = 20;
 const FIRST_WITH_CANONICALIZE: u32 = 21;
+const FIRST_WITH_VECTOR_CANONICALIZE: u32 = 22;
 const FIRST_WITH_MINIMUMNUM: u32 = 21;
 const FIRST_WITH_APPROXIMATE_TANH: u32 = 22;
 const FIRST_WITH_LROUND: u32 = 23;
@@ -46,6 +47,7 @@ impl MathRules for Nvptx {
             | "sincospi" | "exp" | "exp2" | "exp10" | "log" | "log2" | "log10" | "pow" | "powi" | "lround"
             | "llround" | "lrint" | "llrint" => BackendCode::Missing,
             "modf" => BackendCode::since(FIRST_WITH_MODF),
+            "canonicalize" if operation.is_vector => BackendCode::since(FIRST_WITH_VECTOR_CANONICALIZE),
             "canonicalize" => BackendCode::since(FIRST_WITH_CANONICALIZE),
             "minimumnum" | "maximumnum" => BackendCode::since(FIRST_WITH_MINIMUMNUM),
             "fptosi" | "fptoui" | "sitofp" | "uitofp" | "fptosi.sat" | "fptoui.sat" => {
