@@ -268,8 +268,9 @@ fn execute(command: &Command, argv: &[OsString]) -> Result<()> {
 /// Acts as `clang-linker-wrapper`: links, or answers `--help` or `--version`.
 fn run_wrapper(arguments: &[OsString]) -> Result<()> {
     let mut args = wrapper_args::parse(&[&wrapper_args::args_from_environment()?, arguments].concat())?;
-    wrapper_args::add_record_options_from_driver(&mut args, &driver_arguments());
-    crate::args::add_rocm_paths_from_driver(&mut args.session, &driver_arguments());
+    let driver_arguments = driver_arguments();
+    wrapper_args::add_record_options_from_driver(&mut args, &driver_arguments);
+    crate::args::add_rocm_paths_from_driver(&mut args.session, &driver_arguments);
 
     let SessionOptions { llvm_options, pass_plugins, .. } = args.session_options()?;
     if llvm::asks_for_help(&llvm_options) {

@@ -64,8 +64,9 @@ impl StandIn {
         let Some(mut link) = direct::parse(self.linker, self.triple, arguments, wrapper::args_from_environment)? else {
             return Err(Error::Usage(format!("this call of {} is not a device link", self.name())));
         };
-        direct::add_verbosity_from_driver(&mut link.args, &driver_arguments());
-        crate::args::add_rocm_paths_from_driver(&mut link.args.session, &driver_arguments());
+        let driver_arguments = driver_arguments();
+        direct::add_verbosity_from_driver(&mut link.args, &driver_arguments);
+        crate::args::add_rocm_paths_from_driver(&mut link.args.session, &driver_arguments);
         LinkCall::direct(self, arguments).check_inputs_before_warning(&link.args)?;
         crate::direct::run(&link, self.name())?;
         run::log_event(LinkEvent::Linked);

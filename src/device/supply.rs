@@ -98,7 +98,11 @@ impl Supplier<'_> {
         }
 
         let mut inputs = self.plan.inputs.clone();
-        let images = self.session.workers.map(&requests, |(position, request)| self.supply(*position, request))?;
+        let vendor_digest = self.library.vendor.as_ref().map(|vendor| blake3::hash(&vendor.bitcode));
+        let images = self
+            .session
+            .workers
+            .map(&requests, |(position, request)| self.supply(*position, request, vendor_digest))?;
         for (&(position, _), image) in requests.iter().zip(images) {
             inputs[position].image = image;
         }
@@ -178,11 +182,10 @@ impl Supplier<'_> {
     }
 
     /// Returns the bitcode of the input at `position`, with what `request` names.
-    fn supply(&self, position: usize, request: &Request) -> Result<Bytes> {
+    fn supply(&self, position: usize, request: &Request, vendor_digest: Option<blake3::Hash>) -> Result<Bytes> {
         let input = &self.plan.inputs[position];
         let bitcode = input.image.to_vec();
         let machine = &self.plan.settings.machine;
-        let vendor_digest = self.library.vendor.as_ref().map(|vendor| blake3::hash(&vendor.bitcode));
         let options = &self.plan.settings.llvm_options;
         let key = cache::key(&("device library", blake3::hash(&bitcode), request, vendor_digest, machine, options));
 
