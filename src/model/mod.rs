@@ -44,7 +44,7 @@ pub use host::{Host, HostEntry};
 pub use ir::{Blob, RegistrationModule};
 pub use names::{
     UnstablePart, enclosing_function, is_kernel_name, kernel_described_by, kernel_environment_name,
-    kernel_of_companion, readable, source_line_in_name, stable_name, unnumbered_helper_name, unstable_parts,
+    kernel_of_companion, label, readable, source_line_in_name, stable_name, unnumbered_helper_name, unstable_parts,
 };
 pub use package::Package;
 pub use passes::{

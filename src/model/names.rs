@@ -33,6 +33,11 @@ pub fn readable(symbol: &str) -> String {
     }
 }
 
+/// Returns the short name by which the author of the kernel or function `symbol` would know it.
+pub fn label(symbol: &str) -> String {
+    names::elide_long_parameters(&readable(symbol))
+}
+
 /// Returns `symbol` without the inode, line or hash that changes when its file is edited, copied or built elsewhere.
 pub fn stable_name(symbol: &str) -> String {
     match RegionName::parse(symbol) {

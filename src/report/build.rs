@@ -95,6 +95,8 @@ fn finish_report(target: &Target, mut kernels: Vec<Kernel>) -> TargetReport {
     declarations::name_arrays(&mut kernels);
     kernels.sort_by(|a, b| (&a.location, &a.name).cmp(&(&b.location, &b.name)));
 
+    super::labels::assign(&mut kernels);
+
     let findings = findings::find(target, &kernels);
     TargetReport { triple: target.triple.clone(), arch: target.arch.clone(), kernels, findings }
 }

@@ -10,6 +10,13 @@ use std::collections::BTreeMap;
 /// A name of up to this many bytes is its own label.
 const MAX_UNSHORTENED_LENGTH: usize = 48;
 
+pub fn assign(kernels: &mut [super::model::Kernel]) {
+    let labels = make_labels(&kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>());
+    for (kernel, label) in kernels.iter_mut().zip(labels) {
+        kernel.label = label;
+    }
+}
+
 /// Returns a label for each of `names`.
 pub fn make_labels(names: &[&str]) -> Vec<String> {
     let words: Vec<Vec<&str>> = names.iter().map(|name| split_into_words(name)).collect();

@@ -18,6 +18,7 @@ mod model;
 mod sources;
 mod text;
 mod unknowns;
+mod weight;
 
 pub use file_name::remove_earlier_reports;
 pub use model::Report;

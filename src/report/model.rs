@@ -44,11 +44,18 @@ pub struct Kernel {
     pub symbol: String,
     /// The demangled name.
     pub name: String,
+    /// The short name that people see. Kernels of different names have different labels. A report from a release that
+    /// saved no labels is given them when it is read.
+    #[serde(default)]
+    pub label: String,
+    /// Where the kernel's code was written: the lambda or functor that it runs, or else the kernel itself.
     #[serde(flatten)]
     pub location: SourceLocation,
     #[serde(flatten)]
     pub resources: KernelResources,
     pub occupancy: Option<Occupancy>,
+    /// The sum of the [weights](Function::weight) of its functions.
+    pub weight: Option<u64>,
     /// The code size of the kernel and of all the functions that it reaches.
     pub total_code_bytes: Option<u32>,
     /// The spills of the kernel and of all the functions that it reaches.
@@ -97,6 +104,8 @@ pub struct Function {
     pub location: SourceLocation,
     #[serde(flatten)]
     pub resources: FunctionResources,
+    /// An estimate of the bytes of code that one thread of the kernel runs in this function. See [`super::weight`].
+    pub weight: Option<u64>,
     /// The arrays in the function's stack frame.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arrays: Vec<Variable>,
@@ -202,6 +211,7 @@ impl FindingKind {
 }
 
 /// A likely cause of slowness in one or more kernels, with text on what it costs, where it comes from and what to try.
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
@@ -211,6 +221,15 @@ pub struct Finding {
     /// itself, or in a function that was inlined.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chain: Vec<String>,
+    /// The place in the source that `origin` names.
+    #[serde(flatten)]
+    pub location: SourceLocation,
+    /// The likely cost, by which findings are ranked: the share of its time that the first kernel is taken to lose,
+    /// times the kernel's weight.
+    pub score: Option<u64>,
+    /// Whether the loss is small or the kernels are trivial. Such findings come last, and summaries only count them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub minor: bool,
     pub cost: String,
     pub origin: String,
     pub advice: String,
@@ -255,9 +274,17 @@ impl Report {
         }
         let text = str::from_utf8(without_byte_order_mark(bytes))?;
         match serde_json::from_str::<Versioned>(text)?.version {
-            VERSION => Ok(serde_json::from_str(text)?),
-            other => Err(UnreadableReport::Version(other)),
+            VERSION => {}
+            other => return Err(UnreadableReport::Version(other)),
         }
+
+        let mut report: Self = serde_json::from_str(text)?;
+        for target in &mut report.targets {
+            if target.kernels.iter().any(|kernel| kernel.label.is_empty()) {
+                super::labels::assign(&mut target.kernels);
+            }
+        }
+        Ok(report)
     }
 
     pub fn to_json(&self) -> String {
@@ -277,16 +304,62 @@ impl TargetReport {
 }
 
 impl Kernel {
-    /// Returns the spills of the kernel and its callees together. If the spills of some callee are not known, returns
-    /// those of the kernel alone.
-    pub fn all_spill_bytes(&self) -> Option<u32> {
-        self.total_spill_bytes.or(self.resources.spill_bytes)
+    /// Returns the bytes that the kernel and its callees spill together.
+    pub fn spills(&self) -> Figure {
+        if let Some(total) = self.total_spill_bytes {
+            return Figure::Exact(total);
+        }
+        let of_callees = self.callees().iter().filter_map(|callee| callee.resources.spill_bytes);
+        let known = of_callees.fold(self.resources.spill_bytes.unwrap_or(0), u32::saturating_add);
+        // The first release saved no `functions` and no totals, but its `calls` can show that there is no callee.
+        if self.resources.spill_bytes.is_some() && self.calls.as_ref().is_some_and(Vec::is_empty) {
+            return Figure::Exact(known);
+        }
+        Figure::AtLeast(known)
+    }
+
+    /// Returns the size of one thread's stack.
+    pub fn stack(&self) -> Figure {
+        match self.resources.stack_bytes {
+            Some(bytes) if self.resources.stack_unbounded != Some(true) => Figure::Exact(bytes),
+            bytes => Figure::AtLeast(bytes.unwrap_or(0)),
+        }
     }
 
     /// Returns the functions that the kernel reaches, at any depth.
     pub fn callees(&self) -> &[Function] {
         // The first function is the kernel itself.
         self.functions.get(1..).unwrap_or_default()
+    }
+}
+
+/// A number of which a report may know only a part. It is shown as `12`, as `12+?`, or as `?` if no part is known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Figure {
+    Exact(u32),
+    AtLeast(u32),
+}
+
+impl Figure {
+    pub fn known_part(self) -> u32 {
+        let (Self::Exact(value) | Self::AtLeast(value)) = self;
+        value
+    }
+}
+
+impl From<Option<u32>> for Figure {
+    fn from(value: Option<u32>) -> Self {
+        value.map_or(Self::AtLeast(0), Self::Exact)
+    }
+}
+
+impl std::fmt::Display for Figure {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Exact(value) => write!(formatter, "{value}"),
+            Self::AtLeast(0) => write!(formatter, "?"),
+            Self::AtLeast(value) => write!(formatter, "{value}+?"),
+        }
     }
 }
 

@@ -188,7 +188,7 @@ fn kernels_by_resource_usage(report: &Report) -> Vec<(&TargetReport, &Kernel)> {
         }
     }
     kernels.sort_by_key(|(_, kernel)| {
-        Reverse((kernel.all_spill_bytes().unwrap_or(0), kernel.resources.registers, kernel.resources.code_bytes))
+        Reverse((kernel.spills().known_part(), kernel.resources.registers, kernel.resources.code_bytes))
     });
     kernels
 }
@@ -233,7 +233,7 @@ fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
         // A generic target names no processor, so its `arch` would say nothing.
         if target.target().is_generic() { "cpu" } else { &target.arch },
         &number_or_dash(resources.registers),
-        &number_or_dash(kernel.all_spill_bytes()),
+        &kernel.spills().to_string(),
         &stack,
         &number_or_dash(resources.shared_bytes),
         &number_or_dash(kernel.total_code_bytes.or(resources.code_bytes)),

@@ -15,7 +15,7 @@ pub use html::page;
 pub use render::{markdown, text};
 pub use threshold::Threshold;
 
-use super::model::{FindingKind, Kernel, Remark, Report};
+use super::model::{Finding, FindingKind, Kernel, Remark, Report};
 use crate::formats::resources::ExecutionMode;
 use crate::model::stable_name;
 use crate::remark::RemarkKind;
@@ -70,7 +70,7 @@ struct KernelChange<'r> {
     callees: Vec<CalleeChange>,
     /// OpenMP's execution mode, if it has changed.
     mode: Option<OldAndNew<ExecutionMode>>,
-    findings: AddedAndRemoved<FindingKind>,
+    findings: AddedAndRemoved<&'r Finding>,
     remarks: AddedAndRemoved<&'r Remark>,
 }
 
@@ -87,12 +87,12 @@ pub struct Diff<'r> {
 #[derive(Default)]
 struct TargetContents<'r> {
     kernels: Vec<&'r Kernel>,
-    /// The kind of each finding that a kernel has, by the kernel's symbol.
-    findings_by_kernel: HashMap<&'r str, Vec<FindingKind>>,
+    /// The findings that each kernel has, by the kernel's symbol.
+    findings_by_kernel: HashMap<&'r str, Vec<&'r Finding>>,
 }
 
-impl TargetContents<'_> {
-    fn findings(&self, kernel: &Kernel) -> &[FindingKind] {
+impl<'r> TargetContents<'r> {
+    fn findings(&self, kernel: &Kernel) -> &[&'r Finding] {
         self.findings_by_kernel.get(kernel.symbol.as_str()).map(Vec::as_slice).unwrap_or_default()
     }
 }
@@ -105,7 +105,7 @@ fn contents_by_target(report: &Report) -> BTreeMap<String, TargetContents<'_>> {
         contents.kernels.extend(&target.kernels);
         for finding in &target.findings {
             for symbol in &finding.kernels {
-                contents.findings_by_kernel.entry(symbol).or_default().push(finding.kind);
+                contents.findings_by_kernel.entry(symbol).or_default().push(finding);
             }
         }
     }
@@ -143,7 +143,7 @@ impl<'r> Diff<'r> {
                 (Some(old), None) => self.changes.push(KernelChange::new(target, old, builds, Verdict::Removed)),
                 (None, Some(new)) => {
                     let mut change = KernelChange::new(target, new, builds, Verdict::Added);
-                    change.findings.added = distinct_kinds(contents.new.findings(new));
+                    change.findings.added = contents.new.findings(new).to_vec();
                     self.changes.push(change);
                 }
                 (None, None) => unreachable!("a pair has at least one kernel"),
@@ -152,7 +152,13 @@ impl<'r> Diff<'r> {
     }
 
     /// Adds the change to a kernel that both reports have, or counts the kernel as unchanged.
-    fn compare_kernel(&mut self, target: &str, old: &'r Kernel, new: &'r Kernel, contents: &OldAndNew<TargetContents>) {
+    fn compare_kernel(
+        &mut self,
+        target: &str,
+        old: &'r Kernel,
+        new: &'r Kernel,
+        contents: &OldAndNew<TargetContents<'r>>,
+    ) {
         let mut change = KernelChange::new(target, new, OldAndNew { old: Some(old), new: Some(new) }, Verdict::Changed);
 
         let compared_metrics = self.compared_metrics.get_or_insert_default();
@@ -176,8 +182,8 @@ impl<'r> Diff<'r> {
             let old_findings = comparable_findings(old, contents.old.findings(old), new);
             let new_findings = comparable_findings(new, contents.new.findings(new), old);
             change.findings = AddedAndRemoved {
-                added: more_frequent_kinds(&new_findings, &old_findings),
-                removed: more_frequent_kinds(&old_findings, &new_findings),
+                added: surplus_findings(&new_findings, &old_findings),
+                removed: surplus_findings(&old_findings, &new_findings),
             };
             change.remarks = AddedAndRemoved { added: remarks_only_in(new, old), removed: remarks_only_in(old, new) };
             change.callees = callees::compare_callees(old, new);
@@ -212,7 +218,7 @@ impl<'r> KernelChange<'r> {
     /// kernel worse, unless the finding is an occupancy step. Second, if only the code size changed and a finding went
     /// away, the kernel is better even if its code grew.
     fn decide_verdict(&self) -> Option<Verdict> {
-        if self.findings.added.iter().any(|&kind| kind != FindingKind::OccupancyStep) {
+        if self.findings.added.iter().any(|finding| finding.kind != FindingKind::OccupancyStep) {
             return Some(Verdict::Worse);
         }
 
@@ -237,33 +243,41 @@ impl<'r> KernelChange<'r> {
 /// A report from a release of offlink that did not follow calls has no `functions`. If either build is from such a
 /// report, the findings that the release did not look for are left out, so that they show as neither new nor gone. Each
 /// remaining kind is then returned only once.
-fn comparable_findings(kernel: &Kernel, findings: &[FindingKind], other: &Kernel) -> Vec<FindingKind> {
+fn comparable_findings<'r>(kernel: &Kernel, findings: &[&'r Finding], other: &Kernel) -> Vec<&'r Finding> {
+    let mut findings = findings.to_vec();
+    findings.sort_by_key(|finding| finding.kind);
     if !kernel.functions.is_empty() && !other.functions.is_empty() {
-        return findings.to_vec();
+        return findings;
     }
 
-    let mut kinds = distinct_kinds(findings);
-    kinds.retain(|kind| match kind {
+    findings.dedup_by_key(|finding| finding.kind);
+    findings.retain(|finding| match finding.kind {
         // If the kernel itself spills nothing, the finding is about a callee.
         FindingKind::Spills => kernel.resources.spill_bytes != Some(0),
         FindingKind::StackArray | FindingKind::StackUse | FindingKind::SharedMemory => false,
         _ => true,
     });
-    kinds
+    findings
 }
 
-/// Returns `kinds` sorted and without repeats.
-fn distinct_kinds(kinds: &[FindingKind]) -> Vec<FindingKind> {
-    let mut kinds = kinds.to_vec();
-    kinds.sort();
-    kinds.dedup();
-    kinds
-}
+/// Returns as many `findings` of each kind as `baseline` has fewer of that kind. Lines move and numbers change, so only
+/// the count says whether a finding is new. Those about a function that no finding of `baseline` is about are chosen
+/// first. `findings` must be sorted by kind.
+fn surplus_findings<'r>(findings: &[&'r Finding], baseline: &[&Finding]) -> Vec<&'r Finding> {
+    let callee = |finding: &Finding| finding.chain.last().map(|symbol| stable_name(symbol));
 
-/// Returns the kinds that occur more often in `kinds` than in `baseline`.
-fn more_frequent_kinds(kinds: &[FindingKind], baseline: &[FindingKind]) -> Vec<FindingKind> {
-    let count = |list: &[FindingKind], kind| list.iter().filter(|&&other| other == kind).count();
-    distinct_kinds(kinds).into_iter().filter(|&kind| count(kinds, kind) > count(baseline, kind)).collect()
+    let mut surplus = Vec::new();
+    for of_kind in findings.chunk_by(|a, b| a.kind == b.kind) {
+        let earlier: Vec<&Finding> = baseline.iter().copied().filter(|other| other.kind == of_kind[0].kind).collect();
+        let mut candidates = of_kind.to_vec();
+        candidates.sort_by_key(|finding| {
+            let has_same_origin = earlier.iter().any(|other| other.origin == finding.origin);
+            (has_same_origin, earlier.iter().any(|other| callee(other) == callee(finding)))
+        });
+        candidates.truncate(of_kind.len().saturating_sub(earlier.len()));
+        surplus.extend(candidates);
+    }
+    surplus
 }
 
 /// What identifies a remark across builds. The source line and the message are left out, since lines move and the

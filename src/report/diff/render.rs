@@ -4,7 +4,7 @@
 
 use super::{CalleeChange, Delta, Diff, KernelChange, Metric, Verdict};
 use crate::names::printable;
-use crate::report::model::{FindingKind, Remark};
+use crate::report::model::{Finding, Remark};
 
 /// The most callees that are named for one kernel.
 const MAX_CALLEES: usize = 5;
@@ -96,9 +96,9 @@ fn describe_callee(callee: &CalleeChange) -> String {
 }
 
 /// Adds a line that starts with `prefix` for each of `findings` and `remarks`.
-fn push_findings_and_remarks(lines: &mut Vec<String>, prefix: &str, findings: &[FindingKind], remarks: &[&Remark]) {
-    for kind in findings {
-        lines.push(format!("{prefix} finding: {}", kind.title()));
+fn push_findings_and_remarks(lines: &mut Vec<String>, prefix: &str, findings: &[&Finding], remarks: &[&Remark]) {
+    for finding in findings {
+        lines.push(format!("{prefix} finding: {}", finding.kind.title()));
     }
     for remark in remarks {
         lines.push(format!("{prefix} remark: {}: {}", remark.location_or_function(), remark.message));

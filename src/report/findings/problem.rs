@@ -22,6 +22,7 @@ pub struct Problem {
     cause: String,
     /// The symbol of the function that has the problem, if that is known.
     function: Option<String>,
+    location: SourceLocation,
     cost: String,
     origin: String,
     advice: String,
@@ -37,7 +38,16 @@ impl Problem {
         origin: String,
         advice: impl Into<String>,
     ) -> Self {
-        Self { kind, severity, cause: origin.clone(), function: None, cost: cost.into(), origin, advice: advice.into() }
+        Self {
+            kind,
+            severity,
+            cause: origin.clone(),
+            function: None,
+            location: SourceLocation::default(),
+            cost: cost.into(),
+            origin,
+            advice: advice.into(),
+        }
     }
 
     /// Attributes the problem to `location` in the function `symbol`. The problem then merges by source location, which
@@ -54,7 +64,7 @@ impl Problem {
             // The symbol holds an inode or a hash, which may differ between the copies of the function.
             readable(symbol)
         };
-        Self { cause, function: Some(symbol.to_owned()), ..self }
+        Self { cause, function: Some(symbol.to_owned()), location: location.clone(), ..self }
     }
 
     /// Attributes the problem to `callee` as a whole. With no line to go by, two files' static functions of one name
@@ -121,8 +131,18 @@ fn merge_one_cause(mut cases: Vec<KernelProblem>) -> RatedFinding {
 
     let costs_differ = cases.iter().any(|case| case.problem.cost != cases[0].problem.cost);
     let KernelProblem { kernel, problem } = cases.swap_remove(0);
-    let Problem { kind, severity, function, cost, origin, advice, cause: _ } = problem;
-    let mut finding = Finding { kind, kernels, chain: Vec::new(), cost, origin, advice };
+    let Problem { kind, severity, function, location, cost, origin, advice, cause: _ } = problem;
+    let mut finding = Finding {
+        kind,
+        kernels,
+        chain: Vec::new(),
+        location,
+        score: Some(severity.into()),
+        minor: false,
+        cost,
+        origin,
+        advice,
+    };
     if costs_differ {
         finding.cost += " (at worst)";
     }
