@@ -6,12 +6,12 @@
 //! A *slice* is a group of kernels that the link compiled as one module. A *finding* is a likely cause of a slow
 //! kernel.
 
-use super::listings::Listings;
-use super::model::{Function, Kernel, Report, TargetReport};
-use super::{labels, sources, unknowns};
+use super::listings::{self, Listings};
+use super::model::{Call, Figure, Finding, Function, Kernel, Remark, Report, SourceLocation, TargetReport};
+use super::{sources, unknowns, weight};
 use crate::error::Result;
 use crate::formats::resources::KernelResources;
-use crate::model::readable;
+use crate::model;
 use crate::names;
 use crate::target::occupancy;
 use crate::threads::Workers;
@@ -28,9 +28,16 @@ const MAX_PLOTTED_REGISTERS: u32 = 256;
 const SCRIPTS: &[&str] = &[
     include_str!("viewer/common.js"),
     include_str!("viewer/data.js"),
+    include_str!("viewer/columns.js"),
+    include_str!("viewer/points.js"),
     include_str!("viewer/view.js"),
+    include_str!("viewer/tab_stop.js"),
     include_str!("viewer/table.js"),
-    include_str!("viewer/overview.js"),
+    include_str!("viewer/findings.js"),
+    include_str!("viewer/plot.js"),
+    include_str!("viewer/remarks.js"),
+    include_str!("viewer/source.js"),
+    include_str!("viewer/call_tree.js"),
     include_str!("viewer/detail.js"),
     include_str!("viewer/report.js"),
 ];
@@ -38,19 +45,17 @@ const SCRIPTS: &[&str] = &[
 /// Returns the page for `report`. `listings[i]` is the generated code of `report.targets[i]`. `listings` is empty if no
 /// code is available, as for a saved report.
 pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result<String> {
-    let names: Vec<&str> = report.kernels().map(|kernel| kernel.name.as_str()).collect();
-    let mut labels = labels::make_labels(&names).into_iter();
-
     let mut targets = Vec::new();
     for (index, target) in report.targets.iter().enumerate() {
         let listings = listings.get(index).map(Vec::as_slice).unwrap_or_default();
-        let rows: Vec<Value> =
-            target.kernels.iter().zip(&mut labels).map(|(kernel, label)| table_row(kernel, &label)).collect();
+        let is_gpu = target.target().is_gpu();
+        let rows: Vec<Value> = target.kernels.iter().map(|kernel| table_row(kernel, is_gpu)).collect();
         let chunks: Vec<&[Kernel]> = target.kernels.chunks(KERNELS_PER_CHUNK).collect();
         targets.push(json!({
             "name": target.target().to_string(),
+            "isGpu": is_gpu,
             "kernels": rows,
-            "findings": findings_data(target),
+            "findings": target.findings.iter().map(|finding| located_finding_data(target, finding)).collect::<Value>(),
             "unknowns": unknowns::describe(target),
             "curve": occupancy_curve(target),
             "chunks": workers.map(&chunks, |kernels| Ok(compressed_details(kernels, listings)))?,
@@ -79,38 +84,73 @@ pub fn assemble_page(title: &str, body: &str, scripts: &[&str], data: &Value) ->
         .replacen("/*data*/", &data, 1)
 }
 
-/// Returns the findings of `target`, each with its title and with a rank by which the page sorts them.
-fn findings_data(target: &TargetReport) -> Vec<Value> {
-    let mut findings = Vec::new();
-    for finding in &target.findings {
-        let mut data = json!(finding);
-        data["title"] = finding.kind.title().into();
-        // The kinds are declared from the worst to the mildest.
-        data["rank"] = (finding.kind as u8).into();
-        findings.push(data);
-    }
-    findings
+/// Returns `finding` with its title added.
+pub fn finding_data(finding: &Finding) -> Value {
+    let mut data = json!(finding);
+    data["title"] = finding.kind.title().into();
+    data
 }
 
-/// Returns what the table of kernels and the plot need to know of `kernel`, whose shortened name is `label`.
-fn table_row(kernel: &Kernel, label: &str) -> Value {
-    let mut resources = json!(kernel.resources);
-    if let Some(bytes) = kernel.total_spill_bytes {
-        resources["total_spill_bytes"] = bytes.into();
+/// Returns `finding` with its title, and with a location even if it was saved without one.
+fn located_finding_data(target: &TargetReport, finding: &Finding) -> Value {
+    let mut data = finding_data(finding);
+    if let Some(location) = finding_location(target, finding) {
+        data["file"] = json!(location.file);
+        data["line"] = json!(location.line);
+        data["directory"] = json!(location.directory);
     }
-    if let Some(bytes) = kernel.total_code_bytes {
-        resources["total_code_bytes"] = bytes.into();
-    }
+    data
+}
 
+/// Returns the place that `finding` is about. An old saved report has it only in the text of `origin`, which then names
+/// one of the places that the report has for the finding's first kernel.
+fn finding_location<'r>(target: &'r TargetReport, finding: &'r Finding) -> Option<&'r SourceLocation> {
+    if finding.location.file.is_some() {
+        return Some(&finding.location);
+    }
+    let (_, named) = finding.origin.rsplit_once(" at ")?;
+    let kernel = target.kernels.iter().find(|kernel| Some(&kernel.symbol) == finding.kernels.first())?;
+
+    let mut locations = vec![&kernel.location];
+    locations.extend(kernel.remarks.iter().flatten().map(|remark| &remark.location));
+    locations.extend(kernel.calls.iter().flatten().map(|call| &call.location));
+    locations.extend(kernel.shared_variables.iter().map(|variable| &variable.location));
+    for function in &kernel.functions {
+        locations.push(&function.location);
+        locations.extend(function.arrays.iter().map(|array| &array.location));
+    }
+    locations.into_iter().find(|location| {
+        let rest = location.describe().and_then(|place| named.strip_prefix(&place));
+        rest.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit() || c == ':'))
+    })
+}
+
+/// Returns what the table of kernels and the plot need to know of `kernel`.
+fn table_row(kernel: &Kernel, is_gpu: bool) -> Value {
+    // The calls in a CPU's image are not followed, so its kernels have no totals to fall short of.
+    let code = if is_gpu { total_code(kernel) } else { kernel.resources.code_bytes.into() };
     json!({
         "symbol": kernel.symbol,
         "name": kernel.name,
-        "label": label,
+        "label": kernel.label,
         "place": kernel.location,
-        "figures": resources,
+        "weight": weight::heaviness(kernel),
+        "figures": kernel.resources,
+        "totals": {"spills": kernel.spills().to_string(), "stack": kernel.stack().to_string(), "code": code.to_string()},
         "occupancy": kernel.occupancy,
         "slice": kernel.slice,
     })
+}
+
+/// Returns the code size of `kernel` and its callees. The first release saved only the kernel's own.
+pub fn total_code(kernel: &Kernel) -> Figure {
+    if let Some(total) = kernel.total_code_bytes {
+        return Figure::Exact(total);
+    }
+    if kernel.calls.as_ref().is_some_and(Vec::is_empty) {
+        return kernel.resources.code_bytes.into();
+    }
+    Figure::AtLeast(kernel.resources.code_bytes.unwrap_or(0))
 }
 
 /// Returns one chunk: the details of `kernels`, as a compressed JSON array.
@@ -121,23 +161,60 @@ fn compressed_details(kernels: &[Kernel], listings: &[HashMap<String, String>]) 
 
 /// Returns what the page shows of `kernel` once it is opened.
 fn kernel_details(kernel: &Kernel, listings: &[HashMap<String, String>]) -> Value {
+    let calls = kernel.calls.as_ref().map(|calls| calls.iter().map(call_data).collect::<Value>());
+    let remarks = kernel.remarks.iter().flatten().map(|remark| remark_data(kernel, remark));
     json!({
-        "calls": kernel.calls,
-        "functions": kernel.functions.iter().map(function_data).collect::<Vec<_>>(),
+        "calls": calls,
+        "functions": kernel.functions.iter().map(function_data).collect::<Value>(),
         "registersSetBy": kernel.registers_set_by,
-        "remarks": kernel.remarks,
+        "remarks": remarks.collect::<Value>(),
         "code": generated_code(kernel, listings),
     })
 }
 
-/// Returns `function` with its demangled name added.
+/// Returns the short name of the function `symbol`.
+pub fn function_label(symbol: &str) -> String {
+    model::label(&names::strip_origin_suffix(symbol))
+}
+
+/// Returns the short name of `symbol`, which is `kernel` or another function.
+fn label_within(kernel: &Kernel, symbol: &str) -> String {
+    if symbol == kernel.symbol { kernel.label.clone() } else { function_label(symbol) }
+}
+
+/// Returns `function` with its short name added.
 fn function_data(function: &Function) -> Value {
     let mut data = json!(function);
-    data["name"] = readable(&names::strip_origin_suffix(&function.symbol)).into();
+    data["label"] = function_label(&function.symbol).into();
     data
 }
 
-/// Returns the name and the generated code of `kernel`, and of each function that it reaches by a direct call.
+/// Returns `call` with the short name of its callee added.
+fn call_data(call: &Call) -> Value {
+    let mut data = json!(call);
+    if let Some(callee) = &call.callee {
+        data["label"] = function_label(callee).into();
+    }
+    data
+}
+
+/// Returns what the page shows of one of the remarks of `kernel`. Short names replace the symbols in its message.
+fn remark_data(kernel: &Kernel, remark: &Remark) -> Value {
+    let mut message = remark.message.clone();
+    for symbol in ["Callee", "Caller"].into_iter().filter_map(|key| remark.argument(key)) {
+        message = message.replace(&format!("'{symbol}'"), &format!("'{}'", label_within(kernel, symbol)));
+    }
+
+    let mut data = json!(remark.location);
+    data["kind"] = json!(remark.kind);
+    data["pass"] = json!(remark.pass);
+    data["function"] = label_within(kernel, &remark.function).into();
+    data["message"] = message.into();
+    data["count"] = remark.count.into();
+    data
+}
+
+/// Returns the short name and the generated code of `kernel`, and of each function that it reaches by a direct call.
 /// `listings[n]` maps each symbol of slice `n` to its code.
 fn generated_code<'a>(kernel: &Kernel, listings: &'a [HashMap<String, String>]) -> Vec<(String, &'a String)> {
     let slice_number = match &kernel.slice {
@@ -153,8 +230,10 @@ fn generated_code<'a>(kernel: &Kernel, listings: &'a [HashMap<String, String>]) 
 
     let mut code = Vec::new();
     for symbol in std::iter::once(&kernel.symbol).chain(callees) {
-        if let Some(text) = text_by_symbol.get(symbol) {
-            code.push((readable(symbol), text));
+        let function = kernel.functions.iter().find(|function| function.symbol == *symbol);
+        let code_bytes = function.and_then(|function| function.resources.code_bytes);
+        if let Some(text) = listings::find(text_by_symbol, symbol, code_bytes) {
+            code.push((label_within(kernel, symbol), text));
         }
     }
     code
@@ -181,18 +260,25 @@ fn occupancy_curve(report: &TargetReport) -> Vec<f64> {
     curve
 }
 
-/// Returns the compressed text of the source files that kernels and remarks refer to. A file's key is its `directory`
-/// and its `file`, joined with a newline.
+/// Returns the compressed text of the source files in which kernels, findings and remarks have a line. A file's key is
+/// its `directory` and its `file`, joined with a newline.
 fn compressed_sources(report: &Report) -> BTreeMap<String, String> {
+    let mut locations = Vec::new();
+    for target in &report.targets {
+        locations.extend(target.findings.iter().filter_map(|finding| finding_location(target, finding)));
+        for kernel in &target.kernels {
+            locations.push(&kernel.location);
+            locations.extend(kernel.remarks.iter().flatten().map(|remark| &remark.location));
+        }
+    }
+
     let mut paths: BTreeMap<String, PathBuf> = BTreeMap::new();
-    for kernel in report.kernels() {
-        let remark_locations = kernel.remarks.iter().flatten().map(|remark| &remark.location);
-        for location in remark_locations.chain([&kernel.location]) {
-            if let Some(file) = &location.file
-                && let Some(path) = location.path()
-            {
-                paths.insert(format!("{}\n{file}", location.directory.as_deref().unwrap_or_default()), path);
-            }
+    for location in locations {
+        if location.line.is_some()
+            && let Some(file) = &location.file
+            && let Some(path) = location.path()
+        {
+            paths.insert(format!("{}\n{file}", location.directory.as_deref().unwrap_or_default()), path);
         }
     }
 

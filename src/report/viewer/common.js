@@ -50,6 +50,45 @@ export function note(text) {
   return element("p", { class: "faint" }, text);
 }
 
+/** @typedef {{title: string, cost: string, origin: string, advice: string}} FindingText */
+
+/**
+ * Creates the element for `finding`, a likely cause of a slow kernel.
+ * @param {FindingText} finding
+ * @param {(Node | string)[]} heading
+ */
+export function drawFinding(finding, ...heading) {
+  const texts = definitionList([
+    ["Cost", finding.cost],
+    ["From", finding.origin],
+    ["Try", finding.advice],
+  ]);
+  return element("div", { class: "finding" }, ...heading, texts);
+}
+
+/** Explains how a figure is shown that the report knows only in part. See `Figure` in model.rs. */
+export const UNKNOWN_LEGEND = "? is not known, 12+? is at least 12.";
+
+/**
+ * Returns `count` with `noun`, in the plural if need be.
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return count === 1 ? `1 ${noun}` : `${count} ${noun}s`;
+}
+
+/**
+ * Returns `path` in at most `length` characters. It is cut at the start, since its end has the file and the line.
+ * @param {string} path
+ * @param {number} length
+ */
+export function shortenPath(path, length) {
+  if (path.length <= length) return path;
+  const end = path.slice(path.length - length + 1);
+  return `…${end.slice(Math.max(0, end.indexOf("/")))}`;
+}
+
 /**
  * Returns the text that `compress_to_base64` in html.rs has encoded.
  * @param {string} base64
@@ -117,7 +156,7 @@ export function writeUrlState(changes) {
   }
   if (state.toString() === readUrlState().toString()) return;
 
-  const isTyping = "filter" in changes;
+  const isTyping = Object.keys(changes).join() === "filter";
   if (isTyping && history.state?.isTyping) history.replaceState({ isTyping }, "", `#${state}`);
   else history.pushState({ isTyping }, "", `#${state}`);
 }

@@ -1,18 +1,38 @@
-// Reads the data that html.rs has put into the report page, and arranges it as the rows and columns of a table.
+// Reads the data that html.rs has put into the report page, and arranges it as the rows of a table.
 //
 // A "finding" is a likely cause of a slow kernel. A "slice" is a group of kernels that were compiled as one module.
 
 import { find, groupBy, makeKeyGenerator } from "./common.js";
 
+/** @import { FindingText } from "./common.js" */
 /** @typedef {{file?: string, line?: number, directory?: string}} SourceLocation */
-/** @typedef {SourceLocation & {kind: string, pass: string, function: string, message: string, count: number}} Remark */
-/** @typedef {SourceLocation & {caller: string, callee?: string, name?: string, count: number}} Call */
-/** @typedef {{title: string, rank: number, kernels: string[], cost: string, origin: string, advice: string}} Finding */
+/** @typedef {SourceLocation & {caller: string, callee?: string, label?: string, count: number}} Call */
+
+/**
+ * @typedef {object} RemarkText
+ * @property {string} kind
+ * @property {string} pass
+ * @property {string} function The short name of the function that the remark is about.
+ * @property {string} message
+ * @property {number} count
+ */
+/** @typedef {SourceLocation & RemarkText} Remark */
+
+/**
+ * @typedef {object} FindingScope
+ * @property {string[]} kernels The symbols of the kernels that have the finding, worst first.
+ * @property {string[]} [chain] The calls from the first kernel to the function that is the cause.
+ * @property {number} [score] The likely cost. Old saved reports have none.
+ * @property {boolean} [minor]
+ */
+/** @typedef {SourceLocation & FindingText & FindingScope} Finding */
 
 /**
  * @typedef {object} ReachedFunction A kernel or one of its callees.
  * @property {string} symbol
- * @property {string} name
+ * @property {string} label
+ * @property {string} [file]
+ * @property {number} [line]
  * @property {string} [caller] The caller on a shortest chain of calls from the kernel.
  * @property {boolean} [through_pointer] Whether `caller` may reach the function only by an indirect call.
  * @property {number} [registers]
@@ -26,8 +46,8 @@ import { find, groupBy, makeKeyGenerator } from "./common.js";
  * @property {Call[] | null} calls
  * @property {ReachedFunction[]} functions
  * @property {string | null} registersSetBy The symbol of the callee that needs the most registers.
- * @property {Remark[] | null} remarks
- * @property {[string, string][]} code The name and the assembly text of each function.
+ * @property {Remark[]} remarks
+ * @property {[string, string][]} code The label and the assembly text of each function.
  */
 
 /**
@@ -36,6 +56,8 @@ import { find, groupBy, makeKeyGenerator } from "./common.js";
  * @property {string} name
  * @property {string} label A shortened name that differs from the label of any other name.
  * @property {SourceLocation} place
+ * @property {number} weight The key of the table's default order.
+ * @property {{spills: string, stack: string, code: string}} totals With callees, each as `12`, `12+?` or `?`.
  * @property {Record<string, number | undefined> & {mode?: string, stack_unbounded?: boolean}} figures Resource usage.
  * @property {{percent: number, limited_by: string, block_size: number} | null} occupancy
  * @property {{number: number, kernels: number, seconds: number, tied_by?: string} | null} slice
@@ -44,6 +66,7 @@ import { find, groupBy, makeKeyGenerator } from "./common.js";
 /**
  * @typedef {object} Target
  * @property {string} name
+ * @property {boolean} isGpu
  * @property {Kernel[]} kernels
  * @property {Finding[]} findings
  * @property {string[]} unknowns What the report could not see.
@@ -62,14 +85,12 @@ import { find, groupBy, makeKeyGenerator } from "./common.js";
 /**
  * @typedef {object} Row One kernel of the source, on all targets.
  * @property {string} key What names the row in the URL.
- * @property {string} name
  * @property {string} label
+ * @property {number} weight The largest weight on any target.
  * @property {string} source The kernel's `file:line`.
  * @property {string} searchText The lowercase text that the filter searches.
  * @property {Map<Target, TargetKernel>} byTarget
  */
-
-/** @typedef {{key: string, title: string, target?: Target, value: (row: Row) => number | string | undefined}} Column */
 
 /** @type {{targets: Target[], kernelsPerChunk: number, sources: Record<string, string>}} */
 export const data = JSON.parse(find("#data").textContent ?? "");
@@ -83,48 +104,31 @@ export function describeLocation({ file, line }) {
   return line ? `${file}:${line}` : file;
 }
 
-/**
- * Returns the name of the point at which `kernel` lies in the plot of occupancy.
- * @param {Kernel} kernel
- */
-export function plotPointName(kernel) {
-  return `${kernel.figures.registers} registers, ${kernel.occupancy?.percent}%`;
-}
-
-/**
- * Returns a test of whether a row's kernel on `target` has `finding` or, with no finding, lies at `point` in the plot.
- * @param {Target} target
- * @param {Finding | undefined} finding
- * @param {string | null} point
- * @returns {(row: Row) => boolean}
- */
-export function makeSubsetTest(target, finding, point) {
-  return (row) => {
-    const onTarget = row.byTarget.get(target);
-    if (!onTarget) return false;
-    return finding ? onTarget.findings.includes(finding) : plotPointName(onTarget.kernel) === point;
-  };
-}
-
 /** Returns the table's rows by their keys. Kernels of different targets share a row if their name and source agree. */
 function makeRows() {
   /** @type {Map<string, Row>} */
   const rows = new Map();
+  const uniqueCaption = makeKeyGenerator();
   for (const target of data.targets) {
     const mentions = target.findings.flatMap((finding) => finding.kernels.map((symbol) => ({ symbol, finding })));
     const mentionsBySymbol = groupBy(mentions, (mention) => mention.symbol);
     const uniqueKey = makeKeyGenerator();
 
     for (const [index, kernel] of target.kernels.entries()) {
-      const { name, label } = kernel;
       const source = describeLocation(kernel.place);
-      const key = uniqueKey(source ? `${name} in ${source}` : name);
-      const row = rows.get(key) ?? { key, name, label, source, searchText: key.toLowerCase(), byTarget: new Map() };
-      rows.set(key, row);
+      const key = uniqueKey(source ? `${kernel.name} in ${source}` : kernel.name);
+      let row = rows.get(key);
+      if (!row) {
+        // Rows that would read the same are numbered, such as those of a header's kernel that two files have compiled.
+        const label = uniqueCaption(source + kernel.label).slice(source.length);
+        row = { key, label, weight: 0, source, searchText: key.toLowerCase(), byTarget: new Map() };
+        rows.set(key, row);
+      }
 
       const findings = (mentionsBySymbol.get(kernel.symbol) ?? []).map((mention) => mention.finding);
-      const searchTerms = [kernel.symbol, kernel.figures.mode, ...findings.map((finding) => finding.title)];
+      const searchTerms = [row.label, kernel.symbol, kernel.figures.mode, ...findings.map((finding) => finding.title)];
       row.searchText += `\n${searchTerms.join("\n").toLowerCase()}`;
+      row.weight = Math.max(row.weight, kernel.weight);
       row.byTarget.set(target, { kernel, target, index, findings });
     }
   }
@@ -134,41 +138,14 @@ function makeRows() {
 export const rowsByKey = makeRows();
 
 /**
- * The columns that each target may have, by their titles.
- * @type {Record<string, (kernel: Kernel) => number | string | undefined>}
+ * Returns the row of one of the kernels of `target`.
+ * @param {Target} target
+ * @param {string} symbol
  */
-const TARGET_COLUMNS = {
-  Registers: (kernel) => kernel.figures.registers,
-  Occupancy: (kernel) => kernel.occupancy?.percent,
-  Spills: (kernel) => kernel.figures.total_spill_bytes ?? kernel.figures.spill_bytes,
-  Stack: (kernel) => (kernel.figures.stack_unbounded ? Infinity : kernel.figures.stack_bytes),
-  Shared: (kernel) => kernel.figures.shared_bytes,
-  "Code size": (kernel) => kernel.figures.total_code_bytes ?? kernel.figures.code_bytes,
-  Mode: (kernel) => kernel.figures.mode,
-};
-
-/** Returns the table's columns: the name, the source, and then each value that some kernel of a target has. */
-function makeColumns() {
-  /** @type {Column[]} */
-  const result = [
-    { key: "Kernel", title: "Kernel", value: (row) => row.label },
-    { key: "Source", title: "Source", value: (row) => row.source },
-  ];
-  for (const target of data.targets) {
-    for (const [title, valueOf] of Object.entries(TARGET_COLUMNS)) {
-      if (target.kernels.every((kernel) => valueOf(kernel) === undefined)) continue;
-      result.push({
-        key: `${title} on ${target.name}`,
-        title,
-        target,
-        value: (row) => {
-          const onTarget = row.byTarget.get(target);
-          return onTarget ? valueOf(onTarget.kernel) : undefined;
-        },
-      });
-    }
+export function rowOf(target, symbol) {
+  for (const row of rowsByKey.values()) {
+    const onTarget = row.byTarget.get(target);
+    if (onTarget && onTarget.kernel.symbol === symbol) return row;
   }
-  return result;
+  return undefined;
 }
-
-export const columns = makeColumns();

@@ -1,210 +1,23 @@
-// Draws the kernel that is open, below the table. It has four tabs: the source with LLVM's remarks, the call tree, the
-// generated code, and the resource usage with the findings, which are the likely causes of slowness.
+// Draws the kernel that is open, below the table. It has four tabs: the source with the findings, which are the likely
+// causes of slowness, the call tree, the generated code, and the resource usage.
 
-import { decompress, definitionList, element, find, groupBy, loadFromChunks, note } from "./common.js";
+import { UNKNOWN_LEGEND, definitionList, element, find, loadFromChunks, note } from "./common.js";
+import { drawCallTreeTab } from "./call_tree.js";
+import { FIGURES, UNKNOWN, figureTitles, isBadFigure } from "./columns.js";
 import { data, describeLocation } from "./data.js";
-import { drawFinding } from "./overview.js";
+import { drawFindingOfKernel, drawSourceTab } from "./source.js";
 import { changeView } from "./view.js";
 
-/** @import { Call, Kernel, KernelDetails, ReachedFunction, Remark } from "./data.js" */
-/** @import { Row, SourceLocation, TargetKernel } from "./data.js" */
+/** @import { Finding, KernelDetails, Row, TargetKernel } from "./data.js" */
 /** @import { View } from "./view.js" */
 
-/** How many source lines are shown before the kernel, and on either side of a remark. */
-const CONTEXT_LINES = 4;
-/** How many source lines are shown after the kernel's first. */
-const KERNEL_LINES = 40;
-/** How many lines are shown after the first of the file, if the kernel's line is not known. */
-const LINES_OF_UNLOCATED_KERNEL = 400;
-
-/** @param {Remark} remark */
-function drawRemark(remark) {
-  const times = remark.count > 1 ? `, ${remark.count} times` : "";
-  const pass = element("span", { class: "faint" }, ` ${remark.pass}${times}`);
-  return element("div", { class: `remark ${remark.kind}` }, remark.message, pass);
-}
-
+/** The figures that a kernel has on every GPU, and that are listed even if they are not known. */
+const GPU_FIGURES = ["registers", "spill_bytes", "shared_bytes", "code_bytes"];
 /**
- * Returns the key of a location's file in `data.sources`.
- * @param {SourceLocation} location
+ * The titles of the figures that could be taken to include the callees.
+ * @type {Record<string, string>}
  */
-function sourceKey(location) {
-  return `${location.directory ?? ""}\n${location.file}`;
-}
-
-/**
- * Returns the numbers of the lines around `locations`, which are in one file. Some may lie outside the file.
- * @param {SourceLocation[]} locations
- * @param {Kernel} kernel
- */
-function linesAround(locations, kernel) {
-  /** @type {Set<number>} */
-  const lineNumbers = new Set();
-  for (const location of locations) {
-    let linesAfter = CONTEXT_LINES;
-    if (location === kernel.place) linesAfter = location.line ? KERNEL_LINES : LINES_OF_UNLOCATED_KERNEL;
-    for (let offset = -CONTEXT_LINES; offset <= linesAfter; offset += 1) lineNumbers.add((location.line ?? 1) + offset);
-  }
-  return lineNumbers;
-}
-
-/**
- * Creates the excerpt of one source file: the lines around `locations`, each followed by its remarks.
- * @param {string} key The file's key in `data.sources`.
- * @param {SourceLocation[]} locations
- * @param {Kernel} kernel
- * @param {Set<Remark>} undrawnRemarks The remarks that are drawn here are removed from this set.
- */
-async function drawSourceFile(key, locations, kernel, undrawnRemarks) {
-  const lines = (await decompress(data.sources[key])).split(/\r\n?|\n/);
-  const remarks = [...undrawnRemarks].filter((remark) => sourceKey(remark) === key);
-  const remarksByLine = groupBy(remarks, (remark) => `${remark.line}`);
-  const wanted = linesAround(locations, kernel);
-  const lineNumbers = [...wanted].filter((number) => number >= 1 && number <= lines.length).sort((a, b) => a - b);
-
-  const parts = [element("h3", {}, locations[0].file ?? "")];
-  for (const number of lineNumbers) {
-    const isKernelLine = key === sourceKey(kernel.place) && number === kernel.place.line;
-    const classes = isKernelLine ? "source own" : "source";
-    parts.push(element("div", { class: classes }, element("span", {}, `${number}`), lines[number - 1]));
-
-    for (const remark of remarksByLine.get(`${number}`) ?? []) {
-      parts.push(drawRemark(remark));
-      undrawnRemarks.delete(remark);
-    }
-    const isBeforeGap = !wanted.has(number + 1) && number < lines.length;
-    if (isBeforeGap) parts.push(element("div", { class: "source" }, element("span", {}, "⋯")));
-  }
-  return parts;
-}
-
-/**
- * Creates the "Source" tab: the lines around the kernel and around each remark, file by file, and then the remarks that
- * have no line to go under.
- * @param {TargetKernel} targetKernel
- * @param {KernelDetails} details
- */
-async function drawSourceTab({ kernel }, details) {
-  const remarks = details.remarks ?? [];
-  const undrawnRemarks = new Set(remarks);
-  const locations = [kernel.place, ...remarks].filter((location) => location.file);
-
-  const parts = [];
-  for (const [key, locationsInFile] of groupBy(locations, sourceKey)) {
-    if (!Object.hasOwn(data.sources, key)) continue;
-    for (const part of await drawSourceFile(key, locationsInFile, kernel, undrawnRemarks)) parts.push(part);
-  }
-  if (parts.length === 0) parts.push(note("The source was not found when this report was written."));
-
-  const remarksByHeading = groupBy([...undrawnRemarks], (remark) => describeLocation(remark) || remark.function);
-  for (const [heading, group] of remarksByHeading) {
-    parts.push(element("h3", {}, heading), ...group.map(drawRemark));
-  }
-  if (remarks.length > 0 && remarks.every((remark) => !remark.line)) {
-    parts.push(note("Compile with -gline-tables-only to give remarks their lines."));
-  }
-  return parts;
-}
-
-/**
- * Returns the call by which the kernel reaches a function.
- * @param {ReachedFunction} reached
- * @returns {Call}
- */
-function callTo({ caller = "", symbol, name }) {
-  return { caller, callee: symbol, name, count: 1 };
-}
-
-/** Draws the calls of one kernel as nested lists. The callees of a function are listed only where it first occurs. */
-class CallTree {
-  /**
-   * @param {Kernel} kernel
-   * @param {KernelDetails} details
-   */
-  constructor(kernel, { calls, functions, registersSetBy }) {
-    this.registersSetBy = registersSetBy;
-    this.functionsBySymbol = new Map(functions.map((reached) => [reached.symbol, reached]));
-
-    // `calls` has only the calls in the IR. A finished image has none, and the backend may add some.
-    const directlyCalled = functions.filter((reached) => reached.caller && !reached.through_pointer);
-    this.callsByCaller = groupBy([...(calls ?? []), ...directlyCalled.map(callTo)], (call) => call.caller);
-    const indirectlyCalled = functions.filter((reached) => reached.through_pointer);
-    this.possibleCallsByCaller = groupBy(indirectlyCalled.map(callTo), (call) => call.caller);
-
-    /** The symbols of the functions whose callees have been listed. */
-    this.expanded = new Set([kernel.symbol]);
-  }
-
-  /**
-   * Creates the text with the resource usage of one function, as far as it is known.
-   * @param {string} symbol
-   */
-  drawResourceUsage(symbol) {
-    const reached = this.functionsBySymbol.get(symbol);
-    const usage = {
-      registers: reached?.registers,
-      spills: reached?.spill_bytes,
-      frame: reached?.frame_bytes,
-      code: reached?.code_bytes,
-    };
-    const phrases = [];
-    for (const [name, value] of Object.entries(usage)) {
-      if (value !== undefined) phrases.push(`${name} ${value}`);
-    }
-    if (symbol === this.registersSetBy) phrases.push("sets the kernel's registers");
-    return element("span", { class: usage.spills ? "figures bad" : "figures" }, ` ${phrases.join(", ")}`);
-  }
-
-  /**
-   * Creates a list with the first of `calls` to each callee.
-   * @param {Call[]} calls
-   * @returns {Element}
-   */
-  drawCalls(calls = []) {
-    const list = element("ul");
-    const callsByCallee = groupBy(calls, (call) => call.callee ?? "");
-    for (const [firstCall] of callsByCallee.values()) list.append(this.drawCall(firstCall));
-    return list;
-  }
-
-  /**
-   * Creates the item for `call`, with the callee's own calls. An indirect call lists the functions that it may reach.
-   * @param {Call} call
-   */
-  drawCall(call) {
-    const callee = call.callee ?? "";
-    const notes = [];
-    if (call.file) notes.push(describeLocation(call));
-    if (call.count > 1) notes.push(`${call.count} calls`);
-    if (this.expanded.has(callee) && this.callsByCaller.has(callee)) notes.push("see above");
-
-    const name = element("span", { class: callee ? "" : "bad" }, call.name ?? "a call through a pointer");
-    const item = element("li", {}, name, this.drawResourceUsage(callee));
-    item.append(element("span", { class: "faint" }, ` ${notes.join(", ")}`));
-
-    if (!callee) {
-      item.append(this.drawCalls(this.possibleCallsByCaller.get(call.caller)));
-    } else if (!this.expanded.has(callee)) {
-      this.expanded.add(callee);
-      item.append(this.drawCalls(this.callsByCaller.get(callee)));
-    }
-    return item;
-  }
-}
-
-/**
- * Creates the "Call tree" tab.
- * @param {TargetKernel} targetKernel
- * @param {KernelDetails} details
- */
-function drawCallTreeTab({ kernel }, details) {
-  const tree = new CallTree(kernel, details);
-  const usage = tree.drawResourceUsage(kernel.symbol);
-  if (tree.callsByCaller.size === 0) {
-    return [usage, note(details.calls ? "Every call was inlined." : "No direct call is known.")];
-  }
-  return [element("h3", {}, kernel.name, usage), tree.drawCalls(tree.callsByCaller.get(kernel.symbol))];
-}
+const OWN_FIGURE_TITLES = { spill_bytes: "spills without callees", code_bytes: "code without callees" };
 
 /**
  * Creates the "Code" tab: the assembly text of the kernel and its callees.
@@ -222,25 +35,43 @@ function drawCodeTab(_targetKernel, { code }) {
  * Creates the "Figures" tab: the kernel's resource usage, occupancy and findings, and its slice, which is the group of
  * kernels that it was compiled with.
  * @param {TargetKernel} targetKernel
+ * @param {KernelDetails} details
  */
-function drawFiguresTab({ kernel, findings }) {
-  const { occupancy, slice } = kernel;
+function drawFiguresTab(targetKernel, { functions }) {
+  const { kernel, target, findings } = targetKernel;
+  const { occupancy, slice, totals } = kernel;
   /** @type {[string, string | undefined][]} */
-  const terms = [["symbol", kernel.symbol]];
-  for (const [name, value] of Object.entries(kernel.figures)) terms.push([name.replaceAll("_", " "), `${value}`]);
+  const terms = [];
+  if (target.isGpu) {
+    terms.push(["spills with callees", totals.spills], ["stack with callees", totals.stack]);
+    terms.push(["code with callees", totals.code]);
+  }
+
+  const unknowns = Object.fromEntries(target.isGpu ? GPU_FIGURES.map((name) => [name, UNKNOWN]) : []);
+  for (const [name, value] of Object.entries({ ...unknowns, ...kernel.figures })) {
+    // For a GPU, `totals` has the same number, with the mark that it may need.
+    if (name === "stack_bytes" && target.isGpu) continue;
+    terms.push([OWN_FIGURE_TITLES[name] ?? name.replaceAll("_", " "), `${value}`]);
+  }
 
   if (occupancy) {
     const limit = occupancy.limited_by === "none" ? "" : `, limited by ${occupancy.limited_by.replace("-", " ")}`;
     terms.push(["occupancy", `${occupancy.percent}% with blocks of ${occupancy.block_size}${limit}`]);
+  } else if (target.isGpu) {
+    terms.push(["occupancy", UNKNOWN]);
   }
   if (slice) {
     terms.push(["slice", `number ${slice.number}, ${slice.kernels} kernels, compiled in ${slice.seconds} s`]);
     terms.push(["tied by", slice.tied_by]);
   }
-  return [definitionList(terms), ...findings.map((finding) => drawFinding(finding))];
+  const launcher = describeLocation(functions[0] ?? {});
+  if (launcher && launcher !== describeLocation(kernel.place)) terms.push(["launched by", launcher]);
+  terms.push(["name", kernel.name], ["symbol", kernel.symbol]);
+  return [definitionList(terms), ...findings.map((finding) => drawFindingOfKernel(targetKernel, finding))];
 }
 
-/** @type {Record<string, (targetKernel: TargetKernel, details: KernelDetails) => Element[] | Promise<Element[]>>} */
+/** @typedef {(kernel: TargetKernel, details: KernelDetails, chosen?: Finding) => Element[] | Promise<Element[]>} Tab */
+/** @type {Record<string, Tab>} */
 const TABS = { Source: drawSourceTab, "Call tree": drawCallTreeTab, Code: drawCodeTab, Figures: drawFiguresTab };
 const DEFAULT_TAB = "Source";
 
@@ -251,7 +82,7 @@ const DEFAULT_TAB = "Source";
 let openRow;
 /**
  * What the pane below the buttons shows.
- * @type {{targetKernel: TargetKernel, tab: string} | undefined}
+ * @type {{targetKernel: TargetKernel, tab: string, finding?: Finding} | undefined}
  */
 let paneContent;
 
@@ -266,7 +97,7 @@ function drawChoiceButton(label, key, value) {
 }
 
 /**
- * Draws the kernel's name, and the buttons that choose among its targets and among the tabs.
+ * Draws the kernel's label, and the buttons that choose among its targets and among the tabs.
  * @param {Row} row
  */
 function drawHeadingAndButtons(row) {
@@ -274,32 +105,64 @@ function drawHeadingAndButtons(row) {
     drawChoiceButton(target.name, "target", `${data.targets.indexOf(target)}`),
   );
   const tabButtons = Object.keys(TABS).map((tab) => drawChoiceButton(tab, "tab", tab));
-  find("#detail h2").textContent = row.name;
+  find("#detail h2").textContent = row.label;
+  find("#place").textContent = row.source;
   find("#choices").replaceChildren(...targetButtons, "·", ...tabButtons);
+}
+
+/**
+ * Draws the line with the full name, and the one with the figures on the chosen target, which every tab shows.
+ * @param {TargetKernel} targetKernel
+ */
+function drawSummary({ kernel, target }) {
+  find("#name").textContent = kernel.name;
+  find("#name").hidden = kernel.name === kernel.label;
+
+  const summary = find("#summary");
+  summary.replaceChildren();
+  for (const title of figureTitles(target)) {
+    const figure = element("b", { class: isBadFigure(title, kernel) ? "bad" : "" }, FIGURES[title](kernel));
+    summary.append(element("span", {}, `${title} `, figure));
+  }
+  if (summary.textContent?.includes(UNKNOWN)) summary.append(element("span", { class: "faint" }, UNKNOWN_LEGEND));
+}
+
+/**
+ * Scrolls `pane` to the line of the chosen finding, or else to the kernel's line. A hint at the top stays in sight.
+ * @param {HTMLElement} pane
+ */
+function scrollToSubject(pane) {
+  const finding = pane.querySelector(".chosen");
+  const subject = finding ? finding.previousElementSibling : pane.querySelector(":scope > :first-child > .own");
+  if (!subject?.matches(".source")) return;
+  const offset = subject.getBoundingClientRect().top - pane.getBoundingClientRect().top;
+  if (offset > pane.clientHeight / 2 || offset < 0) pane.scrollTop += offset - pane.clientHeight / 4;
 }
 
 /**
  * Draws one tab of a kernel, unless the pane already shows it.
  * @param {TargetKernel} targetKernel
  * @param {string} tab
+ * @param {Finding | undefined} finding
  */
-async function showPane(targetKernel, tab) {
-  if (paneContent?.targetKernel === targetKernel && paneContent.tab === tab) return;
-  paneContent = { targetKernel, tab };
+async function showPane(targetKernel, tab, finding) {
+  if (paneContent?.targetKernel === targetKernel && paneContent.tab === tab && paneContent.finding === finding) return;
+  paneContent = { targetKernel, tab, finding };
+  drawSummary(targetKernel);
 
   // Each call fills a pane of its own, so one that is still decompressing cannot write into a later view.
-  const pane = element("div", { id: "pane", tabindex: 0 });
+  const pane = /** @type {HTMLElement} */ (element("div", { id: "pane", tabindex: 0 }));
   find("#pane").replaceWith(pane);
   const details = await loadFromChunks(targetKernel.target.chunks, data.kernelsPerChunk, targetKernel.index);
-  for (const part of await TABS[tab](targetKernel, details)) pane.append(part);
-  find("#detail").scrollIntoView({ block: "nearest" });
+  for (const part of await TABS[tab](targetKernel, details, finding)) pane.append(part);
+  scrollToSubject(pane);
 }
 
 /**
  * Shows the kernel that `view` selects, or hides the section if it selects none.
  * @param {View} view
  */
-export async function showDetail(view) {
+export function showDetail(view) {
   const row = view.selectedRow;
   const isOtherRow = row !== openRow;
   // The focused element is about to be removed or hidden.
@@ -307,7 +170,11 @@ export async function showDetail(view) {
   openRow = row;
   find("#detail").hidden = !row;
   if (!row) return;
-  if (isOtherRow) drawHeadingAndButtons(row);
+  if (isOtherRow) {
+    drawHeadingAndButtons(row);
+    paneContent = undefined;
+    find("#detail").scrollIntoView({ block: "nearest" });
+  }
 
   const onChosenTarget = view.target ? row.byTarget.get(view.target) : undefined;
   const targetKernel = onChosenTarget ?? [...row.byTarget.values()][0];
@@ -316,5 +183,15 @@ export async function showDetail(view) {
   for (const button of find("#choices").querySelectorAll("button")) {
     button.setAttribute("aria-pressed", `${choices.includes(button.dataset.choice ?? "")}`);
   }
-  await showPane(targetKernel, tab);
+  showPane(targetKernel, tab, view.subset?.finding);
+}
+
+/**
+ * Shows the kernel that the reader has just chosen, even if it was open already, and gives it the focus.
+ * @param {View} view
+ */
+export function openDetail(view) {
+  openRow = undefined;
+  showDetail(view);
+  find("#detail h2").focus({ preventScroll: true });
 }

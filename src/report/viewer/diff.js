@@ -1,8 +1,12 @@
 // The entry point of the diff page. It lists the kernels that differ between two builds, from the data that
 // diff/html.rs has put into the page. An open kernel shows its old and new resource usage and code side by side.
 
-import { element, find, loadFromChunks, makeFilter, makeKeyGenerator, note } from "./common.js";
-import { readUrlState, writeUrlState } from "./common.js";
+import { UNKNOWN_LEGEND, drawFinding, element, find, loadFromChunks, makeFilter, note } from "./common.js";
+import { makeKeyGenerator, readUrlState, shortenPath, writeUrlState } from "./common.js";
+import { drawListing } from "./listing.js";
+
+/** @import { FindingText } from "./common.js" */
+/** @import { Listing } from "./listing.js" */
 
 /**
  * @typedef {object} Change What the list shows of a kernel that differs.
@@ -15,15 +19,22 @@ import { readUrlState, writeUrlState } from "./common.js";
  */
 
 /** @typedef {{name: string, values: (string | null)[], loss: number}} Metric `loss` is 1 if worse and -1 if better. */
-/** @typedef {{name: string, old: string, new: string}} Listing The old and the new assembly text of a function. */
-/** @typedef {{figures: Metric[], events: string[], code: Listing[]}} ChangeDetails */
+
+/**
+ * @typedef {object} ChangeDetails
+ * @property {Metric[]} figures
+ * @property {string[]} events What became of callees and remarks.
+ * @property {FindingText[]} newFindings
+ * @property {FindingText[]} goneFindings
+ * @property {Listing[]} code
+ * @property {number} calleesWithoutCode How many changed callees are left out of `code` for its size.
+ */
+
 /** @typedef {{change: Change, index: number, key: string, searchText: string}} ListItem `key` names it in the URL. */
-/** @typedef {{old?: string, new?: string}} LinePair One line of a side-by-side listing. */
 
 /** How many changes are drawn at first, and with each press of "More". */
 const CHANGES_PER_PAGE = 200;
-/** Longer listings are not aligned, since that takes time and memory by the product of their lengths. */
-const MAX_ALIGNMENT_CELLS = 16e6;
+const MAX_PLACE_LENGTH = 48;
 /** @type {Record<string, string>} */
 const CLASS_BY_VERDICT = { worse: "bad", better: "passed" };
 
@@ -36,7 +47,7 @@ const allItems = data.changes.map((change, index) => ({
   change,
   index,
   key: uniqueKey(`${change.name} on ${change.target}`),
-  searchText: [change.verdict, change.name, change.target, change.place].join("\n").toLowerCase(),
+  searchText: [change.verdict, change.label, change.name, change.target, change.place].join("\n").toLowerCase(),
 }));
 
 /**
@@ -54,77 +65,6 @@ let listedFilter;
  * @type {HTMLDetailsElement[]}
  */
 let itemElements = [];
-
-/**
- * Returns the mnemonic of a line of AMDGPU assembly, or the whole line if it has none.
- * @param {string} line
- */
-function mnemonic(line) {
-  return line.match(/[a-z]\w*_\w+/)?.[0] ?? line;
-}
-
-/**
- * Returns a function that gives the length of the longest common subsequence of `a.slice(i)` and `b.slice(j)`.
- * @param {string[]} a
- * @param {string[]} b
- * @returns {(i: number, j: number) => number}
- */
-function commonSubsequenceLengths(a, b) {
-  const width = b.length + 1;
-  const lengths = new Uint16Array((a.length + 1) * width);
-  for (let i = a.length - 1; i >= 0; i -= 1) {
-    for (let j = b.length - 1; j >= 0; j -= 1) {
-      const cell = i * width + j;
-      if (a[i] === b[j]) lengths[cell] = lengths[cell + width + 1] + 1;
-      else lengths[cell] = Math.max(lengths[cell + width], lengths[cell + 1]);
-    }
-  }
-  return (i, j) => lengths[i * width + j];
-}
-
-/**
- * Pairs the lines of two listings along the longest common subsequence of their mnemonics. Other lines stand alone.
- * @param {string[]} oldLines
- * @param {string[]} newLines
- * @returns {LinePair[]}
- */
-function alignLines(oldLines, newLines) {
-  if (oldLines.length * newLines.length > MAX_ALIGNMENT_CELLS) {
-    const length = Math.max(oldLines.length, newLines.length);
-    return Array.from({ length }, (_, index) => ({ old: oldLines[index], new: newLines[index] }));
-  }
-
-  const a = oldLines.map(mnemonic);
-  const b = newLines.map(mnemonic);
-  const commonLength = commonSubsequenceLengths(a, b);
-  const pairs = [];
-  let i = 0;
-  let j = 0;
-  while (i < a.length || j < b.length) {
-    if (i < a.length && a[i] === b[j]) {
-      pairs.push({ old: oldLines[i++], new: newLines[j++] });
-    } else if (j >= b.length || (i < a.length && commonLength(i + 1, j) >= commonLength(i, j + 1))) {
-      pairs.push({ old: oldLines[i++] });
-    } else {
-      pairs.push({ new: newLines[j++] });
-    }
-  }
-  return pairs;
-}
-
-/**
- * Creates the heading of a function, and its old and new code side by side. A line that only one side has is marked.
- * @param {Listing} listing
- */
-function drawListing(listing) {
-  const oldSide = element("pre");
-  const newSide = element("pre");
-  for (const pair of alignLines(listing.old.trimEnd().split("\n"), listing.new.trimEnd().split("\n"))) {
-    oldSide.append(element("div", { class: pair.old && !pair.new ? "gone" : "" }, pair.old || " "));
-    newSide.append(element("div", { class: pair.new && !pair.old ? "came" : "" }, pair.new || " "));
-  }
-  return [element("h3", {}, listing.name), element("div", { class: "sides", tabindex: 0 }, oldSide, newSide)];
-}
 
 /**
  * @param {"th" | "td"} cellTag
@@ -157,15 +97,25 @@ function drawMetrics(metrics) {
  */
 async function drawDetails(pane, { change, index }) {
   /** @type {ChangeDetails} */
-  const { figures, events, code } = await loadFromChunks(data.chunks, data.changesPerChunk, index);
-  const eventList = element("ul", {}, ...events.map((event) => element("li", {}, event)));
-  const content = element("div", {}, element("h3", {}, change.name), drawMetrics(figures), eventList);
-
-  for (const listing of code) content.append(...drawListing(listing));
-  if (code.length === 0) {
-    content.append(note("There is no code of both sides. That takes two finished programs for AMD."));
+  const details = await loadFromChunks(data.chunks, data.changesPerChunk, index);
+  const events = element("div");
+  for (const finding of details.newFindings) {
+    events.append(drawFinding(finding, element("b", { class: "bad" }, `New finding: ${finding.title}`)));
   }
-  pane.append(content);
+  for (const { title, origin } of details.goneFindings) {
+    events.append(element("div", {}, element("b", { class: "passed" }, `Gone finding: ${title}`), `, from ${origin}`));
+  }
+  events.append(element("ul", {}, ...details.events.map((event) => element("li", {}, event))));
+
+  if (change.name !== change.label) pane.append(element("div", { class: "full-name faint small" }, change.name));
+  pane.append(element("div", { class: "comparison" }, drawMetrics(details.figures), events));
+  pane.append(...details.code.map(drawListing));
+  if (details.calleesWithoutCode > 0) {
+    pane.append(note(`Changed callees whose code is not shown: ${details.calleesWithoutCode}.`));
+  }
+  if (details.code.length === 0) {
+    pane.append(note("There is no code to compare. That takes two finished programs for AMD."));
+  }
 }
 
 /**
@@ -182,7 +132,8 @@ function drawItem(item) {
 
   const { verdict, label, target, place, summary } = item.change;
   const verdictText = element("b", { class: CLASS_BY_VERDICT[verdict] ?? "" }, verdict);
-  const targetAndSource = element("span", { class: "faint" }, ` ${[target, place].filter(Boolean).join(", ")} `);
+  const where = place ? `${target}, ${shortenPath(place, MAX_PLACE_LENGTH)}` : target;
+  const targetAndSource = element("span", { class: "faint" }, ` ${where} `);
   const title = element("summary", { click }, verdictText, ` ${label}`, targetAndSource, summary);
   return /** @type {HTMLDetailsElement} */ (element("details", { class: "finding" }, title));
 }
@@ -211,7 +162,7 @@ function applyFilter(filter) {
   listedFilter = filter;
   itemElements = [];
   find("#changes").replaceChildren();
-  find("#shown").textContent = `${listedItems.length} of ${allItems.length}. Sizes are in bytes.`;
+  find("#shown").textContent = `${listedItems.length} of ${allItems.length}. Sizes are in bytes. ${UNKNOWN_LEGEND}`;
 }
 
 /** Brings the page up to date with the filter and the open kernel in the URL. */

@@ -3,15 +3,19 @@
 // Only the rows near the visible part exist in the DOM, so the size of the program does not matter. Two empty spacer
 // rows take the height of all the others.
 
-import { element, find, makeFilter } from "./common.js";
-import { columns, data, rowsByKey } from "./data.js";
+import { UNKNOWN_LEGEND, element, find, makeFilter, shortenPath } from "./common.js";
+import { NO_KERNEL, columns, isBadFigure, layOutColumns, sortValue } from "./columns.js";
+import { data, rowsByKey } from "./data.js";
+import { makeOneTabStop } from "./tab_stop.js";
 import { changeView, currentView } from "./view.js";
 
-/** @import { Column, Row } from "./data.js" */
+/** @import { Column } from "./columns.js" */
+/** @import { Row } from "./data.js" */
 /** @import { View } from "./view.js" */
 
-/** The height of a row in pixels, which must agree with style.css. */
-const ROW_HEIGHT = 26;
+/** The height in pixels of a line of text, which must agree with style.css, and what a row adds to its lines. */
+const LINE_HEIGHT = 15;
+const ROW_PADDING = 9;
 const ROWS_DRAWN = 40;
 /** How many of the drawn rows lie above the visible part. */
 const ROWS_DRAWN_ABOVE = 10;
@@ -38,6 +42,14 @@ let listedOrder = "";
  * @type {Map<Row, HTMLElement | SVGElement>}
  */
 const rowElements = new Map();
+/**
+ * The row that Tab reaches, while it is drawn. The arrow keys reach the others.
+ * @type {Row | undefined}
+ */
+let tabStopRow;
+/** The height of a row in pixels and the characters that a source may take, which depend on the window's width. */
+let rowHeight = 0;
+let sourceLength = 0;
 
 /**
  * Returns the CSS class of a column's cells. The first column of each target has a border.
@@ -61,29 +73,8 @@ function sortByColumn(column) {
 
 /** @param {Column} column */
 function drawColumnHeader(column) {
-  const button = element("button", { class: "plain", click: () => sortByColumn(column) }, column.title);
-  return element("th", { class: cellClass(column) }, button);
-}
-
-/**
- * @param {Column} column
- * @param {number | string | undefined} value
- */
-function formatCell(column, value) {
-  if (value === undefined) return "–";
-  if (value === Infinity) return "unbounded";
-  return column.title === "Occupancy" ? `${value}%` : `${value}`;
-}
-
-/**
- * Returns whether a cell is marked as bad: for an unbounded stack, any spills, or OpenMP's generic mode.
- * @param {Column} column
- * @param {number | string | undefined} value
- */
-function isBadValue(column, value) {
-  if (value === Infinity) return true;
-  if (column.title === "Spills") return Boolean(value);
-  return column.title === "Mode" && value === "generic";
+  const attributes = { class: "plain", tabindex: -1, title: column.key, click: () => sortByColumn(column) };
+  return element("th", { class: cellClass(column) }, element("button", attributes, column.heading));
 }
 
 /**
@@ -92,23 +83,32 @@ function isBadValue(column, value) {
  * @param {Column} column
  */
 function drawCell(row, column) {
-  const value = column.value(row);
-  const text = formatCell(column, value);
-  const classes = `${cellClass(column)} ${isBadValue(column, value) ? "bad" : ""}`;
+  const text = column.text(row);
   if (column === columns[0]) {
-    return element("td", { class: classes, title: row.name }, element("button", { class: "plain" }, text));
+    return element("td", { class: "text", title: text }, element("button", { class: "plain" }, text));
   }
-  return element("td", { class: classes, title: text }, text);
+  if (!column.target) return element("td", { class: "text faint", title: text }, shortenPath(text, sourceLength));
+
+  const kernel = row.byTarget.get(column.target)?.kernel;
+  const cell = element("td", { class: cellClass(column), "data-target": data.targets.indexOf(column.target) }, text);
+  if (!kernel) cell.setAttribute("title", `${column.target.name} has no such kernel`);
+  else if (isBadFigure(column.title, kernel)) cell.classList.add("bad");
+  return cell;
 }
 
 /**
- * Creates the `<tr>` of `row`. A click opens its kernel, and the arrow keys move to other rows.
+ * Creates the `<tr>` of `row`. The arrow keys move to other rows. A click opens its kernel, and a click on a figure
+ * opens it on that figure's target.
  * @param {Row} row
  */
 function drawRow(row) {
-  const click = () => {
-    changeView({ kernel: row.key });
-    find("#detail h2").focus({ preventScroll: true });
+  const click = (/** @type {Event} */ event) => {
+    const { target } = /** @type {HTMLElement} */ (event.target).dataset;
+    changeView(target ? { kernel: row.key, target } : { kernel: row.key });
+  };
+  const focusin = () => {
+    tabStopRow = row;
+    updateTabStop();
   };
   const keydown = (/** @type {KeyboardEvent} */ event) => {
     if (!Object.hasOwn(ROW_STEP_BY_KEY, event.key)) return;
@@ -116,12 +116,22 @@ function drawRow(row) {
     const index = listedRows.indexOf(row) + ROW_STEP_BY_KEY[event.key];
     focusRow(listedRows[Math.min(listedRows.length - 1, Math.max(0, index))]);
   };
-  return element("tr", { class: "kernel", click, keydown }, ...columns.map((column) => drawCell(row, column)));
+  const cells = columns.map((column) => drawCell(row, column));
+  return element("tr", { class: "kernel", click, keydown, focusin }, ...cells);
+}
+
+/** Lets Tab reach one row: the one that last had the focus, or else the first in sight. */
+function updateTabStop() {
+  const firstInSight = listedRows[Math.ceil(scroller.scrollTop / rowHeight)];
+  const stop = tabStopRow && rowElements.has(tabStopRow) ? tabStopRow : firstInSight;
+  for (const [row, rowElement] of rowElements) {
+    rowElement.querySelector("button")?.setAttribute("tabindex", row === stop ? "0" : "-1");
+  }
 }
 
 /** Draws the rows around the scroll position, removes all others, and sizes the spacers. */
 function drawVisibleRows() {
-  const firstIndex = Math.max(0, Math.floor(scroller.scrollTop / ROW_HEIGHT) - ROWS_DRAWN_ABOVE);
+  const firstIndex = Math.max(0, Math.floor(scroller.scrollTop / rowHeight) - ROWS_DRAWN_ABOVE);
   const rowsInRange = listedRows.slice(firstIndex, firstIndex + ROWS_DRAWN);
 
   for (const [row, rowElement] of rowElements) {
@@ -141,8 +151,28 @@ function drawVisibleRows() {
     previous = rowElement;
   }
 
-  spacerAbove.style.height = `${firstIndex * ROW_HEIGHT}px`;
-  spacerBelow.style.height = `${(listedRows.length - firstIndex - rowsInRange.length) * ROW_HEIGHT}px`;
+  spacerAbove.style.height = `${firstIndex * rowHeight}px`;
+  spacerBelow.style.height = `${(listedRows.length - firstIndex - rowsInRange.length) * rowHeight}px`;
+  updateTabStop();
+}
+
+/** Sizes the columns and the rows for the table's present width. */
+function fitColumns() {
+  const table = find("table");
+  const ruler = element("div", { style: "width: 100ch; position: fixed" });
+  table.append(ruler);
+  const characterWidth = ruler.getBoundingClientRect().width / 100;
+  ruler.remove();
+
+  // One character is kept back for the borders and for rounding.
+  const layout = layOutColumns(scroller.clientWidth / characterWidth - 1);
+  const pixels = layout.widths.map((width) => Math.ceil(width * characterWidth));
+  find("colgroup").replaceChildren(...pixels.map((width) => element("col", { style: `width: ${width}px` })));
+  rowHeight = layout.lines * LINE_HEIGHT + ROW_PADDING;
+  table.style.setProperty("--row-height", `${rowHeight}px`);
+  table.style.setProperty("--text-height", `${layout.lines * LINE_HEIGHT}px`);
+  sourceLength = layout.sourceLength;
+  for (const [row, rowElement] of rowElements) rowElement.children[1].replaceWith(drawCell(row, columns[1]));
 }
 
 /**
@@ -151,8 +181,8 @@ function drawVisibleRows() {
  */
 function scrollToRow(row) {
   if (!row || !listedRows.includes(row)) return;
-  const rowTop = listedRows.indexOf(row) * ROW_HEIGHT;
-  const heightAboveLastRow = scroller.clientHeight - find("thead").offsetHeight - ROW_HEIGHT;
+  const rowTop = listedRows.indexOf(row) * rowHeight;
+  const heightAboveLastRow = scroller.clientHeight - find("thead").offsetHeight - rowHeight;
   scroller.scrollTop = Math.min(rowTop, Math.max(scroller.scrollTop, rowTop - heightAboveLastRow));
   drawVisibleRows();
 }
@@ -176,10 +206,13 @@ function filterAndSortRows({ filter, subset, sortedBy, descending }) {
   let rows = [...rowsByKey.values()].filter((row) => matchesFilter(row.searchText));
   if (subset) rows = rows.filter(subset.includes);
 
+  rows.sort((a, b) => b.weight - a.weight);
+  if (!sortedBy) return rows;
+
   const collator = new Intl.Collator("en", { numeric: true });
   return rows.sort((rowA, rowB) => {
-    const a = sortedBy.value(rowA);
-    const b = sortedBy.value(rowB);
+    const a = sortValue(sortedBy, rowA);
+    const b = sortValue(sortedBy, rowB);
     if (a === b) return 0;
     if (a === undefined) return 1;
     if (b === undefined) return -1;
@@ -194,7 +227,7 @@ function filterAndSortRows({ filter, subset, sortedBy, descending }) {
  */
 export function showTable(view) {
   const rows = filterAndSortRows(view);
-  const order = JSON.stringify([view.sortedBy.key, view.descending]);
+  const order = JSON.stringify([view.sortedBy?.key, view.descending]);
   const hasSameRows = rows.length === listedRows.length && rows.every((row, index) => row === listedRows[index]);
   if (order !== listedOrder || !hasSameRows) scroller.scrollTop = 0;
   listedRows = rows;
@@ -204,13 +237,14 @@ export function showTable(view) {
   for (const [index, header] of columnHeaders.entries()) {
     header.setAttribute("aria-sort", columns[index] === view.sortedBy ? direction : "none");
   }
+  find("#heaviest").setAttribute("aria-pressed", `${!view.sortedBy}`);
 
   const filterInput = /** @type {HTMLInputElement} */ (find("#filter"));
   if (filterInput.value !== view.filter) filterInput.value = view.filter;
   const subsetButton = find("#narrowed");
   subsetButton.hidden = !view.subset;
   subsetButton.textContent = `${view.subset?.label} ✕`;
-  find("#shown").textContent = `${listedRows.length} of ${rowsByKey.size}. Sizes are in bytes, with those of callees.`;
+  find("#shown").textContent = `${listedRows.length} of ${rowsByKey.size}`;
   drawVisibleRows();
 }
 
@@ -231,15 +265,24 @@ function drawTargetHeaders() {
 export function setUpTable(view) {
   find("thead").append(drawTargetHeaders(), element("tr", {}, ...columnHeaders));
   find("tbody").append(spacerAbove, spacerBelow);
+  makeOneTabStop(find("thead"), "button");
+  const noKernel = data.targets.length > 1 ? ` ${NO_KERNEL} is a kernel that the target does not have.` : "";
+  find("#legend").textContent = `Sizes are in bytes, with those of callees. ${UNKNOWN_LEGEND}${noKernel}`;
 
   const filterInput = /** @type {HTMLInputElement} */ (find("#filter"));
   scroller.addEventListener("scroll", drawVisibleRows);
   filterInput.addEventListener("input", () => changeView({ filter: filterInput.value }));
+  find("#heaviest").addEventListener("click", () => changeView({ sort: "", order: "" }));
   find("#narrowed").addEventListener("click", () => {
     filterInput.focus();
     changeView({ on: "", finding: "", point: "" });
   });
 
+  fitColumns();
   showTable(view);
   scrollToRow(view.selectedRow);
+  new ResizeObserver(() => {
+    fitColumns();
+    drawVisibleRows();
+  }).observe(find("#kernels .bar"));
 }
