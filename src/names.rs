@@ -7,8 +7,6 @@
 
 use std::ops::Range;
 
-/// The length in bytes from which a parameter list is elided.
-const MIN_ELIDED_PARAMETERS_LENGTH: usize = 24;
 /// The most bytes that a demangled name may have. A symbol whose name would be longer is shown mangled.
 const MAX_DEMANGLED_LENGTH: usize = 64 << 10;
 const ORIGIN_MARKER: &str = "_offlink_";
@@ -137,31 +135,6 @@ fn find_origin_suffix(name: &str) -> Option<Range<usize>> {
     }
 }
 
-/// Replaces the parameters of a demangled `name` with an ellipsis, if they would crowd out the rest of a line.
-pub fn elide_long_parameters(name: &str) -> String {
-    match find_parameters(name) {
-        Some(parameters) if parameters.len() >= MIN_ELIDED_PARAMETERS_LENGTH => {
-            format!("{}…{}", &name[..parameters.start], &name[parameters.end..])
-        }
-        _ => name.to_owned(),
-    }
-}
-
-/// Returns the range between the last closing parenthesis of `name` and the one that opens it.
-fn find_parameters(name: &str) -> Option<Range<usize>> {
-    let close = name.rfind(')')?;
-    let mut depth = 0;
-    for (offset, character) in name[..close].char_indices().rev() {
-        match character {
-            '(' if depth == 0 => return Some(offset + 1..close),
-            '(' => depth -= 1,
-            ')' => depth += 1,
-            _ => {}
-        }
-    }
-    None
-}
-
 /// Replaces the control characters in `text`. Names come from the input, and must not be able to control a terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{FFFD}")
@@ -177,13 +150,5 @@ mod tests {
         let symbol = |levels| format!("_Z1f1PIiiE{}", (0..levels).map(pair).collect::<String>());
         assert_eq!(demangle(&symbol(1)), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
         assert_eq!(demangle(&symbol(35)), symbol(35));
-    }
-
-    #[test]
-    fn only_long_parameters_are_left_out() {
-        assert_eq!(elide_long_parameters("f(int, void (*)(double), Buffer<double>&) [line 7]"), "f(…) [line 7]");
-        for short in ["f(int) [line 7]", "plain", "odd)", ""] {
-            assert_eq!(elide_long_parameters(short), short);
-        }
     }
 }

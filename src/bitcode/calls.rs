@@ -1,6 +1,6 @@
 //! Collects what kernel reports need from a module's IR: its call graph, and the variables that take stack or LDS.
 
-use crate::llvm::{Module, Opcode, Value, Variable};
+use crate::llvm::{CallOperator, Module, Opcode, Value, Variable};
 use crate::remark::Location;
 use crate::symbols::GROUP_SHARED_ADDRESS_SPACE;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,11 @@ use std::collections::BTreeMap;
 
 /// The size of the smallest stack variable that a report mentions.
 const MIN_REPORTED_STACK_BYTES: u64 = 64;
+
+/// How often the body of a loop is taken to run, since its real trip count is seldom known.
+const ASSUMED_TRIP_COUNT: u32 = 4;
+/// Loops that are nested deeper than this do not count, so that a few instructions cannot outweigh a large kernel.
+const MAX_COUNTED_LOOP_DEPTH: u8 = 3;
 
 /// The calls and the stack variables that a function has after optimization.
 #[derive(Serialize, Deserialize)]
@@ -21,6 +26,10 @@ pub struct Function {
     pub arrays: Vec<Variable>,
     /// The function's address is taken, so an indirect call may reach it.
     pub is_address_taken: bool,
+    /// How often an average instruction is taken to run in one call of the function. See [`runs_at_depth`].
+    pub runs_per_instruction: f32,
+    /// For a kernel with debug information, the lambdas and functors that it runs.
+    pub call_operators: Vec<CallOperator>,
 }
 
 /// All the calls from one function to one callee.
@@ -29,6 +38,8 @@ pub struct Call {
     /// The callee's symbol, or `None` for indirect calls.
     pub callee: Option<String>,
     pub count: u32,
+    /// How often the calls are taken to run, all together, in one call of the caller.
+    pub runs: u32,
     /// The source location of the first of the calls.
     pub location: Option<Location>,
 }
@@ -55,7 +66,11 @@ fn describe_function(function: Value) -> Function {
     let mut calls_by_callee = BTreeMap::new();
     let mut grows_stack = false;
     let mut arrays = Vec::new();
-    for instruction in function.instructions() {
+    let loop_depths = function.loop_depths();
+    let mut total_runs = 0.0;
+    for (instruction, &depth) in function.instructions().into_iter().zip(&loop_depths) {
+        let runs = runs_at_depth(depth);
+        total_runs += f64::from(runs);
         if instruction.opcode() == Some(Opcode::LLVMAlloca) {
             // An `alloca` has a variable size if its count is not a constant.
             let element_count = instruction.operands()[0];
@@ -66,7 +81,7 @@ fn describe_function(function: Value) -> Function {
                 arrays.push(variable);
             }
         }
-        count_call(instruction, &mut calls_by_callee);
+        count_call(instruction, runs, &mut calls_by_callee);
     }
 
     Function {
@@ -75,11 +90,19 @@ fn describe_function(function: Value) -> Function {
         grows_stack,
         arrays,
         is_address_taken: function.has_address_taken(),
+        runs_per_instruction: (total_runs / loop_depths.len() as f64) as f32,
+        call_operators: function.call_operators(),
     }
 }
 
+/// Returns how often an instruction in `depth` loops is taken to run. One that has no depth, since it only leads to a
+/// trap, is taken never to run.
+fn runs_at_depth(depth: Option<u8>) -> u32 {
+    depth.map_or(0, |depth| ASSUMED_TRIP_COUNT.pow(depth.min(MAX_COUNTED_LOOP_DEPTH).into()))
+}
+
 /// Adds `instruction` to `calls_by_callee` if it calls anything but an intrinsic or inline assembly.
-fn count_call(instruction: Value, calls_by_callee: &mut BTreeMap<Option<String>, Call>) {
+fn count_call(instruction: Value, runs: u32, calls_by_callee: &mut BTreeMap<Option<String>, Call>) {
     let Some(called) = instruction.callee() else { return };
     if called.is_inline_assembly() {
         return;
@@ -92,6 +115,7 @@ fn count_call(instruction: Value, calls_by_callee: &mut BTreeMap<Option<String>,
     }
 
     let entry = calls_by_callee.entry(callee.clone());
-    let call = entry.or_insert_with(|| Call { callee, count: 0, location: instruction.location() });
+    let call = entry.or_insert_with(|| Call { callee, count: 0, runs: 0, location: instruction.location() });
     call.count += 1;
+    call.runs = call.runs.saturating_add(runs);
 }

@@ -24,7 +24,7 @@ use crate::cluster::{Distributor, OfferStatus, PendingOffer, RemoteResult};
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::job::{Blobs, Compiled, Job, JobContext, KeepStage, Task};
-use crate::model::readable;
+use crate::model::kernel_label;
 use crate::resolve::{Unit, UnitIndex};
 use crate::session::Session;
 use crate::slice::ShardIndex;
@@ -268,8 +268,8 @@ impl<'a> JobRequest<'a> {
         let title = match &piece.title {
             None if piece.is_whole_slice => "all functions".to_owned(),
             None => "variables".to_owned(),
-            Some((first, 0)) => format!("`{}`", readable(&placeholders.restored(first.clone()))),
-            Some((first, more)) => format!("`{}` and {more} more", readable(&placeholders.restored(first.clone()))),
+            Some((first, 0)) => format!("`{}`", kernel_label(&placeholders.restored(first.clone()))),
+            Some((first, more)) => format!("`{}` and {more} more", kernel_label(&placeholders.restored(first.clone()))),
         };
         Self {
             context,

@@ -8,7 +8,7 @@ use super::{Compiled, Linked, Plan, PlanKind};
 use crate::error::Result;
 use crate::files::write_atomically;
 use crate::llvm;
-use crate::model::readable;
+use crate::model::kernel_label;
 use crate::remark::{Remark, RemarkFilters};
 use crate::session::Session;
 use crate::target::Target;
@@ -89,7 +89,7 @@ fn without_source_location(warning: &str) -> &str {
 fn format_remark(remark: &Remark, count: u32, target: &Target) -> String {
     let location = match &remark.location {
         Some(location) => location.to_string(),
-        None => readable(&remark.function),
+        None => kernel_label(&remark.function),
     };
     let repeats = if count > 1 { format!(", {count} times") } else { String::new() };
     format!(

@@ -105,7 +105,15 @@ impl OriginalNames<'_> {
     }
 
     fn restore_in_calls(&self, function: &mut Function) {
-        let Function { calls, location: _, grows_stack: _, arrays: _, is_address_taken: _ } = function;
+        let Function {
+            calls,
+            location: _,
+            grows_stack: _,
+            arrays: _,
+            is_address_taken: _,
+            runs_per_instruction: _,
+            call_operators: _,
+        } = function;
         for Call { callee, .. } in calls {
             if let Some(callee) = callee {
                 self.restore_in_text(callee);

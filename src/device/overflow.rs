@@ -3,7 +3,7 @@
 
 use super::Plan;
 use crate::error::Error;
-use crate::model::readable;
+use crate::model::kernel_label;
 use crate::names::demangle;
 use crate::resolve::SymbolId;
 use crate::slice;
@@ -79,7 +79,7 @@ pub fn explain(plan: &Plan, error: Error) -> Error {
 
     let target = &plan.link.target;
     let subject = match &overflow.kernel {
-        Some(kernel) => format!("kernel `{}` for {target}", readable(kernel)),
+        Some(kernel) => format!("kernel `{}` for {target}", kernel_label(kernel)),
         None => format!("the device code for {target}"),
     };
     Error::compile(subject, cause)

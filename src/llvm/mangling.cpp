@@ -4,29 +4,10 @@
 #include "shim.h"
 
 #include "llvm/Demangle/ItaniumDemangle.h"
-#include "llvm/Support/Allocator.h"
 
 namespace {
 
 using llvm::itanium_demangle::Node;
-
-// The length in bytes of the longest name that is parsed. The parser is recursive, so a longer name from a damaged
-// input could overflow the stack.
-constexpr size_t maxNameLength = 16 << 10;
-
-// The allocator that `AbstractManglingParser` needs for its syntax tree. LLVM's own allocator is not in a header.
-class NodeAllocator {
-  llvm::BumpPtrAllocator memory;
-
-public:
-  void reset() { memory.Reset(); }
-
-  template <class T, class... Arguments> T *makeNode(Arguments &&...arguments) {
-    return new (memory.Allocate<T>()) T(std::forward<Arguments>(arguments)...);
-  }
-
-  void *allocateNodeArray(size_t count) { return memory.Allocate<Node *>(count); }
-};
 
 // Parses a mangled name, and notes where the unqualified names within it end, and whether it involves a local or
 // unnamed entity. The base class calls these methods in place of its own (CRTP), so they see each production as it is
@@ -48,7 +29,7 @@ public:
   explicit NameParser(llvm::StringRef mangled) : AbstractManglingParser(mangled.begin(), mangled.end()) {}
 
   // Parses the whole name, and returns whether it is a valid mangling that starts with `_Z`.
-  bool parseSymbol() { return numLeft() <= maxNameLength && look(0) == '_' && look(1) == 'Z' && parse(); }
+  bool parseSymbol() { return numLeft() <= maxMangledLength && look(0) == '_' && look(1) == 'Z' && parse(); }
 
   Node *parseName(NameState *state = nullptr) {
     // `First` is the parser's position, and the name of the symbol itself directly follows `_Z`.

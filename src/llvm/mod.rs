@@ -10,6 +10,7 @@
 
 mod address_spaces;
 mod annotations;
+mod body;
 mod builder;
 mod callee_usage;
 mod calls;
@@ -26,6 +27,7 @@ mod linker;
 mod machine;
 mod mangling;
 mod module;
+mod name_tree;
 pub mod nvptx;
 mod operations;
 mod option_files;
@@ -45,6 +47,7 @@ pub mod workarounds;
 
 use inkwell::llvm_sys as sys;
 
+pub use body::CallOperator;
 pub use builder::Builder;
 pub use callee_usage::CalleeUsage;
 pub use canonical::Rewriter;
@@ -58,6 +61,7 @@ pub use linker::Linker;
 pub use machine::{FileType, Machine, MachineSpec, PipelineStage};
 pub use mangling::with_origin;
 pub use module::Module;
+pub use name_tree::{NameId, NameNode, NameTree};
 pub use operations::Operation;
 pub use option_files::expand_option_file;
 pub use pieces::PieceInterface;

@@ -23,6 +23,7 @@ mod file_scope;
 mod hip;
 mod host;
 mod ir;
+mod label;
 mod names;
 mod openmp;
 mod package;
@@ -42,9 +43,10 @@ pub use device_runtime::{
 pub use file_scope::{FileScope, file_scope, file_scope_of_link_pointer, how_to_make_unique, is_file_private};
 pub use host::{Host, HostEntry};
 pub use ir::{Blob, RegistrationModule};
+pub use label::{KernelName, LaunchedLambda, kernel_label, label};
 pub use names::{
     UnstablePart, enclosing_function, is_kernel_name, kernel_described_by, kernel_environment_name,
-    kernel_of_companion, label, readable, source_line_in_name, stable_name, unnumbered_helper_name, unstable_parts,
+    kernel_of_companion, readable, source_line_in_name, stable_name, unnumbered_helper_name, unstable_parts,
 };
 pub use package::Package;
 pub use passes::{
@@ -52,4 +54,6 @@ pub use passes::{
     is_openmp_device_module, needs_optimizer_guards,
 };
 pub use registration::{MODULE_LOOKUP_FUNCTIONS, is_used_by_registration, registration_module};
-pub use reporting::{DATA_SHARING_REMARK, NOT_SPMD_REMARK, execution_mode, stack_limit_setting};
+pub use reporting::{
+    DATA_SHARING_REMARK, NOT_SPMD_REMARK, execution_mode, how_to_set_launch_bound, stack_limit_setting,
+};

@@ -21,21 +21,12 @@ pub struct UnstablePart<'a> {
     pub stable_text: &'a str,
 }
 
-/// Returns `symbol` as messages show it: demangled, and for an OpenMP target region as its function and line.
+/// Returns `symbol` in full: demangled, and for an OpenMP target region as its function and line.
 pub fn readable(symbol: &str) -> String {
     match RegionName::parse(symbol) {
-        Some(RegionName { function, line, suffix, .. }) => {
-            // A suffix such as `_1` is shown as in `f [line 7, 1]`.
-            let suffix = suffix.replacen('_', ", ", 1);
-            format!("{} [line {line}{suffix}]", demangle(function))
-        }
+        Some(region) => demangle(region.function) + &region.describe_line(),
         None => demangle(cuda_hip::names::without_file_hash(symbol)),
     }
-}
-
-/// Returns the short name by which the author of the kernel or function `symbol` would know it.
-pub fn label(symbol: &str) -> String {
-    names::elide_long_parameters(&readable(symbol))
 }
 
 /// Returns `symbol` without the inode, line or hash that changes when its file is edited, copied or built elsewhere.

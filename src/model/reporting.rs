@@ -20,3 +20,12 @@ pub fn stack_limit_setting(kernel: &KernelResources) -> Option<&'static str> {
     // Only OpenMP's kernels have an execution mode.
     if kernel.mode.is_some() { Some(openmp::STACK_SIZE_VARIABLE) } else { None }
 }
+
+/// Returns the advice for a `kernel` that was compiled for the largest blocks, since the compiler knew no launch bound.
+pub fn how_to_set_launch_bound(kernel: &KernelResources) -> &'static str {
+    if kernel.mode.is_some() {
+        "give the region a constant thread_limit. clang 19 loses that bound with -g, and not with -gline-tables-only"
+    } else {
+        "give the kernel __launch_bounds__ with the block size that it is launched with, such as 256"
+    }
+}

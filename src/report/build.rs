@@ -6,16 +6,16 @@
 
 use super::call_graph::{self, CallGraph};
 use super::model::{Argument, Call, Kernel, Remark, Slice, SourceLocation, TargetReport};
-use super::{declarations, findings};
+use super::sources::SourceFiles;
+use super::{declarations, findings, labels, placement, weight};
 use crate::catalog::Image;
 use crate::device::{Linked, select_remarks};
 use crate::error::{Error, Result};
 use crate::formats::resources::KernelResources;
-use crate::formats::{FormatError, device_elf};
+use crate::formats::{self, FormatError, device_elf};
 use crate::job::Compiled;
 use crate::machine_code;
-use crate::model;
-use crate::model::readable;
+use crate::model::{self, KernelName, readable};
 use crate::remark::{self, RemarkFilters};
 use crate::target::{Target, occupancy};
 use std::cmp::Reverse;
@@ -24,18 +24,31 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 /// Builds the report of one device image of a finished program.
 pub fn from_image(image: &Image) -> Result<TargetReport> {
     let unreadable = |cause: FormatError| Error::input(&image.file, cause);
-    let resources = machine_code::kernel_resources(&image.bytes).map_err(unreadable)?;
     let graph = CallGraph::from_image(&image.bytes).map_err(unreadable)?;
+    let kernels = read_kernels(&image.target, &image.bytes, &graph).map_err(unreadable)?;
+    let named = kernels.into_iter().map(|kernel| NamedKernel { name: KernelName::parse(&kernel.symbol), kernel });
+    Ok(finish_report(&image.target, named.collect(), HashMap::new()))
+}
 
-    let mut kernels: Vec<Kernel> =
-        resources.into_iter().map(|(symbol, resources)| new_kernel(symbol, resources)).collect();
-    // The calls in a CPU's image are not read, so the totals of its kernels would be too low.
-    if image.target.is_gpu() {
-        for kernel in &mut kernels {
-            graph.add_reached_functions(kernel);
+/// Returns the kernels of `image` as far as its machine code shows them. `graph` is the image's call graph.
+fn read_kernels(target: &Target, image: &[u8], graph: &CallGraph) -> formats::Result<Vec<Kernel>> {
+    let mut kernels = Vec::new();
+    for (symbol, resources) in machine_code::kernel_resources(image)? {
+        let mut kernel = new_kernel(target, symbol, resources);
+        // The calls in a CPU's image are not read, so the totals of its kernels would be too low.
+        if target.is_gpu() {
+            graph.add_reached_functions(&mut kernel);
+            weight::add_weights(&mut kernel, &BTreeMap::new());
         }
+        kernels.push(kernel);
     }
-    Ok(finish_report(&image.target, kernels))
+    Ok(kernels)
+}
+
+/// A kernel, with what its symbol and its debug information say of its name.
+struct NamedKernel {
+    kernel: Kernel,
+    name: KernelName,
 }
 
 /// Builds the report of the device link for one target.
@@ -44,27 +57,32 @@ pub fn from_link(linked: &Linked) -> Result<TargetReport> {
     let target = &plan.link.target;
     let unreadable = |cause| Error::compile(format!("the report for {target}"), cause);
 
-    let mut kernels: BTreeMap<String, Kernel> = BTreeMap::new();
-    let image = linked.image();
     // Resource usage is read only from machine code. For other output, the kernels are created below without any.
+    let mut image_graph = CallGraph::default();
+    let mut in_image = HashMap::new();
+    let image = linked.image();
     if device_elf::is_elf(image) {
-        for (symbol, resources) in machine_code::kernel_resources(image).map_err(unreadable)? {
-            kernels.insert(symbol.clone(), new_kernel(symbol, resources));
-        }
+        image_graph = CallGraph::from_image(image).map_err(unreadable)?;
+        let kernels = read_kernels(target, image, &image_graph).map_err(unreadable)?;
+        in_image.extend(kernels.into_iter().map(|kernel| (kernel.symbol.clone(), kernel)));
     }
 
+    let mut kernels = Vec::new();
+    let mut files = SourceFiles::default();
     let selection = RemarkSelection::new(linked);
     for (number, (slice, compiled)) in plan.slices.iter().zip(&linked.compiled).enumerate() {
         let mut remarks = remarks_by_kernel(compiled, &slice.kernels);
-        let graph = CallGraph::from_slice(compiled, &slice.kernels).map_err(unreadable)?;
+        let graph = CallGraph::from_slice(compiled, &slice.kernels, &image_graph).map_err(unreadable)?;
 
         for symbol in &slice.kernels {
-            let kernel =
-                kernels.entry(symbol.clone()).or_insert_with(|| new_kernel(symbol.clone(), KernelResources::default()));
-            add_spills(kernel, compiled);
-            add_location(kernel, linked, compiled);
-            add_calls(kernel, compiled);
-            add_remarks(kernel, remarks.remove(symbol.as_str()).unwrap_or_default(), &selection);
+            let resources = in_image.get(symbol).map(|kernel| kernel.resources.clone()).unwrap_or_default();
+            let mut kernel = new_kernel(target, symbol.clone(), resources);
+            let mut name = KernelName::parse(symbol);
+            add_spills(&mut kernel, compiled);
+            add_location(&mut kernel, linked, compiled);
+            place_at_launched_code(&mut kernel, &mut name, compiled, &mut files);
+            add_calls(&mut kernel, compiled);
+            add_remarks(&mut kernel, remarks.remove(symbol.as_str()).unwrap_or_default(), &selection);
             kernel.slice = Some(Slice {
                 number,
                 kernels: slice.kernels.len(),
@@ -72,32 +90,48 @@ pub fn from_link(linked: &Linked) -> Result<TargetReport> {
                 seconds: (linked.seconds[number] * 1000.0).round() / 1000.0,
                 anchor_reason: slice.anchor_reasons.get(symbol).cloned(),
             });
-            graph.add_reached_functions(kernel);
-            add_dynamic_frames(kernel, compiled);
-            add_shared_variables(kernel, compiled);
+            graph.add_reached_functions(&mut kernel);
+            weight::add_weights(&mut kernel, &compiled.functions);
+            add_dynamic_frames(&mut kernel, compiled);
+            add_shared_variables(&mut kernel, compiled);
+            declarations::name_arrays(&mut kernel, &mut files);
+            kernels.push(NamedKernel { kernel, name });
         }
     }
-    Ok(finish_report(target, kernels.into_values().collect()))
-}
 
-/// Creates a kernel with its resource usage and its demangled name. The symbol of an OpenMP kernel also gives the
-/// kernel's source line.
-fn new_kernel(symbol: String, resources: KernelResources) -> Kernel {
-    let location = SourceLocation { line: model::source_line_in_name(&symbol), ..SourceLocation::default() };
-    Kernel { name: readable(&symbol), symbol, location, resources, ..Kernel::default() }
-}
-
-/// Computes each kernel's occupancy, names its arrays, sorts the kernels by source location and looks for findings.
-fn finish_report(target: &Target, mut kernels: Vec<Kernel>) -> TargetReport {
-    for kernel in &mut kernels {
-        kernel.occupancy = occupancy::compute(target, &kernel.resources);
+    // A kernel of an object that was compiled without LTO is in no slice, so only the image describes it.
+    let in_slices: HashSet<&String> = plan.slices.iter().flat_map(|slice| &slice.kernels).collect();
+    for (symbol, kernel) in in_image.extract_if(|symbol, _| !in_slices.contains(symbol)) {
+        kernels.push(NamedKernel { kernel, name: KernelName::parse(&symbol) });
     }
-    declarations::name_arrays(&mut kernels);
-    kernels.sort_by(|a, b| (&a.location, &a.name).cmp(&(&b.location, &b.name)));
+    Ok(finish_report(target, kernels, in_image))
+}
 
-    super::labels::assign(&mut kernels);
+/// Creates a kernel with its resource usage, its occupancy and its demangled name. The symbol of an OpenMP kernel also
+/// gives the kernel's source line.
+fn new_kernel(target: &Target, symbol: String, resources: KernelResources) -> Kernel {
+    let location = SourceLocation { line: model::source_line_in_name(&symbol), ..SourceLocation::default() };
+    let occupancy = occupancy::compute(target, &resources);
+    Kernel { name: readable(&symbol), symbol, location, resources, occupancy, ..Kernel::default() }
+}
 
-    let findings = findings::find(target, &kernels);
+/// Sorts the kernels by source location, labels them and looks for findings. `in_image` has the kernels that a link has
+/// compiled as their image shows them, by symbol.
+fn finish_report(target: &Target, mut named: Vec<NamedKernel>, mut in_image: HashMap<String, Kernel>) -> TargetReport {
+    named.sort_by(|NamedKernel { kernel: a, .. }, NamedKernel { kernel: b, .. }| {
+        (&a.location, &a.name, &a.symbol).cmp(&(&b.location, &b.name, &b.symbol))
+    });
+    let (mut kernels, names): (Vec<Kernel>, Vec<KernelName>) =
+        named.into_iter().map(|NamedKernel { kernel, name }| (kernel, name)).unzip();
+    labels::assign_names(&mut kernels, &names);
+    for kernel in &kernels {
+        if let Some(same) = in_image.get_mut(&kernel.symbol) {
+            same.label = kernel.label.clone();
+            same.location = kernel.location.clone();
+        }
+    }
+
+    let findings = findings::find(target, &kernels, &names, &in_image);
     TargetReport { triple: target.triple.clone(), arch: target.arch.clone(), kernels, findings }
 }
 
@@ -124,6 +158,17 @@ fn add_location(kernel: &mut Kernel, linked: &Linked, compiled: &Compiled) {
         if !source.is_empty() {
             kernel.location.file = Some(source.clone());
         }
+    }
+}
+
+/// Moves the source location of a kernel that launches a lambda or a functor to that code, if debug information shows
+/// where it is. A functor also gives the kernel its `name`.
+fn place_at_launched_code(kernel: &mut Kernel, name: &mut KernelName, compiled: &Compiled, files: &mut SourceFiles) {
+    let Some(function) = compiled.functions.get(&kernel.symbol) else { return };
+    let Some(placement) = placement::find(name, &function.call_operators, files) else { return };
+    kernel.location = placement.location;
+    if let Some(class) = placement.functor {
+        name.name_by_functor(class);
     }
 }
 

@@ -47,8 +47,9 @@ impl CallGraph {
         Ok(graph)
     }
 
-    /// Builds the call graph of the slice that has `kernels` and was compiled to `compiled`.
-    pub fn from_slice(compiled: &Compiled, kernels: &[String]) -> formats::Result<Self> {
+    /// Builds the call graph of the slice that has `kernels` and was compiled to `compiled`. `image` is the graph of the
+    /// finished image, which has the callees that come from objects without bitcode.
+    pub fn from_slice(compiled: &Compiled, kernels: &[String], image: &Self) -> formats::Result<Self> {
         let mut graph = Self::default();
         let kernels: HashSet<&String> = kernels.iter().collect();
 
@@ -77,7 +78,41 @@ impl CallGraph {
                 graph.add_object(object, compiled.functions.len())?;
             }
         }
+
+        for (index, function) in compiled.functions.values().enumerate() {
+            for callee in function.calls.iter().filter_map(|call| call.callee.as_ref()) {
+                if !compiled.functions.contains_key(callee)
+                    && let Some(in_image) = image.find(callee)
+                {
+                    let callee = graph.copy_reached(image, in_image);
+                    graph.nodes[index].callees.push(callee);
+                }
+            }
+        }
         Ok(graph)
+    }
+
+    /// Adds the function `root` of `image`, and all that it reaches there, unless this graph has them already. Returns
+    /// the index of `root` in this graph.
+    fn copy_reached(&mut self, image: &Self, root: NodeIndex) -> NodeIndex {
+        let mut worklist = Vec::new();
+        let copy = |graph: &mut Self, worklist: &mut Vec<_>, original: NodeIndex| {
+            let function = &image.nodes[original.0].function;
+            graph.find(&function.symbol).unwrap_or_else(|| {
+                let copy = graph.add(function.clone());
+                worklist.push((original, copy));
+                copy
+            })
+        };
+
+        let copy_of_root = copy(self, &mut worklist, root);
+        while let Some((original, caller)) = worklist.pop() {
+            for &callee in &image.nodes[original.0].callees {
+                let callee = copy(self, &mut worklist, callee);
+                self.nodes[caller.0].callees.push(callee);
+            }
+        }
+        copy_of_root
     }
 
     fn add(&mut self, function: Function) -> NodeIndex {

@@ -3,15 +3,12 @@
 //! The only debug information in optimized CUDA code is line tables. They give an array's source location, but not its
 //! name.
 
-use super::model::{Kernel, SourceLocation};
-use super::sources;
-use std::collections::HashMap;
-use std::path::PathBuf;
+use super::model::Kernel;
+use super::sources::SourceFiles;
 
-/// Names each unnamed stack array of `kernels` whose declaration can be read at its source location.
-pub fn name_arrays(kernels: &mut [Kernel]) {
-    let mut files = SourceFiles::default();
-    for function in kernels.iter_mut().flat_map(|kernel| &mut kernel.functions) {
+/// Names each unnamed stack array of `kernel` whose declaration can be read at its source location.
+pub fn name_arrays(kernel: &mut Kernel, files: &mut SourceFiles) {
+    for function in &mut kernel.functions {
         for array in &mut function.arrays {
             if array.name.is_none()
                 && let Some(text) = files.rest_of_line(&array.location)
@@ -19,27 +16,6 @@ pub fn name_arrays(kernels: &mut [Kernel]) {
                 array.name = declared_array_name(text).map(str::to_owned);
             }
         }
-    }
-}
-
-/// A cache of source files. A file that could not be read has the text `None`.
-#[derive(Default)]
-struct SourceFiles {
-    text_by_path: HashMap<PathBuf, Option<String>>,
-}
-
-impl SourceFiles {
-    /// Returns the source text from `location` to the end of its line.
-    fn rest_of_line(&mut self, location: &SourceLocation) -> Option<&str> {
-        let text = self.text_by_path.entry(location.path()?).or_insert_with_key(|path| {
-            let bytes = sources::read(path)?;
-            Some(String::from_utf8_lossy(&bytes).into_owned())
-        });
-
-        // Lines and columns count from 1.
-        let line_index = location.line?.checked_sub(1)? as usize;
-        let column_index = location.column?.checked_sub(1)? as usize;
-        text.as_ref()?.lines().nth(line_index)?.get(column_index..)
     }
 }
 

@@ -1,150 +1,127 @@
-//! Shortens long demangled names to labels that still tell them apart, such as the instances of one template.
+//! Gives each kernel of a target a label that no other has.
 //!
-//! Each name is split into words. The label of a long name keeps the function's unqualified name and each word at which
-//! the name first differs from another long name. An ellipsis replaces the other words, as in
-//! `launch<…Add, …HIP> > >(…`.
+//! [`KernelName`] gives a short label, which overloads, the instances of a template, and static kernels may share. Those
+//! get a note in brackets, with the first of these that tells them apart: their files, their lines, or the words in
+//! which their names differ. A number tells apart any that remain.
 
-use crate::names::elide_long_parameters;
-use std::collections::BTreeMap;
+use super::model::Kernel;
+use crate::model::KernelName;
+use console::truncate_str;
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
-/// A name of up to this many bytes is its own label.
-const MAX_UNSHORTENED_LENGTH: usize = 48;
+/// The most words in the note of one label.
+const MAX_WORDS: usize = 3;
+const MAX_WORD_LENGTH: usize = 24;
 
-pub fn assign(kernels: &mut [super::model::Kernel]) {
-    let labels = make_labels(&kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>());
-    for (kernel, label) in kernels.iter_mut().zip(labels) {
-        kernel.label = label;
-    }
-}
-
-/// Returns a label for each of `names`.
 pub fn make_labels(names: &[&str]) -> Vec<String> {
-    let words: Vec<Vec<&str>> = names.iter().map(|name| split_into_words(name)).collect();
-    let distinguishing = find_distinguishing_words(names, &words);
-    (0..names.len()).map(|index| make_label(names[index], &words[index], &distinguishing[index])).collect()
+    names.iter().map(|&name| name.to_owned()).collect()
 }
 
-/// Returns, for each name, the indices of the words at which that name first differs from some other long name. A short
-/// name gets no indices. `words[i]` holds the words of `names[i]`.
-fn find_distinguishing_words(names: &[&str], words: &[Vec<&str>]) -> Vec<Vec<usize>> {
-    /// Some names, by index, that agree in all their words before `word_index`.
-    struct Group {
-        names: Vec<usize>,
-        word_index: usize,
-    }
+/// Labels `kernels` by their symbols alone.
+pub fn assign(kernels: &mut [Kernel]) {
+    let names: Vec<KernelName> = kernels.iter().map(|kernel| KernelName::parse(&kernel.symbol)).collect();
+    assign_names(kernels, &names);
+}
 
-    let mut distinguishing = vec![Vec::new(); names.len()];
-    let long_names = (0..names.len()).filter(|&name| names[name].len() > MAX_UNSHORTENED_LENGTH).collect();
-    let mut worklist = vec![Group { names: long_names, word_index: 0 }];
-
-    while let Some(group) = worklist.pop() {
-        // The names that have ended get the key `None`.
-        let mut by_word: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();
-        for &name in &group.names {
-            by_word.entry(words[name].get(group.word_index).copied()).or_default().push(name);
-        }
-
-        let names_differ_here = by_word.len() > 1;
-        by_word.remove(&None);
-        for subgroup in by_word.into_values() {
-            if names_differ_here {
-                for &name in &subgroup {
-                    distinguishing[name].push(group.word_index);
-                }
-            }
-            if subgroup.len() > 1 {
-                worklist.push(Group { names: subgroup, word_index: group.word_index + 1 });
+/// Labels `kernels`, of which `names` has the names in the same order.
+pub fn assign_names(kernels: &mut [Kernel], names: &[KernelName]) {
+    let mut notes = vec![Vec::new(); kernels.len()];
+    for namesakes in group_by(0..kernels.len(), |index| &names[index].label) {
+        for of_file in split_and_note(namesakes, &mut notes, |index| file_name(&kernels[index])) {
+            let line = |index: usize| Some(format!("line {}", kernels[index].location.line?));
+            for of_line in split_and_note(of_file, &mut notes, line) {
+                note_distinguishing_words(of_line, names, &mut notes);
             }
         }
     }
-    distinguishing
-}
 
-/// Returns the label of `name`, which consists of `words`. The label keeps the words with `distinguishing` indices.
-fn make_label(name: &str, words: &[&str], distinguishing: &[usize]) -> String {
-    if name.len() <= MAX_UNSHORTENED_LENGTH {
-        return name.to_owned();
-    }
-
-    // The name of a function that is not a template loses only its parameters, provided that the rest is short enough
-    // and that no distinguishing word is among the parameters.
-    if !name.contains('<') {
-        let elided = elide_long_parameters(name);
-        if elided.len() <= MAX_UNSHORTENED_LENGTH
-            && distinguishing.iter().all(|&index| is_before_parameters(words, index))
-        {
-            return elided;
+    let mut taken = HashSet::new();
+    let mut repeats: BTreeMap<String, usize> = BTreeMap::new();
+    for ((kernel, name), note) in kernels.iter_mut().zip(names).zip(notes) {
+        let label = if note.is_empty() { name.label.clone() } else { format!("{} [{}]", name.label, note.join(", ")) };
+        kernel.label = label.clone();
+        while !taken.insert(kernel.label.clone()) {
+            let number = repeats.entry(label.clone()).or_insert(1);
+            *number += 1;
+            kernel.label = format!("{label} #{number}");
         }
     }
-    abridge(words, distinguishing)
 }
 
-/// Splits `name` into words. A word is an identifier or a number, with the punctuation that follows it.
-fn split_into_words(name: &str) -> Vec<&str> {
-    let is_identifier_char = |c: char| c.is_alphanumeric() || c == '_';
+fn file_name(kernel: &Kernel) -> Option<String> {
+    Some(Path::new(kernel.location.file.as_ref()?).file_name()?.to_string_lossy().into_owned())
+}
 
-    let mut words = Vec::new();
-    let mut word_start = 0;
-    for (offset, c) in name.char_indices().skip(1) {
-        if is_identifier_char(c) && !name[..offset].ends_with(is_identifier_char) {
-            words.push(&name[word_start..offset]);
-            word_start = offset;
+fn group_by<Key: Ord>(indices: impl IntoIterator<Item = usize>, key: impl Fn(usize) -> Key) -> Vec<Vec<usize>> {
+    let mut groups: BTreeMap<Key, Vec<usize>> = BTreeMap::new();
+    for index in indices {
+        groups.entry(key(index)).or_default().push(index);
+    }
+    groups.into_values().collect()
+}
+
+/// Splits the kernels of `group` by `text`. If that tells any apart, adds each kernel's text to its note.
+fn split_and_note(
+    group: Vec<usize>,
+    notes: &mut [Vec<String>],
+    text: impl Fn(usize) -> Option<String>,
+) -> Vec<Vec<usize>> {
+    let subgroups = group_by(group, &text);
+    if subgroups.len() > 1 {
+        for &index in subgroups.iter().flatten() {
+            notes[index].extend(text(index));
         }
     }
-    words.push(&name[word_start..]);
-    words
+    subgroups
 }
 
-/// Returns whether the word at `index` comes before the function's parameters.
-fn is_before_parameters(words: &[&str], index: usize) -> bool {
-    !words[..index].iter().any(|word| word.contains('('))
-}
+/// Adds to the note of each kernel in `group` the words at which its name first differs from that of another.
+fn note_distinguishing_words(group: Vec<usize>, names: &[KernelName], notes: &mut [Vec<String>]) {
+    /// Some kernels whose names agree before the word at `position`, and which have got `noted` words so far.
+    struct Undecided {
+        kernels: Vec<usize>,
+        position: usize,
+        noted: usize,
+    }
 
-/// Joins the function's unqualified name, the words with `distinguishing` indices, and the `line N]` that ends the name
-/// of an OpenMP target region. Each run of other words is replaced by an ellipsis, except that a run at the start is
-/// dropped.
-fn abridge(words: &[&str], distinguishing: &[usize]) -> String {
-    let function_name_index = words.iter().position(|word| word.contains(['<', '('])).unwrap_or(0);
-    let line_index = match words.iter().rposition(|word| word.starts_with("line ")) {
-        Some(index) if words[words.len() - 1].ends_with(']') => index,
-        _ => words.len(),
-    };
-
-    let mut label = String::new();
-    for (index, word) in words.iter().enumerate() {
-        if index == function_name_index || distinguishing.contains(&index) || index >= line_index {
-            label += word;
-        } else if !label.is_empty() && !label.ends_with('…') {
-            label.push('…');
+    let mut worklist = vec![Undecided { kernels: group, position: 0, noted: 0 }];
+    while let Some(Undecided { kernels, position, noted }) = worklist.pop() {
+        let word = |index: usize| Some(truncate_str(names[index].words.get(position)?, MAX_WORD_LENGTH, "…").into());
+        if kernels.len() < 2 || noted == MAX_WORDS || kernels.iter().all(|&index| word(index).is_none()) {
+            continue;
+        }
+        let subgroups = split_and_note(kernels, notes, word);
+        let noted = noted + usize::from(subgroups.len() > 1);
+        for kernels in subgroups {
+            worklist.push(Undecided { kernels, position: position + 1, noted });
         }
     }
-    label
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::model::SourceLocation;
 
     #[test]
-    fn instances_keep_the_words_in_which_they_differ() {
-        let instance = |functor, space| {
-            format!(
-                "void Kokkos::Impl::launch<Kokkos::Impl::ParallelFor<{functor}, Kokkos::RangePolicy<{space}> > >(int)"
-            )
-        };
-        let names = [instance("Add", "HIP"), instance("Add", "Cuda"), instance("Scale", "HIP"), "short".into()];
-        assert_eq!(
-            make_labels(&names.each_ref().map(String::as_str)),
-            ["launch<…Add, …HIP> > >(…", "launch<…Add, …Cuda> > >(…", "launch<…Scale, …", "short"]
-        );
-    }
-
-    #[test]
-    fn a_plain_function_loses_only_its_parameters() {
-        let names = [
-            "advance(int, int, Buffer<double>&, Buffer<double>&) [line 7]",
-            "mix(double const*, double const*, double*, long, long)",
+    fn namesakes_get_the_first_note_that_tells_them_apart() {
+        let cases = [
+            ("_Z5alonePf", "a.cu", 1, "alone"),
+            ("_ZL4fillPf__intern__b04fd23c98500190", "x/a.cu", 2, "fill [a.cu]"),
+            ("_ZL4fillPf__intern__a04fd23c98500190", "x/b.cu", 2, "fill [b.cu]"),
+            ("_Z4stepPf", "a.cu", 3, "step [line 3]"),
+            ("_Z4stepPd", "a.cu", 4, "step [line 4, double*]"),
+            ("_Z4stepPi", "a.cu", 4, "step [line 4, int*]"),
+            ("_ZL4zerov__intern__b04fd23c98500190", "x/c.cu", 5, "zero"),
+            ("_ZL4zerov__intern__a04fd23c98500190", "y/c.cu", 5, "zero #2"),
         ];
-        assert_eq!(make_labels(&names), ["advance(…line 7]", "mix(…)"]);
+        let mut kernels = cases.map(|(symbol, file, line, _)| Kernel {
+            symbol: symbol.into(),
+            location: SourceLocation { file: Some(file.into()), line: Some(line), ..SourceLocation::default() },
+            ..Kernel::default()
+        });
+        assign(&mut kernels);
+        assert_eq!(kernels.map(|kernel| kernel.label), cases.map(|(_, _, _, label)| label));
     }
 }

@@ -15,6 +15,7 @@ mod html;
 mod labels;
 mod listings;
 mod model;
+mod placement;
 mod sources;
 mod text;
 mod unknowns;

@@ -7,7 +7,7 @@
 //! of a slow kernel.
 
 use crate::formats::resources::{FunctionResources, KernelResources};
-use crate::model::readable;
+use crate::model::label;
 use crate::remark::{self, RemarkKind};
 use crate::target::Target;
 use crate::target::occupancy::Occupancy;
@@ -177,7 +177,7 @@ pub struct Slice {
     pub anchor_reason: Option<String>,
 }
 
-/// The kinds of finding, from the worst to the mildest.
+/// The kinds of finding. Findings of equal cost are listed in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingKind {
@@ -189,6 +189,7 @@ pub enum FindingKind {
     GenericMode,
     SharedMemory,
     IndirectCall,
+    LowOccupancy,
     OccupancyStep,
     SlowSlice,
 }
@@ -204,6 +205,7 @@ impl FindingKind {
             Self::GlobalizedVariable => "Globalized variable",
             Self::GenericMode => "Generic mode",
             Self::IndirectCall => "Indirect call",
+            Self::LowOccupancy => "Low occupancy",
             Self::OccupancyStep => "Just past an occupancy step",
             Self::SlowSlice => "One slow slice",
         }
@@ -408,6 +410,6 @@ impl Remark {
 
     /// Returns the remark's `file:line`, or the name of its function if it has no source location.
     pub fn location_or_function(&self) -> String {
-        self.location.describe().unwrap_or_else(|| readable(&self.function))
+        self.location.describe().unwrap_or_else(|| label(&self.function))
     }
 }

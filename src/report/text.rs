@@ -2,60 +2,57 @@
 //!
 //! Both show *findings*, the likely causes of slow kernels, and then a table of the kernels' resource usage.
 
-use super::model::{Finding, Function, Kernel, Report, TargetReport};
-use super::{labels, unknowns};
-use crate::model::readable;
+use super::model::{Figure, Finding, Function, Kernel, Report, TargetReport};
+use super::{unknowns, weight};
+use crate::model::{kernel_label, label};
 use crate::names::printable;
 use console::truncate_str;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 /// The most characters in a line of the summary.
 const SCREEN_WIDTH: usize = 120;
 /// The most lines in the summary.
 const SCREEN_HEIGHT: usize = 40;
 const MAX_SUMMARY_TARGETS: usize = 3;
-const MAX_SUMMARY_FINDINGS: usize = 7;
+/// With more findings than this, the heaviest kernels would not be on the screen.
+const MAX_SUMMARY_FINDINGS: usize = 5;
 /// The most findings of one kind and one target that the summary shows.
 const MAX_FINDINGS_PER_KIND: usize = 3;
-const LINES_PER_FINDING: usize = 4;
-/// The most characters of a kernel's name that the title of a finding shows.
-const MAX_NAME_WIDTH: usize = 50;
 
-/// The shortened name of each kernel, by its symbol.
-type Labels<'r> = HashMap<&'r str, String>;
+/// The label of each kernel of a target, by its symbol.
+type Labels<'r> = HashMap<&'r str, &'r str>;
 
-/// Returns one screen of text, with the worst findings and the kernels that use the most resources.
+/// Returns one screen of text, with the worst findings and the heaviest kernels.
 pub fn summary(report: &Report) -> String {
     if report.targets.is_empty() {
         return "no device code\n".into();
     }
-    let labels = kernel_labels(report);
 
     let mut lines: Vec<String> = report.targets.iter().take(MAX_SUMMARY_TARGETS).map(headline).collect();
     if report.targets.len() > MAX_SUMMARY_TARGETS {
         lines.push(format!("and {} more", pluralize(report.targets.len() - MAX_SUMMARY_TARGETS, "target")));
     }
+    lines.extend(unknown_lines(&report.targets));
 
-    // The lines about what is not known replace as many findings as are needed to make room for those lines.
-    let unknowns = unknown_lines(&report.targets);
-    let mut findings = worst_findings(report);
-    findings.truncate(MAX_SUMMARY_FINDINGS - unknowns.len().div_ceil(LINES_PER_FINDING));
-    lines.extend(unknowns);
+    let findings = worst_findings(report);
     if !findings.is_empty() {
         lines.push(String::new());
     }
     for shown in &findings {
-        lines.extend(finding_lines(shown.target, shown.finding, &labels));
+        lines.extend(finding_lines(shown.target, shown.finding, &kernel_labels(shown.target)));
     }
 
     lines.push(String::new());
-    lines.push(table_header());
-    let kernels = kernels_by_resource_usage(report);
+    let kernels = heaviest_kernels(report);
+    let layout = Layout::new(report.kernels());
+    lines.push(layout.header());
     // One line is kept for the note on what is not shown.
     let free_rows = SCREEN_HEIGHT - lines.len() - 1;
     for (target, kernel) in kernels.iter().take(free_rows) {
-        lines.push(kernel_row(target, kernel, &labels[kernel.symbol.as_str()]));
+        let row = layout.kernel_row(target, kernel);
+        lines.push(with_location(row, kernel));
     }
 
     let omitted_kernels = kernels.len().saturating_sub(free_rows);
@@ -70,11 +67,27 @@ pub fn summary(report: &Report) -> String {
     lines.iter().map(|line| format!("{}\n", truncate_str(printable(line).trim_end(), SCREEN_WIDTH, "…"))).collect()
 }
 
+/// Appends the place of `kernel` to its `row`. Only the file's name is given if its path does not fit, and nothing if
+/// that does not fit either.
+fn with_location(row: String, kernel: &Kernel) -> String {
+    let Some(place) = kernel.location.describe() else { return row };
+    for place in [&place, without_directory(&place)] {
+        if row.chars().count() + "  ".len() + place.chars().count() <= SCREEN_WIDTH {
+            return format!("{row}  {place}");
+        }
+    }
+    row
+}
+
+fn without_directory(path: &str) -> &str {
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
+}
+
 /// Returns every finding and every kernel, with the calls, functions and remarks of each kernel.
 pub fn full_report(report: &Report) -> String {
-    let labels = kernel_labels(report);
     let mut lines = Vec::new();
     for target in &report.targets {
+        let labels = kernel_labels(target);
         lines.push(headline(target));
         lines.extend(unknown_lines(std::slice::from_ref(target)));
         lines.push(String::new());
@@ -86,9 +99,10 @@ pub fn full_report(report: &Report) -> String {
             lines.push(String::new());
         }
 
-        lines.push(table_header());
+        let layout = Layout::new(&target.kernels);
+        lines.push(layout.header());
         for kernel in &target.kernels {
-            lines.push(kernel_row(target, kernel, &kernel.name));
+            lines.push(layout.kernel_row(target, kernel) + &kernel.location.describe_after("  "));
             for detail in detail_lines(kernel) {
                 // The details are indented past the table's first column.
                 lines.push(format!("{:9}{detail}", ""));
@@ -109,6 +123,10 @@ fn headline(target: &TargetReport) -> String {
     let kernels = pluralize(target.kernels.len(), "kernel");
     let findings = pluralize(target.findings.len(), "finding");
     let mut line = format!("{}: {kernels}, {findings}", target.target());
+    let minor = target.findings.iter().filter(|finding| finding.minor).count();
+    if minor > 0 {
+        line += &format!(" ({minor} minor)");
+    }
 
     let registers: Vec<u64> =
         target.kernels.iter().filter_map(|kernel| kernel.resources.registers).map(u64::from).collect();
@@ -119,9 +137,8 @@ fn headline(target: &TargetReport) -> String {
     line
 }
 
-fn kernel_labels(report: &Report) -> Labels<'_> {
-    let names: Vec<&str> = report.kernels().map(|kernel| kernel.name.as_str()).collect();
-    report.kernels().map(|kernel| kernel.symbol.as_str()).zip(labels::make_labels(&names)).collect()
+fn kernel_labels(target: &TargetReport) -> Labels<'_> {
+    target.kernels.iter().map(|kernel| (kernel.symbol.as_str(), kernel.label.as_str())).collect()
 }
 
 /// Returns a line for each kind of information that any of `targets` lacks.
@@ -138,13 +155,16 @@ struct RankedFinding<'r> {
     rank: usize,
 }
 
-/// Chooses the findings for the summary: the worst of each kind and target, then the second worst of each, and so on
-/// while there is room. Returns them sorted by kind.
+/// Chooses the findings for the summary, worst first. Minor ones are chosen only if there are no others.
+///
+/// The worst of each kind and target has a place before the second worst of any, so that one kind hides no other.
 fn worst_findings(report: &Report) -> Vec<RankedFinding<'_>> {
+    let all_are_minor = report.targets.iter().flat_map(|target| &target.findings).all(|finding| finding.minor);
+
     let mut findings = Vec::new();
     for target in &report.targets {
         let mut count_by_kind = HashMap::new();
-        for finding in &target.findings {
+        for finding in target.findings.iter().filter(|finding| all_are_minor || !finding.minor) {
             let count = count_by_kind.entry(finding.kind).or_insert(0);
             if *count < MAX_FINDINGS_PER_KIND {
                 findings.push(RankedFinding { target, finding, rank: *count });
@@ -153,19 +173,18 @@ fn worst_findings(report: &Report) -> Vec<RankedFinding<'_>> {
         }
     }
 
-    // The sort is stable, so findings of one rank stay in the order of their targets.
-    findings.sort_by_key(|ranked| ranked.rank);
+    // An earlier release saved no scores, and ranked findings by their kinds.
+    findings.sort_by_key(|ranked| (ranked.rank, Reverse(ranked.finding.score), ranked.finding.kind));
     findings.truncate(MAX_SUMMARY_FINDINGS);
-    findings.sort_by_key(|ranked| ranked.finding.kind);
+    findings.sort_by_key(|ranked| (Reverse(ranked.finding.score), ranked.finding.kind));
     findings
 }
 
-fn finding_lines(target: &TargetReport, finding: &Finding, labels: &Labels) -> [String; LINES_PER_FINDING] {
+fn finding_lines(target: &TargetReport, finding: &Finding, labels: &Labels) -> [String; 4] {
     let worst_kernel = match finding.kernels.first() {
-        Some(symbol) => labels.get(symbol.as_str()).cloned().unwrap_or_else(|| readable(symbol)),
+        Some(symbol) => labels.get(symbol.as_str()).map_or_else(|| kernel_label(symbol), |&label| label.to_owned()),
         None => String::new(),
     };
-    let worst_kernel = truncate_str(&worst_kernel, MAX_NAME_WIDTH, "…");
     let mut title = format!("{} ({}): {worst_kernel}", finding.kind.title(), target.target());
     if finding.kernels.len() > 1 {
         title += &format!(" and {} more", finding.kernels.len() - 1);
@@ -179,83 +198,90 @@ fn finding_lines(target: &TargetReport, finding: &Finding, labels: &Labels) -> [
     ]
 }
 
-/// Returns every kernel with its target, sorted by spills, then by registers, then by code size, the largest first.
-fn kernels_by_resource_usage(report: &Report) -> Vec<(&TargetReport, &Kernel)> {
+/// Returns every kernel with its target, the heaviest first.
+fn heaviest_kernels(report: &Report) -> Vec<(&TargetReport, &Kernel)> {
     let mut kernels = Vec::new();
     for target in &report.targets {
         for kernel in &target.kernels {
             kernels.push((target, kernel));
         }
     }
-    kernels.sort_by_key(|(_, kernel)| {
-        Reverse((kernel.spills().known_part(), kernel.resources.registers, kernel.resources.code_bytes))
-    });
+    kernels.sort_by_key(|(_, kernel)| Reverse(weight::heaviness(kernel)));
     kernels
 }
 
-/// Lays out one row of the table of kernels.
-fn table_row([target, registers, spills, stack, shared, code, occupancy, mode, name]: [&str; 9]) -> String {
-    format!(
-        "{target:<8} {registers:>4} {spills:>6} {stack:>6} {shared:>6} {code:>7}  {occupancy:<19} {mode:<12} {name}"
-    )
+/// The widths of those columns of a table of kernels that are as narrow as they can be, to leave room for the labels.
+struct Layout {
+    occupancy: usize,
+    /// The table has no such column if no kernel has an execution mode.
+    mode: Option<usize>,
 }
 
-fn table_header() -> String {
-    table_row(["target", "regs", "spills", "stack", "shared", "code", "occupancy", "mode", "kernel"])
-}
+impl Layout {
+    fn new<'r>(kernels: impl IntoIterator<Item = &'r Kernel>) -> Self {
+        let mut layout = Self { occupancy: "occupancy".len(), mode: None };
+        for kernel in kernels {
+            layout.occupancy = layout.occupancy.max(describe_occupancy(kernel).unwrap_or_default().len());
+            layout.mode = layout.mode.max(kernel.resources.mode.map(|mode| mode.name().len()));
+        }
+        layout
+    }
 
-fn number_or_dash(value: Option<u32>) -> String {
-    match value {
-        Some(value) => value.to_string(),
-        None => "-".to_owned(),
+    fn row(&self, [target, registers, spills, stack, shared, code, occupancy, mode, label]: [&str; 9]) -> String {
+        let mut row = format!("{target:<8} {registers:>4} {spills:>6} {stack:>6} {shared:>6} {code:>7}  ");
+        row += &format!("{occupancy:<0$}  ", self.occupancy);
+        if let Some(width) = self.mode {
+            row += &format!("{mode:<width$}  ");
+        }
+        row + label
+    }
+
+    fn header(&self) -> String {
+        self.row(["target", "regs", "spills", "stack", "shared", "code", "occupancy", "mode", "kernel"])
+    }
+
+    /// Returns the row of `kernel`, up to its label. Spills and code size include callees.
+    fn kernel_row(&self, target: &TargetReport, kernel: &Kernel) -> String {
+        // A CPU's kernel has none of a GPU's figures, which is not the same as their being unknown.
+        let absent = if target.target().is_gpu() { "?" } else { "-" };
+        let show = |figure: Figure| if figure == Figure::AtLeast(0) { absent.to_owned() } else { figure.to_string() };
+        let resources = &kernel.resources;
+        self.row([
+            // A generic target names no processor, so its `arch` would say nothing.
+            if target.target().is_generic() { "cpu" } else { &target.arch },
+            &show(resources.registers.into()),
+            &show(kernel.spills()),
+            &show(kernel.stack()),
+            &show(resources.shared_bytes.into()),
+            &show(kernel.total_code_bytes.or(resources.code_bytes).into()),
+            describe_occupancy(kernel).as_deref().unwrap_or(absent),
+            resources.mode.map_or("-", |mode| mode.name()),
+            &kernel.label,
+        ])
     }
 }
 
-/// Returns the table row of `kernel`, under the given `name`. Spills and code size include callees where known.
-fn kernel_row(target: &TargetReport, kernel: &Kernel, name: &str) -> String {
-    let resources = &kernel.resources;
-    // `+?` marks a stack that may grow beyond its known size.
-    let stack = match (resources.stack_bytes, resources.stack_unbounded) {
-        (Some(bytes), Some(true)) => format!("{bytes}+?"),
-        (None, Some(true)) => "+?".to_owned(),
-        (bytes, _) => number_or_dash(bytes),
-    };
-    let occupancy = match kernel.occupancy {
-        Some(occupancy) => format!("{:3.0}% {}", occupancy.percent, occupancy.limited_by.describe()),
-        None => "-".to_owned(),
-    };
-    let mode = match resources.mode {
-        Some(mode) => mode.name(),
-        None => "-",
-    };
-
-    table_row([
-        // A generic target names no processor, so its `arch` would say nothing.
-        if target.target().is_generic() { "cpu" } else { &target.arch },
-        &number_or_dash(resources.registers),
-        &kernel.spills().to_string(),
-        &stack,
-        &number_or_dash(resources.shared_bytes),
-        &number_or_dash(kernel.total_code_bytes.or(resources.code_bytes)),
-        &occupancy,
-        mode,
-        &format!("{name}{}", kernel.location.describe_after("  ")),
-    ])
+fn describe_occupancy(kernel: &Kernel) -> Option<String> {
+    kernel.occupancy.map(|occupancy| format!("{:3.0}% {}", occupancy.percent, occupancy.limited_by.describe()))
 }
 
-/// Returns the lines that follow a kernel's row in the full report: its *slice* (the group of kernels that it was
+/// Returns the lines that follow a kernel's row in the full report: its whole name, its *slice* (the group of kernels that it was
 /// compiled with), its calls, its functions and its remarks.
 fn detail_lines(kernel: &Kernel) -> Vec<String> {
     let mut lines = Vec::new();
+    if kernel.name != kernel.label {
+        lines.push(format!("name: {}", kernel.name));
+    }
     if let Some(slice) = &kernel.slice {
         lines.push(format!("slice {}: {}, {:.2} s", slice.number, pluralize(slice.kernels, "kernel"), slice.seconds));
     }
 
-    let mut call_sites: BTreeMap<&str, u64> = BTreeMap::new();
+    let mut call_sites: BTreeMap<Option<&str>, u64> = BTreeMap::new();
     for call in kernel.calls.iter().flatten() {
-        *call_sites.entry(call.name.as_deref().unwrap_or("through a pointer")).or_default() += u64::from(call.count);
+        *call_sites.entry(call.callee.as_deref()).or_default() += u64::from(call.count);
     }
     for (callee, count) in call_sites {
+        let callee = callee.map_or("through a pointer".to_owned(), label);
         lines.push(format!("calls {callee} ({})", pluralize(count as usize, "place")));
     }
 
@@ -271,7 +297,7 @@ fn detail_lines(kernel: &Kernel) -> Vec<String> {
     lines
 }
 
-/// Returns a line with the resource usage of one of the functions of `kernel`, as far as it is known.
+/// Returns a line with the resource usage of one of the functions of `kernel`.
 fn function_line(kernel: &Kernel, function: &Function) -> String {
     let resources = &function.resources;
     let mut items = Vec::new();
@@ -281,12 +307,11 @@ fn function_line(kernel: &Kernel, function: &Function) -> String {
         ("frame", resources.frame_bytes),
         ("code", resources.code_bytes),
     ] {
-        if let Some(value) = value {
-            items.push(format!("{name} {value}"));
-        }
+        items.push(format!("{name} {}", Figure::from(value)));
     }
     if kernel.registers_set_by.as_ref() == Some(&function.symbol) {
         items.push("sets the kernel's registers".to_owned());
     }
-    format!("in {}: {}", readable(&function.symbol), items.join(", "))
+    let name = if function.symbol == kernel.symbol { kernel.label.clone() } else { label(&function.symbol) };
+    format!("in {name}: {}", items.join(", "))
 }

@@ -97,7 +97,7 @@ fn describe_reference(unit: &Unit, name: &str) -> String {
         needs_libcall(user, name) || user.references.iter().any(|used| symbols[used.symbol].name == name)
     };
     match symbols.iter().find(refers_to_name) {
-        Some(user) => format!("referenced by {}, in `{}`", unit.input.name, model::readable(&user.name)),
+        Some(user) => format!("referenced by {}, in `{}`", unit.input.name, model::kernel_label(&user.name)),
         None => format!("referenced by {}", unit.input.name),
     }
 }

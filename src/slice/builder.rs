@@ -20,7 +20,7 @@ use super::shared_names::{self, SharedNames};
 use super::{Analysis, Slice};
 use crate::bitcode::bind::{SliceLinkage, VariableLayout};
 use crate::bitcode::part::Selection;
-use crate::model::readable;
+use crate::model::kernel_label;
 use crate::names::{self, demangle};
 use crate::symbols::{Binding, Symbol, SymbolKind};
 use std::collections::HashSet;
@@ -69,7 +69,7 @@ pub fn label(graph: &Graph, kernels: &[Node]) -> String {
         return "the constructors and exported functions".to_owned();
     };
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    format!("kernel `{}`{more} of {}", readable(&graph.symbol(first).name), graph.unit(first).input.name)
+    format!("kernel `{}`{more} of {}", kernel_label(&graph.symbol(first).name), graph.unit(first).input.name)
 }
 
 struct SliceBuilder<'a> {

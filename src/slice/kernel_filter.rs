@@ -55,8 +55,8 @@ pub fn matching_kernels(graph: &Graph, candidates: &[Node], patterns: &[String])
     Ok(kernels)
 }
 
-/// Returns whether `pattern`, as a substring or as a regular expression, matches `symbol` or its readable name.
+/// Returns whether `pattern`, as a substring or as a regular expression, matches `symbol`, its demangled name or its label.
 fn matches(pattern: &str, symbol: &str) -> bool {
     let matches_name = |name: &str| name.contains(pattern) || llvm::regex_matches(pattern, name) == Ok(true);
-    matches_name(symbol) || matches_name(&model::readable(symbol))
+    matches_name(symbol) || matches_name(&model::readable(symbol)) || matches_name(&model::kernel_label(symbol))
 }

@@ -6,7 +6,7 @@ use crate::formats::resources::KernelResources;
 use serde::{Deserialize, Serialize};
 
 /// The most threads that a block may have.
-pub(super) const LARGEST_BLOCK: u32 = 1024;
+pub const LARGEST_BLOCK: u32 = 1024;
 pub(super) const KIB: u32 = 1024;
 
 // No GPU gives a thread this many registers, or a block this much shared memory.

@@ -76,7 +76,9 @@ impl HostKernels {
             let dropped: BTreeSet<&String> = plan.dropped_kernels().collect();
             trace::count_unused_kernels(dropped.len());
             for kernel in &dropped {
-                session.runner.explain(|| format!("offlink: {target}: drops the unused `{}`", model::readable(kernel)));
+                session
+                    .runner
+                    .explain(|| format!("offlink: {target}: drops the unused `{}`", model::kernel_label(kernel)));
             }
             if args.common.options.why.is_empty() {
                 continue;
@@ -91,7 +93,7 @@ impl HostKernels {
                 } else {
                     format!("stays, because {}", self.reason_to_stay(plan, kernel))
                 };
-                session.print(&format!("offlink: {target}: kernel `{}` {fate}", model::readable(kernel)));
+                session.print(&format!("offlink: {target}: kernel `{}` {fate}", model::kernel_label(kernel)));
             }
         }
     }
@@ -127,12 +129,18 @@ pub fn device_linker_may_want_any(options: &DeviceOptions) -> bool {
     options.has_opaque_libraries || options.symbols.may_hide_symbols
 }
 
-/// Returns whether `--offlink-why` names `kernel`: by its symbol, by its demangled name with or without the parameters,
+/// Returns whether `--offlink-why` names `kernel`: by its symbol or its label, by its demangled name with or without the parameters,
 /// or by the function that holds its target region.
 fn is_asked_about(args: &CommandLine, kernel: &str) -> bool {
     args.common.options.why.iter().any(|asked| {
         let function = model::enclosing_function(kernel);
-        let spellings = [kernel.to_owned(), model::readable(kernel), function.to_owned(), demangle(function)];
+        let spellings = [
+            kernel.to_owned(),
+            model::readable(kernel),
+            model::kernel_label(kernel),
+            function.to_owned(),
+            demangle(function),
+        ];
         spellings.iter().any(|spelling| spelling == asked || spelling.split('(').next() == Some(asked))
     })
 }

@@ -10,7 +10,7 @@ use super::{Compiled, Plan};
 use crate::error::{Error, Result};
 use crate::formats::FormatError;
 use crate::llvm::Module;
-use crate::model::readable;
+use crate::model::{kernel_label, readable};
 use crate::slice::ExpectedSymbols;
 use crate::target::{ObjectUsage, ResourceError, spirv};
 use std::collections::BTreeSet;
@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 enum ImageError {
     #[error("it cannot be read: {0}")]
     Unreadable(#[from] FormatError),
-    #[error("kernel `{}` cannot be looked up", readable(.0))]
+    #[error("kernel `{}` cannot be looked up", kernel_label(.0))]
     MissingKernel(String),
     #[error("variable `{}` cannot be looked up", readable(.0))]
     MissingVariable(String),
@@ -31,15 +31,15 @@ enum ImageError {
     Undefined(String),
     #[error("`{}` is called from a slice that does not define it", readable(.0))]
     CallAcrossSlices(String),
-    #[error("kernel `{}` is given {given} {resource}, and with its callees needs {needed}", readable(.kernel))]
+    #[error("kernel `{}` is given {given} {resource}, and with its callees needs {needed}", kernel_label(.kernel))]
     TooFewResources { kernel: String, resource: &'static str, given: u64, needed: u64 },
-    #[error("kernel `{}` needs a stack of unknown size, and does not say so", readable(.0))]
+    #[error("kernel `{}` needs a stack of unknown size, and does not say so", kernel_label(.0))]
     UnboundedStack(String),
-    #[error("the registers and the stack of kernel `{}` are not known", readable(.0))]
+    #[error("the registers and the stack of kernel `{}` are not known", kernel_label(.0))]
     NoResourceUsage(String),
     #[error(
         "kernel `{}` needs {needed} bytes of stack with the functions that it may call, which exceeds the limit of {limit}",
-        readable(.kernel)
+        kernel_label(.kernel)
     )]
     StackOverLimit { kernel: String, needed: u64, limit: u64 },
 }

@@ -35,6 +35,11 @@ pub struct RegionName<'a> {
 }
 
 impl<'a> RegionName<'a> {
+    /// Returns what follows the function's name when people see the region: ` [line 7]`, or with a suffix such as `_1`,
+    /// ` [line 7, 1]`.
+    pub fn describe_line(&self) -> String {
+        format!(" [line {}{}]", self.line, self.suffix.replacen('_', ", ", 1))
+    }
     /// Splits `symbol` into its fields. Returns `None` if it does not start with the name of a region.
     pub fn parse(symbol: &'a str) -> Option<Self> {
         let (device, after_device) = symbol.strip_prefix(KERNEL_PREFIX)?.split_once('_')?;

@@ -3,10 +3,12 @@
 //! A *problem* is a likely cause of slowness in one kernel. The problems that have the same cause are later merged into
 //! one *finding*, which the report shows.
 
-use super::problem::{Problem, describe_function, quote_function};
-use crate::report::model::{FindingKind, Function, Kernel, SourceLocation, Variable};
+use super::occupancy::{LOW_PERCENT, loss_against};
+use super::problem::{Problem, Subject};
+use crate::model;
+use crate::report::model::{FindingKind, Function, Kernel, Variable};
 use crate::target::Target;
-use crate::target::occupancy::{self, Limit, Occupancy};
+use crate::target::occupancy::{self, LARGEST_BLOCK, Limit, Occupancy};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -18,8 +20,10 @@ const MIN_ARRAY_BYTES: u32 = 256;
 /// Only this many of a kernel's functions are named for each kind of problem. The kernel's totals and its list of
 /// functions still cover all of them.
 const MAX_FUNCTIONS: usize = 3;
-/// Shared memory is reported only if it limits occupancy to this or less.
-const LOW_OCCUPANCY_PERCENT: f64 = 50.0;
+/// With this many bytes of spills, a function is taken to lose half of its time.
+const HALF_LOSS_SPILL_BYTES: f64 = 128.0;
+/// The same for arrays on the stack, of which a thread may touch only a part.
+const HALF_LOSS_STACK_BYTES: f64 = 512.0;
 /// Shared memory is reported only if using less would raise occupancy by at least this factor.
 const MIN_OCCUPANCY_GAIN: f64 = 1.3;
 /// The step, in bytes, at which smaller amounts of shared memory are tried.
@@ -48,28 +52,43 @@ fn worst_functions(kernel: &Kernel, measure: fn(&Function) -> Option<u32>) -> Ve
     worst
 }
 
-/// Reports the register spills of `kernel` itself and of its worst callees.
-pub fn check_spills(kernel: &Kernel, problems: &mut Vec<Problem>) {
+/// Returns a share of time that grows with `bytes`, from 0 through 1/2 at `half_loss_bytes` towards 1.
+fn loss_for(bytes: u32, half_loss_bytes: f64) -> f64 {
+    f64::from(bytes) / (f64::from(bytes) + half_loss_bytes)
+}
+
+/// Reports the register spills of the kernel itself and of its worst callees.
+pub fn check_spills(target: &Target, subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
+    let registers = match kernel.resources.registers {
+        Some(count) => count.to_string(),
+        None => "its".to_owned(),
+    };
+    let has_default_bound = target.family().advice.default_bound_limits_registers(target, &kernel.resources);
+    let make_problem = |bytes: u32, load_bytes: Option<u32>, place: String, usual_advice: &str| {
+        let mut origin = format!("more live values than {registers} registers hold, in {place}");
+        let mut advice = usual_advice;
+        if has_default_bound {
+            origin =
+                format!("the default launch bound of {LARGEST_BLOCK} threads leaves {registers} registers, in {place}");
+            advice = model::how_to_set_launch_bound(&kernel.resources);
+        }
+        let loss = loss_for(bytes, HALF_LOSS_SPILL_BYTES);
+        Problem::new(FindingKind::Spills, loss, spill_cost(bytes, load_bytes), origin, advice)
+    };
+
     if let Some(bytes @ 1..) = kernel.resources.spill_bytes {
-        let problem = Problem::new(
-            FindingKind::Spills,
-            bytes,
-            spill_cost(bytes, kernel.resources.spill_load_bytes),
-            spill_origin(kernel, &kernel.symbol, &kernel.location),
-            "lower the launch bound's threads or blocks, lift any register cap, unroll less, or split the kernel",
-        );
-        problems.push(problem.in_function(&kernel.symbol, &kernel.location));
+        let advice =
+            "lower the launch bound's threads or blocks, lift any register cap, unroll less, or split the kernel";
+        let problem = make_problem(bytes, kernel.resources.spill_load_bytes, subject.describe(), advice);
+        problems.push(problem.in_kernel(subject));
     }
 
     for (callee, bytes) in worst_functions(kernel, notable_callee_spill_bytes) {
-        let problem = Problem::new(
-            FindingKind::Spills,
-            bytes,
-            spill_cost(bytes, callee.resources.spill_load_bytes),
-            spill_origin(kernel, &callee.symbol, &callee.location),
-            "unroll less, loosen the launch bound, or mark it always_inline so that it saves no registers for its caller",
-        );
-        problems.push(problem.in_callee(callee));
+        let advice = "unroll less, loosen the launch bound, or mark it always_inline so that it saves no registers for its caller";
+        let place = subject.describe_function(&callee.symbol, &callee.location);
+        let problem = make_problem(bytes, callee.resources.spill_load_bytes, place, advice);
+        problems.push(problem.in_callee(callee).slowing_only(callee));
     }
 }
 
@@ -88,15 +107,6 @@ fn spill_cost(store_bytes: u32, load_bytes: Option<u32>) -> String {
     format!("each thread stores {store_bytes} bytes{loads} in slow memory that would have stayed in registers")
 }
 
-/// Says why the function `symbol`, which is `kernel` or one of its callees, spills.
-fn spill_origin(kernel: &Kernel, symbol: &str, location: &SourceLocation) -> String {
-    let registers = match kernel.resources.registers {
-        Some(count) => count.to_string(),
-        None => "its".to_owned(),
-    };
-    format!("more live values than {registers} registers hold, in {}", describe_function(symbol, location))
-}
-
 /// Returns the name, source location and size of `variable`, as far as they are known.
 fn describe_variable(variable: &Variable) -> String {
     let name = match &variable.name {
@@ -107,14 +117,15 @@ fn describe_variable(variable: &Variable) -> String {
 }
 
 /// Reports the large arrays on the stack, in those few functions of `kernel` that have the largest arrays.
-pub fn check_stack_arrays(kernel: &Kernel, problems: &mut Vec<Problem>) {
+pub fn check_stack_arrays(subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
     for (function, _) in worst_functions(kernel, largest_array_bytes) {
         // If an array is larger than the frame, the backend has found room for it in registers.
         let large_arrays = function.arrays.iter().filter(|array| {
             array.bytes >= MIN_ARRAY_BYTES && function.resources.frame_bytes.is_none_or(|frame| frame >= array.bytes)
         });
         for (index, array) in large_arrays.enumerate() {
-            problems.push(stack_array_problem(function, array, index));
+            problems.push(stack_array_problem(subject, function, array, index));
         }
     }
 }
@@ -124,14 +135,14 @@ fn largest_array_bytes(function: &Function) -> Option<u32> {
 }
 
 /// Returns the problem for `array`, which is at `index` among the large arrays of `function`.
-fn stack_array_problem(function: &Function, array: &Variable, index: usize) -> Problem {
+fn stack_array_problem(subject: Subject, function: &Function, array: &Variable, index: usize) -> Problem {
     let has_line = array.location.line.is_some();
     let hint = if has_line { "" } else { " (-gline-tables-only gives its line)" };
     let problem = Problem::new(
         FindingKind::StackArray,
-        array.bytes,
+        loss_for(array.bytes, HALF_LOSS_STACK_BYTES),
         format!("each thread keeps {} bytes in slow memory, and sets that much aside at launch", array.bytes),
-        format!("{}{hint}, in {}", describe_variable(array), quote_function(&function.symbol)),
+        format!("{}{hint}, in {}", describe_variable(array), subject.quote_function(&function.symbol)),
         "make it smaller, index it only by constants so that it stays in registers, or make it `static const`",
     );
 
@@ -145,12 +156,13 @@ fn stack_array_problem(function: &Function, array: &Variable, index: usize) -> P
             format!("{index} {bytes:?}")
         }
     };
-    problem.in_function(&function.symbol, &array.location).distinguished_by(&identity)
+    problem.in_function(&function.symbol, &array.location).distinguished_by(&identity).slowing_only(function)
 }
 
 /// Reports the stack use of a kernel that was read from a finished image. Such an image does not say what the stack
-/// frames hold. For a kernel from a link, [`check_spills`] and [`check_stack_arrays`] say that instead.
-pub fn check_unexplained_stack(kernel: &Kernel, problems: &mut Vec<Problem>) {
+/// frames hold. For a kernel that the link compiled, [`check_spills`] and [`check_stack_arrays`] say that instead.
+pub fn check_unexplained_stack(subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
     let was_compiled_by_link = kernel.slice.is_some();
     if was_compiled_by_link {
         return;
@@ -160,12 +172,12 @@ pub fn check_unexplained_stack(kernel: &Kernel, problems: &mut Vec<Problem>) {
     if let Some(spill_bytes) = kernel.resources.spill_bytes {
         let other_bytes = kernel.resources.stack_bytes.unwrap_or_default().saturating_sub(spill_bytes);
         if other_bytes >= MIN_ARRAY_BYTES {
-            let problem = stack_use_problem(other_bytes, &kernel.symbol, "arrays, or the frames of callees");
-            problems.push(problem.in_function(&kernel.symbol, &SourceLocation::default()));
+            problems.push(stack_use_problem(subject, other_bytes, None, "arrays, or the frames of callees"));
         }
     } else {
         for (function, bytes) in worst_functions(kernel, notable_frame_bytes) {
-            problems.push(stack_use_problem(bytes, &function.symbol, "spills or arrays").in_callee(function));
+            let callee = if function.caller.is_some() { Some(function) } else { None };
+            problems.push(stack_use_problem(subject, bytes, callee, "spills or arrays"));
         }
     }
 }
@@ -176,22 +188,31 @@ fn notable_frame_bytes(function: &Function) -> Option<u32> {
     if function.caller.is_none() || bytes >= MIN_CALLEE_SPILL_BYTES { Some(bytes) } else { None }
 }
 
-/// Returns the problem that the function `symbol` keeps `bytes` on the stack. `contents` says what they may be.
-fn stack_use_problem(bytes: u32, symbol: &str, contents: &str) -> Problem {
-    Problem::new(
+/// Returns the problem that `callee`, or else the kernel, keeps `bytes` on the stack. `contents` says what they may be.
+fn stack_use_problem(subject: Subject, bytes: u32, callee: Option<&Function>, contents: &str) -> Problem {
+    let place = match callee {
+        Some(callee) => subject.quote_function(&callee.symbol),
+        None => subject.describe(),
+    };
+    let problem = Problem::new(
         FindingKind::StackUse,
-        bytes,
+        loss_for(bytes, HALF_LOSS_STACK_BYTES),
         format!("each thread keeps {bytes} bytes in slow memory"),
-        format!("{contents}, in {}", quote_function(symbol)),
-        "loosen the launch bound, unroll less or shrink its arrays. A report of the link tells which",
-    )
+        format!("{contents}, in {place}"),
+        "loosen the launch bound, unroll less, or shrink its arrays and index them only by constants",
+    );
+    match callee {
+        Some(callee) => problem.in_callee(callee).slowing_only(callee),
+        None => problem.in_kernel(subject),
+    }
 }
 
 /// Reports shared memory that keeps the occupancy of `kernel` low, and names the largest variable in it.
-pub fn check_shared_memory(target: &Target, kernel: &Kernel, problems: &mut Vec<Problem>) {
+pub fn check_shared_memory(target: &Target, subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
     let Some(bytes) = kernel.resources.shared_bytes else { return };
     let Some(current) = kernel.occupancy else { return };
-    if current.limited_by != Limit::SharedMemory || current.percent > LOW_OCCUPANCY_PERCENT {
+    if current.limited_by != Limit::SharedMemory || current.percent > LOW_PERCENT {
         return;
     }
     let wanted_percent = current.percent * MIN_OCCUPANCY_GAIN;
@@ -200,11 +221,11 @@ pub fn check_shared_memory(target: &Target, kernel: &Kernel, problems: &mut Vec<
     let largest = kernel.shared_variables.first();
     let origin = match largest {
         Some(variable) => format!("{}, among {bytes} bytes of shared memory", describe_variable(variable)),
-        None => format!("{bytes} bytes of shared memory in {}", describe_function(&kernel.symbol, &kernel.location)),
+        None => format!("{bytes} bytes of shared memory in {}", subject.describe()),
     };
     let mut problem = Problem::new(
         FindingKind::SharedMemory,
-        current.max_warps - current.warps,
+        loss_against(&current, &improved),
         format!("occupancy is {}%, and with {fewer_bytes} bytes it would be {}%", current.percent, improved.percent),
         origin,
         "use a smaller tile or a narrower type, or let larger blocks share it",
@@ -214,6 +235,8 @@ pub fn check_shared_memory(target: &Target, kernel: &Kernel, problems: &mut Vec<
         && variable.location.line.is_some()
     {
         problem = problem.in_function(&kernel.symbol, &variable.location);
+    } else {
+        problem = problem.at(&kernel.location);
     }
     problems.push(problem);
 }

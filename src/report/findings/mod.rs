@@ -7,49 +7,82 @@
 //! compiled separately. A target *family* is a kind of device, such as one vendor's GPUs.
 
 mod memory;
+mod occupancy;
 mod problem;
 
 use super::model::{Call, Finding, FindingKind, Kernel, SourceLocation};
+use super::weight::weight_or_size;
 use crate::formats::resources::ExecutionMode;
-use crate::model;
+use crate::model::{self, KernelName};
 use crate::target::Target;
-use crate::target::occupancy::{self, Occupancy};
-use problem::{KernelProblem, Problem, describe_function};
+use occupancy::RegisterLimits;
+use problem::{KernelProblem, Problem, Subject};
 use std::collections::{HashMap, HashSet};
 
-/// An occupancy *step* is a register count above which fewer warps fit. A kernel is "just past" a step if it uses at
-/// most this many registers more than the step allows.
-const NEAR_REGISTERS: u32 = 4;
-/// Some targets give a kernel more registers than it uses. On those, a step that is up to `2 * NEAR_REGISTERS`
-/// registers away is reported too, provided that reaching the step raises occupancy by at least this factor.
-const LARGE_OCCUPANCY_GAIN: f64 = 1.3;
+// Guesses at the share of its time that a kernel loses, for the problems that have no measure.
+const GENERIC_MODE_LOSS: f64 = 0.7;
+const GLOBALIZED_VARIABLE_LOSS: f64 = 0.5;
+const UNBOUNDED_STACK_LOSS: f64 = 0.4;
+const INDIRECT_CALL_LOSS: f64 = 0.25;
 
-/// Returns the findings in the `kernels` of one target, worst first.
-pub fn find(target: &Target, kernels: &[Kernel]) -> Vec<Finding> {
+/// Returns the findings in the `kernels` of one target, worst first. `names` has their names, in the same order.
+///
+/// For a link, `in_image` has each kernel as its finished image shows it, by symbol. The findings then include all that
+/// the image would show.
+pub fn find(
+    target: &Target,
+    kernels: &[Kernel],
+    names: &[KernelName],
+    in_image: &HashMap<String, Kernel>,
+) -> Vec<Finding> {
+    let subjects: Vec<Subject> = kernels.iter().zip(names).map(|(kernel, name)| Subject { kernel, name }).collect();
     let anchored_count = kernels.iter().filter(|kernel| anchor_reason(kernel).is_some()).count();
+    let limits = RegisterLimits::new(target, &subjects);
 
     let mut all_problems = Vec::new();
-    for kernel in kernels {
+    for &subject in &subjects {
         let mut problems = Vec::new();
-        check_slow_slice(kernel, anchored_count, &mut problems);
+        check_slow_slice(subject.kernel, anchored_count, &mut problems);
         if target.is_gpu() {
-            memory::check_spills(kernel, &mut problems);
-            memory::check_stack_arrays(kernel, &mut problems);
-            memory::check_unexplained_stack(kernel, &mut problems);
-            memory::check_shared_memory(target, kernel, &mut problems);
-            check_unbounded_stack(target, kernel, &mut problems);
-            check_generic_mode(kernel, &mut problems);
-            check_occupancy_step(target, kernel, &mut problems);
-            check_globalized_variables(kernel, &mut problems);
-            check_indirect_calls(kernel, &mut problems);
+            check_gpu_kernel(target, subject, &limits, &mut problems);
+            if let Some(kernel) = in_image.get(&subject.kernel.symbol) {
+                let mut of_image = Vec::new();
+                check_gpu_kernel(target, Subject { kernel, ..subject }, &limits, &mut of_image);
+                of_image.retain(|problem| !problems.iter().any(|known| explains(known.kind(), problem.kind())));
+                problems.extend(of_image);
+            }
         }
-        all_problems.extend(problems.into_iter().map(|problem| KernelProblem { kernel, problem }));
+        all_problems.extend(problems.into_iter().map(|problem| KernelProblem { subject, problem }));
     }
-    problem::merge(all_problems)
+    problem::merge(all_problems, kernels.iter().map(weight_or_size).max().unwrap_or(0))
+}
+
+fn check_gpu_kernel<'k>(
+    target: &Target,
+    subject: Subject<'k>,
+    limits: &RegisterLimits<'k>,
+    problems: &mut Vec<Problem>,
+) {
+    memory::check_spills(target, subject, problems);
+    memory::check_stack_arrays(subject, problems);
+    memory::check_unexplained_stack(subject, problems);
+    memory::check_shared_memory(target, subject, problems);
+    check_unbounded_stack(target, subject, problems);
+    check_generic_mode(subject, problems);
+    occupancy::check(subject, limits, problems);
+    check_globalized_variables(subject, problems);
+    check_indirect_calls(subject, problems);
+}
+
+/// Returns whether a link's problem of the kind `of_link` says all that an image's problem of the kind `of_image` does.
+fn explains(of_link: FindingKind, of_image: FindingKind) -> bool {
+    of_link == of_image
+        || (of_image == FindingKind::StackUse && matches!(of_link, FindingKind::Spills | FindingKind::StackArray))
 }
 
 /// Reports a kernel whose stack size has no known bound, with the likeliest reason.
-fn check_unbounded_stack(target: &Target, kernel: &Kernel, problems: &mut Vec<Problem>) {
+fn check_unbounded_stack(target: &Target, subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
     if kernel.resources.stack_unbounded != Some(true) {
         return;
     }
@@ -59,9 +92,9 @@ fn check_unbounded_stack(target: &Target, kernel: &Kernel, problems: &mut Vec<Pr
     let make_problem = |reason: &str, function: &str, location: &SourceLocation, remedy: &str| {
         let problem = Problem::new(
             FindingKind::UnboundedStack,
-            0,
+            UNBOUNDED_STACK_LOSS,
             "each thread gets the runtime's default stack, and the kernel fails if it needs more",
-            format!("{reason} {}", describe_function(function, location)),
+            format!("{reason} {}", subject.describe_function(function, location)),
             format!("{remedy}, or set {limit} to what it needs"),
         );
         problem.in_function(function, location)
@@ -71,8 +104,9 @@ fn check_unbounded_stack(target: &Target, kernel: &Kernel, problems: &mut Vec<Pr
     let problem = if let Some(call) = find_recursive_call(kernel, calls) {
         make_problem("recursion in", &call.caller, &call.location, "turn the recursion into a loop")
     } else if let Some(function) = kernel.dynamic_frames.first() {
-        let location = SourceLocation::default();
-        make_problem("an array of variable length in", function, &location, "give the array a fixed size")
+        let definition = kernel.callees().iter().find(|callee| callee.symbol == *function);
+        let location = definition.map_or(&kernel.location, |callee| &callee.location);
+        make_problem("an array of variable length in", function, location, "give the array a fixed size")
     } else if let Some(call) = calls.iter().find(|call| call.callee.is_none()) {
         make_problem("a call through a pointer in", &call.caller, &call.location, "call the function directly")
     } else {
@@ -107,13 +141,14 @@ fn find_recursive_call<'k>(kernel: &'k Kernel, calls: &'k [Call]) -> Option<&'k 
 }
 
 /// Reports each local variable that OpenMP has moved to shared memory or the heap, as a remark of `openmp-opt` says.
-fn check_globalized_variables(kernel: &Kernel, problems: &mut Vec<Problem>) {
+fn check_globalized_variables(subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
     for remark in kernel.remarks.iter().flatten().filter(|remark| remark.name == model::DATA_SHARING_REMARK) {
         let problem = Problem::new(
             FindingKind::GlobalizedVariable,
-            0,
+            GLOBALIZED_VARIABLE_LOSS,
             "each thread allocates a local variable at run time, in shared memory or on the heap",
-            format!("its address escapes in {}", describe_function(&remark.function, &remark.location)),
+            format!("its address escapes in {}", subject.describe_function(&remark.function, &remark.location)),
             "pass it by value, let the link see the callee, or mark that parameter __attribute__((noescape))",
         );
         problems.push(problem.in_function(&remark.function, &remark.location));
@@ -123,7 +158,8 @@ fn check_globalized_variables(kernel: &Kernel, problems: &mut Vec<Problem>) {
 /// Reports an OpenMP kernel that runs in generic mode, in which one thread of each team runs the serial code. If a
 /// remark says what kept the optimizer from converting the kernel to SPMD mode, in which all threads run, the report
 /// names that cause.
-fn check_generic_mode(kernel: &Kernel, problems: &mut Vec<Problem>) {
+fn check_generic_mode(subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
     if kernel.resources.mode != Some(ExecutionMode::Generic) {
         return;
     }
@@ -137,24 +173,25 @@ fn check_generic_mode(kernel: &Kernel, problems: &mut Vec<Problem>) {
     });
 
     let cost = "one thread of each team runs the serial code, while the others hold their registers and wait";
-    // A problem with a known cause has severity 1 instead of 0, so that it is listed first.
     let problem = if let Some(remark) = blocker {
-        let function = describe_function(&remark.function, &remark.location);
+        let function = subject.describe_function(&remark.function, &remark.location);
         Problem::new(
             FindingKind::GenericMode,
-            1,
+            GENERIC_MODE_LOSS,
             cost,
             format!("a side effect outside parallel regions, in {function}"),
             "use `teams distribute parallel for`, or mark the callee [[omp::assume(\"ompx_spmd_amenable\")]]",
         )
+        .at(&remark.location)
     } else {
         Problem::new(
             FindingKind::GenericMode,
-            0,
+            GENERIC_MODE_LOSS,
             cost,
-            format!("code outside parallel regions, in {}", describe_function(&kernel.symbol, &kernel.location)),
+            format!("code outside parallel regions, in {}", subject.describe()),
             "use a combined construct such as `target teams distribute parallel for`",
         )
+        .at(&kernel.location)
     };
     problems.push(problem);
 }
@@ -168,65 +205,21 @@ enum RemarkLine {
 }
 
 /// Reports the indirect calls in `kernel` and its callees.
-fn check_indirect_calls(kernel: &Kernel, problems: &mut Vec<Problem>) {
+fn check_indirect_calls(subject: Subject, problems: &mut Vec<Problem>) {
+    let kernel = subject.kernel;
     for call in kernel.calls.iter().flatten().filter(|call| call.callee.is_none()) {
         let problem = Problem::new(
             FindingKind::IndirectCall,
-            0,
+            INDIRECT_CALL_LOSS,
             "nothing is inlined through it, and the kernel takes the registers of the largest possible callee",
-            format!("a function pointer or a virtual call in {}", describe_function(&call.caller, &call.location)),
+            format!(
+                "a function pointer or a virtual call in {}",
+                subject.describe_function(&call.caller, &call.location)
+            ),
             "use a template or a switch, or mark the class final",
         );
         problems.push(problem.in_function(&call.caller, &call.location));
     }
-}
-
-/// Reports a kernel that could run more warps at once if it used slightly fewer registers.
-fn check_occupancy_step(target: &Target, kernel: &Kernel, problems: &mut Vec<Problem>) {
-    let Some(registers) = kernel.resources.registers else { return };
-    let Some(current) = kernel.occupancy else { return };
-    let Some((fewer, improved)) = registers_for_more_warps(target, kernel, current.warps) else { return };
-
-    let advice = &target.family().advice;
-    let is_near = registers - fewer <= NEAR_REGISTERS;
-    let has_large_gain = advice.rounds_registers_up() && improved.percent >= current.percent * LARGE_OCCUPANCY_GAIN;
-    if !is_near && !has_large_gain {
-        return;
-    }
-    // Only OpenMP's kernels have an execution mode.
-    let is_openmp = kernel.resources.mode.is_some();
-    let Some(setting) = advice.setting_for_occupancy(&improved, is_openmp) else { return };
-
-    let setter = kernel.callees().iter().find(|callee| Some(&callee.symbol) == kernel.registers_set_by.as_ref());
-    let (symbol, location) = match setter {
-        Some(callee) => (&callee.symbol, &callee.location),
-        None => (&kernel.symbol, &kernel.location),
-    };
-    let relation = if setter.is_some() { ", set by the callee" } else { " in" };
-    let problem = Problem::new(
-        FindingKind::OccupancyStep,
-        improved.warps - current.warps,
-        format!("occupancy is {}%, and with {fewer} registers it would be {}%", current.percent, improved.percent),
-        format!("{registers} registers{relation} {}", describe_function(symbol, location)),
-        format!("keep fewer values live, or set {setting} and watch for spills"),
-    );
-    problems.push(problem.in_function(symbol, location).distinguished_by(&setting));
-}
-
-/// Returns the largest register count with which `kernel` could run more than `warps` warps at once, together with the
-/// resulting occupancy. Only the `2 * NEAR_REGISTERS` counts below the kernel's present count are tried.
-fn registers_for_more_warps(target: &Target, kernel: &Kernel, warps: u32) -> Option<(u32, Occupancy)> {
-    let registers = kernel.resources.registers?;
-    let mut resources = kernel.resources.clone();
-    for fewer in (registers.saturating_sub(2 * NEAR_REGISTERS)..registers).rev() {
-        resources.registers = Some(fewer);
-        if let Some(occupancy) = occupancy::compute(target, &resources)
-            && occupancy.warps > warps
-        {
-            return Some((fewer, occupancy));
-        }
-    }
-    None
 }
 
 /// Returns why `kernel` had to be in the anchor slice, or `None` if any slice could have held the kernel.
@@ -242,7 +235,7 @@ fn check_slow_slice(kernel: &Kernel, anchored: usize, problems: &mut Vec<Problem
     {
         problems.push(Problem::new(
             FindingKind::SlowSlice,
-            0,
+            0.0,
             format!("{anchored} kernels are compiled as one, on one thread, and all again when one of them changes"),
             reason.clone(),
             "keep that function out of the kernels that do not need it, or make its calls direct and its callees bitcode",

@@ -7,7 +7,7 @@ use super::{MAIN_SHARD, Shard, ShardIndex};
 use crate::bitcode::bind::{SliceLinkage, VariableLayout};
 use crate::bitcode::part::{self, DebugInfo, Selection};
 use crate::bitcode::shards::Role;
-use crate::model::readable;
+use crate::model::kernel_label;
 use crate::resolve::SymbolId;
 use crate::slice::graph::Graph;
 use crate::slice::shared_names;
@@ -108,7 +108,7 @@ impl ShardBuilder<'_> {
     fn title(&self, index: ShardIndex, contents: &ShardContents) -> String {
         let mut roots = contents.owned.iter().filter(|&&definition| self.roots.root_of[definition] == Some(definition));
         let first = match roots.next() {
-            Some(&first) if index != MAIN_SHARD => readable(&self.graph.definitions[first].symbol.name),
+            Some(&first) if index != MAIN_SHARD => kernel_label(&self.graph.definitions[first].symbol.name),
             _ => return "kernels and variables".to_owned(),
         };
         match roots.count() {

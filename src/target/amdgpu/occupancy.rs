@@ -4,7 +4,7 @@
 use super::Amdgpu;
 use crate::formats::resources::KernelResources;
 use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
-use crate::target::{ReportAdvice, Target};
+use crate::target::{RegisterSetting, ReportAdvice, Target};
 
 impl ReportAdvice for Amdgpu {
     fn stack_limit_setting(&self) -> &'static str {
@@ -15,9 +15,26 @@ impl ReportAdvice for Amdgpu {
         compute(target.processor(), resources, launch_bound)
     }
 
-    fn setting_for_occupancy(&self, wanted: &Occupancy, is_openmp: bool) -> Option<String> {
+    fn setting_for_occupancy(&self, wanted: &Occupancy, is_openmp: bool) -> Option<RegisterSetting> {
         let attribute = format!("amdgpu_waves_per_eu({})", wanted.warps);
-        Some(if is_openmp { format!("ompx_attribute(__attribute__(({attribute})))") } else { attribute })
+        let text = if is_openmp { format!("ompx_attribute(__attribute__(({attribute})))") } else { attribute };
+        Some(RegisterSetting { text, applies_to_all_kernels: false })
+    }
+
+    fn default_bound_limits_registers(&self, target: &Target, resources: &KernelResources) -> bool {
+        const MAX_VECTOR_REGISTERS: u32 = 256;
+        const SMALLEST_COMMON_STEP: u32 = 8;
+
+        let Some(registers @ ..MAX_VECTOR_REGISTERS) = resources.registers else { return false };
+        if resources.max_threads != Some(LARGEST_BLOCK) {
+            return false;
+        }
+        // The bound is the cause if one workgroup would no longer fit with a few more registers.
+        let more = KernelResources { registers: Some(registers + SMALLEST_COMMON_STEP), ..resources.clone() };
+        let wave_size = resources.wavefront_size.unwrap_or(64);
+        let simds = if wave_size == 32 && resources.workgroup_processor_mode == Some(false) { 2 } else { 4 };
+        let occupancy = compute(target.processor(), &more, resources.max_threads);
+        occupancy.is_some_and(|occupancy| occupancy.warps * simds * wave_size < LARGEST_BLOCK)
     }
 }
 

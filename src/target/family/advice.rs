@@ -36,7 +36,19 @@ pub trait ReportAdvice: Sync {
     /// Returns the attribute or option with which the user asks the compiler for the occupancy `wanted`. `is_openmp`
     /// says that the kernel is an OpenMP region, for which the spelling differs. With `None`, the report suggests
     /// nothing.
-    fn setting_for_occupancy(&self, _wanted: &Occupancy, _is_openmp: bool) -> Option<String> {
+    fn setting_for_occupancy(&self, _wanted: &Occupancy, _is_openmp: bool) -> Option<RegisterSetting> {
         None
     }
+
+    /// Returns whether a kernel has the launch bound that the compiler assumes when it is given none, and has all the
+    /// registers that this bound leaves it.
+    fn default_bound_limits_registers(&self, _target: &Target, _resources: &KernelResources) -> bool {
+        false
+    }
+}
+
+/// An attribute or an option that limits registers.
+pub struct RegisterSetting {
+    pub text: String,
+    pub applies_to_all_kernels: bool,
 }

@@ -26,7 +26,7 @@ mod renaming;
 mod slicing;
 mod toolchain;
 
-pub use advice::ReportAdvice;
+pub use advice::{RegisterSetting, ReportAdvice};
 pub use assembler::{Assembled, Assembler, AssemblerRules, AssemblerSettings, AssemblyScope};
 pub use batch::{AssemblerInput, Batch};
 pub use checking::ImageChecks;

@@ -4,7 +4,7 @@
 use super::{Nvptx, WARP_SIZE, sm_number};
 use crate::formats::resources::KernelResources;
 use crate::target::occupancy::{KIB, LARGEST_BLOCK, Limit, Occupancy, tightest};
-use crate::target::{ReportAdvice, Target};
+use crate::target::{RegisterSetting, ReportAdvice, Target};
 
 const REGISTERS_PER_MULTIPROCESSOR: u32 = 64 * KIB;
 /// A warp's registers are allocated in multiples of this number.
@@ -31,13 +31,17 @@ impl ReportAdvice for Nvptx {
         sizes.filter_map(|size| occupancy_at_block_size(sm, resources, size)).max_by_key(|occupancy| occupancy.warps)
     }
 
-    fn setting_for_occupancy(&self, wanted: &Occupancy, is_openmp: bool) -> Option<String> {
+    fn setting_for_occupancy(&self, wanted: &Occupancy, is_openmp: bool) -> Option<RegisterSetting> {
         let blocks = wanted.warps / wanted.block_size.div_ceil(WARP_SIZE);
         if is_openmp {
             // clang drops the count of blocks from an OpenMP kernel's own launch bounds.
-            Some(format!("-Xcuda-ptxas --minnctapersm={blocks} for all kernels"))
+            Some(RegisterSetting {
+                text: format!("-Xcuda-ptxas --minnctapersm={blocks}"),
+                applies_to_all_kernels: true,
+            })
         } else {
-            Some(format!("__launch_bounds__({}, {blocks})", wanted.block_size))
+            let text = format!("__launch_bounds__({}, {blocks})", wanted.block_size);
+            Some(RegisterSetting { text, applies_to_all_kernels: false })
         }
     }
 }

@@ -1,0 +1,208 @@
+//! Gives a kernel or a function a *label*: the short name by which its author would know it.
+//!
+//! A label has no return type, no parameters, one scope, and only as many template arguments as fit. A kernel that only
+//! launches a lambda is labelled by the function that holds the lambda, as in `iMultiFab::min, lambda 1`. Two symbols
+//! may get the same label here. `report::labels` tells those of one report apart.
+
+mod launch;
+mod path;
+#[cfg(test)]
+mod tests;
+
+use super::cuda_hip;
+use super::openmp::RegionName;
+use crate::llvm::{NameId, NameNode, NameTree};
+use console::truncate_str;
+use launch::{find_classes, find_lambda, is_users};
+use path::{Path, spell_list};
+use std::collections::HashSet;
+
+/// Template arguments are left out until a label has at most this many characters.
+const WANTED_LENGTH: usize = 48;
+/// A label that is longer than this even without template arguments is cut.
+const MAX_LENGTH: usize = 80;
+
+/// What the symbol of a kernel says about the code that the kernel's author wrote.
+#[derive(Default)]
+pub struct KernelName {
+    pub label: String,
+    /// The label without template arguments, which the instances of one template share.
+    pub stem: String,
+    /// The unqualified name of the `__global__` function, or of the function that has the target region.
+    pub function: String,
+    /// Whether that function only launches a lambda or a functor.
+    pub is_launched: bool,
+    pub lambda: Option<LaunchedLambda>,
+    /// The classes among the template arguments. One of them may be a functor that the kernel runs.
+    pub classes: Vec<Class>,
+    /// The identifiers and literals of the whole name, those nearest to the label first.
+    pub words: Vec<String>,
+}
+
+pub struct LaunchedLambda {
+    /// The unqualified name of the function that holds the lambda.
+    pub holder: String,
+    /// The number of the launcher's own lambdas that wrap it.
+    pub wrappers: usize,
+    /// Whether the kernel is in a library's namespace, and the holder is not.
+    pub is_outside_library: bool,
+}
+
+pub struct Class {
+    /// The unqualified name, without template arguments.
+    pub name: String,
+    /// The label for a kernel that runs this class's `operator()`.
+    functor_label: String,
+    /// Whether the kernel is in a library's namespace, and the class is not.
+    pub is_outside_library: bool,
+    words: Vec<String>,
+}
+
+/// A symbol, without what a programming model has added to it.
+struct Symbol<'s> {
+    function: &'s str,
+    tree: Option<NameTree>,
+    /// For an OpenMP target region, text such as ` [line 7]`. Otherwise it is empty.
+    region: String,
+}
+
+impl<'s> Symbol<'s> {
+    fn parse(symbol: &'s str) -> Self {
+        let (function, region) = match RegionName::parse(symbol) {
+            Some(region) => (region.function, region.describe_line()),
+            None => (cuda_hip::names::without_file_hash(symbol), String::new()),
+        };
+        Self { function, tree: NameTree::parse(function), region }
+    }
+
+    /// Returns the tree and the path of the function, if it has a C++ name.
+    fn path(&self) -> Option<(&NameTree, Path<'_>)> {
+        let tree = self.tree.as_ref()?;
+        let path = Path::new(tree, tree.root());
+        if path.components.is_empty() { None } else { Some((tree, path)) }
+    }
+
+    fn own_label(&self) -> String {
+        let name = match self.path() {
+            Some((tree, path)) => spell_briefly(tree, &path, path.namespace()),
+            None => truncate_str(&crate::names::strip_origin_suffix(self.function), MAX_LENGTH, "…").into_owned(),
+        };
+        name + &self.region
+    }
+}
+
+/// Returns the label of the function `symbol` itself, whatever lambda it may be instantiated for.
+pub fn label(symbol: &str) -> String {
+    Symbol::parse(symbol).own_label()
+}
+
+/// Returns the label of the kernel `symbol`.
+pub fn kernel_label(symbol: &str) -> String {
+    KernelName::parse(symbol).label
+}
+
+impl KernelName {
+    pub fn parse(symbol: &str) -> Self {
+        let symbol = Symbol::parse(symbol);
+        let Some((tree, kernel)) = symbol.path() else {
+            let label = symbol.own_label();
+            return Self { stem: label.clone(), label, function: symbol.function.to_owned(), ..Self::default() };
+        };
+
+        let namespace = kernel.namespace();
+        let mut name = Self { function: kernel.last_word().to_owned(), ..Self::default() };
+        if let Some(lambda) = find_lambda(tree, &kernel) {
+            let path = Path::new(tree, lambda.id);
+            name.is_launched = true;
+            name.label = spell_briefly(tree, &path, namespace);
+            name.stem = path.spell(|_| String::new());
+            name.lambda = Some(LaunchedLambda {
+                holder: path.last_word().to_owned(),
+                wrappers: lambda.wrappers,
+                is_outside_library: namespace.is_some() && is_users(&path, namespace),
+            });
+            name.words = words(tree, &[lambda.id, tree.root()]);
+        } else {
+            name.label = symbol.own_label();
+            name.stem = kernel.spell(|_| String::new()) + &symbol.region;
+            name.words = words(tree, &[tree.root()]);
+        }
+
+        for id in find_classes(tree, &kernel.arguments(), |_| false) {
+            let path = Path::new(tree, id);
+            name.classes.push(Class {
+                name: path.last_word().to_owned(),
+                functor_label: spell_briefly(tree, &path, namespace) + "::operator()",
+                is_outside_library: namespace.is_some() && is_users(&path, namespace),
+                words: words(tree, &[id]),
+            });
+        }
+        name
+    }
+
+    /// Names the kernel by `self.classes[index]`, once debug information has shown that the kernel runs that functor.
+    pub fn name_by_functor(&mut self, index: usize) {
+        let class = &self.classes[index];
+        self.is_launched = true;
+        self.label = class.functor_label.clone();
+        self.stem = class.name.clone();
+        self.words.splice(..0, class.words.iter().cloned());
+    }
+}
+
+/// Spells `path` with the most helpful template arguments that fit. `namespace` is that of the launcher.
+fn spell_briefly(tree: &NameTree, path: &Path, namespace: Option<&str>) -> String {
+    let all = |list: &[NameId]| spell_list(tree, list, 2, WANTED_LENGTH);
+    // A library wraps the user's functor in its own classes, which say little.
+    let users_classes = |list: &[NameId]| {
+        let mut classes = find_classes(tree, list, |class| is_users(class, namespace));
+        classes.retain(|&class| is_users(&Path::new(tree, class), namespace));
+        spell_list(tree, &classes, 0, WANTED_LENGTH / 3)
+    };
+    let outermost = |list: &[NameId]| spell_list(tree, list, 0, WANTED_LENGTH);
+    let leading = |list: &[NameId]| spell_list(tree, list, 0, WANTED_LENGTH / 3);
+
+    let stem = path.spell(|_| String::new());
+    let fits = |label: &str| label.chars().count() <= WANTED_LENGTH;
+    let mut label = path.spell(all);
+    if !fits(&label) {
+        label = path.spell(users_classes);
+    }
+    // The function that holds a lambda says enough without its other arguments.
+    if label == stem && !path.is_lambda() {
+        label = path.spell(outermost);
+        if !fits(&label) {
+            label = path.spell(leading);
+        }
+    }
+    if label.chars().count() > MAX_LENGTH {
+        label = stem;
+    }
+    truncate_str(&label, MAX_LENGTH, "…").into_owned()
+}
+
+/// Returns the words of the trees at `roots`, from left to right. A subtree that occurs again gives only its own name.
+fn words(tree: &NameTree, roots: &[NameId]) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut visited = HashSet::new();
+    let mut worklist: Vec<NameId> = roots.iter().rev().copied().collect();
+    while let Some(id) = worklist.pop() {
+        if !visited.insert(id) {
+            words.push(spell_list(tree, &[id], 0, 0));
+            continue;
+        }
+        match &tree[id] {
+            NameNode::Word(word) => words.push(word.clone()),
+            NameNode::Lambda { number, .. } => words.push(format!("lambda {number}")),
+            NameNode::Pointer(_) => words.push(spell_list(tree, &[id], 0, 0)),
+            // A class's own name says more than its namespace, so it comes first.
+            NameNode::Nested { scope, name } => {
+                worklist.extend([*scope, *name]);
+                continue;
+            }
+            _ => {}
+        }
+        worklist.extend(tree.children(id).into_iter().rev());
+    }
+    words
+}
