@@ -16,7 +16,7 @@ use crate::names;
 use crate::target::occupancy;
 use crate::threads::Workers;
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -55,7 +55,7 @@ pub fn page(workers: &Workers, report: &Report, listings: &[Listings]) -> Result
             "name": target.target().to_string(),
             "isGpu": is_gpu,
             "kernels": rows,
-            "findings": target.findings.iter().map(|finding| located_finding_data(target, finding)).collect::<Value>(),
+            "findings": findings_data(target),
             "unknowns": unknowns::describe(target),
             "curve": occupancy_curve(target),
             "chunks": workers.map(&chunks, |kernels| Ok(compressed_details(kernels, listings)))?,
@@ -91,26 +91,40 @@ pub fn finding_data(finding: &Finding) -> Value {
     data
 }
 
-/// Returns `finding` with its title, and with a location even if it was saved without one.
-fn located_finding_data(target: &TargetReport, finding: &Finding) -> Value {
-    let mut data = finding_data(finding);
-    if let Some(location) = finding_location(target, finding) {
+/// Returns the findings of `target`, each with its title, and with a location even if it was saved without one.
+fn findings_data(target: &TargetReport) -> Vec<Value> {
+    let mut findings = Vec::new();
+    for (finding, location) in target.findings.iter().zip(finding_locations(target)) {
+        let mut data = finding_data(finding);
         data["file"] = json!(location.file);
         data["line"] = json!(location.line);
         data["directory"] = json!(location.directory);
+        findings.push(data);
     }
-    data
+    findings
 }
 
-/// Returns the place that `finding` is about. An old saved report has it only in the text of `origin`, which then names
-/// one of the places that the report has for the finding's first kernel.
-fn finding_location<'r>(target: &'r TargetReport, finding: &'r Finding) -> Option<&'r SourceLocation> {
-    if finding.location.file.is_some() {
-        return Some(&finding.location);
+/// Returns the place that each finding of `target` is about.
+fn finding_locations(target: &TargetReport) -> Vec<&SourceLocation> {
+    let kernels: HashMap<&String, &Kernel> = target.kernels.iter().map(|kernel| (&kernel.symbol, kernel)).collect();
+    let mut locations = Vec::new();
+    for finding in &target.findings {
+        // An old saved report has a finding's place only in its text.
+        if finding.location.file.is_none()
+            && let Some(kernel) = finding.kernels.first().and_then(|symbol| kernels.get(symbol))
+            && let Some(location) = location_named_in(&finding.origin, kernel)
+        {
+            locations.push(location);
+        } else {
+            locations.push(&finding.location);
+        }
     }
-    let (_, named) = finding.origin.rsplit_once(" at ")?;
-    let kernel = target.kernels.iter().find(|kernel| Some(&kernel.symbol) == finding.kernels.first())?;
+    locations
+}
 
+/// Returns the one of the places in `kernel` that `text` names as `at file:line`.
+fn location_named_in<'k>(text: &str, kernel: &'k Kernel) -> Option<&'k SourceLocation> {
+    let (_, named) = text.split_once(" at ")?;
     let mut locations = vec![&kernel.location];
     locations.extend(kernel.remarks.iter().flatten().map(|remark| &remark.location));
     locations.extend(kernel.calls.iter().flatten().map(|call| &call.location));
@@ -136,7 +150,11 @@ fn table_row(kernel: &Kernel, is_gpu: bool) -> Value {
         "place": kernel.location,
         "weight": weight::heaviness(kernel),
         "figures": kernel.resources,
-        "totals": {"spills": kernel.spills().to_string(), "stack": kernel.stack().to_string(), "code": code.to_string()},
+        "totals": {
+            "spills": kernel.spills().to_string(),
+            "stack": kernel.stack().to_string(),
+            "code": code.to_string(),
+        },
         "occupancy": kernel.occupancy,
         "slice": kernel.slice,
     })
@@ -224,14 +242,15 @@ fn generated_code<'a>(kernel: &Kernel, listings: &'a [HashMap<String, String>]) 
     };
     let Some(text_by_symbol) = listings.get(slice_number) else { return Vec::new() };
 
-    let mut callees: BTreeSet<&String> =
-        kernel.calls.iter().flatten().filter_map(|call| call.callee.as_ref()).collect();
-    callees.extend(kernel.callees().iter().filter(|callee| !callee.through_pointer).map(|callee| &callee.symbol));
+    // The size of a callee, where it is known, tells its copies in a finished image apart.
+    let mut callees: BTreeMap<&String, Option<u32>> = BTreeMap::new();
+    callees.extend(kernel.calls.iter().flatten().filter_map(|call| Some((call.callee.as_ref()?, None))));
+    for callee in kernel.callees().iter().filter(|callee| !callee.through_pointer) {
+        callees.insert(&callee.symbol, callee.resources.code_bytes);
+    }
 
     let mut code = Vec::new();
-    for symbol in std::iter::once(&kernel.symbol).chain(callees) {
-        let function = kernel.functions.iter().find(|function| function.symbol == *symbol);
-        let code_bytes = function.and_then(|function| function.resources.code_bytes);
+    for (symbol, code_bytes) in std::iter::once((&kernel.symbol, None)).chain(callees) {
         if let Some(text) = listings::find(text_by_symbol, symbol, code_bytes) {
             code.push((label_within(kernel, symbol), text));
         }
@@ -265,7 +284,7 @@ fn occupancy_curve(report: &TargetReport) -> Vec<f64> {
 fn compressed_sources(report: &Report) -> BTreeMap<String, String> {
     let mut locations = Vec::new();
     for target in &report.targets {
-        locations.extend(target.findings.iter().filter_map(|finding| finding_location(target, finding)));
+        locations.extend(finding_locations(target));
         for kernel in &target.kernels {
             locations.push(&kernel.location);
             locations.extend(kernel.remarks.iter().flatten().map(|remark| &remark.location));

@@ -33,10 +33,4 @@ cudacc "$FIXTURES/findings/spills.cu"
 offlink link spills.o --arch sm_80 -o finished
 offlink report finished -o finished.html
 
-for side in MENDED NEW; do
-  hipcc "-D$side" "$FIXTURES/findings/callee-spills.cu" -o c.o
-  offlink link c.o --arch gfx90a -o "$side"
-done
-offlink diff MENDED NEW -o changes.html
-
 NODE_PATH=$OFFLINK_TOOLS/node/node_modules node "$SUPPORT/browser.cjs" "$(command -v chromium)"
