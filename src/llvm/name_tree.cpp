@@ -25,6 +25,22 @@ struct Parser : AbstractManglingParser<Parser, NodeAllocator> {
   using AbstractManglingParser::AbstractManglingParser;
 };
 
+// Returns whether `node` is the value of a template parameter such as `std::enable_if_t<..., int> = 0`, which says
+// nothing. The mangling has a parameter's declaration only if its type is dependent.
+bool isEnableIfArgument(const Node *node) {
+  if (node->getKind() != Node::KTemplateParamQualifiedArg)
+    return false;
+  bool result = false;
+  static_cast<const TemplateParamQualifiedArg *>(node)->match([&](const Node *parameter, const Node *) {
+    if (parameter->getKind() == Node::KNonTypeTemplateParamDecl)
+      static_cast<const NonTypeTemplateParamDecl *>(parameter)->match([&](const Node *, const Node *type) {
+        result = type->getKind() == Node::KNestedName &&
+                 static_cast<const NestedName *>(type)->Qual->getBaseName() == "enable_if";
+      });
+  });
+  return result;
+}
+
 class TreeWriter {
   using Children = llvm::SmallVector<uint32_t>;
 
@@ -54,7 +70,7 @@ class TreeWriter {
       ++depth;
       if (element->getKind() == Node::KTemplateArgumentPack)
         appendList(static_cast<const TemplateArgumentPack *>(element)->getElements(), children);
-      else
+      else if (!isEnableIfArgument(element))
         children.push_back(write(element));
       --depth;
     }

@@ -104,7 +104,7 @@ pub fn from_link(linked: &Linked) -> Result<TargetReport> {
     for (symbol, kernel) in in_image.extract_if(|symbol, _| !in_slices.contains(symbol)) {
         kernels.push(NamedKernel { kernel, name: KernelName::parse(&symbol) });
     }
-    Ok(finish_report(target, kernels, in_image))
+    Ok(TargetReport { is_of_link: true, ..finish_report(target, kernels, in_image) })
 }
 
 /// Creates a kernel with its resource usage, its occupancy and its demangled name. The symbol of an OpenMP kernel also
@@ -132,7 +132,7 @@ fn finish_report(target: &Target, mut named: Vec<NamedKernel>, mut in_image: Has
     }
 
     let findings = findings::find(target, &kernels, &names, &in_image);
-    TargetReport { triple: target.triple.clone(), arch: target.arch.clone(), kernels, findings }
+    TargetReport { triple: target.triple.clone(), arch: target.arch.clone(), is_of_link: false, kernels, findings }
 }
 
 /// Sets the kernel's spills to those that the assembler printed, if it printed any.

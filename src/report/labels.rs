@@ -12,7 +12,7 @@ use std::path::Path;
 
 /// The most words in the note of one label.
 const MAX_WORDS: usize = 3;
-const MAX_WORD_LENGTH: usize = 24;
+const MAX_WORD_LENGTH: usize = 28;
 
 pub fn make_labels(names: &[&str]) -> Vec<String> {
     names.iter().map(|&name| name.to_owned()).collect()

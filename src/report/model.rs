@@ -32,6 +32,9 @@ pub struct Report {
 pub struct TargetReport {
     pub triple: String,
     pub arch: String,
+    /// Whether the report was made by the link of the image, and not from a finished program.
+    #[serde(rename = "of_link", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_link: bool,
     pub kernels: Vec<Kernel>,
     /// The findings, worst first.
     #[serde(default)]

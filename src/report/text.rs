@@ -41,7 +41,15 @@ pub fn summary(report: &Report) -> String {
         lines.push(String::new());
     }
     for shown in &findings {
-        lines.extend(finding_lines(shown.target, shown.finding, &kernel_labels(shown.target)));
+        for mut line in finding_lines(shown.target, shown.finding, &kernel_labels(shown.target)) {
+            // The end of a path says more than its start, and a long line is cut at its end.
+            if line.chars().count() > SCREEN_WIDTH
+                && let Some(path) = &shown.finding.location.file
+            {
+                line = line.replace(&format!(" at {path}"), &format!(" at {}", without_directory(path)));
+            }
+            lines.push(line);
+        }
     }
 
     lines.push(String::new());
@@ -51,8 +59,7 @@ pub fn summary(report: &Report) -> String {
     // One line is kept for the note on what is not shown.
     let free_rows = SCREEN_HEIGHT - lines.len() - 1;
     for (target, kernel) in kernels.iter().take(free_rows) {
-        let row = layout.kernel_row(target, kernel);
-        lines.push(with_location(row, kernel));
+        lines.push(summary_row(layout.figures(target, kernel), kernel));
     }
 
     let omitted_kernels = kernels.len().saturating_sub(free_rows);
@@ -67,9 +74,16 @@ pub fn summary(report: &Report) -> String {
     lines.iter().map(|line| format!("{}\n", truncate_str(printable(line).trim_end(), SCREEN_WIDTH, "…"))).collect()
 }
 
-/// Appends the place of `kernel` to its `row`. Only the file's name is given if its path does not fit, and nothing if
-/// that does not fit either.
-fn with_location(row: String, kernel: &Kernel) -> String {
+/// Appends the label and the place of `kernel` to its `figures`, as far as they fit on the screen. A label loses its
+/// middle, since its end tells it from similar ones. A place loses its directory, or is left out.
+fn summary_row(figures: String, kernel: &Kernel) -> String {
+    let room = SCREEN_WIDTH.saturating_sub(figures.chars().count());
+    let mut label: Vec<char> = kernel.label.chars().collect();
+    if label.len() > room && room > 0 {
+        label.splice(room / 2..=room / 2 + label.len() - room, ['…']);
+    }
+    let row = figures + &String::from_iter(label);
+
     let Some(place) = kernel.location.describe() else { return row };
     for place in [&place, without_directory(&place)] {
         if row.chars().count() + "  ".len() + place.chars().count() <= SCREEN_WIDTH {
@@ -102,7 +116,7 @@ pub fn full_report(report: &Report) -> String {
         let layout = Layout::new(&target.kernels);
         lines.push(layout.header());
         for kernel in &target.kernels {
-            lines.push(layout.kernel_row(target, kernel) + &kernel.location.describe_after("  "));
+            lines.push(layout.figures(target, kernel) + &kernel.label + &kernel.location.describe_after("  "));
             for detail in detail_lines(kernel) {
                 // The details are indented past the table's first column.
                 lines.push(format!("{:9}{detail}", ""));
@@ -114,7 +128,7 @@ pub fn full_report(report: &Report) -> String {
 }
 
 /// Returns text such as `1 kernel` or `2 kernels`.
-fn pluralize(count: usize, noun: &str) -> String {
+pub(super) fn pluralize(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -190,12 +204,13 @@ fn finding_lines(target: &TargetReport, finding: &Finding, labels: &Labels) -> [
         title += &format!(" and {} more", finding.kernels.len() - 1);
     }
 
-    [
-        title,
-        format!("  cost: {}", finding.cost),
-        format!("  from: {}", finding.origin),
-        format!("  try:  {}", finding.advice),
-    ]
+    let [cost, origin, advice] = finding_body(finding);
+    [title, cost, origin, advice]
+}
+
+/// Returns the indented lines that follow the title of `finding`.
+pub(super) fn finding_body(finding: &Finding) -> [String; 3] {
+    [format!("  cost: {}", finding.cost), format!("  from: {}", finding.origin), format!("  try:  {}", finding.advice)]
 }
 
 /// Returns every kernel with its target, the heaviest first.
@@ -227,21 +242,21 @@ impl Layout {
         layout
     }
 
-    fn row(&self, [target, registers, spills, stack, shared, code, occupancy, mode, label]: [&str; 9]) -> String {
+    fn row(&self, [target, registers, spills, stack, shared, code, occupancy, mode]: [&str; 8]) -> String {
         let mut row = format!("{target:<8} {registers:>4} {spills:>6} {stack:>6} {shared:>6} {code:>7}  ");
         row += &format!("{occupancy:<0$}  ", self.occupancy);
         if let Some(width) = self.mode {
             row += &format!("{mode:<width$}  ");
         }
-        row + label
+        row
     }
 
     fn header(&self) -> String {
-        self.row(["target", "regs", "spills", "stack", "shared", "code", "occupancy", "mode", "kernel"])
+        self.row(["target", "regs", "spills", "stack", "shared", "code", "occupancy", "mode"]) + "kernel"
     }
 
-    /// Returns the row of `kernel`, up to its label. Spills and code size include callees.
-    fn kernel_row(&self, target: &TargetReport, kernel: &Kernel) -> String {
+    /// Returns the row of `kernel`, without its label. Spills and code size include callees.
+    fn figures(&self, target: &TargetReport, kernel: &Kernel) -> String {
         // A CPU's kernel has none of a GPU's figures, which is not the same as their being unknown.
         let absent = if target.target().is_gpu() { "?" } else { "-" };
         let show = |figure: Figure| if figure == Figure::AtLeast(0) { absent.to_owned() } else { figure.to_string() };
@@ -256,7 +271,6 @@ impl Layout {
             &show(kernel.total_code_bytes.or(resources.code_bytes).into()),
             describe_occupancy(kernel).as_deref().unwrap_or(absent),
             resources.mode.map_or("-", |mode| mode.name()),
-            &kernel.label,
         ])
     }
 }

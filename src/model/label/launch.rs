@@ -9,11 +9,11 @@ use crate::llvm::{NameId, NameTree};
 use std::collections::{HashMap, HashSet};
 
 /// A lambda in whose name no other lambda is a template argument.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct InnermostLambda {
     pub id: NameId,
-    /// The number of lambdas that wrap it.
-    pub wrappers: usize,
+    /// The lambdas that wrap it, innermost first.
+    pub wrappers: Vec<NameId>,
 }
 
 /// Returns whether `path` is neither in the launcher's `namespace` nor in `std`, and so is likely to be the user's.
@@ -27,35 +27,43 @@ pub fn is_users(path: &Path, namespace: Option<&str>) -> bool {
 
 /// Returns the lambda that `kernel` runs. Of several, it is the first that is the user's, or else the first of all.
 pub fn find_lambda(tree: &NameTree, kernel: &Path) -> Option<InnermostLambda> {
-    let mut search = LambdaSearch { tree, found: Vec::new(), has_lambda: HashMap::new() };
+    let mut search = LambdaSearch { tree, found: Vec::new(), wrappers: Vec::new(), has_lambda: HashMap::new() };
     for argument in kernel.arguments() {
-        search.visit(argument, 0);
+        search.visit(argument);
     }
     let users = search.found.iter().find(|lambda| is_users(&Path::new(tree, lambda.id), kernel.namespace()));
-    users.or(search.found.first()).copied()
+    users.or(search.found.first()).cloned()
 }
 
 struct LambdaSearch<'t> {
     tree: &'t NameTree,
     found: Vec<InnermostLambda>,
+    /// The lambdas whose names are being searched, outermost first.
+    wrappers: Vec<NameId>,
     /// The result for each node that has been visited.
     has_lambda: HashMap<NameId, bool>,
 }
 
 impl LambdaSearch<'_> {
-    /// Searches the template argument `id`, which is within `wrappers` lambdas. Returns whether it is or has a lambda.
-    fn visit(&mut self, id: NameId, wrappers: usize) -> bool {
+    /// Searches the template argument `id`. Returns whether it is or has a lambda.
+    fn visit(&mut self, id: NameId) -> bool {
         if let Some(&result) = self.has_lambda.get(&id) {
             return result;
         }
 
         let path = Path::new(self.tree, id);
+        if path.is_lambda() {
+            self.wrappers.push(id);
+        }
         let mut has_inner_lambda = false;
         for argument in path.arguments() {
-            has_inner_lambda |= self.visit(argument, wrappers + usize::from(path.is_lambda()));
+            has_inner_lambda |= self.visit(argument);
         }
-        if path.is_lambda() && !has_inner_lambda {
-            self.found.push(InnermostLambda { id, wrappers });
+        if path.is_lambda() {
+            self.wrappers.pop();
+            if !has_inner_lambda {
+                self.found.push(InnermostLambda { id, wrappers: self.wrappers.iter().rev().copied().collect() });
+            }
         }
 
         let result = has_inner_lambda || path.is_lambda();

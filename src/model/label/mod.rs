@@ -19,6 +19,8 @@ use std::collections::HashSet;
 
 /// Template arguments are left out until a label has at most this many characters.
 const WANTED_LENGTH: usize = 48;
+/// A kernel's own template arguments are all that tells its instances apart, so its label may have this many.
+const WANTED_LENGTH_OF_INSTANCE: usize = 64;
 /// A label that is longer than this even without template arguments is cut.
 const MAX_LENGTH: usize = 80;
 
@@ -118,14 +120,20 @@ impl KernelName {
             name.stem = path.spell(|_| String::new());
             name.lambda = Some(LaunchedLambda {
                 holder: path.last_word().to_owned(),
-                wrappers: lambda.wrappers,
+                wrappers: lambda.wrappers.len(),
                 is_outside_library: namespace.is_some() && is_users(&path, namespace),
             });
-            name.words = words(tree, &[lambda.id, tree.root()]);
+            name.words = words(tree, lambda.id);
+            // A library may launch one lambda in several ways.
+            for &wrapper in &lambda.wrappers {
+                name.words.push(format!("via {}", Path::new(tree, wrapper).last_word()));
+            }
+            name.words.push(format!("via {}", name.function));
+            name.words.extend(words(tree, tree.root()));
         } else {
             name.label = symbol.own_label();
             name.stem = kernel.spell(|_| String::new()) + &symbol.region;
-            name.words = words(tree, &[tree.root()]);
+            name.words = words(tree, tree.root());
         }
 
         for id in find_classes(tree, &kernel.arguments(), |_| false) {
@@ -134,7 +142,7 @@ impl KernelName {
                 name: path.last_word().to_owned(),
                 functor_label: spell_briefly(tree, &path, namespace) + "::operator()",
                 is_outside_library: namespace.is_some() && is_users(&path, namespace),
-                words: words(tree, &[id]),
+                words: words(tree, id),
             });
         }
         name
@@ -163,15 +171,14 @@ fn spell_briefly(tree: &NameTree, path: &Path, namespace: Option<&str>) -> Strin
     let leading = |list: &[NameId]| spell_list(tree, list, 0, WANTED_LENGTH / 3);
 
     let stem = path.spell(|_| String::new());
-    let fits = |label: &str| label.chars().count() <= WANTED_LENGTH;
     let mut label = path.spell(all);
-    if !fits(&label) {
+    // The function that holds a lambda says enough without its other arguments.
+    if path.is_lambda() || label.chars().count() > WANTED_LENGTH {
         label = path.spell(users_classes);
     }
-    // The function that holds a lambda says enough without its other arguments.
     if label == stem && !path.is_lambda() {
         label = path.spell(outermost);
-        if !fits(&label) {
+        if label.chars().count() > WANTED_LENGTH_OF_INSTANCE {
             label = path.spell(leading);
         }
     }
@@ -181,11 +188,11 @@ fn spell_briefly(tree: &NameTree, path: &Path, namespace: Option<&str>) -> Strin
     truncate_str(&label, MAX_LENGTH, "…").into_owned()
 }
 
-/// Returns the words of the trees at `roots`, from left to right. A subtree that occurs again gives only its own name.
-fn words(tree: &NameTree, roots: &[NameId]) -> Vec<String> {
+/// Returns the words of the tree at `root`, from left to right. A subtree that occurs again gives only its own name.
+fn words(tree: &NameTree, root: NameId) -> Vec<String> {
     let mut words = Vec::new();
     let mut visited = HashSet::new();
-    let mut worklist: Vec<NameId> = roots.iter().rev().copied().collect();
+    let mut worklist = vec![root];
     while let Some(id) = worklist.pop() {
         if !visited.insert(id) {
             words.push(spell_list(tree, &[id], 0, 0));
@@ -193,7 +200,9 @@ fn words(tree: &NameTree, roots: &[NameId]) -> Vec<String> {
         }
         match &tree[id] {
             NameNode::Word(word) => words.push(word.clone()),
-            NameNode::Lambda { number, .. } => words.push(format!("lambda {number}")),
+            NameNode::Lambda { number, parameters } => {
+                words.extend([format!("lambda {number}"), format!("{}-parameter", parameters.len())]);
+            }
             NameNode::Pointer(_) => words.push(spell_list(tree, &[id], 0, 0)),
             // A class's own name says more than its namespace, so it comes first.
             NameNode::Nested { scope, name } => {

@@ -7,6 +7,9 @@ const MAX_COMPONENTS: usize = 64;
 /// A function's label has its name and this many scopes. The outer scopes are mostly a library's namespaces.
 const SHOWN_SCOPES: usize = 1;
 
+/// Scopes that mean nothing to a reader.
+const SKIPPED_SCOPES: &[&str] = &["(anonymous namespace)", "detail", "details", "impl", "Impl", "internal"];
+
 const BUILT_IN_WORDS: &[&str] = &[
     "void", "bool", "char", "short", "int", "long", "float", "double", "half", "wchar_t", "char8_t", "char16_t",
     "char32_t", "__int128", "_Float16", "auto", "true", "false", "nullptr",
@@ -25,7 +28,7 @@ pub struct Component<'t> {
 }
 
 /// The qualified name of a function or a type, from its outermost scope inwards. The function that holds a lambda or a
-/// local class counts as a scope. Anonymous namespaces and the `operator()` of a lambda are left out.
+/// local class counts as a scope. [`SKIPPED_SCOPES`] and the `operator()` of a lambda are left out.
 #[derive(Default)]
 pub struct Path<'t> {
     pub components: Vec<Component<'t>>,
@@ -49,21 +52,33 @@ impl<'t> Path<'t> {
         match &tree[id] {
             NameNode::Word(word) => {
                 let is_call_of_lambda = word == "operator()" && self.is_lambda();
-                if word != "(anonymous namespace)" && !is_call_of_lambda {
+                if !is_call_of_lambda {
                     self.components.push(Component { name: name_of_word(word), arguments: &[] });
                 }
             }
             NameNode::Lambda { number, .. } => {
                 self.components.push(Component { name: Name::Lambda(*number), arguments: &[] });
             }
-            NameNode::Nested { scope: outer, name: inner } | NameNode::Local { function: outer, entity: inner } => {
-                self.append(tree, *outer, remaining_nodes);
-                self.append(tree, *inner, remaining_nodes);
+            NameNode::Nested { scope, name } => {
+                self.append(tree, *scope, remaining_nodes);
+                self.components.pop_if(|scope| {
+                    scope.arguments.is_empty()
+                        && matches!(scope.name, Name::Word(word) if SKIPPED_SCOPES.contains(&word))
+                });
+                self.append(tree, *name, remaining_nodes);
+            }
+            NameNode::Local { function, entity } => {
+                self.append(tree, *function, remaining_nodes);
+                self.append(tree, *entity, remaining_nodes);
             }
             NameNode::Template { name, arguments } => {
                 self.append(tree, *name, remaining_nodes);
                 if let Some(last) = self.components.last_mut() {
-                    last.arguments = arguments;
+                    // A last argument of `void` is nearly always that of an `enable_if`.
+                    last.arguments = match &arguments[..] {
+                        [others @ .., last] if matches!(&tree[*last], NameNode::Word(word) if word == "void") => others,
+                        all => all,
+                    };
                 }
             }
             NameNode::Function { name: inner, .. } | NameNode::Pointer(inner) => {

@@ -2,7 +2,7 @@
 
 use super::{Delta, Metric, OldAndNew};
 use crate::formats::resources::FunctionResources;
-use crate::model::{readable, stable_name};
+use crate::model::{label, stable_name};
 use crate::names::{is_local, strip_origin_suffix};
 use crate::report::model::{Function, Kernel};
 use std::cmp::Reverse;
@@ -85,7 +85,7 @@ fn compare_pair(pair: CalleePair) -> Option<CalleeChange> {
         }
     }
 
-    let name = readable(&strip_origin_suffix(&pair.new.or(pair.old)?.symbol));
+    let name = label(&strip_origin_suffix(&pair.new.or(pair.old)?.symbol));
     let symbols = OldAndNew {
         old: pair.old.map(|callee| callee.symbol.clone()),
         new: pair.new.map(|callee| callee.symbol.clone()),

@@ -15,7 +15,7 @@ pub use html::page;
 pub use render::{markdown, text};
 pub use threshold::Threshold;
 
-use super::model::{Finding, FindingKind, Kernel, Remark, Report};
+use super::model::{Figure, Finding, FindingKind, Kernel, Remark, Report};
 use crate::formats::resources::ExecutionMode;
 use crate::model::stable_name;
 use crate::remark::RemarkKind;
@@ -79,6 +79,8 @@ pub struct Diff<'r> {
     /// The kernels that differ, worst first.
     changes: Vec<KernelChange<'r>>,
     unchanged_count: usize,
+    /// How many of the kernels in both reports may have spills that one of the reports does not know.
+    unknown_spills_count: usize,
     /// The metrics that could be compared for at least one kernel. The field is `None` if no kernel is in both reports.
     compared_metrics: Option<BTreeSet<Metric>>,
 }
@@ -169,6 +171,10 @@ impl<'r> Diff<'r> {
             }
         }
 
+        if old.resources.registers.is_some() && change.has_unknown_spills() {
+            self.unknown_spills_count += 1;
+        }
+
         if let Some(old_mode) = old.resources.mode
             && let Some(new_mode) = new.resources.mode
             && old_mode != new_mode
@@ -179,8 +185,8 @@ impl<'r> Diff<'r> {
         // Only the report of a link has `remarks`. The report of a finished program also lacks some findings and
         // callees. Comparing the two sorts of report would show all of those as new or gone, so they are not compared.
         if old.remarks.is_some() == new.remarks.is_some() {
-            let old_findings = comparable_findings(old, contents.old.findings(old), new);
-            let new_findings = comparable_findings(new, contents.new.findings(new), old);
+            let old_findings = comparable_findings(contents.old.findings(old), old, new);
+            let new_findings = comparable_findings(contents.new.findings(new), new, old);
             change.findings = AddedAndRemoved {
                 added: surplus_findings(&new_findings, &old_findings),
                 removed: surplus_findings(&old_findings, &new_findings),
@@ -212,13 +218,19 @@ impl<'r> KernelChange<'r> {
         }
     }
 
+    fn has_unknown_spills(&self) -> bool {
+        [self.builds.old, self.builds.new].iter().flatten().any(|kernel| matches!(kernel.spills(), Figure::AtLeast(_)))
+    }
+
     /// Returns the verdict on a kernel that both reports have, or `None` if it counts as unchanged.
     ///
     /// The most important metric that changed decides, with two exceptions. First, a new finding always makes the
-    /// kernel worse, unless the finding is an occupancy step. Second, if only the code size changed and a finding went
+    /// kernel worse, unless the finding is about occupancy, which is a metric itself. Second, if only the code size changed and a finding went
     /// away, the kernel is better even if its code grew.
     fn decide_verdict(&self) -> Option<Verdict> {
-        if self.findings.added.iter().any(|finding| finding.kind != FindingKind::OccupancyStep) {
+        let is_about_occupancy =
+            |finding: &Finding| matches!(finding.kind, FindingKind::OccupancyStep | FindingKind::LowOccupancy);
+        if self.findings.added.iter().any(|finding| !is_about_occupancy(finding)) {
             return Some(Verdict::Worse);
         }
 
@@ -238,18 +250,17 @@ impl<'r> KernelChange<'r> {
     }
 }
 
-/// Returns those `findings` of `kernel` that can be compared with the findings of its `other` build.
-///
-/// A report from a release of offlink that did not follow calls has no `functions`. If either build is from such a
-/// report, the findings that the release did not look for are left out, so that they show as neither new nor gone. Each
-/// remaining kind is then returned only once.
-fn comparable_findings<'r>(kernel: &Kernel, findings: &[&'r Finding], other: &Kernel) -> Vec<&'r Finding> {
+/// Returns those `findings` of `kernel` that can be compared with the findings of its `other` build, sorted by kind. A
+/// kind that either report could not have had is left out of both, so that it shows as neither new nor gone.
+fn comparable_findings<'r>(findings: &[&'r Finding], kernel: &Kernel, other: &Kernel) -> Vec<&'r Finding> {
     let mut findings = findings.to_vec();
     findings.sort_by_key(|finding| finding.kind);
+    findings.retain(|finding| could_have(kernel, finding.kind) && could_have(other, finding.kind));
     if !kernel.functions.is_empty() && !other.functions.is_empty() {
         return findings;
     }
 
+    // The release that saved no `functions` did not follow calls, and had at most one finding of a kind for a kernel.
     findings.dedup_by_key(|finding| finding.kind);
     findings.retain(|finding| match finding.kind {
         // If the kernel itself spills nothing, the finding is about a callee.
@@ -258,6 +269,22 @@ fn comparable_findings<'r>(kernel: &Kernel, findings: &[&'r Finding], other: &Ke
         _ => true,
     });
     findings
+}
+
+/// Returns whether the report of `kernel` has looked for findings of `kind`, and knew enough to find them all.
+fn could_have(kernel: &Kernel, kind: FindingKind) -> bool {
+    // The releases that saved no weights did not look for low occupancy, nor in a link for unexplained stack.
+    let has_weight = kernel.weight.is_some();
+    match kind {
+        FindingKind::LowOccupancy => kernel.occupancy.is_some() && has_weight,
+        FindingKind::OccupancyStep | FindingKind::SharedMemory => kernel.occupancy.is_some(),
+        // LLVM declares no stack for what an indirect call reaches, and little for recursion. Such a kernel may use as
+        // much stack as a build that declares it all.
+        FindingKind::StackUse => {
+            kernel.resources.stack_unbounded != Some(true) && (has_weight || kernel.slice.is_none())
+        }
+        _ => true,
+    }
 }
 
 /// Returns as many `findings` of each kind as `baseline` has fewer of that kind. Lines move and numbers change, so only

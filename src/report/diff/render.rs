@@ -4,7 +4,7 @@
 
 use super::{CalleeChange, Delta, Diff, KernelChange, Metric, Verdict};
 use crate::names::printable;
-use crate::report::model::{Finding, Remark};
+use crate::report::text::{finding_body, pluralize};
 
 /// The most callees that are named for one kernel.
 const MAX_CALLEES: usize = 5;
@@ -35,6 +35,15 @@ pub(super) fn headline(diff: &Diff) -> String {
     format!("Kernels: {counts}{} the same", diff.unchanged_count)
 }
 
+/// Returns a line that says what the diff could not compare, if anything.
+pub(super) fn describe_unknowns(diff: &Diff) -> Option<String> {
+    if diff.unknown_spills_count == 0 {
+        return None;
+    }
+    let kernels = pluralize(diff.unknown_spills_count, "kernel");
+    Some(format!("not known: some spills of {kernels}. Only the report of a link has all spills"))
+}
+
 /// Returns the value of a metric followed by `unit`, or `unbounded` if it is infinite.
 pub(super) fn format_value(value: f64, unit: &str) -> String {
     if value.is_finite() { format!("{value}{unit}") } else { "unbounded".into() }
@@ -63,7 +72,9 @@ pub(super) fn describe_metrics(change: &KernelChange) -> Vec<String> {
         // For a kernel without callees, the total code size only repeats the kernel's own.
         let is_repeat = delta.metric == Metric::TotalCode
             && kernel_code.is_some_and(|code| code.old == delta.old && code.new == delta.new);
-        if !is_repeat {
+        if delta.metric == Metric::Spills && change.has_unknown_spills() {
+            phrases.push(describe_delta(delta) + " without callees");
+        } else if !is_repeat {
             phrases.push(describe_delta(delta));
         }
     }
@@ -73,14 +84,30 @@ pub(super) fn describe_metrics(change: &KernelChange) -> Vec<String> {
     phrases
 }
 
-/// Returns a line for each callee that has changed, and for each finding and remark that is new or gone.
+/// Returns a line for each callee that has changed, and for each remark that is new or gone.
 pub(super) fn describe_events(change: &KernelChange) -> Vec<String> {
     let mut lines: Vec<String> = change.callees.iter().take(MAX_CALLEES).map(describe_callee).collect();
     if change.callees.len() > MAX_CALLEES {
         lines.push(format!("and {} more callees", change.callees.len() - MAX_CALLEES));
     }
-    push_findings_and_remarks(&mut lines, "new", &change.findings.added, &change.remarks.added);
-    push_findings_and_remarks(&mut lines, "gone", &change.findings.removed, &change.remarks.removed);
+    for (prefix, remarks) in [("new", &change.remarks.added), ("gone", &change.remarks.removed)] {
+        for remark in remarks {
+            lines.push(format!("{prefix} remark: {}: {}", remark.location_or_function(), remark.message));
+        }
+    }
+    lines
+}
+
+/// Returns the lines for the findings that are new, in full, and the titles of those that are gone.
+fn describe_findings(change: &KernelChange) -> Vec<String> {
+    let mut lines = Vec::new();
+    for finding in &change.findings.added {
+        lines.push(format!("new finding: {}", finding.kind.title()));
+        lines.extend(finding_body(finding));
+    }
+    for finding in &change.findings.removed {
+        lines.push(format!("gone finding: {}", finding.kind.title()));
+    }
     lines
 }
 
@@ -95,30 +122,21 @@ fn describe_callee(callee: &CalleeChange) -> String {
     }
 }
 
-/// Adds a line that starts with `prefix` for each of `findings` and `remarks`.
-fn push_findings_and_remarks(lines: &mut Vec<String>, prefix: &str, findings: &[&Finding], remarks: &[&Remark]) {
-    for finding in findings {
-        lines.push(format!("{prefix} finding: {}", finding.kind.title()));
-    }
-    for remark in remarks {
-        lines.push(format!("{prefix} remark: {}: {}", remark.location_or_function(), remark.message));
-    }
-}
-
 /// Formats `diff` for a terminal, with a paragraph for each verdict.
 pub fn text(diff: &Diff) -> String {
     let mut lines = vec![headline(diff)];
+    lines.extend(describe_unknowns(diff));
     for group in groups_by_verdict(diff) {
         lines.push(String::new());
         for change in group {
             let location = change.kernel.location.describe_after(", ");
-            lines.push(format!("{}: {} ({}{location})", change.verdict.name(), change.kernel.name, change.target));
+            lines.push(format!("{}: {} ({}{location})", change.verdict.name(), change.kernel.label, change.target));
 
             let metrics = describe_metrics(change);
             if !metrics.is_empty() {
                 lines.push(format!("  {}", metrics.join(", ")));
             }
-            for event in describe_events(change) {
+            for event in [describe_findings(change), describe_events(change)].concat() {
                 lines.push(format!("  {event}"));
             }
         }
@@ -129,12 +147,15 @@ pub fn text(diff: &Diff) -> String {
 /// Formats `diff` as a Markdown table, with a row for each kernel that has changed.
 pub fn markdown(diff: &Diff) -> String {
     let mut text = format!("**{}**\n", headline(diff));
+    if let Some(unknowns) = describe_unknowns(diff) {
+        text += &format!("\n{unknowns}\n");
+    }
     if !diff.changes.is_empty() {
-        text += "\n| | Kernel | Target | Figures | Callees, findings and remarks |\n|---|---|---|---|---|\n";
+        text += "\n| | Kernel | Target | Figures | Findings, callees and remarks |\n|---|---|---|---|---|\n";
     }
 
     for change in &diff.changes {
-        let mut kernel_lines = vec![change.kernel.name.clone()];
+        let mut kernel_lines = vec![change.kernel.label.clone()];
         if let Some(location) = change.kernel.location.describe() {
             kernel_lines.push(location);
         }
@@ -144,7 +165,7 @@ pub fn markdown(diff: &Diff) -> String {
             markdown_cell(&kernel_lines),
             escape_markdown(&change.target),
             markdown_cell(&describe_metrics(change)),
-            markdown_cell(&describe_events(change))
+            markdown_cell(&[describe_findings(change), describe_events(change)].concat())
         );
     }
     text

@@ -62,12 +62,12 @@ impl Threshold {
 }
 
 impl Diff<'_> {
-    /// Returns the names of the kernels that exceed any of `thresholds`, worst first.
+    /// Returns the labels of the kernels that exceed any of `thresholds`, worst first.
     pub fn kernels_exceeding(&self, thresholds: &[Threshold]) -> Vec<&str> {
         self.changes
             .iter()
             .filter(|change| thresholds.iter().any(|threshold| threshold.is_exceeded_by(change)))
-            .map(|change| change.kernel.name.as_str())
+            .map(|change| change.kernel.label.as_str())
             .collect()
     }
 

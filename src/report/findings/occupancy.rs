@@ -53,7 +53,7 @@ enum Scope<'k> {
 /// The one register limit that the report advises for each [`Scope`].
 ///
 /// It takes the kernel with the most registers to its next step. A limit that suited a smaller kernel of the scope
-/// would make that one spill.
+/// would make that one spill. If it spills already, no limit is advised.
 pub struct RegisterLimits<'k> {
     target: &'k Target,
     wanted_by_scope: HashMap<Scope<'k>, Occupancy>,
@@ -67,7 +67,12 @@ impl<'k> RegisterLimits<'k> {
         let mut limits = Self { target, wanted_by_scope: HashMap::new() };
         for subject in by_registers {
             if let Some(step) = next_step(target, subject.kernel) {
-                limits.wanted_by_scope.insert(limits.scope(subject, &step.occupancy), step.occupancy);
+                let scope = limits.scope(subject, &step.occupancy);
+                if subject.kernel.resources.spill_bytes > Some(0) {
+                    limits.wanted_by_scope.remove(&scope);
+                } else {
+                    limits.wanted_by_scope.insert(scope, step.occupancy);
+                }
             }
         }
         limits
@@ -99,7 +104,8 @@ impl<'k> RegisterLimits<'k> {
             };
             return format!("keep fewer values live, or set {}{place} and watch for spills", setting.text);
         }
-        "keep fewer values live, or split the kernel. A register limit for it would also hit larger kernels".to_owned()
+        "keep fewer values live, or split the kernel. A register limit would make it or a larger kernel spill"
+            .to_owned()
     }
 }
 
