@@ -17,9 +17,10 @@ jq '.targets |= .[1:]' two.json >one.json
 offlink report one.json -o one.html
 
 # Scores and minor findings are set here, so that the order does not depend on how the report weighs them.
-jq '.targets[].findings[] |= . + {score: 1, minor: true}
-  | .targets[0].findings[0] += {score: 2, minor: false, cost: "the second"}
-  | .targets[1].findings[1] += {score: 3, minor: false, cost: "the first"}' two.json >ranked.json
+jq '.targets[].findings[] |= . + {score: 1, minor: false}
+  | .targets[].findings[-1] += {score: 4, minor: true}
+  | .targets[0].findings[0] += {score: 2, cost: "the second"}
+  | .targets[1].findings[1] += {score: 3, cost: "the first"}' two.json >ranked.json
 offlink report ranked.json -o ranked.html
 
 print_two_kernels >plain.cu

@@ -23,7 +23,7 @@ async function readSmall(page) {
   await press(page, "Call tree");
   await paneShows(page, /^far/);
   await paneShows(page, /registers \d+, spills 0, frame 0, code \d+/);
-  await press(page, "Code");
+  await press(page.locator("#choices"), "Code");
   await paneShows(page, ".entry caller(");
   await press(page, "gfx90a");
   await paneShows(page, "s_swappc_b64");

@@ -145,9 +145,10 @@ async function readKernelOfOneGpu(page) {
 }
 
 async function readRanked(page) {
-  assert.deepEqual(await textsOnScreen(page, "#findings dd:first-of-type"), ["the first", "the second"]);
-  await click(page, "#findings summary", /^\d+ minor findings: /);
-  assert.ok((await textsOnScreen(page, "#findings button")).length > 2);
+  const costs = await textsOnScreen(page, "#findings dd:first-of-type");
+  assert.deepEqual(costs.slice(0, 2), ["the first", "the second"]);
+  await click(page, "#findings summary", /^2 minor findings: /);
+  await see(page, "#minor .finding");
 }
 
 async function readWithoutLines(page) {

@@ -114,7 +114,7 @@ const longestTexts = columns.map((column) => {
  * Shares a width of `available` characters among the columns, whose font has a fixed pitch.
  *
  * Figures are never cut. Labels often differ only at their ends, so rows get as many lines as the longest label needs.
- * Returns each column's width with its padding, the lines of a row, and the characters that a source may take.
+ * Returns each column's width with its padding, the lines of a row, and the widths of a label and a source.
  * @param {number} available
  */
 export function layOutColumns(available) {
@@ -126,5 +126,5 @@ export function layOutColumns(available) {
   const labelWidth = textWidth - sourceWidth;
   const lines = Math.min(MAX_LINES_PER_ROW, Math.ceil(longestLabel / labelWidth));
   const widths = [labelWidth, sourceWidth, ...figureWidths].map((width) => width + CELL_PADDING);
-  return { widths, lines, sourceLength: sourceWidth * lines };
+  return { widths, lines, labelWidth, sourceWidth };
 }

@@ -61,6 +61,10 @@ function drawMinorFindings(findings) {
   const text = `${counted(findings.length, "minor finding")}: ${counts.join(", ")}`;
   const fold = element("details", { id: "minor" }, element("summary", { tabindex: -1 }, text));
   drawPageOfFindings(fold, findings);
+  // While it is closed, the line stays in sight at the bottom of the list, which may be far from its real place.
+  fold.addEventListener("toggle", () => {
+    if (fold.hasAttribute("open")) find("#findings").scrollTop = find("#minor").offsetTop;
+  });
   return fold;
 }
 

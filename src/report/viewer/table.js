@@ -47,9 +47,9 @@ const rowElements = new Map();
  * @type {Row | undefined}
  */
 let tabStopRow;
-/** The height of a row in pixels and the characters that a source may take, which depend on the window's width. */
+/** The widths of the columns in characters, and the height of a row in pixels. They depend on the window's width. */
+let layout = layOutColumns(0);
 let rowHeight = 0;
-let sourceLength = 0;
 
 /**
  * Returns the CSS class of a column's cells. The first column of each target has a border.
@@ -78,6 +78,26 @@ function drawColumnHeader(column) {
 }
 
 /**
+ * Breaks a label that needs two lines at a space, if one lets it fit. Otherwise it wraps where the line is full.
+ * @param {string} label
+ */
+function breakLabel(label) {
+  const { labelWidth } = layout;
+  const end = label.lastIndexOf(" ", labelWidth - 1) + 1;
+  if (label.length <= labelWidth || label.length - end > labelWidth) return [label];
+  return [label.slice(0, end), element("br"), label.slice(end)];
+}
+
+/**
+ * Returns the end of `source` that fits one line. It takes more lines only if the file's name needs them.
+ * @param {string} source
+ */
+function fitSource(source) {
+  const nameLength = source.length - source.lastIndexOf("/") + 1;
+  return shortenPath(source, Math.min(layout.sourceWidth * layout.lines, Math.max(layout.sourceWidth, nameLength)));
+}
+
+/**
  * Creates one cell. The first cell of a row holds a button, so that the keyboard can reach the row.
  * @param {Row} row
  * @param {Column} column
@@ -85,9 +105,9 @@ function drawColumnHeader(column) {
 function drawCell(row, column) {
   const text = column.text(row);
   if (column === columns[0]) {
-    return element("td", { class: "text", title: text }, element("button", { class: "plain" }, text));
+    return element("td", { class: "text", title: text }, element("button", { class: "plain" }, ...breakLabel(text)));
   }
-  if (!column.target) return element("td", { class: "text faint", title: text }, shortenPath(text, sourceLength));
+  if (!column.target) return element("td", { class: "text faint", title: text }, fitSource(text));
 
   const kernel = row.byTarget.get(column.target)?.kernel;
   const cell = element("td", { class: cellClass(column), "data-target": data.targets.indexOf(column.target) }, text);
@@ -165,14 +185,17 @@ function fitColumns() {
   ruler.remove();
 
   // One character is kept back for the borders and for rounding.
-  const layout = layOutColumns(scroller.clientWidth / characterWidth - 1);
+  layout = layOutColumns(scroller.clientWidth / characterWidth - 1);
   const pixels = layout.widths.map((width) => Math.ceil(width * characterWidth));
   find("colgroup").replaceChildren(...pixels.map((width) => element("col", { style: `width: ${width}px` })));
   rowHeight = layout.lines * LINE_HEIGHT + ROW_PADDING;
   table.style.setProperty("--row-height", `${rowHeight}px`);
   table.style.setProperty("--text-height", `${layout.lines * LINE_HEIGHT}px`);
-  sourceLength = layout.sourceLength;
-  for (const [row, rowElement] of rowElements) rowElement.children[1].replaceWith(drawCell(row, columns[1]));
+  for (const [row, rowElement] of rowElements) {
+    // The button stays, since it may have the focus.
+    rowElement.querySelector("button")?.replaceChildren(...breakLabel(row.label));
+    rowElement.children[1].replaceWith(drawCell(row, columns[1]));
+  }
 }
 
 /**
