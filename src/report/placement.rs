@@ -129,29 +129,40 @@ fn class_of(operator: &CallOperator, location: &SourceLocation, files: &mut Sour
     }
 
     let Some(text) = files.up_to_line(location) else { return ClassOf::Unknown };
-    let line = text.lines().next_back().unwrap_or_default();
-    let Some(before_name) = before_call_operator(line) else { return ClassOf::Lambda };
-    let name = match before_name.trim_end().strip_suffix("::") {
-        Some(qualified) => last_identifier(qualified.rsplit_once('<').map_or(qualified, |(name, _)| name)),
-        None => enclosing_class(text),
-    };
-    name.map_or(ClassOf::UnnamedFunctor, |name| ClassOf::Functor(name.to_owned()))
+    let Some(before_name) = before_call_operator(text) else { return ClassOf::Lambda };
+    class_of_member(before_name).map_or(ClassOf::UnnamedFunctor, |name| ClassOf::Functor(name.to_owned()))
 }
 
-/// Returns the part of `line` before `operator()`, if the line has that name.
-fn before_call_operator(line: &str) -> Option<&str> {
-    let (before, after) = line.rsplit_once("operator")?;
-    if after.trim_start().starts_with('(') { Some(before) } else { None }
+/// Returns the part of `text` before the `operator()` in its last line, if that line has that name.
+fn before_call_operator(text: &str) -> Option<&str> {
+    let line_start = text.rfind('\n').map_or(0, |offset| offset + 1);
+    let code = text[line_start..].split("//").next()?;
+    let (offset, _) = code
+        .match_indices("operator")
+        .find(|(offset, word)| code[offset + word.len()..].trim_start().starts_with('('))?;
+    Some(&text[..line_start + offset])
 }
 
-/// Returns the name of the class whose body is open at the `operator()` in the last line of `text`.
-fn enclosing_class(text: &str) -> Option<&str> {
-    let before = &text[..text.rfind("operator")?];
+/// Returns the class of the member function whose name follows `text`: the class that qualifies the name, or else the
+/// class whose body is open.
+fn class_of_member(text: &str) -> Option<&str> {
+    if let Some(qualifier) = text.trim_end().strip_suffix("::") {
+        let name = match qualifier.strip_suffix('>') {
+            Some(in_arguments) => before_unmatched(in_arguments, '<', '>')?,
+            None => qualifier,
+        };
+        return identifiers(name).next_back();
+    }
+    class_name_in_head(before_unmatched(text, '{', '}')?.rsplit([';', '{', '}']).next()?)
+}
+
+/// Returns the part of `text` before the last `open` bracket that has not been closed.
+fn before_unmatched(text: &str, open: char, close: char) -> Option<&str> {
     let mut depth = 0;
-    for (offset, brace) in before.rmatch_indices(['{', '}']) {
-        depth += if brace == "}" { 1 } else { -1 };
+    for (offset, bracket) in text.rmatch_indices([open, close]) {
+        depth += if bracket.starts_with(close) { 1 } else { -1 };
         if depth < 0 {
-            return class_name_in_head(before[..offset].rsplit([';', '{', '}']).next()?);
+            return Some(&text[..offset]);
         }
     }
     None
@@ -167,10 +178,6 @@ fn class_name_in_head(head: &str) -> Option<&str> {
 
 fn identifiers(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-fn last_identifier(text: &str) -> Option<&str> {
-    identifiers(text).next_back()
 }
 
 fn has_word(text: &str, wanted: &str) -> bool {
@@ -195,9 +202,11 @@ mod tests {
                 "struct A {};\n// This class scales.\nstruct Scale\n{\n  void f() { {} }\n  void operator()(",
                 Some("Scale"),
             ),
+            ("template <class T> Box<T> Add<Box<T>>::operator()(int i) { // Not Box::operator()", Some("Add")),
             ("struct A {};\nvoid operator()(", None),
+            ("struct A { void operator()();\n  void f() { run([] { // Calls operator()", None),
         ] {
-            assert_eq!(enclosing_class(text), class, "{text}");
+            assert_eq!(before_call_operator(text).and_then(class_of_member), class, "{text}");
         }
     }
 }

@@ -301,7 +301,14 @@ impl SliceBuilder<'_> {
             let name = &graph.symbol(kernel).name;
             self.slice.kernels.push(name.clone());
             if let Some(cause) = self.placement.anchor_causes.get(&kernel) {
-                let reason = format!("`{}` {}", demangle(&graph.symbol(cause.origin).name), cause.reason.describe());
+                let origin = graph.symbol(cause.origin);
+                // A variable's name may be one such as `vtable for Shape`, of which a label would keep only the class.
+                let origin = if origin.kind == SymbolKind::Variable {
+                    demangle(&origin.name)
+                } else {
+                    kernel_label(&origin.name)
+                };
+                let reason = format!("`{origin}` {}", cause.reason.describe());
                 self.slice.anchor_reasons.insert(name.clone(), reason);
             }
         }

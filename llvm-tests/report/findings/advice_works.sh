@@ -8,10 +8,10 @@ source "$SUPPORT/advice.sh"
 expect_finding_goes spills spills.cu spills.cu:10
 expect_falls .total_spill_bytes
 
-expect_finding_goes spills callee-spills.cu "\`crowded(int volatile*)\` at "
+expect_finding_goes spills callee-spills.cu "\`crowded\` at "
 expect_falls .total_spill_bytes
 
-expect_finding_goes unbounded-stack unbounded-stack.cu "recursion in \`paths(int)\` at "
+expect_finding_goes unbounded-stack unbounded-stack.cu "recursion in \`paths\` at "
 expect_change .stack_unbounded true false
 
 expect_finding_goes stack-array stack-array.cu stack-array.cu:8
@@ -26,5 +26,5 @@ expect_falls .registers
 expect_finding_goes occupancy-step occupancy-step.cu "registers in \`reverse\`"
 expect_rises .occupancy.percent
 
-expect_finding_goes slow-slice slow-slice.cu "\`adjust(int)\` makes an indirect call"
+expect_finding_goes slow-slice slow-slice.cu "\`adjust\` makes an indirect call"
 expect_change '.slice.tied_by | type' string null

@@ -4,8 +4,9 @@
 original=$FIXTURES/report/version-1.json
 
 # Python tells 1 from 1.0, which jq does not.
+# The kernels are given labels when the report is read.
 normalize() {
-  python3 -m json.tool --sort-keys
+  python3 -m json.tool --sort-keys | grep -v '^ *"label": '
 }
 normalize <"$original" >expected
 
