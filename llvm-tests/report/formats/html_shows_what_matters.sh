@@ -29,7 +29,7 @@ offlink link plain.o --arch gfx90a --report no-lines.html -o plain
 
 for size in 8 160; do
   hipcc -DSIZE=$size "$FIXTURES/report/growing-callees.cu" -o c.o
-  offlink link c.o --arch gfx90a -o "size-$size"
+  offlink link c.o --arch gfx90a --slice kernel -o "size-$size"
 done
 offlink report size-160 -o finished.html
 offlink diff size-8 size-160 -o changes.html

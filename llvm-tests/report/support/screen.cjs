@@ -166,6 +166,14 @@ async function readFinished(page) {
   await see(page, "#pane .finding", /^Spills or arrays/);
   await click(page, "#choices button", /^Call tree$/);
   await see(page, "#pane li", /^same_name.* spills \?/);
+
+  await click(page, "#choices button", /^Code$/);
+  for (const [kernel, hasLoads] of [["calls_short_copy", false], ["calls_long_copy", true]]) {
+    await page.fill("#filter", kernel);
+    await page.click(LABELS);
+    await see(page, "#pane h3", new RegExp(kernel));
+    assert.equal(/_load_/.test(await page.textContent("#pane pre:last-child")), hasLoads, kernel);
+  }
 }
 
 async function readChanges(page) {
