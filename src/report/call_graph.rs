@@ -216,6 +216,9 @@ fn add_totals(kernel: &mut Kernel) {
             _ => None,
         };
     }
+    if kernel.may_have_unseen_callees() {
+        kernel.total_spill_bytes = None;
+    }
 }
 
 /// Sets `kernel.registers_set_by` to the callee that determines how many registers the kernel takes, if one does.

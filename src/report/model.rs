@@ -311,7 +311,9 @@ impl TargetReport {
 impl Kernel {
     /// Returns the bytes that the kernel and its callees spill together.
     pub fn spills(&self) -> Figure {
-        if let Some(total) = self.total_spill_bytes {
+        if let Some(total) = self.total_spill_bytes
+            && !self.may_have_unseen_callees()
+        {
             return Figure::Exact(total);
         }
         let of_callees = self.callees().iter().filter_map(|callee| callee.resources.spill_bytes);
@@ -321,6 +323,24 @@ impl Kernel {
             return Figure::Exact(known);
         }
         Figure::AtLeast(known)
+    }
+
+    /// Returns the size of the code of the kernel and its callees together.
+    pub fn code(&self) -> Figure {
+        match self.total_code_bytes.or(self.resources.code_bytes) {
+            Some(bytes) if self.may_have_unseen_callees() => Figure::AtLeast(bytes),
+            bytes => bytes.into(),
+        }
+    }
+
+    /// Returns whether the kernel is from a finished image, which does not show where an indirect call goes, and has
+    /// the stack that such a call leads to: one of unknown size, or the large one that is assumed in its place.
+    pub fn may_have_unseen_callees(&self) -> bool {
+        const ASSUMED_STACK_BYTES: u32 = 16 << 10;
+        let resources = &self.resources;
+        let has_such_stack =
+            resources.stack_unbounded == Some(true) || resources.stack_bytes >= Some(ASSUMED_STACK_BYTES);
+        self.calls.is_none() && has_such_stack
     }
 
     /// Returns the size of one thread's stack.

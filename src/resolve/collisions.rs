@@ -56,7 +56,7 @@ pub fn check(context: &dyn Context, program: &Program) -> Result<()> {
 
         let first = &program.units[prevailing];
         let second = &program.units[discarded];
-        let kernel = model::readable(name);
+        let kernel = model::kernel_label(name);
         let details = format!(
             ">>> defined in {}\n>>> defined in {}\n>>> {}",
             describe(first),

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::formats::entries::OffloadEntry;
 use crate::formats::host;
 use crate::inputs::{Inputs, Object};
-use crate::names::demangle;
+use crate::model::kernel_label;
 use crate::session::Session;
 use std::collections::BTreeSet;
 
@@ -59,7 +59,7 @@ fn has_image(entry: &OffloadEntry, object: &Object, plans: &[&Plan]) -> bool {
 
 /// Warns of the `missing` entries of `object`, if there are any. `problem` is the text before their names.
 fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'e OffloadEntry>, problem: &str) {
-    let names: Vec<String> = missing.map(|entry| format!("`{}`", demangle(&entry.name))).collect();
+    let names: Vec<String> = missing.map(|entry| format!("`{}`", kernel_label(&entry.name))).collect();
     if names.is_empty() {
         return;
     }

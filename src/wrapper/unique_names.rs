@@ -60,7 +60,7 @@ pub fn make_unique(session: &Session, args: &CommandLine, inputs: &mut Inputs) -
         {
             let object = &inputs.objects[file.object];
             session.runner.explain(|| {
-                let symbol = model::readable(collision.symbol);
+                let symbol = model::kernel_label(collision.symbol);
                 let other = &inputs.objects[collision.first_definer].name;
                 format!("offlink: {}: gets another file ID, because {other} has its own `{symbol}`", object.name)
             });

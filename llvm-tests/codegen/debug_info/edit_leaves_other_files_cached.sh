@@ -31,15 +31,15 @@ rebuild() {
 
 # The log names the function of each piece that misses the cache.
 rebuild k.hip f.hip g.hip
-expect_has "(\`f(int*)\`)" "(\`g(int*)\`)"
+expect_has "(\`f\`)" "(\`g\`)"
 
 rebuild g.hip
 expect_equal "$(cache_misses)" 0
 
 sed -i 's/5;/7;/' g.hip
 rebuild g.hip
-expect_has "(\`g(int*)\`)"
-expect_lacks "(\`f(int*)\`)"
+expect_has "(\`g\`)"
+expect_lacks "(\`f\`)"
 
 offlink extract app -o app.image
 list_debug_entries app.image >entries

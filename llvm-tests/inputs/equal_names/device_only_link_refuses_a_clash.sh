@@ -9,7 +9,7 @@ write_different_kernels
 
 compile_program
 expect_error offlink link x/util.o y/util.o --arch sm_80 -o out
-expect_has 'two different kernels for sm_80' "\`own(long*)\`" 'in y/util.o, from util.cpp' -cuid=
+expect_has 'two different kernels for sm_80' "\`own\`" 'in y/util.o, from util.cpp' -cuid=
 
 # The old HIP driver links the host objects itself, so they cannot be renamed.
 compile_both old_compile -fgpu-rdc -cuid=same

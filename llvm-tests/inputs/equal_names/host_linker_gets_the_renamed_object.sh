@@ -21,4 +21,4 @@ expect_program_prints '1 2' list.ld
 expect_program_prints '1 2' x/util.o y/util.o y/util.o -Wl,-z,muldefs
 
 expect_error link_for main.o both.ld -o out
-expect_has 'two different kernels' "\`own(long*)\`" 'in x/util.o' 'in y/util.o' -cuid=
+expect_has 'two different kernels' "\`own\`" 'in x/util.o' 'in y/util.o' -cuid=

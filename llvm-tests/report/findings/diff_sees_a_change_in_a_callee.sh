@@ -9,7 +9,7 @@ link_fixture callee-spills.cu new
 
 for extension in .json ''; do
   run offlink diff "old$extension" "new$extension" --fail-on code=10%
-  expect_has '3 worse' 'total-code ' 'in crowded(int volatile*): '
+  expect_has '3 worse' 'total-code ' 'in crowded: '
 
   expect_error offlink diff "old$extension" "new$extension" --fail-on total-code=10%
   expect_has 'and 2 more'

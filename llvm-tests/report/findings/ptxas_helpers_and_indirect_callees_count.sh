@@ -25,4 +25,4 @@ expect_has _div_s64
 expect_query linked.json '.kernels[0].total_code_bytes' "$(query finished.json '.kernels[0].total_code_bytes')"
 
 run query linked.json 'findings("unbounded-stack")[0]'
-expect_has "variable length in \`grow(int*)\`" 'a pointer'
+expect_has "variable length in \`grow\`" 'a pointer'

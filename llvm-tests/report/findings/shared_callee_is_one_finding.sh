@@ -10,7 +10,7 @@ link_fixture callee-spills.cu image
 findings='findings("spills") | map(select(.chain[2] == "_Z7crowdedPVi"))'
 expect_query image.json "$findings | map(.kernels)" '[["first","second","third"]]'
 run query image.json "$findings | .[0].origin"
-expect_has "\`first\` → \`between(int*)\` → \`crowded(int volatile*)\`"
+expect_has "\`first\` → \`between\` → \`crowded\`"
 expect_query image.json '.kernels[0].registers_set_by' _Z7crowdedPVi
 
 # expect_sum KERNEL_FIELD FUNCTION_FIELD

@@ -7,7 +7,8 @@ print_report() {
   jq --slurp --arg inode "$1" '
     map({
       symbol: "__omp_offloading_1_\($inode)_step_l\(.[0])",
-      name: "step|<\(.[0])>",
+      name: "step",
+      label: "step|<\(.[0])>",
       file: "/\($inode)/a.c",
       registers: .[1],
       code_bytes: .[2]

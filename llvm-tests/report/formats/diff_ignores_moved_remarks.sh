@@ -15,10 +15,10 @@ build moved
 sed -i 's/__attribute__((noinline))//' k.cu
 build inlined
 
-for moved in moved.json moved; do
-  run offlink diff first.json "$moved"
-  expect_output 'Kernels: 2 the same'
-done
+run offlink diff first.json moved.json
+expect_output 'Kernels: 2 the same'
+run offlink diff first.json moved
+expect_output 'Kernels: 2 the same' 'not known: some spills of 2 kernels, which a report lacks'
 
 run offlink diff moved.json inlined.json
 expect_has 'better: caller' "gone remark: k.cu:3: '_Z3fari' not inlined"

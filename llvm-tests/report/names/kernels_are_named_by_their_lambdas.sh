@@ -24,7 +24,7 @@ expect_query image.json '[.kernels[].label] | sort[]' \
   'Grid::advect, lambda 1' 'Grid::advect, lambda 2' 'Grid::norm, lambda 1' 'clear<View<float>>' 'diffuse, lambda 1' \
   'lib::launch_from_local_memory<Scale<…>>' 'lib::parallel_for<Shift>, lambda 1'
 
-run offlink link physics.o --arch "$ARCH" --kernel 'Grid::norm, lambda 1' --stats --report one.json -o one
+run offlink link physics.o --arch "$ARCH" --kernel 'Grid::norm, lambda 1' --cache off --stats --report one.json -o one
 expect_has "\`Grid::norm, lambda 1\`"
 expect_lacks launch_global
 

@@ -41,7 +41,7 @@ pub(super) fn describe_unknowns(diff: &Diff) -> Option<String> {
         return None;
     }
     let kernels = pluralize(diff.unknown_spills_count, "kernel");
-    Some(format!("not known: some spills of {kernels}. Only the report of a link has all spills"))
+    Some(format!("not known: some spills of {kernels}, which a report lacks"))
 }
 
 /// Returns the value of a metric followed by `unit`, or `unbounded` if it is infinite.

@@ -68,7 +68,7 @@ impl<'k> RegisterLimits<'k> {
         for subject in by_registers {
             if let Some(step) = next_step(target, subject.kernel) {
                 let scope = limits.scope(subject, &step.occupancy);
-                if subject.kernel.resources.spill_bytes > Some(0) {
+                if subject.kernel.spills().known_part() > 0 {
                     limits.wanted_by_scope.remove(&scope);
                 } else {
                     limits.wanted_by_scope.insert(scope, step.occupancy);
