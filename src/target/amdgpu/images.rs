@@ -44,12 +44,11 @@ impl ImageReader for Amdgpu {
     /// Fills in only the callees, since a code object records resource usage only for kernels.
     fn describe_functions(
         &self,
-        _elf_file: &[u8],
+        elf_file: &[u8],
         elf_functions: &[ElfFunction],
         functions: &mut [CompiledFunction],
     ) -> Result<()> {
-        calls::add_callees(elf_functions, functions);
-        Ok(())
+        calls::add_callees(elf_file, elf_functions, functions)
     }
 }
 
