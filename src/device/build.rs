@@ -37,8 +37,8 @@ pub struct Built {
 
 /// Why a plan must be changed and built again.
 pub enum RetryReason {
-    /// An error for which [`retry_may_fix`] holds.
-    Failed(Error),
+    /// An error for which [`retry_may_fix`] holds, and the slice whose job has failed, if the error is from a job.
+    Failed(Error, Option<SliceIndex>),
     /// An object was compiled under canonical names, and the original names cannot be put back into it.
     CannotRestoreNames(FormatError),
 }
@@ -83,7 +83,7 @@ fn link_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<
     });
     match linked {
         Ok(output) => Ok(Ok(output)),
-        Err(error) if retry_may_fix(plan, &error) => Ok(Err(RetryReason::Failed(error))),
+        Err(error) if retry_may_fix(plan, None, &error) => Ok(Err(RetryReason::Failed(error, None))),
         Err(error) => {
             // The warnings from compiling may explain the error.
             diagnostics::print(session, plan, compiled);
@@ -93,7 +93,7 @@ fn link_output(session: &Session, plan: &Plan, compiled: &[Compiled]) -> Result<
 }
 
 /// Replaces an `error` of LLVM or a tool with one that names the user's files and variables, where offlink knows how.
-fn in_terms_of_program(plan: &Plan, error: Error) -> Error {
+pub fn in_terms_of_program(plan: &Plan, error: Error) -> Error {
     module_flags::explain(plan, overflow::explain(plan, error))
 }
 
@@ -103,13 +103,14 @@ pub fn library_may_fix(plan: &Plan, error: &Error) -> bool {
 }
 
 /// Returns whether `plan` is worth building again after `error`: with the device library, with fewer tables in constant
-/// memory, with a lower register limit, as one module, or without the code for older GPUs.
-pub fn retry_may_fix(plan: &Plan, error: &Error) -> bool {
+/// memory, with a lower register limit, as one module, or without the code for older GPUs. `slice` is the one whose
+/// job has failed, if the error is from a job.
+pub fn retry_may_fix(plan: &Plan, slice: Option<SliceIndex>, error: &Error) -> bool {
     library_may_fix(plan, error)
         || constant_memory::curable_overflow(plan, error).is_some()
         || plan.tighter_register_limit(error).is_some()
         || one_module_may_fix(plan, error)
-        || older_code::is_linked(plan.link, &plan.inputs)
+        || !older_code::suspects(plan, slice, error).is_empty()
 }
 
 pub fn one_module_may_fix(plan: &Plan, error: &Error) -> bool {
@@ -245,7 +246,7 @@ impl<'p> PlanResults<'p> {
         let slice = &self.slices[id.planned.slice];
         let step = crash::with_one_module_retry(self.plan.may_fall_back(), || slice.advance(context, id.phase, state));
         match step {
-            Err(error) if retry_may_fix(self.plan, &error) => {
+            Err(error) if retry_may_fix(self.plan, Some(id.planned.slice), &error) => {
                 self.record_failure(FailedJob { id, error });
                 Ok(JobStep::finished(Vec::new()))
             }
@@ -267,7 +268,7 @@ impl<'p> PlanResults<'p> {
     /// Collects the compiled slices, once all jobs have finished.
     fn finish(self) -> Result<Built, RetryReason> {
         if let Some(failed) = self.first_failure.into_inner().expect("no holder panics") {
-            return Err(RetryReason::Failed(failed.error));
+            return Err(RetryReason::Failed(failed.error, Some(failed.id.planned.slice)));
         }
 
         let mut built = Built { compiled: Vec::new(), seconds: Vec::new(), output: Output::default() };

@@ -170,6 +170,7 @@ fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Bui
     let target = &plan.link.target;
     let runner = &session.runner;
     let mut cause_of_fallback = None;
+    let mut is_seeking_culprit = false;
 
     let built = loop {
         match attempt {
@@ -180,7 +181,8 @@ fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Bui
                 runner.explain(|| format!("offlink: {target}: compiling under the original names: {cause}"));
                 plan.keep_original_names();
             }
-            Err(RetryReason::Failed(error)) => {
+            Err(RetryReason::Failed(error, slice)) => {
+                let suspects = older_code::suspects(plan, slice, &error);
                 if build::library_may_fix(plan, &error) {
                     cause_of_fallback = None;
                     supply::link_library(session, plan)?;
@@ -190,11 +192,20 @@ fn retry_until_built(session: &Session, plan: &mut Plan, mut attempt: Result<Bui
                 } else if let Some(limit) = plan.tighter_register_limit(&error) {
                     runner.explain(|| format!("offlink: {target}: limiting callees to {limit} registers: {error}"));
                     plan.limit_callee_registers(limit);
-                } else if !build::one_module_may_fix(plan, &error) {
+                } else if !build::one_module_may_fix(plan, &error) || (is_seeking_culprit && !suspects.is_empty()) {
                     cause_of_fallback = None;
-                    let mut inputs = plan.inputs.clone();
-                    older_code::leave_out(session, plan.link, &mut inputs, &error);
-                    setup::replan(session, plan, inputs)?;
+                    // The failed slice may hold the kernels of several files, of which only one is at fault.
+                    if suspects.len() > 1 && slice.is_some() && !is_seeking_culprit && plan.may_slice_by_kernel() {
+                        is_seeking_culprit = true;
+                        runner.explain(|| format!("offlink: {target}: trying a slice for each kernel: {error}"));
+                        plan.make_slices(SliceMode::Kernel)?;
+                    } else {
+                        is_seeking_culprit = false;
+                        let mut inputs = plan.inputs.clone();
+                        let error = build::in_terms_of_program(plan, error);
+                        plan.left_out.extend(older_code::leave_out(session, plan.link, &mut inputs, &suspects, &error));
+                        setup::replan(session, plan, inputs)?;
+                    }
                 } else {
                     runner.explain(|| format!("offlink: {target}: trying one module: {error}"));
                     cause_of_fallback = Some(error);

@@ -5,12 +5,17 @@ use crate::error::Error;
 use crate::llvm::Context;
 use std::collections::BTreeMap;
 
+/// Returns the name of the module flag that `error` is about, if it is about one.
+pub fn conflicting_flag(error: &Error) -> Option<&str> {
+    let Error::Compile { cause, .. } = error else { return None };
+    let (flag, _) = cause.strip_prefix("linking module flags '")?.split_once('\'')?;
+    Some(flag)
+}
+
 /// Returns an error that names the inputs if `error` is about a module flag, and otherwise `error` itself.
 pub fn explain(plan: &Plan, error: Error) -> Error {
-    let Error::Compile { what, cause } = &error else { return error };
-    let Some((flag, _)) = cause.strip_prefix("linking module flags '").and_then(|rest| rest.split_once('\'')) else {
-        return error;
-    };
+    let Error::Compile { what, .. } = &error else { return error };
+    let Some(flag) = conflicting_flag(&error) else { return error };
 
     let mut first_with_value = BTreeMap::new();
     for unit in plan.program.units.iter().filter(|unit| !unit.native) {

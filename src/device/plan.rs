@@ -11,6 +11,7 @@
 
 use super::constant_memory::MovedTables;
 use super::library_need::LibraryState;
+use super::older_code::LeftOut;
 use super::restrictions::Restrictions;
 use super::{TargetLink, naming, undefined};
 use crate::bitcode::pieces::Cutting;
@@ -45,6 +46,8 @@ pub struct Plan<'link> {
     pub link: &'link TargetLink,
     /// What `program` was resolved from: the link's inputs, with the edits that retries have made.
     pub(super) inputs: Vec<DeviceInput>,
+    /// The inputs for older GPUs that kept this image from linking, and why.
+    pub left_out: LeftOut,
     pub program: Program,
     pub(super) library: LibraryState,
     pub(super) moved_tables: MovedTables,
@@ -96,6 +99,7 @@ impl<'link> Plan<'link> {
         let mut plan = Self {
             link,
             inputs: Vec::new(),
+            left_out: LeftOut::new(),
             program,
             library: LibraryState::default(),
             moved_tables: MovedTables::default(),
@@ -165,6 +169,13 @@ impl<'link> Plan<'link> {
     /// Returns whether offlink has chosen to slice the program. SYCL's images do not count: the user asked for them.
     pub(super) fn is_sliced(&self) -> bool {
         matches!(&self.kind, PlanKind::LinkedImage(image) if image.mode != SliceMode::None)
+    }
+
+    /// Returns whether nothing keeps a retry from giving each kernel a slice of its own.
+    pub(super) fn may_slice_by_kernel(&self) -> bool {
+        self.link.options.slice != SliceMode::None
+            && self.restrictions.against_slicing.is_none()
+            && !crash::is_one_module_retry()
     }
 
     /// Returns whether the slice is compiled and cached under canonical names.

@@ -30,18 +30,24 @@ pub fn plan_target<'link>(session: &Session, link: &'link TargetLink, llvm_optio
     for input in &link.inputs {
         inputs.push(assemble_if_text(session, assembler.as_ref(), input)?);
     }
-    let program = match resolve_program(session, link, &inputs) {
-        Err(error) if older_code::is_linked(link, &inputs) => {
-            older_code::leave_out(session, link, &mut inputs, &error);
-            resolve_program(session, link, &inputs)?
+    let mut left_out = older_code::LeftOut::new();
+    let program = loop {
+        let error = match resolve_program(session, link, &inputs) {
+            Ok(program) => break program,
+            Err(error) => error,
+        };
+        let suspects = older_code::suspects_in_resolution(link, &inputs, &error);
+        if suspects.is_empty() {
+            return Err(error);
         }
-        resolved => resolved?,
+        left_out.extend(older_code::leave_out(session, link, &mut inputs, &suspects, &error));
     };
     let assembler_settings = assembler.as_ref().map(|assembler| &assembler.settings);
     let settings = compiler_settings(link, &program, assembler_settings, llvm_options);
 
     let mut plan = Plan::new(link, program, settings, assembler)?;
     plan.inputs = inputs;
+    plan.left_out = left_out;
     plan.library = LibraryState::before_linking(&plan);
     if library_need::is_needed_for_right_results(&plan) {
         supply::link_library(session, &mut plan)?;
@@ -59,6 +65,7 @@ pub fn replan(session: &Session, plan: &mut Plan, inputs: Vec<DeviceInput>) -> R
     let settings = compiler_settings(plan.link, &program, assembler.as_ref(), llvm_options);
     let mut new_plan = Plan::new(plan.link, program, settings, plan.assembler.take())?;
     new_plan.inputs = inputs;
+    new_plan.left_out = std::mem::take(&mut plan.left_out);
     new_plan.library = plan.library.clone();
     new_plan.moved_tables = plan.moved_tables;
     *plan = new_plan;

@@ -355,13 +355,13 @@ fn only_an_error_that_slicing_may_have_caused_is_retried() {
         (Error::Symbols(Vec::new()), false),
         (Error::usage("a bad option"), false),
     ] {
-        assert_eq!(build::retry_may_fix(&plan, &error), expected, "{error:?}");
+        assert_eq!(build::retry_may_fix(&plan, None, &error), expected, "{error:?}");
     }
 
     // After the fallback, only a register limit is left to try.
     plan.make_slices(SliceMode::None).unwrap();
-    assert!(!build::retry_may_fix(&plan, &Error::compile("a slice", "it failed")));
-    assert!(build::retry_may_fix(&plan, &register_error(64)));
+    assert!(!build::retry_may_fix(&plan, None, &Error::compile("a slice", "it failed")));
+    assert!(build::retry_may_fix(&plan, None, &register_error(64)));
 }
 
 #[test]

@@ -41,11 +41,12 @@ pub fn warn_of_missing_code(session: &Session, inputs: &Inputs, plans: &[&Plan])
             let missing = entries.clone().filter(|entry| {
                 models.contains(&entry.model) && plan.program.prevailing_definition(&entry.name).is_none()
             });
-            warn(session, object, missing, &format!("the image for {} lacks", plan.link.target));
+            let cause = plan.left_out.get(&object.name).map(String::as_str);
+            warn(session, object, missing, &format!("the image for {} lacks", plan.link.target), cause);
         }
 
         let without_image = entries.filter(|entry| !has_image(entry, object, plans));
-        warn(session, object, without_image, "no image holds");
+        warn(session, object, without_image, "no image holds", None);
     }
     Ok(())
 }
@@ -58,7 +59,14 @@ fn has_image(entry: &OffloadEntry, object: &Object, plans: &[&Plan]) -> bool {
 }
 
 /// Warns of the `missing` entries of `object`, if there are any. `problem` is the text before their names.
-fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'e OffloadEntry>, problem: &str) {
+/// `cause` is the error for which the object's code was left out of the image, if it was.
+fn warn<'e>(
+    session: &Session,
+    object: &Object,
+    missing: impl Iterator<Item = &'e OffloadEntry>,
+    problem: &str,
+    cause: Option<&str>,
+) {
     let names: Vec<String> = missing.map(|entry| format!("`{}`", demangle(&entry.name))).collect();
     if names.is_empty() {
         return;
@@ -69,7 +77,12 @@ fn warn<'e>(session: &Session, object: &Object, missing: impl Iterator<Item = &'
         listed += &format!(" and {} more", names.len() - MAX_LISTED_NAMES);
     }
     let contents = describe_device_code(object);
-    session.warn(&format!("{}: {problem} {listed}, which its host code uses; the file has {contents}", object.name));
+    let mut warning = format!("{}: {problem} {listed}, which its host code uses; the file has {contents}", object.name);
+    if let Some(cause) = cause {
+        warning +=
+            &format!("\n>>> that code was left out of the image, which does not link with it: {}", cause.trim_end());
+    }
+    session.warn(&warning);
 }
 
 /// Says for which targets `object` has device code.

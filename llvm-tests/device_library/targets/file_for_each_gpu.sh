@@ -16,12 +16,13 @@ run gpulink -shared main.o portable.o -o app
 expect_output ''
 expect_equal "$(kernels_of app)" $'sm_80: common portable\nsm_75: common portable'
 
-run gpulink -shared main.o calling.o -o app
-expect_has "calling.o: the image for sm_80 lacks \`calling\`"
-expect_equal "$(kernels_of app)" $'sm_80: common\nsm_75: calling common'
+run gpulink -shared main.o calling.o portable.o -o app
+expect_has "calling.o: the image for sm_80 lacks \`calling\`" 'does not link with it: undefined' legacy
+expect_equal "$(kernels_of app)" $'sm_80: common portable\nsm_75: calling common portable'
 
-run gpulink -shared main.o older.o newer.o -o app
-expect_equal "$(kernels_of app)" $'sm_80: common newer\nsm_75: common older'
+run gpulink -shared main.o older.o newer.o portable.o -o app
+expect_has 'bytes of constant memory, and the limit is'
+expect_equal "$(kernels_of app)" $'sm_80: common newer portable\nsm_75: common older portable'
 
 ARCH=sm_80 cudacc calling.cu
 expect_error offlink link main.o calling.o --arch sm_80 -o out
