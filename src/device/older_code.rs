@@ -108,7 +108,12 @@ fn names_symbol(text: &str, words: &HashSet<&str>, name: &str) -> bool {
     if words.contains(name) && !name.chars().all(char::is_alphabetic) {
         return true;
     }
-    let mentions = [format!("'{name}'"), format!("`{}`", readable(name)), format!("kernel `{}`", kernel_label(name)), format!("function {name} ")];
+    let mentions = [
+        format!("'{name}'"),
+        format!("`{}`", readable(name)),
+        format!("kernel `{}`", kernel_label(name)),
+        format!("function {name} "),
+    ];
     mentions.iter().any(|mention| text.contains(mention)) || text.contains(&format!("symbol: {}\n", demangle(name)))
 }
 

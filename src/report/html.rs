@@ -142,7 +142,7 @@ fn location_named_in<'k>(text: &str, kernel: &'k Kernel) -> Option<&'k SourceLoc
 /// Returns what the table of kernels and the plot need to know of `kernel`.
 fn table_row(kernel: &Kernel, is_gpu: bool) -> Value {
     // The calls in a CPU's image are not followed, so its kernels have no totals to fall short of.
-    let code = if is_gpu { total_code(kernel) } else { kernel.resources.code_bytes.into() };
+    let code = if is_gpu { kernel.code() } else { kernel.resources.code_bytes.into() };
     json!({
         "symbol": kernel.symbol,
         "name": kernel.name,
@@ -158,17 +158,6 @@ fn table_row(kernel: &Kernel, is_gpu: bool) -> Value {
         "occupancy": kernel.occupancy,
         "slice": kernel.slice,
     })
-}
-
-/// Returns the code size of `kernel` and its callees. The first release saved only the kernel's own.
-pub fn total_code(kernel: &Kernel) -> Figure {
-    if let Some(total) = kernel.total_code_bytes {
-        return Figure::Exact(total);
-    }
-    if kernel.calls.as_ref().is_some_and(Vec::is_empty) {
-        return kernel.resources.code_bytes.into();
-    }
-    Figure::AtLeast(kernel.resources.code_bytes.unwrap_or(0))
 }
 
 /// Returns one chunk: the details of `kernels`, as a compressed JSON array.

@@ -1,7 +1,7 @@
 //! Gives each kernel of a target a label that no other has.
 //!
 //! [`KernelName`] gives a short label, which overloads, the instances of a template, and static kernels may share. Those
-//! get a note in brackets, with the first of these that tells them apart: their files, their lines, or the words in
+//! get a note in brackets, with what tells them apart: their files, their lines, or the words in
 //! which their names differ. A number tells apart any that remain.
 
 use super::model::Kernel;
@@ -14,10 +14,6 @@ use std::path::Path;
 const MAX_WORDS: usize = 3;
 const MAX_WORD_LENGTH: usize = 28;
 
-pub fn make_labels(names: &[&str]) -> Vec<String> {
-    names.iter().map(|&name| name.to_owned()).collect()
-}
-
 /// Labels `kernels` by their symbols alone.
 pub fn assign(kernels: &mut [Kernel]) {
     let names: Vec<KernelName> = kernels.iter().map(|kernel| KernelName::parse(&kernel.symbol)).collect();
@@ -28,10 +24,16 @@ pub fn assign(kernels: &mut [Kernel]) {
 pub fn assign_names(kernels: &mut [Kernel], names: &[KernelName]) {
     let mut notes = vec![Vec::new(); kernels.len()];
     for namesakes in group_by(0..kernels.len(), |index| &names[index].label) {
-        for of_file in split_and_note(namesakes, &mut notes, |index| file_name(&kernels[index])) {
-            let line = |index: usize| Some(format!("line {}", kernels[index].location.line?));
-            for of_line in split_and_note(of_file, &mut notes, line) {
-                note_distinguishing_words(of_line, names, &mut notes);
+        let file = |index: usize| file_name(&kernels[index]);
+        let line = |index: usize| Some(format!("line {}", kernels[index].location.line?));
+        // A file's name is the better note, but too long to give together with a line that would do alone.
+        let mut groups = vec![namesakes.clone()];
+        if group_by(namesakes.clone(), file).len() < namesakes.len() {
+            groups = split_and_note(namesakes, &mut notes, line);
+        }
+        for group in groups {
+            for of_file in split_and_note(group, &mut notes, file) {
+                note_distinguishing_words(of_file, names, &mut notes);
             }
         }
     }

@@ -318,8 +318,7 @@ impl Kernel {
         }
         let of_callees = self.callees().iter().filter_map(|callee| callee.resources.spill_bytes);
         let known = of_callees.fold(self.resources.spill_bytes.unwrap_or(0), u32::saturating_add);
-        // The first release saved no `functions` and no totals, but its `calls` can show that there is no callee.
-        if self.resources.spill_bytes.is_some() && self.calls.as_ref().is_some_and(Vec::is_empty) {
+        if self.resources.spill_bytes.is_some() && self.is_known_to_call_nothing() {
             return Figure::Exact(known);
         }
         Figure::AtLeast(known)
@@ -327,10 +326,17 @@ impl Kernel {
 
     /// Returns the size of the code of the kernel and its callees together.
     pub fn code(&self) -> Figure {
-        match self.total_code_bytes.or(self.resources.code_bytes) {
-            Some(bytes) if self.may_have_unseen_callees() => Figure::AtLeast(bytes),
-            bytes => bytes.into(),
+        match self.total_code_bytes {
+            Some(total) if self.may_have_unseen_callees() => Figure::AtLeast(total),
+            Some(total) => Figure::Exact(total),
+            None if self.is_known_to_call_nothing() => self.resources.code_bytes.into(),
+            None => Figure::AtLeast(self.resources.code_bytes.unwrap_or(0)),
         }
+    }
+
+    /// The first release saved no `functions` and no totals, but its `calls` can show that there is no callee.
+    fn is_known_to_call_nothing(&self) -> bool {
+        self.calls.as_ref().is_some_and(Vec::is_empty)
     }
 
     /// Returns whether the kernel is from a finished image, which does not show where an indirect call goes, and has

@@ -268,7 +268,11 @@ impl Layout {
             &show(kernel.spills()),
             &show(kernel.stack()),
             &show(resources.shared_bytes.into()),
-            &show(kernel.code()),
+            &show(if target.target().is_gpu() {
+                kernel.code()
+            } else {
+                kernel.total_code_bytes.or(resources.code_bytes).into()
+            }),
             describe_occupancy(kernel).as_deref().unwrap_or(absent),
             resources.mode.map_or("-", |mode| mode.name()),
         ])

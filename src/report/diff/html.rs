@@ -3,9 +3,9 @@
 //! The list of changed kernels is plain JSON. The kernels' details and code are compressed in chunks, which the page
 //! unpacks only when a kernel is opened. `viewer/diff.js` draws the page and declares the types of this data.
 
-use super::render::{describe_events, describe_metrics, format_value, headline};
+use super::render::{describe_events, describe_metrics, describe_unknowns, format_value, headline};
 use super::{Diff, KernelChange, Metric, OldAndNew};
-use crate::report::html::{assemble_page, compress_to_base64, finding_data, function_label, total_code};
+use crate::report::html::{assemble_page, compress_to_base64, finding_data, function_label};
 use crate::report::model::{Function, Kernel};
 use crate::report::{LoadedReport, listings};
 use clap::ValueEnum;
@@ -33,8 +33,9 @@ pub fn page(diff: &Diff, [old, new]: [&LoadedReport; 2]) -> String {
         chunks.push(compress_to_base64(details.to_string().as_bytes()));
     }
 
+    let headlines: Vec<String> = [headline(diff)].into_iter().chain(describe_unknowns(diff)).collect();
     let data = json!({
-        "headline": headline(diff),
+        "headline": headlines.join(" · "),
         "changes": rows,
         "chunks": chunks,
         "changesPerChunk": CHANGES_PER_CHUNK,
@@ -104,7 +105,7 @@ fn describe_value(metric: Metric, kernel: &Kernel) -> String {
     match (metric, metric.value(kernel)) {
         (Metric::Spills, _) => kernel.spills().to_string(),
         (Metric::Stack, _) => kernel.stack().to_string(),
-        (Metric::TotalCode, _) => total_code(kernel).to_string(),
+        (Metric::TotalCode, _) => kernel.code().to_string(),
         (Metric::Occupancy, Some(percent)) => format_value(percent, "%"),
         (_, Some(value)) => format_value(value, ""),
         (_, None) => "?".to_owned(),

@@ -10,8 +10,8 @@
 
 use super::{ImageIndex, Splitter};
 use crate::error::{Error, Result};
+use crate::model::kernel_label;
 use crate::model::sycl::constants;
-use crate::names::demangle;
 use crate::options::sycl::HostCalls;
 use crate::slice::graph::Node;
 use index_vec::IndexVec;
@@ -139,7 +139,7 @@ impl Splitter<'_> {
     }
 
     fn several_instances_error(&self, variable: Node, kernel: Node) -> Error {
-        let name = crate::model::kernel_label(&self.graph.symbol(kernel).name);
+        let name = kernel_label(&self.graph.symbol(kernel).name);
         let file = &self.graph.unit(kernel).input.name;
         let problem = format!(
             "is a device_global with device_image_scope, and must share a device image with the kernel `{name}` of \
