@@ -7,7 +7,7 @@
 //! kernel.
 
 use super::listings::{self, Listings};
-use super::model::{Call, Figure, Finding, Function, Kernel, Remark, Report, SourceLocation, TargetReport};
+use super::model::{Call, Finding, Function, Kernel, Remark, Report, SourceLocation, TargetReport};
 use super::{sources, unknowns, weight};
 use crate::error::Result;
 use crate::formats::resources::KernelResources;
