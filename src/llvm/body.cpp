@@ -8,7 +8,9 @@
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/Intrinsics.h"
 
 using namespace llvm;
 
@@ -32,11 +34,26 @@ namespace {
 // kernel of a program could visit all of a large library.
 constexpr unsigned maxCalleeInstructions = 20'000;
 
-// Returns the blocks of `function` from which a terminator of the type `Exit` can be reached.
-template <class Exit> df_iterator_default_set<BasicBlock *> blocksThatReach(Function &function) {
+// Returns whether `block` ends in a trap, or in a call to a function that does not return, as a failed `assert` does.
+bool fails(const BasicBlock &block) {
+  if (!isa<UnreachableInst>(block.getTerminator()))
+    return false;
+  auto *call = dyn_cast_or_null<CallBase>(block.getTerminator()->getPrevNode());
+  if (!call)
+    return true;
+  // A thread may also end in good order, by `exit` or `s_endpgm`.
+  if (auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand()))
+    return StringRef(assembly->getAsmString()).contains("trap");
+  return call->getIntrinsicID() == Intrinsic::trap || call->getIntrinsicID() == Intrinsic::not_intrinsic;
+}
+
+bool succeeds(const BasicBlock &block) { return succ_empty(&block) && !fails(block); }
+
+// Returns the blocks of `function` from which a block can be reached for which `isExit` holds.
+df_iterator_default_set<BasicBlock *> blocksThatReach(Function &function, bool (*isExit)(const BasicBlock &)) {
   df_iterator_default_set<BasicBlock *> reaching;
   for (BasicBlock &block : function)
-    if (isa<Exit>(block.getTerminator()))
+    if (isExit(block))
       for (BasicBlock *predecessor : inverse_depth_first_ext(&block, reaching))
         (void)predecessor;
   return reaching;
@@ -108,8 +125,8 @@ extern "C" void OfflinkLoopDepths(LLVMValueRef handle, void *out) {
   Function &function = *unwrap<Function>(handle);
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
-  auto returning = blocksThatReach<ReturnInst>(function);
-  auto trapping = blocksThatReach<UnreachableInst>(function);
+  auto returning = blocksThatReach(function, succeeds);
+  auto trapping = blocksThatReach(function, fails);
 
   for (BasicBlock &block : function) {
     bool onlyTraps = trapping.count(&block) && !returning.count(&block);

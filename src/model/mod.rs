@@ -43,7 +43,7 @@ pub use device_runtime::{
 pub use file_scope::{FileScope, file_scope, file_scope_of_link_pointer, how_to_make_unique, is_file_private};
 pub use host::{Host, HostEntry};
 pub use ir::{Blob, RegistrationModule};
-pub use label::{KernelName, LaunchedLambda, kernel_label, label};
+pub use label::{KernelName, LaunchedLambda, UnnumberedName, kernel_label, label};
 pub use names::{
     UnstablePart, enclosing_function, is_kernel_name, kernel_described_by, kernel_environment_name,
     kernel_of_companion, readable, source_line_in_name, stable_name, unnumbered_helper_name, unstable_parts,

@@ -21,11 +21,13 @@ pub fn stack_limit_setting(kernel: &KernelResources) -> Option<&'static str> {
     if kernel.mode.is_some() { Some(openmp::STACK_SIZE_VARIABLE) } else { None }
 }
 
-/// Returns the advice for a `kernel` that was compiled for the largest blocks, since the compiler knew no launch bound.
-pub fn how_to_set_launch_bound(kernel: &KernelResources) -> &'static str {
+/// Returns the advice for a `kernel` that was compiled for the largest blocks, as it is if the compiler knows no launch
+/// bound. `function` is the name of the `__global__` function.
+pub fn how_to_set_launch_bound(kernel: &KernelResources, function: &str) -> String {
     if kernel.mode.is_some() {
         "give the region a constant thread_limit. clang 19 loses that bound with -g, and not with -gline-tables-only"
+            .into()
     } else {
-        "give the kernel __launch_bounds__ with the block size that it is launched with, such as 256"
+        format!("launch `{function}` with smaller blocks, such as of 256 threads, and say so in __launch_bounds__")
     }
 }

@@ -6,6 +6,7 @@
 
 use super::call_graph::{self, CallGraph};
 use super::model::{Argument, Call, Kernel, Remark, Slice, SourceLocation, TargetReport};
+use super::placement::Launched;
 use super::sources::SourceFiles;
 use super::{declarations, findings, labels, placement, weight};
 use crate::catalog::Image;
@@ -38,7 +39,7 @@ fn read_kernels(target: &Target, image: &[u8], graph: &CallGraph) -> formats::Re
         // The calls in a CPU's image are not read, so the totals of its kernels would be too low.
         if target.is_gpu() {
             graph.add_reached_functions(&mut kernel);
-            weight::add_weights(&mut kernel, &BTreeMap::new());
+            weight::add_weights(target, &mut kernel, &BTreeMap::new());
         }
         kernels.push(kernel);
     }
@@ -91,7 +92,7 @@ pub fn from_link(linked: &Linked) -> Result<TargetReport> {
                 anchor_reason: slice.anchor_reasons.get(symbol).cloned(),
             });
             graph.add_reached_functions(&mut kernel);
-            weight::add_weights(&mut kernel, &compiled.functions);
+            weight::add_weights(target, &mut kernel, &compiled.functions);
             add_dynamic_frames(&mut kernel, compiled);
             add_shared_variables(&mut kernel, compiled);
             declarations::name_arrays(&mut kernel, &mut files);
@@ -162,13 +163,14 @@ fn add_location(kernel: &mut Kernel, linked: &Linked, compiled: &Compiled) {
 }
 
 /// Moves the source location of a kernel that launches a lambda or a functor to that code, if debug information shows
-/// where it is. A functor also gives the kernel its `name`.
+/// where it is. That code also gives the kernel its `name`.
 fn place_at_launched_code(kernel: &mut Kernel, name: &mut KernelName, compiled: &Compiled, files: &mut SourceFiles) {
     let Some(function) = compiled.functions.get(&kernel.symbol) else { return };
     let Some(placement) = placement::find(name, &function.call_operators, files) else { return };
     kernel.location = placement.location;
-    if let Some(class) = placement.functor {
-        name.name_by_functor(class);
+    match placement.code {
+        Launched::Lambda(index) => name.name_by_lambda(index),
+        Launched::Functor(index) => name.name_by_functor(index),
     }
 }
 

@@ -16,6 +16,7 @@ mod labels;
 mod listings;
 mod model;
 mod placement;
+mod source_text;
 mod sources;
 mod text;
 mod unknowns;

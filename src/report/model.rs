@@ -295,11 +295,6 @@ impl Report {
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
     }
-
-    /// Returns the kernels of all targets, target by target.
-    pub(super) fn kernels(&self) -> impl Iterator<Item = &Kernel> {
-        self.targets.iter().flat_map(|target| &target.kernels)
-    }
 }
 
 impl TargetReport {

@@ -5,6 +5,7 @@
 //! name. So the source text, and the nesting of the calls, decide which is which.
 
 use super::model::SourceLocation;
+use super::source_text::{before_call_operator, class_of_member, has_word, returns_void};
 use super::sources::SourceFiles;
 use crate::llvm::CallOperator;
 use crate::model::{KernelName, LaunchedLambda};
@@ -13,8 +14,14 @@ use std::cmp::Reverse;
 /// The lambda or functor that a kernel runs.
 pub struct Placement {
     pub location: SourceLocation,
-    /// The index in [`KernelName::classes`], if the kernel runs a functor.
-    pub functor: Option<usize>,
+    pub code: Launched,
+}
+
+pub enum Launched {
+    /// An index in [`KernelName::lambdas`].
+    Lambda(usize),
+    /// An index in [`KernelName::classes`].
+    Functor(usize),
 }
 
 /// A call operator, with what is known of its class.
@@ -24,6 +31,8 @@ struct Candidate<'c> {
     class: ClassOf,
     /// The number of lambdas among its callers.
     calling_lambdas: usize,
+    /// Whether it is called for its effect. An array class has an `operator()` too, which only returns an element.
+    has_effect: bool,
 }
 
 #[derive(PartialEq)]
@@ -46,14 +55,35 @@ pub fn find(name: &KernelName, operators: &[CallOperator], files: &mut SourceFil
             None => 0,
         };
         let class = class_of(operator, &location, files);
-        candidates.push(Candidate { operator, location, class, calling_lambdas });
+        // The body of a reduction returns nothing, and adds to a variable that ends up in a register.
+        let is_void = files.up_to_line(&location).and_then(before_call_operator).is_some_and(returns_void);
+        let has_effect = operator.writes_memory || is_void;
+        candidates.push(Candidate { operator, location, class, calling_lambdas, has_effect });
     }
 
-    let lambda = name.lambda.as_ref().and_then(|lambda| find_lambda(lambda, &candidates, files));
-    if let Some((index, class)) = find_functor(name, &candidates, lambda) {
-        return Some(Placement { location: candidates[index].location.clone(), functor: Some(class) });
+    let place = |index: usize, code| Some(Placement { location: candidates[index].location.clone(), code });
+    if name.lambdas.is_empty() {
+        let (index, class) = find_functor(name, &candidates, None)?;
+        return place(index, Launched::Functor(class));
     }
-    Some(Placement { location: candidates[lambda?].location.clone(), functor: None })
+
+    // The innermost lambda of the name may be a callback for the host. Then the kernel runs one that wraps it.
+    let mut matches = Vec::new();
+    for (layer, lambda) in name.lambdas.iter().enumerate() {
+        matches.push((layer, find_lambda(lambda, &candidates, files)?));
+    }
+    let (layer, found) = matches.iter().find(|(_, found)| found.is_certain).unwrap_or(&matches[0]);
+
+    // A lambda of the library may only pass a functor on. If another wraps it, it more likely has the library's own
+    // loop, and a functor of the library is a detail of that.
+    let lambda = &name.lambdas[*layer];
+    if !lambda.is_outside_library
+        && let Some((index, class)) = find_functor(name, &candidates, Some(found.index))
+        && (lambda.wrappers == 0 || name.classes[class].is_outside_library || !name.has_library)
+    {
+        return place(index, Launched::Functor(class));
+    }
+    place(found.index, Launched::Lambda(*layer))
 }
 
 impl Candidate<'_> {
@@ -62,37 +92,41 @@ impl Candidate<'_> {
     }
 }
 
-/// Returns the index of the candidate that is most likely to be `lambda`.
-fn find_lambda(lambda: &LaunchedLambda, candidates: &[Candidate], files: &mut SourceFiles) -> Option<usize> {
-    let lambdas = (0..candidates.len()).filter(|&index| candidates[index].may_be_lambda());
-    lambdas.max_by_key(|&index| {
-        let candidate = &candidates[index];
+struct FoundLambda {
+    /// The index among the candidates.
+    index: usize,
+    /// Whether it is both in the right function and called by enough lambdas.
+    is_certain: bool,
+}
+
+/// Returns the candidate that is most likely to be `lambda`.
+fn find_lambda(lambda: &LaunchedLambda, candidates: &[Candidate], files: &mut SourceFiles) -> Option<FoundLambda> {
+    let mut ranked = Vec::new();
+    for (index, candidate) in candidates.iter().enumerate().filter(|(_, candidate)| candidate.may_be_lambda()) {
         let above = files.up_to_line(&candidate.location).unwrap_or_default();
         // A library's own lambdas may be as deep in the calls as the user's, but they are not in the user's function.
         let follows_holder = has_word(above, &lambda.holder);
         let is_deep_enough = candidate.calling_lambdas >= lambda.wrappers;
         let distance = candidate.calling_lambdas.abs_diff(lambda.wrappers);
-        (follows_holder, is_deep_enough, Reverse(distance), candidate.operator.instructions)
-    })
+        // Of several lambdas that are launched together, the first gives the label.
+        let line = if lambda.has_siblings { candidate.location.line } else { None };
+        let rank = (follows_holder, is_deep_enough, Reverse((distance, line)), candidate.operator.instructions);
+        ranked.push((rank, FoundLambda { index, is_certain: follows_holder && is_deep_enough }));
+    }
+    ranked.into_iter().max_by_key(|&(rank, _)| rank).map(|(_, found)| found)
 }
 
-/// Returns the index and the [class](Placement::functor) of the innermost functor that the kernel launches. If the kernel runs a lambda,
-/// `lambda` is its index, and the functor must be called by it.
-fn find_functor(name: &KernelName, candidates: &[Candidate], lambda: Option<usize>) -> Option<(usize, usize)> {
-    if name.lambda.is_some() && (lambda.is_none() || name.lambda.as_ref().is_some_and(|own| own.is_outside_library)) {
-        return None;
-    }
-
+/// Returns the innermost functor that the kernel launches, as its indices in `candidates` and in `name.classes`. If
+/// `caller` is given, the functor must be called by that candidate.
+fn find_functor(name: &KernelName, candidates: &[Candidate], mut caller: Option<usize>) -> Option<(usize, usize)> {
     let mut found = None;
-    let mut caller = lambda;
     loop {
         let mut callees = Vec::new();
         for (index, candidate) in candidates.iter().enumerate() {
-            if nearest_functor_or(candidates, index, caller) == caller
+            if candidate.has_effect
+                && nearest_functor_or(candidates, index, caller) == caller
                 && let ClassOf::Functor(class_name) = &candidate.class
                 && let Some(class) = name.classes.iter().position(|class| class.name == *class_name)
-                // An array class such as `Array4` has an `operator()` too, which only computes an address.
-                && (name.classes[class].is_outside_library || candidate.operator.writes_memory)
             {
                 callees.push((index, class));
             }
@@ -131,82 +165,4 @@ fn class_of(operator: &CallOperator, location: &SourceLocation, files: &mut Sour
     let Some(text) = files.up_to_line(location) else { return ClassOf::Unknown };
     let Some(before_name) = before_call_operator(text) else { return ClassOf::Lambda };
     class_of_member(before_name).map_or(ClassOf::UnnamedFunctor, |name| ClassOf::Functor(name.to_owned()))
-}
-
-/// Returns the part of `text` before the `operator()` in its last line, if that line has that name.
-fn before_call_operator(text: &str) -> Option<&str> {
-    let line_start = text.rfind('\n').map_or(0, |offset| offset + 1);
-    let code = text[line_start..].split("//").next()?;
-    let (offset, _) = code
-        .match_indices("operator")
-        .find(|(offset, word)| code[offset + word.len()..].trim_start().starts_with('('))?;
-    Some(&text[..line_start + offset])
-}
-
-/// Returns the class of the member function whose name follows `text`: the class that qualifies the name, or else the
-/// class whose body is open.
-fn class_of_member(text: &str) -> Option<&str> {
-    if let Some(qualifier) = text.trim_end().strip_suffix("::") {
-        let name = match qualifier.strip_suffix('>') {
-            Some(in_arguments) => before_unmatched(in_arguments, '<', '>')?,
-            None => qualifier,
-        };
-        return identifiers(name).next_back();
-    }
-    class_name_in_head(before_unmatched(text, '{', '}')?.rsplit([';', '{', '}']).next()?)
-}
-
-/// Returns the part of `text` before the last `open` bracket that has not been closed.
-fn before_unmatched(text: &str, open: char, close: char) -> Option<&str> {
-    let mut depth = 0;
-    for (offset, bracket) in text.rmatch_indices([open, close]) {
-        depth += if bracket.starts_with(close) { 1 } else { -1 };
-        if depth < 0 {
-            return Some(&text[..offset]);
-        }
-    }
-    None
-}
-
-/// Returns the name that follows the last `struct` or `class` in `head`, which is the text before a class's body. The
-/// earlier ones belong to template parameters or comments.
-fn class_name_in_head(head: &str) -> Option<&str> {
-    let words: Vec<&str> = identifiers(head).collect();
-    let keyword = words.iter().rposition(|word| ["struct", "class"].contains(word))?;
-    words.get(keyword + 1).copied()
-}
-
-fn identifiers(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-fn has_word(text: &str, wanted: &str) -> bool {
-    // A name such as `operator+=` or `~Grid` is looked for by its identifier.
-    let wanted = identifiers(wanted).next().unwrap_or_default();
-    identifiers(text).rev().any(|word| word == wanted)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_class_of_a_call_operator_is_read_from_the_source() {
-        for (text, class) in [
-            ("struct Add { void operator()(int i) const {", Some("Add")),
-            (
-                "template <class T>\nclass Add final : public Base<T> {\n  struct Tag {};\n  int operator() (T",
-                Some("Add"),
-            ),
-            (
-                "struct A {};\n// This class scales.\nstruct Scale\n{\n  void f() { {} }\n  void operator()(",
-                Some("Scale"),
-            ),
-            ("template <class T> Box<T> Add<Box<T>>::operator()(int i) { // Not Box::operator()", Some("Add")),
-            ("struct A {};\nvoid operator()(", None),
-            ("struct A { void operator()();\n  void f() { run([] { // Calls operator()", None),
-        ] {
-            assert_eq!(before_call_operator(text).and_then(class_of_member), class, "{text}");
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! Reads the source files that a report refers to.
 
 use super::model::SourceLocation;
+use super::source_text::blank_comments;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -15,7 +16,7 @@ pub fn read(path: &Path) -> Option<Vec<u8>> {
     std::fs::read(path).ok()
 }
 
-/// A cache of source files. A file that could not be read is `None`.
+/// A cache of source files, without their comments and literals. A file that could not be read is `None`.
 #[derive(Default)]
 pub struct SourceFiles {
     by_path: HashMap<PathBuf, Option<SourceFile>>,
@@ -31,7 +32,7 @@ impl SourceFiles {
     /// Returns the source text from the start of the file to the end of the line of `location`.
     pub fn up_to_line(&mut self, location: &SourceLocation) -> Option<&str> {
         let file = self.by_path.entry(location.path()?).or_insert_with_key(|path| {
-            let text = String::from_utf8_lossy(&read(path)?).into_owned();
+            let text = blank_comments(&String::from_utf8_lossy(&read(path)?));
             let line_ends = text.match_indices('\n').map(|(offset, _)| offset).chain([text.len()]).collect();
             Some(SourceFile { text, line_ends })
         });

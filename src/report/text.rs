@@ -54,7 +54,7 @@ pub fn summary(report: &Report) -> String {
 
     lines.push(String::new());
     let kernels = heaviest_kernels(report);
-    let layout = Layout::new(report.kernels());
+    let layout = Layout::new(&report.targets);
     lines.push(layout.header());
     // One line is kept for the note on what is not shown.
     let free_rows = SCREEN_HEIGHT - lines.len() - 1;
@@ -113,7 +113,7 @@ pub fn full_report(report: &Report) -> String {
             lines.push(String::new());
         }
 
-        let layout = Layout::new(&target.kernels);
+        let layout = Layout::new(std::slice::from_ref(target));
         lines.push(layout.header());
         for kernel in &target.kernels {
             lines.push(layout.figures(target, kernel) + &kernel.label + &kernel.location.describe_after("  "));
@@ -165,30 +165,37 @@ fn unknown_lines(targets: &[TargetReport]) -> Vec<String> {
 struct RankedFinding<'r> {
     target: &'r TargetReport,
     finding: &'r Finding,
+    /// Whether an earlier target has a finding of this kind for the same kernel.
+    is_repeat: bool,
     /// How many worse findings of the same kind the target has.
     rank: usize,
 }
 
 /// Chooses the findings for the summary, worst first. Minor ones are chosen only if there are no others.
 ///
-/// The worst of each kind and target has a place before the second worst of any, so that one kind hides no other.
+/// The worst of each kind and target has a place before the second worst of any, so that one kind hides no other. A
+/// finding that another target has too gets only a place that is left over.
 fn worst_findings(report: &Report) -> Vec<RankedFinding<'_>> {
     let all_are_minor = report.targets.iter().flat_map(|target| &target.findings).all(|finding| finding.minor);
 
-    let mut findings = Vec::new();
+    let mut findings: Vec<RankedFinding> = Vec::new();
     for target in &report.targets {
+        let of_earlier_targets = findings.len();
         let mut count_by_kind = HashMap::new();
         for finding in target.findings.iter().filter(|finding| all_are_minor || !finding.minor) {
             let count = count_by_kind.entry(finding.kind).or_insert(0);
             if *count < MAX_FINDINGS_PER_KIND {
-                findings.push(RankedFinding { target, finding, rank: *count });
+                let is_repeat = findings[..of_earlier_targets].iter().any(|earlier| {
+                    earlier.finding.kind == finding.kind && earlier.finding.kernels.first() == finding.kernels.first()
+                });
+                findings.push(RankedFinding { target, finding, is_repeat, rank: *count });
             }
             *count += 1;
         }
     }
 
     // An earlier release saved no scores, and ranked findings by their kinds.
-    findings.sort_by_key(|ranked| (ranked.rank, Reverse(ranked.finding.score), ranked.finding.kind));
+    findings.sort_by_key(|ranked| (ranked.is_repeat, ranked.rank, Reverse(ranked.finding.score), ranked.finding.kind));
     findings.truncate(MAX_SUMMARY_FINDINGS);
     findings.sort_by_key(|ranked| (Reverse(ranked.finding.score), ranked.finding.kind));
     findings
@@ -227,15 +234,18 @@ fn heaviest_kernels(report: &Report) -> Vec<(&TargetReport, &Kernel)> {
 
 /// The widths of those columns of a table of kernels that are as narrow as they can be, to leave room for the labels.
 struct Layout {
+    target: usize,
     occupancy: usize,
     /// The table has no such column if no kernel has an execution mode.
     mode: Option<usize>,
 }
 
 impl Layout {
-    fn new<'r>(kernels: impl IntoIterator<Item = &'r Kernel>) -> Self {
-        let mut layout = Self { occupancy: "occupancy".len(), mode: None };
-        for kernel in kernels {
+    fn new(targets: &[TargetReport]) -> Self {
+        const USUAL_TARGET_WIDTH: usize = 8;
+        let target = targets.iter().map(|target| processor(target).len()).fold(USUAL_TARGET_WIDTH, usize::max);
+        let mut layout = Self { target, occupancy: "occupancy".len(), mode: None };
+        for kernel in targets.iter().flat_map(|target| &target.kernels) {
             layout.occupancy = layout.occupancy.max(describe_occupancy(kernel).unwrap_or_default().len());
             layout.mode = layout.mode.max(kernel.resources.mode.map(|mode| mode.name().len()));
         }
@@ -243,7 +253,8 @@ impl Layout {
     }
 
     fn row(&self, [target, registers, spills, stack, shared, code, occupancy, mode]: [&str; 8]) -> String {
-        let mut row = format!("{target:<8} {registers:>4} {spills:>6} {stack:>6} {shared:>6} {code:>7}  ");
+        let mut row =
+            format!("{target:<0$} {registers:>4} {spills:>6} {stack:>6} {shared:>6} {code:>7}  ", self.target);
         row += &format!("{occupancy:<0$}  ", self.occupancy);
         if let Some(width) = self.mode {
             row += &format!("{mode:<width$}  ");
@@ -262,8 +273,7 @@ impl Layout {
         let show = |figure: Figure| if figure == Figure::AtLeast(0) { absent.to_owned() } else { figure.to_string() };
         let resources = &kernel.resources;
         self.row([
-            // A generic target names no processor, so its `arch` would say nothing.
-            if target.target().is_generic() { "cpu" } else { &target.arch },
+            processor(target),
             &show(resources.registers.into()),
             &show(kernel.spills()),
             &show(kernel.stack()),
@@ -277,6 +287,11 @@ impl Layout {
             resources.mode.map_or("-", |mode| mode.name()),
         ])
     }
+}
+
+fn processor(target: &TargetReport) -> &str {
+    // A generic target names no processor, so its `arch` would say nothing.
+    if target.target().is_generic() { "cpu" } else { &target.arch }
 }
 
 fn describe_occupancy(kernel: &Kernel) -> Option<String> {

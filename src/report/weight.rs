@@ -6,6 +6,7 @@
 
 use super::model::Kernel;
 use crate::bitcode::calls::Function;
+use crate::target::Target;
 use std::collections::{BTreeMap, HashMap};
 
 /// The most times that a callee is taken to run, so that a long chain of calls in loops does not outweigh all else.
@@ -14,7 +15,7 @@ const MAX_CALLEE_RUNS: f64 = 256.0;
 const MIN_COUNTED_OCCUPANCY_PERCENT: f64 = 12.5;
 
 /// Sets the weights of `kernel` and its functions. `bodies` describes the IR of those that the link has compiled.
-pub fn add_weights(kernel: &mut Kernel, bodies: &BTreeMap<String, Function>) {
+pub fn add_weights(target: &Target, kernel: &mut Kernel, bodies: &BTreeMap<String, Function>) {
     let pointer_targets = kernel.functions.iter().filter(|function| function.through_pointer).count();
 
     // A caller comes before its callees, so the calls from earlier functions have all been counted. Any other call goes
@@ -25,6 +26,7 @@ pub fn add_weights(kernel: &mut Kernel, bodies: &BTreeMap<String, Function>) {
     for function in &mut kernel.functions {
         let runs = match (&function.caller, direct_runs.get(function.symbol.as_str())) {
             (None, _) => 1.0,
+            _ if target.family().advice.is_rarely_called(&function.symbol) => 0.0,
             (Some(_), Some(&runs)) => runs,
             (Some(_), None) if function.through_pointer => indirect_runs / pointer_targets as f64,
             // The IR has no such call, so the function is taken to run once for each run of its caller.

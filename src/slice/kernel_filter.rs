@@ -55,8 +55,10 @@ pub fn matching_kernels(graph: &Graph, candidates: &[Node], patterns: &[String])
     Ok(kernels)
 }
 
-/// Returns whether `pattern`, as a substring or as a regular expression, matches `symbol`, its demangled name or its label.
+/// Returns whether `pattern`, as a substring or as a regular expression, matches `symbol`, its demangled name or its
+/// label. A label that is copied from a report matches too, though its note is known only after the link.
 fn matches(pattern: &str, symbol: &str) -> bool {
     let matches_name = |name: &str| name.contains(pattern) || llvm::regex_matches(pattern, name) == Ok(true);
-    matches_name(symbol) || matches_name(&model::readable(symbol)) || matches_name(&model::kernel_label(symbol))
+    let name = model::KernelName::parse(symbol);
+    [symbol, &model::readable(symbol), &name.label].into_iter().any(matches_name) || name.may_have_label(pattern)
 }

@@ -19,7 +19,7 @@ EOF
 hipcc k.cu
 offlink link k.o --arch "$ARCH" --report r.json -o image
 
-expect_query r.json 'findings("spills") | map("\(.kernels[]) \(.origin | test("default launch bound of 1024"))") | sort[]' \
+expect_query r.json 'findings("spills") | map("\(.kernels[]) \(.origin | test("1024 threads, the default"))") | sort[]' \
   'too_large false' 'unbounded true'
 run query r.json 'findings("spills")[] | select(.kernels == ["unbounded"]).advice'
 expect_has __launch_bounds__

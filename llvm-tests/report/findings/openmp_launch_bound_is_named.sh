@@ -24,7 +24,7 @@ spill_findings() {
 
 if [[ $V == 19 ]]; then cause=(-DLIMIT=192 -g); else cause=(-DLIMIT=n); fi
 run spill_findings "${cause[@]}"
-expect_has 'default launch bound of 1024' 'constant thread_limit' 'with -g'
+expect_has '1024 threads, the default' 'constant thread_limit' 'with -g'
 
 run spill_findings -DLIMIT=192 -gline-tables-only
 expect_output ''

@@ -14,6 +14,8 @@ pub struct InnermostLambda {
     pub id: NameId,
     /// The lambdas that wrap it, innermost first.
     pub wrappers: Vec<NameId>,
+    /// Whether the kernel has another such lambda, as a launcher of several loops has.
+    pub has_siblings: bool,
 }
 
 /// Returns whether `path` is neither in the launcher's `namespace` nor in `std`, and so is likely to be the user's.
@@ -32,7 +34,8 @@ pub fn find_lambda(tree: &NameTree, kernel: &Path) -> Option<InnermostLambda> {
         search.visit(argument);
     }
     let users = search.found.iter().find(|lambda| is_users(&Path::new(tree, lambda.id), kernel.namespace()));
-    users.or(search.found.first()).cloned()
+    let lambda = users.or(search.found.first())?;
+    Some(InnermostLambda { has_siblings: search.found.len() > 1, ..lambda.clone() })
 }
 
 struct LambdaSearch<'t> {
@@ -62,7 +65,8 @@ impl LambdaSearch<'_> {
         if path.is_lambda() {
             self.wrappers.pop();
             if !has_inner_lambda {
-                self.found.push(InnermostLambda { id, wrappers: self.wrappers.iter().rev().copied().collect() });
+                let wrappers = self.wrappers.iter().rev().copied().collect();
+                self.found.push(InnermostLambda { id, wrappers, has_siblings: false });
             }
         }
 

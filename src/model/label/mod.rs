@@ -8,6 +8,9 @@ mod launch;
 mod path;
 #[cfg(test)]
 mod tests;
+mod unnumbered;
+
+pub use unnumbered::UnnumberedName;
 
 use super::cuda_hip;
 use super::openmp::RegionName;
@@ -34,7 +37,11 @@ pub struct KernelName {
     pub function: String,
     /// Whether that function only launches a lambda or a functor.
     pub is_launched: bool,
-    pub lambda: Option<LaunchedLambda>,
+    /// Whether that function is in a namespace, which is then taken to be a library's.
+    pub has_library: bool,
+    /// The lambdas that may be the kernel's code: the innermost, which gives the label, and then those of the user's
+    /// that wrap it. Only debug information can show that the innermost does not run on the device.
+    pub lambdas: Vec<LaunchedLambda>,
     /// The classes among the template arguments. One of them may be a functor that the kernel runs.
     pub classes: Vec<Class>,
     /// The identifiers and literals of the whole name, those nearest to the label first.
@@ -44,10 +51,15 @@ pub struct KernelName {
 pub struct LaunchedLambda {
     /// The unqualified name of the function that holds the lambda.
     pub holder: String,
-    /// The number of the launcher's own lambdas that wrap it.
+    /// The number of lambdas that wrap it.
     pub wrappers: usize,
     /// Whether the kernel is in a library's namespace, and the holder is not.
     pub is_outside_library: bool,
+    /// Whether the kernel is given other lambdas after this one.
+    pub has_siblings: bool,
+    label: String,
+    stem: String,
+    words: Vec<String>,
 }
 
 pub struct Class {
@@ -112,28 +124,23 @@ impl KernelName {
         };
 
         let namespace = kernel.namespace();
-        let mut name = Self { function: kernel.last_word().to_owned(), ..Self::default() };
-        if let Some(lambda) = find_lambda(tree, &kernel) {
-            let path = Path::new(tree, lambda.id);
-            name.is_launched = true;
-            name.label = spell_briefly(tree, &path, namespace);
-            name.stem = path.spell(|_| String::new());
-            name.lambda = Some(LaunchedLambda {
-                holder: path.last_word().to_owned(),
-                wrappers: lambda.wrappers.len(),
-                is_outside_library: namespace.is_some() && is_users(&path, namespace),
-            });
-            name.words = words(tree, lambda.id);
-            // A library may launch one lambda in several ways.
-            for &wrapper in &lambda.wrappers {
-                name.words.push(format!("via {}", Path::new(tree, wrapper).last_word()));
+        let mut name =
+            Self { function: kernel.last_word().to_owned(), has_library: namespace.is_some(), ..Self::default() };
+        name.words = words(tree, tree.root());
+        if let Some(innermost) = find_lambda(tree, &kernel) {
+            let layers = [&[innermost.id], &innermost.wrappers[..]].concat();
+            for depth in 0..layers.len() {
+                let lambda = LaunchedLambda::new(tree, &kernel, &layers[depth..]);
+                if depth == 0 {
+                    name.lambdas.push(LaunchedLambda { has_siblings: innermost.has_siblings, ..lambda });
+                } else if lambda.is_outside_library {
+                    name.lambdas.push(lambda);
+                }
             }
-            name.words.push(format!("via {}", name.function));
-            name.words.extend(words(tree, tree.root()));
+            name.name_by_lambda(0);
         } else {
             name.label = symbol.own_label();
             name.stem = kernel.spell(|_| String::new()) + &symbol.region;
-            name.words = words(tree, tree.root());
         }
 
         for id in find_classes(tree, &kernel.arguments(), |_| false) {
@@ -148,6 +155,26 @@ impl KernelName {
         name
     }
 
+    /// Returns whether a report might show this kernel as `label`, with any debug information and any note.
+    pub fn may_have_label(&self, label: &str) -> bool {
+        let mut own_labels = vec![&self.label];
+        own_labels.extend(self.lambdas.iter().map(|lambda| &lambda.label));
+        own_labels.extend(self.classes.iter().map(|class| &class.functor_label));
+        own_labels
+            .into_iter()
+            .filter_map(|own| label.strip_prefix(own))
+            .any(|note| note.is_empty() || note.starts_with(" [") || note.starts_with(" #"))
+    }
+
+    /// Names the kernel by `self.lambdas[index]`.
+    pub fn name_by_lambda(&mut self, index: usize) {
+        let lambda = &self.lambdas[index];
+        self.is_launched = true;
+        self.label = lambda.label.clone();
+        self.stem = lambda.stem.clone();
+        self.words.splice(..0, lambda.words.iter().cloned());
+    }
+
     /// Names the kernel by `self.classes[index]`, once debug information has shown that the kernel runs that functor.
     pub fn name_by_functor(&mut self, index: usize) {
         let class = &self.classes[index];
@@ -155,6 +182,29 @@ impl KernelName {
         self.label = class.functor_label.clone();
         self.stem = class.name.clone();
         self.words.splice(..0, class.words.iter().cloned());
+    }
+}
+
+impl LaunchedLambda {
+    /// Describes the first lambda of `layers`. The others wrap it, innermost first.
+    fn new(tree: &NameTree, kernel: &Path, layers: &[NameId]) -> Self {
+        let namespace = kernel.namespace();
+        let path = Path::new(tree, layers[0]);
+        let mut words = words(tree, layers[0]);
+        // A library may launch one lambda in several ways.
+        for &wrapper in &layers[1..] {
+            words.push(format!("via {}", Path::new(tree, wrapper).last_word()));
+        }
+        words.push(format!("via {}", kernel.last_word()));
+        Self {
+            holder: path.last_word().to_owned(),
+            wrappers: layers.len() - 1,
+            is_outside_library: namespace.is_some() && is_users(&path, namespace),
+            has_siblings: false,
+            label: spell_briefly(tree, &path, namespace),
+            stem: path.spell(|_| String::new()),
+            words,
+        }
     }
 }
 

@@ -7,8 +7,9 @@ const MAX_COMPONENTS: usize = 64;
 /// A function's label has its name and this many scopes. The outer scopes are mostly a library's namespaces.
 const SHOWN_SCOPES: usize = 1;
 
-/// Scopes that mean nothing to a reader.
 const SKIPPED_SCOPES: &[&str] = &["(anonymous namespace)", "detail", "details", "impl", "Impl", "internal"];
+/// The fewest digits in the version number of an inline namespace.
+const VERSION_DIGITS: usize = 6;
 
 const BUILT_IN_WORDS: &[&str] = &[
     "void", "bool", "char", "short", "int", "long", "float", "double", "half", "wchar_t", "char8_t", "char16_t",
@@ -28,7 +29,7 @@ pub struct Component<'t> {
 }
 
 /// The qualified name of a function or a type, from its outermost scope inwards. The function that holds a lambda or a
-/// local class counts as a scope. [`SKIPPED_SCOPES`] and the `operator()` of a lambda are left out.
+/// local class counts as a scope. [Some scopes](is_skipped_scope) and the `operator()` of a lambda are left out.
 #[derive(Default)]
 pub struct Path<'t> {
     pub components: Vec<Component<'t>>,
@@ -62,8 +63,7 @@ impl<'t> Path<'t> {
             NameNode::Nested { scope, name } => {
                 self.append(tree, *scope, remaining_nodes);
                 self.components.pop_if(|scope| {
-                    scope.arguments.is_empty()
-                        && matches!(scope.name, Name::Word(word) if SKIPPED_SCOPES.contains(&word))
+                    scope.arguments.is_empty() && matches!(scope.name, Name::Word(word) if is_skipped_scope(word))
                 });
                 self.append(tree, *name, remaining_nodes);
             }
@@ -159,8 +159,14 @@ impl<'t> Path<'t> {
     }
 }
 
+/// Returns whether the scope `word` means nothing to a reader. An inline namespace such as `CUB_200802_SM_800` is one.
+fn is_skipped_scope(word: &str) -> bool {
+    let is_version = |part: &str| part.len() >= VERSION_DIGITS && part.bytes().all(|byte| byte.is_ascii_digit());
+    SKIPPED_SCOPES.contains(&word) || word.split('_').any(is_version)
+}
+
 /// Where no ABI needs a lambda's name, as in a function that is not inline, clang mangles it as a class named `$_N`.
-fn name_of_word(word: &str) -> Name<'_> {
+pub fn name_of_word(word: &str) -> Name<'_> {
     match word.strip_prefix("$_").and_then(|count| count.parse::<u32>().ok()) {
         Some(count) => Name::Lambda(count.saturating_add(1)),
         None => Name::Word(word),
@@ -194,9 +200,16 @@ pub fn spell_list(tree: &NameTree, list: &[NameId], depth: usize, max_length: us
             Name::Word(word) if depth == 0 => with_arguments(word, "…"),
             Name::Word(word) => with_arguments(word, &spell_list(tree, last.arguments, depth - 1, max_length)),
         };
-        if matches!(tree[id], NameNode::Pointer(_)) {
-            text += "*";
-        }
+        text += &"*".repeat(pointer_depth(tree, id));
     }
     text
+}
+
+/// Returns the number of `*` in the type `id`.
+fn pointer_depth(tree: &NameTree, id: NameId) -> usize {
+    match &tree[id] {
+        NameNode::Pointer(pointee) => 1 + pointer_depth(tree, *pointee),
+        NameNode::Other(parts) if parts.len() == 1 => pointer_depth(tree, parts[0]),
+        _ => 0,
+    }
 }

@@ -11,6 +11,8 @@ fn kernels_are_labelled_as_their_authors_would() {
         ("_ZL4stepPf__intern__b04fd23c98500190", "step"),
         ("_Z4stepB5cxx11v", "step"),
         ("_Z3mulIL4Type10ELi64ELb1EPKfEvv", "mul<10, 64, true, float*>"),
+        ("_Z4copyIPKPfEvT_", "copy<float**>"),
+        ("_ZN3cub17CUB_200802_SM_8004scanEv", "cub::scan"),
         ("_Z4packIJifEEvDpT_", "pack<int, float>"),
         ("_Z4fillIiTnNSt9enable_ifIXLb1EEiE4typeELi0EEvv", "fill<int>"),
         ("_Z6launchIZN4Grid4stepEvEUliE0_EvT_", "Grid::step, lambda 2"),
@@ -33,6 +35,19 @@ fn a_function_keeps_its_own_name() {
     assert_eq!(label("_Z4callIZ4stepvEUliE_EvT_"), "call<lambda>");
     assert_eq!(label("_ZZ4stepvENKUliE_clEi"), "step, lambda 1");
     assert_eq!(label("_ZNK3AddclEi"), "Add::operator()");
+}
+
+#[test]
+fn only_the_numbers_of_lambdas_are_taken_out_of_a_name() {
+    let parse = |symbol| UnnumberedName::parse(symbol).unwrap();
+    let first = parse("_Z6launchIZ4stepvEUliE_EvT_");
+    let third = parse("_Z6launchIZ4stepvEUliE1_EvT_");
+    assert_eq!((first.lambda_numbers, third.lambda_numbers), (vec![1], vec![3]));
+    assert_eq!(first.text, third.text);
+    for other in ["_Z6launchIZ4stepvEUlfE_EvT_", "_Z6launchIZ4stepiEUliE_EvT_", "_Z6launchIZ4stopvEUliE_EvT_"] {
+        assert_ne!(parse(other).text, first.text, "{other}");
+    }
+    assert!(UnnumberedName::parse("_Z4stepv").is_none());
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! together.
 
 mod callees;
+mod findings;
 mod html;
 mod metric;
 mod pairing;
@@ -185,11 +186,11 @@ impl<'r> Diff<'r> {
         // Only the report of a link has `remarks`. The report of a finished program also lacks some findings and
         // callees. Comparing the two sorts of report would show all of those as new or gone, so they are not compared.
         if old.remarks.is_some() == new.remarks.is_some() {
-            let old_findings = comparable_findings(contents.old.findings(old), old, new);
-            let new_findings = comparable_findings(contents.new.findings(new), new, old);
+            let old_build = findings::Build { kernel: old, findings: contents.old.findings(old) };
+            let new_build = findings::Build { kernel: new, findings: contents.new.findings(new) };
             change.findings = AddedAndRemoved {
-                added: surplus_findings(&new_findings, &old_findings),
-                removed: surplus_findings(&old_findings, &new_findings),
+                added: findings::only_in(new_build, old_build),
+                removed: findings::only_in(old_build, new_build),
             };
             change.remarks = AddedAndRemoved { added: remarks_only_in(new, old), removed: remarks_only_in(old, new) };
             change.callees = callees::compare_callees(old, new);
@@ -225,8 +226,8 @@ impl<'r> KernelChange<'r> {
     /// Returns the verdict on a kernel that both reports have, or `None` if it counts as unchanged.
     ///
     /// The most important metric that changed decides, with two exceptions. First, a new finding always makes the
-    /// kernel worse, unless the finding is about occupancy, which is a metric itself. Second, if only the code size changed and a finding went
-    /// away, the kernel is better even if its code grew.
+    /// kernel worse, unless the finding is about occupancy, which is a metric itself. Second, if only the code size
+    /// changed and a finding went away, the kernel is better even if its code grew.
     fn decide_verdict(&self) -> Option<Verdict> {
         let is_about_occupancy =
             |finding: &Finding| matches!(finding.kind, FindingKind::OccupancyStep | FindingKind::LowOccupancy);
@@ -248,63 +249,6 @@ impl<'r> KernelChange<'r> {
         }
         None
     }
-}
-
-/// Returns those `findings` of `kernel` that can be compared with the findings of its `other` build, sorted by kind. A
-/// kind that either report could not have had is left out of both, so that it shows as neither new nor gone.
-fn comparable_findings<'r>(findings: &[&'r Finding], kernel: &Kernel, other: &Kernel) -> Vec<&'r Finding> {
-    let mut findings = findings.to_vec();
-    findings.sort_by_key(|finding| finding.kind);
-    findings.retain(|finding| could_have(kernel, finding.kind) && could_have(other, finding.kind));
-    if !kernel.functions.is_empty() && !other.functions.is_empty() {
-        return findings;
-    }
-
-    // The release that saved no `functions` did not follow calls, and had at most one finding of a kind for a kernel.
-    findings.dedup_by_key(|finding| finding.kind);
-    findings.retain(|finding| match finding.kind {
-        // If the kernel itself spills nothing, the finding is about a callee.
-        FindingKind::Spills => kernel.resources.spill_bytes != Some(0),
-        FindingKind::StackArray | FindingKind::StackUse | FindingKind::SharedMemory => false,
-        _ => true,
-    });
-    findings
-}
-
-/// Returns whether the report of `kernel` has looked for findings of `kind`, and knew enough to find them all.
-fn could_have(kernel: &Kernel, kind: FindingKind) -> bool {
-    // The releases that saved no weights did not look for low occupancy, nor in a link for unexplained stack.
-    let has_weight = kernel.weight.is_some();
-    match kind {
-        FindingKind::LowOccupancy => kernel.occupancy.is_some() && has_weight,
-        FindingKind::OccupancyStep | FindingKind::SharedMemory => kernel.occupancy.is_some(),
-        // LLVM declares no stack for what an indirect call reaches, and little for recursion. Such a kernel may use as
-        // much stack as a build that declares it all.
-        FindingKind::StackUse => {
-            kernel.resources.stack_unbounded != Some(true) && (has_weight || kernel.slice.is_none())
-        }
-        _ => true,
-    }
-}
-
-/// Returns as many `findings` of each kind as `baseline` has fewer of that kind. Lines move and numbers change, so only
-/// the count says whether a finding is new. Those about a function that no finding of `baseline` is about are chosen
-/// first. `findings` must be sorted by kind.
-fn surplus_findings<'r>(findings: &[&'r Finding], baseline: &[&Finding]) -> Vec<&'r Finding> {
-    let callee = |finding: &Finding| finding.chain.last().map(|symbol| stable_name(symbol));
-
-    let mut surplus = Vec::new();
-    for of_kind in findings.chunk_by(|a, b| a.kind == b.kind) {
-        let earlier: Vec<&Finding> = baseline.iter().copied().filter(|other| other.kind == of_kind[0].kind).collect();
-        let mut candidates = of_kind.to_vec();
-        candidates.sort_by_key(|finding| {
-            let has_same_origin = earlier.iter().any(|other| other.origin == finding.origin);
-            (has_same_origin, earlier.iter().any(|other| callee(other) == callee(finding)))
-        });
-        candidates.truncate(of_kind.len().saturating_sub(earlier.len()));
-        surplus.extend(candidates);
-    }
-    surplus
 }
 
 /// What identifies a remark across builds. The source line and the message are left out, since lines move and the

@@ -1,15 +1,15 @@
 //! Pairs each kernel of one build with the same kernel of another build.
 //!
-//! Symbols cannot simply be compared, since a kernel's symbol may hold an inode, a line number or a hash. Without those
-//! parts, several kernels can have one name: static kernels of different files, and the OpenMP target regions of one
-//! function. Static kernels are told apart by their files. Target regions are told apart by their order and their
-//! resource usage.
+//! Symbols cannot simply be compared, since a kernel's symbol may hold an inode, a line number, a hash or the number of
+//! a lambda. Without those parts, several kernels can have one name: static kernels of different files, and the OpenMP
+//! target regions or the lambdas of one function. Static kernels are told apart by their files. The others are told
+//! apart by their order and their resource usage.
 
 use super::OldAndNew;
 use crate::model;
-use crate::model::stable_name;
+use crate::model::{UnnumberedName, stable_name};
 use crate::report::model::Kernel;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 /// If the table of costs in [`find_partners`] would have more cells than this, the kernels are simply paired in order.
@@ -17,6 +17,9 @@ const MAX_ALIGNMENT_CELLS: usize = 4_000_000;
 
 /// The old and the new build of a kernel. One of them may be missing.
 pub type KernelPair<'r> = OldAndNew<Option<&'r Kernel>>;
+
+/// The name by which each kernel is paired, by its symbol.
+type Names<'r> = HashMap<&'r str, UnnumberedName>;
 
 /// How much of their source paths two kernels must share to be paired.
 #[derive(Clone, Copy)]
@@ -42,19 +45,21 @@ impl FileMatch {
 pub fn pair_kernels<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<KernelPair<'r>> {
     let mut pairs = Vec::new();
     let mut unpaired = OldAndNew { old: old.to_vec(), new: new.to_vec() };
+    let names: Names = old.iter().chain(new).map(|kernel| (kernel.symbol.as_str(), unnumbered_name(kernel))).collect();
 
     // A file may have been moved or renamed, or be unknown, so each round requires less of the source path to match. A
     // round sees only the kernels that are still unpaired.
     for file_match in [FileMatch::WholePath, FileMatch::FileName, FileMatch::Ignored] {
         let mut groups: BTreeMap<_, OldAndNew<Vec<&Kernel>>> = BTreeMap::new();
+        let key = |kernel: &'r Kernel| (&names[kernel.symbol.as_str()].text, file_match.key(kernel));
         for kernel in unpaired.old.drain(..) {
-            groups.entry((stable_name(&kernel.symbol), file_match.key(kernel))).or_default().old.push(kernel);
+            groups.entry(key(kernel)).or_default().old.push(kernel);
         }
         for kernel in unpaired.new.drain(..) {
-            groups.entry((stable_name(&kernel.symbol), file_match.key(kernel))).or_default().new.push(kernel);
+            groups.entry(key(kernel)).or_default().new.push(kernel);
         }
 
-        for pair in groups.into_values().flat_map(align_group) {
+        for pair in groups.into_values().flat_map(|group| align_group(group, &names)) {
             match (pair.old, pair.new) {
                 (Some(old), None) => unpaired.old.push(old),
                 (None, Some(new)) => unpaired.new.push(new),
@@ -68,10 +73,18 @@ pub fn pair_kernels<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<KernelPai
     pairs
 }
 
-/// Pairs kernels of one name, such as the target regions of one function, in the order of their source lines.
-fn align_group(OldAndNew { mut old, mut new }: OldAndNew<Vec<&Kernel>>) -> Vec<KernelPair<'_>> {
-    old.sort_by_key(|kernel| model::source_line_in_name(&kernel.symbol));
-    new.sort_by_key(|kernel| model::source_line_in_name(&kernel.symbol));
+fn unnumbered_name(kernel: &Kernel) -> UnnumberedName {
+    UnnumberedName::parse(&kernel.symbol)
+        .unwrap_or_else(|| UnnumberedName { text: stable_name(&kernel.symbol), lambda_numbers: Vec::new() })
+}
+
+/// Pairs kernels of one name, such as the target regions or the lambdas of one function, in the order of the source.
+fn align_group<'r>(OldAndNew { mut old, mut new }: OldAndNew<Vec<&'r Kernel>>, names: &Names) -> Vec<KernelPair<'r>> {
+    for kernels in [&mut old, &mut new] {
+        kernels.sort_by_key(|kernel| {
+            (model::source_line_in_name(&kernel.symbol), &names[kernel.symbol.as_str()].lambda_numbers)
+        });
+    }
 
     if old.len() > new.len() {
         let partners = find_partners(&old, &new);

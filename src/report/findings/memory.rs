@@ -67,11 +67,12 @@ pub fn check_spills(target: &Target, subject: Subject, problems: &mut Vec<Proble
     let has_default_bound = target.family().advice.default_bound_limits_registers(target, &kernel.resources);
     let make_problem = |bytes: u32, load_bytes: Option<u32>, place: String, usual_advice: &str| {
         let mut origin = format!("more live values than {registers} registers hold, in {place}");
-        let mut advice = usual_advice;
+        let mut advice = usual_advice.to_owned();
         if has_default_bound {
-            origin =
-                format!("the default launch bound of {LARGEST_BLOCK} threads leaves {registers} registers, in {place}");
-            advice = model::how_to_set_launch_bound(&kernel.resources);
+            origin = format!(
+                "a launch bound of {LARGEST_BLOCK} threads, the default, leaves {registers} registers, in {place}"
+            );
+            advice = model::how_to_set_launch_bound(&kernel.resources, &subject.name.function);
         }
         let loss = loss_for(bytes, HALF_LOSS_SPILL_BYTES);
         Problem::new(FindingKind::Spills, loss, spill_cost(bytes, load_bytes), origin, advice)

@@ -39,6 +39,11 @@ fn next_step(target: &Target, kernel: &Kernel) -> Option<Step> {
     None
 }
 
+/// Returns whether `kernel` spills, or has a stack of which its image does not say what it holds.
+fn may_spill(kernel: &Kernel) -> bool {
+    kernel.spills().known_part() > 0 || (kernel.resources.spill_bytes.is_none() && kernel.stack().known_part() > 0)
+}
+
 /// The kernels to which one setting of a register limit applies.
 #[derive(PartialEq, Eq, Hash)]
 enum Scope<'k> {
@@ -53,7 +58,7 @@ enum Scope<'k> {
 /// The one register limit that the report advises for each [`Scope`].
 ///
 /// It takes the kernel with the most registers to its next step. A limit that suited a smaller kernel of the scope
-/// would make that one spill. If it spills already, no limit is advised.
+/// could make that one spill. If it spills already, no limit is advised.
 pub struct RegisterLimits<'k> {
     target: &'k Target,
     wanted_by_scope: HashMap<Scope<'k>, Occupancy>,
@@ -68,7 +73,7 @@ impl<'k> RegisterLimits<'k> {
         for subject in by_registers {
             if let Some(step) = next_step(target, subject.kernel) {
                 let scope = limits.scope(subject, &step.occupancy);
-                if subject.kernel.spills().known_part() > 0 {
+                if may_spill(subject.kernel) {
                     limits.wanted_by_scope.remove(&scope);
                 } else {
                     limits.wanted_by_scope.insert(scope, step.occupancy);
@@ -99,12 +104,12 @@ impl<'k> RegisterLimits<'k> {
         {
             let place = match scope {
                 Scope::Program => " for all kernels".to_owned(),
-                Scope::Launcher { function, .. } => format!(" on `{function}`"),
+                Scope::Launcher { function, .. } => format!(" on `{function}`, if you may edit it,"),
                 Scope::Kernel { .. } => String::new(),
             };
             return format!("keep fewer values live, or set {}{place} and watch for spills", setting.text);
         }
-        "keep fewer values live, or split the kernel. A register limit would make it or a larger kernel spill"
+        "keep fewer values live, or split the kernel. A register limit might make it or a larger kernel spill"
             .to_owned()
     }
 }

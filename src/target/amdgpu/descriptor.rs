@@ -38,6 +38,7 @@ const ACCUMULATION_START: Field = Field { offset: RESOURCES_3, first_bit: 0, bit
 const VECTOR_BLOCKS: Field = Field { offset: RESOURCES_1, first_bit: 0, bits: 6 };
 const SCALAR_BLOCKS: Field = Field { offset: RESOURCES_1, first_bit: 6, bits: 4 };
 const HAS_STACK: Field = Field { offset: RESOURCES_2, first_bit: 0, bits: 1 };
+const HAS_SCRATCH_BUFFER: Field = Field { offset: PROPERTIES, first_bit: 0, bits: 1 };
 const WAVE_32: Field = Field { offset: PROPERTIES, first_bit: 10, bits: 1 };
 const DYNAMIC_STACK: Field = Field { offset: PROPERTIES, first_bit: 11, bits: 1 };
 
@@ -96,6 +97,9 @@ pub struct Descriptor {
     pub has_one_register_file: bool,
     /// The most bytes of stack that the hardware can give one thread.
     pub stack_limit: u64,
+    /// How far the stack pointer moves for each byte of a thread's stack. It counts for the whole wave if the stack is
+    /// reached through a buffer resource, and for one thread with flat scratch.
+    pub stack_pointer_scale: u64,
     /// The number of vector registers in a block.
     vector_block: u64,
 }
@@ -150,6 +154,7 @@ impl Descriptor {
             special_registers,
             has_one_register_file,
             stack_limit: max_scratch_of_wave(processor) / lanes,
+            stack_pointer_scale: if HAS_SCRATCH_BUFFER.get(bytes) == 1 { lanes } else { 1 },
             vector_block,
         })
     }

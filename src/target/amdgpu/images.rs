@@ -1,6 +1,6 @@
 //! Reads AMDGPU objects, and the linked code objects that offlink calls *images*.
 
-use super::{Amdgpu, calls, code_object, descriptor};
+use super::{Amdgpu, calls, code_object, descriptor, frames};
 use crate::formats::Result;
 use crate::formats::device_elf::{self, ElfFunction, ElfSymbolFlags};
 use crate::formats::resources::{CompiledFunction, KernelResources};
@@ -41,13 +41,14 @@ impl ImageReader for Amdgpu {
         code_object::read_kernel_resources(image, kernels)
     }
 
-    /// Fills in only the callees, since a code object records resource usage only for kernels.
+    /// Fills in the callees and the frames of some kernels. A code object records no resource usage by function.
     fn describe_functions(
         &self,
         elf_file: &[u8],
         elf_functions: &[ElfFunction],
         functions: &mut [CompiledFunction],
     ) -> Result<()> {
+        frames::add_frames(elf_file, elf_functions, functions)?;
         calls::add_callees(elf_file, elf_functions, functions)
     }
 }

@@ -6,6 +6,7 @@ mod check;
 mod code_object;
 mod codegen;
 mod descriptor;
+mod frames;
 mod function_usage;
 mod images;
 mod linking;

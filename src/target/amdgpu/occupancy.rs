@@ -17,8 +17,12 @@ impl ReportAdvice for Amdgpu {
     }
 
     fn setting_for_occupancy(&self, wanted: &Occupancy, is_openmp: bool) -> Option<RegisterSetting> {
-        let attribute = format!("amdgpu_waves_per_eu({})", wanted.warps);
-        let text = if is_openmp { format!("ompx_attribute(__attribute__(({attribute})))") } else { attribute };
+        let text = if is_openmp {
+            format!("ompx_attribute(__attribute__((amdgpu_waves_per_eu({}))))", wanted.warps)
+        } else {
+            // HIP's macro sets `amdgpu_waves_per_eu` from its second argument, and a second attribute would be ignored.
+            format!("__launch_bounds__({}, {})", wanted.block_size, wanted.warps)
+        };
         Some(RegisterSetting { text, applies_to_all_kernels: false })
     }
 

@@ -21,6 +21,11 @@ pub trait ReportAdvice: Sync {
         false
     }
 
+    /// Returns whether the function `symbol` is a part of the vendor's library that only unusual arguments reach.
+    fn is_rarely_called(&self, _symbol: &str) -> bool {
+        false
+    }
+
     /// Returns the occupancy of a kernel that uses `resources`. `launch_bound` is the most threads that the kernel
     /// allows in a block, if it declares that. Returns `None` if the processor is not in the family's tables, or if the
     /// amount of a resource that limits occupancy is unknown.

@@ -16,6 +16,11 @@ impl ReportAdvice for Nvptx {
         true
     }
 
+    /// libdevice and ptxas name such functions alike: `__internal_trig_reduction_slowpathd` is for huge angles.
+    fn is_rarely_called(&self, symbol: &str) -> bool {
+        (symbol.contains("__internal_") || symbol.contains("__cuda_")) && symbol.contains("_slowpath")
+    }
+
     /// Assumes blocks of `launch_bound` threads. A kernel with no launch bound gets the block size that gives the most
     /// warps, and the largest such size if there are several.
     fn occupancy(&self, target: &Target, resources: &KernelResources, launch_bound: Option<u32>) -> Option<Occupancy> {
