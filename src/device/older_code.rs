@@ -4,8 +4,8 @@
 //! But a program may have a file for each GPU, and launch only the kernels of the one that fits. Such files need not
 //! link together. They are recognized by the older GPU's having an image of its own.
 //!
-//! The image then lacks the file's kernels. So a file is left out only after an error that its code can have caused. Any
-//! other error, such as a tool that was killed or a full disk, ends the link even though a retry might succeed.
+//! The image then lacks the file's kernels. So a file is left out only after an error that its code can have caused.
+//! Any other error, such as a tool that was killed or a full disk, ends the link even though a retry might succeed.
 
 use super::{Plan, SliceIndex, TargetLink, module_flags, overflow};
 use crate::error::Error;

@@ -47,8 +47,8 @@ impl CallGraph {
         Ok(graph)
     }
 
-    /// Builds the call graph of the slice that has `kernels` and was compiled to `compiled`. `image` is the graph of the
-    /// finished image, which has the callees that come from objects without bitcode.
+    /// Builds the call graph of the slice that has `kernels` and was compiled to `compiled`. `image` is the graph of
+    /// the finished image, which has the callees that come from objects without bitcode.
     pub fn from_slice(compiled: &Compiled, kernels: &[String], image: &Self) -> formats::Result<Self> {
         let mut graph = Self::default();
         let kernels: HashSet<&String> = kernels.iter().collect();

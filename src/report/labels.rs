@@ -1,8 +1,8 @@
 //! Gives each kernel of a target a label that no other has.
 //!
-//! [`KernelName`] gives a short label, which overloads, the instances of a template, and static kernels may share. Those
-//! get a note in brackets, with what tells them apart: their files, their lines, or the words in
-//! which their names differ. A number tells apart any that remain.
+//! [`KernelName`] gives a short label, which overloads, the instances of a template, and static kernels may share.
+//! Those get a note in brackets, with what tells them apart: their files, their lines, or the words in which their
+//! names differ. A number tells apart any that remain.
 
 use super::model::Kernel;
 use crate::model::KernelName;

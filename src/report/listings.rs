@@ -9,9 +9,9 @@ use crate::{llvm, names};
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-/// The text of the functions of one target, to be looked up with [`find`]. There is a map for each *slice*, a group of kernels that is
-/// compiled as one module, since each slice has its own copy of a callee, and the copies may differ. A finished image
-/// counts as one slice.
+/// The text of the functions of one target, to be looked up with [`find`]. There is a map for each *slice*, a group of
+/// kernels that is compiled as one module, since each slice has its own copy of a callee, and the copies may differ. A
+/// finished image counts as one slice.
 pub type Listings = Vec<HashMap<String, String>>;
 
 /// Returns the text of the functions that a link compiled for one target.

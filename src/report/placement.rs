@@ -142,8 +142,8 @@ fn find_functor(name: &KernelName, candidates: &[Candidate], mut caller: Option<
     }
 }
 
-/// Returns the nearest caller of the candidate at `index` that is a functor or is `stop`. Other lambdas are passed over,
-/// since a launcher may call the functor from one.
+/// Returns the nearest caller of the candidate at `index` that is a functor or is `stop`. Other lambdas are passed
+/// over, since a launcher may call the functor from one.
 fn nearest_functor_or(candidates: &[Candidate], index: usize, stop: Option<usize>) -> Option<usize> {
     let mut caller = candidates[index].operator.parent;
     while caller != stop

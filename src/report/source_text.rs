@@ -1,4 +1,5 @@
-//! Reads from C++ source text what line tables do not say of an `operator()`: its class, and whether it returns a value.
+//! Reads from C++ source text what line tables do not say of an `operator()`: its class, and whether it returns a
+//! value.
 //!
 //! The text is not preprocessed or parsed. It must have no comments or literals, which [`blank_comments`] sees to.
 

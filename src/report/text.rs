@@ -298,8 +298,8 @@ fn describe_occupancy(kernel: &Kernel) -> Option<String> {
     kernel.occupancy.map(|occupancy| format!("{:3.0}% {}", occupancy.percent, occupancy.limited_by.describe()))
 }
 
-/// Returns the lines that follow a kernel's row in the full report: its whole name, its *slice* (the group of kernels that it was
-/// compiled with), its calls, its functions and its remarks.
+/// Returns the lines that follow a kernel's row in the full report: its whole name, its *slice* (the group of kernels
+/// that it was compiled with), its calls, its functions and its remarks.
 fn detail_lines(kernel: &Kernel) -> Vec<String> {
     let mut lines = Vec::new();
     if kernel.name != kernel.label {

@@ -129,8 +129,8 @@ pub fn device_linker_may_want_any(options: &DeviceOptions) -> bool {
     options.has_opaque_libraries || options.symbols.may_hide_symbols
 }
 
-/// Returns whether `--offlink-why` names `kernel`: by its symbol or its label, by its demangled name with or without the parameters,
-/// or by the function that holds its target region.
+/// Returns whether `--offlink-why` names `kernel`: by its symbol or its label, by its demangled name with or without
+/// the parameters, or by the function that holds its target region.
 fn is_asked_about(args: &CommandLine, kernel: &str) -> bool {
     args.common.options.why.iter().any(|asked| {
         let function = model::enclosing_function(kernel);

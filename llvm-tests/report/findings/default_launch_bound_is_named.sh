@@ -1,5 +1,5 @@
-# An AMD kernel that has no launch bound is compiled for 1024 threads. If it spills for that reason, the finding says so,
-# and its advice removes the spills.
+# An AMD kernel that has no launch bound is compiled for 1024 threads. If it spills for that reason, the finding says
+# so, and its advice removes the spills.
 # FOR-EACH: ARCH gfx90a gfx1100
 
 # shellcheck source=llvm-tests/report/support/reports.sh

@@ -1,5 +1,5 @@
-# clang compiles a region for 1024 threads on AMD if its thread_limit is no constant, and clang 19 also does with -g. The
-# finding about the spills names that bound.
+# clang compiles a region for 1024 threads on AMD if its thread_limit is no constant, and clang 19 also does with -g.
+# The finding about the spills names that bound.
 # REQUIRES: llvm19 || llvm22
 # FOR-EACH: ARCH gfx90a
 

@@ -16,6 +16,8 @@ for size in 4 1024; do
   expect_query image.json '.kernels[0].functions[0].frame_bytes' "$(query link.json '.kernels[0].functions[0].frame_bytes')"
 done
 
-expect_status 1 offlink diff 4.image 1024.image --fail-on stack,findings,any
+expect_status 1 offlink diff 4.image 1024.image --fail-on stack
 expect_has 'worse: k'
+# On NVIDIA the small frame is a finding too.
+[[ $ARCH == sm_* ]] || expect_has 'new finding: Spills or arrays on the stack'
 offlink diff 1024.image 4.image --fail-on stack,findings,any

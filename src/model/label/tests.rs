@@ -39,7 +39,7 @@ fn a_function_keeps_its_own_name() {
 
 #[test]
 fn only_the_numbers_of_lambdas_are_taken_out_of_a_name() {
-    let parse = |symbol| UnnumberedName::parse(symbol).unwrap();
+    let parse = UnnumberedName::parse;
     let first = parse("_Z6launchIZ4stepvEUliE_EvT_");
     let third = parse("_Z6launchIZ4stepvEUliE1_EvT_");
     assert_eq!((first.lambda_numbers, third.lambda_numbers), (vec![1], vec![3]));
@@ -47,7 +47,7 @@ fn only_the_numbers_of_lambdas_are_taken_out_of_a_name() {
     for other in ["_Z6launchIZ4stepvEUlfE_EvT_", "_Z6launchIZ4stepiEUliE_EvT_", "_Z6launchIZ4stopvEUliE_EvT_"] {
         assert_ne!(parse(other).text, first.text, "{other}");
     }
-    assert!(UnnumberedName::parse("_Z4stepv").is_none());
+    assert_eq!(parse("_Z5Ultrav").text, "_Z5Ultrav");
 }
 
 #[test]

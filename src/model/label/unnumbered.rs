@@ -1,8 +1,9 @@
-//! Separates a kernel's name from the numbers of its lambdas, which change when a lambda is added above them.
+//! Separates a function's name from the numbers of its lambdas, which change when a lambda is added above them.
 
 use super::Symbol;
 use super::path::{Name, name_of_word};
 use crate::llvm::{NameId, NameNode, NameTree};
+use crate::model::stable_name;
 use std::collections::HashMap;
 
 pub struct UnnumberedName {
@@ -13,12 +14,19 @@ pub struct UnnumberedName {
 }
 
 impl UnnumberedName {
-    /// Returns `None` if `symbol` has no lambda.
-    pub fn parse(symbol: &str) -> Option<Self> {
-        let tree = Symbol::parse(symbol).tree?;
-        let mut name = Self { text: String::new(), lambda_numbers: Vec::new() };
-        name.append(&tree, tree.root(), &mut HashMap::new());
-        if name.lambda_numbers.is_empty() { None } else { Some(name) }
+    /// For a `symbol` that has no lambda, the text is its [`stable_name`].
+    pub fn parse(symbol: &str) -> Self {
+        // A diff asks this for each remark, and most symbols need no parsing to show that they have no lambda.
+        if (symbol.contains("Ul") || symbol.contains("$_"))
+            && let Some(tree) = Symbol::parse(symbol).tree
+        {
+            let mut name = Self { text: String::new(), lambda_numbers: Vec::new() };
+            name.append(&tree, tree.root(), &mut HashMap::new());
+            if !name.lambda_numbers.is_empty() {
+                return name;
+            }
+        }
+        Self { text: stable_name(symbol), lambda_numbers: Vec::new() }
     }
 
     /// Appends the subtree at `id`. One that is in `positions` has been appended before, and is only referred to.

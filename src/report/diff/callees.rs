@@ -1,8 +1,8 @@
 //! Finds the callees that differ between two builds of a kernel.
 
-use super::{Delta, Metric, OldAndNew};
+use super::{Delta, Metric, OldAndNew, name_in_any_build};
 use crate::formats::resources::FunctionResources;
-use crate::model::{label, stable_name};
+use crate::model::label;
 use crate::names::{is_local, strip_origin_suffix};
 use crate::report::model::{Function, Kernel};
 use std::cmp::Reverse;
@@ -62,9 +62,9 @@ fn pairing_name(callee: &Function) -> String {
     let symbol = strip_origin_suffix(&callee.symbol);
     if is_local(&symbol) {
         // Of several static functions with one name, those that are linked later get a suffix such as `.1`.
-        stable_name(symbol.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+        name_in_any_build(symbol.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
     } else {
-        stable_name(&symbol)
+        name_in_any_build(&symbol)
     }
 }
 

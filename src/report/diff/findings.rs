@@ -1,6 +1,6 @@
 //! Decides which findings of a kernel are new, and which are gone.
 
-use crate::model::stable_name;
+use super::name_in_any_build;
 use crate::report::model::{Finding, FindingKind, Kernel};
 
 /// One build of a kernel, with its findings.
@@ -90,7 +90,7 @@ fn could_have(kernel: &Kernel, kind: FindingKind) -> bool {
 /// the count says whether a finding is new. Those about a function that no finding of `baseline` is about are chosen
 /// first. `findings` must be sorted by kind.
 fn surplus_findings<'r>(findings: &[&'r Finding], baseline: &[&Finding]) -> Vec<&'r Finding> {
-    let callee = |finding: &Finding| finding.chain.last().map(|symbol| stable_name(symbol));
+    let callee = |finding: &Finding| finding.chain.last().map(|symbol| name_in_any_build(symbol));
 
     let mut surplus = Vec::new();
     for of_kind in findings.chunk_by(|a, b| a.kind == b.kind) {

@@ -49,6 +49,12 @@ impl Metric {
         {
             return Some(Delta { metric: self, old: old_total.into(), new: new_total.into() });
         }
+        if self == Self::Stack
+            && let Some(old_frame) = frame_in_unbounded_stack(old)
+            && let Some(new_frame) = frame_in_unbounded_stack(new)
+        {
+            return Some(Delta { metric: self, old: old_frame.into(), new: new_frame.into() });
+        }
         Some(Delta { metric: self, old: self.value(old)?, new: self.value(new)? })
     }
 
@@ -60,6 +66,11 @@ impl Metric {
     pub(super) fn name(self) -> String {
         self.to_possible_value().expect("each metric has a name").get_name().to_owned()
     }
+}
+
+/// Returns the size of the kernel's own frame, if its stack is unbounded. Linkers declare only that part alike.
+fn frame_in_unbounded_stack(kernel: &Kernel) -> Option<u32> {
+    if kernel.resources.stack_unbounded == Some(true) { kernel.functions.first()?.resources.frame_bytes } else { None }
 }
 
 /// The old and the new value of one metric.

@@ -18,7 +18,7 @@ pub use threshold::Threshold;
 
 use super::model::{Figure, Finding, FindingKind, Kernel, Remark, Report};
 use crate::formats::resources::ExecutionMode;
-use crate::model::stable_name;
+use crate::model::UnnumberedName;
 use crate::remark::RemarkKind;
 use callees::CalleeChange;
 use clap::ValueEnum;
@@ -251,6 +251,11 @@ impl<'r> KernelChange<'r> {
     }
 }
 
+/// Returns text that identifies the function `symbol` in both builds.
+fn name_in_any_build(symbol: &str) -> String {
+    UnnumberedName::parse(symbol).text
+}
+
 /// What identifies a remark across builds. The source line and the message are left out, since lines move and the
 /// inlining costs in a message vary.
 #[derive(PartialEq, Eq, Hash)]
@@ -268,8 +273,8 @@ impl<'r> RemarkKey<'r> {
             kind: remark.kind,
             pass: &remark.pass,
             name: &remark.name,
-            function: stable_name(&remark.function),
-            callee: remark.argument("Callee").map(stable_name),
+            function: name_in_any_build(&remark.function),
+            callee: remark.argument("Callee").map(name_in_any_build),
         }
     }
 }

@@ -7,7 +7,7 @@
 
 use super::OldAndNew;
 use crate::model;
-use crate::model::{UnnumberedName, stable_name};
+use crate::model::UnnumberedName;
 use crate::report::model::Kernel;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -45,7 +45,8 @@ impl FileMatch {
 pub fn pair_kernels<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<KernelPair<'r>> {
     let mut pairs = Vec::new();
     let mut unpaired = OldAndNew { old: old.to_vec(), new: new.to_vec() };
-    let names: Names = old.iter().chain(new).map(|kernel| (kernel.symbol.as_str(), unnumbered_name(kernel))).collect();
+    let names: Names =
+        old.iter().chain(new).map(|kernel| (kernel.symbol.as_str(), UnnumberedName::parse(&kernel.symbol))).collect();
 
     // A file may have been moved or renamed, or be unknown, so each round requires less of the source path to match. A
     // round sees only the kernels that are still unpaired.
@@ -71,11 +72,6 @@ pub fn pair_kernels<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<KernelPai
     pairs.extend(unpaired.old.into_iter().map(|kernel| OldAndNew { old: Some(kernel), new: None }));
     pairs.extend(unpaired.new.into_iter().map(|kernel| OldAndNew { old: None, new: Some(kernel) }));
     pairs
-}
-
-fn unnumbered_name(kernel: &Kernel) -> UnnumberedName {
-    UnnumberedName::parse(&kernel.symbol)
-        .unwrap_or_else(|| UnnumberedName { text: stable_name(&kernel.symbol), lambda_numbers: Vec::new() })
 }
 
 /// Pairs kernels of one name, such as the target regions or the lambdas of one function, in the order of the source.

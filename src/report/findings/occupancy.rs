@@ -104,7 +104,7 @@ impl<'k> RegisterLimits<'k> {
         {
             let place = match scope {
                 Scope::Program => " for all kernels".to_owned(),
-                Scope::Launcher { function, .. } => format!(" on `{function}`, if you may edit it,"),
+                Scope::Launcher { function, .. } => format!(" on `{function}` if it is yours,"),
                 Scope::Kernel { .. } => String::new(),
             };
             return format!("keep fewer values live, or set {}{place} and watch for spills", setting.text);
