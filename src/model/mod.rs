@@ -8,10 +8,10 @@
 //! |---|---|
 //! | `names.rs` | What a name that clang made up means, and which parts of it change between builds |
 //! | `file_scope.rs` | Which global symbols are private to one source file |
-//! | `device_runtime.rs` | What a device runtime does with its arguments, which calls an optimizer adds, and its files
-//! | | `passes.rs` | Which steps a model needs on the IR, before and after optimization | | `reporting.rs` | What a
-//! report can learn from a model's variables and remarks | | `package.rs`, `registration.rs`, `dropped_kernels.rs` |
-//! How linked images are handed to the host runtime |
+//! | `device_runtime.rs` | What a device runtime does with its arguments, which calls an optimizer adds, and its files |
+//! | `passes.rs` | Which steps a model needs on the IR, before and after optimization |
+//! | `reporting.rs` | What a report can learn from a model's variables and remarks |
+//! | `package.rs`, `registration.rs`, `dropped_kernels.rs` | How linked images are handed to the host runtime |
 //!
 //! Only [`sycl`] is public, because a SYCL link is a different kind of link: it makes many images and joins none.
 

@@ -110,7 +110,11 @@ fn find_lambda(lambda: &LaunchedLambda, candidates: &[Candidate], files: &mut So
         let distance = candidate.calling_lambdas.abs_diff(lambda.wrappers);
         // Of several lambdas that are launched together, the first gives the label.
         let line = if lambda.has_siblings { candidate.location.line } else { None };
-        let rank = (follows_holder, is_deep_enough, Reverse((distance, line)), candidate.operator.instructions);
+        // The holder's name may be a word of the library too. The library's lambdas are then in their caller's file.
+        let caller = candidate.operator.parent.map(|parent| &candidates[parent]);
+        let is_in_other_file = caller.is_some_and(|caller| caller.location.file != candidate.location.file);
+        let size = candidate.operator.instructions;
+        let rank = (follows_holder, is_deep_enough, Reverse(distance), is_in_other_file, Reverse(line), size);
         ranked.push((rank, FoundLambda { index, is_certain: follows_holder && is_deep_enough }));
     }
     ranked.into_iter().max_by_key(|&(rank, _)| rank).map(|(_, found)| found)

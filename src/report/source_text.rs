@@ -42,12 +42,13 @@ fn comment_or_literal_length(text: &str) -> usize {
     }
 }
 
-/// Returns the part of `text` before the `operator()` in its last line, if that line has that name.
+/// Returns the part of `text` before the `operator()` in its last line, if that line declares one.
 pub fn before_call_operator(text: &str) -> Option<&str> {
     let line_start = text.rfind('\n').map_or(0, |offset| offset + 1);
     let code = &text[line_start..];
     let (offset, _) = code
         .match_indices("operator")
+        .filter(|&(offset, _)| !code[..offset].ends_with('.') && !code[..offset].ends_with("->"))
         .find(|(offset, word)| code[offset + word.len()..].trim_start().starts_with('('))?;
     Some(&text[..line_start + offset])
 }
@@ -131,6 +132,7 @@ mod tests {
             ("template <> struct Add<std::byte> { void operator()(", Some("Add")),
             ("struct A { /* } */ char c = '}'; int n = 1'000; S s = \"}\\\"}\"; // }\n void operator()(", Some("A")),
             ("struct A {};\nvoid operator()(", None),
+            ("struct A { void f() { run([] { g.operator()(", None),
             ("struct A { void operator()();\n  void f() { run([] { // Calls operator()", None),
         ] {
             let code = blank_comments(text);

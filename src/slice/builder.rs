@@ -7,10 +7,10 @@
 //!
 //! | The symbol is | The slice takes | Its linkage |
 //! |---|---|---|
-//! | A slice root, which this slice defines for the whole program | The definition | Exported, shared with other
-//! slices, or internalized | | Copyable | The definition | Internalized | | Non-copyable, and defined by another slice
-//! | Nothing, or the value if that can be folded | Imported | | In a native object, or undefined | Nothing | Imported,
-//! or null if it is weak and nothing can define it |
+//! | A slice root, which this slice defines for the whole program | The definition | Exported, shared with other slices, or internalized |
+//! | Copyable | The definition | Internalized |
+//! | Non-copyable, and defined by another slice | Nothing, or the value if that can be folded | Imported |
+//! | In a native object, or undefined | Nothing | Imported, or null if it is weak and nothing can define it |
 
 use super::anchor::AnchorReason;
 use super::contents::SliceContents;

@@ -1,4 +1,4 @@
-# A new lambda changes the numbers, and so the symbols, of those below it. A diff still pairs each with its old self.
+# Adding or moving a lambda changes the numbers, and so the symbols, of others. A diff pairs each with its old self.
 # FOR-EACH: ARCH gfx90a
 
 # shellcheck source=llvm-tests/report/support/reports.sh
@@ -15,10 +15,13 @@ void step(int n, volatile float *p) {
   lib::parallel_for(n, [=] __device__(int i) { p[i] /= p[0]; });
 }
 EOF
-for version in OLD NEW; do
+for version in OLD NEW SWAPPED; do
+  [[ $version != SWAPPED ]] || sed -i '7{h;d};8G' k.cu
   hipcc -I"$FIXTURES/report/launched" -D$version k.cu
   offlink link k.o --arch "$ARCH" --report $version.json -o image
 done
 
 run offlink diff OLD.json NEW.json --fail-on any
 expect_has '2 the same' 'added: step, lambda 1 ('
+run offlink diff OLD.json SWAPPED.json --fail-on any
+expect_output 'Kernels: 2 the same'

@@ -9,7 +9,8 @@ cat >k.cu <<'EOF'
 __device__ __attribute__((noinline)) int paths(int n) { return n < 2 ? n : paths(n - 1) * paths(n - 2) + 1; }
 KERNEL k(int *p) { volatile int a[SIZE]; a[p[0]] = paths(p[3]); p[1] = a[p[2]]; }
 EOF
-for size in 4 1024; do
+# For AMD, offlink gives the largest of these a fixed stack.
+for size in 4 1024 5000; do
   gpucc -DSIZE=$size k.cu
   offlink link k.o --arch "$ARCH" --report link.json -o $size.image
   offlink report $size.image -o image.json
@@ -21,3 +22,5 @@ expect_has 'worse: k'
 # On NVIDIA the small frame is a finding too.
 [[ $ARCH == sm_* ]] || expect_has 'new finding: Spills or arrays on the stack'
 offlink diff 1024.image 4.image --fail-on stack,findings,any
+expect_status 1 offlink diff 1024.image 5000.image --fail-on stack
+offlink diff 5000.image 1024.image --fail-on stack,findings,any

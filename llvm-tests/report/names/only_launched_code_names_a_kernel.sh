@@ -7,7 +7,7 @@ source "$SUPPORT/reports.sh"
 
 cp "$FIXTURES"/report/launched/* .
 mapfile -t expected < <(grep -n '[;}] // ' lookalikes.cu | grep -v namespace | sed -E 's|^([0-9]+):.* // |\1 |')
-expect "${#expected[@]}" = 5
+expect "${#expected[@]}" = 6
 
 for debug in -g -gline-tables-only; do
   gpucc "$debug" lookalikes.cu

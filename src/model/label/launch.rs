@@ -27,14 +27,16 @@ pub fn is_users(path: &Path, namespace: Option<&str>) -> bool {
     }
 }
 
-/// Returns the lambda that `kernel` runs. Of several, it is the first that is the user's, or else the first of all.
+/// Returns the lambda that `kernel` runs. Of several, it is the one of the user's that has the lowest number.
 pub fn find_lambda(tree: &NameTree, kernel: &Path) -> Option<InnermostLambda> {
     let mut search = LambdaSearch { tree, found: Vec::new(), wrappers: Vec::new(), has_lambda: HashMap::new() };
     for argument in kernel.arguments() {
         search.visit(argument);
     }
-    let users = search.found.iter().find(|lambda| is_users(&Path::new(tree, lambda.id), kernel.namespace()));
-    let lambda = users.or(search.found.first())?;
+    let lambda = search.found.iter().min_by_key(|lambda| {
+        let path = Path::new(tree, lambda.id);
+        (!is_users(&path, kernel.namespace()), path.lambda_number())
+    })?;
     Some(InnermostLambda { has_siblings: search.found.len() > 1, ..lambda.clone() })
 }
 

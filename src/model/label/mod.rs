@@ -55,7 +55,7 @@ pub struct LaunchedLambda {
     pub wrappers: usize,
     /// Whether the kernel is in a library's namespace, and the holder is not.
     pub is_outside_library: bool,
-    /// Whether the kernel is given other lambdas after this one.
+    /// Whether the kernel is given other lambdas beside this one.
     pub has_siblings: bool,
     label: String,
     stem: String,

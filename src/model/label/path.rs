@@ -93,7 +93,11 @@ impl<'t> Path<'t> {
     }
 
     pub fn is_lambda(&self) -> bool {
-        self.components.last().is_some_and(|last| matches!(last.name, Name::Lambda(_)))
+        self.lambda_number().is_some()
+    }
+
+    pub fn lambda_number(&self) -> Option<u32> {
+        if let Name::Lambda(number) = self.components.last()?.name { Some(number) } else { None }
     }
 
     /// Returns whether the path names a class or a function, as opposed to a lambda, a literal or a built-in type.

@@ -1,6 +1,6 @@
 //! Decides which findings of a kernel are new, and which are gone.
 
-use super::name_in_any_build;
+use super::{name_in_any_build, stack};
 use crate::report::model::{Finding, FindingKind, Kernel};
 
 /// One build of a kernel, with its findings.
@@ -28,29 +28,10 @@ fn figures_agree(kind: FindingKind, kernel: &Kernel, other: &Kernel) -> bool {
         FindingKind::LowOccupancy | FindingKind::OccupancyStep => {
             percent(kernel) < percent(other) && kernel.spills().known_part() >= other.spills().known_part()
         }
-        FindingKind::StackUse => uses_more_stack(kernel, other),
+        FindingKind::StackUse => stack::has_grown(other, kernel),
+        FindingKind::UnboundedStack => !stack::has_unknown_depth(other),
         _ => true,
     }
-}
-
-fn uses_more_stack(kernel: &Kernel, other: &Kernel) -> bool {
-    // LLVM declares no stack for what an indirect call reaches, and little for recursion. So a kernel with an unbounded
-    // stack may use as much as a build that declares it all, and only the frames that both reports know are compared.
-    let is_bounded = |kernel: &Kernel| kernel.resources.stack_unbounded != Some(true);
-    if is_bounded(kernel) && is_bounded(other) && kernel.resources.stack_bytes != other.resources.stack_bytes {
-        return kernel.resources.stack_bytes > other.resources.stack_bytes;
-    }
-    match (known_frame_bytes(kernel), known_frame_bytes(other)) {
-        (Some(own), Some(others)) => own > others,
-        _ => false,
-    }
-}
-
-/// Returns the sum of the known frames of `kernel` and its callees. A bounded stack stands in if no frame is known.
-fn known_frame_bytes(kernel: &Kernel) -> Option<u32> {
-    let frames = kernel.functions.iter().filter_map(|function| function.resources.frame_bytes);
-    let bounded_stack = kernel.resources.stack_bytes.filter(|_| kernel.resources.stack_unbounded != Some(true));
-    frames.reduce(u32::saturating_add).or(bounded_stack)
 }
 
 /// Returns those `findings` of `kernel` that can be compared with the findings of its `other` build, sorted by kind. A

@@ -1,5 +1,6 @@
 //! The numbers by which two builds of a kernel are compared.
 
+use super::stack;
 use crate::report::model::Kernel;
 use clap::ValueEnum;
 
@@ -22,7 +23,7 @@ impl Metric {
         let resources = &kernel.resources;
         match self {
             Self::Occupancy => kernel.occupancy.map(|occupancy| occupancy.percent),
-            Self::Stack if resources.stack_unbounded == Some(true) => Some(f64::INFINITY),
+            Self::Stack if stack::has_unknown_depth(kernel) => Some(f64::INFINITY),
             Self::Stack => resources.stack_bytes.map(f64::from),
             Self::Spills => resources.spill_bytes.map(f64::from),
             Self::TotalCode => kernel.total_code_bytes.map(f64::from),
@@ -50,10 +51,11 @@ impl Metric {
             return Some(Delta { metric: self, old: old_total.into(), new: new_total.into() });
         }
         if self == Self::Stack
-            && let Some(old_frame) = frame_in_unbounded_stack(old)
-            && let Some(new_frame) = frame_in_unbounded_stack(new)
+            && stack::has_unknown_depth(old)
+            && stack::has_unknown_depth(new)
+            && let Some(frames) = stack::frame_bytes(old, new)
         {
-            return Some(Delta { metric: self, old: old_frame.into(), new: new_frame.into() });
+            return Some(Delta { metric: self, old: frames.old.into(), new: frames.new.into() });
         }
         Some(Delta { metric: self, old: self.value(old)?, new: self.value(new)? })
     }
@@ -66,11 +68,6 @@ impl Metric {
     pub(super) fn name(self) -> String {
         self.to_possible_value().expect("each metric has a name").get_name().to_owned()
     }
-}
-
-/// Returns the size of the kernel's own frame, if its stack is unbounded. Linkers declare only that part alike.
-fn frame_in_unbounded_stack(kernel: &Kernel) -> Option<u32> {
-    if kernel.resources.stack_unbounded == Some(true) { kernel.functions.first()?.resources.frame_bytes } else { None }
 }
 
 /// The old and the new value of one metric.

@@ -10,6 +10,7 @@ mod html;
 mod metric;
 mod pairing;
 mod render;
+mod stack;
 mod threshold;
 
 pub use html::page;

@@ -60,17 +60,43 @@ pub fn pair_kernels<'r>(old: &[&'r Kernel], new: &[&'r Kernel]) -> Vec<KernelPai
             groups.entry(key(kernel)).or_default().new.push(kernel);
         }
 
-        for pair in groups.into_values().flat_map(|group| align_group(group, &names)) {
-            match (pair.old, pair.new) {
-                (Some(old), None) => unpaired.old.push(old),
-                (None, Some(new)) => unpaired.new.push(new),
-                _ => pairs.push(pair),
+        for mut group in groups.into_values() {
+            pairs.extend(take_unchanged_lambdas(&mut group, &names));
+            for pair in align_group(group, &names) {
+                match (pair.old, pair.new) {
+                    (Some(old), None) => unpaired.old.push(old),
+                    (None, Some(new)) => unpaired.new.push(new),
+                    _ => pairs.push(pair),
+                }
             }
         }
     }
 
     pairs.extend(unpaired.old.into_iter().map(|kernel| OldAndNew { old: Some(kernel), new: None }));
     pairs.extend(unpaired.new.into_iter().map(|kernel| OldAndNew { old: None, new: Some(kernel) }));
+    pairs
+}
+
+/// Removes from `group` the pairs of lambdas that have the same resource usage, wherever they have moved to.
+fn take_unchanged_lambdas<'r>(group: &mut OldAndNew<Vec<&'r Kernel>>, names: &Names) -> Vec<KernelPair<'r>> {
+    let numbers = |kernel: &Kernel| &names[kernel.symbol.as_str()].lambda_numbers;
+    let mut pairs = Vec::new();
+    // Of several that are alike, the one that has kept its number is the likeliest.
+    for must_keep_number in [true, false] {
+        group.old.retain(|&old| {
+            if numbers(old).is_empty() {
+                return true;
+            }
+            let is_same = |new: &&Kernel| {
+                new.resources == old.resources
+                    && new.total_code_bytes == old.total_code_bytes
+                    && (!must_keep_number || numbers(new) == numbers(old))
+            };
+            let Some(index) = group.new.iter().position(is_same) else { return true };
+            pairs.push(OldAndNew { old: Some(old), new: Some(group.new.remove(index)) });
+            false
+        });
+    }
     pairs
 }
 
