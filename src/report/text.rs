@@ -64,12 +64,15 @@ pub fn summary(report: &Report) -> String {
 
     let omitted_kernels = kernels.len().saturating_sub(free_rows);
     let omitted_findings = report.targets.iter().map(|target| target.findings.len()).sum::<usize>() - findings.len();
-    if omitted_kernels > 0 || omitted_findings > 0 {
-        lines.push(format!(
-            "{} and {} are not shown: see `offlink report --format text`, or the HTML report",
-            pluralize(omitted_kernels, "kernel"),
-            pluralize(omitted_findings, "finding")
-        ));
+    let mut omitted = Vec::new();
+    for (count, noun) in [(omitted_kernels, "kernel"), (omitted_findings, "finding")] {
+        if count > 0 {
+            omitted.push(pluralize(count, noun));
+        }
+    }
+    if !omitted.is_empty() {
+        let omitted = omitted.join(" and ");
+        lines.push(format!("not shown: {omitted}. See `offlink report --format text`, or the HTML report"));
     }
     lines.iter().map(|line| format!("{}\n", truncate_str(printable(line).trim_end(), SCREEN_WIDTH, "…"))).collect()
 }

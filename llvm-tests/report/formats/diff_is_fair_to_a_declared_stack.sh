@@ -28,3 +28,14 @@ expect_has 'worse: direct' 'new finding: Spills or arrays on the stack' 'cost: e
 
 run offlink report ours
 expect_equal "$(awk '$1 == "gfx90a" { print $NF, $3 }' <<<"$OUTPUT" | sort | xargs)" 'direct ? indirect ?'
+
+# offlink declares a stack that is too large for HIP's dynamic one as fixed. That makes it neither better nor worse.
+offlink link k.o --arch "$ARCH" --report small.json -o image
+hipcc -DSIZE=5000 k.cu
+offlink link k.o --arch "$ARCH" --report large.json -o image
+expect_status 1 offlink diff small.json large.json --fail-on stack
+expect_has 'worse: indirect'
+peer gpulink -shared k.o -o theirs
+gpulink -shared k.o -o ours
+offlink diff theirs ours --fail-on any,findings
+offlink diff ours theirs --fail-on any,findings

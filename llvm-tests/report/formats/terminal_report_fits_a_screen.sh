@@ -9,7 +9,7 @@ print_large_report | jq -c '.targets[0].findings[0].origin = "\u001b[2J\n" + "lo
 run offlink report r.json
 expect "$(wc -l <<<"$OUTPUT")" -le 40
 expect "$(jq --raw-input --null-input '[inputs | length] | max' <<<"$OUTPUT")" -le 120
-expect_has '5000 kernels' 'Register spills' 'are not shown'
+expect_has '5000 kernels' 'Register spills' 'not shown: '
 expect_lacks $'\e'
 
 offlink report r.json --format text >r.txt

@@ -29,7 +29,7 @@ fn figures_agree(kind: FindingKind, kernel: &Kernel, other: &Kernel) -> bool {
             percent(kernel) < percent(other) && kernel.spills().known_part() >= other.spills().known_part()
         }
         FindingKind::StackUse => stack::has_grown(other, kernel),
-        FindingKind::UnboundedStack => !stack::has_unknown_depth(other),
+        FindingKind::UnboundedStack => !stack::may_have_unknown_depth(other),
         _ => true,
     }
 }

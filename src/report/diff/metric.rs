@@ -51,8 +51,7 @@ impl Metric {
             return Some(Delta { metric: self, old: old_total.into(), new: new_total.into() });
         }
         if self == Self::Stack
-            && stack::has_unknown_depth(old)
-            && stack::has_unknown_depth(new)
+            && stack::are_compared_by_frames(old, new)
             && let Some(frames) = stack::frame_bytes(old, new)
         {
             return Some(Delta { metric: self, old: frames.old.into(), new: frames.new.into() });

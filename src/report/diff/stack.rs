@@ -6,11 +6,25 @@
 use super::OldAndNew;
 use crate::report::model::Kernel;
 
-/// The fixed size that offlink gives a stack of unknown depth if it is too large for HIP's dynamic one.
-const SIZE_FOR_UNKNOWN_DEPTH: u32 = (128 << 10) - 16;
+/// offlink declares a stack of unknown depth as a fixed one if it is larger than this, the most for HIP's dynamic
+/// stack.
+const LARGEST_DYNAMIC_STACK: u32 = 16 << 10;
+/// The size that offlink then declares for a kernel with recursion.
+const SIZE_FOR_RECURSION: u32 = (128 << 10) - 16;
 
 pub fn has_unknown_depth(kernel: &Kernel) -> bool {
-    kernel.resources.stack_unbounded == Some(true) || kernel.resources.stack_bytes == Some(SIZE_FOR_UNKNOWN_DEPTH)
+    kernel.resources.stack_unbounded == Some(true) || kernel.resources.stack_bytes == Some(SIZE_FOR_RECURSION)
+}
+
+/// Returns whether the stack of `kernel` has an unknown depth, or is a fixed one that may stand in for such a stack.
+pub fn may_have_unknown_depth(kernel: &Kernel) -> bool {
+    let may_call_indirectly = kernel.calls.as_ref().is_none_or(|calls| calls.iter().any(|call| call.callee.is_none()));
+    has_unknown_depth(kernel) || (may_call_indirectly && kernel.resources.stack_bytes > Some(LARGEST_DYNAMIC_STACK))
+}
+
+/// Returns whether the stacks of both builds are of the sort whose declared size depends on the linker.
+pub fn are_compared_by_frames(old: &Kernel, new: &Kernel) -> bool {
+    (has_unknown_depth(old) && may_have_unknown_depth(new)) || (has_unknown_depth(new) && may_have_unknown_depth(old))
 }
 
 /// Returns the sum of the frames that each report knows, if both know any.

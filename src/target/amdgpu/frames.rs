@@ -5,7 +5,7 @@
 //! the stack pointer, `s32`, to the end of that frame.
 
 use super::descriptor::Descriptor;
-use super::raise_usage::LARGEST_STACK;
+use super::raise_usage::LARGEST_DYNAMIC_STACK;
 use crate::formats::device_elf::{self, ElfFunction};
 use crate::formats::resources::CompiledFunction;
 use crate::formats::{Result, integer_at};
@@ -19,14 +19,14 @@ const INLINE_INTEGERS: std::ops::RangeInclusive<u64> = 0x80..=0xC0;
 /// The source that stands for the literal in the next word.
 const LITERAL: u64 = 0xFF;
 
-/// Sets the frame size of each kernel among `functions` that has a dynamic stack, or the fixed one that offlink
-/// gives in its place. `elf_functions` has the instructions of those functions, in the same order.
+/// Sets the frame size of each kernel among `functions` that has a dynamic stack, or a fixed one that offlink
+/// may have given in its place. `elf_functions` has the instructions of those functions, in the same order.
 pub fn add_frames(elf_file: &[u8], elf_functions: &[ElfFunction], functions: &mut [CompiledFunction]) -> Result<()> {
     let contents = device_elf::contents(elf_file)?;
     let Some(arch) = super::code_object::read_arch(elf_file) else { return Ok(()) };
     for (elf_function, function) in elf_functions.iter().zip(functions) {
         if let Some(descriptor) = Descriptor::find(&contents, &function.symbol, &arch)
-            && (descriptor.stack_unbounded || descriptor.stack_bytes == LARGEST_STACK)
+            && (descriptor.stack_unbounded || descriptor.stack_bytes > LARGEST_DYNAMIC_STACK)
             && let Some(pointer) = first_stack_pointer(elf_function.code)
         {
             // The code is not decoded, so a word may only look like that instruction.

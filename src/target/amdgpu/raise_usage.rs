@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 /// The most bytes of stack that HIP 6 gives a kernel with the dynamic stack flag, which says that the stack has no
 /// known size.
-const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
+pub const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
 /// The most bytes of stack that every generation can give a thread. The generations with the lowest limit allow a wave
 /// 8191 KiB, and its 64 threads share that.
 pub const LARGEST_STACK: u64 = (128 << 10) - 16;
