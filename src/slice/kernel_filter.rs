@@ -42,8 +42,15 @@ pub fn apply(graph: &Graph, external: &ExternalUses, whole: Liveness, patterns: 
 pub fn matching_kernels(graph: &Graph, candidates: &[Node], patterns: &[String]) -> Result<HashSet<Node>> {
     let mut kernels = HashSet::new();
     for pattern in patterns {
-        let is_match = |&node: &Node| graph.is_kernel(node) && matches(pattern, &graph.symbol(node).name);
-        let matched: Vec<Node> = candidates.iter().copied().filter(is_match).collect();
+        let select = |matches: fn(&str, &str) -> bool| -> Vec<Node> {
+            let is_match = |&node: &Node| graph.is_kernel(node) && matches(pattern, &graph.symbol(node).name);
+            candidates.iter().copied().filter(is_match).collect()
+        };
+        // A pattern that was written for names must not select more because a label is shorter.
+        let mut matched = select(matches_name);
+        if matched.is_empty() {
+            matched = select(matches_label);
+        }
         if matched.is_empty() {
             let target = &graph.program.target;
             return Err(Error::Usage(format!(
@@ -55,10 +62,19 @@ pub fn matching_kernels(graph: &Graph, candidates: &[Node], patterns: &[String])
     Ok(kernels)
 }
 
-/// Returns whether `pattern`, as a substring or as a regular expression, matches `symbol`, its demangled name or its
-/// label. A label that is copied from a report matches too, though its note is known only after the link.
-fn matches(pattern: &str, symbol: &str) -> bool {
-    let matches_name = |name: &str| name.contains(pattern) || llvm::regex_matches(pattern, name) == Ok(true);
+/// Returns whether `pattern` matches `symbol` or its demangled name.
+fn matches_name(pattern: &str, symbol: &str) -> bool {
+    matches_text(pattern, symbol) || matches_text(pattern, &model::readable(symbol))
+}
+
+/// Returns whether `pattern` matches the label of `symbol`. A label that is copied from a report matches too, though
+/// its note is known only after the link.
+fn matches_label(pattern: &str, symbol: &str) -> bool {
     let name = model::KernelName::parse(symbol);
-    [symbol, &model::readable(symbol), &name.label].into_iter().any(matches_name) || name.may_have_label(pattern)
+    matches_text(pattern, &name.label) || name.may_have_label(pattern)
+}
+
+/// Returns whether `pattern` matches `text` as a substring or as a regular expression.
+fn matches_text(pattern: &str, text: &str) -> bool {
+    text.contains(pattern) || llvm::regex_matches(pattern, text) == Ok(true)
 }

@@ -23,7 +23,7 @@ write_module other.cpp 1 another1 >header.ll
 write_module other.cpp 2 other2 >other.ll
 
 expect_error offlink link --emit sycl-table -o out a.ll macros.ll
-expect_has 'two different kernels' 'run()' 'in a.ll' 'in macros.ll' -D
+expect_has 'two different kernels' 'run, lambda 1' 'in a.ll' 'in macros.ll' -D
 
 run offlink link --emit sycl-table -o out a.ll header.ll
 expect_output ''
