@@ -19,7 +19,9 @@ pub mod spirv;
 
 pub use family::*;
 pub use join::join;
-pub use resource_usage::{FunctionUsage, ObjectUsage, ResourceError, ResourceUsage, usage_of_kernels};
+pub use resource_usage::{
+    FunctionUsage, LARGEST_DYNAMIC_STACK, LARGEST_STACK, ObjectUsage, ResourceError, ResourceUsage, usage_of_kernels,
+};
 
 use crate::formats::container::Model;
 use crate::formats::device_elf;

@@ -72,6 +72,13 @@ pub struct ObjectUsage {
     pub address_taken: Vec<String>,
 }
 
+/// The most bytes of stack that HIP 6 gives a kernel with the dynamic stack flag, which says that the stack has no
+/// known size.
+pub const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
+/// The most bytes of stack that every AMD generation can give a thread. Those with the lowest limit allow a wave
+/// 8191 KiB, and its 64 threads share that.
+pub const LARGEST_STACK: u64 = (128 << 10) - 16;
+
 /// The most bytes of stack that are reserved for the frames of a cycle, beside its largest frame.
 ///
 /// A run may pass once through each function of a cycle, so a cycle needs the sum of its frames. But indirect calls can

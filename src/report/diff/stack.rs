@@ -5,21 +5,22 @@
 
 use super::OldAndNew;
 use crate::report::model::Kernel;
+use crate::target::{LARGEST_DYNAMIC_STACK, LARGEST_STACK};
 
-/// offlink declares a stack of unknown depth as a fixed one if it is larger than this, the most for HIP's dynamic
-/// stack.
-const LARGEST_DYNAMIC_STACK: u32 = 16 << 10;
-/// The size that offlink then declares for a kernel with recursion.
-const SIZE_FOR_RECURSION: u32 = (128 << 10) - 16;
-
+/// Returns whether the stack of `kernel` is unbounded, or is the fixed one that offlink gives to recursion that is too
+/// large for HIP's dynamic stack.
 pub fn has_unknown_depth(kernel: &Kernel) -> bool {
-    kernel.resources.stack_unbounded == Some(true) || kernel.resources.stack_bytes == Some(SIZE_FOR_RECURSION)
+    kernel.resources.stack_unbounded == Some(true) || declared_bytes(kernel) == LARGEST_STACK
 }
 
 /// Returns whether the stack of `kernel` has an unknown depth, or is a fixed one that may stand in for such a stack.
 pub fn may_have_unknown_depth(kernel: &Kernel) -> bool {
     let may_call_indirectly = kernel.calls.as_ref().is_none_or(|calls| calls.iter().any(|call| call.callee.is_none()));
-    has_unknown_depth(kernel) || (may_call_indirectly && kernel.resources.stack_bytes > Some(LARGEST_DYNAMIC_STACK))
+    has_unknown_depth(kernel) || (may_call_indirectly && declared_bytes(kernel) > LARGEST_DYNAMIC_STACK)
+}
+
+fn declared_bytes(kernel: &Kernel) -> u64 {
+    kernel.stack().known_part().into()
 }
 
 /// Returns whether the stacks of both builds are of the sort whose declared size depends on the linker.

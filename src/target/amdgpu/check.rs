@@ -6,12 +6,11 @@
 //! here is a group of objects that were compiled from one module, and that call each other by name.
 
 use super::descriptor::{self, Descriptor};
-use super::raise_usage::LARGEST_STACK;
 use super::{Amdgpu, images};
 use crate::formats::device_elf::{self, LinkSymbol};
 use crate::formats::resources::KernelResources;
 use crate::target::call_graph::CallGraph;
-use crate::target::resource_usage::STACK_FOR_CYCLE;
+use crate::target::resource_usage::{LARGEST_STACK, STACK_FOR_CYCLE};
 use crate::target::{FunctionUsage, ImageChecks, ObjectUsage, ResourceError, ResourceUsage, Target};
 use std::collections::{BTreeSet, HashMap};
 

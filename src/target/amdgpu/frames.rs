@@ -5,10 +5,10 @@
 //! the stack pointer, `s32`, to the end of that frame.
 
 use super::descriptor::Descriptor;
-use super::raise_usage::LARGEST_DYNAMIC_STACK;
 use crate::formats::device_elf::{self, ElfFunction};
 use crate::formats::resources::CompiledFunction;
 use crate::formats::{Result, integer_at};
+use crate::target::LARGEST_DYNAMIC_STACK;
 
 /// The upper half of `s_movk_i32 s32`. The lower half is the value.
 const SETS_FROM_SHORT: u64 = 0xB020;

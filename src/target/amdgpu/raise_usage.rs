@@ -10,15 +10,8 @@ use super::code_object::{self, Allocation};
 use super::descriptor::{self, Descriptor};
 use crate::formats::elf_edit::Elf;
 use crate::formats::{FormatError, Result, device_elf};
-use crate::target::ResourceUsage;
+use crate::target::{LARGEST_DYNAMIC_STACK, LARGEST_STACK, ResourceUsage};
 use std::collections::BTreeMap;
-
-/// The most bytes of stack that HIP 6 gives a kernel with the dynamic stack flag, which says that the stack has no
-/// known size.
-pub const LARGEST_DYNAMIC_STACK: u64 = 16 << 10;
-/// The most bytes of stack that every generation can give a thread. The generations with the lowest limit allow a wave
-/// 8191 KiB, and its 64 threads share that.
-pub const LARGEST_STACK: u64 = (128 << 10) - 16;
 
 /// Returns `object` with the usage of each of `kernels` raised to at least the amounts listed there.
 pub fn include_callees(processor: &str, object: &[u8], kernels: &BTreeMap<&str, ResourceUsage>) -> Result<Vec<u8>> {
