@@ -169,6 +169,8 @@ fn place_at_launched_code(kernel: &mut Kernel, name: &mut KernelName, compiled: 
     let Some(placement) = placement::find(name, &function.call_operators, files) else { return };
     kernel.location = placement.location;
     match placement.code {
+        // The symbol alone has named the kernel by its innermost lambda.
+        Launched::Lambda(0) => {}
         Launched::Lambda(index) => name.name_by_lambda(index),
         Launched::Functor(index) => name.name_by_functor(index),
     }

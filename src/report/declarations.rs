@@ -4,6 +4,7 @@
 //! name.
 
 use super::model::Kernel;
+use super::source_text::is_identifier_char;
 use super::sources::SourceFiles;
 
 /// Names each unnamed stack array of `kernel` whose declaration can be read at its source location.
@@ -31,10 +32,6 @@ fn declared_array_name(text: &str) -> Option<&str> {
         return None;
     }
     Some(name)
-}
-
-fn is_identifier_char(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
 }
 
 /// Returns whether `text` can be the type in a declaration, as opposed to the start of an expression or a list.

@@ -101,8 +101,12 @@ pub fn returns_void(text: &str) -> bool {
     text.rsplit([';', '{', '}']).next().is_some_and(|specifiers| has_word(specifiers, "void"))
 }
 
+pub fn is_identifier_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 fn identifiers(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    text.split(|c| !is_identifier_char(c)).filter(|word| !word.is_empty())
 }
 
 pub fn has_word(text: &str, wanted: &str) -> bool {

@@ -27,6 +27,11 @@ pub fn is_users(path: &Path, namespace: Option<&str>) -> bool {
     }
 }
 
+/// Returns whether the launcher is in a library's `namespace`, and `path` is the user's.
+pub fn is_outside_library(path: &Path, namespace: Option<&str>) -> bool {
+    namespace.is_some() && is_users(path, namespace)
+}
+
 /// Returns the lambda that `kernel` runs. Of several, it is the one of the user's that has the lowest number.
 pub fn find_lambda(tree: &NameTree, kernel: &Path) -> Option<InnermostLambda> {
     let mut search = LambdaSearch { tree, found: Vec::new(), wrappers: Vec::new(), has_lambda: HashMap::new() };

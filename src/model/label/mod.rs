@@ -16,7 +16,7 @@ use super::cuda_hip;
 use super::openmp::RegionName;
 use crate::llvm::{NameId, NameNode, NameTree};
 use console::truncate_str;
-use launch::{find_classes, find_lambda, is_users};
+use launch::{find_classes, find_lambda, is_outside_library, is_users};
 use path::{Path, spell_list};
 use std::collections::HashSet;
 
@@ -129,12 +129,10 @@ impl KernelName {
         name.words = words(tree, tree.root());
         if let Some(innermost) = find_lambda(tree, &kernel) {
             let layers = [&[innermost.id], &innermost.wrappers[..]].concat();
-            for depth in 0..layers.len() {
-                let lambda = LaunchedLambda::new(tree, &kernel, &layers[depth..]);
-                if depth == 0 {
-                    name.lambdas.push(LaunchedLambda { has_siblings: innermost.has_siblings, ..lambda });
-                } else if lambda.is_outside_library {
-                    name.lambdas.push(lambda);
+            name.lambdas.push(LaunchedLambda::new(tree, &kernel, &layers, innermost.has_siblings));
+            for depth in 1..layers.len() {
+                if is_outside_library(&Path::new(tree, layers[depth]), namespace) {
+                    name.lambdas.push(LaunchedLambda::new(tree, &kernel, &layers[depth..], false));
                 }
             }
             name.name_by_lambda(0);
@@ -148,7 +146,7 @@ impl KernelName {
             name.classes.push(Class {
                 name: path.last_word().to_owned(),
                 functor_label: spell_briefly(tree, &path, namespace) + "::operator()",
-                is_outside_library: namespace.is_some() && is_users(&path, namespace),
+                is_outside_library: is_outside_library(&path, namespace),
                 words: words(tree, id),
             });
         }
@@ -187,7 +185,7 @@ impl KernelName {
 
 impl LaunchedLambda {
     /// Describes the first lambda of `layers`. The others wrap it, innermost first.
-    fn new(tree: &NameTree, kernel: &Path, layers: &[NameId]) -> Self {
+    fn new(tree: &NameTree, kernel: &Path, layers: &[NameId], has_siblings: bool) -> Self {
         let namespace = kernel.namespace();
         let path = Path::new(tree, layers[0]);
         let mut words = words(tree, layers[0]);
@@ -199,8 +197,8 @@ impl LaunchedLambda {
         Self {
             holder: path.last_word().to_owned(),
             wrappers: layers.len() - 1,
-            is_outside_library: namespace.is_some() && is_users(&path, namespace),
-            has_siblings: false,
+            is_outside_library: is_outside_library(&path, namespace),
+            has_siblings,
             label: spell_briefly(tree, &path, namespace),
             stem: path.spell(|_| String::new()),
             words,
