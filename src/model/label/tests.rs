@@ -47,6 +47,9 @@ fn only_the_numbers_of_lambdas_are_taken_out_of_a_name() {
     for other in ["_Z6launchIZ4stepvEUlfE_EvT_", "_Z6launchIZ4stepiEUliE_EvT_", "_Z6launchIZ4stopvEUliE_EvT_"] {
         assert_ne!(parse(other).text, first.text, "{other}");
     }
+    let region = parse("__omp_offloading_1_2__Z6forallIZ4mainEUliE_EvT__l9");
+    assert_eq!(parse("__omp_offloading_3_4__Z6forallIZ4mainEUliE0_EvT__l12").text, region.text);
+    assert_ne!(parse("__omp_offloading_1_2__Z6forallIZ4mainEUliE_EvT__l9_omp_outlined").text, region.text);
     assert_eq!(parse("_Z5Ultrav").text, "_Z5Ultrav");
 }
 

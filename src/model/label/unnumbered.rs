@@ -3,6 +3,7 @@
 use super::Symbol;
 use super::path::{Name, name_of_word};
 use crate::llvm::{NameId, NameNode, NameTree};
+use crate::model::openmp::RegionName;
 use crate::model::stable_name;
 use std::collections::HashMap;
 
@@ -23,6 +24,8 @@ impl UnnumberedName {
             let mut name = Self { text: String::new(), lambda_numbers: Vec::new() };
             name.append(&tree, tree.root(), &mut HashMap::new());
             if !name.lambda_numbers.is_empty() {
+                // The functions that are outlined from one OpenMP region differ only in this suffix.
+                name.text += RegionName::parse(symbol).map_or("", |region| region.suffix);
                 return name;
             }
         }
