@@ -11,7 +11,7 @@ expect_output '8 4 113'
 
 { echo; cat k.cpp; } >other.cpp
 compile_and_relink other.cpp
-expect_has 'cache miss: kernel `placing'
+grep -E "cache miss: kernel \`placing(\`| \\[line )" <<<"$OUTPUT"
 expect_lacks 'cache miss: kernel `doubling'
 run run_on ./app
 expect_output '8 5 121'

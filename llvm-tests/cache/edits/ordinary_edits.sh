@@ -82,7 +82,7 @@ EOF
 fi
 build first
 expect_misses_between 1 4
-expect_has 'cache miss: kernel `added'
+grep -E "cache miss: kernel \`added(\`| \\[line )" <<<"$OUTPUT"
 
 # One constant changes, with line tables on.
 touch "second/unit0.$suffix"

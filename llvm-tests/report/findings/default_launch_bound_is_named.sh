@@ -5,16 +5,11 @@
 # shellcheck source=llvm-tests/report/support/reports.sh
 source "$SUPPORT/reports.sh"
 
-# print_body COUNT: statements that keep that many values live.
-print_body() {
-  for ((i = 0; i < $1; i++)); do echo "float v$i = p[$i];"; done
-  for ((i = 0; i < $1; i++)); do echo "p[$i] = v$i;"; done
-}
 bound='__attribute__((amdgpu_flat_work_group_size(1, 256)))'
 cat >k.cu <<EOF
-KERNEL unbounded(volatile float *p) { $(print_body 220) }
-KERNEL $bound bounded(volatile float *p) { $(print_body 220) }
-KERNEL $bound too_large(volatile float *p) { $(print_body 600) }
+KERNEL unbounded(volatile float *p) { $(print_live_values 220) }
+KERNEL $bound bounded(volatile float *p) { $(print_live_values 220) }
+KERNEL $bound too_large(volatile float *p) { $(print_live_values 600) }
 EOF
 hipcc k.cu
 offlink link k.o --arch "$ARCH" --report r.json -o image

@@ -10,8 +10,7 @@ source "$SUPPORT/reports.sh"
   echo 'void f(volatile float *p, int n) {'
   echo '#pragma omp target teams distribute parallel for is_device_ptr(p) thread_limit(LIMIT)'
   echo 'for (int j = 0; j < n; j++) { volatile float *q = p + j;'
-  for i in {1..150}; do echo "float v$i = q[$i];"; done
-  for i in {1..150}; do echo "q[$i] = v$i;"; done
+  print_live_values 150 q
   echo '} }'
 } >k.c
 

@@ -9,8 +9,7 @@ link_version() {
   {
     echo "KERNEL array(int *p) { volatile int a[$2]; a[p[0]] = 1; p[1] = a[p[2]]; }"
     echo "KERNEL __attribute__((launch_bounds($3), amdgpu_flat_work_group_size(1, $3))) crowded(volatile float *p) {"
-    for i in {1..220}; do echo "float v$i = p[$i];"; done
-    for i in {1..220}; do echo "p[$i] = v$i;"; done
+    print_live_values 220
     echo '}'
   } >k.cu
   gpucc -w k.cu

@@ -9,8 +9,7 @@ source "$SUPPORT/reports.sh"
 print_heavy() {
   echo "KERNEL __attribute__((launch_bounds(256), amdgpu_flat_work_group_size(1, 256))) $1(volatile float *p, int n) {"
   echo "$2 {"
-  for i in {1..150}; do echo "float v$i = p[$i];"; done
-  for i in {1..150}; do echo "p[$i] = v$i;"; done
+  print_live_values 150
   echo '} }'
 }
 {

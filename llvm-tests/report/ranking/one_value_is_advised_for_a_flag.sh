@@ -10,8 +10,7 @@ for values in 50 80 110; do
   echo "void keep$values(volatile float *p, int n) {"
   echo '#pragma omp target teams distribute parallel for is_device_ptr(p)'
   echo 'for (int j = 0; j < n; j++) {'
-  for ((i = 0; i < values; i++)); do echo "float v$i = p[j + $i];"; done
-  for ((i = 0; i < values; i++)); do echo "p[j + $i] = v$i;"; done
+  print_live_values "$values" '(p + j)'
   echo '} }'
 done >k.c
 clang -c -O2 -fopenmp -nogpulib -foffload-lto --offload-arch="$ARCH" k.c

@@ -36,6 +36,13 @@ expect_query() {
   expect_output "${@:3}"
 }
 
+# print_live_values COUNT [POINTER]: statements that keep that many values live. POINTER is to volatile floats.
+print_live_values() {
+  local i
+  for ((i = 0; i < $1; i++)); do echo "float v$i = ${2:-p}[$i];"; done
+  for ((i = 0; i < $1; i++)); do echo "${2:-p}[$i] = v$i;"; done
+}
+
 # Prints the source of two kernels, of which one makes a call that is not inlined. Tests rely on the line numbers.
 print_two_kernels() {
   cat <<'EOF'
